@@ -1,0 +1,100 @@
+"""What an agent tells its host while it works. Class and field names are part of the transcript format."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from oxide_tui.llm.model import Message, Retrying, TextDelta, ThoughtDelta, Usage
+
+ToolKind = Literal["read", "edit", "search", "command", "other"]
+Level = Literal["info", "warning", "error"]
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    call: str  # unique within the turn
+    kind: ToolKind
+    verb: str  # "Read", "Edit", "Run"
+    subject: str  # the path, pattern or command
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    """More output of a running command. It is shown, not stored."""
+
+    call: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolFinished:
+    call: str
+    ok: bool
+    summary: str  # a few words: "120 lines", "exit 1", "denied"
+    output: str = ""  # what the line unfolds to; capped
+
+
+@dataclass(frozen=True)
+class PlanStep:
+    text: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+@dataclass(frozen=True)
+class PlanUpdated:
+    """The agent's whole plan, in place of its earlier one."""
+
+    steps: tuple[PlanStep, ...]
+
+
+@dataclass(frozen=True)
+class Spent:
+    """The cost of one reply, and how full the context is after it."""
+
+    usage: Usage
+    context_used: int = 0
+    context_size: int = 0  # 0 where unknown
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    level: Level = "info"
+
+
+@dataclass(frozen=True)
+class MessageAdded:
+    """The conversation that the model sees grew by one message."""
+
+    message: Message
+
+
+@dataclass(frozen=True)
+class FileSeen:
+    """The model now knows this file's content, whose SHA-256 is `digest`."""
+
+    path: str  # from the workspace
+    digest: str
+
+
+@dataclass(frozen=True)
+class AgentSessionOpened:
+    """A hosted agent's own id for this conversation, to resume it by."""
+
+    agent: str
+    id: str
+
+
+AgentEvent = (
+    TextDelta
+    | ThoughtDelta
+    | Retrying
+    | ToolStarted
+    | ToolOutput
+    | ToolFinished
+    | PlanUpdated
+    | Spent
+    | Notice
+    | MessageAdded
+    | FileSeen
+    | AgentSessionOpened
+)

@@ -1,0 +1,101 @@
+"""The seam between an agent and the session that hosts it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from oxide_tui.agent.events import AgentEvent
+from oxide_tui.config import Settings
+from oxide_tui.llm.model import Message
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    notes: Sequence[str] = ()  # what happened since the last turn, such as an undo
+    history: Sequence[Message] = ()  # may end in calls with no result, after a crash
+    seen: Mapping[str, str] = field(default_factory=dict)  # each path's newest `FileSeen`
+    read_only: bool = False
+    agent_session: str = ""  # the newest `AgentSessionOpened` of this agent
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A question for the user.
+
+    `command` runs in the sandbox, `network` in the sandbox with the network, and `unsandboxed` outside it.
+    `action` is whatever a hosted agent asks leave for.
+    """
+
+    kind: Literal["command", "network", "unsandboxed", "action"]
+    subject: str  # the command line, or the action's title
+    detail: str = ""  # why it is asked, or the action's particulars
+    repeatable: bool = True  # whether "for this session" is on offer
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: Literal["once", "session", "no"]
+    reason: str = ""  # goes to the model with a no
+    network: bool = False  # a `command` may use the network this once
+
+
+class Watch(Protocol):
+    """The worktree, remembered around something that may change it."""
+
+    @property
+    def git_folders(self) -> Sequence[Path]:
+        """Every `.git` in or behind the worktree, nested ones too. Commands must not write them."""
+
+    @property
+    def changed(self) -> Sequence[Path]:
+        """The files that changed, once the block has ended."""
+
+
+class Host(Protocol):
+    """All that an agent may do to the outside. It has no way to commit, push, reset or switch branch."""
+
+    @property
+    def workspace(self) -> Path:
+        """The starting folder, resolved."""
+
+    @property
+    def root(self) -> Path:
+        """The top of the worktree, or the workspace where there is no repository."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def emit(self, event: AgentEvent) -> None: ...
+
+    async def approve(self, approval: Approval) -> Answer:
+        """Always call it: the host applies `commands.allow` and remembers "for this session"."""
+
+    async def write(self, call: str, path: Path, content: bytes, expected: bytes | None) -> None:
+        """Journal, write and show a file; `path` is absolute and resolved. Folders are made, the mode kept.
+
+        Raises `OxideError`, with nothing written, unless the file still holds `expected` (None: is absent).
+        """
+
+    def watch(self, call: str, *, sandboxed: bool) -> AbstractAsyncContextManager[Watch]:
+        """Journal and show what changes inside the block, also when it is cancelled.
+
+        Blocks may nest: the end of an inner one records what has changed so far.
+        Raises `OxideError` on entry when no snapshot can be made.
+        """
+
+    async def list_files(self) -> list[str]:
+        """The workspace's files, sorted, less ignored ones and litter; paths are from the workspace."""
+
+
+class Agent(Protocol):
+    @property
+    def name(self) -> str:
+        """The model or hosted agent, as commit trailers name it."""
+
+    async def run(self, request: Request, host: Host) -> None:
+        """One turn. Cancelling the task interrupts it at once; an `OxideError` means that it failed."""
+
+    async def close(self) -> None: ...

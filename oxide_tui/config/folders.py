@@ -1,0 +1,66 @@
+"""Where our files live. Every folder is readable by its owner alone."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path, user_config_path, user_state_path
+
+from oxide_tui.errors import OxideError
+
+
+def _home() -> Path | None:
+    home = os.environ.get("OXIDE_HOME")
+    return Path(home).expanduser().absolute() if home else None
+
+
+def config_folder() -> Path:
+    return _home() or user_config_path("oxide")
+
+
+def state_folder() -> Path:
+    home = _home()
+    return home / "state" if home else user_state_path("oxide")
+
+
+def cache_folder() -> Path:
+    home = _home()
+    return home / "cache" if home else user_cache_path("oxide")
+
+
+def folder_for(kind: str, path: Path) -> Path:
+    """The state folder of the `kind` ("worktrees", "repositories") that belongs to `path`."""
+    return state_folder() / kind / hashlib.sha256(os.fsencode(path)).hexdigest()[:20]
+
+
+def make_private(folder: Path) -> Path:
+    """Create `folder` and its missing parents for the owner alone."""
+    try:
+        for missing in reversed([each for each in (folder, *folder.parents) if not each.is_dir()]):
+            missing.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise OxideError(
+            f"Cannot create {folder}: {error.strerror}. Fix that, or set OXIDE_HOME to a writable folder."
+        ) from error
+    return folder
+
+
+def write_private(file: Path, text: str) -> None:
+    """Replace `file` in one step. A symlink, as dotfile managers leave one, stays a symlink."""
+    file = file.resolve()
+    draft = make_private(file.parent) / f".{file.name}.{os.getpid()}"
+    try:
+        draft.touch(mode=0o600)
+        draft.write_bytes(text.encode())
+        draft.replace(file)
+    except OSError as error:
+        raise OxideError(f"Cannot write {file}: {error.strerror}. Nothing was changed.") from error
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """A value that changes whenever the file or folder does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

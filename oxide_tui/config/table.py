@@ -1,0 +1,170 @@
+"""The one table of settings. It drives parsing, `oxide config` and the reference page."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields, is_dataclass
+from typing import Any, Literal, cast
+
+SUBJECT_FIELDS = ("summary", "turn", "files", "repo", "branch", "session")
+
+
+def _setting(default: Any, meaning: str, *, project: bool = False, variable: str = "") -> Any:
+    """`project` marks what a repository's own `.oxide.toml` may set: the style of commits, no more."""
+    about = {"meaning": meaning, "project": project, "variable": variable}
+    return field(default_factory=lambda: default, metadata=about)
+
+
+@dataclass(frozen=True)
+class Commit:
+    auto: bool = _setting(
+        True, "Commit each turn. Unless set, it is on in the app and off in `run` and `wrap`."
+    )
+    per: Literal["turn", "edit"] = _setting("turn", "One commit per turn, or one for each file written.")
+    debounce: float = _setting(30, "With `per = edit`, seconds in which writes to one file share a commit.")
+    review: bool = _setting(False, "In the app, show the diff and an editable message before committing.")
+    dirty: Literal["touched", "all", "off"] = _setting(
+        "touched",
+        "Which of your uncommitted work is committed first: that in the turn's files, all in scope, or none.",
+    )
+    scope: Literal["workspace", "repo"] = _setting(
+        "workspace", "Automatic commits cover the starting folder, or the whole repository."
+    )
+    exclude: tuple[str, ...] = _setting(
+        (), "Pathspecs, from the repository's root, that are never committed automatically.", project=True
+    )
+    subject: str = _setting(
+        "{summary}",
+        "The subject line. Also `{turn}`, `{files}` (a count), `{repo}`, `{branch}` and `{session}`.",
+        project=True,
+    )
+    instructions: str = _setting(
+        "", "House style for subjects, in place of the Conventional Commits rule.", project=True
+    )
+    include_prompt: bool = _setting(True, "Put the prompt in the message's body.")
+    max_files_listed: int = _setting(20, "How many files the message's body lists.", project=True)
+    verify: bool = _setting(True, "Run the repository's commit hooks.")
+    sign: bool = _setting(True, "Sign when git's `commit.gpgSign` says so. `false` never signs.")
+    timeout: float = _setting(120, "Seconds that a hook or the signer may take.")
+    allow_home_repo: bool = _setting(
+        False, "Commit in a repository rooted at your home or a filesystem root."
+    )
+    branch: bool = _setting(False, "Start a branch, named from the first request, at the first commit.")
+    roots: tuple[str, ...] = _setting(
+        (),
+        "The allow-list: when not empty, commit only under these folders.",
+        variable="OXIDE_AUTO_COMMIT_PATHS",
+    )
+
+
+@dataclass(frozen=True)
+class Attribution:
+    author: bool = _setting(True, "Put ` (openoxide)` after the author's name.", project=True)
+    committer: bool = _setting(True, "Put ` (openoxide)` after the committer's name.", project=True)
+    co_authored_by: bool = _setting(
+        False,
+        "Name the model in `Co-authored-by`, in place of `Assisted-by` and of suffixes not set explicitly.",
+        project=True,
+    )
+    message_prefix: bool = _setting(False, "Put `openoxide: ` before the subject.", project=True)
+
+
+@dataclass(frozen=True)
+class Push:
+    auto: bool = _setting(False, "Run a plain `git push` after each turn's commit.")
+    timeout: float = _setting(60, "Seconds that a push may take.")
+
+
+@dataclass(frozen=True)
+class Git:
+    timeout: float = _setting(60, "Seconds that any other git call may take.")
+
+
+@dataclass(frozen=True)
+class Commands:
+    allow: bool = _setting(False, "Run the model's commands without asking.")
+    timeout: float = _setting(120, "Seconds that a command may take when the model names no limit.")
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    enabled: bool = _setting(True, "Run the model's commands under bubblewrap.")
+    network: bool = _setting(False, "Let sandboxed commands use the network.")
+    writable: tuple[str, ...] = _setting((), "More folders that sandboxed commands may write.")
+
+
+@dataclass(frozen=True)
+class Limits:
+    steps: int = _setting(100, "Model replies in one turn before it is stopped.")
+    context: int = _setting(0, "The model's context size in tokens; 0 takes it from litellm's table.")
+    reply_timeout: float = _setting(300, "Seconds of silence from a model or hosted agent before giving up.")
+    subject_timeout: float = _setting(15, "Seconds to wait for a commit subject.")
+
+
+@dataclass(frozen=True)
+class Store:
+    max_days: float = _setting(30, "Snapshots older than this are pruned.")
+    max_megabytes: float = _setting(2048, "The oldest snapshots of a worktree are pruned past this size.")
+
+
+@dataclass(frozen=True)
+class Ui:
+    theme: Literal["dark", "light"] = _setting("dark", "The colour theme.")
+    bell: bool = _setting(
+        True, "Ring the bell when a long turn ends or needs you, if the app is not in focus."
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str = _setting("", "The main model, by its litellm name.")
+    weak_model: str = _setting(
+        "", "The model for commit subjects. Unless set, a small one of the same provider; `none` for none."
+    )
+    api_bases: Mapping[str, str] = _setting({}, "Server addresses by provider, for local or private servers.")
+    agent: str = _setting("", "A hosted agent to use in place of the built-in one.")
+    agents: Mapping[str, str] = _setting({}, "Hosted agents: a command line for each name.")
+    commit: Commit = field(default_factory=Commit)
+    attribution: Attribution = field(default_factory=Attribution)
+    push: Push = field(default_factory=Push)
+    git: Git = field(default_factory=Git)
+    commands: Commands = field(default_factory=Commands)
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    limits: Limits = field(default_factory=Limits)
+    store: Store = field(default_factory=Store)
+    ui: Ui = field(default_factory=Ui)
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    type: Any
+    default: Any
+    meaning: str
+    project: bool
+    variable: str
+
+
+def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Setting]:
+    for entry in entries:
+        key = prefix + entry.name
+        if is_dataclass(entry.type):
+            yield from _describe(fields(entry.type), f"{key}.")
+        else:
+            about = entry.metadata
+            variable = about["variable"] or "OXIDE_" + key.upper().replace(".", "_")
+            default = cast(Any, entry.default_factory)()
+            yield Setting(key, entry.type, default, about["meaning"], about["project"], variable)
+
+
+SETTINGS = {setting.key: setting for setting in _describe(fields(Settings))}
+
+
+def build(values: Mapping[str, Any], section: Any = Settings, prefix: str = "") -> Any:
+    """The nested `Settings` for a checked value of every key."""
+    return section(
+        **{
+            entry.name: build(values, entry.type, f"{prefix}{entry.name}.")
+            if is_dataclass(entry.type)
+            else values[prefix + entry.name]
+            for entry in fields(section)
+        }
+    )

@@ -1,0 +1,109 @@
+"""Checking keys and values against the table, with errors that say what was meant."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, get_args, get_origin
+
+from oxide_tui.config.table import SETTINGS, SUBJECT_FIELDS, Setting
+from oxide_tui.errors import UsageError
+
+_SWITCH_WORDS = {"on": True, "yes": True, "1": True, "true": True} | dict.fromkeys(
+    ("off", "no", "0", "false"), False
+)
+_LARGEST_NUMBER = 1_000_000_000
+_LONGEST_TIMEOUT = 86_400
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+
+
+def lookup(key: str, source: str) -> tuple[Setting, str]:
+    """The setting that `key` names, and the name inside it when it is a table (`agents.NAME`)."""
+    if key in SETTINGS:
+        return SETTINGS[key], ""
+    table, _, name = key.partition(".")
+    if name and table in SETTINGS and get_origin(SETTINGS[table].type) is Mapping:
+        return SETTINGS[table], name
+    raise UsageError(f"{source}: there is no setting `{key}`. Did you mean `{nearest(key, SETTINGS)}`?")
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, dict) and prefix + name not in SETTINGS:
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def from_text(key: str, text: str, source: str) -> Any:
+    """A value as typed in a flag or variable: TOML, or else plain text."""
+    setting, name = lookup(key, source)
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    if name or setting.type is str:
+        return value if isinstance(value, str) else text
+    if setting.type is bool:
+        return _SWITCH_WORDS.get(text.lower(), value)
+    if get_origin(setting.type) is tuple and not isinstance(value, list):
+        plain = value if isinstance(value, str) else text
+        return [part for part in plain.split(os.pathsep) if part] if key == "commit.roots" else [plain]
+    return value
+
+
+def check(key: str, value: Any, source: str) -> tuple[str, Any]:
+    """The table's key and the value in the table's type."""
+    setting, name = lookup(key, source)
+    value = {name: value} if name else value
+    if wanted := _unmet(setting, value):
+        raise UsageError(f"{source}: `{key}` is {value!r}, but must be {wanted}.")
+    return setting.key, tuple(value) if isinstance(value, list) else value
+
+
+def _unmet(setting: Setting, value: Any) -> str:
+    """What the value has to be, or nothing when it is fine."""
+    kind = get_origin(setting.type) or setting.type
+    if kind is Literal:
+        choices = get_args(setting.type)
+        hint = f"one of {', '.join(choices)}; the nearest is `{{}}`"
+        return "" if value in choices else hint.format(nearest(str(value), choices))
+    if kind in (int, float):
+        return _unmet_number(setting, value)
+    if kind is bool:
+        return "" if isinstance(value, bool) else "true or false"
+    if kind is tuple:
+        fits = isinstance(value, list | tuple) and all(_is_text(item) and item for item in value)
+        return "" if fits else 'a list of strings, such as ["one", "two"]'
+    if kind is Mapping:
+        return "" if isinstance(value, dict) and all(map(_is_text, value.values())) else "a table of strings"
+    if not _is_text(value):
+        return "a string"
+    return _unmet_subject(value) if setting.key == "commit.subject" else ""
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+def _unmet_number(setting: Setting, value: Any) -> str:
+    whole = setting.type is int
+    is_number = type(value) is int or (type(value) is float and not whole)
+    if setting.key.endswith("timeout"):
+        fits = is_number and 0 < value <= _LONGEST_TIMEOUT
+        return "" if fits else f"a number of seconds above 0, and at most {_LONGEST_TIMEOUT}"
+    least = 1 if setting.key == "limits.steps" else 0
+    fits = is_number and least <= value <= _LARGEST_NUMBER
+    return "" if fits else f"a {'whole ' if whole else ''}number from {least} to {_LARGEST_NUMBER:,}"
+
+
+def _unmet_subject(template: str) -> str:
+    for name in re.findall(r"\{([^{}]*)\}", template):
+        if name not in SUBJECT_FIELDS:
+            return f"a template without {{{name}}}; the nearest field is {{{nearest(name, SUBJECT_FIELDS)}}}"
+    return "" if template.strip() else "a template such as {summary}"

@@ -1,0 +1,1 @@
+"""Models: the protocol that the rest codes against, litellm behind it, keys and commit subjects."""

@@ -1,0 +1,48 @@
+"""Outside text made safe and short enough to show."""
+
+import re
+import time
+from collections.abc import Sequence
+
+# Control characters, direction overrides and undecodable bytes; tab and newline pass.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _picture(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return chr(0x2400 + code) if code < 0x20 else "\N{REPLACEMENT CHARACTER}"
+
+
+def visible(text: str) -> str:
+    """`text` with everything that could steer a terminal replaced by a printable sign."""
+    return _UNSAFE.sub(_picture, text.replace("\r\n", "\n"))
+
+
+def visible_name(name: str) -> str:
+    """A file name on one line, whatever it holds."""
+    return visible(name.replace("\n", "␊").replace("\t", "␉"))
+
+
+def one_line(text: str, limit: int) -> str:
+    """`text` on one line of at most `limit` characters."""
+    line = visible(" ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    listed = ", ".join(map(visible_name, names[:limit]))
+    return listed if len(names) <= limit else f"{listed} and {len(names) - limit:,} more"
+
+
+def age(moment: float) -> str:
+    """How long ago `moment` was, in a few characters: now, 5m, 3h, 2d, 4mo, 1y."""
+    seconds = time.time() - moment
+    for unit, length in (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return "now"

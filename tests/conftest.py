@@ -1,0 +1,41 @@
+"""Every test gets a scratch HOME and OXIDE_HOME, and none of the caller's git, provider or oxide settings."""
+
+import os
+
+import pytest
+
+from tests.support.repository import GITCONFIG, Repository
+
+_INHERITED = ("GIT_", "OXIDE_", "XDG_", "DBUS_", "GNUPG", "GPG_", "SSH_", "EMAIL", "NO_COLOR", "TMUX")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(_INHERITED) or name.endswith(
+            ("_API_KEY", "_API_BASE", "_BASE_URL", "_AUTH_TOKEN")
+        ):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    (folder / ".gitconfig").write_text(GITCONFIG)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("OXIDE_HOME", str(tmp_path / "oxide-home"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    return folder
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """A clean repository on `main`, with one commit of poem.txt, util.py and README.md."""
+    return Repository.create(tmp_path / "project")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("REQUIRE_ALL_TESTS"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails under REQUIRE_ALL_TESTS: {report.longrepr[-1]}"
+    return report
