@@ -1,0 +1,234 @@
+"""A loopback server that speaks the OpenAI, Anthropic, Gemini and Ollama streaming formats.
+
+    with ProviderServer() as server:
+        server.script("main", Answer(calls=[("read_file", {"path": "a.py"})]), Answer("Read it."))
+        run(["oxide", "run", "--model", "openai/main", "..."], env=os.environ | server.environment())
+        assert server.heard("main")[-1].body["messages"][-1]["role"] == "tool"
+
+A model is scripted by its bare name. Each request takes steps up to the first `Answer`; a callable on the
+way is run while the model "thinks". With no step left, the answer is `defaults[model]`, or else `default`.
+"""
+
+import itertools
+import json
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "loopback-key-0123456789"
+INPUT_TOKENS, OUTPUT_TOKENS = 120, 12
+SIGNATURE = "c2lnbmVkLXRob3VnaHQ="
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str = ""
+    calls: Sequence[tuple[str, dict]] = ()
+    thought: str = ""
+    status: int = 200  # any other sends `text` as the error's message
+    headers: Mapping[str, str] = field(default_factory=dict)
+    truncated: bool = False  # finish as if at the output limit
+    cut: bool = False  # close the connection before the finish reason
+    stall: bool = False  # go silent before the finish reason, until the client hangs up
+
+
+@dataclass(frozen=True)
+class Request:
+    route: str
+    model: str
+    headers: dict[str, str]  # names in lower case
+    body: dict
+    hung_up: threading.Event = field(default_factory=threading.Event)  # on a stalled answer
+
+
+class ProviderServer(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self, default="Done."):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.default = Answer(default) if isinstance(default, str) else default
+        self.defaults = {}
+        self.steps = defaultdict(list)
+        self.requests = []
+        self.call_numbers = itertools.count(1)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def environment(self):
+        """The variables that point all four routes here."""
+        return {
+            "OPENAI_API_BASE": f"{self.url}/v1",
+            "ANTHROPIC_API_BASE": self.url,
+            "GEMINI_API_BASE": f"{self.url}/v1beta",
+            "OLLAMA_API_BASE": self.url,
+        } | dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), KEY)
+
+    def script(self, model, *steps):
+        self.steps[model].extend(steps)
+
+    def heard(self, model):
+        return [request for request in self.requests if request.model == model]
+
+    def answer(self, request):
+        self.requests.append(request)
+        steps = self.steps[request.model]
+        while steps:
+            if isinstance(step := steps.pop(0), Answer):
+                return step
+            step()
+        return self.defaults.get(request.model, self.default)
+
+    def handle_error(self, request, client_address):
+        """Clients hang up mid-answer on purpose."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        route = next((name for name, (path, _) in _ROUTES.items() if path in self.path), None)
+        if route is None:
+            return self._refuse("openai", Answer(f"Nothing at {self.path}", status=404))
+        model = body.get("model") or re.search(r"/models/([^:]+):", self.path)[1]
+        request = Request(route, model, {name.lower(): value for name, value in self.headers.items()}, body)
+        answer = self.server.answer(request)
+        if answer.status != 200:
+            return self._refuse(route, answer)
+        calls = [(next(self.server.call_numbers), name, arguments) for name, arguments in answer.calls]
+        content, ending = _ROUTES[route][1](model, answer, calls)
+        self._begin(answer, "application/x-ndjson" if route == "ollama" else "text/event-stream")
+        for line in content if answer.cut or answer.stall else content + ending:
+            self.wfile.write(line.encode())
+        if answer.stall:
+            try:
+                self.rfile.read(1)
+            finally:
+                request.hung_up.set()
+        return None
+
+    def _begin(self, answer, content_type):
+        self.send_response(answer.status)
+        for name, value in {"Content-Type": content_type, **answer.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _refuse(self, route, answer):
+        error = answer.text if route == "ollama" else {"message": answer.text, "code": answer.status}
+        self._begin(answer, "application/json")
+        self.wfile.write(json.dumps({"error": error}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def _halves(text):
+    return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
+
+
+def _data(event):
+    return f"data: {json.dumps(event)}\n\n"
+
+
+def _openai(model, answer, calls):
+    head = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": model}
+
+    def chunk(finish=None, **delta):
+        return _data(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+    content = [chunk(role="assistant", content="")]
+    content += [chunk(reasoning_content=half) for half in _halves(answer.thought)]
+    content += [chunk(content=half) for half in _halves(answer.text)]
+    for index, (number, name, arguments) in enumerate(calls):
+        opening = {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": ""}}
+        pieces = [{"function": {"arguments": half}} for half in _halves(json.dumps(arguments))]
+        content += [chunk(tool_calls=[{"index": index} | piece]) for piece in (opening, *pieces)]
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    return content, [
+        chunk("length" if answer.truncated else "tool_calls" if calls else "stop"),
+        _data(head | {"choices": [], "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}),
+        "data: [DONE]\n\n",
+    ]
+
+
+def _anthropic(model, answer, calls):
+    def event(kind, **fields):
+        return f"event: {kind}\n" + _data({"type": kind, **fields})
+
+    def deltas(kind, key, text):
+        return [{"type": f"{kind}_delta", key: half} for half in _halves(text)]
+
+    blocks = []
+    if answer.thought:
+        signed = {"type": "signature_delta", "signature": SIGNATURE}
+        thinking = [*deltas("thinking", "thinking", answer.thought), signed]
+        blocks.append(({"type": "thinking", "thinking": ""}, thinking))
+    if answer.text:
+        blocks.append(({"type": "text", "text": ""}, deltas("text", "text", answer.text)))
+    for number, name, arguments in calls:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
+        blocks.append((block, deltas("input_json", "partial_json", json.dumps(arguments))))
+    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": []}
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+    content = [event("message_start", message=message | {"usage": usage})]
+    for index, (block, pieces) in enumerate(blocks):
+        content.append(event("content_block_start", index=index, content_block=block))
+        content += [event("content_block_delta", index=index, delta=piece) for piece in pieces]
+        content.append(event("content_block_stop", index=index))
+    finish = "max_tokens" if answer.truncated else "tool_use" if calls else "end_turn"
+    return content, [
+        event("message_delta", delta={"stop_reason": finish}, usage={"output_tokens": OUTPUT_TOKENS}),
+        event("message_stop"),
+    ]
+
+
+def _gemini(model, answer, calls):
+    def candidate(parts, **fields):
+        return {"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}, **fields}]}
+
+    parts = [{"text": half, "thought": True} for half in _halves(answer.thought)]
+    parts += [{"text": half} for half in _halves(answer.text)]
+    parts += [
+        {"functionCall": {"name": name, "args": arguments}, "thoughtSignature": SIGNATURE}
+        for _, name, arguments in calls
+    ]
+    usage = {
+        "promptTokenCount": INPUT_TOKENS,
+        "candidatesTokenCount": OUTPUT_TOKENS,
+        "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
+    last = candidate([{"text": ""}], finishReason="MAX_TOKENS" if answer.truncated else "STOP")
+    return [_data(candidate([part])) for part in parts], [_data(last | {"usageMetadata": usage})]
+
+
+def _ollama(model, answer, calls):
+    def line(message, **fields):
+        head = {"model": model, "created_at": "2026-01-01T00:00:00Z", "done": False}
+        return json.dumps(head | {"message": {"role": "assistant", "content": ""} | message} | fields) + "\n"
+
+    content = [line({"thinking": half}) for half in _halves(answer.thought)]
+    content += [line({"content": half}) for half in _halves(answer.text)]
+    content += [
+        line({"tool_calls": [{"function": {"index": index, "name": name, "arguments": arguments}}]})
+        for index, (_, name, arguments) in enumerate(calls)
+    ]
+    finish = "length" if answer.truncated else "stop"
+    return content, [
+        line({}, done=True, done_reason=finish, prompt_eval_count=INPUT_TOKENS, eval_count=OUTPUT_TOKENS)
+    ]
+
+
+_ROUTES = {
+    "openai": ("/chat/completions", _openai),
+    "anthropic": ("/v1/messages", _anthropic),
+    "gemini": (":streamGenerateContent", _gemini),
+    "ollama": ("/api/chat", _ollama),
+}
