@@ -1,0 +1,146 @@
+"""Provider keys: the environment first, then the system keyring, and never a file.
+
+The keyring may wait on an unlock prompt, so call whatever touches it off the event loop.
+"""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, TypeVar
+
+from oxide_tui.config.values import nearest
+from oxide_tui.errors import OxideError, UsageError
+from oxide_tui.llm.providers import PROVIDERS, Provider
+from oxide_tui.text import one_line
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+SERVICE = "openoxide"
+KEYRING_TIMEOUT = 30.0  # long enough to type a password into an unlock prompt
+
+_SECRET_NAME = re.compile(
+    r"(.*_)?(API_?KEY|API_TOKEN|AUTH_TOKEN|OAUTH_TOKEN)"
+    r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
+    r"|AZURE_(AD_TOKEN|OPENAI_AD_TOKEN|CLIENT_SECRET|PASSWORD)"
+    r"|VERTEX(AI)?_CREDENTIALS|HF_TOKEN|HUGGING_FACE_HUB_TOKEN|DATABRICKS_TOKEN|WATSONX_TOKEN"
+)
+_Result = TypeVar("_Result")
+
+
+def set_key(provider: str, key: str) -> None:
+    known = _known(provider)
+    key = _checked(key, "That key")
+    _with_keyring(lambda ring: ring.set_password(SERVICE, known.name, key), known.key_variable)
+
+
+def remove_key(provider: str) -> bool:
+    """Remove the stored key, and say whether there was one."""
+    known = _known(provider)
+
+    def remove(ring: "KeyringBackend") -> bool:
+        if stored := ring.get_password(SERVICE, known.name) is not None:
+            ring.delete_password(SERVICE, known.name)
+        return stored
+
+    return _with_keyring(remove, known.key_variable)
+
+
+def find_key(provider: Provider) -> str | None:
+    """The key to send. Raises where the environment has none and the keyring cannot be read."""
+    if variable := _variable_set(provider):
+        return _checked(os.environ[variable], variable)
+    return _with_keyring(lambda ring: ring.get_password(SERVICE, provider.name), provider.key_variable)
+
+
+def key_sources() -> dict[str, str]:
+    """Where each provider's key comes from. An unusable keyring counts as empty: see `keyring_problem`."""
+    try:
+        stored = _with_keyring(lambda ring: {name for name in PROVIDERS if ring.get_password(SERVICE, name)})
+    except OxideError:
+        stored = set()
+    return {
+        name: f"environment ({variable})" if variable else "keyring"
+        for name, provider in PROVIDERS.items()
+        if (variable := _variable_set(provider)) or name in stored
+    }
+
+
+def keyring_problem() -> str | None:
+    """Why keys cannot be stored, with the remedy."""
+    try:
+        _with_keyring(lambda ring: ring.get_password(SERVICE, next(iter(PROVIDERS))))
+    except OxideError as error:
+        return str(error)
+    return None
+
+
+def secret_variables(environ: Mapping[str, str]) -> set[str]:
+    """The names in `environ` that hold a key of any provider, ours or another of litellm's."""
+    return {name for name in environ if _SECRET_NAME.fullmatch(name.upper())}
+
+
+def in_background(work: Callable[[], _Result]) -> Future[_Result]:
+    """Run `work` on a daemon thread. Unlike an executor's, it cannot hold up the program's exit."""
+    future: Future[_Result] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="keyring", daemon=True).start()
+    return future
+
+
+def _known(name: str) -> Provider:
+    if name not in PROVIDERS:
+        raise UsageError(
+            f"There is no provider `{one_line(name, 12)}`. Did you mean `{nearest(name, PROVIDERS)}`? "
+            f"Keys can be stored for {', '.join(PROVIDERS)}; any other is read from its usual variable."
+        )
+    return PROVIDERS[name]
+
+
+def _variable_set(provider: Provider) -> str | None:
+    return next((name for name in provider.key_variables if os.environ.get(name, "").strip()), None)
+
+
+def _checked(key: str, what: str) -> str:
+    if not re.fullmatch("[!-~]+", key := key.strip()):
+        raise UsageError(f"{what} is empty, or holds spaces or characters that no key has. Copy it again.")
+    return key
+
+
+def _secure_backend() -> "KeyringBackend":
+    import keyring
+    from keyring.backends.chainer import ChainerBackend
+    from keyring.errors import NoKeyringError
+
+    chosen = keyring.get_keyring()
+    # Below priority 1 are the backends that keep keys in a file, or keep nothing.
+    for backend in chosen.backends if isinstance(chosen, ChainerBackend) else [chosen]:
+        if backend.priority >= 1:
+            return backend
+    raise NoKeyringError
+
+
+def _with_keyring(
+    action: Callable[["KeyringBackend"], _Result], variable: str = "the provider's key variable"
+) -> _Result:
+    from keyring.errors import KeyringLocked, NoKeyringError
+
+    instead = f"or set {variable} in the environment."
+    try:
+        return in_background(lambda: action(_secure_backend())).result(KEYRING_TIMEOUT)
+    except NoKeyringError:
+        problem = f"There is no system keyring. Start one, such as GNOME Keyring or KWallet, {instead}"
+    except (KeyringLocked, TimeoutError):
+        problem = f"The system keyring is locked or does not answer. Unlock it, {instead}"
+    except Exception as error:  # each backend raises its own kinds, whose text may quote the key
+        problem = f"The system keyring failed ({type(error).__name__}). Check that it is running, {instead}"
+    raise OxideError(problem)
