@@ -1,0 +1,50 @@
+"""A command's output, kept within the size that a model is shown."""
+
+import codecs
+import re
+from collections.abc import Callable
+
+from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES, cut_line, fitting
+
+_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
+# The end of a long output says more than its start: that is where the errors are.
+_HEAD_BYTES, _HEAD_LINES = MAX_BYTES // 5, MAX_LINES // 5
+
+
+def _lines(data: bytes | bytearray) -> list[str]:
+    """The lines as a terminal would leave them: no colours, and a progress bar in its last state."""
+    text = _ESCAPE.sub("", data.decode(errors="replace")).removesuffix("\n")
+    return [cut_line(line.rstrip("\r").rpartition("\r")[2]) for line in text.split("\n")]
+
+
+class Output:
+    """Passes the start on to `show` as it comes, and keeps the start and the end."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self._show = show
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._start = bytearray()
+        self._end = bytearray()
+        self._size = 0
+
+    def add(self, data: bytes) -> None:
+        if shown := data[: MAX_BYTES - len(self._start)]:
+            self._start += shown
+            self._show(_ESCAPE.sub("", self._decoder.decode(shown)))
+        if self._size <= MAX_BYTES < self._size + len(data):
+            self._show("\n… the end of the output follows when the command stops\n")
+        self._size += len(data)
+        self._end += data
+        del self._end[:-MAX_BYTES]
+
+    @property
+    def is_cut(self) -> bool:
+        return self._size > MAX_BYTES or self._start.count(b"\n") > MAX_LINES
+
+    def text(self) -> str:
+        if not self.is_cut:
+            return "\n".join(_lines(self._start))
+        head = fitting(_lines(self._start), _HEAD_LINES, _HEAD_BYTES)
+        tail = fitting(reversed(_lines(self._end)), MAX_LINES - _HEAD_LINES, MAX_BYTES - _HEAD_BYTES)
+        gap = f"[… the middle of {self._size:,} bytes is left out; filter the output to see it …]"
+        return "\n".join([*head, gap, *reversed(tail)])

@@ -1,0 +1,147 @@
+"""An agent's command from question to result: ask, run under watch, and offer a way past the sandbox."""
+
+import asyncio
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from oxide_tui.agent.commands.child import child
+from oxide_tui.agent.commands.environment import command_environment
+from oxide_tui.agent.commands.output import Output
+from oxide_tui.agent.events import Notice, ToolOutput
+from oxide_tui.agent.protocol import Answer, Approval, Host
+from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem
+from oxide_tui.errors import OxideError
+from oxide_tui.text import one_line
+
+MAX_SECONDS = 1800
+_SECONDS_TO_DRAIN = 1
+
+Reach = Literal["sandbox", "network", "outside"]
+
+
+class Denied(OxideError):
+    """The user did not let a command run."""
+
+
+def _reason(answer: Answer) -> str:
+    return f" Reason: {answer.reason}" if answer.reason else ""
+
+
+@dataclass
+class Command:
+    """One command of an agent. `output` and `status` are those of its latest run."""
+
+    host: Host
+    call: str
+    line: str
+    folder: Path
+    seconds: float
+    variables: Mapping[str, str] = field(default_factory=dict)
+    status: int | None = field(init=False, default=None)  # None while it runs, and when it was stopped
+    remark: str = field(init=False, default="")  # what the agent should know besides the output
+    changed: set[Path] = field(init=False, default_factory=set)
+    output: Output = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.output = Output(self._show)
+
+    def _show(self, text: str) -> None:
+        self.host.emit(ToolOutput(self.call, text))
+
+    async def ask(self, *, allowed: bool = False) -> Reach:
+        """How far the command may reach. `allowed`: the host has approved it already, as an action."""
+        settings = self.host.settings
+        problem = await asyncio.to_thread(sandbox_problem) if settings.sandbox.enabled else None
+        if problem:
+            self.host.emit(
+                Notice(f"{problem} Until then each command needs approval, or --no-sandbox.", "warning")
+            )
+            approval = Approval("unsandboxed", self.line, problem, repeatable=False)
+            # `commands.allow` approves actions unseen, and that is not enough to run with no sandbox.
+            allowed = allowed and not settings.commands.allow
+        elif settings.sandbox.enabled:
+            approval = Approval("command", self.line)
+        else:
+            approval = Approval("unsandboxed", self.line, "The sandbox is turned off.")
+        answer = Answer("once") if allowed else await self.host.approve(approval)
+        if answer.choice == "no":
+            raise Denied(
+                f"The command was denied and did not run.{_reason(answer)}\n"
+                "Do not work around that. Go on without it, or tell the user what you need."
+            )
+        if approval.kind == "unsandboxed":
+            return "outside"
+        return "network" if answer.network or settings.sandbox.network else "sandbox"
+
+    async def run(self, reach: Reach) -> None:
+        """Run it, and again with a longer reach where the sandbox stopped it and the user agrees."""
+        await self._run_watched(reach)
+        if reach == "outside" or not self.status:
+            return
+        obstacle = obstacle_in(self.output.text(), network=reach == "network")
+        if not obstacle:
+            return
+        blame = f"The sandbox is the likely reason that `{one_line(self.line, 60)}` failed: {obstacle.cause}."
+        self.host.emit(Notice(blame, "warning"))
+        answer = await self.host.approve(Approval(obstacle.remedy, self.line, blame, repeatable=False))
+        way = "with the network" if obstacle.remedy == "network" else "outside the sandbox"
+        if answer.choice == "no":
+            self.remark = f"{blame} Running it {way} was denied.{_reason(answer)} Do not work around that."
+        else:
+            self.remark = f"The sandbox stopped a first run. This is a second, which the user allowed {way}."
+            await self.run("network" if obstacle.remedy == "network" else "outside")
+
+    async def _run_watched(self, reach: Reach) -> None:
+        self.output, self.status = Output(self._show), None
+        # Inside the sandbox, so that an agent's variables cannot steer bubblewrap itself.
+        variables = ["env", "--", *map("=".join, self.variables.items())] if self.variables else []
+        arguments = [*variables, shutil.which("bash") or "sh", "-c", self.line]
+        environment = command_environment()
+        async with self.host.watch(self.call, sandboxed=reach != "outside") as watch:
+            if reach != "outside":
+                arguments, environment = await asyncio.to_thread(
+                    confine,
+                    arguments,
+                    environment,
+                    root=self.host.root,
+                    folder=self.folder,
+                    git_folders=watch.git_folders,
+                    writable=self.host.settings.sandbox.writable,
+                    network=reach == "network",
+                )
+            await self._execute(arguments, environment)
+        self.changed.update(watch.changed)
+
+    async def _execute(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+        # A pipe of our own: asyncio would wait for whoever holds its pipes, not just for the command.
+        reading, writing = os.pipe()
+        transport, collector = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: _Collector(self.output), os.fdopen(reading, "rb", buffering=0)
+        )
+        try:
+            with os.fdopen(writing, "wb"), suppress(TimeoutError):
+                async with (
+                    child(arguments, self.folder, environment, stdout=writing, stderr=writing) as process,
+                    asyncio.timeout(self.seconds),
+                ):
+                    self.status = await process.wait()
+            await asyncio.wait([collector.drained], timeout=_SECONDS_TO_DRAIN)
+        finally:
+            transport.close()
+
+
+class _Collector(asyncio.Protocol):
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self.drained: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def data_received(self, data: bytes) -> None:
+        self._output.add(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)

@@ -1,0 +1,84 @@
+"""Whether bubblewrap works here, and the command line and environment that put a command inside it."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from oxide_tui.agent.private import real
+from oxide_tui.agent.sandbox.mounts import mount_options
+from oxide_tui.config.folders import cache_folder, folder_for, make_private
+from oxide_tui.text import one_line
+
+# Root keeps its capabilities unless told otherwise, and could then undo the mounts.
+_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+_SECONDS_TO_PROBE = 20
+_CACHES = {
+    "XDG_CACHE_HOME": "",
+    "UV_CACHE_DIR": "uv",
+    "PIP_CACHE_DIR": "pip",
+    "npm_config_cache": "npm",
+    "YARN_CACHE_FOLDER": "yarn",
+    "BUN_INSTALL_CACHE_DIR": "bun",
+    "GOCACHE": "go-build",
+    "CCACHE_DIR": "ccache",
+}
+_SESSION_VARIABLES = {
+    *("DBUS_SESSION_BUS_ADDRESS", "GNOME_KEYRING_CONTROL", "SSH_AUTH_SOCK", "GPG_AGENT_INFO"),
+    *("DISPLAY", "WAYLAND_DISPLAY", "TMUX", "TMUX_PANE", "XDG_RUNTIME_DIR", "TMP", "TEMP"),
+}
+
+
+@cache
+def sandbox_problem() -> str | None:
+    """Why no sandbox can run here, with the remedy; None when one can. The first call blocks."""
+    if sys.platform != "linux":
+        return (
+            "There is no sandbox: it needs Linux. For one, run oxide in a Linux container or virtual machine."
+        )
+    if not shutil.which("bwrap"):
+        return "There is no sandbox: bubblewrap is not installed. Install the `bubblewrap` package."
+    probe = ["bwrap", *_ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"]
+    try:
+        done = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_TO_PROBE)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return (
+            f"There is no sandbox: bubblewrap does not start ({error}). Reinstall the `bubblewrap` package."
+        )
+    if done.returncode:
+        complaint = one_line(done.stderr.decode(errors="replace"), 200)
+        return (
+            f"There is no sandbox: bubblewrap fails here ({complaint}). "
+            "Allow unprivileged user namespaces, in the kernel's settings, AppArmor or the container."
+        )
+    return None
+
+
+def confine(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    *,
+    root: Path,
+    folder: Path,
+    git_folders: Sequence[Path],
+    writable: Sequence[str],
+    network: bool,
+) -> tuple[list[str], dict[str, str]]:
+    """The command line and environment that run `command` in `folder` of the worktree `root`. Blocks."""
+    sandboxes = real(make_private(cache_folder() / "sandbox"))
+    # One cache for each worktree, so that one project's commands cannot plant packages for another's.
+    caches = make_private(sandboxes / folder_for("worktrees", root).name)
+    granted = [real(root / Path(name).expanduser()) for name in writable]
+    mounts = mount_options(
+        writable=[root, caches, *granted],
+        git_folders=[root / ".git", *git_folders],
+        blank=sandboxes / "blank",
+    )
+    options = [*_ISOLATION, *(["--share-net"] if network else []), *mounts, "--chdir", str(folder)]
+    inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
+    inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}
+    # uv cannot hard-link from its cache across mounts, and would warn of that on every install.
+    inside |= {"TMPDIR": "/tmp", "UV_LINK_MODE": "copy"}
+    return ["bwrap", *options, "--", *command], inside

@@ -1,0 +1,109 @@
+"""What a sandboxed command sees of the filesystem."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from oxide_tui.agent.private import credentials, own_folders, real, user_config_home
+from oxide_tui.config.folders import make_private
+from oxide_tui.errors import OxideError
+
+Access = Literal["read", "write", "scratch", "hide", "devices", "processes"]
+
+# Other programs keep their sockets and temporary files here. A command gets empty ones of its own.
+_SCRATCH = ("/tmp", "/var/tmp", "/run")
+
+
+def mount_options(*, writable: Sequence[Path], git_folders: Sequence[Path], blank: Path) -> list[str]:
+    """Bubblewrap's options. `blank` is where to keep the empty file that stands in for hidden ones."""
+    try:
+        blank.touch()
+    except OSError as error:
+        raise OxideError(f"Cannot create {blank}: {error.strerror}. Fix that to run commands.") from error
+    plan = _plan(writable, git_folders)
+    options: list[str] = []
+    last: list[str] = []
+    for path, access in sorted(plan.items(), key=lambda entry: len(entry[0].parts)):
+        name = str(path)
+        match access:
+            case "read":
+                options += ["--ro-bind", str(real(path)), name]
+            case "write":
+                options += _writable(path, plan)
+            case "scratch":
+                options += ["--tmpfs", name]
+            case "devices":
+                options += ["--dev", name]
+            case "processes":
+                options += ["--proc", name]
+            case "hide" if path.is_dir():
+                options += ["--tmpfs", name]
+                last += ["--remount-ro", name]  # once the mounts inside it are made
+            case "hide":
+                options += ["--ro-bind", str(blank), name]
+    return options + last
+
+
+def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, Access]:
+    """The access to each path. A deeper path overrules the one around it, and a later rule an earlier."""
+    plan: dict[Path, Access] = {Path("/"): "read", Path("/dev"): "devices", Path("/proc"): "processes"}
+    runtime = os.environ.get("XDG_RUNTIME_DIR") or "/run"
+    plan |= {real(folder): "scratch" for folder in _existing(map(Path, (*_SCRATCH, runtime)))}
+    for needed in _existing(_needed()):
+        if needed not in plan and _access(needed, plan) == "scratch":
+            plan[needed] = "read"
+    granted = _existing(writable)
+    plan |= dict.fromkeys(granted, "write")
+    # Git runs what its configuration names, so that is as closed as `.git` where home is writable.
+    git_settings = [real(Path.home() / ".gitconfig"), real(user_config_home() / "git")]
+    plan |= {path: "read" for path in _existing(git_settings) if _access(path, plan) == "write"}
+    plan |= dict.fromkeys(_existing(map(real, git_folders)), "read")
+    # Ours are made first: a command could otherwise create a missing one and put settings in it.
+    secrets = [path for path in _existing([*credentials(), *_sockets()]) if path not in granted]
+    for path in sorted([*map(make_private, own_folders()), *secrets]):
+        if _access(path, plan) in ("read", "write"):
+            plan[path] = "hide"
+    return plan
+
+
+def _access(path: Path, plan: dict[Path, Access]) -> Access:
+    return next(plan[each] for each in (path, *path.parents) if each in plan)
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    return [path for path in paths if path.is_absolute() and os.access(path, os.F_OK)]
+
+
+def _needed() -> Iterator[Path]:
+    """What ordinary work reads even where it lies in a scratch folder: home, programs, name resolution."""
+    yield from (real(Path.home()), real("/etc/resolv.conf"))
+    for folder in map(Path, os.get_exec_path()):
+        yield from (folder.parent, folder) if folder.name == "bin" else (folder,)
+
+
+def _sockets() -> Iterator[Path]:
+    """The unix sockets that are open now. A read-only mount would not stop a command from connecting."""
+    table = os.fsdecode(Path("/proc/net/unix").read_bytes()).split("\n")
+    names = {fields[7] for row in table if len(fields := row.split(maxsplit=7)) == 8}
+    # A socket passed into a container is in no table of ours.
+    names |= {os.environ.get(name, "").removeprefix("unix://") for name in ("SSH_AUTH_SOCK", "DOCKER_HOST")}
+    for path in _existing(map(Path, names)):
+        try:
+            if stat.S_ISSOCK(path.stat().st_mode):
+                yield real(path)
+        except OSError:
+            continue
+
+
+def _writable(folder: Path, plan: dict[Path, Access]) -> list[str]:
+    """Mount `folder` so that no folder above a protected path in it can be renamed, taking the path along.
+
+    Linux refuses to rename a mount point, even one that another mount covers. So each such folder is made
+    one and `folder` is mounted again on top, which leaves a single filesystem for ordinary renames.
+    """
+    protected = [path for path, access in plan.items() if access != "write" and folder in path.parents]
+    pinned = sorted({parent for path in protected for parent in path.parents if folder in parent.parents})
+    mounts = [folder, *pinned, folder] if pinned else [folder]
+    return [option for path in mounts for option in ("--bind", str(path), str(path))]

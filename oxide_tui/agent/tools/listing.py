@@ -1,0 +1,64 @@
+"""Choosing among the workspace's files, and paging a list of results."""
+
+import asyncio
+import fnmatch
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from oxide_tui.agent.limits import fitting
+from oxide_tui.agent.private import private_within
+from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.tools.base import ToolError
+from oxide_tui.agent.tools.paths import locate
+
+GLOB_MEANING = "Only files that match, such as `*.py`, `*.{ts,tsx}` or `src/**/test_*`."
+_MAX_ALTERNATIVES = 256
+
+
+async def select_files(host: Host, path: str, glob: str) -> list[str]:
+    """The files at or under `path` that match `glob`. A file that is named outright may be an ignored one."""
+    return await asyncio.to_thread(_select, host.workspace, await host.list_files(), path, glob)
+
+
+def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
+    place = locate(workspace, path)
+    if not place.path.exists():
+        raise ToolError(f"{path} does not exist. Paths start at the workspace, {workspace}.", "not found")
+    if not place.path.is_dir():
+        return [place.name]
+    prefix = "" if place.path == workspace else f"{place.name}/"
+    private = tuple(f"{each.relative_to(workspace)}/" for each in private_within(workspace))
+    matches = _matcher(glob.removeprefix("./") or "*")
+    return [
+        name
+        for name in names
+        if name.startswith(prefix)
+        and not f"{name}/".startswith(private)
+        and (matches(name) or matches(name[len(prefix) :]))
+    ]
+
+
+def _matcher(glob: str) -> Callable[[str], object]:
+    """A glob with no slash matches a file's name at any depth, and `**/` may stand for no folder at all."""
+    waiting = [glob if "/" in glob else f"**/{glob}"]
+    plain: list[str] = []
+    while waiting:
+        if len(waiting) + len(plain) > _MAX_ALTERNATIVES:
+            raise ToolError("The glob has too many alternatives. Use a simpler one.", "bad glob")
+        pattern = waiting.pop()
+        if choice := re.search(r"\{([^{}]*,[^{}]*)\}|\*\*/", pattern):
+            options = choice[1].split(",") if choice[1] else ["", "*/"]
+            waiting += [pattern[: choice.start()] + option + pattern[choice.end() :] for option in options]
+        else:
+            plain.append(fnmatch.translate(pattern))
+    return re.compile("|".join(plain)).match
+
+
+def page(rows: Sequence[str], first: int, total: int) -> str:
+    """As many of `rows` as fit. They start at number `first` of `total`."""
+    shown = fitting(rows)
+    last = first + len(shown) - 1
+    if last < total:
+        shown.append(f"[{first}-{last} of {total}. Narrow it down, or continue with offset={last + 1}.]")
+    return "\n".join(shown)

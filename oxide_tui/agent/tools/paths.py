@@ -1,0 +1,56 @@
+"""Where file tools may go."""
+
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from oxide_tui.agent.private import private_within, real
+from oxide_tui.agent.tools.base import ToolError
+
+
+@dataclass(frozen=True)
+class Place:
+    path: Path  # absolute and resolved
+    name: str  # from the workspace
+
+
+def _folded(path: Path | str) -> str:
+    """As a filesystem that ignores case and invisible characters reads the name."""
+    return "".join(sign for sign in str(path) if unicodedata.category(sign) != "Cf").casefold()
+
+
+def _is_git(part: str) -> bool:
+    return _folded(part).rstrip(". ") == ".git"
+
+
+def _is_git_folder(folder: Path) -> bool:
+    """A bare repository, or one that `--separate-git-dir` put under another name."""
+    return (folder / "HEAD").is_file() and (folder / "objects").is_dir() and (folder / "refs").is_dir()
+
+
+def locate(workspace: Path, given: str) -> Place:
+    """The place that a path from the model names. Raises `ToolError` where it may not go. Blocks."""
+    if "\0" in given:
+        raise ToolError("A path cannot hold a NUL character.", "bad path")
+    if given.startswith("~/"):
+        raise ToolError("`~` is not expanded. Give a path from the workspace.", "bad path")
+    path = real(workspace / given)
+    if not path.is_relative_to(workspace):
+        raise ToolError(
+            f"{given} leads outside the workspace, {workspace}. File tools work only inside it.",
+            "outside the workspace",
+        )
+    folders = [folder for folder in path.parents if folder.is_relative_to(workspace)]
+    try:
+        in_git = any(map(_is_git, (*Path(given).parts, *path.parts))) or any(map(_is_git_folder, folders))
+        # Resolving gives up at a symlink loop, and leaves the rest of the path unresolved.
+        looping = any(each.is_symlink() for each in (path, *folders))
+    except OSError as error:
+        raise ToolError(f"Cannot reach {given[:200]}: {error.strerror}.", "bad path") from error
+    if looping:
+        raise ToolError(f"{given} leads through a loop of symlinks.", "bad path")
+    if in_git:
+        raise ToolError(f"{given} is part of git's own data, which file tools never touch.", "inside .git")
+    if any(Path(_folded(path)).is_relative_to(_folded(each)) for each in private_within(workspace)):
+        raise ToolError(f"{given} holds credentials or this app's own data, and is off limits.", "private")
+    return Place(path, str(path.relative_to(workspace)))

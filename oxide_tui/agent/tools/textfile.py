@@ -1,0 +1,129 @@
+"""A file's bytes as text, and new text as that file's bytes, with nothing else changed on the way."""
+
+import codecs
+import os
+import stat
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from oxide_tui.agent.limits import MAX_FILE_BYTES
+from oxide_tui.agent.tools.base import ToolError
+from oxide_tui.agent.tools.paths import Place, locate
+from oxide_tui.agent.tools.seen import digest_of
+
+# UTF-32 comes first, since its little-endian mark starts with UTF-16's.
+_WIDE = {
+    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+_SNIFFED_BYTES = 8000
+
+
+@dataclass(frozen=True)
+class TextFile:
+    place: Place
+    content: bytes
+    digest: str
+    text: str  # less the byte order mark; bytes that are not UTF-8 are escaped surrogates
+    is_utf8: bool
+
+    def encoded(self, text: str) -> bytes:
+        mark = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
+        return mark + (text.removeprefix("\ufeff") if mark else text).encode(errors="surrogateescape")
+
+    def rewritten(self, text: str) -> bytes:
+        """`text` as this file's whole content, with the file's line ends and byte order mark."""
+        if not self.is_utf8:
+            raise ToolError(
+                f"{self.place.name} is not UTF-8, so writing it whole would damage its other characters. "
+                "Edit its ASCII parts, or convert it with iconv first.",
+                "not UTF-8",
+            )
+        if "\n" in self.text:
+            text = with_line_ends_of(self.text, text.removeprefix("\ufeff"), usual_line_end(self.text))
+        return self.encoded(text)
+
+
+def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
+    """The place that `given` names, and the file there if there is one. Raises `ToolError`. Blocks."""
+    place = locate(workspace, given)
+    try:
+        content = _read(place)
+    except FileNotFoundError:
+        return place, None
+    except OSError as error:
+        raise ToolError(f"Cannot read {place.name}: {error.strerror}.", "unreadable") from error
+    _check_is_text(place.name, content)
+    try:
+        text, is_utf8 = content.decode("utf-8-sig"), True
+    except UnicodeDecodeError:
+        text, is_utf8 = content.decode("utf-8-sig", "surrogateescape"), False
+    return place, TextFile(place, content, digest_of(content), text, is_utf8)
+
+
+def load_existing(workspace: Path, given: str) -> TextFile:
+    place, file = load(workspace, given)
+    if not file:
+        raise ToolError(
+            f"{place.name} does not exist. Paths start at the workspace, {workspace}.", "not found"
+        )
+    return file
+
+
+def _read(place: Place) -> bytes:
+    status = place.path.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{place.name} is a folder, not a file.", "a folder")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{place.name} is a pipe, socket or device, not a regular file.", "not a file")
+    if status.st_size > MAX_FILE_BYTES:
+        raise ToolError(
+            f"{place.name} has {status.st_size:,} bytes, and file tools take at most {MAX_FILE_BYTES:,}. "
+            "Use a command such as head, grep or sed.",
+            "too large",
+        )
+    with os.fdopen(os.open(place.path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+        return file.read()
+
+
+def _check_is_text(name: str, content: bytes) -> None:
+    start = content[:_SNIFFED_BYTES]
+    wide = next((encoding for encoding, marks in _WIDE.items() if start.startswith(marks)), None)
+    if not wide and b"\0" in start and any(start[0::2]) != any(start[1::2]):
+        wide = "UTF-16"
+    if wide:
+        raise ToolError(
+            f"{name} is {wide} text, and file tools handle UTF-8. Read or convert it with iconv.", wide
+        )
+    if b"\0" in start:
+        raise ToolError(f"{name} is a binary file ({len(content):,} bytes), not text.", "binary")
+
+
+def unix(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as editors and git count them: `str.splitlines` also breaks at form feeds and the like."""
+    return unix(text).removesuffix("\n").split("\n") if text else []
+
+
+def usual_line_end(text: str) -> str:
+    return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+
+
+def with_line_ends_of(old: str, new: str, otherwise: str) -> str:
+    """`new`, each line ending as its counterpart in `old` does. `otherwise` serves where `old` has no end."""
+    new = unix(new)
+    if old.count("\r\n") in (0, old.count("\n")):
+        return new.replace("\n", usual_line_end(old) if "\n" in old else otherwise)
+    ends = ["\r\n" if line.endswith("\r") else "\n" for line in old.split("\n")[:-1]]
+    *lines, unended = new.split("\n")
+    matcher = SequenceMatcher(None, unix(old).split("\n")[:-1], lines)
+    ended = [
+        line + ends[max(0, min(old_start + index, old_end - 1))]
+        for _, old_start, old_end, start, end in matcher.get_opcodes()
+        for index, line in enumerate(lines[start:end])
+    ]
+    return "".join(ended) + unended

@@ -1,0 +1,28 @@
+import pytest
+
+from oxide_tui.agent.loop import LoopAgent
+from oxide_tui.agent.protocol import Request
+from oxide_tui.llm.scripted import Say, ScriptedModel
+from tests.support.host import FolderHost
+
+
+@pytest.fixture
+def host(repo):
+    return FolderHost(repo.path)
+
+
+@pytest.fixture
+def use(host):
+    """Make one call in a turn of its own, and return what the model is told."""
+
+    async def use(tool, host=host, **arguments):
+        model = ScriptedModel("scripted", [Say(calls=[(tool, arguments)])])
+        await LoopAgent(model).run(Request("go", seen=host.seen), host)
+        return model.requests[-1][0][-1]["content"]
+
+    return use
+
+
+@pytest.fixture
+def run(use):
+    return lambda command, **arguments: use("run_command", command=command, **arguments)
