@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from oxide_tui.llm.model import Message, Model, Reply, Usage
 from oxide_tui.text import one_line, visible, visible_name
@@ -34,11 +34,13 @@ _REASONING = re.compile(rf"\A.*[<\[]/{_THINKING}[>\]]|[<\[]{_THINKING}[>\]].*", 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _LABEL = re.compile(
     r"(?:[-*>]|#+|\d+\.) +"
-    r"|\**(?:(?:sure\W+)?here(?:['’]s| is)[^:]*|(?:suggested )?(?:commit )?(?:subject|message)(?: line)?):\** *",
+    r"|\**(?:(?:sure\W+)?here(?:['’]s| is)[^:]*"
+    r"|(?:suggested )?(?:commit )?(?:subject|message)(?: line)?):\** *",
     re.IGNORECASE,
 )
 _CHATTER = re.compile(
-    r"(?:sure|certainly|okay|ok|of course|sorry|as an ai|here(?:['’]s| is)|i|let me|this (?:commit|subject))\b"
+    r"(?:sure|certainly|okay|ok|of course|sorry|as an ai|here(?:['’]s| is)|i|let me"
+    r"|this (?:commit|subject))\b"
     r"|diff --git|@@|[{<]|[-+]{3}|.*:$",
     re.IGNORECASE,
 )
@@ -48,7 +50,7 @@ _QUOTES = {"`": "`", '"': '"', "'": "'", "“": "”", "‘": "’", "«": "»",
 @dataclass(frozen=True)
 class Subject:
     text: str | None  # None where the caller's fallback is needed
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
 
 
 async def write_subject(

@@ -1,0 +1,139 @@
+"""One model behind the child process: its requests, and the one retry policy."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+from oxide_tui.config import Settings
+from oxide_tui.llm import conversation
+from oxide_tui.llm.child import ChildDied, Event, Supervisor
+from oxide_tui.llm.endpoint import Endpoint, custom_base, find_endpoint
+from oxide_tui.llm.faults import Failure, explain, is_passing, reason
+from oxide_tui.llm.model import (
+    Message,
+    ModelError,
+    ModelInfo,
+    Reply,
+    Retrying,
+    StreamItem,
+    TextDelta,
+    ThoughtDelta,
+    ToolCall,
+    ToolSchema,
+    Usage,
+)
+from oxide_tui.llm.providers import PROVIDERS, provider_of
+
+RETRY_WAITS = (1.0, 2.0, 4.0, 6.0)
+LONGEST_RETRY_AFTER = 60.0
+# Ollama's own default of 4,096 drops the start of a conversation without a word.
+OLLAMA_CONTEXT = 32_768
+_LOOK_UP_TIMEOUT = 60.0
+
+
+async def look_up(supervisor: Supervisor, question: Event) -> Event:
+    """Ask about litellm's table. The child may have died unnoticed, so a fresh one is asked too."""
+    for _ in range(2):
+        try:
+            async with aclosing(supervisor.child().ask(question, _LOOK_UP_TIMEOUT)) as events:
+                answer = await anext(events)
+        except (ChildDied, TimeoutError) as error:
+            problem = str(error) or "it did not respond"
+        else:
+            if "failure" not in answer:
+                return answer
+            problem = answer["failure"]["detail"]
+    raise ModelError(f"The process that runs litellm failed: {problem}. If this lasts, reinstall oxide.")
+
+
+class LitellmModel:
+    def __init__(self, name: str, supervisor: Supervisor, settings: Callable[[], Settings]) -> None:
+        self.name = name
+        self._supervisor = supervisor
+        self._settings = settings
+        self._described: Event | None = None
+
+    async def stream(
+        self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), *, retry: bool = True
+    ) -> AsyncGenerator[StreamItem, None]:
+        endpoint = await find_endpoint(self.name, (await self._describe())["route"], self._settings())
+        request = self._request(endpoint, messages, tools)
+        for attempt, wait in enumerate((*(RETRY_WAITS if retry else ()), None), start=1):
+            async with aclosing(self._attempt(request)) as items:
+                async for item in items:
+                    if isinstance(item, Failure):
+                        failure = item
+                        break
+                    yield item
+                else:
+                    return
+            if wait is None or not is_passing(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
+                raise explain(failure, endpoint)
+            seconds = wait if failure.retry_after is None else failure.retry_after
+            yield Retrying(seconds, attempt, reason(failure, endpoint))
+            await asyncio.sleep(seconds)
+
+    async def info(self) -> ModelInfo:
+        described = await self._describe()
+        listed = ModelInfo(**described["info"] | {"name": self.name})
+        usual = OLLAMA_CONTEXT if provider_of(self.name) is PROVIDERS["ollama"] else listed.context
+        return replace(listed, context=self._settings().limits.context or usual)
+
+    async def small_sibling(self) -> str | None:
+        """A small model at the same address. A private server may lack it, so there it is none."""
+        try:
+            described = await self._describe()
+        except ModelError:
+            return None
+        provider = provider_of(described["route"])
+        if provider is None or custom_base(provider, self._settings()):
+            return None
+        small: str | None = described["small"]
+        return small
+
+    async def _describe(self) -> Event:
+        if self._described is None:
+            self._described = await look_up(self._supervisor, {"do": "describe", "model": self.name})
+        return self._described
+
+    def _request(self, endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Event:
+        limits = self._settings().limits
+        options: Event = {
+            "model": endpoint.route,
+            "messages": conversation.for_model(self.name, messages),
+            "api_key": endpoint.key,
+            "api_base": endpoint.base,
+            "timeout": limits.reply_timeout,
+        }
+        if tools:
+            options["tools"] = [dict(tool) for tool in tools]
+        if endpoint.provider is PROVIDERS["ollama"]:
+            options["num_ctx"] = limits.context or OLLAMA_CONTEXT
+        return {"do": "complete", "options": options}
+
+    async def _attempt(self, request: Event) -> AsyncGenerator[StreamItem | Failure, None]:
+        silence = request["options"]["timeout"]
+        try:
+            async with aclosing(self._supervisor.child().ask(request, silence)) as events:
+                async for event in events:
+                    if event.get("thought"):
+                        yield ThoughtDelta(event["thought"])
+                    if event.get("text"):
+                        yield TextDelta(event["text"])
+                    if "reply" in event:
+                        yield self._reply(**event["reply"])
+                    if "failure" in event:
+                        yield Failure(**event["failure"])
+        except TimeoutError:
+            yield Failure("timeout")
+        except ChildDied as error:
+            yield Failure("cut", f"the process that runs litellm failed: {error}")
+
+    def _reply(self, message: Message, usage: Event, truncated: bool) -> Reply:
+        calls = tuple(
+            ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
+            for call in message.get("tool_calls", ())
+        )
+        signed = conversation.written_by(self.name, message)
+        return Reply(signed, message["content"], calls, Usage(**usage), truncated)

@@ -1,0 +1,85 @@
+"""A failed request put into plain words, with the next step."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from oxide_tui.llm.endpoint import NO_KEY, Endpoint
+from oxide_tui.llm.keys import secret_variables
+from oxide_tui.llm.model import Fault, ModelError
+from oxide_tui.text import one_line
+
+_REASONS: dict[Fault, str] = {
+    "key": "{server} did not accept the key",
+    "model": "{server} does not know the model `{model}`",
+    "rate": "{server} is limiting requests: a rate limit or quota was reached",
+    "network": "cannot connect to {server}",
+    "context": "the conversation no longer fits the context of `{model}`",
+    "cut": "the reply from {server} was cut short",
+    "timeout": "{server} stayed silent for too long",
+    "server": "{server} had an error",
+    "other": "the request to {server} failed",
+}
+_STEPS: dict[Fault, str] = {
+    "model": "Check its name, or choose another with /model or --model.",
+    "rate": "Try again later, check your plan, or choose another model with /model.",
+    "network": "Check the network, the address, and that the server is running.",
+    "context": "Shorten it with /compact, or choose a larger model with /model.",
+    "cut": "Nothing of it was used. Send the message again.",
+    "timeout": "Try again, or raise `limits.reply_timeout`.",
+    "server": "Try again later, or choose another model with /model.",
+    "other": "Try again, or choose another model with /model.",
+}
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Failure:
+    fault: Fault
+    detail: str = ""  # the server's words, which may quote a key
+    retry_after: float | None = None
+
+
+def is_passing(failure: Failure) -> bool:
+    """Whether the same request may succeed a little later."""
+    if failure.fault == "rate":
+        return not re.search(r"insufficient.(quota|balance|credit)|credit balance", failure.detail, re.I)
+    return failure.fault in ("network", "cut", "server")
+
+
+def reason(failure: Failure, endpoint: Endpoint) -> str:
+    template = _REASONS[failure.fault]
+    if failure.fault == "key" and endpoint.key == NO_KEY:
+        template = "{server} needs a key, and none is set"
+    text = template.format(server=endpoint.title, model=one_line(endpoint.model, 100))
+    return text if text.startswith("xAI") else text[0].upper() + text[1:]
+
+
+def explain(failure: Failure, endpoint: Endpoint) -> ModelError:
+    cause = reason(failure, endpoint)
+    if failure.fault == "key":
+        # Providers quote part of a rejected key, which no search for the whole would find.
+        return ModelError(f"{cause}. {_key_step(endpoint)}", "key")
+    if detail := one_line(_without_keys(failure.detail, endpoint), 300).rstrip("."):
+        cause += f" ({detail})"
+    if failure.retry_after and is_passing(failure):
+        cause += f". It asks for a wait of {failure.retry_after:.0f} s"
+    return ModelError(f"{cause}. {_STEPS[failure.fault]}", failure.fault)
+
+
+def _key_step(endpoint: Endpoint) -> str:
+    if (provider := endpoint.provider) is None:
+        return "Set the credentials that litellm reads for this provider in the environment."
+    command = f"`oxide auth set {provider.name}`"
+    for variable in provider.key_variables:
+        if os.environ.get(variable, "").strip():
+            return f"It came from {variable}: correct that, or unset it and run {command}."
+    return f"Run {command}, or set {provider.key_variable}."
+
+
+def _without_keys(text: str, endpoint: Endpoint) -> str:
+    secrets = {os.environ[name].strip() for name in secret_variables(os.environ)} | {endpoint.key or ""}
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)

@@ -1,0 +1,74 @@
+"""The child's life: load litellm, serve requests side by side, and end the moment the parent does."""
+
+import asyncio
+import gc
+import json
+import os
+import socket
+import sys
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+Event = dict[str, Any]
+Send = Callable[[Event], None]
+Answer = Callable[[Event, Send], Awaitable[Event]]
+
+
+def _listen(channel: socket.socket, deliver: Callable[[Event], object]) -> None:
+    try:
+        for line in channel.makefile("rb"):
+            deliver(json.loads(line))
+    finally:
+        os._exit(0)  # with no teardown, and even in the middle of loading
+
+
+def _load() -> Answer:
+    try:
+        from oxide_tui.llm.worker.loading import load_litellm
+
+        load_litellm()
+        from oxide_tui.llm.worker.answers import answer
+    except Exception as error:
+        failure = {"fault": "other", "detail": f"{type(error).__name__}: {error}"}
+
+        async def refuse(request: Event, send: Send) -> Event:
+            return {"failure": failure}
+
+        return refuse
+    return answer
+
+
+async def _serve(channel: socket.socket) -> None:
+    loop = asyncio.get_running_loop()
+    requests: asyncio.Queue[Event] = asyncio.Queue()
+    running: dict[int, asyncio.Task[None]] = {}
+
+    async def run(request: Event) -> None:
+        def send(event: Event) -> None:
+            channel.sendall(json.dumps(event | {"id": request["id"]}).encode() + b"\n")
+
+        send({})
+        send(await answer(request, send) | {"last": True})
+        if request["do"] == "complete" and not gc.isenabled():
+            gc.freeze()  # the first request loads a good deal more
+            gc.enable()
+
+    def deliver(request: Event) -> None:
+        loop.call_soon_threadsafe(requests.put_nowait, request)
+
+    threading.Thread(target=_listen, args=(channel, deliver), daemon=True).start()
+    answer = _load()
+    while True:
+        request = await requests.get()
+        if request["do"] != "cancel":
+            running[request["id"]] = asyncio.create_task(run(request))
+        elif task := running.pop(request["id"], None):  # every request ends with one, finished or not
+            task.cancel()
+
+
+if __name__ == "__main__":
+    gc.disable()  # loading makes many objects and almost no garbage
+    _channel = socket.socket(fileno=int(sys.argv[1]))
+    _channel.set_inheritable(False)
+    asyncio.run(_serve(_channel))

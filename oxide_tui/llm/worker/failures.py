@@ -1,0 +1,109 @@
+"""Which fault an exception of litellm's stands for. Its own classes blur them, so the causes decide."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+
+from litellm import exceptions
+
+from oxide_tui.llm.child import Event
+from oxide_tui.llm.model import Fault
+
+_BY_STATUS: dict[int, Fault] = {
+    401: "key",
+    402: "rate",
+    404: "model",
+    408: "server",
+    413: "context",
+    429: "rate",
+}
+# For providers that answer 400 or 403 to everything.
+_BY_WORDS: dict[Fault, str] = {
+    "context": r"context (length|window|size)|prompt is too long|input token count.*exceeds",
+    "key": r"(invalid|incorrect|missing).{0,12}(api.?key|credentials)|api.?key.{0,12}(not valid|invalid|expired)",
+    "model": r"(invalid|unknown) model|not a valid model|model.{0,80}(not found|not exist)",
+    "rate": r"credit balance",
+}
+_NOT_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ProxyError", "gaierror"}
+_DISCONNECTED = {"RemoteProtocolError", "ReadError", "WriteError", "ServerDisconnectedError", "StreamCut"}
+
+
+class StreamCut(Exception):
+    """The stream ended with no finish reason from the provider."""
+
+
+def classify(error: Exception) -> Event:
+    causes = list(_causes(error, set()))
+    fault = _fault(error, causes)
+    detail = "" if fault in ("cut", "timeout") else _detail(causes[-1] if fault == "network" else error)
+    return {"fault": fault, "detail": detail, "retry_after": _retry_after(causes)}
+
+
+def _causes(error: BaseException, seen: set[int]) -> Iterator[BaseException]:
+    if id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        for cause in (getattr(error, "original_exception", None), error.__cause__, error.__context__):
+            if isinstance(cause, BaseException):
+                yield from _causes(cause, seen)
+
+
+def _fault(error: Exception, causes: list[BaseException]) -> Fault:
+    # By name, since the routes use three HTTP libraries between them.
+    kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+    if kinds & _NOT_CONNECTED:
+        return "network"
+    if kinds & {"TimeoutException", "APITimeoutError", "TimeoutError"} and not _http_status(causes):
+        return "timeout"
+    if kinds & _DISCONNECTED or "ended before a finish_reason" in str(error):
+        return "cut"
+    if "ContextWindowExceededError" in kinds:
+        return "context"
+    status = _http_status(causes) or getattr(error, "status_code", 0)
+    if status in _BY_STATUS:
+        return _BY_STATUS[status]
+    for fault, words in _BY_WORDS.items():
+        if re.search(words, str(error), re.IGNORECASE):
+            return fault
+    if isinstance(error, exceptions.APIConnectionError) and not _http_status(causes):
+        return "other"  # litellm's wrapper for whatever it does not know
+    return "server" if status >= 500 else "other"
+
+
+def _http_status(causes: list[BaseException]) -> int:
+    """The status that the server really sent."""
+    for cause in causes:
+        if type(cause).__name__.endswith("HTTPStatusError"):
+            return int(cause.response.status_code)  # type: ignore[attr-defined]
+    return 0
+
+
+def _detail(error: BaseException) -> str:
+    """The server's own message, out of the layers that litellm wraps it in."""
+    text = str(error).partition("Traceback (most recent call last)")[0]
+    if quoted := re.search(r'"(?:message|error)": *("(?:[^"\\]|\\.)*")', text):
+        try:
+            return str(json.loads(quoted[1]))
+        except ValueError:
+            return quoted[1]
+    return re.sub(r"^(?:[\w.]*(?:Error|Exception)(?::| -) *)+", "", text)
+
+
+def _retry_after(causes: list[BaseException]) -> float | None:
+    for cause in causes:
+        response = getattr(cause, "response", None)
+        for headers in (getattr(cause, "litellm_response_headers", None), getattr(response, "headers", None)):
+            if headers and (value := headers.get("retry-after")):
+                return _seconds(value)
+    return None
+
+
+def _seconds(value: str) -> float | None:
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    try:
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except ValueError:
+        return None

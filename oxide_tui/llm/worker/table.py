@@ -1,0 +1,72 @@
+"""What litellm's bundled table says about models. It is read directly: litellm's helpers may go online."""
+
+from datetime import date
+
+import litellm
+
+from oxide_tui.llm.child import Event
+from oxide_tui.llm.providers import provider_of
+
+_PER_MILLION = 1_000_000
+
+
+def describe(name: str) -> Event:
+    route = _route(name)
+    return {"route": route, "info": _info(name, _entry(route)), "small": _small_sibling(route)}
+
+
+def catalog() -> list[Event]:
+    rows = {}
+    for name, entry in litellm.model_cost.items():
+        route = _route(name)
+        if route and _is_current_chat_model(entry) and "ft:" not in name:
+            rows[route] = _info(route, entry)
+    return [rows[route] for route in sorted(rows)]
+
+
+def _route(name: str) -> str:
+    """The name with its provider's prefix, or nothing where the provider cannot be told."""
+    prefix, _, bare = name.partition("/")
+    if prefix in litellm.provider_list:
+        provider = provider_of(name)  # turns `ollama/`, which cannot call tools, into `ollama_chat/`
+        return (provider.prefix + bare if provider else name) if bare else ""
+    listed = litellm.model_cost.get(name, {}).get("litellm_provider")
+    if listed in litellm.provider_list:
+        return f"{listed}/{name}"
+    try:
+        bare, prefix, _, _ = litellm.get_llm_provider(name)
+    except litellm.exceptions.BadRequestError:
+        return ""
+    return f"{prefix}/{bare}"
+
+
+def _entry(route: str) -> Event:
+    prefix, _, bare = route.partition("/")
+    unprefixed = litellm.model_cost.get(bare, {})
+    same_provider = unprefixed.get("litellm_provider", "").startswith(prefix)
+    return dict(litellm.model_cost.get(route) or (unprefixed if same_provider else {}))
+
+
+def _info(name: str, entry: Event) -> Event:
+    def price(key: str) -> float | None:
+        return None if entry.get(key) is None else round(entry[key] * _PER_MILLION, 6)
+
+    context = entry.get("max_input_tokens")
+    return {
+        "name": name,
+        "context": int(context) if context else None,
+        "input_price": price("input_cost_per_token"),
+        "output_price": price("output_cost_per_token"),
+    }
+
+
+def _is_current_chat_model(entry: Event) -> bool:
+    retired = entry.get("deprecation_date", "9999") <= date.today().isoformat()
+    return entry.get("mode") in ("chat", "responses") and not retired
+
+
+def _small_sibling(route: str) -> str | None:
+    provider = provider_of(route)
+    if provider and provider.small and _is_current_chat_model(_entry(provider.small)):
+        return provider.small
+    return None
