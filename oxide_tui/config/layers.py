@@ -105,7 +105,8 @@ class Config:
         return [stamp(file) for file in (self.user_file, self.project_file, self.switches_file)]
 
     def _resolve(self) -> _Resolved:
-        found = {key: setting.default for key, setting in SETTINGS.items()} | {"commit.auto": not self._batch}
+        found = {key: setting.default for key, setting in SETTINGS.items()}
+        found["commit.auto"] = not self._batch
         sources = dict.fromkeys(SETTINGS, DEFAULT)
         warnings = []
 

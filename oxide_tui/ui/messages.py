@@ -1,0 +1,58 @@
+"""What the diff and history panes ask of the app."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from textual.message import Message
+
+from oxide_tui.git.patch import Pick, Target
+from oxide_tui.git.views import Action, Row
+
+
+@dataclass
+class RowSelected(Message):
+    """The history's selection is on `row`; None when there are no rows."""
+
+    row: Row | None
+    by_user: bool
+
+
+@dataclass
+class DiffWanted(Message):
+    """Bring the diff pane into view, and focus it."""
+
+
+@dataclass
+class StepWanted(Message):
+    """Preview a step through history. Rewind and squash name a `turn`, revert a `target`."""
+
+    action: Action
+    turn: str | None = None
+    target: Target | None = None
+    pick: Pick | None = None
+
+
+@dataclass
+class ForkWanted(Message):
+    session: str
+    turn: str
+
+
+@dataclass
+class TurnWanted(Message):
+    """Show this turn in the chat and the history."""
+
+    turn: str
+
+
+@dataclass
+class Commented(Message):
+    """A comment on lines of a diff, with its place, ready to go into the next prompt."""
+
+    text: str
+
+
+@dataclass
+class EditorWanted(Message):
+    file: Path
+    line: int
