@@ -41,7 +41,6 @@ class Command:
     line: str
     folder: Path
     seconds: float
-    variables: Mapping[str, str] = field(default_factory=dict)
     status: int | None = field(init=False, default=None)  # None while it runs, and when it was stopped
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
@@ -52,6 +51,9 @@ class Command:
 
     def _show(self, text: str) -> None:
         self.host.emit(ToolOutput(self.call, text))
+
+    def transcript(self) -> str:
+        return "\n".join(filter(None, (self.output.text(), self.remark)))
 
     async def ask(self, *, allowed: bool = False) -> Reach:
         """How far the command may reach. `allowed`: the host has approved it already, as an action."""
@@ -98,9 +100,7 @@ class Command:
 
     async def _run_watched(self, reach: Reach) -> None:
         self.output, self.status = Output(self._show), None
-        # Inside the sandbox, so that an agent's variables cannot steer bubblewrap itself.
-        variables = ["env", "--", *map("=".join, self.variables.items())] if self.variables else []
-        arguments = [*variables, shutil.which("bash") or "sh", "-c", self.line]
+        arguments = [shutil.which("bash") or "sh", "-c", self.line]
         environment = command_environment()
         async with self.host.watch(self.call, sandboxed=reach != "outside") as watch:
             if reach != "outside":

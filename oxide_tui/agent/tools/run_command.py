@@ -42,5 +42,4 @@ class RunCommand(Tool):
             ending, summary = f"[Stopped at the time limit of {seconds:g} s.]", "timed out"
         else:
             ending, summary = f"[Exit status {command.status}.]", f"exit {command.status}"
-        text = "\n".join(part for part in (command.output.text(), ending, command.remark) if part)
-        return Result(text, summary, ok=command.status == 0)
+        return Result(f"{command.transcript()}\n{ending}".removeprefix("\n"), summary, ok=command.status == 0)

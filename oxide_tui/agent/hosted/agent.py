@@ -1,0 +1,57 @@
+"""A hosted agent behind the same protocol as the built-in loop."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from oxide_tui.agent.conversation import sendable
+from oxide_tui.agent.events import MessageAdded, Notice
+from oxide_tui.agent.prompts import with_notes
+from oxide_tui.agent.protocol import Host, Request
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.hosted.link import Link
+
+_READ_ONLY = "This turn is read-only. Answer without changing any file or running any command."
+
+
+class HostedAgent:
+    def __init__(self, name: str, command: Sequence[str]) -> None:
+        self._name = name
+        self._command = command
+        self._link: Link | None = None
+        self._untold: list[str] = []  # the protocol has no way to give the reason for a denial at the time
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    async def run(self, request: Request, host: Host) -> None:
+        # The protocol's library takes a second to load, which would freeze the screen.
+        await asyncio.to_thread(import_module, "oxide_tui.agent.hosted.link")
+        from oxide_tui.agent.hosted.link import Link
+        from oxide_tui.agent.hosted.turn import Turn
+
+        # Notes are told once, so they are kept until a prompt has carried them.
+        self._untold += request.notes
+        turn = Turn(host, read_only=request.read_only)
+        if self._link and not self._link.is_alive:
+            await self.close()
+        async with host.watch("", sandboxed=False) as watch:
+            link = self._link = self._link or Link(self._name, self._command)
+            await link.prepare(request, host)
+            notes = [*dict.fromkeys(self._untold), *([_READ_ONLY] if request.read_only else [])]
+            prompt = sendable(with_notes(replace(request, notes=notes)))
+            host.emit(MessageAdded({"role": "user", "content": prompt}))
+            self._untold = turn.permissions.reasons
+            await link.prompt(prompt, turn)
+        if request.read_only and (watch.changed or turn.calls.changed_files):
+            warning = f"Files changed although the turn was read-only: {self._name} cannot be held to that."
+            host.emit(Notice(warning, "warning"))
+
+    async def close(self) -> None:
+        link, self._link = self._link, None
+        if link:
+            await link.close()

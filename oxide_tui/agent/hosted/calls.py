@@ -1,0 +1,178 @@
+"""A hosted agent's tool calls, which arrive as patches, turned into our events."""
+
+import difflib
+import json
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+
+from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
+from oxide_tui.agent.limits import MAX_BYTES, cut_line, fitting
+from oxide_tui.agent.protocol import Host
+from oxide_tui.errors import OxideError
+
+Patch = schema.ToolCallStart | schema.ToolCallUpdate
+
+LOOKING = ("read", "search", "think", "fetch")
+_SHOWN_AS: dict[str, tuple[ToolKind, str]] = {
+    "read": ("read", "Read"),
+    "edit": ("edit", "Edit"),
+    "delete": ("edit", "Delete"),
+    "move": ("edit", "Move"),
+    "search": ("search", "Search"),
+    "execute": ("command", "Run"),
+    "think": ("other", "Think"),
+    "fetch": ("other", "Fetch"),
+}
+_LONGEST_DIFFED = 200_000  # characters; difflib is slow, and the host shows the real diff anyway
+
+
+def text_of(block: object) -> str:
+    """A content block as text. What has none is named."""
+    match block:
+        case schema.TextContentBlock():
+            return block.text
+        case schema.ResourceContentBlock():
+            return f"[{block.name}]({block.uri})"
+        case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as resource):
+            return resource.text
+    return f"[{getattr(block, 'type', 'content')}]"
+
+
+def capped(text: str) -> str:
+    lines = text[: MAX_BYTES * 2].split("\n")
+    shown = fitting(map(cut_line, lines))
+    return "\n".join(shown if len(shown) == len(lines) else [*shown, "[…]"])
+
+
+@dataclass
+class Call:
+    id: str
+    workspace: Path
+    title: str = ""
+    kind: str = "other"
+    status: str = "pending"
+    content: list[Any] = field(default_factory=list)
+    locations: list[schema.ToolCallLocation] = field(default_factory=list)
+    raw_input: Any = None
+    streamed: str = ""  # the output that has been shown live
+    terminal_output: str = ""
+    started: bool = False
+    finished: bool = False
+    denied: bool = False
+
+    def apply(self, patch: Patch) -> None:
+        for name in ("title", "kind", "status", "content", "locations", "raw_input"):
+            if value := getattr(patch, name):
+                setattr(self, name, value)
+
+    @property
+    def command(self) -> str:
+        given = self.raw_input.get("command") if isinstance(self.raw_input, dict) else None
+        if self.kind != "execute" or not given:
+            return ""
+        return shlex.join(map(str, given)) if isinstance(given, list) else str(given)
+
+    @property
+    def is_described(self) -> bool:
+        """Agents announce a call before they know its arguments, and a shown line cannot be reworded."""
+        known = self.command if self.kind == "execute" else self.locations or self.raw_input
+        return self.status != "pending" or bool(known)
+
+    @property
+    def shown_as(self) -> tuple[ToolKind, str]:
+        return _SHOWN_AS.get(self.kind, ("other", "Use"))
+
+    @property
+    def subject(self) -> str:
+        kind, verb = self.shown_as
+        if kind in ("read", "edit") and self.locations:
+            return ", ".join(dict.fromkeys(self._name(location.path) for location in self.locations))
+        pattern = (
+            self.raw_input.get("pattern") if kind == "search" and isinstance(self.raw_input, dict) else ""
+        )
+        return self.command or str(pattern or "") or self.title.removeprefix(f"{verb} ")
+
+    @property
+    def text(self) -> str:
+        blocks = [each.content for each in self.content if isinstance(each, schema.ContentToolCallContent)]
+        return "\n".join(map(text_of, blocks))
+
+    @property
+    def diffs(self) -> str:
+        edits = [each for each in self.content if isinstance(each, schema.FileEditToolCallContent)]
+        return "\n".join(map(self._diff, edits))
+
+    @property
+    def particulars(self) -> str:
+        """What the user needs to judge the call, beyond its subject."""
+        given = json.dumps(self.raw_input, indent=2, ensure_ascii=False) if self.raw_input else ""
+        return capped(self.diffs or self.text or ("" if self.command else given))
+
+    def _name(self, path: str) -> str:
+        return path.removeprefix(f"{self.workspace}/")
+
+    def _diff(self, edit: schema.FileEditToolCallContent) -> str:
+        old, new, name = edit.old_text or "", edit.new_text, self._name(edit.path)
+        if len(old) + len(new) > _LONGEST_DIFFED:
+            return f"{name}: {len(old):,} characters become {len(new):,}"
+        return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), name, name, lineterm=""))
+
+
+class Calls:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._calls: dict[str, Call] = {}
+        self.changed_files = False
+
+    async def update(self, patch: Patch) -> Call:
+        call = self._calls.setdefault(patch.tool_call_id, Call(patch.tool_call_id, self._host.workspace))
+        if call.finished:
+            return call
+        call.apply(patch)
+        if call.is_described:
+            self.start(call)
+        if call.status in ("completed", "failed"):
+            await self._record_changes(call)
+            self.finish(call, "denied" if call.denied else "done" if call.status == "completed" else "failed")
+        elif call.kind == "execute" and call.status == "in_progress":
+            self._stream(call)
+        return call
+
+    def start(self, call: Call) -> None:
+        if not call.started:
+            call.started = True
+            self._host.emit(ToolStarted(call.id, *call.shown_as, call.subject))
+
+    def finish(self, call: Call, summary: str) -> None:
+        self.start(call)
+        call.finished = True
+        output = capped("\n".join(filter(None, (call.terminal_output or call.text, call.diffs))))
+        self._host.emit(ToolFinished(call.id, summary == "done", summary, output))
+
+    def running(self, kind: ToolKind | None = None) -> list[Call]:
+        """The unfinished calls, oldest first."""
+        return [
+            call for call in self._calls.values() if not call.finished and kind in (None, call.shown_as[0])
+        ]
+
+    def _stream(self, call: Call) -> None:
+        text = call.text[:MAX_BYTES]
+        if text.startswith(call.streamed) and (more := text[len(call.streamed) :]):
+            call.streamed = text
+            self._host.emit(ToolOutput(call.id, more))
+
+    async def _record_changes(self, call: Call) -> None:
+        """Have the host show, under this call, what the agent has written to the disk itself."""
+        if call.kind in LOOKING:
+            return
+        try:
+            async with self._host.watch(call.id, sandboxed=False) as watch:
+                pass
+        except OxideError as error:
+            self._host.emit(Notice(str(error), "warning"))
+        else:
+            self.changed_files |= bool(watch.changed)

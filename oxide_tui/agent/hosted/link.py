@@ -1,0 +1,205 @@
+"""One run of a hosted agent's program: the handshake, its session, and what we ask of it."""
+
+import asyncio
+import json
+import logging
+import shlex
+from asyncio.subprocess import PIPE
+from collections.abc import Coroutine, Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any, TypeVar, cast
+
+import acp
+from acp import RequestError, schema
+
+from oxide_tui import __version__
+from oxide_tui.agent.commands.child import child
+from oxide_tui.agent.commands.environment import user_environment
+from oxide_tui.agent.events import AgentSessionOpened, Notice
+from oxide_tui.agent.hosted.client import Client
+from oxide_tui.agent.hosted.modes import Modes, Opened
+from oxide_tui.agent.hosted.turn import Turn
+from oxide_tui.agent.hosted.wire import Wire, quoted
+from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.errors import OxideError
+
+# With no handler of its own, the library's log would be printed over the screen.
+logging.getLogger("acp").addHandler(logging.NullHandler())
+logging.getLogger("acp").propagate = False
+
+_Answer = TypeVar("_Answer")
+_SECONDS_TO_CANCEL = 1
+_SIGN_IN_NEEDED = RequestError.auth_required().code
+_OFFERED = schema.ClientCapabilities(
+    fs=schema.FileSystemCapabilities(read_text_file=True, write_text_file=True), terminal=True
+)
+_EARLY_ENDS = {
+    "max_tokens": "ran into its model's output limit. Tell it to go on",
+    "max_turn_requests": "reached its limit of steps. Tell it to continue",
+    "refusal": "refused to go on. Try other words",
+    "cancelled": "cancelled the turn itself. Send the prompt again",
+}
+
+
+class _Declined(OxideError):
+    """The agent answered with an error, and is still there."""
+
+
+class Link:
+    _wire: Wire
+    _connection: acp.core.ClientSideConnection
+    _greeting: schema.InitializeResponse
+
+    def __init__(self, name: str, command: Sequence[str]) -> None:
+        self._name = name
+        self._command = command
+        self._client = Client()
+        self._resources = AsyncExitStack()
+        self._started = False
+        self._patience = 0.0
+        self._session = ""
+        self._modes = Modes()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._started and self._wire.is_open
+
+    async def prepare(self, request: Request, host: Host) -> None:
+        """Start the program if need be, and bring it to the request's session and mode."""
+        self._patience = host.settings.limits.reply_timeout
+        try:
+            if not self._started:
+                await self._start(host)
+            if not self._session or request.agent_session != self._session:
+                await self._open_session(request.agent_session, host)
+            await self._set_mode(read_only=request.read_only)
+        except BaseException:
+            await self._kill()
+            raise
+
+    async def prompt(self, text: str, turn: Turn) -> None:
+        """One turn. When this returns or raises, the agent has stopped working or is dead."""
+        self._client.begin(self._session, turn)
+        content = schema.TextContentBlock(type="text", text=text)
+        pending = asyncio.create_task(self._ask(self._connection.prompt(self._session, [content])))
+        try:
+            response = await asyncio.shield(pending)
+        except asyncio.CancelledError:
+            await self._cancel(pending, turn)
+            raise
+        finally:
+            self._client.end()
+            await turn.finish()
+        turn.account_for(response.usage)
+        await self._set_mode(read_only=False)  # or a later resume would find the session read-only
+        if response.stop_reason in _EARLY_ENDS:
+            raise OxideError(f"{self._name} {_EARLY_ENDS[response.stop_reason]}.")
+
+    async def close(self) -> None:
+        try:
+            if self.is_alive:
+                await self._wire.close()
+                await self._wire.exited()
+        finally:
+            await self._kill()
+
+    async def _kill(self) -> None:
+        self._started = False
+        await self._resources.aclose()
+
+    async def _start(self, host: Host) -> None:
+        program = child(self._command, host.workspace, user_environment(), stdin=PIPE)
+        self._wire = Wire(await self._resources.enter_async_context(program))
+        self._connection = acp.connect_to_agent(cast(acp.Client, self._client), self._wire)
+        self._resources.push_async_callback(self._connection.close)
+        self._started = True
+        self._greeting = schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION)
+        us = schema.Implementation(name="openoxide", title="OpenOxide", version=__version__)
+        self._greeting = await self._ask(self._connection.initialize(acp.PROTOCOL_VERSION, _OFFERED, us))
+        if self._greeting.protocol_version != acp.PROTOCOL_VERSION:
+            raise OxideError(
+                f"{self._name} speaks Agent Client Protocol version {self._greeting.protocol_version}, "
+                f"and OpenOxide version {acp.PROTOCOL_VERSION}. Update the older of the two."
+            )
+
+    async def _open_session(self, earlier: str, host: Host) -> None:
+        folder = str(host.workspace)
+        if earlier:
+            try:
+                self._session, self._modes = earlier, Modes.of(await self._resume(earlier, folder))
+                self._client.cost = None
+                return
+            except _Declined as error:
+                host.emit(
+                    Notice(f"{error} It starts afresh, with no memory of the earlier turns.", "warning")
+                )
+        opened = await self._ask(self._connection.new_session(cwd=folder, mcp_servers=[]))
+        self._session, self._modes = opened.session_id, Modes.of(opened)
+        self._client.cost = 0.0
+        host.emit(AgentSessionOpened(self._name, self._session))
+
+    async def _resume(self, session: str, folder: str) -> Opened:
+        able = self._greeting.agent_capabilities or schema.AgentCapabilities()
+        if able.session_capabilities and able.session_capabilities.resume is not None:
+            return await self._ask(self._connection.resume_session(session, folder, mcp_servers=[]))
+        if able.load_session:
+            return await self._ask(self._connection.load_session(folder, session, mcp_servers=[]))
+        raise _Declined(f"{self._name} cannot resume a session.")
+
+    async def _set_mode(self, *, read_only: bool) -> None:
+        if switch := self._modes.switch(self._connection, self._session, read_only=read_only):
+            await self._ask(switch)
+
+    async def _cancel(self, pending: asyncio.Task[Any], turn: Turn) -> None:
+        """An agent that does not stop when asked is killed, or it would go on writing unwatched."""
+        try:
+            with suppress(TimeoutError, ConnectionError):
+                async with asyncio.timeout(_SECONDS_TO_CANCEL):
+                    await self._connection.cancel(self._session)
+                    turn.interrupt()
+                    await asyncio.wait([pending])
+        finally:
+            if pending.cancel():
+                await self._kill()
+            await asyncio.gather(pending, return_exceptions=True)
+
+    async def _ask(self, request: Coroutine[Any, Any, _Answer]) -> _Answer:
+        """The answer to a request. Every way in which that can fail becomes an `OxideError`."""
+        pending = asyncio.create_task(request)
+        try:
+            while not pending.done() and self._wire.silence < self._patience:
+                await asyncio.wait([pending], timeout=self._patience - self._wire.silence)
+            if pending.done():
+                return pending.result()
+            fault = (
+                f"said nothing for {self._patience:g} s and was stopped.{self._wire.last_words} "
+                "If it needs longer, raise `limits.reply_timeout`."
+            )
+        except RequestError as error:
+            if error.code != _SIGN_IN_NEEDED:
+                raise _Declined(f"{self._name} reported an error: {_described(error)}.") from error
+            fault = self._sign_in_help(error)
+        except ConnectionError:
+            fault = f"{await self._wire.fault()} If it does so again, check `{shlex.join(self._command)}`."
+        except ValueError:
+            fault = "gave an answer that the Agent Client Protocol does not allow. Update it, or try another."
+        finally:
+            pending.cancel()
+        await self._kill()
+        raise OxideError(f"{self._name} {fault}")
+
+    def _sign_in_help(self, error: RequestError) -> str:
+        ways = [
+            f"{method.name} ({method.description})" if method.description else method.name
+            for method in self._greeting.auth_methods or ()
+        ]
+        offer = f" It offers: {quoted('; '.join(ways), 600)}." if ways else ""
+        return (
+            f"needs you to sign in: {_described(error)}.{offer} "
+            "Sign in with its own program in a terminal, then send the prompt again."
+        )
+
+
+def _described(error: RequestError) -> str:
+    details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
+    return quoted(f"{error}{details}", 500).rstrip(".")

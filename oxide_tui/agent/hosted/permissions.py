@@ -1,0 +1,76 @@
+"""A hosted agent's requests for leave, put to the user one at a time."""
+
+import asyncio
+import shlex
+from collections.abc import Coroutine, Sequence
+from typing import Any, TypeVar
+
+from acp import schema
+
+from oxide_tui.agent.hosted.calls import LOOKING, Call
+from oxide_tui.agent.protocol import Approval, Host
+from oxide_tui.text import one_line
+
+_Answer = TypeVar("_Answer")
+
+
+class Permissions:
+    def __init__(self, host: Host, *, read_only: bool) -> None:
+        self._host = host
+        self._read_only = read_only
+        self._one_at_a_time = asyncio.Lock()
+        self._questions: set[asyncio.Task[Any]] = set()
+        self._withdrawn = False
+        self._allowed_commands: list[Call] = []
+        self.reasons: list[str] = []  # for denials, as notes to the agent
+
+    async def choose(self, call: Call, options: Sequence[schema.PermissionOption]) -> str | None:
+        """The id of the option that the user's answer stands for; None if the question was withdrawn."""
+        allowed = await self.unless_withdrawn(self._ask(call))
+        if allowed is None:
+            return None
+        call.denied = not allowed
+        if allowed and call.kind == "execute":
+            self._allowed_commands.append(call)
+        # An agent may keep an "always" for ever, so the host remembers "for this session" instead.
+        kinds = ("allow_once", "allow_always") if allowed else ("reject_once", "reject_always")
+        return next((option.option_id for kind in kinds for option in options if option.kind == kind), None)
+
+    def take_leave_for(self, words: Sequence[str]) -> Call | None:
+        """The allowed call that named this very command, if there is one. Its leave is used up."""
+        spellings = {shlex.join(words), " ".join(words)}
+        if len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc"):
+            spellings.add(words[2])
+        call = next((call for call in self._allowed_commands if call.subject.strip("`") in spellings), None)
+        if call:
+            self._allowed_commands.remove(call)
+        return call
+
+    async def unless_withdrawn(self, question: Coroutine[Any, Any, _Answer]) -> _Answer | None:
+        async def in_turn() -> _Answer | None:
+            async with self._one_at_a_time:
+                return None if self._withdrawn else await question
+
+        task = asyncio.create_task(in_turn())
+        self._questions.add(task)
+        task.add_done_callback(lambda _: question.close())
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        return None if task.cancelled() else task.result()
+
+    def withdraw(self) -> None:
+        """The turn is over: take open questions off the screen, and ask no more."""
+        self._withdrawn = True
+        for question in self._questions:
+            question.cancel()
+
+    async def _ask(self, call: Call) -> bool:
+        if self._read_only and call.kind not in LOOKING:
+            return False
+        subject = f"{call.shown_as[1]} {call.subject}"
+        answer = await self._host.approve(Approval("action", subject, call.particulars))
+        if answer.choice == "no" and answer.reason:
+            self.reasons.append(f'"{one_line(subject, 120)}" was denied: {answer.reason}')
+        return answer.choice != "no"

@@ -1,0 +1,167 @@
+"""Our side of one turn of a hosted agent: showing what it says, and serving what it asks."""
+
+import asyncio
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from acp import schema
+
+from oxide_tui.agent.commands.shell import MAX_SECONDS, Command, Denied
+from oxide_tui.agent.conversation import sendable
+from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent
+from oxide_tui.agent.hosted.calls import Call, Calls, text_of
+from oxide_tui.agent.hosted.permissions import Permissions
+from oxide_tui.agent.hosted.terminals import Terminal, Terminals
+from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.tools.paths import locate
+from oxide_tui.agent.tools.textfile import load
+from oxide_tui.errors import OxideError
+from oxide_tui.llm.model import TextDelta, ThoughtDelta, Usage
+
+
+class Turn:
+    def __init__(self, host: Host, *, read_only: bool) -> None:
+        self._host = host
+        self._read_only = read_only
+        # The library handles each message in a task of its own. This keeps their effects in order.
+        self._in_order = asyncio.Lock()
+        self._said: list[str] = []
+        self._message: str | None = None
+        self._spent = Spent(Usage())
+        self._over = False
+        self.calls = Calls(host)
+        self.permissions = Permissions(host, read_only=read_only)
+        self.terminals = Terminals()
+
+    async def show(self, update: object) -> None:
+        async with self._in_order:
+            match update:
+                case schema.AgentMessageChunk():
+                    self._say(update)
+                case schema.AgentThoughtChunk():
+                    self._host.emit(ThoughtDelta(sendable(text_of(update.content))))
+                case schema.AgentPlanUpdate():
+                    steps = tuple(PlanStep(entry.content, entry.status) for entry in update.entries)
+                    self._host.emit(PlanUpdated(steps))
+                case schema.ToolCallStart() | schema.ToolCallProgress():
+                    await self.calls.update(update)
+
+    def _say(self, chunk: schema.AgentMessageChunk) -> None:
+        text = sendable(text_of(chunk.content))
+        if self._said and chunk.message_id != self._message:
+            text = f"\n\n{text}"
+        self._message = chunk.message_id
+        self._said.append(text)
+        self._host.emit(TextDelta(text))
+
+    def note_usage(self, update: schema.UsageUpdate, cost: float) -> None:
+        self._spent = Spent(Usage(cost=cost), update.used, update.size)
+        self._host.emit(self._spent)
+
+    def account_for(self, usage: schema.Usage | None) -> None:
+        if usage:
+            self._host.emit(replace(self._spent, usage=Usage(usage.input_tokens, usage.output_tokens)))
+
+    async def permit(
+        self, patch: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]
+    ) -> str | None:
+        async with self._in_order:
+            call = await self.calls.update(patch)
+            self.calls.start(call)
+        return await self.permissions.choose(call, options)
+
+    async def read(self, path: str, line: int, limit: int | None) -> str | None:
+        _, file = await asyncio.to_thread(load, self._host.workspace, path)
+        if not file:
+            return None
+        *ended, last = sendable(file.text).split("\n")
+        return "".join([*(f"{each}\n" for each in ended), last][line - 1 :][:limit])
+
+    async def write(self, path: str, text: str) -> None:
+        try:
+            await self._write(path, sendable(text))
+        except OxideError as error:
+            self._host.emit(Notice(f"A write by the agent was refused. {error}", "warning"))
+            raise
+
+    async def _write(self, path: str, text: str) -> None:
+        workspace = self._host.workspace
+        place, file = await asyncio.to_thread(load, workspace, path)
+        content = await asyncio.to_thread(file.rewritten, text) if file else text.encode()
+        if file and file.content == content:
+            return
+        async with self._in_order:
+            self._check_may_act()
+            edits = self.calls.running("edit")
+            named = [call for call in edits if any(each.path == path for each in call.locations)]
+            if call := next(reversed(named or edits), None):
+                self.calls.start(call)
+            try:
+                await self._host.write(
+                    call.id if call else "", place.path, content, file.content if file else None
+                )
+            except OxideError:
+                # OpenCode asks us to write a file while it writes the same itself, and may be first.
+                _, now = await asyncio.to_thread(load, workspace, path)
+                if not now or now.content != content:
+                    raise
+
+    async def start(
+        self, words: Sequence[str], variables: Mapping[str, str], folder: Path, byte_limit: int | None
+    ) -> str:
+        """Start a command once it is approved, and return its terminal's id."""
+        place = await asyncio.to_thread(locate, self._host.workspace, str(folder))
+        # Agents send either a program with its arguments, or a whole shell line as the program.
+        line = shlex.join(words) if len(words) > 1 else words[0]
+        if variables:
+            line = f"export {shlex.join(map('='.join, variables.items()))}; {line}"
+        name = self.terminals.new_id()
+        async with self._in_order:
+            self._check_may_act()
+            allowed = self.permissions.take_leave_for(words)
+            call = allowed or next(reversed(self.calls.running("command")), None)
+            if call is None or call.finished:
+                announcement = schema.ToolCallUpdate(tool_call_id=name, kind="execute", title=line)
+                call = await self.calls.update(announcement)
+            self.calls.start(call)
+        command = Command(self._host, call.id, line, place.path, MAX_SECONDS)
+        try:
+            reach = await self.permissions.unless_withdrawn(command.ask(allowed=allowed is not None))
+        except Denied:
+            call.denied = True
+            self._command_ended(call, command, own_line=call.id == name)
+            raise
+        self._check_may_act()
+        assert reach  # a question is withdrawn only when the turn is over
+        self.terminals[name] = Terminal(
+            command, reach, byte_limit, lambda: self._command_ended(call, command, own_line=call.id == name)
+        )
+        return name
+
+    def _command_ended(self, call: Call, command: Command, *, own_line: bool) -> None:
+        call.terminal_output = command.transcript()
+        if own_line and not call.finished:
+            failure = "stopped" if command.status is None else f"exit {command.status}"
+            self.calls.finish(call, "denied" if call.denied else "done" if command.status == 0 else failure)
+
+    def _check_may_act(self) -> None:
+        if self._over:
+            raise OxideError("The turn is over.")
+        if self._read_only:
+            raise OxideError("This turn is read-only.")
+
+    def interrupt(self) -> None:
+        self._over = True
+        self.permissions.withdraw()
+        self.terminals.stop_all()
+
+    async def finish(self) -> None:
+        async with self._in_order:  # after the requests that came before the end
+            self.interrupt()
+        await self.terminals.wait_for_all()
+        for call in self.calls.running():
+            self.calls.finish(call, "denied" if call.denied else "interrupted")
+        if said := "".join(self._said).strip():
+            self._host.emit(MessageAdded({"role": "assistant", "content": said}))

@@ -1,0 +1,106 @@
+"""An agent's standard streams as the protocol library's transport, with an ear for what goes wrong."""
+
+import asyncio
+import json
+import os
+import time
+from asyncio.subprocess import Process
+from contextlib import suppress
+from typing import Any
+
+from oxide_tui.llm.keys import secret_variables
+from oxide_tui.text import one_line
+
+_KEPT_BYTES = 4000
+_LAST_WORDS = 400
+_SECONDS_TO_EXIT = 1
+_SHORTEST_KEY = 8
+
+
+def quoted(text: str, limit: int) -> str:
+    """An agent's own words, short and with no key in them."""
+    for name in secret_variables(os.environ):
+        if len(os.environ[name]) >= _SHORTEST_KEY:
+            text = text.replace(os.environ[name], f"${name}")
+    return one_line(text, limit)
+
+
+class Wire:
+    """The library's own transport passes over junk in silence, and cannot tell whose turn it is to speak."""
+
+    def __init__(self, process: Process) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self._process = process
+        self._stdin, self._stdout = process.stdin, process.stdout
+        self._errors = b""
+        self._listener = asyncio.create_task(self._listen(process.stderr))
+        self._owed: set[str] = set()  # the agent's requests that we have not answered
+        self._last_message = time.monotonic()
+        self._junk = ""
+        self._ended = False
+
+    @property
+    def is_open(self) -> bool:
+        return not self._ended and self._process.returncode is None
+
+    @property
+    def silence(self) -> float:
+        """Seconds for which the agent has said nothing, while it was not waiting for us or the user."""
+        return 0 if self._owed else time.monotonic() - self._last_message
+
+    async def send(self, message: dict[str, Any]) -> None:
+        self._last_message = time.monotonic()
+        if "method" not in message:
+            self._owed.discard(repr(message.get("id")))
+        if self._stdin.is_closing():
+            raise ConnectionError
+        self._stdin.write(json.dumps(message).encode() + b"\n")
+        await self._stdin.drain()
+
+    async def receive(self) -> dict[str, Any] | None:
+        line = b"\n"
+        try:
+            while line.isspace():
+                line = b"(a line with no end)"  # what is left here when the next one is over the limit
+                line = await self._stdout.readline()
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            message = None
+        if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
+            self._ended = True
+            self._junk = quoted(line[:_KEPT_BYTES].decode(errors="replace"), 120)
+            return None
+        self._last_message = time.monotonic()
+        if "method" in message and "id" in message:
+            self._owed.add(repr(message["id"]))
+        return message
+
+    async def close(self) -> None:
+        """The end of its input asks an agent to save its state and leave."""
+        self._ended = True
+        self._stdin.close()
+
+    async def exited(self) -> bool:
+        """Give the agent a moment to leave, and say whether it did."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_EXIT):
+                await self._process.wait()
+                await asyncio.shield(self._listener)
+        return self._process.returncode is not None
+
+    async def fault(self) -> str:
+        """Why the connection broke, to follow the agent's name."""
+        if self._junk:
+            return f"printed something that is not the Agent Client Protocol: “{self._junk}”."
+        if await self.exited():
+            return f"stopped with exit status {self._process.returncode}.{self.last_words}"
+        return f"broke the connection.{self.last_words}"
+
+    @property
+    def last_words(self) -> str:
+        words = quoted(self._errors.decode(errors="replace"), _KEPT_BYTES)[-_LAST_WORDS:]
+        return f" Its last words: “{words}”." if words else ""
+
+    async def _listen(self, stderr: asyncio.StreamReader) -> None:
+        while data := await stderr.read(65536):
+            self._errors = (self._errors + data)[-_KEPT_BYTES:]

@@ -1,0 +1,274 @@
+"""Each start of the scripted agent costs about a second, so a test plays several turns where it can."""
+
+import asyncio
+import json
+import shlex
+
+import pytest
+
+from oxide_tui.agent.events import (
+    AgentSessionOpened,
+    Notice,
+    PlanUpdated,
+    Spent,
+    ToolFinished,
+    ToolOutput,
+    ToolStarted,
+)
+from oxide_tui.agent.hosted.agent import HostedAgent
+from oxide_tui.agent.protocol import Answer, Request
+from oxide_tui.config.table import Limits, Settings
+from oxide_tui.errors import OxideError
+from oxide_tui.llm.model import TextDelta, ThoughtDelta
+from tests.agent.processes import DAEMON, is_held, until
+from tests.support.acp_agent import heard, scripted_agent
+from tests.support.programs import needs
+
+
+class Hosting:
+    def __init__(self, host, folder):
+        self.host, self.folder = host, folder
+        self.agent = None
+
+    def script(self, *turns, **options):
+        self.agent = HostedAgent("scripted", scripted_agent(self.folder, *turns, **options))
+
+    async def turn(self, **request):
+        sessions = [event.id for event in self.host.of(AgentSessionOpened)]
+        request.setdefault("agent_session", sessions[-1] if sessions else "")
+        await self.agent.run(Request("go", **request), self.host)
+
+    async def interrupt(self, ready):
+        task = asyncio.create_task(self.turn())
+        await ready
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    def heard(self, kind):
+        return heard(self.folder, kind)
+
+    @property
+    def summaries(self):
+        return [event.summary for event in self.host.of(ToolFinished)]
+
+
+@pytest.fixture
+async def hosting(host, tmp_path, capfd):
+    hosting = Hosting(host, tmp_path)
+    yield hosting
+    await hosting.agent.close()
+    assert capfd.readouterr() == ("", "")
+
+
+async def test_text_thoughts_plans_and_costs_stream_from_one_process(hosting, host):
+    unknown = {"jsonrpc": "2.0", "method": "session/update", "params": {"update": {"sessionUpdate": "novel"}}}
+    hosting.script(
+        [["think", "Hm."], ["plan", "a", "b"], ["say", "Hel"], ["say", "lo"], ["spend", 10, 100, 0.25]],
+        [["print", json.dumps(unknown)], ["spend", 30, 100, 0.75]],
+    )
+    await hosting.turn()
+    await hosting.turn(notes=["Turn 1 was undone."])
+    assert (
+        host.of(TextDelta) == [TextDelta("Hel"), TextDelta("lo")] and host.of(ThoughtDelta)[0].text == "Hm."
+    )
+    assert [step.text for step in host.of(PlanUpdated)[0].steps] == ["a", "b"]
+    assert [(each.context_used, each.usage.cost) for each in host.of(Spent)] == [(10, 0.25), (30, 0.5)]
+    assert host.messages[:2] == [{"role": "user", "content": "go"}, {"role": "assistant", "content": "Hello"}]
+    assert "Turn 1 was undone." in hosting.heard("prompt")[1]
+    assert len(hosting.heard("started")) == len(hosting.heard("new")) == 1
+    await hosting.turn(agent_session="")
+    assert len(hosting.heard("new")) == 2
+
+
+async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosting, host, repo):
+    repo.write("win.txt", b"\xef\xbb\xbfone\r\ntwo\r\n")
+    hosting.script(
+        [["read", "poem.txt", 2, 2], ["write", "win.txt", "one\n2\n"], ["direct", "util.py", "size = 2\n"]],
+        [["shell", "touch unannounced"]],
+        [
+            ["read", "missing"],
+            ["read", "../home/.gitconfig"],
+            ["write", "../out", "x"],
+            ["write", ".git/x", "x"],
+        ],
+    )
+    await hosting.turn()
+    read, served, direct = host.of(ToolStarted)
+    assert (read.verb, read.subject, direct.kind, direct.subject) == ("Read", "poem.txt", "edit", "util.py")
+    assert hosting.heard("completed")[0] == "verse 02\nverse 03\n"
+    assert (
+        host.written == [(served.call, repo.path / "win.txt")]
+        and repo.read("win.txt") == "\ufeffone\r\n2\r\n"
+    )
+    assert [watch.call for watch in host.watches if watch.changed] in ([direct.call], [served.call])
+    await hosting.turn()
+    assert host.watches[-1].changed == [repo.path / "unannounced"] and not host.watches[-1].sandboxed
+    await hosting.turn()
+    assert hosting.summaries == ["done"] * 3 + ["failed"] * 4 and len(host.written) == 1
+    assert len(host.of(Notice)) == 2
+
+
+async def test_permission_is_the_users_and_a_reason_goes_with_the_next_prompt(hosting, host, repo):
+    hosting.script(*[[["direct", "new.txt", "fresh\n", True]]] * 2)
+    host.answers["action"] = Answer("no", "Not that file.")
+    await hosting.turn()
+    assert not repo.exists("new.txt")
+    host.answers["action"] = Answer("session")
+    await hosting.turn()
+    assert repo.exists("new.txt") and hosting.summaries == ["denied", "done"]
+    assert hosting.heard("permission") == ["reject_once", "allow_once"]
+    assert host.asked[0].subject == "Edit new.txt" and "+fresh" in host.asked[0].detail
+    assert "Not that file." in hosting.heard("prompt")[1]
+
+
+@needs("bwrap")
+async def test_terminals_run_in_the_sandbox_and_are_asked_for_once(hosting, host, repo):
+    repo.write("sub/file", "")
+    options = {
+        "args": ["-c", "echo $A ${PWD##*/}"],
+        "env": [{"name": "A", "value": "x y"}],
+        "cwd": str(repo.path / "sub"),
+    }
+    hosting.script(
+        [["run", "touch made .git/made 2>/dev/null; echo ran", True]],
+        [["run", "echo another", "echo this"], ["run", "sh", False, options]],
+        [
+            ["run", "echo aééé", False, {"output_byte_limit": 5}],
+            ["run", "echo up; sleep 600", False, {"kill": True}],
+        ],
+        [["run_unannounced", "exit 4"], ["run", "true", False, {"cwd": str(repo.path.parent)}]],
+        [["run", "touch denied"]],
+    )
+    host.answers["action"] = Answer("once")
+    await hosting.turn()
+    assert repo.exists("made") and not repo.exists(".git/made")
+    assert [each.kind for each in host.asked] == ["action"]
+    assert host.of(ToolOutput) == [ToolOutput(host.of(ToolStarted)[0].call, "ran\n")]
+    await hosting.turn()
+    assert [each.kind for each in host.asked[1:]] == ["action", "command", "command"]
+    await hosting.turn()
+    assert hosting.heard("completed")[2:] == [
+        ["x y sub", False, 0],
+        ["éé", True, 0],
+        ["up", False, "SIGKILL"],
+    ]
+    await hosting.turn()
+    host.answers["command"] = Answer("no", "Too risky.")
+    await hosting.turn()
+    assert hosting.summaries[-3:] == ["exit 4", "failed", "denied"] and not repo.exists("denied")
+    assert "Too risky." in hosting.heard("failed")[-1]
+
+
+@needs("bwrap", "flock", "setsid")
+async def test_cancelling_stops_the_agent_its_question_and_its_command(hosting, host, repo):
+    hosting.script(
+        [["say", "So far"], ["wait"]], [["direct", "a", "x", True]], [["run", f"{DAEMON}; sleep 600"]]
+    )
+    host.answers["action"] = asyncio.Event().wait
+    await hosting.interrupt(host.wait_for(TextDelta))
+    assert host.messages[-1]["content"] == "So far"
+    await hosting.interrupt(until(lambda: host.asked))
+    assert hosting.heard("permission") == ["cancelled"]
+    await hosting.interrupt(host.wait_for(ToolOutput, "started"))
+    assert not is_held(repo.path / "lock")
+    assert len(hosting.heard("cancelled")) == 3 and len(hosting.summaries) == 2
+
+
+@needs("flock", "setsid")
+async def test_an_agent_that_ignores_a_cancel_is_killed_with_all_that_it_started(hosting, host, repo):
+    hosting.script([["shell", DAEMON], ["say", "Busy"], ["hang"]])
+    await hosting.interrupt(host.wait_for(TextDelta))
+    assert not is_held(repo.path / "lock")
+
+
+@needs("flock", "setsid")
+async def test_closing_leaves_nothing_running(hosting, repo):
+    hosting.script([["shell", DAEMON]])
+    await hosting.turn()
+    assert is_held(repo.path / "lock")
+    await hosting.agent.close()
+    assert not is_held(repo.path / "lock")
+
+
+async def test_a_crash_is_explained_and_the_next_turn_resumes_or_says_it_cannot(
+    hosting, host, repo, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", "placeholder-key")
+    turns = [[["shell", "echo more >> made"], ["crash", "bad placeholder-key"]]] * 3
+    hosting.script(*turns)
+    for resume in (None, "resume", "load"):
+        scripted_agent(hosting.folder, *turns, resume=resume)
+        with pytest.raises(OxideError, match=r"scripted stopped with exit status 3.*bad \$OPENAI_API_KEY"):
+            await hosting.turn()
+        assert host.watches[-1].changed == [repo.path / "made"]
+    assert hosting.heard("resumed") == hosting.heard("new") * 2 and not host.of(Notice)
+    scripted_agent(hosting.folder, resume=None)
+    await hosting.turn()
+    assert host.said == "Done." and "cannot resume" in host.of(Notice)[0].text
+
+
+async def test_errors_early_ends_and_a_forgotten_session_are_told(hosting, host):
+    hosting.script([["fail", "Quota used up"]], [["stop", "max_tokens"]], [["print", "Welcome!"], ["wait"]])
+    with pytest.raises(OxideError, match="Quota used up"):
+        await hosting.turn(agent_session="forgotten")
+    assert "starts afresh" in host.of(Notice)[0].text
+    with pytest.raises(OxideError, match="output limit"):
+        await hosting.turn()
+    with pytest.raises(OxideError, match="not the Agent Client Protocol: “Welcome!”"):
+        await hosting.turn()
+    assert len(hosting.heard("started")) == 1
+
+
+async def test_silence_is_a_hang_unless_the_agent_waits_for_the_user(hosting, host):
+    hosting.script([], [["direct", "a", "x", True], ["say", "Thanks"], ["hang"]])
+    await hosting.turn()
+    host.settings = Settings(limits=Limits(reply_timeout=1))
+    host.answers["action"] = lambda: asyncio.sleep(1.3, Answer("once"))
+    with pytest.raises(OxideError, match="said nothing for 1 s"):
+        await hosting.turn()
+    assert host.said == "Thanks"
+
+
+async def test_sign_in_needs_are_shown_and_notes_wait_for_a_prompt_that_is_sent(hosting):
+    hosting.script(signed_in=False)
+    with pytest.raises(OxideError, match=r"sign in.*Run `scripted login`"):
+        await hosting.turn(notes=["Turn 1 was undone."])
+    scripted_agent(hosting.folder)
+    await hosting.turn()
+    assert "Turn 1 was undone." in hosting.heard("prompt")[0]
+
+
+async def test_a_read_only_turn_refuses_what_it_can_and_reports_the_rest(hosting, host, repo):
+    attempts = [["write", "a", "x"], ["direct", "b", "x", True], ["run", "touch c"], ["direct", "d", "x"]]
+    hosting.script(attempts, modes="option")
+    await hosting.turn(read_only=True)
+    assert repo.status() == "?? d" and not host.asked and "read-only" in hosting.heard("prompt")[0]
+    assert "although the turn was read-only" in host.of(Notice)[-1].text
+    scripted_agent(hosting.folder, modes="method")
+    await hosting.turn(read_only=True, agent_session="")
+    assert hosting.heard("mode") == ["plan", "build"] * 2
+
+
+def answering(result):
+    return [
+        "sh",
+        "-c",
+        f"read _; echo {shlex.quote(json.dumps({'jsonrpc': '2.0', 'id': 0} | result))}; cat >/dev/null",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "told"),
+    [
+        (["no-such-program"], "Cannot start no-such-program"),
+        (["true"], "exit status 0"),
+        (["sh", "-c", "echo '[1]'; cat"], "not the Agent Client Protocol"),
+        (answering({"result": "hello"}), "does not allow"),
+        (answering({"result": {"protocolVersion": 99}}), "version 99"),
+    ],
+)
+async def test_a_program_that_is_no_agent_is_explained(hosting, command, told):
+    hosting.agent = HostedAgent("other", command)
+    with pytest.raises(OxideError, match=told):
+        await hosting.turn()

@@ -1,0 +1,251 @@
+"""A small scripted agent on the Agent Client Protocol's library.
+
+    command = scripted_agent(tmp_path, [["say", "Hello"], ["direct", "a.txt", "new\n"]], [["crash"]])
+    oxide("run", "-c", f"agents.scripted={shlex.join(command)}", "--agent", "scripted", "any prompt")
+
+Each prompt plays the script's next turn, across restarts too, and "Done." follows the last. A step is the
+name of a `do_` method and its arguments. `heard(tmp_path)` is what the agent was sent and told, in order.
+"""
+
+import asyncio
+import gc
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+
+def scripted_agent(folder, *turns, resume="resume", signed_in=True, modes=None):
+    """The agent's command line. `resume` is "resume", "load" or None; `modes` "option", "method" or None."""
+    script = {"turns": turns, "resume": resume, "signed_in": signed_in, "modes": modes}
+    (folder / "acp-script.json").write_text(json.dumps(script))
+    return [sys.executable, __file__, str(folder)]
+
+
+def heard(folder, kind=None):
+    """Pairs of a kind and a value, or the values of one kind."""
+    log = folder / "acp-log.jsonl"
+    entries = [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+    return [value for each, value in entries if each == kind] if kind else entries
+
+
+class ScriptedAgent:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @property
+    def script(self):
+        return json.loads((self.folder / "acp-script.json").read_text())
+
+    def log(self, kind, value):
+        with (self.folder / "acp-log.jsonl").open("a") as log:
+            print(json.dumps([kind, value]), file=log)
+
+    def on_connect(self, client):
+        self.client = client
+
+    async def initialize(self, protocol_version, **_):
+        self.log("started", os.getpid())
+        resume = self.script["resume"]
+        able = {
+            "loadSession": resume == "load",
+            "sessionCapabilities": {"resume": {}} if resume == "resume" else {},
+        }
+        ways = [{"id": "login", "name": "Log in", "description": "Run `scripted login`"}]
+        return {"protocolVersion": protocol_version, "agentCapabilities": able, "authMethods": ways}
+
+    async def new_session(self, **_):
+        if not self.script["signed_in"]:
+            raise acp.RequestError.auth_required()
+        self.session = uuid.uuid4().hex
+        self.log("new", self.session)
+        opened = {"sessionId": self.session}
+        if self.script["modes"] == "method":
+            offered = [{"id": mode, "name": mode} for mode in ("build", "plan")]
+            opened["modes"] = {"currentModeId": "build", "availableModes": offered}
+        if self.script["modes"] == "option":
+            offered = [{"value": mode, "name": mode} for mode in ("build", "plan")]
+            option = {
+                "id": "m",
+                "name": "Mode",
+                "category": "mode",
+                "type": "select",
+                "currentValue": "build",
+            }
+            opened["configOptions"] = [option | {"options": offered}]
+        return opened
+
+    async def resume_session(self, session_id, **_):
+        if session_id not in heard(self.folder, "new"):
+            raise acp.RequestError.resource_not_found(session_id)
+        self.session = session_id
+        self.log("resumed", session_id)
+        return {}
+
+    async def load_session(self, session_id, **_):
+        await self.resume_session(session_id)
+        await self.do_say("A replay of the past.")
+        return {}
+
+    async def set_session_mode(self, mode_id, **_):
+        self.log("mode", mode_id)
+        return {}
+
+    async def set_config_option(self, value, **_):
+        self.log("mode", value)
+        return {"configOptions": []}
+
+    async def cancel(self, **_):
+        self.log("cancelled", self.session)
+        self.cancelled.set()
+
+    async def prompt(self, prompt, **_):
+        self.cancelled = asyncio.Event()
+        remaining = self.script["turns"][len(heard(self.folder, "prompt")) :]
+        self.log("prompt", "".join(block.text for block in prompt))
+        for name, *arguments in remaining[0] if remaining else [["say", "Done."]]:
+            if reason := await getattr(self, f"do_{name}")(*arguments):
+                return {"stopReason": reason}
+            if self.cancelled.is_set():
+                return {"stopReason": "cancelled"}
+        return {"stopReason": "end_turn"}
+
+    async def update(self, kind, /, **fields):
+        note = acp.SessionNotification.model_validate(
+            {"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}}
+        )
+        await self.client.session_update(self.session, note.update)
+
+    async def tool(self, kind, particulars, work, ask):
+        """One tool call, announced before its arguments are known, as real agents do."""
+        call = {"toolCallId": uuid.uuid4().hex}
+        await self.update("tool_call", **call, title=kind, kind=kind, status="pending")
+        try:
+            if ask and not await self.allowed(call | particulars):
+                raise acp.RequestError(1, "Not allowed.")
+            await self.update("tool_call_update", **call, **particulars, status="in_progress")
+            status, result = "completed", await work()
+        except acp.RequestError as error:
+            status, result = "failed", str(error)
+        self.log(status, result)
+        content = [{"type": "content", "content": {"type": "text", "text": str(result)}}]
+        await self.update("tool_call_update", **call, status=status, content=content)
+
+    async def allowed(self, call):
+        kinds = ("allow_always", "allow_once", "reject_once")
+        options = [acp.schema.PermissionOption(option_id=kind, name=kind, kind=kind) for kind in kinds]
+        answer = await self.client.request_permission(
+            session_id=self.session, tool_call=acp.schema.ToolCallUpdate.model_validate(call), options=options
+        )
+        choice = getattr(answer.outcome, "option_id", "cancelled")
+        self.log("permission", choice)
+        return choice.startswith("allow")
+
+    async def edit(self, path, text, work, ask):
+        path = str(Path(path).absolute())
+        particulars = {
+            "locations": [{"path": path}],
+            "content": [{"type": "diff", "path": path, "newText": text}],
+        }
+        await self.tool("edit", particulars, lambda: work(path), ask)
+
+    async def do_say(self, text):
+        await self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    async def do_think(self, text):
+        await self.update("agent_thought_chunk", content={"type": "text", "text": text})
+
+    async def do_plan(self, *steps):
+        await self.update(
+            "plan", entries=[{"content": each, "priority": "low", "status": "pending"} for each in steps]
+        )
+
+    async def do_spend(self, used, size, total_cost):
+        await self.update(
+            "usage_update", used=used, size=size, cost={"amount": total_cost, "currency": "USD"}
+        )
+
+    async def do_read(self, path, line=None, limit=None):
+        path = str(Path(path).absolute())
+
+        async def work():
+            return (
+                await self.client.read_text_file(session_id=self.session, path=path, line=line, limit=limit)
+            ).content
+
+        await self.tool("read", {"locations": [{"path": path}]}, work, ask=False)
+
+    async def do_write(self, path, text, ask=False):
+        """Write through the client."""
+
+        async def work(path):
+            await self.client.write_text_file(session_id=self.session, path=path, content=text)
+
+        await self.edit(path, text, work, ask)
+
+    async def do_direct(self, path, text, ask=False):
+        """Write straight to the disk."""
+
+        async def work(path):
+            Path(path).write_text(text)
+
+        await self.edit(path, text, work, ask)
+
+    async def do_run(self, command, ask=False, options=None):
+        """Run a command in the client's terminal. `ask` may be another command, to ask leave for instead."""
+        asked = ask if isinstance(ask, str) else command
+        await self.tool(
+            "execute", {"rawInput": {"command": asked}}, lambda: self.run(command, **options or {}), ask
+        )
+
+    async def do_run_unannounced(self, command):
+        await self.run(command)
+
+    async def run(self, command, kill=False, **options):
+        made = await self.client.create_terminal(session_id=self.session, command=command, **options)
+        terminal = {"session_id": self.session, "terminal_id": made.terminal_id}
+        if kill:
+            while not (await self.client.terminal_output(**terminal)).output:
+                await asyncio.sleep(0.01)
+            await self.client.kill_terminal(**terminal)
+        ending = await self.client.wait_for_terminal_exit(**terminal)
+        output = await self.client.terminal_output(**terminal)
+        await self.client.release_terminal(**terminal)
+        return [output.output, output.truncated, ending.signal or ending.exit_code]
+
+    async def do_shell(self, command):
+        """Run a command itself, with the user's rights and no tool call."""
+        subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
+
+    async def do_wait(self):
+        await self.cancelled.wait()
+
+    async def do_hang(self):
+        time.sleep(3600)
+
+    async def do_print(self, line):
+        os.write(1, f"{line}\n".encode())
+
+    async def do_crash(self, words="out of cheese"):
+        print(words, file=sys.stderr, flush=True)
+        os._exit(3)
+
+    async def do_fail(self, message):
+        raise acp.RequestError(-32603, message)
+
+    async def do_stop(self, reason):
+        return reason
+
+
+if __name__ == "__main__":
+    # The library takes over a second to load, so it is loaded only here, and with its models built lazily.
+    gc.disable()
+    import pydantic
+
+    pydantic.BaseModel.model_config["defer_build"] = True
+    import acp
+
+    asyncio.run(acp.run_agent(ScriptedAgent(Path(sys.argv[1])), use_unstable_protocol=True))
