@@ -23,7 +23,7 @@ _VARIABLES = {
     "LITELLM_MODE": "PRODUCTION",
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
-    # uv installs no bytecode, and compiling litellm anew would triple every start.
+    # uv installs no bytecode, and compiling litellm anew would double every start.
     "PYTHONDONTWRITEBYTECODE": "",
 }
 

@@ -68,7 +68,9 @@ class ScriptedModel:
             yield step
             if isinstance(step, Reply):
                 return
-        for delta in (*map(ThoughtDelta, _words(step.thought)), *map(TextDelta, _words(step.text))):
+        deltas: list[StreamItem] = [*map(ThoughtDelta, _words(step.thought))]
+        deltas += map(TextDelta, _words(step.text))
+        for delta in deltas:
             await asyncio.sleep(self.delay)
             yield delta
         await asyncio.sleep(self.delay)

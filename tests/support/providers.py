@@ -145,7 +145,7 @@ def _openai(model, answer, calls):
         return _data(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
     content = [chunk(role="assistant", content="")]
-    content += [chunk(reasoning_content=half) for half in _halves(answer.thought)]
+    content += [chunk(reasoning_content=half, reasoning=half) for half in _halves(answer.thought)]
     content += [chunk(content=half) for half in _halves(answer.text)]
     for index, (number, name, arguments) in enumerate(calls):
         opening = {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": ""}}
@@ -157,6 +157,35 @@ def _openai(model, answer, calls):
         _data(head | {"choices": [], "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}),
         "data: [DONE]\n\n",
     ]
+
+
+def _responses(model, answer, calls):
+    """OpenAI's other format, which litellm chooses for some of its models."""
+
+    def event(kind, **fields):
+        return f"event: response.{kind}\n" + _data({"type": f"response.{kind}", **fields})
+
+    head = {"id": "resp_1", "object": "response", "created_at": 1, "model": model}
+    place = {"item_id": "msg_1", "output_index": 0, "content_index": 0}
+    content = [event("created", response=head | {"status": "in_progress", "output": []})]
+    content += [event("output_text.delta", delta=half, **place) for half in _halves(answer.text)]
+    text = {"type": "output_text", "text": answer.text, "annotations": []}
+    output = [
+        {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [text]}
+    ]
+    for index, (number, name, arguments) in enumerate(calls, start=1):
+        item = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}", "name": name}
+        output.append(item | {"arguments": (written := json.dumps(arguments))})
+        content += [
+            event("output_item.added", output_index=index, item=item | {"arguments": ""}),
+            event("function_call_arguments.delta", output_index=index, item_id=item["id"], delta=written),
+            event("output_item.done", output_index=index, item=output[-1]),
+        ]
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    whole = head | {"output": output, "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}
+    status = "incomplete" if answer.truncated else "completed"
+    why = {"reason": "max_output_tokens"} if answer.truncated else None
+    return content, [event(status, response=whole | {"status": status, "incomplete_details": why})]
 
 
 def _anthropic(model, answer, calls):
@@ -228,6 +257,7 @@ def _ollama(model, answer, calls):
 
 _ROUTES = {
     "openai": ("/chat/completions", _openai),
+    "responses": ("/responses", _responses),
     "anthropic": ("/v1/messages", _anthropic),
     "gemini": (":streamGenerateContent", _gemini),
     "ollama": ("/api/chat", _ollama),

@@ -1,9 +1,11 @@
 """Which fault an exception of litellm's stands for. Its own classes blur them, so the causes decide."""
 
+import ast
 import json
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from litellm import exceptions
@@ -22,7 +24,8 @@ _BY_STATUS: dict[int, Fault] = {
 # For providers that answer 400 or 403 to everything.
 _BY_WORDS: dict[Fault, str] = {
     "context": r"context (length|window|size)|prompt is too long|input token count.*exceeds",
-    "key": r"(invalid|incorrect|missing).{0,12}(api.?key|credentials)|api.?key.{0,12}(not valid|invalid|expired)",
+    "key": r"(invalid|incorrect|missing).{0,12}(api.?key|credentials)"
+    r"|api.?key.{0,12}(not valid|invalid|expired)",
     "model": r"(invalid|unknown) model|not a valid model|model.{0,80}(not found|not exist)",
     "rate": r"credit balance",
 }
@@ -83,6 +86,9 @@ def _http_status(causes: list[BaseException]) -> int:
 def _detail(error: BaseException) -> str:
     """The server's own message, out of the layers that litellm wraps it in."""
     text = str(error).partition("Traceback (most recent call last)")[0]
+    if body := re.search(r"""\bb'(?:[^'\\\n]|\\.)*'""", text):  # some routes print the body as bytes
+        with suppress(SyntaxError, ValueError):
+            text = ast.literal_eval(body[0]).decode()
     if quoted := re.search(r'"(?:message|error)": *("(?:[^"\\]|\\.)*")', text):
         try:
             return str(json.loads(quoted[1]))

@@ -2,10 +2,14 @@
 
 import sys
 
+from oxide_tui.llm.worker.lazy_exports import defer_exports
+
 
 def load_litellm() -> None:
     # httpx does without its command line, which would load click, rich and pygments.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    # The openai package builds over a thousand pydantic classes, of which a request needs few.
+    defer_exports("openai.types")
     import litellm
 
     litellm.suppress_debug_info = True
