@@ -32,6 +32,12 @@ async def test_tool_calls_come_and_their_results_go_back(models, server, provide
     assert not re.search("temperature|oxide_model", sent)
 
 
+@pytest.mark.parametrize("name", ["openai/a", "openai/gpt-5.5-pro", "anthropic/a", "gemini/a"])
+async def test_the_output_limit_is_reported_after_a_call_too(models, server, name):
+    server.script(name.partition("/")[2], Answer(calls=TWO_CALLS.calls, truncated=True))
+    assert (await reply_of(models.get(name))).truncated
+
+
 async def test_openais_responses_format_carries_tool_calls_too(models, server):
     server.script("gpt-5.5-pro", TWO_CALLS)
     model = models.get("openai/gpt-5.5-pro")
@@ -48,10 +54,10 @@ async def test_listed_models_answer_with_a_cost(models, server, name):
     assert (reply.text, reply.usage.cost > 0) == ("Done.", True)
 
 
-@pytest.mark.parametrize("prefix", ["openai", "openai/responses", "anthropic", "gemini", "ollama_chat"])
-async def test_the_output_limit_is_reported(models, server, prefix):
-    server.script("main", Answer("Half a", truncated=True))
-    assert (await reply_of(models.get(f"{prefix}/main"))).truncated
+@pytest.mark.parametrize("name", ["openai/a", "openai/gpt-5.5-pro", "anthropic/a", "gemini/a", "ollama/a"])
+async def test_the_output_limit_is_reported(models, server, name):
+    server.script(name.partition("/")[2], Answer("Half a", truncated=True))
+    assert (await reply_of(models.get(name))).truncated
 
 
 @pytest.mark.parametrize("prefix", ["anthropic", "gemini"])

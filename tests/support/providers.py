@@ -104,6 +104,9 @@ class _Handler(BaseHTTPRequestHandler):
         if answer.status != 200:
             return self._refuse(route, answer)
         calls = [(next(self.server.call_numbers), name, arguments) for name, arguments in answer.calls]
+        if route == "openai" and not body.get("stream"):
+            self._begin(answer, "application/json")
+            return self.wfile.write(json.dumps(_openai_whole(model, answer)).encode())
         content, ending = _ROUTES[route][1](model, answer, calls)
         self._begin(answer, "application/x-ndjson" if route == "ollama" else "text/event-stream")
         for line in content if answer.cut or answer.stall else content + ending:
@@ -157,6 +160,18 @@ def _openai(model, answer, calls):
         _data(head | {"choices": [], "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}),
         "data: [DONE]\n\n",
     ]
+
+
+def _openai_whole(model, answer):
+    """The text alone, for a client that does not stream."""
+    choice = {"index": 0, "message": {"role": "assistant", "content": answer.text}, "finish_reason": "stop"}
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": model,
+        "choices": [choice],
+    }
 
 
 def _responses(model, answer, calls):
