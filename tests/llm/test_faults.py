@@ -41,7 +41,7 @@ async def test_each_fault_has_its_message(models, server, route, answer, fault, 
 async def test_a_cut_stream_in_openais_responses_format_gives_no_reply(models, server):
     server.script("gpt-5.5-pro", Answer("Half", [("read", {"path": "a"})], cut=True))
     error, _ = await failure_of(models.get("openai/gpt-5.5-pro"), retry=False)
-    assert error.fault == "cut"
+    assert error.fault == "cut", error
 
 
 async def test_a_key_that_the_server_quotes_is_masked(models, server):

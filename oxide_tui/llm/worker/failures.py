@@ -60,7 +60,7 @@ def _fault(error: Exception, causes: list[BaseException]) -> Fault:
         return "network"
     if kinds & {"TimeoutException", "APITimeoutError", "TimeoutError"} and not _http_status(causes):
         return "timeout"
-    if kinds & _DISCONNECTED or "ended before a finish_reason" in str(error):
+    if kinds & _DISCONNECTED or re.search("stream (ended )?(before|without)", str(error), re.IGNORECASE):
         return "cut"
     if "ContextWindowExceededError" in kinds:
         return "context"
