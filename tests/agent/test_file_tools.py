@@ -75,6 +75,16 @@ async def test_what_would_damage_another_encoding_is_refused_with_the_cause(
     assert not host.written
 
 
+async def test_a_long_file_of_mixed_line_ends_takes_a_narrow_change_and_refuses_a_wide_one(use, repo):
+    before = "first\n" + "a\r\nb\n" * 10_000 + "last\r\n"
+    repo.write("file", before)
+    await use("read_file", path="file")
+    sent = before.replace("\r", "").replace("first", "1st")
+    assert "smaller edits" in await use("write_file", path="file", content=sent.replace("last", "end"))
+    await use("write_file", path="file", content=sent)
+    assert repo.read("file") == before.replace("first", "1st")
+
+
 async def test_a_match_must_be_unique_unless_all_are_replaced(edit, repo):
     repo.write("file", "x = 1\r\naaa\r\nx = 1\r\n")
     assert "lines 1, 3" in await edit("x = 1", "y")
@@ -85,9 +95,9 @@ async def test_a_match_must_be_unique_unless_all_are_replaced(edit, repo):
 
 @pytest.mark.parametrize("old", ["def total(items):\n  return sum(items)", "return summ(item)"])
 async def test_a_miss_shows_the_nearest_text(edit, repo, old):
-    repo.write("file", "import os\n" * 50 + "def total(items):\n\treturn sum(items)\n" + "pass\n" * 50)
+    repo.write("file", "import os\n" * 5000 + "def total(items):\n\treturn sum(items)\n" + "pass\n" * 50)
     told = await edit(old, "x")
-    assert "52\t\treturn sum(items)" in told and told.count("\n") < 10
+    assert "5002\t\treturn sum(items)" in told and told.count("\n") < 10
 
 
 @pytest.mark.parametrize(

@@ -220,12 +220,13 @@ async def test_errors_early_ends_and_a_forgotten_session_are_told(hosting, host)
     assert len(hosting.heard("started")) == 1
 
 
-async def test_silence_is_a_hang_unless_the_agent_waits_for_the_user(hosting, host):
+async def test_silence_is_a_hang_unless_it_is_the_users(hosting, host):
     hosting.script([], [["direct", "a", "x", True], ["say", "Thanks"], ["hang"]])
     await hosting.turn()
-    host.settings = Settings(limits=Limits(reply_timeout=1))
-    host.answers["action"] = lambda: asyncio.sleep(1.3, Answer("once"))
-    with pytest.raises(OxideError, match="said nothing for 1 s"):
+    host.settings = Settings(limits=Limits(reply_timeout=0.7))
+    await asyncio.sleep(0.8)
+    host.answers["action"] = lambda: asyncio.sleep(0.8, Answer("once"))
+    with pytest.raises(OxideError, match=r"said nothing for 0\.7 s"):
         await hosting.turn()
     assert host.said == "Thanks"
 

@@ -42,7 +42,7 @@ def in_subfolder(repo):
 
 async def test_only_the_worktree_and_what_is_granted_can_be_written(run, host, repo, home):
     (home / "granted").mkdir()
-    host.settings = Settings(sandbox=Sandbox(writable=("~/granted", "/no/such/folder")))
+    host.settings = Settings(sandbox=Sandbox(writable=("~/granted", "/no/such/folder", "~no-such-user/x")))
     await run("touch made ~/granted/made ~/made ../made .git/made")
     assert repo.exists("made") and (home / "granted/made").exists()
     assert not (repo.exists("../made") or repo.exists(".git/made") or (home / "made").exists())
@@ -136,6 +136,11 @@ async def test_a_stopped_command_may_be_run_outside(run, host, home):
     assert "outside the sandbox" in await run("touch ~/made")
     assert (home / "made").exists() and not host.asked[-1].repeatable
     assert [watch.sandboxed for watch in host.watches] == [True, False]
+
+
+async def test_a_failure_that_a_pipe_hides_is_pointed_out_to_the_model(run, host):
+    assert "the sandbox may be why" in await run("touch ~/made 2>&1 | tail")
+    assert len(host.asked) == 1
 
 
 async def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(run, host):

@@ -60,9 +60,8 @@ class Command:
         settings = self.host.settings
         problem = await asyncio.to_thread(sandbox_problem) if settings.sandbox.enabled else None
         if problem:
-            self.host.emit(
-                Notice(f"{problem} Until then each command needs approval, or --no-sandbox.", "warning")
-            )
+            meanwhile = "Until then every command asks first, and --allow-commands needs --no-sandbox too."
+            self.host.emit(Notice(f"{problem} {meanwhile}", "warning"))
             approval = Approval("unsandboxed", self.line, problem, repeatable=False)
             # `commands.allow` approves actions unseen, and that is not enough to run with no sandbox.
             allowed = allowed and not settings.commands.allow
@@ -83,10 +82,16 @@ class Command:
     async def run(self, reach: Reach) -> None:
         """Run it, and again with a longer reach where the sandbox stopped it and the user agrees."""
         await self._run_watched(reach)
-        if reach == "outside" or not self.status:
+        if reach == "outside" or self.status is None:
             return
         obstacle = obstacle_in(self.output.text(), network=reach == "network")
         if not obstacle:
+            return
+        if self.status == 0:  # as after `… | tail`; or the output merely quotes an error
+            self.remark = (
+                f"If part of this failed, the sandbox may be why: {obstacle.cause}. "
+                "Run that part alone, with no pipe, and the user is offered a way past."
+            )
             return
         blame = f"The sandbox is the likely reason that `{one_line(self.line, 60)}` failed: {obstacle.cause}."
         self.host.emit(Notice(blame, "warning"))

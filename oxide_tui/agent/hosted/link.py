@@ -165,6 +165,7 @@ class Link:
 
     async def _ask(self, request: Coroutine[Any, Any, _Answer]) -> _Answer:
         """The answer to a request. Every way in which that can fail becomes an `OxideError`."""
+        self._wire.restart_clock()  # the time between turns is not the agent's silence
         pending = asyncio.create_task(request)
         try:
             while not pending.done() and self._wire.silence < self._patience:

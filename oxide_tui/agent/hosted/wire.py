@@ -48,8 +48,11 @@ class Wire:
         """Seconds for which the agent has said nothing, while it was not waiting for us or the user."""
         return 0 if self._owed else time.monotonic() - self._last_message
 
-    async def send(self, message: dict[str, Any]) -> None:
+    def restart_clock(self) -> None:
         self._last_message = time.monotonic()
+
+    async def send(self, message: dict[str, Any]) -> None:
+        self.restart_clock()
         if "method" not in message:
             self._owed.discard(repr(message.get("id")))
         if self._stdin.is_closing():
@@ -70,7 +73,7 @@ class Wire:
             self._ended = True
             self._junk = quoted(line[:_KEPT_BYTES].decode(errors="replace"), 120)
             return None
-        self._last_message = time.monotonic()
+        self.restart_clock()
         if "method" in message and "id" in message:
             self._owed.add(repr(message["id"]))
         return message

@@ -1,5 +1,6 @@
 """Whether bubblewrap works here, and the command line and environment that put a command inside it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -70,7 +71,7 @@ def confine(
     sandboxes = real(make_private(cache_folder() / "sandbox"))
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
     caches = make_private(sandboxes / folder_for("worktrees", root).name)
-    granted = [real(root / Path(name).expanduser()) for name in writable]
+    granted = [real(root / os.path.expanduser(name)) for name in writable]  # noqa: PTH111 - never raises
     mounts = mount_options(
         writable=[root, caches, *granted],
         git_folders=[root / ".git", *git_folders],

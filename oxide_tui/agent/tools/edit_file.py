@@ -53,7 +53,8 @@ class EditFile(Tool):
         if not starts:
             raise ToolError(self._miss(text, old), "no match")
         lines = [str(text.count("\n", 0, start) + 1) for start in starts[:_PLACES_NAMED]]
-        where = f"line{'s' if len(starts) > 1 else ''} {', '.join(lines)}{', …' * (len(starts) > len(lines))}"
+        more = ", …" if len(starts) > len(lines) else ""
+        where = f"line{'s' if len(set(lines)) > 1 else ''} {', '.join(dict.fromkeys(lines))}{more}"
         if not self.replace_all and text.find(old, starts[0] + 1) >= 0:
             raise ToolError(
                 f"old_string matches more than once in {self.path} ({where}), so nothing was changed. "

@@ -4,10 +4,12 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from difflib import get_close_matches
+from heapq import nlargest
 
-from oxide_tui.agent.tools.textfile import split_lines, unix, usual_line_end, with_line_ends_of
+from oxide_tui.agent.tools.textfile import split_lines, usual_line_end, with_line_ends_of
 
-_COMPARED_LINES = 20_000
+_WORD = re.compile(r"\w+")
+_COMPARED_LINES = 1000
 _COMPARED_LENGTH = 200
 
 
@@ -25,11 +27,13 @@ def replace(text: str, starts: list[int], length: int, new: str) -> str:
     """`text` with `new` in place of each span. The spans are measured in `unix(text)`."""
     dropped = [match.start() - index for index, match in enumerate(re.finditer("\r\n", text))]
     usual = usual_line_end(text)
-    pieces, done = [], 0
+    pieces, done, newline = [], 0, -1
     for start in starts:
         begin, end = (offset + bisect_left(dropped, offset) for offset in (start, start + length))
-        own = text.find("\n", end) if dropped else -1
-        line_end = usual if own < 0 else usual_line_end(text[max(own - 1, 0) : own + 1])
+        if newline < end:
+            found = text.find("\n", end)
+            newline = len(text) if found < 0 else found
+        line_end = usual if newline == len(text) else usual_line_end(text[max(newline - 1, 0) : newline + 1])
         pieces += [text[done:begin], with_line_ends_of(text[begin:end], new, line_end)]
         done = end
     return "".join(pieces) + text[done:]
@@ -37,7 +41,7 @@ def replace(text: str, starts: list[int], length: int, new: str) -> str:
 
 def nearest(lines: list[str], wanted: str) -> range | None:
     """The indexes of the lines that are most like `wanted`."""
-    sought = [line.strip() for line in split_lines(unix(wanted))]
+    sought = [line.strip() for line in split_lines(wanted)]
     offsets = {line: offset for offset, line in enumerate(sought) if line}
     if not offsets:
         return None
@@ -47,9 +51,14 @@ def nearest(lines: list[str], wanted: str) -> range | None:
         if line in offsets:
             votes[index - offsets[line]] += len(line)
     longest = max(offsets, key=len)
-    candidates = [line.strip()[:_COMPARED_LENGTH] for line in lines[:_COMPARED_LINES]]
-    for close in get_close_matches(longest[:_COMPARED_LENGTH], candidates, n=1, cutoff=0.5):
-        votes[candidates.index(close) - offsets[longest]] += len(close) // 2 + 1
+    words = set(_WORD.findall(longest[:_COMPARED_LENGTH]))
+    shortened = [line.strip()[:_COMPARED_LENGTH] for line in lines]
+    # Comparing by characters is slow, so only the lines that share the most words are compared.
+    likely = nlargest(
+        _COMPARED_LINES, shortened, key=lambda line: len(words.intersection(_WORD.findall(line)))
+    )
+    for close in get_close_matches(longest[:_COMPARED_LENGTH], likely, n=1, cutoff=0.5):
+        votes[shortened.index(close) - offsets[longest]] += len(close) // 2 + 1
     if not votes:
         return None
     start = votes.most_common(1)[0][0]

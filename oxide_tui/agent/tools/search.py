@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 from asyncio.subprocess import PIPE
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,7 +52,7 @@ async def _scan(workspace: Path, job: dict[str, Any]) -> Any:
     """In a process of its own: a match in progress holds the GIL, and only a kill can stop it."""
     try:
         async with (
-            child([*BARE_PYTHON, _SCANNER], workspace, {}, stdin=PIPE) as process,
+            child([*BARE_PYTHON, _SCANNER], workspace, os.environ, stdin=PIPE) as process,
             asyncio.timeout(SECONDS),
         ):
             answer, complaint = await process.communicate(json.dumps(job).encode())

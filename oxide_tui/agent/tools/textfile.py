@@ -1,10 +1,12 @@
 """A file's bytes as text, and new text as that file's bytes, with nothing else changed on the way."""
 
 import codecs
+import operator
 import os
 import stat
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import takewhile
 from pathlib import Path
 
 from oxide_tui.agent.limits import MAX_FILE_BYTES
@@ -18,6 +20,7 @@ _WIDE = {
     "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
 _SNIFFED_BYTES = 8000
+_MOST_ALIGNED_LINES = 5000  # aligning is quadratic, and a thread cannot be interrupted
 
 
 @dataclass(frozen=True)
@@ -120,10 +123,27 @@ def with_line_ends_of(old: str, new: str, otherwise: str) -> str:
         return new.replace("\n", usual_line_end(old) if "\n" in old else otherwise)
     ends = ["\r\n" if line.endswith("\r") else "\n" for line in old.split("\n")[:-1]]
     *lines, unended = new.split("\n")
-    matcher = SequenceMatcher(None, unix(old).split("\n")[:-1], lines)
-    ended = [
-        line + ends[max(0, min(old_start + index, old_end - 1))]
-        for _, old_start, old_end, start, end in matcher.get_opcodes()
-        for index, line in enumerate(lines[start:end])
+    counterparts = _counterparts(unix(old).split("\n")[:-1], lines)
+    return "".join(line + ends[index] for line, index in zip(lines, counterparts, strict=True)) + unended
+
+
+def _counterparts(old: list[str], new: list[str]) -> list[int]:
+    """For each new line, the index of the old line that it keeps, replaces or follows."""
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
+    if min(len(old_middle), len(new_middle)) > _MOST_ALIGNED_LINES:
+        raise ToolError(
+            "The file mixes line ends, and this change is too wide to keep them all. Make smaller edits.",
+            "too large",
+        )
+    middle = [
+        max(0, head + min(old_start + offset, old_end - 1))
+        for _, old_start, old_end, start, end in SequenceMatcher(None, old_middle, new_middle).get_opcodes()
+        for offset in range(end - start)
     ]
-    return "".join(ended) + unended
+    return [*range(head), *middle, *range(len(old) - tail, len(old))]
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(operator.eq, old, new)))
