@@ -1,0 +1,89 @@
+"""A diff under its list of files, with the keys that move through it."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from oxide_tui.git.patch import Diff
+from oxide_tui.text import count
+from oxide_tui.ui.actions import bindings
+from oxide_tui.ui.panes.diff.files import FileList
+from oxide_tui.ui.panes.diff.palette import styles_beside
+from oxide_tui.ui.panes.diff.rows import RowView
+from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
+from oxide_tui.ui.panes.diff.view import DiffView
+
+_MOVES = ("next_hunk", "previous_hunk", "next_file", "previous_file", "toggle_split")
+
+
+def totals(diff: Diff) -> Content:
+    return Content.assemble(
+        (count(len(diff.files), "file"), "$muted"),
+        (f" +{diff.added:,}" if diff.added else "", "$success"),
+        (f" −{diff.removed:,}" if diff.removed else "", "$error"),
+    )
+
+
+class DiffBrowser(Vertical):
+    DEFAULT_CSS = styles_beside(__file__)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        binding for binding in bindings("diff") if isinstance(binding, Binding) and binding.action in _MOVES
+    ]
+
+    def __init__(self, view: DiffView | None = None, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.view = DiffView() if view is None else view
+        self.files = FileList()
+        self.files.display = False
+
+    def compose(self) -> ComposeResult:
+        yield self.files
+        yield self.view
+
+    def focus_content(self) -> None:
+        self.screen.set_focus(self.view)
+
+    def say(self, text: str) -> None:
+        self.notify(text, markup=False, timeout=4)
+
+    def on_row_view_moved(self, event: RowView.Moved) -> None:
+        event.stop()
+        if event.view is self.files:
+            self.view.go_to_file(self.files.cursor)
+        elif (row := self.view.row) and not self.files.has_focus:
+            self.files.put_cursor(row.file)
+            self.files.reveal_cursor()
+
+    def on_row_view_opened(self, event: RowView.Opened) -> None:
+        event.stop()
+        self.focus_content()
+
+    def action_next_hunk(self) -> None:
+        if not self.view.go_to_hunk(1):
+            self.say("There is no later hunk.")
+
+    def action_previous_hunk(self) -> None:
+        if not self.view.go_to_hunk(-1):
+            self.say("There is no earlier hunk.")
+
+    def action_next_file(self) -> None:
+        self._step_file(1, "There is no later file.")
+
+    def action_previous_file(self) -> None:
+        self._step_file(-1, "There is no earlier file.")
+
+    def _step_file(self, direction: int, otherwise: str) -> None:
+        if (row := self.view.row) and self.view.go_to_file(row.file + direction):
+            self.files.put_cursor(row.file + direction)
+        else:
+            self.say(otherwise)
+
+    def action_toggle_split(self) -> None:
+        if not self.view.split and 0 < self.view.columns < NARROWEST_SPLIT:
+            self.say("The pane is too narrow for side by side. Hide another pane, or widen the window.")
+            return
+        self.view.split = not self.view.split
+        self.view.lay_out()

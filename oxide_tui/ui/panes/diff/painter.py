@@ -1,0 +1,162 @@
+"""Drawing the rows of a sheet."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from oxide_tui.git.patch import FileDiff
+from oxide_tui.text import one_line, visible_name
+from oxide_tui.ui.panes.diff import syntax
+from oxide_tui.ui.panes.diff.cells import cut_end, cut_start, fold, spread, wrap
+from oxide_tui.ui.panes.diff.palette import Palette
+from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet, hang, shown
+from oxide_tui.ui.panes.diff.words import ABSENT, Span, changed_words
+
+_LEXED_TOGETHER = 40
+_MOST_REMEMBERED = 500
+_STATUS = {"added": "new", "deleted": "deleted", "renamed": "renamed"}
+
+
+@dataclass(frozen=True)
+class Look:
+    """What a row shows beside its own content."""
+
+    cursor: bool = False
+    selected: bool = False
+    dropped: bool = False
+    label: Segment | None = None  # on a file's or hunk's heading
+    search: re.Pattern[str] | None = None
+
+
+PLAIN = Look()
+
+
+def counts(file: FileDiff, palette: Palette) -> list[Segment]:
+    added = [Segment(f" +{file.added:,}", palette.sign["+"])] if file.added else []
+    return added + ([Segment(f" −{file.removed:,}", palette.sign["-"])] if file.removed else [])
+
+
+def file_name(file: FileDiff, width: int, palette: Palette, style: Style) -> list[Segment]:
+    status = f"  {_STATUS[file.status]}" if file.status in _STATUS else ""
+    folder, slash, name = cut_start(visible_name(file.path), width - len(status)).rpartition("/")
+    return [Segment(folder + slash, palette.muted), Segment(name, style), Segment(status, palette.muted)]
+
+
+class Painter:
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self.uncoloured: set[str] = set()  # paths drawn before their lexer was loaded
+        self.awaited: set[str] = set()  # those of them whose lexer has been sent for
+        self._tokens: dict[tuple[int, int, int, str], dict[int, list[syntax.Token]]] = {}
+        self._words: dict[tuple[str, str], tuple[list[Span], list[Span]]] = {}
+
+    def paint(self, index: int, palette: Palette, look: Look = PLAIN) -> list[Strip]:
+        for remembered in (self._tokens, self._words):
+            if len(remembered) > _MOST_REMEMBERED:
+                remembered.clear()
+        row = self.sheet[index]
+        edge = Segment("▌" if look.cursor else "┃" if look.selected else " ", palette.accent)
+        if row.is_code:
+            return self._code(row, edge, palette, look)
+        if row.kind == Kind.FILE:
+            return [self._file(row, edge, palette, look)]
+        if row.kind == Kind.HUNK:
+            return [self._hunk(row, edge, palette, look)]
+        if row.kind == Kind.GAP:
+            return [Strip([])]
+        style = palette.strong if row.kind == Kind.CAPTION else palette.syntax["comment"]
+        lines = wrap(self.sheet.prose(row), self.sheet.prose_width)
+        return [Strip([edge, Segment(line, style)]) for line in lines]
+
+    def _file(self, row: Row, edge: Segment, palette: Palette, look: Look) -> Strip:
+        file = self.sheet.file(row)
+        right = [*counts(file, palette), *([Segment("  "), look.label] if look.label else []), Segment(" ")]
+        room = self.sheet.width - Segment.get_line_length(right) - 2
+        name = file_name(file, room, palette, palette.strong + Style(strike=look.dropped))
+        return spread([edge, *name], right, self.sheet.width, palette.band)
+
+    def _hunk(self, row: Row, edge: Segment, palette: Palette, look: Look) -> Strip:
+        sheet = self.sheet
+        right = [Segment(" "), look.label, Segment(" ")] if look.label else [Segment(" ")]
+        dots = "⋯".rjust(sheet.digits + (sheet.digits + 1) * sheet.both_numbers) + "   "
+        room = sheet.width - Segment.get_line_length(right) - len(dots) - 1
+        heading = cut_end(one_line(sheet.hunk(row).heading, 200), room)
+        return spread([edge, Segment(dots + heading, palette.faint)], right, sheet.width, palette.plain)
+
+    def _code(self, row: Row, edge: Segment, palette: Palette, look: Look) -> list[Strip]:
+        sheet = self.sheet
+        if not sheet.split:
+            old = None if row.kind == Kind.ADDED else row.old_number
+            new = None if row.kind == Kind.REMOVED else row.new_number
+            numbers = (old, new) if sheet.both_numbers else (old if new is None else new,)
+            lines = self._side(row, row.lines[0], numbers, palette, look)
+            return [Strip([edge, *line]) for line in lines]
+        left = self._side(row, row.old, (row.old_number,), palette, look)
+        right = self._side(row, row.new, (row.new_number,), palette, look)
+        for side, line in ((left, row.old), (right, row.new)):
+            sign = " " if line == ABSENT else sheet.hunk(row).lines[line][:1]
+            blank = [Segment(" " * sheet.side_width, palette.line.get(sign))]
+            side += [blank] * (max(len(left), len(right)) - len(side))
+        return [Strip([edge, *one, *other]) for one, other in zip(left, right, strict=True)]
+
+    def _side(
+        self, row: Row, line: int, numbers: Sequence[int | None], palette: Palette, look: Look
+    ) -> list[list[Segment]]:
+        if line == ABSENT:
+            return []
+        sheet = self.sheet
+        sign = sheet.hunk(row).lines[line][0] if row.is_change else " "
+        text = sheet.code(row, line)
+        paper = palette.plain if look.dropped else palette.band if look.selected else palette.line[sign]
+        digits = "".join(f"{'' if row.part or each is None else each:>{sheet.digits}} " for each in numbers)
+        ink = palette.faint if look.dropped else palette.sign[sign]
+        gutter = Segment(digits, palette.strong if look.cursor else ink if row.is_change else palette.faint)
+        styles = self._styles(row, line, sign, text, palette, look)
+        indent = hang(text, sheet.code_width)
+        drawn = []
+        for start, stop in pairwise([*fold(text, sheet.code_width, indent), len(text)]):
+            if start or row.part:
+                segments = [Segment(" " * (len(digits) + 2 + (indent if start else 0)))]
+            else:
+                segments = [gutter, Segment(f"{sign} ", ink)]
+            for _, run in groupby(range(start, stop), key=lambda at: id(styles[at])):
+                first, *rest = run
+                segments.append(Segment(text[first : first + len(rest) + 1], styles[first]))
+            drawn.append(list(spread(segments, (), sheet.side_width, paper)))
+        return drawn
+
+    def _styles(self, row: Row, line: int, sign: str, text: str, palette: Palette, look: Look) -> list[Style]:
+        """A style for each character."""
+        if look.dropped:
+            return [palette.faint + Style(strike=sign == "+")] * len(text)
+        styles = [palette.plain] * len(text)
+        spans = [(start, stop, palette.syntax[role]) for start, stop, role in self._syntax(row, line, sign)]
+        if row.is_change and ABSENT not in (row.old, row.new):
+            pair = self.sheet.code(row, row.old), self.sheet.code(row, row.new)
+            if pair not in self._words:
+                self._words[pair] = changed_words(*pair)
+            spans += [(*span, palette.word[sign]) for span in self._words[pair][sign == "+"]]
+        if look.search:
+            spans += [(*match.span(), palette.match) for match in look.search.finditer(text)]
+        for start, stop, style in spans:
+            styles[start:stop] = [under + style for under in styles[start:stop]]
+        return styles
+
+    def _syntax(self, row: Row, line: int, sign: str) -> list[syntax.Token]:
+        path, hunk = self.sheet.file(row).path, self.sheet.hunk(row)
+        if not syntax.is_loaded(path):
+            self.uncoloured.add(path)
+            return []
+        first, side = line - line % _LEXED_TOGETHER, "-" if sign == "-" else "+"
+        key = (row.file, row.hunk, first, side)
+        if key not in self._tokens:
+            near = enumerate(hunk.lines[first : first + _LEXED_TOGETHER], first)
+            texts = {index: shown(each) for index, each in near if each[:1] in (" ", side)}
+            found = syntax.tokens(path, list(texts.values()), from_top=not first and hunk.new_start <= 1)
+            self._tokens[key] = dict(zip(texts, found, strict=True))
+        return [] if row.part else self._tokens[key].get(line, [])

@@ -1,0 +1,249 @@
+"""The diff pane: what can be done with the lines of a diff."""
+
+import asyncio
+import re
+from bisect import bisect_left, bisect_right
+from contextlib import suppress
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.binding import Binding, BindingType
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.patch import OfSession, OfUncommitted, Pick
+from oxide_tui.text import count, visible, visible_name
+from oxide_tui.ui.actions import bindings
+from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted
+from oxide_tui.ui.panes.diff import excerpts
+from oxide_tui.ui.panes.diff.live import LiveDiff
+from oxide_tui.ui.panes.diff.sheet import Row
+from oxide_tui.ui.panes.diff.view import work_briefly
+from oxide_tui.ui.panes.diff.words import ABSENT
+
+if TYPE_CHECKING:
+    from textual.widgets import Input
+
+    from oxide_tui.ui.panes.diff.entry import Entry
+
+_SEARCH, _COMMENT = "Search", "Comment"
+
+
+class DiffPane(LiveDiff):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *bindings("diff"),
+        Binding("escape", "clear", show=False),
+        Binding("enter", "open_file", show=False),
+        Binding("shift+up", "extend(-1)", show=False),
+        Binding("shift+down", "extend(1)", show=False),
+    ]
+
+    _entry: "Entry | None" = None
+    _quote = ""
+    _last_search = ""
+    _matches: list[int] | None = None  # rows; None until they have been looked for
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # With nothing to clear, Esc is the app's, which interrupts a turn.
+        return action != "clear" or bool(self._entry or self.view.selection or self.files.display)
+
+    def on_row_view_moved(self, event: object) -> None:
+        self.label_border()
+
+    def on_diff_view_laid_out(self) -> None:
+        self._matches = None
+
+    def action_clear(self) -> None:
+        if self._entry:
+            self.on_entry_closed()
+        elif self.view.selection:
+            self.view.select_from(None)
+        else:
+            self.action_toggle_files()
+
+    def action_toggle_files(self) -> None:
+        if self.files.display:
+            self.focus_content()
+            self.files.display = False
+        elif self._row():
+            self.files.display = True
+            self.screen.set_focus(self.files)
+
+    def action_open_file(self) -> None:
+        self.focus_content()
+
+    def action_select_lines(self) -> None:
+        if self._row():
+            self.view.select_from(None if self.view.selection else self.view.cursor)
+
+    def action_extend(self, direction: int) -> None:
+        if self.view.row:
+            if not self.view.selection:
+                self.view.select_from(self.view.cursor)
+            self.view.action_step(direction)
+
+    def action_copy(self) -> None:
+        if self.view.selection:
+            lines = excerpts.copied(self.view.sheet, rows) if (rows := self._chosen_rows()) else []
+        elif row := self._row_in_hunk("copy"):
+            hunk = self.view.sheet.hunk(row)
+            lines = [hunk.header, *(line.removesuffix("\r") for line in hunk.lines)]
+        else:
+            return
+        if lines:
+            self.app.copy_to_clipboard("\n".join(lines).encode(errors="replace").decode())
+            self.say(f"Copied {count(len(lines), 'line') if self.view.selection else 'the hunk'}.")
+            self.view.select_from(None)
+
+    async def action_comment(self) -> None:
+        if rows := self._chosen_rows():
+            self._quote = excerpts.quoted(self.view.sheet, rows, self.git.location.prefix)
+            self.view.select_from(rows[0] if self.view.cursor == rows[-1] else rows[-1])
+            await self._open_entry(_COMMENT, "goes into your next prompt")
+
+    async def action_search(self) -> None:
+        if self._row():
+            await self._open_entry(_SEARCH, "Enter or ↓ next, ↑ previous", self._last_search)
+
+    async def action_edit(self) -> None:
+        if not (row := self._row()):
+            return
+        sheet = self.view.sheet
+        path = sheet.file(row).path
+        file, number = self.git.location.root / path, max(1, row.new_number)
+        if not file.is_file():
+            self.say(f"{visible_name(path)} is not on disk now, so there is nothing to edit.")
+            return
+        if row.is_code and not row.is_old_only:
+            with suppress(OSError):  # the editor will say what is wrong with the file
+                text = sheet.hunk(row).lines[row.new][1:]
+                number = await asyncio.to_thread(excerpts.line_now, file, text, number)
+        self.post_message(EditorWanted(file, number))
+
+    def action_why(self) -> None:
+        if not (row := self._row()):
+            return
+        if not row.is_code:
+            self.say("Move to a line of code to ask who wrote it.")
+            return
+        file, target = self.view.sheet.file(row), self.shown
+        path, line = (file.old_path, row.old_number) if row.is_old_only else (file.path, row.new_number)
+
+        async def ask() -> None:
+            from oxide_tui.ui.screens.why import WhyScreen
+
+            answer = self.git.why(path, line, target, row.is_old_only)
+            try:
+                turn = await self.app.push_screen_wait(WhyScreen(path, line, await answer))
+            except OxideError as error:
+                self.say(visible(str(error)))
+            else:
+                if turn:
+                    self.post_message(TurnWanted(turn))
+            finally:
+                self.label_border()
+
+        self.border_subtitle = "tracing the line…"
+        self.run_worker(ask, group="why", exclusive=True)
+
+    def action_revert_hunk(self) -> None:
+        if self._can_revert() and (row := self._row_in_hunk("revert")):
+            pick = Pick(self.view.sheet.file(row).path, (self.view.sheet.hunk(row),))
+            self.post_message(StepWanted("revert", target=self.shown, pick=pick))
+
+    def action_revert_file(self) -> None:
+        if self._can_revert() and (row := self._row()):
+            pick = Pick(self.view.sheet.file(row).path)
+            self.post_message(StepWanted("revert", target=self.shown, pick=pick))
+
+    def _can_revert(self) -> bool:
+        if mixed := isinstance(self.shown, OfSession | OfUncommitted):
+            self.say("Revert works on one edit, turn or commit. Select one in the history.")
+        return not mixed
+
+    def _row(self) -> Row | None:
+        if not self.view.row:
+            self.say("There is no diff here yet. Select a row in the history.")
+        return self.view.row
+
+    def _row_in_hunk(self, verb: str) -> Row | None:
+        """The cursor's row. A file's heading stands for its first hunk."""
+        if not (row := self._row()):
+            return None
+        if not self.view.sheet.file(row).hunks:
+            self.say(f"This file has no hunk to {verb}.")
+            return None
+        return row._replace(hunk=0) if row.hunk == ABSENT else row
+
+    def _chosen_rows(self) -> range:
+        """The selection, or else the cursor's row. Empty, with the reason given, where they will not do."""
+        if not self._row():
+            return range(0)
+        rows = self.view.selection or range(self.view.cursor, self.view.cursor + 1)
+        if len(rows) > excerpts.MOST_ROWS:
+            self.say(f"Select at most {excerpts.MOST_ROWS:,} lines.")
+        elif not any(self.view.sheet[index].is_code for index in rows):
+            self.say("Move to a line of code first, or select some with v.")
+        else:
+            return rows
+        return range(0)
+
+    async def _open_entry(self, label: str, placeholder: str, value: str = "") -> None:
+        from oxide_tui.ui.panes.diff.entry import Entry
+
+        if self._entry:
+            await self._entry.remove()
+        self.view.search = None
+        self._entry = Entry(label, placeholder, value)
+        await self.mount(self._entry)
+        self._entry.take_focus()
+
+    def on_entry_closed(self) -> None:
+        if entry := self._entry:
+            self.workers.cancel_group(self, "search")
+            self._entry = self.view.search = None
+            self.focus_content()
+            self.view.select_from(None if entry.label == _COMMENT else self.view.selected_from)
+            entry.remove()
+
+    def on_input_changed(self, event: "Input.Changed") -> None:
+        event.stop()
+        if self._entry and self._entry.label == _SEARCH:
+            self._last_search, self._matches = event.value, None
+            self.view.search = re.compile(re.escape(event.value), re.IGNORECASE) if event.value else None
+            self.view.repaint()
+            self._seek(0)
+
+    def on_input_submitted(self, event: "Input.Submitted") -> None:
+        event.stop()
+        if self._entry and self._entry.label == _SEARCH:
+            self._seek(1)
+        elif self._entry:
+            self.on_entry_closed()
+            self.post_message(Commented(f"{self._quote}\n{event.value.strip()}".rstrip()))
+
+    def on_entry_stepped(self, event: "Entry.Stepped") -> None:
+        if self.view.search:
+            self._seek(event.direction)
+
+    def _seek(self, direction: int) -> None:
+        """Go to the next or previous match; with 0, to the first from the cursor on."""
+
+        async def seek() -> None:
+            view = self.view
+            while self._matches is None and view.search:
+                found: list[int] = []
+                sheet, steps = view.sheet, excerpts.matches(view.sheet, view.search, found)
+                while not work_briefly(steps):
+                    await asyncio.sleep(0.001)
+                self._matches = found if sheet is view.sheet else None
+            remark = "no match" if view.search else ""
+            if rows := self._matches:
+                before = bisect_left(rows, view.cursor)
+                position = (bisect_right(rows, view.cursor) if direction > 0 else before + direction) % len(
+                    rows
+                )
+                view.move(rows[position])
+                remark = f"{position + 1:,} of {len(rows):,}"
+            if self._entry:
+                self._entry.remark.update(remark)
+
+        self.run_worker(seek, group="search", exclusive=True)

@@ -1,0 +1,258 @@
+"""A diff laid out as rows, for one width."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from oxide_tui.git.patch import Diff, FileDiff, Hunk
+from oxide_tui.text import visible
+from oxide_tui.ui.panes.diff.cells import fold
+from oxide_tui.ui.panes.diff.words import ABSENT, pair_up
+
+PART = 1000  # A longer line takes several rows, so that no row is costly to draw.
+NARROWEST_SPLIT = 48
+_BOTH_NUMBERS_FROM = 84
+
+
+class Kind(IntEnum):
+    GAP = 0
+    CAPTION = 1
+    FOOTNOTE = 2
+    FILE = 3
+    NOTE = 4
+    HUNK = 5
+    NO_NEWLINE = 6
+    CONTEXT = 7
+    REMOVED = 8
+    ADDED = 9
+    PAIR = 10  # a removed and an added line side by side; either may be absent
+
+
+class Row(NamedTuple):
+    kind: int
+    file: int
+    hunk: int = ABSENT
+    # Indexes into the hunk's lines. A REMOVED or ADDED row has its counterpart's too, if there is one.
+    old: int = ABSENT
+    new: int = ABSENT
+    # Where a side has no line, its number is that of the next one.
+    old_number: int = ABSENT
+    new_number: int = ABSENT
+    part: int = 0
+
+    @property
+    def is_code(self) -> bool:
+        return self.kind >= Kind.CONTEXT
+
+    @property
+    def is_change(self) -> bool:
+        return self.kind > Kind.CONTEXT
+
+    @property
+    def lines(self) -> tuple[int, ...]:
+        """Those of the hunk's lines that it shows."""
+        if self.kind == Kind.PAIR:
+            return tuple(line for line in (self.old, self.new) if line != ABSENT)
+        return (self.old if self.kind == Kind.REMOVED else self.new,) if self.is_code else ()
+
+    @property
+    def is_old_only(self) -> bool:
+        return self.kind == Kind.REMOVED or (self.kind == Kind.PAIR and self.new == ABSENT)
+
+
+class Place(NamedTuple):
+    """A row, in terms that outlast a change to the diff or its layout."""
+
+    path: str
+    order: int
+    offset: int
+
+
+_FIELDS = len(Row._fields)
+
+
+def shown(line: str, part: int = 0) -> str:
+    """A hunk's line as it is drawn: no sign, tab, line end or control character."""
+    text = line[1 + part * PART : 1 + (part + 1) * PART]
+    if len(line) <= 1 + (part + 1) * PART:
+        text = text.removesuffix("\r")
+    return text if text.isprintable() else visible(text).expandtabs(4)
+
+
+def hang(text: str, width: int) -> int:
+    """The indent of a wrapped line's later lines."""
+    return min(len(text) - len(text.lstrip(" ")) + 2, width // 3)
+
+
+class Sheet:
+    """Rows are kept in arrays: as objects, 100,000 of them would stall the garbage collector."""
+
+    def __init__(
+        self, diff: Diff, width: int, *, split: bool = False, caption: str = "", every_hunk: bool = False
+    ) -> None:
+        self.diff = diff
+        self.width = width
+        self.split = split and width >= NARROWEST_SPLIT
+        self.caption = caption
+        self.tops = array("i", [0])
+        self.file_rows = array("i")
+        self.hunk_rows = array("i")  # each hunk's first row
+        self.change_rows = array("i")  # and its first change
+        self._every_hunk = every_hunk
+        self._rows = array("i")
+        last = (file.hunks[-1] for file in diff.files if file.hunks)
+        highest = max((max(h.old_start + h.old_count, h.new_start + h.new_count) for h in last), default=0)
+        self.digits = max(2, len(str(highest)))
+        self.both_numbers = width >= _BOTH_NUMBERS_FROM and not self.split
+        self.side_width = (width - 1) // 2 if self.split else width - 1
+        gutter = (self.digits + 1) * (1 + self.both_numbers) + 2
+        self.code_width = max(4, self.side_width - gutter - self.split)
+        self.prose_width = max(4, width - 2)
+
+    def __len__(self) -> int:
+        return len(self.tops) - 1
+
+    def __getitem__(self, index: int) -> Row:
+        return Row._make(self._rows[index * _FIELDS : (index + 1) * _FIELDS])
+
+    def file(self, row: Row) -> FileDiff:
+        return self.diff.files[row.file]
+
+    def hunk(self, row: Row) -> Hunk:
+        return self.diff.files[row.file].hunks[row.hunk]
+
+    def code(self, row: Row, line: int) -> str:
+        """What `row` shows of one of its lines. A carriage return shows where it is part of the change."""
+        lines = self.hunk(row).lines
+        text, other = shown(lines[line], row.part), row.old + row.new - line
+        if lines[line].endswith("\r") and other != ABSENT and not lines[other].endswith("\r"):
+            return text + "␍" * (row.part == _last_part(lines[line]))
+        return text
+
+    def prose(self, row: Row) -> str:
+        if row.kind == Kind.CAPTION:
+            return self.caption
+        if row.kind == Kind.NO_NEWLINE:
+            side = {"-": " before", "+": " now"}.get(self.hunk(row).lines[row.old][:1], "")
+            return f"No newline at the end of the file{side}"
+        note = self.diff.note if row.kind == Kind.FOOTNOTE else self.file(row).note or "No lines to show."
+        return " ".join(visible(note).split())
+
+    def build(self) -> Iterator[Row]:
+        """Lay out one row at each step, so that the caller can pause or stop."""
+        for row in self._all_rows():
+            self._rows.extend(row)
+            self.tops.append(self.tops[-1] + self._height(row))
+            yield row
+
+    def place_of(self, index: int) -> Place:
+        row = self[index]
+        if row.kind == Kind.CAPTION or row.file >= len(self.file_rows):
+            return Place("", 0, 0)
+        span = self._span(row.file)
+        index = max(span[0], min(index, span[-1]))
+        order = self._order(index)
+        return Place(self.file(row).path, order, index - span[bisect_left(span, order, key=self._order)])
+
+    def find(self, place: Place) -> int | None:
+        if not (span := self._span_of(place.path)):
+            return None
+        first = bisect_left(span, place.order, key=self._order)
+        last = bisect_right(span, place.order, key=self._order) - 1
+        return span[min(first + place.offset, max(first, last), len(span) - 1)]
+
+    def find_line(self, path: str, number: int) -> int | None:
+        """The first row at a line of the new file."""
+        if not (span := self._span_of(path)):
+            return None
+        return span[min(bisect_left(span, number, key=lambda index: self[index].new_number), len(span) - 1)]
+
+    def _span_of(self, path: str) -> range:
+        laid_out = self.diff.files[: len(self.file_rows)]
+        return next(
+            (self._span(number) for number, file in enumerate(laid_out) if file.path == path), range(0)
+        )
+
+    def _span(self, file: int) -> range:
+        """A file's rows, less the gap or footnote after them."""
+        if file + 1 < len(self.file_rows):
+            return range(self.file_rows[file], self.file_rows[file + 1] - 1)
+        return range(self.file_rows[file], len(self) - 2 * (self[len(self) - 1].kind == Kind.FOOTNOTE))
+
+    def _order(self, index: int) -> int:
+        # By the old side, which stays put while the files are being edited.
+        row = self[index]
+        return 2 * row.old_number - (row.kind == Kind.ADDED or not row.is_code or row.old == ABSENT)
+
+    def _height(self, row: Row) -> int:
+        if row.is_code:
+            texts = (self.code(row, line) for line in row.lines)
+            return max(len(fold(text, self.code_width, hang(text, self.code_width))) for text in texts)
+        if row.kind in (Kind.GAP, Kind.FILE, Kind.HUNK):
+            return 1
+        return len(fold(self.prose(row), self.prose_width))
+
+    def _all_rows(self) -> Iterator[Row]:
+        if self.caption:
+            yield Row(Kind.CAPTION, 0)
+        for number, file in enumerate(self.diff.files):
+            if len(self):
+                yield Row(Kind.GAP, number)
+            self.file_rows.append(len(self))
+            yield Row(Kind.FILE, number)
+            if file.note or not file.hunks:
+                yield Row(Kind.NOTE, number)
+            for position, hunk in enumerate(file.hunks):
+                start, changed = len(self), False
+                for row in self._hunk_rows(number, position, hunk):
+                    if row.is_change and not changed:
+                        changed = True
+                        self.hunk_rows.append(start)
+                        self.change_rows.append(len(self))
+                    yield row
+                    if row.is_code:
+                        parts = max(_last_part(hunk.lines[line]) for line in row.lines)
+                        yield from (row._replace(part=part + 1) for part in range(parts))
+        if self.diff.note and self.diff.files:
+            yield Row(Kind.GAP, len(self.diff.files) - 1)
+            yield Row(Kind.FOOTNOTE, len(self.diff.files) - 1)
+
+    def _hunk_rows(self, file: int, position: int, hunk: Hunk) -> Iterator[Row]:
+        # An empty side is numbered by the line before it.
+        old, new = hunk.old_start + (not hunk.old_count), hunk.new_start + (not hunk.new_count)
+        if self._every_hunk or position or new > 1:
+            yield Row(Kind.HUNK, file, position, ABSENT, ABSENT, old, new)
+        for kind, left, right in self._arranged(hunk.lines):
+            yield Row(kind, file, position, left, right, old, new)
+            if kind != Kind.NO_NEWLINE:
+                old += kind != Kind.ADDED and left != ABSENT
+                new += kind != Kind.REMOVED and right != ABSENT
+
+    def _arranged(self, lines: tuple[str, ...]) -> Iterator[tuple[Kind, int, int]]:
+        runs: dict[str, list[int]] = {"-": [], "+": [], "\\": []}
+        for index, line in enumerate((*lines, " ")):
+            if (run := runs.get(line[:1])) is not None:
+                run.append(index)
+                continue
+            removed, added, remarks = runs.values()
+            if removed or added:
+                yield from self._changes(lines, removed, added)
+            yield from ((Kind.NO_NEWLINE, remark - 1, ABSENT) for remark in remarks)
+            runs = {"-": [], "+": [], "\\": []}
+            if index < len(lines):
+                yield Kind.CONTEXT, index, index
+
+    def _changes(
+        self, lines: tuple[str, ...], removed: list[int], added: list[int]
+    ) -> Iterator[tuple[Kind, int, int]]:
+        if self.split:
+            yield from ((Kind.PAIR, *pair) for pair in pair_up(lines, removed, added))
+        else:
+            yield from ((Kind.REMOVED, *pair) for pair in pair_up(lines, removed, added) if pair[0] != ABSENT)
+            yield from ((Kind.ADDED, *pair) for pair in pair_up(lines, removed, added) if pair[1] != ABSENT)
+
+
+def _last_part(line: str) -> int:
+    return max(0, len(line) - 2) // PART

@@ -1,0 +1,68 @@
+"""The start of a diff, drawn under an edit in the chat."""
+
+from itertools import takewhile
+
+from rich.segment import Segment
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from oxide_tui.git.patch import Diff
+from oxide_tui.text import count
+from oxide_tui.ui.panes.diff.painter import Painter
+from oxide_tui.ui.panes.diff.palette import Palette, styles_beside
+from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
+from oxide_tui.ui.panes.diff.view import colour_later
+
+MOST_LINES = 16
+
+
+class InlineDiff(Widget):
+    DEFAULT_CSS = styles_beside(__file__)
+    ALLOW_SELECT = False
+
+    def __init__(self, diff: Diff) -> None:
+        super().__init__()
+        self.diff = diff
+        self._painter = Painter(Sheet(diff, 0))
+        self._row_count = 0
+        self._rest = ""
+        self._strips: list[Strip] | None = None
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        self._lay_out(width)
+        return min(MOST_LINES, self._painter.sheet.tops[self._row_count]) + bool(self._rest)
+
+    def _lay_out(self, width: int) -> None:
+        if width == self._painter.sheet.width:
+            return
+        sheet = Sheet(self.diff, width)
+        rows = list(takewhile(lambda _: sheet.tops[-2] < MOST_LINES, sheet.build()))
+        cut = len(rows) < len(sheet) or sheet.tops[-1] > MOST_LINES
+        while rows and rows[-1].kind in (Kind.GAP, Kind.FOOTNOTE, Kind.HUNK):
+            rows.pop()
+        lines = self.diff.added + self.diff.removed - sum(row.is_change and not row.part for row in rows)
+        files = len(self.diff.files) - sum(row.kind == Kind.FILE for row in rows)
+        more = [count(lines, "more changed line")] * (lines > 0) + [count(files, "more file")] * (files > 0)
+        self._rest = f"… {', '.join(more)}" if more else "…" if cut or self.diff.note else ""
+        self._painter, self._row_count, self._strips = Painter(sheet), len(rows), None
+
+    def _repaint(self) -> None:
+        self._strips = None
+        self.refresh()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips = None
+
+    def render_line(self, y: int) -> Strip:
+        self._lay_out(self.size.width)
+        if self._strips is None:
+            palette = Palette(self.app)
+            strips = [
+                strip for index in range(self._row_count) for strip in self._painter.paint(index, palette)
+            ]
+            self._strips = [*strips[:MOST_LINES], Strip([Segment(f" {self._rest}", palette.muted)])]
+            colour_later(self, self._painter, self._repaint)
+        strip = self._strips[y] if y < len(self._strips) else Strip([])
+        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)

@@ -1,0 +1,33 @@
+"""The history's filter, as the user sets it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from oxide_tui.git.location import Location
+from oxide_tui.git.views import HistoryFilter
+
+_FIELD = re.compile(r'(?:^|\s)(path|session):(?:"([^"]*)"?|(\S*))')
+
+
+@dataclass(frozen=True)
+class Filters:
+    who: Literal["all", "ai", "user"] = "all"
+    this_session: bool = False
+    typed: str = ""  # words, path:NAME and session:ID
+
+    def __bool__(self) -> bool:
+        return self.who != "all" or self.this_session or bool(self.typed.strip())
+
+    def for_git(self, location: Location, session: str) -> HistoryFilter:
+        fields = {name: quoted or bare for name, quoted, bare in _FIELD.findall(self.typed)}
+        return HistoryFilter(
+            self.who,
+            fields.get("session") or (session if self.this_session else ""),
+            location.from_root(fields["path"]) if fields.get("path") else "",
+            _FIELD.sub("", self.typed).strip(),
+        )
+
+    def describe(self) -> str:
+        who = {"all": "", "ai": "AI", "user": "people"}[self.who]
+        return " · ".join(filter(None, (who, "this session" * self.this_session, self.typed.strip())))

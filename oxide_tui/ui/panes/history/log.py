@@ -1,0 +1,50 @@
+"""The rows of the history that have been read so far."""
+
+from dataclasses import dataclass
+
+from oxide_tui.git import GitContext
+from oxide_tui.git.views import HistoryFilter, Row
+
+PAGE = 100
+_CLOCK_SLACK_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Log:
+    only: HistoryFilter
+    rows: tuple[Row, ...] = ()
+    next: int | None = None
+    pages: int = 1
+
+    @classmethod
+    async def read(cls, git: GitContext, only: HistoryFilter, pages: int = 1) -> "Log":
+        page = await git.history(only, 0, pages * PAGE)
+        return cls(only, page.rows, page.next, pages)
+
+    async def extended(self, git: GitContext) -> "Log":
+        if self.next is None:
+            return self
+        page = await git.history(self.only, self.next, PAGE)
+        # A commit made since the last page pushes a row of that page into this one.
+        known = {row.key for row in self.rows}
+        rows = (*self.rows, *(row for row in page.rows if row.key not in known))
+        return Log(self.only, rows, page.next, self.pages + 1)
+
+    async def reaching(self, git: GitContext, turn: str, began: float) -> "Log":
+        """With as many pages as it takes to find a turn, or to pass the time when it `began`."""
+        log = self
+        while log.next is not None and log.index_of_turn(turn) is None:
+            if log.rows and max(row.time for row in log.rows[-PAGE:]) < began - _CLOCK_SLACK_SECONDS:
+                break
+            log = await log.extended(git)
+        return log
+
+    def index_of_turn(self, turn: str) -> int | None:
+        return next(
+            (at for at, row in enumerate(self.rows) if turn in row.turns and row.kind != "dirty"), None
+        )
+
+    def index_like(self, row: Row) -> int | None:
+        """The same row, or what became of its turn: a commit, or an undone row."""
+        same = next((at for at, each in enumerate(self.rows) if each.key == row.key), None)
+        return self.index_of_turn(row.turns[-1]) if same is None and row.turns else same

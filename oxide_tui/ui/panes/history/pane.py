@@ -1,0 +1,307 @@
+"""The history pane: the branch's log, and the steps that can be taken from it."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git import GitContext
+from oxide_tui.git.views import HistoryFilter, Row
+from oxide_tui.text import visible
+from oxide_tui.ui.actions import bindings
+from oxide_tui.ui.messages import DiffWanted, ForkWanted, RowSelected, StepWanted
+from oxide_tui.ui.panes.diff.reloader import Reloader
+from oxide_tui.ui.panes.diff.rows import RowView
+from oxide_tui.ui.panes.history.filters import Filters
+from oxide_tui.ui.panes.history.log import Log
+from oxide_tui.ui.panes.history.timeline import LEGEND, Timeline
+
+if TYPE_CHECKING:
+    from textual.widgets import Input
+
+    from oxide_tui.ui.panes.diff.entry import Entry
+
+_NEXT_AUTHOR: dict[str, Literal["all", "ai", "user"]] = {"all": "ai", "ai": "user", "user": "all"}
+_NO_ROW = "There is no row to act on."
+
+
+class HistoryPane(Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [*bindings("history"), Binding("escape", "clear", show=False)]
+
+    def __init__(self, git: GitContext, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.git = git
+        self.timeline = Timeline()
+        self.filters = Filters()
+        self._session = ""
+        self._read: Log | None = None
+        self._entry: Entry | None = None
+        self._reloader = Reloader(self, self._load)
+        self._stale = True
+        self._page_wanted = self._newest_wanted = False
+        self._turn_wanted = ""
+        self.border_title = "History"
+        self.border_subtitle = LEGEND
+
+    def compose(self) -> ComposeResult:
+        yield self.timeline
+
+    def on_mount(self) -> None:
+        self._unsubscribe = self.git.subscribe(self._changed)
+        self.call_after_refresh(self.reload)
+
+    def on_unmount(self) -> None:
+        self._unsubscribe()
+
+    @property
+    def session(self) -> str:
+        return self._session
+
+    @session.setter
+    def session(self, session: str) -> None:
+        self._session = session
+        if self.filters.this_session:
+            self.reload()
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        return self.timeline.rows
+
+    @property
+    def selected(self) -> Row | None:
+        return self.rows[self.timeline.cursor] if self.rows else None
+
+    @property
+    def busy(self) -> bool:
+        return self._stale or self._reloader.busy
+
+    def focus_content(self) -> None:
+        self.screen.set_focus(self.timeline)
+
+    def reload(self) -> None:
+        self._stale = True
+        self._reloader.now()
+
+    def select_turn(self, turn_id: str) -> None:
+        """Select a turn's row: at once if it is here, and otherwise when it has been read."""
+        self._turn_wanted, self._newest_wanted = turn_id, False
+        if self._read and (index := self._read.index_of_turn(turn_id)) is not None:
+            self._turn_wanted = ""
+            self._select(index)
+        else:
+            self.reload()
+
+    def select_newest(self) -> None:
+        self._turn_wanted, self._newest_wanted = "", self.busy
+        if self.rows:
+            self._select(0)
+
+    def _select(self, index: int) -> None:
+        self.timeline.put_cursor(index)
+        self.timeline.reveal_cursor()
+        self.post_message(RowSelected(self.selected, by_user=False))
+
+    def _changed(self) -> None:
+        self._stale = True
+        self._reloader.soon()
+
+    async def _load(self) -> None:
+        filters, stale, page_wanted = self.filters, self._stale, self._page_wanted
+        self._stale = self._page_wanted = False
+        slow = self.set_timer(0.5, lambda: self._label_border("reading…"))
+        try:
+            log, only = self._read, filters.for_git(self.git.location, self.session)
+            if log is None or log.only != only:
+                log = await Log.read(self.git, only)
+            elif stale:
+                log = await Log.read(self.git, only, log.pages)
+            log = await self._with_wanted_turn(await log.extended(self.git) if page_wanted else log)
+            self.timeline.empty = self._when_empty()
+        except OxideError as error:
+            log = Log(HistoryFilter())
+            self.timeline.empty = ("The history cannot be read", visible(str(error)))
+        finally:
+            slow.stop()
+        if filters == self.filters:
+            self._take(log)
+        self._label_border()
+
+    async def _with_wanted_turn(self, log: Log) -> Log:
+        turn = self._turn_wanted
+        if not turn or log.index_of_turn(turn) is not None:
+            return log
+        # A turn that is not known has changed nothing so far, and may yet get its row.
+        if not (known := (await self.git.turn_states([turn])).get(turn)) or known.state == "running":
+            return log
+        if self.filters:
+            self._close_entry()
+            self._filter_by(Filters())
+            return log
+        log = await log.reaching(self.git, turn, known.time) if known.commit else log
+        if log.index_of_turn(turn) is None and self._turn_wanted == turn:
+            self._turn_wanted = ""
+        return log
+
+    def _take(self, log: Log) -> None:
+        before, first = self.selected, self._read is None
+        refiltered = self._read is not None and self._read.only != log.only
+        wanted = 0 if self._newest_wanted else log.index_of_turn(self._turn_wanted)
+        index = log.index_like(before) if wanted is None and before else wanted
+        if index is None:
+            index = 0 if refiltered else self.timeline.cursor
+        self._read = log
+        self.timeline.show(log.rows, log.next is not None, index)
+        if wanted is not None:
+            self._turn_wanted, self._newest_wanted = "", False
+        if wanted is not None or refiltered:
+            self.timeline.reveal_cursor()
+        if first or wanted is not None or _identity(before) != _identity(self.selected):
+            self.post_message(RowSelected(self.selected, by_user=False))
+
+    def _when_empty(self) -> tuple[str, str]:
+        if self.filters:
+            return "Nothing matches", "Esc clears the filter."
+        if self.git.location.git_folder is None:
+            return "Not a git repository", "Turns show here and can be undone. For commits, run git init."
+        return "No commits yet", "Ask for a change, and its turn appears here."
+
+    def _label_border(self, remark: str = "") -> None:
+        remark = remark or visible(self.filters.describe())
+        self.border_title = Content.assemble("History", (f" · {remark}" if remark else "", "not bold $muted"))
+
+    def on_row_view_moved(self, event: RowView.Moved) -> None:
+        event.stop()
+        self._turn_wanted, self._newest_wanted = "", False
+        self.post_message(RowSelected(self.selected, by_user=True))
+
+    def on_row_view_opened(self, event: RowView.Opened) -> None:
+        event.stop()
+        self.action_open_diff()
+
+    def on_timeline_near_end(self) -> None:
+        self._page_wanted = True
+        self._reloader.now()
+
+    # Steps
+
+    def action_undo(self) -> None:
+        standing = (row for row in self.rows if row.turns and row.kind not in ("undone", "dirty"))
+        row, newest = self.selected, next(standing, None)
+        older = row and row is not newest and row.kind in ("ai", "turn")
+        self.post_message(StepWanted("undo", target=row.target if row and older else None))
+
+    def action_redo(self) -> None:
+        self.post_message(StepWanted("redo"))
+
+    def action_revert(self) -> None:
+        if not (row := self.selected):
+            self._say(_NO_ROW)
+        elif row.kind == "changes":
+            self._say("These are your own uncommitted changes. Revert works on a turn or a commit.")
+        elif row.kind == "undone":
+            self._say("This turn is undone already. U brings it back.")
+        else:
+            self.post_message(StepWanted("revert", target=row.target))
+
+    def action_rewind(self) -> None:
+        if row := self._turn_row("Rewind"):
+            self.post_message(StepWanted("rewind", row.turns[0]))
+
+    def action_squash(self) -> None:
+        if not (row := self._turn_row("Squash")):
+            return
+        if row.kind == "undone":
+            self._say("This turn is undone, so it has no commit to squash. U brings it back.")
+        else:
+            self.post_message(StepWanted("squash", row.turns[0]))
+
+    def action_fork(self) -> None:
+        if not (row := self._turn_row("Fork")):
+            return
+        if row.session:
+            self.post_message(ForkWanted(row.session, row.turns[-1]))
+        else:
+            self._say("No conversation lies behind this row, so there is nothing to fork.")
+
+    def action_open_diff(self) -> None:
+        if row := self.selected:
+            self.post_message(RowSelected(row, by_user=True))
+            self.post_message(DiffWanted())
+        else:
+            self._say(_NO_ROW)
+
+    def _turn_row(self, verb: str) -> Row | None:
+        if not (row := self.selected):
+            self._say(_NO_ROW)
+        elif row.kind == "ai" and not row.turns:
+            self._say(f"{verb} needs this turn's record, which is not in this clone. r reverts the commit.")
+        elif not row.turns:
+            self._say(f"{verb} starts from one of the AI's turns. Select a row marked ◆ or ◇.")
+        else:
+            return row
+        return None
+
+    def _say(self, text: str) -> None:
+        self.notify(text, markup=False, timeout=4)
+
+    # Filters
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # With nothing to clear, Esc is the app's, which interrupts a turn.
+        return action != "clear" or bool(self.filters or self._entry)
+
+    def action_clear(self) -> None:
+        self._close_entry()
+        self._filter_by(Filters())
+
+    def action_cycle_author(self) -> None:
+        self._filter_by(replace(self.filters, who=_NEXT_AUTHOR[self.filters.who]))
+
+    def action_this_session(self) -> None:
+        self._filter_by(replace(self.filters, this_session=not self.filters.this_session))
+
+    async def action_filter(self) -> None:
+        from oxide_tui.ui.panes.diff.entry import Entry
+
+        if not self._entry:
+            self._entry = Entry("/", "text  path:NAME  session:ID", self.filters.typed)
+            await self.mount(self._entry)
+        self._entry.take_focus()
+
+    def on_input_changed(self, event: "Input.Changed") -> None:
+        event.stop()
+        if self._entry:
+            self._filter_by(replace(self.filters, typed=event.value))
+
+    def on_input_submitted(self, event: "Input.Submitted") -> None:
+        event.stop()
+        self._close_entry()
+
+    def on_entry_closed(self) -> None:
+        self._close_entry()
+        self._filter_by(replace(self.filters, typed=""))
+
+    def on_entry_stepped(self, event: "Entry.Stepped") -> None:
+        self.timeline.action_step(event.direction)
+
+    def _close_entry(self) -> None:
+        if entry := self._entry:
+            self._entry = None
+            if entry.has_focus_within:
+                self.focus_content()
+            entry.remove()
+
+    def _filter_by(self, filters: Filters) -> None:
+        if filters:
+            self._turn_wanted = ""
+        self.filters = filters
+        self._label_border()
+        self._changed()
+
+
+def _identity(row: Row | None) -> object:
+    return row and (row.key, row.target, row.subject)
