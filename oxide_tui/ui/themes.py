@@ -2,6 +2,27 @@
 
 from textual.theme import Theme
 
+
+def _chrome(rule: str, muted: str, selected: str, text: str) -> dict[str, str]:
+    """Quiet scrollbars, cursors and selections, in place of those that Textual derives from the accent."""
+    return {
+        "muted": muted,
+        "rule": rule,
+        "scrollbar": rule,
+        "scrollbar-hover": muted,
+        "scrollbar-active": muted,
+        "scrollbar-background": "transparent",
+        "scrollbar-background-hover": "transparent",
+        "scrollbar-background-active": "transparent",
+        "scrollbar-corner-color": "transparent",
+        "block-cursor-background": selected,
+        "block-cursor-foreground": text,
+        "block-cursor-text-style": "bold",
+        "block-cursor-blurred-background": selected,
+        "block-cursor-blurred-foreground": text,
+    }
+
+
 DARK = Theme(
     name="oxide-dark",
     dark=True,
@@ -16,8 +37,7 @@ DARK = Theme(
     warning="#e5c07b",
     error="#f07880",
     variables={
-        "muted": "#8d9099",
-        "rule": "#363a44",
+        **_chrome(rule="#363a44", muted="#8d9099", selected="#30343e", text="#e4dfd8"),
         "added": "#17291f",
         "added-word": "#235236",
         "removed": "#311c21",
@@ -39,8 +59,7 @@ LIGHT = Theme(
     warning="#8a6200",
     error="#bb2d3b",
     variables={
-        "muted": "#6f6a62",
-        "rule": "#d2cabb",
+        **_chrome(rule="#d2cabb", muted="#6f6a62", selected="#e2dacb", text="#2b2926"),
         "added": "#e2f3e2",
         "added-word": "#b2e2b7",
         "removed": "#fbe6e3",

@@ -1,0 +1,133 @@
+"""The app: its start, what it keeps up to date, and its end."""
+
+import asyncio
+import signal
+import threading
+from typing import ClassVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git import GitContext
+from oxide_tui.llm.model import Models
+from oxide_tui.ui import commands, notices
+from oxide_tui.ui.actions import SLASH_COMMANDS
+from oxide_tui.ui.screens.main import MainScreen
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.themes import THEMES
+from oxide_tui.ui.working import attempt
+
+# The model's process takes a core for seconds, so the first keys go ahead of it.
+_MODEL_START_SECONDS = 0.3
+_PROMPTS_RECALLED = 30
+
+
+class OxideApp(App[None]):
+    """`welcome` is Markdown for the top of an empty chat. With `demo`, the model is labelled as scripted."""
+
+    TITLE = "oxide"
+    CSS = beside(__file__)
+    ENABLE_COMMAND_PALETTE = False
+    # Quitting works in every dialog too.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(SLASH_COMMANDS["quit"].keys, "quit", show=False, priority=True)
+    ]
+
+    def __init__(
+        self,
+        git: GitContext,
+        models: Models,
+        *,
+        resume: str | None = None,
+        welcome: str = "",
+        demo: bool = False,
+    ) -> None:
+        super().__init__()
+        self.git = git
+        self.models = models
+        self.animation_level = "none"
+        self.started = False
+        self._opening = (resume, welcome, demo)
+        self._main: MainScreen | None = None
+        self._changed = asyncio.Event()
+        self._warned: set[str] = set()
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        self.theme = THEMES[git.config.settings.ui.theme].name
+
+    @property
+    def main(self) -> MainScreen:
+        self._main = self._main or MainScreen(self.git, self.models, *self._opening)
+        return self._main
+
+    def get_default_screen(self) -> MainScreen:
+        return self.main
+
+    def on_ready(self) -> None:
+        if not self.is_headless and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
+        self.git.subscribe(self._changed.set)
+        self._changed.set()
+        attempt(self.main, self._keep_up())
+        attempt(self.main, self._start())
+
+    async def on_unmount(self) -> None:
+        try:
+            await self.main.conversation.close()
+        finally:
+            await self.models.close()
+            await self.git.close()
+
+    def action_help_quit(self) -> None:
+        """Ctrl+C, where there is no selection to copy."""
+        if self.screen is not self.main:
+            self.simulate_key("escape")
+        elif self.main.conversation.busy:
+            self.main.conversation.interrupt()
+        elif self.main.chat.input.text:
+            self.main.chat.input.clear()
+        else:
+            self.main.toast(f"{SLASH_COMMANDS['quit'].key_label} quits.")
+
+    async def _start(self) -> None:
+        main = self.main
+        if main.session.agent_name:
+            self.set_timer(_MODEL_START_SECONDS, self._start_models)
+        else:
+            attempt(main, commands.set_up(main))
+        try:
+            await main.chat.turns.load_recent()
+            for note in await self.git.recover():
+                main.tell(note, "warning")
+            for note in await notices.at_start(self.git):
+                main.tell(note)
+            turns = await self.git.turns(_PROMPTS_RECALLED)
+            main.chat.input.remember(turn.prompt for turn in reversed(turns) if turn.kind == "turn")
+        finally:
+            self.started = True
+            if self.is_running:
+                attempt(main, self.git.follow())
+
+    def _start_models(self) -> None:
+        if self.git.config.settings.model:
+            self.models.start()
+
+    async def _keep_up(self) -> None:
+        """Follow git and the settings. Changes that come in a burst are read once."""
+        while await self._changed.wait():
+            self._changed.clear()
+            self.theme = THEMES[self.git.config.settings.ui.theme].name
+            self._warn(*self.git.config.warnings)
+            try:
+                await self.main.status.reload()
+                await self.main.chat.turns.mark_undone()
+            except OxideError as error:
+                self._warn(str(error))
+
+    def _warn(self, *warnings: str) -> None:
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self.main.tell(warning, "warning")

@@ -1,0 +1,88 @@
+"""What is being waited for, and what is queued behind it."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.timer import Timer
+from textual.widget import Widget
+
+from oxide_tui.agent.events import ToolFinished, ToolStarted
+from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
+from oxide_tui.session.events import Event, Progress, TurnStarted
+from oxide_tui.text import one_line
+from oxide_tui.ui import wording
+
+_FRAMES = "◐◓◑◒"
+_FRAME_SECONDS = 0.25
+_QUEUED_SHOWN = 3
+
+
+class Activity(Widget):
+    """Its clock runs only while there is something to wait for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._doing = ""
+        self._began = 0.0
+        self._retry: tuple[Retrying, float] | None = None
+        self._queued: Sequence[str] = ()
+        self._clock: Timer | None = None
+
+    def begin(self, doing: str) -> None:
+        self._doing, self._began, self._retry = doing, time.monotonic(), None
+        self._clock = self._clock or self.set_interval(_FRAME_SECONDS, self.refresh)
+        self.refresh()
+
+    def end(self) -> None:
+        if self._clock:
+            self._clock.stop()
+        self._doing, self._clock = "", None
+        self.refresh()
+
+    def show_queue(self, queued: Sequence[str]) -> None:
+        self._queued = queued
+        self.refresh(layout=True)
+
+    def take(self, event: Event) -> None:
+        match event:
+            case Retrying():
+                self._retry = event, time.monotonic() + event.seconds
+                return
+            case TurnStarted() | ToolFinished():
+                doing = "Waiting for the model"
+            case ThoughtDelta():
+                doing = "Thinking"
+            case TextDelta():
+                doing = "Writing"
+            case ToolStarted():
+                doing = "Running a command" if event.kind == "command" else "Working"
+            case Progress():
+                doing = event.text
+            case _:
+                return
+        if self._doing:
+            self._doing, self._retry = doing, None
+
+    def render(self) -> Content:
+        lines = [self._headline()]
+        lines += (
+            Content.assemble("↳ queued  ", (one_line(text[:1000], 300), "$foreground"))
+            for text in self._queued[:_QUEUED_SHOWN]
+        )
+        if len(self._queued) > _QUEUED_SHOWN:
+            lines.append(Content(f"  and {len(self._queued) - _QUEUED_SHOWN} more"))
+        return Content("\n").join(lines)
+
+    def _headline(self) -> Content:
+        if not self._doing:
+            return Content(" ")
+        now = time.monotonic()
+        sign = (_FRAMES[int(now / _FRAME_SECONDS) % len(_FRAMES)] + " ", "$primary")
+        if self._retry and (left := self._retry[1] - now) > 0:
+            retry = self._retry[0]
+            wait = f"Trying again in {math.ceil(left)}s"
+            return Content.assemble(sign, (wait, "$warning"), f" · {one_line(retry.reason, 200)}")
+        waited = f" · {wording.duration(now - self._began)}" if now - self._began >= 1 else ""
+        return Content.assemble(sign, (one_line(self._doing, 200), "$foreground"), waited)

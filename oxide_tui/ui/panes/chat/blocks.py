@@ -1,0 +1,171 @@
+"""The pieces of a turn in the chat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual import events
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from oxide_tui.agent.events import Level, PlanStep, ToolFinished, ToolStarted
+from oxide_tui.git.patch import OfEdit
+from oxide_tui.session.events import FilesChanged
+from oxide_tui.text import one_line, visible
+from oxide_tui.ui import wording
+from oxide_tui.ui.widgets.prose import verbatim
+
+_LIVE_LINES = 6
+_LIVE_CHARACTERS = 4000
+_PLAN_SIGNS = {"completed": ("✓", "$success"), "in_progress": ("●", "$primary"), "pending": ("○", "$muted")}
+
+
+class Signed(VerticalGroup):
+    """Text that wraps beside a sign in the margin."""
+
+    def __init__(self, sign: str, text: Content | Widget, classes: str = "") -> None:
+        body = text if isinstance(text, Widget) else Static(text)
+        super().__init__(Static(sign, classes="sign"), body.add_class("text"), classes=classes)
+
+
+def notice(text: str, level: Level = "info") -> Widget:
+    return Signed({"info": "·", "warning": "!", "error": "✗"}[level], verbatim(text), f"notice {level}")
+
+
+def plan(steps: Sequence[PlanStep]) -> Content:
+    return Content("\n").join(
+        Content.assemble(
+            _PLAN_SIGNS[step.status],
+            " ",
+            (one_line(step.text, 200), "$foreground" if step.status == "in_progress" else "$muted"),
+        )
+        for step in steps[:50]
+    )
+
+
+class Fold(Widget):
+    """One line that unfolds to the whole of something, and shows its last lines while that arrives."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._live = ""
+        self._whole: Widget | None = None
+
+    @property
+    def unfolded(self) -> bool:
+        return self._whole is not None
+
+    def heading(self, width: int) -> Content:
+        raise NotImplementedError
+
+    def whole_text(self) -> str:
+        raise NotImplementedError
+
+    def render(self) -> Content:
+        width = self.size.width
+        lines = [Content.assemble(("▾ " if self.unfolded else "▸ ", "$muted"), self.heading(width - 2))]
+        lines += (
+            Content.assemble(("│ ", "$rule"), (visible(line[:width]).expandtabs(4), "$muted"))
+            for line in self._live_lines()
+        )
+        return Content("\n").join(lines)
+
+    def get_content_height(self, container: object, viewport: object, width: int) -> int:
+        return 1 + len(self._live_lines())
+
+    def on_click(self, event: events.Click) -> None:
+        event.stop()
+        self.unfold(not self.unfolded)
+
+    def unfold(self, wanted: bool) -> None:
+        if self._whole:
+            self._whole.remove()
+            self._whole = None
+        if wanted and isinstance(self.parent, Widget):
+            self._whole = verbatim(self.whole_text().strip("\n") or "No output.", "unfolded")
+            self.parent.mount(self._whole, after=self)
+        self.refresh()
+
+    def stream(self, text: str) -> None:
+        height = len(self._live_lines())
+        self._live = (self._live + text)[-_LIVE_CHARACTERS:]
+        self.refresh(layout=len(self._live_lines()) != height)
+
+    def end(self) -> None:
+        self._live = ""
+        self.unfold(self.unfolded)
+        self.refresh(layout=True)
+
+    def _live_lines(self) -> list[str]:
+        lines = self._live.rstrip().split("\n")[-_LIVE_LINES:] if self._live.strip() else []
+        # A progress bar draws over itself after a carriage return.
+        return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
+
+
+class ToolLine(Fold):
+    def __init__(self, started: ToolStarted) -> None:
+        super().__init__()
+        self._started = started
+        self._finished: ToolFinished | None = None
+
+    def finish(self, finished: ToolFinished) -> None:
+        self._finished = finished
+        self.end()
+
+    def heading(self, width: int) -> Content:
+        verb, done = one_line(self._started.verb, 20), self._finished
+        result = Content.styled("…", "$muted")
+        if done:
+            summary = one_line(done.summary, 30)
+            result = (
+                Content.styled(summary, "$muted") if done.ok else Content.styled(f"✗ {summary}", "$error")
+            )
+        subject = Content(one_line(self._started.subject[:1000], 500))
+        room = max(width - len(verb) - result.cell_length - 3, 8)
+        return Content.assemble((verb, "bold"), " ", subject.truncate(room, ellipsis=True), "  ", result)
+
+    def whole_text(self) -> str:
+        output = self._finished.output if self._finished else self._live
+        return f"$ {self._started.subject}\n{output}" if self._started.kind == "command" else output
+
+
+class Thought(Fold):
+    def __init__(self) -> None:
+        super().__init__()
+        self._text = ""
+
+    def think(self, text: str) -> None:
+        self._text += text
+        self.refresh()
+
+    def heading(self, width: int) -> Content:
+        newest = self._text[-2000:].strip().rpartition("\n")[2]
+        return Content.assemble(("Thought ", "$muted"), (one_line(newest, 500), "italic $muted"))
+
+    def whole_text(self) -> str:
+        return self._text
+
+
+class Prompt(Signed):
+    def __init__(self, prompt: str, read_only: bool) -> None:
+        mode = ("/ask " if read_only else "", "$primary")
+        super().__init__("❯", Content.assemble(mode, wording.beginning(prompt.strip())))
+
+
+class EditDiff(VerticalGroup):
+    @dataclass
+    class Clicked(Message):
+        edit: OfEdit
+
+    def __init__(self, change: FilesChanged) -> None:
+        from oxide_tui.ui.panes.diff_inline import InlineDiff
+
+        super().__init__(InlineDiff(change.diff))
+        self._edit = change.target
+
+    def on_click(self, event: events.Click) -> None:
+        event.stop()
+        if not self.screen.selections:
+            self.post_message(self.Clicked(self._edit))

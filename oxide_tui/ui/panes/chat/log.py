@@ -1,0 +1,182 @@
+"""The conversation. The transcript holds all of it; only a few turns at a time are widgets."""
+
+import asyncio
+from collections.abc import Sequence
+
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from oxide_tui.agent.events import Level, Notice
+from oxide_tui.git import GitContext
+from oxide_tui.session.events import Event, Landed, TurnStarted
+from oxide_tui.session.transcript import Transcript
+from oxide_tui.ui.panes.chat.blocks import notice
+from oxide_tui.ui.panes.chat.ending import Ending
+from oxide_tui.ui.panes.chat.turn import TurnView
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.prose import Prose
+
+PAGE = 5
+MOST_MOUNTED = 12
+_EVENTS_AT_ONCE = 20
+_MOST_WAITS = 25
+_WELCOME = Content.assemble(
+    ("Ask for a change.", "bold $foreground"),
+    "\nEach turn becomes a commit that you can take back.\n\n",
+    *(
+        Content.assemble((f"{sign:<8}", "$primary"), f"{meaning}\n")
+        for sign, meaning in (
+            ("@", "name a file"),
+            ("/", "list the commands"),
+            ("!", "run a command of your own"),
+            ("/undo", "take the last turn back"),
+        )
+    ),
+).rstrip()
+
+
+class ChatLog(VerticalScroll, can_focus=False):
+    DEFAULT_CSS = beside(__file__)
+
+    def __init__(self, git: GitContext, transcript: Transcript, welcome: str) -> None:
+        super().__init__()
+        self._git = git
+        self._transcript = transcript
+        self._welcome = welcome
+        self._views: dict[str, TurnView] = {}
+        self._loading = asyncio.Lock()
+        self.selected = ""
+
+    def on_mount(self) -> None:
+        self._greet()
+
+    async def redraw(self, transcript: Transcript) -> None:
+        async with self._loading:
+            self._transcript, self._views, self.selected = transcript, {}, ""
+            await self.remove_children()
+            self._greet()
+        await self.load_recent()
+
+    async def load_recent(self) -> None:
+        if self._transcript.turns:
+            self.anchor()
+            await self._load(self._transcript.turns[-PAGE:])
+
+    def take(self, event: Event) -> None:
+        if isinstance(event, TurnStarted):
+            self._views[event.turn] = TurnView(event.turn)
+            self.mount(self._views[event.turn])
+            self.select("")
+            self._tidy(event.turn)
+            self.anchor()
+        turns = self._transcript.turns
+        if turns and turns[-1] in self._views:
+            self._views[turns[-1]].take(event)
+        elif isinstance(event, Notice):
+            self.tell(event.text, event.level)
+        elif isinstance(event, Landed):
+            self.mount(Ending(event.outcome))
+
+    def tell(self, text: str, level: Level = "info") -> None:
+        """Add a line that is no part of the transcript."""
+        turns = self._transcript.turns
+        if turns and turns[-1] in self._views:
+            self._views[turns[-1]].take(Notice(text, level))
+        else:
+            self.mount(notice(text, level))
+        self.anchor()
+
+    async def mark_undone(self) -> None:
+        if self._views:
+            for turn, info in (await self._git.turn_states(list(self._views))).items():
+                if view := self._views.get(turn):
+                    view.learn(info)
+
+    def select(self, turn: str) -> None:
+        self.selected = turn
+        for view in self._views.values():
+            view.set_class(view.turn == turn, "selected")
+
+    def neighbour(self, step: int) -> str:
+        """The turn before or after the selected one; with none selected, the last."""
+        turns = self._transcript.turns
+        if self.selected not in turns:
+            return turns[-1] if turns else ""
+        return turns[min(max(turns.index(self.selected) + step, 0), len(turns) - 1)]
+
+    async def reveal(self, turn: str) -> None:
+        if turn in self._transcript.turns:
+            self.selected = turn
+            await self._load([turn])
+            self.select(turn)
+            await self._scroll_to_turn(turn)
+
+    async def load_before(self, turn: str) -> None:
+        turns = self._transcript.turns
+        if turn in turns:
+            await self._load(turns[: turns.index(turn)][-PAGE:])
+            await self._scroll_to_turn(turn, above=self.size.height - 3)
+
+    async def page_up(self) -> None:
+        seen = self.content_region
+        gaps = [view for view in self._views.values() if view.gap.display and view.gap.region.overlaps(seen)]
+        if gaps:
+            await self.load_before(gaps[0].turn)
+        else:
+            self.scroll_page_up(animate=False)
+
+    def toggle_folds(self) -> None:
+        if view := self._views.get(self.neighbour(0)):
+            view.toggle_folds()
+
+    def _greet(self) -> None:
+        if not self._transcript.turns:
+            self.mount((Prose(self._welcome) if self._welcome else Static(_WELCOME)).add_class("welcome"))
+
+    async def _load(self, wanted: Sequence[str]) -> None:
+        # Shielded, so that a newer selection never leaves a turn half drawn.
+        await asyncio.shield(self._mount_turns(wanted))
+        await self.mark_undone()
+
+    async def _mount_turns(self, wanted: Sequence[str]) -> None:
+        async with self._loading:
+            for turn in reversed(wanted):
+                turns = self._transcript.turns
+                if turn in self._views or turn not in turns or not self.is_attached:
+                    continue
+                later = (self._views[each] for each in turns[turns.index(turn) :] if each in self._views)
+                view = TurnView(turn)
+                self.mount(view, before=next(later, 0 if self.children else None))
+                self._views[turn] = view
+                self._tidy(turn)
+                for number, event in enumerate(list(self._transcript.events(turn)), 1):
+                    if not view.is_attached:
+                        break
+                    view.take(event)
+                    if number % _EVENTS_AT_ONCE == 0:
+                        await asyncio.sleep(0)
+
+    def _tidy(self, around: str) -> None:
+        """Unmount the turns that are farthest from `around`, never the last, and label what is missing."""
+        turns = self._transcript.turns
+        place = {turn: number for number, turn in enumerate(turns)}
+        mounted = [turn for turn in self._views if turn in place]
+        nearest = sorted(mounted, key=lambda turn: (turn != turns[-1], abs(place[turn] - place[around])))
+        for turn in nearest[MOST_MOUNTED:]:
+            self._views.pop(turn).remove()
+        before = -1
+        for turn in sorted(nearest[:MOST_MOUNTED], key=place.__getitem__):
+            self._views[turn].gap.stand_for(place[turn] - before - 1)
+            before = place[turn]
+        if not self._welcome:
+            self.query_children(".welcome").remove()
+
+    async def _scroll_to_turn(self, turn: str, above: int = 0) -> None:
+        # Heights are known only once the text is set. A reply that is still arriving is not waited for.
+        for _ in range(_MOST_WAITS):
+            await asyncio.sleep(0.04)
+            if not any(prose.drawing for prose in self.query(Prose)):
+                break
+        if view := self._views.get(turn):
+            self.call_after_refresh(lambda: self.scroll_to(y=view.virtual_region.y - above, animate=False))

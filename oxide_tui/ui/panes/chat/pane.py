@@ -1,0 +1,100 @@
+"""The chat pane, and the keys of its scope."""
+
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, Vertical
+from textual.message import Message
+from textual.widgets import Static
+
+from oxide_tui.git import GitContext
+from oxide_tui.session.transcript import Transcript
+from oxide_tui.ui.panes.chat.activity import Activity
+from oxide_tui.ui.panes.chat.completion import Completions
+from oxide_tui.ui.panes.chat.log import ChatLog
+from oxide_tui.ui.panes.chat.prompt import PromptInput
+from oxide_tui.ui.panes.chat.turn import Gap, TurnView
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.working import attempt
+
+
+class ChatPane(Vertical):
+    DEFAULT_CSS = beside(__file__)
+
+    @dataclass
+    class TurnSelected(Message):
+        turn: str
+
+    def __init__(self, git: GitContext, transcript: Transcript, welcome: str) -> None:
+        super().__init__(id="chat")
+        self.turns = ChatLog(git, transcript, welcome)
+        self.activity = Activity()
+        self._completions = Completions()
+        self.input = PromptInput(self._completions, git.list_files)
+
+    def compose(self) -> ComposeResult:
+        yield self.turns
+        yield self.activity
+        yield self._completions
+        yield HorizontalGroup(Static("❯", id="prompt-sign"), self.input, id="prompt")
+
+    def focus_content(self) -> None:
+        self.screen.set_focus(self.input)
+
+    def on_click(self) -> None:
+        self.focus_content()
+
+    def action_send(self) -> None:
+        self.input.send()
+
+    def action_new_line(self) -> None:
+        self.input.move_cursor(self.input.replace("\n", *self.input.selection).end_location)
+
+    def action_earlier_prompt(self) -> None:
+        self.input.recall(1)
+
+    def action_later_prompt(self) -> None:
+        self.input.recall(-1)
+
+    def action_page_up(self) -> None:
+        self._move(self.turns.page_up())
+
+    def action_page_down(self) -> None:
+        self.turns.scroll_page_down(animate=False)
+
+    def action_previous_turn(self) -> None:
+        self._go_to(self.turns.neighbour(-1))
+
+    def action_next_turn(self) -> None:
+        self._go_to(self.turns.neighbour(1))
+
+    def action_unfold(self) -> None:
+        self.turns.toggle_folds()
+
+    def reveal(self, turn: str) -> None:
+        self._move(self.turns.reveal(turn))
+
+    @on(Completions.Clicked)
+    def _accept_completion(self) -> None:
+        self.input.accept_completion()
+
+    @on(Gap.Clicked)
+    def _load_earlier(self, message: Gap.Clicked) -> None:
+        self._move(self.turns.load_before(message.before))
+
+    @on(TurnView.Clicked)
+    def _select_clicked(self, message: TurnView.Clicked) -> None:
+        self.turns.select(message.turn)
+        self.post_message(self.TurnSelected(message.turn))
+
+    def _go_to(self, turn: str) -> None:
+        if turn:
+            self.turns.select(turn)
+            self.reveal(turn)
+            self.post_message(self.TurnSelected(turn))
+
+    def _move(self, work: Coroutine[Any, Any, None]) -> None:
+        attempt(self, work, replaces="move")

@@ -1,0 +1,176 @@
+"""The input: several lines, earlier prompts, completion, and long text folded to one line."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from textual import events
+from textual.message import Message
+from textual.widgets import TextArea
+
+from oxide_tui.errors import OxideError
+from oxide_tui.text import count, one_line, visible
+from oxide_tui.ui.actions import ACTIONS, SLASH_COMMANDS
+from oxide_tui.ui.panes.chat.completion import (
+    Completions,
+    matching_commands,
+    matching_files,
+    word_to_complete,
+)
+
+_FOLD_LINES = 8
+_FOLD_CHARACTERS = 1000
+_KEYS = {key: action.name for action in ACTIONS if action.scope == "chat" for key in action.keys.split(",")}
+
+
+class PromptInput(TextArea):
+    @dataclass
+    class Submitted(Message):
+        text: str
+        # False where the text starts with something folded: a paste is never run as a command.
+        may_be_command: bool
+
+    def __init__(self, completions: Completions, list_files: Callable[[], Awaitable[list[str]]]) -> None:
+        super().__init__(compact=True, highlight_cursor_line=False, placeholder="Ask for a change")
+        self.cursor_blink = False
+        self._completions = completions
+        self._list_files = list_files
+        self._files: list[str] | None = None
+        self._folded: dict[str, str] = {}
+        self._earlier: list[str] = []
+        self._recalled = 0  # how far back in `_earlier`; 0 for the draft
+        self._draft = ""
+        self._offered = ""
+
+    def remember(self, prompts: Iterable[str]) -> None:
+        """Add prompts, oldest first, from before any that were typed here."""
+        self._earlier[:0] = [
+            self._folded_if_long(each) for each in dict.fromkeys(prompts) if each not in self._earlier
+        ]
+
+    def offer(self, prompt: str) -> bool:
+        """Put back an undone turn's prompt, unless the user has typed something. Up recalls it either way."""
+        shown = self._folded_if_long(prompt)
+        self._add_to_earlier(shown)
+        if self.text.strip() and self.text != self._offered:
+            return False
+        self._offered = shown
+        self._put(shown)
+        return True
+
+    def withdraw_offer(self) -> None:
+        if self.text == self._offered:
+            self.clear()
+
+    def hand_back(self, prompts: Iterable[str]) -> None:
+        """Put messages that were not sent ahead of whatever is being typed."""
+        self._put("\n".join(filter(None, (*map(self._folded_if_long, prompts), self.text))))
+
+    def add_comment(self, comment: str) -> None:
+        label = self._fold("Comment", one_line(comment.partition("\n")[0], 48), f"\n{comment}\n")
+        self._put(f"{self.text.rstrip()} {label} ".lstrip())
+
+    def send(self) -> None:
+        typed = self.text.strip()
+        if not typed:
+            return
+        labels = re.compile("|".join(map(re.escape, self._folded)) or "(?!)")
+        text = labels.sub(lambda label: self._folded[label[0]], typed).strip()
+        self._add_to_earlier(typed)
+        self.clear()
+        self._completions.offer()
+        self.post_message(self.Submitted(text, typed[0] in "/!"))
+
+    def recall(self, step: int) -> None:
+        at_edge = self.navigator.is_first_wrapped_line if step > 0 else self.navigator.is_last_wrapped_line
+        if not at_edge(self.cursor_location):
+            (self.action_cursor_up if step > 0 else self.action_cursor_down)()
+        elif 0 <= self._recalled + step <= len(self._earlier):
+            self._draft = self._draft if self._recalled else self.text
+            self._recalled += step
+            self._put(self._earlier[-self._recalled] if self._recalled else self._draft)
+
+    def accept_completion(self) -> None:
+        row, column = self.cursor_location
+        self.replace(f"{self._completions.chosen.text} ", (row, column - len(self._word())), (row, column))
+        self._completions.offer()
+
+    async def _on_key(self, event: events.Key) -> None:
+        # Not through bindings, which would run after any characters that were typed right behind the key.
+        if self._steer_completions(event.key):
+            event.stop().prevent_default()
+        elif event.key in _KEYS:
+            event.stop().prevent_default()
+            await self.app.run_action(_KEYS[event.key], self.query_ancestor("ChatPane"))
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.stop().prevent_default()
+        text = event.text.replace("\r\n", "\n").replace("\r", "\n")
+        self.move_cursor(self.replace(self._folded_if_long(text, "Pasted"), *self.selection).end_location)
+
+    def on_text_area_selection_changed(self) -> None:
+        recalled = self._recalled and self.text == self._earlier[-self._recalled]
+        word = "" if recalled else self._word()
+        if word.startswith("@"):
+            self.run_worker(self._complete_file, group="completion", exclusive=True)  # type: ignore[arg-type]
+        else:
+            self._files = None
+            self._completions.offer(word, matching_commands(word) if word else ())
+
+    def on_blur(self) -> None:
+        self._completions.offer()
+
+    async def _complete_file(self) -> None:
+        if self._files is None:
+            try:
+                self._files = await self._list_files()
+            except OxideError as error:
+                self._files = []
+                self.notify(visible(str(error)), severity="error", markup=False)
+        word, files = self._word(), self._files
+        if word.startswith("@"):
+            found = await asyncio.to_thread(matching_files, word, files)
+            if word == self._word():
+                self._completions.offer(word, found)
+
+    def _steer_completions(self, key: str) -> bool:
+        completions, word = self._completions, self._word()
+        if word.startswith("/") and word != completions.word:
+            completions.offer(word, matching_commands(word) if key == "tab" else ())
+        if not (completions.display and word):
+            return False
+        if key in ("up", "down"):
+            completions.move(-1 if key == "up" else 1)
+        elif key == "escape":
+            completions.offer()
+        elif key in ("tab", "enter") and word == completions.word:
+            chosen = completions.chosen.text
+            command = SLASH_COMMANDS.get(chosen[1:]) if word.startswith("/") else None
+            self.accept_completion()
+            # Enter goes on to send a command that needs nothing more, or a name that was typed in full.
+            return key == "tab" or (command.argument[:1].isalpha() if command else chosen != word)
+        else:
+            return False
+        return True
+
+    def _word(self) -> str:
+        return word_to_complete(self.get_text_range((0, 0), self.cursor_location))
+
+    def _put(self, text: str) -> None:
+        self.move_cursor(self.replace(text, (0, 0), self.document.end).end_location)
+
+    def _add_to_earlier(self, text: str) -> None:
+        self._earlier = [*(each for each in self._earlier if each != text), text]
+        self._recalled = 0
+
+    def _folded_if_long(self, text: str, kind: str = "Text") -> str:
+        lines = text.rstrip("\n").count("\n") + 1
+        if lines <= _FOLD_LINES and len(text) <= _FOLD_CHARACTERS:
+            return visible(text)
+        return self._fold(kind, count(lines, "line") if lines > 1 else count(len(text), "character"), text)
+
+    def _fold(self, kind: str, summary: str, text: str) -> str:
+        label = f"[{kind} #{len(self._folded) + 1}: {summary}]"
+        self._folded[label] = text
+        return label

@@ -1,0 +1,142 @@
+"""One turn in the chat, drawn from its events."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from textual import events
+from textual.containers import VerticalGroup
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Static
+
+from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
+from oxide_tui.git.views import TurnInfo
+from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
+from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, TurnEnded, TurnStarted
+from oxide_tui.text import count
+from oxide_tui.ui.panes.chat import blocks
+from oxide_tui.ui.panes.chat.ending import UNDONE, Ending
+from oxide_tui.ui.widgets.prose import Prose
+
+Block = TypeVar("Block", bound=Widget)
+
+
+class Gap(Static):
+    """Stands for the turns before this one that are not loaded."""
+
+    @dataclass
+    class Clicked(Message):
+        before: str
+
+    def __init__(self, before: str) -> None:
+        super().__init__()
+        self._before = before
+        self.display = False
+
+    def stand_for(self, turns: int) -> None:
+        self.display = turns > 0
+        if turns > 0:
+            self.update(f"↑ {count(turns, 'earlier turn')} · click or PgUp")
+
+    def on_click(self, event: events.Click) -> None:
+        event.stop()
+        self.post_message(self.Clicked(self._before))
+
+
+class TurnView(VerticalGroup):
+    """It has to be mounted before it takes events."""
+
+    @dataclass
+    class Clicked(Message):
+        turn: str
+
+    def __init__(self, turn: str) -> None:
+        super().__init__()
+        self.turn = turn
+        self.gap = Gap(turn)
+        self._tools: dict[str, blocks.ToolLine] = {}
+        # The text and thoughts of the reply that is arriving, which a retry makes void.
+        self._reply: list[Prose | blocks.Thought] = []
+        self._plan: Static | None = None
+        self._ending: Ending | None = None
+
+    def take(self, event: Event) -> None:
+        match event:
+            case TurnStarted():
+                self.mount(self.gap, blocks.Prompt(event.prompt, event.read_only))
+            case TextDelta() | ThoughtDelta() | Retrying():
+                self._take_reply(event)
+            case ToolStarted() | ToolOutput() | ToolFinished():
+                self._take_tool(event)
+            case FilesChanged():
+                self._take_change(event)
+            case PlanUpdated():
+                self._plan = self._plan or self._add(Static(classes="plan"))
+                self._plan.update(blocks.plan(event.steps))
+            case Notice():
+                self._add(blocks.notice(event.text, event.level))
+            case Compacted():
+                self._add(
+                    blocks.notice("The older turns are now a summary for the model. They stay whole here.")
+                )
+            case Landed():
+                self._add(Ending(event.outcome))
+            case TurnEnded():
+                self._end(event)
+
+    def learn(self, turn: TurnInfo) -> None:
+        self.set_class(turn.state in UNDONE, "undone")
+        if self._ending:
+            self._ending.learn(turn)
+
+    def toggle_folds(self) -> None:
+        folds = list(self.query_children(blocks.Fold))
+        wanted = not all(fold.unfolded for fold in folds)
+        for fold in folds:
+            fold.unfold(wanted)
+
+    def on_click(self) -> None:
+        if not self.screen.selections:
+            self.post_message(self.Clicked(self.turn))
+
+    def _add(self, block: Block) -> Block:
+        if isinstance(block, Prose | blocks.Thought):
+            self._reply.append(block)
+        else:
+            self._reply.clear()
+        self.mount(block)
+        return block
+
+    def _take_reply(self, event: TextDelta | ThoughtDelta | Retrying) -> None:
+        last = self._reply[-1] if self._reply else None
+        if isinstance(event, Retrying):
+            while self._reply:
+                block = self._reply.pop()
+                if isinstance(block, blocks.Thought):
+                    block.unfold(False)
+                block.remove()
+        elif isinstance(event, ThoughtDelta):
+            (last if isinstance(last, blocks.Thought) else self._add(blocks.Thought())).think(event.text)
+        elif isinstance(last, Prose):
+            last.append(event.text)
+        elif event.text.strip():
+            self._add(Prose(event.text))
+
+    def _take_tool(self, event: ToolStarted | ToolOutput | ToolFinished) -> None:
+        if isinstance(event, ToolStarted):
+            self._tools[event.call] = self._add(blocks.ToolLine(event))
+        elif (line := self._tools.get(event.call)) and isinstance(event, ToolOutput):
+            line.stream(event.text)
+        elif line and isinstance(event, ToolFinished):
+            line.finish(event)
+
+    def _take_change(self, change: FilesChanged) -> None:
+        if change.diff.files:
+            self._add(blocks.EditDiff(change))
+
+    def _end(self, ended: TurnEnded) -> None:
+        if ended.error:
+            self._add(blocks.notice(ended.error, "error"))
+        elif ended.ending == "interrupted" and not ended.files:
+            self._add(blocks.notice("Interrupted."))
+        self._ending = self._add(Ending(ended.outcome, len(ended.files), ended.seconds))

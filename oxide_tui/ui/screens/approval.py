@@ -1,0 +1,130 @@
+"""Asking leave for a command, or for a hosted agent's action."""
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.timer import Timer
+from textual.widgets import Input, OptionList, Static, TextArea
+from textual.widgets.option_list import Option
+
+from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.ui.screens.dialog import Dialog, text_field
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.prose import verbatim
+
+# The keyboard has to rest this long before a key counts as an answer; longer in the middle of a message.
+PAUSE_SECONDS = 0.4
+PAUSE_WHILE_TYPING_SECONDS = 1.2
+
+_QUESTIONS = {
+    "command": ("Run this command?", "In the sandbox. What it changes in the project can be undone."),
+    "network": (
+        "Run it with the network?",
+        "In the sandbox, with the network. What it sends cannot be undone.",
+    ),
+    "unsandboxed": (
+        "Run it outside the sandbox?",
+        "With your rights. What it does elsewhere cannot be undone.",
+    ),
+    "action": ("Allow this?", "The agent asks before it goes on."),
+}
+_ANSWERS = {"y": Answer("once"), "a": Answer("session"), "w": Answer("once", network=True)}
+
+
+def _choices(approval: Approval) -> dict[str, str]:
+    choices = {"y": "Yes, once"}
+    if approval.repeatable:
+        what = "every sandboxed command" if approval.kind == "command" else "the same again"
+        choices["a"] = f"Yes, and {what} in this session"
+    if approval.kind == "command":
+        choices["w"] = "Yes, once, with the network"
+    return choices | {"n": "No, and say why"}
+
+
+class ApprovalScreen(Dialog[Answer]):
+    """Answers None for Esc, which stops the turn. What was being typed as it appeared goes on to `typing`."""
+
+    DEFAULT_CSS = beside(__file__)
+    AUTO_FOCUS = ""
+    CLOSES_ON_CLICK = False
+
+    def __init__(self, approval: Approval, typing: TextArea) -> None:
+        super().__init__(_QUESTIONS[approval.kind][0], ("enter", "Choose"), ("escape", "Stop the turn"))
+        self._approval = approval
+        self._typing = typing
+        self._choices = _choices(approval)
+        rows = (
+            Option(Content.assemble((key, "bold $primary"), "  ", text), id=key)
+            for key, text in self._choices.items()
+        )
+        self._options = OptionList(*rows, compact=True, disabled=True)
+        self._text = VerticalScroll(id="subject", can_focus=False)
+        self._reason = text_field(placeholder="Tell the model why not, or what to do instead")
+        self._reason.display = False
+        self._pause: Timer | None = None
+
+    @property
+    def armed(self) -> bool:
+        return not self._options.disabled
+
+    def contents(self) -> ComposeResult:
+        with self._text:
+            yield verbatim(self._approval.subject)
+            if self._approval.detail:
+                yield verbatim(self._approval.detail, "detail")
+        risky = self._approval.kind in ("network", "unsandboxed")
+        yield Static(_QUESTIONS[self._approval.kind][1], id="reach", classes="risky" if risky else "muted")
+        yield self._options
+        yield self._reason
+
+    def on_mount(self) -> None:
+        self._wait_for_pause()
+        self.watch(self._text, "show_vertical_scrollbar", self._mention_more)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._text.styles.max_height = max(event.size.height - 14, 3)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in ("pageup", "pagedown"):
+            (self._text.scroll_page_up if event.key == "pageup" else self._text.scroll_page_down)(
+                animate=False
+            )
+        elif not self.armed and event.key != "escape":
+            if event.is_printable and event.character and self._typing.text:
+                self._typing.insert(event.character)
+            self._wait_for_pause()
+        elif event.key in self._choices and not self._reason.display:
+            self._choose(event.key)
+        else:
+            return
+        event.stop()
+
+    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
+        self._choose(message.option_id or "n")
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        self.answer(Answer("no", message.value.strip()))
+
+    def _choose(self, key: str) -> None:
+        if key in _ANSWERS:
+            self.answer(_ANSWERS[key])
+            return
+        self._options.display, self._reason.display = False, True
+        self.hints.show(("enter", "Deny"), ("escape", "Stop the turn"))
+        self.set_focus(self._reason)
+
+    def _wait_for_pause(self) -> None:
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(
+            PAUSE_WHILE_TYPING_SECONDS if self._typing.text else PAUSE_SECONDS, self._arm
+        )
+
+    def _arm(self) -> None:
+        self._options.disabled = False
+        self._options.highlighted = 0
+        self.set_focus(self._options)
+
+    def _mention_more(self, is_cut: bool) -> None:
+        self.frame.border_subtitle = "There is more of it: PgDn" if is_cut else ""

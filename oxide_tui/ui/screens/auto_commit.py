@@ -1,0 +1,97 @@
+"""The auto-commit menu: both switches, and the report."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import OptionList, Static
+from textual.widgets.option_list import Option
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git import GitContext
+from oxide_tui.session import switches
+from oxide_tui.session.switches import Switch
+from oxide_tui.text import visible
+from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.working import attempt
+
+
+def _row(key: str, title: str, meaning: str, switch: Switch) -> Content:
+    live = switch.on and not switch.disabled
+    state = ("● on " if switch.on else "○ off", "bold $success" if live else "$muted")
+    return Content.assemble(
+        (key, "bold $primary"),
+        f"  {title:<13}",
+        state,
+        ("  disabled" if switch.disabled else f"  {meaning}", "$muted"),
+    )
+
+
+class AutoCommitMenu(Dialog[bool]):
+    """Answers True for "commit now"."""
+
+    DEFAULT_CSS = beside(__file__)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "choose(0)"),
+        Binding("p", "choose(1)"),
+        Binding("n", "choose(2)"),
+        Binding("space", "choose"),
+        Binding("f4", "close"),
+    ]
+
+    def __init__(self, git: GitContext) -> None:
+        super().__init__("Auto-commit", ("enter", "Switch"), ("escape", "Close"))
+        self._git = git
+        now = Content.assemble(("n", "bold $primary"), "  Commit the uncommitted turns now")
+        self._options = OptionList(Option(""), Option(""), Option(now), compact=True)
+        self._report = Static()
+
+    def contents(self) -> ComposeResult:
+        yield self._options
+        yield VerticalScroll(self._report, id="report", can_focus=False)
+
+    def on_mount(self) -> None:
+        self._unsubscribe = self._git.subscribe(self._reload)
+        self._reload()
+
+    def on_unmount(self) -> None:
+        self._unsubscribe()
+
+    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
+        self.action_choose(message.option_index)
+
+    def action_choose(self, row: int | None = None) -> None:
+        row = self._options.highlighted = (self._options.highlighted or 0) if row is None else row
+        commit, push = switches.switches(self._git)
+        if reason := (push if row == 1 else commit).disabled:
+            self.say(reason, problem=True)
+        elif row == 2:
+            self.answer(True)
+        else:
+            store, switch = (switches.set_auto_push, push) if row else (switches.set_auto_commit, commit)
+            try:
+                self.say(store(self._git, not switch.on), problem=row == 1 and not push.on)
+            except OxideError as error:
+                self.say(str(error), problem=True)
+
+    def _reload(self) -> None:
+        commit, push = switches.switches(self._git)
+        self._options.replace_option_prompt_at_index(0, _row("c", "Auto-commit", "Commit each turn", commit))
+        self._options.replace_option_prompt_at_index(
+            1, _row("p", "Auto-push", "Push after each commit", push)
+        )
+        attempt(self, self._draw_report(), replaces="report")
+
+    async def _draw_report(self) -> None:
+        table = Table.grid()
+        table.add_column(width=16, style=self.app.current_theme.variables["muted"])
+        table.add_column(overflow="fold")
+        for label, value in (await switches.report(self._git)).lines:
+            table.add_row(Text(label), Text(visible(value.replace(f"{Path.home()}/", "~/"))))
+        self._report.update(table)

@@ -1,0 +1,99 @@
+"""The frame that the app's dialogs share, and the two smallest dialogs."""
+
+from typing import ClassVar, TypeVar
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from oxide_tui.ui import wording
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.hints import Hint, Hints
+from oxide_tui.ui.working import Failed
+
+T = TypeVar("T")
+
+
+def text_field(
+    value: str = "", placeholder: str = "", *, id: str | None = None, password: bool = False
+) -> Input:
+    field = Input(value, placeholder, password=password, id=id, compact=True)
+    field.cursor_blink = False
+    return field
+
+
+class Dialog(ModalScreen[T | None]):
+    """A titled box with a line of keys. Esc or a click outside it answers None."""
+
+    DEFAULT_CSS = beside(__file__)
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+    CLOSES_ON_CLICK: ClassVar[bool] = True
+
+    def __init__(self, title: str, *hints: Hint) -> None:
+        super().__init__()
+        self.hints = Hints(*hints)
+        self.frame = Vertical(id="frame")
+        self.frame.border_title = Content(title)
+        self._remark = Static(id="remark", markup=False)
+        self._remark.display = False
+
+    def contents(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with self.frame:
+            yield from self.contents()
+            with Vertical(id="foot"):
+                yield self._remark
+                yield self.hints
+
+    def say(self, text: str = "", *, problem: bool = False) -> None:
+        self._remark.update(wording.beginning(text, 4, 400))
+        self._remark.set_class(problem, "problem")
+        self._remark.display = bool(text)
+
+    def answer(self, result: T | None) -> None:
+        # A second key can arrive before the first one's dismissal has taken effect.
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_close(self) -> None:
+        self.answer(None)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self and self.CLOSES_ON_CLICK:
+            self.action_close()
+
+    @on(Failed)
+    def _say_failure(self, message: Failed) -> None:
+        self.say(str(message.error), problem=True)
+
+
+class Confirm(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree"), Binding("n", "close")]
+
+    def __init__(self, title: str, question: str, verb: str) -> None:
+        super().__init__(title, ("y", verb), ("escape", "Cancel"))
+        self._question = question
+
+    def contents(self) -> ComposeResult:
+        yield Static(self._question, markup=False)
+
+    def action_agree(self) -> None:
+        self.answer(True)
+
+
+class AskText(Dialog[str]):
+    def __init__(self, title: str, value: str, verb: str) -> None:
+        super().__init__(title, ("enter", verb), ("escape", "Cancel"))
+        self._value = value
+
+    def contents(self) -> ComposeResult:
+        yield text_field(self._value)
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        self.answer(message.value.strip() or None)

@@ -1,0 +1,129 @@
+"""Choosing a provider, its key or address, and a model. It contacts nothing."""
+
+import asyncio
+import re
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical, VerticalGroup
+from textual.content import Content
+from textual.widgets import Input, OptionList, Static
+
+from oxide_tui.config import Config
+from oxide_tui.errors import UsageError
+from oxide_tui.llm import keys
+from oxide_tui.llm.providers import PROVIDERS, Provider, provider_of
+from oxide_tui.ui.screens.dialog import Dialog, text_field
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.working import attempt
+
+_PROVIDERS = list(PROVIDERS.values())
+
+
+class _Field(VerticalGroup):
+    def __init__(self, label: str, *, password: bool = False) -> None:
+        self.input = text_field(id=label.lower(), password=password)
+        self.note = Static(classes="muted", markup=False)
+        super().__init__(Static(label, classes="label"), self.input, self.note, classes="field")
+
+    @property
+    def value(self) -> str:
+        return self.input.value.strip()
+
+
+class FirstRunScreen(Dialog[str]):
+    """Saves the choice, and answers with the model's name."""
+
+    DEFAULT_CSS = beside(__file__)
+    CLOSES_ON_CLICK = False
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(
+            "Welcome to oxide", ("enter", "Next"), ("shift+tab", "Back"), ("escape", "Skip for now")
+        )
+        self._config = config
+        titles = (each.title.removeprefix("An ").removesuffix(" server") for each in _PROVIDERS)
+        self._list = OptionList(*map(Content, titles), compact=True)
+        self._address, self._key, self._model = (
+            _Field("Address"),
+            _Field("Key", password=True),
+            _Field("Model"),
+        )
+        self._provider: Provider | None = None
+        self._key_sources: dict[str, str] = {}
+        self._keyring_problem: str | None = None
+
+    def contents(self) -> ComposeResult:
+        yield Static("Choose a model. Nothing is contacted until you send a prompt.", id="lead")
+        with Horizontal():
+            yield self._list
+            yield Vertical(self._address, self._key, self._model, id="fields")
+
+    def on_mount(self) -> None:
+        self._list.highlighted = _PROVIDERS.index(provider_of(self._config.settings.model) or _PROVIDERS[0])
+        attempt(self, self._look_for_keys())
+
+    def on_option_list_option_highlighted(self) -> None:
+        provider = _PROVIDERS[self._list.highlighted or 0]
+        if provider is self._provider:
+            return
+        self._provider = provider
+        self._address.display = not provider.needs_key
+        self._address.input.value = self._config.settings.api_bases.get(provider.name, provider.default_base)
+        self._address.input.placeholder = "http://localhost:8000/v1"
+        self._address.note.display = False
+        self._key.input.value = ""
+        names = [name.removeprefix(provider.prefix) for name in provider.suggested]
+        self._model.input.value = names[0] if names else ""
+        self._model.note.update(f"Or {', '.join(names[1:])}" if names[1:] else "As your server names it.")
+        self._describe_key(provider)
+        self.say()
+
+    def on_option_list_option_selected(self) -> None:
+        self.on_option_list_option_highlighted()
+        self.focus_next()
+
+    def on_input_submitted(self, message: Input.Submitted) -> None:
+        if message.input is not self._model.input:
+            self.focus_next()
+        elif self._provider:
+            attempt(self, self._save(self._provider), replaces="save")
+
+    async def _look_for_keys(self) -> None:
+        found = keys.in_background(lambda: (keys.key_sources(), keys.keyring_problem()))
+        self._key_sources, self._keyring_problem = await asyncio.wrap_future(found)
+        if self._provider:
+            self._describe_key(self._provider)
+
+    def _describe_key(self, provider: Provider) -> None:
+        source = self._key_sources.get(provider.name, "")
+        can_store = not self._keyring_problem and not source.startswith("environment")
+        if self._key.input.has_focus and not can_store:
+            self.focus_next()
+        self._key.input.display = can_store
+        self._key.input.placeholder = "Paste it here" if provider.needs_key and not source else "Optional"
+        self._key.display = can_store or provider.needs_key or bool(source)
+        if source:
+            note = f"✓ Found in the {source}."
+        elif self._keyring_problem:
+            note = self._keyring_problem.replace("the provider's key variable", provider.key_variable)
+            note += " Then start oxide again."
+        else:
+            note = "It goes into the system keyring, never a file."
+        self._key.note.update(note)
+        self._key.note.set_class(bool(self._keyring_problem) and not source, "problem")
+
+    async def _save(self, provider: Provider) -> None:
+        name, address = self._model.value, self._address.value
+        if self._address.display and not re.fullmatch(r"https?://\S+", address):
+            self.set_focus(self._address.input)
+            raise UsageError("The address has to start with http:// or https://.")
+        if len(name.split()) != 1:
+            raise UsageError("Give the model's name, as one word.")
+        if key := self._key.value:
+            self.say("Storing the key…")
+            await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
+        if self._address.display:
+            self._config.set_for_user(f"api_bases.{provider.name}", address)
+        model = name if name.startswith(provider.prefix) else provider.prefix + name
+        self._config.set_for_user("model", model)
+        self.answer(model)

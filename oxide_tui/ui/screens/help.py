@@ -1,0 +1,41 @@
+"""The keys and commands, from the table of actions."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from oxide_tui.ui.actions import SCOPE_TITLES
+from oxide_tui.ui.reference import sections
+from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.styles import beside
+
+
+class HelpScreen(Dialog[None]):
+    """Starts with the keys of the pane that has the focus."""
+
+    DEFAULT_CSS = beside(__file__)
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("f1,q", "close")]
+
+    def __init__(self, scope: str) -> None:
+        super().__init__("Help", ("pagedown", "More"), ("escape", "Close"))
+        self._first = {title for each, title in SCOPE_TITLES.items() if each == scope != "chat"}
+
+    def contents(self) -> ComposeResult:
+        with VerticalScroll():
+            for title, rows in sorted(sections().items(), key=lambda section: section[0] not in self._first):
+                yield Static(title, classes="heading")
+                yield Static(self._table(rows), classes="keys")
+
+    def _table(self, rows: Sequence[tuple[str, str]]) -> Table:
+        table = Table.grid()
+        table.add_column(width=22, style=self.app.current_theme.primary)
+        table.add_column()
+        for keys, meaning in rows:
+            table.add_row(Text(keys), Text(meaning))
+        return table

@@ -1,0 +1,82 @@
+"""The status line: where we are, which model answers, whether turns are committed, and what it has cost."""
+
+from textual import events
+from textual.content import Content
+from textual.style import Style
+from textual.widget import Widget
+
+from oxide_tui.session.session import Session
+from oxide_tui.session.switches import switches
+from oxide_tui.text import one_line
+from oxide_tui.ui import wording
+from oxide_tui.ui.styles import beside
+
+_NEARLY_FULL = 0.7
+_GAP = Content("   ")
+
+
+def _opens(command: str, label: Content) -> Content:
+    return label.stylize(Style.from_meta({"command": command}))
+
+
+class StatusLine(Widget):
+    DEFAULT_CSS = beside(__file__)
+    ALLOW_SELECT = False
+
+    def __init__(self, session: Session, *, demo: bool) -> None:
+        super().__init__()
+        self.session = session
+        self._demo = demo
+        self._branch = ""
+
+    async def reload(self) -> None:
+        self.refresh()
+        status = await self.session.git.status()
+        self._branch = status.branch or ("detached HEAD" if status.has_repository else "no repository")
+        self.refresh()
+
+    def render(self) -> Content:
+        # Each level says the same in fewer characters.
+        for level in range(5):
+            left, right = self._place(level), _GAP.join(self._state(level))
+            room = self.size.width - left.cell_length - right.cell_length
+            if room >= 2:
+                break
+        return Content.assemble(left, " " * max(room, 2), right)
+
+    async def on_click(self, event: events.Click) -> None:
+        if command := event.style.meta.get("command"):
+            await self.screen.run_action(f"command('{command}')")
+
+    def _place(self, level: int) -> Content:
+        longest = (40, 40, 24, 14, 9)[level]
+        return Content.assemble(
+            ("◆ oxide  " if level < 1 else "◆ ", "bold $primary"),
+            (one_line(self.session.git.location.root.name or "/", longest), "bold $foreground"),
+            " · " if self._branch else "",
+            (one_line(self._branch, longest + 4), "$secondary"),
+        )
+
+    def _state(self, level: int) -> list[Content]:
+        session, info = self.session, self.session.info
+        name = session.agent_name if level < 1 else session.agent_name.rpartition("/")[2]
+        model = "scripted model" if self._demo else one_line(name, (60, 40, 28, 18, 12)[level]) or "no model"
+        parts = [_opens("choose_model", Content(model)), _opens("auto_commit", self._chip(level))]
+        spent = []
+        if used := info.input_tokens + info.output_tokens:
+            spent.append(Content(wording.tokens(used) + (" tokens" if level < 2 else "")))
+        if info.cost:
+            spent.append(Content(wording.dollars(info.cost)))
+        if session.context_size:
+            full = session.context_used / session.context_size
+            label = f"{full:.0%}" + (" context", " context", " ctx", "", "")[level]
+            spent.append(Content.styled(label, "bold $warning" if full > _NEARLY_FULL else ""))
+        return [*parts, Content(" · ").join(spent)] if spent else parts
+
+    def _chip(self, level: int) -> Content:
+        commit, push = switches(self.session.git)
+        on = commit.on and not commit.disabled
+        label = f"{'auto-commit' if level < 3 else 'auto'} {'on' if on else 'off'}"
+        pushing = " + push" if push.on and not push.disabled else ""
+        sign = (" ● ", "$success") if on else (" ○ ", "$muted")
+        return Content.assemble(sign, (f"{label}{pushing} ", "$foreground")).stylize_before("on $panel")

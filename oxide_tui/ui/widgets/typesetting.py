@@ -1,0 +1,148 @@
+"""Markdown and plain text as lines of a given width. It is slow enough to belong on a thread."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from pygments.token import Token
+from rich.cells import chop_cells
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.segment import Segment
+from rich.style import Style
+from rich.syntax import ANSISyntaxTheme, Syntax
+from rich.theme import Theme as RichTheme
+from textual.strip import Strip
+from textual.theme import Theme
+
+from oxide_tui.text import visible
+
+# A longer block is shown as it is: parsing it again for every word that arrives would take too long.
+_LONGEST_BLOCK = 20_000
+# With HTML on, rich would drop the likes of `List<T>`.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_TOKEN_STYLES = {
+    Token.Comment: "code.comment",
+    Token.Keyword: "code.keyword",
+    Token.Operator.Word: "code.keyword",
+    Token.Name.Function: "code.name",
+    Token.Name.Class: "code.name",
+    Token.Name.Tag: "code.name",
+    Token.String: "code.string",
+    Token.Number: "code.number",
+    Token.Generic.Inserted: "code.added",
+    Token.Generic.Deleted: "code.removed",
+    Token.Generic.Subheading: "code.comment",
+}
+
+
+class _Heading(Heading):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        self.text.justify = "left"
+        yield self.text
+
+
+class _Code(CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        ground = console.get_style("code.ground").bgcolor
+        yield Syntax(
+            str(self.text).rstrip(),
+            self.lexer_name,
+            theme=ANSISyntaxTheme({token: console.get_style(name) for token, name in _TOKEN_STYLES.items()}),
+            background_color=ground.name if ground else None,
+            word_wrap=True,
+            padding=(0, 1),
+        )
+
+
+class _Markdown(Markdown):
+    elements: ClassVar[dict[str, type[MarkdownElement]]] = {
+        **Markdown.elements,
+        "heading_open": _Heading,
+        "fence": _Code,
+        "code_block": _Code,
+    }
+
+    def __init__(self, source: str) -> None:
+        # A link is written out beside its text, so that it hides nothing and opens nothing.
+        super().__init__("", hyperlinks=False)
+        self.parsed = _PARSER.parse(source)
+
+
+def _styles(theme: Theme) -> RichTheme:
+    muted, rule = theme.variables["muted"], theme.variables["rule"]
+    styles = {
+        **{f"markdown.h{level}": "bold" for level in range(1, 7)},
+        "markdown.code": theme.secondary,
+        "markdown.code_block": "none",
+        "markdown.block_quote": muted,
+        "markdown.list": "none",
+        "markdown.item.bullet": muted,
+        "markdown.item.number": muted,
+        "markdown.hr": rule,
+        "markdown.link": "none",
+        "markdown.link_url": f"underline {muted}",
+        "markdown.table.border": rule,
+        "markdown.table.header": "bold",
+        "code.ground": f"on {theme.surface}",
+        "code.comment": f"italic {muted}",
+        "code.keyword": theme.primary,
+        "code.name": "bold",
+        "code.string": theme.secondary,
+        "code.added": theme.success,
+        "code.number": theme.warning,
+        "code.removed": theme.error,
+    }
+    return RichTheme({name: style or "none" for name, style in styles.items()})
+
+
+def plain_lines(text: str, width: int) -> Iterator[Strip]:
+    for line in visible(text).expandtabs(4).split("\n"):
+        for start in range(0, len(line) or 1, width * 50):
+            for piece in chop_cells(line[start : start + width * 50], width) or [""]:
+                yield Strip([Segment(piece, Style.null())])
+
+
+class Typesetter:
+    """Sets a text that grows. Blocks that can no longer change are set once."""
+
+    def __init__(self, width: int, theme: Theme, markdown: bool) -> None:
+        self.width = width
+        self.theme = theme
+        self._markdown = markdown
+        self._console = Console(width=width, theme=_styles(theme), color_system="truecolor")
+        self._settled: list[Strip] = []
+        self._settled_up_to = 0
+
+    def lines(self, text: str) -> list[Strip]:
+        if not self._markdown:
+            return list(plain_lines(text, self.width))
+        while True:
+            window = text[self._settled_up_to :][:_LONGEST_BLOCK]
+            is_all = self._settled_up_to + len(window) == len(text)
+            if cut := _start_of_last_block(window):
+                self._settled += [*self._set(window[:cut]), Strip([])]
+            elif is_all:
+                return self._settled + self._set(window)
+            else:
+                cut = window.rfind("\n") + 1 or len(window) - len(window) % self.width
+                self._settled += plain_lines(window[:cut].removesuffix("\n"), self.width)
+            self._settled_up_to += cut
+
+    def _set(self, source: str) -> list[Strip]:
+        rows = self._console.render_lines(_Markdown(visible(source)), pad=False)
+        # Again, since an entity such as `&#x202e;` has only now become a character.
+        lines = [
+            Strip([Segment(visible(each.text), each.style or Style.null()) for each in row]) for row in rows
+        ]
+        filled = [number for number, line in enumerate(lines) if line.text.strip()]
+        return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def _start_of_last_block(source: str) -> int:
+    # The last line is left out: half a line can look like the start of a block that it is not.
+    whole_lines = source.replace("\r", " ").split("\n")[:-1]
+    starts = [
+        token.map[0] for token in _PARSER.parse("\n".join(whole_lines)) if token.map and not token.level
+    ]
+    return sum(len(line) + 1 for line in whole_lines[: starts[-1]]) if len(starts) > 1 else 0
