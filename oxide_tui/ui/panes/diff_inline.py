@@ -10,15 +10,16 @@ from textual.widget import Widget
 from oxide_tui.git.patch import Diff
 from oxide_tui.text import count
 from oxide_tui.ui.panes.diff.painter import Painter
-from oxide_tui.ui.panes.diff.palette import Palette, styles_beside
+from oxide_tui.ui.panes.diff.palette import Palette
 from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
 from oxide_tui.ui.panes.diff.view import colour_later
+from oxide_tui.ui.styles import beside
 
 MOST_LINES = 16
 
 
 class InlineDiff(Widget):
-    DEFAULT_CSS = styles_beside(__file__)
+    DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
     def __init__(self, diff: Diff) -> None:

@@ -11,10 +11,10 @@ from oxide_tui.git.patch import Diff
 from oxide_tui.text import count
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.panes.diff.files import FileList
-from oxide_tui.ui.panes.diff.palette import styles_beside
 from oxide_tui.ui.panes.diff.rows import RowView
 from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
 from oxide_tui.ui.panes.diff.view import DiffView
+from oxide_tui.ui.styles import beside
 
 _MOVES = ("next_hunk", "previous_hunk", "next_file", "previous_file", "toggle_split")
 
@@ -28,7 +28,7 @@ def totals(diff: Diff) -> Content:
 
 
 class DiffBrowser(Vertical):
-    DEFAULT_CSS = styles_beside(__file__)
+    DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [
         binding for binding in bindings("diff") if isinstance(binding, Binding) and binding.action in _MOVES
     ]

@@ -9,11 +9,11 @@ from textual.containers import Horizontal
 from textual.message import Message
 from textual.widgets import Input, Static
 
-from oxide_tui.ui.panes.diff.palette import styles_beside
+from oxide_tui.ui.styles import beside
 
 
 class Entry(Horizontal):
-    DEFAULT_CSS = styles_beside(__file__)
+    DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", "Close"),
         Binding("up", "step(-1)", show=False),

@@ -1,16 +1,10 @@
 """The theme's variables as styles, for widgets that draw their own lines."""
 
-from pathlib import Path
 from typing import Any
 
 from rich.style import Style
 from textual.app import App
 from textual.color import Color
-
-
-def styles_beside(module: str) -> str:
-    """The .tcss file of the same name as a module's file."""
-    return Path(module).with_suffix(".tcss").read_text(encoding="utf-8")
 
 
 class Palette:

@@ -18,6 +18,7 @@ from oxide_tui.ui.panes.diff.live import LiveDiff
 from oxide_tui.ui.panes.diff.sheet import Row
 from oxide_tui.ui.panes.diff.view import work_briefly
 from oxide_tui.ui.panes.diff.words import ABSENT
+from oxide_tui.ui.working import answer_to, attempt
 
 if TYPE_CHECKING:
     from textual.widgets import Input
@@ -132,7 +133,7 @@ class DiffPane(LiveDiff):
 
             answer = self.git.why(path, line, target, row.is_old_only)
             try:
-                turn = await self.app.push_screen_wait(WhyScreen(path, line, await answer))
+                turn = await answer_to(self.app, WhyScreen(path, line, await answer))
             except OxideError as error:
                 self.say(visible(str(error)))
             else:
@@ -142,7 +143,7 @@ class DiffPane(LiveDiff):
                 self.label_border()
 
         self.border_subtitle = "tracing the line…"
-        self.run_worker(ask, group="why", exclusive=True)
+        attempt(self, ask(), replaces="why")
 
     def action_revert_hunk(self) -> None:
         if self._can_revert() and (row := self._row_in_hunk("revert")):
@@ -246,4 +247,4 @@ class DiffPane(LiveDiff):
             if self._entry:
                 self._entry.remark.update(remark)
 
-        self.run_worker(seek, group="search", exclusive=True)
+        attempt(self, seek(), replaces="search")

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 
 from textual.widget import Widget
 
+from oxide_tui.ui.working import attempt
+
 _BURST_SECONDS = 0.08
 
 
@@ -25,7 +27,7 @@ class Reloader:
         self._wanted = True
         if not self.busy and self._owner.is_attached:
             self.busy = True
-            self._owner.run_worker(self._run, group="reload")
+            attempt(self._owner, self._run())
 
     async def _run(self) -> None:
         try:

@@ -13,13 +13,14 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from oxide_tui.ui.panes.diff.palette import Palette, styles_beside
+from oxide_tui.ui.panes.diff.palette import Palette
+from oxide_tui.ui.styles import beside
 
 
 class RowView(ScrollView, can_focus=True, inherit_bindings=False):
     """Rows of any height, with a cursor. A subclass gives their `tops` and paints them."""
 
-    DEFAULT_CSS = styles_beside(__file__)
+    DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "step(-1)", show=False),

@@ -18,6 +18,7 @@ from oxide_tui.ui.panes.diff.cells import notice
 from oxide_tui.ui.panes.diff.painter import Look, Painter
 from oxide_tui.ui.panes.diff.rows import RowView
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
+from oxide_tui.ui.working import attempt
 
 _SLICE_SECONDS = 0.01
 
@@ -94,7 +95,7 @@ class DiffView(RowView):
             self._finish()
 
         self.laying_out = True
-        self.run_worker(carry_on, group="layout")
+        attempt(self, carry_on(), replaces="layout")
 
     def _adopt(self, sheet: Sheet) -> None:
         old, line, fresh = self.sheet, self.scroll_offset.y, self._afresh or not self.row_count
@@ -232,4 +233,4 @@ def colour_later(widget: Widget, painter: Painter, repaint: Callable[[], None]) 
 
     if paths := painter.uncoloured - painter.awaited:
         painter.awaited |= paths
-        widget.run_worker(load, group="syntax")
+        attempt(widget, load())

@@ -1,0 +1,112 @@
+"""The dialog of a step through history: what it will do, or why it cannot be done."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from textual import events
+from textual.content import Content
+
+from oxide_tui.git.patch import Diff
+from oxide_tui.text import visible
+from oxide_tui.ui.screens.preview_frame import DiffDialog, paragraph
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.hints import Hint
+
+T = TypeVar("T")
+Paragraph = tuple[str | Content, str]  # with its CSS classes
+_PATIENCE_SECONDS = 0.2
+
+
+class Closed(Exception):
+    """The user left the dialog."""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    paragraphs: Sequence[Paragraph]
+    hints: Sequence[Hint]  # the keys that answer it, with Esc
+    diff: Diff | None = None
+    message: str | None = None  # a commit message to edit
+    refusal: bool = False
+    other_keys: Sequence[str] = ()  # that answer it too, and that its paragraphs name
+
+
+class PreviewScreen(DiffDialog[None]):
+    DEFAULT_CSS = beside(__file__)
+
+    def __init__(self) -> None:
+        super().__init__("")
+        self.page: Page | None = None  # while it waits for an answer
+        self.frame.visible = False
+        self._keys: list[str] = []
+        self._key: asyncio.Future[str] | None = None
+        self._over = False
+
+    async def ask(self, page: Page) -> str:
+        """The key that the user answers with. Raises `Closed` for Esc."""
+        await self._draw(page)
+        self.page = page
+        key = await self._listen([key for key, _ in page.hints] + [*page.other_keys])
+        self.page = None
+        if key == "escape":
+            raise Closed
+        return key
+
+    async def work_out(self, title: str, remark: str, work: Coroutine[Any, Any, T]) -> T:
+        """Wait for something that changes nothing, so that Esc may give it up."""
+        task, escape = asyncio.create_task(work), self._listen(["escape"])
+        try:
+            await asyncio.wait([task, escape], timeout=_PATIENCE_SECONDS, return_when="FIRST_COMPLETED")
+            if not (task.done() or escape.done()):
+                await self._draw(Page(title, [(remark, "note")], [("escape", "Cancel")]))
+                await asyncio.wait([task, escape], return_when="FIRST_COMPLETED")
+            if escape.done():
+                raise Closed
+            return task.result()
+        finally:
+            task.cancel()
+
+    async def carry_out(self, work: Coroutine[Any, Any, T], interrupt: Callable[[], None]) -> T:
+        """Wait for a change to be made. Esc calls `interrupt`, and the wait goes on."""
+        self.hints.show(("escape", "Working… stop a hook that hangs"))
+        self._listen(["escape"]).add_done_callback(lambda _: interrupt())
+        try:
+            return await work
+        finally:
+            self._keys = []
+
+    def leave(self) -> None:
+        """Go away: now, or when a screen on top of this one has gone."""
+        self._over = True
+        self.answer(None)
+
+    def on_screen_resume(self) -> None:
+        if self._over:
+            self.answer(None)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._keys or event.key == "escape":
+            event.stop()
+            if event.key in self._keys and self._key and not self._key.done():
+                self._key.set_result(event.key)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is not self.hints and (key := event.style.meta.get("key")):
+            self.app.simulate_key(key)
+
+    def _listen(self, keys: list[str]) -> asyncio.Future[str]:
+        self._keys, self._key = keys, asyncio.get_running_loop().create_future()
+        return self._key
+
+    async def _draw(self, page: Page) -> None:
+        with self.app.batch_update():
+            self.frame.border_title = Content(visible(page.title))
+            self.set_class(page.refusal, "refusal")
+            self.hints.show(*page.hints)
+            await self.fill([paragraph(*each) for each in page.paragraphs], page.diff, page.message)
+            self.frame.visible = True
+            body = self.browser.view if self.browser.display else self.summary
+            self.set_focus(self.editor if self.editor.display else body)

@@ -1,0 +1,62 @@
+"""Who is behind a line, and what they were asked."""
+
+import time
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from oxide_tui.git.views import Origin
+from oxide_tui.text import one_line, visible, visible_name
+from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.styles import beside
+from oxide_tui.ui.wording import beginning
+
+
+class WhyScreen(Dialog[str]):
+    """Answers with a turn's id when the user wants to go there."""
+
+    DEFAULT_CSS = beside(__file__)
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "go_to_turn")]
+
+    def __init__(self, path: str, line: int, origin: Origin) -> None:
+        self._turn = "" if origin.from_message else origin.turn
+        hints = [("enter", "Go to the turn")] if self._turn else []
+        super().__init__(f"Why {visible_name(path)}:{line}", *hints, ("escape", "Close"))
+        self._origin = origin
+
+    def contents(self) -> ComposeResult:
+        origin = self._origin
+        with VerticalScroll():
+            yield Static(Content(one_line(origin.text[:1000], 200) or "(a blank line)"), id="line")
+            yield Static(_verdict(origin), id="verdict")
+            if origin.prompt:
+                yield Static(Content(beginning(origin.prompt, 8, 600)), id="prompt")
+            for label, fact in _facts(origin).items():
+                if fact:
+                    yield Horizontal(Static(label, classes="muted"), Static(Content(visible(fact))))
+            if origin.from_message:
+                yield Static("From the commit's message: this clone has no record of the turn.", id="source")
+
+    def action_go_to_turn(self) -> None:
+        self.answer(self._turn or None)
+
+
+def _verdict(origin: Origin) -> Content:
+    if origin.by_ai:
+        return Content.assemble(("◆ ", "$primary"), ("The AI wrote this line.", "bold"))
+    return Content.assemble(("● ", "$secondary"), ("A person wrote this line, not the AI.", "bold"))
+
+
+def _facts(origin: Origin) -> dict[str, str]:
+    return {
+        "Model": origin.model,
+        "Author": "" if origin.by_ai else origin.author,
+        "When": time.strftime("%d %b %Y, %H:%M", time.localtime(origin.time)) if origin.time else "",
+        "Turn": origin.turn,
+        "Session": origin.session,
+        "Commit": f"{origin.commit[:7]}  {origin.subject[:300]}" if origin.commit else "not committed yet",
+    }

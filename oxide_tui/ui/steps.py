@@ -1,0 +1,169 @@
+"""Undo, redo, revert, rewind and squash in the app: plan, preview, and apply on Enter."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from textual.app import App
+
+from oxide_tui.errors import OxideError, Refused, UsageError
+from oxide_tui.git.patch import Diff, OfTurn
+from oxide_tui.git.views import Plan, PlanRefused
+from oxide_tui.session.session import Session
+from oxide_tui.ui.messages import StepWanted
+from oxide_tui.ui.screens import preview_pages as pages
+from oxide_tui.ui.screens.preview import Closed, PreviewScreen
+
+_PLANNING = {
+    "undo": "Checking the files, and whether the turn has been pushed…",
+    "redo": "Checking the files…",
+    "revert": "Working out the reverse change…",
+    "rewind": "Checking the files, and whether any turn has been pushed…",
+    "squash": "Checking whether any turn has been pushed, and writing a message…",
+}
+
+
+@dataclass(frozen=True)
+class StepResult:
+    done: bool = False
+    prompt: str = ""  # to put back in the input
+    ask_model: str = ""  # a prompt to send, in place of a step that conflicts
+
+
+async def take_step(app: App[Any], session: Session, wanted: StepWanted) -> StepResult:
+    """Runs until the user has answered, so call it in a worker."""
+    if any(isinstance(screen, PreviewScreen) for screen in app.screen_stack):
+        return StepResult()  # the key was pressed twice
+    screen = PreviewScreen()
+    try:
+        await app.push_screen(screen)
+        outcome: StepWanted | StepResult = wanted
+        while isinstance(outcome, StepWanted):
+            outcome = await _Step(screen, session, outcome).run()
+        return outcome
+    except Closed:
+        return StepResult()
+    finally:
+        if app.is_running:
+            screen.leave()
+
+
+class _Step:
+    """One step. It ends in a result, or in another step that the user chose instead."""
+
+    def __init__(self, screen: PreviewScreen, session: Session, wanted: StepWanted) -> None:
+        self.screen = screen
+        self.session = session
+        self.git = session.git
+        self.wanted = wanted
+        self.restore_uncertain = False
+
+    async def run(self) -> StepWanted | StepResult:
+        try:
+            if self.session.busy:
+                raise Refused("A turn is running. Wait for it, or stop it with Esc.")
+            return await (self._rewind() if self.wanted.action == "rewind" else self._preview())
+        except OxideError as error:
+            key = await self.screen.ask(pages.of_refusal(self.wanted.action, error))
+            return await self._way_out(error, key)
+
+    async def _preview(self) -> StepWanted | StepResult:
+        plan = await self._planned()
+        older = self.wanted.target if plan.action == "undo" else None
+        while True:
+            page = pages.of_plan(plan, restore_uncertain=self.restore_uncertain, revert_instead=bool(older))
+            key = await self.screen.ask(page)
+            if key == "enter":
+                await self._apply(plan)
+                return StepResult(done=True, prompt=plan.prompt if plan.action == "undo" else "")
+            if key == pages.REVERT:
+                return StepWanted("revert", target=older)
+            self.restore_uncertain ^= key == pages.UNCERTAIN
+
+    async def _rewind(self) -> StepWanted | StepResult:
+        turn, turns = self._turn(), self.session.transcript.turns
+        chat_turns = len(turns) - turns.index(turn) if turn in turns else 0
+        code: Plan | OxideError
+        try:
+            code = await self._planned()
+        except OxideError as error:
+            if not chat_turns:
+                raise
+            code = error
+        possible = pages.reaches(code, chat_turns)
+        reach = possible[0]
+        while True:
+            page = pages.of_rewind(turn, code, chat_turns, reach, restore_uncertain=self.restore_uncertain)
+            key = await self.screen.ask(page)
+            if key == "enter":
+                break
+            if isinstance(code, OxideError) and key in (pages.REVERT, pages.ASK_MODEL):
+                return await self._way_out(code, key)
+            self.restore_uncertain ^= key == pages.UNCERTAIN
+            beside = possible.index(reach) + (key == "right") - (key == "left")
+            reach = pages.REACHES.get(key) or possible[beside % len(possible)]
+        prompt = ""
+        if isinstance(code, Plan) and reach != "chat":
+            await self._apply(code)
+            prompt = code.prompt
+        if reach != "code":
+            prompt = await self.session.rewind_chat(turn) or prompt
+        return StepResult(done=True, prompt=prompt)
+
+    async def _planned(self) -> Plan:
+        action = self.wanted.action
+        return await self.screen.work_out(action.capitalize(), _PLANNING[action], self._plan())
+
+    async def _plan(self) -> Plan:
+        match self.wanted.action:
+            case "undo":
+                return await self.git.plan_undo(self.wanted.turn)
+            case "redo":
+                return await self.git.plan_redo()
+            case "rewind":
+                return await self.git.plan_rewind(self._turn())
+            case "squash":
+                return await self.session.plan_squash(self._turn())
+            case "revert":
+                target = self.wanted.target or await self.git.resolve(self.wanted.turn)
+                self.wanted = replace(self.wanted, target=target)
+                return await self.git.plan_revert(target, self.wanted.pick)
+
+    def _turn(self) -> str:
+        if not self.wanted.turn:
+            raise UsageError(f"Select the turn to {self.wanted.action} from in the history.")
+        return self.wanted.turn
+
+    async def _apply(self, plan: Plan) -> None:
+        message = self.screen.editor.edited.strip() if plan.action == "squash" else ""
+        work = self.session.apply(plan, message, restore_uncertain=self.restore_uncertain)
+        await self.screen.carry_out(work, self.git.interrupt)
+
+    async def _way_out(self, error: OxideError, key: str) -> StepWanted | StepResult:
+        if isinstance(error, PlanRefused) and key == pages.REVERT:
+            return StepWanted("revert", target=error.revert)
+        if isinstance(error, PlanRefused) and key == pages.ASK_MODEL:
+            try:
+                diff = await self._change_in_question(error)
+            except OxideError as failure:
+                await self.screen.ask(pages.of_refusal("ask the model", failure))
+                return StepResult()
+            again = self.wanted.action == "redo"
+            return StepResult(
+                ask_model=pages.request_for_model(diff, self.wanted.pick, error.conflicts, again=again)
+            )
+        return StepResult()
+
+    async def _change_in_question(self, refusal: PlanRefused) -> Diff:
+        """What the step would have reversed, or for a redo brought back. Newer turns come first."""
+        wanted = self.wanted
+        if wanted.action == "revert" and wanted.target:
+            return await self.git.diff(wanted.target)
+        if wanted.action == "redo":
+            undone = [row.target for row in (await self.git.history(limit=1)).rows if row.kind == "undone"]
+            return await self.git.diff(undone[-1]) if undone else Diff()
+        if wanted.action == "undo":
+            return await self.git.diff(refusal.revert or await self.git.resolve(wanted.turn))
+        turns = [turn.id for turn in await self.git.turns()]
+        turns = turns[: turns.index(wanted.turn) + 1] if wanted.turn in turns else [self._turn()]
+        diffs = [await self.git.diff(OfTurn(turn)) for turn in turns]
+        return Diff(tuple(file for diff in diffs for file in diff.files))
