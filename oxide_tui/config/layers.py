@@ -35,9 +35,7 @@ class Config:
     def __init__(
         self, root: Path, repository: Path, flags: Mapping[str, Any] | None = None, *, batch: bool = False
     ) -> None:
-        self.user_file = config_folder() / "config.toml"
-        self.project_file = root / ".oxide.toml"
-        self.switches_file = folder_for("repositories", repository) / "switches.toml"
+        self.user_file, self.project_file, self.switches_file = files_of(root, repository)
         self._batch = batch
         self._flags = dict(flags or {})
         self._session: dict[str, Any] = {}
@@ -139,6 +137,12 @@ class Config:
         return _Resolved(build(found), found, sources, tuple(warnings))
 
 
+def files_of(root: Path, repository: Path) -> tuple[Path, Path, Path]:
+    """The user's settings, the repository's own, and the switches that are stored for it."""
+    switches = folder_for("repositories", repository) / "switches.toml"
+    return config_folder() / "config.toml", root / ".oxide.toml", switches
+
+
 def _text_of(file: Path) -> str:
     try:
         if not file.is_file():
@@ -162,8 +166,11 @@ def _read(file: Path) -> list[tuple[str, Any]]:
     return list(values.flatten(table))
 
 
-def write_setting(file: Path, key: str, value: Any) -> None:
-    """Set `key` in a TOML file, or remove it when `value` is None, keeping the file's comments."""
+def write_setting(file: Path, key: str, value: Any) -> bool:
+    """Set `key` in a TOML file, or remove it when `value` is None, keeping the file's comments.
+
+    Returns False when there was nothing to remove.
+    """
     import tomlkit
 
     if value is not None:
@@ -174,8 +181,9 @@ def write_setting(file: Path, key: str, value: Any) -> None:
     table = document.setdefault(section, tomlkit.table()) if name else document
     if not isinstance(table, dict):
         raise UsageError(f"{file}: `{section}` must be a table. Fix or remove that line.")
-    if value is None:
-        table.pop(name or key, None)
-    else:
+    if value is not None:
         table[name or key] = list(value) if isinstance(value, tuple) else value
+    elif table.pop(name or key, None) is None:
+        return False
     write_private(file, tomlkit.dumps(document))
+    return True

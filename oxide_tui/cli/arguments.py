@@ -1,0 +1,222 @@
+"""Every subcommand and flag. A subcommand's `handler` is `module:function` in this package."""
+
+from argparse import (
+    REMAINDER,
+    SUPPRESS,
+    ArgumentParser,
+    BooleanOptionalAction,
+    Namespace,
+    RawTextHelpFormatter,
+)
+from collections.abc import Sequence
+from typing import Any
+
+from oxide_tui import __version__
+
+_TURN = "a turn's id, or any name of its commit"
+_EPILOG = """With no command, oxide opens the full-screen app. `oxide demo` needs no key.
+
+exit status:
+  0 done   1 failed   2 wrong usage   3 refused, with nothing changed
+  4 the edits stand, but a commit or push that was asked for was not made"""
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    options = parser().parse_args(arguments)
+    # A subcommand's own list would replace the one from before it.
+    options.settings = options.leading_settings + getattr(options, "settings", [])
+    return options
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(
+        prog="oxide",
+        usage="%(prog)s [options] [COMMAND ...]",
+        description="Code with a language model. Every turn is a commit that you can take back.",
+        epilog=_EPILOG,
+        formatter_class=RawTextHelpFormatter,
+        argument_default=SUPPRESS,
+        allow_abbrev=False,
+    )
+    top.set_defaults(handler="app:open_app", folder=".", leading_settings=[])
+    top.add_argument("--version", action="version", version=f"oxide {__version__}")
+    _place_flags(top, "leading_settings")
+    _agent_flags(top)
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", prog="oxide")
+
+    run = _command(commands, "run", "run:run", "run one turn with no screen")
+    run.add_argument("prompt", metavar="PROMPT", help="what to do; - reads it from standard input")
+    _switch(run, "--json", "print the result as one JSON object")
+    _agent_flags(run)
+
+    wrap = _command(commands, "wrap", "wrap:wrap", "run any program as one turn")
+    _commit_flags(wrap)
+    wrap.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="the program and its arguments")
+
+    _history_commands(commands)
+    _session_commands(commands)
+    _setup_commands(commands)
+    return top
+
+
+def _history_commands(commands: Any) -> None:
+    undo = _command(commands, "undo", "steps:undo", "take back the newest turn")
+    redo = _command(commands, "redo", "steps:redo", "bring back what was last undone")
+    rewind = _command(commands, "rewind", "steps:rewind", "undo every turn back to and including TURN")
+    revert = _command(commands, "revert", "steps:revert", "reverse a turn and keep later work")
+    squash = _command(commands, "squash", "steps:squash", "make one commit of the turns from TURN on")
+    log = _command(commands, "log", "reading:log", "list the turns, newest first")
+    diff = _command(commands, "diff", "reading:diff", "show a turn's diff")
+    for command in (undo, revert, diff):
+        command.add_argument("turn", nargs="?", default=None, metavar="TURN", help=f"{_TURN} (the newest)")
+    for command in (rewind, squash):
+        command.add_argument("turn", metavar="TURN", help=_TURN)
+    for command in (undo, redo, rewind, revert, squash):
+        _switch(command, "--dry-run", "show what would happen, and change nothing")
+    for command in (undo, rewind):
+        _switch(command, "--restore-uncertain", "after a crash in a command, also restore what changed since")
+    revert.add_argument("--file", default=None, metavar="PATH", help="only this file")
+    _switch(log, "--json", "print a JSON array")
+    log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
+
+    why = _command(commands, "why", "reading:why", "show the turn or person behind a line")
+    why.add_argument("place", metavar="FILE:LINE")
+    _switch(why, "--json", "print a JSON object")
+
+    commit = _command(commands, "commit", "commits:commit", "commit what is staged, under your own name")
+    for command in (squash, commit):
+        command.add_argument("-m", "--message", default="", metavar="TEXT", help="the commit message")
+        _weak_model_flags(command)
+    for command in (squash, commit, revert):
+        _hook_flags(command)
+
+    switches = _command(commands, "auto-commit", "commits:auto_commit", "switches, allow-list and audit log")
+    switches.add_argument(
+        "words",
+        nargs="*",
+        default=[],
+        metavar="WORD",
+        help="status, on, off, push on, push off, now, add PATH, remove PATH, log [COUNT] or help",
+    )
+    _weak_model_flags(switches)
+    _hook_flags(switches)
+    _command(commands, "trust-hooks", "commits:trust_hooks", "agree to run hooks that a turn changed")
+
+
+def _session_commands(commands: Any) -> None:
+    sessions = _command(commands, "sessions", "sessions:show_list", "list and manage stored conversations")
+    verbs = sessions.add_subparsers(title="commands", metavar="COMMAND")
+    sessions.set_defaults(json=False, all=False, search="")
+    for command in (sessions, _command(verbs, "list", "sessions:show_list", "list them (the default)")):
+        command.add_argument("--json", action="store_true", help="print a JSON array")
+        command.add_argument("--all", action="store_true", help="of every repository")
+        command.add_argument("--search", metavar="TEXT", help="only those that hold this text")
+    export = _command(verbs, "export", "sessions:export", "print one as Markdown")
+    rename = _command(verbs, "rename", "sessions:rename", "give one a new title")
+    fork = _command(verbs, "fork", "sessions:fork", "copy one up to a turn, and print the new id")
+    delete = _command(verbs, "delete", "sessions:delete", "delete one; no code is touched")
+    for command in (export, rename, fork, delete):
+        command.add_argument("session", metavar="ID")
+    rename.add_argument("title", metavar="TITLE")
+    fork.add_argument("turn", nargs="?", default=None, metavar="TURN", help="the last turn to keep")
+    _switch(delete, "--yes", "do not ask")
+
+
+def _setup_commands(commands: Any) -> None:
+    auth = _command(commands, "auth", "auth:show_list", "keep provider keys in the system keyring")
+    verbs = auth.add_subparsers(title="commands", metavar="COMMAND")
+    _command(verbs, "list", "auth:show_list", "say where each key comes from (the default)")
+    for name, meaning in (("set", "store a key, typed or piped in"), ("remove", "remove a stored key")):
+        _command(verbs, name, f"auth:{name}_key", meaning).add_argument("provider", metavar="PROVIDER")
+
+    config = _command(commands, "config", "settings:show_list", "show, get and set settings")
+    verbs = config.add_subparsers(title="commands", metavar="COMMAND")
+    _command(verbs, "list", "settings:show_list", "each value with its source (the default)")
+    _command(verbs, "reference", "settings:reference", "every setting and its meaning, as Markdown")
+    get = _command(verbs, "get", "settings:get", "print one value")
+    put = _command(verbs, "set", "settings:put", "store a value in your config.toml")
+    unset = _command(verbs, "unset", "settings:put", "remove a stored value")
+    for command in (get, put, unset):
+        command.add_argument("key", metavar="KEY")
+    put.add_argument("value", metavar="VALUE", help="TOML, or else plain text")
+    unset.set_defaults(value=None)
+    for command in (put, unset):
+        where = command.add_mutually_exclusive_group()
+        _switch(where, "--repo", "for this repository, on this machine")
+        _switch(where, "--project", "in the repository's .oxide.toml")
+
+    doctor = _command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
+    _switch(doctor, "--removed", "list what undo and redo removed or overwrote")
+    doctor.add_argument("--restore", default=None, metavar="ID", help="write back the files of one of those")
+    doctor.add_argument("--file", default=None, metavar="PATH", help="with --restore, only this file")
+
+    _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
+    completion = _command(commands, "completion", "settings:completion", "print a shell completion script")
+    completion.add_argument("shell", choices=("bash", "zsh", "fish"))
+
+
+def _command(commands: Any, name: str, handler: str, meaning: str) -> ArgumentParser:
+    command: ArgumentParser = commands.add_parser(
+        name,
+        help=meaning,
+        description=f"{meaning[0].upper()}{meaning[1:]}.",
+        argument_default=SUPPRESS,
+        allow_abbrev=False,
+    )
+    command.set_defaults(handler=handler)
+    _place_flags(command, "settings")
+    return command
+
+
+def _switch(command: Any, flag: str, meaning: str) -> None:
+    command.add_argument(flag, action="store_true", default=False, help=meaning)
+
+
+def _count(text: str) -> int:
+    return min(abs(int(text)), 10**9)
+
+
+def _place_flags(command: ArgumentParser, settings: str) -> None:
+    command.add_argument("-C", dest="folder", metavar="DIR", help="work in this folder")
+    command.add_argument("-c", dest=settings, action="append", metavar="KEY=VALUE", help="any setting")
+
+
+# The flags below are short for settings: each one's `dest` is a key of the table.
+
+
+def _weak_model_flags(command: ArgumentParser) -> None:
+    command.add_argument("--model", metavar="NAME", help="the model, by its litellm name")
+    command.add_argument("--weak-model", metavar="NAME", help="the model for commit subjects")
+
+
+def _hook_flags(command: ArgumentParser) -> None:
+    command.add_argument("--no-verify", dest="commit.verify", action="store_false", help="skip commit hooks")
+    command.add_argument(
+        "--commit-timeout", dest="commit.timeout", type=float, metavar="SECONDS", help="the limit for a hook"
+    )
+
+
+def _commit_flags(command: ArgumentParser) -> None:
+    _weak_model_flags(command)
+    command.add_argument(
+        "--auto-commit",
+        dest="commit.auto",
+        action=BooleanOptionalAction,
+        help="commit each turn (on in the app)",
+    )
+    _hook_flags(command)
+    command.add_argument("--branch", dest="commit.branch", action="store_true", help="commit on a new branch")
+
+
+def _agent_flags(command: ArgumentParser) -> None:
+    _commit_flags(command)
+    command.add_argument("--agent", metavar="NAME", help="a hosted agent in place of the built-in one")
+    command.add_argument(
+        "--allow-commands", dest="commands.allow", action="store_true", help="run commands without asking"
+    )
+    command.add_argument(
+        "--no-sandbox", dest="sandbox.enabled", action="store_false", help="run commands outside the sandbox"
+    )
+    earlier = command.add_mutually_exclusive_group()
+    earlier.add_argument("--continue", dest="newest", action="store_true", help="resume the newest session")
+    earlier.add_argument("--resume", metavar="ID", help="resume that session")

@@ -1,0 +1,79 @@
+"""`oxide sessions`."""
+
+import sys
+from argparse import Namespace
+
+from oxide_tui.cli.output import errors, out
+from oxide_tui.cli.reading import timestamp
+from oxide_tui.errors import Refused
+from oxide_tui.git.location import locate
+from oxide_tui.session.catalog import Catalog, SessionInfo
+from oxide_tui.text import age, count
+
+
+def _catalog(options: Namespace) -> Catalog:
+    return Catalog(locate(options.folder).repository)
+
+
+def show_list(options: Namespace) -> int:
+    sessions = _catalog(options).list(everywhere=options.all, text=options.search)
+    if options.json:
+        out.json([_row(info) for info in sessions])
+        return 0
+    rows = [
+        (
+            info.id,
+            "open" if info.in_use else "",
+            age(info.updated),
+            info.workspace if options.all else "",
+            info.branch,
+            count(info.turns, "turn"),
+            count(info.commits, "commit"),
+            f"${info.cost:.2f}",
+            info.title,
+        )
+        for info in sessions
+    ]
+    out.table(rows, ("bold", "green", "dim", "dim", "cyan", "dim", "dim", "dim", ""))
+    if not sessions:
+        errors.line(
+            "No session holds that text." if options.search else "There are no sessions here yet.", "dim"
+        )
+    return 0
+
+
+def _row(info: SessionInfo) -> dict[str, object]:
+    row = {name: value for name, value in vars(info).items() if name != "version"}
+    return row | {"created": timestamp(info.created), "updated": timestamp(info.updated)}
+
+
+def export(options: Namespace) -> int:
+    out.stream(_catalog(options).export(options.session))
+    return 0
+
+
+def rename(options: Namespace) -> int:
+    info = _catalog(options).rename(options.session, options.title)
+    out.line(f"Session {info.id} is now “{info.title}”.")
+    return 0
+
+
+def fork(options: Namespace) -> int:
+    info = _catalog(options).fork(options.session, options.turn)
+    out.line(info.id)
+    errors.line(f"Forked with {count(info.turns, 'turn')}. Open it with `oxide --resume {info.id}`.", "dim")
+    return 0
+
+
+def delete(options: Namespace) -> int:
+    catalog = _catalog(options)
+    info = catalog.get(options.session)
+    if not options.yes:
+        if not sys.stdin.isatty():
+            raise Refused("Deleting a session asks first, and there is no terminal to ask on. Pass --yes.")
+        errors.stream(f"Delete the conversation “{info.title}”? No code is touched. [y/N] ")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise Refused("Nothing was deleted.")
+    catalog.delete(info.id)
+    out.line(f"Deleted session {info.id}.")
+    return 0

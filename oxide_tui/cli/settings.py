@@ -1,0 +1,94 @@
+"""`oxide config`, and `oxide completion`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Mapping
+from typing import Any, Literal, get_args, get_origin
+
+from oxide_tui.cli.arguments import parser
+from oxide_tui.cli.output import errors, out
+from oxide_tui.cli.workspace import context
+from oxide_tui.config import SETTINGS, Config
+from oxide_tui.config.layers import DEFAULT, files_of, write_setting
+from oxide_tui.config.table import Setting
+from oxide_tui.config.values import from_text, lookup
+from oxide_tui.errors import Refused
+from oxide_tui.git.location import locate
+
+
+def as_toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{name} = {as_toml(each)}" for name, each in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _config(options: Namespace) -> Config:
+    config = context(options, batch=False).config
+    for warning in config.warnings:
+        errors.line(warning, "yellow")
+    return config
+
+
+def show_list(options: Namespace) -> int:
+    config = _config(options)
+    rows = [(key, as_toml(config.value(key)), config.source(key)) for key in SETTINGS]
+    width = max(len(key) for key in SETTINGS)
+    for key, value, source in rows:
+        source += "; off in `run` and `wrap`" if key == "commit.auto" and source == DEFAULT else ""
+        out.spans(
+            (f"{key:<{width}} = ", ""),
+            (f"{value:<12}", "bold" if config.is_set(key) else ""),
+            (f"  # {source}", "dim"),
+        )
+    return 0
+
+
+def get(options: Namespace) -> int:
+    value = _config(options).value(options.key)
+    out.line(value if isinstance(value, str) else as_toml(value))
+    return 0
+
+
+def put(options: Namespace) -> int:
+    """It reads no other setting, so that it can mend a wrong one."""
+    location = locate(options.folder)
+    user, project, switches = files_of(location.root, location.repository)
+    file = project if options.project else switches if options.repo else user
+    if options.value is None:
+        if not write_setting(file, options.key, None):
+            lookup(options.key, "oxide config")
+            raise Refused(
+                f"`{options.key}` is not set in {file}. `oxide config` shows where each value is from."
+            )
+        out.line(f"Removed {options.key} from {file}.")
+        return 0
+    value = from_text(options.key, options.value, "oxide config")
+    if options.project and not lookup(options.key, "oxide config")[0].project:
+        raise Refused(f"A repository may set only the style of commits, and not `{options.key}`. Use --repo.")
+    write_setting(file, options.key, value)
+    out.line(f"Set {options.key} = {as_toml(value)} in {file}.")
+    return 0
+
+
+def reference_table() -> str:
+    def row(setting: Setting) -> str:
+        choices = get_args(setting.type) if get_origin(setting.type) is Literal else ()
+        meaning = setting.meaning + (
+            f" One of {', '.join(f'`{each}`' for each in choices)}." if choices else ""
+        )
+        return f"| `{setting.key}` | `{as_toml(setting.default)}` | {'yes' * setting.project} | {meaning} |"
+
+    head = "| Setting | Default | In `.oxide.toml` | Meaning |", "|---|---|---|---|"
+    return "\n".join((*head, *map(row, SETTINGS.values())))
+
+
+def reference(options: Namespace) -> int:
+    out.line(reference_table())
+    return 0
+
+
+def completion(options: Namespace) -> int:
+    import shtab
+
+    out.line(shtab.complete(parser(), options.shell))
+    return 0

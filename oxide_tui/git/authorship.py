@@ -1,0 +1,135 @@
+"""Telling the AI's uncommitted lines from the user's, in files that both have changed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from oxide_tui.git.convert import to_entries
+from oxide_tui.git.merging import MergeConflict, holds_change, merge
+from oxide_tui.git.records import BY_HAND, Head, Operation, State, Write, coalesce, file_only
+from oxide_tui.git.runner import GitError
+from oxide_tui.git.trees import Tree
+from oxide_tui.git.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A write that no commit holds."""
+
+    operation: str
+    at: int
+    write: Write
+
+
+def pending_writes(op: Operation) -> dict[str, list[Pending]]:
+    found = defaultdict(list)
+    for at, write in enumerate(op.writes):
+        if write.is_file and not write.carrier:
+            found[write.path].append(Pending(op.id, at, write))
+    return found
+
+
+def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
+    found: dict[str, list[Pending]] = defaultdict(list)
+    for op in operations:
+        for path, writes in pending_writes(op).items():
+            found[path] += writes
+    return {path: sorted(writes, key=lambda each: each.write.time) for path, writes in found.items()}
+
+
+def pending(worktree: Worktree, head: Head) -> list[Operation]:
+    """Turns with uncommitted edits, on any branch: a checkout takes such edits along."""
+    trees = Trees(worktree)
+    found = (with_absorbed(worktree, op, head, trees) for op in worktree.journal.pending())
+    return [op for op in found if op.is_pending]
+
+
+def note_absorbed(worktree: Worktree, head: Head) -> None:
+    """Store which edits the user has committed by hand, so that nobody has to work it out again."""
+    trees = Trees(worktree)
+    here = [op for op in worktree.journal.pending() if op.state == "done" and op.branch in (head.ref, "")]
+    if changed := [now for op in here if (now := with_absorbed(worktree, op, head, trees)) is not op]:
+        worktree.journal.save(*changed)
+
+
+class Trees(dict[str | None, Tree]):
+    def __init__(self, worktree: Worktree) -> None:
+        self._worktree = worktree
+
+    def __missing__(self, commit: str | None) -> Tree:
+        self[commit] = Tree(self._worktree, commit)
+        return self[commit]
+
+
+def moved_in_head(op: Operation, head: Head, paths: Iterable[str], trees: Trees) -> list[str]:
+    """The paths that HEAD has differently from when the turn began."""
+    if op.head == head.commit:
+        return []
+    now = trees[head.commit].files(paths)
+    try:
+        then = trees[op.head].files(now)
+    except GitError:
+        return list(now)  # that commit has been pruned
+    return [path for path in now if now[path] != then[path]]
+
+
+def with_absorbed(worktree: Worktree, op: Operation, head: Head, trees: Trees) -> Operation:
+    """`op`, with the edits that the user has since committed by hand marked so."""
+    writes, absorbed = pending_writes(op), []
+    for path in moved_in_head(op, head, writes, trees):
+        tracked = trees[head.commit].files([path])
+        states = [
+            worktree.disk.read(path),
+            *(s for p in writes[path] for s in (p.write.before, p.write.after)),
+        ]
+        on_disk, *entries = to_entries(worktree, [(path, state) for state in states], tracked)
+        for number in reversed(range(len(writes[path]))):
+            before, after = entries[2 * number : 2 * number + 2]
+            is_added = before is None and tracked[path] is not None and not op.landings
+            if on_disk == tracked[path] or is_added or holds_change(worktree, tracked[path], before, after):
+                absorbed += [each.at for each in writes[path][: number + 1]]
+                break
+    return op.carried_by(absorbed, BY_HAND) if absorbed else op
+
+
+@dataclass(frozen=True)
+class Peeled:
+    state: State | None  # with the AI's lines taken out
+    turns: frozenset[str]  # those whose lines were there
+    clean: bool = True  # False: the user rewrote some of the AI's lines
+    entangled: bool = False  # some of the AI's lines could not be taken out
+
+
+def peel(worktree: Worktree, writes: Sequence[Pending], state: State | None) -> Peeled:
+    """The user's version of a file: `state` without these writes."""
+    runs: list[tuple[str, list[Write]]] = []
+    for each in writes:
+        if not runs or runs[-1][0] != each.operation:
+            runs.append((each.operation, []))
+        runs[-1][1].append(each.write)
+    state, turns, clean, entangled = file_only(state), set(), True, False
+    for turn, run in reversed(runs):
+        for write in reversed(coalesce(run)):
+            before, after = file_only(write.before), file_only(write.after)
+            try:
+                peeled = merge(worktree, after, state, before)
+            except MergeConflict:
+                peeled, clean = merge(worktree, after, state, before, favour_ours=True), False
+                if _keeps_added_lines(worktree, before, after, peeled):
+                    entangled = True
+                    turns.add(turn)
+            turns |= {turn} if peeled != state else set()
+            state = peeled
+    return Peeled(state, frozenset(turns), clean, entangled)
+
+
+def _keeps_added_lines(
+    worktree: Worktree, before: State | None, after: State | None, peeled: State | None
+) -> bool:
+    def lines(state: State | None) -> Counter[bytes]:
+        return (
+            Counter(filter(bytes.strip, worktree.store.get(state.blob).splitlines())) if state else Counter()
+        )
+
+    earlier = lines(before)
+    return bool((lines(after) - earlier) & (lines(peeled) - earlier))

@@ -1,0 +1,146 @@
+"""The user's index: reading some of its entries, and replacing them under git's own lock."""
+
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from oxide_tui.config.folders import stamp
+from oxide_tui.errors import Refused
+from oxide_tui.git.convert import blob_id, put_in_repository
+from oxide_tui.git.records import Entry, IndexChange, parents
+from oxide_tui.git.runner import NO_HOOKS, joined, literal
+from oxide_tui.git.worktree import Worktree
+
+_OURS = b"held by oxide\n"
+_MOST_PATHSPECS = 100
+_PATIENCE_SECONDS = 1.5
+_RECORD = re.compile(r"(\d+) (\w+) (\d)\t([^\0]*)\0(?:  [^\n]*\n){4}  size: \d+\tflags: (\w+)\n")
+_FLAGS: dict[int, Literal["intent", "skip", "assume"]] = {
+    0x20000000: "intent",
+    0x40000000: "skip",
+    0x8000: "assume",
+}
+LOCKED = "Another git process holds index.lock. If none is running, remove that file from the .git folder."
+
+
+def version(worktree: Worktree) -> object:
+    return stamp(worktree.git_path("index"))
+
+
+def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
+    """The entry of each path, and of every file under it where it is a folder."""
+    wanted = frozenset(paths)
+    if not wanted or not worktree.has_repository:
+        return dict.fromkeys(wanted)
+    return dict(
+        worktree.remember("index entries", (version(worktree), wanted), lambda: _read(worktree, wanted))
+    )
+
+
+def _read(worktree: Worktree, wanted: frozenset[str]) -> dict[str, Entry | None]:
+    found: dict[str, Entry | None] = dict.fromkeys(wanted)
+    pathspecs = literal(wanted) if len(wanted) <= _MOST_PATHSPECS else []
+    # `--debug` is the one listing that tells intent-to-add from an empty file.
+    listing = os.fsdecode(worktree.git.run("ls-files", "-z", "--stage", "--debug", "--", *pathspecs).output)
+    for mode, oid, stage, path, bits in _RECORD.findall(listing):
+        if path in wanted or not wanted.isdisjoint(parents(path)):
+            flags = [name for bit, name in _FLAGS.items() if int(bits, 16) & bit]
+            found[path] = Entry(mode, oid, "unmerged" if stage != "0" else flags[0] if flags else "")
+    return found
+
+
+def is_locked(worktree: Worktree) -> bool:
+    """Whether someone holds the lock for longer than an editor's background `git status` does."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while worktree.git_path("index.lock").exists():
+        if time.monotonic() > deadline:
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def drop_abandoned_lock(worktree: Worktree) -> None:
+    """Remove the lock of a killed oxide. The caller holds our write lock, so no live one has it."""
+    lock = worktree.git_path("index.lock")
+    if (status := stamp(lock)) and status[1] == len(_OURS) and lock.read_bytes() == _OURS:
+        lock.unlink()
+    for name in ("oxide-index", "oxide-index.lock"):
+        worktree.git_path(name).unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(worktree: Worktree) -> Iterator[None]:
+    """Keep the user's git from changing the index between our look at it and our change."""
+    lock = worktree.git_path("index.lock")
+    try:
+        is_locked(worktree)
+        handle = os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    except FileExistsError:
+        raise Refused(LOCKED) from None
+    try:
+        os.write(handle, _OURS)
+        yield
+    finally:
+        os.close(handle)
+        worktree.git_path("oxide-index").unlink(missing_ok=True)
+        lock.unlink(missing_ok=True)
+
+
+def copy_to(worktree: Worktree, file: Path) -> dict[str, str]:
+    """Copy the index, times too, since git compares them with its entries'. Returns the variable that selects it."""
+    if worktree.git_path("index").exists():
+        shutil.copy2(worktree.git_path("index"), file)
+    return {"GIT_INDEX_FILE": str(file)}
+
+
+class NewIndex:
+    """A changed copy of the index, to be put in place while the lock is held."""
+
+    def __init__(self, worktree: Worktree, changes: Sequence[IndexChange]) -> None:
+        self._worktree = worktree
+        self._file = worktree.git_path("oxide-index")
+        self._env = copy_to(worktree, self._file)
+        self._plain = [change.path for change in changes if change.after and not change.after.flag]
+        put_in_repository(worktree, (change.after for change in changes))
+        nothing = "0" * len(blob_id(worktree, b""))
+        removals = [f"0 {nothing}\t{c.path}" for c in changes if not c.after or c.after.flag == "intent"]
+        entries = [
+            f"{c.after.mode} {c.after.oid}\t{c.path}" for c in changes if c.after and c.after.flag != "intent"
+        ]
+        self._git("update-index", "-z", "--index-info", paths=removals + entries)
+        for flag, option in (("skip", "--skip-worktree"), ("assume", "--assume-unchanged")):
+            if flagged := [change.path for change in changes if change.after and change.after.flag == flag]:
+                self._git("update-index", option, "-z", "--stdin", paths=flagged)
+        if intended := {c.path: c.after.mode for c in changes if c.after and c.after.flag == "intent"}:
+            self._intend(intended)
+
+    def install(self) -> None:
+        if self._plain:
+            # Without the files' times, scripts that use plumbing would see them all as modified.
+            pathspecs = literal(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
+            self._worktree.git.run(*NO_HOOKS, "add", "--refresh", "--", *pathspecs, env=self._env, ok=None)
+        if self._file.exists():
+            self._file.replace(self._worktree.git_path("index"))
+
+    def _intend(self, modes: dict[str, str]) -> None:
+        """Only `git add` sets intent-to-add, and it wants a file, so it is shown empty ones."""
+        with tempfile.TemporaryDirectory(dir=self._worktree.folder) as folder:
+            for path, mode in modes.items():
+                file = Path(folder, path)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                if mode == "120000":
+                    file.symlink_to(".")
+                else:
+                    file.touch(int(mode, 8) & 0o777)
+            place = "-C", folder, f"--git-dir={self._worktree.location.git_folder}", "--work-tree=."
+            options = "-N", "-f", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"
+            self._git(*place, "-c", "core.fsmonitor=false", "add", *options, paths=literal(modes))
+
+    def _git(self, *arguments: str, paths: Iterable[str]) -> None:
+        self._worktree.git.run(*NO_HOOKS, *arguments, input=joined(paths), env=self._env)

@@ -1,0 +1,113 @@
+"""Diffs as data, and the names for what can be diffed. Paths are from the worktree's root."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Hunk:
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+    heading: str
+    # Each starts with " ", "+" or "-", or with "\" for git's remark on a missing final newline.
+    # They are outside text: a line of a CRLF file ends in "\r".
+    lines: tuple[str, ...]
+
+    @property
+    def header(self) -> str:
+        ranges = f"-{self.old_start},{self.old_count} +{self.new_start},{self.new_count}"
+        return f"@@ {ranges} @@ {self.heading}".rstrip()
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    status: Literal["added", "modified", "deleted", "renamed"]
+    old_path: str
+    added: int = 0
+    removed: int = 0
+    hunks: tuple[Hunk, ...] = ()
+    note: str = ""  # one line on what hunks cannot show: a binary file, a rename, a mode change
+
+
+@dataclass(frozen=True)
+class Diff:
+    files: tuple[FileDiff, ...] = ()
+    note: str = ""  # says so when this is not the whole of it
+
+    @property
+    def added(self) -> int:
+        return sum(file.added for file in self.files)
+
+    @property
+    def removed(self) -> int:
+        return sum(file.removed for file in self.files)
+
+    def text(self) -> str:
+        """As a unified diff, for reading."""
+        lines = []
+        for file in self.files:
+            lines.append("--- /dev/null" if file.status == "added" else f"--- a/{file.old_path}")
+            lines.append("+++ /dev/null" if file.status == "deleted" else f"+++ b/{file.path}")
+            lines += [f"# {file.note}"] if file.note else []
+            for hunk in file.hunks:
+                lines += (hunk.header, *hunk.lines)
+        return "".join(f"{line}\n" for line in lines)
+
+    def shortened(self, lines: int = 200, width: int = 500, files: int = 30) -> "Diff":
+        """The start of it, small enough to keep in a transcript."""
+        kept = []
+        for file in self.files[:files]:
+            hunks = []
+            for hunk in file.hunks:
+                if lines > 0:
+                    hunks.append(replace(hunk, lines=tuple(line[:width] for line in hunk.lines[:lines])))
+                lines -= len(hunk.lines)
+            kept.append(replace(file, hunks=tuple(hunks)))
+        return self if tuple(kept) == self.files else Diff(tuple(kept), "Shortened here.")
+
+
+@dataclass(frozen=True)
+class OfEdit:
+    """The writes from `start` up to `stop` of one turn: one tool call's work."""
+
+    turn: str
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class OfTurn:
+    turn: str
+
+
+@dataclass(frozen=True)
+class OfCommit:
+    commit: str
+
+
+@dataclass(frozen=True)
+class OfSession:
+    """What a session's turns add up to, less the undone ones."""
+
+    session: str
+
+
+@dataclass(frozen=True)
+class OfUncommitted:
+    """The worktree against HEAD; with `mine`, less the lines of uncommitted turns."""
+
+    mine: bool = False
+
+
+Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted
+
+
+@dataclass(frozen=True)
+class Pick:
+    """One file of a diff, or some of its hunks."""
+
+    path: str
+    hunks: tuple[Hunk, ...] = ()  # none: the whole file

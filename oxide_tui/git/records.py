@@ -1,0 +1,219 @@
+"""What the journal holds. Field names are the stored format; paths are from the worktree's root."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+Kind = Literal["turn", "revert", "squash", "undo", "redo"]
+BY_HAND = "by hand"
+DETACHED = "HEAD"
+_ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def new_id(length: int = 6) -> str:
+    """Never all hexadecimal, so that it cannot be taken for a commit."""
+    while True:
+        name = "".join(_ID_LETTERS[byte % 32] for byte in os.urandom(length))
+        if max(name) > "f":
+            return name
+
+
+@dataclass(frozen=True)
+class State:
+    """A file, symlink or folder on disk. Where there is none, None stands in its place."""
+
+    mode: int  # st_mode
+    blob: str = ""  # in our store
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+
+FOLDER = State(stat.S_IFDIR | 0o755)
+
+
+def file_only(state: State | None) -> State | None:
+    return None if state is None or state.is_folder else state
+
+
+@dataclass(frozen=True)
+class Write:
+    path: str
+    before: State | None = None
+    after: State | None = None
+    time: float = 0.0
+    moved_to: str = ""  # when set, this is a rename of data that was never copied
+    carrier: str = ""  # the commit that holds it, or BY_HAND
+    uncertain: bool = False  # found after a crash, so possibly the user's
+
+    @property
+    def is_file(self) -> bool:
+        return bool(file_only(self.before) or file_only(self.after))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A path in a tree or in the index."""
+
+    mode: str
+    oid: str
+    flag: Literal["", "intent", "skip", "assume", "unmerged"] = ""
+    copy: str = field(default="", compare=False)  # the same bytes in our store
+
+
+@dataclass(frozen=True)
+class IndexChange:
+    path: str
+    before: Entry | None = None
+    after: Entry | None = None
+
+
+@dataclass(frozen=True)
+class Head:
+    ref: str  # a branch's full name, DETACHED, or empty where there is no repository
+    commit: str | None = None
+
+    @property
+    def branch(self) -> str:
+        return "" if self.ref == DETACHED else self.ref.removeprefix("refs/heads/")
+
+
+@dataclass(frozen=True)
+class HeadMove:
+    before: Head
+    after: Head
+    pack: str = ""  # in our store: the commits that this move left unreachable, with their trees and files
+    new_branch: bool = False  # when the refs differ: whether `after` is created, or else `before` is removed
+
+
+@dataclass(frozen=True)
+class Made:
+    commit: str
+    role: Literal["ai", "dirty", "revert"]
+    turns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Some writes of an operation changed their carrier."""
+
+    operation: str
+    writes: tuple[int, ...]
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Landing:
+    """One change of HEAD and the index."""
+
+    head: HeadMove | None = None
+    index: tuple[IndexChange, ...] = ()
+    commits: tuple[Made, ...] = ()
+    marks: tuple[Mark, ...] = ()
+
+
+@dataclass(frozen=True)
+class Operation:
+    id: str
+    kind: Kind
+    state: Literal["running", "done", "undone", "dropped", "retired"]
+    position: int  # on the stack
+    time: float
+    branch: str  # a `Head.ref`
+    head: str | None = None  # when it began
+    workspace: str = ""
+    session: str = ""
+    prompt: str = ""
+    model: str = ""
+    writes: tuple[Write, ...] = ()
+    landings: tuple[Landing, ...] = ()
+    targets: tuple[str, ...] = ()  # the operations that it undid, redid, reverted or squashed
+    staged: dict[str, str] | None = None  # the index's blob for each written path when the turn ended
+    notes: tuple[str, ...] = ()
+    hindrance: str = ""  # why its edits must not be committed automatically
+    pruned: bool = False
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        changed = {
+            write.moved_to or write.path for write in coalesce(self.writes) if write.is_file or write.moved_to
+        }
+        return tuple(sorted(changed))
+
+    @property
+    def commits(self) -> list[Made]:
+        return [made for landing in self.landings for made in landing.commits]
+
+    @property
+    def commit(self) -> str | None:
+        """The newest commit that holds its work."""
+        if self.kind == "squash":
+            return self.commits[-1].commit
+        carriers = [write.carrier for write in self.writes if write.carrier not in ("", BY_HAND)]
+        own = [made.commit for made in self.commits if made.commit in carriers]
+        return next(reversed(own or carriers), None)
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether it has edits that no commit holds."""
+        stands = self.kind in ("turn", "revert") and self.state in ("running", "done") and not self.pruned
+        return stands and any(write.is_file and not write.carrier for write in self.writes)
+
+    def blobs(self) -> Iterator[str]:
+        """All that it needs from the store."""
+        for write in self.writes:
+            yield from (state.blob for state in (write.before, write.after) if state and state.blob)
+        for landing in self.landings:
+            yield from [landing.head.pack] if landing.head and landing.head.pack else []
+            for change in landing.index:
+                yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
+
+    def carried_by(self, writes: Iterable[int], carrier: str) -> "Operation":
+        chosen = set(writes)
+        marked = (
+            replace(write, carrier=carrier) if at in chosen else write for at, write in enumerate(self.writes)
+        )
+        return replace(self, writes=tuple(marked))
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A change of files, index, HEAD and journal that happens whole or not at all."""
+
+    title: str
+    records: tuple[Operation, ...]  # saved once the rest is done
+    writes: tuple[Write, ...] = ()
+    index: tuple[IndexChange, ...] = ()
+    head: HeadMove | None = None
+
+
+def coalesce(writes: Iterable[Write]) -> list[Write]:
+    """Join each run of writes to one path that nobody came between, and drop those that cancel out."""
+    joined: list[Write] = []
+    latest: dict[str, int] = {}
+    for write in writes:
+        at = latest.get(write.path)
+        if write.moved_to:
+            latest.clear()
+        elif at is not None and joined[at].after == write.before:
+            joined[at] = replace(write, before=joined[at].before)
+            continue
+        else:
+            latest[write.path] = len(joined)
+        joined.append(write)
+    return [write for write in joined if write.moved_to or write.before != write.after]
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above `path`, innermost first, without the root."""
+    while "/" in path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def is_under(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")

@@ -1,0 +1,155 @@
+"""Running the git program: no shell, no terminal, and always a time limit."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from oxide_tui.errors import OxideError
+
+# These would point git at another repository, or change what a path or a diff means.
+_DROPPED = {
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"),
+    *("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS"),
+    *("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF"),
+    "GPG_TTY",  # gpg-agent would draw its prompt there, over our screen
+}
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": ":"}
+_GRACE_SECONDS = 5
+_KEPT_OUTPUT = 50_000
+# Ref and index updates fire hooks of their own, which nobody has been asked about.
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+
+
+class GitError(OxideError):
+    pass
+
+
+class GitTimeout(GitError):
+    pass
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    output: bytes
+    complaint: str
+
+
+def joined(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def literal(paths: Iterable[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths]
+
+
+class Git:
+    def __init__(
+        self, folder: Path, timeout: Callable[[], float] = lambda: 60, env: Mapping[str, str] | None = None
+    ) -> None:
+        self.folder = folder
+        self._timeout = timeout
+        self._env = dict(env or {})
+
+    def run(
+        self,
+        *arguments: str,
+        input: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        ok: Collection[int] | None = (0,),
+        timeout: float | None = None,
+    ) -> Result:
+        """Raises unless the exit status is in `ok`; None accepts any."""
+        limit = timeout or self._timeout()
+        pipe = subprocess.PIPE
+        with self._start(("--no-optional-locks", *arguments), env, pipe, pipe, pipe) as process:
+            try:
+                output, complaint = process.communicate(input, limit)
+            except subprocess.TimeoutExpired:
+                _stop(process)
+                advice = "" if timeout else " If the repository is just slow, raise `git.timeout`."
+                raise GitTimeout(
+                    f"`git {_verb(arguments)}` took over {limit:g} s and was stopped.{advice}"
+                ) from None
+        result = Result(process.returncode, output, complaint.decode(errors="replace").strip())
+        if ok is not None and result.status not in ok:
+            raise GitError(
+                f"`git {_verb(arguments)}` failed: {result.complaint or f'status {result.status}'}"
+            )
+        return result
+
+    def text(
+        self,
+        *arguments: str,
+        input: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        ok: Collection[int] | None = (0,),
+    ) -> str:
+        return os.fsdecode(self.run(*arguments, input=input, env=env, ok=ok).output).rstrip("\n")
+
+    def succeeds(self, *arguments: str) -> bool:
+        return self.run(*arguments, ok=None).status == 0
+
+    def run_with_hooks(
+        self, *arguments: str, timeout: float, cancel: threading.Event, env: Mapping[str, str] | None = None
+    ) -> Result:
+        """Run something that starts the user's own programs. All that they print becomes the complaint.
+
+        It goes to a file, so that a daemon which a hook leaves behind cannot hold us on a pipe.
+        """
+        with tempfile.TemporaryFile() as log:
+            process = self._start(arguments, env, subprocess.DEVNULL, log.fileno(), log.fileno())
+            deadline = time.monotonic() + timeout
+            while process.poll() is None and not cancel.is_set() and time.monotonic() < deadline:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(0.05)
+            if process.returncode is None:
+                _stop(process)
+                raise GitTimeout("was interrupted" if cancel.is_set() else f"was stopped after {timeout:g} s")
+            log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
+            return Result(process.returncode, b"", log.read().decode(errors="replace").strip())
+
+    def _start(
+        self, arguments: Iterable[str], env: Mapping[str, str] | None, stdin: int, stdout: int, stderr: int
+    ) -> "subprocess.Popen[bytes]":
+        inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+        try:
+            return subprocess.Popen(
+                ["git", *arguments],
+                cwd=self.folder,
+                env={**inherited, **_NO_PROMPTS, **self._env, **(env or {})},
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise GitError(f"Cannot run git in {self.folder}: {error.strerror}.") from error
+
+
+def _verb(arguments: Iterable[str]) -> str:
+    return next(word for word in arguments if not word.startswith("-") and "=" not in word)
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """SIGINT first: on that alone, git drops its locks and pre-commit puts unstaged work back."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGINT)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while time.monotonic() < deadline:
+            process.poll()
+            os.killpg(process.pid, 0)  # raises once the whole group is gone
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

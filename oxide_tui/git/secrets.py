@@ -1,0 +1,70 @@
+"""Recognising secrets: in file names, in content, and in prompts."""
+
+import re
+from fnmatch import fnmatch
+
+HIDDEN = "[hidden]"
+_SECRET_NAMES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"),
+    *(
+        "id_rsa",
+        "id_dsa",
+        "id_ecdsa*",
+        "id_ed25519*",
+        "*.pem",
+        "*.key",
+        "*.p12",
+        "*.pfx",
+        "*.jks",
+        "*.keystore",
+    ),
+    *("credentials", "credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml", "*.tfstate"),
+)
+_HARMLESS_WORDS = {"example", "sample", "template", "dist", "pub"}
+# Only with some key material after it: code that parses keys names the first line too.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\[rn]|[\s+-]){1,9}[\w+/=:-]{4}"
+    r"(?:(?!-----END )[\s\S]){0,8000}+(?:-----END [A-Z0-9 ]+-----)?"
+)
+_TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|[sr]k_live_\w{16,}|xox[abeprs]-[\w-]{10,}|AIza[\w-]{35}|npm_[A-Za-z0-9]{30,}"
+    r"|pypi-[\w-]{50,}|hf_[A-Za-z0-9]{30,}|gsk_\w{40,}|xai-\w{40,}|SG\.[\w-]{20,}\.[\w-]{20,}"
+    r"|eyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]{10,})",
+    re.ASCII,
+)
+_WORD = r"(?:password|passwd|passphrase|pwd|secret|token|api[ _-]?key|access[_-]?key|secret[_-]?key)"
+# The first group of each is kept, and the rest hidden.
+_LABELLED = (
+    re.compile(r"(://[^\s:/@]{0,200}:)[^\s/]{1,200}(?=@)"),
+    re.compile(
+        rf"""({_WORD}["']? {{0,3}}(?:[:=]|\bis\b|\bto\b)? {{0,3}}(["'`]))[^\s"'`][^\n"'`]{{2,200}}(?=\2)""",
+        re.I,
+    ),
+    re.compile(rf"""({_WORD}(?:=|: ?))[^\s"'`=][^\s"'`]{{3,200}}""", re.I),
+    # In prose a value is told from an ordinary word by its digits or signs.
+    re.compile(rf"({_WORD}(?: =| is| to)? )(?=\S{{0,200}}[\d!@#$%^&*])\S{{6,200}}", re.I),
+    re.compile(r"(\b(?:Bearer|Authorization: Basic) )[\w.~+/=-]{12,}", re.I),
+)
+
+
+def has_secret_name(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    return _HARMLESS_WORDS.isdisjoint(name.split(".")) and any(fnmatch(name, each) for each in _SECRET_NAMES)
+
+
+def holds_private_key(content: bytes) -> bool:
+    return b"PRIVATE KEY" in content and bool(_PRIVATE_KEY.search(content.decode("latin-1")))
+
+
+def well_known(content: bytes) -> set[str]:
+    """The private keys, and tokens of a well-known shape, in a file."""
+    text = content.decode("latin-1")
+    return {*_TOKEN.findall(text), *(key[:200] for key in _PRIVATE_KEY.findall(text))}
+
+
+def mask(text: str) -> str:
+    text = _TOKEN.sub(HIDDEN, _PRIVATE_KEY.sub(HIDDEN, text))
+    for pattern in _LABELLED:
+        text = pattern.sub(rf"\1{HIDDEN}", text)
+    return text

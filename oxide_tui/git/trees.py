@@ -1,0 +1,142 @@
+"""Reading the repository's objects, and building trees along changed paths only."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from oxide_tui.git.records import Entry, parents
+from oxide_tui.git.runner import GitError, fields
+from oxide_tui.git.worktree import Worktree
+
+TREE, SUBMODULE, LINK = "40000", "160000", "120000"
+Listing = dict[str, Entry]
+Entries = Mapping[str, Entry | None]
+
+
+def read_objects(worktree: Worktree, names: Iterable[str]) -> dict[str, bytes]:
+    wanted = list(dict.fromkeys(names))
+    if not wanted:
+        return {}
+    output = worktree.git.run("cat-file", "--batch", input="\n".join([*wanted, ""]).encode()).output
+    found, at = {}, 0
+    for name in wanted:
+        end = output.index(b"\n", at)
+        size = output[at:end].split()[-1]
+        if not size.isdigit():
+            raise GitError(f"The repository lacks the object {name}. `git fsck` says more.")
+        at = end + 1 + int(size) + 1
+        found[name] = output[end + 1 : at - 1]
+    return found
+
+
+def changes(
+    worktree: Worktree, old: str | None, new: str | None
+) -> dict[str, tuple[Entry | None, Entry | None]]:
+    """The files that differ between two commits or trees."""
+    if old == new:
+        return {}
+    sides = old or empty_tree(worktree), new or empty_tree(worktree)
+    items = fields(worktree.git.run("diff-tree", "-r", "-z", "--no-renames", *sides).output)
+    found = {}
+    for record, path in zip(items[::2], items[1::2], strict=True):
+        old_mode, new_mode, old_oid, new_oid, _ = record[1:].split()
+        found[path] = entry_or_none(old_mode, old_oid), entry_or_none(new_mode, new_oid)
+    return found
+
+
+def entry_or_none(mode: str, oid: str) -> Entry | None:
+    return Entry(mode, oid) if int(mode) else None
+
+
+def empty_tree(worktree: Worktree) -> str:
+    return worktree.git.text("hash-object", "-t", "tree", "--stdin")
+
+
+def parent_of(worktree: Worktree, commit: str) -> str | None:
+    return worktree.commit_named(f"{commit}^")
+
+
+class Tree:
+    """The files of one commit, read a folder at a time."""
+
+    def __init__(self, worktree: Worktree, commit: str | None) -> None:
+        self._worktree = worktree
+        self._commit = commit
+        self._listings: dict[str, Listing] = {} if commit else {"": {}}
+
+    def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+        """Folders and submodules too."""
+        paths = list(paths)
+        self._load(paths)
+        return {path: self._at(path) for path in paths}
+
+    def files(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+        return {
+            path: entry if entry and entry.mode != TREE else None
+            for path, entry in self.entries(paths).items()
+        }
+
+    def changed(self, files: Entries) -> str:
+        """Write the tree that has these files in place of its own, and return its id."""
+        self._load(files)
+        folders = {"", *(folder for path in files for folder in parents(path))}
+        listings = {folder: dict(self._listings.get(folder, {})) for folder in folders}
+        for path, entry in files.items():
+            folder, _, name = path.rpartition("/")
+            if entry:
+                listings[folder][name] = entry
+            elif (old := listings[folder].get(name)) and old.mode != TREE:
+                del listings[folder][name]
+        for level in reversed(_by_depth(folders)[1:]):
+            filled = [folder for folder in level if listings[folder] and not files.get(folder)]
+            written = dict(zip(filled, self._write([listings[folder] for folder in filled]), strict=True))
+            for folder in level:
+                above, _, name = folder.rpartition("/")
+                if folder in written:
+                    listings[above][name] = Entry(TREE, written[folder])
+                elif (old := listings[above].get(name)) and old.mode == TREE:
+                    del listings[above][name]
+        return self._write([listings[""]])[0]
+
+    def _at(self, path: str) -> Entry | None:
+        folder, _, name = path.rpartition("/")
+        return self._listings[folder].get(name)
+
+    def _load(self, paths: Iterable[str]) -> None:
+        folders = {folder for path in paths for folder in ("", *parents(path))}
+        for level in _by_depth(folders - self._listings.keys()):
+            oids = {}
+            for folder in level:
+                entry = self._at(folder) if folder else Entry(TREE, f"{self._commit}^{{tree}}")
+                if entry and entry.mode == TREE:
+                    oids[folder] = entry.oid
+            raw = read_objects(self._worktree, oids.values())
+            self._listings |= {
+                folder: self._parse(raw[oids[folder]]) if folder in oids else {} for folder in level
+            }
+
+    def _parse(self, raw: bytes) -> Listing:
+        size = 32 if self._worktree.location.hash_name == "sha256" else 20
+        items = re.findall(rb"0*(\d+) ([^\0]+)\0(.{%d})" % size, raw, re.DOTALL)
+        return {os.fsdecode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in items}
+
+    def _write(self, listings: list[Listing]) -> list[str]:
+        if not listings:
+            return []
+        kinds = {TREE: "tree", SUBMODULE: "commit"}
+        text = "".join(
+            "".join(f"{e.mode} {kinds.get(e.mode, 'blob')} {e.oid}\t{name}\0" for name, e in listing.items())
+            + "\0"
+            for listing in listings
+        )
+        return self._worktree.git.text(
+            "mktree", "-z", "--batch", "--missing", input=os.fsencode(text)
+        ).split()
+
+
+def _by_depth(folders: Iterable[str]) -> list[list[str]]:
+    levels = defaultdict(list)
+    for folder in folders:
+        levels[folder.count("/") + bool(folder)].append(folder)
+    return [levels[depth] for depth in sorted(levels)]

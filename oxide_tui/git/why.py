@@ -1,0 +1,172 @@
+"""Who is behind a line: git's blame finds the commit, and the journal the turn within it."""
+
+import io
+import os
+import re
+from codecs import escape_decode
+from collections.abc import Sequence
+from dataclasses import replace
+
+from oxide_tui.errors import Refused
+from oxide_tui.git import authorship, diffing, trees
+from oxide_tui.git.convert import to_states
+from oxide_tui.git.history import log
+from oxide_tui.git.message import claims
+from oxide_tui.git.patch import OfCommit, OfEdit, OfSession, OfTurn, Target
+from oxide_tui.git.records import BY_HAND, Operation, State, Write, file_only
+from oxide_tui.git.trees import Tree
+from oxide_tui.git.views import Origin
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import count, visible_name
+
+
+def origin(worktree: Worktree, path: str, line: int, target: Target | None, old_side: bool) -> Origin:
+    head = worktree.head()
+    state, commit, earlier = _version(worktree, path, target, old_side, head.commit)
+    if state is None:
+        raise Refused(f"There is no file {visible_name(path)}.")
+    lines = io.BytesIO(worktree.store.get(state.blob)).readlines()
+    if not 1 <= line <= len(lines):
+        raise Refused(f"{visible_name(path)} has {count(len(lines), 'line')}, so there is no line {line}.")
+    text = lines[line - 1].decode("utf-8-sig", errors="replace").rstrip("\r\n")
+    if earlier is None:
+        earlier = authorship.pending(worktree, head)
+    if turn := _trace(worktree, earlier, path, state, line - 1):
+        found = replace(_of_turn(turn, text), commit=turn.commit)
+        return _with_commit(worktree, found) if turn.commit and worktree.commit_named(turn.commit) else found
+    in_commit = _state_in(worktree, commit, path)
+    at = _follow(worktree, state, in_commit, line - 1)
+    return Origin(False, text) if at is None or commit is None else _blame(worktree, commit, path, at, text)
+
+
+def _version(
+    worktree: Worktree, path: str, target: Target | None, old_side: bool, head: str | None
+) -> tuple[State | None, str | None, list[Operation] | None]:
+    """The file that the line is in, the commit under it, and the turns that may have made the difference."""
+    if isinstance(target, OfCommit):
+        commit = trees.parent_of(worktree, target.commit) if old_side else target.commit
+        return _state_in(worktree, commit, path), commit, []
+    if isinstance(target, OfTurn | OfEdit | OfSession):
+        is_session = isinstance(target, OfSession)
+        turns = (
+            worktree.journal.of_session(target.session)
+            if isinstance(target, OfSession)
+            else [worktree.journal[target.turn]]
+        )
+        if not is_session and turns[0].commit and (turns[0].pruned or turns[0].kind == "squash"):
+            return _version(worktree, path, OfCommit(turns[0].commit), old_side, head)
+        writes = [write for turn in turns if not turn.pruned for write in turn.writes]
+        writes = writes[target.start : target.stop] if isinstance(target, OfEdit) else writes
+        state = diffing.net_changes(worktree, writes).get(path, (None, None))[not old_side]
+        under = turns[0].head if turns and turns[0].head and worktree.commit_named(turns[0].head) else None
+        # Turns that were uncommitted at the time lie between that commit and this version.
+        before = [
+            op
+            for op in worktree.journal.naming(path)
+            if op.head == under and op.kind == "turn" and op not in turns
+        ]
+        return (
+            state,
+            under,
+            [*(op for op in before if op.state == "done" and op.time < turns[0].time), *turns],
+        )
+    return (
+        _state_in(worktree, head, path) if old_side else file_only(worktree.disk.read(path)),
+        head,
+        [] if old_side else None,
+    )
+
+
+def _state_in(worktree: Worktree, commit: str | None, path: str) -> State | None:
+    return to_states(worktree, list(Tree(worktree, commit).files([path]).items()))[0] if commit else None
+
+
+def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Origin:
+    options = "--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{at + 1},+1"
+    output = worktree.git.run("blame", *options, start, "--", path).output
+    commit, line = output.decode(errors="replace").split()[:2]
+    name = re.findall(rb"^filename (.*)$", output, re.MULTILINE)[0]
+    path = os.fsdecode(escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)
+    logged = log(worktree, "-1", commit)[0]
+    said, maker = claims(logged.author, logged.message), worktree.journal.made(commit)
+    role = next((made.role for made in maker.commits if made.commit == commit), None) if maker else None
+    parent = trees.parent_of(worktree, commit)
+    candidates = [
+        op
+        for op in worktree.journal.naming(path)
+        if op.kind == "turn"
+        and op.state in ("done", "retired")
+        and (
+            op.id in said.turns
+            or any(
+                w.carrier == commit or (w.carrier in ("", BY_HAND) and op.head == parent and not role)
+                for w in op.writes
+            )
+        )
+    ]
+    found = Origin(False, text, commit)
+    usable = [op for op in candidates if not op.pruned and all(map(worktree.store.has, op.blobs()))]
+    state = _state_in(worktree, commit, path)
+    if state and role != "dirty" and (turn := _trace(worktree, usable, path, state, int(line) - 1)):
+        found = replace(_of_turn(turn, text), commit=commit)
+    elif role == "ai" and candidates:
+        found = replace(_of_turn(candidates[-1], text), commit=commit)
+    elif role == "ai" or (said.by_ai and not role):
+        prompts, models, turns = "\n".join(said.prompts), ", ".join(said.models), ", ".join(said.turns)
+        found = Origin(True, text, commit, turn=turns, prompt=prompts, model=models, from_message=True)
+    return _with_commit(worktree, found)
+
+
+def _with_commit(worktree: Worktree, found: Origin) -> Origin:
+    logged = log(worktree, "-1", found.commit or "")[0]
+    return replace(
+        found, subject=logged.message.partition("\n")[0], author=logged.author, time=found.time or logged.time
+    )
+
+
+def _of_turn(turn: Operation, text: str) -> Origin:
+    return Origin(
+        True, text, time=turn.time, turn=turn.id, prompt=turn.prompt, model=turn.model, session=turn.session
+    )
+
+
+def _trace(
+    worktree: Worktree, turns: Sequence[Operation], path: str, state: State, at: int
+) -> Operation | None:
+    """The turn that wrote line `at` of `state`, found by walking the line back through their writes."""
+    writes = sorted(
+        ((w, op) for op in turns if op.kind == "turn" for w in op.writes), key=lambda pair: pair[0].time
+    )
+    for write, op in reversed(writes):
+        after = file_only(write.after)
+        if write.path != path or after is None or (there := _follow(worktree, state, after, at)) is None:
+            continue
+        source = write if write.before else _renamed_from(op, write)
+        before = file_only(source.before)
+        earlier = _follow(worktree, after, before, there)
+        if before is None or earlier is None:
+            return op
+        path, state, at = source.path, before, earlier
+    return None
+
+
+def _renamed_from(op: Operation, created: Write) -> Write:
+    blob = created.after and created.after.blob
+    return next(
+        (write for write in op.writes if not write.after and write.before and write.before.blob == blob),
+        created,
+    )
+
+
+def _follow(worktree: Worktree, source: State, destination: State | None, at: int) -> int | None:
+    """Where a line of one version is in another; None where that one does not have it."""
+    if destination is None:
+        return None
+    shift = 0
+    for old, new in (
+        [] if source.blob == destination.blob else worktree.store.changes(source.blob, destination.blob)
+    ):
+        if at in old:
+            return None
+        shift += len(new) - len(old) if old.stop <= at else 0
+    return at + shift

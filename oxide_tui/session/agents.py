@@ -1,0 +1,54 @@
+"""Choosing the agent for a turn: the built-in loop, or a hosted one that is kept between turns."""
+
+from oxide_tui.agent.protocol import Agent
+from oxide_tui.config import Config
+from oxide_tui.config.folders import state_folder, write_private
+from oxide_tui.errors import OxideError
+from oxide_tui.llm.model import Model, Models
+
+_NO_MODEL = "No model is set. Pass `--model NAME`, run `oxide config set model NAME`, or choose one in the app with /model."
+
+
+class Agents:
+    def __init__(self, config: Config, models: Models) -> None:
+        self._config = config
+        self._models = models
+        self._hosted: Agent | None = None
+
+    def model(self) -> Model:
+        if not self._config.settings.model:
+            raise OxideError(_NO_MODEL)
+        return self._models.get(self._config.settings.model)
+
+    async def current(self) -> tuple[Agent, str]:
+        """The agent that the settings name, and a warning where this is a hosted agent's first use."""
+        name = self._config.settings.agent
+        if self._hosted and self._hosted.name != name:
+            await self.close()
+        if not name:
+            from oxide_tui.agent.loop import LoopAgent
+
+            return LoopAgent(self.model()), ""
+        if self._hosted is None:
+            from oxide_tui.agent.hosted.agent import HostedAgent
+            from oxide_tui.agent.hosted.catalog import command_for
+
+            self._hosted = HostedAgent(name, command_for(name, self._config.settings))
+        return self._hosted, _first_use_warning(name)
+
+    async def close(self) -> None:
+        hosted, self._hosted = self._hosted, None
+        if hosted:
+            await hosted.close()
+
+
+def _first_use_warning(name: str) -> str:
+    marker = state_folder() / "agents-used" / name.encode().hex()[:200]
+    if marker.exists():
+        return ""
+    write_private(marker, "")
+    return (
+        f"{name} runs with your rights, outside oxide's sandbox: it can commit, push, and do "
+        "other things that "
+        "cannot be undone. What you edit by hand while it works cannot be told from its edits."
+    )

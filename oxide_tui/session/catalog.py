@@ -1,0 +1,215 @@
+"""The stored sessions: listing, searching, renaming, forking, exporting and deleting. All of it blocks."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oxide_tui import codec
+from oxide_tui.agent.events import AgentSessionOpened
+from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
+from oxide_tui.errors import Refused
+from oxide_tui.git.records import new_id
+from oxide_tui.llm.model import TextDelta
+from oxide_tui.session.events import TurnEnded, TurnStarted
+from oxide_tui.session.export import as_markdown
+from oxide_tui.session.transcript import FORMAT_VERSION, Transcript
+from oxide_tui.text import one_line
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+TITLE_LENGTH = 80
+
+
+@dataclass(frozen=True)
+class SessionInfo:
+    id: str
+    version: int
+    title: str = ""
+    workspace: str = ""
+    branch: str = ""
+    model: str = ""
+    created: float = 0.0
+    updated: float = 0.0
+    turns: int = 0
+    commits: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    in_use: bool = False  # open in some process, this one included; never stored
+
+
+class Catalog:
+    """The sessions of one repository, with a view of all the others."""
+
+    def __init__(self, repository: Path) -> None:
+        self._folder = folder_for("repositories", repository) / "sessions"
+
+    def new(self, workspace: Path) -> SessionInfo:
+        """A session that is stored only once it is saved."""
+        now = time.time()
+        return SessionInfo(new_id(8), FORMAT_VERSION, workspace=str(workspace), created=now, updated=now)
+
+    def list(
+        self, *, everywhere: bool = False, text: str = "", offset: int = 0, limit: int | None = None
+    ) -> list[SessionInfo]:
+        """Newest first. `text` is looked for in titles, prompts and replies, in any case."""
+        files = iter(self._newest_first(everywhere))
+        if text:
+            files = (file for file in files if _mentions(Path(file), text.casefold()))
+        return [
+            _info(Path(file)) for file in islice(files, offset, None if limit is None else offset + limit)
+        ]
+
+    def get(self, session: str) -> SessionInfo:
+        """By its id, or the start of it."""
+        return _info(self.file_of(session))
+
+    def belongs_here(self, session: str) -> bool:
+        return self.file_of(session).parent == self._folder
+
+    def resumable(self, session: str) -> SessionInfo:
+        """Refuses a session that is another repository's, or open elsewhere."""
+        info = self.get(session)
+        if not self.belongs_here(info.id):
+            raise Refused(f"Session {info.id} belongs to {info.workspace}. Start oxide there to resume it.")
+        claim(self.file_of(info.id)).release()
+        return replace(info, in_use=False)
+
+    def transcript(self, session: str) -> Transcript:
+        return Transcript(self.file_of(session))
+
+    def preview(self, session: str, turns: int = 3) -> str:
+        """The end of the conversation, as Markdown."""
+        transcript = self.transcript(session)
+        return as_markdown(transcript, transcript.turns[-turns:], diffs=False)
+
+    def export(self, session: str) -> str:
+        transcript = self.transcript(session)
+        return f"# {self.get(session).title}\n\n{as_markdown(transcript, transcript.turns, diffs=True)}"
+
+    def rename(self, session: str, title: str) -> SessionInfo:
+        """For a session that is not open; `Session.rename` is for one that is."""
+        with self._claimed(session) as file:
+            info = replace(_info(file), title=clean_title(title), in_use=False)
+            save(file, info)
+        return info
+
+    def fork(self, session: str, turn: str | None = None) -> SessionInfo:
+        """A new session with the conversation up to and including `turn`, by default all of it."""
+        source, origin = self.transcript(session), self.get(session)
+        turns = source.turns
+        if turn is not None and turn not in turns:
+            raise Refused(f"Session {origin.id} has no turn {turn}. `oxide sessions export` shows its turns.")
+        turns = turns[: turns.index(turn) + 1] if turn else turns
+        info = self.new(Path(origin.workspace))
+        copy = Transcript(source.file.with_stem(info.id))
+        commits = 0
+        for event in (event for each in turns for event in source.events(each)):
+            commits += isinstance(event, TurnEnded) and event.outcome.commit is not None
+            # A hosted agent's own session cannot be shared between the two.
+            if not isinstance(event, AgentSessionOpened):
+                copy.append(event)
+        copy.flush()
+        title = f"{origin.title} (fork)"
+        info = replace(
+            info, title=title, branch=origin.branch, model=origin.model, turns=len(turns), commits=commits
+        )
+        save(copy.file, info)
+        return info
+
+    def delete(self, session: str) -> None:
+        with self._claimed(session) as file:
+            for suffix in (".jsonl", ".json", ".lock"):
+                file.with_suffix(suffix).unlink(missing_ok=True)
+
+    def new_file(self, session: str) -> Path:
+        return self._folder / f"{session}.jsonl"
+
+    def file_of(self, session: str) -> Path:
+        if re.fullmatch(r"\w{1,20}", session, re.ASCII):
+            if self.new_file(session).exists():
+                return self.new_file(session)
+            found = [file for file in map(Path, self._newest_first(True)) if file.name.startswith(session)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise Refused(f"Several sessions start with `{session}`. Give more of the id.")
+        raise Refused(f"There is no session `{one_line(session, 40)}`. `oxide sessions` lists them.")
+
+    def _newest_first(self, everywhere: bool) -> tuple[str, ...]:
+        folders = state_folder().glob("repositories/*/sessions") if everywhere else [self._folder]
+        found = [
+            (entry.stat().st_mtime_ns, entry.path)
+            for folder in folders
+            if folder.is_dir()
+            for entry in os.scandir(folder)
+            if entry.name.endswith(".jsonl")
+        ]
+        return tuple(path for _, path in sorted(found, reverse=True))
+
+    @contextmanager
+    def _claimed(self, session: str) -> Iterator[Path]:
+        file = self.file_of(session)
+        lock = claim(file)
+        try:
+            yield file
+        finally:
+            lock.release()
+
+
+def clean_title(title: str) -> str:
+    if not title.strip():
+        raise Refused("A session's title cannot be empty. Give it a few words.")
+    return one_line(title, TITLE_LENGTH)
+
+
+def claim(file: Path, patience: float = 0.2) -> "BaseFileLock":
+    """The right to write a session. The patience outlasts another process's look at whether it is in use."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(make_private(file.parent) / f"{file.stem}.lock", mode=0o600, thread_local=False)
+    try:
+        lock.acquire(timeout=patience)
+    except Timeout:
+        raise Refused(f"Session {file.stem} is open in another oxide. Close it there, or fork it.") from None
+    return lock
+
+
+def save(file: Path, info: SessionInfo) -> None:
+    write_private(file.with_suffix(".json"), codec.to_json(info))
+
+
+def _info(file: Path) -> SessionInfo:
+    try:
+        info = codec.from_json(file.with_suffix(".json").read_bytes(), SessionInfo)
+    except (OSError, ValueError):
+        # The summary is only a convenience: the transcript still opens.
+        info = SessionInfo(file.stem, FORMAT_VERSION, title="(untitled)", updated=file.stat().st_mtime)
+    try:
+        claim(file, patience=0).release()
+    except Refused:
+        return replace(info, in_use=True)
+    return info
+
+
+def _mentions(file: Path, text: str) -> bool:
+    said = []
+    try:
+        for line in file.read_bytes().split(b"\n"):
+            if line.startswith(_SPOKEN):
+                record = json.loads(line)
+                said.append(record.get("text") or f"\n{record.get('prompt')}\n")
+    except (OSError, ValueError):
+        pass  # search what could be read
+    return text in "".join(said).casefold() or text in _info(file).title.casefold()
+
+
+_SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, TextDelta))

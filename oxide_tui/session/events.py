@@ -1,0 +1,124 @@
+"""What a front end hears from a session. Class and field names are part of the transcript format."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from oxide_tui.agent.events import AgentEvent
+from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.git.patch import Diff, OfEdit, Pick
+
+
+@dataclass(frozen=True)
+class TurnStarted:
+    turn: str
+    prompt: str
+    model: str
+    time: float
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class FilesChanged:
+    """What a tool call changed. `call` may name no `ToolStarted`, as when a hosted agent writes unasked."""
+
+    call: str
+    diff: Diff  # shortened; `target` gives the whole
+    target: OfEdit
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What is being waited for, until the next event. It is shown, not stored."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of a turn's edits, or of a commit that was asked for."""
+
+    # nothing: there was nothing to commit. uncommitted: by choice or interruption. undone: at review.
+    # stopped: a commit was wanted and not made.
+    status: Literal["committed", "nothing", "uncommitted", "undone", "stopped"]
+    reason: str = ""  # a whole sentence or two, for every status but `committed`
+    cause: str = ""  # for `stopped`, the `CommitStopped.cause`
+    output: str = ""  # of a hook that rejected
+    commit: str | None = None
+    subject: str = ""
+    dirty_commit: str | None = None
+    dirty_subject: str = ""
+    notes: tuple[str, ...] = ()  # files kept out, a new branch
+    pushed: bool = False
+    push_error: str = ""
+
+
+@dataclass(frozen=True)
+class Landed:
+    """The outcome of a commit that is not a turn's last word: one per edit, `/commit`, `/auto-commit now`."""
+
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    turn: str
+    ending: Literal["finished", "interrupted", "failed", "killed"]
+    outcome: Outcome
+    files: tuple[str, ...] = ()
+    error: str = ""  # why it failed
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """For the model, `summary` stands in for every turn up to and including `through`."""
+
+    through: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class ChatCut:
+    """`turn` and all after it left the conversation. A front end draws the chat anew."""
+
+    turn: str
+
+
+@dataclass(frozen=True)
+class ChatRestored:
+    """The last `ChatCut` was taken back. A front end draws the chat anew."""
+
+
+Event = (
+    AgentEvent
+    | TurnStarted
+    | FilesChanged
+    | Progress
+    | Landed
+    | TurnEnded
+    | Compacted
+    | ChatCut
+    | ChatRestored
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    turn: str
+    diff: Diff
+    message: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    choice: Literal["commit", "keep", "undo"]
+    message: str = ""  # empty: as offered
+    dropped: tuple[Pick, ...] = ()  # taken off the disk for `commit` and `keep`
+
+
+class Frontend(Protocol):
+    def show(self, event: Event) -> None: ...
+
+    async def approve(self, approval: Approval) -> Answer: ...
+
+    async def review(self, review: Review) -> Verdict: ...

@@ -1,0 +1,54 @@
+"""A conversation as Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from oxide_tui.agent.events import Notice, ToolStarted
+from oxide_tui.llm.model import Retrying, TextDelta
+from oxide_tui.session.events import Event, FilesChanged, Landed, Outcome, TurnEnded, TurnStarted
+from oxide_tui.session.transcript import Transcript
+from oxide_tui.text import one_line, visible
+
+
+def as_markdown(transcript: Transcript, turns: Sequence[str], *, diffs: bool) -> str:
+    paragraphs = [paragraph for turn in turns for paragraph in _paragraphs(transcript.events(turn), diffs)]
+    return visible("\n\n".join(filter(None, paragraphs))) + "\n"
+
+
+def _paragraphs(events: Iterable[Event], diffs: bool) -> Iterable[str]:
+    reply = ""
+    for event in events:
+        if isinstance(event, TextDelta | Retrying):
+            reply = reply + event.text if isinstance(event, TextDelta) else ""
+        elif paragraph := _paragraph(event, diffs):
+            yield from (reply.strip(), paragraph)
+            reply = ""
+    yield reply.strip()
+
+
+def _paragraph(event: Event, diffs: bool) -> str:
+    match event:
+        case TurnStarted(turn=turn, prompt=prompt, model=model):
+            quoted = "\n".join(f"> {line}" for line in prompt.splitlines())
+            return f"## Turn {turn} · {model}\n\n{quoted}"
+        case ToolStarted(verb=verb, subject=subject):
+            fence = _fence(subject, 1)
+            return f"- {verb} {fence} {one_line(subject, 200)} {fence}"
+        case FilesChanged(diff=diff) if diffs:
+            fence = _fence(diff.text(), 3)
+            return f"{fence}diff\n{diff.text()}{fence}\n{diff.note}".rstrip()
+        case Notice(text=text):
+            return f"*{text}*"
+        case Landed(outcome=outcome):
+            return _outcome(outcome)
+        case TurnEnded(outcome=outcome, error=error):
+            return f"{error} {_outcome(outcome)}".strip()
+    return ""
+
+
+def _outcome(outcome: Outcome) -> str:
+    return f"**Committed** `{outcome.commit[:7]}` {outcome.subject}" if outcome.commit else outcome.reason
+
+
+def _fence(code: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])

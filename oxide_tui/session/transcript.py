@@ -1,0 +1,178 @@
+"""One conversation on disk: append-only JSON Lines, parsed a turn at a time as it is needed."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from oxide_tui import codec
+from oxide_tui.agent.events import ToolOutput
+from oxide_tui.errors import OxideError
+from oxide_tui.llm.model import TextDelta, ThoughtDelta
+from oxide_tui.session.events import ChatCut, ChatRestored, Compacted, Event, Progress, TurnStarted
+
+FORMAT_VERSION = 1
+_HEADER = f'{{"version":{FORMAT_VERSION}}}\n'
+_TYPES = {kind.__name__: kind for kind in get_args(Event)}
+_LANDMARK = re.compile(rb'\n\{"type":"(TurnStarted|Compacted|ChatCut|ChatRestored)"(?:,"turn":"(\w+)")?')
+_DELTA_BATCH = 200
+
+
+@dataclass
+class _Block:
+    """A turn and what followed it, as spans of the file until it is first read."""
+
+    turn: str
+    spans: list[tuple[int, int]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+
+class Transcript:
+    """`scrub` takes provider keys out of each line before it is written."""
+
+    def __init__(self, file: Path, scrub: Callable[[str], str] = str) -> None:
+        self.file = file
+        self.damaged_lines = 0
+        self._scrub = scrub
+        self._blocks = [_Block("")]
+        self._cuts: list[tuple[int, list[_Block]]] = []
+        self._compactions: list[Compacted] = []
+        self._held: TextDelta | ThoughtDelta | None = None
+        self._torn = False
+        if file.exists():
+            self._index(self._bytes(0, -1))
+
+    @property
+    def turns(self) -> list[str]:
+        """The ids of the turns in the conversation, oldest first."""
+        return [block.turn for block in self._blocks[1:]]
+
+    @property
+    def last_cut(self) -> str:
+        """The turn that a `ChatRestored` would bring back first, if any."""
+        return self._cuts[-1][1][0].turn if self._cuts else ""
+
+    @property
+    def compaction(self) -> Compacted | None:
+        """The newest summary whose turns are all still in the conversation."""
+        turns = set(self.turns)
+        return next((each for each in reversed(self._compactions) if each.through in turns), None)
+
+    def events(self, turn: str) -> list[Event]:
+        """A turn's events, from its `TurnStarted` up to the next one."""
+        return self._parsed(next(block for block in reversed(self._blocks) if block.turn == turn))
+
+    def events_after(self, turn: str = "") -> Iterator[Event]:
+        """The events of the turns that follow `turn`; by default of all."""
+        for block in self._blocks[self._position(turn) + 1 :]:
+            yield from self._parsed(block)
+
+    def events_backwards(self) -> Iterator[Event]:
+        for block in reversed(self._blocks):
+            yield from reversed(self._parsed(block))
+
+    def append(self, event: Event) -> None:
+        if isinstance(event, ToolOutput | Progress):
+            return
+        if not isinstance(event, TextDelta | ThoughtDelta):
+            self.flush()
+            self._store(event)
+            return
+        if type(self._held) is not type(event):
+            self.flush()
+        self._held = type(event)((self._held.text if self._held else "") + event.text)
+        # Never inside a word: a key that is split over two lines could not be scrubbed.
+        if len(self._held.text) > _DELTA_BATCH and (gap := re.search(r"\s\S*\Z", self._held.text)):
+            whole, self._held = self._held.text, type(event)(gap[0][1:])
+            self._store(type(event)(whole[: gap.start() + 1]))
+
+    def note(self, event: Event) -> None:
+        """Add an event that is shown with the last turn, and not stored."""
+        self._blocks[-1].events.append(event)
+
+    def flush(self) -> None:
+        held, self._held = self._held, None
+        if held and held.text:
+            self._store(held)
+
+    def _store(self, event: Event) -> None:
+        data = {"type": type(event).__name__, **codec.to_data(event)}
+        line = self._scrub(json.dumps(data, separators=(",", ":")))
+        if isinstance(event, TurnStarted | ChatCut | ChatRestored | Compacted):
+            self._mark(event)
+        if not isinstance(event, ChatCut | ChatRestored):
+            self._blocks[-1].events.append(event)
+        try:
+            with open(self.file, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+                start = _HEADER if out.tell() == 0 else "\n" if self._torn else ""
+                self._torn = True
+                out.write(f"{start}{line}\n")
+            self._torn = False
+        except OSError as error:
+            raise OxideError(f"Cannot store the conversation in {self.file}: {error.strerror}.") from error
+
+    def _mark(self, event: Event) -> None:
+        match event:
+            case TurnStarted(turn=turn):
+                self._begin(turn)
+            case Compacted():
+                self._compactions.append(event)
+            case ChatCut(turn=turn) if turn in self.turns:
+                position = self._position(turn)
+                self._cuts.append((position, self._blocks[position:]))
+                del self._blocks[position:]
+            case ChatRestored() if self._cuts:
+                position, blocks = self._cuts.pop()
+                self._blocks[position:] = blocks
+
+    def _begin(self, turn: str) -> None:
+        self._blocks.append(_Block(turn))
+        self._cuts.clear()
+
+    def _position(self, turn: str) -> int:
+        return [block.turn for block in self._blocks].index(turn)
+
+    def _index(self, data: bytes) -> None:
+        version = re.match(rb'\{"version":(\d+)\}', data)
+        if version and int(version[1]) > FORMAT_VERSION:
+            raise OxideError(f"{self.file} was written by a newer oxide. Upgrade oxide to open it.")
+        self._torn = not data.endswith(b"\n")
+        start = version.end() if version else 0
+        for landmark in _LANDMARK.finditer(data):
+            self._blocks[-1].spans.append((start, landmark.start()))
+            start = landmark.start()
+            if landmark[1] == b"TurnStarted":
+                self._begin((landmark[2] or b"damaged").decode())
+                continue
+            end = data.find(b"\n", landmark.end())
+            end = len(data) if end < 0 else end
+            for event in self._parse(data[start:end]):
+                self._mark(event)
+            start = start if landmark[1] == b"Compacted" else end
+        self._blocks[-1].spans.append((start, len(data)))
+
+    def _parsed(self, block: _Block) -> list[Event]:
+        stored = [
+            event for start, end in block.spans for event in self._parse(self._bytes(start, end - start))
+        ]
+        block.spans, block.events[:0] = [], stored
+        return block.events
+
+    def _parse(self, data: bytes) -> Iterator[Event]:
+        for line in filter(bytes.strip, data.split(b"\n")):
+            try:
+                record = json.loads(line)
+                yield codec.from_data(record, _TYPES[record["type"]])
+            except (ValueError, KeyError, TypeError):
+                self.damaged_lines += 1
+
+    def _bytes(self, start: int, length: int) -> bytes:
+        try:
+            with self.file.open("rb") as source:
+                source.seek(start)
+                return source.read(length)
+        except OSError as error:
+            raise OxideError(f"Cannot read the conversation in {self.file}: {error.strerror}.") from error
