@@ -42,12 +42,13 @@ def _command(name: str, title: str, help: str, slash: str, argument: str = "", k
 
 
 ACTIONS = (
-    Action("app", "interrupt", "Stop", "Stop the turn, or else go back to the input", "escape", True),
+    Action("app", "interrupt", "Stop", "Stop the turn that is running", "escape", True),
+    Action("app", "back_to_input", "Chat", "With no turn running, go back to the input", "escape"),
     Action(
         "app",
         "fix_commit",
         "Fix commit",
-        "Deal with the hook that stopped a commit",
+        "Deal with a hook that stopped a commit",
         "ctrl+f",
         True,
         ("fix",),
@@ -78,26 +79,24 @@ ACTIONS = (
     _command(
         "auto_commit",
         "Auto-commit",
-        "Open the menu, or take on, off, now, log, help and more",
+        "The menu; or on, off, now, log, help",
         "auto-commit autocommit",
         "[WORDS]",
         "f4",
     ),
     _command("undo", "Undo", "Preview undoing the newest turn", "undo"),
     _command("redo", "Redo", "Preview redoing what was last undone", "redo"),
-    _command("revert", "Revert", "Preview reversing a turn, by default the newest", "revert", "[TURN]"),
-    _command("show_turn_diff", "Last diff", "Show a turn's diff, by default the newest", "diff", "[TURN]"),
-    _command("ask", "Ask", "Take a turn that can read, and change nothing", "ask", "QUESTION"),
-    _command(
-        "commit", "Commit", "Commit your own work: what is staged, or files you pick", "commit", "[MESSAGE]"
-    ),
+    _command("revert", "Revert", "Preview reversing a turn, or the newest", "revert", "[TURN]"),
+    _command("show_turn_diff", "Last diff", "Show a turn's diff, or the newest's", "diff", "[TURN]"),
+    _command("ask", "Ask", "Take a turn that can only read", "ask", "QUESTION"),
+    _command("commit", "Commit", "Commit your own work, staged or picked", "commit", "[MESSAGE]"),
     _command("branch", "Branch", "Put the next commit on a new branch", "branch", "[WORDS]"),
-    _command("review_hooks", "Hooks", "Read the hooks that the model changed, and allow them", "hooks"),
-    _command("choose_model", "Model", "Change the model, or pick one from a list", "model", "[NAME]"),
-    _command("set_up", "Set up", "Choose a provider, and store its key or address", "setup"),
-    _command("compact", "Compact", "Summarise the older turns for the model", "compact"),
+    _command("review_hooks", "Hooks", "Read and allow hooks the model changed", "hooks"),
+    _command("choose_model", "Model", "Change the model, or pick from a list", "model", "[NAME]"),
+    _command("set_up", "Set up", "Choose and save a provider and model", "setup"),
+    _command("compact", "Compact", "Summarise older turns for the model", "compact"),
     _command("new_session", "New session", "Start a new session", "new"),
-    _command("switch_theme", "Theme", "Switch between dark and light, and remember it", "theme", "[NAME]"),
+    _command("switch_theme", "Theme", "Switch between dark and light", "theme", "[NAME]"),
     Action("app", "leave", "Quit", "Quit; a running turn keeps its edits", "ctrl+q", True, ("quit", "exit")),
     Action("chat", "send", "Send", "Send the message, or queue it while a turn runs", "enter"),
     Action("chat", "new_line", "New line", "Add a line", "ctrl+j,shift+enter"),
@@ -157,7 +156,16 @@ INPUT_SIGNS = (
     ("!COMMAND", "Run a command of your own, in the terminal"),
 )
 
-_KEY_LABELS = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn", "up": "↑", "down": "↓"}
+_KEY_LABELS = {
+    "slash": "/",
+    "plus": "+",
+    "minus": "-",
+    "escape": "Esc",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+    "up": "↑",
+    "down": "↓",
+}
 # A pane may want these for itself, as to close a search or accept a completion.
 _PANES_FIRST = ("escape", "tab", "shift+tab")
 

@@ -1,7 +1,9 @@
 """What a session sees of the app."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from textual.screen import Screen
 
 from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.agent.protocol import Answer, Approval
@@ -22,6 +24,7 @@ from oxide_tui.ui.working import answer_to, attempt
 if TYPE_CHECKING:
     from oxide_tui.ui.screens.main import MainScreen
 
+T = TypeVar("T")
 LONG_TURN_SECONDS = 5.0
 
 
@@ -60,9 +63,7 @@ class ScreenFrontend:
     async def approve(self, approval: Approval) -> Answer:
         from oxide_tui.ui.screens.approval import ApprovalScreen
 
-        async with self._one_question:
-            self._ring()
-            answer = await answer_to(self._screen.app, ApprovalScreen(approval, self._screen.chat.input))
+        answer = await self._ask(ApprovalScreen(approval, self._screen.chat.input))
         if answer is None:
             self._screen.conversation.interrupt()
         return answer or Answer("no")
@@ -70,8 +71,13 @@ class ScreenFrontend:
     async def review(self, review: Review) -> Verdict:
         from oxide_tui.ui.screens.review import ReviewScreen
 
-        self._ring()
-        return await answer_to(self._screen.app, ReviewScreen(review)) or Verdict("keep")
+        return await self._ask(ReviewScreen(review)) or Verdict("keep")
+
+    async def _ask(self, question: Screen[T] | Screen[T | None]) -> T | None:
+        async with self._one_question:
+            self._ring()
+            with self._screen.chat.activity.waiting_for_user():
+                return await answer_to(self._screen.app, question)
 
     def _end_turn(self, ended: TurnEnded) -> None:
         self.following_edits = False

@@ -13,6 +13,7 @@ from oxide_tui.ui.commands.sessions import compact, fork, manage_sessions, new_s
 from oxide_tui.ui.commands.timeline import redo, revert, show_turn_diff, step, undo
 from oxide_tui.ui.commands.turns import ask, choose_model, interrupt, send, set_up
 from oxide_tui.ui.commands.view import (
+    back_to_input,
     go_to_history,
     leave,
     next_pane,
@@ -27,6 +28,7 @@ from oxide_tui.ui.commands.view import (
 __all__ = [
     "ask",
     "auto_commit",
+    "back_to_input",
     "branch",
     "choose_model",
     "commit",

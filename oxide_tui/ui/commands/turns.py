@@ -26,10 +26,7 @@ def ask(main: MainScreen, question: str = "") -> None:
 
 
 def interrupt(main: MainScreen) -> None:
-    if main.conversation.busy:
-        main.conversation.interrupt()
-    else:
-        main.panes.go_to(main.chat)
+    main.conversation.interrupt()
 
 
 async def set_up(main: MainScreen) -> None:

@@ -21,6 +21,12 @@ def toggle_history(main: MainScreen) -> None:
 def go_to_history(main: MainScreen) -> None:
     main.panes.go_to(main.panes.history)
     main.panes.history.select_newest()
+    if (row := main.panes.history.selected) and row.turns:
+        main.chat.reveal(row.turns[-1])
+
+
+def back_to_input(main: MainScreen) -> None:
+    main.panes.go_to(main.chat)
 
 
 def next_pane(main: MainScreen) -> None:

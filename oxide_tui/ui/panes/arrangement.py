@@ -66,6 +66,7 @@ class Panes(Horizontal):
             self.current = next(pane for pane in self._all if pane in event.widget.ancestors_with_self)
 
     def _arrange_panes(self) -> None:
+        self.set_class(not self.single, "wide")
         for pane in self._all:
             pane.display = pane is self.current if self.single else pane not in self._hidden
         self._side.display = self.diff.display or self.history.display

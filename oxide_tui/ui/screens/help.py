@@ -1,19 +1,21 @@
 """The keys and commands, from the table of actions."""
 
 from collections.abc import Sequence
+from textwrap import wrap
 from typing import ClassVar
 
-from rich.table import Table
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.content import Content
 from textual.widgets import Static
 
 from oxide_tui.ui.actions import SCOPE_TITLES
 from oxide_tui.ui.reference import sections
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+
+_WIDTH, _FRAME, _KEYS_WIDTH = 96, 8, 23
 
 
 class HelpScreen(Dialog[None]):
@@ -32,10 +34,10 @@ class HelpScreen(Dialog[None]):
                 yield Static(title, classes="heading")
                 yield Static(self._table(rows), classes="keys")
 
-    def _table(self, rows: Sequence[tuple[str, str]]) -> Table:
-        table = Table.grid()
-        table.add_column(width=22, style=self.app.current_theme.primary)
-        table.add_column()
-        for keys, meaning in rows:
-            table.add_row(Text(keys), Text(meaning))
-        return table
+    def _table(self, rows: Sequence[tuple[str, str]]) -> Content:
+        room = max(min(self.app.size.width, _WIDTH) - _FRAME - _KEYS_WIDTH, 10)
+        indent = "\n" + " " * _KEYS_WIDTH
+        return Content("\n").join(
+            Content.assemble((keys.ljust(_KEYS_WIDTH), "$primary"), indent.join(wrap(meaning, room)))
+            for keys, meaning in rows
+        )

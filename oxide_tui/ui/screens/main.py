@@ -89,7 +89,7 @@ class MainScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if parameters == ("interrupt",):
-            return self.conversation.busy or self.focused is not self.chat.input
+            return self.conversation.busy
         return parameters != ("fix_commit",) or self.frontend.stopped_commit is not None
 
     @on(Failed)

@@ -13,5 +13,7 @@ def _choice(action: Action) -> Choice[Action]:
 
 
 def palette() -> Picker[Action]:
-    listed = (action for action in ACTIONS if action.name not in ("show_palette", "interrupt"))
+    listed = (
+        action for action in ACTIONS if action.name not in ("show_palette", "interrupt", "back_to_input")
+    )
     return Picker("Actions", "Run", [_choice(action) for action in listed])

@@ -1,6 +1,7 @@
 """Markdown and plain text as lines of a given width. It is slow enough to belong on a thread."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
@@ -21,6 +22,7 @@ from oxide_tui.text import visible
 _LONGEST_BLOCK = 20_000
 # With HTML on, rich would drop the likes of `List<T>`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
 _TOKEN_STYLES = {
     Token.Comment: "code.comment",
     Token.Keyword: "code.keyword",
@@ -120,8 +122,9 @@ class Typesetter:
         while True:
             window = text[self._settled_up_to :][:_LONGEST_BLOCK]
             is_all = self._settled_up_to + len(window) == len(text)
-            if cut := _start_of_last_block(window):
-                self._settled += [*self._set(window[:cut]), Strip([])]
+            if blocks := _finished_blocks(window):
+                self._settled += (line for block in blocks for line in (*self._set(block), Strip([])))
+                cut = sum(map(len, blocks))
             elif is_all:
                 return self._settled + self._set(window)
             else:
@@ -139,10 +142,10 @@ class Typesetter:
         return lines[filled[0] : filled[-1] + 1] if filled else []
 
 
-def _start_of_last_block(source: str) -> int:
+def _finished_blocks(source: str) -> list[str]:
+    """The source of each top-level block but the last."""
     # The last line is left out: half a line can look like the start of a block that it is not.
-    whole_lines = source.replace("\r", " ").split("\n")[:-1]
-    starts = [
-        token.map[0] for token in _PARSER.parse("\n".join(whole_lines)) if token.map and not token.level
-    ]
-    return sum(len(line) + 1 for line in whole_lines[: starts[-1]]) if len(starts) > 1 else 0
+    lines = [f"{line}\n" for line in source.split("\n")[:-1]]
+    tokens = _BLOCK_PARSER.parse("".join(lines).replace("\r", " "))
+    starts = [token.map[0] for token in tokens if token.map and not token.level]
+    return ["".join(lines[start:end]) for start, end in pairwise([0, *starts[1:]])]

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from textual.content import Content
 from textual.timer import Timer
@@ -40,6 +41,21 @@ class Activity(Widget):
             self._clock.stop()
         self._doing, self._clock = "", None
         self.refresh()
+
+    @contextmanager
+    def waiting_for_user(self) -> Iterator[None]:
+        """A question may stand for hours, so the clock stops meanwhile."""
+        doing, clock = self._doing, self._clock
+        if clock:
+            clock.pause()
+        self._doing = ""
+        self.refresh()
+        try:
+            yield
+        finally:
+            if clock and clock is self._clock:
+                self._doing = doing
+                clock.resume()
 
     def show_queue(self, queued: Sequence[str]) -> None:
         self._queued = queued

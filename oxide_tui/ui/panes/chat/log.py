@@ -49,12 +49,14 @@ class ChatLog(VerticalScroll, can_focus=False):
         self.selected = ""
 
     def on_mount(self) -> None:
+        # Without something as tall as the view, the anchor would pull a short chat down to the bottom.
+        self.mount(Static(id="strut"))
         self._greet()
 
     async def redraw(self, transcript: Transcript) -> None:
         async with self._loading:
             self._transcript, self._views, self.selected = transcript, {}, ""
-            await self.remove_children()
+            await self.remove_children([child for child in self.children if child.id != "strut"])
             self._greet()
         await self.load_recent()
 
@@ -147,7 +149,7 @@ class ChatLog(VerticalScroll, can_focus=False):
                     continue
                 later = (self._views[each] for each in turns[turns.index(turn) :] if each in self._views)
                 view = TurnView(turn)
-                self.mount(view, before=next(later, 0 if self.children else None))
+                self.mount(view, before=next(later, 0))
                 self._views[turn] = view
                 self._tidy(turn)
                 for number, event in enumerate(list(self._transcript.events(turn)), 1):

@@ -1,0 +1,197 @@
+"""Redraw every picture in this folder from the real app: `uv run python -m screens.draw`."""
+
+import asyncio
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from oxide_tui.config import Settings
+from oxide_tui.llm.litellm_models import LitellmModels
+from oxide_tui.llm.scripted import ScriptedModel, ScriptedModels
+from oxide_tui.ui.widgets.prose import Prose
+from screens import project
+from tests.support.app import MODEL, SMALL, edits, opened
+from tests.support.repository import GITCONFIG
+
+FOLDER = Path(__file__).parent
+WIDE = (150, 46)
+_STEADY_FRAMES = 4
+
+
+class _Models(ScriptedModels):
+    """Scripted answers, with litellm's real list for the model picker."""
+
+    def __init__(self):
+        self.main = ScriptedModel(MODEL, [], context=32_000)
+        super().__init__(self.main, weak=ScriptedModel("scripted/weak", project.subject))
+
+    async def catalog(self):
+        models = LitellmModels(Settings)
+        try:
+            return await models.catalog()
+        finally:
+            await models.close()
+
+
+async def save(ui, name, *awaited):
+    await ui.see(*awaited)
+    frames = []
+    while len(frames) < _STEADY_FRAMES or any(prose.drawing for prose in ui.app.screen.query(Prose)):
+        await asyncio.sleep(0.08)
+        # The spinner never rests.
+        frame = [line for line in ui.lines() if not re.search("[◐◓◑◒]", line)]
+        frames = [*frames, frame] if frames[-1:] == [frame] else [frame]
+    # A picture fetches nothing: it uses Fira Code where that is installed, and else any monospace font.
+    picture = re.sub(r"\s*@font-face \{.*?\}", "", ui.app.export_screenshot(title="oxide"), flags=re.DOTALL)
+    picture = picture.replace("<svg ", '<svg xml:space="preserve" style="font-variant-ligatures: none" ', 1)
+    (FOLDER / f"{name}.svg").write_text(picture)
+    print(f"{name}.svg")
+
+
+async def dialog(ui, name, *keys, awaited=()):
+    await ui.press(*keys)
+    await ui.until(lambda: ui.dialog, name)
+    await save(ui, name, *awaited)
+    await ui.press("escape")
+    await ui.back_in_main()
+
+
+async def begin(ui, turn):
+    prompt, *steps = turn
+    ui.app.models.main.script[:] = steps
+    await ui.send(prompt)
+    await ui.until(lambda: not ui.app.models.main.script or ui.dialog, prompt)
+
+
+async def take(ui, turn):
+    await begin(ui, turn)
+    await ui.idle()
+
+
+async def select(ui, subject):
+    """Go to the history's row of that subject."""
+    history = ui.main.panes.history
+    await ui.press("ctrl+g")
+    await ui.see(subject, within=history)
+    while subject not in history.selected.subject:
+        await ui.press("down")
+
+
+async def the_main_story(ui, repo):
+    await take(ui, project.COUNT_VISITS)
+    repo.git("push", "-q")
+    repo.replace("links.py", "Short links, kept in memory.", "Short codes for long addresses.")
+    await ui.send("/new")
+    await take(ui, project.VALIDATE)
+    await begin(ui, project.EXPIRE)
+    await ui.approval()
+    await save(ui, "approval")
+    await ui.press("y")
+    await ui.idle()
+    await save(ui, "main", "feat: expire links")
+    ui.app.git.config.set_for_user("ui.theme", "light")
+    ui.app.git.publish()
+    await ui.until(lambda: ui.app.theme == "oxide-light")
+    await save(ui, "light")
+    ui.app.git.config.set_for_user("ui.theme", "dark")
+    ui.app.git.publish()
+
+
+async def the_small_screen(ui):
+    await ui.pilot.resize_terminal(*SMALL)
+    await save(ui, "small-chat")
+    for key, name in (("f2", "small-diff"), ("f3", "small-history")):
+        await ui.press(key)
+        await save(ui, name)
+    await ui.press("escape")
+    await ui.pilot.resize_terminal(*WIDE)
+
+
+async def the_steps(ui):
+    await dialog(ui, "undo", "ctrl+g", "u", awaited=["Undo turn"])
+    await select(ui, "feat: reject")
+    await dialog(ui, "rewind", "w", awaited=["Rewind"])
+    await dialog(ui, "squash", "s", awaited=["Squash"])
+    await ui.press("ctrl+g", "enter")
+    await ui.see("has expired", within=ui.main.panes.diff)
+    await dialog(ui, "why", "right_square_bracket", "question_mark")
+    await ui.press("f3", "s")
+    await ui.pilot.resize_terminal(200, 46)
+    await save(ui, "side-by-side")
+    await ui.press("s", "f3", "escape")
+    await ui.pilot.resize_terminal(*WIDE)
+
+
+async def the_commits(ui, repo):
+    ui.app.git.config.set_for_session("commit.review", True)
+    await begin(ui, project.DOCUMENT)
+    await ui.until(lambda: ui.dialog)
+    await dialog(ui, "review")
+    await ui.idle()
+    ui.app.git.config.set_for_session("commit.review", False)
+    await ui.press("f4")
+    await save(ui, "auto-commit", "Allowed roots")
+    await ui.press("n")
+    await ui.until(lambda: not repo.status())
+    await ui.idle()
+    repo.git("push", "-q")
+    await dialog(ui, "refusal", "ctrl+g", "u", awaited=["evert"])
+    await ui.press("escape")
+    repo.write("NOTES.md", "Ideas\n")
+    repo.replace("pyproject.toml", "shortlink", "short-link")
+    await ui.type("/commit")
+    await dialog(ui, "commit", "enter")
+    repo.hook("pre-commit", "python3 -m unittest", folder="hooks")
+    repo.git("config", "core.hooksPath", "hooks")
+    await take(
+        ui, ("Make the hook stop at the first failure", *edits("hooks/pre-commit", "unittest", "unittest -f"))
+    )
+    await dialog(ui, "hooks", "ctrl+f")
+
+
+async def the_other_screens(ui):
+    await ui.send("/new")
+    await take(ui, project.EXPLAIN)
+    await ui.type("/")
+    await save(ui, "completion", "/branch")
+    await ui.press("ctrl+c")
+    await dialog(ui, "sessions", "ctrl+o", awaited=["3 sessions"])
+    await dialog(ui, "help", "f1")
+    await dialog(ui, "palette", "ctrl+p")
+    await ui.type("/model")
+    await dialog(ui, "models", "enter", awaited=["anthropic/"])
+
+
+async def draw(home):
+    repo = project.create(home / "shortlink")
+    async with opened(repo.path, size=(100, 30), settings={"model": ""}) as ui:
+        await save(ui, "first-run", "Found in the environment")
+    async with opened(repo.path, size=WIDE, models=_Models(), demo=True) as ui:
+        await save(ui, "welcome")
+        await the_main_story(ui, repo)
+        await the_small_screen(ui)
+        await the_steps(ui)
+        await the_commits(ui, repo)
+        await the_other_screens(ui)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch).resolve()
+        (home / ".gitconfig").write_text(GITCONFIG)
+        path = os.environ["PATH"]
+        os.environ.clear()
+        os.environ.update(
+            PATH=path,
+            HOME=str(home),
+            OXIDE_HOME=str(home / ".oxide"),
+            GIT_CONFIG_NOSYSTEM="1",
+            PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring",
+            ANTHROPIC_API_KEY="placeholder-never-sent",
+        )
+        asyncio.run(draw(home))
+
+
+if __name__ == "__main__":
+    main()

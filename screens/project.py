@@ -1,0 +1,171 @@
+"""The throwaway project in the pictures, and what the scripted model does to it."""
+
+import os
+import subprocess
+import time
+
+from oxide_tui.llm.scripted import Say
+from tests.support.repository import Repository
+
+LINKS = '''\
+"""Short links, kept in memory."""
+
+import secrets
+from dataclasses import dataclass
+from time import time
+
+DAY = 24 * 60 * 60
+
+
+@dataclass
+class Link:
+    url: str
+    created: float
+    visits: int = 0
+
+
+class Links:
+    def __init__(self):
+        self._links = {}
+
+    def shorten(self, url):
+        code = secrets.token_urlsafe(4)
+        self._links[code] = Link(url, created=time())
+        return code
+
+    def resolve(self, code):
+        link = self._links[code]
+        return link.url
+'''
+TESTS = """\
+import unittest
+
+from links import Links
+
+URL = "https://example.com"
+
+
+class LinksTest(unittest.TestCase):
+    def test_round_trip(self):
+        links = Links()
+        code = links.shorten(URL)
+        self.assertEqual(links.resolve(code), URL)
+"""
+HISTORY = (
+    (216, "chore: start the project", {"README.md": "# Shortlink\n", ".gitignore": "__pycache__/\n"}),
+    (190, "feat: shorten and resolve links", {"links.py": LINKS}),
+    (120, "test: cover the round trip", {"test_links.py": TESTS}),
+    (50, "build: add the package metadata", {"pyproject.toml": '[project]\nname = "shortlink"\n'}),
+    (26, "docs: say what it is for", {"README.md": "# Shortlink\n\nA tiny link shortener.\n"}),
+)
+
+
+def create(folder):
+    repo = Repository.create(folder, commit=False)
+    for hours_ago, subject, files in HISTORY:
+        for name, content in files.items():
+            repo.write(name, content)
+        repo.git("add", ".")
+        moment = f"{int(time.time()) - hours_ago * 3600} +0000"
+        dated = os.environ | {"GIT_AUTHOR_DATE": moment, "GIT_COMMITTER_DATE": moment}
+        subprocess.run(["git", "commit", "-qm", subject], cwd=folder, env=dated, check=True)
+    repo.add_remote()
+    return repo
+
+
+def _read(path):
+    return "read_file", {"path": path}
+
+
+def _edit(path, old, new):
+    return "edit_file", {"path": path, "old_string": old, "new_string": new}
+
+
+COUNT_VISITS = (
+    "Count the visits to each link",
+    Say(
+        calls=[
+            _read("links.py"),
+            _edit("links.py", "        return link.url", "        link.visits += 1\n        return link.url"),
+        ]
+    ),
+    Say("`resolve` now counts each visit."),
+)
+VALIDATE = (
+    "Only accept http and https addresses",
+    Say(
+        calls=[
+            _edit(
+                "links.py",
+                "        code = secrets",
+                '        if not url.startswith(("http://", "https://")):\n'
+                '            raise ValueError(f"not a web address: {url}")\n'
+                "        code = secrets",
+            )
+        ]
+    ),
+    Say("Anything else now raises `ValueError`."),
+)
+EXPIRE = (
+    "Let links expire after 30 days, and test it",
+    Say(
+        "Each link knows when it was made, so `resolve` can check its age.",
+        [
+            _read("test_links.py"),
+            _edit(
+                "links.py",
+                "resolve(self, code):\n        link = self._links[code]\n",
+                "resolve(self, code, max_age=30 * DAY):\n        link = self._links[code]\n"
+                "        if time() - link.created > max_age:\n"
+                '            raise KeyError(f"{code} has expired")\n',
+            ),
+            _edit(
+                "test_links.py",
+                "resolve(code), URL)\n",
+                "resolve(code), URL)\n"
+                "        with self.assertRaises(KeyError):\n"
+                "            links.resolve(code, max_age=0)\n",
+            ),
+        ],
+    ),
+    Say(calls=[("run_command", {"command": "python3 -m unittest"})]),
+    Say("An old link now raises `KeyError`, **just like an unknown one**."),
+)
+DOCUMENT = (
+    "Show how to use it in the README",
+    Say(
+        calls=[
+            _read("README.md"),
+            _edit(
+                "README.md",
+                "shortener.\n",
+                'shortener.\n\n    code = Links().shorten("https://example.com")\n',
+            ),
+        ]
+    ),
+    Say("The README now has an example."),
+)
+EXPLAIN = (
+    "/ask How likely is it that two codes collide?",
+    Say(calls=[_read("links.py")]),
+    Say(
+        "A code holds **32 random bits**, and `shorten` does not check for a clash.\n\n"
+        "| Links | Chance of a clash |\n|---|---|\n| 1,000 | 0.01% |\n| 77,000 | 50% |\n\n"
+        "A loop would rule it out:\n\n"
+        "```python\nwhile code in self._links:\n    code = secrets.token_urlsafe(4)  # draw again\n```"
+    ),
+)
+# What the weak model answers, by a word that it is shown. The first match wins.
+SUBJECTS = (
+    ("addresses\nLet links expire", "feat: check addresses, and expire links"),
+    ("Show how to use", "docs: add a usage example"),
+    ("Let links expire", "feat: expire links after 30 days"),
+    ("Only accept", "feat: reject addresses that are not http"),
+    ("Count the visits", "feat: count visits"),
+    ("", "docs: reword the module's summary"),
+)
+
+
+def subject(messages):
+    shown = messages[-1]["content"]
+    return Say(next(line for word, line in SUBJECTS if word in shown))

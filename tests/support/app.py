@@ -1,0 +1,154 @@
+"""The whole app in this process, on a scripted model, driven by keys and read from its screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+from textual.keys import _character_to_key
+
+from oxide_tui.config import Config
+from oxide_tui.git import GitContext
+from oxide_tui.git.location import locate
+from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
+from oxide_tui.ui.app import OxideApp
+
+WIDE, TALL, SMALL = (120, 36), (80, 40), (80, 24)
+MODEL = "scripted/main"
+_PATIENCE = 8
+
+
+def writes(path, content="new\n", said="Done."):
+    """The steps of a turn that creates a file."""
+    return [Say(calls=[("write_file", {"path": path, "content": content})]), Say(said)]
+
+
+def edits(path, old, new, said="Done."):
+    change = {"path": path, "old_string": old, "new_string": new}
+    return [Say(calls=[("read_file", {"path": path}), ("edit_file", change)]), Say(said)]
+
+
+def runs(command):
+    return [Say(calls=[("run_command", {"command": command})]), Say("Done.")]
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app = app
+        self.pilot = pilot
+        self.main = app.main
+
+    @property
+    def typed(self):
+        return self.main.chat.input.text
+
+    @property
+    def dialog(self):
+        """The class name of the dialog in front, if any."""
+        return "" if self.app.screen is self.main else type(self.app.screen).__name__
+
+    def lines(self, widget=None):
+        strips = self.app.screen._compositor.render_strips()
+        if widget is None:
+            return [strip.text for strip in strips]
+        area = widget.region
+        return [strip.crop(area.x, area.right).text for strip in strips[area.y : area.bottom]]
+
+    def shows(self, text, widget=None):
+        """Whether `text` is in view, wherever its lines break."""
+        if widget is None and self.dialog and (frames := self.app.screen.query("#frame")):
+            widget = frames.first()
+        seen = " ".join(line.strip(" │┃▁▂▃▄▅▆▇") for line in self.lines(widget))
+        return " ".join(text.split()) in " ".join(seen.split())
+
+    async def until(self, condition, what=None):
+        deadline = time.monotonic() + _PATIENCE
+        while not condition():
+            if self.app._exception:
+                raise self.app._exception
+            assert time.monotonic() < deadline, "\n".join(
+                [f"Waited in vain for {what or condition}", *self.lines()]
+            )
+            await asyncio.sleep(0.02)
+
+    async def see(self, *texts, within=None):
+        for text in texts:
+            await self.until(lambda text=text: self.shows(text, within), repr(text))
+
+    async def read(self, *texts):
+        """Wait for each text in the chat."""
+        await self.see(*texts, within=self.main.chat)
+
+    async def lose(self, text, within=None):
+        await self.until(lambda: not self.shows(text, within), f"{text!r} to go")
+
+    async def press(self, *keys):
+        """Each key is dealt with before the next."""
+        for key in keys:
+            self._post(key)
+            await self._settle()
+
+    async def type(self, text):
+        for character in text:
+            self._post(character)
+        await self._settle()
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self._settle()
+
+    async def send(self, text):
+        await self.type(text)
+        await self.press("enter")
+
+    async def idle(self):
+        await self.until(lambda: not self.main.conversation.busy, "the turn to end")
+
+    async def turn(self, prompt):
+        before = self.main.session.transcript.turns
+        await self.send(prompt)
+        await self.until(lambda: self.main.session.transcript.turns != before, "the turn to start")
+        await self.idle()
+
+    async def click(self, text):
+        await self.until(lambda: any(text in line for line in self.lines()), repr(text))
+        y, line = next((y, line) for y, line in enumerate(self.lines()) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+
+    async def approval(self):
+        await self.until(lambda: getattr(self.app.screen, "armed", False) and self.app.focused, "a question")
+
+    async def back_in_main(self):
+        await self.until(lambda: not self.dialog, "the dialog to close")
+
+    def _post(self, key):
+        character = key if len(key) == 1 else {"space": " "}.get(key)
+        self.app.post_message(events.Key(_character_to_key(key) if len(key) == 1 else key, character))
+
+    async def _settle(self):
+        """Let a message go from the app down to the focus, and what it causes come back up."""
+        focus = self.app.focused or self.app.screen
+        for node in (self.app, *focus.ancestors_with_self, *focus.ancestors_with_self):
+            reached = asyncio.Event()
+            if node.is_running and node.call_later(reached.set):
+                await self._reached(reached, node)
+
+    async def _reached(self, event, node):
+        while not event.is_set() and node.is_running:
+            await asyncio.sleep(0.001)
+
+
+@asynccontextmanager
+async def opened(folder, *steps, size=TALL, settings=None, models=None, **options):
+    """The app on `folder`. Its model takes `steps`, and is the driver's `model`."""
+    location = locate(folder)
+    git = GitContext(
+        location, Config(location.root, location.repository, {"model": MODEL, **(settings or {})})
+    )
+    model = ScriptedModel(MODEL, list(steps), context=100_000)
+    app = OxideApp(git, models or ScriptedModels(model), **options)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        driver = Driver(app, pilot)
+        driver.model = model
+        await driver.until(lambda: app.started, "the start")
+        yield driver

@@ -1,0 +1,71 @@
+"""The installed program in a real terminal, by keys alone."""
+
+from tests.support.programs import needs
+from tests.support.providers import Answer, ProviderServer
+from tests.support.tmux import OXIDE, Terminal
+
+pytestmark = needs("tmux")
+EDIT = {"path": "util.py", "old_string": "size = 1", "new_string": "size = 22"}
+
+
+def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
+    repo.add_remote()
+    before = repo.state()
+    command = [OXIDE, "--model", "openai/main", "--weak-model", "openai/weak"]
+    with ProviderServer() as server, Terminal(command, repo.path, server.environment()) as terminal:
+        server.script("main", Answer(calls=[("read_file", {"path": "util.py"}), ("edit_file", EDIT)]))
+        server.defaults["weak"] = Answer("feat: grow the size")
+        terminal.see("Ask for a change")
+        terminal.send("Make it bigger")
+        terminal.see("Edit util.py", "feat: grow the size")
+        commit = repo.head()
+        terminal.until(lambda: terminal.screen().count("size = 22") == 2, "the edit in the chat and the diff")
+        terminal.until(lambda: terminal.screen().count(commit[:7]) >= 2, "the commit in chat and history")
+
+        terminal.press("C-g", "u")
+        terminal.see("Undo turn")
+        terminal.press("Enter")
+        terminal.see("Undone", "│ ❯ Make it bigger")
+        assert repo.state() == before
+
+        terminal.press("C-g", "U")
+        terminal.see("Redo turn")
+        terminal.press("Enter")
+        terminal.lose("↶ Undone")
+        terminal.until(lambda: repo.head() == commit and not repo.status())
+
+        repo.git("push", "-q")
+        terminal.press("C-g", "u")
+        terminal.see("origin")
+        assert repo.head() == commit
+        terminal.press("r")
+        terminal.see("Revert turn")
+        terminal.press("Enter")
+        terminal.until(lambda: repo.head("HEAD~") == commit)
+        terminal.press("C-q")
+        terminal.see("[ended 0]")
+    assert (repo.read("util.py"), repo.status()) == ("size = 1\n", "")
+
+
+def test_the_screen_steps_aside_for_a_command_and_for_the_editor(repo):
+    repo.write("../editor", '#!/bin/sh\necho "$@" > ../edited\n')
+    (repo.path / "../editor").chmod(0o755)
+    repo.replace("poem.txt", "verse 20", "line twenty")
+    with Terminal([OXIDE], repo.path, {"VISUAL": str(repo.path / "../editor")}, size=(80, 24)) as terminal:
+        terminal.see("Welcome to oxide")
+        terminal.press("Escape")
+        terminal.see("No model is set.")
+        terminal.send("!echo $((6 * 7)) apples; exec sleep 100")
+        terminal.see("42 apples")
+        terminal.press("C-c")
+        terminal.see("[exit 130] Press Enter")
+        terminal.press("Enter")
+        terminal.see("· exit 130")
+        terminal.press("F2")
+        terminal.see("line twenty")
+        terminal.press("e")
+        terminal.until(lambda: repo.exists("../edited") and "poem.txt" in repo.read("../edited"))
+        terminal.see("line twenty")
+        terminal.press("C-q")
+        terminal.see("[ended 0]")
+    assert repo.read("../edited").startswith("+")

@@ -1,0 +1,74 @@
+import pytest
+
+from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.ui.screens import approval
+from tests.support.app import SMALL, opened, runs
+
+UNSANDBOXED = {"sandbox.enabled": False}
+
+
+@pytest.fixture(autouse=True)
+def short_pause(monkeypatch):
+    monkeypatch.setattr(approval, "PAUSE_SECONDS", 0.01)
+
+
+async def test_once_asks_again_and_for_the_session_does_not(repo):
+    async with opened(repo.path, *runs("echo x >> count") * 3, settings=UNSANDBOXED) as ui:
+        for key in "ya":
+            await ui.send("Count")
+            await ui.approval()
+            await ui.see("Run it outside the sandbox?", "echo x >> count")
+            await ui.press(key)
+            await ui.idle()
+        await ui.turn("Count")
+        assert repo.read("count") == "x\nx\nx\n"
+
+
+async def test_a_no_carries_its_reason_and_escape_stops_the_turn(repo):
+    async with opened(repo.path, *runs("touch made") * 2, settings=UNSANDBOXED) as ui:
+        await ui.send("Make it")
+        await ui.approval()
+        await ui.press("n")
+        await ui.send("any way but that")
+        await ui.read("✗ denied")
+        await ui.idle()
+        assert "any way but that" in ui.model.requests[-1][0][-1]["content"]
+        await ui.send("Again")
+        await ui.approval()
+        await ui.press("escape")
+        await ui.read("Interrupted.")
+        assert not repo.exists("made")
+
+
+async def test_output_streams_while_the_command_runs(repo):
+    command = "echo $((6 * 7)) apples; sleep 100"
+    async with opened(repo.path, *runs(command), settings=UNSANDBOXED | {"commands.allow": True}) as ui:
+        await ui.send("Count")
+        await ui.read("42 apples", "Running a command")
+        await ui.press("escape")
+        await ui.read("✗ interrupted")
+
+
+async def test_keys_that_were_being_typed_do_not_answer(repo, monkeypatch):
+    monkeypatch.setattr(approval, "PAUSE_WHILE_TYPING_SECONDS", 100)
+    async with opened(repo.path) as ui:
+        await ui.type("and then s")
+        asking = ui.main.run_worker(ui.main.frontend.approve(Approval("command", "make")))
+        await ui.see("Run this command?")
+        await ui.type("ay why")
+        await ui.press("enter")
+        assert (ui.dialog, ui.typed) == ("ApprovalScreen", "and then say why")
+        asking.cancel()
+        await ui.back_in_main()
+
+
+async def test_a_long_command_can_be_read_to_its_end_and_given_the_network(repo):
+    command = "\n".join(f"step {number}" for number in range(15)) + "\nthe last step"
+    async with opened(repo.path, size=SMALL) as ui:
+        asking = ui.main.run_worker(ui.main.frontend.approve(Approval("command", command)))
+        await ui.approval()
+        await ui.see("There is more of it", "No, and say why")
+        await ui.press("pagedown")
+        await ui.see("the last step")
+        await ui.press("w")
+        assert await asking.wait() == Answer("once", network=True)

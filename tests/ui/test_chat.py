@@ -1,0 +1,160 @@
+import asyncio
+
+from oxide_tui.agent.events import PlanStep, PlanUpdated
+from oxide_tui.llm.model import ModelError, Retrying, TextDelta
+from oxide_tui.llm.scripted import Say
+from oxide_tui.ui.panes.chat import log
+from oxide_tui.ui.panes.chat.turn import TurnView
+from tests.support.app import SMALL, WIDE, edits, opened, writes
+
+
+async def test_a_turn_shows_its_reply_calls_diff_and_commit(repo):
+    steps = edits("util.py", "size = 1", "size = 2", said="It is **two** now.")
+    async with opened(repo.path, *steps, size=WIDE) as ui:
+        await ui.read("Ask for a change.")
+        await ui.turn("Double the size")
+        await ui.read("❯ Double the size", "Read util.py", "Edit util.py", "size = 2", "It is two now.")
+        await ui.read(f"✓ {repo.head()[:7]} agent: Double the size")
+        await ui.see("size = 2", within=ui.main.panes.diff)
+        await ui.see("project · main", "tokens", "% context", within=ui.main.status)
+        await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())
+
+
+async def test_calls_and_thoughts_unfold_by_key_and_by_click(repo):
+    looking = Say(thought="First thought.\nSecond thought.", calls=[("read_file", {"path": "README.md"})])
+    async with opened(repo.path, looking) as ui:
+        await ui.turn("Look")
+        await ui.read("▸ Thought Second thought.", "No files changed.")
+        assert not ui.shows("# Project", ui.main.chat)
+        await ui.press("ctrl+r")
+        await ui.read("First thought.", "# Project")
+        await ui.click("Read README.md")
+        await ui.lose("# Project", ui.main.chat)
+
+
+async def test_a_retry_counts_down_and_voids_the_text_before_it(repo):
+    first, second = asyncio.Event(), asyncio.Event()
+    steps = TextDelta("A false start"), first.wait, Retrying(50, 1, "Rate limit."), second.wait, Say("Whole.")
+    async with opened(repo.path, *steps) as ui:
+        await ui.send("Go")
+        await ui.read("A false start", "Writing")
+        first.set()
+        await ui.read("Trying again in 4", "Rate limit.")
+        second.set()
+        await ui.read("Whole.")
+        assert not ui.shows("A false start")
+        ui.main.frontend.show(PlanUpdated((PlanStep("Look", "completed"), PlanStep("Mend", "in_progress"))))
+        await ui.read("✓ Look ● Mend")
+
+
+async def test_outside_text_is_never_markup_and_links_never_open(repo, monkeypatch):
+    said = "[/b] [red]x \x1b[2J List<T> &#x202e; [the docs](https://example.com/a)"
+    async with opened(repo.path, Say(said), ModelError("No [/key] \x07")) as ui:
+        visited = []
+        monkeypatch.setattr(ui.app, "open_url", visited.append)
+        await ui.turn("[/bold] first")
+        await ui.read("[/bold] first", "[/b] [red]x ␛[2J List<T> �", "the docs (https://example.com/a)")
+        await ui.click("the docs")
+        await ui.turn("second")
+        await ui.read("✗ No [/key] ␇")
+        assert not visited
+
+
+async def test_a_megabyte_line_is_shown_to_its_end(repo):
+    async with opened(repo.path, Say("x" * 1_000_000 + "\n\nThe **end**."), size=SMALL) as ui:
+        await ui.turn("Say a lot")
+        await ui.read("The end.")
+
+
+async def test_undo_marks_the_turn_and_offers_its_prompt_and_redo_takes_both_back(repo):
+    async with opened(repo.path, *writes("a.txt"), size=WIDE) as ui:
+        await ui.turn("Add a")
+        await ui.send("/undo")
+        await ui.see("Undo turn")
+        await ui.press("enter")
+        await ui.read("↶ Undone")
+        await ui.until(lambda: ui.typed == "Add a")
+        assert not repo.exists("a.txt")
+        await ui.press("ctrl+g", "U")
+        await ui.see("Redo turn")
+        await ui.press("enter")
+        await ui.lose("↶ Undone", ui.main.chat)
+        await ui.until(lambda: ui.typed == "")
+        assert repo.exists("a.txt")
+
+
+async def test_undo_never_writes_over_what_is_being_typed(repo):
+    async with opened(repo.path, *writes("a.txt")) as ui:
+        await ui.turn("Add a")
+        await ui.type("half a thought")
+        await ui.press("ctrl+g", "u")
+        await ui.see("Undo turn")
+        await ui.press("enter")
+        await ui.see("What you typed stays in the input.")
+        assert ui.typed == "half a thought"
+
+
+async def test_a_resumed_chat_mounts_recent_turns_and_loads_the_rest_on_demand(repo, monkeypatch):
+    monkeypatch.setattr(log, "PAGE", 2)
+    monkeypatch.setattr(log, "MOST_MOUNTED", 4)
+    async with opened(repo.path, *writes("a.txt", "the first edit\n")) as ui:
+        for number in range(6):
+            await ui.turn(f"p{number}")
+        assert len(ui.main.query(TurnView)) == 4
+        session = ui.main.session.info.id
+    async with opened(repo.path, resume=session, size=WIDE) as ui:
+        await ui.read("4 earlier turns", "❯ p4", "❯ p5")
+        await ui.press("pageup")
+        await ui.read("2 earlier turns", "❯ p2")
+        await ui.press("ctrl+g")
+        await ui.read("❯ p0", "the first edit")
+        assert len(ui.main.query(TurnView)) == 4
+
+
+async def test_chat_and_history_select_each_others_turn(repo):
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt")) as ui:
+        await ui.turn("Add a")
+        await ui.turn("Add b")
+        first, second = ui.main.session.transcript.turns
+        history = ui.main.panes.history
+        await ui.until(lambda: history.selected.turns == (second,))
+        await ui.press("ctrl+up", "ctrl+up")
+        await ui.until(lambda: history.selected.turns == (first,))
+        await ui.press("shift+tab", "up")
+        await ui.until(lambda: ui.main.chat.turns.selected == second)
+
+
+async def test_a_rewound_chat_is_drawn_anew(repo):
+    async with opened(repo.path, Say("One."), Say("Two.")) as ui:
+        await ui.turn("first")
+        await ui.turn("second")
+        await ui.read("Two.")
+        await ui.main.session.rewind_chat(ui.main.session.transcript.turns[1])
+        await ui.lose("Two.")
+        await ui.read("❯ first One.")
+
+
+async def test_the_bell_rings_only_out_of_focus(repo, monkeypatch):
+    monkeypatch.setattr("oxide_tui.ui.frontend.LONG_TURN_SECONDS", 0)
+    async with opened(repo.path, Say("One."), lambda: setattr(ui.app, "app_focus", False)) as ui:
+        rung = []
+        monkeypatch.setattr(ui.app, "bell", lambda: rung.append(True))
+        await ui.turn("watched")
+        assert not rung
+        await ui.turn("left alone")
+        assert rung
+
+
+async def test_quitting_mid_turn_keeps_the_edit_and_its_undo(repo):
+    before = repo.state()
+    async with opened(repo.path, writes("a.txt")[0], asyncio.Event().wait) as ui:
+        await ui.send("Add a")
+        await ui.until(lambda: len(ui.model.requests) == 2)
+        session = ui.main.session.info.id
+        await ui.press("ctrl+q")
+        await ui.until(lambda: ui.app.return_code == 0)
+    assert repo.exists("a.txt")
+    async with opened(repo.path, resume=session) as ui:
+        await ui.read("The turn was interrupted.")
+        await ui.app.git.undo()
+    assert repo.state() == before

@@ -1,0 +1,117 @@
+import asyncio
+
+from oxide_tui.llm.scripted import Say
+from oxide_tui.ui.messages import Commented
+from oxide_tui.ui.panes.chat.completion import matching_files
+from tests.support.app import opened, writes
+
+
+def last_prompt(ui):
+    return ui.model.requests[-1][0][-1]["content"]
+
+
+async def test_several_lines_and_earlier_prompts(repo):
+    async with opened(repo.path) as ui:
+        await ui.type("one")
+        await ui.press("ctrl+j")
+        await ui.turn("two")
+        assert last_prompt(ui).endswith("one\ntwo")
+        await ui.type("draft")
+        await ui.press("up")
+        assert ui.typed == "one\ntwo"
+        await ui.press("down")
+        assert ui.typed == "draft"
+        await ui.press("ctrl+c")
+        assert ui.typed == ""
+
+
+async def test_files_and_commands_complete(repo):
+    async with opened(repo.path) as ui:
+        await ui.type("Read @po")
+        await ui.read("❯ poem.txt")
+        await ui.press("tab")
+        assert ui.typed == "Read @poem.txt "
+        await ui.press("ctrl+c")
+        await ui.type("/re")
+        await ui.read("/redo", "/revert [TURN]")
+        await ui.press("down", "tab")
+        assert ui.typed == "/revert "
+        await ui.press("ctrl+c")
+        await ui.send("/hel")
+        await ui.until(lambda: ui.dialog == "HelpScreen")
+
+
+def test_file_names_rank_ahead_of_paths_and_scattered_letters():
+    paths = ["m/a/i/n.py", "domain/x.py", "src/deep/Main.py", "other.py"]
+    assert [each.label for each in matching_files("@main", paths)] == [
+        "src/deep/Main.py",
+        "domain/x.py",
+        "m/a/i/n.py",
+    ]
+    assert matching_files("@]^\\", paths) == []
+
+
+async def test_a_long_paste_and_a_comment_fold_and_are_sent_whole(repo):
+    pasted = "!not a command\n" + "\n".join(f"line {number}" for number in range(99))
+    async with opened(repo.path) as ui:
+        await ui.paste(pasted)
+        assert ui.typed == "[Pasted #1: 100 lines]"
+        ui.main.panes.diff.post_message(Commented("util.py:1\nToo small."))
+        await ui.read("[Comment #2: util.py:1]")
+        await ui.turn("Mend it")
+        assert pasted in last_prompt(ui)
+        assert "util.py:1\nToo small." in last_prompt(ui)
+
+
+async def test_messages_queue_behind_a_turn(repo):
+    go_on = asyncio.Event()
+    async with opened(repo.path, go_on.wait, Say("One."), Say("Two.")) as ui:
+        await ui.send("first")
+        await ui.send("second")
+        await ui.read("queued second")
+        go_on.set()
+        await ui.read("❯ second Two.")
+
+
+async def test_escape_stops_the_turn_and_hands_the_queue_back(repo):
+    async with opened(repo.path, writes("a.txt")[0], asyncio.Event().wait) as ui:
+        await ui.send("first")
+        await ui.until(lambda: len(ui.model.requests) == 2)
+        await ui.send("/undo")
+        await ui.read("A turn is running.")
+        await ui.send("second")
+        await ui.send("!touch mine")
+        await ui.type("third")
+        await ui.press("escape")
+        await ui.read("Not run: !touch mine.", "The turn was interrupted.")
+        assert ui.typed == "second\nthird"
+        assert repo.status() == "?? a.txt"
+
+
+async def test_wrong_commands_get_a_plain_answer(repo):
+    async with opened(repo.path) as ui:
+        for typed, answer in {
+            "/undoo": "There is no command /undoo. Did you mean /undo?",
+            "/new york": "/new takes nothing after it.",
+            "/ask ": "Put a question after /ask.",
+            "/theme blue": "must be one of dark, light",
+            "/compact": "nothing to compact",
+            "/fix": "No hook has stopped a commit",
+            "/commit": "nothing to commit",
+            "!": "Put a command after the !",
+        }.items():
+            await ui.send(typed)
+            await ui.read(answer)
+        await ui.turn("/usr/bin/env is missing")
+        assert last_prompt(ui).endswith("/usr/bin/env is missing")
+
+
+async def test_ask_offers_no_tool_that_writes(repo):
+    async with opened(repo.path) as ui:
+        await ui.turn("/ask What is this?")
+        assert {tool["function"]["name"] for tool in ui.model.requests[0][1]} == {
+            "read_file",
+            "search",
+            "list_files",
+        }
+        await ui.read("❯ /ask What is this?")

@@ -1,0 +1,94 @@
+from pathlib import Path
+
+from oxide_tui.config import Config
+from oxide_tui.ui import commands, reference
+from oxide_tui.ui.actions import ACTIONS
+from oxide_tui.ui.panes.chat.pane import ChatPane
+from tests.support.app import SMALL, WIDE, opened, writes
+
+
+def in_view(ui):
+    panes = ui.main.panes
+    return [pane.id for pane in (panes.chat, panes.diff, panes.history) if pane.display]
+
+
+def focused(ui):
+    return next(
+        node.id for node in ui.app.focused.ancestors_with_self if node.id in ("chat", "diff", "history")
+    )
+
+
+async def test_a_wide_screen_toggles_panes_and_tabs_through_those_in_view(repo):
+    async with opened(repo.path, size=WIDE) as ui:
+        for pane in ("diff", "history", "chat"):
+            await ui.press("tab")
+            assert focused(ui) == pane
+        await ui.press("f2", "tab")
+        assert (in_view(ui), focused(ui)) == (["chat", "history"], "history")
+        await ui.see("u Undo", "F1 Help")
+        await ui.press("f3")
+        assert (in_view(ui), focused(ui)) == (["chat"], "chat")
+
+
+async def test_a_small_screen_shows_one_pane_at_a_time(repo):
+    async with opened(repo.path, *writes("a.txt", "a new line\n"), size=SMALL) as ui:
+        await ui.turn("Add a")
+        for key, pane in (
+            ("f2", "diff"),
+            ("f3", "history"),
+            ("f3", "chat"),
+            ("tab", "diff"),
+            ("escape", "chat"),
+        ):
+            await ui.press(key)
+            assert (in_view(ui), focused(ui)) == ([pane], pane)
+        await ui.click("a new line")
+        await ui.until(lambda: in_view(ui) == ["diff"])
+        await ui.press("escape")
+        await ui.send("/diff")
+        await ui.see("a new line", "F1 Help")
+        await ui.until(lambda: in_view(ui) == ["diff"])
+        await ui.pilot.resize_terminal(*WIDE)
+        await ui.until(lambda: in_view(ui) == ["chat", "diff", "history"])
+
+
+async def test_help_and_the_palette_and_a_remembered_theme(repo):
+    async with opened(repo.path, demo=True, welcome="Try **this**.") as ui:
+        await ui.see("scripted model", "Try this.")
+        await ui.click("F1 Help")
+        await ui.see("Ctrl+G Go to the history")
+        await ui.press("escape", "ctrl+p")
+        await ui.see("Type to search")
+        await ui.send("theme")
+        await ui.until(lambda: ui.app.theme == "oxide-light")
+        await ui.press("ctrl+p")
+        await ui.see("Type to search")
+        await ui.send("history: filter")
+        await ui.until(lambda: not ui.dialog and focused(ui) == "history")
+    assert Config(repo.path, repo.path).settings.ui.theme == "light"
+
+
+async def test_without_colour_a_heavy_border_marks_the_focus(repo, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with opened(repo.path, size=WIDE) as ui:
+        await ui.read("┏━")
+        await ui.press("tab")
+        await ui.see("┏━", within=ui.main.panes.diff)
+        assert not ui.shows("┏━", ui.main.chat)
+
+
+def test_every_action_has_its_code_and_no_key_has_two_meanings():
+    for action in ACTIONS:
+        if action.scope == "app":
+            assert callable(getattr(commands, action.name))
+        elif action.scope == "chat":
+            assert callable(getattr(ChatPane, f"action_{action.name}"))
+    for scope in ("chat", "diff", "history"):
+        keys = [
+            key for each in ACTIONS if each.scope in ("app", scope) for key in each.keys.split(",") if key
+        ]
+        assert len(keys) - 1 == len(set(keys))  # Esc stops a turn, and otherwise goes back
+
+
+def test_the_key_reference_is_current():
+    assert (Path(__file__).parents[2] / "docs/keys.md").read_text() == reference.as_markdown() + "\n"

@@ -1,0 +1,82 @@
+from oxide_tui.config import Config
+from oxide_tui.llm import keys
+from oxide_tui.llm.providers import PROVIDERS
+from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
+from tests.support.app import SMALL, opened
+
+NO_MODEL = {"model": ""}
+
+
+class CountedModels(ScriptedModels):
+    starts = 0
+
+    def start(self):
+        self.starts += 1
+
+
+async def test_the_first_run_can_be_skipped_and_starts_no_model(repo):
+    models = CountedModels()
+    async with opened(repo.path, settings=NO_MODEL, models=models, size=SMALL) as ui:
+        await ui.see("Welcome to oxide", "There is no system keyring.", "ANTHROPIC_API_KEY")
+        await ui.press("escape")
+        await ui.read("No model is set.")
+        await ui.press("ctrl+g")
+        await ui.see("Start", within=ui.main.panes.history)
+        await ui.press("escape")
+        await ui.send("Do it")
+        await ui.see("Welcome to oxide")
+        assert (ui.typed, models.starts) == ("Do it", 0)
+
+
+async def test_a_local_server_is_saved_with_its_address(repo):
+    models = CountedModels(ScriptedModel("ollama_chat/coder", [Say("From the local model.")]))
+    async with opened(repo.path, settings=NO_MODEL, models=models) as ui:
+        await ui.see("There is no system keyring.")
+        await ui.press("end", "up", "up", "enter")
+        await ui.send("nowhere")
+        await ui.send("coder")
+        await ui.see("The address has to start with http")
+        await ui.send("http://localhost:9")
+        await ui.press("enter")
+        await ui.back_in_main()
+        await ui.turn("Hello")
+        await ui.read("From the local model.")
+    saved = Config(repo.path, repo.path).settings
+    assert (saved.model, saved.api_bases, models.starts) == (
+        "ollama_chat/coder",
+        {"ollama": "http://localhost:9"},
+        1,
+    )
+
+
+async def test_a_key_goes_to_the_keyring_and_is_never_shown(repo, monkeypatch):
+    stored = {}
+    monkeypatch.setattr(keys, "keyring_problem", lambda: None)
+    monkeypatch.setattr(keys, "set_key", stored.__setitem__)
+    async with opened(repo.path, settings=NO_MODEL) as ui:
+        await ui.see("It goes into the system keyring")
+        await ui.press("down", "enter")
+        await ui.send("placeholder-key")
+        await ui.see("•••")
+        assert not ui.shows("placeholder-key")
+        await ui.press("enter")
+        await ui.read(f"The model is now {PROVIDERS['openai'].suggested[0]}.")
+    assert stored == {"openai": "placeholder-key"}
+    assert "placeholder-key" not in Config(repo.path, repo.path).user_file.read_text()
+
+
+async def test_the_picker_searches_thousands_of_models(repo):
+    many = (
+        ScriptedModel(f"maker/m-{number}", [Say(f"I am {number}.")], context=128_000)
+        for number in range(4000)
+    )
+    async with opened(repo.path, models=ScriptedModels(*many)) as ui:
+        await ui.send("/model")
+        await ui.see("maker/m-0 128k")
+        assert ui.app.screen.query_one("OptionList").option_count < 200
+        await ui.send("maker 3999")
+        await ui.see("maker/m-3999", within=ui.main.status)
+        await ui.turn("Who?")
+        await ui.read("I am 3999.")
+        await ui.send("/model maker/m-7")
+        await ui.see("maker/m-7", within=ui.main.status)

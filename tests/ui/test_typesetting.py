@@ -1,0 +1,50 @@
+import pytest
+
+from oxide_tui.ui.themes import DARK
+from oxide_tui.ui.widgets.typesetting import Typesetter
+
+REPLY = """\
+# Title
+
+Some *words*
+#2 is no heading.
+
+1. one
+
+2. two
+   - inner
+
+```python
+def f():
+
+    return 1
+```
+> quoted
+
+| a | b |
+|---|---|
+| 1 | 2 |
+
+The end.
+"""
+
+
+def texts(lines):
+    return [line.text.rstrip() for line in lines]
+
+
+def test_a_reply_set_as_it_arrives_equals_one_set_at_once():
+    growing = Typesetter(40, DARK, markdown=True)
+    for end in range(len(REPLY)):
+        growing.lines(REPLY[:end])
+    whole = texts(Typesetter(40, DARK, markdown=True).lines(REPLY))
+    assert texts(growing.lines(REPLY)) == whole
+    assert whole[:3] == ["Title", "", "Some words #2 is no heading."]
+
+
+@pytest.mark.parametrize("markdown", [True, False])
+def test_no_character_of_a_long_line_is_lost_or_past_the_edge(markdown):
+    text = "wide字" * 9000
+    lines = Typesetter(37, DARK, markdown).lines(text)
+    assert "".join(texts(lines)) == text
+    assert max(line.cell_length for line in lines) <= 37
