@@ -40,7 +40,8 @@ class InlineDiff(Widget):
         sheet = Sheet(self.diff, width)
         rows = list(takewhile(lambda _: sheet.tops[-2] < MOST_LINES, sheet.build()))
         cut = len(rows) < len(sheet) or sheet.tops[-1] > MOST_LINES
-        while rows and rows[-1].kind in (Kind.GAP, Kind.FOOTNOTE, Kind.HUNK):
+        loose_ends = (Kind.GAP, Kind.FOOTNOTE, Kind.HUNK, *([Kind.CONTEXT] if cut else []))
+        while rows and rows[-1].kind in loose_ends:
             rows.pop()
         lines = self.diff.added + self.diff.removed - sum(row.is_change and not row.part for row in rows)
         files = len(self.diff.files) - sum(row.kind == Kind.FILE for row in rows)

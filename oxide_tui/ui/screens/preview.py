@@ -58,11 +58,12 @@ class PreviewScreen(DiffDialog[None]):
     async def work_out(self, title: str, remark: str, work: Coroutine[Any, Any, T]) -> T:
         """Wait for something that changes nothing, so that Esc may give it up."""
         task, escape = asyncio.create_task(work), self._listen(["escape"])
+        either: list[asyncio.Future[Any]] = [task, escape]
         try:
-            await asyncio.wait([task, escape], timeout=_PATIENCE_SECONDS, return_when="FIRST_COMPLETED")
+            await asyncio.wait(either, timeout=_PATIENCE_SECONDS, return_when="FIRST_COMPLETED")
             if not (task.done() or escape.done()):
                 await self._draw(Page(title, [(remark, "note")], [("escape", "Cancel")]))
-                await asyncio.wait([task, escape], return_when="FIRST_COMPLETED")
+                await asyncio.wait(either, return_when="FIRST_COMPLETED")
             if escape.done():
                 raise Closed
             return task.result()

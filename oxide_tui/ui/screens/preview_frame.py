@@ -64,6 +64,7 @@ class DiffDialog(Dialog[T]):
         yield self.browser
 
     async def fill(self, paragraphs: list[Widget], diff: Diff | None, message: str | None) -> None:
+        self.app.clear_notifications()  # they would lie on top of the diff
         await self.summary.remove_children()
         await self.summary.mount_all(paragraphs)
         self.summary.display = bool(paragraphs)
@@ -87,7 +88,7 @@ class DiffDialog(Dialog[T]):
         self.fit()
 
     def fit(self) -> None:
-        """Share out the lines. Textual cannot make a box that grows with its content and then shrinks a child."""
+        """Share out the lines. Textual has no box that grows with its content, then shrinks a child."""
         screen, diff = self.app.size, self.browser.view.diff
         roomy = screen.height >= _ROOMY_FROM
         width = min(screen.width, _WIDTH_WITH_DIFF if self.browser.display else _WIDTH)
@@ -96,8 +97,10 @@ class DiffDialog(Dialog[T]):
         spare = room = screen.height - 4 * roomy - self.frame.styles.gutter.height - foot
         if self.editor.display:
             lines = sum(len(line) // max(1, inner - 5) + 1 for line in self.editor.document.lines)
-            self.editor.styles.height = height = min(lines, 9 if roomy else 3) + 2
-            spare -= height
+            self.editor.styles.height = height = min(lines, 6 if roomy else 3) + 2
+            gap = int(roomy and self.summary.display)
+            self.editor.styles.margin = (gap, 0, 0, 0)
+            spare -= height + gap
         if self.summary.display:
             needed = sum(_height(child, inner - 1) for child in self.summary.children)
             height = max(1, min(needed, spare - (_LEAST_DIFF + 1) * self.browser.display))

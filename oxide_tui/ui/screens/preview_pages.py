@@ -102,7 +102,7 @@ def request_for_model(diff: Diff, pick: Pick | None, conflicts: Sequence[Conflic
 def _plan_paragraphs(plan: Plan) -> list[Paragraph]:
     paragraphs: list[Paragraph] = []
     if plan.turns:
-        most = 200 if len(plan.turns) == 1 else 56
+        most = 200 if len(plan.turns) == 1 else 84
         lines = [_turn_line(turn, most) for turn in plan.turns[:_MOST_TURNS]]
         if more := len(plan.turns[_MOST_TURNS:]):
             lines.append(Content.styled(f"and {count(more, 'earlier turn')}", "$muted"))

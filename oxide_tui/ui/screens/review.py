@@ -23,11 +23,10 @@ from oxide_tui.ui.styles import beside
 QUIET_SECONDS = 0.7
 _DECIDING = (
     ("enter", "Commit"),
-    ("escape", "Leave uncommitted"),
+    ("escape", "Keep uncommitted"),
     ("u", "Undo"),
-    ("space", "Drop hunk"),
+    ("space", "Drop"),
     ("x", "Drop file"),
-    ("tab", "Message"),
 )
 _EDITING = (("enter", "Commit"), ("ctrl+j", "New line"), ("escape", "Back to the diff"))
 _CONFIRMING = (("enter", "Undo the whole turn"), ("escape", "Back"))
@@ -130,6 +129,7 @@ class ReviewScreen(DiffDialog[Verdict]):
     def _update_hints(self) -> None:
         self.set_class(not self.armed, "waiting")
         editing = self.focused is self.editor
+        self.editor.border_subtitle = "" if editing else "Tab to edit"
         self.hints.show(*(_CONFIRMING if self._undoing else _EDITING if editing else _DECIDING))
         picks = self.chooser.picks()
         files, hunks = sum(not pick.hunks for pick in picks), sum(len(pick.hunks) for pick in picks)

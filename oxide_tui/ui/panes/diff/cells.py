@@ -1,5 +1,6 @@
 """Fitting text into a number of terminal cells."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,13 +12,19 @@ from textual.strip import Strip
 
 from oxide_tui.ui.panes.diff.palette import Palette
 
+_LAST_JOINT = re.compile(r".*[(\[{,./=](?=[^)\]}=])")
+
 
 def fold(text: str, width: int, hang: int = 0) -> list[int]:
     """Where each line of `text` starts when wrapped. Lines after the first are `hang` cells shorter."""
     starts, start, room = [0], 0, max(width, 2)
     while (stop := start + _fitting(text, start, room)) < len(text):
-        space = text.rfind(" ", start + (stop - start) // 2, stop + 1)
-        start = stop if space < 0 else space + 1
+        middle = (start + stop) // 2
+        space = text.rfind(" ", middle, stop + 1)
+        if space >= 0:
+            start = space + 1
+        else:
+            start = joint.end() if (joint := _LAST_JOINT.match(text, middle, stop + 1)) else stop
         if start == len(text):
             break
         starts.append(start)

@@ -1,13 +1,11 @@
-"""Lines taken out of a diff: for the clipboard, a comment, a search or an editor."""
+"""Lines taken out of a diff: for the clipboard, a comment or an editor."""
 
-import re
-from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from posixpath import relpath
 
 from oxide_tui.text import visible, visible_name
-from oxide_tui.ui.panes.diff.sheet import PART, Row, Sheet
+from oxide_tui.ui.panes.diff.sheet import Row, Sheet
 
 MOST_ROWS = 10_000
 _MOST_QUOTED = 40
@@ -44,20 +42,6 @@ def quoted(sheet: Sheet, rows: range, prefix: str) -> str:
             lines[_MOST_QUOTED:] = [f"… and {len(lines) - _MOST_QUOTED:,} more"]
         blocks += [f"{visible_name(path)}:{span}{remark}", *(f"> {line}" for line in lines)]
     return "\n".join(blocks)
-
-
-def matches(sheet: Sheet, pattern: re.Pattern[str], found: list[int]) -> Iterator[None]:
-    """Add each row that matches to `found`, a row at each step."""
-    for index in range(len(sheet)):
-        row = sheet[index]
-        start = 1 + row.part * PART
-        for line in row.lines:
-            # A match may begin in this part of a long line and end in the next.
-            match = pattern.search(sheet.hunk(row).lines[line], start, start + PART + len(pattern.pattern))
-            if match and match.start() < start + PART:
-                found.append(index)
-                break
-        yield
 
 
 def line_now(file: Path, text: str, number: int) -> int:

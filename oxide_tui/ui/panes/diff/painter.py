@@ -83,10 +83,12 @@ class Painter:
     def _hunk(self, row: Row, edge: Segment, palette: Palette, look: Look) -> Strip:
         sheet = self.sheet
         right = [Segment(" "), look.label, Segment(" ")] if look.label else [Segment(" ")]
-        dots = "⋯".rjust(sheet.digits + (sheet.digits + 1) * sheet.both_numbers) + "   "
-        room = sheet.width - Segment.get_line_length(right) - len(dots) - 1
+        lead = "┄" * ((sheet.digits + 1) * (1 + sheet.both_numbers) + 1)
+        room = sheet.width - Segment.get_line_length(right) - len(lead) - 5
         heading = cut_end(one_line(sheet.hunk(row).heading, 200), room)
-        return spread([edge, Segment(dots + heading, palette.faint)], right, sheet.width, palette.plain)
+        name = Segment(f" {heading} " if heading else "", palette.faint + Style(italic=True))
+        line = [edge, Segment(lead, palette.rule), name, Segment("┄" * sheet.width, palette.rule)]
+        return spread(line, right, sheet.width, palette.plain)
 
     def _code(self, row: Row, edge: Segment, palette: Palette, look: Look) -> list[Strip]:
         sheet = self.sheet

@@ -1,9 +1,8 @@
 """The diff pane: what can be done with the lines of a diff."""
 
 import asyncio
-import re
-from bisect import bisect_left, bisect_right
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import Binding, BindingType
@@ -15,10 +14,10 @@ from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted
 from oxide_tui.ui.panes.diff import excerpts
 from oxide_tui.ui.panes.diff.live import LiveDiff
+from oxide_tui.ui.panes.diff.search import Search
 from oxide_tui.ui.panes.diff.sheet import Row
-from oxide_tui.ui.panes.diff.view import work_briefly
 from oxide_tui.ui.panes.diff.words import ABSENT
-from oxide_tui.ui.working import answer_to, attempt
+from oxide_tui.ui.working import attempt
 
 if TYPE_CHECKING:
     from textual.widgets import Input
@@ -39,8 +38,10 @@ class DiffPane(LiveDiff):
 
     _entry: "Entry | None" = None
     _quote = ""
-    _last_search = ""
-    _matches: list[int] | None = None  # rows; None until they have been looked for
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.view)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # With nothing to clear, Esc is the app's, which interrupts a turn.
@@ -48,9 +49,6 @@ class DiffPane(LiveDiff):
 
     def on_row_view_moved(self, event: object) -> None:
         self.label_border()
-
-    def on_diff_view_laid_out(self) -> None:
-        self._matches = None
 
     def action_clear(self) -> None:
         if self._entry:
@@ -102,7 +100,8 @@ class DiffPane(LiveDiff):
 
     async def action_search(self) -> None:
         if self._row():
-            await self._open_entry(_SEARCH, "Enter or ↓ next, ↑ previous", self._last_search)
+            self._search.begin()
+            await self._open_entry(_SEARCH, "Enter or ↓ next, ↑ previous", self._search.text)
 
     async def action_edit(self) -> None:
         if not (row := self._row()):
@@ -131,16 +130,18 @@ class DiffPane(LiveDiff):
         async def ask() -> None:
             from oxide_tui.ui.screens.why import WhyScreen
 
-            answer = self.git.why(path, line, target, row.is_old_only)
             try:
-                turn = await answer_to(self.app, WhyScreen(path, line, await answer))
+                origin = await self.git.why(path, line, target, row.is_old_only)
             except OxideError as error:
                 self.say(visible(str(error)))
-            else:
-                if turn:
-                    self.post_message(TurnWanted(turn))
+                return
             finally:
                 self.label_border()
+            self.app.push_screen(WhyScreen(path, line, origin), go_to)
+
+        def go_to(turn: str | None) -> None:
+            if turn:
+                self.post_message(TurnWanted(turn))
 
         self.border_subtitle = "tracing the line…"
         attempt(self, ask(), replaces="why")
@@ -208,9 +209,7 @@ class DiffPane(LiveDiff):
     def on_input_changed(self, event: "Input.Changed") -> None:
         event.stop()
         if self._entry and self._entry.label == _SEARCH:
-            self._last_search, self._matches = event.value, None
-            self.view.search = re.compile(re.escape(event.value), re.IGNORECASE) if event.value else None
-            self.view.repaint()
+            self._search.look_for(event.value)
             self._seek(0)
 
     def on_input_submitted(self, event: "Input.Submitted") -> None:
@@ -226,24 +225,8 @@ class DiffPane(LiveDiff):
             self._seek(event.direction)
 
     def _seek(self, direction: int) -> None:
-        """Go to the next or previous match; with 0, to the first from the cursor on."""
-
         async def seek() -> None:
-            view = self.view
-            while self._matches is None and view.search:
-                found: list[int] = []
-                sheet, steps = view.sheet, excerpts.matches(view.sheet, view.search, found)
-                while not work_briefly(steps):
-                    await asyncio.sleep(0.001)
-                self._matches = found if sheet is view.sheet else None
-            remark = "no match" if view.search else ""
-            if rows := self._matches:
-                before = bisect_left(rows, view.cursor)
-                position = (bisect_right(rows, view.cursor) if direction > 0 else before + direction) % len(
-                    rows
-                )
-                view.move(rows[position])
-                remark = f"{position + 1:,} of {len(rows):,}"
+            remark = await self._search.go(direction)
             if self._entry:
                 self._entry.remark.update(remark)
 

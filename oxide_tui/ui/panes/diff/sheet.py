@@ -135,8 +135,8 @@ class Sheet:
         if row.kind == Kind.CAPTION:
             return self.caption
         if row.kind == Kind.NO_NEWLINE:
-            side = {"-": " before", "+": " now"}.get(self.hunk(row).lines[row.old][:1], "")
-            return f"No newline at the end of the file{side}"
+            was = self.hunk(row).lines[row.old].startswith("-")
+            return "The old file had no final newline" if was else "No final newline"
         note = self.diff.note if row.kind == Kind.FOOTNOTE else self.file(row).note or "No lines to show."
         return " ".join(visible(note).split())
 
@@ -222,7 +222,7 @@ class Sheet:
     def _hunk_rows(self, file: int, position: int, hunk: Hunk) -> Iterator[Row]:
         # An empty side is numbered by the line before it.
         old, new = hunk.old_start + (not hunk.old_count), hunk.new_start + (not hunk.new_count)
-        if self._every_hunk or position or new > 1:
+        if position or new > 1 or (self._every_hunk and len(self.diff.files[file].hunks) > 1):
             yield Row(Kind.HUNK, file, position, ABSENT, ABSENT, old, new)
         for kind, left, right in self._arranged(hunk.lines):
             yield Row(kind, file, position, left, right, old, new)

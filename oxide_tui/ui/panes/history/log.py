@@ -14,12 +14,19 @@ class Log:
     only: HistoryFilter
     rows: tuple[Row, ...] = ()
     next: int | None = None
-    pages: int = 1
 
     @classmethod
-    async def read(cls, git: GitContext, only: HistoryFilter, pages: int = 1) -> "Log":
-        page = await git.history(only, 0, pages * PAGE)
-        return cls(only, page.rows, page.next, pages)
+    async def read(cls, git: GitContext, only: HistoryFilter, commits: int = PAGE) -> "Log":
+        page = await git.history(only, 0, commits)
+        return cls(only, page.rows, page.next)
+
+    async def read_again(self, git: GitContext) -> "Log":
+        """As far down as before. A filtered page may be short of that, since its search is bounded."""
+        commits = sum(bool(row.commit) for row in self.rows)
+        log = await Log.read(git, self.only, max(PAGE, commits))
+        while log.next is not None and (self.next is None or log.next < self.next):
+            log = await log.extended(git)
+        return log
 
     async def extended(self, git: GitContext) -> "Log":
         if self.next is None:
@@ -28,7 +35,7 @@ class Log:
         # A commit made since the last page pushes a row of that page into this one.
         known = {row.key for row in self.rows}
         rows = (*self.rows, *(row for row in page.rows if row.key not in known))
-        return Log(self.only, rows, page.next, self.pages + 1)
+        return Log(self.only, rows, page.next)
 
     async def reaching(self, git: GitContext, turn: str, began: float) -> "Log":
         """With as many pages as it takes to find a turn, or to pass the time when it `began`."""

@@ -118,9 +118,9 @@ class HistoryPane(Vertical):
             if log is None or log.only != only:
                 log = await Log.read(self.git, only)
             elif stale:
-                log = await Log.read(self.git, only, log.pages)
+                log = await log.read_again(self.git)
             log = await self._with_wanted_turn(await log.extended(self.git) if page_wanted else log)
-            self.timeline.empty = self._when_empty()
+            self.timeline.empty = self._when_empty(log)
         except OxideError as error:
             log = Log(HistoryFilter())
             self.timeline.empty = ("The history cannot be read", visible(str(error)))
@@ -162,7 +162,9 @@ class HistoryPane(Vertical):
         if first or wanted is not None or _identity(before) != _identity(self.selected):
             self.post_message(RowSelected(self.selected, by_user=False))
 
-    def _when_empty(self) -> tuple[str, str]:
+    def _when_empty(self, log: Log) -> tuple[str, str]:
+        if log.next is not None:
+            return "Searching…", f"Nothing in the newest {log.next:,} commits."
         if self.filters:
             return "Nothing matches", "Esc clears the filter."
         if self.git.location.git_folder is None:

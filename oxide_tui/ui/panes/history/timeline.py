@@ -21,7 +21,7 @@ _KINDS = {
     "turn": ("◇", "AI"),
     "user": ("●", ""),
     "changes": ("○", "you"),
-    "dirty": ("◐", "you, saved"),
+    "dirty": ("◐", "dirty"),
     "revert": ("↩", "revert"),
     "undone": ("×", "AI"),
 }
@@ -29,9 +29,9 @@ LEGEND = Content.assemble(
     ("◆", "$primary"), (" AI  ", "$muted"), ("●", "$secondary"), (" person  ", "$muted"),
     ("◐", "$secondary"), (" dirty commit", "$muted"),
 )  # fmt: skip
-_ONE_LINE_FROM = 100
+_COLUMNS_FROM, _COMMIT_FROM, _FULL_NAMES_FROM = 56, 76, 110  # widths
 _MOST_SUBJECT_LINES = 3
-_STATE_WIDTH = len("uncommitted")
+_WHEN_AND_STATE = len("11mo ↑ pushed")
 _NEAR_END = 20
 
 
@@ -46,7 +46,7 @@ class Timeline(RowView):
         self.more = False
         self.empty = ("", "")
         self._subjects: dict[str, list[str]] = {}
-        self._wrapped_for = 0
+        self._width = 0
 
     def show(self, rows: tuple[Row, ...], more: bool, cursor: int) -> None:
         """Rows that arrive above a scrolled view do not move it."""
@@ -57,6 +57,7 @@ class Timeline(RowView):
         self._lay_out()
         if (index := next((at for at, row in enumerate(rows) if row.key == key), None)) is not None:
             self.scroll_to_line(self.tops[index] + offset)
+        self._ask_for_more()
 
     def on_resize(self) -> None:
         self._lay_out()
@@ -64,23 +65,34 @@ class Timeline(RowView):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        if self.more and self.row_at(int(new_value) + self.size.height) > len(self.rows) - _NEAR_END:
+        self._ask_for_more()
+
+    def _ask_for_more(self) -> None:
+        if self.more and self.row_at(self.scroll_offset.y + self.size.height) > len(self.rows) - _NEAR_END:
             self.post_message(self.NearEnd())
 
     def _lay_out(self) -> None:
-        if self._wrapped_for != self.columns:
-            self._wrapped_for, self._subjects = self.columns, {}
-        heights = (1 if self._is_wide else len(self._subject(row)) + 2 for row in self.rows)
-        self.set_tops([0, *accumulate(heights)])
+        if self._width != self.columns:
+            self._width, self._subjects = self.columns, {}
+        # A narrow pane puts the facts under the subject, and a gap under those.
+        extra = 0 if self._facts_width else 2
+        self.set_tops([0, *accumulate(len(self._subject(row)) + extra for row in self.rows)])
 
     @property
-    def _is_wide(self) -> bool:
-        return self._wrapped_for >= _ONE_LINE_FROM
+    def _name_width(self) -> int:
+        return 18 if self._width >= _FULL_NAMES_FROM else 7
+
+    @property
+    def _facts_width(self) -> int:
+        """That of the columns beside the subject; none in a narrow pane."""
+        if self._width < _COLUMNS_FROM:
+            return 0
+        return self._name_width + 8 * (self._width >= _COMMIT_FROM) + _WHEN_AND_STATE + 3
 
     def _subject(self, row: Row) -> list[str]:
         if row.subject not in self._subjects:
-            text = one_line(row.subject[:1000], 300) or "(no subject)"
-            self._subjects[row.subject] = wrap(text, max(8, self._wrapped_for - 4), _MOST_SUBJECT_LINES)
+            text, width = one_line(row.subject[:1000], 300) or "(no subject)", self._width - self._facts_width
+            self._subjects[row.subject] = wrap(text, width - 5 if self._width else 80, _MOST_SUBJECT_LINES)
         return self._subjects[row.subject]
 
     def render_line(self, y: int) -> Strip:
@@ -89,30 +101,37 @@ class Timeline(RowView):
         return super().render_line(y)
 
     def paint(self, index: int) -> list[Strip]:
-        palette, row, width = self.palette, self.rows[index], self._wrapped_for
+        palette, row, width = self.palette, self.rows[index], self._width
         current, undone = index == self.cursor, row.kind == "undone"
         paper = (palette.band if self.has_focus else palette.quiet_band) if current else palette.plain
         edge = Segment("▌" if current else " ", palette.accent if self.has_focus else palette.faint)
         shape, who = _KINDS[row.kind]
         tint = palette.faint if undone else palette.accent if who == "AI" else palette.second
-        mark = Segment(f"{shape} ", tint)
         ink = palette.faint + Style(strike=True) if undone else palette.plain
-        state, who = self._state(row), one_line(who or row.author, 40)
-        facts = [(row.commit or "")[:7], age(row.time) if row.time else ""]
-        quiet = palette.faint if undone else palette.muted
-        if self._is_wide:
-            columns = f"  {set_cell_size(cut_end(who, 16), 16)} {facts[0]:7} {facts[1]:>4}  "
-            right = [Segment(columns, quiet), Segment(state.text.rjust(_STATE_WIDTH) + " ", state.style)]
-            subject = cut_end(" ".join(self._subject(row)), width - Segment.get_line_length(right) - 3)
-            return [spread([edge, mark, Segment(subject, ink)], right, width, paper)]
         rail = Segment("│ " if index + 1 < len(self.rows) or self.more else "  ", palette.rule)
-        lines = [
-            spread([edge, rail if number else mark, Segment(text, ink)], (), width, paper)
-            for number, text in enumerate(self._subject(row))
-        ]
-        byline = Segment(_byline(who, *facts, room=width - 5 - state.cell_length), quiet)
-        lines.append(spread([edge, rail, byline], [state, Segment(" ")], width, paper))
-        return [*lines, Strip([Segment(" "), rail])]
+        first, *rest = self._subject(row)
+        state = self._state(row)
+        facts = Segment(self._facts(row, state.cell_length), palette.faint if undone else palette.muted)
+        beside = [facts, state, Segment(" ")] if self._facts_width else []
+        lines = [spread([edge, Segment(f"{shape} ", tint), Segment(first, ink)], beside, width, paper)]
+        lines += [spread([edge, rail, Segment(text, ink)], (), width, paper) for text in rest]
+        if beside:
+            return lines
+        under = spread([edge, rail, facts], [state, Segment(" ")], width, paper)
+        return [*lines, under, Strip([Segment(" "), rail])]
+
+    def _facts(self, row: Row, state_width: int) -> str:
+        """Who, which commit and when. The commit gives way first, and then the end of the name."""
+        who = _KINDS[row.kind][1] or one_line(row.author, 40)
+        commit, when = (row.commit or "")[:7], age(row.time) if row.time else ""
+        if self._facts_width:
+            columns = [set_cell_size(_name(who, self._name_width), self._name_width)]
+            columns += [commit] * (self._width >= _COMMIT_FROM) + [when.rjust(4)] if commit else []
+            return set_cell_size(" ".join(columns), self._facts_width - 1 - state_width)
+        room = self._width - 5 - state_width
+        whole = " · ".join(filter(None, (who, when, commit)))
+        short = " · ".join(filter(None, (_name(who, room - len(when) - 3), when)))
+        return whole if cell_len(whole) <= room else short
 
     def _state(self, row: Row) -> Segment:
         palette = self.palette
@@ -125,9 +144,5 @@ class Timeline(RowView):
         return Segment("↑ pushed", palette.muted) if row.pushed else Segment("local", palette.sign["+"])
 
 
-def _byline(who: str, commit: str, when: str, room: int) -> str:
-    """Who, which commit and when. The commit gives way first, and then the end of the name."""
-    whole = " · ".join(filter(None, (who, when, commit)))
-    if cell_len(whole) <= room:
-        return whole
-    return " · ".join(filter(None, (cut_end(who, room - len(when) - 3), when)))
+def _name(name: str, width: int) -> str:
+    return name if cell_len(name) <= width else cut_end(name.partition(" ")[0], width)
