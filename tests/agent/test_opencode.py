@@ -14,7 +14,8 @@ from oxide_tui.agent.hosted.agent import HostedAgent
 from oxide_tui.agent.hosted.catalog import command_for
 from oxide_tui.agent.protocol import Answer as Leave
 from oxide_tui.agent.protocol import Request
-from tests.agent.processes import is_held
+from tests.agent.processes import is_held, until
+from tests.support.app import opened
 from tests.support.programs import needs
 from tests.support.providers import Answer, ProviderServer
 
@@ -100,6 +101,18 @@ def test_an_edit_and_a_command_land_as_one_commit_and_undo_is_exact(repo, server
     assert "opencode" in repo.show("%(trailers:key=Assisted-by)")
     oxide(repo, "undo")
     assert repo.state() == before
+
+
+async def test_the_edit_and_the_command_show_in_the_panes(repo, server):
+    server.script("main", *edit_and_run(repo))
+    async with opened(repo.path, settings={"agent": "opencode", "commands.allow": True}) as ui:
+        await ui.send("Double the size")
+        # The driver's own patience is shorter than OpenCode's start.
+        await until(lambda: ui.main.session.transcript.turns and not ui.main.conversation.busy)
+        await ui.read("Edit util.py", "size = 2", "Run echo made", "Both are done.")
+        await ui.see("made.txt", "size = 2", within=ui.main.panes.diff)
+        await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())
+    assert repo.changed_in() == {"util.py", "made.txt"}
 
 
 async def test_calls_permissions_cancelling_resuming_and_a_read_only_turn(repo, host, server):
