@@ -12,7 +12,6 @@ from oxide_tui.text import count
 from oxide_tui.ui.panes.diff.painter import Painter
 from oxide_tui.ui.panes.diff.palette import Palette
 from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
-from oxide_tui.ui.panes.diff.view import colour_later
 from oxide_tui.ui.styles import beside
 
 MOST_LINES = 16
@@ -65,6 +64,6 @@ class InlineDiff(Widget):
                 strip for index in range(self._row_count) for strip in self._painter.paint(index, palette)
             ]
             self._strips = [*strips[:MOST_LINES], Strip([Segment(f" {self._rest}", palette.muted)])]
-            colour_later(self, self._painter, self._repaint)
+            self._painter.colouring.catch_up(self, self._repaint)
         strip = self._strips[y] if y < len(self._strips) else Strip([])
         return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)

@@ -67,8 +67,8 @@ class HunkChooser(DiffView):
             label = Segment("✓ keep", palette.muted)
         return replace(super().look(index), dropped=dropped, label=label, selected=False)
 
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self and self.row and self.row.kind in (Kind.FILE, Kind.HUNK):
+    def on_click(self) -> None:
+        if self.row and self.row.kind in (Kind.FILE, Kind.HUNK):
             self.app.simulate_key("space")
 
     def _all_hunks(self, file: int) -> set[int]:

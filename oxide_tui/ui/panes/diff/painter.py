@@ -11,13 +11,12 @@ from textual.strip import Strip
 
 from oxide_tui.git.patch import FileDiff
 from oxide_tui.text import one_line, visible_name
-from oxide_tui.ui.panes.diff import syntax
 from oxide_tui.ui.panes.diff.cells import cut_end, cut_start, fold, spread, wrap
+from oxide_tui.ui.panes.diff.colouring import Colouring
 from oxide_tui.ui.panes.diff.palette import Palette
-from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet, hang, shown
+from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet, hang
 from oxide_tui.ui.panes.diff.words import ABSENT, Span, changed_words
 
-_LEXED_TOGETHER = 40
 _MOST_REMEMBERED = 500
 _STATUS = {"added": "new", "deleted": "deleted", "renamed": "renamed"}
 
@@ -50,15 +49,12 @@ def file_name(file: FileDiff, width: int, palette: Palette, style: Style) -> lis
 class Painter:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
-        self.uncoloured: set[str] = set()  # paths drawn before their lexer was loaded
-        self.awaited: set[str] = set()  # those of them whose lexer has been sent for
-        self._tokens: dict[tuple[int, int, int, str], dict[int, list[syntax.Token]]] = {}
+        self.colouring = Colouring(sheet.diff)
         self._words: dict[tuple[str, str], tuple[list[Span], list[Span]]] = {}
 
     def paint(self, index: int, palette: Palette, look: Look = PLAIN) -> list[Strip]:
-        for remembered in (self._tokens, self._words):
-            if len(remembered) > _MOST_REMEMBERED:
-                remembered.clear()
+        if len(self._words) > _MOST_REMEMBERED:
+            self._words.clear()
         row = self.sheet[index]
         edge = Segment("▌" if look.cursor else "┃" if look.selected else " ", palette.accent)
         if row.is_code:
@@ -137,7 +133,9 @@ class Painter:
         if look.dropped:
             return [palette.faint + Style(strike=sign == "+")] * len(text)
         styles = [palette.plain] * len(text)
-        spans = [(start, stop, palette.syntax[role]) for start, stop, role in self._syntax(row, line, sign)]
+        for start, stop, role in [] if row.part else self.colouring.of(row, line, sign):
+            styles[start:stop] = [palette.syntax[role]] * (stop - start)
+        spans: list[tuple[int, int, Style]] = []
         if row.is_change and ABSENT not in (row.old, row.new):
             pair = self.sheet.code(row, row.old), self.sheet.code(row, row.new)
             if pair not in self._words:
@@ -148,17 +146,3 @@ class Painter:
         for start, stop, style in spans:
             styles[start:stop] = [under + style for under in styles[start:stop]]
         return styles
-
-    def _syntax(self, row: Row, line: int, sign: str) -> list[syntax.Token]:
-        path, hunk = self.sheet.file(row).path, self.sheet.hunk(row)
-        if not syntax.is_loaded(path):
-            self.uncoloured.add(path)
-            return []
-        first, side = line - line % _LEXED_TOGETHER, "-" if sign == "-" else "+"
-        key = (row.file, row.hunk, first, side)
-        if key not in self._tokens:
-            near = enumerate(hunk.lines[first : first + _LEXED_TOGETHER], first)
-            texts = {index: shown(each) for index, each in near if each[:1] in (" ", side)}
-            found = syntax.tokens(path, list(texts.values()), from_top=not first and hunk.new_start <= 1)
-            self._tokens[key] = dict(zip(texts, found, strict=True))
-        return [] if row.part else self._tokens[key].get(line, [])

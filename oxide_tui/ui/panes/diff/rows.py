@@ -131,12 +131,12 @@ class RowView(ScrollView, can_focus=True, inherit_bindings=False):
         return self.row_at(line) if line < self.tops[-1] else None
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.widget is self and (index := self.row_under(event)) is not None:
+        if (index := self.row_under(event)) is not None:
             self.put_cursor(index)
             self.post_message(self.Moved(self))
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget is self and event.chain == 2 and self.row_under(event) is not None:
+        if event.chain == 2 and self.row_under(event) is not None:
             self.post_message(self.Opened(self))
 
     def watch_has_focus(self, _has_focus: bool) -> None:

@@ -128,7 +128,7 @@ class Sheet:
         lines = self.hunk(row).lines
         text, other = shown(lines[line], row.part), row.old + row.new - line
         if lines[line].endswith("\r") and other != ABSENT and not lines[other].endswith("\r"):
-            return text + "␍" * (row.part == _last_part(lines[line]))
+            return text + "␍" * (len(lines[line]) <= 1 + (row.part + 1) * PART)
         return text
 
     def prose(self, row: Row) -> str:
@@ -143,9 +143,21 @@ class Sheet:
     def build(self) -> Iterator[Row]:
         """Lay out one row at each step, so that the caller can pause or stop."""
         for row in self._all_rows():
-            self._rows.extend(row)
-            self.tops.append(self.tops[-1] + self._height(row))
-            yield row
+            longest = max(map(len, lines := self._lines(row)), default=0)
+            if lines and longest <= self.code_width and all(map(_is_plain, lines)):
+                yield self._add(row, 1)  # most rows, at a fraction of the cost
+                continue
+            for part in range(max(0, longest - 2) // PART + 1):
+                row = row._replace(part=part) if part else row
+                yield self._add(row, self._height(row))
+
+    def _lines(self, row: Row) -> list[str]:
+        return [self.hunk(row).lines[line] for line in row.lines]
+
+    def _add(self, row: Row, height: int) -> Row:
+        self._rows.extend(row)
+        self.tops.append(self.tops[-1] + height)
+        return row
 
     def place_of(self, index: int) -> Place:
         row = self[index]
@@ -207,14 +219,11 @@ class Sheet:
             for position, hunk in enumerate(file.hunks):
                 start, changed = len(self), False
                 for row in self._hunk_rows(number, position, hunk):
-                    if row.is_change and not changed:
+                    if not changed and row.is_change:
                         changed = True
                         self.hunk_rows.append(start)
                         self.change_rows.append(len(self))
                     yield row
-                    if row.is_code:
-                        parts = max(_last_part(hunk.lines[line]) for line in row.lines)
-                        yield from (row._replace(part=part + 1) for part in range(parts))
         if self.diff.note and self.diff.files:
             yield Row(Kind.GAP, len(self.diff.files) - 1)
             yield Row(Kind.FOOTNOTE, len(self.diff.files) - 1)
@@ -254,5 +263,5 @@ class Sheet:
             yield from ((Kind.ADDED, *pair) for pair in pair_up(lines, removed, added) if pair[1] != ABSENT)
 
 
-def _last_part(line: str) -> int:
-    return max(0, len(line) - 2) // PART
+def _is_plain(line: str) -> bool:
+    return line.isascii() and line.isprintable()

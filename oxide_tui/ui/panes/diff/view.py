@@ -4,23 +4,21 @@ import asyncio
 import re
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from textual import events
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
 from oxide_tui.git.patch import Diff
-from oxide_tui.ui.panes.diff import syntax
 from oxide_tui.ui.panes.diff.cells import notice
 from oxide_tui.ui.panes.diff.painter import Look, Painter
 from oxide_tui.ui.panes.diff.rows import RowView
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
 from oxide_tui.ui.working import attempt
 
-_SLICE_SECONDS = 0.01
+_SLICE_SECONDS = 0.008
 
 
 def work_briefly(steps: Iterator[object]) -> bool:
@@ -179,8 +177,13 @@ class DiffView(RowView):
         self.scroll_to_line(top)
         self.post_message(self.Moved(self))
 
+    def row_under(self, event: events.MouseEvent) -> int | None:
+        on_top = isinstance(event, events.MouseDown) and not event.get_content_offset_capture(self).y
+        heading = self._pinned_heading() if on_top and self.row_count else None
+        return super().row_under(event) if heading is None else heading
+
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.widget is self and (index := self.row_under(event)) is not None:
+        if (index := self.row_under(event)) is not None:
             extended = self.cursor if self.selected_from is None else self.selected_from
             self.selected_from = extended if event.shift else None
             self._dragged_from = index
@@ -202,7 +205,7 @@ class DiffView(RowView):
 
     def paint(self, index: int) -> list[Strip]:
         strips = self._painter.paint(index, self.palette, self.look(index))
-        colour_later(self, self._painter, self.repaint)
+        self._painter.colouring.catch_up(self, self.repaint)
         return strips
 
     def render_line(self, y: int) -> Strip:
@@ -222,15 +225,3 @@ class DiffView(RowView):
 def _neighbour(rows: Sequence[int], index: int, direction: int) -> int | None:
     found = bisect_right(rows, index) if direction > 0 else bisect_left(rows, index) - 1
     return found if 0 <= found < len(rows) else None
-
-
-def colour_later(widget: Widget, painter: Painter, repaint: Callable[[], None]) -> None:
-    """Load the lexers that `painter` went without, and then draw again."""
-
-    async def load() -> None:
-        await syntax.load(paths)
-        repaint()
-
-    if paths := painter.uncoloured - painter.awaited:
-        painter.awaited |= paths
-        attempt(widget, load())

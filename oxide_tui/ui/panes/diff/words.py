@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, zip_longest
+from itertools import accumulate, takewhile, zip_longest
 
 Span = tuple[int, int]
 ABSENT = -1
 _TOKEN = re.compile(r"\w+|\s+|.")
 _WORD = re.compile(r"\w+")
 _MOST_COMPARISONS = 400
-_MOST_TOKENS = 200
+_MOST_TOKENS = 80
 _ALIKE = 0.4
 
 
@@ -34,16 +34,12 @@ def _overlap(one: set[str], other: set[str]) -> float:
 
 def changed_words(old: str, new: str) -> tuple[list[Span], list[Span]]:
     """What differs in each line. Nothing where most of it does, since that would mark everything."""
-    from difflib import SequenceMatcher
-
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    if max(len(before), len(after)) > _MOST_TOKENS:
-        return [], []
     old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (before, after))
     gone: list[Span] = []
     come: list[Span] = []
     kept = 0
-    for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+    for tag, i, j, k, m in _edits(before, after):
         if tag == "equal":
             kept += len(old[old_at[i] : old_at[j]].strip())
         else:
@@ -51,6 +47,27 @@ def changed_words(old: str, new: str) -> tuple[list[Span], list[Span]]:
             _extend(come, new, new_at[k], new_at[m])
     shorter, longer = sorted((len(old.strip()), len(new.strip())))
     return (gone, come) if kept >= max(_ALIKE * shorter, _ALIKE / 2 * longer) else ([], [])
+
+
+def _edits(before: list[str], after: list[str]) -> Iterator[tuple[str, int, int, int, int]]:
+    """As difflib's opcodes. It takes quadratic time, so it gets only a short middle that differs."""
+    from difflib import SequenceMatcher
+
+    head = _shared(before, after)
+    tail = _shared(before[head:][::-1], after[head:][::-1])
+    old_end, new_end = len(before) - tail, len(after) - tail
+    yield "equal", 0, head, 0, head
+    if max(old_end, new_end) - head > _MOST_TOKENS:
+        yield "replace", head, old_end, head, new_end
+    else:
+        matcher = SequenceMatcher(None, before[head:old_end], after[head:new_end], autojunk=False)
+        for tag, i, j, k, m in matcher.get_opcodes():
+            yield tag, head + i, head + j, head + k, head + m
+    yield "equal", old_end, len(before), new_end, len(after)
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _extend(spans: list[Span], text: str, start: int, stop: int) -> None:

@@ -1,0 +1,150 @@
+import asyncio
+import time
+
+from oxide_tui.llm.scripted import Say
+from tests.support.app import SMALL, WIDE, edits, opened, writes
+from tests.support.repository import Repository
+from tests.ui.pane_harness import confirm, select, settled, spot
+
+
+def add_commits(repo, subjects):
+    stamp = f"Sam Other <sam@example.com> {int(time.time())} +0000"
+    commits = [f"commit refs/heads/main\ncommitter {stamp}\ndata {len(each)}\n{each}\n" for each in subjects]
+    commits[0] += f"from {repo.head()}\n"
+    repo.git("fast-import", "--quiet", input="".join(commits).encode())
+
+
+async def listed(ui, *subjects):
+    history = ui.main.panes.history
+    await ui.until(lambda: tuple(row.subject for row in history.rows) == subjects, f"the rows {subjects}")
+
+
+async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
+    repo.add_remote()
+    repo.replace("poem.txt", "verse 01", "my verse")
+    gate = asyncio.Event()
+    running = [writes("c.txt")[0], gate.wait, Say("Done.")]
+    steps = [*edits("poem.txt", "30", "thirty"), *writes("b.txt"), *running]
+    async with opened(repo.path, *steps, size=WIDE) as ui:
+        history = ui.main.panes.history
+        await ui.turn("First")
+        await ui.turn("Second")
+        repo.write("util.py", "size = 2\n")
+        await select(ui, "Second")
+        await ui.press("u")
+        await confirm(ui, "Undo")
+        await ui.see("× Second AI undone", "○ Your changes · 1 file you uncommitted", within=history)
+        await ui.see("◆ agent: First AI now local", "◐ chore: save", "dirty now local", within=history)
+        await ui.see("● Start Pat now ↑ pushed", "◆ AI ● person ◐ dirty commit", within=history)
+        assert history.selected.kind == "undone"
+
+        await ui.press("r")
+        await ui.see("This turn is undone already.")
+        await ui.press("home", "r")
+        await ui.see("These are your own uncommitted changes.")
+        await ui.press("end", "w")
+        await ui.see("Rewind starts from one of the AI's turns.")
+        ui.app.clear_notifications()
+
+        repo.git("push", "-q")
+        await ui.see("◆ agent: First AI now ↑ pushed", within=history)
+        await ui.press("escape", "enter")
+        await ui.see("◇ Second AI running…", within=history)
+        gate.set()
+        await ui.until(lambda: history.selected.subject == "agent: Second")
+
+
+async def test_a_narrow_pane_cuts_nothing_off_and_takes_the_mouse(repo):
+    subject = "Explain at some length what this commit does to the poem"
+    repo.commit({"poem.txt": "short\n"}, subject)
+    async with opened(repo.path, size=(38, 24)) as ui:
+        history = ui.main.panes.history
+        await select(ui, "Start")
+        await ui.see(subject, "Pat Example · now local", "dirty commit", within=history)
+        await ui.pilot.click(offset=spot(ui, "Explain", history))
+        assert history.selected.subject == subject
+        await ui.pilot.double_click(offset=spot(ui, "Start", history))
+        await ui.see("# Project", within=ui.main.panes.diff)
+        await ui.press("s")
+        await ui.see("too narrow")
+
+
+async def test_pages_load_on_the_way_down_and_the_selection_survives_a_new_commit(repo):
+    async with opened(repo.path, *writes("a.txt")) as ui:
+        await ui.turn("Long ago")
+        (turn,) = ui.main.session.transcript.turns
+    add_commits(repo, [f"Commit {number}" for number in range(330)])
+    async with opened(repo.path, size=SMALL) as ui:
+        history = ui.main.panes.history
+        await select(ui, "Commit 329")
+        assert len(history.rows) == 100
+        await ui.press("end")
+        await ui.until(lambda: len(history.rows) == 200)
+        before = ui.lines(history)[1][:30]
+        repo.commit({"new.txt": "new\n"}, "From elsewhere")
+        await ui.until(lambda: history.rows[0].subject == "From elsewhere")
+        assert (history.selected.subject, ui.lines(history)[1][:30]) == ("Commit 230", before)
+
+        history.select_turn(turn)
+        await ui.see("▌◆ agent: Long ago", within=history)
+        await ui.press("ctrl+g")
+        await ui.see("▌● From elsewhere", within=history)
+
+
+async def test_filters_by_author_session_path_and_text(repo):
+    async with opened(repo.path, *writes("docs/old.txt")) as ui:
+        await ui.turn("Old work")
+    async with opened(repo.path, *writes("new.txt")) as ui:
+        history, everything = ui.main.panes.history, ("agent: New work", "agent: Old work", "Start")
+        await ui.turn("New work")
+        await select(ui, "New work")
+        for key, subjects in (("a", everything[:2]), ("a", ["Start"]), ("a", everything)):
+            await ui.press(key)
+            await listed(ui, *subjects)
+        await ui.press("t")
+        await listed(ui, "agent: New work")
+        await ui.see("History · this session", within=history)
+        await ui.press("escape", "/")
+        await ui.send("path:docs WORK")
+        await listed(ui, "agent: Old work")
+        await ui.press("/")
+        await ui.send("[no such thing")
+        await ui.see("Nothing matches", within=history)
+        await ui.press("/")
+        await ui.send("path:../..")
+        await ui.see("is outside", within=history)
+        await ui.press("escape")
+        await listed(ui, *everything)
+
+        await select(ui, "Old work")
+        session = ui.main.session.info.id
+        await ui.press("f")
+        await ui.until(lambda: ui.main.session.info.id != session, "the fork")
+        await ui.read("Old work")
+
+
+async def test_a_filter_looks_through_a_long_history(repo):
+    add_commits(repo, ["The needle", *(f"Commit {number}" for number in range(2500))])
+    async with opened(repo.path, size=SMALL) as ui:
+        await select(ui, "Commit 2499")
+        await ui.press("/")
+        await ui.send("needle")
+        await listed(ui, "The needle")
+        ui.app.git.publish()
+        await settled(ui)
+        assert ui.main.panes.history.selected.subject == "The needle"
+
+
+async def test_empty_states_say_what_to_do(tmp_path):
+    async with opened(Repository.create(tmp_path / "fresh", commit=False).path, size=WIDE) as ui:
+        await ui.see("No commits yet", within=ui.main.panes.history)
+        await ui.see("Nothing to show yet", within=ui.main.panes.diff)
+        await ui.press("tab", "down", "end", "pagedown", *"]nsvyce?rRf/+")
+        await ui.press("ctrl+g", "down", "pageup", "enter", *"rwsf")
+        await ui.see("There is no row to act on.")
+        assert not ui.dialog
+    (tmp_path / "plain").mkdir()
+    async with opened(tmp_path / "plain", *writes("a.txt"), size=WIDE) as ui:
+        await ui.see("Not a git repository", "git init", within=ui.main.panes.history)
+        await ui.turn("Write")
+        await ui.see("◇ Write AI uncommitted", within=ui.main.panes.history)

@@ -1,0 +1,196 @@
+import asyncio
+import signal
+import subprocess
+import sys
+
+from oxide_tui.llm.scripted import Say
+from oxide_tui.ui.messages import StepWanted
+from oxide_tui.ui.steps import StepResult, take_step
+from tests.support.app import SMALL, edits, opened, writes
+from tests.support.repository import POEM
+from tests.ui.pane_harness import TWO_HUNKS, asked, confirm, open_diff, rewrites, select, settled
+
+DIES_IN_A_COMMAND = """
+import asyncio, os, pathlib, signal
+from oxide_tui.git import GitContext
+
+async def main():
+    turn = await (await GitContext.open()).snapshot("Cut off")
+    await turn.write(pathlib.Path("written.txt").absolute(), b"by the turn", None)
+    async with turn.watch():
+        pathlib.Path("util.py").write_text("whose?")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+asyncio.run(main())
+"""
+
+
+async def test_undo_is_previewed_then_exact_and_redo_brings_the_commit_back(repo):
+    before = repo.state()
+    async with opened(repo.path, *rewrites({"util.py": "size = 2\n", "new.txt": "a\nb\n"}), size=SMALL) as ui:
+        await ui.turn("Grow it")
+        after = repo.state()
+        await select(ui, "Grow it")
+        await ui.press("u")
+        await asked(ui, "Undo turn")
+        await ui.see("Grow it", f"Removes commit {repo.head()[:7]}", "new.txt deleted −2", "util.py +1 −1")
+        await ui.press("n")
+        await ui.see("1 - size = 2 1 + size = 1")
+        await ui.press("escape")
+        await ui.back_in_main()
+        assert repo.state() == after
+
+        await ui.press("u")
+        await confirm(ui, "Undo turn")
+        await ui.until(lambda: ui.typed == "Grow it")
+        assert repo.state() == before
+        await ui.press("ctrl+g", "u")
+        await asked(ui, "Cannot undo")
+        await ui.see("nothing to undo")
+        await confirm(ui, "Cannot undo")
+        await ui.press("U")
+        await confirm(ui, "Redo turn")
+        assert repo.state() == after
+
+
+async def test_a_push_during_the_preview_refuses_the_undo_and_revert_is_one_key_away(repo):
+    repo.add_remote()
+    async with opened(repo.path, *edits("util.py", "1", "2")) as ui:
+        await ui.turn("Grow it")
+        pushed = repo.head()
+        await select(ui, "Grow it")
+        await ui.press("u")
+        await asked(ui, "Undo turn")
+        repo.git("push", "-q")
+        await ui.press("enter")
+        await asked(ui, "Cannot undo")
+        await ui.see("is pushed", "r Revert instead")
+        await ui.press("r")
+        await confirm(ui, "Revert turn")
+        assert (repo.head("HEAD^"), repo.read("util.py"), ui.typed) == (pushed, "size = 1\n", "")
+
+
+async def test_undo_on_an_older_row_offers_its_revert_and_a_conflict_goes_to_the_model(repo):
+    async with opened(repo.path, *edits("util.py", "1", "2"), *edits("util.py", "2", "3")) as ui:
+        await ui.turn("Two")
+        await ui.turn("Three")
+        before = repo.state()
+        await select(ui, "Two")
+        await ui.press("u")
+        await asked(ui, "Undo turn")
+        await ui.see("Three", "not the row that you selected")
+        await ui.press("r")
+        await asked(ui, "Cannot revert")
+        await ui.see("util.py, line 1")
+        await ui.press("a")
+        await ui.until(lambda: len(ui.model.requests) == 5, "the request")
+        prompt = ui.model.requests[-1][0][-1]["content"]
+        assert "Reverse the change below" in prompt
+        assert "-size = 1\n+size = 2" in prompt
+        assert repo.state() == before
+
+
+async def test_one_hunk_and_one_file_are_reverted_from_the_diff(repo):
+    async with opened(repo.path, *rewrites({"poem.txt": TWO_HUNKS, "util.py": "size = 2\n"})) as ui:
+        await ui.turn("Change both")
+        await open_diff(ui, "Change both")
+        await ui.press("home", "]", "]", "r")
+        await confirm(ui, "Revert 1 hunk of poem.txt")
+        assert repo.read("poem.txt") == POEM.replace("verse 05", "verse five")
+        await select(ui, "Revert")
+        await ui.press("down")
+        await settled(ui)
+        await ui.press("enter", "home", "n", "R")
+        await confirm(ui, "Revert util.py")
+        assert (repo.read("util.py"), repo.status(), len(repo.subjects())) == ("size = 1\n", "", 4)
+
+
+async def test_rewind_takes_code_or_chat_or_both(repo):
+    repo.add_remote()
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), *writes("c.txt")) as ui:
+        transcript = ui.main.session.transcript
+        await ui.turn("One")
+        repo.git("push", "-q")
+        await ui.turn("Two")
+        await ui.turn("Three")
+
+        await select(ui, "Three")
+        await ui.press("w")
+        await asked(ui, "Rewind")
+        await ui.press("right")
+        await ui.see("The chat stays", "Enter Rewind code Esc")
+        await confirm(ui, "Rewind")
+        assert (repo.exists("c.txt"), len(transcript.turns)) == (False, 3)
+
+        await select(ui, "Two")
+        await ui.press("w")
+        await ui.see("The chat loses 2 turns")
+        await confirm(ui, "Rewind")
+        await ui.until(lambda: ui.typed == "Two")
+        assert (repo.exists("b.txt"), len(transcript.turns)) == (False, 1)
+
+        await select(ui, "One")
+        await ui.press("w")
+        await ui.see("The code cannot be rewound.", "Enter Rewind chat")
+        await ui.press("1")
+        await confirm(ui, "Rewind")
+        assert (repo.exists("a.txt"), transcript.turns) == (True, [])
+
+
+async def test_squash_commits_the_edited_message(repo):
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), size=SMALL) as ui:
+        await ui.turn("One")
+        await ui.turn("Two")
+        await select(ui, "One")
+        await ui.press("s")
+        await asked(ui, "Squash 2 turns")
+        await ui.press("ctrl+u")
+        await ui.type("feat: add a and b")
+        await ui.press("ctrl+j", "ctrl+j")
+        await ui.type("Both are needed.")
+        await confirm(ui, "Squash")
+        assert repo.subjects() == ["feat: add a and b", "Start"]
+        assert repo.show("%b").startswith("Both are needed.\n\nPrompt: One")
+        assert repo.changed_in() == {"a.txt", "b.txt"}
+
+
+async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
+    died = subprocess.run([sys.executable, "-c", DIES_IN_A_COMMAND], cwd=repo.path)
+    assert died.returncode == -signal.SIGKILL
+    async with opened(repo.path) as ui:
+        await select(ui, "Cut off")
+        await ui.press("u")
+        await asked(ui, "Undo turn")
+        await ui.see("util.py. They may be yours, so they are left alone.")
+        await ui.press("i")
+        await ui.see("They will be restored too.")
+        await confirm(ui, "Undo turn")
+        assert (repo.exists("written.txt"), repo.read("util.py")) == (False, "size = 1\n")
+
+
+async def test_a_step_waits_for_the_turn_and_slow_planning_shows_and_can_be_left(repo, monkeypatch):
+    gate = asyncio.Event()
+    async with opened(repo.path, writes("a.txt")[0], gate.wait, Say("Done.")) as ui:
+
+        def start(action):
+            return ui.main.run_worker(take_step(ui.app, ui.main.session, StepWanted(action)))
+
+        await ui.send("Write")
+        await ui.until(lambda: repo.exists("a.txt"))
+        step = start("undo")
+        await ui.see("A turn is running.")
+        await confirm(ui, "Cannot undo")
+        assert await step.wait() == StepResult()
+        gate.set()
+        await ui.idle()
+
+        monkeypatch.setattr(ui.app.git, "plan_undo", lambda _: asyncio.Event().wait())
+        step = start("undo")
+        await ui.see("whether the turn has been pushed…")
+        await ui.press("enter", "escape")
+        await ui.back_in_main()
+        assert (await step.wait(), repo.exists("a.txt")) == (StepResult(), True)
+
+        step = start("revert")
+        await confirm(ui, "Revert turn")
+        assert (await step.wait(), repo.exists("a.txt")) == (StepResult(done=True), False)

@@ -1,0 +1,33 @@
+from tests.support.app import MODEL, edits, opened
+from tests.ui.pane_harness import open_diff
+
+
+async def test_why_tells_the_turn_from_the_person_and_goes_to_the_turn(repo):
+    steps = [*edits("poem.txt", "verse 05", "verse five"), *edits("poem.txt", "verse 06", "verse six")]
+    async with opened(repo.path, *steps) as ui:
+        await ui.turn("Spell out [five]")
+        first = repo.head()
+        await ui.turn("Spell out six")
+        await open_diff(ui, "six")
+        await ui.press("?")
+        await ui.see("verse 06", "A person wrote this line", "Pat Example", "Start")
+        await ui.press("escape")
+        await ui.back_in_main()
+
+        await ui.press("up", "?")
+        await ui.see("poem.txt:5", "The AI wrote this line.", "Spell out [five]", MODEL, first[:7])
+        await ui.see(ui.main.session.info.id)
+        await ui.press("enter")
+        await ui.until(lambda: ui.main.panes.history.selected.commit == first, "the turn's row")
+
+
+async def test_another_clones_turn_is_told_from_its_message(repo):
+    trailers = "Assisted-by: openoxide (some/model)\nOxide-Turn: 7k2m9x"
+    repo.commit({"util.py": "size = 2\n"}, f"feat: grow\n\nPrompt: Make it larger.\n\n{trailers}")
+    async with opened(repo.path) as ui:
+        await open_diff(ui, "grow")
+        await ui.press("down", "?")
+        await ui.see("Make it larger.", "some/model", "this clone has no record")
+        assert not ui.shows("Go to the turn")
+        await ui.press("escape", "ctrl+g", "w")
+        await ui.see("not in this clone")
