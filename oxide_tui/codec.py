@@ -14,7 +14,9 @@ T = TypeVar("T")
 def _converter() -> "Converter":
     from cattrs import Converter  # slow to import, and not needed until something is stored or read
 
-    return Converter(omit_if_default=True, detailed_validation=False)
+    return Converter(
+        omit_if_default=True, detailed_validation=False, unstruct_collection_overrides={set: sorted}
+    )
 
 
 def to_data(value: object) -> Any:

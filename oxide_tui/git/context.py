@@ -1,59 +1,43 @@
 """The async face of the git layer. The work itself is done by plain functions, on threads."""
 
+from __future__ import annotations
+
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from oxide_tui.config import Config
-from oxide_tui.git import (
-    audit,
-    changes,
-    commit,
-    diffing,
-    effects,
-    health,
-    history,
-    manual,
-    prepare,
-    recovery,
-    remote,
-    revert,
-    squash,
-    status,
-    trust,
-    turns,
-    undo,
-    why,
-)
+from oxide_tui.git import jobs
 from oxide_tui.git.location import Location, locate
-from oxide_tui.git.patch import Diff, Pick, Target
-from oxide_tui.git.recorder import Recorder
-from oxide_tui.git.views import (
-    AuditEntry,
-    ChangedFile,
-    Check,
-    Committed,
-    Draft,
-    Edit,
-    HistoryFilter,
-    HistoryPage,
-    Origin,
-    Plan,
-    Removed,
-    Reversal,
-    Status,
-    TurnInfo,
-)
-from oxide_tui.git.worktree import Worktree
 
-P = ParamSpec("P")
+if TYPE_CHECKING:
+    from oxide_tui.git.patch import Diff, Pick, Target
+    from oxide_tui.git.recorder import Recorder
+    from oxide_tui.git.views import (
+        AuditEntry,
+        ChangedFile,
+        Check,
+        Committed,
+        Draft,
+        Edit,
+        HistoryFilter,
+        HistoryPage,
+        Origin,
+        Plan,
+        Removed,
+        Reversal,
+        Status,
+        TurnInfo,
+    )
+    from oxide_tui.git.worktree import Worktree
+
 T = TypeVar("T")
 _POLL_SECONDS = 0.4
-_EVERYTHING = HistoryFilter()
 
 
 class GitContext:
@@ -67,7 +51,8 @@ class GitContext:
     def __init__(self, location: Location, config: Config) -> None:
         self.location = location
         self.config = config
-        self._worktree = Worktree(location, config)
+        self._opened: Worktree | None = None
+        self._opening = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "oxide-write")
         self._subscribers: list[Callable[[], None]] = []
 
@@ -81,11 +66,14 @@ class GitContext:
 
     async def recover(self) -> tuple[str, ...]:
         """Finish or roll back what a killed process left, prune old snapshots, and say what was done."""
-        return await self._write(recovery.start_up) if self._worktree.journal.exists() else ()
+        if not await self._read(lambda tree: tree.journal.exists()):
+            return ()
+        return await self._write(lambda tree: jobs.recovery.start_up(tree))
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)
-        self._worktree.journal.close()
+        if self._opened:
+            self._opened.journal.close()
 
     # Changes
 
@@ -103,7 +91,8 @@ class GitContext:
 
     async def follow(self) -> None:
         """Publish changes that are made elsewhere, until cancelled."""
-        detector = changes.Detector(self._worktree)
+        detector = await self._read(lambda tree: jobs.changes.Detector(tree))
+        self.publish()  # for what happened before the detector first looked
         while True:
             files_changed = detector.files_are_due() and await asyncio.to_thread(detector.files_changed)
             if detector.repository_changed() | self.config.refresh() | files_changed:
@@ -112,66 +101,69 @@ class GitContext:
 
     def interrupt(self) -> None:
         """Stop the hook or push that is running, if any."""
-        self._worktree.cancel.set()
+        if self._opened:
+            self._opened.cancel.set()
 
     # Reading
 
     async def status(self) -> Status:
-        return await self._read(status.summary)
+        return await self._read(lambda tree: jobs.status.summary(tree))
 
     async def changed_files(self) -> list[ChangedFile]:
-        return await self._read(status.changed_files)
+        return await self._read(lambda tree: jobs.status.changed_files(tree))
 
     async def list_files(self) -> list[str]:
         """The workspace's files, less ignored ones and litter. These paths alone are from the workspace."""
-        return await self._read(status.list_files)
+        return await self._read(lambda tree: jobs.status.list_files(tree))
 
     async def history(
-        self, only: HistoryFilter = _EVERYTHING, cursor: int = 0, limit: int = 100
+        self, only: HistoryFilter | None = None, cursor: int = 0, limit: int = 100
     ) -> HistoryPage:
         """Up to `limit` commits, newest first. The first page starts with the uncommitted and undone rows."""
-        return await self._read(history.page, only, cursor, limit)
+        return await self._read(lambda tree: jobs.history.page(tree, only, cursor, limit))
 
     async def turns(self, limit: int | None = None) -> list[TurnInfo]:
         """This branch's turns that changed something and stand, newest first."""
-        return await self._read(turns.standing, limit)
+        return await self._read(lambda tree: jobs.turns.standing(tree, limit))
 
     async def turn_states(self, ids: Sequence[str]) -> dict[str, TurnInfo]:
         """Those of the turns that changed something, in whatever state."""
-        return await self._read(turns.by_id, ids)
+        return await self._read(lambda tree: jobs.turns.by_id(tree, ids))
 
     async def resolve(self, name: str | None) -> Target:
         """What a turn's id or a commit's name stands for; by default the newest turn."""
-        return await self._read(turns.resolve, name)
+        return await self._read(lambda tree: jobs.turns.resolve(tree, name))
 
     async def diff(self, target: Target, context: int = 3) -> Diff:
-        return await self._read(diffing.of_target, target, context)
+        return await self._read(lambda tree: jobs.diffing.of_target(tree, target, context))
 
     async def why(self, path: str, line: int, target: Target | None = None, old_side: bool = False) -> Origin:
         """Who wrote a line of the working file, or of one side of `target`'s diff."""
-        return await self._read(why.origin, path, line, target, old_side)
+        return await self._read(lambda tree: jobs.why.origin(tree, path, line, target, old_side))
 
     async def reversals_since(self, moment: float) -> list[Reversal]:
-        return await self._read(turns.reversals_since, moment)
+        return await self._read(lambda tree: jobs.turns.reversals_since(tree, moment))
 
     async def audit_log(self, count: int = 20) -> list[AuditEntry]:
-        return await self._read(audit.last, count)
+        return await self._read(lambda tree: jobs.audit.last(tree, count))
 
     async def checks(self) -> list[Check]:
-        return await self._read(health.checks)
+        return await self._read(lambda tree: jobs.health.checks(tree))
 
     # Turns and commits
 
-    async def snapshot(self, prompt: str, *, model: str = "", session: str = "") -> "Turn":
+    async def snapshot(self, prompt: str, *, model: str = "", session: str = "") -> Turn:
         """Begin a turn. All that goes through the result is journaled before it happens."""
-        return Turn(self, await self._write(Recorder, prompt, model, session))
+        return Turn(
+            self, await self._write(lambda tree: jobs.recorder.Recorder(tree, prompt, model, session))
+        )
 
     async def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> Draft:
         """What `turn`, or only its `paths`, would commit. None stands for every uncommitted turn.
 
         Raises `CommitStopped` where no commit may be made.
         """
-        return await self._write(prepare.draft, turn, paths)
+        return await self._write(lambda tree: jobs.prepare.draft(tree, turn, paths))
 
     async def ai_commit(
         self, draft: Draft, message: str, dirty_subject: str = "", branch: str = ""
@@ -180,61 +172,63 @@ class GitContext:
 
         With `branch`, they go on a new branch of that name or the next free one. Raises `CommitStopped`.
         """
-        return await self._write(commit.land, draft, message, dirty_subject, branch)
+        return await self._write(lambda tree: jobs.commit.land(tree, draft, message, dirty_subject, branch))
 
     async def dirty_commit(self, message: str, paths: Sequence[str] | None = None) -> Committed:
         """Commit what is staged, or else `paths` as they are on disk, under the user's plain name."""
-        return await self._write(manual.commit, message, paths)
+        return await self._write(lambda tree: jobs.manual.commit(tree, message, paths))
 
     async def dirty_diff(self, paths: Sequence[str] | None = None) -> Diff:
         """What `dirty_commit` would hold, less files that a model should not see. Refuses when empty."""
-        return await self._read(manual.preview, paths)
+        return await self._read(lambda tree: jobs.manual.preview(tree, paths))
 
     async def drop(self, turn: str, picks: Sequence[Pick]) -> None:
         """Take files and hunks out of an uncommitted turn, and off the disk."""
-        await self._write(revert.drop, turn, picks)
+        await self._write(lambda tree: jobs.revert.drop(tree, turn, picks))
 
     async def push(self, turn: str = "") -> None:
         """A plain `git push`. Raises `NotCommitted` with git's reason."""
-        await self._write(remote.push, turn)
+        await self._write(lambda tree: jobs.remote.push(tree, turn))
 
     async def untrusted_hooks(self) -> list[str]:
         """Hook files that a turn changed, and that the user has not yet agreed to run."""
-        return await self._read(trust.untrusted)
+        return await self._read(lambda tree: jobs.trust.untrusted(tree))
 
     async def trust_hooks(self) -> None:
-        await self._write(trust.agree)
+        await self._write(lambda tree: jobs.trust.agree(tree))
 
     async def note_skip(self, turn: TurnInfo, reason: str) -> None:
-        await self._read(audit.record, "skip", turn.id, turn.files, reason)
+        await self._read(lambda tree: jobs.audit.record(tree, "skip", turn.id, turn.files, reason))
 
     # Moving through history. Each raises `PlanRefused`, with nothing changed.
 
     async def plan_undo(self, turn: str | None = None, *, dry_run: bool = False) -> Plan:
         """Unless `dry_run`, a refusal over a retired turn also takes that turn off the stack."""
-        return await self._write(undo.plan_undo, turn, dry_run)
+        return await self._write(lambda tree: jobs.undo.plan_undo(tree, turn, dry_run))
 
     async def plan_redo(self) -> Plan:
-        return await self._write(undo.plan_redo)
+        return await self._write(lambda tree: jobs.undo.plan_redo(tree))
 
     async def plan_rewind(self, turn: str) -> Plan:
-        return await self._write(undo.plan_rewind, turn)
+        return await self._write(lambda tree: jobs.undo.plan_rewind(tree, turn))
 
     async def plan_revert(self, target: Target, pick: Pick | None = None) -> Plan:
         """Reverse an edit, a turn or a commit, or only `pick` from its diff."""
-        return await self._write(revert.plan, target, pick)
+        return await self._write(lambda tree: jobs.revert.plan(tree, target, pick))
 
     async def plan_squash(self, turn: str) -> Plan:
-        return await self._write(squash.plan, turn)
+        return await self._write(lambda tree: jobs.squash.plan(tree, turn))
 
     async def apply(
         self, plan: Plan, message: str = "", *, restore_uncertain: bool = False
     ) -> tuple[str, ...]:
         """Take the step, after checking again that it is safe. Returns any further notes."""
-        return await self._write(effects.take, plan, message or plan.message, restore_uncertain)
+        return await self._write(
+            lambda tree: jobs.effects.take(tree, plan, message or plan.message, restore_uncertain)
+        )
 
     async def undo(self, turn: str | None = None, *, restore_uncertain: bool = False) -> Plan:
-        return await self._write(undo.undo_now, turn, restore_uncertain)
+        return await self._write(lambda tree: jobs.undo.undo_now(tree, turn, restore_uncertain))
 
     async def redo(self) -> Plan:
         plan = await self.plan_redo()
@@ -242,24 +236,27 @@ class GitContext:
         return plan
 
     async def removed(self) -> list[Removed]:
-        return await self._read(recovery.removed)
+        return await self._read(lambda tree: jobs.recovery.removed(tree))
 
     async def restore(self, operation: str, path: str | None = None) -> list[str]:
         """Write back what an undo removed, beside any file that is in the way. Returns the paths written."""
-        return await self._write(recovery.restore, operation, path)
+        return await self._write(lambda tree: jobs.recovery.restore(tree, operation, path))
 
-    async def _read(self, job: Callable[Concatenate[Worktree, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await asyncio.to_thread(self._worktree.call, lambda: job(self._worktree, *args, **kwargs))
+    def _run(self, job: Callable[[Worktree], T]) -> T:
+        with self._opening:
+            worktree = self._opened = self._opened or jobs.worktree.Worktree(self.location, self.config)
+        return worktree.call(lambda: job(worktree))
 
-    async def _write(
-        self, job: Callable[Concatenate[Worktree, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        def exclusively() -> T:
-            with self._worktree.exclusive():
-                recovery.settle(self._worktree)
-                return job(self._worktree, *args, **kwargs)
+    async def _read(self, job: Callable[[Worktree], T]) -> T:
+        return await asyncio.to_thread(self._run, job)
 
-        running = asyncio.get_running_loop().run_in_executor(self._writer, self._worktree.call, exclusively)
+    async def _write(self, job: Callable[[Worktree], T]) -> T:
+        def exclusively(worktree: Worktree) -> T:
+            with worktree.exclusive():
+                jobs.recovery.settle(worktree)
+                return job(worktree)
+
+        running = asyncio.get_running_loop().run_in_executor(self._writer, self._run, exclusively)
         # Nobody is left to hear of a failure once the caller has been cancelled.
         running.add_done_callback(lambda done: done.exception())
         running.add_done_callback(lambda _: self.publish())

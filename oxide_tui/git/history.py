@@ -35,8 +35,8 @@ def log(worktree: Worktree, *arguments: str) -> list[Logged]:
     ]
 
 
-def page(worktree: Worktree, only: HistoryFilter, cursor: int, limit: int) -> HistoryPage:
-    head = worktree.head()
+def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int) -> HistoryPage:
+    head, only = worktree.head(), only or HistoryFilter()
     rows = (
         []
         if cursor

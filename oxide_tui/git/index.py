@@ -93,7 +93,7 @@ def locked(worktree: Worktree) -> Iterator[None]:
 
 
 def copy_to(worktree: Worktree, file: Path) -> dict[str, str]:
-    """Copy the index, times too, since git compares them with its entries'. Returns the variable that selects it."""
+    """Copy the index with its times, which git relies on. Returns the variable that selects the copy."""
     if worktree.git_path("index").exists():
         shutil.copy2(worktree.git_path("index"), file)
     return {"GIT_INDEX_FILE": str(file)}

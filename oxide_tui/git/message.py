@@ -96,7 +96,7 @@ def claims(author: str, message: str) -> Claims:
 
 def branch_name(request: str) -> str:
     text = unicodedata.normalize("NFKC", mask(request[:_MASKED_LENGTH]).replace(HIDDEN, " ")).casefold()
-    # Letters, their marks and digits of any script are valid in a ref; git's special characters are none of these.
+    # Letters, their marks and digits of any script are all valid in a ref.
     words = "".join(sign if unicodedata.category(sign)[0] in "LMN" else " " for sign in text[:400]).split()
     return f"oxide/{'-'.join(words) or 'change'}"[:LONGEST_BRANCH].rstrip("-")
 

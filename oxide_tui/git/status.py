@@ -99,7 +99,7 @@ def obstacle(worktree: Worktree) -> str:
     if not worktree.has_repository:
         return "This folder is not a git repository. Run `git init` to get commits."
     if is_home_repository(worktree) and not worktree.settings.commit.allow_home_repo:
-        return "This repository is your home folder or a filesystem root. `commit.allow_home_repo` allows commits."
+        return "This repository is your home folder or a filesystem root. See `commit.allow_home_repo`."
     if reason := operation_in_progress(worktree):
         return reason
     if index.is_locked(worktree):

@@ -54,7 +54,7 @@ class Row:
 
     key: str  # unique, and stable across refreshes
     # ai: an AI commit. dirty: the user's work, saved ahead of one. user: any other commit. revert: our
-    # revert commit. turn: an uncommitted turn. changes: the user's uncommitted work. undone: redo can reach it.
+    # revert commit. turn: an uncommitted turn. changes: the user's uncommitted work. undone: open to redo.
     kind: Literal["ai", "dirty", "user", "revert", "turn", "changes", "undone"]
     subject: str
     target: Target

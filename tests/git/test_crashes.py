@@ -1,0 +1,162 @@
+"""The process is killed before each step of a commit, an undo and a redo, and nothing is lost."""
+
+import asyncio
+import os
+import shutil
+import signal
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from oxide_tui.git.disk import Disk
+from oxide_tui.git.journal import Journal
+from oxide_tui.git.runner import Git
+from tests.support.repository import POEM
+from tests.support.workspace import EARLY, UTIL, Workspace, command, write
+
+_CHANGING = {"update-ref", "symbolic-ref", "update-index", "commit-tree", "add"}
+
+
+def die_before_step(fatal):
+    """Kill this process at the `fatal`th thing that changes the journal, the repository or a file."""
+    steps = count()
+
+    def step_of(owner, name, counts=lambda *arguments: True):
+        real = getattr(owner, name)
+
+        def counted(*arguments, **options):
+            if counts(*arguments) and next(steps) == fatal:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return real(*arguments, **options)
+
+        setattr(owner, name, counted)
+
+    step_of(Journal, "save")
+    step_of(Disk, "write")
+    step_of(Path, "replace")
+    step_of(Git, "run", lambda _, *words: not _CHANGING.isdisjoint(words))
+
+
+def killed(folder, fatal, action):
+    """Run `action` in a forked process, and say whether it was killed before it finished."""
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    try:
+        die_before_step(fatal)
+        asyncio.run(action(Workspace(folder)))
+    except BaseException as error:
+        print(repr(error), file=sys.stderr)
+        os._exit(1)
+    os._exit(0)
+
+
+def do(repo, action):
+    """In a new context, as after a restart. None stays open: its threads would not survive a fork."""
+
+    async def whole():
+        work = Workspace(repo.path)
+        try:
+            return await action(work)
+        finally:
+            await work.git.close()
+
+    return asyncio.run(whole())
+
+
+def recover(repo):
+    return " ".join(do(repo, lambda work: work.git.recover()))
+
+
+def each_crash(tmp_path, repo, action):
+    """Yields after each kill, and then puts the repository and our state back for the next."""
+    folders = [repo.path, tmp_path / "oxide-home"]
+    for folder in folders:
+        shutil.copytree(folder, f"{folder}.saved", symlinks=True)
+    for fatal in count():
+        if not killed(repo.path, fatal, action):
+            assert fatal > 5
+            return
+        yield recover(repo)
+        assert not list((repo.path / ".git").rglob("*.lock"))
+        for folder in folders:
+            shutil.rmtree(folder)
+            shutil.copytree(f"{folder}.saved", folder, symlinks=True)
+
+
+@pytest.fixture
+def half_staged(repo, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_DATE", "2026-01-01T00:00:00Z")
+    repo.replace("poem.txt", "verse 15", "staged")
+    repo.git("add", "poem.txt")
+    repo.replace("poem.txt", "verse 25", "unstaged")
+    return repo.state()
+
+
+STEPS = EARLY, write("pkg/new.txt", "new\n"), command("rm util.py; mkdir util.py; touch util.py/inner")
+
+
+@pytest.mark.parametrize("branch", ["", "oxide/new"])
+def test_a_killed_commit_is_finished_or_rolled_back(tmp_path, repo, half_staged, branch):
+    turn = do(repo, lambda work: work.turn(*STEPS, commit=False))
+    uncommitted, said = repo.state(), set()
+    for note in each_crash(tmp_path, repo, lambda work: work.commit(turn.id, branch=branch)):
+        said.add(note.partition(" the ")[0])
+        if note.startswith("Finished"):
+            assert (len(repo.subjects()), repo.status()) == (3, "")
+        else:
+            assert repo.state() == uncommitted
+        do(repo, lambda work: work.git.undo())
+        assert repo.state() == half_staged
+    assert {"Finished", "Rolled back"} <= said
+
+
+@pytest.mark.parametrize(("commit", "branch"), [(True, ""), (True, "oxide/new"), (False, "")])
+@pytest.mark.parametrize("step", ["undo", "redo"])
+def test_a_killed_undo_or_redo_is_finished_or_rolled_back(tmp_path, repo, half_staged, step, commit, branch):
+    do(repo, lambda work: work.turn(*STEPS, commit=commit, branch=branch))
+    start, end = repo.state(), half_staged
+    if step == "redo":
+        do(repo, lambda work: work.git.undo())
+        start, end = end, start
+
+    def take(work):
+        return getattr(work.git, step)()
+
+    for note in each_crash(tmp_path, repo, take):
+        if not note.startswith("Finished"):
+            assert repo.state() == start
+            do(repo, take)
+        assert repo.state() == end
+
+
+def test_a_turn_killed_at_any_write_keeps_its_edits_and_undoes(tmp_path, repo, half_staged):
+    do(repo, lambda work: work.turn())
+    for note in each_crash(tmp_path, repo, lambda work: work.turn(EARLY, UTIL, STEPS[1], commit=False)):
+        if repo.state() != half_staged:
+            assert "cut off" in note
+            do(repo, lambda work: work.git.undo())
+        assert repo.state() == half_staged
+
+
+def test_an_edit_made_between_a_crash_and_the_restart_is_kept(tmp_path, repo):
+    do(repo, lambda work: work.turn(EARLY, commit=False))
+    assert killed(repo.path, 1, lambda work: work.git.undo())
+    repo.replace("poem.txt", "verse 25", "typed since")
+    assert recover(repo).startswith("Finished")
+    assert repo.read("poem.txt") == POEM.replace("verse 25", "typed since")
+
+
+@pytest.mark.parametrize("restore", [False, True])
+def test_after_death_in_a_command_what_changed_is_restored_only_when_asked(repo, restore):
+    repo.write("draft.txt", "hours of work\n")
+    before = repo.state()
+    assert killed(repo.path, -1, lambda work: work.turn(EARLY, command("rm draft.txt; kill -9 $PPID")))
+    repo.write("util.py", "typed after the crash\n")
+    plan = do(repo, lambda work: work.git.undo(restore_uncertain=restore))
+    assert plan.uncertain == ("draft.txt", "util.py")
+    assert repo.state() == before if restore else repo.status() == " M util.py"

@@ -1,0 +1,266 @@
+"""A state machine that mixes the AI's work with the user's, and checks the promises after every step.
+
+Every line has a unique text that says who wrote it, so a commit's authorship can be checked from its diff.
+Set PROMISE_STEPS for a longer run, and PROMISE_SEED for another one.
+"""
+
+import asyncio
+import os
+import tempfile
+from collections import Counter
+from itertools import count
+from pathlib import Path
+
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.views import CommitStopped
+from tests.support.repository import Repository
+from tests.support.workspace import Workspace
+
+FILES = ("a.txt", "b.txt", "dir/c.txt", "dir/deep/d.txt")
+STEPS_PER_RUN = 40
+files = st.sampled_from(FILES)
+places = st.integers(0, 11)
+changes = st.tuples(st.sampled_from(["tool", "tool", "command", "delete", "chmod", "user"]), files, places)
+picks = st.integers(0, 3)
+
+tally = Counter()
+
+
+class Promises(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.repo = Repository.create(Path(self.folder.name).resolve() / "project", commit=False)
+        self.repo.commit({name: "".join(f"{name} {n}\n" for n in range(12)) for name in FILES[:3]})
+        self.remote = self.repo.add_remote()
+        self.loop = asyncio.new_event_loop()
+        self.work = Workspace(self.repo.path)
+        self.numbers = count()
+        self.checked = {self.repo.head()}
+        # What undo and redo must restore exactly, as long as the user has done nothing since.
+        self.undo_to, self.redo_to = [], []
+        self.disowned = set()
+
+    def teardown(self):
+        self.wait(self.work.git.close())
+        self.loop.close()
+        self.folder.cleanup()
+
+    def wait(self, work):
+        return self.loop.run_until_complete(work)
+
+    def lines(self, who):
+        texts = (self.repo.read(name) for name in FILES if self.repo.exists(name))
+        return {line for text in texts for line in text.splitlines() if line.startswith(who)}
+
+    def staged_lines(self):
+        return set(self.repo.git("grep", "--cached", "-h", "^user", check=False).splitlines())
+
+    def with_line(self, name, place, who):
+        """The file with a new line, which replaces one of the first lines or else goes in between."""
+        lines = self.repo.read(name).splitlines(keepends=True) if self.repo.exists(name) else []
+        replaces = place < len(lines) and lines[place].startswith(name)
+        lines[place : place + replaces] = [f"{who} {next(self.numbers)}\n"]
+        return "".join(lines).encode()
+
+    def by_hand(self):
+        self.undo_to, self.redo_to = [], []
+
+    # The AI
+
+    @rule(
+        steps=st.lists(changes, min_size=1, max_size=3),
+        commit=st.sampled_from([True, True, False]),
+        per_edit=st.booleans(),
+        dirty=st.sampled_from(["touched", "touched", "all", "off"]),
+    )
+    def turn(self, steps, commit, per_edit, dirty):
+        self.work.set("commit.dirty", dirty)
+        before, top = self.repo.state(), self.wait(self.work.git.turns(1))
+        others = self.repo.git("ls-files", "--stage", "--", ":!*.txt")
+        self.wait(self.run_turn(steps, commit, per_edit))
+        assert self.repo.git("ls-files", "--stage", "--", ":!*.txt") == others
+        if [turn.id for turn in self.wait(self.work.git.turns(1))] != [turn.id for turn in top]:
+            self.undo_to, self.redo_to = [*self.undo_to, before], []
+        elif all(kind != "user" for kind, _, _ in steps):
+            assert self.repo.state() == before
+        if any(kind == "user" for kind, _, _ in steps):
+            self.by_hand()
+
+    async def run_turn(self, steps, commit, per_edit):
+        turn = await self.work.git.snapshot("A turn", model="test/model")
+        for kind, name, place in steps:
+            file = self.repo.path / name
+            if kind == "user":
+                self.repo.write(name, self.with_line(name, place, "user"))
+            elif kind == "tool":
+                await turn.write(
+                    file, self.with_line(name, place, "ai"), file.read_bytes() if file.exists() else None
+                )
+            else:
+                async with turn.watch(sandboxed=True):
+                    if kind == "command":
+                        self.repo.write(name, self.with_line(name, place, "ai"))
+                    elif kind == "delete":
+                        file.unlink(missing_ok=True)
+                    elif file.exists():
+                        file.chmod(file.stat().st_mode ^ 0o111)
+            if commit and per_edit and kind != "user":
+                await self.try_commit(turn.id, [name])
+        if (await turn.finish()).files and commit:
+            await self.try_commit(turn.id)
+
+    async def try_commit(self, turn, paths=None):
+        on_disk = self.on_disk()
+        try:
+            tally["commit" if await self.work.commit(turn, paths) else "nothing to commit"] += 1
+        except CommitStopped:
+            tally["commit stopped"] += 1
+        assert self.on_disk() == on_disk
+
+    def on_disk(self):
+        return {name: self.repo.read(name) for name in FILES if self.repo.exists(name)}
+
+    @rule()
+    def commit_now(self):
+        self.wait(self.try_commit(None))
+        self.by_hand()
+
+    # The user
+
+    @rule(name=files, place=places)
+    def edit_by_hand(self, name, place):
+        self.repo.write(name, self.with_line(name, place, "user"))
+        self.by_hand()
+
+    @rule(name=files)
+    def stage(self, name):
+        self.repo.git("add", name, check=False)
+        self.by_hand()
+
+    @rule(action=st.sampled_from(["commit", "commit all", "push", "switch", "gc"]))
+    def use_git(self, action):
+        if action.startswith("commit"):
+            self.repo.git(
+                "commit", "-qm", "By hand", *(["-a"] if action == "commit all" else []), check=False
+            )
+            self.checked.add(self.repo.head())
+        elif action == "push":
+            self.repo.git("push", "-q", str(self.remote.path), f"HEAD:refs/heads/copy{next(self.numbers)}")
+        elif action == "switch":
+            other = "side" if self.repo.git("branch", "--show-current") == "main" else "main"
+            self.repo.git("checkout", "-q", *([] if self.repo.head(other) else ["-b"]), other, check=False)
+        else:
+            self.repo.git("reflog", "expire", "--expire=now", "--all")
+            return self.repo.git("gc", "-q", "--prune=now") or None
+        # Once the user has committed the AI's lines or carried them elsewhere, they are the user's to keep.
+        self.disowned |= set() if action == "push" else self.lines("ai")
+        return self.by_hand()
+
+    @rule()
+    def restart(self):
+        self.wait(self.work.git.close())
+        self.work = Workspace(self.repo.path)
+        assert self.wait(self.work.git.recover()) == ()
+
+    # The way back
+
+    def step(self, name, action):
+        """Returns whether it was taken. Either way, it loses nothing of the user's, and nothing pushed."""
+        before, mine, staged = self.repo.state(), self.lines("user"), self.staged_lines()
+        pushed = set(self.remote.git("rev-list", "--all").split()) & set(
+            self.repo.git("rev-list", "HEAD").split()
+        )
+        commits = self.repo.git("rev-list", "--grep=By hand", "HEAD").split()
+        try:
+            self.wait(action)
+        except Refused as refusal:
+            assert self.repo.state() == before, refusal
+            tally[f"{name} refused"] += 1
+            return False
+        tally[name] += 1
+        assert {*pushed, *commits} <= set(self.repo.git("rev-list", "HEAD").split())
+        # A redo may delete a file again, and the user's lines with it.
+        present = "".join(self.on_disk().values())
+        deleted = "".join(
+            before[name][0].decode() for name in FILES if name in before and not self.repo.exists(name)
+        )
+        assert all(f"{line}\n" in present + deleted for line in mine)
+        assert staged - self.staged_lines() <= self.lines("user") | set(deleted.splitlines())
+        return True
+
+    @rule()
+    def undo(self):
+        before = self.repo.state()
+        taken = self.step("undo", self.work.git.undo())
+        if self.undo_to:
+            assert taken and self.repo.state() == self.undo_to.pop()
+            tally["exact undo"] += 1
+        self.redo_to += [before] if taken else []
+
+    @rule()
+    def undo_again(self):
+        self.undo()
+
+    @rule()
+    def redo(self):
+        before = self.repo.state()
+        taken = self.step("redo", self.work.git.redo())
+        if self.redo_to:
+            assert taken and self.repo.state() == self.redo_to.pop()
+            tally["exact redo"] += 1
+        self.undo_to = [before] if taken and self.undo_to else []
+
+    def chosen(self, pick):
+        turns = self.wait(self.work.git.turns(pick + 1))
+        return (turns[-1].id if turns else "HEAD"), len(turns)
+
+    @rule(pick=picks)
+    def rewind(self, pick):
+        before, (turn, depth) = self.repo.state(), self.chosen(pick)
+        taken = self.step("rewind", self.work.rewind(turn))
+        if 0 < depth <= len(self.undo_to):
+            assert taken and self.repo.state() == self.undo_to[-depth]
+        if taken:
+            self.undo_to, self.redo_to = self.undo_to[:-depth], [*self.redo_to, before]
+
+    @rule(pick=picks, action=st.sampled_from(["revert", "squash"]))
+    def revert_or_squash(self, pick, action):
+        before, on_disk = self.repo.state(), self.on_disk()
+        if self.step(action, getattr(self.work, action)(self.chosen(pick)[0])):
+            assert action == "revert" or self.on_disk() == on_disk
+            self.undo_to, self.redo_to = [*self.undo_to, before], []
+
+    @invariant()
+    def each_commit_holds_its_authors_lines_alone(self):
+        tally["steps"] += 1
+        for commit in set(self.repo.git("rev-list", "HEAD").split()) - self.checked:
+            self.checked.add(commit)
+            author, subject, *diff = self.repo.git(
+                "show", "--format=%an%n%s", "--no-renames", "-U0", commit
+            ).splitlines()
+            added, removed = ({line[1:] for line in diff if line[:1] == sign} for sign in "+-")
+            if author.endswith("(openoxide)"):
+                assert not [line for line in added - removed if line.startswith("user")]
+            elif not subject.startswith("Revert"):
+                assert not [line for line in added - removed - self.disowned if line.startswith("ai")]
+
+
+def test_the_promises_hold():
+    steps = int(os.environ.get("PROMISE_STEPS", 200))
+    options = settings(
+        max_examples=max(1, steps // STEPS_PER_RUN),
+        stateful_step_count=STEPS_PER_RUN,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    tally.clear()
+    run_state_machine_as_test(seed(int(os.environ.get("PROMISE_SEED", 1)))(Promises), settings=options)
+    print(dict(tally))
+    assert tally["commit"] and tally["exact undo"]
