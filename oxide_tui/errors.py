@@ -1,5 +1,7 @@
 """Errors that a person is meant to read. Each message names the cause and the next step."""
 
+import os
+
 
 class OxideError(Exception):
     """Something failed."""
@@ -23,3 +25,17 @@ class NotCommitted(OxideError):
     """The edits stand, but a commit or push that was asked for was not made."""
 
     exit_status = 4
+
+
+class Interrupted(OxideError):
+    """The user stopped it."""
+
+    exit_status = 130
+
+    def __init__(self) -> None:
+        super().__init__("Interrupted.")
+
+
+def explain(error: OSError) -> str:
+    place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+    return f"{place}{error.strerror or error}. `oxide doctor` checks the setup."

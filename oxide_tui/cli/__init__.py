@@ -1,32 +1,40 @@
 """The `oxide` command. Each subcommand's module is imported only when it runs."""
 
 import importlib
-import os
+import signal
 import sys
 from collections.abc import Sequence
 
-from oxide_tui.cli.arguments import parse
-from oxide_tui.errors import OxideError
-
-INTERRUPTED = 130
+from oxide_tui.errors import Interrupted, OxideError, explain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = parse(sys.argv[1:] if arguments is None else arguments)
-    module, _, function = options.handler.partition(":")
     try:
-        status: int = getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options)
+        return _dispatch(sys.argv[1:] if arguments is None else arguments)
     except OxideError as error:
-        return _fail(str(error), error.exit_status)
+        failure = error
     except OSError as error:
-        return _fail(f"{os.fsdecode(error.filename or 'oxide')}: {error.strerror}.", OxideError.exit_status)
+        failure = OxideError(explain(error))
     except KeyboardInterrupt:
-        return _fail("Interrupted.", INTERRUPTED)
-    return status
-
-
-def _fail(message: str, status: int) -> int:
+        failure = Interrupted()
+    finally:
+        if arguments is None:  # only the exit is left, where Ctrl+C would print a traceback
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
     from oxide_tui.cli.output import errors
 
-    errors.line(message, "red")
+    errors.line(str(failure), "red")
+    return failure.exit_status
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    from oxide_tui.cli.arguments import parse
+    from oxide_tui.cli.output import out
+
+    try:
+        options = parse(arguments)
+    except SystemExit:  # after --help or --version; wrong usage raises an error of ours
+        out.flush()
+        return 0
+    module, _, function = options.handler.partition(":")
+    status: int = getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options)
     return status

@@ -1,35 +1,60 @@
 """Every subcommand and flag. A subcommand's `handler` is `module:function` in this package."""
 
+import re
 from argparse import (
     REMAINDER,
     SUPPRESS,
     ArgumentParser,
+    ArgumentTypeError,
     BooleanOptionalAction,
     Namespace,
     RawTextHelpFormatter,
 )
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from oxide_tui import __version__
+from oxide_tui.errors import UsageError
 
 _TURN = "a turn's id, or any name of its commit"
 _EPILOG = """With no command, oxide opens the full-screen app. `oxide demo` needs no key.
 
 exit status:
   0 done   1 failed   2 wrong usage   3 refused, with nothing changed
-  4 the edits stand, but a commit or push that was asked for was not made"""
+  4 the edits stand, but a commit or push that was asked for was not made
+  130 interrupted"""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if unknown := re.fullmatch(r"argument COMMAND: invalid choice: (.*) \(choose from (.*)\)", message):
+            from oxide_tui.config.values import nearest
+
+            meant = nearest(unknown[1].strip("'"), re.findall(r"[\w-]+", unknown[2]))
+            advice = "To send a prompt, use `oxide run`." if " " in unknown[1] else f"Did you mean `{meant}`?"
+            typed = "of that name" if self.prog == "oxide auth" else unknown[1]  # it may be a key
+            message = f"there is no command {typed}. {advice}"
+        else:
+            message += "."
+        raise UsageError(f"{self.prog}: {message} See `{self.prog} --help`.")
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
-    options = parser().parse_args(arguments)
+    options, extra = parser().parse_known_args(arguments)
+    if extra and options.handler.startswith("auth:"):
+        # What was typed is not repeated: it may well be the key itself.
+        raise UsageError("A key never goes on the command line. `oxide auth set PROVIDER` asks for it.")
+    if extra:
+        words = options.handler == "run:run" and not extra[0].startswith("-")
+        advice = "Put the prompt in quotes." if words else "See `--help`."
+        raise UsageError(f"oxide: `{extra[0]}` is not expected here. {advice}")
     # A subcommand's own list would replace the one from before it.
     options.settings = options.leading_settings + getattr(options, "settings", [])
     return options
 
 
 def parser() -> ArgumentParser:
-    top = ArgumentParser(
+    top = _Parser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
         description="Code with a language model. Every turn is a commit that you can take back.",
@@ -80,7 +105,7 @@ def _history_commands(commands: Any) -> None:
     log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
 
     why = _command(commands, "why", "reading:why", "show the turn or person behind a line")
-    why.add_argument("place", metavar="FILE:LINE")
+    why.add_argument("place", metavar="FILE:LINE", help="as in src/app.py:12")
     _switch(why, "--json", "print a JSON object")
 
     commit = _command(commands, "commit", "commits:commit", "commit what is staged, under your own name")
@@ -173,7 +198,9 @@ def _switch(command: Any, flag: str, meaning: str) -> None:
 
 
 def _count(text: str) -> int:
-    return min(abs(int(text)), 10**9)
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise ArgumentTypeError(f"`{text}` is not a count, such as 10")
+    return int(text)
 
 
 def _place_flags(command: ArgumentParser, settings: str) -> None:

@@ -36,19 +36,20 @@ def set_key(options: Namespace) -> int:
     name = _provider(options)
     if problem := keys.keyring_problem():
         raise OxideError(problem)
-    try:
-        key = (
-            getpass.getpass(f"{PROVIDERS[name].title} key: ")
-            if sys.stdin.isatty()
-            else sys.stdin.read(_LONGEST_KEY)
-        )
-    except (EOFError, UnicodeDecodeError):
-        key = ""
-    keys.set_key(name, key.lstrip("\ufeff").strip())
+    keys.set_key(name, _read_key(PROVIDERS[name].title).lstrip("\ufeff").strip())
     out.line(f"Stored the {PROVIDERS[name].title} key in the system keyring.")
     if (source := keys.key_sources().get(name, "keyring")) != "keyring":
         errors.line(f"The {source} also has one, and that wins.", "yellow")
     return 0
+
+
+def _read_key(title: str) -> str:
+    if sys.stdin is None:
+        return ""
+    try:
+        return getpass.getpass(f"{title} key: ") if sys.stdin.isatty() else sys.stdin.read(_LONGEST_KEY)
+    except (EOFError, UnicodeDecodeError):
+        return ""
 
 
 def remove_key(options: Namespace) -> int:

@@ -7,6 +7,7 @@ from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import models_for
+from oxide_tui.errors import NotCommitted
 from oxide_tui.git import GitContext
 from oxide_tui.llm.model import Models, Retrying, TextDelta
 from oxide_tui.session.events import (
@@ -38,12 +39,16 @@ class Batch:
     def __init__(self, *, quiet: bool = False) -> None:
         self.reply = ""
         self._quiet = quiet
+        self._progress: Event | None = None
 
     def show(self, event: Event) -> None:
         if isinstance(event, TextDelta):
             self.reply += event.text
             out.stream("" if self._quiet else event.text)
             return
+        if event == self._progress:
+            return
+        self._progress = event if isinstance(event, Progress) else self._progress
         if isinstance(event, ToolStarted | Retrying):
             self.reply = ""
         if isinstance(event, ToolStarted | Retrying | Notice | Progress | TurnEnded):
@@ -101,9 +106,13 @@ def report_outcome(outcome: Outcome) -> None:
     else:
         errors.line(outcome.reason, "dim")
     for text in filter(None, (outcome.output, *outcome.notes, outcome.push_error)):
-        errors.line(text, "yellow")
+        errors.line(text.rstrip(), "yellow")
     if outcome.pushed:
         errors.line("Pushed.", "green")
+
+
+def exit_status(outcome: Outcome) -> int:
+    return NotCommitted.exit_status if outcome.status == "stopped" or outcome.push_error else 0
 
 
 @asynccontextmanager

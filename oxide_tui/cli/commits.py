@@ -2,26 +2,26 @@
 
 from argparse import Namespace
 
-from oxide_tui.cli.batch import Batch, batch_session
+from oxide_tui.cli.batch import Batch, batch_session, exit_status
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
 from oxide_tui.session import switches
-from oxide_tui.session.committer import exit_status
+from oxide_tui.session.interruption import see_through
 from oxide_tui.text import some
 
 
 @with_git
 async def commit(options: Namespace, git: GitContext) -> int:
     async with batch_session(git, Batch()) as session:
-        return exit_status(await session.commit_for_user(options.message))
+        return exit_status(await see_through(session.commit_for_user(options.message), session.interrupt))
 
 
 @with_git
 async def auto_commit(options: Namespace, git: GitContext) -> int:
     async with batch_session(git, Batch()) as session:
-        result = await switches.run(session, options.words)
+        result = await see_through(switches.run(session, options.words), session.interrupt)
     if isinstance(result, str):
         out.line(result)
         return 0

@@ -12,14 +12,16 @@ from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.views import Check
 from oxide_tui.llm import keys
-from oxide_tui.llm.providers import PROVIDERS
+from oxide_tui.llm.providers import provider_of
 from oxide_tui.text import age, visible_name
 
-_MARKS = {"ok": ("ok     ", "green"), "warning": ("warning", "yellow"), "problem": ("problem", "red")}
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 def doctor(options: Namespace) -> int:
-    if options.removed or options.restore or options.file:
+    if options.file is not None and not options.restore:
+        raise UsageError("--file goes with --restore ID. `oxide doctor --removed` lists the ids.")
+    if options.removed or options.restore is not None:
         return _removed(options)
     try:
         git = context(options)
@@ -29,10 +31,11 @@ def doctor(options: Namespace) -> int:
         checks = [Check("start", "problem", str(error))]
     else:
         checks = [*asyncio.run(_git_checks(git)), *_other_checks(git.config)]
-    for check in checks:
-        out.spans(_MARKS[check.state], (f"  {check.name:<10}  ", "bold"), (check.finding, ""))
-        if check.remedy:
-            out.line(f"{'':21}{check.remedy}", "dim")
+    rows = [
+        ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())
+        for check in checks
+    ]
+    out.table(rows, ("", "bold", ""))
     return OxideError.exit_status if any(check.state == "problem" for check in checks) else 0
 
 
@@ -85,9 +88,7 @@ def _model(label: str, name: str) -> Check:
         return Check(
             label, "warning", "not set", "Start `oxide` to choose one, or run `oxide config set model NAME`."
         )
-    provider = next(
-        (each for each in PROVIDERS.values() if name.startswith((each.prefix, f"{each.name}/"))), None
-    )
+    provider = provider_of(name)
     if provider is None or not provider.needs_key:
         return Check(label, "ok", f"{name} (not contacted)")
     if source := keys.key_sources().get(provider.name):
@@ -102,7 +103,7 @@ def _model(label: str, name: str) -> Check:
 
 @with_git
 async def _removed(options: Namespace, git: GitContext) -> None:
-    if options.restore:
+    if options.restore is not None:
         only = git.location.from_root(options.file) if options.file else None
         for path in await git.restore(options.restore, only):
             out.line(f"Restored {visible_name(path)}")

@@ -1,15 +1,22 @@
 """Printing: in rich on a terminal, plain in a pipe, and outside text never as markup or control codes."""
 
+import errno
 import json
 import os
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from oxide_tui.git.patch import Diff
-from oxide_tui.text import visible, visible_name
+from oxide_tui.errors import OxideError
+from oxide_tui.text import one_line, visible, visible_name
+
+if TYPE_CHECKING:
+    from oxide_tui.git.patch import Diff
 
 Span = tuple[str, str]  # text and style
+_NARROWEST_COLUMN = 24
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "#": "yellow", "\\": "dim"}
 
 
@@ -40,18 +47,39 @@ class Output:
         self.end_line()
         self._write([*spans, ("\n", "")])
 
-    def table(self, rows: Sequence[Sequence[str]], styles: Sequence[str]) -> None:
-        """Columns of plain words; the last one takes what room it needs."""
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)][:-1]
-        for *cells, last in rows:
-            padded = [f"{cell:<{width}}  " for cell, width in zip(cells, widths, strict=True) if width]
-            shown = [style for style, width in zip(styles, [*widths, 1], strict=True) if width]
-            self.spans(*zip((*padded, last), shown, strict=True))
+    def flush(self) -> None:
+        self._write([])
+
+    def table(
+        self, rows: Sequence[Sequence[str | Span]], styles: Sequence[str], *, crop: bool = False
+    ) -> None:
+        """Empty columns are left out. On a terminal the last is wrapped to fit, or with `crop` cut."""
+        styled = [
+            [
+                (cell, style) if isinstance(cell, str) else cell
+                for cell, style in zip(row, styles, strict=True)
+            ]
+            for row in rows
+        ]
+        widths = [max(len(text) for text, _ in column) for column in zip(*styled, strict=True)][:-1]
+        indent = sum(width + 2 for width in widths if width)
+        for *cells, (last, style) in styled:
+            padded = [(f"{c[0]:<{width}}  ", c[1]) for c, width in zip(cells, widths, strict=True) if width]
+            self.spans(*padded, (f"\n{'':{indent}}".join(self._fitted(last, indent, crop)), style))
+
+    def _fitted(self, text: str, indent: int, crop: bool) -> list[str]:
+        if not self.is_terminal:
+            return text.split("\n")
+        room = max(shutil.get_terminal_size().columns - indent, _NARROWEST_COLUMN)
+        if crop:
+            return [one_line(text, room)]
+        wrapper = textwrap.TextWrapper(room, break_long_words=False, break_on_hyphens=False)
+        return [part for line in text.split("\n") for part in wrapper.wrap(line) or [""]]
 
     def json(self, data: object) -> None:
         self.line(json.dumps(data, indent=2).replace("\x7f", "\\u007f"))
 
-    def counts(self, diff: Diff) -> None:
+    def counts(self, diff: "Diff") -> None:
         rows = [
             (
                 f"  +{file.added}",
@@ -62,7 +90,7 @@ class Output:
         ]
         self.table(rows, ("green", "red", ""))
 
-    def diff(self, diff: Diff) -> None:
+    def diff(self, diff: "Diff") -> None:
         lines = diff.text().split("\n")[:-1]
         headers = ("--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")
         self.end_line()
@@ -78,14 +106,15 @@ class Output:
         if stream is None:
             return
         text = "".join(self._styled(visible(text), style) for text, style in spans)
+        encoding = stream.encoding or "utf-8"
         try:
-            stream.write(
-                text.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8")
-            )
+            stream.write(text.encode(encoding, "replace").decode(encoding))
             stream.flush()
-        except BrokenPipeError:
-            # The reader has gone, as `head` does. A turn or an undo that is under way must still finish.
+        except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            # Where the reader has gone, as `head` does, a turn or an undo that is under way still finishes.
+            if self._stream == "stdout" and error.errno not in (errno.EPIPE, errno.EIO):
+                raise OxideError(f"Cannot write the output: {error.strerror}. Send it elsewhere.") from error
 
     def _styled(self, text: str, style: str) -> str:
         if (

@@ -33,8 +33,8 @@ async def log(options: Namespace, git: GitContext) -> None:
         )
         for turn in turns
     ]
-    out.table(rows, ("bold", "yellow", "green", "dim", "dim", ""))
-    if not turns:
+    out.table(rows, ("bold", "yellow", "green", "dim", "dim", ""), crop=True)
+    if not turns and options.count != 0:
         errors.line("There is no turn on this branch yet.", "dim")
 
 

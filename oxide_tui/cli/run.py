@@ -1,15 +1,12 @@
 """`oxide run`."""
 
-import asyncio
-import signal
 import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from oxide_tui.cli import INTERRUPTED
-from oxide_tui.cli.output import out
+from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import context, models_for, run_on, session_to_resume
-from oxide_tui.errors import OxideError
+from oxide_tui.errors import Interrupted, OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.llm.model import Models
 
@@ -23,28 +20,33 @@ _MOST_PIPED = 4_000_001
 def run(options: Namespace) -> int:
     git = context(options)
     models = models_for(git)
-    if git.config.settings.model and not git.config.settings.agent:
+    settings = git.config.settings
+    if settings.model and not settings.agent:
         models.start()  # first of all: it loads while the rest of this process does
-    return run_on(git, lambda: _turn(options, git, models))
+    prompt = _piped() if options.prompt == "-" else options.prompt
+    return run_on(git, lambda: _turn(options, prompt, git, models))
 
 
-async def _turn(options: Namespace, git: GitContext, models: Models) -> int:
-    from oxide_tui.cli.batch import Batch, batch_session
-    from oxide_tui.session.committer import exit_status
+def _piped() -> str:
+    if sys.stdin is None:
+        return ""
+    if sys.stdin.isatty():
+        errors.line("Type the prompt, then Ctrl+D.", "dim")
+    return sys.stdin.buffer.read(_MOST_PIPED).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
-    prompt = options.prompt
-    if prompt == "-":
-        prompt = sys.stdin.buffer.read(_MOST_PIPED).decode("utf-8-sig", errors="replace")
+
+async def _turn(options: Namespace, prompt: str, git: GitContext, models: Models) -> int:
+    from oxide_tui.cli.batch import Batch, batch_session, exit_status
+    from oxide_tui.session.interruption import see_through
+
     frontend = Batch(quiet=options.json)
     async with batch_session(git, frontend, models, session_to_resume(options, git)) as session:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
-        ended = await session.run_turn(prompt)
+        ended = await see_through(session.run_turn(prompt), session.interrupt)
     if options.json:
         out.json(_result(session, ended, frontend.reply))
-    return {"failed": OxideError.exit_status, "interrupted": INTERRUPTED}.get(
-        ended.ending, exit_status(ended.outcome)
-    )
+    if ended.ending == "finished":
+        return exit_status(ended.outcome)
+    return (Interrupted if ended.ending == "interrupted" else OxideError).exit_status
 
 
 def _result(session: "Session", ended: "TurnEnded", reply: str) -> dict[str, object]:

@@ -34,7 +34,7 @@ def show_list(options: Namespace) -> int:
         )
         for info in sessions
     ]
-    out.table(rows, ("bold", "green", "dim", "dim", "cyan", "dim", "dim", "dim", ""))
+    out.table(rows, ("bold", "green", "dim", "dim", "cyan", "dim", "dim", "dim", ""), crop=True)
     if not sessions:
         errors.line(
             "No session holds that text." if options.search else "There are no sessions here yet.", "dim"
@@ -69,10 +69,10 @@ def delete(options: Namespace) -> int:
     catalog = _catalog(options)
     info = catalog.get(options.session)
     if not options.yes:
-        if not sys.stdin.isatty():
+        if not (sys.stdin and sys.stdin.isatty()):
             raise Refused("Deleting a session asks first, and there is no terminal to ask on. Pass --yes.")
         errors.stream(f"Delete the conversation “{info.title}”? No code is touched. [y/N] ")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
             raise Refused("Nothing was deleted.")
     catalog.delete(info.id)
     out.line(f"Deleted session {info.id}.")

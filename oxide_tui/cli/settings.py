@@ -1,25 +1,18 @@
 """`oxide config`, and `oxide completion`."""
 
-import json
 from argparse import Namespace
-from collections.abc import Mapping
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from oxide_tui.cli.arguments import parser
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import context
 from oxide_tui.config import SETTINGS, Config
-from oxide_tui.config.layers import DEFAULT, files_of, write_setting
+from oxide_tui.config.files import files_of, write_setting
+from oxide_tui.config.layers import DEFAULT, override_note
 from oxide_tui.config.table import Setting
-from oxide_tui.config.values import from_text, lookup
+from oxide_tui.config.values import as_toml, check, from_text, lookup
 from oxide_tui.errors import Refused
 from oxide_tui.git.location import locate
-
-
-def as_toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{name} = {as_toml(each)}" for name, each in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _config(options: Namespace) -> Config:
@@ -63,10 +56,11 @@ def put(options: Namespace) -> int:
         out.line(f"Removed {options.key} from {file}.")
         return 0
     value = from_text(options.key, options.value, "oxide config")
+    check(options.key, value, "oxide config")
     if options.project and not lookup(options.key, "oxide config")[0].project:
         raise Refused(f"A repository may set only the style of commits, and not `{options.key}`. Use --repo.")
     write_setting(file, options.key, value)
-    out.line(f"Set {options.key} = {as_toml(value)} in {file}.")
+    out.line(f"Set {options.key} = {as_toml(value)} in {file}.{override_note(options.key)}")
     return 0
 
 

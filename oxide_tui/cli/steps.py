@@ -8,6 +8,7 @@ from oxide_tui.cli.workspace import with_git
 from oxide_tui.git import GitContext
 from oxide_tui.git.patch import Pick
 from oxide_tui.git.views import Plan
+from oxide_tui.session.interruption import see_through
 from oxide_tui.text import one_line
 
 
@@ -16,7 +17,8 @@ async def undo(options: Namespace, git: GitContext) -> None:
     if options.dry_run:
         _show(options, await git.plan_undo(options.turn, dry_run=True))
     else:
-        _show(options, await git.undo(options.turn, restore_uncertain=options.restore_uncertain))
+        undoing = git.undo(options.turn, restore_uncertain=options.restore_uncertain)
+        _show(options, await see_through(undoing))
 
 
 @with_git
@@ -48,20 +50,22 @@ async def squash(options: Namespace, git: GitContext) -> None:
 
 
 async def _take(options: Namespace, git: GitContext, plan: Plan, message: str = "") -> None:
-    uncertain = getattr(options, "restore_uncertain", False)
-    _show(
-        options, plan, () if options.dry_run else await git.apply(plan, message, restore_uncertain=uncertain)
-    )
+    if options.dry_run:
+        _show(options, plan)
+        return
+    taking = git.apply(plan, message, restore_uncertain=getattr(options, "restore_uncertain", False))
+    _show(options, plan, await see_through(taking, git.interrupt))
 
 
 def _show(options: Namespace, plan: Plan, notes: Sequence[str] = ()) -> None:
     out.line(f"{plan.title}: {'a dry run, nothing was changed' if options.dry_run else 'done'}.", "bold")
-    for turn in plan.turns:
-        out.spans((f"  {turn.id}  ", "yellow"), (one_line(turn.prompt, 100), ""))
+    out.table(
+        [(f"  {turn.id}", one_line(turn.prompt, 100)) for turn in plan.turns], ("yellow", ""), crop=True
+    )
     out.counts(plan.diff)
     for note in (*plan.notes, *notes):
         out.line(note)
-    if plan.uncertain and not options.restore_uncertain:
+    if plan.uncertain and not getattr(options, "restore_uncertain", True):
         again = "" if options.dry_run else "run `oxide redo`, and then "
         out.line(
             f"They are left as they are. To restore them too, {again}undo with --restore-uncertain.", "yellow"

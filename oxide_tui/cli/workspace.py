@@ -1,15 +1,17 @@
 """From parsed arguments to the settings and the `GitContext` that a command works on."""
 
 import asyncio
+import signal
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 from oxide_tui.cli.output import errors
+from oxide_tui.cli.signals import handling
 from oxide_tui.config import SETTINGS, Config
 from oxide_tui.config.values import from_text
-from oxide_tui.errors import Refused, UsageError
+from oxide_tui.errors import Interrupted, Refused, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.location import locate
 
@@ -54,15 +56,26 @@ def session_to_resume(options: Namespace, git: GitContext) -> str | None:
 
 
 def run_on(git: GitContext, work: Callable[[], Awaitable[int | None]]) -> int:
-    """Say what start-up found, do the work, and close."""
+    """Say what start-up found, do the work, and close. A signal to stop cancels the work, once."""
+
+    async def started() -> int:
+        for note in (*git.config.warnings, *await git.recover()):
+            errors.line(note, "yellow")
+        return await work() or 0
 
     async def whole() -> int:
-        try:
-            for note in (*git.config.warnings, *await git.recover()):
-                errors.line(note, "yellow")
-            return await work() or 0
-        finally:
-            await git.close()
+        task = asyncio.create_task(started())
+
+        def stop(_number: int) -> None:
+            task.get_loop().call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+
+        with handling(stop, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            try:
+                return await task
+            except asyncio.CancelledError:
+                raise Interrupted from None
+            finally:
+                await git.close()
 
     return asyncio.run(whole())
 

@@ -9,12 +9,14 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from oxide_tui.cli.batch import Batch, report_outcome
+from oxide_tui.cli.batch import Batch, exit_status, report_outcome
 from oxide_tui.cli.output import errors
+from oxide_tui.cli.signals import handling
 from oxide_tui.cli.workspace import models_for, with_git
 from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.session.committer import Committer, exit_status
+from oxide_tui.session.committer import Committer
+from oxide_tui.session.interruption import see_through
 from oxide_tui.session.privacy import without_keys
 
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
@@ -32,7 +34,7 @@ async def wrap(options: Namespace, git: GitContext) -> int:
                 errors.line(warning, "yellow")
             status = await _in_the_foreground(program, git.location.workspace)
     finally:
-        recorded = await turn.finish()
+        recorded = await see_through(turn.finish())
     if watched.edit:
         errors.counts(await git.diff(watched.edit.target))
         for note in watched.edit.notes:
@@ -40,9 +42,8 @@ async def wrap(options: Namespace, git: GitContext) -> int:
     frontend, models = Batch(), models_for(git)
     committer = Committer(git, models, frontend, frontend.show)
     try:
-        failed = status and recorded.files
         reason = f"{program[0]} exited with status {status}."
-        outcome = await (committer.leave(recorded, reason) if failed else committer.end_turn(recorded))
+        outcome = await (committer.leave(recorded, reason) if status else committer.end_turn(recorded))
     finally:
         await models.close()
     report_outcome(outcome)
@@ -51,18 +52,13 @@ async def wrap(options: Namespace, git: GitContext) -> int:
 
 async def _in_the_foreground(program: Sequence[str], folder: Path) -> int:
     """The terminal sends Ctrl+C to the program as well as to us, so we only outlive it."""
-    loop = asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGQUIT):
-        loop.add_signal_handler(number, lambda: None)
-    try:
-        environment = {**os.environ, "PWD": str(folder)} if folder != Path.cwd() else None
-        process = subprocess.Popen(program, cwd=folder, env=environment, close_fds=False)
-    except OSError as error:
-        errors.line(f"Cannot run {program[0]}: {error.strerror}. Check its name and your PATH.", "red")
-        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, process.send_signal, number)
-    status = await asyncio.to_thread(process.wait)
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
-        loop.remove_signal_handler(number)
+    environment = {**os.environ, "PWD": str(folder)} if folder != Path.cwd() else None
+    with handling(lambda _: None, signal.SIGINT, signal.SIGQUIT):
+        try:
+            process = subprocess.Popen(program, cwd=folder, env=environment, close_fds=False)
+        except OSError as error:
+            errors.line(f"Cannot run {program[0]}: {error.strerror}. Check its name and your PATH.", "red")
+            return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
+        with handling(process.send_signal, signal.SIGTERM, signal.SIGHUP):
+            status = await see_through(asyncio.to_thread(process.wait), process.terminate)
     return status if status >= 0 else _SIGNALLED - status

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path, user_config_path, user_state_path
@@ -11,7 +13,7 @@ from oxide_tui.errors import OxideError
 
 def _home() -> Path | None:
     home = os.environ.get("OXIDE_HOME")
-    return Path(home).expanduser().absolute() if home else None
+    return Path(os.path.expanduser(home)).absolute() if home else None  # noqa: PTH111 - Path's raises
 
 
 def config_folder() -> Path:
@@ -45,16 +47,20 @@ def make_private(folder: Path) -> Path:
     return folder
 
 
-def write_private(file: Path, text: str) -> None:
-    """Replace `file` in one step. A symlink, as dotfile managers leave one, stays a symlink."""
-    file = file.resolve()
-    draft = make_private(file.parent) / f".{file.name}.{os.getpid()}"
+def write_private(file: Path, text: str, mode: int = 0o600) -> None:
+    """Replace `file` in one step; `mode` is for a new one. A dotfile manager's symlink stays a symlink."""
+    file = Path(os.path.realpath(file))
+    draft = make_private(file.parent) / f".{file.name}.{os.urandom(4).hex()}"
     try:
-        draft.touch(mode=0o600)
+        draft.touch(mode=mode)
+        if file.exists():
+            draft.chmod(stat.S_IMODE(file.stat().st_mode))
         draft.write_bytes(text.encode())
         draft.replace(file)
     except OSError as error:
-        raise OxideError(f"Cannot write {file}: {error.strerror}. Nothing was changed.") from error
+        with suppress(OSError):
+            draft.unlink()
+        raise OxideError(f"Cannot write {file}: {error.strerror}. Check the disk and permissions.") from error
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:

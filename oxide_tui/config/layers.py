@@ -1,20 +1,19 @@
 """The settings in force: each source laid over the one before, and read again when a file changes."""
 
 import os
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from oxide_tui.config import values
-from oxide_tui.config.folders import config_folder, folder_for, stamp, write_private
+from oxide_tui.config.files import PROJECT_FILE, files_of, read_settings, write_setting
+from oxide_tui.config.folders import stamp
 from oxide_tui.config.table import SETTINGS, Settings, build
 from oxide_tui.errors import OxideError, UsageError
 
-FORMAT_VERSION = 1
 DEFAULT = "default"
-_LARGEST_FILE = 1_000_000
+_MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class Config:
 
     def stored_for_user(self, key: str) -> Any:
         """The value in config.toml, whatever overrides it."""
-        return dict(_read(self.user_file)).get(key, SETTINGS[key].default)
+        return dict(_checked(self.user_file)).get(key, SETTINGS[key].default)
 
     def _store(self, file: Path, key: str, value: Any) -> None:
         write_setting(file, key, value)
@@ -106,24 +105,18 @@ class Config:
         found = {key: setting.default for key, setting in SETTINGS.items()}
         found["commit.auto"] = not self._batch
         sources = dict.fromkeys(SETTINGS, DEFAULT)
-        warnings = []
+        style, warnings = _style_in(self.project_file)
 
         def lay(key: str, value: Any, source: str) -> None:
             key, value = values.check(key, value, source)
             found[key] = {**found[key], **value} if isinstance(value, dict) else value
             sources[key] = source
 
-        for key, value in _read(self.user_file):
+        for key, value in _checked(self.user_file):
             lay(key, value, str(self.user_file))
-        for key, value in _read(self.project_file):
-            if values.lookup(key, str(self.project_file))[0].project:
-                lay(key, value, str(self.project_file))
-            else:
-                warnings.append(
-                    f"Ignored `{key}` in .oxide.toml: a repository may set only the style of commits. "
-                    "If you want it, put it in your own config.toml."
-                )
-        for key, value in _read(self.switches_file):
+        for key, value in style:
+            lay(key, value, str(self.project_file))
+        for key, value in _checked(self.switches_file):
             lay(key, value, "this repository's switch")
         for key, setting in SETTINGS.items():
             # The allow-list's variable is an override that `add` and `remove` must not lift.
@@ -134,56 +127,40 @@ class Config:
                 lay(key, value, "the command line")
         for key, value in self._session.items():
             lay(key, value, "this session")
-        return _Resolved(build(found), found, sources, tuple(warnings))
+        return _Resolved(build(found), found, sources, tuple(warnings[:_MOST_WARNINGS]))
 
 
-def files_of(root: Path, repository: Path) -> tuple[Path, Path, Path]:
-    """The user's settings, the repository's own, and the switches that are stored for it."""
-    switches = folder_for("repositories", repository) / "switches.toml"
-    return config_folder() / "config.toml", root / ".oxide.toml", switches
+def override_note(key: str) -> str:
+    """A sentence to add after storing `key`, where a variable beats what was stored."""
+    variable = values.lookup(key, "oxide config")[0].variable
+    return f" {variable} overrides that while it is set." if os.environ.get(variable) else ""
 
 
-def _text_of(file: Path) -> str:
+def _checked(file: Path) -> Iterator[tuple[str, Any]]:
+    for key, value in read_settings(file):
+        try:
+            yield values.check(key, value, str(file))
+        except UsageError as error:
+            raise OxideError(str(error)) from error  # the command was used rightly; the file is wrong
+
+
+def _style_in(file: Path) -> tuple[list[tuple[str, Any]], list[str]]:
+    """What a repository's file may set, and warnings. Anyone may write it, so it must not bar an undo."""
     try:
-        if not file.is_file():
-            return ""
-        if file.stat().st_size > _LARGEST_FILE:
-            raise OxideError(f"{file} is over 1 MB, too large for a settings file. Fix or remove it.")
-        return file.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise OxideError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
-    except OSError as error:
-        raise OxideError(f"Cannot read {file}: {error.strerror}. Check its permissions.") from error
-
-
-def _read(file: Path) -> list[tuple[str, Any]]:
-    try:
-        table = tomllib.loads(_text_of(file))
-    except tomllib.TOMLDecodeError as error:
-        raise OxideError(f"{file} is not valid TOML: {error}. Fix or remove it.") from error
-    if table.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise OxideError(f"{file} has a `version` other than {FORMAT_VERSION}. Upgrade oxide to read it.")
-    return list(values.flatten(table))
-
-
-def write_setting(file: Path, key: str, value: Any) -> bool:
-    """Set `key` in a TOML file, or remove it when `value` is None, keeping the file's comments.
-
-    Returns False when there was nothing to remove.
-    """
-    import tomlkit
-
-    if value is not None:
-        values.check(key, value, str(file))
-    _read(file)
-    document = tomlkit.parse(_text_of(file) or f"version = {FORMAT_VERSION}\n")
-    section, _, name = key.partition(".")
-    table = document.setdefault(section, tomlkit.table()) if name else document
-    if not isinstance(table, dict):
-        raise UsageError(f"{file}: `{section}` must be a table. Fix or remove that line.")
-    if value is not None:
-        table[name or key] = list(value) if isinstance(value, tuple) else value
-    elif table.pop(name or key, None) is None:
-        return False
-    write_private(file, tomlkit.dumps(document))
-    return True
+        found = read_settings(file)
+    except OxideError as error:
+        return [], [f"{error} It is ignored until then."]
+    style, warnings = [], []
+    for key, value in found[: len(SETTINGS) * 2]:
+        try:
+            setting = values.lookup(key, str(file))[0]
+            if setting.project:
+                style.append(values.check(key, value, str(file)))
+            else:
+                warnings.append(
+                    f"Ignored `{setting.key}` in {PROJECT_FILE}: a repository may set only the style of "
+                    "commits. If you want it, put it in your own config.toml."
+                )
+        except UsageError as error:
+            warnings.append(f"{error} That line is ignored.")
+    return style, warnings

@@ -1,5 +1,6 @@
 """Checking keys and values against the table, with errors that say what was meant."""
 
+import json
 import os
 import re
 import tomllib
@@ -8,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from oxide_tui.config.table import SETTINGS, SUBJECT_FIELDS, Setting
 from oxide_tui.errors import UsageError
+from oxide_tui.text import one_line
 
 _SWITCH_WORDS = {"on": True, "yes": True, "1": True, "true": True} | dict.fromkeys(
     ("off", "no", "0", "false"), False
@@ -19,7 +21,7 @@ _LONGEST_TIMEOUT = 86_400
 def nearest(word: str, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    return get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+    return get_close_matches(word[:100], list(choices), n=1, cutoff=0)[0]
 
 
 def lookup(key: str, source: str) -> tuple[Setting, str]:
@@ -29,7 +31,16 @@ def lookup(key: str, source: str) -> tuple[Setting, str]:
     table, _, name = key.partition(".")
     if name and table in SETTINGS and get_origin(SETTINGS[table].type) is Mapping:
         return SETTINGS[table], name
-    raise UsageError(f"{source}: there is no setting `{key}`. Did you mean `{nearest(key, SETTINGS)}`?")
+    # The right name in the wrong section is a likelier slip than the nearest spelling.
+    namesakes = [each for each in SETTINGS if each.rpartition(".")[2] == key.rpartition(".")[2]]
+    meant = nearest(key, namesakes or SETTINGS)
+    raise UsageError(f"{source}: there is no setting `{one_line(key, 80)}`. Did you mean `{meant}`?")
+
+
+def as_toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{as_toml(name)} = {as_toml(each)}" for name, each in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -45,7 +56,7 @@ def from_text(key: str, text: str, source: str) -> Any:
     setting, name = lookup(key, source)
     try:
         value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         value = text
     if name or setting.type is str:
         return value if isinstance(value, str) else text
@@ -62,7 +73,7 @@ def check(key: str, value: Any, source: str) -> tuple[str, Any]:
     setting, name = lookup(key, source)
     value = {name: value} if name else value
     if wanted := _unmet(setting, value):
-        raise UsageError(f"{source}: `{key}` is {value!r}, but must be {wanted}.")
+        raise UsageError(f"{source}: `{key}` is {one_line(as_toml(value), 80)}, but must be {wanted}.")
     return setting.key, tuple(value) if isinstance(value, list) else value
 
 
@@ -81,14 +92,18 @@ def _unmet(setting: Setting, value: Any) -> str:
         fits = isinstance(value, list | tuple) and all(_is_text(item) and item for item in value)
         return "" if fits else 'a list of strings, such as ["one", "two"]'
     if kind is Mapping:
-        return "" if isinstance(value, dict) and all(map(_is_text, value.values())) else "a table of strings"
+        return (
+            ""
+            if isinstance(value, dict) and all(map(_is_text, (*value, *value.values())))
+            else "a table of strings"
+        )
     if not _is_text(value):
-        return "a string"
+        return "a string of UTF-8 text"
     return _unmet_subject(value) if setting.key == "commit.subject" else ""
 
 
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and "\0" not in value
+    return isinstance(value, str) and not re.search("[\0\ud800-\udfff]", value)
 
 
 def _unmet_number(setting: Setting, value: Any) -> str:

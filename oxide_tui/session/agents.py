@@ -1,12 +1,17 @@
 """Choosing the agent for a turn: the built-in loop, or a hosted one that is kept between turns."""
 
+from hashlib import sha256
+
 from oxide_tui.agent.protocol import Agent
 from oxide_tui.config import Config
 from oxide_tui.config.folders import state_folder, write_private
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import Model, Models
 
-_NO_MODEL = "No model is set. Pass `--model NAME`, run `oxide config set model NAME`, or choose one in the app with /model."
+_NO_MODEL = (
+    "No model is set. Pass `--model NAME`, run `oxide config set model NAME`, "
+    "or choose one in the app with /model."
+)
 
 
 class Agents:
@@ -43,12 +48,11 @@ class Agents:
 
 
 def _first_use_warning(name: str) -> str:
-    marker = state_folder() / "agents-used" / name.encode().hex()[:200]
+    marker = state_folder() / "agents-used" / sha256(name.encode()).hexdigest()
     if marker.exists():
         return ""
     write_private(marker, "")
     return (
-        f"{name} runs with your rights, outside oxide's sandbox: it can commit, push, and do "
-        "other things that "
-        "cannot be undone. What you edit by hand while it works cannot be told from its edits."
+        f"{name} runs with your rights, outside oxide's sandbox: it can commit, push, and do other things "
+        "that cannot be undone. What you edit by hand while it works cannot be told from its edits."
     )

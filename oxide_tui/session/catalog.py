@@ -5,20 +5,21 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxide_tui import codec
-from oxide_tui.agent.events import AgentSessionOpened
+from oxide_tui.agent.events import AgentSessionOpened, Spent
 from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
 from oxide_tui.errors import Refused
 from oxide_tui.git.records import new_id
 from oxide_tui.llm.model import TextDelta
-from oxide_tui.session.events import TurnEnded, TurnStarted
+from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.export import as_markdown
+from oxide_tui.session.privacy import without_keys
 from oxide_tui.session.transcript import FORMAT_VERSION, Transcript
 from oxide_tui.text import one_line
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 TITLE_LENGTH = 80
+_SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, TextDelta))
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,19 @@ class SessionInfo:
     output_tokens: int = 0
     cost: float = 0.0
     in_use: bool = False  # open in some process, this one included; never stored
+
+    def counting(self, event: Event) -> "SessionInfo":
+        """With the event's cost or commit added to the totals."""
+        if isinstance(event, Spent):
+            return replace(
+                self,
+                input_tokens=self.input_tokens + event.usage.input_tokens,
+                output_tokens=self.output_tokens + event.usage.output_tokens,
+                cost=self.cost + event.usage.cost,
+            )
+        if isinstance(event, Landed | TurnEnded) and event.outcome.commit:
+            return replace(self, commits=self.commits + 1)
+        return self
 
 
 class Catalog:
@@ -108,20 +123,19 @@ class Catalog:
         turns = source.turns
         if turn is not None and turn not in turns:
             raise Refused(f"Session {origin.id} has no turn {turn}. `oxide sessions export` shows its turns.")
+        if not turns:
+            raise Refused(f"Session {origin.id} has no turn left to fork. Start a new session.")
         turns = turns[: turns.index(turn) + 1] if turn else turns
         info = self.new(Path(origin.workspace))
         copy = Transcript(source.file.with_stem(info.id))
-        commits = 0
         for event in (event for each in turns for event in source.events(each)):
-            commits += isinstance(event, TurnEnded) and event.outcome.commit is not None
             # A hosted agent's own session cannot be shared between the two.
             if not isinstance(event, AgentSessionOpened):
                 copy.append(event)
+                info = info.counting(event)
         copy.flush()
         title = f"{origin.title} (fork)"
-        info = replace(
-            info, title=title, branch=origin.branch, model=origin.model, turns=len(turns), commits=commits
-        )
+        info = replace(info, title=title, branch=origin.branch, model=origin.model, turns=len(turns))
         save(copy.file, info)
         return info
 
@@ -168,7 +182,7 @@ class Catalog:
 def clean_title(title: str) -> str:
     if not title.strip():
         raise Refused("A session's title cannot be empty. Give it a few words.")
-    return one_line(title, TITLE_LENGTH)
+    return one_line(without_keys(title), TITLE_LENGTH)
 
 
 def claim(file: Path, patience: float = 0.2) -> "BaseFileLock":
@@ -202,14 +216,9 @@ def _info(file: Path) -> SessionInfo:
 
 def _mentions(file: Path, text: str) -> bool:
     said = []
-    try:
-        for line in file.read_bytes().split(b"\n"):
-            if line.startswith(_SPOKEN):
+    for line in file.read_bytes().split(b"\n"):
+        if line.startswith(_SPOKEN):
+            with suppress(ValueError):  # a damaged line
                 record = json.loads(line)
-                said.append(record.get("text") or f"\n{record.get('prompt')}\n")
-    except (OSError, ValueError):
-        pass  # search what could be read
+                said.append(str(record.get("text") or f"\n{record.get('prompt')}\n"))
     return text in "".join(said).casefold() or text in _info(file).title.casefold()
-
-
-_SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, TextDelta))

@@ -161,6 +161,6 @@ class _Player:
 
     def subject(self, messages: Sequence[Message]) -> Say:
         """It knows a subject only for the diff of one of its own scenes."""
-        diff = str(messages[-1]["content"])
-        added = [scene for scene in _SCENES if f"+{scene.new.splitlines()[0]}" in diff or scene.new in diff]
-        return Say(added[0].subject if len(added) == 1 else "")
+        added = "\n".join(line for line in str(messages[-1]["content"]).split("\n") if line.startswith("+"))
+        played = [scene for scene in _SCENES if scene.new.splitlines()[0] in added]
+        return Say(played[0].subject if len(played) == 1 else "")

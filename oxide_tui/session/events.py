@@ -89,6 +89,13 @@ class ChatRestored:
     """The last `ChatCut` was taken back. A front end draws the chat anew."""
 
 
+@dataclass(frozen=True)
+class NoteForModel:
+    """Something to tell the agent with its next prompt. It is stored, not shown."""
+
+    text: str
+
+
 Event = (
     AgentEvent
     | TurnStarted
@@ -99,6 +106,7 @@ Event = (
     | Compacted
     | ChatCut
     | ChatRestored
+    | NoteForModel
 )
 
 

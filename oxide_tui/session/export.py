@@ -7,11 +7,13 @@ from oxide_tui.agent.events import Notice, ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta
 from oxide_tui.session.events import Event, FilesChanged, Landed, Outcome, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
-from oxide_tui.text import one_line, visible
+from oxide_tui.text import count, one_line, visible
 
 
 def as_markdown(transcript: Transcript, turns: Sequence[str], *, diffs: bool) -> str:
     paragraphs = [paragraph for turn in turns for paragraph in _paragraphs(transcript.events(turn), diffs)]
+    if transcript.damaged_lines:
+        paragraphs.append(f"*Skipped {count(transcript.damaged_lines, 'damaged line')} of the transcript.*")
     return visible("\n\n".join(filter(None, paragraphs))) + "\n"
 
 

@@ -1,24 +1,46 @@
 """What the agent is given of the past: the conversation so far, and what changed behind its back."""
 
+import asyncio
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from oxide_tui.agent.compaction import summary_messages
 from oxide_tui.agent.events import AgentSessionOpened, FileSeen, MessageAdded
+from oxide_tui.agent.protocol import Request
+from oxide_tui.git import GitContext
+from oxide_tui.git.patch import Pick
 from oxide_tui.git.views import Reversal
 from oxide_tui.llm.model import Message
-from oxide_tui.session.events import Event
+from oxide_tui.session.events import Event, NoteForModel, TurnStarted
+from oxide_tui.session.ledger import Ledger
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import one_line, some
 
 _NAMED_FILES = 30
 
 
-def live_events(transcript: Transcript) -> list[Event]:
-    """The events of the turns that no summary stands in for."""
-    compaction = transcript.compaction
-    return list(transcript.events_after(compaction.through if compaction else ""))
+async def with_the_past(request: Request, ledger: Ledger, git: GitContext) -> Request:
+    transcript, hosted = ledger.transcript, git.config.settings.agent
+    events = await asyncio.to_thread(transcript.live_events)
+    seen = {event.path: event.digest for event in events if isinstance(event, FileSeen)}
+    notes, last_told = _untold(transcript)
+    for reversal in await git.reversals_since(last_told) if last_told else ():
+        # A turn that was rewound out of the chat is nothing to the model.
+        cut = [t.session == ledger.info.id and t.id not in transcript.turns for t in reversal.turns]
+        if not (cut and all(cut)):
+            notes.append(_reversal_note(reversal))
+    if changed := await asyncio.to_thread(_changed_files, git.location.workspace, seen):
+        names = some(changed, _NAMED_FILES)
+        notes.append(f"These files have changed since you last saw them, so read them again: {names}.")
+    return replace(
+        request,
+        notes=tuple(notes),
+        history=messages(transcript, events),
+        seen=seen,
+        agent_session=_agent_session(transcript, hosted) if hosted else "",
+    )
 
 
 def messages(transcript: Transcript, events: Iterable[Event]) -> list[Message]:
@@ -27,16 +49,36 @@ def messages(transcript: Transcript, events: Iterable[Event]) -> list[Message]:
     return head + [event.message for event in events if isinstance(event, MessageAdded)]
 
 
-def seen_files(events: Iterable[Event]) -> dict[str, str]:
-    return {event.path: event.digest for event in events if isinstance(event, FileSeen)}
+def dropped_note(picks: Sequence[Pick]) -> str:
+    whole = [pick.path for pick in picks if not pick.hunks]
+    parts = [f"all your changes to {some(whole, _NAMED_FILES)}"] if whole else []
+    for pick in picks:
+        for hunk in pick.hunks:
+            lines = "\n".join(line[:200] for line in hunk.lines[:40])
+            parts.append(f"this hunk of {pick.path}:\n{lines}")
+    return "At review the user dropped, and so removed from the files, " + "\nand ".join(parts)
 
 
-def agent_session(transcript: Transcript, agent: str) -> str:
+def _untold(transcript: Transcript) -> tuple[list[str], float]:
+    """The notes since the last turn whose prompt reached the agent, and when that turn began."""
+    notes: list[str] = []
+    reached = False
+    for event in transcript.events_backwards():
+        if isinstance(event, NoteForModel):
+            notes.insert(0, event.text)
+        elif isinstance(event, MessageAdded):
+            reached = True
+        elif isinstance(event, TurnStarted) and reached:
+            return notes, event.time
+    return notes, 0
+
+
+def _agent_session(transcript: Transcript, agent: str) -> str:
     opened = (event for event in transcript.events_backwards() if isinstance(event, AgentSessionOpened))
     return next((event.id for event in opened if event.agent == agent), "")
 
 
-def reversal_note(reversal: Reversal) -> str:
+def _reversal_note(reversal: Reversal) -> str:
     turns = "; ".join(f'"{one_line(turn.prompt, 120)}"' for turn in reversal.turns) or "an earlier commit"
     files = some(reversal.files, _NAMED_FILES)
     if reversal.action == "redo":
@@ -47,11 +89,8 @@ def reversal_note(reversal: Reversal) -> str:
     )
 
 
-def changed_files_note(workspace: Path, seen: Mapping[str, str]) -> str:
-    changed = sorted(path for path, digest in seen.items() if _digest(workspace / path) != digest)
-    if not changed:
-        return ""
-    return f"These files have changed since you last saw them, so read them again: {some(changed, _NAMED_FILES)}."
+def _changed_files(workspace: Path, seen: Mapping[str, str]) -> list[str]:
+    return sorted(path for path, digest in seen.items() if _digest(workspace / path) != digest)
 
 
 def _digest(file: Path) -> str:

@@ -5,7 +5,7 @@ import re
 
 from oxide_tui.llm.keys import secret_variables
 
-# The shapes of the keys that `oxide auth` may hold: those never enter this process, so values cannot be compared.
+# Keys in the keyring are not read for this, since that may prompt, so they are known by their shape.
 _KEY_SHAPE = re.compile(
     r"(?:(?<![\w-])|(?<=\\[nt]))(?:sk-[\w-]{32,}|AIza[\w-]{35}|gsk_\w{40,}|xai-\w{40,})", re.ASCII
 )

@@ -1,11 +1,11 @@
 """`/auto-commit` and `oxide auto-commit`: the two switches, the allow-list, the report and the log."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from oxide_tui.config.table import SETTINGS
+from oxide_tui.config.layers import override_note
 from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
@@ -29,7 +29,6 @@ USAGE = {
 }
 PUSH_WARNING = "A pushed turn cannot be undone, only reverted."
 NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits; undo works without."
-_ROOTS_VARIABLE = SETTINGS["commit.roots"].variable
 
 
 @dataclass(frozen=True)
@@ -83,15 +82,15 @@ async def report(git: GitContext) -> Report:
 def set_auto_commit(git: GitContext, on: bool) -> str:
     """Store the switch for the repository, and say so."""
     _store(git, "commit.auto", on)
-    pushing = on and git.config.settings.push.auto
-    return f"Auto-commit is {_word(on)} for this repository." + (" Auto-push is on too." if pushing else "")
+    pushing = " Auto-push is on too." if on and git.config.settings.push.auto else ""
+    return f"Auto-commit is {_word(on)} for this repository.{pushing}{override_note('commit.auto')}"
 
 
 def set_auto_push(git: GitContext, on: bool) -> str:
     _store(git, "push.auto", on)
     waiting = git.config.is_set("commit.auto") and switches(git)[1].disabled
     warning = f" {PUSH_WARNING} {waiting or ''}".rstrip() if on else ""
-    return f"Auto-push is {_word(on)} for this repository.{warning}"
+    return f"Auto-push is {_word(on)} for this repository.{warning}{override_note('push.auto')}"
 
 
 def toggle_for_session(git: GitContext) -> str:
@@ -104,7 +103,7 @@ def toggle_for_session(git: GitContext) -> str:
 
 
 async def run(session: Session, words: Sequence[str]) -> str | Outcome:
-    """Do what the words say. Returns the text to show, or for `now` the outcome that was shown as an event."""
+    """Do what the words say. Returns the text to show, or for `now` the outcome, which was shown already."""
     git = session.git
     match list(words):
         case [] | ["status"]:
@@ -131,7 +130,7 @@ async def run(session: Session, words: Sequence[str]) -> str | Outcome:
 
 def describe_entry(entry: AuditEntry) -> str:
     parts = (
-        entry.time,
+        entry.time[:19].replace("T", " "),
         entry.event,
         entry.turn,
         entry.commit[:7],
@@ -147,14 +146,14 @@ async def _log(git: GitContext, number: int) -> str:
 
 def _add(git: GitContext, name: str) -> str:
     root = _absolute(git, name)
-    git.config.set_for_user(
-        "commit.roots", list(dict.fromkeys((*git.config.stored_for_user("commit.roots"), root)))
-    )
+    roots = git.config.stored_for_user("commit.roots")
+    git.config.set_for_user("commit.roots", list(dict.fromkeys((*roots, root))))
     try:
         doubt = "" if locate(root).git_folder else " Warning: it is not a git repository."
     except OxideError:
         doubt = " Warning: there is no such folder, or git cannot open it."
-    return f"Added {root}. Automatic commits now happen only under the allow-list's roots.{doubt}{_overridden(git)}"
+    effect = "Automatic commits now happen only under the allow-list's roots."
+    return f"Added {root}. {effect}{doubt}{override_note('commit.roots')}"
 
 
 def _remove(git: GitContext, name: str) -> str:
@@ -166,19 +165,11 @@ def _remove(git: GitContext, name: str) -> str:
     ended = (
         "" if left else " That was the last root, so automatic commits are no longer limited to any folder."
     )
-    return f"Removed {root}.{ended}{_overridden(git)}"
+    return f"Removed {root}.{ended}{override_note('commit.roots')}"
 
 
 def _absolute(git: GitContext, name: str) -> str:
-    return str((git.location.workspace / Path(name).expanduser()).resolve())
-
-
-def _overridden(git: GitContext) -> str:
-    return (
-        f" {_ROOTS_VARIABLE} overrides the list."
-        if git.config.source("commit.roots") == _ROOTS_VARIABLE
-        else ""
-    )
+    return str((git.location.workspace / os.path.expanduser(name)).resolve())  # noqa: PTH111 - Path's raises
 
 
 def _store(git: GitContext, key: str, on: bool) -> None:

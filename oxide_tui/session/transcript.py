@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +43,7 @@ class Transcript:
         self._compactions: list[Compacted] = []
         self._held: TextDelta | ThoughtDelta | None = None
         self._torn = False
+        self._parsing = threading.Lock()  # the screen and a thread may read the same turn at once
         if file.exists():
             self._index(self._bytes(0, -1))
 
@@ -51,9 +53,15 @@ class Transcript:
         return [block.turn for block in self._blocks[1:]]
 
     @property
-    def last_cut(self) -> str:
-        """The turn that a `ChatRestored` would bring back first, if any."""
-        return self._cuts[-1][1][0].turn if self._cuts else ""
+    def live_turns(self) -> list[str]:
+        """The turns that no summary stands in for."""
+        compaction = self.compaction
+        return self.turns[self._position(compaction.through) if compaction else 0 :]
+
+    @property
+    def last_cut(self) -> set[str]:
+        """The turns that a `ChatRestored` would bring back."""
+        return {block.turn for block in self._cuts[-1][1]} if self._cuts else set()
 
     @property
     def compaction(self) -> Compacted | None:
@@ -65,10 +73,13 @@ class Transcript:
         """A turn's events, from its `TurnStarted` up to the next one."""
         return self._parsed(next(block for block in reversed(self._blocks) if block.turn == turn))
 
-    def events_after(self, turn: str = "") -> Iterator[Event]:
-        """The events of the turns that follow `turn`; by default of all."""
-        for block in self._blocks[self._position(turn) + 1 :]:
-            yield from self._parsed(block)
+    def start_of(self, turn: str) -> TurnStarted | None:
+        """None where that line is damaged."""
+        return next((event for event in self.events(turn) if isinstance(event, TurnStarted)), None)
+
+    def live_events(self) -> list[Event]:
+        live = set(self.live_turns)
+        return [event for block in self._blocks if block.turn in live for event in self._parsed(block)]
 
     def events_backwards(self) -> Iterator[Event]:
         for block in reversed(self._blocks):
@@ -88,10 +99,6 @@ class Transcript:
         if len(self._held.text) > _DELTA_BATCH and (gap := re.search(r"\s\S*\Z", self._held.text)):
             whole, self._held = self._held.text, type(event)(gap[0][1:])
             self._store(type(event)(whole[: gap.start() + 1]))
-
-    def note(self, event: Event) -> None:
-        """Add an event that is shown with the last turn, and not stored."""
-        self._blocks[-1].events.append(event)
 
     def flush(self) -> None:
         held, self._held = self._held, None
@@ -145,7 +152,7 @@ class Transcript:
             self._blocks[-1].spans.append((start, landmark.start()))
             start = landmark.start()
             if landmark[1] == b"TurnStarted":
-                self._begin((landmark[2] or b"damaged").decode())
+                self._begin((landmark[2] or b"damaged%d" % start).decode())
                 continue
             end = data.find(b"\n", landmark.end())
             end = len(data) if end < 0 else end
@@ -155,10 +162,9 @@ class Transcript:
         self._blocks[-1].spans.append((start, len(data)))
 
     def _parsed(self, block: _Block) -> list[Event]:
-        stored = [
-            event for start, end in block.spans for event in self._parse(self._bytes(start, end - start))
-        ]
-        block.spans, block.events[:0] = [], stored
+        with self._parsing:
+            stored = b"".join(self._bytes(start, end - start) for start, end in block.spans)
+            block.spans, block.events[:0] = [], self._parse(stored)
         return block.events
 
     def _parse(self, data: bytes) -> Iterator[Event]:
@@ -166,7 +172,7 @@ class Transcript:
             try:
                 record = json.loads(line)
                 yield codec.from_data(record, _TYPES[record["type"]])
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, RecursionError):
                 self.damaged_lines += 1
 
     def _bytes(self, start: int, length: int) -> bytes:

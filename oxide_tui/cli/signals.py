@@ -1,0 +1,20 @@
+"""Signals, for the commands that have no screen."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def handling(handler: Callable[[int], object], *numbers: signal.Signals) -> Iterator[None]:
+    """Call `handler` on these signals. One that is ignored, as under nohup, stays so for children too."""
+    earlier = {
+        number: signal.signal(number, lambda caught, _frame: handler(caught))
+        for number in numbers
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield
+    finally:
+        for number, action in earlier.items():
+            signal.signal(number, action)

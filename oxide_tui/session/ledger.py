@@ -1,0 +1,85 @@
+"""What a session keeps of its events: the transcript, the running totals, and the right to write them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oxide_tui.agent.events import Notice, Spent
+from oxide_tui.errors import OxideError
+from oxide_tui.session.catalog import Catalog, claim, save
+from oxide_tui.session.events import Compacted, Event, Outcome, TurnEnded
+from oxide_tui.session.privacy import without_keys
+from oxide_tui.session.transcript import Transcript
+from oxide_tui.text import count
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_KILLED = Outcome("uncommitted", "oxide stopped during this turn. Any edits stay, and can be undone.")
+
+
+class Ledger:
+    """Events are always shown, and stored from `open` on."""
+
+    def __init__(
+        self, catalog: Catalog, workspace: Path, show: Callable[[Event], None], resume: str | None
+    ) -> None:
+        self.info = catalog.resumable(resume) if resume else catalog.new(workspace)
+        self.context_used = self.context_size = 0
+        self._show = show
+        self._storage_failed = False
+        self._damage_told = 0
+        file = catalog.new_file(self.info.id)
+        self._lock: BaseFileLock | None = claim(file) if resume else None
+        self.transcript = Transcript(file, without_keys)
+        if self.transcript.turns:
+            self._take_up(self.transcript.turns[-1])
+
+    def open(self) -> None:
+        self._lock = self._lock or claim(self.transcript.file)
+
+    def close(self) -> None:
+        if self._lock:
+            self._lock.release()
+            self._lock = None
+
+    def emit(self, event: Event) -> None:
+        self.info = self.info.counting(event)
+        self._measure_context(event)
+        self._store(lambda: self.transcript.append(event))
+        self._show(event)
+
+    def save(self, **changes: Any) -> None:
+        self.info = replace(self.info, turns=len(self.transcript.turns), **changes)
+        self._store(lambda: save(self.transcript.file, self.info))
+
+    def new_damage(self) -> Notice | None:
+        """A warning of damaged lines not yet told of. Older turns are read only when they are needed."""
+        found = self.transcript.damaged_lines - self._damage_told
+        self._damage_told += found
+        text = f"Skipped {count(found, 'damaged line')} of this conversation's transcript."
+        return Notice(text, "warning") if found else None
+
+    def _take_up(self, last_turn: str) -> None:
+        events = self.transcript.events(last_turn)
+        for event in events:
+            self._measure_context(event)
+        if not any(isinstance(event, TurnEnded) for event in events):
+            self._store(lambda: self.transcript.append(TurnEnded(last_turn, "killed", _KILLED)))
+
+    def _measure_context(self, event: Event) -> None:
+        if isinstance(event, Spent):
+            self.context_used = event.context_used or self.context_used
+            self.context_size = event.context_size or self.context_size
+        elif isinstance(event, Compacted):
+            self.context_used = 0
+
+    def _store(self, write: Callable[[], None]) -> None:
+        try:
+            if self._lock:
+                write()
+        except OxideError as error:
+            if not self._storage_failed:
+                self._storage_failed = True
+                self._show(Notice(f"{error} It may not come back whole after a restart.", "error"))

@@ -1,0 +1,79 @@
+"""Commit messages: what the weak model is shown, and what stands in when it gives no subject."""
+
+import asyncio
+from collections.abc import Callable
+
+from oxide_tui.agent.events import Spent
+from oxide_tui.errors import OxideError
+from oxide_tui.git import GitContext, message
+from oxide_tui.git.patch import Diff
+from oxide_tui.git.secrets import mask
+from oxide_tui.git.views import Draft, Plan
+from oxide_tui.llm.model import Model, Models, Usage
+from oxide_tui.llm.subjects import write_subject
+from oxide_tui.session.events import Event, Progress
+from oxide_tui.session.privacy import without_keys
+from oxide_tui.text import count
+
+
+class Messages:
+    def __init__(self, git: GitContext, models: Models, emit: Callable[[Event], None]) -> None:
+        self._git = git
+        self._models = models
+        self._emit = emit
+
+    async def for_turns(self, draft: Draft) -> str:
+        written = await self._subject(
+            "\n".join(turn.prompt for turn in draft.turns), draft.diff, draft.branch
+        )
+        return self._whole(written or message.fallback_subject(draft.turns[-1].prompt), draft)
+
+    def for_edit(self, draft: Draft) -> str:
+        verb = "create" if draft.created == draft.files else "edit"
+        what = draft.files[0] if len(draft.files) == 1 else count(len(draft.files), "file")
+        return self._whole(f"agent: {verb} {what}", draft)
+
+    async def for_users_work(self, diff: Diff, branch: str) -> str:
+        return await self._subject("", diff, branch) or message.DIRTY_FALLBACK
+
+    async def for_squash(self, plan: Plan) -> str:
+        git, turns = self._git, plan.turns[::-1]
+        branch = turns[-1].branch
+        summary = await self._subject("\n".join(turn.prompt for turn in turns), plan.diff, branch)
+        if not summary:
+            return plan.message
+        line = message.subject(git.config, git.location, summary, turns, len(plan.diff.files), branch)
+        return message.with_subject(plan.message, line)
+
+    def _whole(self, summary: str, draft: Draft) -> str:
+        git = self._git
+        return message.ai_message(git.config, git.location, summary, draft.turns, draft.files, draft.branch)
+
+    async def _subject(self, prompt: str, diff: Diff, branch: str) -> str | None:
+        settings = self._git.config.settings
+        if not diff.files or settings.weak_model == "none" or not (settings.weak_model or settings.model):
+            return None
+        self._emit(Progress("Writing the commit message"))
+        subject = await write_subject(
+            await self._weak_model(),
+            prompt=await asyncio.to_thread(mask, prompt),
+            diff=await asyncio.to_thread(lambda: mask(without_keys(diff.text()))),
+            files=[file.path for file in diff.files],
+            branch=branch,
+            instructions=settings.commit.instructions,
+            timeout=settings.limits.subject_timeout,
+        )
+        if subject.usage != Usage():
+            self._emit(Spent(subject.usage))
+        return subject.text
+
+    async def _weak_model(self) -> Model | None:
+        settings = self._git.config.settings
+        try:
+            if not settings.weak_model:
+                return await self._models.weak_for(settings.model)
+            model = self._models.get(settings.weak_model)
+            await model.info()  # so that loading litellm does not use up the subject's time
+        except OxideError:
+            return None  # a subject never costs a commit
+        return model

@@ -1,0 +1,63 @@
+import os
+import signal
+import sys
+
+import pytest
+
+from tests.support.session import MODEL, SUBJECT
+
+
+def test_with_no_model_the_subject_names_the_command(oxide, repo):
+    assert oxide("wrap", "--auto-commit", "--", "touch", "a b").status == 0
+    assert repo.subjects()[0] == "agent: touch 'a b'"
+    oxide("wrap", "--auto-commit", "--model", MODEL, "touch", "--", "-c")
+    assert (repo.subjects()[0], repo.changed_in()) == (SUBJECT, {"-c"})
+
+
+@pytest.mark.parametrize(("ending", "status"), [("exit 7", 7), ("kill -9 $$", 137)])
+def test_a_failure_is_passed_on_and_commits_nothing(oxide, repo, ending, status):
+    assert oxide("wrap", "--auto-commit", "--", "sh", "-c", f"rm util.py; {ending}").status == status
+    assert repo.status() == " D util.py"
+    assert oxide("undo").status == 0 and repo.status() == ""
+
+
+def test_a_program_that_cannot_start(oxide):
+    assert [oxide("wrap", "--", name).status for name in ("no-such-program", "./poem.txt")] == [127, 126]
+
+
+def test_nothing_is_committed_on_top_of_the_programs_own_commit(oxide, repo):
+    done = oxide("wrap", "--auto-commit", "--", "sh", "-c", "rm util.py; git commit -qam Own; touch more")
+    assert done.status == 4 and "HEAD moved" in done.err
+    assert repo.subjects() == ["Own", "Start"]
+
+
+def test_the_program_keeps_terminal_environment_and_ignored_signals(spawn):
+    report = (
+        "import os, signal;"
+        "print(os.isatty(0), os.environ['OPENAI_API_KEY'], os.environ['GIT_DIR'],"
+        " os.getsid(0) == os.getppid(),"
+        " signal.getsignal(signal.SIGHUP).name, signal.getsignal(signal.SIGQUIT).name)"
+    )
+    keyboard, terminal = os.openpty()
+    process = spawn(
+        *("wrap", "--", sys.executable, "-c", report),
+        before=("sh", "-c", 'trap "" HUP; exec "$@"', "sh"),
+        stdin=terminal,
+        env=os.environ | {"OPENAI_API_KEY": "kept", "GIT_DIR": "too"},
+        preexec_fn=lambda: signal.signal(signal.SIGQUIT, signal.SIG_DFL),
+    )
+    assert process.communicate()[0] == "True kept too True SIG_IGN SIG_DFL\n"
+    os.close(keyboard)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_signals_are_the_programs_to_handle(spawn, repo, send, number):
+    script = "trap 'touch handled; exit 0' INT TERM; sleep 0.1; echo ready; while :; do sleep 0.05; done"
+    process = spawn(
+        *("wrap", "--auto-commit", "--", "sh", "-c", script),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert process.stdout.readline() == "ready\n"
+    send(process.pid, number)
+    assert process.wait() == 0 and repo.changed_in() == {"handled"}

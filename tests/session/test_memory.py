@@ -1,0 +1,80 @@
+import pytest
+
+from oxide_tui.errors import Refused
+from oxide_tui.llm.model import ModelError
+from oxide_tui.llm.scripted import Say
+from tests.support.session import EARLY, UTIL, said_to
+
+
+async def test_the_model_hears_once_of_steps_taken_in_another_process(chat, open_chat):
+    other = open_chat().git
+    await chat.turn(UTIL, prompt="Grow it")
+    await other.undo()
+    await chat.turn()
+    assert 'undid "Grow it"' in chat.last_prompt
+    await other.redo()
+    await chat.turn()
+    assert 'redid "Grow it"' in chat.last_prompt and "undid" not in chat.last_prompt
+    await other.apply(await other.plan_revert(await other.resolve(None)))
+    await chat.turn()
+    assert "reverted" in chat.last_prompt and "redid" not in chat.last_prompt
+
+
+async def test_an_undo_is_still_told_after_a_turn_that_never_reached_the_model(open_chat):
+    chat = open_chat(limits__context=100)
+    await chat.turn(UTIL)
+    await chat.git.undo()
+    assert (await chat.turn(chat.stall)).ending == "interrupted"
+    await chat.turn(Say("A summary."))
+    assert "undid" in chat.last_prompt
+
+
+async def test_a_fork_hears_of_an_earlier_undo_and_of_changed_files(repo, chat, open_chat):
+    await chat.turn(EARLY)
+    await chat.turn(UTIL)
+    await chat.git.undo()
+    repo.replace("poem.txt", "verse 20", "mine")
+    fork = open_chat(chat.session.catalog.fork(chat.session.info.id).id)
+    await fork.turn()
+    assert "undid" in fork.last_prompt and "read them again: poem.txt, util.py." in fork.last_prompt
+
+
+async def test_a_rewound_chat_is_forgotten_and_redo_brings_it_back(chat, open_chat):
+    session = chat.session
+    first = await chat.turn(EARLY, prompt="heron")
+    second = await chat.turn(UTIL, prompt="walrus")
+    await session.apply(await chat.git.plan_rewind(second.turn))
+    assert await session.rewind_chat(second.turn) == "walrus"
+    assert session.catalog.transcript(session.info.id).turns == [first.turn]
+    await session.apply(await chat.git.plan_redo())
+    assert session.catalog.transcript(session.info.id).turns == [first.turn, second.turn]
+    await session.apply(await chat.git.plan_rewind(second.turn))
+    await session.rewind_chat(second.turn)
+    await chat.turn()
+    assert "heron" in said_to(chat.models.main) and "walrus" not in said_to(chat.models.main)
+
+
+async def test_compaction_lasts_keeps_the_transcript_and_can_be_rewound_past(chat, open_chat):
+    with pytest.raises(Refused, match="nothing to compact"):
+        await chat.session.compact()
+    turns = [(await chat.turn(prompt=word)).turn for word in ("heron", "walrus", "otter", "lynx")]
+    chat.models.main.script = [Say("Two animals.")]
+    await chat.session.compact()
+    await chat.close()
+    later = open_chat(chat.session.info.id)
+    await later.turn()
+    heard = said_to(later.models.main)
+    assert "Two animals." in heard and "otter" in heard and "walrus" not in heard
+    assert "walrus" in later.session.catalog.export(later.session.info.id)
+    await later.session.rewind_chat(turns[1])
+    await later.turn()
+    assert "heron" in said_to(later.models.main) and "Two animals." not in said_to(later.models.main)
+
+
+async def test_a_nearly_full_context_is_compacted_and_a_failure_costs_no_turn(open_chat):
+    chat = open_chat(limits__context=100)
+    await chat.turn(prompt="heron")
+    assert (await chat.turn(ModelError("Busy."))).ending == "finished"
+    assert "was not compacted. Busy." in chat.notices
+    await chat.turn(Say("A bird."))
+    assert "A bird." in said_to(chat.models.main) and "heron" not in said_to(chat.models.main)
