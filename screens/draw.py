@@ -126,7 +126,7 @@ async def the_steps(ui):
 async def the_commits(ui, repo):
     ui.app.git.config.set_for_session("commit.review", True)
     await begin(ui, project.DOCUMENT)
-    await ui.until(lambda: ui.dialog)
+    await ui.approval()
     await dialog(ui, "review")
     await ui.idle()
     ui.app.git.config.set_for_session("commit.review", False)

@@ -79,7 +79,7 @@ ACTIONS = (
     _command(
         "auto_commit",
         "Auto-commit",
-        "The menu; or on, off, now, log, help",
+        "Open the auto-commit menu, or set it",
         "auto-commit autocommit",
         "[WORDS]",
         "f4",

@@ -1,25 +1,31 @@
 """The app: its start, what it keeps up to date, and its end."""
 
+from __future__ import annotations
+
 import asyncio
 import signal
 import threading
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git import GitContext
-from oxide_tui.llm.model import Models
-from oxide_tui.ui import commands, notices
+from oxide_tui.ui import garbage
 from oxide_tui.ui.actions import SLASH_COMMANDS
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.themes import THEMES
 from oxide_tui.ui.working import attempt
 
+if TYPE_CHECKING:
+    from oxide_tui.git import GitContext
+    from oxide_tui.llm.model import Models
+
+_FIRST_KEYS_SECONDS = 0.05
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
+_REST_SECONDS = 3
 _PROMPTS_RECALLED = 30
 
 
@@ -68,14 +74,12 @@ class OxideApp(App[None]):
         if not self.is_headless and threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
-        self.git.subscribe(self._changed.set)
-        self._changed.set()
-        attempt(self.main, self._keep_up())
         attempt(self.main, self._start())
 
     async def on_unmount(self) -> None:
         try:
-            await self.main.conversation.close()
+            if hasattr(self.main, "conversation"):
+                await self.main.conversation.close()
         finally:
             await self.models.close()
             await self.git.close()
@@ -84,7 +88,7 @@ class OxideApp(App[None]):
         """Ctrl+C, where there is no selection to copy."""
         if self.screen is not self.main:
             self.simulate_key("escape")
-        elif self.main.conversation.busy:
+        elif self.main.is_complete and self.main.conversation.busy:
             self.main.conversation.interrupt()
         elif self.main.chat.input.text:
             self.main.chat.input.clear()
@@ -93,10 +97,19 @@ class OxideApp(App[None]):
 
     async def _start(self) -> None:
         main = self.main
+        await asyncio.sleep(_FIRST_KEYS_SECONDS)
+        await main.complete()
+        from oxide_tui.ui import notices
+
+        garbage.collect_rarely()
+        self.set_interval(_REST_SECONDS, self._collect_at_rest)
+        self.git.subscribe(self._changed.set)
+        self._changed.set()
+        attempt(main, self._keep_up())
         if main.session.agent_name:
             self.set_timer(_MODEL_START_SECONDS, self._start_models)
         else:
-            attempt(main, commands.set_up(main))
+            await main.action_command("set_up")
         try:
             await main.chat.turns.load_recent()
             for note in await self.git.recover():
@@ -109,6 +122,10 @@ class OxideApp(App[None]):
             self.started = True
             if self.is_running:
                 attempt(main, self.git.follow())
+
+    def _collect_at_rest(self) -> None:
+        if not self.main.conversation.busy:
+            garbage.collect_if_due()
 
     def _start_models(self) -> None:
         if self.git.config.settings.model:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from oxide_tui.errors import OxideError, Refused
+from oxide_tui.session.events import Outcome
 from oxide_tui.session.session import Session
 from oxide_tui.text import one_line
+from oxide_tui.ui.frontend import ScreenFrontend
 from oxide_tui.ui.working import attempt
 
 if TYPE_CHECKING:
@@ -25,11 +27,21 @@ class _Job:
 class Conversation:
     """One thing runs at a time, in the order asked. What fails or is interrupted hands back the rest."""
 
-    def __init__(self, screen: "MainScreen", session: Session) -> None:
-        self.session = session
+    session: Session
+
+    def __init__(self, screen: "MainScreen") -> None:
         self.busy = False
+        self.following_edits = False
+        self.stopped_commit: Outcome | None = None  # by a hook, so that the user can do something about it
+        self.frontend = ScreenFrontend(screen)
         self._screen = screen
         self._queue: deque[_Job] = deque()
+
+    def open(self, resume: str | None) -> None:
+        """Take up a stored session, or else a new one. The caller closes the one before."""
+        self.require_idle()
+        self.session = Session(self._screen.git, self._screen.models, self.frontend, resume)
+        self.stopped_commit = None
 
     def send(self, prompt: str, *, read_only: bool = False) -> None:
         typed = f"/ask {prompt}" if read_only else prompt
@@ -71,7 +83,7 @@ class Conversation:
             self._hand_back()
             raise
         finally:
-            self.busy = False
+            self.busy = self.following_edits = False
             activity.end()
             if self._screen.is_attached:
                 self._screen.refresh_bindings()

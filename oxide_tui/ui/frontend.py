@@ -34,8 +34,6 @@ class ScreenFrontend:
     def __init__(self, screen: "MainScreen") -> None:
         self._screen = screen
         self._one_question = asyncio.Lock()
-        self.following_edits = False
-        self.stopped_commit: Outcome | None = None  # by a hook, so that the user can do something about it
 
     def show(self, event: Event) -> None:
         screen = self._screen
@@ -47,7 +45,7 @@ class ScreenFrontend:
             case TurnStarted():
                 self._note_outcome(None)
             case FilesChanged():
-                self.following_edits = True
+                screen.conversation.following_edits = True
                 screen.panes.diff.follow(event.target)
             case Spent():
                 screen.status.refresh()
@@ -73,14 +71,14 @@ class ScreenFrontend:
 
         return await self._ask(ReviewScreen(review)) or Verdict("keep")
 
-    async def _ask(self, question: Screen[T] | Screen[T | None]) -> T | None:
+    async def _ask(self, question: Screen[T | None]) -> T | None:
         async with self._one_question:
             self._ring()
             with self._screen.chat.activity.waiting_for_user():
                 return await answer_to(self._screen.app, question)
 
     def _end_turn(self, ended: TurnEnded) -> None:
-        self.following_edits = False
+        self._screen.conversation.following_edits = False
         self._note_outcome(ended.outcome)
         if ended.files:
             self._screen.panes.history.select_turn(ended.turn)
@@ -90,7 +88,8 @@ class ScreenFrontend:
             self._ring()
 
     def _note_outcome(self, outcome: Outcome | None) -> None:
-        self.stopped_commit = outcome if outcome and outcome.cause in ("hook", "untrusted") else None
+        by_hook = outcome and outcome.cause in ("hook", "untrusted")
+        self._screen.conversation.stopped_commit = outcome if by_hook else None
         self._screen.refresh_bindings()
 
     def _ring(self) -> None:

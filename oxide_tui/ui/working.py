@@ -37,7 +37,7 @@ def attempt(owner: Widget, work: Coroutine[Any, Any, object], *, replaces: str =
     owner.run_worker(telling, group=replaces or "default", exclusive=bool(replaces))  # type: ignore[arg-type]
 
 
-async def answer_to(app: App[Any], question: Screen[T] | Screen[T | None]) -> T | None:
+async def answer_to(app: App[Any], question: Screen[T | None]) -> T | None:
     """Show a screen until it is dismissed. Cancelling the wait takes the screen away."""
     answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
 

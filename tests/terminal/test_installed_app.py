@@ -20,7 +20,7 @@ def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
         terminal.see("Edit util.py", "feat: grow the size")
         commit = repo.head()
         terminal.until(lambda: terminal.screen().count("size = 22") == 2, "the edit in the chat and the diff")
-        terminal.until(lambda: terminal.screen().count(commit[:7]) >= 2, "the commit in chat and history")
+        terminal.see(f"✓ {commit[:7]}", "◆ feat: grow the size")
 
         terminal.press("C-g", "u")
         terminal.see("Undo turn")
@@ -36,7 +36,7 @@ def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
 
         repo.git("push", "-q")
         terminal.press("C-g", "u")
-        terminal.see("origin")
+        terminal.see("is pushed")
         assert repo.head() == commit
         terminal.press("r")
         terminal.see("Revert turn")

@@ -43,7 +43,9 @@ async def test_a_retry_counts_down_and_voids_the_text_before_it(repo):
         second.set()
         await ui.read("Whole.")
         assert not ui.shows("A false start")
-        ui.main.frontend.show(PlanUpdated((PlanStep("Look", "completed"), PlanStep("Mend", "in_progress"))))
+        ui.main.conversation.frontend.show(
+            PlanUpdated((PlanStep("Look", "completed"), PlanStep("Mend", "in_progress")))
+        )
         await ui.read("✓ Look ● Mend")
 
 

@@ -100,7 +100,7 @@ async def test_a_changed_hook_is_shown_and_runs_once_agreed(repo):
 async def test_review_comes_before_the_commit(repo):
     async with opened(repo.path, *writes("a.txt"), settings={"commit.review": True}) as ui:
         await ui.send("Add a")
-        await ui.see("Leave uncommitted")
+        await ui.approval()
         await ui.press("escape")
         await ui.read("Kept at review.")
         assert repo.status() == "?? a.txt"

@@ -38,7 +38,8 @@ def commit(main: MainScreen, message: str = "") -> None:
         if not changed:
             raise Refused("There is nothing to commit: no file has changed.")
         if not any(file.staged for file in changed):
-            paths = await answer_to(main.app, FilePicker(changed))
+            with main.chat.activity.waiting_for_user():
+                paths = await answer_to(main.app, FilePicker(changed))
             if not paths:
                 return
         await main.session.commit_for_user(message, paths)
@@ -53,13 +54,13 @@ def branch(main: MainScreen, words: str = "") -> None:
 
 
 async def fix_commit(main: MainScreen) -> None:
-    stopped = main.frontend.stopped_commit
+    stopped = main.conversation.stopped_commit
     if stopped is None:
         raise Refused("No hook has stopped a commit, so there is nothing to fix.")
     if stopped.cause == "untrusted":
         await review_hooks(main)
         return
-    main.frontend.stopped_commit = None
+    main.conversation.stopped_commit = None
     main.panes.go_to(main.chat)
     output = stopped.output[-_HOOK_OUTPUT_SENT:].strip() or stopped.reason
     send(main, f"Fix what the commit hook reports, and leave the hook as it is.\n\n{output}")

@@ -18,7 +18,7 @@ async def step(main: MainScreen, wanted: StepWanted) -> None:
     main.conversation.require_idle()
     result = await take_step(main.app, main.session, wanted)
     if result.done:
-        main.frontend.stopped_commit = None
+        main.conversation.stopped_commit = None
         main.refresh_bindings()
     if result.done and wanted.action == "redo":
         main.chat.input.withdraw_offer()

@@ -46,14 +46,14 @@ def show_help(main: MainScreen) -> None:
 async def show_palette(main: MainScreen) -> None:
     from oxide_tui.ui.screens.palette import palette
 
-    action = await answer_to(main.app, palette())
+    action = await answer_to(main.app, palette(with_fix=main.conversation.stopped_commit is not None))
     if action is None:
         return
     if action.argument[:1].isalpha():
         main.panes.go_to(main.chat)
         main.chat.input.insert(f"/{action.slash[0]} ", (0, 0))
     elif action.scope == "app":
-        main.action_command(action.name)
+        await main.action_command(action.name)
     else:
         pane = main.panes.named(action.scope)
         main.panes.go_to(pane)

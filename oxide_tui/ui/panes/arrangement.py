@@ -1,31 +1,39 @@
 """Which panes are in view: any of the three on a wide screen, one at a time on a small one."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from oxide_tui.git import GitContext
-from oxide_tui.ui.panes.chat.pane import ChatPane
-from oxide_tui.ui.panes.diff import DiffPane
-from oxide_tui.ui.panes.history import HistoryPane
 from oxide_tui.ui.styles import beside
 
-Pane = ChatPane | DiffPane | HistoryPane
+if TYPE_CHECKING:
+    from oxide_tui.git import GitContext
+    from oxide_tui.ui.panes.chat.pane import ChatPane
+    from oxide_tui.ui.panes.diff import DiffPane
+    from oxide_tui.ui.panes.history import HistoryPane
+
+    Pane = ChatPane | DiffPane | HistoryPane
+
 _WIDE = 100
 
 
 class Panes(Horizontal):
     DEFAULT_CSS = beside(__file__)
 
-    def __init__(self, git: GitContext, chat: ChatPane) -> None:
+    diff: DiffPane
+    history: HistoryPane
+
+    def __init__(self, chat: ChatPane) -> None:
         super().__init__()
         self.chat = chat
-        self.diff = DiffPane(git, id="diff")
-        self.history = HistoryPane(git, id="history")
         self.current: Pane = chat
-        self._all: tuple[Pane, ...] = (chat, self.diff, self.history)
+        self._all: tuple[Pane, ...] = (chat,)
         self._hidden: set[Pane] = set()
-        self._side = Vertical(self.diff, self.history, id="side")
+        self._side = Vertical(id="side")
 
     @property
     def single(self) -> bool:
@@ -35,6 +43,15 @@ class Panes(Horizontal):
         self._arrange_panes()
         yield self.chat
         yield self._side
+
+    async def complete(self, git: GitContext) -> None:
+        from oxide_tui.ui.panes.diff import DiffPane
+        from oxide_tui.ui.panes.history import HistoryPane
+
+        self.diff, self.history = DiffPane(git, id="diff"), HistoryPane(git, id="history")
+        self._all = (self.chat, self.diff, self.history)
+        self._arrange_panes()
+        await self._side.mount(self.diff, self.history)
 
     def named(self, name: str) -> Pane:
         return next(pane for pane in self._all if pane.id == name)
@@ -69,4 +86,4 @@ class Panes(Horizontal):
         self.set_class(not self.single, "wide")
         for pane in self._all:
             pane.display = pane is self.current if self.single else pane not in self._hidden
-        self._side.display = self.diff.display or self.history.display
+        self._side.display = self.current is not self.chat if self.single else len(self._hidden) < 2

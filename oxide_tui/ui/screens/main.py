@@ -1,50 +1,62 @@
 """The main screen: the status line, the three panes and the footer, and the messages between them."""
 
+from __future__ import annotations
+
+import asyncio
 import inspect
 import re
-from typing import ClassVar
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import Screen
 
-from oxide_tui.agent.events import Level
 from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.git import GitContext
-from oxide_tui.llm.model import Models
-from oxide_tui.session.session import Session
-from oxide_tui.ui import commands, messages, wording
+from oxide_tui.ui import wording
 from oxide_tui.ui.actions import SLASH_COMMANDS, bindings
-from oxide_tui.ui.conversation import Conversation
-from oxide_tui.ui.frontend import ScreenFrontend
 from oxide_tui.ui.panes.arrangement import Panes
-from oxide_tui.ui.panes.chat.blocks import EditDiff
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.widgets.hints import KeyBar
 from oxide_tui.ui.widgets.status import StatusLine
 from oxide_tui.ui.working import Failed, attempt
 
+if TYPE_CHECKING:
+    from oxide_tui.agent.events import Level
+    from oxide_tui.git import GitContext
+    from oxide_tui.llm.model import Models
+    from oxide_tui.session.session import Session
+    from oxide_tui.ui import messages
+    from oxide_tui.ui.conversation import Conversation
+    from oxide_tui.ui.panes.chat.blocks import EditDiff
+
+_AFTER_FIRST_PAINT = ("conversation", "commands", "panes.chat.log", "panes.diff", "panes.history")
 # A path such as /usr/bin/env may start a prompt, and is no command.
 _SLASH_COMMAND = re.compile(r"/([\w-]{0,40})(?:\s+(.*))?", re.DOTALL)
 
 
 class MainScreen(Screen[None]):
+    """The first paint has little but the input, so that typing can begin. `complete` adds the rest."""
+
     BINDINGS: ClassVar[list[BindingType]] = bindings("app")
     AUTO_FOCUS = "PromptInput"
+
+    conversation: Conversation
 
     def __init__(self, git: GitContext, models: Models, resume: str | None, welcome: str, demo: bool) -> None:
         super().__init__()
         self.git = git
         self.models = models
-        self.frontend = ScreenFrontend(self)
-        self.conversation = Conversation(self, Session(git, models, self.frontend, resume))
-        self.chat = ChatPane(git, self.session.transcript, welcome)
-        self.panes = Panes(git, self.chat)
-        self.status = StatusLine(self.session, demo=demo)
-        self.panes.diff.session = self.panes.history.session = self.session.info.id
+        self.chat = ChatPane(git)
+        self.panes = Panes(self.chat)
+        self.status = StatusLine(git, demo=demo)
+        self.is_complete = False
+        self._resume = resume
+        self._welcome = welcome
+        self._completing = asyncio.Lock()
 
     @property
     def session(self) -> Session:
@@ -54,6 +66,27 @@ class MainScreen(Screen[None]):
         yield self.status
         yield self.panes
         yield KeyBar()
+
+    async def complete(self) -> None:
+        async with self._completing:
+            if self.is_complete:
+                return
+            await asyncio.to_thread(
+                lambda: [import_module(f"oxide_tui.ui.{name}") for name in _AFTER_FIRST_PAINT]
+            )
+            from oxide_tui.ui.conversation import Conversation
+
+            self.conversation = Conversation(self)
+            try:
+                self.conversation.open(self._resume)
+            except OxideError as error:
+                self.conversation.open(None)
+                self.post_message(Failed(error))
+            with self.app.batch_update():
+                await self.chat.complete(self.session.transcript, self._welcome)
+                await self.panes.complete(self.git)
+            self._show_session()
+            self.is_complete = True
 
     def tell(self, text: str, level: Level = "info") -> None:
         self.chat.turns.tell(text, level)
@@ -66,21 +99,22 @@ class MainScreen(Screen[None]):
 
     async def open_session(self, resume: str | None) -> None:
         """Leave this session for a stored one, or else a new one."""
-        self.conversation.require_idle()
-        left, session = self.session, Session(self.git, self.models, self.frontend, resume)
-        self.conversation.session = self.status.session = session
-        self.panes.diff.session = self.panes.history.session = session.info.id
-        self.frontend.stopped_commit = None
-        self.status.refresh()
+        left = self.session
+        self.conversation.open(resume)
+        self._show_session()
         self.panes.go_to(self.chat)
-        await self.chat.turns.redraw(session.transcript)
-        await left.close()
-
-    def action_command(self, name: str, argument: str = "") -> None:
-        """Run a function of `ui.commands`. One that only moves the focus has done so before the next key."""
-        command = getattr(commands, name)
         try:
-            work = command(self, argument) if argument else command(self)
+            await self.chat.turns.redraw(self.session.transcript)
+        finally:
+            await left.close()
+
+    async def action_command(self, name: str, *arguments: object) -> None:
+        """Run a function of `ui.commands`. One that only moves the focus has done so before the next key."""
+        await self.complete()
+        from oxide_tui.ui import commands
+
+        try:
+            work = getattr(commands, name)(self, *arguments)
         except OxideError as error:
             self.post_message(Failed(error))
         else:
@@ -89,25 +123,35 @@ class MainScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if parameters == ("interrupt",):
-            return self.conversation.busy
-        return parameters != ("fix_commit",) or self.frontend.stopped_commit is not None
+            return self.is_complete and self.conversation.busy
+        if parameters == ("fix_commit",):
+            return self.is_complete and self.conversation.stopped_commit is not None
+        return True
+
+    def _show_session(self) -> None:
+        self.panes.diff.session = self.panes.history.session = self.session.info.id
+        self.status.session = self.session
+        self.status.refresh()
+        self.refresh_bindings()
 
     @on(Failed)
-    def _tell_failure(self, message: Failed) -> None:
+    async def _tell_failure(self, message: Failed) -> None:
+        await self.complete()
         mild = isinstance(message.error, Refused | UsageError)
         self.tell(str(message.error), "warning" if mild else "error")
 
     @on(PromptInput.Submitted)
-    def _submit(self, message: PromptInput.Submitted) -> None:
+    async def _submit(self, message: PromptInput.Submitted) -> None:
+        await self.complete()
         text = message.text
         if message.may_be_command and text.startswith("!"):
-            self.action_command("run_own_command", text[1:].strip())
+            await self.action_command("run_own_command", text[1:].strip())
         elif message.may_be_command and (typed := _SLASH_COMMAND.fullmatch(text)):
-            self._run_slash_command(typed[1], typed[2] or "")
+            await self._run_slash_command(typed[1], typed[2] or "")
         else:
-            self.action_command("send", text)
+            await self.action_command("send", text)
 
-    def _run_slash_command(self, name: str, argument: str) -> None:
+    async def _run_slash_command(self, name: str, argument: str) -> None:
         action = SLASH_COMMANDS.get(name.lower())
         if action is None:
             hint = f"Did you mean /{nearest(name, SLASH_COMMANDS)}? /help lists them all."
@@ -115,12 +159,11 @@ class MainScreen(Screen[None]):
         elif argument and not action.argument:
             self.tell(f"/{name} takes nothing after it.", "warning")
         else:
-            self.action_command(action.name, argument)
+            await self.action_command(action.name, *filter(None, [argument]))
 
-    @on(messages.RowSelected)
-    def _show_row(self, message: messages.RowSelected) -> None:
+    def on_row_selected(self, message: messages.RowSelected) -> None:
         row = message.row
-        if message.by_user or not self.frontend.following_edits:
+        if message.by_user or not self.conversation.following_edits:
             self.panes.diff.show(row.target if row else None, row.subject if row else "")
         if message.by_user and row and row.turns:
             self.chat.reveal(row.turns[-1])
@@ -131,8 +174,7 @@ class MainScreen(Screen[None]):
     def _select_row(self, message: ChatPane.TurnSelected) -> None:
         self.panes.history.select_turn(message.turn)
 
-    @on(messages.TurnWanted)
-    def _show_turn(self, message: messages.TurnWanted) -> None:
+    def on_turn_wanted(self, message: messages.TurnWanted) -> None:
         self.panes.history.select_turn(message.turn)
         self.chat.reveal(message.turn)
         if self.panes.single:
@@ -140,29 +182,23 @@ class MainScreen(Screen[None]):
                 self.chat if message.turn in self.session.transcript.turns else self.panes.history
             )
 
-    @on(EditDiff.Clicked)
-    def _show_edit(self, message: EditDiff.Clicked) -> None:
+    def on_edit_diff_clicked(self, message: EditDiff.Clicked) -> None:
         self.panes.diff.follow(message.edit)
         self.panes.go_to(self.panes.diff)
 
-    @on(messages.DiffWanted)
-    def _go_to_diff(self) -> None:
+    def on_diff_wanted(self) -> None:
         self.panes.go_to(self.panes.diff)
 
-    @on(messages.Commented)
-    def _add_comment(self, message: messages.Commented) -> None:
+    def on_commented(self, message: messages.Commented) -> None:
         self.chat.input.add_comment(message.text)
         if not self.chat.display:
             self.toast("The comment is in the input, for your next prompt.")
 
-    @on(messages.StepWanted)
-    def _step(self, message: messages.StepWanted) -> None:
-        attempt(self, commands.step(self, message))
+    async def on_step_wanted(self, message: messages.StepWanted) -> None:
+        await self.action_command("step", message)
 
-    @on(messages.ForkWanted)
-    def _fork(self, message: messages.ForkWanted) -> None:
-        attempt(self, commands.fork(self, message.session, message.turn))
+    async def on_fork_wanted(self, message: messages.ForkWanted) -> None:
+        await self.action_command("fork", message.session, message.turn)
 
-    @on(messages.EditorWanted)
-    def _edit(self, message: messages.EditorWanted) -> None:
-        attempt(self, commands.open_editor(self, message.file, message.line))
+    async def on_editor_wanted(self, message: messages.EditorWanted) -> None:
+        await self.action_command("open_editor", message.file, message.line)

@@ -12,8 +12,7 @@ def _choice(action: Action) -> Choice[Action]:
     return Choice(action, title.ljust(_TITLE_WIDTH), action.help, way)
 
 
-def palette() -> Picker[Action]:
-    listed = (
-        action for action in ACTIONS if action.name not in ("show_palette", "interrupt", "back_to_input")
-    )
+def palette(*, with_fix: bool) -> Picker[Action]:
+    left_out = {"show_palette", "interrupt", "back_to_input", "" if with_fix else "fix_commit"}
+    listed = sorted((each for each in ACTIONS if each.name not in left_out), key=lambda each: not each.slash)
     return Picker("Actions", "Run", [_choice(action) for action in listed])

@@ -67,7 +67,7 @@ class HunkChooser(DiffView):
             label = Segment("✓ keep", palette.muted)
         return replace(super().look(index), dropped=dropped, label=label, selected=False)
 
-    def on_click(self) -> None:
+    def on_click(self, event: events.Click) -> None:
         if self.row and self.row.kind in (Kind.FILE, Kind.HUNK):
             self.app.simulate_key("space")
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.segment import Segment
-from textual.geometry import Size
+from textual.cache import LRUCache
+from textual.geometry import Region, Size
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.theme import Theme
@@ -15,9 +16,10 @@ from textual.widgets import Static
 from oxide_tui.text import visible
 
 if TYPE_CHECKING:
-    from oxide_tui.ui.widgets.typesetting import Typesetter
+    from oxide_tui.ui.widgets.typesetting import Line, Typesetter
 
-_SECONDS_BETWEEN_DRAWS = 0.04
+_SECONDS_BETWEEN_DRAWS = 0.08
+_LINES_KEPT = 100
 _SHORT_TEXT = 4000
 
 
@@ -29,7 +31,8 @@ class Prose(Widget):
         self.styles.height = "auto"
         self.text = text
         self._markdown = markdown
-        self._lines: list[Strip] = []
+        self._lines: list[Line] = []
+        self._strips: LRUCache[int, tuple[Line, Strip]] = LRUCache(_LINES_KEPT)
         self._width = 0
         self._typesetter: Typesetter | None = None
         self._stale = False
@@ -48,14 +51,23 @@ class Prose(Widget):
             self._redraw()
         return len(self._lines)
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
+
     def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else Strip([])
-        if self.text_selection and (span := self.text_selection.get_span(y)):
-            line = self._with_selection(line, *span)
-        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style).apply_offsets(0, y)
+        line = self._lines[y] if y < len(self._lines) else ()
+        known = self._strips.get(y)
+        if known is None or known[0] != line or known[1].cell_length != self.size.width:
+            padded = Segment.adjust_line_length(list(line), self.size.width)
+            strip = Strip(Segment.apply_style(padded, self.rich_style), self.size.width)
+            known = self._strips[y] = line, strip
+        span = self.text_selection.get_span(y) if self.text_selection else None
+        return (self._with_selection(known[1], *span) if span else known[1]).apply_offsets(0, y)
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        return selection.extract("\n".join(line.text.rstrip() for line in self._lines)), "\n"
+        texts = ("".join(segment.text for segment in line).rstrip() for line in self._lines)
+        return selection.extract("\n".join(texts)), "\n"
 
     def _with_selection(self, line: Strip, start: int, end: int) -> Strip:
         first, last = cell_len(line.text[:start]), cell_len(line.text if end < 0 else line.text[:end])
@@ -73,12 +85,18 @@ class Prose(Widget):
         while self._stale:
             self._stale = False
             theme = self.app.current_theme
-            self._lines = await asyncio.to_thread(self._set, self.text, max(self._width, 4), theme)
-            self.refresh(layout=True)
+            self._show(await asyncio.to_thread(self._set, self.text, max(self._width, 4), theme))
             await asyncio.sleep(_SECONDS_BETWEEN_DRAWS)
         self.drawing = False
 
-    def _set(self, text: str, width: int, theme: Theme) -> list[Strip]:
+    def _show(self, lines: "list[Line]") -> None:
+        before, self._lines = self._lines, lines
+        if len(lines) != len(before):
+            self.refresh(layout=True)
+        elif changed := [y for y, line in enumerate(lines) if line != before[y]]:
+            self.refresh(Region(0, changed[0], self._width, changed[-1] - changed[0] + 1))
+
+    def _set(self, text: str, width: int, theme: Theme) -> "list[Line]":
         from oxide_tui.ui.widgets.typesetting import Typesetter
 
         if not self._typesetter or (self._typesetter.width, self._typesetter.theme) != (width, theme):

@@ -1,15 +1,21 @@
 """The status line: where we are, which model answers, whether turns are committed, and what it has cost."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from textual import events
 from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from oxide_tui.session.session import Session
-from oxide_tui.session.switches import switches
 from oxide_tui.text import one_line
 from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
+
+if TYPE_CHECKING:
+    from oxide_tui.git import GitContext
+    from oxide_tui.session.session import Session
 
 _NEARLY_FULL = 0.7
 _GAP = Content("   ")
@@ -23,15 +29,16 @@ class StatusLine(Widget):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
-    def __init__(self, session: Session, *, demo: bool) -> None:
+    def __init__(self, git: GitContext, *, demo: bool) -> None:
         super().__init__()
-        self.session = session
+        self.session: Session | None = None
+        self._git = git
         self._demo = demo
         self._branch = ""
 
     async def reload(self) -> None:
         self.refresh()
-        status = await self.session.git.status()
+        status = await self._git.status()
         self._branch = status.branch or ("detached HEAD" if status.has_repository else "no repository")
         self.refresh()
 
@@ -52,13 +59,15 @@ class StatusLine(Widget):
         longest = (40, 40, 24, 14, 9)[level]
         return Content.assemble(
             ("◆ oxide  " if level < 1 else "◆ ", "bold $primary"),
-            (one_line(self.session.git.location.root.name or "/", longest), "bold $foreground"),
+            (one_line(self._git.location.root.name or "/", longest), "bold $foreground"),
             " · " if self._branch else "",
             (one_line(self._branch, longest + 4), "$secondary"),
         )
 
     def _state(self, level: int) -> list[Content]:
-        session, info = self.session, self.session.info
+        if not (session := self.session):
+            return []
+        info = session.info
         name = session.agent_name if level < 1 else session.agent_name.rpartition("/")[2]
         model = "scripted model" if self._demo else one_line(name, (60, 40, 28, 18, 12)[level]) or "no model"
         parts = [_opens("choose_model", Content(model)), _opens("auto_commit", self._chip(level))]
@@ -74,7 +83,9 @@ class StatusLine(Widget):
         return [*parts, Content(" · ").join(spent)] if spent else parts
 
     def _chip(self, level: int) -> Content:
-        commit, push = switches(self.session.git)
+        from oxide_tui.session.switches import switches
+
+        commit, push = switches(self._git)
         on = commit.on and not commit.disabled
         label = f"{'auto-commit' if level < 3 else 'auto'} {'on' if on else 'off'}"
         pushing = " + push" if push.on and not push.disabled else ""

@@ -13,10 +13,11 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.theme import Theme as RichTheme
-from textual.strip import Strip
 from textual.theme import Theme
 
 from oxide_tui.text import visible
+
+Line = tuple[Segment, ...]
 
 # A longer block is shown as it is: parsing it again for every word that arrives would take too long.
 _LONGEST_BLOCK = 20_000
@@ -98,11 +99,11 @@ def _styles(theme: Theme) -> RichTheme:
     return RichTheme({name: style or "none" for name, style in styles.items()})
 
 
-def plain_lines(text: str, width: int) -> Iterator[Strip]:
+def plain_lines(text: str, width: int) -> Iterator[Line]:
     for line in visible(text).expandtabs(4).split("\n"):
         for start in range(0, len(line) or 1, width * 50):
             for piece in chop_cells(line[start : start + width * 50], width) or [""]:
-                yield Strip([Segment(piece, Style.null())])
+                yield (Segment(piece, Style.null()),)
 
 
 class Typesetter:
@@ -113,17 +114,17 @@ class Typesetter:
         self.theme = theme
         self._markdown = markdown
         self._console = Console(width=width, theme=_styles(theme), color_system="truecolor")
-        self._settled: list[Strip] = []
+        self._settled: list[Line] = []
         self._settled_up_to = 0
 
-    def lines(self, text: str) -> list[Strip]:
+    def lines(self, text: str) -> list[Line]:
         if not self._markdown:
             return list(plain_lines(text, self.width))
         while True:
             window = text[self._settled_up_to :][:_LONGEST_BLOCK]
             is_all = self._settled_up_to + len(window) == len(text)
             if blocks := _finished_blocks(window):
-                self._settled += (line for block in blocks for line in (*self._set(block), Strip([])))
+                self._settled += (line for block in blocks for line in (*self._set(block), ()))
                 cut = sum(map(len, blocks))
             elif is_all:
                 return self._settled + self._set(window)
@@ -132,13 +133,13 @@ class Typesetter:
                 self._settled += plain_lines(window[:cut].removesuffix("\n"), self.width)
             self._settled_up_to += cut
 
-    def _set(self, source: str) -> list[Strip]:
+    def _set(self, source: str) -> list[Line]:
         rows = self._console.render_lines(_Markdown(visible(source)), pad=False)
         # Again, since an entity such as `&#x202e;` has only now become a character.
         lines = [
-            Strip([Segment(visible(each.text), each.style or Style.null()) for each in row]) for row in rows
+            tuple(Segment(visible(each.text), each.style or Style.null()) for each in row) for row in rows
         ]
-        filled = [number for number, line in enumerate(lines) if line.text.strip()]
+        filled = [number for number, line in enumerate(lines) if any(each.text.strip() for each in line)]
         return lines[filled[0] : filled[-1] + 1] if filled else []
 
 

@@ -15,6 +15,7 @@ from oxide_tui.git.patch import OfEdit
 from oxide_tui.session.events import FilesChanged
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
+from oxide_tui.ui.panes.diff_inline import InlineDiff
 from oxide_tui.ui.widgets.prose import verbatim
 
 _LIVE_LINES = 6
@@ -154,15 +155,13 @@ class Prompt(Signed):
         super().__init__("❯", Content.assemble(mode, wording.beginning(prompt.strip())))
 
 
-class EditDiff(VerticalGroup):
+class EditDiff(InlineDiff):
     @dataclass
     class Clicked(Message):
         edit: OfEdit
 
     def __init__(self, change: FilesChanged) -> None:
-        from oxide_tui.ui.panes.diff_inline import InlineDiff
-
-        super().__init__(InlineDiff(change.diff))
+        super().__init__(change.diff)
         self._edit = change.target
 
     def on_click(self, event: events.Click) -> None:

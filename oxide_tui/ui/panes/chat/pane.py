@@ -1,8 +1,9 @@
 """The chat pane, and the keys of its scope."""
 
+from __future__ import annotations
+
 from collections.abc import Coroutine
-from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual import on
 from textual.app import ComposeResult
@@ -10,36 +11,51 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.message import Message
 from textual.widgets import Static
 
-from oxide_tui.git import GitContext
-from oxide_tui.session.transcript import Transcript
-from oxide_tui.ui.panes.chat.activity import Activity
 from oxide_tui.ui.panes.chat.completion import Completions
-from oxide_tui.ui.panes.chat.log import ChatLog
 from oxide_tui.ui.panes.chat.prompt import PromptInput
-from oxide_tui.ui.panes.chat.turn import Gap, TurnView
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.working import attempt
+
+if TYPE_CHECKING:
+    from oxide_tui.git import GitContext
+    from oxide_tui.session.transcript import Transcript
+    from oxide_tui.ui.panes.chat.activity import Activity
+    from oxide_tui.ui.panes.chat.log import ChatLog
+    from oxide_tui.ui.panes.chat.turn import Gap, TurnView
+
+_OF_THE_INPUT = ("send", "new_line", "earlier_prompt", "later_prompt")
 
 
 class ChatPane(Vertical):
     DEFAULT_CSS = beside(__file__)
 
-    @dataclass
-    class TurnSelected(Message):
-        turn: str
+    turns: ChatLog
+    activity: Activity
 
-    def __init__(self, git: GitContext, transcript: Transcript, welcome: str) -> None:
+    class TurnSelected(Message):
+        def __init__(self, turn: str) -> None:
+            super().__init__()
+            self.turn = turn
+
+    def __init__(self, git: GitContext) -> None:
         super().__init__(id="chat")
-        self.turns = ChatLog(git, transcript, welcome)
-        self.activity = Activity()
+        self._git = git
         self._completions = Completions()
         self.input = PromptInput(self._completions, git.list_files)
 
     def compose(self) -> ComposeResult:
-        yield self.turns
-        yield self.activity
         yield self._completions
         yield HorizontalGroup(Static("❯", id="prompt-sign"), self.input, id="prompt")
+
+    async def complete(self, transcript: Transcript, welcome: str) -> None:
+        from oxide_tui.ui.panes.chat.activity import Activity
+        from oxide_tui.ui.panes.chat.log import ChatLog
+
+        self.turns, self.activity = ChatLog(self._git, transcript, welcome), Activity()
+        await self.mount(self.turns, self.activity, before=0)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action in _OF_THE_INPUT or hasattr(self, "turns")
 
     def focus_content(self) -> None:
         self.screen.set_focus(self.input)
@@ -81,12 +97,10 @@ class ChatPane(Vertical):
     def _accept_completion(self) -> None:
         self.input.accept_completion()
 
-    @on(Gap.Clicked)
-    def _load_earlier(self, message: Gap.Clicked) -> None:
+    def on_gap_clicked(self, message: Gap.Clicked) -> None:
         self._move(self.turns.load_before(message.before))
 
-    @on(TurnView.Clicked)
-    def _select_clicked(self, message: TurnView.Clicked) -> None:
+    def on_turn_view_clicked(self, message: TurnView.Clicked) -> None:
         self.turns.select(message.turn)
         self.post_message(self.TurnSelected(message.turn))
 
