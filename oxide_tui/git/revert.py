@@ -83,7 +83,8 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
         return (f"Made commit {commit[:7]}.", *author.hooks.post_commit())
 
     scope = f"{part.removesuffix(' in ')} of " if part else ""
-    message = f'Revert "{safe_line(change.subject, LONGEST_SUBJECT)}"\n\nThis reverts {scope}commit {change.commit}.\n'
+    subject = safe_line(change.subject, LONGEST_SUBJECT)
+    message = f'Revert "{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
     note = (
         "Makes a new commit; no history is rewritten."
         if files

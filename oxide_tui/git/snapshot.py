@@ -59,6 +59,10 @@ def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | N
     moved = set(earlier.uncopied.values()) if earlier else set()
     walk = untracked.walk(worktree, [*tops.result(), *hiding, *doubtful.submodules], moved)
     snapshot.git_folders, snapshot.over_limit = walk.git_folders, walk.cut_short
+    for path, found in list(listed.items()):
+        if found and identity(found) in moved:  # uncopied data that took a tracked file's name
+            walk.pass_over(path, found)
+            del listed[path]
     for path, found in walk.found.items():
         # A large file that the command made is copied, so that undo can remove it and lose nothing.
         is_new = earlier is not None and not earlier.passes_over(path)
