@@ -10,6 +10,9 @@ from tests.support.models import HELLO, reply_of, results_for, streamed
 from tests.support.providers import INPUT_TOKENS, KEY, OUTPUT_TOKENS, SIGNATURE, Answer, ProviderServer
 
 TWO_CALLS = Answer("Let me look.", [("read", {"path": "a.py"}), ("read", {"path": "é.py"})], "Both, then.")
+each_format = pytest.mark.parametrize(
+    "name", ["openai/a", "openai/gpt-5.5-pro", "anthropic/a", "gemini/a", "ollama/a"]
+)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS.values(), ids=PROVIDERS)
@@ -32,10 +35,13 @@ async def test_tool_calls_come_and_their_results_go_back(models, server, provide
     assert not re.search("temperature|oxide_model", sent)
 
 
-@pytest.mark.parametrize("name", ["openai/a", "openai/gpt-5.5-pro", "anthropic/a", "gemini/a"])
-async def test_the_output_limit_is_reported_after_a_call_too(models, server, name):
-    server.script(name.partition("/")[2], Answer(calls=TWO_CALLS.calls, truncated=True))
-    assert (await reply_of(models.get(name))).truncated
+@each_format
+async def test_a_call_with_no_arguments_is_kept(models, server, name):
+    answer = Answer(calls=[("list_files", {}), ("read", {"path": "a.py"}), ("list_files", {})])
+    server.script(name.partition("/")[2], answer)
+    reply = await reply_of(models.get(name))
+    assert [(call.name, json.loads(call.arguments)) for call in reply.calls] == answer.calls
+    assert len({call.id for call in reply.calls}) == 3 and not reply.truncated
 
 
 async def test_openais_responses_format_carries_tool_calls_too(models, server):
@@ -54,9 +60,10 @@ async def test_listed_models_answer_with_a_cost(models, server, name):
     assert (reply.text, reply.usage.cost > 0) == ("Done.", True)
 
 
-@pytest.mark.parametrize("name", ["openai/a", "openai/gpt-5.5-pro", "anthropic/a", "gemini/a", "ollama/a"])
-async def test_the_output_limit_is_reported(models, server, name):
-    server.script(name.partition("/")[2], Answer("Half a", truncated=True))
+@each_format
+@pytest.mark.parametrize("calls", [(), TWO_CALLS.calls], ids=["in text", "after calls"])
+async def test_the_output_limit_is_reported(models, server, name, calls):
+    server.script(name.partition("/")[2], Answer("Half a", calls, truncated=True))
     assert (await reply_of(models.get(name))).truncated
 
 

@@ -11,12 +11,6 @@ from oxide_tui.llm.worker.failures import StreamCut
 
 # The system prompt, and the conversation so far.
 _CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
-_OLLAMA_ENTRY = {
-    "litellm_provider": "ollama",
-    "mode": "chat",
-    "input_cost_per_token": 0.0,
-    "output_cost_per_token": 0.0,
-}
 
 
 async def complete(options: Event, send: Callable[[Event], None]) -> Event:
@@ -24,8 +18,9 @@ async def complete(options: Event, send: Callable[[Event], None]) -> Event:
     if "claude" in options["model"] or options["model"].startswith("anthropic/"):
         options["cache_control_injection_points"] = _CACHE_POINTS
     if options["model"].startswith("ollama_chat/"):
-        # Of a model that it does not list, litellm asks the default address, and blocks while it does.
-        litellm.model_cost.setdefault(options["model"], _OLLAMA_ENTRY)
+        from oxide_tui.llm.worker import ollama
+
+        ollama.prepare(options["model"])
     stream: Any = await litellm.acompletion(
         **options, stream=True, stream_options={"include_usage": True}, max_retries=0
     )
