@@ -114,7 +114,7 @@ def test_a_file_keeps_its_comments_and_its_form(load, user_file, mark, newline, 
         load().set_for_user(key, value)
         assert load().value(key) == value
     text = user_file.read_bytes().decode()
-    assert text.startswith(mark + "# Mine") and '"edit" # why' in text
+    assert text.startswith(mark + "# Mine") and "'edit' # why" in text
     assert text.count("\n") == text.count(newline)
 
 
