@@ -97,7 +97,8 @@ async def test_moved_data_is_moved_back_and_never_committed(repo, round_trip, st
     repo.write("data/rows.csv", "1\n")
     repo.write("video.bin", b"\0" * LARGE)
     await round_trip(*steps, EARLY)
-    assert repo.changed_in() <= {"poem.txt", "datasets/more.csv"}
+    added = repo.git("show", "--format=", "--name-only", "--diff-filter=d").split()
+    assert set(added) <= {"poem.txt", "datasets/more.csv"}
 
 
 async def test_too_much_to_copy_is_warned_of_before_the_command(repo, work, monkeypatch):

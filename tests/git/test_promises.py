@@ -28,6 +28,19 @@ changes = st.tuples(st.sampled_from(["tool", "tool", "command", "delete", "chmod
 picks = st.integers(0, 3)
 
 tally = Counter()
+moves = []
+
+
+def move(weight, **arguments):
+    """Like `rule`, but never switched off for a whole run, which would leave most runs without a turn."""
+
+    def add(method):
+        moves.extend(
+            st.tuples(st.just(method.__name__), st.fixed_dictionaries(arguments)) for _ in range(weight)
+        )
+        return method
+
+    return add
 
 
 class Promises(RuleBasedStateMachine):
@@ -70,9 +83,14 @@ class Promises(RuleBasedStateMachine):
     def by_hand(self):
         self.undo_to, self.redo_to = [], []
 
+    @rule(chosen=st.deferred(lambda: st.one_of(moves)))
+    def make(self, chosen):
+        getattr(self, chosen[0])(**chosen[1])
+
     # The AI
 
-    @rule(
+    @move(
+        9,
         steps=st.lists(changes, min_size=1, max_size=3),
         commit=st.sampled_from([True, True, False]),
         per_edit=st.booleans(),
@@ -125,24 +143,24 @@ class Promises(RuleBasedStateMachine):
     def on_disk(self):
         return {name: self.repo.read(name) for name in FILES if self.repo.exists(name)}
 
-    @rule()
+    @move(1)
     def commit_now(self):
         self.wait(self.try_commit(None))
         self.by_hand()
 
     # The user
 
-    @rule(name=files, place=places)
+    @move(3, name=files, place=places)
     def edit_by_hand(self, name, place):
         self.repo.write(name, self.with_line(name, place, "user"))
         self.by_hand()
 
-    @rule(name=files)
+    @move(2, name=files)
     def stage(self, name):
         self.repo.git("add", name, check=False)
         self.by_hand()
 
-    @rule(action=st.sampled_from(["commit", "commit all", "push", "switch", "gc"]))
+    @move(3, action=st.sampled_from(["commit", "commit all", "push", "switch", "gc"]))
     def use_git(self, action):
         if action.startswith("commit"):
             self.repo.git(
@@ -161,7 +179,7 @@ class Promises(RuleBasedStateMachine):
         self.disowned |= set() if action == "push" else self.lines("ai")
         return self.by_hand()
 
-    @rule()
+    @move(1)
     def restart(self):
         self.wait(self.work.git.close())
         self.work = Workspace(self.repo.path)
@@ -193,7 +211,7 @@ class Promises(RuleBasedStateMachine):
         assert staged - self.staged_lines() <= self.lines("user") | set(deleted.splitlines())
         return True
 
-    @rule()
+    @move(6)
     def undo(self):
         before = self.repo.state()
         taken = self.step("undo", self.work.git.undo())
@@ -202,11 +220,7 @@ class Promises(RuleBasedStateMachine):
             tally["exact undo"] += 1
         self.redo_to += [before] if taken else []
 
-    @rule()
-    def undo_again(self):
-        self.undo()
-
-    @rule()
+    @move(3)
     def redo(self):
         before = self.repo.state()
         taken = self.step("redo", self.work.git.redo())
@@ -219,7 +233,7 @@ class Promises(RuleBasedStateMachine):
         turns = self.wait(self.work.git.turns(pick + 1))
         return (turns[-1].id if turns else "HEAD"), len(turns)
 
-    @rule(pick=picks)
+    @move(2, pick=picks)
     def rewind(self, pick):
         before, (turn, depth) = self.repo.state(), self.chosen(pick)
         taken = self.step("rewind", self.work.rewind(turn))
@@ -228,7 +242,7 @@ class Promises(RuleBasedStateMachine):
         if taken:
             self.undo_to, self.redo_to = self.undo_to[:-depth], [*self.redo_to, before]
 
-    @rule(pick=picks, action=st.sampled_from(["revert", "squash"]))
+    @move(4, pick=picks, action=st.sampled_from(["revert", "squash"]))
     def revert_or_squash(self, pick, action):
         before, on_disk = self.repo.state(), self.on_disk()
         if self.step(action, getattr(self.work, action)(self.chosen(pick)[0])):
