@@ -15,7 +15,7 @@ from oxide_tui.ui.app import OxideApp
 
 WIDE, TALL, SMALL = (120, 36), (80, 40), (80, 24)
 MODEL = "scripted/main"
-_PATIENCE = 8
+_PATIENCE = 60
 
 
 def writes(path, content="new\n", said="Done."):

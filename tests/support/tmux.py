@@ -18,7 +18,9 @@ class Terminal:
     def __init__(self, command, folder, environment=None, size=(140, 42)):
         # Not under the test's folder, whose path may be too long for a socket.
         self._folder = tempfile.TemporaryDirectory(prefix="oxide-tmux-")
-        self._environment = os.environ | {"LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"} | (environment or {})
+        # These would override the terminal's own size.
+        inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES")}
+        self._environment = inherited | {"LC_ALL": "C.UTF-8", "SHELL": "/bin/sh"} | (environment or {})
         script = f'trap : INT; {shlex.join(command)}; echo "[ended $?]"; exec cat'
         self.tmux("new-session", "-d", "-x", str(size[0]), "-y", str(size[1]), "-c", str(folder), script)
 

@@ -1,12 +1,13 @@
 import asyncio
 from contextlib import nullcontext
+from itertools import islice
 
 import pytest
 
 from oxide_tui.git.patch import OfEdit, OfSession, OfTurn, OfUncommitted
 from oxide_tui.llm.scripted import Say
 from oxide_tui.ui.actions import ACTIONS
-from oxide_tui.ui.panes.diff import DiffPane
+from oxide_tui.ui.panes.diff import DiffPane, view
 from oxide_tui.ui.panes.diff_inline import MOST_LINES, InlineDiff
 from oxide_tui.ui.panes.history import HistoryPane
 from tests.support.app import SMALL, WIDE, opened, writes
@@ -185,16 +186,25 @@ async def test_the_editor_opens_where_the_line_is_now(repo, tmp_path, monkeypatc
         assert {"+7", str(repo.path / "poem.txt")} <= set(record.read_text().split())
 
 
-async def test_a_large_diff_is_drawn_before_it_is_all_laid_out_and_can_be_searched(repo):
+async def test_a_large_diff_is_drawn_before_it_is_all_laid_out_and_can_be_searched(repo, monkeypatch):
     lines = "".join(f"value_{number} = {number}\n" for number in range(8_000))
     repo.commit({"big.py": lines + "x" * 100_000 + "needle\n"}, "Big")
+
+    def lay_out_the_top_alone(rows):
+        if rows not in begun:
+            begun.append(rows)
+            list(islice(rows, 40))
+        return False
+
+    begun = []
     async with opened(repo.path, size=SMALL) as ui:
         pane = ui.main.panes.diff
         await settled(ui)
-        await ui.press("f2")
-        await ui.until(lambda: pane.view.row_count)
-        assert pane.view.laying_out
-        await ui.see("value_1 = 1", within=pane)
+        with monkeypatch.context() as slowly:
+            slowly.setattr(view, "work_briefly", lay_out_the_top_alone)
+            await ui.press("f2")
+            await ui.see("value_1 = 1", within=pane)
+            assert pane.view.laying_out
         await settled(ui)
         await ui.press("/")
         await ui.type("needle")

@@ -1,4 +1,5 @@
 import pytest
+from rich.cells import cell_len
 
 from oxide_tui.ui.themes import DARK
 from oxide_tui.ui.widgets.typesetting import Typesetter
@@ -30,7 +31,7 @@ The end.
 
 
 def texts(lines):
-    return [line.text.rstrip() for line in lines]
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
 
 
 def test_a_reply_set_as_it_arrives_equals_one_set_at_once():
@@ -47,4 +48,4 @@ def test_no_character_of_a_long_line_is_lost_or_past_the_edge(markdown):
     text = "wide字" * 9000
     lines = Typesetter(37, DARK, markdown).lines(text)
     assert "".join(texts(lines)) == text
-    assert max(line.cell_length for line in lines) <= 37
+    assert max(map(cell_len, texts(lines))) <= 37
