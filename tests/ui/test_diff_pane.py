@@ -8,7 +8,7 @@ from oxide_tui.git.patch import OfEdit, OfSession, OfTurn, OfUncommitted
 from oxide_tui.llm.scripted import Say
 from oxide_tui.ui.actions import ACTIONS
 from oxide_tui.ui.panes.diff import DiffPane, view
-from oxide_tui.ui.panes.diff_inline import MOST_LINES, InlineDiff
+from oxide_tui.ui.panes.diff.inline import MOST_LINES, InlineDiff
 from oxide_tui.ui.panes.history import HistoryPane
 from tests.support.app import SMALL, WIDE, opened, writes
 from tests.support.repository import POEM

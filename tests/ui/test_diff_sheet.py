@@ -8,9 +8,9 @@ from rich.cells import cell_len
 
 from oxide_tui.git.patch import Diff, FileDiff, Hunk
 from oxide_tui.ui.panes.diff import syntax
-from oxide_tui.ui.panes.diff.cells import cut_start, fold, wrap
 from oxide_tui.ui.panes.diff.sheet import PART, Kind, Sheet, shown
 from oxide_tui.ui.panes.diff.words import ABSENT, changed_words, pair_up
+from oxide_tui.ui.widgets.cells import cut_start, fold, wrap
 
 briefly = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 files = st.lists(st.sampled_from(["a", "b c", "b d", "", "x" * 70]), max_size=12)

@@ -15,7 +15,7 @@ from oxide_tui.git.patch import OfEdit
 from oxide_tui.session.events import FilesChanged
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
-from oxide_tui.ui.panes.diff_inline import InlineDiff
+from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import verbatim
 
 _LIVE_LINES = 6

@@ -1,4 +1,4 @@
-"""Diffs on the screen: the pane, and the parts that it shares with the history and the previews."""
+"""Diffs on the screen: the pane, and the parts that it shares with the chat and the previews."""
 
 from oxide_tui.ui.panes.diff.pane import DiffPane
 

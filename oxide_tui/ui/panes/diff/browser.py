@@ -11,10 +11,10 @@ from oxide_tui.git.patch import Diff
 from oxide_tui.text import count
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.panes.diff.files import FileList
-from oxide_tui.ui.panes.diff.rows import RowView
 from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.rows import RowView
 
 _MOVES = ("next_hunk", "previous_hunk", "next_file", "previous_file", "toggle_split")
 

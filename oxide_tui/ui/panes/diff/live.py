@@ -8,7 +8,7 @@ from oxide_tui.git.patch import Diff, OfCommit, OfEdit, Target
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui.panes.diff import ranges, syntax
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
-from oxide_tui.ui.panes.diff.reloader import Reloader
+from oxide_tui.ui.widgets.reloader import Reloader
 
 _CONTEXTS = (0, 1, 3, 10, 25, 100, 1_000_000)
 _MOST_FILES_LISTED = 8

@@ -11,11 +11,11 @@ from textual.strip import Strip
 
 from oxide_tui.git.patch import FileDiff
 from oxide_tui.text import one_line, visible_name
-from oxide_tui.ui.panes.diff.cells import cut_end, cut_start, fold, spread, wrap
 from oxide_tui.ui.panes.diff.colouring import Colouring
-from oxide_tui.ui.panes.diff.palette import Palette
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet, hang
 from oxide_tui.ui.panes.diff.words import ABSENT, Span, changed_words
+from oxide_tui.ui.widgets.cells import cut_end, cut_start, fold, spread, wrap
+from oxide_tui.ui.widgets.palette import Palette
 
 _MOST_REMEMBERED = 500
 _STATUS = {"added": "new", "deleted": "deleted", "renamed": "renamed"}

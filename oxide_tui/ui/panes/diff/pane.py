@@ -22,7 +22,7 @@ from oxide_tui.ui.working import attempt
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from oxide_tui.ui.panes.diff.entry import Entry
+    from oxide_tui.ui.widgets.entry import Entry
 
 _SEARCH, _COMMENT = "Search", "Comment"
 
@@ -189,7 +189,7 @@ class DiffPane(LiveDiff):
         return range(0)
 
     async def _open_entry(self, label: str, placeholder: str, value: str = "") -> None:
-        from oxide_tui.ui.panes.diff.entry import Entry
+        from oxide_tui.ui.widgets.entry import Entry
 
         if self._entry:
             await self._entry.remove()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from oxide_tui.git.patch import Diff, FileDiff, Hunk
 from oxide_tui.text import visible
-from oxide_tui.ui.panes.diff.cells import fold
 from oxide_tui.ui.panes.diff.words import ABSENT, pair_up
+from oxide_tui.ui.widgets.cells import fold
 
 PART = 1000  # A longer line takes several rows, so that no row is costly to draw.
 NARROWEST_SPLIT = 48

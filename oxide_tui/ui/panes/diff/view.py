@@ -12,10 +12,10 @@ from textual.message import Message
 from textual.strip import Strip
 
 from oxide_tui.git.patch import Diff
-from oxide_tui.ui.panes.diff.cells import notice
 from oxide_tui.ui.panes.diff.painter import Look, Painter
-from oxide_tui.ui.panes.diff.rows import RowView
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
+from oxide_tui.ui.widgets.cells import notice
+from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
 _SLICE_SECONDS = 0.008

@@ -14,16 +14,16 @@ from oxide_tui.git.views import HistoryFilter, Row
 from oxide_tui.text import visible
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.messages import DiffWanted, ForkWanted, RowSelected, StepWanted
-from oxide_tui.ui.panes.diff.reloader import Reloader
-from oxide_tui.ui.panes.diff.rows import RowView
 from oxide_tui.ui.panes.history.filters import Filters
 from oxide_tui.ui.panes.history.log import Log
 from oxide_tui.ui.panes.history.timeline import LEGEND, Timeline
+from oxide_tui.ui.widgets.reloader import Reloader
+from oxide_tui.ui.widgets.rows import RowView
 
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from oxide_tui.ui.panes.diff.entry import Entry
+    from oxide_tui.ui.widgets.entry import Entry
 
 _NEXT_AUTHOR: dict[str, Literal["all", "ai", "user"]] = {"all": "ai", "ai": "user", "user": "all"}
 _NO_ROW = "There is no row to act on."
@@ -267,7 +267,7 @@ class HistoryPane(Vertical):
         self._filter_by(replace(self.filters, this_session=not self.filters.this_session))
 
     async def action_filter(self) -> None:
-        from oxide_tui.ui.panes.diff.entry import Entry
+        from oxide_tui.ui.widgets.entry import Entry
 
         if not self._entry:
             self._entry = Entry("/", "text  path:NAME  session:ID", self.filters.typed)

@@ -12,8 +12,8 @@ from textual.strip import Strip
 
 from oxide_tui.git.views import Row
 from oxide_tui.text import age, one_line
-from oxide_tui.ui.panes.diff.cells import cut_end, notice, spread, wrap
-from oxide_tui.ui.panes.diff.rows import RowView
+from oxide_tui.ui.widgets.cells import cut_end, notice, spread, wrap
+from oxide_tui.ui.widgets.rows import RowView
 
 # Each kind has a shape and a word, so that none is told by colour alone.
 _KINDS = {

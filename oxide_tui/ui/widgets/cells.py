@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.geometry import Size
 from textual.strip import Strip
 
-from oxide_tui.ui.panes.diff.palette import Palette
+from oxide_tui.ui.widgets.palette import Palette
 
 _LAST_JOINT = re.compile(r".*[(\[{,./=](?=[^)\]}=])")
 

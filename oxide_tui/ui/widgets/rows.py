@@ -13,8 +13,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from oxide_tui.ui.panes.diff.palette import Palette
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.palette import Palette
 
 
 class RowView(ScrollView, can_focus=True, inherit_bindings=False):

@@ -10,9 +10,9 @@ from textual.widget import Widget
 from oxide_tui.git.patch import Diff
 from oxide_tui.text import count
 from oxide_tui.ui.panes.diff.painter import Painter
-from oxide_tui.ui.panes.diff.palette import Palette
 from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.palette import Palette
 
 MOST_LINES = 16
 
