@@ -33,6 +33,8 @@ class Answer:
     truncated: bool = False  # finish as if at the output limit
     cut: bool = False  # close the connection before the finish reason
     stall: bool = False  # go silent before the finish reason, until the client hangs up
+    pieces: int = 2  # how many chunks `text` is streamed in, on the OpenAI route
+    input_tokens: int = INPUT_TOKENS  # as reported on the OpenAI route
 
 
 @dataclass(frozen=True)
@@ -133,8 +135,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _halves(text):
-    return [half for half in (text[: len(text) // 2], text[len(text) // 2 :]) if half]
+def _pieces(text, count=2):
+    cuts = [len(text) * number // count for number in range(count + 1)]
+    return [text[start:end] for start, end in itertools.pairwise(cuts) if start < end]
 
 
 def _data(event):
@@ -148,16 +151,16 @@ def _openai(model, answer, calls):
         return _data(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
     content = [chunk(role="assistant", content="")]
-    content += [chunk(reasoning_content=half, reasoning=half) for half in _halves(answer.thought)]
-    content += [chunk(content=half) for half in _halves(answer.text)]
+    content += [chunk(reasoning_content=part, reasoning=part) for part in _pieces(answer.thought)]
+    content += [chunk(content=part) for part in _pieces(answer.text, answer.pieces)]
     for index, (number, name, arguments) in enumerate(calls):
         opening = {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": ""}}
-        pieces = [{"function": {"arguments": half}} for half in _halves(json.dumps(arguments))]
+        pieces = [{"function": {"arguments": part}} for part in _pieces(json.dumps(arguments))]
         content += [chunk(tool_calls=[{"index": index} | piece]) for piece in (opening, *pieces)]
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+    usage = {"prompt_tokens": answer.input_tokens, "completion_tokens": OUTPUT_TOKENS}
     return content, [
         chunk("length" if answer.truncated else "tool_calls" if calls else "stop"),
-        _data(head | {"choices": [], "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}),
+        _data(head | {"choices": [], "usage": usage | {"total_tokens": sum(usage.values())}}),
         "data: [DONE]\n\n",
     ]
 
@@ -183,7 +186,7 @@ def _responses(model, answer, calls):
     head = {"id": "resp_1", "object": "response", "created_at": 1, "model": model}
     place = {"item_id": "msg_1", "output_index": 0, "content_index": 0}
     content = [event("created", response=head | {"status": "in_progress", "output": []})]
-    content += [event("output_text.delta", delta=half, **place) for half in _halves(answer.text)]
+    content += [event("output_text.delta", delta=part, **place) for part in _pieces(answer.text)]
     text = {"type": "output_text", "text": answer.text, "annotations": []}
     output = [
         {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [text]}
@@ -208,7 +211,7 @@ def _anthropic(model, answer, calls):
         return f"event: {kind}\n" + _data({"type": kind, **fields})
 
     def deltas(kind, key, text):
-        return [{"type": f"{kind}_delta", key: half} for half in _halves(text)]
+        return [{"type": f"{kind}_delta", key: part} for part in _pieces(text)]
 
     blocks = []
     if answer.thought:
@@ -238,8 +241,8 @@ def _gemini(model, answer, calls):
     def candidate(parts, **fields):
         return {"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}, **fields}]}
 
-    parts = [{"text": half, "thought": True} for half in _halves(answer.thought)]
-    parts += [{"text": half} for half in _halves(answer.text)]
+    parts = [{"text": part, "thought": True} for part in _pieces(answer.thought)]
+    parts += [{"text": part} for part in _pieces(answer.text)]
     parts += [
         {"functionCall": {"name": name, "args": arguments}, "thoughtSignature": SIGNATURE}
         for _, name, arguments in calls
@@ -258,8 +261,8 @@ def _ollama(model, answer, calls):
         head = {"model": model, "created_at": "2026-01-01T00:00:00Z", "done": False}
         return json.dumps(head | {"message": {"role": "assistant", "content": ""} | message} | fields) + "\n"
 
-    content = [line({"thinking": half}) for half in _halves(answer.thought)]
-    content += [line({"content": half}) for half in _halves(answer.text)]
+    content = [line({"thinking": part}) for part in _pieces(answer.thought)]
+    content += [line({"content": part}) for part in _pieces(answer.text)]
     content += [
         line({"tool_calls": [{"function": {"index": index, "name": name, "arguments": arguments}}]})
         for index, (_, name, arguments) in enumerate(calls)

@@ -1,0 +1,105 @@
+"""The git layer against git itself."""
+
+import asyncio
+import time
+from contextlib import contextmanager
+
+from oxide_tui.config.folders import folder_for
+from tests.benchmarks.bench import figure, ratio, run, timed
+from tests.benchmarks.repositories import EDITED
+from tests.support.tmux import OXIDE
+from tests.support.workspace import Workspace, write
+
+LARGE = "100,000 files"
+
+
+def _changed(repository):
+    return f"value = {time.time_ns()}\n" + repository.read(EDITED).partition("\n")[2]
+
+
+def commit_all(repository):
+    repository.write(EDITED, _changed(repository))
+    return timed(repository.git, "commit", "-qam", "By hand")
+
+
+@contextmanager
+def _opened(*repositories):
+    """Yields the function that awaits, and then a workspace for each repository."""
+    with asyncio.Runner() as runner:
+        workspaces = [Workspace(repository.path) for repository in repositories]
+        yield runner.run, *workspaces
+        for workspace in workspaces:
+            runner.run(workspace.git.close())
+
+
+def _one_edit(repository, workspace):
+    return workspace.turn(write(EDITED, _changed(repository)))
+
+
+def turn(bench):
+    repository = bench.repository(LARGE)
+    with _opened(repository) as (wait, workspace):
+        seconds = bench.medians(
+            lambda: timed(wait, _one_edit(repository, workspace)), lambda: commit_all(repository)
+        )
+    ratio(f"Git's share of a one-edit turn, {LARGE}, to `git commit -a`", *seconds, 1)
+
+
+def snapshot(bench):
+    repository = bench.repository(LARGE)
+
+    async def around_a_command(workspace):
+        # A new turn after a commit each time, so that nothing remembered of the index still holds.
+        running = await workspace.git.snapshot("Run a command")
+        began = time.perf_counter()
+        async with running.watch(sandboxed=True):
+            repository.write(EDITED, _changed(repository))
+        seconds = time.perf_counter() - began
+        assert await workspace.commit((await running.finish()).id)
+        return seconds
+
+    with _opened(repository) as (wait, workspace):
+        seconds = bench.medians(
+            lambda: wait(around_a_command(workspace)), lambda: timed(repository.git, "status")
+        )
+    ratio(f"The snapshot around a command, {LARGE}, to `git status`", *seconds, 2.5)
+
+
+def undo(bench):
+    small, large = bench.repository("small"), bench.repository(LARGE)
+
+    def undone(repository, workspace):
+        wait(_one_edit(repository, workspace))
+        return timed(run, [OXIDE, "undo"], repository.path)
+
+    def reset():
+        commit_all(large)
+        return timed(large.git, "reset", "-q", "--hard", "HEAD~")
+
+    with _opened(small, large) as (wait, in_small, in_large):
+        base, whole, floor = bench.medians(
+            lambda: undone(small, in_small), lambda: undone(large, in_large), reset
+        )
+    what = f"What {LARGE} add to `oxide undo` ({base * 1000:.0f} ms), to `git reset --hard`"
+    ratio(what, whole - base, floor, 1)
+
+
+def history(bench):
+    with _opened(bench.repository("100,000 commits"), bench.repository("small")) as (wait, deep, small):
+        seconds = bench.medians(
+            lambda: timed(wait, deep.git.history()), lambda: timed(wait, small.git.history())
+        )
+    ratio("First page of history, 100,000 commits and 2,000 refs, to small", *seconds, 2)
+
+
+def store(bench):
+    sizes = []
+    for files in (10_000, 100):
+        repository = bench.new_repository(f"store{files}", files=files)
+        with _opened(repository) as (wait, workspace):
+            for _ in range(bench.turns):
+                wait(_one_edit(repository, workspace))
+        kept = folder_for("worktrees", repository.path).rglob("*")
+        sizes.append(sum(file.stat().st_size for file in kept if file.is_file()) / 1e6)
+    what = f"Store and journal after {bench.turns:,} one-line turns, 10,000 files to small"
+    figure(f"{what}: {sizes[0]:.2f} MB against {sizes[1]:.2f} MB", sizes[0] / sizes[1], 1.1, "×")

@@ -1,0 +1,54 @@
+"""Whole processes, from their start."""
+
+import sys
+from functools import partial
+
+from tests.benchmarks.bench import PROGRAMS, ratio, run, timed
+from tests.benchmarks.git_work import commit_all
+from tests.benchmarks.model import FLAGS, MAIN, next_change
+from tests.benchmarks.terminal import Program
+from tests.support.tmux import OXIDE
+
+SIZES = ("small", "10,000 files", "100,000 files")
+_QUIET_AIDER = (
+    *("--no-check-update", "--no-analytics", "--no-show-release-notes", "--no-show-model-warnings"),
+    *("--no-gitignore", "--input-history-file=/dev/null", "--chat-history-file=/dev/null"),
+)
+
+
+def launch(bench):
+    for size in SIZES:
+        folder = bench.repository(size).path
+        commands = [[OXIDE, *FLAGS], [sys.executable, PROGRAMS / "bare_app.py"]]
+        commands += [[bench.aider, *FLAGS, *_QUIET_AIDER]] if bench.aider else []
+        oxide, bare, *aider = bench.medians(*(partial(_launch, command, folder) for command in commands))
+        ratio(f"Launch, {size}, to a bare Textual app", oxide, bare, 1.4)
+        if aider:
+            ratio(f"Launch, {size}, to Aider", oxide, aider[0], 1 / 3)
+
+
+def _launch(command, folder):
+    with Program(command, folder) as program:
+        return program.seconds_to_first_character()
+
+
+def one_run(bench):
+    for size in SIZES:
+        repository = bench.repository(size)
+        bare = [sys.executable, PROGRAMS / "bare_call.py", f"openai/{MAIN}"]
+        oxide, call, commit = bench.medians(
+            partial(_run, repository),
+            partial(timed, run, bare, bench.scratch),
+            partial(commit_all, repository),
+        )
+        if size == "small":
+            ratio("`oxide run`, small, to one bare litellm call", oxide, call, 0.8)
+        else:
+            ratio(f"`oxide run`, {size}, to that call and `git commit -a`", oxide, call + commit, 0.85)
+
+
+def _run(repository):
+    prompt, subject = next_change(repository)
+    seconds = timed(run, [OXIDE, "run", "--auto-commit", *FLAGS, prompt], repository.path)
+    assert repository.show("%s").endswith(subject)
+    return seconds
