@@ -1,5 +1,6 @@
 """The app while it is open: stalls, long sessions, memory and rest."""
 
+import asyncio
 import sys
 import time
 from contextlib import ExitStack
