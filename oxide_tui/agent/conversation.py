@@ -1,22 +1,14 @@
 """The messages of a turn, kept in a shape that every provider accepts."""
 
-import json
-import re
 from collections.abc import Callable, Sequence
 
 from oxide_tui.agent.events import MessageAdded
 from oxide_tui.llm.model import Message
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNANSWERED = (
     "The turn was interrupted before this call finished. It may have had part of its effect, or none."
 )
 _ELIDED = "[This result was dropped to make room in the context. If you need it, ask again, for less.]"
-
-
-def sendable(text: str) -> str:
-    """`text` less the lone surrogates that stand for bytes that are not UTF-8. No request can carry them."""
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def tool_message(call_id: str, text: str) -> Message:
@@ -44,8 +36,6 @@ class Conversation:
             self._open = [call["id"] for call in message.get("tool_calls") or ()]
 
     def add(self, message: Message) -> None:
-        if calls := message.get("tool_calls"):
-            message = message | {"tool_calls": [_well_formed(call) for call in calls]}
         self._append(message)
         self._emit(MessageAdded(message))
 
@@ -69,18 +59,3 @@ class Conversation:
                 self.messages[index] = self.messages[index] | {"content": _ELIDED}
                 wanted -= size
         return bool(sizes)
-
-
-def _well_formed(call: Message) -> Message:
-    """Providers reject a whole conversation in which one call's arguments are not a JSON object."""
-    arguments = call["function"].get("arguments") or ""
-    for strict in (True, False):
-        try:
-            parsed = json.loads(arguments, strict=strict)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(parsed, dict):
-            return (
-                call if strict else call | {"function": call["function"] | {"arguments": json.dumps(parsed)}}
-            )
-    return call | {"function": call["function"] | {"arguments": "{}"}}

@@ -3,12 +3,13 @@
 import asyncio
 from contextlib import aclosing
 
-from oxide_tui.agent.conversation import Conversation, sendable, tool_message
+from oxide_tui.agent.conversation import Conversation, tool_message
 from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.agent.prompts import system_prompt, with_notes
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.tools.toolbox import Toolbox
 from oxide_tui.errors import OxideError
+from oxide_tui.llm.conversation import sendable
 from oxide_tui.llm.model import Model, ModelError, Reply, Retrying, TextDelta
 from oxide_tui.text import count
 
@@ -27,7 +28,9 @@ class LoopAgent:
     async def run(self, request: Request, host: Host) -> None:
         conversation = Conversation(request.history, host.emit)
         conversation.add({"role": "user", "content": sendable(with_notes(request))})
-        system = await asyncio.to_thread(system_prompt, host, read_only=request.read_only)
+        system, warnings = await asyncio.to_thread(system_prompt, host, read_only=request.read_only)
+        for warning in warnings:
+            host.emit(Notice(warning, "warning"))
         try:
             await _Turn(self._model, host, sendable(system), conversation, Toolbox(host, request)).run()
         finally:

@@ -10,6 +10,7 @@ from oxide_tui.agent.tools.base import ToolError
 from oxide_tui.agent.tools.textfile import load
 
 MAX_INSTRUCTIONS = 32_000  # characters, of all AGENTS.md files together
+_READABLE = "It must be a UTF-8 text file inside the worktree."
 
 _ROLE = """\
 You are the coding agent of OpenOxide, working in a developer's project from their terminal. They see your \
@@ -74,11 +75,12 @@ how you checked it, and whatever failed, is untested or is left to do. Never say
 that tests pass, unless you saw it."""
 
 
-def system_prompt(host: Host, *, read_only: bool) -> str:
-    """The same text for every request of a day, so that providers can cache it. Blocks."""
+def system_prompt(host: Host, *, read_only: bool) -> tuple[str, list[str]]:
+    """The same text for every request of a day, so that providers can cache it, and warnings. Blocks."""
+    instructions, warnings = _instructions(host.root, host.workspace)
     work = _READ_ONLY if read_only else f"{_EDITING}\n{_confinement(host)}"
-    sections = [_ROLE, work, _REPLYING, _surroundings(host), _instructions(host.root, host.workspace)]
-    return "\n\n".join(filter(None, sections))
+    sections = [_ROLE, work, _REPLYING, _surroundings(host), instructions]
+    return "\n\n".join(filter(None, sections)), warnings
 
 
 def with_notes(request: Request) -> str:
@@ -102,22 +104,30 @@ def _surroundings(host: Host) -> str:
     )
 
 
-def _instructions(root: Path, workspace: Path) -> str:
+def _instructions(root: Path, workspace: Path) -> tuple[str, list[str]]:
     """Each AGENTS.md from the root down to the workspace. The nearest has first claim on the room."""
     room = MAX_INSTRUCTIONS
     sections: list[str] = []
+    warnings = []
     for folder in (each for each in (workspace, *workspace.parents) if each.is_relative_to(root)):
         name = str(folder.relative_to(root) / "AGENTS.md")
         try:
             _, file = load(root, name)
-        except ToolError:
-            continue  # not text, or a symlink to somewhere that the model may not see
-        if file and room > 0 and (text := file.text.strip()):
+        except ToolError as error:
+            warnings.append(f"The model is not given {name} ({error.summary}). {_READABLE}")
+            continue
+        if not (file and (text := file.text.strip())):
+            continue
+        if not file.is_utf8:
+            warnings.append(f"The model gets only the ASCII parts of {name}. Save it as UTF-8.")
+        if len(text) > room:
+            warnings.append(f"{name} is cut short: the model gets {MAX_INSTRUCTIONS:,} characters in all.")
+        if room:
             cut = "\n[The rest is cut for length.]" if len(text) > room else ""
             sections.insert(0, f'<instructions file="{name}">\n{text[:room]}{cut}\n</instructions>')
-            room -= len(text)
+            room = max(room - len(text), 0)
     heading = (
         "# The project's instructions\nFollow these. A later file overrules an earlier one, and the user's "
         "request overrules both. Deeper folders may have an AGENTS.md too: read it before you work there."
     )
-    return "\n".join([heading, *sections]) if sections else ""
+    return "\n".join([heading, *sections]) if sections else "", warnings

@@ -100,7 +100,7 @@ def _history_commands(commands: Any) -> None:
         _switch(command, "--dry-run", "show what would happen, and change nothing")
     for command in (undo, rewind):
         _switch(command, "--restore-uncertain", "after a crash in a command, also restore what changed since")
-    revert.add_argument("--file", default=None, metavar="PATH", help="only this file")
+    revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
     log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
 
@@ -173,7 +173,9 @@ def _setup_commands(commands: Any) -> None:
     doctor = _command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
     _switch(doctor, "--removed", "list what undo and redo removed or overwrote")
     doctor.add_argument("--restore", default=None, metavar="ID", help="write back the files of one of those")
-    doctor.add_argument("--file", default=None, metavar="PATH", help="with --restore, only this file")
+    doctor.add_argument(
+        "--file", type=_path, default=None, metavar="PATH", help="with --restore, only this file"
+    )
 
     _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
     completion = _command(commands, "completion", "settings:completion", "print a shell completion script")
@@ -203,8 +205,15 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _path(text: str) -> str:
+    """An empty one, as from a variable that is not set, would stand for the whole folder."""
+    if not text:
+        raise ArgumentTypeError("the path is empty")
+    return text
+
+
 def _place_flags(command: ArgumentParser, settings: str) -> None:
-    command.add_argument("-C", dest="folder", metavar="DIR", help="work in this folder")
+    command.add_argument("-C", dest="folder", type=_path, metavar="DIR", help="work in this folder")
     command.add_argument("-c", dest=settings, action="append", metavar="KEY=VALUE", help="any setting")
 
 

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import context, with_git
-from oxide_tui.config import Config
+from oxide_tui.config import Config, Settings
+from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.views import Check
 from oxide_tui.llm import keys
-from oxide_tui.llm.providers import provider_of
+from oxide_tui.llm.endpoint import find_endpoint
+from oxide_tui.llm.providers import PROVIDERS, provider_of
 from oxide_tui.text import age, visible_name
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -69,9 +71,19 @@ def _other_checks(config: Config) -> Iterator[Check]:
         else Check("keyring", "ok", "available")
     )
     yield from (Check("settings", "warning", warning) for warning in config.warnings)
-    yield _agent(config) if config.settings.agent else _model("model", config.settings.model)
+    yield from _addresses(config.settings)
+    yield _agent(config) if config.settings.agent else _model("model", config.settings.model, config.settings)
     if config.settings.weak_model not in ("", "none"):
-        yield _model("weak model", config.settings.weak_model)
+        yield _model("weak model", config.settings.weak_model, config.settings)
+
+
+def _addresses(settings: Settings) -> Iterator[Check]:
+    """Under a misspelt name an address does nothing, and code goes to the provider's own server."""
+    in_use = {name.partition("/")[0] for name in (settings.model, settings.weak_model)}
+    for name in settings.api_bases:
+        if name not in in_use and not provider_of(f"{name}/"):
+            remedy = f"Did you mean `api_bases.{nearest(name, PROVIDERS)}`?"
+            yield Check("settings", "warning", f"no model that is set uses `api_bases.{name}`", remedy)
 
 
 def _agent(config: Config) -> Check:
@@ -83,22 +95,21 @@ def _agent(config: Config) -> Check:
         return Check("agent", "problem", config.settings.agent, str(error))
 
 
-def _model(label: str, name: str) -> Check:
+def _model(label: str, name: str, settings: Settings) -> Check:
     if not name:
         return Check(
             label, "warning", "not set", "Start `oxide` to choose one, or run `oxide config set model NAME`."
         )
-    provider = provider_of(name)
-    if provider is None or not provider.needs_key:
-        return Check(label, "ok", f"{name} (not contacted)")
-    if source := keys.key_sources().get(provider.name):
-        return Check(label, "ok", f"{name}, with a key from the {source} (not contacted)")
-    return Check(
-        label,
-        "problem",
-        f"{name} has no key",
-        f"Run `oxide auth set {provider.name}`, or set {provider.key_variable}.",
-    )
+    if (provider := provider_of(name)) is None:
+        remedy = f"It is left to litellm. The tested ones are {', '.join(PROVIDERS)}."
+        return Check(label, "warning", f"{name} starts with no provider that oxide knows", remedy)
+    try:
+        endpoint = asyncio.run(find_endpoint(name, name, settings))
+    except OxideError as error:
+        return Check(label, "problem", name, str(error))
+    source = keys.key_sources().get(provider.name)
+    key = f", with a key from the {source}" if source else ""
+    return Check(label, "ok", f"{name} on {endpoint.title}{key}; not contacted")
 
 
 @with_git

@@ -108,7 +108,7 @@ class Output:
         text = "".join(self._styled(visible(text), style) for text, style in spans)
         encoding = stream.encoding or "utf-8"
         try:
-            stream.write(text.encode(encoding, "replace").decode(encoding))
+            stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
             stream.flush()
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -35,6 +35,11 @@ def folder_for(kind: str, path: Path) -> Path:
     return state_folder() / kind / hashlib.sha256(os.fsencode(path)).hexdigest()[:20]
 
 
+def typed_path(name: str, start: Path) -> Path:
+    """A path as the user typed it, made real. `Path` raises on an unknown `~user` or a symlink loop."""
+    return Path(os.path.realpath(start / os.path.expanduser(name)))  # noqa: PTH111
+
+
 def make_private(folder: Path) -> Path:
     """Create `folder` and its missing parents for the owner alone."""
     try:

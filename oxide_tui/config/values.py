@@ -21,7 +21,7 @@ _LONGEST_TIMEOUT = 86_400
 def nearest(word: str, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    return get_close_matches(word[:100], list(choices), n=1, cutoff=0)[0]
+    return get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=0)[0]
 
 
 def lookup(key: str, source: str) -> tuple[Setting, str]:

@@ -11,6 +11,28 @@ _AUTHOR = "oxide_model"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+def sendable(text: str) -> str:
+    """`text` less the lone surrogates that stand for bytes that are not UTF-8. No request can carry them."""
+    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def is_whole(message: Message) -> bool:
+    """Whether a stored message has every part that a request needs."""
+    match message:
+        case {"role": "user", "content": str()} | {"role": "tool", "tool_call_id": str(), "content": str()}:
+            return True
+        case {"role": "assistant"}:
+            return all(map(_is_whole_call, message.get("tool_calls") or ()))
+    return False
+
+
+def _is_whole_call(call: object) -> bool:
+    match call:
+        case {"id": str(), "function": {"name": str(), "arguments": str()}}:
+            return True
+    return False
+
+
 def written_by(model: str, message: Message) -> Message:
     """`message` marked with its author, who alone gets its signatures and reasoning back."""
     return message | {_AUTHOR: model}
@@ -51,20 +73,17 @@ def _plain_call(call: Message, new_id: str) -> Message:
 def _readable(call: Message) -> Message:
     """Most routes parse the arguments, so one malformed call would fail every later request."""
     try:
-        arguments = json.loads(call["function"]["arguments"])
+        # Tools take a raw line break inside a string, so a call that ran must not lose its arguments to one.
+        parsed = json.loads(call["function"]["arguments"], strict=False)
     except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):
-        arguments = {}
-    elif _encodable(arguments) == arguments:
-        return call
-    return call | {"function": call["function"] | {"arguments": json.dumps(_encodable(arguments))}}
+        parsed = None
+    arguments = json.dumps(_encodable(parsed) if isinstance(parsed, dict) else {}, ensure_ascii=False)
+    return call | {"function": call["function"] | {"arguments": arguments}}
 
 
 def _encodable(data: Any) -> Any:
-    """A copy without lone surrogates, which stand for a file's undecodable bytes and have no UTF-8."""
     if isinstance(data, str):
-        return data if data.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", data)
+        return sendable(data)
     if isinstance(data, dict):
         return {_encodable(key): _encodable(value) for key, value in data.items()}
     if isinstance(data, list | tuple):

@@ -33,7 +33,7 @@ class Endpoint:
 
 def custom_base(provider: Provider, settings: Settings) -> str | None:
     """The address that the user chose in place of the provider's own."""
-    given = (settings.api_bases.get(provider.name), *map(os.environ.get, provider.base_variables))
+    given = (*map(settings.api_bases.get, provider.names), *map(os.environ.get, provider.base_variables))
     base = next(filter(None, given), "").strip().rstrip("/")
     return base if base and base != provider.default_base else None
 

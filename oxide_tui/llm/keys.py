@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, TypeVar
 from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm.providers import PROVIDERS, Provider
-from oxide_tui.text import one_line
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -31,14 +30,14 @@ _Result = TypeVar("_Result")
 
 
 def set_key(provider: str, key: str) -> None:
-    known = _known(provider)
+    known = provider_named(provider)
     key = _checked(key, "That key")
     _with_keyring(lambda ring: ring.set_password(SERVICE, known.name, key), known.key_variable)
 
 
 def remove_key(provider: str) -> bool:
     """Remove the stored key, and say whether there was one."""
-    known = _known(provider)
+    known = provider_named(provider)
 
     def remove(ring: "KeyringBackend") -> bool:
         if stored := ring.get_password(SERVICE, known.name) is not None:
@@ -97,13 +96,14 @@ def in_background(work: Callable[[], _Result]) -> Future[_Result]:
     return future
 
 
-def _known(name: str) -> Provider:
-    if name not in PROVIDERS:
+def provider_named(name: str) -> Provider:
+    if name.lower() not in PROVIDERS:
+        # What was typed is not repeated: it may well be a key.
         raise UsageError(
-            f"There is no provider `{one_line(name, 12)}`. Did you mean `{nearest(name, PROVIDERS)}`? "
+            f"That is not a provider's name. Did you mean `{nearest(name, PROVIDERS)}`? "
             f"Keys can be stored for {', '.join(PROVIDERS)}; any other is read from its usual variable."
         )
-    return PROVIDERS[name]
+    return PROVIDERS[name.lower()]
 
 
 def _variable_set(provider: Provider) -> str | None:

@@ -18,6 +18,11 @@ class Provider:
     other_base_variables: tuple[str, ...] = ()
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Ollama goes by two: `ollama` and `ollama_chat`."""
+        return self.name, self.prefix.removesuffix("/")
+
+    @property
     def key_variables(self) -> tuple[str, ...]:
         return self.key_variable, *self.other_key_variables
 
@@ -147,4 +152,5 @@ PROVIDERS = {provider.name: provider for provider in _ALL}
 
 def provider_of(model: str) -> Provider | None:
     """The provider that a full model name starts with."""
-    return next((each for each in _ALL if model.startswith((each.prefix, f"{each.name}/"))), None)
+    name, is_full, _ = model.partition("/")
+    return next((each for each in _ALL if is_full and name in each.names), None)

@@ -203,7 +203,7 @@ def save(file: Path, info: SessionInfo) -> None:
 
 def _info(file: Path) -> SessionInfo:
     try:
-        info = codec.from_json(file.with_suffix(".json").read_bytes(), SessionInfo)
+        info = replace(codec.from_json(file.with_suffix(".json").read_bytes(), SessionInfo), id=file.stem)
     except (OSError, ValueError):
         # The summary is only a convenience: the transcript still opens.
         info = SessionInfo(file.stem, FORMAT_VERSION, title="(untitled)", updated=file.stat().st_mtime)
@@ -211,6 +211,8 @@ def _info(file: Path) -> SessionInfo:
         claim(file, patience=0).release()
     except Refused:
         return replace(info, in_use=True)
+    except OSError:
+        pass  # in a folder that cannot be written, sessions can still be read
     return info
 
 

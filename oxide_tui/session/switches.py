@@ -1,10 +1,11 @@
 """`/auto-commit` and `oxide auto-commit`: the two switches, the allow-list, the report and the log."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from oxide_tui.config.folders import typed_path
 from oxide_tui.config.layers import override_note
 from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, Refused, UsageError
@@ -49,7 +50,9 @@ def switches(git: GitContext) -> tuple[Switch, Switch]:
     """Auto-commit and auto-push."""
     config = git.config
     no_repository = "" if git.location.git_folder else NO_REPOSITORY
-    commit_off = "" if config.settings.commit.auto else "Auto-push waits while auto-commit is off."
+    # Unless it is set, auto-commit is off only where there is no screen.
+    is_off = config.is_set("commit.auto") and not config.settings.commit.auto
+    commit_off = "Auto-push waits while auto-commit is off." if is_off else ""
     return (
         Switch(config.settings.commit.auto, config.source("commit.auto"), no_repository),
         Switch(config.settings.push.auto, config.source("push.auto"), no_repository or commit_off),
@@ -88,8 +91,7 @@ def set_auto_commit(git: GitContext, on: bool) -> str:
 
 def set_auto_push(git: GitContext, on: bool) -> str:
     _store(git, "push.auto", on)
-    waiting = git.config.is_set("commit.auto") and switches(git)[1].disabled
-    warning = f" {PUSH_WARNING} {waiting or ''}".rstrip() if on else ""
+    warning = f" {PUSH_WARNING} {switches(git)[1].disabled}".rstrip() if on else ""
     return f"Auto-push is {_word(on)} for this repository.{warning}{override_note('push.auto')}"
 
 
@@ -114,7 +116,7 @@ async def run(session: Session, words: Sequence[str]) -> str | Outcome:
             return set_auto_push(git, word == "on")
         case ["now"]:
             return await session.commit_turns()
-        case ["add" | "remove" as verb, first, *rest]:
+        case ["add" | "remove" as verb, first, *rest] if first:
             return await asyncio.to_thread(_add if verb == "add" else _remove, git, " ".join((first, *rest)))
         case ["log"]:
             return await _log(git, 20)
@@ -148,12 +150,17 @@ def _add(git: GitContext, name: str) -> str:
     root = _absolute(git, name)
     roots = git.config.stored_for_user("commit.roots")
     git.config.set_for_user("commit.roots", list(dict.fromkeys((*roots, root))))
-    try:
-        doubt = "" if locate(root).git_folder else " Warning: it is not a git repository."
-    except OxideError:
-        doubt = " Warning: there is no such folder, or git cannot open it."
     effect = "Automatic commits now happen only under the allow-list's roots."
-    return f"Added {root}. {effect}{doubt}{override_note('commit.roots')}"
+    return f"Added {root}. {effect}{_doubt(root)}{override_note('commit.roots')}"
+
+
+def _doubt(root: str) -> str:
+    if not Path(root).is_dir():
+        return " Warning: there is no such folder."
+    try:
+        return "" if locate(root).git_folder else " Warning: it is not a git repository."
+    except OxideError as error:
+        return f" Warning: {error}"
 
 
 def _remove(git: GitContext, name: str) -> str:
@@ -169,7 +176,7 @@ def _remove(git: GitContext, name: str) -> str:
 
 
 def _absolute(git: GitContext, name: str) -> str:
-    return str((git.location.workspace / os.path.expanduser(name)).resolve())  # noqa: PTH111 - Path's raises
+    return str(typed_path(name, git.location.workspace))
 
 
 def _store(git: GitContext, key: str, on: bool) -> None:

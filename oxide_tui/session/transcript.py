@@ -7,11 +7,12 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from oxide_tui import codec
-from oxide_tui.agent.events import ToolOutput
+from oxide_tui.agent.events import MessageAdded, ToolOutput
 from oxide_tui.errors import OxideError
+from oxide_tui.llm.conversation import is_whole
 from oxide_tui.llm.model import TextDelta, ThoughtDelta
 from oxide_tui.session.events import ChatCut, ChatRestored, Compacted, Event, Progress, TurnStarted
 
@@ -170,8 +171,7 @@ class Transcript:
     def _parse(self, data: bytes) -> Iterator[Event]:
         for line in filter(bytes.strip, data.split(b"\n")):
             try:
-                record = json.loads(line)
-                yield codec.from_data(record, _TYPES[record["type"]])
+                yield _event(json.loads(line))
             except (ValueError, KeyError, TypeError, RecursionError):
                 self.damaged_lines += 1
 
@@ -182,3 +182,10 @@ class Transcript:
                 return source.read(length)
         except OSError as error:
             raise OxideError(f"Cannot read the conversation in {self.file}: {error.strerror}.") from error
+
+
+def _event(record: Any) -> Event:
+    event: Event = codec.from_data(record, _TYPES[record["type"]])
+    if isinstance(event, MessageAdded) and not is_whole(event.message):
+        raise ValueError("not a whole message")
+    return event

@@ -9,6 +9,7 @@ from oxide_tui.agent.prompts import MAX_INSTRUCTIONS, system_prompt
 from oxide_tui.agent.protocol import Request
 from oxide_tui.config.table import Limits, Settings
 from oxide_tui.errors import OxideError
+from oxide_tui.llm.conversation import for_model
 from oxide_tui.llm.model import ModelError, Reply, Retrying, TextDelta, ToolCall
 from oxide_tui.llm.scripted import Say, ScriptedModel
 from tests.support.host import FolderHost
@@ -116,7 +117,8 @@ async def test_a_bad_call_goes_back_as_an_error(host, call, told):
     await turn(host, Say(calls=[call]))
     _, reply, answer, _ = host.messages
     assert told in answer["content"] and not host.written
-    assert isinstance(json.loads(reply["tool_calls"][0]["function"]["arguments"]), dict)
+    (sent,) = for_model("any", [reply])
+    assert isinstance(json.loads(sent["tool_calls"][0]["function"]["arguments"]), dict)
     assert host.of(ToolStarted)[0].call == host.of(ToolFinished)[0].call
 
 
@@ -171,16 +173,17 @@ async def test_a_context_that_stays_full_fails_the_turn(host):
 def test_instructions_are_read_from_the_root_down_to_the_workspace(repo):
     for folder in (".", "app", "app/deeper", "other"):
         repo.write(f"{folder}/AGENTS.md", f"rule of {folder}!")
-    prompt = system_prompt(FolderHost(repo.path, repo.path / "app"), read_only=False)
-    assert prompt.index("rule of .!") < prompt.index("rule of app!")
+    prompt, warnings = system_prompt(FolderHost(repo.path, repo.path / "app"), read_only=False)
+    assert prompt.index("rule of .!") < prompt.index("rule of app!") and not warnings
     assert "rule of app/deeper" not in prompt and "rule of other" not in prompt
 
 
 def test_instructions_are_capped_in_favour_of_the_nearest(repo):
     repo.write("AGENTS.md", "§" * MAX_INSTRUCTIONS * 2)
     repo.write("app/AGENTS.md", "near")
-    prompt = system_prompt(FolderHost(repo.path, repo.path / "app"), read_only=True)
+    prompt, (warning,) = system_prompt(FolderHost(repo.path, repo.path / "app"), read_only=True)
     assert prompt.count("§") == MAX_INSTRUCTIONS - len("near") and "\nnear\n" in prompt
+    assert warning.startswith("AGENTS.md is cut short")
 
 
 @pytest.mark.parametrize(
@@ -189,4 +192,22 @@ def test_instructions_are_capped_in_favour_of_the_nearest(repo):
 def test_instructions_follow_only_symlinks_that_stay_in_the_worktree(host, repo, target, read):
     repo.write(target, "linked words")
     (repo.path / "AGENTS.md").symlink_to(target)
-    assert ("linked words" in system_prompt(host, read_only=False)) == read
+    prompt, warnings = system_prompt(host, read_only=False)
+    assert ("linked words" in prompt) == read != bool(warnings)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "given", "warning"),
+    [
+        ("utf-8-sig", "\nUse café.", ""),
+        ("latin-1", "\nUse caf\ufffd.", "ASCII parts"),
+        ("utf-16", "", "UTF-16"),
+    ],
+)
+async def test_the_user_hears_of_instructions_that_do_not_reach_the_model(
+    host, repo, encoding, given, warning
+):
+    repo.write("AGENTS.md", "Use café.\r\n".encode(encoding))
+    system = (await turn(host)).requests[0][0][0]["content"]
+    assert system.partition('"AGENTS.md">')[2].removesuffix("\n</instructions>") == given
+    assert [warning in notice.text for notice in host.of(Notice)] == [True] * bool(warning)

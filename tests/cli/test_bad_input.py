@@ -32,6 +32,12 @@ CASES = [
     (f"undo {LATIN}", 3, "oxide log"),
     ("redo", 3, "redo"),
     ("revert --file poem.txt", 3, "poem.txt"),
+    ("revert --file ''", 2, "path is empty"),
+    ("-C '' undo", 2, "path is empty"),
+    ("auto-commit add ''", 2, "add PATH"),
+    ("wrap -- ''", 2, "Name the program"),
+    ("log -c commit.per=EDIT", 2, "nearest is `edit`"),
+    ("auth set opnai", 2, "Did you mean `openai`?"),
     ("revert --file ../outside", 2, "outside"),
     ("why poem.txt", 2, "FILE:LINE"),
     ("why poem.txt:0", 3, "poem.txt"),
@@ -77,6 +83,21 @@ def test_an_unusable_oxide_home_is_named_and_nothing_is_written(oxide, repo, mon
         done = oxide(*line.split())
         assert done.status == 1 and "OXIDE_HOME" in done.out + done.err, line
     assert repo.status() == ""
+
+
+def test_a_deleted_working_folder_is_named_and_another_can_be_given(oxide, repo, tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    done = oxide("log")
+    assert done.status == 2 and "Name a folder that exists" in done.err
+    assert oxide("-C", str(repo.path), "wrap", "--", "printenv", "PWD").out == f"{repo.path}\n"
+
+
+def test_a_root_that_is_a_symlink_loop_is_saved_with_a_warning(oxide, repo):
+    (repo.path / "loop").symlink_to("loop")
+    assert "no such folder" in oxide("auto-commit", "add", "loop").out
+    assert oxide("auto-commit", "remove", "loop").status == 0
 
 
 def test_ctrl_c_during_start_up(oxide, monkeypatch):

@@ -84,6 +84,26 @@ def test_doctor_checks_each_part_and_restores(oxide, repo):
     assert repo.read("a.txt") == "new\n"
 
 
+@pytest.mark.parametrize(
+    ("settings", "status", "said"),
+    [
+        (["model=openai/any", "api_bases.openai=http://127.0.0.1:8000/v1"], 0, "server at 127.0.0.1:8000"),
+        (["model=custom_openai/any"], 1, "`api_bases.custom_openai`"),
+        (["api_bases.opnai=http://127.0.0.1:8000/v1"], 0, "Did you mean `api_bases.openai`?"),
+        (["model=opnai/any"], 0, "no provider that oxide knows"),
+    ],
+)
+def test_doctor_says_where_requests_would_go(oxide, settings, status, said):
+    done = oxide("doctor", *(f"-c{each}" for each in settings))
+    assert done.status == status and said in done.out
+
+
+def test_the_report_says_that_pushing_waits_only_where_auto_commit_is_switched_off(oxide):
+    assert "waits" not in oxide("auto-commit").out
+    oxide("auto-commit", "off")
+    assert "waits" in oxide("auto-commit").out
+
+
 def test_auth_reads_a_key_and_never_shows_one(oxide, monkeypatch):
     for words in (["set", "openai", "the-key"], ["set", "the-key"], ["the-key"]):
         done = oxide("auth", *words)

@@ -1,9 +1,11 @@
+import asyncio
 import os
 import signal
 import sys
 
 import pytest
 
+from oxide_tui.git.recorder import Recorder
 from tests.support.session import MODEL, SUBJECT
 
 
@@ -19,6 +21,23 @@ def test_a_failure_is_passed_on_and_commits_nothing(oxide, repo, ending, status)
     assert oxide("wrap", "--auto-commit", "--", "sh", "-c", f"rm util.py; {ending}").status == status
     assert repo.status() == " D util.py"
     assert oxide("undo").status == 0 and repo.status() == ""
+
+
+def test_a_second_ctrl_c_meant_for_the_program_costs_no_commit(oxide, repo, monkeypatch):
+    close_watch = Recorder.close_watch
+
+    def interrupted(*arguments):
+        os.kill(os.getpid(), signal.SIGINT)
+        return close_watch(*arguments)
+
+    monkeypatch.setattr(Recorder, "close_watch", interrupted)
+    assert oxide("wrap", "--auto-commit", "--", "touch", "a").status == 0 and repo.changed_in() == {"a"}
+
+
+def test_an_interrupted_commit_is_no_success(oxide, repo):
+    oxide.models.weak.script = [lambda: os.kill(os.getpid(), signal.SIGTERM), asyncio.Event().wait]
+    done = oxide("wrap", "--auto-commit", "--model", MODEL, "--", "touch", "a")
+    assert done.status == 130 and "can be undone" in done.err and repo.status() == "?? a"
 
 
 def test_a_program_that_cannot_start(oxide):

@@ -92,11 +92,13 @@ async def test_an_awkward_history_still_goes_through_without_tools(models, serve
         {"role": "assistant", "tool_calls": [call("a", '{"path": "cut'), call("b", '{"path": "\\udce9"}')]},
         {"role": "tool", "tool_call_id": "a", "content": "Malformed."},
         {"role": "tool", "tool_call_id": "b", "content": "\ud800"},
+        {"role": "assistant", "tool_calls": [call("c", '{"path": "raw\nbreak"}')]},
+        {"role": "tool", "tool_call_id": "c", "content": "Read."},
         {"role": "assistant", "content": ""},
         {"role": "user", "content": "Sum up."},
     ]
     assert (await reply_of(models.get(f"{prefix}/main"), history, ())).text == "Done."
-    assert "caf\ufffd" in str(server.requests[-1].body)
+    assert "caf\ufffd" in str(server.requests[-1].body) and "nbreak" in str(server.requests[-1].body)
 
 
 async def test_anthropic_is_asked_to_cache(models, server):
@@ -120,6 +122,13 @@ async def test_api_bases_wins_and_openais_key_stays_home(models, server, chosen)
         assert (await reply_of(models.get("custom_openai/main"))).text == "From the other one."
     assert KEY not in str(other.requests[0].headers)
     assert not server.requests
+
+
+@pytest.mark.parametrize("name", ["ollama", "ollama_chat"])
+async def test_ollamas_address_is_found_under_both_its_names(models, chosen, name):
+    with ProviderServer("From the other one.") as other:
+        chosen.change(api_bases={name: other.url})
+        assert (await reply_of(models.get("ollama_chat/main"))).text == "From the other one."
 
 
 async def test_the_catalog_holds_every_model_that_we_suggest(models, server):

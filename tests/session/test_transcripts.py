@@ -117,3 +117,22 @@ async def test_a_fork_stops_at_its_turn_and_goes_its_own_way(chat, open_chat):
     await chat.session.rewind_chat(first.turn)
     with pytest.raises(Refused, match="no turn left"):
         catalog.fork(chat.session.info.id)
+
+
+@pytest.mark.parametrize("part", ["role", "tool_call_id", "function"])
+async def test_a_message_that_lacks_a_part_counts_as_damage(chat, open_chat, part):
+    await chat.turn(UTIL, prompt="heron")
+    await chat.close()
+    file = chat.session.transcript.file
+    file.write_text(file.read_text().replace(f'"{part}":', '"lost":', 1))
+    later = open_chat(chat.session.info.id)
+    assert (await later.turn()).ending == "finished" and "1 damaged line" in later.notices
+
+
+async def test_sessions_can_be_read_where_no_lock_can_be_taken(chat):
+    await chat.turn(prompt="heron")
+    await chat.close()
+    lock = chat.session.transcript.file.with_suffix(".lock")
+    lock.unlink(missing_ok=True)
+    lock.mkdir()
+    assert "> heron" in chat.session.catalog.export(chat.session.catalog.list()[0].id)

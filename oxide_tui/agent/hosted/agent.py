@@ -6,10 +6,10 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from oxide_tui.agent.conversation import sendable
 from oxide_tui.agent.events import MessageAdded, Notice
 from oxide_tui.agent.prompts import with_notes
 from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.llm.conversation import sendable
 
 if TYPE_CHECKING:
     from oxide_tui.agent.hosted.link import Link

@@ -9,7 +9,6 @@ from pathlib import Path
 from acp import schema
 
 from oxide_tui.agent.commands.shell import MAX_SECONDS, Command, Denied
-from oxide_tui.agent.conversation import sendable
 from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent
 from oxide_tui.agent.hosted.calls import Call, Calls, text_of
 from oxide_tui.agent.hosted.permissions import Permissions
@@ -18,6 +17,7 @@ from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.tools.paths import locate
 from oxide_tui.agent.tools.textfile import load
 from oxide_tui.errors import OxideError
+from oxide_tui.llm.conversation import sendable
 from oxide_tui.llm.model import TextDelta, ThoughtDelta, Usage
 
 

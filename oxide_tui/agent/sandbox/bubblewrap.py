@@ -1,6 +1,5 @@
 """Whether bubblewrap works here, and the command line and environment that put a command inside it."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from oxide_tui.agent.private import real
 from oxide_tui.agent.sandbox.mounts import mount_options
-from oxide_tui.config.folders import cache_folder, folder_for, make_private
+from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path
 from oxide_tui.text import one_line
 
 # Root keeps its capabilities unless told otherwise, and could then undo the mounts.
@@ -71,7 +70,7 @@ def confine(
     sandboxes = real(make_private(cache_folder() / "sandbox"))
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
     caches = make_private(sandboxes / folder_for("worktrees", root).name)
-    granted = [real(root / os.path.expanduser(name)) for name in writable]  # noqa: PTH111 - never raises
+    granted = [typed_path(name, root) for name in writable]
     mounts = mount_options(
         writable=[root, caches, *granted],
         git_folders=[root / ".git", *git_folders],

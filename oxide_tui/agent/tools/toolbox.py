@@ -2,13 +2,13 @@
 
 from itertools import count
 
-from oxide_tui.agent.conversation import sendable
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.tools import TOOLS
 from oxide_tui.agent.tools.base import Context, Result, Tool, ToolError
 from oxide_tui.agent.tools.seen import Seen
 from oxide_tui.errors import OxideError
+from oxide_tui.llm.conversation import sendable
 from oxide_tui.llm.model import ToolCall
 from oxide_tui.text import one_line
 
