@@ -39,45 +39,34 @@ def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
 
 def pending(worktree: Worktree, head: Head) -> list[Operation]:
     """Turns with uncommitted edits, on any branch: a checkout takes such edits along."""
-    trees = Trees(worktree)
-    found = (with_absorbed(worktree, op, head, trees) for op in worktree.journal.pending())
+    found = (with_absorbed(worktree, op, head) for op in worktree.journal.pending())
     return [op for op in found if op.is_pending]
 
 
 def note_absorbed(worktree: Worktree, head: Head) -> None:
     """Store which edits the user has committed by hand, so that nobody has to work it out again."""
-    trees = Trees(worktree)
     here = [op for op in worktree.journal.pending() if op.state == "done" and op.branch in (head.ref, "")]
-    if changed := [now for op in here if (now := with_absorbed(worktree, op, head, trees)) is not op]:
+    if changed := [now for op in here if (now := with_absorbed(worktree, op, head)) is not op]:
         worktree.journal.save(*changed)
 
 
-class Trees(dict[str | None, Tree]):
-    def __init__(self, worktree: Worktree) -> None:
-        self._worktree = worktree
-
-    def __missing__(self, commit: str | None) -> Tree:
-        self[commit] = Tree(self._worktree, commit)
-        return self[commit]
-
-
-def moved_in_head(op: Operation, head: Head, paths: Iterable[str], trees: Trees) -> list[str]:
+def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable[str]) -> list[str]:
     """The paths that HEAD has differently from when the turn began."""
     if op.head == head.commit:
         return []
-    now = trees[head.commit].files(paths)
+    now = Tree(worktree, head.commit).files(paths)
     try:
-        then = trees[op.head].files(now)
+        then = Tree(worktree, op.head).files(now)
     except GitError:
         return list(now)  # that commit has been pruned
     return [path for path in now if now[path] != then[path]]
 
 
-def with_absorbed(worktree: Worktree, op: Operation, head: Head, trees: Trees) -> Operation:
+def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
     """`op`, with the edits that the user has since committed by hand marked so."""
     writes, absorbed = pending_writes(op), []
-    for path in moved_in_head(op, head, writes, trees):
-        tracked = trees[head.commit].files([path])
+    for path in moved_in_head(worktree, op, head, writes):
+        tracked = Tree(worktree, head.commit).files([path])
         states = [
             worktree.disk.read(path),
             *(s for p in writes[path] for s in (p.write.before, p.write.after)),

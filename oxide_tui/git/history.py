@@ -8,7 +8,7 @@ from oxide_tui.git.convert import to_entries
 from oxide_tui.git.message import claims
 from oxide_tui.git.patch import OfCommit, OfTurn, OfUncommitted, Target
 from oxide_tui.git.records import Head, Operation, file_only, is_under
-from oxide_tui.git.runner import literal
+from oxide_tui.git.runner import in_background, literal
 from oxide_tui.git.trees import Tree
 from oxide_tui.git.views import HistoryFilter, HistoryPage, Row
 from oxide_tui.git.worktree import Worktree
@@ -37,6 +37,10 @@ def log(worktree: Worktree, *arguments: str) -> list[Logged]:
 
 def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int) -> HistoryPage:
     head, only = worktree.head(), only or HistoryFilter()
+    batch = _FILTERED_BATCH if only.who != "all" or only.session or only.text else limit
+    # Beside the rest, since it reads every remote branch. A path's commits may lie at any depth.
+    tips, depth = [head.commit] if head.commit else [], None if only.path else cursor + batch
+    unpushed = in_background(lambda: remote.unpushed(worktree, tips, depth))
     rows = (
         []
         if cursor
@@ -44,7 +48,6 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
     )
     if head.commit is None:
         return HistoryPage(tuple(rows), None)
-    batch = _FILTERED_BATCH if only.who != "all" or only.session or only.text else limit
     pathspec = literal([only.path] if only.path else [])
     commits = log(worktree, f"--skip={cursor}", f"--max-count={batch + 1}", head.commit, "--", *pathspec)
     makers = worktree.journal.makers([commit.id for commit in commits[:batch]])
@@ -57,8 +60,7 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
             found.append((commit, maker))
             if len(found) == limit:
                 break
-    pushed = remote.pushed_among(worktree, [commit.id for commit, _ in found])
-    rows += [_row(commit, maker, commit.id in pushed) for commit, maker in found]
+    rows += [_row(commit, maker, commit.id not in unpushed.result()) for commit, maker in found]
     return HistoryPage(tuple(rows), cursor + scanned if scanned < len(commits) else None)
 
 

@@ -34,9 +34,8 @@ def installed(worktree: Worktree, names: tuple[str, ...] = COMMIT_HOOKS) -> list
 def require_trust(worktree: Worktree) -> None:
     if changed := trust.untrusted(worktree):
         raise CommitStopped(
-            f"A turn changed a git hook or its configuration ({some(changed)}), and hooks run "
-            "outside the sandbox. "
-            "Commits wait until you have read that and agree to run it: `oxide trust-hooks`.",
+            f"A turn changed a git hook or its configuration ({some(changed)}), and hooks run outside the "
+            "sandbox. Commits wait until you have read that and agree to run it: `oxide trust-hooks`.",
             "untrusted",
         )
 

@@ -187,9 +187,10 @@ class Overlay:
 
     def require_no_conflicts(self, verb: str, revert: Target | None = None) -> None:
         self.writes()
-        if conflicts := tuple({conflict.path: conflict for conflict in reversed(self.conflicts)}.values())[
-            ::-1
-        ]:
+        first_in_each: dict[str, Conflict] = {}
+        for conflict in self.conflicts:
+            first_in_each.setdefault(conflict.path, conflict)
+        if conflicts := tuple(first_in_each.values()):
             places = "; ".join(map(describe, conflicts[:10])) + ("; and more" if len(conflicts) > 10 else "")
             raise PlanRefused(
                 f"Cannot {verb}: that conflicts with later edits in {places}. Nothing was changed. "

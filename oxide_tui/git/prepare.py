@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oxide_tui.git import audit, authorship, diffing, index, keepout, secrets, status, turns
-from oxide_tui.git.authorship import Peeled, Pending, Trees
+from oxide_tui.git.authorship import Peeled, Pending
 from oxide_tui.git.convert import content_of, to_entries
 from oxide_tui.git.keepout import Candidate
 from oxide_tui.git.merging import MergeConflict, merge_entries
 from oxide_tui.git.records import Entry, Head, Operation, State, file_only, is_under, parents
 from oxide_tui.git.runner import fields
 from oxide_tui.git.tracked import LARGE_FILE
+from oxide_tui.git.trees import Tree
 from oxide_tui.git.views import CommitStopped, Draft
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some, visible_name
@@ -95,7 +96,6 @@ class _Gathering:
     def __init__(self, worktree: Worktree, proposal: Proposal) -> None:
         self._worktree = worktree
         self._proposal = proposal
-        self._trees = Trees(worktree)
         self._pending = {op.id: op for op in authorship.pending(worktree, proposal.head)}
         self._writes = authorship.by_path(self._pending.values())
         self._joined: dict[str, Operation] = {}
@@ -131,7 +131,8 @@ class _Gathering:
 
     def _consider(self, paths: set[str]) -> set[str]:
         """Take in these files, and return the turns whose lines are in them."""
-        worktree, proposal, tree = self._worktree, self._proposal, self._trees[self._proposal.head.commit]
+        worktree, proposal = self._worktree, self._proposal
+        tree = Tree(worktree, proposal.head.commit)
         self._seen |= paths
         in_head, in_index = tree.files(paths), index.read(worktree, paths)
         versions = {path: self._versions(path) for path in paths}
@@ -163,7 +164,7 @@ class _Gathering:
         owner = self._pending[last.operation]
         if on_disk == file_only(last.write.after) or (from_disk.clean and not from_disk.turns):
             return from_disk, on_disk
-        if authorship.moved_in_head(owner, self._proposal.head, [path], self._trees) and not owner.landings:
+        if authorship.moved_in_head(worktree, owner, self._proposal.head, [path]) and not owner.landings:
             return from_disk, on_disk  # the journal's version would take back the user's commit
         if owner.id != self._proposal.turn and (from_disk.clean or not from_disk.turns):
             return from_disk, on_disk
@@ -207,7 +208,7 @@ def overlap(path: str) -> CommitStopped:
 
 
 def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
-    tree = Trees(worktree)[proposal.head.commit]
+    tree = Tree(worktree, proposal.head.commit)
     # A tracked file that the user has replaced by a folder goes with the files in that folder.
     paths = {
         p for p, e in tree.files({folder for path in proposal.ai for folder in parents(path)}).items() if e
@@ -255,7 +256,7 @@ def _refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
     for path, entry in proposal.dirty.items():
         if (found := found_in(entry)) and found - found_in(proposal.in_head[path]):
             raise CommitStopped(
-                f"Your uncommitted work in {visible_name(path)} holds a secret (a private key or "
-                "an access token), "
-                "and saving it first would put that into the history. Check the file, then commit by hand."
+                f"Your uncommitted work in {visible_name(path)} holds a secret (a private key or an access "
+                "token), and saving it first would put that into the history. "
+                "Check the file, then commit by hand."
             )

@@ -24,6 +24,8 @@ class Found:
 
 def unpushed(worktree: Worktree, tips: Sequence[str], limit: int | None = None) -> set[str]:
     """The commits from `tips` down that no remote is known to have. It asks no remote."""
+    if not tips:
+        return set()
     known = worktree.journal.note(_DISCOVERED, list[str]) or []
     revisions = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in known)))
     most = (f"--max-count={limit}",) if limit else ()

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from oxide_tui.errors import Refused
 from oxide_tui.git import audit, authorship, diffing, effects, status, trees, turns
 from oxide_tui.git.authoring import Author
-from oxide_tui.git.authorship import Trees
 from oxide_tui.git.convert import as_entry, as_state, put_in_repository, to_entries, to_states, with_copies
 from oxide_tui.git.merging import MergeConflict, merge_entries
 from oxide_tui.git.message import LONGEST_SUBJECT, safe_line
@@ -136,7 +135,7 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         raise PlanRefused(
             f"The snapshots of turn {op.id} are pruned or lost, and it has no commit to revert."
         )
-    op = authorship.with_absorbed(worktree, op, overlay.head, Trees(worktree))
+    op = authorship.with_absorbed(worktree, op, overlay.head)
     writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
     carried = {write.path for write in writes if write.carrier}
     writes = _picked(worktree, writes, pick) if pick else [write for write in writes if not write.uncertain]

@@ -8,11 +8,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from oxide_tui.errors import OxideError
 
+T = TypeVar("T")
 # These would point git at another repository, or change what a path or a diff means.
 _DROPPED = {
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"),
@@ -52,6 +55,14 @@ def fields(output: bytes) -> list[str]:
 
 def literal(paths: Iterable[str]) -> list[str]:
     return [f":(literal){path}" for path in paths]
+
+
+def in_background(job: Callable[[], T]) -> "Future[T]":
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(job)
+    finally:
+        pool.shutdown(wait=False)
 
 
 class Git:

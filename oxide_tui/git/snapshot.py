@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from oxide_tui.git import index, status, tracked, trees, untracked
 from oxide_tui.git.convert import as_state, checked_out, copied, with_copies
 from oxide_tui.git.records import FOLDER, Entry, IndexChange, State, Write, is_under, parents
+from oxide_tui.git.runner import in_background
 from oxide_tui.git.tracked import LARGE_FILE
 from oxide_tui.git.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.untracked import Identity, identity
@@ -46,8 +47,8 @@ class Difference:
 def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
     """`always` is copied even if ignored or large. `earlier` is the snapshot from before the command."""
     snapshot = Snapshot(worktree.head().commit, time.time())
-    tops = untracked.in_background(lambda: untracked.tops(worktree))
-    changes = untracked.in_background(lambda: status.tracked_changes(worktree))
+    tops = in_background(lambda: untracked.tops(worktree))
+    changes = in_background(lambda: status.tracked_changes(worktree))
     doubtful, dirty = tracked.doubtful(worktree), changes.result()
     snapshot.crlf, snapshot.filtered = set(doubtful.crlf), set(doubtful.filtered)
     staged = [path for path, each in dirty.items() if each.staged or each.status == "added"]

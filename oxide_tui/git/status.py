@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oxide_tui.git import index, untracked
 from oxide_tui.git.records import Entry, is_under
-from oxide_tui.git.runner import fields, literal
+from oxide_tui.git.runner import fields, in_background, literal
 from oxide_tui.git.trees import entry_or_none
 from oxide_tui.git.views import ChangedFile, Status
 from oxide_tui.git.worktree import Worktree
@@ -53,7 +53,7 @@ def tracked_changes(worktree: Worktree) -> dict[str, Dirty]:
 def changed_files(worktree: Worktree) -> list[ChangedFile]:
     if not worktree.has_repository:
         return []
-    others = untracked.in_background(lambda: _untracked_files(worktree, ""))
+    others = in_background(lambda: _untracked_files(worktree, ""))
     found = {
         path: ChangedFile(path, each.status, each.staged) for path, each in tracked_changes(worktree).items()
     }

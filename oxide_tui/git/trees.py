@@ -63,7 +63,9 @@ class Tree:
     def __init__(self, worktree: Worktree, commit: str | None) -> None:
         self._worktree = worktree
         self._commit = commit
-        self._listings: dict[str, Listing] = {} if commit else {"": {}}
+        self._listings: dict[str, Listing] = worktree.once_per_job(
+            (Tree, commit), lambda: {} if commit else {"": {}}
+        )
 
     def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
         """Folders and submodules too."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oxide_tui.git import audit, authorship, effects, remote, status, turns
-from oxide_tui.git.authorship import Trees
 from oxide_tui.git.convert import to_entries
 from oxide_tui.git.merging import MergeConflict, merge_entries
 from oxide_tui.git.overlay import Overlay
@@ -21,9 +20,9 @@ _USE_REVERT = "Revert it instead: `oxide revert {}`."
 class _Retired(PlanRefused):
     def __init__(self, op: Operation, why: str, *, revertible: bool) -> None:
         advice = f" {_USE_REVERT.format(op.id)}" if revertible else ""
+        self.reason = f"{label(op).capitalize()} is retired: {why}."
         super().__init__(
-            f"{label(op).capitalize()} is retired: {why}. Nothing was changed, and the next undo goes "
-            f"on below it.{advice}",
+            f"{self.reason} Nothing was changed, and the next undo goes on below it.{advice}",
             revert=OfTurn(op.id) if revertible else None,
         )
 
@@ -40,9 +39,8 @@ def plan_undo(worktree: Worktree, name: str | None, dry_run: bool) -> Plan:
             raise PlanRefused("There is nothing to undo on this branch.")
         if name is None and newest.workspace != worktree.location.prefix:
             raise PlanRefused(
-                "The newest turn was made from "
-                f"{newest.workspace or 'the top of the repository'}, not from this "
-                f"folder. To undo it from here, name it: `oxide undo {newest.id}`."
+                f"The newest turn was made from {newest.workspace or 'the top of the repository'}, "
+                f"not from this folder. To undo it from here, name it: `oxide undo {newest.id}`."
             )
         try:
             return _plan(overlay, "undo", f"Undo {label(newest)}", [newest])
@@ -67,8 +65,7 @@ def plan_rewind(worktree: Worktree, name: str) -> Plan:
         try:
             return _plan(overlay, "rewind", f"Rewind to before {label(oldest)}", operations)
         except _Retired as retired:
-            reason = str(retired).partition(" Nothing was changed")[0]
-            raise PlanRefused(f"Cannot rewind that far. {reason}", revert=retired.revert) from None
+            raise PlanRefused(f"Cannot rewind that far. {retired.reason}", revert=retired.revert) from None
 
 
 def plan_redo(worktree: Worktree) -> Plan:
@@ -197,9 +194,7 @@ def _require_snapshots(worktree: Worktree, op: Operation) -> None:
 
 def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
     worktree = overlay.worktree
-    carriers = {
-        w.carrier for w in authorship.with_absorbed(worktree, op, overlay.head, Trees(worktree)).writes
-    } - {""}
+    carriers = {w.carrier for w in authorship.with_absorbed(worktree, op, overlay.head).writes} - {""}
     if BY_HAND in carriers:
         raise _Retired(op, "its edits have been committed by hand", revertible=True)
     if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in carriers):

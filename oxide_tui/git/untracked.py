@@ -4,18 +4,15 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fnmatch import translate
 from itertools import islice
-from typing import TypeVar
 
 from oxide_tui.git.records import parents
 from oxide_tui.git.runner import Git, fields, joined
 from oxide_tui.git.worktree import Worktree
 
-T = TypeVar("T")
 # Inode, size and time of last change: the same after a rename.
 Identity = tuple[int, int, int]
 
@@ -31,14 +28,6 @@ _MOST_WALKED = 200_000
 
 def identity(status: os.stat_result) -> Identity:
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def in_background(job: Callable[[], T]) -> "Future[T]":
-    pool = ThreadPoolExecutor(1)
-    try:
-        return pool.submit(job)
-    finally:
-        pool.shutdown(wait=False)
 
 
 class Litter:
@@ -82,9 +71,7 @@ def tops(worktree: Worktree) -> list[str]:
 
 @dataclass
 class Walk:
-    found: dict[str, os.stat_result] = field(
-        default_factory=dict
-    )  # the user's files and folders, shallow first
+    found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
     passed: dict[str, Identity] = field(default_factory=dict)  # ignored, litter, moved or out of reach
     passed_folders: set[str] = field(default_factory=set)
     git_folders: list[str] = field(default_factory=list)

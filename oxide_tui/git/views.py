@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from oxide_tui.git.prepare import Proposal
 
 Action = Literal["undo", "redo", "rewind", "revert", "squash"]
-Ending = Literal["finished", "interrupted", "failed", "killed"]
 
 
 @dataclass(frozen=True)

@@ -90,10 +90,11 @@ class Worktree:
 
     def remember(self, name: str, key: object, compute: Callable[[], T]) -> T:
         """`compute()`, done again only when `key` has changed."""
-        if name not in self._remembered or self._remembered[name][0] != key:
-            self._remembered[name] = key, compute()
-        value: T = self._remembered[name][1]
-        return value
+        # Read once, since another thread may replace it at any moment.
+        known: tuple[object, T] | None = self._remembered.get(name)
+        if known is None or known[0] != key:
+            known = self._remembered[name] = key, compute()
+        return known[1]
 
     def once_per_job(self, key: object, compute: Callable[[], T]) -> T:
         known: dict[object, T] = self._per_job.known

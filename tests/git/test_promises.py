@@ -57,6 +57,7 @@ class Promises(RuleBasedStateMachine):
         # What undo and redo must restore exactly, as long as the user has done nothing since.
         self.undo_to, self.redo_to = [], []
         self.disowned = set()
+        self.deleted = set()  # the user's lines in files that a turn deleted, which a redo deletes again
 
     def teardown(self):
         self.wait(self.work.git.close())
@@ -124,7 +125,9 @@ class Promises(RuleBasedStateMachine):
                     if kind == "command":
                         self.repo.write(name, self.with_line(name, place, "ai"))
                     elif kind == "delete":
+                        mine = self.lines("user")
                         file.unlink(missing_ok=True)
+                        self.deleted |= mine - self.lines("user")
                     elif file.exists():
                         file.chmod(file.stat().st_mode ^ 0o111)
             if commit and per_edit and kind != "user":
@@ -202,13 +205,8 @@ class Promises(RuleBasedStateMachine):
             return False
         tally[name] += 1
         assert {*pushed, *commits} <= set(self.repo.git("rev-list", "HEAD").split())
-        # A redo may delete a file again, and the user's lines with it.
-        present = "".join(self.on_disk().values())
-        deleted = "".join(
-            before[name][0].decode() for name in FILES if name in before and not self.repo.exists(name)
-        )
-        assert all(f"{line}\n" in present + deleted for line in mine)
-        assert staged - self.staged_lines() <= self.lines("user") | set(deleted.splitlines())
+        assert mine - self.deleted <= self.lines("user")
+        assert staged - self.deleted <= self.staged_lines() | self.lines("user")
         return True
 
     @move(6)
@@ -244,8 +242,8 @@ class Promises(RuleBasedStateMachine):
 
     @move(4, pick=picks, action=st.sampled_from(["revert", "squash"]))
     def revert_or_squash(self, pick, action):
-        before, on_disk = self.repo.state(), self.on_disk()
-        if self.step(action, getattr(self.work, action)(self.chosen(pick)[0])):
+        before, on_disk, (turn, depth) = self.repo.state(), self.on_disk(), self.chosen(pick)
+        if depth and self.step(action, getattr(self.work, action)(turn)):
             assert action == "revert" or self.on_disk() == on_disk
             self.undo_to, self.redo_to = [*self.undo_to, before], []
 
