@@ -7,16 +7,19 @@ import signal
 import threading
 from typing import TYPE_CHECKING, ClassVar
 
+from rich.text import Text
 from textual.app import App
 from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
+from oxide_tui.text import visible
 from oxide_tui.ui import garbage
 from oxide_tui.ui.actions import SLASH_COMMANDS
+from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.themes import THEMES
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt, toast
 
 if TYPE_CHECKING:
     from oxide_tui.git import GitContext
@@ -50,6 +53,7 @@ class OxideApp(App[None]):
         demo: bool = False,
     ) -> None:
         super().__init__()
+        keep_pastes_whole()
         self.git = git
         self.models = models
         self.animation_level = "none"
@@ -93,7 +97,14 @@ class OxideApp(App[None]):
         elif self.main.chat.input.text:
             self.main.chat.input.clear()
         else:
-            self.main.toast(f"{SLASH_COMMANDS['quit'].key_label} quits.")
+            toast(self.main, f"{SLASH_COMMANDS['quit'].key_label} quits.")
+
+    def _fatal_error(self) -> None:
+        """Textual's own report prints every local variable, and one of them may hold a key."""
+        import traceback
+
+        advice = "This is a bug in oxide. Your edits are kept, and `oxide --continue` brings back the chat."
+        self.panic(Text(f"{visible(traceback.format_exc())}\n{advice}"))
 
     async def _start(self) -> None:
         main = self.main

@@ -64,6 +64,7 @@ class Conversation:
 
     def _add(self, job: _Job) -> None:
         self._queue.append(job)
+        self._screen.chat.show_end()
         if self.busy:
             self._show_queue()
         else:
@@ -79,7 +80,7 @@ class Conversation:
                 self._show_queue()
                 activity.begin(job.doing)
                 await job.run()
-        except OxideError:
+        except (OxideError, OSError):
             self._hand_back()
             raise
         finally:
@@ -92,7 +93,7 @@ class Conversation:
         turns = len(self.session.transcript.turns)
         try:
             ended = await self.session.run_turn(prompt, read_only=read_only)
-        except OxideError:
+        except (OxideError, OSError):
             if len(self.session.transcript.turns) == turns:
                 self._screen.chat.input.hand_back([typed])
             raise

@@ -19,7 +19,7 @@ from oxide_tui.session.events import (
     TurnStarted,
     Verdict,
 )
-from oxide_tui.ui.working import answer_to, attempt
+from oxide_tui.ui.working import answer_to, attempt, toast
 
 if TYPE_CHECKING:
     from oxide_tui.ui.screens.main import MainScreen
@@ -50,7 +50,7 @@ class ScreenFrontend:
             case Spent():
                 screen.status.refresh()
             case Notice() if not screen.chat.display:
-                screen.toast(event.text, event.level)
+                toast(screen, event.text, event.level)
             case Landed():
                 self._note_outcome(event.outcome)
             case TurnEnded():
@@ -83,7 +83,7 @@ class ScreenFrontend:
         if ended.files:
             self._screen.panes.history.select_turn(ended.turn)
         if not self._screen.chat.display and (trouble := ended.error or ended.outcome.reason):
-            self._screen.toast(trouble, "error" if ended.error else "info")
+            toast(self._screen, trouble, "error" if ended.error else "info")
         if ended.seconds >= LONG_TURN_SECONDS:
             self._ring()
 

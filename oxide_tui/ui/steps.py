@@ -5,13 +5,14 @@ from typing import Any
 
 from textual.app import App
 
-from oxide_tui.errors import OxideError, Refused, UsageError
+from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.patch import Diff, OfTurn
 from oxide_tui.git.views import Plan, PlanRefused
 from oxide_tui.session.session import Session
 from oxide_tui.ui.messages import StepWanted
 from oxide_tui.ui.screens import preview_pages as pages
 from oxide_tui.ui.screens.preview import Closed, PreviewScreen
+from oxide_tui.ui.working import is_open
 
 _PLANNING = {
     "undo": "Checking the files, and whether the turn has been pushed…",
@@ -31,8 +32,8 @@ class StepResult:
 
 async def take_step(app: App[Any], session: Session, wanted: StepWanted) -> StepResult:
     """Runs until the user has answered, so call it in a worker."""
-    if any(isinstance(screen, PreviewScreen) for screen in app.screen_stack):
-        return StepResult()  # the key was pressed twice
+    if is_open(app, PreviewScreen):
+        return StepResult()
     screen = PreviewScreen()
     try:
         await app.push_screen(screen)
@@ -59,8 +60,6 @@ class _Step:
 
     async def run(self) -> StepWanted | StepResult:
         try:
-            if self.session.busy:
-                raise Refused("A turn is running. Wait for it, or stop it with Esc.")
             return await (self._rewind() if self.wanted.action == "rewind" else self._preview())
         except OxideError as error:
             key = await self.screen.ask(pages.of_refusal(self.wanted.action, error))

@@ -12,6 +12,7 @@ from oxide_tui.git import GitContext
 from oxide_tui.git.location import locate
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
 from oxide_tui.ui.app import OxideApp
+from oxide_tui.ui.pasting import InputParser
 
 WIDE, TALL, SMALL = (120, 36), (80, 40), (80, 24)
 MODEL = "scripted/main"
@@ -88,13 +89,15 @@ class Driver:
             self._post(key)
             await self._settle()
 
-    async def type(self, text):
-        for character in text:
-            self._post(character)
+    async def type(self, keys):
+        """All at once, as from a fast typist."""
+        for key in keys:
+            self._post(key)
         await self._settle()
 
     async def paste(self, text):
-        self.app.post_message(events.Paste(text))
+        for event in InputParser().feed(f"\x1b[200~{text}\x1b[201~"):
+            self.app.post_message(event)
         await self._settle()
 
     async def send(self, text):
@@ -134,7 +137,7 @@ class Driver:
                 await self._reached(reached, node)
 
     async def _reached(self, event, node):
-        while not event.is_set() and node.is_running:
+        while not (event.is_set() or self.app._exception) and node.is_running:
             await asyncio.sleep(0.001)
 
 

@@ -1,8 +1,12 @@
+import shlex
+
 import pytest
 
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.ui.screens import approval
+from tests.support.acp_agent import scripted_agent
 from tests.support.app import SMALL, opened, runs
+from tests.support.programs import needs
 
 UNSANDBOXED = {"sandbox.enabled": False}
 
@@ -72,3 +76,36 @@ async def test_a_long_command_can_be_read_to_its_end_and_given_the_network(repo)
         await ui.see("the last step")
         await ui.press("w")
         assert await asking.wait() == Answer("once", network=True)
+
+
+@needs("bwrap")
+async def test_a_command_that_the_sandbox_stopped_is_offered_outside_it(repo):
+    async with opened(repo.path, *runs("git tag mine"), size=SMALL) as ui:
+        await ui.send("Tag it")
+        await ui.see("Run this command?")
+        await ui.approval()
+        await ui.press("y")
+        await ui.see("Run it outside the sandbox?", "The sandbox is the likely reason")
+        await ui.approval()
+        assert not repo.git("tag")
+        await ui.press("y")
+        await ui.idle()
+        assert repo.git("tag") == "mine"
+
+
+async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tmp_path, monkeypatch):
+    steps = [["think", "Hm, a [/file]."], ["plan", "Look", "Write"], ["direct", "a.txt", "by it\n", True]]
+    command = shlex.join(scripted_agent(tmp_path, steps))
+    async with opened(repo.path, settings={"agent": "own", "agents": {"own": command}}) as ui:
+        rung = []
+        monkeypatch.setattr(ui.app, "bell", lambda: rung.append(True))
+        await ui.send("Add a")
+        ui.app.app_focus = False
+        await ui.see("Allow this?", "a.txt")
+        assert rung
+        ui.app.app_focus = True
+        await ui.approval()
+        await ui.press("y")
+        await ui.idle()
+        await ui.read("Thought Hm, a [/file].", "○ Look ○ Write", "1 + by it", f"✓ {repo.head()[:7]}")
+        await ui.see("own", within=ui.main.status)

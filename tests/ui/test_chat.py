@@ -60,6 +60,7 @@ async def test_outside_text_is_never_markup_and_links_never_open(repo, monkeypat
         await ui.turn("second")
         await ui.read("✗ No [/key] ␇")
         assert not visited
+        assert "".join(ui.lines()).count("No files changed.") == 1  # and not under the error too
 
 
 async def test_a_megabyte_line_is_shown_to_its_end(repo):

@@ -1,8 +1,11 @@
 import asyncio
 
+import pytest
+
 from oxide_tui.llm.scripted import Say
 from oxide_tui.ui.messages import Commented
 from oxide_tui.ui.panes.chat.completion import matching_files
+from oxide_tui.ui.pasting import InputParser
 from tests.support.app import opened, writes
 
 
@@ -115,3 +118,20 @@ async def test_ask_offers_no_tool_that_writes(repo):
             "list_files",
         }
         await ui.read("❯ /ask What is this?")
+
+
+@pytest.mark.parametrize("piece", [1, 4, 4096])
+def test_escape_characters_do_not_break_a_paste_into_keys(piece):
+    parser, rest = InputParser(), "\x1b[31mred\x1b[0m\r!touch mine\r\x1b\x1b[201~b"
+    reads = ["a\x1b[200~", *(rest[at : at + piece] for at in range(0, len(rest), piece))]
+    before, paste, after = (event for read in reads for event in parser.feed(read))
+    assert (before.key, paste.text, after.key) == ("a", "␛[31mred␛[0m\n!touch mine\n␛", "b")
+
+
+async def test_undo_in_the_input_takes_back_more_lines_than_it_shows(repo):
+    async with opened(repo.path) as ui:
+        for _ in range(2):
+            await ui.paste("line\n" * 7)
+        await ui.until(lambda: ui.main.chat.input.show_vertical_scrollbar)
+        await ui.press("ctrl+z")
+        assert ui.typed == "line\n" * 7

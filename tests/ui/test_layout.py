@@ -1,4 +1,7 @@
+import errno
 from pathlib import Path
+
+import pytest
 
 from oxide_tui.config import Config
 from oxide_tui.ui import commands, reference
@@ -92,3 +95,31 @@ def test_every_action_has_its_code_and_no_key_has_two_meanings():
 
 def test_the_key_reference_is_current():
     assert (Path(__file__).parents[2] / "docs/keys.md").read_text() == reference.as_markdown() + "\n"
+
+
+async def test_a_key_pressed_twice_opens_one_dialog_and_a_tiny_window_breaks_none(repo):
+    async with opened(repo.path, size=(6, 3)) as ui:
+        for key in ("ctrl+p", "ctrl+o", "f4"):
+            await ui.type([key, key])
+            await ui.until(lambda: ui.dialog and ui.app.focused)
+            await ui.press("pagedown", "pageup", "escape")
+            await ui.back_in_main()
+
+
+async def test_a_system_error_is_told_and_a_bug_is_reported_without_the_values_at_hand(
+    repo, monkeypatch, capsys
+):
+    def fail(main, name):
+        raise OSError(errno.ENOSPC, "No space left on device") if name == "full" else ZeroDivisionError
+
+    monkeypatch.setattr(commands, "switch_theme", fail)
+    private = "placeholder-key"
+    with pytest.raises(ZeroDivisionError):
+        async with opened(repo.path) as ui:
+            await ui.send("/theme full")
+            await ui.read("No space left on device.")
+            await ui.send(f"/theme {private}")
+            await ui.until(lambda: not ui.app.is_running)
+    report = capsys.readouterr().err
+    assert "This is a bug in oxide." in report
+    assert private not in report

@@ -26,6 +26,9 @@ async def test_the_first_run_can_be_skipped_and_starts_no_model(repo):
         await ui.send("Do it")
         await ui.see("Welcome to oxide")
         assert (ui.typed, models.starts) == ("Do it", 0)
+        await ui.see("There is no system keyring.")
+        await ui.press("enter", "enter")
+        await ui.read("It has no key yet. Quit, set ANTHROPIC_API_KEY")
 
 
 async def test_a_local_server_is_saved_with_its_address(repo):
@@ -55,7 +58,8 @@ async def test_a_key_goes_to_the_keyring_and_is_never_shown(repo, monkeypatch):
     monkeypatch.setattr(keys, "set_key", stored.__setitem__)
     async with opened(repo.path, settings=NO_MODEL) as ui:
         await ui.see("It goes into the system keyring")
-        await ui.press("down", "enter")
+        await ui.press("down", "enter", "enter", "enter")
+        await ui.see("Paste the key, or start oxide with OPENAI_API_KEY set.")
         await ui.send("placeholder-key")
         await ui.see("•••")
         assert not ui.shows("placeholder-key")

@@ -103,3 +103,11 @@ async def test_compact_summarises_for_the_model_and_keeps_the_chat(repo):
         await ui.send("/compact")
         await ui.read("The older turns are now a summary", "A long answer.")
         assert "The gist." in ui.main.session.transcript.compaction.summary
+
+
+async def test_a_damaged_transcript_shows_what_is_left_and_says_so(repo):
+    session = store(repo.path, *(f"Topic {number}" for number in range(6)))
+    file = catalog.Catalog(repo.path).file_of(session)
+    file.write_bytes(file.read_bytes().replace(b'"Topic 1"', b"\xff\0"))
+    async with opened(repo.path, resume=session, size=(80, 50)) as ui:
+        await ui.read("1 earlier turn", "On topic 1.", "❯ Topic 5", "The chat lacks 1 damaged line")

@@ -3,10 +3,7 @@ import signal
 import subprocess
 import sys
 
-from oxide_tui.llm.scripted import Say
-from oxide_tui.ui.messages import StepWanted
-from oxide_tui.ui.steps import StepResult, take_step
-from tests.support.app import SMALL, edits, opened, writes
+from tests.support.app import SMALL, WIDE, edits, opened, writes
 from tests.support.repository import POEM
 from tests.ui.pane_harness import TWO_HUNKS, asked, confirm, open_diff, rewrites, select, settled
 
@@ -158,6 +155,7 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
     died = subprocess.run([sys.executable, "-c", DIES_IN_A_COMMAND], cwd=repo.path)
     assert died.returncode == -signal.SIGKILL
     async with opened(repo.path) as ui:
+        await ui.read("was cut off. Its edits were kept")
         await select(ui, "Cut off")
         await ui.press("u")
         await asked(ui, "Undo turn")
@@ -168,29 +166,35 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
         assert (repo.exists("written.txt"), repo.read("util.py")) == (False, "size = 1\n")
 
 
-async def test_a_step_waits_for_the_turn_and_slow_planning_shows_and_can_be_left(repo, monkeypatch):
-    gate = asyncio.Event()
-    async with opened(repo.path, writes("a.txt")[0], gate.wait, Say("Done.")) as ui:
-
-        def start(action):
-            return ui.main.run_worker(take_step(ui.app, ui.main.session, StepWanted(action)))
-
-        await ui.send("Write")
-        await ui.until(lambda: repo.exists("a.txt"))
-        step = start("undo")
-        await ui.see("A turn is running.")
-        await confirm(ui, "Cannot undo")
-        assert await step.wait() == StepResult()
-        gate.set()
-        await ui.idle()
-
+async def test_slow_planning_shows_and_can_be_left(repo, monkeypatch):
+    async with opened(repo.path, *writes("a.txt")) as ui:
+        await ui.turn("Write")
         monkeypatch.setattr(ui.app.git, "plan_undo", lambda _: asyncio.Event().wait())
-        step = start("undo")
+        await ui.send("/undo")
         await ui.see("whether the turn has been pushed…")
         await ui.press("enter", "escape")
         await ui.back_in_main()
-        assert (await step.wait(), repo.exists("a.txt")) == (StepResult(), True)
+        assert repo.exists("a.txt")
 
-        step = start("revert")
+        await ui.send("/revert")
         await confirm(ui, "Revert turn")
-        assert (await step.wait(), repo.exists("a.txt")) == (StepResult(done=True), False)
+        assert not repo.exists("a.txt")
+
+
+async def test_the_chat_shows_what_a_step_did_however_far_it_was_scrolled(repo):
+    async with opened(repo.path, *writes("a.txt", POEM, said=POEM.replace("\n", "\n\n")), size=WIDE) as ui:
+        await ui.turn("Write")
+        await select(ui, "Write")
+        await ui.read("❯ Write")
+        await ui.press("u")
+        await confirm(ui, "Undo turn")
+        await ui.read("↶ Undone", ": done.")
+
+
+async def test_a_remark_does_not_follow_into_another_pane(repo):
+    async with opened(repo.path, size=SMALL) as ui:
+        await select(ui, "Start")
+        await ui.press("w")
+        await ui.see("Rewind starts from")
+        await ui.press("escape")
+        assert not ui.app._notifications

@@ -20,6 +20,7 @@ async def step(main: MainScreen, wanted: StepWanted) -> None:
     if result.done:
         main.conversation.stopped_commit = None
         main.refresh_bindings()
+        main.chat.show_end()
     if result.done and wanted.action == "redo":
         main.chat.input.withdraw_offer()
     if result.prompt and not main.chat.input.offer(result.prompt):

@@ -32,8 +32,10 @@ def interrupt(main: MainScreen) -> None:
 async def set_up(main: MainScreen) -> None:
     from oxide_tui.ui.screens.first_run import FirstRunScreen
 
-    if model := await answer_to(main.app, FirstRunScreen(main.git.config)):
-        _use(main, model, "It is saved in your settings.")
+    if chosen := await answer_to(main.app, FirstRunScreen(main.git.config)):
+        _use(main, chosen.model, "It is saved in your settings.")
+        if variable := chosen.missing_variable:
+            main.tell(f"It has no key yet. Quit, set {variable}, and start oxide again.", "warning")
     elif not main.session.agent_name:
         main.tell("No model is set. The history and the diff work without one; /setup chooses one.")
 

@@ -57,6 +57,8 @@ class Panes(Horizontal):
         return next(pane for pane in self._all if pane.id == name)
 
     def go_to(self, pane: Pane) -> None:
+        if self.single and pane is not self.current:
+            self.app.clear_notifications()  # they were about the pane that goes
         self.current = pane
         self._hidden.discard(pane)
         self._arrange_panes()

@@ -9,8 +9,9 @@ from textual.widgets import Input, OptionList, Static, TextArea
 from textual.widgets.option_list import Option
 
 from oxide_tui.agent.protocol import Answer, Approval
-from oxide_tui.ui.screens.dialog import Dialog, text_field
+from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import Options, text_field
 from oxide_tui.ui.widgets.prose import verbatim
 
 # The keyboard has to rest this long before a key counts as an answer; longer in the middle of a message.
@@ -58,7 +59,7 @@ class ApprovalScreen(Dialog[Answer]):
             Option(Content.assemble((key, "bold $primary"), "  ", text), id=key)
             for key, text in self._choices.items()
         )
-        self._options = OptionList(*rows, compact=True, disabled=True)
+        self._options = Options(*rows, disabled=True)
         self._text = VerticalScroll(id="subject", can_focus=False)
         self._reason = text_field(placeholder="Tell the model why not, or what to do instead")
         self._reason.display = False

@@ -19,6 +19,7 @@ from oxide_tui.session.switches import Switch
 from oxide_tui.text import visible
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import Options
 from oxide_tui.ui.working import attempt
 
 
@@ -49,7 +50,7 @@ class AutoCommitMenu(Dialog[bool]):
         super().__init__("Auto-commit", ("enter", "Switch"), ("escape", "Close"))
         self._git = git
         now = Content.assemble(("n", "bold $primary"), "  Commit the uncommitted turns now")
-        self._options = OptionList(Option(""), Option(""), Option(now), compact=True)
+        self._options = Options(Option(""), Option(""), Option(now))
         self._report = Static()
 
     def contents(self) -> ComposeResult:

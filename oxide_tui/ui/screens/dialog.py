@@ -12,18 +12,11 @@ from textual.widgets import Input, Static
 
 from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import text_field
 from oxide_tui.ui.widgets.hints import Hint, Hints
 from oxide_tui.ui.working import Failed
 
 T = TypeVar("T")
-
-
-def text_field(
-    value: str = "", placeholder: str = "", *, id: str | None = None, password: bool = False
-) -> Input:
-    field = Input(value, placeholder, password=password, id=id, compact=True)
-    field.cursor_blink = False
-    return field
 
 
 class Dialog(ModalScreen[T | None]):

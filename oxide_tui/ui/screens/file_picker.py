@@ -6,12 +6,13 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import OptionList, Static
+from textual.widgets import Static
 
 from oxide_tui.git.views import ChangedFile
 from oxide_tui.text import visible_name
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import Options
 
 _MOST_LISTED = 500
 
@@ -33,7 +34,7 @@ class FilePicker(Dialog[list[str]]):
         self._files = sorted(files, key=lambda file: file.status == "untracked")[:_MOST_LISTED]
         self._unlisted = len(files) - len(self._files)
         self._picked = {file.path for file in self._files if file.status != "untracked"}
-        self._list = OptionList(*map(self._row, self._files), compact=True)
+        self._list = Options(*map(self._row, self._files))
 
     def contents(self) -> ComposeResult:
         more = f" {self._unlisted:,} more are not listed; stage those with git." if self._unlisted else ""

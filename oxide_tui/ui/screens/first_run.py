@@ -2,18 +2,20 @@
 
 import asyncio
 import re
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical, VerticalGroup
 from textual.content import Content
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import Input, Static
 
 from oxide_tui.config import Config
 from oxide_tui.errors import UsageError
 from oxide_tui.llm import keys
 from oxide_tui.llm.providers import PROVIDERS, Provider, provider_of
-from oxide_tui.ui.screens.dialog import Dialog, text_field
+from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import Options, text_field
 from oxide_tui.ui.working import attempt
 
 _PROVIDERS = list(PROVIDERS.values())
@@ -30,8 +32,13 @@ class _Field(VerticalGroup):
         return self.input.value.strip()
 
 
-class FirstRunScreen(Dialog[str]):
-    """Saves the choice, and answers with the model's name."""
+class Setup(NamedTuple):
+    model: str
+    missing_variable: str  # that has to hold the key, where no keyring could take it
+
+
+class FirstRunScreen(Dialog[Setup]):
+    """Saves the choice before it answers."""
 
     DEFAULT_CSS = beside(__file__)
     CLOSES_ON_CLICK = False
@@ -42,7 +49,7 @@ class FirstRunScreen(Dialog[str]):
         )
         self._config = config
         titles = (each.title.removeprefix("An ").removesuffix(" server") for each in _PROVIDERS)
-        self._list = OptionList(*map(Content, titles), compact=True)
+        self._list = Options(*map(Content, titles))
         self._address, self._key, self._model = (
             _Field("Address"),
             _Field("Key", password=True),
@@ -51,6 +58,7 @@ class FirstRunScreen(Dialog[str]):
         self._provider: Provider | None = None
         self._key_sources: dict[str, str] = {}
         self._keyring_problem: str | None = None
+        self._looked = asyncio.Event()
 
     def contents(self) -> ComposeResult:
         yield Static("Choose a model. Nothing is contacted until you send a prompt.", id="lead")
@@ -91,6 +99,7 @@ class FirstRunScreen(Dialog[str]):
     async def _look_for_keys(self) -> None:
         found = keys.in_background(lambda: (keys.key_sources(), keys.keyring_problem()))
         self._key_sources, self._keyring_problem = await asyncio.wrap_future(found)
+        self._looked.set()
         if self._provider:
             self._describe_key(self._provider)
 
@@ -107,6 +116,8 @@ class FirstRunScreen(Dialog[str]):
         elif self._keyring_problem:
             note = self._keyring_problem.replace("the provider's key variable", provider.key_variable)
             note += " Then start oxide again."
+        elif not self._looked.is_set():
+            note = "Looking for the system keyring…"
         else:
             note = "It goes into the system keyring, never a file."
         self._key.note.update(note)
@@ -119,11 +130,22 @@ class FirstRunScreen(Dialog[str]):
             raise UsageError("The address has to start with http:// or https://.")
         if len(name.split()) != 1:
             raise UsageError("Give the model's name, as one word.")
-        if key := self._key.value:
-            self.say("Storing the key…")
-            await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
+        has_key = await self._store_key(provider)
         if self._address.display:
             self._config.set_for_user(f"api_bases.{provider.name}", address)
         model = name if name.startswith(provider.prefix) else provider.prefix + name
         self._config.set_for_user("model", model)
-        self.answer(model)
+        self.answer(Setup(model, "" if has_key else provider.key_variable))
+
+    async def _store_key(self, provider: Provider) -> bool:
+        """False where the provider needs a key, and there is no keyring to put one in."""
+        self.say("Waiting for the system keyring…")
+        await self._looked.wait()
+        key, found = self._key.value, provider.name in self._key_sources
+        if key and self._key.input.display:
+            await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
+            return True
+        if provider.needs_key and not found and not self._keyring_problem:
+            self.set_focus(self._key.input)
+            raise UsageError(f"Paste the key, or start oxide with {provider.key_variable} set.")
+        return found or not provider.needs_key

@@ -15,14 +15,13 @@ from textual.screen import Screen
 
 from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.ui import wording
 from oxide_tui.ui.actions import SLASH_COMMANDS, bindings
 from oxide_tui.ui.panes.arrangement import Panes
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.widgets.hints import KeyBar
 from oxide_tui.ui.widgets.status import StatusLine
-from oxide_tui.ui.working import Failed, attempt
+from oxide_tui.ui.working import Failed, attempt, telling_failure, toast
 
 if TYPE_CHECKING:
     from oxide_tui.agent.events import Level
@@ -91,11 +90,7 @@ class MainScreen(Screen[None]):
     def tell(self, text: str, level: Level = "info") -> None:
         self.chat.turns.tell(text, level)
         if not self.chat.display:
-            self.toast(text, level)
-
-    def toast(self, text: str, level: Level = "info") -> None:
-        severity = "information" if level == "info" else level
-        self.notify(wording.beginning(text, 6, 400), severity=severity, markup=False)
+            toast(self, text, level)
 
     async def open_session(self, resume: str | None) -> None:
         """Leave this session for a stored one, or else a new one."""
@@ -113,11 +108,8 @@ class MainScreen(Screen[None]):
         await self.complete()
         from oxide_tui.ui import commands
 
-        try:
+        with telling_failure(self):
             work = getattr(commands, name)(self, *arguments)
-        except OxideError as error:
-            self.post_message(Failed(error))
-        else:
             if inspect.iscoroutine(work):
                 attempt(self, work)
 
@@ -192,7 +184,7 @@ class MainScreen(Screen[None]):
     def on_commented(self, message: messages.Commented) -> None:
         self.chat.input.add_comment(message.text)
         if not self.chat.display:
-            self.toast("The comment is in the input, for your next prompt.")
+            toast(self, "The comment is in the input, for your next prompt.")
 
     async def on_step_wanted(self, message: messages.StepWanted) -> None:
         await self.action_command("step", message)

@@ -9,8 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
-from oxide_tui.ui.screens.dialog import Dialog, text_field
+from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import Options, text_field
 
 T = TypeVar("T")
 _ROWS_AT_ONCE = 60
@@ -42,7 +43,7 @@ class Picker(Dialog[T]):
         self._found: list[Choice[T]] = []
         self._searched: str | None = None
         self._search = text_field(placeholder="Type to search")
-        self._list = OptionList(compact=True)
+        self._list = Options()
         self._list.can_focus = False
 
     def contents(self) -> ComposeResult:

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
 from oxide_tui.git.patch import Diff
 from oxide_tui.text import visible
@@ -13,18 +13,18 @@ from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.screens.dialog import Dialog, T
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.text_box import TextBox
 
 _WIDTH, _WIDTH_WITH_DIFF = 76, 104
 _ROOMY_FROM = 32  # lines
 _LEAST_DIFF = 5
 
 
-class MessageEditor(TextArea):
+class MessageEditor(TextBox):
     """Enter is left to the dialog, and Ctrl+J adds a line, as in the chat."""
 
     def __init__(self) -> None:
-        super().__init__(highlight_cursor_line=False)
-        self.cursor_blink = False
+        super().__init__()
         self.border_title = "Commit message"
         self._offered = ""
 
@@ -43,7 +43,7 @@ class MessageEditor(TextArea):
             event.prevent_default()
         elif event.key in ("ctrl+j", "shift+enter"):
             event.stop()
-            self.insert("\n")
+            self.add_line()
 
 
 class DiffDialog(Dialog[T]):

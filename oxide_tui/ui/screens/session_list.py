@@ -4,22 +4,22 @@ import asyncio
 
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import OptionList
 
 from oxide_tui.session.catalog import Catalog, SessionInfo
 from oxide_tui.text import age, count, one_line
 from oxide_tui.ui import wording
+from oxide_tui.ui.widgets.controls import Options
 from oxide_tui.ui.working import attempt
 
 PAGE = 16
 
 
-class SessionList(OptionList):
+class SessionList(Options):
     class Loaded(Message):
         pass
 
     def __init__(self, catalog: Catalog, current: str) -> None:
-        super().__init__(compact=True)
+        super().__init__()
         self._catalog = catalog
         self._current = current
         self._reading = asyncio.Lock()

@@ -14,10 +14,11 @@ from oxide_tui.session.catalog import SessionInfo
 from oxide_tui.session.events import TurnStarted
 from oxide_tui.session.session import Session
 from oxide_tui.text import count, one_line
-from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog, text_field
+from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog
 from oxide_tui.ui.screens.picker import Choice, Picker
 from oxide_tui.ui.screens.session_list import SessionList
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import text_field
 from oxide_tui.ui.widgets.prose import Prose
 from oxide_tui.ui.working import answer_to, attempt
 

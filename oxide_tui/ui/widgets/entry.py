@@ -7,9 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.message import Message
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.controls import text_field
 
 
 class Entry(Horizontal):
@@ -30,8 +31,7 @@ class Entry(Horizontal):
     def __init__(self, label: str, placeholder: str, value: str = "") -> None:
         super().__init__()
         self.label = label
-        self.input = Input(value, placeholder, compact=True)
-        self.input.cursor_blink = False
+        self.input = text_field(value, placeholder)
         self.remark = Static(classes="remark", markup=False)
 
     def compose(self) -> ComposeResult:

@@ -11,6 +11,7 @@ from oxide_tui.agent.events import Level, Notice
 from oxide_tui.git import GitContext
 from oxide_tui.session.events import Event, Landed, TurnStarted
 from oxide_tui.session.transcript import Transcript
+from oxide_tui.text import count
 from oxide_tui.ui.panes.chat.blocks import notice
 from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.chat.turn import TurnView
@@ -31,6 +32,7 @@ _WELCOME = Content.assemble(
             ("/", "list the commands"),
             ("!", "run a command of your own"),
             ("/undo", "take the last turn back"),
+            ("/quit", "leave"),
         )
     ),
 ).rstrip()
@@ -64,6 +66,9 @@ class ChatLog(VerticalScroll, can_focus=False):
         if self._transcript.turns:
             self.anchor()
             await self._load(self._transcript.turns[-PAGE:])
+        if damaged := self._transcript.damaged_lines:
+            left_out = f"The chat lacks {count(damaged, 'damaged line')} of its transcript."
+            self.tell(f"{left_out} Files, commits and undo do not depend on it.", "warning")
 
     def take(self, event: Event) -> None:
         if isinstance(event, TurnStarted):

@@ -67,7 +67,7 @@ class ChatPane(Vertical):
         self.input.send()
 
     def action_new_line(self) -> None:
-        self.input.move_cursor(self.input.replace("\n", *self.input.selection).end_location)
+        self.input.add_line()
 
     def action_earlier_prompt(self) -> None:
         self.input.recall(1)
@@ -92,6 +92,11 @@ class ChatPane(Vertical):
 
     def reveal(self, turn: str) -> None:
         self._move(self.turns.reveal(turn))
+
+    def show_end(self) -> None:
+        """Go to where news arrives, and stay there."""
+        self.workers.cancel_group(self, "move")
+        self.turns.anchor()
 
     @on(Completions.Clicked)
     def _accept_completion(self) -> None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from textual import events
 from textual.message import Message
-from textual.widgets import TextArea
 
 from oxide_tui.errors import OxideError
 from oxide_tui.text import count, one_line, visible
@@ -18,13 +17,15 @@ from oxide_tui.ui.panes.chat.completion import (
     matching_files,
     word_to_complete,
 )
+from oxide_tui.ui.widgets.text_box import TextBox
+from oxide_tui.ui.working import toast
 
 _FOLD_LINES = 8
 _FOLD_CHARACTERS = 1000
 _KEYS = {key: action.name for action in ACTIONS if action.scope == "chat" for key in action.keys.split(",")}
 
 
-class PromptInput(TextArea):
+class PromptInput(TextBox):
     @dataclass
     class Submitted(Message):
         text: str
@@ -32,8 +33,7 @@ class PromptInput(TextArea):
         may_be_command: bool
 
     def __init__(self, completions: Completions, list_files: Callable[[], Awaitable[list[str]]]) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False, placeholder="Ask for a change")
-        self.cursor_blink = False
+        super().__init__("Ask for a change", compact=True)
         self._completions = completions
         self._list_files = list_files
         self._files: list[str] | None = None
@@ -106,8 +106,7 @@ class PromptInput(TextArea):
 
     async def _on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
-        text = event.text.replace("\r\n", "\n").replace("\r", "\n")
-        self.move_cursor(self.replace(self._folded_if_long(text, "Pasted"), *self.selection).end_location)
+        self.replace_selection(self._folded_if_long(event.text, "Pasted"))
 
     def on_text_area_selection_changed(self) -> None:
         recalled = self._recalled and self.text == self._earlier[-self._recalled]
@@ -127,7 +126,7 @@ class PromptInput(TextArea):
                 self._files = await self._list_files()
             except OxideError as error:
                 self._files = []
-                self.notify(visible(str(error)), severity="error", markup=False)
+                toast(self, str(error), "error")
         word, files = self._word(), self._files
         if word.startswith("@"):
             found = await asyncio.to_thread(matching_files, word, files)

@@ -61,9 +61,11 @@ class TurnView(VerticalGroup):
         self._ending: Ending | None = None
 
     def take(self, event: Event) -> None:
+        if not self.children:  # not at `TurnStarted`, which a damaged transcript may lack
+            self.mount(self.gap)
         match event:
             case TurnStarted():
-                self.mount(self.gap, blocks.Prompt(event.prompt, event.read_only))
+                self.mount(blocks.Prompt(event.prompt, event.read_only))
             case TextDelta() | ThoughtDelta() | Retrying():
                 self._take_reply(event)
             case ToolStarted() | ToolOutput() | ToolFinished():
@@ -139,4 +141,6 @@ class TurnView(VerticalGroup):
             self._add(blocks.notice(ended.error, "error"))
         elif ended.ending == "interrupted" and not ended.files:
             self._add(blocks.notice("Interrupted."))
-        self._ending = self._add(Ending(ended.outcome, len(ended.files), ended.seconds))
+        # Under an error or an interruption, "No files changed" would only be noise.
+        if ended.ending == "finished" or ended.outcome.status != "nothing" or ended.outcome.notes:
+            self._ending = self._add(Ending(ended.outcome, len(ended.files), ended.seconds))

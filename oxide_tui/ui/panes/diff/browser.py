@@ -15,6 +15,7 @@ from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.rows import RowView
+from oxide_tui.ui.working import toast
 
 _MOVES = ("next_hunk", "previous_hunk", "next_file", "previous_file", "toggle_split")
 
@@ -46,9 +47,6 @@ class DiffBrowser(Vertical):
     def focus_content(self) -> None:
         self.screen.set_focus(self.view)
 
-    def say(self, text: str) -> None:
-        self.notify(text, markup=False, timeout=4)
-
     def on_row_view_moved(self, event: RowView.Moved) -> None:
         event.stop()
         if event.view is self.files:
@@ -63,11 +61,11 @@ class DiffBrowser(Vertical):
 
     def action_next_hunk(self) -> None:
         if not self.view.go_to_hunk(1):
-            self.say("There is no later hunk.")
+            toast(self, "There is no later hunk.")
 
     def action_previous_hunk(self) -> None:
         if not self.view.go_to_hunk(-1):
-            self.say("There is no earlier hunk.")
+            toast(self, "There is no earlier hunk.")
 
     def action_next_file(self) -> None:
         self._step_file(1, "There is no later file.")
@@ -79,11 +77,11 @@ class DiffBrowser(Vertical):
         if (row := self.view.row) and self.view.go_to_file(row.file + direction):
             self.files.put_cursor(row.file + direction)
         else:
-            self.say(otherwise)
+            toast(self, otherwise)
 
     def action_toggle_split(self) -> None:
         if not self.view.split and 0 < self.view.columns < NARROWEST_SPLIT:
-            self.say("The pane is too narrow for side by side. Hide another pane, or widen the window.")
+            toast(self, "The pane is too narrow for side by side. Hide another pane, or widen the window.")
             return
         self.view.split = not self.view.split
         self.view.lay_out()

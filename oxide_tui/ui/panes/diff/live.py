@@ -9,6 +9,7 @@ from oxide_tui.text import one_line, visible
 from oxide_tui.ui.panes.diff import ranges, syntax
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
 from oxide_tui.ui.widgets.reloader import Reloader
+from oxide_tui.ui.working import toast
 
 _CONTEXTS = (0, 1, 3, 10, 25, 100, 1_000_000)
 _MOST_FILES_LISTED = 8
@@ -67,7 +68,7 @@ class LiveDiff(DiffBrowser):
             self.context = _CONTEXTS[position]
             self._reloader.now()
         else:
-            self.say(otherwise)
+            toast(self, otherwise)
 
     def _turn_to(self, target: Target | None, edit: OfEdit | None = None) -> None:
         if target != self.target or edit:

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.patch import OfSession, OfUncommitted, Pick
-from oxide_tui.text import count, visible, visible_name
+from oxide_tui.text import count, visible_name
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted
 from oxide_tui.ui.panes.diff import excerpts
@@ -17,7 +17,7 @@ from oxide_tui.ui.panes.diff.live import LiveDiff
 from oxide_tui.ui.panes.diff.search import Search
 from oxide_tui.ui.panes.diff.sheet import Row
 from oxide_tui.ui.panes.diff.words import ABSENT
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt, toast
 
 if TYPE_CHECKING:
     from textual.widgets import Input
@@ -89,7 +89,7 @@ class DiffPane(LiveDiff):
             return
         if lines:
             self.app.copy_to_clipboard("\n".join(lines).encode(errors="replace").decode())
-            self.say(f"Copied {count(len(lines), 'line') if self.view.selection else 'the hunk'}.")
+            toast(self, f"Copied {count(len(lines), 'line') if self.view.selection else 'the hunk'}.")
             self.view.select_from(None)
 
     async def action_comment(self) -> None:
@@ -110,7 +110,7 @@ class DiffPane(LiveDiff):
         path = sheet.file(row).path
         file, number = self.git.location.root / path, max(1, row.new_number)
         if not file.is_file():
-            self.say(f"{visible_name(path)} is not on disk now, so there is nothing to edit.")
+            toast(self, f"{visible_name(path)} is not on disk now, so there is nothing to edit.")
             return
         if row.is_code and not row.is_old_only:
             with suppress(OSError):  # the editor will say what is wrong with the file
@@ -122,7 +122,7 @@ class DiffPane(LiveDiff):
         if not (row := self._row()):
             return
         if not row.is_code:
-            self.say("Move to a line of code to ask who wrote it.")
+            toast(self, "Move to a line of code to ask who wrote it.")
             return
         file, target = self.view.sheet.file(row), self.shown
         path, line = (file.old_path, row.old_number) if row.is_old_only else (file.path, row.new_number)
@@ -133,7 +133,7 @@ class DiffPane(LiveDiff):
             try:
                 origin = await self.git.why(path, line, target, row.is_old_only)
             except OxideError as error:
-                self.say(visible(str(error)))
+                toast(self, str(error))
                 return
             finally:
                 self.label_border()
@@ -158,12 +158,12 @@ class DiffPane(LiveDiff):
 
     def _can_revert(self) -> bool:
         if mixed := isinstance(self.shown, OfSession | OfUncommitted):
-            self.say("Revert works on one edit, turn or commit. Select one in the history.")
+            toast(self, "Revert works on one edit, turn or commit. Select one in the history.")
         return not mixed
 
     def _row(self) -> Row | None:
         if not self.view.row:
-            self.say("There is no diff here yet. Select a row in the history.")
+            toast(self, "There is no diff here yet. Select a row in the history.")
         return self.view.row
 
     def _row_in_hunk(self, verb: str) -> Row | None:
@@ -171,7 +171,7 @@ class DiffPane(LiveDiff):
         if not (row := self._row()):
             return None
         if not self.view.sheet.file(row).hunks:
-            self.say(f"This file has no hunk to {verb}.")
+            toast(self, f"This file has no hunk to {verb}.")
             return None
         return row._replace(hunk=0) if row.hunk == ABSENT else row
 
@@ -181,9 +181,9 @@ class DiffPane(LiveDiff):
             return range(0)
         rows = self.view.selection or range(self.view.cursor, self.view.cursor + 1)
         if len(rows) > excerpts.MOST_ROWS:
-            self.say(f"Select at most {excerpts.MOST_ROWS:,} lines.")
+            toast(self, f"Select at most {excerpts.MOST_ROWS:,} lines.")
         elif not any(self.view.sheet[index].is_code for index in rows):
-            self.say("Move to a line of code first, or select some with v.")
+            toast(self, "Move to a line of code first, or select some with v.")
         else:
             return rows
         return range(0)

@@ -19,6 +19,7 @@ from oxide_tui.ui.panes.history.log import Log
 from oxide_tui.ui.panes.history.timeline import LEGEND, Timeline
 from oxide_tui.ui.widgets.reloader import Reloader
 from oxide_tui.ui.widgets.rows import RowView
+from oxide_tui.ui.working import toast
 
 if TYPE_CHECKING:
     from textual.widgets import Input
@@ -201,11 +202,11 @@ class HistoryPane(Vertical):
 
     def action_revert(self) -> None:
         if not (row := self.selected):
-            self._say(_NO_ROW)
+            toast(self, _NO_ROW)
         elif row.kind == "changes":
-            self._say("These are your own uncommitted changes. Revert works on a turn or a commit.")
+            toast(self, "These are your own uncommitted changes. Revert works on a turn or a commit.")
         elif row.kind == "undone":
-            self._say("This turn is undone already. U brings it back.")
+            toast(self, "This turn is undone already. U brings it back.")
         else:
             self.post_message(StepWanted("revert", target=row.target))
 
@@ -217,7 +218,7 @@ class HistoryPane(Vertical):
         if not (row := self._turn_row("Squash")):
             return
         if row.kind == "undone":
-            self._say("This turn is undone, so it has no commit to squash. U brings it back.")
+            toast(self, "This turn is undone, so it has no commit to squash. U brings it back.")
         else:
             self.post_message(StepWanted("squash", row.turns[0]))
 
@@ -227,28 +228,25 @@ class HistoryPane(Vertical):
         if row.session:
             self.post_message(ForkWanted(row.session, row.turns[-1]))
         else:
-            self._say("No conversation lies behind this row, so there is nothing to fork.")
+            toast(self, "No conversation lies behind this row, so there is nothing to fork.")
 
     def action_open_diff(self) -> None:
         if row := self.selected:
             self.post_message(RowSelected(row, by_user=True))
             self.post_message(DiffWanted())
         else:
-            self._say(_NO_ROW)
+            toast(self, _NO_ROW)
 
     def _turn_row(self, verb: str) -> Row | None:
         if not (row := self.selected):
-            self._say(_NO_ROW)
+            toast(self, _NO_ROW)
         elif row.kind == "ai" and not row.turns:
-            self._say(f"{verb} needs this turn's record, which is not in this clone. r reverts the commit.")
+            toast(self, f"{verb} needs this turn's record, which is not in this clone. r reverts the commit.")
         elif not row.turns:
-            self._say(f"{verb} starts from one of the AI's turns. Select a row marked ◆ or ◇.")
+            toast(self, f"{verb} starts from one of the AI's turns. Select a row marked ◆ or ◇.")
         else:
             return row
         return None
-
-    def _say(self, text: str) -> None:
-        self.notify(text, markup=False, timeout=4)
 
     # Filters
 
