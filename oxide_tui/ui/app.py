@@ -76,8 +76,7 @@ class OxideApp(App[None]):
 
     def on_ready(self) -> None:
         if not self.is_headless and threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)
+            self._exit_on_signals()
         attempt(self.main, self._start())
 
     async def on_unmount(self) -> None:
@@ -98,6 +97,18 @@ class OxideApp(App[None]):
             self.main.chat.input.clear()
         else:
             toast(self.main, f"{SLASH_COMMANDS['quit'].key_label} quits.")
+
+    def _exit_on_signals(self) -> None:
+        """Leave in good order, so that the terminal is restored."""
+        loop = asyncio.get_running_loop()
+
+        def leave(number: int, _frame: object) -> None:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(self.exit, None, 128 + number)
+
+        # Not the loop's own handlers, which would also hear a Ctrl+C that is meant for `!command`.
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, leave)
 
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, and one of them may hold a key."""

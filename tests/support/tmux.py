@@ -40,6 +40,13 @@ class Terminal:
     def screen(self):
         return self.tmux("capture-pane", "-p")
 
+    def is_restored(self):
+        """On the ordinary screen, with the cursor shown and the mouse given back."""
+        return self.tmux("display", "-p", "#{alternate_on}#{cursor_flag}#{mouse_any_flag}") == "010\n"
+
+    def paste(self, text):
+        self.tmux("set-buffer", text, ";", "paste-buffer", "-p")
+
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 

@@ -1,5 +1,10 @@
 """The installed program in a real terminal, by keys alone."""
 
+import os
+import signal
+
+import pytest
+
 from tests.support.programs import needs
 from tests.support.providers import Answer, ProviderServer
 from tests.support.tmux import OXIDE, Terminal
@@ -69,3 +74,24 @@ def test_the_screen_steps_aside_for_a_command_and_for_the_editor(repo):
         terminal.press("C-q")
         terminal.see("[ended 0]")
     assert repo.read("../edited").startswith("+")
+
+
+def test_the_demo_takes_a_coloured_paste_as_one_prompt_and_plays_a_turn(tmp_path):
+    with Terminal([OXIDE, "demo"], tmp_path, size=(80, 24)) as terminal:
+        terminal.see("A demo, with a scripted model")
+        terminal.paste("\x1b[31mFAILED\x1b[0m\n" + "/quit\n" * 20)
+        terminal.see("❯ [Pasted #1: 21 lines]")
+        terminal.press("Enter")
+        terminal.see("feat: reject empty carts")
+        terminal.send("/quit")
+        terminal.see("[ended 0]")
+        assert terminal.is_restored()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGQUIT, signal.SIGTERM])
+def test_a_signal_ends_the_app_and_restores_the_terminal(repo, number):
+    with Terminal(["sh", "-c", 'echo $$ > ../pid; exec "$0"', OXIDE], repo.path) as terminal:
+        terminal.see("Welcome to oxide")
+        os.kill(int(repo.read("../pid")), number)
+        terminal.see(f"[ended {128 + number}]")
+        assert terminal.is_restored()

@@ -106,9 +106,7 @@ async def test_a_key_pressed_twice_opens_one_dialog_and_a_tiny_window_breaks_non
             await ui.back_in_main()
 
 
-async def test_a_system_error_is_told_and_a_bug_is_reported_without_the_values_at_hand(
-    repo, monkeypatch, capsys
-):
+async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, monkeypatch, capsys):
     def fail(main, name):
         raise OSError(errno.ENOSPC, "No space left on device") if name == "full" else ZeroDivisionError
 
