@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from oxide_tui.errors import OxideError
+from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.message import branch_name
 from oxide_tui.git.patch import OfTurn
@@ -54,7 +54,8 @@ class Committer:
         await see_through(self._git.note_skip(turn, reason))
         if turn.commit:
             return Outcome("uncommitted", f"{reason} Its commits and any later edits stay, and undo as one.")
-        return Outcome("uncommitted", f"{reason} The edits are uncommitted, and can be undone.")
+        way_back = await self._only_revert(turn.id) or "The edits are uncommitted, and can be undone."
+        return Outcome("uncommitted", f"{reason} {way_back}")
 
     async def commit(
         self, turn: str | None, *, paths: Sequence[str] | None = None, review: bool = False
@@ -71,7 +72,7 @@ class Committer:
                 return await self._reviewed(turn, draft, message, dirty_subject)
             return await self._land(draft, message, dirty_subject)
         except OxideError as error:
-            return _stopped(error, f"{error} {_STAYS}")
+            return _stopped(error, f"{error} {await self._only_revert(turn) or _STAYS}")
 
     async def push_after(self, outcome: Outcome, turn: str = "") -> Outcome:
         settings = self._git.config.settings
@@ -95,6 +96,16 @@ class Committer:
             return _committed(await see_through(git.dirty_commit(message, paths), git.interrupt))
         except CommitStopped as error:
             return _stopped(error, str(error))
+
+    async def _only_revert(self, turn: str | None) -> str:
+        """What to offer in place of undo, where a program moved HEAD during the turn."""
+        found = (await see_through(self._git.turn_states([turn]))).get(turn) if turn else None
+        if found and found.notes and found.state == "done":
+            try:
+                await see_through(self._git.plan_undo(found.id, dry_run=True))
+            except Refused:
+                return f"The edits stay. Undo cannot take them back, but `oxide revert {found.id}` can."
+        return ""
 
     async def _message(self, draft: Draft, *, one_edit: bool) -> str:
         return self.messages.for_edit(draft) if one_edit else await self.messages.for_turns(draft)
