@@ -137,6 +137,7 @@ async def the_commits(ui, repo):
     await ui.idle()
     repo.git("push", "-q")
     await dialog(ui, "refusal", "ctrl+g", "u", awaited=["evert"])
+    await dialog(ui, "revert", "r", awaited=["Makes a new commit"])
     await ui.press("escape")
     repo.write("NOTES.md", "Ideas\n")
     repo.replace("pyproject.toml", "shortlink", "short-link")
@@ -156,7 +157,20 @@ async def the_other_screens(ui):
     await ui.type("/")
     await save(ui, "completion", "/branch")
     await ui.press("ctrl+c")
-    await dialog(ui, "sessions", "ctrl+o", awaited=["3 sessions"])
+    await ui.press("ctrl+o")
+    await save(ui, "sessions", "3 sessions")
+    await ui.press("down")
+    for key, name, title in (
+        ("r", "rename", "Enter Rename"),
+        ("f", "fork", "last turn"),
+        ("d", "delete", "for good"),
+    ):
+        await ui.press(key)
+        await save(ui, f"sessions-{name}", title)
+        await ui.press("escape")
+        await ui.see("3 sessions")
+    await ui.press("escape")
+    await ui.back_in_main()
     await dialog(ui, "help", "f1")
     await dialog(ui, "palette", "ctrl+p")
     await ui.type("/model")

@@ -33,7 +33,7 @@ _PROMPTS_RECALLED = 30
 
 
 class OxideApp(App[None]):
-    """`welcome` is Markdown for the top of an empty chat. With `demo`, the model is labelled as scripted."""
+    """`welcome` is Markdown that stays in the chat. With `demo`, the model is labelled as scripted."""
 
     TITLE = "oxide"
     CSS = beside(__file__)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.session.events import Outcome
+from oxide_tui.session.events import Outcome, Progress
 from oxide_tui.session.session import Session
 from oxide_tui.text import one_line
 from oxide_tui.ui.frontend import ScreenFrontend
@@ -56,6 +56,7 @@ class Conversation:
 
     def interrupt(self) -> None:
         self._hand_back()
+        self._screen.chat.activity.take(Progress("Stopping"))
         self.session.interrupt()
 
     async def close(self) -> None:

@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
 from oxide_tui.config import Config
@@ -49,6 +50,8 @@ class Driver:
         return "" if self.app.screen is self.main else type(self.app.screen).__name__
 
     def lines(self, widget=None):
+        # Without this, a dialog would cache a blank in place of the screens behind it.
+        visible_screen_stack.set(self.app._background_screens)
         strips = self.app.screen._compositor.render_strips()
         if widget is None:
             return [strip.text for strip in strips]

@@ -95,7 +95,7 @@ async def test_a_command_that_the_sandbox_stopped_is_offered_outside_it(repo):
 
 async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tmp_path, monkeypatch):
     steps = [["think", "Hm, a [/file]."], ["plan", "Look", "Write"], ["direct", "a.txt", "by it\n", True]]
-    command = shlex.join(scripted_agent(tmp_path, steps))
+    command = shlex.join(scripted_agent(tmp_path, [*steps, ["spend", 100, 1000, 0.25]]))
     async with opened(repo.path, settings={"agent": "own", "agents": {"own": command}}) as ui:
         rung = []
         monkeypatch.setattr(ui.app, "bell", lambda: rung.append(True))
@@ -108,4 +108,4 @@ async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tm
         await ui.press("y")
         await ui.idle()
         await ui.read("Thought Hm, a [/file].", "○ Look ○ Write", "1 + by it", f"✓ {repo.head()[:7]}")
-        await ui.see("own", within=ui.main.status)
+        await ui.see("own", "$0.25", "10%", within=ui.main.status)

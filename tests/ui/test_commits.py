@@ -90,6 +90,11 @@ async def test_a_changed_hook_is_shown_and_runs_once_agreed(repo):
         await ui.turn("Change the hook")
         await ui.read("Ctrl+F shows the changed hooks")
         await ui.press("ctrl+f")
+        await ui.see("Run the changed hooks?")
+        await ui.press("escape")
+    async with opened(repo.path) as ui:
+        await ui.read("commits wait until you agree")
+        await ui.send("/hooks")
         await ui.see("Run the changed hooks?", "#!/bin/sh touch ../ran")
         assert not repo.exists("../ran")
         await ui.press("y")
@@ -104,3 +109,13 @@ async def test_review_comes_before_the_commit(repo):
         await ui.press("escape")
         await ui.read("Kept at review.")
         assert repo.status() == "?? a.txt"
+
+
+async def test_auto_push_shows_that_it_pushed_or_gits_reason(repo):
+    remote = repo.add_remote()
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), settings={"push.auto": True}) as ui:
+        await ui.turn("Add a")
+        await ui.read("· pushed")
+        remote.hook("pre-receive", "echo closed today; exit 1", folder="hooks")
+        await ui.turn("Add b")
+        await ui.read(f"✓ {repo.head()[:7]}", "closed today")

@@ -2,12 +2,14 @@ import errno
 from pathlib import Path
 
 import pytest
+from textual.widgets import OptionList
 
 from oxide_tui.config import Config
 from oxide_tui.ui import commands, reference
 from oxide_tui.ui.actions import ACTIONS
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from tests.support.app import SMALL, WIDE, opened, writes
+from tests.ui.pane_harness import open_diff
 
 
 def in_view(ui):
@@ -121,3 +123,30 @@ async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, mo
     report = capsys.readouterr().err
     assert "This is a bug in oxide." in report
     assert private not in report
+
+
+async def test_side_by_side_takes_room_from_the_chat_and_gives_it_back(repo):
+    repo.commit({"util.py": "size = 2\n"}, "Grow")
+    async with opened(repo.path, size=(100, 30)) as ui:
+        pane = await open_diff(ui, "Grow")
+        width = pane.size.width
+        await ui.press("s")
+        await ui.until(lambda: any("size = 1" in line and "size = 2" in line for line in ui.lines(pane)))
+        await ui.press("s")
+        await ui.until(lambda: pane.size.width == width)
+
+
+async def test_a_click_that_a_key_overtook_breaks_nothing(repo):
+    async with opened(repo.path, size=WIDE) as ui:
+        await ui.press("f3")
+        ui.main.panes.history.focus_content()
+        await ui.until(lambda: "history" in in_view(ui))
+        await ui.press("tab", "ctrl+p")
+        await ui.see("Type to search", "Show the keys")
+        rows = ui.app.screen.query_one(OptionList)
+        clicked = OptionList.OptionSelected(rows, rows.options[0], 0)
+        await ui.type("no such action")
+        await ui.see("0 found")
+        rows.post_message(clicked)
+        await ui.press("escape")
+        await ui.back_in_main()

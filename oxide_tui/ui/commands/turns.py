@@ -45,10 +45,7 @@ async def choose_model(main: MainScreen, name: str = "") -> None:
 
     if len(name.split()) > 1:
         raise UsageError("A model's name is one word, such as provider/model. /model alone lists them.")
-    picked = (
-        None if name else await answer_to(main.app, ModelPicker(main.models, main.git.config.settings.model))
-    )
-    if chosen := name or picked:
+    if chosen := name or await answer_to(main.app, ModelPicker(main.models, main.session.agent_name)):
         _use(main, chosen, "It holds until you quit; /setup saves one.")
 
 

@@ -80,9 +80,14 @@ class Panes(Horizontal):
     def on_resize(self) -> None:
         self._arrange_panes()
 
+    def on_diff_view_laid_out(self) -> None:
+        self._side.set_class(self.diff.view.split, "split")
+
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if event.widget is self.screen.focused:
             self.current = next(pane for pane in self._all if pane in event.widget.ancestors_with_self)
+            if not self.current.display:  # a key hid it just as a click reached it
+                self.go_to(self.current)
 
     def _arrange_panes(self) -> None:
         self.set_class(not self.single, "wide")

@@ -84,7 +84,8 @@ class Picker(Dialog[T]):
             self.answer(self._found[self._list.highlighted].value)
 
     def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
-        self.answer(self._found[message.option_index].value)
+        if message.option in self._list.options:  # a search may have replaced the rows since the click
+            self.answer(self._found[message.option_index].value)
 
     async def action_steer(self, move: str) -> None:
         await self._list.run_action(move)

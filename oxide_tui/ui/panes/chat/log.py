@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, Notice
 from oxide_tui.git import GitContext
-from oxide_tui.session.events import Event, Landed, TurnStarted
+from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import count
 from oxide_tui.ui.panes.chat.blocks import notice
@@ -84,6 +84,10 @@ class ChatLog(VerticalScroll, can_focus=False):
             self.tell(event.text, event.level)
         elif isinstance(event, Landed):
             self.mount(Ending(event.outcome))
+        if isinstance(event, TurnEnded):
+            # A welcome that outlasts the first turn gives steps to follow, so it stays in view.
+            for welcome in self.query_children("Prose.welcome"):
+                self.move_child(welcome, after=-1)
 
     def tell(self, text: str, level: Level = "info") -> None:
         """Add a line that is no part of the transcript."""

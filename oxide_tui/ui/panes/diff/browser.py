@@ -18,6 +18,7 @@ from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import toast
 
 _MOVES = ("next_hunk", "previous_hunk", "next_file", "previous_file", "toggle_split")
+_WIDEST_FRAME = 7  # the borders, padding and scrollbar of a dialog
 
 
 def totals(diff: Diff) -> Content:
@@ -80,8 +81,8 @@ class DiffBrowser(Vertical):
             toast(self, otherwise)
 
     def action_toggle_split(self) -> None:
-        if not self.view.split and 0 < self.view.columns < NARROWEST_SPLIT:
-            toast(self, "The pane is too narrow for side by side. Hide another pane, or widen the window.")
+        if not self.view.split and self.app.size.width < NARROWEST_SPLIT + _WIDEST_FRAME:
+            toast(self, "The window is too narrow for side by side.")
             return
         self.view.split = not self.view.split
         self.view.lay_out()
