@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from oxide_tui.llm.endpoint import NO_KEY, Endpoint
-from oxide_tui.llm.keys import secret_variables
+from oxide_tui.llm.keys import masked
 from oxide_tui.llm.model import Fault, ModelError
 from oxide_tui.text import one_line
 
@@ -30,7 +30,6 @@ _STEPS: dict[Fault, str] = {
     "server": "Try again later, or choose another model with /model.",
     "other": "Try again, or choose another model with /model.",
 }
-_SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,4 @@ def _key_step(endpoint: Endpoint) -> str:
 
 
 def _without_keys(text: str, endpoint: Endpoint) -> str:
-    secrets = {os.environ[name].strip() for name in secret_variables(os.environ)} | {endpoint.key or ""}
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[key]")
-    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+    return re.sub(r"(?<=://)[^/@\s]+@", "", masked(text, endpoint.key or ""))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
 SERVICE = "openoxide"
+MASK = "[provider key]"
 KEYRING_TIMEOUT = 30.0  # long enough to type a password into an unlock prompt
 
 _SECRET_NAME = re.compile(
@@ -79,6 +80,15 @@ def keyring_problem() -> str | None:
 def secret_variables(environ: Mapping[str, str]) -> set[str]:
     """The names in `environ` that hold a key of any provider, ours or another of litellm's."""
     return {name for name in environ if _SECRET_NAME.fullmatch(name.upper())}
+
+
+def masked(text: str, also: str = "", *, shortest: int = 8) -> str:
+    """`text` without the environment's keys and `also`. A shorter one is a placeholder, and may be a word."""
+    keys = {os.environ.get(name, "").strip() for name in secret_variables(os.environ)} | {also}
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= shortest:
+            text = text.replace(key, MASK)
+    return text
 
 
 def in_background(work: Callable[[], _Result]) -> Future[_Result]:

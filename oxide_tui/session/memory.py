@@ -1,12 +1,12 @@
 """What the agent is given of the past: the conversation so far, and what changed behind its back."""
 
 import asyncio
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from oxide_tui.agent.compaction import summary_messages
+from oxide_tui.agent.digests import digest_of_file
 from oxide_tui.agent.events import AgentSessionOpened, FileSeen, MessageAdded
 from oxide_tui.agent.protocol import Request
 from oxide_tui.git import GitContext
@@ -90,14 +90,4 @@ def _reversal_note(reversal: Reversal) -> str:
 
 
 def _changed_files(workspace: Path, seen: Mapping[str, str]) -> list[str]:
-    return sorted(path for path, digest in seen.items() if _digest(workspace / path) != digest)
-
-
-def _digest(file: Path) -> str:
-    try:
-        if not file.is_file():
-            return ""
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
-    except OSError:
-        return ""
+    return sorted(path for path, digest in seen.items() if digest_of_file(workspace / path) != digest)

@@ -101,7 +101,9 @@ async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosti
         host.written == [(served.call, repo.path / "win.txt")]
         and repo.read("win.txt") == "\ufeffone\r\n2\r\n"
     )
-    assert [watch.call for watch in host.watches if watch.changed] in ([direct.call], [served.call])
+    # The agent does not wait for us, so its direct write may already be there when the first call ends.
+    seen_by = {watch.call for watch in host.watches if watch.changed}
+    assert seen_by and seen_by <= {direct.call, served.call}
     await hosting.turn()
     assert host.watches[-1].changed == [repo.path / "unannounced"] and not host.watches[-1].sandboxed
     await hosting.turn()
@@ -199,7 +201,7 @@ async def test_a_crash_is_explained_and_the_next_turn_resumes_or_says_it_cannot(
     hosting.script(*turns)
     for resume in (None, "resume", "load"):
         scripted_agent(hosting.folder, *turns, resume=resume)
-        with pytest.raises(OxideError, match=r"scripted stopped with exit status 3.*bad \$OPENAI_API_KEY"):
+        with pytest.raises(OxideError, match=r"scripted stopped with exit status 3.*bad \[provider key]"):
             await hosting.turn()
         assert host.watches[-1].changed == [repo.path / "made"]
     assert hosting.heard("resumed") == hosting.heard("new") * 2 and not host.of(Notice)

@@ -47,7 +47,7 @@ async def test_a_cut_stream_in_openais_responses_format_gives_no_reply(models, s
 async def test_a_key_that_the_server_quotes_is_masked(models, server):
     server.script("main", Answer(f"Trouble with {KEY} today", status=500))
     error, _ = await failure_of(models.get("openai/main"), retry=False)
-    assert "Trouble with [key] today" in str(error)
+    assert "Trouble with [provider key] today" in str(error)
     assert len(server.requests) == 1
 
 

@@ -2,27 +2,22 @@
 
 import asyncio
 import json
-import os
 import time
 from asyncio.subprocess import Process
 from contextlib import suppress
 from typing import Any
 
-from oxide_tui.llm.keys import secret_variables
+from oxide_tui.llm.keys import masked
 from oxide_tui.text import one_line
 
 _KEPT_BYTES = 4000
 _LAST_WORDS = 400
 _SECONDS_TO_EXIT = 1
-_SHORTEST_KEY = 8
 
 
 def quoted(text: str, limit: int) -> str:
     """An agent's own words, short and with no key in them."""
-    for name in secret_variables(os.environ):
-        if len(os.environ[name]) >= _SHORTEST_KEY:
-            text = text.replace(os.environ[name], f"${name}")
-    return one_line(text, limit)
+    return one_line(masked(text), limit)
 
 
 class Wire:

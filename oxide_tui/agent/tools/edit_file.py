@@ -1,10 +1,10 @@
 import asyncio
 from dataclasses import dataclass
 
+from oxide_tui.agent.digests import digest_of
 from oxide_tui.agent.tools.base import Context, Result, Tool, ToolError, parameter
 from oxide_tui.agent.tools.matching import nearest, occurrences, replace
 from oxide_tui.agent.tools.read_file import numbered
-from oxide_tui.agent.tools.seen import digest_of
 from oxide_tui.agent.tools.textfile import TextFile, load_existing, split_lines, unix
 from oxide_tui.agent.tools.write_file import check_fresh
 from oxide_tui.text import count

@@ -9,10 +9,10 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from pathlib import Path
 
+from oxide_tui.agent.digests import digest_of
 from oxide_tui.agent.limits import MAX_FILE_BYTES
 from oxide_tui.agent.tools.base import ToolError
 from oxide_tui.agent.tools.paths import Place, locate
-from oxide_tui.agent.tools.seen import digest_of
 
 # UTF-32 comes first, since its little-endian mark starts with UTF-16's.
 _WIDE = {

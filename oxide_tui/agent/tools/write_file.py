@@ -1,8 +1,9 @@
 import asyncio
 from dataclasses import dataclass
 
+from oxide_tui.agent.digests import digest_of
 from oxide_tui.agent.tools.base import Context, Result, Tool, ToolError, parameter
-from oxide_tui.agent.tools.seen import Seen, digest_of
+from oxide_tui.agent.tools.seen import Seen
 from oxide_tui.agent.tools.textfile import TextFile, load
 from oxide_tui.text import count
 
