@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from oxide_tui.git.convert import to_entries
-from oxide_tui.git.merging import MergeConflict, holds_change, merge
+from oxide_tui.git.convert import copied, to_entries
+from oxide_tui.git.merging import MergeConflict, holds_change, lacks_change, merge
 from oxide_tui.git.records import BY_HAND, Head, Operation, State, Write, coalesce, file_only
 from oxide_tui.git.runner import GitError
 from oxide_tui.git.trees import Tree
@@ -65,18 +65,27 @@ def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable
 def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
     """`op`, with the edits that the user has since committed by hand marked so."""
     writes, absorbed = pending_writes(op), []
-    for path in moved_in_head(worktree, op, head, writes):
-        tracked = Tree(worktree, head.commit).files([path])
-        states = [
-            worktree.disk.read(path),
-            *(s for p in writes[path] for s in (p.write.before, p.write.after)),
-        ]
-        on_disk, *entries = to_entries(worktree, [(path, state) for state in states], tracked)
-        for number in reversed(range(len(writes[path]))):
-            before, after = entries[2 * number : 2 * number + 2]
-            is_added = before is None and tracked[path] is not None and not op.landings
-            if on_disk == tracked[path] or is_added or holds_change(worktree, tracked[path], before, after):
-                absorbed += [each.at for each in writes[path][: number + 1]]
+    paths = moved_in_head(worktree, op, head, writes)
+    if not paths:
+        return op
+    tracked, on_disk = (
+        copied(worktree, Tree(worktree, head.commit).files(paths)),
+        worktree.disk.read_all(paths),
+    )
+    sides = ((path, s) for path in paths for p in writes[path] for s in (p.write.before, p.write.after))
+    states = list({*on_disk.items(), *sides})
+    entries = dict(zip(states, to_entries(worktree, states, tracked), strict=True))
+    for path, committed in tracked.items():
+        is_clean = entries[path, on_disk[path]] == committed
+        for number, each in reversed(list(enumerate(writes[path]))):
+            before, after = entries[path, each.write.before], entries[path, each.write.after]
+            if (
+                (before is None and committed is not None and not op.landings)
+                or holds_change(worktree, committed, before, after)
+                # Rewritten and then committed. Edits that would still fit are only away, as in a stash.
+                or (is_clean and not lacks_change(worktree, committed, before, after))
+            ):
+                absorbed += [earlier.at for earlier in writes[path][: number + 1]]
                 break
     return op.carried_by(absorbed, BY_HAND) if absorbed else op
 

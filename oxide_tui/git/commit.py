@@ -82,7 +82,7 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, author: Author, tree
     for last_run in (False, True):
         combined = proposal.dirty | proposal.ai
         put_in_repository(worktree, combined.values())
-        paths = sorted(proposal.ai)
+        paths = sorted(combined)
         before = worktree.disk.read_all(paths)
         result = author.hooks.pre_commit(tree.changed(combined), paths, author.variables(by_ai=True))
         owner = worktree.journal[_owner(proposal).id]
@@ -92,15 +92,16 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, author: Author, tree
             old, new = to_entries(
                 worktree, [(write.path, write.before), (write.path, write.after)], proposal.in_head
             )
+            files = proposal.ai if write.path in proposal.ai else proposal.dirty
             try:
-                proposal.ai[write.path] = merge_entries(worktree, old, proposal.ai[write.path], new)
+                files[write.path] = merge_entries(worktree, old, files[write.path], new)
             except MergeConflict:
                 raise CommitStopped(
                     f"The pre-commit hook reformatted {write.path}, and that runs into your "
                     "uncommitted lines there."
                 ) from None
             proposal.writes.append(Pending(owner.id, at, write))
-        untouched = set(result.staged) - {write.path for write in result.writes}
+        untouched = (result.staged.keys() & proposal.ai.keys()) - {write.path for write in result.writes}
         for path, entry in copied(worktree, {path: result.staged[path] for path in untouched}).items():
             # `git add` of a file that the user has typed in since would stage their lines as the AI's.
             if entry and entry != to_entries(worktree, [(path, before[path])], proposal.in_head)[0]:
@@ -139,7 +140,14 @@ def _entry_after(
             raise prepare.overlap(path) from None
     # The user staged the file after the AI's last write, with more of their own in it.
     on_disk = to_entries(worktree, [(path, worktree.disk.read(path))], {path: now})[0]
-    return now if now == on_disk else committed
+    if now == on_disk:
+        return now
+    try:
+        # Lines that are staged but no longer in the file are in neither commit, so they stay staged.
+        mine = proposal.under_ai(path)
+        return merge_entries(worktree, mine, merge_entries(worktree, in_head, now, mine), committed)
+    except MergeConflict:
+        return committed
 
 
 def _marks(proposal: Proposal, commit: str) -> tuple[Mark, ...]:
@@ -160,9 +168,7 @@ def _owner(proposal: Proposal) -> Operation:
 def _records(worktree: Worktree, proposal: Proposal, landing: Landing) -> tuple[Operation, ...]:
     """The journal's records after the commit, with its owner last."""
     journal = worktree.journal
-    marked = {
-        mark.operation: journal[mark.operation].carried_by(mark.writes, mark.after) for mark in landing.marks
-    }
+    marked = {mark.operation: _settled(journal[mark.operation], mark, proposal) for mark in landing.marks}
     owner = marked.pop(_owner(proposal).id)
     assert landing.head
     # On top of the stack, since its commit is now the newest.
@@ -170,6 +176,13 @@ def _records(worktree: Worktree, proposal: Proposal, landing: Landing) -> tuple[
         owner, landings=(*owner.landings, landing), branch=landing.head.after.ref, position=journal.top() + 1
     )
     return (*turns.without_redo(worktree, proposal.head.ref), *marked.values(), owner)
+
+
+def _settled(op: Operation, mark: Mark, proposal: Proposal) -> Operation:
+    writes = list(op.writes)
+    for at in mark.writes:
+        writes[at] = replace(writes[at], carrier=mark.after, left_out=writes[at].path not in proposal.ai)
+    return replace(op, writes=tuple(writes))
 
 
 def _free_ref(worktree: Worktree, branch: str) -> str:

@@ -26,6 +26,8 @@ _FLAGS: dict[int, Literal["intent", "skip", "assume"]] = {
     0x40000000: "skip",
     0x8000: "assume",
 }
+# Or git would drop the mark of a file outside the sparse checkout as soon as a turn creates it.
+_KEEP_SKIPPED = "-c", "sparse.expectFilesOutsideOfPatterns=true"
 LOCKED = "Another git process holds index.lock. If none is running, remove that file from the .git folder."
 
 
@@ -47,11 +49,16 @@ def _read(worktree: Worktree, wanted: frozenset[str]) -> dict[str, Entry | None]
     found: dict[str, Entry | None] = dict.fromkeys(wanted)
     pathspecs = literal(wanted) if len(wanted) <= _MOST_PATHSPECS else []
     # `--debug` is the one listing that tells intent-to-add from an empty file.
-    listing = os.fsdecode(worktree.git.run("ls-files", "-z", "--stage", "--debug", "--", *pathspecs).output)
+    command = *_KEEP_SKIPPED, "ls-files", "-z", "--stage", "--debug", "--", *pathspecs
+    listing = os.fsdecode(worktree.git.run(*command).output)
     for mode, oid, stage, path, bits in _RECORD.findall(listing):
         if path in wanted or not wanted.isdisjoint(parents(path)):
             flags = [name for bit, name in _FLAGS.items() if int(bits, 16) & bit]
-            found[path] = Entry(mode, oid, "unmerged" if stage != "0" else flags[0] if flags else "")
+            if stage == "0":
+                found[path] = Entry(mode, oid, flags[0] if flags else "")
+            else:
+                lower = entry.stages if (entry := found.get(path)) else ()
+                found[path] = Entry(mode, oid, "unmerged", stages=(*lower, f"{mode} {oid} {stage}"))
     return found
 
 
@@ -109,9 +116,14 @@ class NewIndex:
         self._plain = [change.path for change in changes if change.after and not change.after.flag]
         put_in_repository(worktree, (change.after for change in changes))
         nothing = "0" * len(blob_id(worktree, b""))
-        removals = [f"0 {nothing}\t{c.path}" for c in changes if not c.after or c.after.flag == "intent"]
+        removals = [
+            f"0 {nothing}\t{c.path}" for c in changes if not c.after or c.after.flag in ("intent", "unmerged")
+        ]
         entries = [
-            f"{c.after.mode} {c.after.oid}\t{c.path}" for c in changes if c.after and c.after.flag != "intent"
+            f"{line}\t{c.path}"
+            for c in changes
+            if c.after and c.after.flag != "intent"
+            for line in c.after.stages or [f"{c.after.mode} {c.after.oid}"]
         ]
         self._git("update-index", "-z", "--index-info", paths=removals + entries)
         for flag, option in (("skip", "--skip-worktree"), ("assume", "--assume-unchanged")):
@@ -124,7 +136,8 @@ class NewIndex:
         if self._plain:
             # Without the files' times, scripts that use plumbing would see them all as modified.
             pathspecs = literal(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
-            self._worktree.git.run(*NO_HOOKS, "add", "--refresh", "--", *pathspecs, env=self._env, ok=None)
+            command = *NO_HOOKS, *_KEEP_SKIPPED, "add", "--refresh", "--", *pathspecs
+            self._worktree.git.run(*command, env=self._env, ok=None)
         if self._file.exists():
             self._file.replace(self._worktree.git_path("index"))
 
@@ -143,4 +156,4 @@ class NewIndex:
             self._git(*place, "-c", "core.fsmonitor=false", "add", *options, paths=literal(modes))
 
     def _git(self, *arguments: str, paths: Iterable[str]) -> None:
-        self._worktree.git.run(*NO_HOOKS, *arguments, input=joined(paths), env=self._env)
+        self._worktree.git.run(*NO_HOOKS, *_KEEP_SKIPPED, *arguments, input=joined(paths), env=self._env)

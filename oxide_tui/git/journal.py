@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS operations (
 );
 CREATE INDEX IF NOT EXISTS by_position ON operations (position);
 CREATE INDEX IF NOT EXISTS by_state ON operations (state, kind, position);
+CREATE INDEX IF NOT EXISTS by_branch ON operations (branch);
 CREATE INDEX IF NOT EXISTS by_pending ON operations (pending, position);
 CREATE TABLE IF NOT EXISTS commits (id TEXT PRIMARY KEY, operation TEXT);
 CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, record TEXT);
@@ -30,7 +31,7 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 # Turns from before `git init` have no branch, and belong to whichever is there now.
-_STANDING = "+state = 'done' AND kind IN ('turn', 'revert', 'squash') AND branch IN (?, '')"
+_STANDING = "+state = 'done' AND kind IN ('turn', 'revert', 'squash') AND +branch IN (?, '')"
 
 
 class Journal:
@@ -69,8 +70,11 @@ class Journal:
     def undos(self, branch: str) -> list[Operation]:
         """What redo can reach, the last undo first."""
         return self._select(
-            "state = 'done' AND kind = 'undo' AND branch IN (?, '') ORDER BY position DESC", branch
+            "state = 'done' AND kind = 'undo' AND +branch IN (?, '') ORDER BY position DESC", branch
         )
+
+    def branches(self) -> set[str]:
+        return {row[0] for row in self._rows("SELECT DISTINCT branch FROM operations")}
 
     def pending(self) -> list[Operation]:
         return self._select("pending = 1 ORDER BY position")

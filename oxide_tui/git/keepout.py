@@ -32,7 +32,12 @@ def reasons(
 ) -> dict[str, str]:
     """Why each file that is kept out is."""
     settings = worktree.settings.commit
-    untracked = [path for path, file in files.items() if not file.in_head and not file.in_index]
+    # By the index, so that `git rm --cached` counts. git will not answer for what lies behind a symlink.
+    untracked = [
+        path
+        for path, file in files.items()
+        if not file.in_index and not any((worktree.root / folder).is_symlink() for folder in parents(path))
+    ]
     unwanted = ignored(worktree.git, untracked) | _ignored_at_first(worktree, untracked, turns)
     excluded = _matching(worktree, files, settings.exclude)
     moved = {write.moved_to for turn in turns for write in turn.writes if write.moved_to}

@@ -1,7 +1,8 @@
 """The user's own commit. It is an ordinary `git commit`, with trailers for any of the AI's lines in it."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from oxide_tui.errors import Refused
@@ -48,27 +49,43 @@ def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Com
         ]
         options += [] if settings.sign else ["--no-gpg-sign"]
         if paths is not None:
-            from_file = "--pathspec-from-file={}", "--pathspec-file-nul"
-            new = [path for path, (old, _) in pairs.items() if old is None]
-            if new:
-                worktree.git.run(
-                    *NO_HOOKS, "add", "-N", from_file[0].format("-"), from_file[1], input=joined(literal(new))
-                )
             Path(folder, "paths").write_bytes(joined(literal(pairs)))
-            options += ["--only", from_file[0].format(f"{folder}/paths"), from_file[1]]
-        command = *(() if settings.verify else NO_HOOKS), "commit", "--quiet", *options
-        try:
-            done = worktree.git.run_with_hooks(*command, timeout=settings.timeout, cancel=worktree.cancel)
-        except GitTimeout as error:
-            raise CommitStopped(f"`git commit` {error}.", "failed") from error
-        if done.status:
-            raise CommitStopped(
-                "`git commit` failed.", "hook" if hooks.installed(worktree) else "failed", done.complaint
-            )
+            options += ["--only", f"--pathspec-from-file={folder}/paths", "--pathspec-file-nul"]
+        with _known_to_git(worktree, [path for path, (old, _) in pairs.items() if old is None]):
+            _git_commit(worktree, options)
     made = log(worktree, "-1", "HEAD", "--")[0]
     subject = made.message.partition("\n")[0]
     audit.record(worktree, "commit", "", sorted(pairs), subject, made.id)
     return Committed(made.id, subject)
+
+
+def _git_commit(worktree: Worktree, options: Sequence[str]) -> None:
+    settings = worktree.settings.commit
+    command = *(() if settings.verify else NO_HOOKS), "commit", "--quiet", *options
+    try:
+        done = worktree.git.run_with_hooks(*command, timeout=settings.timeout, cancel=worktree.cancel)
+    except GitTimeout as error:
+        raise CommitStopped(f"`git commit` {error}.", "failed") from error
+    if done.status:
+        raise CommitStopped(
+            "`git commit` failed.", "hook" if hooks.installed(worktree) else "failed", done.complaint
+        )
+
+
+@contextmanager
+def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
+    """`git commit --only` takes no untracked file. They are untracked again if it fails."""
+    untracked = [path for path, entry in index.read(worktree, new).items() if entry is None]
+    if untracked:
+        from_input = "--pathspec-from-file=-", "--pathspec-file-nul"
+        worktree.git.run(*NO_HOOKS, "add", "-N", *from_input, input=joined(literal(untracked)))
+    try:
+        yield
+    except CommitStopped:
+        worktree.git.run(
+            *NO_HOOKS, "update-index", "--force-remove", "-z", "--stdin", input=joined(untracked)
+        )
+        raise
 
 
 def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:

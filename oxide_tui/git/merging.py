@@ -50,7 +50,7 @@ def merge_entries(
         return theirs
     if base == theirs or ours == theirs:
         return ours
-    if ours and ours.flag == "unmerged":
+    if any(entry and entry.flag == "unmerged" for entry in (base, ours, theirs)):
         raise MergeConflict
     copies = with_copies(worktree, [base, ours, theirs])
     if any(entry and not entry.copy and entry.flag != "intent" for entry in copies):
@@ -69,6 +69,11 @@ def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, 
         return merge_entries(worktree, after, entry, before) != entry
     except MergeConflict:
         return False
+
+
+def lacks_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+    """Whether the change could still be made to `entry`."""
+    return holds_change(worktree, entry, after, before)
 
 
 def describe(conflict: Conflict) -> str:

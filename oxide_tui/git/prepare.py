@@ -254,7 +254,8 @@ def _refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
         return secrets.well_known(content_of(worktree, entry)) if entry else set()
 
     for path, entry in proposal.dirty.items():
-        if (found := found_in(entry)) and found - found_in(proposal.in_head[path]):
+        # One that HEAD has in any of these files is no news: the user may have renamed that file.
+        if (found := found_in(entry)) and found.difference(*map(found_in, proposal.in_head.values())):
             raise CommitStopped(
                 f"Your uncommitted work in {visible_name(path)} holds a secret (a private key or an access "
                 "token), and saving it first would put that into the history. "

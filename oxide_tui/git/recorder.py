@@ -4,12 +4,13 @@ import os
 import stat
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git import authorship, index, snapshot, trust, turns
+from oxide_tui.git import authorship, index, snapshot, trust, turns, uncopied
 from oxide_tui.git.disk import UMASK
 from oxide_tui.git.patch import OfEdit
 from oxide_tui.git.records import Landing, Operation, State, Write, coalesce, new_id, parents
@@ -54,6 +55,7 @@ class Recorder:
         self._commands: BaseFileLock | None = None
         self._watchers: list[object] = []
         self._snapshot: Snapshot | None = None
+        self._pins = ExitStack()
         self._sandboxed = True
 
     def write(self, file: Path, content: bytes, expected: bytes | None) -> Edit | None:
@@ -100,15 +102,16 @@ class Recorder:
     def open_watch(self, watcher: object, sandboxed: bool) -> tuple[tuple[Path, ...], tuple[str, ...]]:
         """Returns the git folders, and warnings."""
         worktree, outermost = self._worktree, self._snapshot is None
-        if self._snapshot is None:
+        if (taken := self._snapshot) is None:
             turn = self._load()
             taken = snapshot.take(worktree, written_files(turn))
             self._save(turn, taken)
-            self._snapshot, self._sandboxed = taken, sandboxed
+            self._compare_with(taken)
+            self._sandboxed = sandboxed
         self._watchers.append(watcher)
         own = worktree.root / ".git", worktree.location.git_folder, worktree.location.common_folder
-        folders = [*own, *(worktree.root / path for path in self._snapshot.git_folders)]
-        warnings = (_OVER_LIMIT,) if outermost and self._snapshot.over_limit else ()
+        folders = [*own, *(worktree.root / path for path in taken.git_folders)]
+        warnings = (_OVER_LIMIT,) if outermost and taken.over_limit else ()
         return tuple(dict.fromkeys(folder for folder in folders if folder and folder.exists())), warnings
 
     def close_watch(self, watcher: object) -> Edit | None:
@@ -131,8 +134,14 @@ class Recorder:
             if self._alive:
                 self._worktree.discard_lock(self._alive)
 
+    def _compare_with(self, taken: Snapshot | None) -> None:
+        self._pins.close()
+        self._snapshot = taken
+        if taken:
+            self._pins = uncopied.pin(self._worktree, taken)
+
     def _end_commands(self) -> None:
-        self._snapshot = None
+        self._compare_with(None)
         if self._commands:
             self._commands.release()
             self._commands = None
@@ -140,13 +149,15 @@ class Recorder:
     def _record_changes(self, before: Snapshot) -> Edit:
         worktree, earlier = self._worktree, self._load()
         after = snapshot.take(worktree, written_files(earlier), before)
-        difference = snapshot.compare(worktree, before, after)
+        difference = snapshot.compare(worktree, before, after, sandboxed=self._sandboxed)
         others = [op for op in worktree.journal.after(self._position) if op.kind != "squash"]
         writes = without_journaled(difference.writes, others, before.time)
         lost = [path for path in difference.lost if path not in written_files(earlier)]
         notes = (
             [f"Changed or removed with no copy kept, so it cannot come back: {some(lost)}."] if lost else []
         )
+        if left := difference.unrecorded:
+            notes.append(f"Not recorded, so undo will leave it as it is: {some(left)}.")
         turn = replace(
             earlier, writes=(*earlier.writes, *writes), notes=tuple(dict.fromkeys((*earlier.notes, *notes)))
         )
@@ -164,7 +175,7 @@ class Recorder:
                 "HEAD moved during this turn, by a commit, reset or checkout that undo does not take back."
             )
             turn = replace(turn, notes=(*turn.notes, notes[-1]), hindrance=notes[-1])
-        self._snapshot = after
+        self._compare_with(after)
         self._save(turn, after if self._watchers else None)
         paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file))
         moves = [
@@ -236,7 +247,7 @@ def conclude(worktree: Worktree, turn: Operation) -> Operation:
         state="done",
         position=worktree.journal.top() + 1,
         branch=head.ref,
-        staged={path: entry.oid for path, entry in entries.items() if entry},
+        staged={path: entry for path, entry in entries.items() if entry},
     )
     worktree.journal.save(*turns.without_redo(worktree, head.ref), turn, notes=notes)
     return turn

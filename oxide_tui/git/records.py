@@ -47,6 +47,7 @@ class Write:
     time: float = 0.0
     moved_to: str = ""  # when set, this is a rename of data that was never copied
     carrier: str = ""  # the commit that holds it, or BY_HAND
+    left_out: bool = False  # its carrier settled it, but does not hold the file
     uncertain: bool = False  # found after a crash, so possibly the user's
 
     @property
@@ -62,6 +63,7 @@ class Entry:
     oid: str
     flag: Literal["", "intent", "skip", "assume", "unmerged"] = ""
     copy: str = field(default="", compare=False)  # the same bytes in our store
+    stages: tuple[str, ...] = ()  # of an unmerged path, each as "mode oid stage"
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class Operation:
     writes: tuple[Write, ...] = ()
     landings: tuple[Landing, ...] = ()
     targets: tuple[str, ...] = ()  # the operations that it undid, redid, reverted or squashed
-    staged: dict[str, str] | None = None  # the index's blob for each written path when the turn ended
+    staged: dict[str, Entry] | None = None  # the index's entry for each written path when the turn ended
     notes: tuple[str, ...] = ()
     hindrance: str = ""  # why its edits must not be committed automatically
     pruned: bool = False

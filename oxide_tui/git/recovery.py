@@ -5,7 +5,7 @@ from itertools import count
 from typing import get_args
 
 from oxide_tui.errors import Refused
-from oxide_tui.git import effects, prune, snapshot
+from oxide_tui.git import branches, effects, prune, snapshot
 from oxide_tui.git.recorder import conclude, snapshot_note, without_journaled, written_files
 from oxide_tui.git.records import Kind, Operation, coalesce, file_only, parents
 from oxide_tui.git.runner import GitError
@@ -25,6 +25,7 @@ def settle(worktree: Worktree) -> None:
     """Run before every write, since the process that dies may be another that is open beside this one."""
     if note := effects.finish_interrupted(worktree):
         worktree.recovered.append(note)
+    branches.follow_renames(worktree)
     for turn in worktree.journal.running():
         if lock := worktree.try_lock(turn.id):
             try:

@@ -8,6 +8,7 @@ from oxide_tui.errors import NotCommitted
 from oxide_tui.git import audit, hooks
 from oxide_tui.git.runner import NO_HOOKS, GitTimeout
 from oxide_tui.git.secrets import mask
+from oxide_tui.git.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
 
 ASK_SECONDS = 5
@@ -45,6 +46,16 @@ def pushed_among(worktree: Worktree, commits: Sequence[str]) -> set[str]:
 def find(worktree: Worktree, commits: Sequence[str]) -> Found:
     """Whether any of these commits, oldest first, is on a remote: by our refs, and then by asking each."""
     return worktree.once_per_job(tuple(commits), lambda: _find(worktree, commits)) if commits else Found()
+
+
+def require_unpushed(worktree: Worktree, commits: Sequence[str], verb: str) -> list[str]:
+    """Returns notes on remotes that could not be asked."""
+    found = find(worktree, commits)
+    if found.commit:
+        raise PlanRefused(
+            f"Cannot {verb}: {found.commit[:7]} is on {found.remote}, and what was pushed is never rewritten."
+        )
+    return found.notes
 
 
 def _find(worktree: Worktree, commits: Sequence[str]) -> Found:
@@ -116,7 +127,7 @@ def push(worktree: Worktree, turn: str) -> None:
             raise NotCommitted(
                 "Not pushed: this branch has no upstream. Push it once with `git push -u REMOTE BRANCH`."
             )
-        if _would_force(config):
+        if _would_force(worktree):
             raise NotCommitted("Not pushed: your git config would force or mirror this push. Push by hand.")
         if hooks.installed(worktree, ("pre-push", "reference-transaction")):
             hooks.require_trust(worktree)
@@ -133,9 +144,8 @@ def push(worktree: Worktree, turn: str) -> None:
     audit.record(worktree, "push", turn, commit=head.commit or "")
 
 
-def _would_force(config: dict[str, str]) -> bool:
-    remotes = {key: value for key, value in config.items() if key.startswith("remote.")}
-    return any(
-        (key.endswith(".push") and value.startswith("+")) or (key.endswith(".mirror") and value != "false")
-        for key, value in remotes.items()
-    )
+def _would_force(worktree: Worktree) -> bool:
+    mirrors = (key for key in worktree.git_config() if key.startswith("remote.") and key.endswith(".mirror"))
+    # A remote may have several refspecs, so git is asked about them all.
+    forced = "config", "--get-regexp", r"^remote\..*\.push$", r"^\+"
+    return any(map(worktree.git_switch, mirrors)) or worktree.git.succeeds(*forced)

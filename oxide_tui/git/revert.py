@@ -137,21 +137,13 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         )
     op = authorship.with_absorbed(worktree, op, overlay.head)
     writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
-    carried = {write.path for write in writes if write.carrier}
+    # Files that were kept out of the commit are reversed on disk alone.
+    carried = {w.path for w in writes if w.carrier == BY_HAND or (w.carrier and not w.left_out)}
     writes = _picked(worktree, writes, pick) if pick else [write for write in writes if not write.uncertain]
     name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
     commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
     subject = _subject(worktree, commit) if commit else op.prompt
     pairs = {path: pair for path, pair in diffing.net_changes(worktree, writes).items() if path in carried}
-    if commit and not any(write.carrier == BY_HAND for write in op.writes):
-        # Files that were kept out of the commit are reversed on disk alone.
-        commits = {write.carrier for write in op.writes if write.carrier}
-        held = {
-            path
-            for each in commits
-            for path in trees.changes(worktree, trees.parent_of(worktree, each), each)
-        }
-        pairs = {path: pair for path, pair in pairs.items() if path in held}
     in_head = Tree(worktree, overlay.head.commit).files(pairs)
     entries = to_entries(worktree, [(path, state) for path, pair in pairs.items() for state in pair], in_head)
     committed = [

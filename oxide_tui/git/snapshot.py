@@ -6,9 +6,9 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
-from oxide_tui.git import index, status, tracked, trees, untracked
+from oxide_tui.git import index, status, tracked, trees, uncopied, untracked
 from oxide_tui.git.convert import as_state, checked_out, copied, with_copies
-from oxide_tui.git.records import FOLDER, Entry, IndexChange, State, Write, is_under, parents
+from oxide_tui.git.records import FOLDER, Entry, IndexChange, State, Write, parents
 from oxide_tui.git.runner import in_background
 from oxide_tui.git.tracked import LARGE_FILE
 from oxide_tui.git.trees import SUBMODULE, TREE, Tree
@@ -33,6 +33,12 @@ class Snapshot:
     filtered: set[str] = field(default_factory=set)
     git_folders: list[str] = field(default_factory=list)
     over_limit: bool = False
+    past_limit: set[str] = field(default_factory=set)  # the files that are uncopied for that reason
+    pinned: set[int] = field(default_factory=set)  # inodes that no new file can get; see `uncopied.pin`
+
+    def recognise(self, seen: Identity) -> Identity:
+        """What is the same for a file and for that file moved. A pinned one may also have been changed."""
+        return (seen[0], 0, 0) if seen[0] in self.pinned else seen
 
     def passes_over(self, path: str) -> bool:
         return path in self.uncopied or not self.uncopied_folders.isdisjoint(parents(path))
@@ -42,6 +48,7 @@ class Snapshot:
 class Difference:
     writes: list[Write]
     lost: list[str]  # changed or removed, and never copied
+    unrecorded: list[str]  # made or changed, and left as it is by undo
 
 
 def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
@@ -51,17 +58,17 @@ def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | N
     changes = in_background(lambda: status.tracked_changes(worktree))
     doubtful, dirty = tracked.doubtful(worktree), changes.result()
     snapshot.crlf, snapshot.filtered = set(doubtful.crlf), set(doubtful.filtered)
-    staged = [path for path, each in dirty.items() if each.staged or each.status == "added"]
+    staged = [path for path, each in dirty.items() if each.staged or each.unmerged or each.status == "added"]
     snapshot.staged = copied(worktree, {p: e for p, e in index.read(worktree, staged).items() if p in dirty})
 
     listed = {path: worktree.disk.status(path) for path in (*always, *dirty, *doubtful.to_copy)}
     # git hides what is inside a folder that has taken a tracked file's name.
     hiding = [path for path in dirty if (found := listed[path]) and stat.S_ISDIR(found.st_mode)]
-    moved = set(earlier.uncopied.values()) if earlier else set()
-    walk = untracked.walk(worktree, [*tops.result(), *hiding, *doubtful.submodules], moved)
+    is_moved = uncopied.recogniser(earlier) if earlier else lambda _: False
+    walk = untracked.walk(worktree, [*tops.result(), *hiding, *doubtful.submodules], is_moved)
     snapshot.git_folders, snapshot.over_limit = walk.git_folders, walk.cut_short
     for path, found in list(listed.items()):
-        if found and identity(found) in moved:  # uncopied data that took a tracked file's name
+        if found and is_moved(found):  # uncopied data that took a tracked file's name
             walk.pass_over(path, found)
             del listed[path]
     for path, found in walk.found.items():
@@ -73,7 +80,12 @@ def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | N
             listed.setdefault(path, found)
     snapshot.uncopied = {path: seen for path, seen in walk.passed.items() if path not in always}
     snapshot.uncopied_folders = walk.passed_folders
-    _copy(worktree, snapshot, listed)
+    # What was copied before goes first, so that new files never push it past the limit.
+    _copy(
+        worktree,
+        snapshot,
+        {p: listed[p] for p in (earlier.states if earlier else ()) if p in listed} | listed,
+    )
     return snapshot
 
 
@@ -86,6 +98,7 @@ def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_resu
         if found and not stat.S_ISDIR(found.st_mode):
             if files >= MOST_FILES or size + found.st_size > MOST_BYTES:
                 snapshot.uncopied[path], snapshot.over_limit = identity(found), True
+                snapshot.past_limit.add(path)
                 continue
             files, size = files + 1, size + found.st_size
         try:
@@ -96,15 +109,13 @@ def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_resu
             snapshot.uncopied[path] = identity(found) if found else (0, 0, 0)
 
 
-def compare(worktree: Worktree, before: Snapshot, after: Snapshot) -> Difference:
-    moves = _moves(before, after)
+def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed: bool = False) -> Difference:
+    moves = uncopied.moves(before, after)
     arrived = set(moves.values())
-    paths = {
-        *before.states,
-        *after.states,
-        *(before.crlf ^ after.crlf),
-        *trees.changes(worktree, before.head, after.head),
-    }
+    clean = before.crlf ^ after.crlf
+    with_head = trees.changes(worktree, before.head, after.head).keys()
+    # A sandboxed command cannot move HEAD, so files that came with that are the user's pull or checkout.
+    paths = {*before.states, *after.states, *(clean - with_head if sandboxed else clean | with_head)}
     in_head = Tree(worktree, before.head).entries(
         {folder for path in paths | arrived for folder in (path, *parents(path))} - before.states.keys()
     )
@@ -122,10 +133,16 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot) -> Difference
     )
     writes = [Write(path, then[path], now[path]) for path in sorted(now) if _differs(then[path], now[path])]
     writes = _without_output_folders(writes, after, arrived)
-    return Difference(
-        [*writes, *(Write(old, moved_to=new) for old, new in moves.items())],
-        _lost(worktree, before, after, moves),
-    )
+    writes += [Write(old, moved_to=new) for old, new in moves.items()]
+    writes += uncopied.additions(worktree, before, after, moves)
+    unrecorded = [
+        path
+        for path in sorted({*after.past_limit, *after.git_folders} - {*before.git_folders})
+        if not before.passes_over(path)
+        and arrived.isdisjoint((path, *parents(path)))
+        and after.uncopied_folders.isdisjoint(parents(path))
+    ]
+    return Difference(writes, uncopied.lost(worktree, before, after, moves), unrecorded)
 
 
 def index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> list[IndexChange]:
@@ -170,16 +187,6 @@ def _with_permissions(worktree: Worktree, old: State | None, new: State | None) 
     return replace(old, mode=(new.mode & ~0o111) | executable)
 
 
-def _moves(before: Snapshot, after: Snapshot) -> dict[str, str]:
-    arrivals = {seen: path for path, seen in after.uncopied.items() if before.uncopied.get(path) != seen}
-    moves: dict[str, str] = {}
-    for path, seen in sorted(before.uncopied.items()):
-        has_left = after.uncopied.get(path) != seen and arrivals.get(seen, path) != path
-        if has_left and not any(folder in moves for folder in parents(path)):
-            moves[path] = arrivals[seen]
-    return moves
-
-
 def _without_output_folders(writes: list[Write], after: Snapshot, arrived: Collection[str]) -> list[Write]:
     """A new folder that holds only ignored output is part of that output."""
     holding_output = {folder for path in after.uncopied for folder in (path, *parents(path))}
@@ -188,19 +195,3 @@ def _without_output_folders(writes: list[Write], after: Snapshot, arrived: Colle
     return [
         w for w in writes if w.is_file or w.before or w.path not in holding_output or w.path in holding_work
     ]
-
-
-def _lost(worktree: Worktree, before: Snapshot, after: Snapshot, moves: dict[str, str]) -> list[str]:
-    lost: list[str] = []
-    for path, seen in sorted(before.uncopied.items(), key=lambda item: item[0].split("/")):
-        if after.uncopied.get(path) == seen or (lost and is_under(path, lost[-1])):
-            continue
-        if not moves.keys().isdisjoint((path, *parents(path))):
-            continue
-        found = worktree.disk.status(path)
-        if path in before.uncopied_folders:
-            if not found and not any(is_under(source, path) for source in moves):
-                lost.append(path)
-        elif not found or identity(found) != seen:
-            lost.append(path)
-    return lost

@@ -22,7 +22,7 @@ def plan(worktree: Worktree, name: str) -> Plan:
         ids = [made.commit for made in commits]
         if reason := status.obstacle(worktree):
             raise PlanRefused(reason)
-        unreachable = _require_unpushed(worktree, ids)
+        unreachable = remote.require_unpushed(worktree, ids, "squash")
         tree = Tree(worktree, base)
         mine = _gather_dirty(worktree, tree, [made.commit for made in commits if made.role == "dirty"])
         final = {path: new for path, (_, new) in trees.changes(worktree, base, overlay.head.commit).items()}
@@ -38,7 +38,7 @@ def plan(worktree: Worktree, name: str) -> Plan:
     title = f"Squash {count(len(infos), 'turn')}"
 
     def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
-        _require_unpushed(worktree, ids)
+        remote.require_unpushed(worktree, ids, "squash")
         parent, made, held_ids = base, [], tuple(op.id for op in held)
         try:
             author = Author(worktree)
@@ -102,15 +102,6 @@ def _commits_from(worktree: Worktree, first: Operation, head: Head) -> tuple[str
             "That is the newest commit, so there is nothing to squash it with. Choose an older turn."
         )
     return base, commits
-
-
-def _require_unpushed(worktree: Worktree, commits: Sequence[str]) -> list[str]:
-    found = remote.find(worktree, commits)
-    if found.commit:
-        raise PlanRefused(
-            f"Cannot squash: {found.commit[:7]} is on {found.remote}, and what was pushed is never rewritten."
-        )
-    return found.notes
 
 
 def _gather_dirty(worktree: Worktree, base: Tree, commits: Sequence[str]) -> dict[str, Entry | None]:

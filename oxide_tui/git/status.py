@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oxide_tui.git import index, untracked
-from oxide_tui.git.records import Entry, is_under
+from oxide_tui.git.records import is_under
 from oxide_tui.git.runner import fields, in_background, literal
-from oxide_tui.git.trees import entry_or_none
 from oxide_tui.git.views import ChangedFile, Status
 from oxide_tui.git.worktree import Worktree
 
@@ -26,8 +25,8 @@ class Dirty:
     """A tracked path that differs between HEAD, the index and the disk."""
 
     staged: bool
-    entry: Entry | None  # in the index
     status: str
+    unmerged: bool = False
 
 
 def summary(worktree: Worktree) -> Status:
@@ -42,11 +41,11 @@ def tracked_changes(worktree: Worktree) -> dict[str, Dirty]:
     found = {}
     for record in fields(worktree.git.run("status", *options).output):
         if record.startswith("u "):
-            found[record.split(" ", 10)[10]] = Dirty(False, None, "modified")
+            found[record.split(" ", 10)[10]] = Dirty(False, "modified", unmerged=True)
         elif record.startswith("1 "):
-            _, letters, _, _, mode, _, _, oid, path = record.split(" ", 8)
+            _, letters, *_, path = record.split(" ", 8)
             status = "deleted" if "D" in letters else "added" if "A" in letters else "modified"
-            found[path] = Dirty(letters[0] != ".", entry_or_none(mode, oid), status)
+            found[path] = Dirty(letters[0] != ".", status)
     return found
 
 

@@ -42,7 +42,9 @@ def end(worktree: Worktree, turn: str) -> dict[str, object]:
     """The journal notes that a turn stores when it ends."""
     if worktree.journal.note(f"hooks of {turn}", Fingerprints) is None:
         return {}
-    return {f"hooks of {turn}": None, _UNTRUSTED: _changed(worktree) or None}
+    # Earlier ones stay on the list while they are undone, since redo would bring them back.
+    earlier = worktree.journal.note(_UNTRUSTED, Fingerprints) or {}
+    return {f"hooks of {turn}": None, _UNTRUSTED: (earlier | _changed(worktree)) or None}
 
 
 def untrusted(worktree: Worktree) -> list[str]:

@@ -9,6 +9,7 @@ from oxide_tui.git.merging import MergeConflict, merge_entries
 from oxide_tui.git.overlay import Overlay
 from oxide_tui.git.patch import OfTurn
 from oxide_tui.git.records import BY_HAND, DETACHED, HeadMove, Operation, coalesce
+from oxide_tui.git.runner import fields
 from oxide_tui.git.turns import label
 from oxide_tui.git.views import Action, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
@@ -80,6 +81,7 @@ def plan_redo(worktree: Worktree) -> Plan:
             if landing.head:
                 _require_redoable(overlay, landing.head)
             overlay.reverse_landing(landing)
+        unreachable = _require_nothing_pushed_is_replaced(overlay, operations)
         overlay.reverse(undo.writes)
         overlay.require_no_conflicts("redo")
         overlay.save(
@@ -90,6 +92,7 @@ def plan_redo(worktree: Worktree) -> Plan:
         commits = [made.commit[:7] for op in reversed(operations) for made in op.commits]
 
         def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
+            _require_nothing_pushed_is_replaced(overlay, operations)
             overlay.apply("redo", title, undo.targets)
             return ()
 
@@ -99,7 +102,7 @@ def plan_redo(worktree: Worktree) -> Plan:
             title,
             tuple(map(turns.info, operations)),
             overlay.diff(),
-            (*notes, *overlay.notes),
+            (*notes, *unreachable, *overlay.notes),
             take=take,
         )
 
@@ -212,8 +215,12 @@ def _require_on_top(overlay: Overlay, op: Operation, move: HeadMove) -> None:
             )
         raise _refusal(op, f"has later commits on top of {commit[:7]}, and undo would drop them")
     earlier = move.before
-    if earlier.ref not in (move.after.ref, DETACHED) and worktree.commit_named(earlier.ref) != earlier.commit:
+    if earlier.ref in (move.after.ref, DETACHED):
+        return
+    if worktree.commit_named(earlier.ref) != earlier.commit:
         raise _refusal(op, f"started this branch from {earlier.branch}, which has since moved or gone")
+    if f"branch {earlier.ref}" in fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output):
+        raise _refusal(op, f"started this branch from {earlier.branch}, which another worktree now has open")
 
 
 def _require_redoable(overlay: Overlay, move: HeadMove) -> None:
@@ -227,20 +234,32 @@ def _require_redoable(overlay: Overlay, move: HeadMove) -> None:
         raise PlanRefused(f"Cannot redo: the branch {move.before.branch} exists again. Rename it first.")
 
 
+def _require_nothing_pushed_is_replaced(overlay: Overlay, operations: Sequence[Operation]) -> list[str]:
+    """The redo of a squash removes commits. Returns notes on remotes that could not be asked."""
+    if not any(op.kind == "squash" for op in operations):
+        return []
+    span = f"{overlay.head.commit}..{overlay.start.commit}"
+    replaced = overlay.worktree.git.text("rev-list", "--reverse", span).split()
+    return remote.require_unpushed(overlay.worktree, replaced, "redo the squash")
+
+
 def _unstage(overlay: Overlay, op: Operation) -> None:
     """Where the user has staged an uncommitted turn's edits, take them out of the index too."""
     writes = [write for write in coalesce(op.writes) if write.is_file and not write.uncertain]
     if op.staged is None or op.landings or not overlay.worktree.has_repository:
         return
     now = overlay.entries(write.path for write in writes)
-    since = [w for w in writes if (entry.oid if (entry := now[w.path]) else None) != op.staged.get(w.path)]
+    since = [write for write in writes if now[write.path] != op.staged.get(write.path)]
     entries = to_entries(
         overlay.worktree, [(w.path, state) for w in since for state in (w.before, w.after)], now
     )
     for write, before, after in reversed(list(zip(since, entries[::2], entries[1::2], strict=True))):
-        entry = now[write.path]
+        entry, then = now[write.path], op.staged.get(write.path)
         try:
-            if not (entry and entry.flag):
+            if then and then.flag == "unmerged":
+                # Marked as resolved with the turn's version: the conflict is open again.
+                now[write.path] = then if entry == after else entry
+            elif not (entry and entry.flag):
                 now[write.path] = merge_entries(overlay.worktree, after, entry, before)
             elif entry.flag == "intent" and before is None:
                 now[write.path] = None

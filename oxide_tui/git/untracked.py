@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from fnmatch import translate
 from itertools import islice
@@ -22,7 +22,7 @@ LITTER_PATTERNS = (
     ".oxide-draft",
 )
 _LITTER_NAME = re.compile("|".join(map(translate, LITTER_PATTERNS)))
-_MOST_IGNORED_SEEN = 10_000
+MOST_IGNORED_SEEN = 10_000
 _MOST_WALKED = 200_000
 
 
@@ -83,7 +83,7 @@ class Walk:
             self.passed_folders.add(path)
 
 
-def walk(worktree: Worktree, start: Iterable[str], moved: Collection[Identity]) -> Walk:
+def walk(worktree: Worktree, start: Iterable[str], is_moved: Callable[[os.stat_result], bool]) -> Walk:
     """Nested repositories are walked as plain folders: git is never run on a `.git` that a command made."""
     git = worktree.git if worktree.has_repository else worktree.store.git(worktree.root)
     litter, result = Litter(worktree), Walk()
@@ -95,10 +95,11 @@ def walk(worktree: Worktree, start: Iterable[str], moved: Collection[Identity]) 
             is_folder = stat.S_ISDIR(status.st_mode)
             if path.rpartition("/")[2] == ".git":
                 result.git_folders.append(path)
+                result.pass_over(path, status)
             elif litter.is_folder(path) if is_folder else litter.named(path):
                 if is_folder:
                     result.pass_over(path, status)
-            elif path in unwanted or identity(status) in moved or _is_out_of_reach(worktree, path, status):
+            elif path in unwanted or is_moved(status) or _is_out_of_reach(worktree, path, status):
                 result.pass_over(path, status)
                 closed += [path] if is_folder else []
             elif is_folder and len(result.found) + len(below) > _MOST_WALKED:
@@ -127,13 +128,13 @@ def _statuses(worktree: Worktree, paths: Iterable[str]) -> dict[str, os.stat_res
 def _look_inside(worktree: Worktree, folders: list[str], litter: Litter, result: Walk) -> None:
     """Note what ignored folders hold, up to a limit, to tell later what was moved or destroyed."""
     waiting, seen = deque(folders), 0
-    while waiting and seen < _MOST_IGNORED_SEEN:
+    while waiting and seen < MOST_IGNORED_SEEN:
         folder = waiting.popleft()
         if worktree.folder.is_relative_to(worktree.root / folder):
             continue
         try:
             with os.scandir(worktree.root / folder) as children:
-                for child in islice(children, _MOST_IGNORED_SEEN - seen):
+                for child in islice(children, MOST_IGNORED_SEEN - seen):
                     seen += 1
                     path = f"{folder}/{child.name}"
                     if child.name == ".git":

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oxide_tui.errors import Refused
-from oxide_tui.git import authorship, diffing, trees
+from oxide_tui.git import authorship, diffing, status, trees
 from oxide_tui.git.convert import to_states
 from oxide_tui.git.history import log
 from oxide_tui.git.message import claims
@@ -35,6 +35,13 @@ def origin(worktree: Worktree, path: str, line: int, target: Target | None, old_
         found = replace(_of_turn(turn, text), commit=turn.commit)
         return _with_commit(worktree, found) if turn.commit and worktree.commit_named(turn.commit) else found
     in_commit = _state_in(worktree, commit, path)
+    if in_commit is None and not isinstance(target, OfCommit):
+        gone = [file.path for file in status.changed_files(worktree) if file.status == "deleted"]
+        versions = to_states(worktree, list(Tree(worktree, commit).files(gone).items()))
+        if former := _former_name(worktree, path, state, dict(zip(gone, versions, strict=True))):
+            if turn := _trace(worktree, earlier, former, state, line - 1):
+                return _of_turn(turn, text)
+            path, in_commit = former, _state_in(worktree, commit, former)
     at = _follow(worktree, state, in_commit, line - 1)
     return Origin(False, text) if at is None or commit is None else _blame(worktree, commit, path, at, text)
 
@@ -90,7 +97,7 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
     logged = log(worktree, "-1", commit)[0]
     said, maker = claims(logged.author, logged.message), worktree.journal.made(commit)
     role = next((made.role for made in maker.commits if made.commit == commit), None) if maker else None
-    parent = trees.parent_of(worktree, commit)
+    may_be_by_hand = ("", BY_HAND) if role is None else ()
     candidates = [
         op
         for op in worktree.journal.naming(path)
@@ -99,7 +106,7 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
         and (
             op.id in said.turns
             or any(
-                w.carrier == commit or (w.carrier in ("", BY_HAND) and op.head == parent and not role)
+                w.carrier == commit or (w.carrier in may_be_by_hand and int(w.time) <= logged.time)
                 for w in op.writes
             )
         )
@@ -141,7 +148,7 @@ def _trace(
         after = file_only(write.after)
         if write.path != path or after is None or (there := _follow(worktree, state, after, at)) is None:
             continue
-        source = write if write.before else _renamed_from(op, write)
+        source = write if write.before else _renamed_from(worktree, op, write)
         before = file_only(source.before)
         earlier = _follow(worktree, after, before, there)
         if before is None or earlier is None:
@@ -150,12 +157,17 @@ def _trace(
     return None
 
 
-def _renamed_from(op: Operation, created: Write) -> Write:
-    blob = created.after and created.after.blob
-    return next(
-        (write for write in op.writes if not write.after and write.before and write.before.blob == blob),
-        created,
-    )
+def _renamed_from(worktree: Worktree, op: Operation, created: Write) -> Write:
+    removals = {write.path: write for write in op.writes if write.is_file and not write.after}
+    gone = {path: write.before for path, write in removals.items()}
+    return removals.get(_former_name(worktree, created.path, created.after, gone), created)
+
+
+def _former_name(worktree: Worktree, path: str, state: State | None, gone: dict[str, State | None]) -> str:
+    """Which of the files that are gone git would take `path` to be."""
+    pairs = {name: (old, None) for name, old in gone.items() if old}
+    files = diffing.of_states(worktree, {**pairs, path: (None, state)}, 0).files if pairs else ()
+    return next((file.old_path for file in files if file.path == path and file.status == "renamed"), "")
 
 
 def _follow(worktree: Worktree, source: State, destination: State | None, at: int) -> int | None:

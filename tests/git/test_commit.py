@@ -274,3 +274,18 @@ async def test_a_commit_waits_for_another_sessions_running_turn_in_the_same_file
     await work.turn(EARLY, other_session)
     assert repo.subjects() == [SUBJECT, "Start"]
     assert repo.status() == ""
+
+
+async def test_lines_that_are_staged_but_not_in_the_file_stay_staged(repo, round_trip):
+    repo.write("poem.txt", POEM.replace("verse 20", "only staged").replace("verse 03", "mine"))
+    repo.git("add", "poem.txt")
+    repo.replace("poem.txt", "only staged", "verse 20")
+    await round_trip(edit("poem.txt", "mine", "the AI's"))
+    assert repo.git("show", ":poem.txt") + "\n" == repo.read("poem.txt").replace("verse 20", "only staged")
+
+
+async def test_renaming_a_file_with_a_committed_token_adds_no_secret(repo, work):
+    repo.commit({"poem.txt": POEM + TOKEN})
+    repo.git("mv", "poem.txt", "ode.txt")
+    await work.turn(edit("ode.txt", TOKEN, "gone"))
+    assert (repo.subjects()[0], repo.status()) == (SUBJECT, "")

@@ -183,3 +183,28 @@ async def test_a_failing_signer_gives_no_unsigned_commit_unless_signing_is_off(r
     work.set("commit.sign", False)
     await work.commit()
     assert repo.show("%G?|%s") == f"N|{SUBJECT}"
+
+
+async def test_a_changed_hook_is_untrusted_again_after_redo(repo, work):
+    repo.hook("pre-commit", "true")
+    await work.turn(write("lefthook.yml", "{}\n"), commit=False)
+    await work.git.undo()
+    await work.turn(command("true"))
+    await work.git.redo()
+    assert await work.git.untrusted_hooks() == ["lefthook.yml"]
+
+
+async def test_what_a_formatter_does_to_the_users_saved_work_is_theirs_and_is_undone(repo, work, round_trip):
+    repo.hook("pre-commit", f"{FORMAT}; git add util.py")
+    repo.write("util.py", "size = 2\n")
+    work.set("commit.dirty", "all")
+    await round_trip(EARLY)
+    assert (repo.changed_in(), repo.git("show", "HEAD~:util.py")) == ({"poem.txt"}, "size = 0x2")
+
+
+async def test_a_rejected_commit_of_picked_files_leaves_them_untracked(repo, work):
+    repo.hook("pre-commit", "exit 1")
+    repo.write("new.txt", "new\n")
+    with pytest.raises(CommitStopped):
+        await work.git.dirty_commit("Add it", ["new.txt"])
+    assert repo.status() == "?? new.txt"

@@ -144,3 +144,23 @@ async def test_changes_in_another_repository_are_undone_and_not_committed(
 )
 def test_masking(text, masked):
     assert secrets.mask(text) == masked
+
+
+async def test_a_file_that_the_user_has_just_untracked_and_ignored_stays_out(repo, round_trip):
+    repo.git("rm", "-q", "--cached", "util.py")
+    repo.write(".gitignore", "util.py\n")
+    await round_trip(EARLY, edit("util.py", "1", "2"))
+    assert repo.changed_in() == {"poem.txt"} and "D  util.py" in repo.status()
+
+
+async def test_an_untracked_folder_may_become_a_symlink(repo, round_trip):
+    repo.write("notes/a.txt", "mine\n")
+    await round_trip(command("rm -r notes; ln -s elsewhere notes"))
+    assert repo.changed_in() == {"notes"}
+
+
+async def test_a_write_outside_the_sparse_checkout_is_not_the_users_deletion(repo, work, round_trip):
+    repo.commit({"far/file.txt": "far\n", "near/file.txt": "near\n"})
+    repo.git("sparse-checkout", "set", "near")
+    await round_trip(EARLY, write("far/file.txt", "blind\n"))
+    assert repo.changed_in() == {"poem.txt"} and work.committed.dirty_commit is None

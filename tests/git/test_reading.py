@@ -168,3 +168,25 @@ async def test_the_audit_log_records_and_rotates(tmp_path, work, monkeypatch):
     assert [entry.event for entry in entries] == ["commit", "undo", "refusal"]
     assert (entries[1].turn, entries[1].files) == (turn.id, ("poem.txt",))
     assert len(list((tmp_path / "oxide-home").rglob("audit*.jsonl"))) == 2
+
+
+@pytest.mark.parametrize("commit", [True, False])
+@pytest.mark.parametrize("rename", ["git mv", "mv", "a turn"])
+async def test_why_follows_a_rename_that_is_not_committed(repo, work, commit, rename):
+    first = await work.turn(EARLY, commit=commit)
+    if rename == "a turn":
+        await work.turn(command("mv poem.txt ode.txt; echo more >> ode.txt"), commit=False)
+    elif rename == "git mv":
+        repo.git("mv", "poem.txt", "ode.txt")
+    else:
+        (repo.path / "poem.txt").rename(repo.path / "ode.txt")
+    assert (await work.git.why("ode.txt", 3)).turn == first.id
+    other = await work.git.why("ode.txt", 4)
+    assert (other.by_ai, other.subject) == (False, "Start")
+
+
+async def test_why_knows_the_ais_lines_that_were_committed_by_hand_later(repo, work):
+    info = await work.turn(EARLY, commit=False)
+    repo.commit({"README.md": "first\n"})
+    repo.git("commit", "-qam", "Then the poem")
+    assert (await work.git.why("poem.txt", 3)).turn == info.id

@@ -95,3 +95,25 @@ async def test_a_push_never_guesses_or_forces(repo, work, setup, reason):
     with pytest.raises(NotCommitted, match=reason):
         await work.git.push()
     assert remote.git("log", "--all", "--format=%s") == "Start"
+
+
+async def test_the_redo_of_a_squash_never_replaces_pushed_commits(repo, work, refused):
+    repo.add_remote()
+    first = await work.turn(EARLY)
+    await work.turn(UTIL)
+    await work.squash(first.id)
+    await work.git.undo()
+    previewed = await work.git.plan_redo()
+    repo.git("push", "-q")
+    await refused(work.git.apply(previewed), "never rewritten")
+    await refused(work.git.redo(), "never rewritten")
+
+
+async def test_a_forcing_refspec_is_found_among_several(repo, work):
+    remote = repo.add_remote()
+    for refspec in ("+refs/heads/main:refs/heads/main", "refs/tags/*:refs/tags/*"):
+        repo.git("config", "--add", "remote.origin.push", refspec)
+    await work.turn(EARLY)
+    with pytest.raises(NotCommitted, match="force"):
+        await work.git.push()
+    assert remote.subjects() == ["Start"]

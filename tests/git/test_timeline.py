@@ -166,3 +166,19 @@ async def test_dropping_everything_leaves_no_turn(repo, work):
     turn = await work.turn(write("pkg/new.txt", "new\n"), edit("util.py", "1", "2"), commit=False)
     await work.git.drop(turn.id, [Pick("pkg/new.txt"), Pick("util.py")])
     assert (repo.state(), await work.git.turns()) == (before, [])
+
+
+async def test_a_revert_never_commits_what_was_kept_out_even_after_a_rebase(repo, work):
+    repo.write(".env", "PASSWORD=mine\n")
+    info = await work.turn(UTIL, command("rm .env"))
+    repo.git("commit", "-q", "--amend", "-m", "Rebased")
+    await work.revert(info.id)
+    assert (repo.changed_in(), repo.read(".env")) == ({"util.py"}, "PASSWORD=mine\n")
+
+
+async def test_a_squashed_turn_is_reverted_whole_where_the_squash_cancels_it(repo, work):
+    first = await work.turn(write("draft.txt", "draft\n"), EARLY)
+    second = await work.turn(command("rm draft.txt"), UTIL)
+    await work.squash(first.id)
+    await work.revert(second.id)
+    assert (repo.changed_in(), repo.status()) == ({"draft.txt", "util.py"}, "")

@@ -310,3 +310,48 @@ async def test_what_undo_removed_can_be_restored(repo, work):
     removed = await work.git.removed()
     assert sorted(await work.git.restore(removed[0].operation)) == ["new.txt", "util.py.restored"]
     assert (repo.read("new.txt"), repo.read("util.py")) == ("worth keeping\n", "size = 1\n")
+
+
+async def test_a_stash_around_a_commit_retires_nothing(repo, work):
+    await work.turn(EARLY, commit=False)
+    repo.git("stash", "-q")
+    repo.commit({"poem.txt": POEM + "mine\n"})
+    await work.turn()
+    repo.git("stash", "pop", "-q")
+    await work.git.undo()
+    assert (repo.read("poem.txt"), repo.status()) == (POEM + "mine\n", "")
+
+
+@pytest.mark.parametrize("added_by", ["the turn", "the user"])
+async def test_undoing_a_resolution_opens_the_conflict_again(repo, work, added_by):
+    repo.git("switch", "-qc", "other")
+    repo.commit({"util.py": "size = 3\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit({"util.py": "size = 4\n"})
+    repo.git("merge", "other", check=False)
+    before = repo.state()
+    steps = [write("util.py", "size = 7\n"), *[command("git add util.py")] * (added_by == "the turn")]
+    await work.turn(*steps, commit=False)
+    repo.git("add", "util.py")
+    await work.git.undo()
+    assert repo.state() == before
+    await work.git.redo()
+    assert repo.status() == "M  util.py"
+
+
+async def test_a_renamed_branch_keeps_its_stack(repo, work):
+    await work.turn(EARLY)
+    await work.turn(UTIL, branch="oxide/size")
+    for name in ("first", "second"):
+        repo.git("branch", "-m", name)
+    await work.git.undo()
+    assert repo.git("branch") == "* main"
+    repo.git("branch", "-m", "trunk")
+    await work.git.undo()
+    assert (repo.git("branch"), repo.subjects()) == ("* trunk", ["Start"])
+
+
+async def test_undo_never_returns_to_a_branch_that_another_worktree_has(tmp_path, repo, work, refused):
+    await work.turn(UTIL, branch="oxide/size")
+    repo.git("worktree", "add", "-q", str(tmp_path / "other"), "main")
+    await refused(work.git.undo(), "another worktree")
