@@ -19,15 +19,23 @@ _FILTERS = ("filter", "ident", "working-tree-encoding")
 _LINE_ENDS = ("text", "eol", "crlf")
 
 
-def conversions(worktree: Worktree, paths: Iterable[str]) -> dict[str, Conversion]:
-    """The paths whose bytes git may change on the way in or out."""
+def conversions(
+    worktree: Worktree, paths: Iterable[str], *, ask_index: bool = False
+) -> dict[str, Conversion]:
+    """The paths whose bytes git may change on the way in or out.
+
+    The index, which is slow to load, only stands in for a `.gitattributes` that is missing on disk.
+    """
     paths = list(paths)
     if not paths:
         return {}
     found: dict[str, Conversion] = (
         dict.fromkeys(paths, "line ends") if worktree.git_switch("core.autocrlf") else {}
     )
-    items = fields(worktree.git.run("check-attr", "-z", "--all", "--stdin", input=joined(paths)).output)
+    env = {} if ask_index else {"GIT_INDEX_FILE": str(worktree.folder / "no index")}
+    items = fields(
+        worktree.git.run("check-attr", "-z", "--all", "--stdin", input=joined(paths), env=env).output
+    )
     for path, attribute, value in zip(items[::3], items[1::3], items[2::3], strict=True):
         if value != "unset" and attribute in _FILTERS:
             found[path] = "filter"

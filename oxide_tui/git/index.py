@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -14,7 +15,7 @@ from oxide_tui.config.folders import stamp
 from oxide_tui.errors import Refused
 from oxide_tui.git.convert import blob_id, put_in_repository
 from oxide_tui.git.records import Entry, IndexChange, parents
-from oxide_tui.git.runner import NO_HOOKS, joined, literal
+from oxide_tui.git.runner import NO_HOOKS, in_background, joined, literal
 from oxide_tui.git.worktree import Worktree
 
 _OURS = b"held by oxide\n"
@@ -45,12 +46,14 @@ def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
     )
 
 
-def _read(worktree: Worktree, wanted: frozenset[str]) -> dict[str, Entry | None]:
+def _read(
+    worktree: Worktree, wanted: frozenset[str], env: dict[str, str] | None = None
+) -> dict[str, Entry | None]:
     found: dict[str, Entry | None] = dict.fromkeys(wanted)
     pathspecs = literal(wanted) if len(wanted) <= _MOST_PATHSPECS else []
     # `--debug` is the one listing that tells intent-to-add from an empty file.
     command = *_KEEP_SKIPPED, "ls-files", "-z", "--stage", "--debug", "--", *pathspecs
-    listing = os.fsdecode(worktree.git.run(*command).output)
+    listing = os.fsdecode(worktree.git.run(*command, env=env).output)
     for mode, oid, stage, path, bits in _RECORD.findall(listing):
         if path in wanted or not wanted.isdisjoint(parents(path)):
             flags = [name for bit, name in _FLAGS.items() if int(bits, 16) & bit]
@@ -60,6 +63,16 @@ def _read(worktree: Worktree, wanted: frozenset[str]) -> dict[str, Entry | None]
                 lower = entry.stages if (entry := found.get(path)) else ()
                 found[path] = Entry(mode, oid, "unmerged", stages=(*lower, f"{mode} {oid} {stage}"))
     return found
+
+
+def has_unmerged(worktree: Worktree) -> "Future[bool]":
+    """Asked in the background, since it loads the whole index. Ask early what will be needed."""
+
+    def ask() -> bool:
+        return bool(worktree.git.text("ls-files", "--unmerged"))
+
+    known = worktree.remember("unmerged", version(worktree), lambda: in_background(ask))
+    return in_background(ask) if known.done() and known.exception() else known
 
 
 def is_locked(worktree: Worktree) -> bool:
@@ -113,7 +126,37 @@ class NewIndex:
         self._worktree = worktree
         self._file = worktree.git_path("oxide-index")
         self._env = copy_to(worktree, self._file)
-        self._plain = [change.path for change in changes if change.after and not change.after.flag]
+        self._plain: list[str] = []
+        if not self._take_from_disk(changes):
+            self._plain = [change.path for change in changes if change.after and not change.after.flag]
+            self._set(changes)
+
+    def install(self) -> None:
+        if self._plain:
+            # Without the files' times, scripts that use plumbing would see them all as modified.
+            pathspecs = literal(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
+            command = *NO_HOOKS, *_KEEP_SKIPPED, "add", "--refresh", "--", *pathspecs
+            self._worktree.git.run(*command, env=self._env, ok=None)
+        if self._file.exists():
+            self._file.replace(self._worktree.git_path("index"))
+
+    def _take_from_disk(self, changes: Sequence[IndexChange]) -> bool:
+        """Where the files already match their entries, one write of the index sets their times too."""
+        wanted = {change.path: change.after for change in changes}
+        for path, entry in wanted.items():
+            if not (
+                entry
+                and not entry.flag
+                and (state := self._worktree.disk.read(path))
+                and state.blob == entry.copy
+            ):
+                return False
+        command = *NO_HOOKS, *_KEEP_SKIPPED, "update-index", "--add", "-z", "--stdin"
+        self._worktree.git.run(*command, input=joined(wanted), env=self._env, ok=None)
+        return _read(self._worktree, frozenset(wanted), self._env) == wanted
+
+    def _set(self, changes: Sequence[IndexChange]) -> None:
+        worktree = self._worktree
         put_in_repository(worktree, (change.after for change in changes))
         nothing = "0" * len(blob_id(worktree, b""))
         removals = [
@@ -131,15 +174,6 @@ class NewIndex:
                 self._git("update-index", option, "-z", "--stdin", paths=flagged)
         if intended := {c.path: c.after.mode for c in changes if c.after and c.after.flag == "intent"}:
             self._intend(intended)
-
-    def install(self) -> None:
-        if self._plain:
-            # Without the files' times, scripts that use plumbing would see them all as modified.
-            pathspecs = literal(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
-            command = *NO_HOOKS, *_KEEP_SKIPPED, "add", "--refresh", "--", *pathspecs
-            self._worktree.git.run(*command, env=self._env, ok=None)
-        if self._file.exists():
-            self._file.replace(self._worktree.git_path("index"))
 
     def _intend(self, modes: dict[str, str]) -> None:
         """Only `git add` sets intent-to-add, and it wants a file, so it is shown empty ones."""

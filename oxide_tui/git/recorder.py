@@ -241,6 +241,8 @@ def conclude(worktree: Worktree, turn: Operation) -> Operation:
     head = worktree.head()
     if head.ref != turn.branch and turn.branch and not turn.hindrance:
         turn = replace(turn, hindrance="The branch changed during this turn.")
+    if worktree.has_repository:
+        index.has_unmerged(worktree)  # for the commit that may follow
     entries = index.read(worktree, written_files(turn))
     turn = replace(
         turn,

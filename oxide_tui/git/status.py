@@ -103,9 +103,7 @@ def obstacle(worktree: Worktree) -> str:
         return reason
     if index.is_locked(worktree):
         return index.LOCKED
-    if worktree.remember(
-        "unmerged", index.version(worktree), lambda: worktree.git.text("ls-files", "--unmerged")
-    ):
+    if index.has_unmerged(worktree).result():
         return "The index has unmerged paths. Resolve the conflict first."
     return ""
 

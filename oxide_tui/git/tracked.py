@@ -76,7 +76,9 @@ def _list(worktree: Worktree, has_rules: bool) -> _Listing:
     if has_rules or b".gitattributes\0" in output:
         items = fields(b"".join(b"%s\0%s\0" % pair for pair in _PLAIN.findall(output)))
         oids = dict(zip(items[1::2], items[::2], strict=True))
-        converted = {path: (oids[path], kind) for path, kind in conversions(worktree, oids).items()}
+        converted = {
+            path: (oids[path], kind) for path, kind in conversions(worktree, oids, ask_index=True).items()
+        }
     return _Listing(
         [path for path in paths(_FLAGGED) if not path.endswith("/")], paths(_SUBMODULE), converted
     )

@@ -63,8 +63,9 @@ class Tree:
     def __init__(self, worktree: Worktree, commit: str | None) -> None:
         self._worktree = worktree
         self._commit = commit
+        # The last commit's are kept between jobs too, since a commit takes two.
         self._listings: dict[str, Listing] = worktree.once_per_job(
-            (Tree, commit), lambda: {} if commit else {"": {}}
+            (Tree, commit), lambda: worktree.remember("tree", commit, lambda: {} if commit else {"": {}})
         )
 
     def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
