@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 _FIRST_KEYS_SECONDS = 0.05
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
-_REST_SECONDS = 3
 _PROMPTS_RECALLED = 30
 
 
@@ -124,7 +123,7 @@ class OxideApp(App[None]):
         from oxide_tui.ui import notices
 
         garbage.collect_rarely()
-        self.set_interval(_REST_SECONDS, self._collect_at_rest)
+        attempt(main, garbage.collect_at_rest())
         self.git.subscribe(self._changed.set)
         self._changed.set()
         attempt(main, self._keep_up())
@@ -144,10 +143,6 @@ class OxideApp(App[None]):
             self.started = True
             if self.is_running:
                 attempt(main, self.git.follow())
-
-    def _collect_at_rest(self) -> None:
-        if not self.main.conversation.busy:
-            garbage.collect_if_due()
 
     def _start_models(self) -> None:
         if self.git.config.settings.model:

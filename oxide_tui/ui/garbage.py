@@ -4,11 +4,15 @@ Textual holds some ten objects for each line that it has drawn, so one takes 100
 streaming reply would set one off every second.
 """
 
+import asyncio
 import gc
+import time
 from functools import cache
 
+_REST_SECONDS = 3
+_RESTING_CPU_SECONDS = 0.03
 _USUAL_THRESHOLD = 10
-_LAST_RESORT_THRESHOLD = 100
+_LAST_RESORT_THRESHOLD = 500
 
 
 @cache
@@ -19,6 +23,10 @@ def collect_rarely() -> None:
     gc.set_threshold(young, middle, _LAST_RESORT_THRESHOLD)
 
 
-def collect_if_due() -> None:
-    if gc.get_count()[2] >= _USUAL_THRESHOLD:
-        gc.collect()
+async def collect_at_rest() -> None:
+    """Runs until cancelled. At rest means next to no CPU time: no turn, no keys and no drawing."""
+    while True:
+        before = time.process_time()
+        await asyncio.sleep(_REST_SECONDS)
+        if time.process_time() - before < _RESTING_CPU_SECONDS and gc.get_count()[2] >= _USUAL_THRESHOLD:
+            gc.collect()

@@ -1,5 +1,6 @@
 """Markdown and plain text as lines of a given width. It is slow enough to belong on a thread."""
 
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import ClassVar
@@ -21,6 +22,7 @@ Line = tuple[Segment, ...]
 
 # A longer block is shown as it is: parsing it again for every word that arrives would take too long.
 _LONGEST_BLOCK = 20_000
+_BREATH_SECONDS = 0.001
 # With HTML on, rich would drop the likes of `List<T>`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
@@ -134,6 +136,7 @@ class Typesetter:
             self._settled_up_to += cut
 
     def _set(self, source: str) -> list[Line]:
+        time.sleep(_BREATH_SECONDS)  # or this thread would take half of the GIL from the screen
         rows = self._console.render_lines(_Markdown(visible(source)), pad=False)
         # Again, since an entity such as `&#x202e;` has only now become a character.
         lines = [

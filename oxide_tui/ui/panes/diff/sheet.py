@@ -1,9 +1,12 @@
 """A diff laid out as rows, for one width."""
 
+import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from oxide_tui.git.patch import Diff, FileDiff, Hunk
@@ -13,6 +16,7 @@ from oxide_tui.ui.widgets.cells import fold
 
 PART = 1000  # A longer line takes several rows, so that no row is costly to draw.
 NARROWEST_SPLIT = 48
+_RUN = re.compile(r"( *)(-*)(\\?)(\+*)(\\?)")
 _BOTH_NUMBERS_FROM = 84
 
 
@@ -240,27 +244,22 @@ class Sheet:
                 new += kind != Kind.REMOVED and right != ABSENT
 
     def _arranged(self, lines: tuple[str, ...]) -> Iterator[tuple[Kind, int, int]]:
-        runs: dict[str, list[int]] = {"-": [], "+": [], "\\": []}
-        for index, line in enumerate((*lines, " ")):
-            if (run := runs.get(line[:1])) is not None:
-                run.append(index)
-                continue
-            removed, added, remarks = runs.values()
-            if removed or added:
-                yield from self._changes(lines, removed, added)
-            yield from ((Kind.NO_NEWLINE, remark - 1, ABSENT) for remark in remarks)
-            runs = {"-": [], "+": [], "\\": []}
-            if index < len(lines):
-                yield Kind.CONTEXT, index, index
+        # By a pattern over the lines' signs, since a loop over one long run could not pause.
+        for run in _RUN.finditer("".join(map(itemgetter(0), lines))):
+            context, removed, old_remark, added, new_remark = (range(*run.span(n)) for n in range(1, 6))
+            yield from ((Kind.CONTEXT, index, index) for index in context)
+            yield from self._changes(lines, removed, added)
+            yield from ((Kind.NO_NEWLINE, remark - 1, ABSENT) for remark in (*old_remark, *new_remark))
 
     def _changes(
-        self, lines: tuple[str, ...], removed: list[int], added: list[int]
+        self, lines: tuple[str, ...], removed: range, added: range
     ) -> Iterator[tuple[Kind, int, int]]:
         if self.split:
             yield from ((Kind.PAIR, *pair) for pair in pair_up(lines, removed, added))
-        else:
-            yield from ((Kind.REMOVED, *pair) for pair in pair_up(lines, removed, added) if pair[0] != ABSENT)
-            yield from ((Kind.ADDED, *pair) for pair in pair_up(lines, removed, added) if pair[1] != ABSENT)
+            return
+        for side, (kind, run) in enumerate(((Kind.REMOVED, removed), (Kind.ADDED, added))):
+            pairs = (pair for pair in pair_up(lines, removed, added) if pair[side] != ABSENT)
+            yield from ((kind, *pair) for pair in islice(pairs, len(run)))
 
 
 def _is_plain(line: str) -> bool:
