@@ -28,10 +28,12 @@ exit status:
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if unknown := re.fullmatch(r"argument COMMAND: invalid choice: (.*) \(choose from (.*)\)", message):
-            from oxide_tui.config.values import nearest
+            from difflib import get_close_matches
 
-            meant = nearest(unknown[1].strip("'"), re.findall(r"[\w-]+", unknown[2]))
-            advice = "To send a prompt, use `oxide run`." if " " in unknown[1] else f"Did you mean `{meant}`?"
+            known = re.findall(r"[\w-]+", unknown[2])
+            close = get_close_matches(unknown[1].strip("'"), known, 1)
+            advice = f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(known)}."
+            advice = "To send a prompt, use `oxide run`." if " " in unknown[1] else advice
             typed = "of that name" if self.prog == "oxide auth" else unknown[1]  # it may be a key
             message = f"there is no command {typed}. {advice}"
         else:

@@ -66,7 +66,7 @@ def plan(worktree: Worktree, name: str) -> Plan:
         worktree.config, worktree.location, summary, infos, sorted(pairs), overlay.head.branch
     )
     notes = [
-        f"Replaces {count(len(ids), 'commit')} with {'two' if mine else 'one'}. No file changes.",
+        f"Replaces {count(len(ids), 'commit')} with {2 if mine else 1}. No file changes.",
         *unreachable,
     ]
     notes += ["Your own work among them goes first, in one commit under your name."] if mine else []

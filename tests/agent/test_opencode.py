@@ -105,7 +105,9 @@ def test_an_edit_and_a_command_land_as_one_commit_and_undo_is_exact(repo, server
 
 async def test_the_edit_and_the_command_show_in_the_panes(repo, server):
     server.script("main", *edit_and_run(repo))
-    async with opened(repo.path, settings={"agent": "opencode", "commands.allow": True}) as ui:
+    async with opened(
+        repo.path, size=(140, 50), settings={"agent": "opencode", "commands.allow": True}
+    ) as ui:
         await ui.send("Double the size")
         # The driver's own patience is shorter than OpenCode's start.
         await until(lambda: ui.main.session.transcript.turns and not ui.main.conversation.busy)
