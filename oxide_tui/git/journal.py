@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from oxide_tui.git.records import Operation
 
 T = TypeVar("T")
 FORMAT_VERSION = 1
+_MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS operations (
@@ -41,6 +43,8 @@ class Journal:
         self.file = file
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
+        # The history reads the same hundred operations again after every change.
+        self._recent = lru_cache(_MOST_KEPT)(self._decode)
 
     def exists(self) -> bool:
         return self.file.exists()
@@ -136,7 +140,10 @@ class Journal:
 
     def _select(self, clause: str, *values: object) -> list[Operation]:
         rows = self._rows(f"SELECT record FROM operations WHERE {clause}", *values)
-        return [self._decode(row[0], Operation) for row in rows]
+        return [
+            (self._recent if len(record) < _LONGEST_KEPT else self._decode)(record, Operation)
+            for (record,) in rows
+        ]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         if not self.exists():

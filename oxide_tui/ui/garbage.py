@@ -12,7 +12,7 @@ from functools import cache
 _REST_SECONDS = 3
 _RESTING_CPU_SECONDS = 0.03
 _USUAL_THRESHOLD = 10
-_LAST_RESORT_THRESHOLD = 500
+_LAST_RESORT_THRESHOLD = 150  # higher, and turns that follow without a rest would pile up garbage
 
 
 @cache

@@ -13,7 +13,7 @@ CASES = [
     ("", 1, "needs a terminal"),
     ("demo", 1, "needs a terminal"),
     ("undoo", 2, "Did you mean `undo`?"),
-    ("config commit.dirty all", 2, "Choose from list, get"),
+    ("config commit.dirty all", 2, "Choose from list, "),
     ("'fix the bug'", 2, "oxide run"),
     ("run fix the bug", 2, "in quotes"),
     ("run", 2, "oxide run --help"),

@@ -16,24 +16,18 @@ class KnownAgent:
     title: str
     command: tuple[str, ...]
     install: str  # a command line
-    tested: bool  # whether this project's tests have run the real program
 
 
 KNOWN_AGENTS = (
-    KnownAgent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai", tested=True),
-    KnownAgent(
-        "gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli", tested=False
-    ),
+    KnownAgent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai"),
+    KnownAgent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli"),
     KnownAgent(
         "claude",
         "Claude Code",
         ("claude-agent-acp",),
         "npm install -g @agentclientprotocol/claude-agent-acp",
-        tested=False,
     ),
-    KnownAgent(
-        "codex", "Codex", ("codex-acp",), "npm install -g @agentclientprotocol/codex-acp", tested=False
-    ),
+    KnownAgent("codex", "Codex", ("codex-acp",), "npm install -g @agentclientprotocol/codex-acp"),
 )
 
 
