@@ -201,6 +201,8 @@ class Recorder:
     def _save(self, turn: Operation, command: Snapshot | None = None) -> None:
         """`command` is the snapshot of a command that is running."""
         is_first = self._worktree.journal.get(self.id) is None
+        if is_first and self._worktree.has_repository:
+            index.has_unmerged(self._worktree)  # for the commit that may follow
         notes = trust.begin(self._worktree, self.id) if is_first else {}
         if command or not self._watchers:
             notes[snapshot_note(self.id)] = command
@@ -241,8 +243,6 @@ def conclude(worktree: Worktree, turn: Operation) -> Operation:
     head = worktree.head()
     if head.ref != turn.branch and turn.branch and not turn.hindrance:
         turn = replace(turn, hindrance="The branch changed during this turn.")
-    if worktree.has_repository:
-        index.has_unmerged(worktree)  # for the commit that may follow
     entries = index.read(worktree, written_files(turn))
     turn = replace(
         turn,

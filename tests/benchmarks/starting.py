@@ -25,6 +25,8 @@ def launch(bench):
         ratio(f"Launch, {size}, to a bare Textual app", oxide, bare, 1.4)
         if aider:
             ratio(f"Launch, {size}, to Aider", oxide, aider[0], 1 / 3)
+            # Its cache would show as the user's changes in later rows.
+            bench.repository(size).git("clean", "-fdq", "--", ".aider*")
 
 
 def _launch(command, folder):
