@@ -45,6 +45,10 @@ class Prose(Widget):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._redraw())
 
+    def on_unmount(self) -> None:
+        # The signal holds its subscribers weakly, but this one's callback would keep it alive.
+        self.app.theme_changed_signal.unsubscribe(self)
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         if width != self._width:
             self._width = width
