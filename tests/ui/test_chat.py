@@ -1,10 +1,13 @@
 import asyncio
+import gc
+import weakref
 
 from oxide_tui.agent.events import PlanStep, PlanUpdated
 from oxide_tui.llm.model import ModelError, Retrying, TextDelta
 from oxide_tui.llm.scripted import Say
 from oxide_tui.ui.panes.chat import log
 from oxide_tui.ui.panes.chat.turn import TurnView
+from oxide_tui.ui.widgets.prose import Prose
 from tests.support.app import SMALL, WIDE, edits, opened, writes
 
 
@@ -161,3 +164,14 @@ async def test_quitting_mid_turn_keeps_the_edit_and_its_undo(repo):
         await ui.read("The turn was interrupted.")
         await ui.app.git.undo()
     assert repo.state() == before
+
+
+async def test_a_reply_that_leaves_the_chat_is_freed(repo):
+    async with opened(repo.path) as ui:
+        await ui.main.chat.turns.mount(reply := Prose("A reply"))
+        await ui.read("A reply")
+        await reply.remove()
+        await ui.lose("A reply")
+        alive = weakref.ref(reply)
+        del reply
+        await ui.until(lambda: gc.collect() >= 0 and alive() is None)
