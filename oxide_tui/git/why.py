@@ -29,12 +29,14 @@ def origin(worktree: Worktree, path: str, line: int, target: Target | None, old_
     if not 1 <= line <= len(lines):
         raise Refused(f"{visible_name(path)} has {count(len(lines), 'line')}, so there is no line {line}.")
     text = lines[line - 1].decode("utf-8-sig", errors="replace").rstrip("\r\n")
+    in_commit = _state_in(worktree, commit, path)
     if earlier is None:
-        earlier = authorship.pending(worktree, head)
+        # A line that HEAD has is no uncommitted turn's, even if a discarded turn wrote one like it.
+        is_committed = _follow(worktree, state, in_commit, line - 1) is not None
+        earlier = [] if is_committed else authorship.pending(worktree, head)
     if turn := _trace(worktree, earlier, path, state, line - 1):
         found = replace(_of_turn(turn, text), commit=turn.commit)
         return _with_commit(worktree, found) if turn.commit and worktree.commit_named(turn.commit) else found
-    in_commit = _state_in(worktree, commit, path)
     if in_commit is None and not isinstance(target, OfCommit):
         gone = [file.path for file in status.changed_files(worktree) if file.status == "deleted"]
         versions = to_states(worktree, list(Tree(worktree, commit).files(gone).items()))
@@ -97,16 +99,14 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
     logged = log(worktree, "-1", commit)[0]
     said, maker = claims(logged.author, logged.message), worktree.journal.made(commit)
     role = next((made.role for made in maker.commits if made.commit == commit), None) if maker else None
-    may_be_by_hand = ("", BY_HAND) if role is None else ()
     candidates = [
         op
-        for op in worktree.journal.naming(path)
-        if op.kind == "turn"
-        and op.state in ("done", "retired")
+        for op in _turns_naming(worktree, path)
+        if op.state in ("done", "retired")
         and (
             op.id in said.turns
             or any(
-                w.carrier == commit or (w.carrier in may_be_by_hand and int(w.time) <= logged.time)
+                w.carrier == commit or (w.carrier == BY_HAND and not role and int(w.time) <= logged.time)
                 for w in op.writes
             )
         )
@@ -122,6 +122,12 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
         prompts, models, turns = "\n".join(said.prompts), ", ".join(said.models), ", ".join(said.turns)
         found = Origin(True, text, commit, turn=turns, prompt=prompts, model=models, from_message=True)
     return _with_commit(worktree, found)
+
+
+def _turns_naming(worktree: Worktree, path: str) -> list[Operation]:
+    """With the commits by hand that the journal has not yet taken note of."""
+    head, found = worktree.head(), (op for op in worktree.journal.naming(path) if op.kind == "turn")
+    return [authorship.with_absorbed(worktree, op, head) if op.is_pending else op for op in found]
 
 
 def _with_commit(worktree: Worktree, found: Origin) -> Origin:

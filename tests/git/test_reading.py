@@ -190,3 +190,13 @@ async def test_why_knows_the_ais_lines_that_were_committed_by_hand_later(repo, w
     repo.commit({"README.md": "first\n"})
     repo.git("commit", "-qam", "Then the poem")
     assert (await work.git.why("poem.txt", 3)).turn == info.id
+
+
+async def test_why_does_not_credit_a_turn_that_was_thrown_away(repo, work):
+    block = "".join(f"step {number}\n" for number in range(6))
+    await work.turn(edit("poem.txt", "verse 03\n", f"verse 03\n{block}"), commit=False)
+    repo.git("checkout", "poem.txt")
+    repo.replace("poem.txt", "verse 06\n", f"verse 06\n{block}")
+    repo.git("commit", "-qam", "Mine")
+    origin = await work.git.why("poem.txt", 8)
+    assert (origin.text, origin.by_ai, origin.author) == ("step 1", False, NAME)
