@@ -2,10 +2,11 @@
 
 import os
 import re
+from functools import partial
 
 from oxide_tui.git.hooks import Hooks
 from oxide_tui.git.message import suffix_for
-from oxide_tui.git.runner import GitTimeout
+from oxide_tui.git.runner import GitTimeout, in_background
 from oxide_tui.git.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
 
@@ -30,11 +31,10 @@ def signs(worktree: Worktree) -> bool:
 class Author:
     def __init__(self, worktree: Worktree, *, with_hooks: bool = True) -> None:
         self._worktree = worktree
-        self._identities = {}
-        for role in _ROLES:
-            if not (found := identity(worktree, role)):
-                raise CommitStopped(NO_IDENTITY)
-            self._identities[role] = found
+        asked = {role: in_background(partial(identity, worktree, role)) for role in _ROLES}
+        self._identities = {role: found for role, answer in asked.items() if (found := answer.result())}
+        if len(self._identities) < len(_ROLES):
+            raise CommitStopped(NO_IDENTITY)
         self.hooks = Hooks(worktree, enabled=with_hooks and worktree.settings.commit.verify)
 
     def variables(self, *, by_ai: bool) -> dict[str, str]:

@@ -168,7 +168,11 @@ def _owner(proposal: Proposal) -> Operation:
 def _records(worktree: Worktree, proposal: Proposal, landing: Landing) -> tuple[Operation, ...]:
     """The journal's records after the commit, with its owner last."""
     journal = worktree.journal
-    marked = {mark.operation: _settled(journal[mark.operation], mark, proposal) for mark in landing.marks}
+    left_out = {each.write.path for each in proposal.writes} - proposal.ai.keys()
+    marked = {
+        mark.operation: journal[mark.operation].carried_by(mark.writes, mark.after, left_out)
+        for mark in landing.marks
+    }
     owner = marked.pop(_owner(proposal).id)
     assert landing.head
     # On top of the stack, since its commit is now the newest.
@@ -176,13 +180,6 @@ def _records(worktree: Worktree, proposal: Proposal, landing: Landing) -> tuple[
         owner, landings=(*owner.landings, landing), branch=landing.head.after.ref, position=journal.top() + 1
     )
     return (*turns.without_redo(worktree, proposal.head.ref), *marked.values(), owner)
-
-
-def _settled(op: Operation, mark: Mark, proposal: Proposal) -> Operation:
-    writes = list(op.writes)
-    for at in mark.writes:
-        writes[at] = replace(writes[at], carrier=mark.after, left_out=writes[at].path not in proposal.ai)
-    return replace(op, writes=tuple(writes))
 
 
 def _free_ref(worktree: Worktree, branch: str) -> str:

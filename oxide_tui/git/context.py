@@ -154,16 +154,14 @@ class GitContext:
 
     async def snapshot(self, prompt: str, *, model: str = "", session: str = "") -> Turn:
         """Begin a turn. All that goes through the result is journaled before it happens."""
-        return Turn(
-            self, await self._write(lambda tree: jobs.recorder.Recorder(tree, prompt, model, session))
-        )
+        return Turn(self, await self._plan(lambda tree: jobs.recorder.Recorder(tree, prompt, model, session)))
 
     async def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> Draft:
         """What `turn`, or only its `paths`, would commit. None stands for every uncommitted turn.
 
         Raises `CommitStopped` where no commit may be made.
         """
-        return await self._write(lambda tree: jobs.prepare.draft(tree, turn, paths))
+        return await self._plan(lambda tree: jobs.prepare.draft(tree, turn, paths))
 
     async def ai_commit(
         self, draft: Draft, message: str, dirty_subject: str = "", branch: str = ""
@@ -207,17 +205,17 @@ class GitContext:
         return await self._write(lambda tree: jobs.undo.plan_undo(tree, turn, dry_run))
 
     async def plan_redo(self) -> Plan:
-        return await self._write(lambda tree: jobs.undo.plan_redo(tree))
+        return await self._plan(lambda tree: jobs.undo.plan_redo(tree))
 
     async def plan_rewind(self, turn: str) -> Plan:
-        return await self._write(lambda tree: jobs.undo.plan_rewind(tree, turn))
+        return await self._plan(lambda tree: jobs.undo.plan_rewind(tree, turn))
 
     async def plan_revert(self, target: Target, pick: Pick | None = None) -> Plan:
         """Reverse an edit, a turn or a commit, or only `pick` from its diff."""
-        return await self._write(lambda tree: jobs.revert.plan(tree, target, pick))
+        return await self._plan(lambda tree: jobs.revert.plan(tree, target, pick))
 
     async def plan_squash(self, turn: str) -> Plan:
-        return await self._write(lambda tree: jobs.squash.plan(tree, turn))
+        return await self._plan(lambda tree: jobs.squash.plan(tree, turn))
 
     async def apply(
         self, plan: Plan, message: str = "", *, restore_uncertain: bool = False
@@ -251,6 +249,15 @@ class GitContext:
         return await asyncio.to_thread(self._run, job)
 
     async def _write(self, job: Callable[[Worktree], T]) -> T:
+        running = self._in_turn(job)
+        running.add_done_callback(lambda _: self.publish())
+        return await asyncio.shield(running)
+
+    async def _plan(self, job: Callable[[Worktree], T]) -> T:
+        """Work that needs the lock but changes nothing in view, so the panes are spared a scan."""
+        return await asyncio.shield(self._in_turn(job))
+
+    def _in_turn(self, job: Callable[[Worktree], T]) -> asyncio.Future[T]:
         def exclusively(worktree: Worktree) -> T:
             with worktree.exclusive():
                 jobs.recovery.settle(worktree)
@@ -259,8 +266,7 @@ class GitContext:
         running = asyncio.get_running_loop().run_in_executor(self._writer, self._run, exclusively)
         # Nobody is left to hear of a failure once the caller has been cancelled.
         running.add_done_callback(lambda done: done.exception())
-        running.add_done_callback(lambda _: self.publish())
-        return await asyncio.shield(running)
+        return running
 
 
 @dataclass

@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
@@ -135,8 +135,7 @@ class NewIndex:
         if self._plain:
             # Without the files' times, scripts that use plumbing would see them all as modified.
             pathspecs = literal(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
-            command = *NO_HOOKS, *_KEEP_SKIPPED, "add", "--refresh", "--", *pathspecs
-            self._worktree.git.run(*command, env=self._env, ok=None)
+            self._git("add", "--refresh", "--", *pathspecs, ok=None)
         if self._file.exists():
             self._file.replace(self._worktree.git_path("index"))
 
@@ -151,8 +150,7 @@ class NewIndex:
                 and state.blob == entry.copy
             ):
                 return False
-        command = *NO_HOOKS, *_KEEP_SKIPPED, "update-index", "--add", "-z", "--stdin"
-        self._worktree.git.run(*command, input=joined(wanted), env=self._env, ok=None)
+        self._git("update-index", "--add", "-z", "--stdin", paths=wanted, ok=None)
         return _read(self._worktree, frozenset(wanted), self._env) == wanted
 
     def _set(self, changes: Sequence[IndexChange]) -> None:
@@ -189,5 +187,6 @@ class NewIndex:
             options = "-N", "-f", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"
             self._git(*place, "-c", "core.fsmonitor=false", "add", *options, paths=literal(modes))
 
-    def _git(self, *arguments: str, paths: Iterable[str]) -> None:
-        self._worktree.git.run(*NO_HOOKS, *_KEEP_SKIPPED, *arguments, input=joined(paths), env=self._env)
+    def _git(self, *arguments: str, paths: Iterable[str] = (), ok: Collection[int] | None = (0,)) -> None:
+        command = *NO_HOOKS, *_KEEP_SKIPPED, *arguments
+        self._worktree.git.run(*command, input=joined(paths), env=self._env, ok=ok)

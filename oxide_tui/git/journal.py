@@ -32,6 +32,7 @@ CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, record TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# A `+` keeps SQLite off that column's index, which would have it read and sort the whole branch.
 # Turns from before `git init` have no branch, and belong to whichever is there now.
 _STANDING = "+state = 'done' AND kind IN ('turn', 'revert', 'squash') AND +branch IN (?, '')"
 

@@ -76,9 +76,11 @@ def _git_commit(worktree: Worktree, options: Sequence[str]) -> None:
 def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
     """`git commit --only` takes no untracked file. They are untracked again if it fails."""
     untracked = [path for path, entry in index.read(worktree, new).items() if entry is None]
-    if untracked:
-        from_input = "--pathspec-from-file=-", "--pathspec-file-nul"
-        worktree.git.run(*NO_HOOKS, "add", "-N", *from_input, input=joined(literal(untracked)))
+    if not untracked:
+        yield
+        return
+    from_input = "--pathspec-from-file=-", "--pathspec-file-nul"
+    worktree.git.run(*NO_HOOKS, "add", "-N", *from_input, input=joined(literal(untracked)))
     try:
         yield
     except CommitStopped:

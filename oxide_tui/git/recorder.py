@@ -175,8 +175,8 @@ class Recorder:
                 "HEAD moved during this turn, by a commit, reset or checkout that undo does not take back."
             )
             turn = replace(turn, notes=(*turn.notes, notes[-1]), hindrance=notes[-1])
-        self._compare_with(after)
-        self._save(turn, after if self._watchers else None)
+        self._compare_with(after if self._watchers else None)
+        self._save(turn, self._snapshot)
         paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file))
         moves = [
             f"Moved {w.path} to {w.moved_to}. It is not committed; undo moves it back."
@@ -201,7 +201,7 @@ class Recorder:
     def _save(self, turn: Operation, command: Snapshot | None = None) -> None:
         """`command` is the snapshot of a command that is running."""
         is_first = self._worktree.journal.get(self.id) is None
-        if is_first and self._worktree.has_repository:
+        if is_first and self._worktree.has_repository and self._worktree.settings.commit.auto:
             index.has_unmerged(self._worktree)  # for the commit that may follow
         notes = trust.begin(self._worktree, self.id) if is_first else {}
         if command or not self._watchers:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -174,11 +174,14 @@ class Operation:
             for change in landing.index:
                 yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 
-    def carried_by(self, writes: Iterable[int], carrier: str) -> "Operation":
-        chosen = set(writes)
-        marked = (
-            replace(write, carrier=carrier) if at in chosen else write for at, write in enumerate(self.writes)
-        )
+    def carried_by(
+        self, writes: Iterable[int], carrier: str, left_out: Container[str] | None = None
+    ) -> "Operation":
+        """`left_out` names the paths that the carrier does not hold; by default they stay as they were."""
+        marked = list(self.writes)
+        for at in writes:
+            is_out = marked[at].left_out if left_out is None else marked[at].path in left_out
+            marked[at] = replace(marked[at], carrier=carrier, left_out=is_out)
         return replace(self, writes=tuple(marked))
 
 

@@ -1,17 +1,17 @@
 """Reading the repository's objects, and building trees along changed paths only."""
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from oxide_tui.git.records import Entry, parents
-from oxide_tui.git.runner import GitError, fields
+from oxide_tui.git.runner import GitError, fields, literal
 from oxide_tui.git.worktree import Worktree
 
 TREE, SUBMODULE, LINK = "40000", "160000", "120000"
 Listing = dict[str, Entry]
 Entries = Mapping[str, Entry | None]
+_FOLDERS_AT_ONCE = 200  # a command line has a limit
 
 
 def read_objects(worktree: Worktree, names: Iterable[str]) -> dict[str, bytes]:
@@ -58,14 +58,14 @@ def parent_of(worktree: Worktree, commit: str) -> str | None:
 
 
 class Tree:
-    """The files of one commit, read a folder at a time."""
+    """The files of one commit, read only in the folders that are asked about."""
 
     def __init__(self, worktree: Worktree, commit: str | None) -> None:
         self._worktree = worktree
         self._commit = commit
         # The last commit's are kept between jobs too, since a commit takes two.
         self._listings: dict[str, Listing] = worktree.once_per_job(
-            (Tree, commit), lambda: worktree.remember("tree", commit, lambda: {} if commit else {"": {}})
+            (Tree, commit), lambda: worktree.remember("tree", commit, dict)
         )
 
     def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
@@ -107,22 +107,22 @@ class Tree:
         return self._listings[folder].get(name)
 
     def _load(self, paths: Iterable[str]) -> None:
-        folders = {folder for path in paths for folder in ("", *parents(path))}
-        for level in _by_depth(folders - self._listings.keys()):
-            oids = {}
-            for folder in level:
-                entry = self._at(folder) if folder else Entry(TREE, f"{self._commit}^{{tree}}")
-                if entry and entry.mode == TREE:
-                    oids[folder] = entry.oid
-            raw = read_objects(self._worktree, oids.values())
-            self._listings |= {
-                folder: self._parse(raw[oids[folder]]) if folder in oids else {} for folder in level
-            }
+        wanted = sorted({folder for path in paths for folder in ("", *parents(path))} - self._listings.keys())
+        for start in range(0, len(wanted), _FOLDERS_AT_ONCE):
+            found: dict[str, Listing] = {folder: {} for folder in wanted[start : start + _FOLDERS_AT_ONCE]}
+            for path, entry in self._list(found) if self._commit else ():
+                folder, _, name = path.rpartition("/")
+                found.get(folder, {})[name] = entry
+            self._listings |= found
 
-    def _parse(self, raw: bytes) -> Listing:
-        size = 32 if self._worktree.location.hash_name == "sha256" else 20
-        items = re.findall(rb"0*(\d+) ([^\0]+)\0(.{%d})" % size, raw, re.DOTALL)
-        return {os.fsdecode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in items}
+    def _list(self, folders: Iterable[str]) -> Iterator[tuple[str, Entry]]:
+        """What is in these folders, and some of what is above them."""
+        pathspecs = literal(f"{folder or '.'}/" for folder in folders)
+        output = self._worktree.git.run("ls-tree", "-z", "-t", self._commit or "", "--", *pathspecs).output
+        for record in fields(output):
+            facts, _, path = record.partition("\t")
+            mode, _, oid = facts.split()
+            yield path, Entry(mode.lstrip("0"), oid)
 
     def _write(self, listings: list[Listing]) -> list[str]:
         if not listings:
