@@ -2,10 +2,11 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # Control characters, direction overrides and undecodable bytes; tab and newline pass.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LIKE_A_SLIP = 0.6
 
 
 def _picture(match: re.Match[str]) -> str:
@@ -46,3 +47,27 @@ def age(moment: float) -> str:
         if seconds >= length:
             return f"{int(seconds // length)}{unit}"
     return "now"
+
+
+def fenced(code: str, language: str) -> str:
+    """A Markdown code block that nothing in `code` can close."""
+    fence = backticks(code, 3)
+    return f"{fence}{language}\n{code}{fence}"
+
+
+def backticks(code: str, least: int) -> str:
+    """A longer run of them than `code` has."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def nearest(word: str, choices: Iterable[str], likeness: float = 0) -> str:
+    """The choice that is most like `word`; empty where none reaches `likeness`, which goes up to 1."""
+    from difflib import get_close_matches
+
+    return "".join(get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=likeness))
+
+
+def did_you_mean(word: str, choices: Iterable[str], form: str = "`{}`") -> str:
+    """A question with a space after it, or nothing where `word` is like no choice."""
+    meant = nearest(word, choices, _LIKE_A_SLIP)
+    return meant and f"Did you mean {form.format(meant)}? "

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 from oxide_tui import __version__
 from oxide_tui.errors import UsageError
+from oxide_tui.text import did_you_mean
 
 _TURN = "a turn's id, or any name of its commit"
 _EPILOG = """With no command, oxide opens the full-screen app. `oxide demo` needs no key.
@@ -28,11 +29,8 @@ exit status:
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if unknown := re.fullmatch(r"argument COMMAND: invalid choice: (.*) \(choose from (.*)\)", message):
-            from difflib import get_close_matches
-
             known = re.findall(r"[\w-]+", unknown[2])
-            close = get_close_matches(unknown[1].strip("'"), known, 1)
-            advice = f"Did you mean `{close[0]}`?" if close else f"Choose from {', '.join(known)}."
+            advice = did_you_mean(unknown[1].strip("'"), known).rstrip() or f"Choose from {', '.join(known)}."
             advice = "To send a prompt, use `oxide run`." if " " in unknown[1] else advice
             typed = "of that name" if self.prog == "oxide auth" else unknown[1]  # it may be a key
             message = f"there is no command {typed}. {advice}"

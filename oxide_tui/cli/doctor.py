@@ -8,14 +8,13 @@ from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import context, with_git
 from oxide_tui.config import Config, Settings
-from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.views import Check
 from oxide_tui.llm import keys
 from oxide_tui.llm.endpoint import find_endpoint
 from oxide_tui.llm.providers import PROVIDERS, provider_of
-from oxide_tui.text import age, visible_name
+from oxide_tui.text import age, did_you_mean, visible_name
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -82,7 +81,7 @@ def _addresses(settings: Settings) -> Iterator[Check]:
     in_use = {name.partition("/")[0] for name in (settings.model, settings.weak_model)}
     for name in settings.api_bases:
         if name not in in_use and not provider_of(f"{name}/"):
-            remedy = f"Did you mean `api_bases.{nearest(name, PROVIDERS)}`?"
+            remedy = did_you_mean(name, PROVIDERS, "`api_bases.{}`") + "Name it as a model's name starts."
             yield Check("settings", "warning", f"no model that is set uses `api_bases.{name}`", remedy)
 
 

@@ -4,24 +4,18 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
 from oxide_tui.config.table import SETTINGS, SUBJECT_FIELDS, Setting
 from oxide_tui.errors import UsageError
-from oxide_tui.text import one_line
+from oxide_tui.text import nearest, one_line
 
 _SWITCH_WORDS = {"on": True, "yes": True, "1": True, "true": True} | dict.fromkeys(
     ("off", "no", "0", "false"), False
 )
 _LARGEST_NUMBER = 1_000_000_000
 _LONGEST_TIMEOUT = 86_400
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
-    return get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=0)[0]
 
 
 def lookup(key: str, source: str) -> tuple[Setting, str]:

@@ -84,6 +84,7 @@ class Child:
                 raise ChildDied("it did not respond") from None
             while not (event := await receive(silence)).get("last"):
                 yield event
+                await asyncio.sleep(0)  # or a backlog of chunks would hold up the screen
             yield event
         finally:
             del self._listeners[number]

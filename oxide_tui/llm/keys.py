@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
-from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm.providers import PROVIDERS, Provider
+from oxide_tui.text import did_you_mean
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -110,7 +110,7 @@ def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         # What was typed is not repeated: it may well be a key.
         raise UsageError(
-            f"That is not a provider's name. Did you mean `{nearest(name, PROVIDERS)}`? "
+            f"That is not a provider's name. {did_you_mean(name, PROVIDERS)}"
             f"Keys can be stored for {', '.join(PROVIDERS)}; any other is read from its usual variable."
         )
     return PROVIDERS[name.lower()]

@@ -1,13 +1,12 @@
 """A conversation as Markdown."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from oxide_tui.agent.events import Notice, ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta
 from oxide_tui.session.events import Event, FilesChanged, Landed, Outcome, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
-from oxide_tui.text import count, one_line, visible
+from oxide_tui.text import backticks, count, fenced, one_line, visible
 
 
 def as_markdown(transcript: Transcript, turns: Sequence[str], *, diffs: bool) -> str:
@@ -34,11 +33,10 @@ def _paragraph(event: Event, diffs: bool) -> str:
             quoted = "\n".join(f"> {line}" for line in prompt.splitlines())
             return f"## Turn {turn} · {model}\n\n{quoted}"
         case ToolStarted(verb=verb, subject=subject):
-            fence = _fence(subject, 1)
+            fence = backticks(subject, 1)
             return f"- {verb} {fence} {one_line(subject, 200)} {fence}"
         case FilesChanged(diff=diff) if diffs:
-            fence = _fence(diff.text(), 3)
-            return f"{fence}diff\n{diff.text()}{fence}\n{diff.note}".rstrip()
+            return f"{fenced(diff.text(), 'diff')}\n{diff.note}".rstrip()
         case Notice(text=text):
             return f"*{text}*"
         case Landed(outcome=outcome):
@@ -50,7 +48,3 @@ def _paragraph(event: Event, diffs: bool) -> str:
 
 def _outcome(outcome: Outcome) -> str:
     return f"**Committed** `{outcome.commit[:7]}` {outcome.subject}" if outcome.commit else outcome.reason
-
-
-def _fence(code: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])

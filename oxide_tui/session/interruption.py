@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from oxide_tui.errors import Interrupted, Refused
 
 T = TypeVar("T")
+BUSY = "A turn is running. Wait for it, or stop it with Esc."
 _REMINDER_SECONDS = 0.1
 
 
@@ -46,7 +47,7 @@ class OneAtATime:
 
     def require_idle(self) -> None:
         if self.busy:
-            raise Refused("A turn is running. Wait for it, or stop it with Esc.")
+            raise Refused(BUSY)
 
     async def run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         self.require_idle()

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from oxide_tui.config.folders import typed_path
 from oxide_tui.config.layers import override_note
-from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.location import locate
 from oxide_tui.git.views import AuditEntry
 from oxide_tui.session.events import Outcome
 from oxide_tui.session.session import Session
-from oxide_tui.text import count, one_line, some
+from oxide_tui.text import count, did_you_mean, nearest, one_line, some
 
 USAGE = {
     "status": "the switches, their source, and the last commit or error",
@@ -125,9 +124,9 @@ async def run(session: Session, words: Sequence[str]) -> str | Outcome:
         case ["help"]:
             return _table(tuple(USAGE.items()))
     typed = one_line(" ".join(words), 60)
-    raise UsageError(
-        f"auto-commit does not take `{typed}`. Did you mean `{nearest(typed, USAGE)}`? `help` lists all."
-    )
+    same_verb = [usage for usage in USAGE if usage.split()[0] == words[0]]
+    hint = f"Did you mean `{nearest(typed, same_verb)}`? " if same_verb else did_you_mean(typed, USAGE)
+    raise UsageError(f"auto-commit does not take `{typed}`. {hint}`help` lists all.")
 
 
 def describe_entry(entry: AuditEntry) -> str:

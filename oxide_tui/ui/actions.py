@@ -17,7 +17,7 @@ SCOPE_TITLES: dict[Scope, str] = {
 
 @dataclass(frozen=True)
 class Action:
-    """Runs `action_<name>` of the pane that `scope` names, or for the app `<name>` of `ui.commands`."""
+    """Runs `action_<name>` of the pane that `scope` names, or for the app a function of `ui.commands`."""
 
     scope: Scope
     name: str

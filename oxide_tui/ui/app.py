@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rich.text import Text
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.filter import ANSIToTruecolor, LineFilter
 
 from oxide_tui.errors import OxideError
 from oxide_tui.text import visible
@@ -19,7 +20,7 @@ from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.themes import THEMES
-from oxide_tui.ui.working import attempt, toast
+from oxide_tui.ui.working import attempt, load_modules, toast
 
 if TYPE_CHECKING:
     from oxide_tui.git import GitContext
@@ -29,6 +30,7 @@ _FIRST_KEYS_SECONDS = 0.05
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
 _PROMPTS_RECALLED = 30
+_FOR_THE_FIRST_TURN = ("filelock", "cattrs", "oxide_tui.agent.loop", "oxide_tui.llm.client")
 
 
 class OxideApp(App[None]):
@@ -72,6 +74,10 @@ class OxideApp(App[None]):
 
     def get_default_screen(self) -> MainScreen:
         return self.main
+
+    def get_line_filters(self) -> list[LineFilter]:
+        # The themes name no terminal colour, so this filter would only copy every line that is drawn.
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
 
     def on_ready(self) -> None:
         if not self.is_headless and threading.current_thread() is threading.main_thread():
@@ -147,6 +153,7 @@ class OxideApp(App[None]):
     def _start_models(self) -> None:
         if self.git.config.settings.model:
             self.models.start()
+        attempt(self.main, load_modules(*_FOR_THE_FIRST_TURN))
 
     async def _keep_up(self) -> None:
         """Follow git and the settings. Changes that come in a burst are read once."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.session.events import Outcome, Progress
+from oxide_tui.session.interruption import BUSY
 from oxide_tui.session.session import Session
 from oxide_tui.text import one_line
 from oxide_tui.ui.frontend import ScreenFrontend
@@ -52,7 +53,7 @@ class Conversation:
 
     def require_idle(self) -> None:
         if self.busy:
-            raise Refused("A turn is running. Wait for it, or stop it with Esc.")
+            raise Refused(BUSY)
 
     def interrupt(self) -> None:
         self._hand_back()

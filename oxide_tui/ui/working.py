@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import App
@@ -48,6 +49,11 @@ def attempt(owner: Widget, work: Coroutine[Any, Any, object], *, replaces: str =
     # A worker that is cancelled before its first step never awaits `work`, and Python would warn of that.
     weakref.finalize(telling, work.close)
     owner.run_worker(telling, group=replaces or "default", exclusive=bool(replaces))  # type: ignore[arg-type]
+
+
+async def load_modules(*names: str) -> None:
+    """On a thread, since an import would freeze the screen for as long as it takes."""
+    await asyncio.to_thread(lambda: [import_module(name) for name in names])
 
 
 def toast(owner: Widget, text: str, level: "Level" = "info") -> None:

@@ -25,6 +25,14 @@ async def test_requests_run_side_by_side_and_cancel_singly(models, server):
     assert await asyncio.to_thread(second.hung_up.wait, 60)
 
 
+async def test_the_child_gives_way_once_it_has_answered(models):
+    for _ in range(2):
+        await reply_of(models.get("openai/main"))
+    assert os.getpriority(os.PRIO_PROCESS, models._supervisor.child().pid) > os.getpriority(
+        os.PRIO_PROCESS, 0
+    )
+
+
 async def test_a_killed_child_restarts_and_takes_nothing_from_the_workspace(
     models, server, tmp_path, monkeypatch, capfd
 ):

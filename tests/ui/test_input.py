@@ -95,6 +95,7 @@ async def test_wrong_commands_get_a_plain_answer(repo):
     async with opened(repo.path) as ui:
         for typed, answer in {
             "/undoo": "There is no command /undoo. Did you mean /undo?",
+            "/xyzzy": "There is no command /xyzzy. /help lists them all.",
             "/new york": "/new takes nothing after it.",
             "/ask ": "Put a question after /ask.",
             "/theme blue": "must be one of dark, light",

@@ -85,7 +85,7 @@ async def test_without_colour_a_heavy_border_marks_the_focus(repo, monkeypatch):
 def test_every_action_has_its_code_and_no_key_has_two_meanings():
     for action in ACTIONS:
         if action.scope == "app":
-            assert callable(getattr(commands, action.name))
+            assert commands.named(action.name).__name__ == action.name
         elif action.scope == "chat":
             assert callable(getattr(ChatPane, f"action_{action.name}"))
     for scope in ("chat", "diff", "history"):
@@ -112,7 +112,7 @@ async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, mo
     def fail(main, name):
         raise OSError(errno.ENOSPC, "No space left on device") if name == "full" else ZeroDivisionError
 
-    monkeypatch.setattr(commands, "switch_theme", fail)
+    monkeypatch.setattr(commands.view, "switch_theme", fail)
     private = "placeholder-key"
     with pytest.raises(ZeroDivisionError):
         async with opened(repo.path) as ui:

@@ -8,11 +8,14 @@ import socket
 import sys
 import threading
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 Event = dict[str, Any]
 Send = Callable[[Event], None]
 Answer = Callable[[Event, Send], Awaitable[Event]]
+_NICENESS = 5
 
 
 def _listen(channel: socket.socket, deliver: Callable[[Event], object]) -> None:
@@ -39,6 +42,13 @@ def _load() -> Answer:
     return answer
 
 
+def _give_way() -> None:
+    """Where cores are short, the screen goes first. Not while loading, which the user waits for."""
+    os.nice(_NICENESS)
+    with suppress(OSError):  # Linux may share the time among sessions first, and this is one
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
+
+
 async def _serve(channel: socket.socket) -> None:
     loop = asyncio.get_running_loop()
     requests: asyncio.Queue[Event] = asyncio.Queue()
@@ -53,6 +63,7 @@ async def _serve(channel: socket.socket) -> None:
         if request["do"] == "complete" and not gc.isenabled():
             gc.freeze()  # the first request loads a good deal more
             gc.enable()
+            _give_way()
 
     def deliver(request: Event) -> None:
         loop.call_soon_threadsafe(requests.put_nowait, request)

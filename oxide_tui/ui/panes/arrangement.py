@@ -8,6 +8,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
+from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.styles import beside
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _WIDE = 100
 
 
-class Panes(Horizontal):
+class Panes(Horizontal, Backdrop):
     DEFAULT_CSS = beside(__file__)
 
     diff: DiffPane

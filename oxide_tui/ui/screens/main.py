@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import inspect
 import re
-from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -13,15 +12,16 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import Screen
 
-from oxide_tui.config.values import nearest
 from oxide_tui.errors import OxideError, Refused, UsageError
+from oxide_tui.text import did_you_mean
 from oxide_tui.ui.actions import SLASH_COMMANDS, bindings
+from oxide_tui.ui.painting import SparingCompositor
 from oxide_tui.ui.panes.arrangement import Panes
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.widgets.hints import KeyBar
 from oxide_tui.ui.widgets.status import StatusLine
-from oxide_tui.ui.working import Failed, attempt, telling_failure, toast
+from oxide_tui.ui.working import Failed, attempt, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
     from oxide_tui.agent.events import Level
@@ -47,6 +47,7 @@ class MainScreen(Screen[None]):
 
     def __init__(self, git: GitContext, models: Models, resume: str | None, welcome: str, demo: bool) -> None:
         super().__init__()
+        self._compositor = SparingCompositor()
         self.git = git
         self.models = models
         self.chat = ChatPane(git)
@@ -70,9 +71,7 @@ class MainScreen(Screen[None]):
         async with self._completing:
             if self.is_complete:
                 return
-            await asyncio.to_thread(
-                lambda: [import_module(f"oxide_tui.ui.{name}") for name in _AFTER_FIRST_PAINT]
-            )
+            await load_modules(*(f"oxide_tui.ui.{name}" for name in _AFTER_FIRST_PAINT))
             from oxide_tui.ui.conversation import Conversation
 
             self.conversation = Conversation(self)
@@ -109,7 +108,7 @@ class MainScreen(Screen[None]):
         from oxide_tui.ui import commands
 
         with telling_failure(self):
-            work = getattr(commands, name)(self, *arguments)
+            work = commands.named(name)(self, *arguments)
             if inspect.iscoroutine(work):
                 attempt(self, work)
 
@@ -146,8 +145,8 @@ class MainScreen(Screen[None]):
     async def _run_slash_command(self, name: str, argument: str) -> None:
         action = SLASH_COMMANDS.get(name.lower())
         if action is None:
-            hint = f"Did you mean /{nearest(name, SLASH_COMMANDS)}? /help lists them all."
-            self.tell(f"There is no command /{name}. {hint}", "warning")
+            hint = did_you_mean(name, SLASH_COMMANDS, "/{}")
+            self.tell(f"There is no command /{name}. {hint}/help lists them all.", "warning")
         elif argument and not action.argument:
             self.tell(f"/{name} takes nothing after it.", "warning")
         else:

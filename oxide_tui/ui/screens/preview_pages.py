@@ -1,6 +1,5 @@
 """The wording of each preview and refusal."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -11,7 +10,7 @@ from textual.style import Style
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.patch import Diff, Pick
 from oxide_tui.git.views import CommitStopped, Conflict, Plan, PlanRefused, TurnInfo
-from oxide_tui.text import age, count, one_line, some, visible_name
+from oxide_tui.text import age, count, fenced, one_line, some, visible_name
 from oxide_tui.ui.screens.preview import Page, Paragraph
 from oxide_tui.ui.widgets.hints import Hint
 from oxide_tui.ui.wording import beginning
@@ -90,12 +89,11 @@ def request_for_model(diff: Diff, pick: Pick | None, conflicts: Sequence[Conflic
         diff = Diff(tuple(replace(file, hunks=pick.hunks or file.hunks) for file in picked))
     diff = diff.shortened(lines=400)
     text = diff.text().encode(errors="replace").decode()
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     task = "Make the change below again" if again else "Reverse the change below"
     return (
         f"{task}, and keep all the work that came after it. It cannot be done mechanically, because later "
         f"edits overlap it in {'; '.join(map(_place, conflicts[:20]))}. Read those files first. "
-        f"Change nothing else.\n\n{fence}diff\n{text}{fence}\n{diff.note}"
+        f"Change nothing else.\n\n{fenced(text, 'diff')}\n{diff.note}"
     ).rstrip()
 
 

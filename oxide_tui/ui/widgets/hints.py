@@ -1,6 +1,7 @@
 """A line of keys and what they do. Clicking one presses it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from textual import events
 from textual.content import Content
@@ -55,7 +56,13 @@ class KeyBar(Hints):
                 group.setdefault(binding.action, (binding.key, binding.description))
         order = [action.keys for action in ACTIONS if action.scope == "app"]
         hints = [*of_pane.values(), *sorted(of_app.values(), key=lambda hint: order.index(hint[0]))]
-        while len(hints) > 1 and _GAP.join(map(_drawn, hints)).cell_length > self.size.width:
-            # Help stays, since it lists all the rest.
-            del hints[-2 if hints[-1][0] == "f1" else -1]
-        return _GAP.join(map(_drawn, hints))
+        return _fitted(tuple(hints), self.size.width)
+
+
+@lru_cache(32)
+def _fitted(hints: tuple[Hint, ...], width: int) -> Content:
+    shown = list(hints)
+    while (line := _GAP.join(map(_drawn, shown))).cell_length > width and len(shown) > 1:
+        # Help stays, since it lists all the rest.
+        del shown[-2 if shown[-1][0] == "f1" else -1]
+    return line

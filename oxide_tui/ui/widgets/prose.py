@@ -14,6 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.text import visible
+from oxide_tui.ui.painting import OwnLines
 
 if TYPE_CHECKING:
     from oxide_tui.ui.widgets.typesetting import Line, Typesetter
@@ -23,7 +24,7 @@ _LINES_KEPT = 100
 _SHORT_TEXT = 4000
 
 
-class Prose(Widget):
+class Prose(OwnLines):
     """Markdown, or plain text, that may still be arriving. It is set on a thread, so nothing waits for it."""
 
     def __init__(self, text: str = "", *, markdown: bool = True, classes: str = "") -> None:
@@ -62,10 +63,8 @@ class Prose(Widget):
     def render_line(self, y: int) -> Strip:
         line = self._lines[y] if y < len(self._lines) else ()
         known = self._strips.get(y)
-        if known is None or known[0] != line or known[1].cell_length != self.size.width:
-            padded = Segment.adjust_line_length(list(line), self.size.width)
-            strip = Strip(Segment.apply_style(padded, self.rich_style), self.size.width)
-            known = self._strips[y] = line, strip
+        if known is None or known[0] != line or known[1].cell_length != self.line_width:
+            known = self._strips[y] = line, self.finish(Strip(line))
         span = self.text_selection.get_span(y) if self.text_selection else None
         return (self._with_selection(known[1], *span) if span else known[1]).apply_offsets(0, y)
 

@@ -13,11 +13,12 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from oxide_tui.ui.painting import OwnLines
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.palette import Palette
 
 
-class RowView(ScrollView, can_focus=True, inherit_bindings=False):
+class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
     """Rows of any height, with a cursor. A subclass gives their `tops` and paints them."""
 
     DEFAULT_CSS = beside(__file__)
@@ -162,6 +163,3 @@ class RowView(ScrollView, can_focus=True, inherit_bindings=False):
                 self._painted.clear()
             self._painted[index] = [self.finish(strip) for strip in self.paint(index)]
         return self._painted[index][line - self.tops[index]]
-
-    def finish(self, strip: Strip) -> Strip:
-        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)

@@ -15,6 +15,7 @@ from oxide_tui.git.patch import OfEdit
 from oxide_tui.session.events import FilesChanged
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
+from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -23,7 +24,7 @@ _LIVE_CHARACTERS = 4000
 _PLAN_SIGNS = {"completed": ("✓", "$success"), "in_progress": ("●", "$primary"), "pending": ("○", "$muted")}
 
 
-class Signed(VerticalGroup):
+class Signed(VerticalGroup, Backdrop):
     """Text that wraps beside a sign in the margin."""
 
     def __init__(self, sign: str, text: Content | Widget, classes: str = "") -> None:

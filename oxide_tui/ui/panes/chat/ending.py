@@ -9,6 +9,7 @@ from oxide_tui.session.events import Outcome
 from oxide_tui.text import count, one_line
 from oxide_tui.ui import wording
 from oxide_tui.ui.actions import SLASH_COMMANDS
+from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat.blocks import Signed, notice
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -19,7 +20,7 @@ _REMEDIES = {
 UNDONE = ("undone", "dropped")
 
 
-class Ending(VerticalGroup):
+class Ending(VerticalGroup, Backdrop):
     def __init__(self, outcome: Outcome, files: int = 0, seconds: float = 0.0) -> None:
         super().__init__()
         self._outcome = outcome

@@ -12,6 +12,7 @@ from oxide_tui.git import GitContext
 from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import count
+from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat.blocks import notice
 from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.chat.turn import TurnView
@@ -19,7 +20,7 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.prose import Prose
 
 PAGE = 5
-MOST_MOUNTED = 12
+MOST_MOUNTED = 8  # each frame lays all of them out, in view or not
 _EVENTS_AT_ONCE = 20
 _MOST_WAITS = 25
 _WELCOME = Content.assemble(
@@ -38,7 +39,7 @@ _WELCOME = Content.assemble(
 ).rstrip()
 
 
-class ChatLog(VerticalScroll, can_focus=False):
+class ChatLog(VerticalScroll, Backdrop, can_focus=False):
     DEFAULT_CSS = beside(__file__)
 
     def __init__(self, git: GitContext, transcript: Transcript, welcome: str) -> None:

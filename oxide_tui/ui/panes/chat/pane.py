@@ -11,6 +11,7 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.message import Message
 from textual.widgets import Static
 
+from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat.completion import Completions
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.styles import beside
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _OF_THE_INPUT = ("send", "new_line", "earlier_prompt", "later_prompt")
 
 
-class ChatPane(Vertical):
+class ChatPane(Vertical, Backdrop):
     DEFAULT_CSS = beside(__file__)
 
     turns: ChatLog

@@ -14,6 +14,7 @@ from oxide_tui.git.views import TurnInfo
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
 from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, TurnEnded, TurnStarted
 from oxide_tui.text import count
+from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat import blocks
 from oxide_tui.ui.panes.chat.ending import UNDONE, Ending
 from oxide_tui.ui.widgets.prose import Prose
@@ -43,7 +44,7 @@ class Gap(Static):
         self.post_message(self.Clicked(self._before))
 
 
-class TurnView(VerticalGroup):
+class TurnView(VerticalGroup, Backdrop):
     """It has to be mounted before it takes events."""
 
     @dataclass

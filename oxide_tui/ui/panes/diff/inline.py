@@ -5,10 +5,10 @@ from itertools import takewhile
 from rich.segment import Segment
 from textual.geometry import Size
 from textual.strip import Strip
-from textual.widget import Widget
 
 from oxide_tui.git.patch import Diff
 from oxide_tui.text import count
+from oxide_tui.ui.painting import OwnLines
 from oxide_tui.ui.panes.diff.painter import Painter
 from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
 from oxide_tui.ui.styles import beside
@@ -17,7 +17,7 @@ from oxide_tui.ui.widgets.palette import Palette
 MOST_LINES = 16
 
 
-class InlineDiff(Widget):
+class InlineDiff(OwnLines):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
@@ -57,7 +57,7 @@ class InlineDiff(Widget):
         self._strips = None
 
     def render_line(self, y: int) -> Strip:
-        self._lay_out(self.size.width)
+        self._lay_out(self.line_width)
         if self._strips is None:
             palette = Palette(self.app)
             strips = [
@@ -65,5 +65,4 @@ class InlineDiff(Widget):
             ]
             self._strips = [*strips[:MOST_LINES], Strip([Segment(f" {self._rest}", palette.muted)])]
             self._painter.colouring.catch_up(self, self._repaint)
-        strip = self._strips[y] if y < len(self._strips) else Strip([])
-        return strip.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return self.finish(self._strips[y] if y < len(self._strips) else Strip([]))
