@@ -56,22 +56,12 @@ async def why(options: Namespace, git: GitContext) -> None:
             f"`{one_line(options.place, 80)}` names no line. Write FILE:LINE, as in src/app.py:12."
         )
     origin = await git.why(git.location.from_root(place[1]), int(place[2]))
-    when = timestamp(origin.time) if origin.time else ""
     if options.json:
-        out.json({**vars(origin), "time": when or None})
+        out.json({**vars(origin), "time": timestamp(origin.time) if origin.time else None})
         return
     out.spans((f"{options.place}  ", "dim"), (one_line(origin.text, 200), ""))
-    out.line("The AI wrote this line." if origin.by_ai else "A person wrote this line, not the AI.", "bold")
-    facts = {
-        "Prompt": origin.prompt,
-        "Model": origin.model,
-        "Author": "" if origin.by_ai else origin.author,
-        "Time": when,
-        "Turn": origin.turn,
-        "Session": origin.session,
-        "Commit": f"{origin.commit[:7]} {origin.subject}" if origin.commit else "not committed",
-    }
-    out.table([(label, value) for label, value in facts.items() if value], ("dim", ""))
+    out.line(origin.verdict, "bold")
+    out.table([("Prompt", origin.prompt)] * bool(origin.prompt) + origin.facts, ("dim", ""))
     if origin.from_message:
         out.line(
             "This is what the commit's message says; the journal here does not know that turn.", "yellow"

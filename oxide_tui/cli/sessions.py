@@ -29,7 +29,7 @@ def show_list(options: Namespace) -> int:
             info.branch,
             count(info.turns, "turn"),
             count(info.commits, "commit"),
-            f"${info.cost:.2f}",
+            f"${info.cost:.2f}" if info.cost else "",
             info.title,
         )
         for info in sessions

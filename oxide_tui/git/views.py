@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from time import localtime, strftime
 from typing import TYPE_CHECKING, Literal
 
 from oxide_tui.errors import NotCommitted, Refused
@@ -102,6 +103,23 @@ class Origin:
     model: str = ""
     session: str = ""
     from_message: bool = False  # the journal does not know the turn; this is what the commit says
+
+    @property
+    def verdict(self) -> str:
+        return "The AI wrote this line." if self.by_ai else "A person wrote this line, not the AI."
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """Labels and values to show, all but the prompt."""
+        facts = {
+            "Model": self.model,
+            "Author": "" if self.by_ai else self.author,
+            "When": strftime("%d %b %Y, %H:%M", localtime(self.time)) if self.time else "",
+            "Turn": self.turn,
+            "Session": self.session,
+            "Commit": f"{self.commit[:7]} {self.subject[:300]}" if self.commit else "not committed yet",
+        }
+        return [(label, value) for label, value in facts.items() if value]
 
 
 @dataclass(frozen=True)

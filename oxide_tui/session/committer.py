@@ -4,16 +4,18 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from oxide_tui.agent.events import Notice
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.message import branch_name
-from oxide_tui.git.patch import OfTurn
+from oxide_tui.git.patch import OfTurn, Pick
 from oxide_tui.git.views import CommitStopped, Committed, Draft, TurnInfo
 from oxide_tui.llm.model import Models
 from oxide_tui.session.events import Event, Frontend, NoteForModel, Outcome, Progress, Review
 from oxide_tui.session.interruption import interrupted, see_through, stop_if_interrupted
 from oxide_tui.session.memory import dropped_note
 from oxide_tui.session.messages import Messages
+from oxide_tui.text import count, some
 
 INTERRUPTED = "The turn was interrupted."
 _STAYS = "The edits stay, and can be undone."
@@ -121,6 +123,7 @@ class Committer:
         message = verdict.message.strip() or offered
         if verdict.dropped:
             await see_through(self._git.drop(turn, verdict.dropped))
+            self._emit(Notice(f"Dropped at review: {some([_dropped(pick) for pick in verdict.dropped])}."))
             self._emit(NoteForModel(dropped_note(verdict.dropped)))
             stop_if_interrupted()
             whole, draft = draft, await self._git.prepare_commit(turn)
@@ -153,6 +156,10 @@ class Committer:
             if made_by and made_by.state not in ("undone", "dropped"):
                 return ""
         return branch_name(self._branch_request or draft.turns[0].prompt)
+
+
+def _dropped(pick: Pick) -> str:
+    return f"{count(len(pick.hunks), 'hunk')} of {pick.path}" if pick.hunks else pick.path
 
 
 def _nothing(draft: Draft, turn: str | None) -> Outcome:

@@ -126,6 +126,7 @@ async def test_what_review_drops_is_gone_and_the_model_is_told_after_a_restart(r
     await chat.turn(EARLY, LATE, UTIL)
     assert repo.read("poem.txt") == POEM.replace("verse 03", "an early line") and repo.status() == ""
     assert "util.py" not in repo.show("%B")
+    assert chat.notices == "Dropped at review: util.py, 1 hunk of poem.txt."
     await chat.close()
     later = open_chat(chat.session.info.id)
     await later.turn()

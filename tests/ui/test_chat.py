@@ -2,6 +2,8 @@ import asyncio
 import gc
 import weakref
 
+from textual import events
+
 from oxide_tui.agent.events import PlanStep, PlanUpdated
 from oxide_tui.llm.model import ModelError, Retrying, TextDelta
 from oxide_tui.llm.scripted import Say
@@ -115,6 +117,13 @@ async def test_a_resumed_chat_mounts_recent_turns_and_loads_the_rest_on_demand(r
         await ui.press("ctrl+g")
         await ui.read("❯ p0", "the first edit")
         assert len(ui.main.query(TurnView)) == 4
+        await ui.press("escape")
+        await ui.turn("p6")
+        await ui.read("❯ p4", "❯ p5", "❯ p6")
+    async with opened(repo.path, resume=session) as ui:
+        await ui.read("5 earlier turns")
+        await ui.pilot._post_mouse_events([events.MouseScrollUp], ui.main.chat.turns, (5, 5))
+        await ui.until(lambda: len(ui.main.query(TurnView)) == 4)
 
 
 async def test_chat_and_history_select_each_others_turn(repo):

@@ -1,6 +1,5 @@
 """Who is behind a line, and what they were asked."""
 
-import time
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -32,31 +31,14 @@ class WhyScreen(Dialog[str]):
         origin = self._origin
         with VerticalScroll():
             yield Static(Content(one_line(origin.text[:1000], 200) or "(a blank line)"), id="line")
-            yield Static(_verdict(origin), id="verdict")
+            sign = ("◆ ", "$primary") if origin.by_ai else ("● ", "$secondary")
+            yield Static(Content.assemble(sign, (origin.verdict, "bold")), id="verdict")
             if origin.prompt:
                 yield Static(Content(beginning(origin.prompt, 8, 600)), id="prompt")
-            for label, fact in _facts(origin).items():
-                if fact:
-                    yield Horizontal(Static(label, classes="muted"), Static(Content(visible(fact))))
+            for label, fact in origin.facts:
+                yield Horizontal(Static(label, classes="muted"), Static(Content(visible(fact))))
             if origin.from_message:
                 yield Static("From the commit's message: this clone has no record of the turn.", id="source")
 
     def action_go_to_turn(self) -> None:
         self.answer(self._turn or None)
-
-
-def _verdict(origin: Origin) -> Content:
-    if origin.by_ai:
-        return Content.assemble(("◆ ", "$primary"), ("The AI wrote this line.", "bold"))
-    return Content.assemble(("● ", "$secondary"), ("A person wrote this line, not the AI.", "bold"))
-
-
-def _facts(origin: Origin) -> dict[str, str]:
-    return {
-        "Model": origin.model,
-        "Author": "" if origin.by_ai else origin.author,
-        "When": time.strftime("%d %b %Y, %H:%M", time.localtime(origin.time)) if origin.time else "",
-        "Turn": origin.turn,
-        "Session": origin.session,
-        "Commit": f"{origin.commit[:7]}  {origin.subject[:300]}" if origin.commit else "not committed yet",
-    }

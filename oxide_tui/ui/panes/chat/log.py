@@ -18,11 +18,13 @@ from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.chat.turn import TurnView
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.prose import Prose
+from oxide_tui.ui.working import attempt
 
 PAGE = 5
 MOST_MOUNTED = 8  # each frame lays all of them out, in view or not
 _EVENTS_AT_ONCE = 20
 _MOST_WAITS = 25
+_WHEEL_LINES = 4
 _WELCOME = Content.assemble(
     ("Ask for a change.", "bold $foreground"),
     "\nEach turn becomes a commit that you can take back.\n\n",
@@ -49,6 +51,7 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
         self._welcome = welcome
         self._views: dict[str, TurnView] = {}
         self._loading = asyncio.Lock()
+        self._wheel_loads = False
         self.selected = ""
 
     def on_mount(self) -> None:
@@ -66,10 +69,15 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
     async def load_recent(self) -> None:
         if self._transcript.turns:
             self.anchor()
-            await self._load(self._transcript.turns[-PAGE:])
+            await self.load_end()
         if damaged := self._transcript.damaged_lines:
             left_out = f"The chat lacks {count(damaged, 'damaged line')} of its transcript."
             self.tell(f"{left_out} Files, commits and undo do not depend on it.", "warning")
+
+    async def load_end(self) -> None:
+        """The last turns, some of which may have made room for older ones."""
+        if missing := [turn for turn in self._transcript.turns[-PAGE:] if turn not in self._views]:
+            await self._load(missing)
 
     def take(self, event: Event) -> None:
         if isinstance(event, TurnStarted):
@@ -124,19 +132,34 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
             self.select(turn)
             await self._scroll_to_turn(turn)
 
-    async def load_before(self, turn: str) -> None:
+    async def load_before(self, turn: str, above: int | None = None) -> None:
+        """`above` is how many lines of the earlier turns to show; by default a page."""
         turns = self._transcript.turns
         if turn in turns:
             await self._load(turns[: turns.index(turn)][-PAGE:])
-            await self._scroll_to_turn(turn, above=self.size.height - 3)
+            await self._scroll_to_turn(turn, self.size.height - 3 if above is None else above)
 
     async def page_up(self) -> None:
-        seen = self.content_region
-        gaps = [view for view in self._views.values() if view.gap.display and view.gap.region.overlaps(seen)]
-        if gaps:
-            await self.load_before(gaps[0].turn)
+        if view := self._under_a_gap():
+            await self.load_before(view.turn)
         else:
             self.scroll_page_up(animate=False)
+
+    def on_mouse_scroll_up(self) -> None:
+        async def load(view: TurnView) -> None:
+            try:
+                await self.load_before(view.turn, view.region.y - self.content_region.y + _WHEEL_LINES)
+            finally:
+                self._wheel_loads = False
+
+        if not self._wheel_loads and (found := self._under_a_gap()):
+            self._wheel_loads = True
+            attempt(self, load(found))
+
+    def _under_a_gap(self) -> TurnView | None:
+        """A turn in view that has turns missing before it."""
+        with_gaps = (view for view in self._views.values() if view.gap.display)
+        return next((view for view in with_gaps if view.gap.region.overlaps(self.content_region)), None)
 
     def toggle_folds(self) -> None:
         if view := self._views.get(self.neighbour(0)):

@@ -96,7 +96,7 @@ class ChatPane(Vertical, Backdrop):
 
     def show_end(self) -> None:
         """Go to where news arrives, and stay there."""
-        self.workers.cancel_group(self, "move")
+        self._move(self.turns.load_end())
         self.turns.anchor()
 
     @on(Completions.Clicked)
