@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from oxide_tui.git import authorship, index, snapshot, trust, turns, uncopied
 from oxide_tui.git.disk import UMASK
 from oxide_tui.git.patch import OfEdit
 from oxide_tui.git.records import Landing, Operation, State, Write, coalesce, new_id, parents
+from oxide_tui.git.runner import in_background
 from oxide_tui.git.snapshot import Snapshot
 from oxide_tui.git.views import Edit, TurnInfo
 from oxide_tui.git.worktree import Worktree
@@ -236,6 +238,7 @@ def without_journaled(found: Sequence[Write], operations: Sequence[Operation], s
 
 def conclude(worktree: Worktree, turn: Operation) -> Operation:
     """Put a turn that has stopped on the undo stack, or forget it if it changed nothing."""
+    entries = in_background(partial(index.read, worktree, written_files(turn)))  # it loads the whole index
     notes = trust.end(worktree, turn.id) | {snapshot_note(turn.id): None}
     if not coalesce(turn.writes) and not turn.landings:
         worktree.journal.save(notes=notes, forget=[turn.id])
@@ -243,13 +246,12 @@ def conclude(worktree: Worktree, turn: Operation) -> Operation:
     head = worktree.head()
     if head.ref != turn.branch and turn.branch and not turn.hindrance:
         turn = replace(turn, hindrance="The branch changed during this turn.")
-    entries = index.read(worktree, written_files(turn))
     turn = replace(
         turn,
         state="done",
         position=worktree.journal.top() + 1,
         branch=head.ref,
-        staged={path: entry for path, entry in entries.items() if entry},
+        staged={path: entry for path, entry in entries.result().items() if entry},
     )
     worktree.journal.save(*turns.without_redo(worktree, head.ref), turn, notes=notes)
     return turn

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import signal
 import threading
 from typing import TYPE_CHECKING, ClassVar
 
@@ -16,6 +15,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.text import visible
 from oxide_tui.ui import garbage
 from oxide_tui.ui.actions import SLASH_COMMANDS
+from oxide_tui.ui.endings import leave_on_signals
 from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.styles import beside
@@ -81,8 +81,12 @@ class OxideApp(App[None]):
 
     def on_ready(self) -> None:
         if not self.is_headless and threading.current_thread() is threading.main_thread():
-            self._exit_on_signals()
+            leave_on_signals(lambda status: self.exit(return_code=status))
         attempt(self.main, self._start())
+
+    def on_app_focus(self) -> None:
+        # The user may be back from an editor, and a large worktree is seldom polled.
+        self.git.publish()
 
     async def on_unmount(self) -> None:
         try:
@@ -102,18 +106,6 @@ class OxideApp(App[None]):
             self.main.chat.input.clear()
         else:
             toast(self.main, f"{SLASH_COMMANDS['quit'].key_label} quits.")
-
-    def _exit_on_signals(self) -> None:
-        """Leave in good order, so that the terminal is restored."""
-        loop = asyncio.get_running_loop()
-
-        def leave(number: int, _frame: object) -> None:
-            if not loop.is_closed():
-                loop.call_soon_threadsafe(self.exit, None, 128 + number)
-
-        # Not the loop's own handlers, which would also hear a Ctrl+C that is meant for `!command`.
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
-            signal.signal(number, leave)
 
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, and one of them may hold a key."""

@@ -84,7 +84,9 @@ async def test_text_thoughts_plans_and_costs_stream_from_one_process(hosting, ho
 async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosting, host, repo):
     repo.write("win.txt", b"\xef\xbb\xbfone\r\ntwo\r\n")
     hosting.script(
-        [["read", "poem.txt", 2, 2], ["write", "win.txt", "one\n2\n"], ["direct", "util.py", "size = 2\n"]],
+        [["read", "poem.txt", 2, 2], ["write", "win.txt", "one\n2\n"]],
+        # In a turn of its own: the agent does not wait for us, so an earlier call's watch could see it.
+        [["direct", "util.py", "size = 2\n"]],
         [["shell", "touch unannounced"]],
         [
             ["read", "missing"],
@@ -94,6 +96,7 @@ async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosti
         ],
     )
     await hosting.turn()
+    await hosting.turn()
     read, served, direct = host.of(ToolStarted)
     assert (read.verb, read.subject, direct.kind, direct.subject) == ("Read", "poem.txt", "edit", "util.py")
     assert hosting.heard("completed")[0] == "verse 02\nverse 03\n"
@@ -101,9 +104,8 @@ async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosti
         host.written == [(served.call, repo.path / "win.txt")]
         and repo.read("win.txt") == "\ufeffone\r\n2\r\n"
     )
-    # The agent does not wait for us, so its direct write may already be there when the first call ends.
-    seen_by = {watch.call for watch in host.watches if watch.changed}
-    assert seen_by and seen_by <= {direct.call, served.call}
+    seen = [(watch.call, watch.changed) for watch in host.watches if watch.changed]
+    assert seen == [(direct.call, [repo.path / "util.py"])]
     await hosting.turn()
     assert host.watches[-1].changed == [repo.path / "unannounced"] and not host.watches[-1].sandboxed
     await hosting.turn()

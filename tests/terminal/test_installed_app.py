@@ -1,7 +1,10 @@
 """The installed program in a real terminal, by keys alone."""
 
 import os
+import pty
 import signal
+import subprocess
+import termios
 
 import pytest
 
@@ -95,3 +98,19 @@ def test_a_signal_ends_the_app_and_restores_the_terminal(repo, number):
         os.kill(int(repo.read("../pid")), number)
         terminal.see(f"[ended {128 + number}]")
         assert terminal.is_restored()
+
+
+def test_the_app_ends_when_its_terminal_goes_with_no_signal(repo):
+    terminal, other_end = pty.openpty()
+    termios.tcsetwinsize(other_end, (30, 120))
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), other_end)
+    with subprocess.Popen([OXIDE], cwd=repo.path, start_new_session=True, **ends) as app:
+        try:
+            shown = b""
+            while b"Welcome" not in shown:
+                shown += os.read(terminal, 1 << 16)
+            os.close(other_end)
+            os.close(terminal)
+            assert app.wait(60) == 128 + signal.SIGHUP
+        finally:
+            app.kill()

@@ -1,10 +1,13 @@
+import asyncio
 import errno
 from pathlib import Path
 
 import pytest
+from textual import events
 from textual.widgets import OptionList
 
 from oxide_tui.config import Config
+from oxide_tui.git import GitContext
 from oxide_tui.ui import commands, reference
 from oxide_tui.ui.actions import ACTIONS
 from oxide_tui.ui.panes.chat.pane import ChatPane
@@ -150,3 +153,15 @@ async def test_a_click_that_a_key_overtook_breaks_nothing(repo):
         rows.post_message(clicked)
         await ui.press("escape")
         await ui.back_in_main()
+
+
+async def test_coming_back_to_the_terminal_shows_an_edit_that_polling_has_not_found(repo, monkeypatch):
+    async def never(git):
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(GitContext, "follow", never)
+    async with opened(repo.path, size=WIDE) as ui:
+        await ui.until(lambda: ui.main.panes.history.rows and not ui.main.panes.history.busy)
+        repo.write("util.py", "size = 3\n")
+        ui.app.post_message(events.AppFocus())
+        await ui.see("Your changes · 1 file")

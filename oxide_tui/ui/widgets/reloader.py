@@ -1,13 +1,16 @@
 """Keeping a pane up to date with a repository that changes in bursts."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from textual.widget import Widget
 
 from oxide_tui.ui.working import attempt
 
 _BURST_SECONDS = 0.08
+_LONGEST_REST_SECONDS = 1.0
 
 
 class Reloader:
@@ -16,11 +19,13 @@ class Reloader:
     def __init__(self, owner: Widget, load: Callable[[], Awaitable[None]]) -> None:
         self._owner = owner
         self._load = load
-        self._wanted = self._urgent = False
+        self._wanted = False
+        self._urgent = asyncio.Event()
+        self._rest = _BURST_SECONDS
         self.busy = False
 
     def now(self) -> None:
-        self._urgent = True
+        self._urgent.set()
         self.soon()
 
     def soon(self) -> None:
@@ -32,9 +37,12 @@ class Reloader:
     async def _run(self) -> None:
         try:
             while self._wanted:
-                if not self._urgent:
-                    await asyncio.sleep(_BURST_SECONDS)
-                self._wanted = self._urgent = False
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._urgent.wait(), self._rest)
+                self._wanted, began = False, time.monotonic()
+                self._urgent.clear()
                 await self._load()
+                # Or scans of a large worktree would compete with the turn that sets them off.
+                self._rest = min(max(time.monotonic() - began, _BURST_SECONDS), _LONGEST_REST_SECONDS)
         finally:
             self.busy = False
