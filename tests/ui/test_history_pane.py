@@ -2,6 +2,7 @@ import asyncio
 import time
 
 from oxide_tui.llm.scripted import Say
+from oxide_tui.ui.panes.history.log import PAGE
 from tests.support.app import SMALL, WIDE, edits, opened, writes
 from tests.support.repository import Repository
 from tests.ui.pane_harness import confirm, select, settled, spot
@@ -148,3 +149,34 @@ async def test_empty_states_say_what_to_do(tmp_path):
         await ui.see("Not a git repository", "git init", within=ui.main.panes.history)
         await ui.turn("Write")
         await ui.see("◇ Write AI uncommitted", within=ui.main.panes.history)
+
+
+async def test_the_history_keeps_no_more_pages_than_the_user_needs(repo, monkeypatch):
+    add_commits(repo, [f"number {number}" for number in range(3 * PAGE)])
+    async with opened(repo.path, *writes("a.txt"), size=WIDE) as ui:
+        history, git, read = ui.main.panes.history, ui.app.git, ui.app.git.history
+        await ui.press("ctrl+g")
+        await settled(ui)
+        await ui.press("end")
+        await ui.until(lambda: len(history.rows) > PAGE)
+        await ui.press("home", "escape")
+        git.publish()
+        await settled(ui)
+        assert len(history.rows) == PAGE
+
+        cursors, began, ended = [], asyncio.Event(), asyncio.Event()
+
+        async def overtaken_by_the_turn(only, cursor, limit):
+            cursors.append(cursor)
+            page = await read(only, cursor, limit)
+            began.set()
+            await ended.wait()
+            return page
+
+        monkeypatch.setattr(git, "history", overtaken_by_the_turn)
+        history.reload()
+        await began.wait()
+        await ui.turn("Add a")
+        ended.set()
+        await ui.until(lambda: history.selected.kind == "ai")
+        assert set(cursors) == {0}

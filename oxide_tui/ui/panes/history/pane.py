@@ -116,7 +116,8 @@ class HistoryPane(Vertical):
         slow = self.set_timer(0.5, lambda: self._label_border("reading…"))
         try:
             log, only = self._read, filters.for_git(self.git.location, self.session)
-            if log is None or log.only != only:
+            # Pages that the user has left behind are let go, or every change would read them all again.
+            if log is None or log.only != only or (stale and not filters and self.timeline.is_near_top):
                 log = await Log.read(self.git, only)
             elif stale:
                 log = await log.read_again(self.git)
@@ -133,7 +134,8 @@ class HistoryPane(Vertical):
 
     async def _with_wanted_turn(self, log: Log) -> Log:
         turn = self._turn_wanted
-        if not turn or log.index_of_turn(turn) is not None:
+        # After a change, another read follows, and a new turn's row is on its first page.
+        if not turn or self._stale or log.index_of_turn(turn) is not None:
             return log
         # A turn that is not known has changed nothing so far, and may yet get its row.
         if not (known := (await self.git.turn_states([turn])).get(turn)) or known.state == "running":

@@ -12,6 +12,7 @@ from textual.strip import Strip
 
 from oxide_tui.git.views import Row
 from oxide_tui.text import age, one_line
+from oxide_tui.ui.panes.history.log import PAGE
 from oxide_tui.ui.widgets.cells import cut_end, notice, spread, wrap
 from oxide_tui.ui.widgets.rows import RowView
 
@@ -67,8 +68,17 @@ class Timeline(RowView):
         super().watch_scroll_y(old_value, new_value)
         self._ask_for_more()
 
+    @property
+    def is_near_top(self) -> bool:
+        """Whether one page holds the cursor and all that is in view."""
+        return max(self.cursor, self._last_in_view) < PAGE - _NEAR_END
+
+    @property
+    def _last_in_view(self) -> int:
+        return self.row_at(self.scroll_offset.y + self.size.height)
+
     def _ask_for_more(self) -> None:
-        if self.more and self.row_at(self.scroll_offset.y + self.size.height) > len(self.rows) - _NEAR_END:
+        if self.more and self._last_in_view > len(self.rows) - _NEAR_END:
             self.post_message(self.NearEnd())
 
     def _lay_out(self) -> None:
