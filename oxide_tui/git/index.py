@@ -5,11 +5,11 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import Refused
@@ -18,6 +18,7 @@ from oxide_tui.git.records import Entry, IndexChange, parents
 from oxide_tui.git.runner import NO_HOOKS, in_background, joined, literal
 from oxide_tui.git.worktree import Worktree
 
+T = TypeVar("T")
 _OURS = b"held by oxide\n"
 _MOST_PATHSPECS = 100
 _PATIENCE_SECONDS = 1.5
@@ -41,9 +42,18 @@ def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
     wanted = frozenset(paths)
     if not wanted or not worktree.has_repository:
         return dict.fromkeys(wanted)
-    return dict(
-        worktree.remember("index entries", (version(worktree), wanted), lambda: _read(worktree, wanted))
-    )
+    return dict(read_ahead(worktree, wanted).result())
+
+
+def read_ahead(worktree: Worktree, paths: Iterable[str]) -> "Future[dict[str, Entry | None]]":
+    wanted = frozenset(paths)
+    return _ask(worktree, "index entries", wanted, lambda: _read(worktree, wanted))
+
+
+def _ask(worktree: Worktree, name: str, key: object, question: Callable[[], T]) -> "Future[T]":
+    """In the background and only once, since git loads the whole index. Ask early what will be needed."""
+    known = worktree.remember(name, (version(worktree), key), lambda: in_background(question))
+    return in_background(question) if known.done() and known.exception() else known
 
 
 def _read(
@@ -66,13 +76,7 @@ def _read(
 
 
 def has_unmerged(worktree: Worktree) -> "Future[bool]":
-    """Asked in the background, since it loads the whole index. Ask early what will be needed."""
-
-    def ask() -> bool:
-        return bool(worktree.git.text("ls-files", "--unmerged"))
-
-    known = worktree.remember("unmerged", version(worktree), lambda: in_background(ask))
-    return in_background(ask) if known.done() and known.exception() else known
+    return _ask(worktree, "unmerged", None, lambda: bool(worktree.git.text("ls-files", "--unmerged")))
 
 
 def is_locked(worktree: Worktree) -> bool:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,6 @@ from oxide_tui.git import authorship, index, snapshot, trust, turns, uncopied
 from oxide_tui.git.disk import UMASK
 from oxide_tui.git.patch import OfEdit
 from oxide_tui.git.records import Landing, Operation, State, Write, coalesce, new_id, parents
-from oxide_tui.git.runner import in_background
 from oxide_tui.git.snapshot import Snapshot
 from oxide_tui.git.views import Edit, TurnInfo
 from oxide_tui.git.worktree import Worktree
@@ -196,6 +194,13 @@ class Recorder:
             missing += [] if found else [folder]
         return missing[::-1]
 
+    def _ask_ahead(self, files: set[str]) -> None:
+        """What the turn's end will need of the index."""
+        if files:
+            index.read_ahead(self._worktree, files)
+        if self._worktree.settings.commit.auto:
+            index.has_unmerged(self._worktree)
+
     def _load(self) -> Operation:
         # Never from memory: a commit in the middle of the turn changes the stored record.
         return self._worktree.journal.get(self.id) or self._unsaved
@@ -203,8 +208,8 @@ class Recorder:
     def _save(self, turn: Operation, command: Snapshot | None = None) -> None:
         """`command` is the snapshot of a command that is running."""
         is_first = self._worktree.journal.get(self.id) is None
-        if is_first and self._worktree.has_repository and self._worktree.settings.commit.auto:
-            index.has_unmerged(self._worktree)  # for the commit that may follow
+        if is_first and self._worktree.has_repository:
+            self._ask_ahead(written_files(turn))
         notes = trust.begin(self._worktree, self.id) if is_first else {}
         if command or not self._watchers:
             notes[snapshot_note(self.id)] = command
@@ -238,7 +243,6 @@ def without_journaled(found: Sequence[Write], operations: Sequence[Operation], s
 
 def conclude(worktree: Worktree, turn: Operation) -> Operation:
     """Put a turn that has stopped on the undo stack, or forget it if it changed nothing."""
-    entries = in_background(partial(index.read, worktree, written_files(turn)))  # it loads the whole index
     notes = trust.end(worktree, turn.id) | {snapshot_note(turn.id): None}
     if not coalesce(turn.writes) and not turn.landings:
         worktree.journal.save(notes=notes, forget=[turn.id])
@@ -246,12 +250,13 @@ def conclude(worktree: Worktree, turn: Operation) -> Operation:
     head = worktree.head()
     if head.ref != turn.branch and turn.branch and not turn.hindrance:
         turn = replace(turn, hindrance="The branch changed during this turn.")
+    entries = index.read(worktree, written_files(turn))
     turn = replace(
         turn,
         state="done",
         position=worktree.journal.top() + 1,
         branch=head.ref,
-        staged={path: entry for path, entry in entries.result().items() if entry},
+        staged={path: entry for path, entry in entries.items() if entry},
     )
     worktree.journal.save(*turns.without_redo(worktree, head.ref), turn, notes=notes)
     return turn

@@ -32,6 +32,7 @@ def _ready(program):
 
 def stalls(bench):
     repository, log = bench.repository("100,000 files"), bench.scratch / "stalls"
+    every = []
     with Program([sys.executable, PROGRAMS / "watched_app.py", log, *FLAGS], repository.path) as program:
 
         def longest(work):
@@ -39,7 +40,8 @@ def stalls(bench):
             work()
             time.sleep(_SETTLING_SECONDS)
             found = (map(float, line.split()) for line in log.read_text().splitlines())
-            return max((stall for ended, stall in found if ended > began), default=0)
+            every.append(max((stall for ended, stall in found if ended > began), default=0))
+            return every[-1]
 
         def stream():
             text = "".join(map(_PARAGRAPH.format, range(100))) + (last := f"Finished{time.time_ns()}")
@@ -66,6 +68,10 @@ def stalls(bench):
         found = bench.medians(partial(longest, stream), partial(longest, commit), large_diff)
     for what, stall in zip(("streaming", "committing", "opening a 100,000-line diff"), found, strict=True):
         figure(f"Longest stall of the event loop while {what}, 100,000 files", stall * 1000, 100, " ms")
+    over = sum(stall > 0.1 for stall in every)
+    figure(
+        f"  The worst of all {len(every)} runs, of which {over} passed 100 ms", max(every) * 1000, None, " ms"
+    )
 
 
 def long_session(bench):
