@@ -81,7 +81,7 @@ def _addresses(settings: Settings) -> Iterator[Check]:
     in_use = {name.partition("/")[0] for name in (settings.model, settings.weak_model)}
     for name in settings.api_bases:
         if name not in in_use and not provider_of(f"{name}/"):
-            remedy = did_you_mean(name, PROVIDERS, "`api_bases.{}`") + "Name it as a model's name starts."
+            remedy = did_you_mean(name, PROVIDERS, "`api_bases.{}`") + "It must name a provider."
             yield Check("settings", "warning", f"no model that is set uses `api_bases.{name}`", remedy)
 
 

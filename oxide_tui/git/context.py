@@ -249,15 +249,15 @@ class GitContext:
         return await asyncio.to_thread(self._run, job)
 
     async def _write(self, job: Callable[[Worktree], T]) -> T:
-        running = self._in_turn(job)
+        running = self._start_locked(job)
         running.add_done_callback(lambda _: self.publish())
         return await asyncio.shield(running)
 
     async def _plan(self, job: Callable[[Worktree], T]) -> T:
         """Work that needs the lock but changes nothing in view, so the panes are spared a scan."""
-        return await asyncio.shield(self._in_turn(job))
+        return await asyncio.shield(self._start_locked(job))
 
-    def _in_turn(self, job: Callable[[Worktree], T]) -> asyncio.Future[T]:
+    def _start_locked(self, job: Callable[[Worktree], T]) -> asyncio.Future[T]:
         def exclusively(worktree: Worktree) -> T:
             with worktree.exclusive():
                 jobs.recovery.settle(worktree)

@@ -118,8 +118,9 @@ class Tree:
     def _list(self, folders: Iterable[str]) -> Iterator[tuple[str, Entry]]:
         """What is in these folders, and some of what is above them."""
         pathspecs = literal(f"{folder or '.'}/" for folder in folders)
-        output = self._worktree.git.run("ls-tree", "-z", "-t", self._commit or "", "--", *pathspecs).output
-        for record in fields(output):
+        # On macOS git would respell an accented name, and a folder that it then missed would look empty.
+        command = "-c", "core.precomposeUnicode=false", "ls-tree", "-z", "-t", self._commit or "", "--"
+        for record in fields(self._worktree.git.run(*command, *pathspecs).output):
             facts, _, path = record.partition("\t")
             mode, _, oid = facts.split()
             yield path, Entry(mode.lstrip("0"), oid)

@@ -1,5 +1,6 @@
 import pytest
 
+from oxide_tui.git import trees
 from oxide_tui.git.views import CommitStopped
 from tests.support.repository import NAME, POEM, Repository
 from tests.support.workspace import EARLY, LATE, SUBJECT, UTIL, command, edit, meanwhile, write
@@ -289,3 +290,14 @@ async def test_renaming_a_file_with_a_committed_token_adds_no_secret(repo, work)
     repo.git("mv", "poem.txt", "ode.txt")
     await work.turn(edit("ode.txt", TOKEN, "gone"))
     assert (repo.subjects()[0], repo.status()) == (SUBJECT, "")
+
+
+async def test_a_commit_keeps_the_neighbours_in_every_folder_whatever_its_name(repo, work, monkeypatch):
+    monkeypatch.setattr(trees, "_FOLDERS_AT_ONCE", 3)
+    odd = ["a*", "a[b]", ":(top)x", ":", "-t", "new\nline", "tab\t", "back\\", " ", "cafe\u0301", "\udcff"]
+    folders = ["a", "a/b", "a/b/c", "a.b", "ab", *odd, *(f"deep/{name}/in" for name in odd)]
+    repo.commit({f"{folder}/{name}": "old\n" for folder in folders for name in ("kept", "changed")})
+    before = repo.git("ls-tree", "-rz", "--name-only", "HEAD")
+    await work.turn(*(write(f"{folder}/changed", "new\n") for folder in folders))
+    assert (repo.git("ls-tree", "-rz", "--name-only", "HEAD"), repo.status()) == (before, "")
+    assert repo.git("diff", "--shortstat", "HEAD~").startswith(f" {len(folders)} files changed")

@@ -38,7 +38,8 @@ class Reloader:
         try:
             while self._wanted:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._urgent.wait(), self._rest)
+                    async with asyncio.timeout(self._rest):
+                        await self._urgent.wait()
                 self._wanted, began = False, time.monotonic()
                 self._urgent.clear()
                 await self._load()
