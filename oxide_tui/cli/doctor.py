@@ -10,7 +10,7 @@ from oxide_tui.cli.workspace import context, with_git
 from oxide_tui.config import Config, Settings
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.views import Check
+from oxide_tui.git.types.views import Check
 from oxide_tui.llm import keys
 from oxide_tui.llm.endpoint import find_endpoint
 from oxide_tui.llm.providers import PROVIDERS, provider_of

@@ -13,7 +13,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.text import one_line, visible, visible_name
 
 if TYPE_CHECKING:
-    from oxide_tui.git.patch import Diff
+    from oxide_tui.git.types.patch import Diff
 
 Span = tuple[str, str]  # text and style
 _NARROWEST_COLUMN = 24

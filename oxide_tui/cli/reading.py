@@ -8,7 +8,7 @@ from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.views import TurnInfo
+from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.text import age, count, one_line
 
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.reading import timestamp
 from oxide_tui.errors import Refused
-from oxide_tui.git.location import locate
+from oxide_tui.git.program.location import locate
 from oxide_tui.session.catalog import Catalog, SessionInfo
 from oxide_tui.text import age, count
 

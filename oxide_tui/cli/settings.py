@@ -12,7 +12,7 @@ from oxide_tui.config.layers import DEFAULT, override_note
 from oxide_tui.config.table import Setting
 from oxide_tui.config.values import as_toml, check, from_text, lookup
 from oxide_tui.errors import Refused
-from oxide_tui.git.location import locate
+from oxide_tui.git.program.location import locate
 
 
 def _config(options: Namespace) -> Config:

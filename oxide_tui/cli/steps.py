@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.git import GitContext
-from oxide_tui.git.patch import Pick
-from oxide_tui.git.views import Plan
+from oxide_tui.git.types.patch import Pick
+from oxide_tui.git.types.views import Plan
 from oxide_tui.session.interruption import see_through
 from oxide_tui.text import one_line
 

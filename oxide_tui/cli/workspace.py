@@ -13,7 +13,7 @@ from oxide_tui.config import SETTINGS, Config
 from oxide_tui.config.values import from_text
 from oxide_tui.errors import Interrupted, Refused, UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.location import locate
+from oxide_tui.git.program.location import locate
 
 if TYPE_CHECKING:
     from oxide_tui.llm.model import Models

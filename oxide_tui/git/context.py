@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from oxide_tui.config import Config
 from oxide_tui.git import jobs
-from oxide_tui.git.location import Location, locate
+from oxide_tui.git.program.location import Location, locate
 
 if TYPE_CHECKING:
-    from oxide_tui.git.patch import Diff, Pick, Target
-    from oxide_tui.git.recorder import Recorder
-    from oxide_tui.git.views import (
+    from oxide_tui.git.recording.recorder import Recorder
+    from oxide_tui.git.types.patch import Diff, Pick, Target
+    from oxide_tui.git.types.views import (
         AuditEntry,
         ChangedFile,
         Check,

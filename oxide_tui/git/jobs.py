@@ -4,29 +4,74 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from oxide_tui.git import audit as audit
-    from oxide_tui.git import changes as changes
-    from oxide_tui.git import commit as commit
-    from oxide_tui.git import diffing as diffing
-    from oxide_tui.git import effects as effects
-    from oxide_tui.git import health as health
-    from oxide_tui.git import history as history
-    from oxide_tui.git import manual as manual
-    from oxide_tui.git import prepare as prepare
-    from oxide_tui.git import recorder as recorder
-    from oxide_tui.git import recovery as recovery
-    from oxide_tui.git import remote as remote
-    from oxide_tui.git import revert as revert
-    from oxide_tui.git import squash as squash
-    from oxide_tui.git import status as status
-    from oxide_tui.git import trust as trust
-    from oxide_tui.git import turns as turns
-    from oxide_tui.git import undo as undo
-    from oxide_tui.git import why as why
     from oxide_tui.git import worktree as worktree
+    from oxide_tui.git.committing import commit as commit
+    from oxide_tui.git.committing import manual as manual
+    from oxide_tui.git.committing import prepare as prepare
+    from oxide_tui.git.plumbing import diffing as diffing
+    from oxide_tui.git.plumbing import effects as effects
+    from oxide_tui.git.plumbing import remote as remote
+    from oxide_tui.git.plumbing import status as status
+    from oxide_tui.git.plumbing import trust as trust
+    from oxide_tui.git.reading import changes as changes
+    from oxide_tui.git.reading import health as health
+    from oxide_tui.git.reading import history as history
+    from oxide_tui.git.reading import why as why
+    from oxide_tui.git.recording import recorder as recorder
+    from oxide_tui.git.recording import turns as turns
+    from oxide_tui.git.steps import recovery as recovery
+    from oxide_tui.git.steps import revert as revert
+    from oxide_tui.git.steps import squash as squash
+    from oxide_tui.git.steps import undo as undo
+    from oxide_tui.git.storage import audit as audit
 else:
+    _PLACES = {
+        "records": "types.",
+        "views": "types.",
+        "patch": "types.",
+        "runner": "program.",
+        "location": "program.",
+        "journal": "storage.",
+        "store": "storage.",
+        "disk": "storage.",
+        "audit": "storage.",
+        "prune": "storage.",
+        "trees": "plumbing.",
+        "convert": "plumbing.",
+        "merging": "plumbing.",
+        "index": "plumbing.",
+        "untracked": "plumbing.",
+        "tracked": "plumbing.",
+        "status": "plumbing.",
+        "remote": "plumbing.",
+        "hooks": "plumbing.",
+        "trust": "plumbing.",
+        "effects": "plumbing.",
+        "diffing": "plumbing.",
+        "authorship": "attribution.",
+        "message": "attribution.",
+        "recorder": "recording.",
+        "snapshot": "recording.",
+        "uncopied": "recording.",
+        "turns": "recording.",
+        "branches": "recording.",
+        "authoring": "committing.",
+        "keepout": "committing.",
+        "prepare": "committing.",
+        "commit": "committing.",
+        "manual": "committing.",
+        "overlay": "steps.",
+        "undo": "steps.",
+        "revert": "steps.",
+        "squash": "steps.",
+        "recovery": "steps.",
+        "history": "reading.",
+        "health": "reading.",
+        "changes": "reading.",
+        "why": "reading.",
+    }
 
     def __getattr__(name):
         if name.startswith("_"):
             raise AttributeError(name)
-        return import_module(f"oxide_tui.git.{name}")
+        return import_module(f"oxide_tui.git.{_PLACES.get(name, '')}{name}")

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from oxide_tui.config import Config, Settings
 from oxide_tui.config.folders import folder_for, make_private
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.disk import Disk
-from oxide_tui.git.journal import Journal
-from oxide_tui.git.location import Location
-from oxide_tui.git.records import DETACHED, Head
-from oxide_tui.git.runner import Git, fields
-from oxide_tui.git.store import Store
+from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.runner import Git, fields
+from oxide_tui.git.storage.disk import Disk
+from oxide_tui.git.storage.journal import Journal
+from oxide_tui.git.storage.store import Store
+from oxide_tui.git.types.records import DETACHED, Head
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

@@ -15,7 +15,7 @@ from oxide_tui import codec
 from oxide_tui.agent.events import AgentSessionOpened, Spent
 from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
 from oxide_tui.errors import Refused
-from oxide_tui.git.records import new_id
+from oxide_tui.git.types.records import new_id
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.export import as_markdown

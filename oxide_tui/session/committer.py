@@ -7,9 +7,9 @@ from dataclasses import replace
 from oxide_tui.agent.events import Notice
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git import GitContext
-from oxide_tui.git.message import branch_name
-from oxide_tui.git.patch import OfTurn, Pick
-from oxide_tui.git.views import CommitStopped, Committed, Draft, TurnInfo
+from oxide_tui.git.attribution.message import branch_name
+from oxide_tui.git.types.patch import OfTurn, Pick
+from oxide_tui.git.types.views import CommitStopped, Committed, Draft, TurnInfo
 from oxide_tui.llm.model import Models
 from oxide_tui.session.events import Event, Frontend, NoteForModel, Outcome, Progress, Review
 from oxide_tui.session.interruption import interrupted, see_through, stop_if_interrupted

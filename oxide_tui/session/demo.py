@@ -9,8 +9,8 @@ from pathlib import Path
 
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
-from oxide_tui.git.location import locate
-from oxide_tui.git.runner import Git
+from oxide_tui.git.program.location import locate
+from oxide_tui.git.program.runner import Git
 from oxide_tui.llm.model import Message, Models
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
 

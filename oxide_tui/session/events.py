@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from oxide_tui.agent.events import AgentEvent
 from oxide_tui.agent.protocol import Answer, Approval
-from oxide_tui.git.patch import Diff, OfEdit, Pick
+from oxide_tui.git.types.patch import Diff, OfEdit, Pick
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.config import Settings
 from oxide_tui.git import GitContext
 from oxide_tui.git.context import Turn
-from oxide_tui.git.views import Edit
+from oxide_tui.git.types.views import Edit
 from oxide_tui.session.edit_commits import EditCommits
 from oxide_tui.session.events import Event, FilesChanged
 

@@ -10,8 +10,8 @@ from oxide_tui.agent.digests import digest_of_file
 from oxide_tui.agent.events import AgentSessionOpened, FileSeen, MessageAdded
 from oxide_tui.agent.protocol import Request
 from oxide_tui.git import GitContext
-from oxide_tui.git.patch import Pick
-from oxide_tui.git.views import Reversal
+from oxide_tui.git.types.patch import Pick
+from oxide_tui.git.types.views import Reversal
 from oxide_tui.llm.model import Message
 from oxide_tui.session.events import Event, NoteForModel, TurnStarted
 from oxide_tui.session.ledger import Ledger

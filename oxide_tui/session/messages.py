@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 from oxide_tui.agent.events import Spent
 from oxide_tui.errors import OxideError
-from oxide_tui.git import GitContext, message
-from oxide_tui.git.patch import Diff
-from oxide_tui.git.secrets import mask
-from oxide_tui.git.views import Draft, Plan
+from oxide_tui.git import GitContext
+from oxide_tui.git.attribution import message
+from oxide_tui.git.types.patch import Diff
+from oxide_tui.git.types.views import Draft, Plan
 from oxide_tui.llm.model import Model, Models, Usage
 from oxide_tui.llm.subjects import write_subject
+from oxide_tui.secrets import mask
 from oxide_tui.session.events import Event, Progress
 from oxide_tui.session.privacy import without_keys
 from oxide_tui.text import count

@@ -7,7 +7,7 @@ from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.protocol import Request
 from oxide_tui.errors import Refused, UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.views import Plan
+from oxide_tui.git.types.views import Plan
 from oxide_tui.llm.model import Models
 from oxide_tui.session import compaction
 from oxide_tui.session.agents import Agents

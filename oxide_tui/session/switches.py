@@ -9,8 +9,8 @@ from oxide_tui.config.folders import typed_path
 from oxide_tui.config.layers import override_note
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.location import locate
-from oxide_tui.git.views import AuditEntry
+from oxide_tui.git.program.location import locate
+from oxide_tui.git.types.views import AuditEntry
 from oxide_tui.session.events import Outcome
 from oxide_tui.session.session import Session
 from oxide_tui.text import count, did_you_mean, nearest, one_line, some

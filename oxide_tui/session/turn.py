@@ -8,9 +8,9 @@ from oxide_tui.agent.events import Notice
 from oxide_tui.agent.protocol import Agent, Request
 from oxide_tui.errors import OxideError, explain
 from oxide_tui.git import GitContext
+from oxide_tui.git.attribution.message import safe_line
 from oxide_tui.git.context import Turn
-from oxide_tui.git.message import safe_line
-from oxide_tui.git.views import TurnInfo
+from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.session import compaction, memory
 from oxide_tui.session.agents import Agents
 from oxide_tui.session.approvals import Approvals

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from textual.message import Message
 
-from oxide_tui.git.patch import Pick, Target
-from oxide_tui.git.views import Action, Row
+from oxide_tui.git.types.patch import Pick, Target
+from oxide_tui.git.types.views import Action, Row
 
 
 @dataclass

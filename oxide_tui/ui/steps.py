@@ -6,8 +6,8 @@ from typing import Any
 from textual.app import App
 
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.git.patch import Diff, OfTurn
-from oxide_tui.git.views import Plan, PlanRefused
+from oxide_tui.git.types.patch import Diff, OfTurn
+from oxide_tui.git.types.views import Plan, PlanRefused
 from oxide_tui.session.session import Session
 from oxide_tui.ui.messages import StepWanted
 from oxide_tui.ui.screens import preview_pages as pages

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from oxide_tui.git.recorder import Recorder
+from oxide_tui.git.recording.recorder import Recorder
 from tests.support.session import MODEL, SUBJECT
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from oxide_tui.git import trees
-from oxide_tui.git.views import CommitStopped
+from oxide_tui.git.plumbing import trees
+from oxide_tui.git.types.views import CommitStopped
 from tests.support.repository import NAME, POEM, Repository
 from tests.support.workspace import EARLY, LATE, SUBJECT, UTIL, command, edit, meanwhile, write
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.git.disk import Disk
-from oxide_tui.git.journal import Journal
-from oxide_tui.git.runner import Git
+from oxide_tui.git.program.runner import Git
+from oxide_tui.git.storage.disk import Disk
+from oxide_tui.git.storage.journal import Journal
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
 

@@ -5,8 +5,8 @@ import tempfile
 
 import pytest
 
-from oxide_tui.git import runner
-from oxide_tui.git.views import CommitStopped
+from oxide_tui.git.program import runner
+from oxide_tui.git.types.views import CommitStopped
 from tests.support.programs import needs
 from tests.support.repository import NAME, POEM
 from tests.support.workspace import EARLY, SUBJECT, UTIL, command, edit, meanwhile, write

@@ -1,6 +1,7 @@
 import pytest
 
-from oxide_tui.git import secrets, snapshot
+from oxide_tui import secrets
+from oxide_tui.git.recording import snapshot
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, command, edit, write
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.views import CommitStopped
+from oxide_tui.git.types.views import CommitStopped
 from tests.support.repository import Repository
 from tests.support.workspace import Workspace
 

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from oxide_tui.errors import Refused
-from oxide_tui.git import audit
-from oxide_tui.git.patch import OfCommit, OfSession, OfTurn, OfUncommitted
-from oxide_tui.git.views import HistoryFilter
+from oxide_tui.git.storage import audit
+from oxide_tui.git.types.patch import OfCommit, OfSession, OfTurn, OfUncommitted
+from oxide_tui.git.types.views import HistoryFilter
 from tests.support.repository import NAME, Repository
 from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from oxide_tui.errors import NotCommitted
-from oxide_tui.git.patch import OfTurn
+from oxide_tui.git.types.patch import OfTurn
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, UTIL
 

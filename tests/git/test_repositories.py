@@ -3,7 +3,7 @@
 import pytest
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git import location
+from oxide_tui.git.program import location
 from tests.support.programs import needs
 from tests.support.repository import POEM, Repository
 from tests.support.workspace import EARLY, UTIL, command, edit, write

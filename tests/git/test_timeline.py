@@ -2,7 +2,7 @@
 
 import pytest
 
-from oxide_tui.git.patch import OfCommit, OfTurn, Pick
+from oxide_tui.git.types.patch import OfCommit, OfTurn, Pick
 from tests.support.repository import NAME, POEM, Repository
 from tests.support.workspace import EARLY, LATE, SUBJECT, UTIL, command, edit, write
 

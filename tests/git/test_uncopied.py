@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from oxide_tui.git import snapshot
+from oxide_tui.git.recording import snapshot
 from tests.support.repository import Repository
 from tests.support.workspace import command, edit
 

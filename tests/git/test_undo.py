@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from oxide_tui.git.patch import OfTurn
-from oxide_tui.git.views import Conflict
+from oxide_tui.git.types.patch import OfTurn
+from oxide_tui.git.types.views import Conflict
 from tests.support.repository import POEM, Repository
 from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
@@ -269,7 +269,7 @@ async def test_an_unwritable_store_stops_the_write(tmp_path, repo, work):
 
 
 async def test_a_write_that_fails_half_way_is_rolled_back(repo, work, monkeypatch):
-    from oxide_tui.git.disk import Disk
+    from oxide_tui.git.storage.disk import Disk
 
     await work.turn(EARLY, UTIL)
     after, real, calls = repo.state(), Disk._fill, []

@@ -1,7 +1,7 @@
 import pytest
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.patch import Pick
+from oxide_tui.git.types.patch import Pick
 from oxide_tui.llm.model import ModelError
 from oxide_tui.llm.scripted import Say
 from oxide_tui.session.events import Landed, Verdict

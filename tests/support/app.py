@@ -10,7 +10,7 @@ from textual.keys import _character_to_key
 
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
-from oxide_tui.git.location import locate
+from oxide_tui.git.program.location import locate
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
 from oxide_tui.ui.app import OxideApp
 from oxide_tui.ui.pasting import InputParser

@@ -5,7 +5,7 @@ import asyncio
 from oxide_tui.agent.events import Notice
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
-from oxide_tui.git.location import locate
+from oxide_tui.git.program.location import locate
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
 from oxide_tui.session.session import Session
 

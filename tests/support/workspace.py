@@ -4,8 +4,8 @@ import subprocess
 
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
-from oxide_tui.git.location import locate
-from oxide_tui.git.message import ai_message
+from oxide_tui.git.attribution.message import ai_message
+from oxide_tui.git.program.location import locate
 
 SUBJECT = "feat: make the change"
 

@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from oxide_tui.git.patch import OfEdit, OfSession, OfTurn, OfUncommitted
+from oxide_tui.git.types.patch import OfEdit, OfSession, OfTurn, OfUncommitted
 from oxide_tui.llm.scripted import Say
 from oxide_tui.ui.actions import ACTIONS
 from oxide_tui.ui.panes.diff import DiffPane, view

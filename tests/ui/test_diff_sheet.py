@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from oxide_tui.git.patch import Diff, FileDiff, Hunk
+from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
 from oxide_tui.ui.panes.diff import syntax
 from oxide_tui.ui.panes.diff.sheet import PART, Kind, Sheet, shown
 from oxide_tui.ui.panes.diff.words import ABSENT, changed_words, pair_up

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from oxide_tui.git.patch import OfTurn
+from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.ui.commands.turns import send
 from oxide_tui.ui.messages import StepWanted
 

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import Static
 
-from oxide_tui.git.views import ChangedFile
+from oxide_tui.git.types.views import ChangedFile
 from oxide_tui.text import visible_name
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside

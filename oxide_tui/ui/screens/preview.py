@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from textual import events
 from textual.content import Content
 
-from oxide_tui.git.patch import Diff
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import visible
 from oxide_tui.ui.screens.preview_frame import DiffDialog, paragraph
 from oxide_tui.ui.styles import beside

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from oxide_tui.git.patch import Diff
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import visible
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
 from oxide_tui.ui.panes.diff.view import DiffView

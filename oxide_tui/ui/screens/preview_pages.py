@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.style import Style
 
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.patch import Diff, Pick
-from oxide_tui.git.views import CommitStopped, Conflict, Plan, PlanRefused, TurnInfo
+from oxide_tui.git.types.patch import Diff, Pick
+from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused, TurnInfo
 from oxide_tui.text import age, count, fenced, one_line, some, visible_name
 from oxide_tui.ui.screens.preview import Page, Paragraph
 from oxide_tui.ui.widgets.hints import Hint

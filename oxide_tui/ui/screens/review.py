@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.timer import Timer
 
-from oxide_tui.git.patch import Pick
+from oxide_tui.git.types.patch import Pick
 from oxide_tui.session.events import Review, Verdict
 from oxide_tui.text import count
 from oxide_tui.ui.panes.diff.browser import totals

@@ -8,7 +8,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from oxide_tui.git.views import Origin
+from oxide_tui.git.types.views import Origin
 from oxide_tui.text import one_line, visible, visible_name
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside

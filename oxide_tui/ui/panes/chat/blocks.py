@@ -11,7 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, PlanStep, ToolFinished, ToolStarted
-from oxide_tui.git.patch import OfEdit
+from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.session.events import FilesChanged
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
 
-from oxide_tui.git.views import TurnInfo
+from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.session.events import Outcome
 from oxide_tui.text import count, one_line
 from oxide_tui.ui import wording

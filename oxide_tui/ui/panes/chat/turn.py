@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
-from oxide_tui.git.views import TurnInfo
+from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
 from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, TurnEnded, TurnStarted
 from oxide_tui.text import count

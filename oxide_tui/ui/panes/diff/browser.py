@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
-from oxide_tui.git.patch import Diff
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import count
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.panes.diff.files import FileList

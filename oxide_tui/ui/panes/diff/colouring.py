@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from textual.widget import Widget
 
-from oxide_tui.git.patch import Diff
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.ui.panes.diff import syntax
 from oxide_tui.ui.panes.diff.sheet import Row, shown
 from oxide_tui.ui.working import attempt

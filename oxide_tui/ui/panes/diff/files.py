@@ -3,7 +3,7 @@
 from rich.segment import Segment
 from textual.strip import Strip
 
-from oxide_tui.git.patch import FileDiff
+from oxide_tui.git.types.patch import FileDiff
 from oxide_tui.ui.panes.diff.painter import counts, file_name
 from oxide_tui.ui.widgets.cells import spread
 from oxide_tui.ui.widgets.rows import RowView

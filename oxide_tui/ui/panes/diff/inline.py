@@ -6,7 +6,7 @@ from rich.segment import Segment
 from textual.geometry import Size
 from textual.strip import Strip
 
-from oxide_tui.git.patch import Diff
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import count
 from oxide_tui.ui.painting import OwnLines
 from oxide_tui.ui.panes.diff.painter import Painter

@@ -4,7 +4,7 @@ from textual.content import Content
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.patch import Diff, OfCommit, OfEdit, Target
+from oxide_tui.git.types.patch import Diff, OfCommit, OfEdit, Target
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui.panes.diff import ranges, syntax
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals

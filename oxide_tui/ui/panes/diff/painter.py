@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from oxide_tui.git.patch import FileDiff
+from oxide_tui.git.types.patch import FileDiff
 from oxide_tui.text import one_line, visible_name
 from oxide_tui.ui.panes.diff.colouring import Colouring
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet, hang

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.patch import OfSession, OfUncommitted, Pick
+from oxide_tui.git.types.patch import OfSession, OfUncommitted, Pick
 from oxide_tui.text import count, visible_name
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted

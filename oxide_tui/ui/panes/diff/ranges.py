@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from oxide_tui.git.patch import Diff, OfCommit, OfEdit, OfSession, OfTurn, OfUncommitted, Target
+from oxide_tui.git.types.patch import Diff, OfCommit, OfEdit, OfSession, OfTurn, OfUncommitted, Target
 
 
 @dataclass

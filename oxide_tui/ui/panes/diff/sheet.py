@@ -9,7 +9,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
-from oxide_tui.git.patch import Diff, FileDiff, Hunk
+from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
 from oxide_tui.text import visible
 from oxide_tui.ui.panes.diff.words import ABSENT, pair_up
 from oxide_tui.ui.widgets.cells import fold

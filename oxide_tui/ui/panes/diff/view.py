@@ -11,7 +11,7 @@ from textual import events
 from textual.message import Message
 from textual.strip import Strip
 
-from oxide_tui.git.patch import Diff
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.ui.panes.diff.painter import Look, Painter
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
 from oxide_tui.ui.widgets.cells import notice

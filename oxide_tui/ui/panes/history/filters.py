@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from oxide_tui.git.location import Location
-from oxide_tui.git.views import HistoryFilter
+from oxide_tui.git.program.location import Location
+from oxide_tui.git.types.views import HistoryFilter
 
 _FIELD = re.compile(r'(?:^|\s)(path|session):(?:"([^"]*)"?|(\S*))')
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from oxide_tui.git import GitContext
-from oxide_tui.git.views import HistoryFilter, Row
+from oxide_tui.git.types.views import HistoryFilter, Row
 
 PAGE = 100
 _CLOCK_SLACK_SECONDS = 3600

@@ -10,7 +10,7 @@ from textual.content import Content
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.views import HistoryFilter, Row
+from oxide_tui.git.types.views import HistoryFilter, Row
 from oxide_tui.text import visible
 from oxide_tui.ui.actions import bindings
 from oxide_tui.ui.messages import DiffWanted, ForkWanted, RowSelected, StepWanted

@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.strip import Strip
 
-from oxide_tui.git.views import Row
+from oxide_tui.git.types.views import Row
 from oxide_tui.text import age, one_line
 from oxide_tui.ui.panes.history.log import PAGE
 from oxide_tui.ui.widgets.cells import cut_end, notice, spread, wrap

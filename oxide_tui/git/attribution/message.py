@@ -1,0 +1,106 @@
+"""Writing and reading commit messages, and naming branches."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from oxide_tui.config import Config
+from oxide_tui.git.program.location import Location
+from oxide_tui.git.types.views import TurnInfo
+from oxide_tui.secrets import HIDDEN, mask
+from oxide_tui.text import one_line, visible_name
+
+SUFFIX = " (openoxide)"
+DIRTY_FALLBACK = "chore: save in-progress work"
+LONGEST_SUBJECT = 72
+LONGEST_PROMPT = 280
+LONGEST_BRANCH = 40
+_MASKED_LENGTH = 20_000
+
+
+def safe_line(text: str, limit: int) -> str:
+    """One line, so that it can never pass for a trailer, with secrets masked before it is cut."""
+    return one_line(mask(text[:_MASKED_LENGTH]), limit)
+
+
+def fallback_subject(prompt: str) -> str:
+    return safe_line(f"agent: {prompt}", LONGEST_SUBJECT)
+
+
+def ai_message(
+    config: Config,
+    location: Location,
+    summary: str,
+    turns: Sequence[TurnInfo],
+    files: Sequence[str],
+    branch: str,
+) -> str:
+    settings = config.settings.commit
+    paragraphs = [subject(config, location, summary, turns, len(files), branch)]
+    if settings.include_prompt:
+        paragraphs += [f"Prompt: {safe_line(turn.prompt, LONGEST_PROMPT)}" for turn in turns]
+    if limit := settings.max_files_listed:
+        listed = [f"  - {visible_name(path)}" for path in files[:limit]]
+        more = [f"  and {len(files) - limit} more"] if len(files) > limit else []
+        paragraphs.append("\n".join(("Touched:", *listed, *more)))
+    return "\n\n".join((*paragraphs, "\n".join(trailers(config, turns)))) + "\n"
+
+
+def subject(
+    config: Config, location: Location, summary: str, turns: Sequence[TurnInfo], files: int, branch: str
+) -> str:
+    values = {"summary": summary, "turn": turns[-1].id, "session": turns[-1].session}
+    values |= {"files": str(files), "repo": location.repository.name, "branch": branch or "HEAD"}
+    filled = re.sub(r"\{(\w+)\}", lambda name: values[name[1]], config.settings.commit.subject)
+    return one_line(("openoxide: " if config.settings.attribution.message_prefix else "") + filled, 400)
+
+
+def trailers(config: Config, turns: Sequence[TurnInfo]) -> list[str]:
+    form = "Assisted-by: openoxide ({})"
+    if config.settings.attribution.co_authored_by:
+        form = "Co-authored-by: openoxide ({}) <noreply@openoxide.invalid>"
+    models = dict.fromkeys(one_line(re.sub("[<>]", "", turn.model), 100) for turn in turns if turn.model)
+    return [*map(form.format, models), *(f"Oxide-Turn: {turn.id}" for turn in turns)]
+
+
+def suffix_for(config: Config, role: str) -> str:
+    """What follows the name of an AI commit's "author" or "committer"."""
+    key = f"attribution.{role}"
+    replaced = config.settings.attribution.co_authored_by and not config.is_set(key)
+    return SUFFIX if config.value(key) and not replaced else ""
+
+
+def with_subject(message: str, line: str) -> str:
+    return line + "\n" + message.partition("\n")[2]
+
+
+@dataclass(frozen=True)
+class Claims:
+    """What a commit says of itself. Anyone can write these, so undo never relies on them."""
+
+    prompts: list[str]
+    models: list[str]
+    turns: list[str]
+    by_ai: bool
+
+
+def claims(author: str, message: str) -> Claims:
+    turns = re.findall(r"^Oxide-Turn: (\w+)$", message, re.MULTILINE)
+    models = re.findall(r"^(?:Assisted|Co-authored)-by: openoxide \((.*)\)", message, re.MULTILINE)
+    prompts = re.findall(r"^Prompt: (.*)$", message, re.MULTILINE)
+    # The user's own commit carries the trailers too when some of its lines are the AI's, but not the body.
+    has_body = bool(prompts) or "\nTouched:\n" in message
+    return Claims(prompts, models, turns, author.endswith(SUFFIX) or (bool(turns) and has_body))
+
+
+def branch_name(request: str) -> str:
+    text = unicodedata.normalize("NFKC", mask(request[:_MASKED_LENGTH]).replace(HIDDEN, " ")).casefold()
+    # Letters, their marks and digits of any script are all valid in a ref.
+    words = "".join(sign if unicodedata.category(sign)[0] in "LMN" else " " for sign in text[:400]).split()
+    return f"oxide/{'-'.join(words) or 'change'}"[:LONGEST_BRANCH].rstrip("-")
+
+
+def numbered(branch: str, number: int) -> str:
+    tail = "" if number == 1 else f"-{number}"
+    return branch[: LONGEST_BRANCH - len(tail)].rstrip("-") + tail

@@ -1,0 +1,133 @@
+"""Telling the AI's uncommitted lines from the user's, in files that both have changed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from oxide_tui.git.plumbing.convert import copied, to_entries
+from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.program.runner import GitError
+from oxide_tui.git.types.records import BY_HAND, Head, Operation, State, Write, coalesce, file_only
+from oxide_tui.git.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A write that no commit holds."""
+
+    operation: str
+    at: int
+    write: Write
+
+
+def pending_writes(op: Operation) -> dict[str, list[Pending]]:
+    found = defaultdict(list)
+    for at, write in enumerate(op.writes):
+        if write.is_file and not write.carrier:
+            found[write.path].append(Pending(op.id, at, write))
+    return found
+
+
+def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
+    found: dict[str, list[Pending]] = defaultdict(list)
+    for op in operations:
+        for path, writes in pending_writes(op).items():
+            found[path] += writes
+    return {path: sorted(writes, key=lambda each: each.write.time) for path, writes in found.items()}
+
+
+def pending(worktree: Worktree, head: Head) -> list[Operation]:
+    """Turns with uncommitted edits, on any branch: a checkout takes such edits along."""
+    found = (with_absorbed(worktree, op, head) for op in worktree.journal.pending())
+    return [op for op in found if op.is_pending]
+
+
+def note_absorbed(worktree: Worktree, head: Head) -> None:
+    """Store which edits the user has committed by hand, so that nobody has to work it out again."""
+    here = [op for op in worktree.journal.pending() if op.state == "done" and op.branch in (head.ref, "")]
+    if changed := [now for op in here if (now := with_absorbed(worktree, op, head)) is not op]:
+        worktree.journal.save(*changed)
+
+
+def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable[str]) -> list[str]:
+    """The paths that HEAD has differently from when the turn began."""
+    if op.head == head.commit:
+        return []
+    now = Tree(worktree, head.commit).files(paths)
+    try:
+        then = Tree(worktree, op.head).files(now)
+    except GitError:
+        return list(now)  # that commit has been pruned
+    return [path for path in now if now[path] != then[path]]
+
+
+def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
+    """`op`, with the edits that the user has since committed by hand marked so."""
+    writes, absorbed = pending_writes(op), []
+    paths = moved_in_head(worktree, op, head, writes)
+    if not paths:
+        return op
+    tracked, on_disk = (
+        copied(worktree, Tree(worktree, head.commit).files(paths)),
+        worktree.disk.read_all(paths),
+    )
+    sides = ((path, s) for path in paths for p in writes[path] for s in (p.write.before, p.write.after))
+    states = list({*on_disk.items(), *sides})
+    entries = dict(zip(states, to_entries(worktree, states, tracked), strict=True))
+    for path, committed in tracked.items():
+        is_clean = entries[path, on_disk[path]] == committed
+        for number, each in reversed(list(enumerate(writes[path]))):
+            before, after = entries[path, each.write.before], entries[path, each.write.after]
+            if (
+                (before is None and committed is not None and not op.landings)
+                or holds_change(worktree, committed, before, after)
+                # Rewritten and then committed. Edits that would still fit are only away, as in a stash.
+                or (is_clean and not lacks_change(worktree, committed, before, after))
+            ):
+                absorbed += [earlier.at for earlier in writes[path][: number + 1]]
+                break
+    return op.carried_by(absorbed, BY_HAND) if absorbed else op
+
+
+@dataclass(frozen=True)
+class Peeled:
+    state: State | None  # with the AI's lines taken out
+    turns: frozenset[str]  # those whose lines were there
+    clean: bool = True  # False: the user rewrote some of the AI's lines
+    entangled: bool = False  # some of the AI's lines could not be taken out
+
+
+def peel(worktree: Worktree, writes: Sequence[Pending], state: State | None) -> Peeled:
+    """The user's version of a file: `state` without these writes."""
+    runs: list[tuple[str, list[Write]]] = []
+    for each in writes:
+        if not runs or runs[-1][0] != each.operation:
+            runs.append((each.operation, []))
+        runs[-1][1].append(each.write)
+    state, turns, clean, entangled = file_only(state), set(), True, False
+    for turn, run in reversed(runs):
+        for write in reversed(coalesce(run)):
+            before, after = file_only(write.before), file_only(write.after)
+            try:
+                peeled = merge(worktree, after, state, before)
+            except MergeConflict:
+                peeled, clean = merge(worktree, after, state, before, favour_ours=True), False
+                if _keeps_added_lines(worktree, before, after, peeled):
+                    entangled = True
+                    turns.add(turn)
+            turns |= {turn} if peeled != state else set()
+            state = peeled
+    return Peeled(state, frozenset(turns), clean, entangled)
+
+
+def _keeps_added_lines(
+    worktree: Worktree, before: State | None, after: State | None, peeled: State | None
+) -> bool:
+    def lines(state: State | None) -> Counter[bytes]:
+        return (
+            Counter(filter(bytes.strip, worktree.store.get(state.blob).splitlines())) if state else Counter()
+        )
+
+    earlier = lines(before)
+    return bool((lines(after) - earlier) & (lines(peeled) - earlier))

@@ -1,0 +1,199 @@
+"""The one path by which turns become commits: hooks, trees, commit objects, and then one effect."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import count
+
+from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
+from oxide_tui.git.attribution.uncommitted import Pending
+from oxide_tui.git.committing import prepare
+from oxide_tui.git.committing.commit_maker import Author
+from oxide_tui.git.committing.prepare import Proposal
+from oxide_tui.git.plumbing import effects, index, status
+from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.recording import turns
+from oxide_tui.git.storage import audit
+from oxide_tui.git.types.records import (
+    Effect,
+    Entry,
+    Head,
+    HeadMove,
+    IndexChange,
+    Landing,
+    Made,
+    Mark,
+    Operation,
+    parents,
+)
+from oxide_tui.git.types.views import CommitStopped, Committed, Draft
+from oxide_tui.git.worktree import Worktree
+
+_ATTEMPTS = 3
+
+
+def land(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, branch: str) -> Committed:
+    proposal = draft.proposal
+    assert proposal
+    with audit.on_error(worktree, proposal.turn, draft.files):
+        for _ in range(_ATTEMPTS):
+            if proposal.seen != prepare.versions(worktree, worktree.head()):
+                proposal = prepare.propose(worktree, proposal.turn, proposal.only)
+            if not proposal.ai:
+                raise CommitStopped("The turn's edits have been committed or taken out meanwhile.")
+            try:
+                return _attempt(worktree, proposal, message, dirty_subject or DIRTY_FALLBACK, branch)
+            except effects.Stale:
+                proposal.seen = None  # the user committed or staged meanwhile
+        raise CommitStopped("The repository kept changing while the commit was being made.", "failed")
+
+
+def _attempt(
+    worktree: Worktree, proposal: Proposal, message: str, dirty_subject: str, branch: str
+) -> Committed:
+    author, tree = Author(worktree), Tree(worktree, proposal.head.commit)
+    if "pre-commit" in author.hooks.names:
+        _run_pre_commit(worktree, proposal, author, tree)
+    put_in_repository(worktree, (*proposal.dirty.values(), *proposal.ai.values()))
+    parent, made, saved_as = proposal.head.commit, [], ""
+    ids = tuple(op.id for op in proposal.turns)
+    if proposal.dirty:
+        parent, saved_as = author.commit(tree.changed(proposal.dirty), parent, dirty_subject, by_ai=False)
+        made.append(Made(parent, "dirty", ids))
+    commit, subject = author.commit(tree.changed(proposal.dirty | proposal.ai), parent, message, by_ai=True)
+    made.append(Made(commit, "ai", ids))
+    ref = _free_ref(worktree, branch) if branch else proposal.head.ref
+    move = HeadMove(proposal.head, Head(ref, commit), new_branch=bool(branch))
+    landing = Landing(move, _index_changes(worktree, proposal), tuple(made), _marks(proposal, commit))
+    if reason := status.operation_in_progress(worktree):
+        raise CommitStopped(reason)
+    records = _records(worktree, proposal, landing)
+    effects.apply(
+        worktree, Effect(f"commit of turn {records[-1].id}", records, index=landing.index, head=move)
+    )
+    audit.record(worktree, "commit", records[-1].id, sorted(proposal.ai), subject, commit)
+    notes = (f"Started the branch {move.after.branch}.",) if branch else ()
+    return Committed(
+        commit, subject, parent if proposal.dirty else None, saved_as, notes + author.hooks.post_commit()
+    )
+
+
+def _run_pre_commit(worktree: Worktree, proposal: Proposal, author: Author, tree: Tree) -> None:
+    """Once, on the combined change. A formatter that fails because it changed files gets a second run."""
+    for last_run in (False, True):
+        combined = proposal.dirty | proposal.ai
+        put_in_repository(worktree, combined.values())
+        paths = sorted(combined)
+        before = worktree.disk.read_all(paths)
+        result = author.hooks.pre_commit(tree.changed(combined), paths, author.variables(by_ai=True))
+        owner = worktree.journal[_owner(proposal).id]
+        if result.writes:
+            worktree.journal.save(replace(owner, writes=(*owner.writes, *result.writes)))
+        for at, write in enumerate(result.writes, len(owner.writes)):
+            old, new = to_entries(
+                worktree, [(write.path, write.before), (write.path, write.after)], proposal.in_head
+            )
+            files = proposal.ai if write.path in proposal.ai else proposal.dirty
+            try:
+                files[write.path] = merge_entries(worktree, old, files[write.path], new)
+            except MergeConflict:
+                raise CommitStopped(
+                    f"The pre-commit hook reformatted {write.path}, and that runs into your "
+                    "uncommitted lines there."
+                ) from None
+            proposal.writes.append(Pending(owner.id, at, write))
+        untouched = (result.staged.keys() & proposal.ai.keys()) - {write.path for write in result.writes}
+        for path, entry in copied(worktree, {path: result.staged[path] for path in untouched}).items():
+            # `git add` of a file that the user has typed in since would stage their lines as the AI's.
+            if entry and entry != to_entries(worktree, [(path, before[path])], proposal.in_head)[0]:
+                proposal.ai[path] = entry
+        if not result.stopped:
+            return
+        if last_run or not result.writes or result.stopped.cause != "hook":
+            raise result.stopped
+
+
+def _index_changes(worktree: Worktree, proposal: Proposal) -> tuple[IndexChange, ...]:
+    final = proposal.dirty | proposal.ai
+    changes = []
+    for path, now in index.read(worktree, final).items():
+        if path not in final:
+            # Under a folder that the commit turns into a file.
+            changes += [IndexChange(path, now, None)] if any(final.get(p) for p in parents(path)) else []
+        elif (wanted := _entry_after(worktree, proposal, path, now, final[path])) != now:
+            changes.append(IndexChange(path, now, wanted))
+    sides = with_copies(worktree, [entry for change in changes for entry in (change.before, change.after)])
+    return tuple(
+        IndexChange(c.path, old, new) for c, old, new in zip(changes, sides[::2], sides[1::2], strict=True)
+    )
+
+
+def _entry_after(
+    worktree: Worktree, proposal: Proposal, path: str, now: Entry | None, committed: Entry | None
+) -> Entry | None:
+    in_head = proposal.in_head[path]
+    if now in (in_head, committed):
+        return committed
+    if worktree.settings.commit.dirty == "off":
+        try:
+            return merge_entries(worktree, in_head, now, committed)
+        except MergeConflict:
+            raise prepare.overlap(path) from None
+    # The user staged the file after the AI's last write, with more of their own in it.
+    on_disk = to_entries(worktree, [(path, worktree.disk.read(path))], {path: now})[0]
+    if now == on_disk:
+        return now
+    try:
+        # Lines that are staged but no longer in the file are in neither commit, so they stay staged.
+        mine = proposal.under_ai(path)
+        return merge_entries(worktree, mine, merge_entries(worktree, in_head, now, mine), committed)
+    except MergeConflict:
+        return committed
+
+
+def _marks(proposal: Proposal, commit: str) -> tuple[Mark, ...]:
+    writes = defaultdict(list)
+    for each in proposal.writes:
+        writes[each.operation].append(each.at)
+    return tuple(Mark(id, tuple(sorted(numbers)), "", commit) for id, numbers in writes.items())
+
+
+def _owner(proposal: Proposal) -> Operation:
+    """The turn whose undo takes the commit back."""
+    return next(
+        (op for op in proposal.turns if op.id == proposal.turn),
+        max(proposal.turns, key=lambda op: op.position),
+    )
+
+
+def _records(worktree: Worktree, proposal: Proposal, landing: Landing) -> tuple[Operation, ...]:
+    """The journal's records after the commit, with its owner last."""
+    journal = worktree.journal
+    left_out = {each.write.path for each in proposal.writes} - proposal.ai.keys()
+    marked = {
+        mark.operation: journal[mark.operation].carried_by(mark.writes, mark.after, left_out)
+        for mark in landing.marks
+    }
+    owner = marked.pop(_owner(proposal).id)
+    assert landing.head
+    # On top of the stack, since its commit is now the newest.
+    owner = replace(
+        owner, landings=(*owner.landings, landing), branch=landing.head.after.ref, position=journal.top() + 1
+    )
+    return (*turns.without_redo(worktree, proposal.head.ref), *marked.values(), owner)
+
+
+def _free_ref(worktree: Worktree, branch: str) -> str:
+    """A name that no branch has, here or on a remote."""
+    refs = fields(
+        worktree.git.run("for-each-ref", "--format=%(refname)%00", "refs/heads", "refs/remotes").output
+    )
+    names = {ref.strip().split("/", 2 if ref.strip().startswith("refs/heads/") else 3)[-1] for ref in refs}
+    if branch.partition("/")[0] in names:
+        branch = branch.replace("/", "-", 1)  # git cannot have both `oxide` and `oxide/…`
+    taken = names | {folder for name in names for folder in parents(name)}
+    return next(
+        f"refs/heads/{name}" for number in count(1) if (name := numbered(branch, number)) not in taken
+    )

@@ -1,0 +1,88 @@
+"""Making commit objects, under the right names and signed where git is set to sign."""
+
+import os
+import re
+from functools import partial
+
+from oxide_tui.git.attribution.message import suffix_for
+from oxide_tui.git.plumbing.hooks import Hooks
+from oxide_tui.git.program.runner import GitTimeout, in_background
+from oxide_tui.git.types.views import CommitStopped
+from oxide_tui.git.worktree import Worktree
+
+NO_IDENTITY = (
+    'git does not know who you are. Run `git config --global user.name "Your Name"` '
+    "and `git config --global user.email you@example.com`."
+)
+_ROLES = ("author", "committer")
+
+
+def identity(worktree: Worktree, role: str) -> tuple[str, str] | None:
+    """The user's name and address. One that git would guess from the host's name does not count."""
+    strict = () if os.environ.get("EMAIL") else ("-c", "user.useConfigOnly=true")
+    found = re.match(r"(.+) <(.*)>", worktree.git.text(*strict, "var", f"GIT_{role.upper()}_IDENT", ok=None))
+    return found and (found[1], found[2])
+
+
+def signs(worktree: Worktree) -> bool:
+    return worktree.settings.commit.sign and worktree.git_switch("commit.gpgsign")
+
+
+class Author:
+    def __init__(self, worktree: Worktree, *, with_hooks: bool = True) -> None:
+        self._worktree = worktree
+        asked = {role: in_background(partial(identity, worktree, role)) for role in _ROLES}
+        self._identities = {role: found for role, answer in asked.items() if (found := answer.result())}
+        if len(self._identities) < len(_ROLES):
+            raise CommitStopped(NO_IDENTITY)
+        self.hooks = Hooks(worktree, enabled=with_hooks and worktree.settings.commit.verify)
+
+    def variables(self, *, by_ai: bool) -> dict[str, str]:
+        found = {}
+        for role, (name, address) in self._identities.items():
+            found[f"GIT_{role.upper()}_NAME"] = name + (
+                suffix_for(self._worktree.config, role) if by_ai else ""
+            )
+            found[f"GIT_{role.upper()}_EMAIL"] = address
+        return found
+
+    def commit(self, tree: str, parent: str | None, message: str, *, by_ai: bool) -> tuple[str, str]:
+        """A commit that no ref points to yet, and its subject."""
+        worktree, env = self._worktree, self.variables(by_ai=by_ai)
+        message = self.hooks.message(message.replace("\0", "").strip() + "\n", tree, env)
+        if not message.strip():
+            raise CommitStopped("The commit message is empty.", "failed")
+        command = (
+            "-c",
+            "i18n.commitEncoding=UTF-8",
+            "commit-tree",
+            *self._signing(),
+            *(("-p", parent) if parent else ()),
+            tree,
+        )
+        limit = worktree.settings.commit.timeout
+        try:
+            done = worktree.git.run(
+                *command, input=message.encode(errors="replace"), env=env, ok=None, timeout=limit
+            )
+        except GitTimeout as error:
+            raise CommitStopped(
+                f"Signing the commit took over {limit:g} s. Unlock your key first.", "failed"
+            ) from error
+        if done.status and signs(worktree):
+            advice = "Unlock your key first, or set `commit.sign = false`."
+            raise CommitStopped(
+                f"Signing the commit failed, and no unsigned one is made. {advice}", "failed", done.complaint
+            )
+        if done.status:
+            raise CommitStopped(f"git could not make the commit: {done.complaint}", "failed")
+        return done.output.decode().strip(), message.partition("\n")[0]
+
+    def _signing(self) -> tuple[str, ...]:
+        config = self._worktree.git_config()
+        if not signs(self._worktree):
+            return ()
+        if "user.signingkey" in config or config.get("gpg.format") == "ssh":
+            return ("-S",)
+        # git would look the key up by the committer's name, which our suffix has changed.
+        return ("-S{} <{}>".format(*self._identities["committer"]),)

@@ -1,0 +1,136 @@
+"""Which files stay out of automatic commits, and out of what the weak model sees."""
+
+import os
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from oxide_tui import secrets
+from oxide_tui.git.plumbing.convert import blob_id
+from oxide_tui.git.plumbing.tracked import LARGE_FILE
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.plumbing.untracked import Litter, ignored
+from oxide_tui.git.program.runner import NO_HOOKS, Git, fields, joined
+from oxide_tui.git.types.records import Entry, Operation, State, file_only, is_under, parents
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some
+
+TOO_LARGE = "new, and over 10 MB"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    before: State | None  # the user's version
+    after: State | None
+    in_head: Entry | None
+    in_index: Entry | None
+
+
+def reasons(
+    worktree: Worktree, files: Mapping[str, Candidate], turns: Sequence[Operation], tree: Tree
+) -> dict[str, str]:
+    """Why each file that is kept out is."""
+    settings = worktree.settings.commit
+    # By the index, so that `git rm --cached` counts. git will not answer for what lies behind a symlink.
+    untracked = [
+        path
+        for path, file in files.items()
+        if not file.in_index and not any((worktree.root / folder).is_symlink() for folder in parents(path))
+    ]
+    unwanted = ignored(worktree.git, untracked) | _ignored_at_first(worktree, untracked, turns)
+    excluded = _matching(worktree, files, settings.exclude)
+    moved = {write.moved_to for turn in turns for write in turn.writes if write.moved_to}
+    nested = _nested_repositories(worktree, files, tree)
+    litter, found = Litter(worktree), {}
+    for path, file in files.items():
+        if not nested.isdisjoint((path, *parents(path))):
+            found[path] = "inside a submodule or another repository"
+        elif path in unwanted or (not file.in_head and not moved.isdisjoint((path, *parents(path)))):
+            found[path] = "ignored"
+        elif file.in_index and file.in_index.flag in ("skip", "assume"):
+            found[path] = "marked skip-worktree or assume-unchanged"
+        elif not file.in_head and (reason := _reason_for_new(worktree, path, file, litter)):
+            found[path] = reason
+        elif path in excluded:
+            found[path] = "matches `commit.exclude`"
+        elif settings.scope == "workspace" and not is_under(path, worktree.location.prefix):
+            found[path] = 'outside the starting folder; `commit.scope = "repo"` includes it'
+    return _copies_of_kept(worktree, files, found) | found
+
+
+def lines(kept: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(
+        f"Kept out of the commit ({reason}): {some(sorted(path for path in kept if kept[path] == reason))}."
+        for reason in sorted(set(kept.values()))
+    )
+
+
+def looks_secret(worktree: Worktree, path: str, *versions: State | None) -> bool:
+    contents = (worktree.store.get(state.blob) for state in versions if state)
+    return secrets.has_secret_name(path) or any(map(secrets.holds_private_key, contents))
+
+
+def _reason_for_new(worktree: Worktree, path: str, file: Candidate, litter: Litter) -> str:
+    if any(state and worktree.store.size(state.blob) > LARGE_FILE for state in (file.before, file.after)):
+        return TOO_LARGE
+    if looks_secret(worktree, path, file.before, file.after):
+        return "new, and looks like a secret"
+    if path in litter:
+        return "a tool's litter"
+    is_untracked = not file.in_index or file.in_index.flag == "intent"
+    return "untracked, and deleted by the turn" if is_untracked and file.before and not file.after else ""
+
+
+def _copies_of_kept(
+    worktree: Worktree, files: Mapping[str, Candidate], kept: Mapping[str, str]
+) -> dict[str, str]:
+    """A private file does not become the AI's work by being given another name."""
+    gone = {before.blob for path in kept if (before := files[path].before) and not files[path].after}
+    return {
+        path: "the new name of a file that is kept out"
+        for path, file in files.items()
+        if not file.in_head
+        and file.after
+        and file.after.blob in gone
+        and worktree.store.size(file.after.blob)
+    }
+
+
+def _nested_repositories(worktree: Worktree, paths: Collection[str], tree: Tree) -> set[str]:
+    entries = tree.entries({folder for path in paths for folder in (path, *parents(path))})
+    return {
+        folder
+        for folder, entry in entries.items()
+        if (entry.mode == SUBMODULE if entry else os.path.lexists(worktree.root / folder / ".git"))
+    }
+
+
+def _ignored_at_first(worktree: Worktree, paths: Collection[str], turns: Sequence[Operation]) -> set[str]:
+    """By the ignore files as they were before these turns changed any."""
+    writes = sorted(
+        (w for turn in turns for w in turn.writes if Path(w.path).name == ".gitignore"), key=lambda w: -w.time
+    )
+    earlier = {write.path: write.before for write in writes}
+    if not earlier or not paths:
+        return set()
+    rules = {".gitignore", *(f"{folder}/.gitignore" for path in paths for folder in parents(path))}
+    with tempfile.TemporaryDirectory(dir=worktree.folder) as folder:
+        for path in rules:
+            if state := file_only(earlier[path] if path in earlier else worktree.disk.read(path)):
+                Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, path).write_bytes(worktree.store.get(state.blob))
+        place = {"GIT_DIR": str(worktree.location.git_folder), "GIT_WORK_TREE": folder}
+        return ignored(Git(Path(folder), env=place), paths)
+
+
+def _matching(worktree: Worktree, paths: Collection[str], pathspecs: Sequence[str]) -> set[str]:
+    """git matches pathspecs only against an index, so it is given one of just these paths."""
+    if not pathspecs or not paths:
+        return set()
+    with tempfile.TemporaryDirectory(dir=worktree.folder) as folder:
+        env, empty = {"GIT_INDEX_FILE": f"{folder}/index"}, blob_id(worktree, b"")
+        entries = joined(f"100644 {empty}\t{path}" for path in paths)
+        plain = "-c", "core.splitIndex=false", "-c", "index.sparse=false"
+        worktree.git.run(*NO_HOOKS, *plain, "update-index", "-z", "--index-info", input=entries, env=env)
+        return set(fields(worktree.git.run("ls-files", "-z", "--", *pathspecs, env=env).output))

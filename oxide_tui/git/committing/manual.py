@@ -1,0 +1,133 @@
+"""The user's own commit. It is an ordinary `git commit`, with trailers for any of the AI's lines in it."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.message import trailers
+from oxide_tui.git.committing import keepout
+from oxide_tui.git.committing.commit_maker import NO_IDENTITY, identity
+from oxide_tui.git.plumbing import diffing, hooks, index, status
+from oxide_tui.git.plumbing.convert import as_state, copied, to_entries, to_states
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.program.runner import NO_HOOKS, GitTimeout, joined, literal
+from oxide_tui.git.reading.history import log
+from oxide_tui.git.recording import turns
+from oxide_tui.git.storage import audit
+from oxide_tui.git.types.patch import Diff
+from oxide_tui.git.types.records import Entry, Operation
+from oxide_tui.git.types.views import CommitStopped, Committed
+from oxide_tui.git.worktree import Worktree
+
+Pairs = dict[str, tuple[Entry | None, Entry | None]]
+
+
+def preview(worktree: Worktree, paths: Sequence[str] | None) -> Diff:
+    pairs = _changes(worktree, paths)
+    new = copied(worktree, {path: entry for path, (old, entry) in pairs.items() if old is None})
+    secret = {path for path, entry in new.items() if keepout.looks_secret(worktree, path, as_state(entry))}
+    return diffing.of_entries(worktree, {path: pair for path, pair in pairs.items() if path not in secret})
+
+
+def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Committed:
+    settings, pairs = worktree.settings.commit, _changes(worktree, paths)
+    with (
+        audit.on_error(worktree, None, sorted(pairs)),
+        tempfile.TemporaryDirectory(dir=worktree.folder) as folder,
+    ):
+        if not identity(worktree, "author"):
+            raise CommitStopped(NO_IDENTITY)
+        if settings.verify and hooks.installed(worktree):
+            hooks.require_trust(worktree)
+        credit = trailers(
+            worktree.config, [turns.info(op) for op in _turns_in(worktree, pairs, paths is None)]
+        )
+        Path(folder, "message").write_bytes(message.replace("\0", "").encode(errors="replace"))
+        options = [
+            f"--file={folder}/message",
+            "--cleanup=whitespace",
+            *(f"--trailer={line}" for line in credit),
+        ]
+        options += [] if settings.sign else ["--no-gpg-sign"]
+        if paths is not None:
+            Path(folder, "paths").write_bytes(joined(literal(pairs)))
+            options += ["--only", f"--pathspec-from-file={folder}/paths", "--pathspec-file-nul"]
+        with _known_to_git(worktree, [path for path, (old, _) in pairs.items() if old is None]):
+            _git_commit(worktree, options)
+    made = log(worktree, "-1", "HEAD", "--")[0]
+    subject = made.message.partition("\n")[0]
+    audit.record(worktree, "commit", "", sorted(pairs), subject, made.id)
+    return Committed(made.id, subject)
+
+
+def _git_commit(worktree: Worktree, options: Sequence[str]) -> None:
+    settings = worktree.settings.commit
+    command = *(() if settings.verify else NO_HOOKS), "commit", "--quiet", *options
+    try:
+        done = worktree.git.run_with_hooks(*command, timeout=settings.timeout, cancel=worktree.cancel)
+    except GitTimeout as error:
+        raise CommitStopped(f"`git commit` {error}.", "failed") from error
+    if done.status:
+        raise CommitStopped(
+            "`git commit` failed.", "hook" if hooks.installed(worktree) else "failed", done.complaint
+        )
+
+
+@contextmanager
+def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
+    """`git commit --only` takes no untracked file. They are untracked again if it fails."""
+    untracked = [path for path, entry in index.read(worktree, new).items() if entry is None]
+    if not untracked:
+        yield
+        return
+    from_input = "--pathspec-from-file=-", "--pathspec-file-nul"
+    worktree.git.run(*NO_HOOKS, "add", "-N", *from_input, input=joined(literal(untracked)))
+    try:
+        yield
+    except CommitStopped:
+        worktree.git.run(
+            *NO_HOOKS, "update-index", "--force-remove", "-z", "--stdin", input=joined(untracked)
+        )
+        raise
+
+
+def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:
+    if not worktree.has_repository:
+        raise Refused("This folder is not a git repository. Run `git init` first.")
+    wanted = (
+        [path for path, each in status.tracked_changes(worktree).items() if each.staged]
+        if paths is None
+        else paths
+    )
+    in_head = Tree(worktree, worktree.head().commit).files(wanted)
+    if paths is None:
+        in_index = index.read(worktree, wanted)
+        entries = [in_index[path] for path in wanted]
+    else:
+        entries = to_entries(worktree, list(worktree.disk.read_all(paths).items()), in_head)
+    pairs = {
+        path: (in_head[path], entry)
+        for path, entry in zip(wanted, entries, strict=True)
+        if entry != in_head[path]
+    }
+    if not pairs:
+        raise Refused(
+            "Nothing is staged. Stage what you want to commit with `git add`."
+            if paths is None
+            else "Those files have no changes."
+        )
+    return pairs
+
+
+def _turns_in(worktree: Worktree, pairs: Pairs, staged: bool) -> list[Operation]:
+    """The uncommitted turns that have lines in these changes."""
+    pending = uncommitted.pending(worktree, worktree.head())
+    found: set[str] = set()
+    for path, writes in uncommitted.by_path(pending).items():
+        if path in pairs:
+            state = to_states(worktree, [(path, pairs[path][1])])[0] if staged else worktree.disk.read(path)
+            found |= uncommitted.peel(worktree, writes, state).turns
+    return [op for op in pending if op.id in found]

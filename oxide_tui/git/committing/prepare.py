@@ -1,0 +1,268 @@
+"""Working out, from the journal, what the dirty commit and the AI commit would hold."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from oxide_tui import secrets
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.uncommitted import Peeled, Pending
+from oxide_tui.git.committing import keepout
+from oxide_tui.git.committing.keepout import Candidate
+from oxide_tui.git.plumbing import diffing, index, status
+from oxide_tui.git.plumbing.convert import content_of, to_entries
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.plumbing.tracked import LARGE_FILE
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.recording import turns
+from oxide_tui.git.storage import audit
+from oxide_tui.git.types.records import Entry, Head, Operation, State, file_only, is_under, parents
+from oxide_tui.git.types.views import CommitStopped, Draft
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some, visible_name
+
+Entries = dict[str, Entry | None]
+
+
+@dataclass
+class Proposal:
+    turn: str | None
+    only: Sequence[str] | None
+    head: Head
+    seen: object  # what it was worked out from; see `versions`
+    turns: list[Operation] = field(default_factory=list)
+    writes: list[Pending] = field(default_factory=list)  # settled by this commit, kept-out ones too
+    files: dict[str, Candidate] = field(default_factory=dict)  # the AI's
+    in_head: Entries = field(default_factory=dict)
+    in_index: Entries = field(default_factory=dict)
+    dirty: Entries = field(default_factory=dict)
+    ai: Entries = field(default_factory=dict)
+    kept: dict[str, str] = field(default_factory=dict)
+
+    def under_ai(self, path: str) -> Entry | None:
+        return self.dirty.get(path, self.in_head[path])
+
+
+def versions(worktree: Worktree, head: Head) -> object:
+    return head, index.version(worktree), worktree.journal.top(), worktree.settings
+
+
+def draft(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> Draft:
+    own = worktree.journal.get(turn) if turn else None
+    with audit.on_error(worktree, turn, own.files if own else ()):
+        proposal = propose(worktree, turn, only)
+    if not proposal.ai and proposal.kept:
+        audit.record(
+            worktree, "skip", turn or "", sorted(proposal.kept), " ".join(keepout.lines(proposal.kept))
+        )
+    return Draft(
+        turns=tuple(map(turns.info, proposal.turns)),
+        files=tuple(sorted(proposal.ai)),
+        created=tuple(sorted(path for path in proposal.ai if proposal.under_ai(path) is None)),
+        diff=diffing.of_entries(worktree, {p: (proposal.under_ai(p), e) for p, e in proposal.ai.items()}),
+        dirty_diff=diffing.of_entries(
+            worktree, {p: (proposal.in_head[p], e) for p, e in proposal.dirty.items()}
+        ),
+        kept_out=keepout.lines(proposal.kept),
+        branch=proposal.head.branch,
+        proposal=proposal,
+    )
+
+
+def propose(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> Proposal:
+    if reason := status.obstacle(worktree) or (turn and _outside_allow_list(worktree)):
+        raise CommitStopped(reason)
+    head = worktree.head()
+    proposal = Proposal(turn, only, head, versions(worktree, head))
+    if turn and (own := worktree.journal.get(turn)) and own.hindrance:
+        raise CommitStopped(f"{own.hindrance} Nothing is committed on top of that.")
+    _Gathering(worktree, proposal).gather()
+    if proposal.files:
+        _split(worktree, proposal)
+    if proposal.ai and worktree.settings.commit.dirty != "off":
+        _add_the_users_other_work(worktree, proposal)
+        _refuse_secrets(worktree, proposal)
+    return proposal
+
+
+def _outside_allow_list(worktree: Worktree) -> str:
+    roots = worktree.settings.commit.roots
+    if not roots or any(
+        worktree.location.workspace.is_relative_to(Path(root).expanduser().resolve()) for root in roots
+    ):
+        return ""
+    return "This folder is not on the auto-commit allow-list. `oxide auto-commit add PATH` adds it."
+
+
+class _Gathering:
+    """Finds the files of a turn, and of every uncommitted turn that shares one with it."""
+
+    def __init__(self, worktree: Worktree, proposal: Proposal) -> None:
+        self._worktree = worktree
+        self._proposal = proposal
+        self._pending = {op.id: op for op in uncommitted.pending(worktree, proposal.head)}
+        self._writes = uncommitted.by_path(self._pending.values())
+        self._joined: dict[str, Operation] = {}
+        self._seen: set[str] = set()
+        self._live: set[str] = set()
+
+    def gather(self) -> None:
+        proposal = self._proposal
+        first = (
+            [proposal.turn]
+            if proposal.turn
+            else [id for id, op in self._pending.items() if op.state == "done"]
+        )
+        paths = self._join([id for id in first if id in self._pending])
+        paths = paths if proposal.only is None else paths & set(proposal.only)
+        while paths:
+            paths = self._join(self._consider(paths)) - self._seen
+        proposal.turns = sorted(
+            (op for op in self._joined.values() if op.id in self._live), key=lambda op: op.time
+        )
+        proposal.writes = [
+            each for path in self._seen for each in self._writes[path] if each.operation in self._joined
+        ]
+
+    def _join(self, ids: Collection[str]) -> set[str]:
+        new = [self._pending[id] for id in ids if id not in self._joined]
+        if any(op.state == "running" and op.id != self._proposal.turn for op in new):
+            raise CommitStopped(
+                "Another session is in the middle of editing the same files, so this commit waits."
+            )
+        self._joined |= {op.id: op for op in new}
+        return {path for op in new for path in uncommitted.pending_writes(op)}
+
+    def _consider(self, paths: set[str]) -> set[str]:
+        """Take in these files, and return the turns whose lines are in them."""
+        worktree, proposal = self._worktree, self._proposal
+        tree = Tree(worktree, proposal.head.commit)
+        self._seen |= paths
+        in_head, in_index = tree.files(paths), index.read(worktree, paths)
+        versions = {path: self._versions(path) for path in paths}
+        files = {
+            path: Candidate(peeled.state, tip, in_head[path], in_index[path])
+            for path, (peeled, tip) in versions.items()
+            if peeled.turns and (peeled.state != tip or peeled.entangled or self._is_shared(path))
+        }
+        proposal.kept |= keepout.reasons(worktree, files, list(self._joined.values()), tree)
+        files = {path: file for path, file in files.items() if path not in proposal.kept}
+        if entangled := sorted(path for path in files if versions[path][0].entangled):
+            raise CommitStopped(
+                f"Your edits and the AI's uncommitted ones run into each other in {some(entangled)}, "
+                "so no commit can credit them rightly. Commit that by hand."
+            )
+        proposal.files |= files
+        turns = {turn for path in files for turn in versions[path][0].turns}
+        self._live |= turns
+        return turns
+
+    def _is_shared(self, path: str) -> bool:
+        return len({each.operation for each in self._writes[path]}) > 1
+
+    def _versions(self, path: str) -> tuple[Peeled, State | None]:
+        """The user's version of a file, and the version to commit."""
+        worktree, writes = self._worktree, self._writes[path]
+        on_disk, last = file_only(worktree.disk.read(path)), writes[-1]
+        from_disk = uncommitted.peel(worktree, writes, on_disk)
+        owner = self._pending[last.operation]
+        if on_disk == file_only(last.write.after) or (from_disk.clean and not from_disk.turns):
+            return from_disk, on_disk
+        if uncommitted.moved_in_head(worktree, owner, self._proposal.head, [path]) and not owner.landings:
+            return from_disk, on_disk  # the journal's version would take back the user's commit
+        if owner.id != self._proposal.turn and (from_disk.clean or not from_disk.turns):
+            return from_disk, on_disk
+        # What the user or their editor did after the AI's last write stays uncommitted.
+        return uncommitted.peel(worktree, writes, last.write.after), file_only(last.write.after)
+
+
+def _split(worktree: Worktree, proposal: Proposal) -> None:
+    files = proposal.files
+    proposal.in_head = {path: file.in_head for path, file in files.items()}
+    proposal.in_index = {path: file.in_index for path, file in files.items()}
+    states = [(path, state) for path, file in files.items() for state in (file.before, file.after)]
+    entries = to_entries(
+        worktree, states, {path: file.in_index or file.in_head for path, file in files.items()}
+    )
+    for path, mine, final in zip(files, entries[::2], entries[1::2], strict=True):
+        if mine == final:
+            continue
+        if worktree.settings.commit.dirty == "off":
+            final = _without_users_lines(worktree, path, mine, files[path].in_head, final)
+        elif mine != files[path].in_head:
+            proposal.dirty[path] = mine
+        if final != proposal.under_ai(path):
+            proposal.ai[path] = final
+
+
+def _without_users_lines(
+    worktree: Worktree, path: str, mine: Entry | None, in_head: Entry | None, final: Entry | None
+) -> Entry | None:
+    try:
+        return merge_entries(worktree, mine, in_head, final)
+    except MergeConflict:
+        raise overlap(path) from None
+
+
+def overlap(path: str) -> CommitStopped:
+    return CommitStopped(
+        f"The AI's lines overlap your uncommitted ones in {visible_name(path)}, and `commit.dirty` is off. "
+        "Commit by hand, or set it to `touched`."
+    )
+
+
+def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
+    tree = Tree(worktree, proposal.head.commit)
+    # A tracked file that the user has replaced by a folder goes with the files in that folder.
+    paths = {
+        p for p, e in tree.files({folder for path in proposal.ai for folder in parents(path)}).items() if e
+    }
+    if worktree.settings.commit.dirty == "all":
+        scope = worktree.location.prefix if worktree.settings.commit.scope == "workspace" else ""
+        paths |= {file.path for file in status.changed_files(worktree) if is_under(file.path, scope)}
+        paths -= (
+            uncommitted.by_path(uncommitted.pending(worktree, proposal.head)).keys() - proposal.files.keys()
+        )
+    partners = _rename_partners(worktree, proposal)
+    paths = (paths | partners) - proposal.ai.keys()
+    in_head, in_index = tree.files(paths), index.read(worktree, paths)
+    large = {p for p in paths if not in_head[p] and (s := worktree.disk.status(p)) and s.st_size > LARGE_FILE}
+    on_disk = {path: file_only(worktree.disk.read(path)) for path in paths - large}
+    files = {path: Candidate(state, state, in_head[path], in_index[path]) for path, state in on_disk.items()}
+    kept = keepout.reasons(worktree, files, proposal.turns, tree) | dict.fromkeys(large, keepout.TOO_LARGE)
+    proposal.kept |= kept
+    wanted = [(path, state) for path, state in on_disk.items() if path not in kept]
+    for (path, _), entry in zip(wanted, to_entries(worktree, wanted, in_index), strict=True):
+        if entry != in_head[path]:
+            proposal.dirty[path], proposal.in_head[path], proposal.in_index[path] = (
+                entry,
+                in_head[path],
+                in_index[path],
+            )
+
+
+def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
+    """The other ends of staged renames."""
+    ends = {
+        path for path in proposal.ai if (proposal.in_head[path] is None) != (proposal.in_index[path] is None)
+    }
+    if not ends or not proposal.head.commit:
+        return set()
+    options = "--cached", "-z", "-M", "--name-status", "--diff-filter=R"
+    items = fields(worktree.git.run("diff-index", *options, proposal.head.commit, "--").output)
+    return {path for pair in zip(items[1::3], items[2::3], strict=True) if ends & set(pair) for path in pair}
+
+
+def _refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
+    def found_in(entry: Entry | None) -> set[str]:
+        return secrets.well_known(content_of(worktree, entry)) if entry else set()
+
+    for path, entry in proposal.dirty.items():
+        # One that HEAD has in any of these files is no news: the user may have renamed that file.
+        if (found := found_in(entry)) and found.difference(*map(found_in, proposal.in_head.values())):
+            raise CommitStopped(
+                f"Your uncommitted work in {visible_name(path)} holds a secret (a private key or an access "
+                "token), and saving it first would put that into the history. "
+                "Check the file, then commit by hand."
+            )

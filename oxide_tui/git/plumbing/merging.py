@@ -1,0 +1,99 @@
+"""Three-way merges of whole paths: content, mode, and being there at all."""
+
+import stat
+from dataclasses import replace
+
+from oxide_tui.git.plumbing.convert import as_entry, as_state, with_copies
+from oxide_tui.git.types.records import Entry, State
+from oxide_tui.git.types.views import Conflict
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import visible_name
+
+
+class MergeConflict(Exception):
+    def __init__(self, lines: tuple[tuple[int, int], ...] = ()) -> None:
+        self.lines = lines
+
+
+def merge(
+    worktree: Worktree,
+    base: State | None,
+    ours: State | None,
+    theirs: State | None,
+    *,
+    favour_ours: bool = False,
+) -> State | None:
+    """`ours`, with the change from `base` to `theirs` made to it."""
+    if base == ours:
+        return theirs
+    if _content(ours) == _content(theirs) and not (base and ours and theirs):
+        return ours
+    if _content(base) == _content(ours) and not (ours and theirs):
+        return theirs
+    if base == theirs or ours == theirs:
+        return ours
+    if not (base and ours and theirs and all(stat.S_ISREG(state.mode) for state in (base, ours, theirs))):
+        if favour_ours:
+            return ours
+        raise MergeConflict
+    blob = worktree.store.merge(base.blob, ours.blob, theirs.blob, favour_ours=favour_ours)
+    if blob is None and not favour_ours:
+        raise MergeConflict(_clashing_lines(worktree, base.blob, ours.blob, theirs.blob))
+    changed_bits = base.mode ^ theirs.mode
+    return State((ours.mode & ~changed_bits) | (theirs.mode & changed_bits), blob or ours.blob)
+
+
+def merge_entries(
+    worktree: Worktree, base: Entry | None, ours: Entry | None, theirs: Entry | None
+) -> Entry | None:
+    if base == ours:
+        return theirs
+    if base == theirs or ours == theirs:
+        return ours
+    if any(entry and entry.flag == "unmerged" for entry in (base, ours, theirs)):
+        raise MergeConflict
+    copies = with_copies(worktree, [base, ours, theirs])
+    if any(entry and not entry.copy and entry.flag != "intent" for entry in copies):
+        raise MergeConflict  # a submodule
+    states = [as_state(entry) for entry in copies]
+    merged = merge(worktree, states[0], states[1], states[2])
+    if merged == states[1]:
+        return ours
+    entry = as_entry(worktree, merged)
+    return replace(entry, flag=ours.flag) if entry and ours and ours.flag != "intent" else entry
+
+
+def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+    """Whether `entry` has the change from `before` to `after` in it, or part of it."""
+    try:
+        return merge_entries(worktree, after, entry, before) != entry
+    except MergeConflict:
+        return False
+
+
+def lacks_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+    """Whether the change could still be made to `entry`."""
+    return holds_change(worktree, entry, after, before)
+
+
+def describe(conflict: Conflict) -> str:
+    places = ", ".join(
+        str(first) if first == last else f"{first}-{last}" for first, last in conflict.lines[:8]
+    )
+    several = len(conflict.lines) > 1 or any(first != last for first, last in conflict.lines)
+    return visible_name(conflict.path) + (f" (line{'s' * several} {places})" if places else "")
+
+
+def _content(state: State | None) -> tuple[int, str] | None:
+    return (stat.S_IFMT(state.mode), state.blob) if state else None
+
+
+def _clashing_lines(worktree: Worktree, base: str, ours: str, theirs: str) -> tuple[tuple[int, int], ...]:
+    if b"\0" in worktree.store.get(ours)[:8000]:
+        return ()
+    wanted = [old for old, _ in worktree.store.changes(base, theirs)]
+    return tuple(
+        (new.start + 1, max(new.stop, new.start + 1))
+        for old, new in worktree.store.changes(base, ours)
+        if any(old.start <= other.stop and other.start <= old.stop for other in wanted)
+    )

@@ -1,0 +1,146 @@
+"""Reading the repository's objects, and building trees along changed paths only."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from oxide_tui.git.program.runner import GitError, fields, literal
+from oxide_tui.git.types.records import Entry, parents
+from oxide_tui.git.worktree import Worktree
+
+TREE, SUBMODULE, LINK = "40000", "160000", "120000"
+Listing = dict[str, Entry]
+Entries = Mapping[str, Entry | None]
+_FOLDERS_AT_ONCE = 200  # a command line has a limit
+
+
+def read_objects(worktree: Worktree, names: Iterable[str]) -> dict[str, bytes]:
+    wanted = list(dict.fromkeys(names))
+    if not wanted:
+        return {}
+    output = worktree.git.run("cat-file", "--batch", input="\n".join([*wanted, ""]).encode()).output
+    found, at = {}, 0
+    for name in wanted:
+        end = output.index(b"\n", at)
+        size = output[at:end].split()[-1]
+        if not size.isdigit():
+            raise GitError(f"The repository lacks the object {name}. `git fsck` says more.")
+        at = end + 1 + int(size) + 1
+        found[name] = output[end + 1 : at - 1]
+    return found
+
+
+def changes(
+    worktree: Worktree, old: str | None, new: str | None
+) -> dict[str, tuple[Entry | None, Entry | None]]:
+    """The files that differ between two commits or trees."""
+    if old == new:
+        return {}
+    sides = old or empty_tree(worktree), new or empty_tree(worktree)
+    items = fields(worktree.git.run("diff-tree", "-r", "-z", "--no-renames", *sides).output)
+    found = {}
+    for record, path in zip(items[::2], items[1::2], strict=True):
+        old_mode, new_mode, old_oid, new_oid, _ = record[1:].split()
+        found[path] = entry_or_none(old_mode, old_oid), entry_or_none(new_mode, new_oid)
+    return found
+
+
+def entry_or_none(mode: str, oid: str) -> Entry | None:
+    return Entry(mode, oid) if int(mode) else None
+
+
+def empty_tree(worktree: Worktree) -> str:
+    return worktree.git.text("hash-object", "-t", "tree", "--stdin")
+
+
+def parent_of(worktree: Worktree, commit: str) -> str | None:
+    return worktree.commit_named(f"{commit}^")
+
+
+class Tree:
+    """The files of one commit, read only in the folders that are asked about."""
+
+    def __init__(self, worktree: Worktree, commit: str | None) -> None:
+        self._worktree = worktree
+        self._commit = commit
+        # The last commit's are kept between jobs too, since a commit takes two.
+        self._listings: dict[str, Listing] = worktree.once_per_job(
+            (Tree, commit), lambda: worktree.remember("tree", commit, dict)
+        )
+
+    def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+        """Folders and submodules too."""
+        paths = list(paths)
+        self._load(paths)
+        return {path: self._at(path) for path in paths}
+
+    def files(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+        return {
+            path: entry if entry and entry.mode != TREE else None
+            for path, entry in self.entries(paths).items()
+        }
+
+    def changed(self, files: Entries) -> str:
+        """Write the tree that has these files in place of its own, and return its id."""
+        self._load(files)
+        folders = {"", *(folder for path in files for folder in parents(path))}
+        listings = {folder: dict(self._listings.get(folder, {})) for folder in folders}
+        for path, entry in files.items():
+            folder, _, name = path.rpartition("/")
+            if entry:
+                listings[folder][name] = entry
+            elif (old := listings[folder].get(name)) and old.mode != TREE:
+                del listings[folder][name]
+        for level in reversed(_by_depth(folders)[1:]):
+            filled = [folder for folder in level if listings[folder] and not files.get(folder)]
+            written = dict(zip(filled, self._write([listings[folder] for folder in filled]), strict=True))
+            for folder in level:
+                above, _, name = folder.rpartition("/")
+                if folder in written:
+                    listings[above][name] = Entry(TREE, written[folder])
+                elif (old := listings[above].get(name)) and old.mode == TREE:
+                    del listings[above][name]
+        return self._write([listings[""]])[0]
+
+    def _at(self, path: str) -> Entry | None:
+        folder, _, name = path.rpartition("/")
+        return self._listings[folder].get(name)
+
+    def _load(self, paths: Iterable[str]) -> None:
+        wanted = sorted({folder for path in paths for folder in ("", *parents(path))} - self._listings.keys())
+        for start in range(0, len(wanted), _FOLDERS_AT_ONCE):
+            found: dict[str, Listing] = {folder: {} for folder in wanted[start : start + _FOLDERS_AT_ONCE]}
+            for path, entry in self._list(found) if self._commit else ():
+                folder, _, name = path.rpartition("/")
+                found.get(folder, {})[name] = entry
+            self._listings |= found
+
+    def _list(self, folders: Iterable[str]) -> Iterator[tuple[str, Entry]]:
+        """What is in these folders, and some of what is above them."""
+        pathspecs = literal(f"{folder or '.'}/" for folder in folders)
+        # On macOS git would respell an accented name, and a folder that it then missed would look empty.
+        command = "-c", "core.precomposeUnicode=false", "ls-tree", "-z", "-t", self._commit or "", "--"
+        for record in fields(self._worktree.git.run(*command, *pathspecs).output):
+            facts, _, path = record.partition("\t")
+            mode, _, oid = facts.split()
+            yield path, Entry(mode.lstrip("0"), oid)
+
+    def _write(self, listings: list[Listing]) -> list[str]:
+        if not listings:
+            return []
+        kinds = {TREE: "tree", SUBMODULE: "commit"}
+        text = "".join(
+            "".join(f"{e.mode} {kinds.get(e.mode, 'blob')} {e.oid}\t{name}\0" for name, e in listing.items())
+            + "\0"
+            for listing in listings
+        )
+        return self._worktree.git.text(
+            "mktree", "-z", "--batch", "--missing", input=os.fsencode(text)
+        ).split()
+
+
+def _by_depth(folders: Iterable[str]) -> list[list[str]]:
+    levels = defaultdict(list)
+    for folder in folders:
+        levels[folder.count("/") + bool(folder)].append(folder)
+    return [levels[depth] for depth in sorted(levels)]

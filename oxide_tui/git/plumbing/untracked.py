@@ -1,0 +1,146 @@
+"""Walking what git does not track, and telling the user's files from ignored ones and from litter."""
+
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from fnmatch import translate
+from itertools import islice
+
+from oxide_tui.git.program.runner import Git, fields, joined
+from oxide_tui.git.types.records import parents
+from oxide_tui.git.worktree import Worktree
+
+# Inode, size and time of last change: the same after a rename.
+Identity = tuple[int, int, int]
+
+LITTER_PATTERNS = (
+    *("__pycache__", "*.pyc", "*.egg-info", ".venv", ".tox", ".nox", ".coverage", ".hypothesis"),
+    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints", "node_modules", ".DS_Store"),
+    ".oxide-draft",
+)
+_LITTER_NAME = re.compile("|".join(map(translate, LITTER_PATTERNS)))
+MOST_IGNORED_SEEN = 10_000
+_MOST_WALKED = 200_000
+
+
+def identity(status: os.stat_result) -> Identity:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class Litter:
+    """`path in litter`: what tools leave behind, whatever .gitignore says."""
+
+    def __init__(self, worktree: Worktree) -> None:
+        self._root = worktree.root
+        self._folders: dict[str, bool] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return self.named(path) or any(map(self.is_folder, parents(path)))
+
+    def named(self, path: str) -> bool:
+        return bool(_LITTER_NAME.match(path.rpartition("/")[2]))
+
+    def is_folder(self, path: str) -> bool:
+        if path not in self._folders:
+            self._folders[path] = self.named(path) or os.path.lexists(f"{self._root}/{path}/pyvenv.cfg")
+        return self._folders[path]
+
+
+def ignored(git: Git, paths: Collection[str]) -> set[str]:
+    """By the ignore rules alone, whether tracked or not."""
+    if not paths:
+        return set()
+    # "./" keeps a leading colon from being read as pathspec magic, which check-ignore refuses.
+    names = joined(f"./{path}" for path in paths)
+    found = git.run("check-ignore", "-z", "--no-index", "--stdin", input=names, ok=(0, 1))
+    return {path[2:] for path in fields(found.output)}
+
+
+def tops(worktree: Worktree) -> list[str]:
+    """Untracked files and folders, ignored and empty ones too, without what is inside the folders."""
+    if not worktree.has_repository:
+        return worktree.disk.names_in("")
+    return [
+        path.rstrip("/")
+        for path in fields(worktree.git.run("ls-files", "-z", "--others", "--directory").output)
+    ]
+
+
+@dataclass
+class Walk:
+    found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
+    passed: dict[str, Identity] = field(default_factory=dict)  # ignored, litter, moved or out of reach
+    passed_folders: set[str] = field(default_factory=set)
+    git_folders: list[str] = field(default_factory=list)
+    cut_short: bool = False
+
+    def pass_over(self, path: str, status: os.stat_result) -> None:
+        self.passed[path] = identity(status)
+        if stat.S_ISDIR(status.st_mode):
+            self.passed_folders.add(path)
+
+
+def walk(worktree: Worktree, start: Iterable[str], is_moved: Callable[[os.stat_result], bool]) -> Walk:
+    """Nested repositories are walked as plain folders: git is never run on a `.git` that a command made."""
+    git = worktree.git if worktree.has_repository else worktree.store.git(worktree.root)
+    litter, result = Litter(worktree), Walk()
+    level, closed = _statuses(worktree, start), []
+    while level:
+        unwanted = ignored(git, level)
+        below: list[str] = []
+        for path, status in level.items():
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if path.rpartition("/")[2] == ".git":
+                result.git_folders.append(path)
+                result.pass_over(path, status)
+            elif litter.is_folder(path) if is_folder else litter.named(path):
+                if is_folder:
+                    result.pass_over(path, status)
+            elif path in unwanted or is_moved(status) or _is_out_of_reach(worktree, path, status):
+                result.pass_over(path, status)
+                closed += [path] if is_folder else []
+            elif is_folder and len(result.found) + len(below) > _MOST_WALKED:
+                result.pass_over(path, status)
+                result.cut_short = True
+            else:
+                result.found[path] = status
+                below += [f"{path}/{name}" for name in worktree.disk.names_in(path)] if is_folder else []
+        level = _statuses(worktree, below)
+    _look_inside(worktree, closed, litter, result)
+    return result
+
+
+def _is_out_of_reach(worktree: Worktree, path: str, status: os.stat_result) -> bool:
+    """Unreadable, or our own state, as in a repository at the home folder."""
+    place = f"{worktree.root}/{path}"
+    if stat.S_ISDIR(status.st_mode):
+        return place == str(worktree.folder.parent.parent) or not os.access(place, os.R_OK | os.X_OK)
+    return stat.S_ISREG(status.st_mode) and not os.access(place, os.R_OK)
+
+
+def _statuses(worktree: Worktree, paths: Iterable[str]) -> dict[str, os.stat_result]:
+    return {path: status for path in paths if (status := worktree.disk.status(path))}
+
+
+def _look_inside(worktree: Worktree, folders: list[str], litter: Litter, result: Walk) -> None:
+    """Note what ignored folders hold, up to a limit, to tell later what was moved or destroyed."""
+    waiting, seen = deque(folders), 0
+    while waiting and seen < MOST_IGNORED_SEEN:
+        folder = waiting.popleft()
+        if worktree.folder.is_relative_to(worktree.root / folder):
+            continue
+        try:
+            with os.scandir(worktree.root / folder) as children:
+                for child in islice(children, MOST_IGNORED_SEEN - seen):
+                    seen += 1
+                    path = f"{folder}/{child.name}"
+                    if child.name == ".git":
+                        result.git_folders.append(path)
+                    elif not litter.named(path):
+                        result.pass_over(path, child.stat(follow_symlinks=False))
+                        waiting += [path] if child.is_dir(follow_symlinks=False) else []
+        except OSError:
+            continue  # unreadable, or removed meanwhile

@@ -1,0 +1,1 @@
+"""The git program itself: running it, and asking it where a repository is."""

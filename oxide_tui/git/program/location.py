@@ -1,0 +1,77 @@
+"""Finding the repository around a folder, and checking that git is new enough."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from oxide_tui.errors import OxideError, UsageError
+from oxide_tui.git.program.runner import Git
+
+OLDEST_GIT = (2, 36)  # for `git hook run`
+
+
+@dataclass(frozen=True)
+class Location:
+    workspace: Path  # the starting folder
+    root: Path  # the top of the worktree; the workspace where there is no repository
+    git_folder: Path | None = None
+    common_folder: Path | None = None  # shared by linked worktrees
+    hash_name: str = "sha1"
+
+    @property
+    def repository(self) -> Path:
+        """What switches, sessions and the audit log belong to."""
+        common = self.common_folder or self.root
+        return common.parent if common.name == ".git" else common
+
+    @property
+    def prefix(self) -> str:
+        """The workspace as a path from the root; empty at the root."""
+        return "" if self.workspace == self.root else self.workspace.relative_to(self.root).as_posix()
+
+    def from_root(self, name: str) -> str:
+        """A path as the user types it, as a path from the root."""
+        path = Path(os.path.normpath(self.workspace / name))
+        path = path if path.is_relative_to(self.root) else path.parent.resolve() / path.name
+        if not path.is_relative_to(self.root):
+            raise UsageError(f"{name} is outside {self.root}. Name a file inside it.")
+        return "" if path == self.root else path.relative_to(self.root).as_posix()
+
+
+def git_version() -> tuple[int, ...]:
+    if not shutil.which("git"):
+        raise OxideError(
+            "git is not installed, or not on PATH. Install git {}.{} or later.".format(*OLDEST_GIT)
+        )
+    return tuple(map(int, re.findall(r"\d+", Git(Path("/")).text("version"))[:3]))
+
+
+def locate(folder: str | Path = ".") -> Location:
+    try:
+        workspace = Path(folder).expanduser().resolve(strict=True)
+    except OSError as error:
+        raise UsageError(f"Cannot open {folder}: {error.strerror}. Name a folder that exists.") from error
+    if not workspace.is_dir():
+        raise UsageError(f"{folder} is a file. Name the folder to work in.")
+    if (version := git_version()) < OLDEST_GIT:
+        found, wanted = (".".join(map(str, each)) for each in (version, OLDEST_GIT))
+        raise OxideError(f"git {found} is too old: oxide needs {wanted} or later. Upgrade git.")
+    questions = "--show-object-format", "--show-toplevel", "--git-dir", "--git-common-dir"
+    answer = Git(workspace).run(
+        "rev-parse", "--path-format=absolute", *questions, env={"LC_ALL": "C"}, ok=None
+    )
+    if answer.status == 0:
+        hash_name, *folders = os.fsdecode(answer.output).removesuffix("\n").split("\n")
+        if len(folders) != 3:
+            raise OxideError(
+                "The repository's path holds a line break, which oxide cannot handle. Rename it."
+            )
+        root, git_folder, common_folder = (Path(each).resolve() for each in folders)
+        return Location(workspace, root, git_folder, common_folder, hash_name)
+    if "not a git repository (or any" in answer.complaint:
+        return Location(workspace, workspace)
+    if "must be run in a work tree" in answer.complaint:
+        raise OxideError(f"{workspace} is a bare repository or inside .git. Start oxide in a working tree.")
+    raise OxideError(f"git cannot open the repository at {workspace}:\n{answer.complaint}")

@@ -1,0 +1,1 @@
+"""What the panes and commands show. Nothing here changes the record."""

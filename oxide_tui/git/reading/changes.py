@@ -1,0 +1,62 @@
+"""Noticing what is done elsewhere, cheaply enough to do all the time."""
+
+import os
+import time
+from pathlib import Path
+
+from oxide_tui.config.folders import stamp
+from oxide_tui.errors import OxideError
+from oxide_tui.git.plumbing import status
+from oxide_tui.git.worktree import Worktree
+
+_OWN = ("HEAD", "index", "logs/HEAD", "reftable/tables.list")
+_SHARED = ("packed-refs", "config", "reftable/tables.list")
+_SOONEST_SECONDS = 2
+# A look at the files is followed by a rest this many times as long, which bounds its share of a core.
+_REST = 400
+
+
+class Detector:
+    def __init__(self, worktree: Worktree) -> None:
+        self._worktree = worktree
+        self._ref_folders: list[Path] = []
+        self._stamps: list[object] = []
+        self._files: object = None
+        self._next_look = 0.0
+        self.repository_changed()
+
+    def repository_changed(self) -> bool:
+        """By the times of a few files. git replaces a ref by renaming, so its folder's time tells."""
+        if self._stamp() == self._stamps:
+            return False
+        if common := self._worktree.location.common_folder:
+            tops = common / "refs/heads", common / "refs/remotes"
+            self._ref_folders = [
+                common / "refs",
+                *(Path(folder) for top in tops for folder, _, _ in os.walk(top)),
+            ]
+        self._stamps = self._stamp()
+        return True
+
+    def files_are_due(self) -> bool:
+        return self._worktree.has_repository and time.monotonic() >= self._next_look
+
+    def files_changed(self) -> bool:
+        worktree, began, earlier = self._worktree, time.monotonic(), self._files
+        try:
+            files = worktree.call(lambda: status.changed_files(worktree))
+            self._files = [(file, stamp(worktree.root / file.path)) for file in files]
+        except OxideError:
+            self._files = None  # the panes report it, when they next load
+        self._next_look = time.monotonic() + max(_SOONEST_SECONDS, (time.monotonic() - began) * _REST)
+        return earlier is not None and self._files != earlier
+
+    def _stamp(self) -> list[object]:
+        location, journal = self._worktree.location, self._worktree.journal.file
+        files = [journal.with_name(f"{journal.name}-wal"), *self._ref_folders]
+        if location.git_folder and location.common_folder:
+            files += [
+                *(location.git_folder / n for n in _OWN),
+                *(location.common_folder / n for n in _SHARED),
+            ]
+        return [stamp(file) for file in files]

@@ -1,0 +1,166 @@
+"""The rows of the history: the branch's real log, with what is not committed yet above it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.message import claims
+from oxide_tui.git.plumbing import remote, status
+from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.program.runner import in_background, literal
+from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted, Target
+from oxide_tui.git.types.records import Head, Operation, file_only, is_under
+from oxide_tui.git.types.views import HistoryFilter, HistoryPage, Row
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import count, one_line
+
+_FILTERED_BATCH = 2000
+_LONGEST_SUBJECT = 200
+
+
+@dataclass(frozen=True)
+class Logged:
+    id: str
+    author: str
+    time: float
+    message: str
+
+
+def log(worktree: Worktree, *arguments: str) -> list[Logged]:
+    options = "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%an%x00%ct%x00%B%x00"
+    items = worktree.git.run("rev-list", *options, *arguments).output.decode(errors="replace").split("\0")
+    return [
+        Logged(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])
+        for at in range(0, len(items) - 1, 4)
+    ]
+
+
+def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int) -> HistoryPage:
+    head, only = worktree.head(), only or HistoryFilter()
+    batch = _FILTERED_BATCH if only.who != "all" or only.session or only.text else limit
+    # Beside the rest, since it reads every remote branch. A path's commits may lie at any depth.
+    tips, depth = [head.commit] if head.commit else [], None if only.path else cursor + batch
+    unpushed = in_background(lambda: remote.unpushed(worktree, tips, depth))
+    rows = (
+        []
+        if cursor
+        else [row for row, text in _above_head(worktree, head, only.path) if _passes(row, text, only)]
+    )
+    if head.commit is None:
+        return HistoryPage(tuple(rows), None)
+    pathspec = literal([only.path] if only.path else [])
+    commits = log(worktree, f"--skip={cursor}", f"--max-count={batch + 1}", head.commit, "--", *pathspec)
+    makers = worktree.journal.makers([commit.id for commit in commits[:batch]])
+    found: list[tuple[Logged, Operation | None]] = []
+    scanned = 0
+    for commit in commits[:batch]:
+        scanned += 1
+        maker = makers.get(commit.id)
+        if _passes(_row(commit, maker, False), commit.message + (maker.prompt if maker else ""), only):
+            found.append((commit, maker))
+            if len(found) == limit:
+                break
+    rows += [_row(commit, maker, commit.id not in unpushed.result()) for commit, maker in found]
+    return HistoryPage(tuple(rows), cursor + scanned if scanned < len(commits) else None)
+
+
+def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
+    subject = one_line(commit.message.partition("\n")[0], _LONGEST_SUBJECT)
+    target: Target = OfCommit(commit.id)
+    if maker is None:
+        by_ai = claims(commit.author, commit.message).by_ai
+        return Row(
+            commit.id,
+            "ai" if by_ai else "user",
+            subject,
+            target,
+            commit.author,
+            commit.time,
+            commit.id,
+            pushed,
+        )
+    made = next(made for made in maker.commits if made.commit == commit.id)
+    turns = made.turns or (maker.id,)
+    if (
+        made.role != "dirty"
+        and turns == (maker.id,)
+        and sum(each.role != "dirty" for each in maker.commits) == 1
+    ):
+        target = OfTurn(maker.id)
+    return Row(
+        commit.id,
+        made.role,
+        subject,
+        target,
+        commit.author,
+        commit.time,
+        commit.id,
+        pushed,
+        turns,
+        maker.session,
+    )
+
+
+def _passes(row: Row, text: str, only: HistoryFilter) -> bool:
+    by_ai = row.kind in ("ai", "turn", "undone")
+    return (
+        only.who in ("all", "ai" if by_ai else "user")
+        and row.session.startswith(only.session)
+        and only.text.casefold()
+        in f"{text}\n{row.subject}\n{row.commit or ''} {' '.join(row.turns)}".casefold()
+    )
+
+
+def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[Row, str]]:
+    """Each row, with more text to search."""
+    journal = worktree.journal
+    dirty = {file.path for file in status.changed_files(worktree)}
+    pending = uncommitted.pending(worktree, head)
+    writes = uncommitted.by_path(pending)
+    if mine := [path for path in _users_own(worktree, head, dirty, writes) if is_under(path, folder)]:
+        yield (
+            Row("changes", "changes", f"Your changes · {count(len(mine), 'file')}", OfUncommitted(mine=True)),
+            "",
+        )
+    undone = [op for undo in reversed(journal.undos(head.ref)) for op in journal.many(undo.targets)]
+    # A kept-out file is never dirty, and a turn that only moved or made folders is never pending.
+    newest = [
+        op for op in journal.stack(head.ref, 1) if not op.commit and not any(w.is_file for w in op.writes)
+    ]
+    as_left = {path for path, each in writes.items() if path not in dirty and _is_as_left(worktree, each[-1])}
+    standing = [
+        op
+        for op in pending
+        if not dirty.isdisjoint(paths := uncommitted.pending_writes(op))
+        or (op.head == head.commit and op.branch in (head.ref, "") and not as_left.isdisjoint(paths))
+    ]
+    standing = sorted((*standing, *newest), key=lambda op: (op.state == "running", op.position), reverse=True)
+    for op in (
+        *(op for op in standing if op.state == "running"),
+        *undone,
+        *(op for op in standing if op.state != "running"),
+    ):
+        if not folder or any(is_under(path, folder) for path in op.files):
+            subject = one_line(op.prompt[:2000], _LONGEST_SUBJECT)
+            row = Row(
+                op.id, "undone" if op.state == "undone" else "turn", subject, OfTurn(op.id), op.model, op.time
+            )
+            yield replace(row, turns=(op.id,), session=op.session, running=op.state == "running"), op.prompt
+
+
+def _is_as_left(worktree: Worktree, last: uncommitted.Pending) -> bool:
+    return file_only(worktree.disk.read(last.write.path)) == file_only(last.write.after)
+
+
+def _users_own(
+    worktree: Worktree, head: Head, dirty: set[str], writes: dict[str, list[uncommitted.Pending]]
+) -> set[str]:
+    """The changed files that have more in them than uncommitted turns put there."""
+    shared = [
+        (path, uncommitted.peel(worktree, writes[path], worktree.disk.read(path)).state)
+        for path in dirty & writes.keys()
+    ]
+    in_head = Tree(worktree, head.commit).files(path for path, _ in shared)
+    entries = to_entries(worktree, shared, in_head)
+    return dirty - {path for (path, _), entry in zip(shared, entries, strict=True) if entry == in_head[path]}

@@ -1,0 +1,1 @@
+"""Turns as they happen: writes, snapshots around commands, and the undo stack."""

@@ -1,0 +1,42 @@
+"""Keeping a branch's undo stack when the user renames the branch."""
+
+import re
+from dataclasses import replace
+
+from oxide_tui.config.folders import stamp
+from oxide_tui.git.types.records import DETACHED, Head, Landing, Operation
+from oxide_tui.git.worktree import Worktree
+
+_RENAMED = re.compile(r"^Branch: renamed (\S+) to ", re.MULTILINE)
+
+
+def follow_renames(worktree: Worktree) -> None:
+    if worktree.has_repository:
+        version = [stamp(worktree.git_path(name)) for name in ("HEAD", "reftable/tables.list")]
+        worktree.remember("branch names", version, lambda: _follow(worktree))
+
+
+def _follow(worktree: Worktree) -> None:
+    known = worktree.journal.branches()
+    ref = worktree.head().ref if known else DETACHED
+    if ref == DETACHED or known == {ref}:
+        return
+    # A branch's reflog goes with it, and records its earlier names.
+    for old in known.intersection(
+        _RENAMED.findall(worktree.git.text("log", "-g", "--format=%gs", ref, "--", ok=None))
+    ):
+        if not worktree.commit_named(old):
+            worktree.journal.save(*(_renamed(op, old, ref) for op in worktree.journal.naming(old)))
+
+
+def _renamed(op: Operation, old: str, new: str) -> Operation:
+    def head(each: Head) -> Head:
+        return replace(each, ref=new) if each.ref == old else each
+
+    def landing(each: Landing) -> Landing:
+        move = each.head
+        return replace(each, head=move and replace(move, before=head(move.before), after=head(move.after)))
+
+    return replace(
+        op, branch=new if op.branch == old else op.branch, landings=tuple(map(landing, op.landings))
+    )

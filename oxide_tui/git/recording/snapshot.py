@@ -1,0 +1,198 @@
+"""The worktree around a command: all that git could not give back, and afterwards what changed."""
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from oxide_tui.git.plumbing import index, status, tracked, trees, untracked
+from oxide_tui.git.plumbing.convert import as_state, checked_out, copied, with_copies
+from oxide_tui.git.plumbing.tracked import LARGE_FILE
+from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
+from oxide_tui.git.plumbing.untracked import Identity, identity
+from oxide_tui.git.program.runner import in_background
+from oxide_tui.git.recording import uncopied
+from oxide_tui.git.types.records import FOLDER, Entry, IndexChange, State, Write, parents
+from oxide_tui.git.worktree import Worktree
+
+MOST_FILES = 20_000
+MOST_BYTES = 500 * 1024 * 1024
+
+
+@dataclass
+class Snapshot:
+    """A path that is in neither `states` nor `uncopied` is as the commit `head` has it."""
+
+    head: str | None
+    time: float
+    states: dict[str, State | None] = field(default_factory=dict)
+    uncopied: dict[str, Identity] = field(default_factory=dict)
+    uncopied_folders: set[str] = field(default_factory=set)
+    staged: dict[str, Entry | None] = field(default_factory=dict)  # where the index differs from `head`
+    crlf: set[str] = field(default_factory=set)
+    filtered: set[str] = field(default_factory=set)
+    git_folders: list[str] = field(default_factory=list)
+    over_limit: bool = False
+    past_limit: set[str] = field(default_factory=set)  # the files that are uncopied for that reason
+    pinned: set[int] = field(default_factory=set)  # inodes that no new file can get; see `uncopied.pin`
+
+    def recognise(self, seen: Identity) -> Identity:
+        """What is the same for a file and for that file moved. A pinned one may also have been changed."""
+        return (seen[0], 0, 0) if seen[0] in self.pinned else seen
+
+    def passes_over(self, path: str) -> bool:
+        return path in self.uncopied or not self.uncopied_folders.isdisjoint(parents(path))
+
+
+@dataclass(frozen=True)
+class Difference:
+    writes: list[Write]
+    lost: list[str]  # changed or removed, and never copied
+    unrecorded: list[str]  # made or changed, and left as it is by undo
+
+
+def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
+    """`always` is copied even if ignored or large. `earlier` is the snapshot from before the command."""
+    snapshot = Snapshot(worktree.head().commit, time.time())
+    tops = in_background(lambda: untracked.tops(worktree))
+    changes = in_background(lambda: status.tracked_changes(worktree))
+    doubtful, dirty = tracked.doubtful(worktree), changes.result()
+    snapshot.crlf, snapshot.filtered = set(doubtful.crlf), set(doubtful.filtered)
+    staged = [path for path, each in dirty.items() if each.staged or each.unmerged or each.status == "added"]
+    snapshot.staged = copied(worktree, {p: e for p, e in index.read(worktree, staged).items() if p in dirty})
+
+    listed = {path: worktree.disk.status(path) for path in (*always, *dirty, *doubtful.to_copy)}
+    # git hides what is inside a folder that has taken a tracked file's name.
+    hiding = [path for path in dirty if (found := listed[path]) and stat.S_ISDIR(found.st_mode)]
+    is_moved = uncopied.recogniser(earlier) if earlier else lambda _: False
+    walk = untracked.walk(worktree, [*tops.result(), *hiding, *doubtful.submodules], is_moved)
+    snapshot.git_folders, snapshot.over_limit = walk.git_folders, walk.cut_short
+    for path, found in list(listed.items()):
+        if found and is_moved(found):  # uncopied data that took a tracked file's name
+            walk.pass_over(path, found)
+            del listed[path]
+    for path, found in walk.found.items():
+        # A large file that the command made is copied, so that undo can remove it and lose nothing.
+        is_new = earlier is not None and not earlier.passes_over(path)
+        if found.st_size > LARGE_FILE and path not in listed and not is_new:
+            walk.pass_over(path, found)
+        else:
+            listed.setdefault(path, found)
+    snapshot.uncopied = {path: seen for path, seen in walk.passed.items() if path not in always}
+    snapshot.uncopied_folders = walk.passed_folders
+    # What was copied before goes first, so that new files never push it past the limit.
+    _copy(
+        worktree,
+        snapshot,
+        {p: listed[p] for p in (earlier.states if earlier else ()) if p in listed} | listed,
+    )
+    return snapshot
+
+
+def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_result | None]) -> None:
+    files, size = 0, 0
+    for folder in {folder for path in listed for folder in parents(path)} - listed.keys():
+        if not snapshot.passes_over(folder):
+            listed[folder] = worktree.disk.status(folder)
+    for path, found in listed.items():
+        if found and not stat.S_ISDIR(found.st_mode):
+            if files >= MOST_FILES or size + found.st_size > MOST_BYTES:
+                snapshot.uncopied[path], snapshot.over_limit = identity(found), True
+                snapshot.past_limit.add(path)
+                continue
+            files, size = files + 1, size + found.st_size
+        try:
+            snapshot.states[path] = found and worktree.disk.copy(path, found)
+        except FileNotFoundError:
+            snapshot.states[path] = None
+        except PermissionError:
+            snapshot.uncopied[path] = identity(found) if found else (0, 0, 0)
+
+
+def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed: bool = False) -> Difference:
+    moves = uncopied.moves(before, after)
+    arrived = set(moves.values())
+    clean = before.crlf ^ after.crlf
+    with_head = trees.changes(worktree, before.head, after.head).keys()
+    # A sandboxed command cannot move HEAD, so files that came with that are the user's pull or checkout.
+    paths = {*before.states, *after.states, *(clean - with_head if sandboxed else clean | with_head)}
+    in_head = Tree(worktree, before.head).entries(
+        {folder for path in paths | arrived for folder in (path, *parents(path))} - before.states.keys()
+    )
+    paths = {path for path in paths | in_head.keys() if path in before.states or not before.passes_over(path)}
+    now: dict[str, State | None] = {}
+    for path in paths:
+        if not arrived.isdisjoint((path, *parents(path))):
+            now[path] = None
+        elif path in after.states:
+            now[path] = after.states[path]
+        elif path not in after.uncopied or not after.over_limit:
+            now[path] = worktree.disk.read(path)
+    then = before.states | _from_head(
+        worktree, before, {path: in_head[path] for path in now if path in in_head}, now
+    )
+    writes = [Write(path, then[path], now[path]) for path in sorted(now) if _differs(then[path], now[path])]
+    writes = _without_output_folders(writes, after, arrived)
+    writes += [Write(old, moved_to=new) for old, new in moves.items()]
+    writes += uncopied.additions(worktree, before, after, moves)
+    unrecorded = [
+        path
+        for path in sorted({*after.past_limit, *after.git_folders} - {*before.git_folders})
+        if not before.passes_over(path)
+        and arrived.isdisjoint((path, *parents(path)))
+        and after.uncopied_folders.isdisjoint(parents(path))
+    ]
+    return Difference(writes, uncopied.lost(worktree, before, after, moves), unrecorded)
+
+
+def index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> list[IndexChange]:
+    """For snapshots of the same HEAD."""
+    in_head = Tree(worktree, before.head).files({*before.staged, *after.staged})
+    changes = []
+    for path, entry in in_head.items():
+        old, new = before.staged.get(path, entry), after.staged.get(path, entry)
+        if old != new:
+            changes.append(IndexChange(path, *with_copies(worktree, [old, new])))
+    return changes
+
+
+def _differs(old: State | None, new: State | None) -> bool:
+    return old != new and not (old and new and old.is_folder and new.is_folder)
+
+
+def _from_head(
+    worktree: Worktree, before: Snapshot, entries: dict[str, Entry | None], now: dict[str, State | None]
+) -> dict[str, State | None]:
+    """The earlier state of paths that were clean."""
+    states: dict[str, State | None] = {}
+    for path, entry in copied(worktree, entries).items():
+        state = FOLDER if entry and entry.mode in (TREE, SUBMODULE) else as_state(entry)
+        if entry and state and path in before.filtered:
+            state = checked_out(worktree, path, entry)
+        elif state and path in before.crlf:
+            state = replace(
+                state, blob=worktree.store.put(worktree.store.get(state.blob).replace(b"\n", b"\r\n"))
+            )
+        states[path] = _with_permissions(worktree, state, now[path])
+    return states
+
+
+def _with_permissions(worktree: Worktree, old: State | None, new: State | None) -> State | None:
+    """git knows only whether a file was executable. The rest is taken to be as it is now."""
+    if not (old and new and stat.S_ISREG(old.mode) and stat.S_ISREG(new.mode)):
+        return old
+    if not (old.mode ^ new.mode) & stat.S_IXUSR or not worktree.git_switch("core.filemode", True):
+        return replace(old, mode=new.mode)
+    executable = (new.mode & 0o444) >> 2 if old.mode & stat.S_IXUSR else 0
+    return replace(old, mode=(new.mode & ~0o111) | executable)
+
+
+def _without_output_folders(writes: list[Write], after: Snapshot, arrived: Collection[str]) -> list[Write]:
+    """A new folder that holds only ignored output is part of that output."""
+    holding_output = {folder for path in after.uncopied for folder in (path, *parents(path))}
+    work: Iterable[str] = (*arrived, *(write.path for write in writes if write.is_file))
+    holding_work = {folder for path in work for folder in parents(path)}
+    return [
+        w for w in writes if w.is_file or w.before or w.path not in holding_output or w.path in holding_work
+    ]

@@ -1,0 +1,238 @@
+"""The worktree as it would be after some steps, worked out without touching it."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from oxide_tui.git.plumbing import diffing, effects, index
+from oxide_tui.git.plumbing.convert import with_copies
+from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries
+from oxide_tui.git.types.patch import Diff, Target
+from oxide_tui.git.types.records import (
+    FOLDER,
+    Effect,
+    Entry,
+    HeadMove,
+    IndexChange,
+    Kind,
+    Landing,
+    Made,
+    Mark,
+    Operation,
+    State,
+    Write,
+    coalesce,
+    is_under,
+    new_id,
+    parents,
+)
+from oxide_tui.git.types.views import Conflict, PlanRefused
+from oxide_tui.git.worktree import Worktree
+
+
+class Overlay:
+    def __init__(self, worktree: Worktree) -> None:
+        self.worktree = worktree
+        self.start = self.head = worktree.head()
+        self.conflicts: list[Conflict] = []
+        self.notes: list[str] = []
+        self.marks: list[Mark] = []
+        self._top = worktree.journal.top()
+        self._steps: list[Write] = []  # up to and including the last move
+        self._files: dict[str, Write] = {}  # since then
+        self._index: dict[str, IndexChange] = {}
+        self._records: dict[str, Operation] = {}
+
+    # Files
+
+    def file(self, path: str) -> State | None:
+        if path in self._files:
+            return self._files[path].after
+        for step in reversed(self._steps):
+            if not step.moved_to and step.path == path:
+                return step.after
+            if step.moved_to and is_under(path, step.moved_to):
+                path = step.path + path[len(step.moved_to) :]
+            elif step.moved_to and is_under(path, step.path):
+                return None
+        return self.worktree.disk.read(path)
+
+    def put(self, path: str, state: State | None) -> None:
+        before = self._files[path].before if path in self._files else self.file(path)
+        self._files[path] = Write(path, before, state)
+
+    def reverse(self, writes: Iterable[Write]) -> None:
+        """Take these writes back, keeping what came later."""
+        for write in reversed(coalesce(writes)):
+            if write.moved_to:
+                self._move(write.moved_to, write.path)
+                continue
+            now = self.file(write.path)
+            try:
+                self.put(write.path, merge(self.worktree, write.after, now, write.before))
+            except MergeConflict as conflict:
+                # A folder in another state than expected holds no bytes to lose.
+                if write.is_file:
+                    self.conflicts.append(Conflict(write.path, conflict.lines))
+
+    def _move(self, source: str, destination: str) -> None:
+        disk = self.worktree.disk
+        if not disk.status(source) and not any(step.moved_to for step in self._steps):
+            self.notes.append(f"{source} is gone, so it cannot be moved to {destination}.")
+            return
+        occupied = self._files[destination].after if destination in self._files else disk.status(destination)
+        vacated = any(step.moved_to and step.path == destination for step in self._steps)
+        if (
+            occupied
+            and not vacated
+            and (not (disk.root / destination).is_dir() or disk.names_in(destination))
+        ):
+            self.conflicts.append(Conflict(destination))
+            return
+        self._make_parents(destination)
+        self._steps += [*self._ordered(), Write(source, moved_to=destination)]
+        self._files = {}
+
+    def _make_parents(self, path: str) -> None:
+        for folder in parents(path):
+            state = self.file(folder)
+            was_removed = folder in self._files and (old := self._files[folder].before) and old.is_folder
+            if state is None:
+                self.put(folder, self._files[folder].before if was_removed else FOLDER)
+            elif not state.is_folder:
+                self.conflicts.append(Conflict(folder))
+
+    def _ordered(self) -> list[Write]:
+        """Removals from the inside out, and then all else from the outside in."""
+        for write in list(self._files.values()):
+            if write.after and write.after != write.before:
+                self._make_parents(write.path)
+        removals, others = [], []
+        for write in sorted(self._files.values(), key=lambda write: write.path.count("/"), reverse=True):
+            before, after = write.before, write.after
+            if before == after or (before and after and before.is_folder and after.is_folder):
+                continue
+            if before and before.is_folder and not self._empties(write.path):
+                self.conflicts += [Conflict(write.path)] if after else []
+                self._files[write.path] = Write(write.path, before, before)
+                continue
+            if before and (not after or before.is_folder or after.is_folder):
+                removals.append(Write(write.path, before, None))
+                before = None
+            others += [Write(write.path, before, after)] if after else []
+        return removals + others[::-1]
+
+    def _empties(self, folder: str) -> bool:
+        def is_gone(path: str) -> bool:
+            if path in self._files:
+                return self._files[path].after is None
+            return any(step.path == path and step.after is None for step in self._steps)
+
+        return all(is_gone(f"{folder}/{name}") for name in self.worktree.disk.names_in(folder))
+
+    # The index, HEAD and the journal
+
+    def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+        paths = list(paths)
+        real = index.read(self.worktree, paths)
+        self._index = {path: IndexChange(path, real[path], real[path]) for path in paths} | self._index
+        return {path: self._index[path].after for path in paths}
+
+    def stage(self, path: str, entry: Entry | None) -> None:
+        """`entries` must have been asked for the path."""
+        self._index[path] = replace(self._index[path], after=entry)
+
+    def reverse_index(self, changes: Sequence[IndexChange]) -> None:
+        now = self.entries(change.path for change in changes)
+        for change in changes:
+            try:
+                self.stage(
+                    change.path, merge_entries(self.worktree, change.after, now[change.path], change.before)
+                )
+            except MergeConflict as conflict:
+                self.conflicts.append(Conflict(change.path, conflict.lines))
+
+    def reverse_landing(self, landing: Landing) -> None:
+        if landing.head:
+            effects.unpack(self.worktree, landing.head)
+            self.head = landing.head.before
+        self.reverse_index(landing.index)
+        for mark in reversed(landing.marks):
+            self.mark(Mark(mark.operation, mark.writes, mark.after, mark.before))
+
+    def record(self, id: str) -> Operation:
+        return self._records.get(id) or self.worktree.journal[id]
+
+    def save(self, *operations: Operation) -> None:
+        self._records |= {op.id: op for op in operations}
+
+    def mark(self, mark: Mark) -> None:
+        self.marks.append(mark)
+        self.save(self.record(mark.operation).carried_by(mark.writes, mark.after))
+
+    # The result
+
+    def writes(self) -> tuple[Write, ...]:
+        return (*self._steps, *self._ordered())
+
+    def changes_anything(self) -> bool:
+        return (
+            bool(self.writes())
+            or self.head != self.start
+            or any(c.before != c.after for c in self._index.values())
+        )
+
+    def diff(self) -> Diff:
+        return diffing.of_writes(self.worktree, self.writes())
+
+    def require_no_conflicts(self, verb: str, revert: Target | None = None) -> None:
+        self.writes()
+        first_in_each: dict[str, Conflict] = {}
+        for conflict in self.conflicts:
+            first_in_each.setdefault(conflict.path, conflict)
+        if conflicts := tuple(first_in_each.values()):
+            places = "; ".join(map(describe, conflicts[:10])) + ("; and more" if len(conflicts) > 10 else "")
+            raise PlanRefused(
+                f"Cannot {verb}: that conflicts with later edits in {places}. Nothing was changed. "
+                "Take those edits out first, or make the change by hand.",
+                conflicts=conflicts,
+                revert=revert,
+            )
+
+    def apply(self, kind: Kind, title: str, targets: Sequence[str], commits: Sequence[Made] = ()) -> None:
+        """Make it so, and journal it as a new operation."""
+        worktree = self.worktree
+        if worktree.journal.top() != self._top or worktree.head() != self.start:
+            raise effects.Stale
+        move = None
+        if self.head != self.start:
+            is_new = (
+                self.head.ref != self.start.ref and worktree.commit_named(self.head.ref) != self.head.commit
+            )
+            move = HeadMove(self.start, self.head, new_branch=is_new and self.head.ref.startswith("refs/"))
+            move = effects.with_pack(worktree, move) if kind in ("undo", "squash") else move
+        changed = [change for change in self._index.values() if change.before != change.after]
+        sides = with_copies(
+            worktree, [entry for change in changed for entry in (change.before, change.after)]
+        )
+        staged = tuple(
+            IndexChange(c.path, old, new)
+            for c, old, new in zip(changed, sides[::2], sides[1::2], strict=True)
+        )
+        now, carrier = time.time(), commits[-1].commit if commits else ""
+        writes = tuple(replace(write, time=now, carrier=carrier) for write in self.writes())
+        landing = Landing(move, staged, tuple(commits), tuple(self.marks))
+        operation = Operation(
+            new_id(),
+            kind,
+            "done",
+            self._top + 1,
+            now,
+            self.head.ref,
+            self.start.commit,
+            worktree.location.prefix,
+        )
+        landings = (landing,) if landing != Landing() else ()
+        operation = replace(operation, prompt=title, writes=writes, landings=landings, targets=tuple(targets))
+        name = f"{kind} of {', '.join(targets) or 'a commit'}"
+        effects.apply(worktree, Effect(name, (*self._records.values(), operation), writes, staged, move))

@@ -1,0 +1,279 @@
+"""Reversing a turn, a commit, or part of one, while keeping later work."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.message import LONGEST_SUBJECT, safe_line
+from oxide_tui.git.committing.commit_maker import Author
+from oxide_tui.git.plumbing import diffing, effects, status, trees
+from oxide_tui.git.plumbing.convert import (
+    as_entry,
+    as_state,
+    put_in_repository,
+    to_entries,
+    to_states,
+    with_copies,
+)
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.recording import turns
+from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.storage import audit
+from oxide_tui.git.storage.store import span
+from oxide_tui.git.types.patch import Hunk, OfCommit, OfEdit, OfTurn, Pick, Target
+from oxide_tui.git.types.records import (
+    BY_HAND,
+    Effect,
+    Head,
+    IndexChange,
+    Made,
+    Operation,
+    State,
+    Write,
+    coalesce,
+    is_under,
+)
+from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import count, some, visible_name
+
+
+@dataclass(frozen=True)
+class _Change:
+    """What is to be reversed."""
+
+    name: str
+    subject: str
+    writes: list[Write]  # on disk
+    committed: list[IndexChange]  # in the history
+    commit: str | None
+    operations: list[Operation]
+
+
+def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
+    with audit.on_error(worktree, getattr(target, "turn", None)):
+        overlay = Overlay(worktree)
+        change = _following_renames(worktree, _change_of(overlay, target, pick), overlay.head)
+        part = (
+            ""
+            if pick is None
+            else f"{count(len(pick.hunks), 'hunk')} of " * bool(pick.hunks) + f"{visible_name(pick.path)} in "
+        )
+        title = f"Revert {part}{change.name}"
+        overlay.reverse(change.writes)
+        tree = Tree(worktree, overlay.head.commit)
+        files = _reverse_in_history(overlay, tree, change.committed)
+        overlay.require_no_conflicts(f"revert {part}{change.name}")
+        if not files and not overlay.changes_anything():
+            raise PlanRefused(
+                f"There is nothing to revert: the changes of {part}{change.name} are already gone."
+            )
+        if files and (reason := status.obstacle(worktree)):
+            raise PlanRefused(reason)
+
+    def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
+        targets = [op.id for op in change.operations]
+        overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+        if not files:
+            overlay.apply("revert", title, targets)
+            return ()
+        try:
+            author = Author(worktree)
+            put_in_repository(worktree, files.values())
+            commit, _ = author.commit(tree.changed(files), overlay.start.commit, message, by_ai=False)
+        except CommitStopped as stopped:
+            raise PlanRefused(f"{stopped} {stopped.output}".strip()) from stopped
+        overlay.head = Head(overlay.start.ref, commit)
+        overlay.apply("revert", title, targets, [Made(commit, "revert")])
+        return (f"Made commit {commit[:7]}.", *author.hooks.post_commit())
+
+    scope = f"{part.removesuffix(' in ')} of " if part else ""
+    subject = safe_line(change.subject, LONGEST_SUBJECT)
+    message = f'Revert "{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
+    note = (
+        "Makes a new commit; no history is rewritten."
+        if files
+        else "Changes only the files; no commit is made."
+    )
+    infos = tuple(map(turns.info, change.operations))
+    return Plan(
+        "revert",
+        title,
+        infos,
+        overlay.diff(),
+        (note, *overlay.notes),
+        message=message if files else "",
+        take=take,
+    )
+
+
+def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
+    """The reversal becomes more of the same turn, so that the turn still undoes as one."""
+    op, overlay = worktree.journal[turn], Overlay(worktree)
+    for pick in picks:
+        overlay.reverse(_picked(worktree, list(op.writes), pick))
+    overlay.require_no_conflicts("drop that")
+    last = max(write.time for write in op.writes)
+    writes = tuple(replace(write, time=last) for write in overlay.writes())
+    op = replace(op, writes=op.writes + writes)
+    made_folders = [write for write in coalesce(op.writes) if not write.is_file and not write.moved_to]
+    if not op.files:
+        overlay.reverse(made_folders)
+        writes, op = overlay.writes(), replace(op, state="dropped")
+    effects.apply(worktree, Effect(f"review of turn {turn}", (op,), writes))
+
+
+def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
+    worktree = overlay.worktree
+    if isinstance(target, OfCommit):
+        return _of_commit(overlay, target.commit, pick)
+    if not isinstance(target, OfTurn | OfEdit):
+        raise PlanRefused("Only an edit, a turn or a commit can be reverted. Select one in the history.")
+    op = worktree.journal[target.turn]
+    if op.state in ("running", "undone", "dropped"):
+        raise PlanRefused(
+            f"Turn {op.id} is {'still running' if op.state == 'running' else 'already undone'}."
+        )
+    is_whole = not op.pruned and op.kind != "squash" and all(map(worktree.store.has, op.blobs()))
+    if not is_whole and op.commit:
+        return replace(_of_commit(overlay, op.commit, pick), operations=[op])
+    if not is_whole:
+        raise PlanRefused(
+            f"The snapshots of turn {op.id} are pruned or lost, and it has no commit to revert."
+        )
+    op = uncommitted.with_absorbed(worktree, op, overlay.head)
+    writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
+    # Files that were kept out of the commit are reversed on disk alone.
+    carried = {w.path for w in writes if w.carrier == BY_HAND or (w.carrier and not w.left_out)}
+    writes = _picked(worktree, writes, pick) if pick else [write for write in writes if not write.uncertain]
+    name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
+    commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
+    subject = _subject(worktree, commit) if commit else op.prompt
+    pairs = {path: pair for path, pair in diffing.net_changes(worktree, writes).items() if path in carried}
+    in_head = Tree(worktree, overlay.head.commit).files(pairs)
+    entries = to_entries(worktree, [(path, state) for path, pair in pairs.items() for state in pair], in_head)
+    committed = [
+        IndexChange(path, before, after)
+        for path, before, after in zip(pairs, entries[::2], entries[1::2], strict=True)
+        if commit or in_head[path] or not after
+    ]
+    return _Change(name, subject, writes, committed, commit or overlay.head.commit, [op])
+
+
+def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
+    worktree = overlay.worktree
+    if not worktree.is_ancestor(commit, overlay.head.commit):
+        raise PlanRefused(f"Commit {commit[:7]} is not on this branch, so there is nothing to revert here.")
+    parents = worktree.git.text("cat-file", "commit", commit).partition("\n\n")[0].count("\nparent ")
+    parent = trees.parent_of(worktree, commit)
+    if parents > 1 or (parents and not parent):
+        kind = "a merge" if parents > 1 else "the edge of a shallow clone"
+        raise PlanRefused(f"Commit {commit[:7]} is {kind}. Use `git revert` for that.")
+    changed = trees.changes(worktree, parent, commit)
+    if any(entry and entry.mode == SUBMODULE for pair in changed.values() for entry in pair):
+        raise PlanRefused(f"Commit {commit[:7]} changes a submodule. Use `git revert` for that.")
+    states = [
+        as_state(entry)
+        for entry in with_copies(worktree, [entry for pair in changed.values() for entry in pair])
+    ]
+    stored = [
+        Write(path, old, new) for path, old, new in zip(changed, states[::2], states[1::2], strict=True)
+    ]
+    stored = _picked(worktree, stored, pick) if pick else stored
+    committed = [
+        IndexChange(w.path, as_entry(worktree, w.before), as_entry(worktree, w.after)) for w in stored
+    ]
+    put_in_repository(worktree, [change.before for change in committed] if pick and pick.hunks else [])
+    on_disk = to_states(worktree, [(c.path, entry) for c in committed for entry in (c.before, c.after)])
+    writes = [
+        Write(c.path, old, new) for c, old, new in zip(committed, on_disk[::2], on_disk[1::2], strict=True)
+    ]
+    maker = worktree.journal.made(commit)
+    ids = [
+        id
+        for made in (maker.commits if maker else [])
+        if made.commit == commit and made.role == "ai"
+        for id in made.turns
+    ]
+    return _Change(
+        f"commit {commit[:7]}",
+        _subject(worktree, commit),
+        writes,
+        committed,
+        commit,
+        worktree.journal.many(ids),
+    )
+
+
+def _subject(worktree: Worktree, commit: str) -> str:
+    return worktree.git.text("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
+
+
+def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
+    """The writes that amount to just this file, folder or these hunks."""
+    pairs = diffing.net_changes(worktree, writes)
+    moves = [write for write in writes if write.moved_to and pick.path in (write.path, write.moved_to)]
+    if moves:
+        return moves
+    if not any(is_under(path, pick.path) for path in pairs):
+        raise Refused(
+            f"That did not change {visible_name(pick.path)}. It changed: {some(sorted(pairs), 10)}."
+        )
+    shown = [
+        file
+        for file in diffing.of_states(worktree, pairs, 0).files
+        if pick.path in (file.path, file.old_path)
+    ]
+    old_path, path = (shown[0].old_path, shown[0].path) if shown else (pick.path, pick.path)
+    if pick.hunks and (before := pairs[old_path][0]) and (after := pairs[path][1]):
+        return [Write(path, _without_hunks(worktree, before, after, pick.hunks), after)]
+    return [
+        Write(each, *pair)
+        for each, pair in pairs.items()
+        if each in (old_path, path) or is_under(each, pick.path)
+    ]
+
+
+def _without_hunks(worktree: Worktree, before: State, after: State, hunks: Sequence[Hunk]) -> State:
+    old, new = (io.BytesIO(worktree.store.get(state.blob)).readlines() for state in (before, after))
+    for hunk in sorted(hunks, key=lambda hunk: hunk.new_start, reverse=True):
+        was, now = span(hunk.old_start, hunk.old_count), span(hunk.new_start, hunk.new_count)
+        shown = [line[1:] for line in hunk.lines if line[0] in " +"]
+        if [line.decode(errors="replace").removesuffix("\n") for line in new[now.start : now.stop]] != shown:
+            raise Refused("That hunk is no longer part of the diff. Look at the diff again.")
+        new[now.start : now.stop] = old[was.start : was.stop]
+    return replace(after, blob=worktree.store.put(b"".join(new)))
+
+
+def _following_renames(worktree: Worktree, change: _Change, head: Head) -> _Change:
+    """A file that has been renamed since is reverted under its new name."""
+    edited = [each.path for each in change.committed if each.before and each.after]
+    if not change.commit or not head.commit or all(Tree(worktree, head.commit).files(edited).values()):
+        return change
+    options = "-r", "-z", "-M", "--name-status", "--diff-filter=R"
+    items = fields(worktree.git.run("diff-tree", *options, change.commit, head.commit).output)
+    names = {old: new for old, new in zip(items[1::3], items[2::3], strict=True) if old in edited}
+    return replace(
+        change,
+        writes=[replace(each, path=names.get(each.path, each.path)) for each in change.writes],
+        committed=[replace(each, path=names.get(each.path, each.path)) for each in change.committed],
+    )
+
+
+def _reverse_in_history(overlay: Overlay, tree: Tree, committed: list[IndexChange]) -> trees.Entries:
+    """The files of the revert commit. The index follows it, keeping what the user has staged."""
+    in_head, files = tree.files(change.path for change in committed), {}
+    for change in committed:
+        try:
+            entry = merge_entries(overlay.worktree, change.after, in_head[change.path], change.before)
+        except MergeConflict as conflict:
+            overlay.conflicts.append(Conflict(change.path, conflict.lines))
+            continue
+        if entry != in_head[change.path]:
+            files[change.path] = entry
+    overlay.reverse_index([IndexChange(path, entry, in_head[path]) for path, entry in files.items()])
+    return files

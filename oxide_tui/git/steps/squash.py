@@ -1,0 +1,139 @@
+"""Making one commit of several turns, with the user's work among them gathered ahead of it."""
+
+from collections.abc import Sequence
+
+from oxide_tui.git.attribution.message import DIRTY_FALLBACK, ai_message, fallback_subject
+from oxide_tui.git.committing.commit_maker import Author
+from oxide_tui.git.plumbing import diffing, remote, status, trees
+from oxide_tui.git.plumbing.convert import put_in_repository
+from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.recording import turns
+from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.storage import audit
+from oxide_tui.git.types.records import Entry, Head, Made, Mark, Operation
+from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import count, one_line
+
+
+def plan(worktree: Worktree, name: str) -> Plan:
+    with audit.on_error(worktree, name):
+        overlay = Overlay(worktree)
+        base, commits = _commits_from(worktree, turns.named(worktree, name), overlay.head)
+        ids = [made.commit for made in commits]
+        if reason := status.obstacle(worktree):
+            raise PlanRefused(reason)
+        unreachable = remote.require_unpushed(worktree, ids, "squash")
+        tree = Tree(worktree, base)
+        mine = _gather_dirty(worktree, tree, [made.commit for made in commits if made.role == "dirty"])
+        final = {path: new for path, (_, new) in trees.changes(worktree, base, overlay.head.commit).items()}
+        in_base = tree.files({*mine, *final})
+        pairs = {path: (mine.get(path, entry), final.get(path, entry)) for path, entry in in_base.items()}
+        pairs = {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
+        if not pairs:
+            raise PlanRefused("Those turns add up to no change. Rewind to before them instead.")
+    makers = [maker.id for commit in ids if (maker := worktree.journal.made(commit))]
+    held = worktree.journal.many(dict.fromkeys([*(turn for made in commits for turn in made.turns), *makers]))
+    held = sorted((op for op in held if op.kind != "squash"), key=lambda op: op.time)
+    infos = [turns.info(op) for op in held if op.kind == "turn"] or list(map(turns.info, held))
+    title = f"Squash {count(len(infos), 'turn')}"
+
+    def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
+        remote.require_unpushed(worktree, ids, "squash")
+        parent, made, held_ids = base, [], tuple(op.id for op in held)
+        try:
+            author = Author(worktree)
+            if mine:
+                put_in_repository(worktree, mine.values())
+                parent, _ = author.commit(
+                    tree.changed(mine), parent, _dirty_message(worktree, commits), by_ai=False
+                )
+                made.append(Made(parent, "dirty", held_ids))
+            whole = _with_attribution(message, offered)
+            commit, _ = author.commit(f"{overlay.start.commit}^{{tree}}", parent, whole, by_ai=True)
+        except CommitStopped as stopped:
+            raise PlanRefused(f"{stopped} {stopped.output}".strip()) from stopped
+        overlay.head = Head(overlay.start.ref, commit)
+        overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+        for op in held:
+            for old in ids:
+                if writes := tuple(at for at, write in enumerate(op.writes) if write.carrier == old):
+                    overlay.mark(Mark(op.id, writes, old, commit))
+        overlay.apply("squash", title, held_ids, [*made, Made(commit, "ai", held_ids)])
+        return (f"Made commit {commit[:7]}.", *author.hooks.post_commit())
+
+    summary = fallback_subject(infos[0].prompt)
+    offered = ai_message(
+        worktree.config, worktree.location, summary, infos, sorted(pairs), overlay.head.branch
+    )
+    notes = [
+        f"Replaces {count(len(ids), 'commit')} with {2 if mine else 1}. No file changes.",
+        *unreachable,
+    ]
+    notes += ["Your own work among them goes first, in one commit under your name."] if mine else []
+    return Plan(
+        "squash",
+        title,
+        tuple(infos[::-1]),
+        diffing.of_entries(worktree, pairs),
+        tuple(notes),
+        message=offered,
+        take=take,
+    )
+
+
+def _commits_from(worktree: Worktree, first: Operation, head: Head) -> tuple[str | None, list[Made]]:
+    """The commit under `first`'s, and all the commits above that, oldest first."""
+    maker = worktree.journal.made(first.commit) if first.commit else None
+    move = maker and next((landing.head for landing in maker.landings if landing.head), None)
+    if not move or not worktree.is_ancestor(first.commit or "", head.commit):
+        raise PlanRefused(f"Turn {first.id} has no commit on this branch, so there is nothing to squash.")
+    assert maker
+    base = trees.parent_of(worktree, maker.commits[0].commit)
+    commits = []
+    for commit in worktree.git.text(
+        "rev-list", "--reverse", head.commit or "", *([f"^{base}"] if base else [])
+    ).split():
+        op = worktree.journal.made(commit)
+        if op is None:
+            raise PlanRefused(f"Cannot squash: {commit[:7]}, a commit made by hand, lies among those turns.")
+        commits += [made for made in op.commits if made.commit == commit]
+    if sum(made.role != "dirty" for made in commits) < 2:
+        raise PlanRefused(
+            "That is the newest commit, so there is nothing to squash it with. Choose an older turn."
+        )
+    return base, commits
+
+
+def _gather_dirty(worktree: Worktree, base: Tree, commits: Sequence[str]) -> dict[str, Entry | None]:
+    files: dict[str, Entry | None] = {}
+    for commit in commits:
+        changed = trees.changes(worktree, trees.parent_of(worktree, commit), commit)
+        files = base.files(changed) | files
+        for path, (old, new) in changed.items():
+            try:
+                files[path] = merge_entries(worktree, old, files[path], new)
+            except MergeConflict as conflict:
+                raise PlanRefused(
+                    f"Cannot squash: your work in {commit[:7]} builds on the AI's in "
+                    f"{describe(Conflict(path, conflict.lines))}, so it cannot go first. Squash "
+                    "from a later turn."
+                ) from None
+    in_base = base.files(files)
+    return {path: entry for path, entry in files.items() if entry != in_base[path]}
+
+
+def _dirty_message(worktree: Worktree, commits: Sequence[Made]) -> str:
+    dirty = [made.commit for made in commits if made.role == "dirty"]
+    subjects = worktree.git.text(
+        "rev-list", "--no-walk=unsorted", "--no-commit-header", "--format=%s", *dirty
+    ).split("\n")
+    if len(set(subjects)) == 1:
+        return subjects[0]
+    return "\n".join((DIRTY_FALLBACK, "", *(f"- {one_line(subject, 200)}" for subject in subjects)))
+
+
+def _with_attribution(message: str, offered: str) -> str:
+    """A message with no trailers of ours, such as a bare subject, gets the offered prompts and trailers."""
+    return message if "\nOxide-Turn: " in message else message.rstrip() + "\n" + offered.partition("\n")[2]

@@ -1,0 +1,1 @@
+"""What is ours: the journal, the store of snapshots, and the audit log."""

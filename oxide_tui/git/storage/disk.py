@@ -1,0 +1,128 @@
+"""Reading and writing the working files, never through a symlink."""
+
+import contextlib
+import errno
+import os
+import stat
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from oxide_tui.git.storage.store import Store
+from oxide_tui.git.types.records import State, parents
+
+DRAFT_NAME = ".oxide-draft"
+SYMLINK = stat.S_IFLNK | 0o777
+# A file that is newer than this could change again without its times showing it.
+_SETTLED_NS = 2_000_000_000
+
+
+def _read_umask() -> int:
+    mask = os.umask(0o077)
+    os.umask(mask)
+    return mask
+
+
+UMASK = _read_umask()  # read before any thread starts, since reading it means setting it
+
+
+def signature(status: os.stat_result) -> tuple[int, ...] | None:
+    """What stays the same while a file does; None while that cannot be trusted."""
+    if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Disk:
+    def __init__(self, root: Path, store: Store) -> None:
+        self.root = root
+        self._store = store
+        self._copied: dict[str, tuple[tuple[int, ...], State]] = {}
+
+    def status(self, path: str) -> os.stat_result | None:
+        """Of a file, symlink or folder. What lies behind a symlinked folder is not ours, so it is absent."""
+        try:
+            status = os.lstat(f"{self.root}/{path}")
+            if not all(stat.S_ISDIR(os.lstat(f"{self.root}/{folder}").st_mode) for folder in parents(path)):
+                return None
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
+        return status if stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR) else None
+
+    def read(self, path: str) -> State | None:
+        """What is at `path`, with its bytes copied to the store."""
+        status = self.status(path)
+        return status and self.copy(path, status)
+
+    def read_all(self, paths: Iterable[str]) -> dict[str, State | None]:
+        return {path: self.read(path) for path in paths}
+
+    def copy(self, path: str, status: os.stat_result) -> State:
+        if stat.S_ISDIR(status.st_mode):
+            return State(status.st_mode)
+        known, now = self._copied.get(path), signature(status)
+        if known and known[0] == now and self._store.has(known[1].blob):
+            return known[1]
+        if stat.S_ISLNK(status.st_mode):
+            # Not `Path.readlink`, which would tidy the target's spelling.
+            state = State(SYMLINK, self._store.put(os.readlink(os.fsencode(self.root / path))))  # noqa: PTH115
+        else:
+            state = State(status.st_mode, self._store.put((self.root / path).read_bytes()))
+        if now:
+            self._copied[path] = now, state
+        return state
+
+    def names_in(self, folder: str) -> list[str]:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            return [child.name for child in (self.root / folder).iterdir()]
+        return []
+
+    def write(self, path: str, state: State | None) -> None:
+        """Make `path` be `state`, in one step. A folder that still holds something is left."""
+        target = self.root / path
+        if state is None:
+            self._remove(target)
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if state.is_folder:
+            target.mkdir(exist_ok=True)
+            target.chmod(stat.S_IMODE(state.mode))
+            return
+        draft = target.with_name(DRAFT_NAME)
+        draft.unlink(missing_ok=True)
+        try:
+            self._fill(draft, state, self.status(path))
+            draft.replace(target)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise OSError(error.errno, error.strerror, path) from error
+
+    def move(self, source: str, destination: str) -> None:
+        (self.root / destination).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / source).rename(self.root / destination)
+
+    def discard_draft(self, path: str) -> None:
+        """Remove what a write of `path` leaves when it is killed."""
+        with contextlib.suppress(OSError):
+            (self.root / path).with_name(DRAFT_NAME).unlink()
+
+    def _fill(self, draft: Path, state: State, old: os.stat_result | None) -> None:
+        content = self._store.get(state.blob)
+        if stat.S_ISLNK(state.mode):
+            draft.symlink_to(os.fsdecode(content))
+            return
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+            out.write(content)
+            if old:
+                with contextlib.suppress(PermissionError):
+                    os.fchown(out.fileno(), old.st_uid, old.st_gid)
+            os.fchmod(out.fileno(), stat.S_IMODE(state.mode))
+
+    @staticmethod
+    def _remove(target: Path) -> None:
+        if target.is_symlink() or not target.is_dir():
+            target.unlink(missing_ok=True)
+        elif not any(target.iterdir()):
+            target.rmdir()

@@ -1,0 +1,1 @@
+"""Records, plans and views: data, and no work."""

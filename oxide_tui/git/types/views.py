@@ -1,0 +1,231 @@
+"""What `GitContext` returns and raises. Paths are from the worktree's root."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from time import localtime, strftime
+from typing import TYPE_CHECKING, Literal
+
+from oxide_tui.errors import NotCommitted, Refused
+from oxide_tui.git.types.patch import Diff, OfEdit, Target
+
+if TYPE_CHECKING:
+    from oxide_tui.git.committing.prepare import Proposal
+
+Action = Literal["undo", "redo", "rewind", "revert", "squash"]
+
+
+@dataclass(frozen=True)
+class Status:
+    branch: str  # empty on a detached HEAD, and with no repository
+    head: str | None  # None before the first commit
+    has_repository: bool
+
+
+@dataclass(frozen=True)
+class TurnInfo:
+    """A turn, or a revert or squash, which share the undo stack with turns."""
+
+    id: str
+    kind: str  # "turn", "revert" or "squash"
+    state: str  # "running", "done", "undone" (redo can reach it), "dropped", "retired" or "pruned"
+    prompt: str  # for a revert or squash, its title
+    model: str
+    session: str
+    branch: str
+    time: float
+    files: tuple[str, ...]
+    commit: str | None = None
+    pushed: bool = False  # filled by `GitContext.turns` alone
+    notes: tuple[str, ...] = ()  # such as what cannot come back
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What one write or command changed."""
+
+    target: OfEdit
+    paths: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the history."""
+
+    key: str  # unique, and stable across refreshes
+    # ai: an AI commit. dirty: the user's work, saved ahead of one. user: any other commit. revert: our
+    # revert commit. turn: an uncommitted turn. changes: the user's uncommitted work. undone: open to redo.
+    kind: Literal["ai", "dirty", "user", "revert", "turn", "changes", "undone"]
+    subject: str
+    target: Target
+    author: str = ""
+    time: float = 0.0
+    commit: str | None = None
+    pushed: bool = False
+    turns: tuple[str, ...] = ()  # the journal's turns behind it, oldest first; none for another clone's
+    session: str = ""
+    running: bool = False
+
+
+@dataclass(frozen=True)
+class HistoryFilter:
+    who: Literal["all", "ai", "user"] = "all"
+    session: str = ""
+    path: str = ""  # a file or folder
+    text: str = ""  # in the message or prompt, in any case
+
+
+@dataclass(frozen=True)
+class HistoryPage:
+    rows: tuple[Row, ...]
+    next: int | None  # the cursor of the next page
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    path: str
+    status: str  # "modified", "deleted", "added" or "untracked"
+    staged: bool
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who is behind a line."""
+
+    by_ai: bool
+    text: str  # the line itself
+    commit: str | None = None  # None while it is uncommitted
+    subject: str = ""
+    author: str = ""
+    time: float = 0.0
+    turn: str = ""
+    prompt: str = ""
+    model: str = ""
+    session: str = ""
+    from_message: bool = False  # the journal does not know the turn; this is what the commit says
+
+    @property
+    def verdict(self) -> str:
+        return "The AI wrote this line." if self.by_ai else "A person wrote this line, not the AI."
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """Labels and values to show, all but the prompt."""
+        facts = {
+            "Model": self.model,
+            "Author": "" if self.by_ai else self.author,
+            "When": strftime("%d %b %Y, %H:%M", localtime(self.time)) if self.time else "",
+            "Turn": self.turn,
+            "Session": self.session,
+            "Commit": f"{self.commit[:7]} {self.subject[:300]}" if self.commit else "not committed yet",
+        }
+        return [(label, value) for label, value in facts.items() if value]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A step through history, worked out and not yet taken. `GitContext.apply` takes it."""
+
+    action: Action
+    title: str  # "Undo turn 7k2m9x"
+    turns: tuple[TurnInfo, ...]  # newest first
+    diff: Diff  # what happens to the files; for a squash, what the new commit holds
+    notes: tuple[str, ...]  # what happens to commits, and what cannot come back
+    prompt: str = ""  # to put back in the input
+    message: str = ""  # of the commit that it makes; `apply` takes an edited one
+    # Files changed after a turn died in a command. They are left alone unless `restore_uncertain` is given.
+    uncertain: tuple[str, ...] = ()
+    take: Callable[[str, bool], tuple[str, ...]] | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Conflict:
+    path: str
+    lines: tuple[tuple[int, int], ...] = ()  # first and last line of each place, in the file as it is now
+
+
+class PlanRefused(Refused):
+    """A step through history was refused. `revert` is what can be reverted in its place, if anything."""
+
+    def __init__(
+        self, message: str, *, revert: Target | None = None, conflicts: tuple[Conflict, ...] = ()
+    ) -> None:
+        super().__init__(message)
+        self.revert = revert
+        self.conflicts = conflicts
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The commits that some turns would become. With no `files` there is nothing to commit."""
+
+    turns: tuple[TurnInfo, ...]  # oldest first
+    files: tuple[str, ...]
+    created: tuple[str, ...]  # those of `files` that did not exist
+    diff: Diff
+    dirty_diff: Diff  # the user's work that goes first
+    kept_out: tuple[str, ...]  # a line for each reason
+    branch: str
+    proposal: "Proposal | None" = field(default=None, repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Committed:
+    commit: str
+    subject: str
+    dirty_commit: str | None = None
+    dirty_subject: str = ""
+    notes: tuple[str, ...] = ()
+
+
+class CommitStopped(NotCommitted):
+    """No commit was made, and the edits stay.
+
+    `skipped`: by a rule. `untrusted`: the model changed a hook. `hook`: one rejected it, with `output`.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        cause: Literal["skipped", "untrusted", "hook", "failed"] = "skipped",
+        output: str = "",
+    ) -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.output = output
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """An undo, redo, rewind or revert that took place."""
+
+    action: str
+    turns: tuple[TurnInfo, ...]
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Removed:
+    """A file's content that an undo or redo removed or overwrote."""
+
+    operation: str
+    time: float
+    path: str
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    time: str
+    event: str
+    turn: str = ""
+    files: tuple[str, ...] = ()
+    reason: str = ""
+    commit: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: Literal["ok", "warning", "problem"]
+    finding: str
+    remedy: str = ""
