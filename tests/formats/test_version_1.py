@@ -1,0 +1,62 @@
+"""All that format version 1 stored opens whole. The expected values are that release's own answers."""
+
+import json
+import time
+
+import pytest
+
+from tests.cli.conftest import Oxide
+from tests.formats.version_1 import ANSWERS, ask, state, unpack
+
+OLD = json.loads(ANSWERS.read_text("utf-8"))
+
+
+@pytest.fixture
+def project(tmp_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        time.tzset()
+        yield unpack(tmp_path)
+    time.tzset()
+
+
+def with_fields_of(old, new):
+    """`new` without the fields that later releases have added."""
+    if isinstance(old, list):
+        return [with_fields_of(*pair) for pair in zip(old, new, strict=True)]
+    return {key: new[key] for key in old}
+
+
+@pytest.mark.parametrize("title", OLD["stories"])
+def test_commands_answer_as_they_did(project, title):
+    story = OLD["stories"][title]
+    worktree = project.with_name(story["worktree"])
+    for number, old in enumerate(story["steps"]):
+        status, out, err = ask(worktree, *old["command"].split())
+        where = f"step {number}, oxide {old['command']}: {err}"
+        assert status == old["status"], where
+        if "json" in old:
+            assert with_fields_of(old["json"], json.loads(out)) == old["json"], where
+        if "text" in old:
+            assert out == old["text"], where
+        if "notes" in old:
+            assert old["notes"] in err, where
+        if "state" in old:
+            assert state(worktree) == old["state"], where
+
+
+def test_a_changed_hook_runs_only_after_consent(project):
+    hooked, trace = project.with_name("hooked"), project.with_name("hook-ran")
+    assert ask(hooked, "auto-commit", "now")[0] == 4
+    assert not trace.exists()
+    assert ask(hooked, "trust-hooks")[0] == 0
+    assert ask(hooked, "auto-commit", "now")[0] == 0
+    assert trace.exists()
+
+
+def test_a_compacted_and_rewound_session_resumes(project, capfd, monkeypatch):
+    monkeypatch.chdir(project)
+    oxide = Oxide(capfd, monkeypatch)
+    assert oxide.run(flags=("--resume", OLD["resumed"]["session"]), prompt="Go on").status == 0
+    _system, *remembered, _prompt = oxide.models.main.requests[0][0]
+    assert remembered == OLD["resumed"]["messages"]
