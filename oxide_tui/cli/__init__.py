@@ -17,6 +17,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         failure = OxideError(explain(error))
     except KeyboardInterrupt:
         failure = Interrupted()
+    except Exception as error:
+        from oxide_tui.log import report_bug
+
+        failure = OxideError(report_bug(error))
     finally:
         if arguments is None:  # only the exit is left, where Ctrl+C would print a traceback
             signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -35,6 +39,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
     except SystemExit:  # after --help or --version; wrong usage raises an error of ours
         out.flush()
         return 0
+    from oxide_tui import log
+
+    log.start(debug="debug" in options)
     module, _, function = options.handler.partition(":")
     status: int = getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options)
     return status

@@ -65,7 +65,7 @@ def parser() -> ArgumentParser:
     )
     top.set_defaults(handler="app:open_app", folder=".", leading_settings=[])
     top.add_argument("--version", action="version", version=f"oxide {__version__}")
-    _place_flags(top, "leading_settings")
+    _common_flags(top, "leading_settings")
     _agent_flags(top)
     commands = top.add_subparsers(title="commands", metavar="COMMAND", prog="oxide")
 
@@ -171,6 +171,7 @@ def _setup_commands(commands: Any) -> None:
         _switch(where, "--project", "in the repository's .oxide.toml")
 
     doctor = _command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
+    _switch(doctor, "--repair", "mend what can be mended in the store, and name the rest")
     _switch(doctor, "--removed", "list what undo and redo removed or overwrote")
     doctor.add_argument("--restore", default=None, metavar="ID", help="write back the files of one of those")
     doctor.add_argument(
@@ -191,7 +192,7 @@ def _command(commands: Any, name: str, handler: str, meaning: str) -> ArgumentPa
         allow_abbrev=False,
     )
     command.set_defaults(handler=handler)
-    _place_flags(command, "settings")
+    _common_flags(command, "settings")
     return command
 
 
@@ -212,9 +213,10 @@ def _path(text: str) -> str:
     return text
 
 
-def _place_flags(command: ArgumentParser, settings: str) -> None:
+def _common_flags(command: ArgumentParser, settings: str) -> None:
     command.add_argument("-C", dest="folder", type=_path, metavar="DIR", help="work in this folder")
     command.add_argument("-c", dest=settings, action="append", metavar="KEY=VALUE", help="any setting")
+    command.add_argument("--debug", action="store_true", help="also log git calls and timings")
 
 
 # The flags below are short for settings: each one's `dest` is a key of the table.

@@ -14,6 +14,7 @@ from oxide_tui.git.types.views import Check
 from oxide_tui.llm import keys
 from oxide_tui.llm.endpoint import find_endpoint
 from oxide_tui.llm.providers import PROVIDERS, provider_of
+from oxide_tui.log import log_file
 from oxide_tui.text import age, did_you_mean, visible_name
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -32,6 +33,7 @@ def doctor(options: Namespace) -> int:
         checks = [Check("start", "problem", str(error))]
     else:
         checks = [*asyncio.run(_git_checks(git)), *_other_checks(git.config)]
+    checks.append(Check("log", "ok", str(log_file())))
     rows = [
         ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())
         for check in checks
@@ -53,22 +55,16 @@ async def _git_checks(git: GitContext) -> list[Check]:
 
 def _other_checks(config: Config) -> Iterator[Check]:
     if not config.settings.sandbox.enabled:
-        yield Check(
-            "sandbox",
-            "warning",
-            "switched off",
-            "Commands run with your rights. Set `sandbox.enabled = true`.",
-        )
+        remedy = "Commands run with your rights. Set `sandbox.enabled = true`."
+        yield Check("sandbox", "warning", "switched off", remedy)
     elif problem := sandbox_problem():
         yield Check("sandbox", "warning", "not available, so every command asks", problem)
     else:
         yield Check("sandbox", "ok", "bubblewrap works")
-    problem = keys.keyring_problem()
-    yield (
-        Check("keyring", "warning", "not available", problem)
-        if problem
-        else Check("keyring", "ok", "available")
-    )
+    if problem := keys.keyring_problem():
+        yield Check("keyring", "warning", "not available", problem)
+    else:
+        yield Check("keyring", "ok", "available")
     yield from (Check("settings", "warning", warning) for warning in config.warnings)
     yield from _addresses(config.settings)
     yield _agent(config) if config.settings.agent else _model("model", config.settings.model, config.settings)

@@ -16,9 +16,9 @@ from oxide_tui.cli.signals import handling
 from oxide_tui.cli.workspace import models_for, with_git
 from oxide_tui.errors import Interrupted, UsageError
 from oxide_tui.git import GitContext
+from oxide_tui.secrets import without_keys
 from oxide_tui.session.committer import INTERRUPTED, Committer
 from oxide_tui.session.interruption import interrupted, see_through
-from oxide_tui.session.privacy import without_keys
 
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 

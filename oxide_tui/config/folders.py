@@ -52,6 +52,11 @@ def make_private(folder: Path) -> Path:
     return folder
 
 
+def open_private(path: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags, 0o600)
+
+
 def write_private(file: Path, text: str, mode: int = 0o600) -> None:
     """Replace `file` in one step; `mode` is for a new one. A dotfile manager's symlink stays a symlink."""
     file = Path(os.path.realpath(file))

@@ -5,6 +5,7 @@ Threads carry the lines, so the child can start before any event loop does, and 
 
 import itertools
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -43,7 +44,7 @@ class Child:
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
                 cwd="/",  # keeps the workspace off the import path, even with "." in PYTHONPATH
                 env=os.environ | _VARIABLES,
                 start_new_session=True,
@@ -53,7 +54,7 @@ class Child:
         self._ids = itertools.count()
         self._listeners: dict[int, Callable[[Event | None], object]] = {}
         self._outbox: SimpleQueue[Event | None] = SimpleQueue()
-        for carry in (self._write, self._read):
+        for carry in (self._write, self._read, self._log_errors):
             threading.Thread(target=carry, name="litellm", daemon=True).start()
 
     async def ask(self, request: Event, silence: float) -> AsyncGenerator[Event, None]:
@@ -110,6 +111,12 @@ class Child:
             self._tell(number, None)
         self._process.wait()
         self._socket.close()
+
+    def _log_errors(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as lines:
+            for line in lines:
+                logging.getLogger("oxide").warning("litellm: %s", line.decode(errors="replace").rstrip())
 
     def _tell(self, number: int, event: Event | None) -> None:
         if listener := self._listeners.get(number):

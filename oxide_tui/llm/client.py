@@ -1,6 +1,8 @@
 """One model behind the child process: its requests, and the one retry policy."""
 
 import asyncio
+import logging
+import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -30,6 +32,7 @@ LONGEST_RETRY_AFTER = 60.0
 # Ollama's own default of 4,096 drops the start of a conversation without a word.
 OLLAMA_CONTEXT = 32_768
 _LOOK_UP_TIMEOUT = 60.0
+_log = logging.getLogger("oxide")
 
 
 async def look_up(supervisor: Supervisor, question: Event) -> Event:
@@ -44,6 +47,7 @@ async def look_up(supervisor: Supervisor, question: Event) -> Event:
             if "failure" not in answer:
                 return answer
             problem = answer["failure"]["detail"]
+            _log.warning("A look-up in litellm failed. %s", answer["failure"].get("trace") or problem)
     raise ModelError(f"The process that runs litellm failed: {problem}. If this lasts, reinstall oxide.")
 
 
@@ -68,6 +72,9 @@ class LitellmModel:
                     yield item
                 else:
                     return
+            # Providers quote part of a rejected key, which no mask would find.
+            words = "" if failure.fault == "key" else failure.trace or failure.detail
+            _log.warning("%s. %s", reason(failure, endpoint), words)
             if wait is None or not is_passing(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
                 raise explain(failure, endpoint)
             seconds = wait if failure.retry_after is None else failure.retry_after
@@ -113,7 +120,7 @@ class LitellmModel:
         return {"do": "complete", "options": options}
 
     async def _attempt(self, request: Event) -> AsyncGenerator[StreamItem | Failure, None]:
-        silence = request["options"]["timeout"]
+        silence, began = request["options"]["timeout"], time.monotonic()
         try:
             async with aclosing(self._supervisor.child().ask(request, silence)) as events:
                 async for event in events:
@@ -129,6 +136,8 @@ class LitellmModel:
             yield Failure("timeout")
         except ChildDied as error:
             yield Failure("cut", f"the process that runs litellm failed: {error}")
+        finally:
+            _log.debug("request to %s: %.0f ms", self.name, (time.monotonic() - began) * 1000)
 
     def _reply(self, message: Message, usage: Event, truncated: bool) -> Reply:
         calls = tuple(

@@ -33,7 +33,8 @@ class Endpoint:
 
 def custom_base(provider: Provider, settings: Settings) -> str | None:
     """The address that the user chose in place of the provider's own."""
-    given = (*map(settings.api_bases.get, provider.names), *map(os.environ.get, provider.base_variables))
+    variables = *provider.other_base_variables, provider.base_variable
+    given = (*map(settings.api_bases.get, provider.names), *map(os.environ.get, variables))
     base = next(filter(None, given), "").strip().rstrip("/")
     return base if base and base != provider.default_base else None
 

@@ -1,12 +1,11 @@
 """A failed request put into plain words, with the next step."""
 
-import os
 import re
 from dataclasses import dataclass
 
 from oxide_tui.llm.endpoint import NO_KEY, Endpoint
-from oxide_tui.llm.keys import masked
 from oxide_tui.llm.model import Fault, ModelError
+from oxide_tui.secrets import without_keys
 from oxide_tui.text import one_line
 
 _REASONS: dict[Fault, str] = {
@@ -37,6 +36,7 @@ class Failure:
     fault: Fault
     detail: str = ""  # the server's words, which may quote a key
     retry_after: float | None = None
+    trace: str = ""  # for the log, of a fault that we do not know
 
 
 def is_passing(failure: Failure) -> bool:
@@ -59,7 +59,8 @@ def explain(failure: Failure, endpoint: Endpoint) -> ModelError:
     if failure.fault == "key":
         # Providers quote part of a rejected key, which no search for the whole would find.
         return ModelError(f"{cause}. {_key_step(endpoint)}", "key")
-    if detail := one_line(_without_keys(failure.detail, endpoint), 300).rstrip("."):
+    detail = re.sub(r"(?<=://)[^/@\s]+@", "", without_keys(failure.detail, shortest=8))
+    if detail := one_line(detail, 300).rstrip("."):
         cause += f" ({detail})"
     if failure.retry_after and is_passing(failure):
         cause += f". It asks for a wait of {failure.retry_after:.0f} s"
@@ -70,11 +71,6 @@ def _key_step(endpoint: Endpoint) -> str:
     if (provider := endpoint.provider) is None:
         return "Set the credentials that litellm reads for this provider in the environment."
     command = f"`oxide auth set {provider.name}`"
-    for variable in provider.key_variables:
-        if os.environ.get(variable, "").strip():
-            return f"It came from {variable}: correct that, or unset it and run {command}."
+    if variable := provider.variable_in_use():
+        return f"It came from {variable}: correct that, or unset it and run {command}."
     return f"Run {command}, or set {provider.key_variable}."
-
-
-def _without_keys(text: str, endpoint: Endpoint) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@", "", masked(text, endpoint.key or ""))

@@ -6,27 +6,21 @@ The keyring may wait on an unlock prompt, so call whatever touches it off the ev
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm.providers import PROVIDERS, Provider
+from oxide_tui.secrets import keys_from_keyring
 from oxide_tui.text import did_you_mean
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
 SERVICE = "openoxide"
-MASK = "[provider key]"
 KEYRING_TIMEOUT = 30.0  # long enough to type a password into an unlock prompt
 
-_SECRET_NAME = re.compile(
-    r"(.*_)?(API_?KEY|API_TOKEN|AUTH_TOKEN|OAUTH_TOKEN)"
-    r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
-    r"|AZURE_(AD_TOKEN|OPENAI_AD_TOKEN|CLIENT_SECRET|PASSWORD)"
-    r"|VERTEX(AI)?_CREDENTIALS|HF_TOKEN|HUGGING_FACE_HUB_TOKEN|DATABRICKS_TOKEN|WATSONX_TOKEN"
-)
 _Result = TypeVar("_Result")
 
 
@@ -50,9 +44,11 @@ def remove_key(provider: str) -> bool:
 
 def find_key(provider: Provider) -> str | None:
     """The key to send. Raises where the environment has none and the keyring cannot be read."""
-    if variable := _variable_set(provider):
+    if variable := provider.variable_in_use():
         return _checked(os.environ[variable], variable)
-    return _with_keyring(lambda ring: ring.get_password(SERVICE, provider.name), provider.key_variable)
+    key = _with_keyring(lambda ring: ring.get_password(SERVICE, provider.name), provider.key_variable)
+    keys_from_keyring.add(key or "")
+    return key
 
 
 def key_sources() -> dict[str, str]:
@@ -64,7 +60,7 @@ def key_sources() -> dict[str, str]:
     return {
         name: f"environment ({variable})" if variable else "keyring"
         for name, provider in PROVIDERS.items()
-        if (variable := _variable_set(provider)) or name in stored
+        if (variable := provider.variable_in_use()) or name in stored
     }
 
 
@@ -75,20 +71,6 @@ def keyring_problem() -> str | None:
     except OxideError as error:
         return str(error)
     return None
-
-
-def secret_variables(environ: Mapping[str, str]) -> set[str]:
-    """The names in `environ` that hold a key of any provider, ours or another of litellm's."""
-    return {name for name in environ if _SECRET_NAME.fullmatch(name.upper())}
-
-
-def masked(text: str, also: str = "", *, shortest: int = 8) -> str:
-    """`text` without the environment's keys and `also`. A shorter one is a placeholder, and may be a word."""
-    keys = {os.environ.get(name, "").strip() for name in secret_variables(os.environ)} | {also}
-    for key in sorted(keys, key=len, reverse=True):
-        if len(key) >= shortest:
-            text = text.replace(key, MASK)
-    return text
 
 
 def in_background(work: Callable[[], _Result]) -> Future[_Result]:
@@ -114,10 +96,6 @@ def provider_named(name: str) -> Provider:
             f"Keys can be stored for {', '.join(PROVIDERS)}; any other is read from its usual variable."
         )
     return PROVIDERS[name.lower()]
-
-
-def _variable_set(provider: Provider) -> str | None:
-    return next((name for name in provider.key_variables if os.environ.get(name, "").strip()), None)
 
 
 def _checked(key: str, what: str) -> str:

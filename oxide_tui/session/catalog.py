@@ -17,9 +17,9 @@ from oxide_tui.config.folders import folder_for, make_private, state_folder, wri
 from oxide_tui.errors import Refused
 from oxide_tui.git.types.records import new_id
 from oxide_tui.llm.model import TextDelta
+from oxide_tui.secrets import without_keys
 from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.export import as_markdown
-from oxide_tui.session.privacy import without_keys
 from oxide_tui.session.transcript import FORMAT_VERSION, Transcript
 from oxide_tui.text import one_line
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.errors import OxideError
+from oxide_tui.secrets import without_keys
 from oxide_tui.session.catalog import Catalog, claim, save
 from oxide_tui.session.events import Compacted, Event, Outcome, TurnEnded
-from oxide_tui.session.privacy import without_keys
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import count
 

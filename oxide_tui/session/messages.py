@@ -11,9 +11,8 @@ from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.views import Draft, Plan
 from oxide_tui.llm.model import Model, Models, Usage
 from oxide_tui.llm.subjects import write_subject
-from oxide_tui.secrets import mask
+from oxide_tui.secrets import mask, without_keys
 from oxide_tui.session.events import Event, Progress
-from oxide_tui.session.privacy import without_keys
 from oxide_tui.text import count
 
 

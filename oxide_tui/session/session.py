@@ -9,6 +9,7 @@ from oxide_tui.errors import Refused, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.views import Plan
 from oxide_tui.llm.model import Models
+from oxide_tui.secrets import without_keys
 from oxide_tui.session import compaction
 from oxide_tui.session.agents import Agents
 from oxide_tui.session.approvals import Approvals
@@ -17,7 +18,6 @@ from oxide_tui.session.committer import Committer
 from oxide_tui.session.events import ChatCut, ChatRestored, Frontend, Landed, Outcome, TurnEnded
 from oxide_tui.session.interruption import OneAtATime
 from oxide_tui.session.ledger import Ledger
-from oxide_tui.session.privacy import without_keys
 from oxide_tui.session.turn import TurnRunner
 
 LONGEST_PROMPT = 1_000_000

@@ -1,7 +1,6 @@
 """One conversation on disk: append-only JSON Lines, parsed a turn at a time as it is needed."""
 
 import json
-import os
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, get_args
 
 from oxide_tui import codec
 from oxide_tui.agent.events import MessageAdded, ToolOutput
+from oxide_tui.config.folders import open_private
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import is_whole
 from oxide_tui.llm.model import TextDelta, ThoughtDelta
@@ -114,7 +114,7 @@ class Transcript:
         if not isinstance(event, ChatCut | ChatRestored):
             self._blocks[-1].events.append(event)
         try:
-            with open(self.file, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
+            with open(self.file, "a", opener=open_private) as out:
                 start = _HEADER if out.tell() == 0 else "\n" if self._torn else ""
                 self._torn = True
                 out.write(f"{start}{line}\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 import threading
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,7 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.filter import ANSIToTruecolor, LineFilter
 
 from oxide_tui.errors import OxideError
-from oxide_tui.text import visible
+from oxide_tui.log import report_bug
 from oxide_tui.ui import garbage
 from oxide_tui.ui.actions import SLASH_COMMANDS
 from oxide_tui.ui.endings import leave_on_signals
@@ -109,10 +110,8 @@ class OxideApp(App[None]):
 
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, and one of them may hold a key."""
-        import traceback
-
-        advice = "This is a bug in oxide. Your edits are kept, and `oxide --continue` brings back the chat."
-        self.panic(Text(f"{visible(traceback.format_exc())}\n{advice}"))
+        advice = "Your edits are kept, and `oxide --continue` brings back the chat."
+        self.panic(Text(f"{report_bug(sys.exception())}\n{advice}"))
 
     async def _start(self) -> None:
         main = self.main

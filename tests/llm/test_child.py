@@ -5,9 +5,14 @@ import signal
 import subprocess
 import sys
 
-from oxide_tui.llm.model import Retrying
+import pytest
+
+from oxide_tui.config import Settings
+from oxide_tui.llm.litellm_models import LitellmModels
+from oxide_tui.llm.model import ModelError, Retrying
 from tests.support.models import HELLO, reply_of, streamed
 from tests.support.providers import Answer, ProviderServer
+from tests.support.session import until
 
 
 async def test_requests_run_side_by_side_and_cancel_singly(models, server):
@@ -82,3 +87,13 @@ def test_one_child_starts_with_no_heavy_import_and_dies_with_its_parent():
     with os.fdopen(ours, "rb") as pipe:
         assert (parent.stdout, parent.returncode) == (b"started\n[]\n", -signal.SIGKILL)
         assert select.select([pipe], [], [], 60)[0]
+
+
+async def test_why_litellm_cannot_load_is_logged(tmp_path, monkeypatch, caplog):
+    (tmp_path / "litellm.py").write_text("raise ImportError('half installed')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    models = LitellmModels(Settings)
+    with pytest.raises(ModelError, match="half installed"):
+        await models.catalog()
+    await until(lambda: "litellm.py" in caplog.text)
+    await models.close()

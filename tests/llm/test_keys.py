@@ -8,6 +8,7 @@ from keyring.backends import SecretService, fail
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm import keys
+from oxide_tui.secrets import secret_variables
 from tests.support.models import reply_of
 from tests.support.programs import needs
 
@@ -98,4 +99,4 @@ def test_bad_input_is_named(provider, key, words):
 
 def test_secret_variables_cover_other_providers_too():
     secret = {"OPENAI_API_KEY", "TOGETHERAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY"}
-    assert keys.secret_variables(dict.fromkeys({*secret, "PATH", "OPENAI_API_BASE", "KEYMAP"}, "x")) == secret
+    assert secret_variables(dict.fromkeys({*secret, "PATH", "OPENAI_API_BASE", "KEYMAP"}, "x")) == secret

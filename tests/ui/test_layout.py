@@ -8,6 +8,7 @@ from textual.widgets import OptionList
 
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
+from oxide_tui.log import log_file
 from oxide_tui.ui import commands, reference
 from oxide_tui.ui.actions import ACTIONS
 from oxide_tui.ui.panes.chat.pane import ChatPane
@@ -124,7 +125,7 @@ async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, mo
             await ui.send(f"/theme {private}")
             await ui.until(lambda: not ui.app.is_running)
     report = capsys.readouterr().err
-    assert "This is a bug in oxide." in report
+    assert "This is a bug in oxide" in report and "Traceback" in log_file().read_text()
     assert private not in report
 
 

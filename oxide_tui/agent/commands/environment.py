@@ -2,7 +2,7 @@
 
 import os
 
-from oxide_tui.llm.keys import secret_variables
+from oxide_tui.secrets import secret_variables
 
 # Set when the app was started from a hook or an alias; they would point git at the wrong repository.
 _GIT_LOCATION = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}

@@ -7,7 +7,7 @@ from asyncio.subprocess import Process
 from contextlib import suppress
 from typing import Any
 
-from oxide_tui.llm.keys import masked
+from oxide_tui.secrets import without_keys
 from oxide_tui.text import one_line
 
 _KEPT_BYTES = 4000
@@ -17,7 +17,7 @@ _SECONDS_TO_EXIT = 1
 
 def quoted(text: str, limit: int) -> str:
     """An agent's own words, short and with no key in them."""
-    return one_line(masked(text), limit)
+    return one_line(without_keys(text, shortest=8), limit)
 
 
 class Wire:

@@ -7,12 +7,14 @@ import os
 import socket
 import sys
 import threading
+import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-Event = dict[str, Any]
+from oxide_tui.llm.child import Event
+from oxide_tui.llm.worker.lazy_exports import defer_exports
+
 Send = Callable[[Event], None]
 Answer = Callable[[Event, Send], Awaitable[Event]]
 _NICENESS = 5
@@ -27,13 +29,15 @@ def _listen(channel: socket.socket, deliver: Callable[[Event], object]) -> None:
 
 
 def _load() -> Answer:
+    # httpx does without its command line, which would load click, rich and pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    # The openai package builds over a thousand pydantic classes, of which a request needs few.
+    defer_exports("openai.types")
     try:
-        from oxide_tui.llm.worker.loading import load_litellm
-
-        load_litellm()
         from oxide_tui.llm.worker.answers import answer
     except Exception as error:
         failure = {"fault": "other", "detail": f"{type(error).__name__}: {error}"}
+        traceback.print_exc()
 
         async def refuse(request: Event, send: Send) -> Event:
             return {"failure": failure}

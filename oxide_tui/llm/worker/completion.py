@@ -9,6 +9,12 @@ import litellm
 from oxide_tui.llm.child import Event
 from oxide_tui.llm.worker.failures import StreamCut
 
+litellm.suppress_debug_info = True
+litellm.drop_params = True
+# Lets a request with no tools, such as a summary's, hold earlier tool calls.
+litellm.modify_params = True
+litellm.disable_token_counter = True
+
 # The system prompt, and the conversation so far.
 _CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
 

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -41,7 +42,8 @@ def classify(error: Exception) -> Event:
     causes = list(_causes(error, set()))
     fault = _fault(error, causes)
     detail = "" if fault in ("cut", "timeout") else _detail(causes[-1] if fault == "network" else error)
-    return {"fault": fault, "detail": detail, "retry_after": _retry_after(causes)}
+    trace = "".join(traceback.format_exception(error)) if fault == "other" else ""
+    return {"fault": fault, "detail": detail, "retry_after": _retry_after(causes), "trace": trace}
 
 
 def _causes(error: BaseException, seen: set[int]) -> Iterator[BaseException]:

@@ -1,0 +1,62 @@
+"""The log of faults. Everything writes to it through `logging.getLogger("oxide")`."""
+
+import fcntl
+import logging
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from oxide_tui.text import one_line, visible
+
+MAX_BYTES = 1_000_000
+_LONGEST_RECORD = 20_000
+_log = logging.getLogger("oxide")
+
+
+def log_file() -> Path:
+    from oxide_tui.config.folders import state_folder
+
+    return state_folder() / "oxide.log"
+
+
+def start(*, debug: bool = False) -> None:
+    _log.setLevel(logging.DEBUG if debug else logging.INFO)
+    for name in ("oxide", "asyncio"):  # asyncio tells of the exceptions that no task awaited
+        logging.getLogger(name).addHandler(_HANDLER)
+    threading.excepthook = lambda fault: _log.error("A thread failed", exc_info=fault.exc_value)
+
+
+def report_bug(error: BaseException | None) -> str:
+    """Log an unexpected exception, and return what to tell the user."""
+    start(debug=_log.isEnabledFor(logging.DEBUG))
+    _log.error("Unexpected exception", exc_info=error)
+    cause = one_line(_masked(f"{type(error).__name__}: {error}"), 200)
+    return f"This is a bug in oxide ({cause}). The details are in {log_file()}."
+
+
+def _masked(text: str) -> str:
+    from oxide_tui import secrets
+
+    return secrets.mask(secrets.without_keys(text))
+
+
+class _Handler(logging.Handler):
+    """Opens the file for each record, so that processes can share it and none is made before it is needed."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from oxide_tui.config.folders import make_private, open_private
+
+        with suppress(Exception):  # a log that cannot be written must not become a second fault
+            text = visible(_masked(self.format(record)))[:_LONGEST_RECORD].replace("\n", "\n    ")
+            file = make_private(log_file().parent) / log_file().name
+            with open(file, "ab", buffering=0, opener=open_private) as out:
+                out.write(f"{text}\n".encode())
+                if out.tell() > MAX_BYTES:
+                    fcntl.flock(out, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    if os.path.samestat(os.fstat(out.fileno()), file.stat()):  # or another process was first
+                        file.replace(file.with_suffix(".1.log"))
+
+
+_HANDLER = _Handler()
+_HANDLER.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(message)s"))
