@@ -67,7 +67,13 @@ def nearest(word: str, choices: Iterable[str], likeness: float = 0) -> str:
     return "".join(get_close_matches(word[:100].lower(), list(choices), n=1, cutoff=likeness))
 
 
-def did_you_mean(word: str, choices: Iterable[str], form: str = "`{}`") -> str:
-    """A question with a space after it, or nothing where `word` is like no choice."""
-    meant = nearest(word, choices, _LIKE_A_SLIP)
-    return meant and f"Did you mean {form.format(meant)}? "
+def did_you_mean(
+    word: str, choices: Iterable[str], form: str = "`{}`", likeness: float = _LIKE_A_SLIP
+) -> str:
+    """Nothing where `word` is like no choice."""
+    meant = nearest(word, choices, likeness)
+    return meant and f"Did you mean {form.format(meant)}?"
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))

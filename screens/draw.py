@@ -59,9 +59,9 @@ async def dialog(ui, name, *keys, awaited=()):
 
 async def begin(ui, turn):
     prompt, *steps = turn
-    ui.app.models.main.script[:] = steps
+    ui.workspace.models.main.script[:] = steps
     await ui.send(prompt)
-    await ui.until(lambda: not ui.app.models.main.script or ui.dialog, prompt)
+    await ui.until(lambda: not ui.workspace.models.main.script or ui.dialog, prompt)
 
 
 async def take(ui, turn):
@@ -90,12 +90,10 @@ async def the_main_story(ui, repo):
     await ui.press("y")
     await ui.idle()
     await save(ui, "main", "feat: expire links")
-    ui.app.git.config.set_for_user("ui.theme", "light")
-    ui.app.git.publish()
+    ui.workspace.config.set_for_user("ui.theme", "light")
     await ui.until(lambda: ui.app.theme == "oxide-light")
     await save(ui, "light")
-    ui.app.git.config.set_for_user("ui.theme", "dark")
-    ui.app.git.publish()
+    ui.workspace.config.set_for_user("ui.theme", "dark")
 
 
 async def the_small_screen(ui):
@@ -124,12 +122,12 @@ async def the_steps(ui):
 
 
 async def the_commits(ui, repo):
-    ui.app.git.config.set_for_session("commit.review", True)
+    ui.workspace.config.set_for_session("commit.review", True)
     await begin(ui, project.DOCUMENT)
     await ui.approval()
     await dialog(ui, "review")
     await ui.idle()
-    ui.app.git.config.set_for_session("commit.review", False)
+    ui.workspace.config.set_for_session("commit.review", False)
     await ui.press("f4")
     await save(ui, "auto-commit", "Allowed roots")
     await ui.press("n")

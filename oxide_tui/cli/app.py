@@ -3,17 +3,17 @@
 import sys
 from argparse import Namespace
 
-from oxide_tui.cli.workspace import context, models_for, session_to_resume
+from oxide_tui.cli.workspace import session_to_resume, workspace_for
 from oxide_tui.errors import OxideError
 
 
 def open_app(options: Namespace) -> int:
-    git = context(options, batch=False)
-    resume = session_to_resume(options, git)
+    workspace = workspace_for(options, batch=False)
+    resume = session_to_resume(options, workspace)
     _require_terminal()
     from oxide_tui.ui.app import OxideApp
 
-    app = OxideApp(git, models_for(git), resume=resume)
+    app = OxideApp(workspace, resume=resume)
     app.run()
     return app.return_code or 0
 
@@ -23,8 +23,8 @@ def open_demo(options: Namespace) -> int:
     from oxide_tui.session.demo import WELCOME, demo
     from oxide_tui.ui.app import OxideApp
 
-    with demo() as (git, models):
-        app = OxideApp(git, models, welcome=WELCOME, demo=True)
+    with demo() as workspace:
+        app = OxideApp(workspace, welcome=WELCOME, demo=True)
         app.run()
     return app.return_code or 0
 

@@ -30,7 +30,7 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if unknown := re.fullmatch(r"argument COMMAND: invalid choice: (.*) \(choose from (.*)\)", message):
             known = re.findall(r"[\w-]+", unknown[2])
-            advice = did_you_mean(unknown[1].strip("'"), known).rstrip() or f"Choose from {', '.join(known)}."
+            advice = did_you_mean(unknown[1].strip("'"), known) or f"Choose from {', '.join(known)}."
             advice = "To send a prompt, use `oxide run`." if " " in unknown[1] else advice
             typed = "of that name" if self.prog == "oxide auth" else unknown[1]  # it may be a key
             message = f"there is no command {typed}. {advice}"

@@ -1,15 +1,10 @@
-"""The front end for when there is no screen: it prints what happens, and denies what needs approval."""
-
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+"""The view for when there is no screen: it prints what happens, and denies what needs approval."""
 
 from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.cli.output import errors, out
-from oxide_tui.cli.workspace import models_for
-from oxide_tui.errors import NotCommitted
-from oxide_tui.git import GitContext
-from oxide_tui.llm.model import Models, Retrying, TextDelta
+from oxide_tui.errors import Interrupted, NotCommitted, OxideError
+from oxide_tui.llm.model import Retrying, TextDelta
 from oxide_tui.session.events import (
     Compacted,
     Event,
@@ -17,11 +12,11 @@ from oxide_tui.session.events import (
     Landed,
     Outcome,
     Progress,
-    Review,
     TurnEnded,
     Verdict,
 )
-from oxide_tui.session.session import Session
+from oxide_tui.session.updates import Question, Update
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import one_line
 
 _LEVELS = {"info": "dim", "warning": "yellow", "error": "red"}
@@ -31,17 +26,19 @@ _ADVICE = {
     "network": "-c sandbox.network=true allows the network",
     "unsandboxed": "--allow-commands with --no-sandbox runs commands outside the sandbox",
 }
+_NOBODY = Answer("no", "This run has no screen, so nobody can approve that. Go on without it.")
 
 
 class Batch:
     """The model's words go to standard output unless `quiet`, and all else to standard error."""
 
-    def __init__(self, *, quiet: bool = False) -> None:
+    def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
+        workspace.updates.add(self._show)
         self.reply = ""
         self._quiet = quiet
         self._progress: Event | None = None
 
-    def show(self, event: Event) -> None:
+    def _show(self, event: Event | Update) -> None:
         if isinstance(event, TextDelta):
             self.reply += event.text
             out.stream("" if self._quiet else event.text)
@@ -55,16 +52,14 @@ class Batch:
             out.end_line()
         _report(event)
 
-    async def approve(self, approval: Approval) -> Answer:
-        errors.line(f"Denied, since nobody can be asked: {_ADVICE[approval.kind]}.", "yellow")
-        return Answer("no", "This run has no screen, so nobody can approve that. Go on without it.")
 
-    async def review(self, review: Review) -> Verdict:
-        return Verdict("commit")
-
-
-def _report(event: Event) -> None:
+def _report(event: Event | Update) -> None:
     match event:
+        case Question(subject=Approval(kind=kind), answer=answer):
+            errors.line(f"Denied, since nobody can be asked: {_ADVICE[kind]}.", "yellow")
+            answer.set_result(_NOBODY)
+        case Question(answer=answer):
+            answer.set_result(Verdict("commit"))
         case ToolStarted(verb=verb, subject=subject):
             errors.spans((f"{verb} ", "bold"), (one_line(subject, 200), ""))
         case ToolOutput(text=text):
@@ -84,15 +79,13 @@ def _report(event: Event) -> None:
             errors.line(f"{text}…", "dim")
         case Compacted():
             errors.line("Summarised the older turns for the model.", "dim")
-        case Landed(outcome=outcome):
-            report_outcome(outcome)
-        case TurnEnded(outcome=outcome, error=error):
-            if error:
-                errors.line(error, "red")
-            report_outcome(outcome)
+        case Landed() | TurnEnded():
+            _report_outcome(event.outcome, event.error if isinstance(event, TurnEnded) else "")
 
 
-def report_outcome(outcome: Outcome) -> None:
+def _report_outcome(outcome: Outcome, error: str) -> None:
+    if error:
+        errors.line(error, "red")
     if outcome.dirty_commit:
         errors.spans(
             ("Saved your work as ", ""),
@@ -115,16 +108,7 @@ def exit_status(outcome: Outcome) -> int:
     return NotCommitted.exit_status if outcome.status == "stopped" or outcome.push_error else 0
 
 
-@asynccontextmanager
-async def batch_session(
-    git: GitContext, frontend: Batch, models: Models | None = None, resume: str | None = None
-) -> AsyncIterator[Session]:
-    models = models or models_for(git)
-    try:
-        session = Session(git, models, frontend, resume)
-        try:
-            yield session
-        finally:
-            await session.close()
-    finally:
-        await models.close()
+def turn_status(ended: TurnEnded) -> int:
+    if ended.ending == "finished" and ended.outcome.status != "undone":
+        return exit_status(ended.outcome)
+    return (Interrupted if ended.ending == "interrupted" else OxideError).exit_status

@@ -2,30 +2,31 @@
 
 from argparse import Namespace
 
-from oxide_tui.cli.batch import Batch, batch_session, exit_status
+from oxide_tui.cli.batch import Batch, exit_status
 from oxide_tui.cli.output import out
-from oxide_tui.cli.workspace import with_git
+from oxide_tui.cli.workspace import as_job, with_git
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
 from oxide_tui.session import switches
-from oxide_tui.session.interruption import see_through
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import some
 
 
-@with_git
-async def commit(options: Namespace, git: GitContext) -> int:
-    async with batch_session(git, Batch()) as session:
-        return exit_status(await see_through(session.commit_for_user(options.message), session.interrupt))
+@as_job
+async def commit(options: Namespace, workspace: Workspace, stop: Stop) -> int:
+    Batch(workspace)
+    return exit_status(await workspace.open().commit_for_user(stop, options.message))
 
 
-@with_git
-async def auto_commit(options: Namespace, git: GitContext) -> int:
-    async with batch_session(git, Batch()) as session:
-        result = await see_through(switches.run(session, options.words), session.interrupt)
-    if isinstance(result, str):
-        out.line(result)
+@as_job
+async def auto_commit(options: Namespace, workspace: Workspace, stop: Stop) -> int:
+    if options.words != ["now"]:
+        out.line(await stop.cancels(switches.run(workspace, options.words)))
         return 0
-    return Refused.exit_status if result.status == "nothing" else exit_status(result)
+    Batch(workspace)
+    outcome = await workspace.open().commit_turns(stop)
+    return Refused.exit_status if outcome.status == "nothing" else exit_status(outcome)
 
 
 @with_git

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.cli.output import errors, out
-from oxide_tui.cli.workspace import context, with_git
+from oxide_tui.cli.workspace import with_git, workspace_for
 from oxide_tui.config import Config, Settings
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
@@ -15,7 +15,7 @@ from oxide_tui.llm import keys
 from oxide_tui.llm.endpoint import find_endpoint
 from oxide_tui.llm.providers import PROVIDERS, provider_of
 from oxide_tui.log import log_file
-from oxide_tui.text import age, did_you_mean, visible_name
+from oxide_tui.text import age, did_you_mean, sentences, visible_name
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -26,13 +26,13 @@ def doctor(options: Namespace) -> int:
     if options.removed or options.restore is not None:
         return _removed(options)
     try:
-        git = context(options)
+        workspace = workspace_for(options)
     except UsageError:
         raise
     except OxideError as error:
         checks = [Check("start", "problem", str(error))]
     else:
-        checks = [*asyncio.run(_git_checks(git)), *_other_checks(git.config)]
+        checks = [*asyncio.run(_git_checks(workspace.git)), *_other_checks(workspace.config)]
     checks.append(Check("log", "ok", str(log_file())))
     rows = [
         ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())
@@ -77,7 +77,7 @@ def _addresses(settings: Settings) -> Iterator[Check]:
     in_use = {name.partition("/")[0] for name in (settings.model, settings.weak_model)}
     for name in settings.api_bases:
         if name not in in_use and not provider_of(f"{name}/"):
-            remedy = did_you_mean(name, PROVIDERS, "`api_bases.{}`") + "It must name a provider."
+            remedy = sentences(did_you_mean(name, PROVIDERS, "`api_bases.{}`"), "It must name a provider.")
             yield Check("settings", "warning", f"no model that is set uses `api_bases.{name}`", remedy)
 
 

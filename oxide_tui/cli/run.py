@@ -5,26 +5,24 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from oxide_tui.cli.output import errors, out
-from oxide_tui.cli.workspace import context, models_for, run_on, session_to_resume
-from oxide_tui.errors import Interrupted, OxideError
-from oxide_tui.git import GitContext
-from oxide_tui.llm.model import Models
+from oxide_tui.cli.workspace import run_on, session_to_resume, workspace_for
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.workspace import Workspace
 
 if TYPE_CHECKING:
+    from oxide_tui.session.catalog import SessionInfo
     from oxide_tui.session.events import TurnEnded
-    from oxide_tui.session.session import Session
 
 _MOST_PIPED = 4_000_001
 
 
 def run(options: Namespace) -> int:
-    git = context(options)
-    models = models_for(git)
-    settings = git.config.settings
+    workspace = workspace_for(options)
+    settings = workspace.config.settings
     if settings.model and not settings.agent:
-        models.start()  # first of all: it loads while the rest of this process does
+        workspace.models.start()  # first of all: it loads while the rest of this process does
     prompt = _piped() if options.prompt == "-" else options.prompt
-    return run_on(git, lambda: _turn(options, prompt, git, models))
+    return run_on(workspace, lambda stop: _turn(options, workspace, stop, prompt))
 
 
 def _piped() -> str:
@@ -35,22 +33,19 @@ def _piped() -> str:
     return sys.stdin.buffer.read(_MOST_PIPED).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
-async def _turn(options: Namespace, prompt: str, git: GitContext, models: Models) -> int:
-    from oxide_tui.cli.batch import Batch, batch_session, exit_status
-    from oxide_tui.session.interruption import see_through
+async def _turn(options: Namespace, workspace: Workspace, stop: Stop, prompt: str) -> int:
+    from oxide_tui.cli.batch import Batch, turn_status
 
-    frontend = Batch(quiet=options.json)
-    async with batch_session(git, frontend, models, session_to_resume(options, git)) as session:
-        ended = await see_through(session.run_turn(prompt), session.interrupt)
+    view = Batch(workspace, quiet=options.json)
+    session = workspace.open(session_to_resume(options, workspace))
+    ended = await session.run_turn(stop, prompt)
     if options.json:
-        out.json(_result(session, ended, frontend.reply))
-    if ended.ending == "finished":
-        return exit_status(ended.outcome)
-    return (Interrupted if ended.ending == "interrupted" else OxideError).exit_status
+        out.json(_result(session.info, ended, view.reply))
+    return turn_status(ended)
 
 
-def _result(session: "Session", ended: "TurnEnded", reply: str) -> dict[str, object]:
-    outcome, info = ended.outcome, session.info
+def _result(info: "SessionInfo", ended: "TurnEnded", reply: str) -> dict[str, object]:
+    outcome = ended.outcome
     return {
         "session": info.id,
         "turn": ended.turn,

@@ -5,7 +5,7 @@ from typing import Literal, get_args, get_origin
 
 from oxide_tui.cli.arguments import parser
 from oxide_tui.cli.output import errors, out
-from oxide_tui.cli.workspace import context
+from oxide_tui.cli.workspace import workspace_for
 from oxide_tui.config import SETTINGS, Config
 from oxide_tui.config.files import files_of, write_setting
 from oxide_tui.config.layers import DEFAULT, override_note
@@ -16,7 +16,7 @@ from oxide_tui.git.program.location import locate
 
 
 def _config(options: Namespace) -> Config:
-    config = context(options, batch=False).config
+    config = workspace_for(options, batch=False).config
     for warning in config.warnings:
         errors.line(warning, "yellow")
     return config

@@ -1,60 +1,61 @@
 """`oxide undo`, `redo`, `rewind`, `revert` and `squash`."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from oxide_tui.cli.output import out
-from oxide_tui.cli.workspace import with_git
-from oxide_tui.git import GitContext
+from oxide_tui.cli.workspace import as_job
 from oxide_tui.git.types.patch import Pick
 from oxide_tui.git.types.views import Plan
-from oxide_tui.session.interruption import see_through
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import one_line
 
 
-@with_git
-async def undo(options: Namespace, git: GitContext) -> None:
+@as_job
+async def undo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     if options.dry_run:
-        _show(options, await git.plan_undo(options.turn, dry_run=True))
+        await _take(options, workspace, stop, workspace.git.plan_undo(options.turn, dry_run=True))
     else:
-        undoing = git.undo(options.turn, restore_uncertain=options.restore_uncertain)
-        _show(options, await see_through(undoing))
+        _show(options, await workspace.git.undo(options.turn, restore_uncertain=options.restore_uncertain))
 
 
-@with_git
-async def redo(options: Namespace, git: GitContext) -> None:
-    await _take(options, git, await git.plan_redo())
+@as_job
+async def redo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    await _take(options, workspace, stop, workspace.git.plan_redo())
 
 
-@with_git
-async def rewind(options: Namespace, git: GitContext) -> None:
-    await _take(options, git, await git.plan_rewind(options.turn))
+@as_job
+async def rewind(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    await _take(options, workspace, stop, workspace.git.plan_rewind(options.turn))
 
 
-@with_git
-async def revert(options: Namespace, git: GitContext) -> None:
-    pick = None if options.file is None else Pick(git.location.from_root(options.file))
-    await _take(options, git, await git.plan_revert(await git.resolve(options.turn), pick))
+@as_job
+async def revert(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    pick = None if options.file is None else Pick(workspace.location.from_root(options.file))
+    target = await workspace.git.resolve(options.turn)
+    await _take(options, workspace, stop, workspace.git.plan_revert(target, pick))
 
 
-@with_git
-async def squash(options: Namespace, git: GitContext) -> None:
-    from oxide_tui.cli.batch import Batch, batch_session
+@as_job
+async def squash(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    from oxide_tui.cli.batch import Batch
 
-    if options.message.strip() or options.dry_run:
-        plan = await git.plan_squash(options.turn)
-    else:
-        async with batch_session(git, Batch()) as session:
-            plan = await session.plan_squash(options.turn)
-    await _take(options, git, plan, options.message.strip())
+    Batch(workspace)
+    message = options.message.strip()
+    planner = workspace.git if message or options.dry_run else workspace.open()
+    await _take(options, workspace, stop, planner.plan_squash(options.turn), message)
 
 
-async def _take(options: Namespace, git: GitContext, plan: Plan, message: str = "") -> None:
+async def _take(
+    options: Namespace, workspace: Workspace, stop: Stop, planning: Awaitable[Plan], message: str = ""
+) -> None:
+    git, plan = workspace.git, await stop.cancels(planning)
     if options.dry_run:
         _show(options, plan)
         return
     taking = git.apply(plan, message, restore_uncertain=getattr(options, "restore_uncertain", False))
-    _show(options, plan, await see_through(taking, git.interrupt))
+    _show(options, plan, await stop.hurries(taking, git.interrupt))
 
 
 def _show(options: Namespace, plan: Plan, notes: Sequence[str] = ()) -> None:

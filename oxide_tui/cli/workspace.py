@@ -1,22 +1,23 @@
-"""From parsed arguments to the settings and the `GitContext` that a command works on."""
+"""From parsed arguments to the workspace that a command works on."""
 
 import asyncio
 import signal
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
-from functools import wraps
-from typing import TYPE_CHECKING, Any
+from contextlib import aclosing
+from typing import Any
 
 from oxide_tui.cli.output import errors
-from oxide_tui.cli.signals import handling
-from oxide_tui.config import SETTINGS, Config
+from oxide_tui.config import SETTINGS
 from oxide_tui.config.values import from_text
-from oxide_tui.errors import Interrupted, Refused, UsageError
+from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.program.location import locate
+from oxide_tui.session.jobs import Work
+from oxide_tui.session.signals import handling
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.workspace import Workspace
 
-if TYPE_CHECKING:
-    from oxide_tui.llm.model import Models
+Status = Awaitable[int | None]
 
 
 def flags(options: Namespace) -> dict[str, Any]:
@@ -31,59 +32,45 @@ def flags(options: Namespace) -> dict[str, Any]:
     return ({"agent": ""} if "model" in found else {}) | found
 
 
-def context(options: Namespace, *, batch: bool = True) -> GitContext:
-    location = locate(options.folder)
-    return GitContext(location, Config(location.root, location.repository, flags(options), batch=batch))
+def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
+    return Workspace(options.folder, flags(options), batch=batch)
 
 
-def models_for(git: GitContext) -> "Models":
-    from oxide_tui.llm.litellm_models import LitellmModels
-
-    return LitellmModels(lambda: git.config.settings)
-
-
-def session_to_resume(options: Namespace, git: GitContext) -> str | None:
+def session_to_resume(options: Namespace, workspace: Workspace) -> str | None:
     if "resume" not in options and "newest" not in options:
         return None
     from oxide_tui.session.catalog import Catalog
 
-    catalog = Catalog(git.location.repository)
-    if "resume" in options:
-        return catalog.resumable(options.resume).id
-    if newest := catalog.list(limit=1):
-        return catalog.resumable(newest[0].id).id
-    raise Refused("There is no session to continue in this repository. Start without --continue.")
+    catalog = Catalog(workspace.location.repository)
+    wanted = options.resume if "resume" in options else catalog.to_continue(workspace.location.root)
+    return catalog.resumable(wanted).id
 
 
-def run_on(git: GitContext, work: Callable[[], Awaitable[int | None]]) -> int:
-    """Say what start-up found, do the work, and close. A signal to stop cancels the work, once."""
+def run_on(workspace: Workspace, work: Work[int | None]) -> int:
+    """Say what start-up found, do the work as the workspace's job, and close. A signal stops the job."""
 
-    async def started() -> int:
-        for note in (*git.config.warnings, *await git.recover()):
+    async def job(stop: Stop) -> int:
+        for note in (*workspace.config.warnings, *await stop.cancels(workspace.git.recover())):
             errors.line(note, "yellow")
-        return await work() or 0
+        return await work(stop) or 0
 
     async def whole() -> int:
-        task = asyncio.create_task(started())
-
-        def stop(_number: int) -> None:
-            task.get_loop().call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
-
-        with handling(stop, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            try:
-                return await task
-            except asyncio.CancelledError:
-                raise Interrupted from None
-            finally:
-                await git.close()
+        soon = asyncio.get_running_loop().call_soon_threadsafe
+        with handling(lambda _: soon(workspace.jobs.interrupt), signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            async with aclosing(workspace):
+                return await workspace.jobs.run(job)
 
     return asyncio.run(whole())
 
 
-def with_git(command: Callable[[Namespace, GitContext], Awaitable[int | None]]) -> Callable[[Namespace], int]:
-    @wraps(command)
+def as_job(command: Callable[[Namespace, Workspace, Stop], Status]) -> Callable[[Namespace], int]:
     def handler(options: Namespace) -> int:
-        git = context(options)
-        return run_on(git, lambda: command(options, git))
+        workspace = workspace_for(options)
+        return run_on(workspace, lambda stop: command(options, workspace, stop))
 
     return handler
+
+
+def with_git(command: Callable[[Namespace, GitContext], Status]) -> Callable[[Namespace], int]:
+    """For a command that a signal may cancel at any point."""
+    return as_job(lambda options, workspace, stop: stop.cancels(command(options, workspace.git)))

@@ -5,65 +5,100 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from oxide_tui.cli.batch import Batch, exit_status, report_outcome
+from oxide_tui.agent.commands.keeper import adopt_orphans, children
+from oxide_tui.cli.batch import Batch, turn_status
 from oxide_tui.cli.output import errors
-from oxide_tui.cli.signals import handling
-from oxide_tui.cli.workspace import models_for, with_git
-from oxide_tui.errors import Interrupted, UsageError
-from oxide_tui.git import GitContext
-from oxide_tui.secrets import without_keys
-from oxide_tui.session.committer import INTERRUPTED, Committer
-from oxide_tui.session.interruption import interrupted, see_through
+from oxide_tui.cli.workspace import as_job
+from oxide_tui.errors import UsageError
+from oxide_tui.session.events import Progress
+from oxide_tui.session.host import TurnHost
+from oxide_tui.session.signals import handling
+from oxide_tui.session.stop import Stop, see_through
+from oxide_tui.session.workspace import Workspace
 
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
+_GRACE_SECONDS = 2
 
 
-@with_git
-async def wrap(options: Namespace, git: GitContext) -> int:
+@as_job
+async def wrap(options: Namespace, workspace: Workspace, stop: Stop) -> int:
     program = options.program[1:] if options.program[:1] == ["--"] else options.program
     if not (program and program[0]):
         raise UsageError("Name the program to run, as in `oxide wrap -- ruff format .`")
-    turn = await git.snapshot(without_keys(shlex.join(program)), model=Path(program[0]).name)
-    with ExitStack() as until_recorded:
-        try:
-            async with turn.watch() as watched:
-                for warning in watched.warnings:
-                    errors.line(warning, "yellow")
-                # The terminal sends Ctrl+C to us as well as to the program, and many programs take two.
-                until_recorded.enter_context(handling(lambda _: None, signal.SIGINT, signal.SIGQUIT))
-                status = await _in_the_foreground(program, git.location.workspace, options.folder != ".")
-        finally:
-            recorded = await see_through(turn.finish())
-    if watched.edit:
-        errors.counts(await see_through(git.diff(watched.edit.target)))
-        for note in watched.edit.notes:
-            errors.line(note, "yellow")
-    frontend, models = Batch(), models_for(git)
-    committer = Committer(git, models, frontend, frontend.show)
-    try:
-        if status or interrupted():
-            reason = f"{program[0]} exited with status {status}." if status else INTERRUPTED
-            outcome = await committer.leave(recorded, reason)
-        else:
-            outcome = await committer.end_turn(recorded)
-    finally:
-        await models.close()
-    report_outcome(outcome)
-    return status or (Interrupted.exit_status if interrupted() else exit_status(outcome))
+    status = 0
+
+    async def run(host: TurnHost) -> str | None:
+        nonlocal status
+        async with host.recording(sandboxed=False) as watched:
+            # The terminal sends Ctrl+C to us as well as to the program, and many programs take two.
+            until_the_commit.enter_context(handling(lambda _: None, signal.SIGINT, signal.SIGQUIT))
+            status = await _in_the_foreground(program, host.workspace, options.folder != ".")
+        if watched.edit:
+            errors.counts(await workspace.git.diff(watched.edit.target))
+            host.warn(*watched.edit.notes)
+        return f"{program[0]} exited with status {status}." if status else None
+
+    with ExitStack() as until_the_commit:
+        Batch(workspace)
+        workspace.updates.add(lambda event: until_the_commit.close() if isinstance(event, Progress) else None)
+        ended = await workspace.open().record(stop, shlex.join(program), Path(program[0]).name, run)
+    return status or turn_status(ended)
 
 
 async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bool) -> int:
+    """It stays in our process group, and so keeps the terminal and job control."""
     environment = {**os.environ, "PWD": str(folder)} if has_moved else None
+    our_own, signalled = set(children()), []
+
+    def pass_on(number: int = signal.SIGTERM) -> None:
+        signalled.append(number)
+        if process.returncode is None:
+            _send(process.pid, number)
+
+    def wait() -> int:
+        while (ended := os.wait())[0] != process.pid:
+            pass  # an orphan that we adopted
+        code = process.returncode = os.waitstatus_to_exitcode(ended[1])
+        status = code if code >= 0 else _SIGNALLED - code
+        if signalled or code < 0 or status == _SIGNALLED + signal.SIGINT:
+            _end_children(our_own)
+        return status
+
+    adopt_orphans()
     try:
         process = subprocess.Popen(program, cwd=folder, env=environment, close_fds=False)
+        with handling(pass_on, signal.SIGTERM, signal.SIGHUP):
+            return await see_through(asyncio.to_thread(wait), pass_on)
     except OSError as error:
         errors.line(f"Cannot run {program[0]}: {error.strerror}. Check its name and your PATH.", "red")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
-    with handling(process.send_signal, signal.SIGTERM, signal.SIGHUP):
-        status = await see_through(asyncio.to_thread(process.wait), process.terminate)
-    return status if status >= 0 else _SIGNALLED - status
+    finally:
+        adopt_orphans(False)
+
+
+def _end_children(spared: set[int]) -> None:
+    """What a terminated program leaves behind would go on writing, outside the turn."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    asked: set[int] = set()
+    while left := set(children()) - spared:
+        late = time.monotonic() > deadline
+        for child in left if late else left - asked:
+            if not _send(child, signal.SIGKILL if late else signal.SIGTERM):
+                spared.add(child)
+        asked |= left
+        time.sleep(0.01)
+        for child in left:
+            os.waitpid(child, os.WNOHANG)
+
+
+def _send(process: int, number: int) -> bool:
+    with suppress(ProcessLookupError, PermissionError):
+        os.kill(process, number)
+        return True
+    return False

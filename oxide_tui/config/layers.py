@@ -11,6 +11,7 @@ from oxide_tui.config.files import PROJECT_FILE, files_of, read_settings, write_
 from oxide_tui.config.folders import stamp
 from oxide_tui.config.table import SETTINGS, Settings, build
 from oxide_tui.errors import OxideError, UsageError
+from oxide_tui.listeners import Listeners
 
 DEFAULT = "default"
 _MOST_WARNINGS = 10
@@ -35,6 +36,7 @@ class Config:
         self, root: Path, repository: Path, flags: Mapping[str, Any] | None = None, *, batch: bool = False
     ) -> None:
         self.user_file, self.project_file, self.switches_file = files_of(root, repository)
+        self.changes: Listeners[[]] = Listeners()
         self._batch = batch
         self._flags = dict(flags or {})
         self._session: dict[str, Any] = {}
@@ -73,12 +75,14 @@ class Config:
             self._resolved, self._damage = self._resolve(), ()
         except OxideError as error:
             self._damage = (f"{error} The earlier settings stay in force.",)
+        self.changes.tell()
         return True
 
     def set_for_session(self, key: str, value: Any) -> None:
         values.check(key, value, "this session")
         self._session[key] = value
         self._resolved = self._resolve()
+        self.changes.tell()
 
     def set_for_repository(self, key: str, value: Any) -> None:
         self._store(self.switches_file, key, value)
@@ -97,6 +101,7 @@ class Config:
         self._restated.add(key)
         self._stamps = self._stamp_files()
         self._resolved = self._resolve()
+        self.changes.tell()
 
     def _stamp_files(self) -> list[object]:
         return [stamp(file) for file in (self.user_file, self.project_file, self.switches_file)]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm.providers import PROVIDERS, Provider
 from oxide_tui.secrets import keys_from_keyring
-from oxide_tui.text import did_you_mean
+from oxide_tui.text import did_you_mean, sentences
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -92,8 +92,11 @@ def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         # What was typed is not repeated: it may well be a key.
         raise UsageError(
-            f"That is not a provider's name. {did_you_mean(name, PROVIDERS)}"
-            f"Keys can be stored for {', '.join(PROVIDERS)}; any other is read from its usual variable."
+            sentences(
+                "That is not a provider's name.",
+                did_you_mean(name, PROVIDERS),
+                f"Keys can be stored for {', '.join(PROVIDERS)}; any other is read from its usual variable.",
+            )
         )
     return PROVIDERS[name.lower()]
 

@@ -83,6 +83,13 @@ class Catalog:
             _info(Path(file)) for file in islice(files, offset, None if limit is None else offset + limit)
         ]
 
+    def to_continue(self, root: Path) -> str:
+        """The newest session of the worktree at `root`, or if it has none the repository's."""
+        files = [Path(file) for file in self._newest_first(False)]
+        if not files:
+            raise Refused("There is no session to continue in this repository. Start without --continue.")
+        return next((file for file in files if _worktree_of(_info(file)) == root), files[0]).stem
+
     def get(self, session: str) -> SessionInfo:
         """By its id, or the start of it."""
         return _info(self.file_of(session))
@@ -214,6 +221,13 @@ def _info(file: Path) -> SessionInfo:
     except OSError:
         pass  # in a folder that cannot be written, sessions can still be read
     return info
+
+
+def _worktree_of(info: SessionInfo) -> Path | None:
+    folder = Path(info.workspace)
+    if not (info.workspace and folder.is_dir()):
+        return None
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), folder)
 
 
 def _mentions(file: Path, text: str) -> bool:

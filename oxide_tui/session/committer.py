@@ -2,175 +2,180 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.errors import OxideError, Refused
+from oxide_tui.config import Config
+from oxide_tui.errors import Interrupted, OxideError, Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import branch_name
 from oxide_tui.git.types.patch import OfTurn, Pick
 from oxide_tui.git.types.views import CommitStopped, Committed, Draft, TurnInfo
-from oxide_tui.llm.model import Models
-from oxide_tui.session.events import Event, Frontend, NoteForModel, Outcome, Progress, Review
-from oxide_tui.session.interruption import interrupted, see_through, stop_if_interrupted
+from oxide_tui.session.events import Event, NoteForModel, Outcome, Progress, Review, Verdict
 from oxide_tui.session.memory import dropped_note
 from oxide_tui.session.messages import Messages
+from oxide_tui.session.questions import Questions
+from oxide_tui.session.stop import Stop
 from oxide_tui.text import count, some
 
-INTERRUPTED = "The turn was interrupted."
 _STAYS = "The edits stay, and can be undone."
-_UNCHANGED = Outcome("nothing", "No files changed.")
+_GONE = ("undone", "dropped")
 
 
+@dataclass
+class Branching:
+    words: str | None  # that a new branch is named from: empty for the turn's own, None where none is wanted
+    turn: str = ""  # whose commit made it
+
+
+@dataclass(frozen=True)
 class Committer:
-    def __init__(
-        self, git: GitContext, models: Models, frontend: Frontend, emit: Callable[[Event], None]
-    ) -> None:
-        self.messages = Messages(git, models, emit)
-        self._git = git
-        self._frontend = frontend
-        self._emit = emit
-        # The words that a new branch is named from: empty for the turn's own, None where none is wanted.
-        self._branch_request: str | None = "" if git.config.settings.commit.branch else None
-        self._branching_turn = ""
+    """For one job. What `stop` cuts short before a commit has begun raises `Interrupted`."""
 
-    def start_branch(self, request: str) -> None:
-        self._branch_request, self._branching_turn = request, ""
+    git: GitContext
+    config: Config
+    messages: Messages
+    questions: Questions
+    branching: Branching
+    emit: Callable[[Event], None]
+    stop: Stop
 
-    async def end_turn(self, turn: TurnInfo) -> Outcome:
-        """Commit a turn that finished, as the settings say by now."""
-        if self._git.config.refresh():
-            self._git.publish()
-        settings = self._git.config.settings.commit
-        if not (turn.files and settings.auto):
-            return await self.leave(turn, "Auto-commit is off.")
-        try:
-            outcome = await self.commit(turn.id, review=settings.review)
-        except asyncio.CancelledError:
-            return await self.leave(turn, INTERRUPTED)
-        return await self.push_after(outcome, turn.id)
+    async def end_turn(self, turn: TurnInfo) -> Outcome | None:
+        """Commit a turn that finished, if the settings say so by now."""
+        self.config.refresh()
+        settings = self.config.settings.commit
+        return await self.commit(turn.id, review=settings.review) if turn.files and settings.auto else None
 
     async def leave(self, turn: TurnInfo, reason: str) -> Outcome:
-        if not turn.files:
-            return _UNCHANGED
-        await see_through(self._git.note_skip(turn, reason))
+        await self.git.note_skip(turn, reason)
+        left = Outcome("uncommitted", reason)
         if turn.commit:
-            return Outcome("uncommitted", f"{reason} Its commits and any later edits stay, and undo as one.")
-        way_back = await self._only_revert(turn.id) or "The edits are uncommitted, and can be undone."
-        return Outcome("uncommitted", f"{reason} {way_back}")
+            return await self._with_way_back(
+                left, turn.id, "Its commits and any later edits stay, and undo as one."
+            )
+        return await self._with_way_back(left, turn.id, "The edits are uncommitted, and can be undone.")
 
     async def commit(
         self, turn: str | None, *, paths: Sequence[str] | None = None, review: bool = False
     ) -> Outcome:
         """Commit a turn, or only its `paths` as one edit. None stands for every uncommitted turn."""
         try:
-            draft = await self._git.prepare_commit(turn, paths)
+            draft = await self.stop.cancels(self.git.prepare_commit(turn, paths))
             if not draft.files:
-                return _nothing(draft, turn)
-            message, dirty_subject = await asyncio.gather(
-                self._message(draft, one_edit=paths is not None), self._dirty_subject(draft)
+                return await self._nothing(draft, turn)
+            message, dirty_subject = await self.stop.cancels(
+                self._messages(draft, one_edit=paths is not None)
             )
             if review and turn:
                 return await self._reviewed(turn, draft, message, dirty_subject)
             return await self._land(draft, message, dirty_subject)
+        except Interrupted:
+            raise
         except OxideError as error:
-            return _stopped(error, f"{error} {await self._only_revert(turn) or _STAYS}")
+            return await self._with_way_back(_stopped(error), turn, _STAYS)
 
     async def push_after(self, outcome: Outcome, turn: str = "") -> Outcome:
-        settings = self._git.config.settings
+        settings = self.config.settings
         if not (outcome.status == "committed" and settings.commit.auto and settings.push.auto):
             return outcome
-        if interrupted():
+        if self.stop.requested:
             return replace(outcome, push_error="Not pushed, since you interrupted. The commit stands.")
-        self._emit(Progress("Pushing"))
+        self.emit(Progress("Pushing"))
         try:
-            await see_through(self._git.push(turn), self._git.interrupt)
+            await self.stop.hurries(self.git.push(turn), self.git.interrupt)
         except OxideError as error:
             return replace(outcome, push_error=str(error))
         return replace(outcome, pushed=True)
 
     async def commit_for_user(self, message: str, paths: Sequence[str] | None) -> Outcome:
-        git = self._git
-        diff = await git.dirty_diff(paths)
-        message = message.strip() or await self.messages.for_users_work(diff, (await git.status()).branch)
-        self._emit(Progress("Committing"))
+        git = self.git
+        diff = await self.stop.cancels(git.dirty_diff(paths))
+        if not (message := message.strip()):
+            branch = (await git.status()).branch
+            message = await self.stop.cancels(self.messages.for_users_work(diff, branch))
+        self.emit(Progress("Committing"))
         try:
-            return _committed(await see_through(git.dirty_commit(message, paths), git.interrupt))
+            return _committed(await self.stop.hurries(git.dirty_commit(message, paths), git.interrupt))
         except CommitStopped as error:
-            return _stopped(error, str(error))
+            return _stopped(error)
 
-    async def _only_revert(self, turn: str | None) -> str:
-        """What to offer in place of undo, where a program moved HEAD during the turn."""
-        found = (await see_through(self._git.turn_states([turn]))).get(turn) if turn else None
+    async def _now(self, turn: str | None) -> TurnInfo | None:
+        return (await self.git.turn_states([turn])).get(turn) if turn else None
+
+    async def _with_way_back(self, outcome: Outcome, turn: str | None, usual: str) -> Outcome:
+        """Say what holds by now: another process may have undone the edits, or a program moved HEAD."""
+        found = await self._now(turn)
+        if found and found.state in _GONE:
+            return Outcome("undone", "Another oxide has undone this turn, so nothing is left to commit.")
         if found and found.notes and found.state == "done":
             try:
-                await see_through(self._git.plan_undo(found.id, dry_run=True))
+                await self.git.plan_undo(found.id, dry_run=True)
             except Refused:
-                return f"The edits stay. Undo cannot take them back, but `oxide revert {found.id}` can."
-        return ""
+                usual = f"The edits stay. Undo cannot take them back, but `oxide revert {found.id}` can."
+        return replace(outcome, reason=f"{outcome.reason} {usual}".rstrip())
 
-    async def _message(self, draft: Draft, *, one_edit: bool) -> str:
-        return self.messages.for_edit(draft) if one_edit else await self.messages.for_turns(draft)
+    async def _nothing(self, draft: Draft, turn: str | None) -> Outcome:
+        if not (turn or draft.kept_out):
+            return Outcome("nothing", "There is no uncommitted turn to commit.")
+        nothing = Outcome("nothing", "Nothing to commit.", notes=draft.kept_out)
+        return await self._with_way_back(nothing, turn, _STAYS if draft.kept_out else "")
+
+    async def _messages(self, draft: Draft, *, one_edit: bool) -> tuple[str, str]:
+        if one_edit:
+            return self.messages.for_edit(draft), await self._dirty_subject(draft)
+        return await asyncio.gather(self.messages.for_turns(draft), self._dirty_subject(draft))
 
     async def _dirty_subject(self, draft: Draft) -> str:
         return await self.messages.for_users_work(draft.dirty_diff, draft.branch)
 
     async def _reviewed(self, turn: str, draft: Draft, offered: str, dirty_subject: str) -> Outcome:
-        verdict = await self._frontend.review(Review(turn, await self._git.diff(OfTurn(turn)), offered))
+        review = Review(turn, await self.git.diff(OfTurn(turn)), offered)
+        verdict: Verdict = await self.stop.cancels(self.questions.ask(review))
         if verdict.choice == "undo":
-            await see_through(self._git.undo(turn))
+            await self.git.undo(turn)
             return Outcome("undone", "Undone at review.")
         message = verdict.message.strip() or offered
         if verdict.dropped:
-            await see_through(self._git.drop(turn, verdict.dropped))
-            self._emit(Notice(f"Dropped at review: {some([_dropped(pick) for pick in verdict.dropped])}."))
-            self._emit(NoteForModel(dropped_note(verdict.dropped)))
-            stop_if_interrupted()
-            whole, draft = draft, await self._git.prepare_commit(turn)
+            await self.git.drop(turn, verdict.dropped)
+            self.emit(Notice(f"Dropped at review: {some([_dropped(pick) for pick in verdict.dropped])}."))
+            self.emit(NoteForModel(dropped_note(verdict.dropped)))
+            whole, draft = draft, await self.git.prepare_commit(turn)
             if not draft.files:
                 return Outcome("nothing", "Nothing is left to commit after the review.", notes=draft.kept_out)
             # As they were, the messages would still describe what was dropped.
             if verdict.choice == "commit" and message.strip() == offered.strip():
-                message = await self.messages.for_turns(draft)
+                message = await self.stop.cancels(self.messages.for_turns(draft))
             if verdict.choice == "commit" and draft.dirty_diff != whole.dirty_diff:
-                dirty_subject = await self._dirty_subject(draft)
+                dirty_subject = await self.stop.cancels(self._dirty_subject(draft))
         if verdict.choice == "keep":
             return await self.leave(draft.turns[-1], "Kept at review.")
         return await self._land(draft, message, dirty_subject)
 
     async def _land(self, draft: Draft, message: str, dirty_subject: str) -> Outcome:
-        self._emit(Progress("Committing"))
+        self.emit(Progress("Committing"))
         branch = await self._new_branch(draft)
-        landing = self._git.ai_commit(draft, message, dirty_subject, branch)
-        committed = await see_through(landing, self._git.interrupt)
+        self.stop.check()
+        landing = self.git.ai_commit(draft, message, dirty_subject, branch)
+        committed = await self.stop.hurries(landing, self.git.interrupt)
         if branch:
-            self._branching_turn = draft.turns[-1].id
+            self.branching.turn = draft.turns[-1].id
         return _committed(committed, draft.kept_out)
 
     async def _new_branch(self, draft: Draft) -> str:
         """Undoing the turn that made the branch removes it, so the next commit then needs one again."""
-        if self._branch_request is None:
+        made_by = await self._now(self.branching.turn)
+        if self.branching.words is None or (made_by and made_by.state not in _GONE):
             return ""
-        if self._branching_turn:
-            made_by = (await self._git.turn_states([self._branching_turn])).get(self._branching_turn)
-            if made_by and made_by.state not in ("undone", "dropped"):
-                return ""
-        return branch_name(self._branch_request or draft.turns[0].prompt)
+        return branch_name(self.branching.words or draft.turns[0].prompt)
 
 
 def _dropped(pick: Pick) -> str:
     return f"{count(len(pick.hunks), 'hunk')} of {pick.path}" if pick.hunks else pick.path
 
 
-def _nothing(draft: Draft, turn: str | None) -> Outcome:
-    if draft.kept_out:
-        return Outcome("nothing", f"Nothing to commit. {_STAYS}", notes=draft.kept_out)
-    return Outcome("nothing", "Nothing to commit." if turn else "There is no uncommitted turn to commit.")
-
-
-def _stopped(error: OxideError, reason: str) -> Outcome:
+def _stopped(error: OxideError) -> Outcome:
     cause, output = (error.cause, error.output) if isinstance(error, CommitStopped) else ("failed", "")
-    return Outcome("stopped", reason, cause, output)
+    return Outcome("stopped", str(error), cause, output)
 
 
 def _committed(committed: Committed, kept_out: tuple[str, ...] = ()) -> Outcome:

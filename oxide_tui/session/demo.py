@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from oxide_tui.config import Config
-from oxide_tui.git import GitContext
-from oxide_tui.git.program.location import locate
 from oxide_tui.git.program.runner import Git
-from oxide_tui.llm.model import Message, Models
+from oxide_tui.llm.model import Message
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
+from oxide_tui.session.workspace import Workspace
 
 MODEL = "demo/scripted"
 WELCOME = """\
@@ -91,7 +89,7 @@ _SCENES = (
 
 
 @contextmanager
-def demo(delay: float = 0.025) -> Iterator[tuple[GitContext, Models]]:
+def demo(delay: float = 0.025) -> Iterator[Workspace]:
     """Inside the block, this process has the demo's own state folder and git config."""
     earlier = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="oxide-demo-", ignore_cleanup_errors=True) as name:
@@ -105,13 +103,13 @@ def demo(delay: float = 0.025) -> Iterator[tuple[GitContext, Models]]:
             GIT_CONFIG_NOSYSTEM="1",
         )
         try:
-            location = locate(_make_repository(folder))
-            player = _Player(location.root / "cart.py")
+            shop = _make_repository(folder)
+            player = _Player(shop / "cart.py")
             models = ScriptedModels(
                 ScriptedModel(MODEL, player.answer, delay=delay, context=128_000),
                 weak=ScriptedModel("demo/scripted-subjects", player.subject),
             )
-            yield GitContext(location, Config(location.root, location.repository, {"model": MODEL})), models
+            yield Workspace(shop, {"model": MODEL}, models)
         finally:
             os.environ.clear()
             os.environ.update(earlier)

@@ -1,26 +1,20 @@
 """`commit.per = edit`: writes that wait for their commit, oldest first."""
 
-import asyncio
 import time
-from collections.abc import Callable
+from contextlib import suppress
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.git import GitContext
+from oxide_tui.errors import Interrupted
 from oxide_tui.session.committer import Committer
-from oxide_tui.session.events import Event, Landed, Outcome
-from oxide_tui.session.interruption import stop_if_interrupted
+from oxide_tui.session.events import Landed, Outcome
 
 
 class EditCommits:
     """The newest outcome is held back from the chat, since the last one is the turn's own."""
 
-    def __init__(
-        self, git: GitContext, committer: Committer, turn: str, emit: Callable[[Event], None]
-    ) -> None:
-        self._git = git
+    def __init__(self, committer: Committer, turn: str) -> None:
         self._committer = committer
         self._turn = turn
-        self._emit = emit
         self._waiting: dict[tuple[str, ...], float] = {}
         self._held: Outcome | None = None
         self._stopped = False
@@ -31,26 +25,27 @@ class EditCommits:
     async def commit_due(self) -> None:
         """After a refusal the rest waits for the turn's end, by when the model may have mended the cause."""
         if not self._stopped:
-            await self._commit_older_than(self._git.config.settings.commit.debounce)
+            with suppress(Interrupted):  # the agent is cancelled by the same signal
+                await self._commit_older_than(self._committer.config.settings.commit.debounce)
 
     async def finish(self) -> Outcome | None:
         """Commit what still waits. Returns the turn's last word, where these commits are what settles it."""
-        try:
-            await self._commit_older_than(0)
-        except asyncio.CancelledError:
-            return None
-        return self._held if self._active else None
+        await self._commit_older_than(0)
+        if not self._active:
+            self.report()
+        held, self._held = self._held, None
+        return held
 
     def report(self) -> None:
         held, self._held = self._held, None
         if held and held.status == "committed":
-            self._emit(Landed(held))
+            self._committer.emit(Landed(held))
         elif held and held.notes:
-            self._emit(Notice(" ".join(held.notes)))
+            self._committer.emit(Notice(" ".join(held.notes)))
 
     @property
     def _active(self) -> bool:
-        settings = self._git.config.settings.commit
+        settings = self._committer.config.settings.commit
         return settings.auto and settings.per == "edit" and not settings.review
 
     async def _commit_older_than(self, seconds: float) -> None:
@@ -59,7 +54,7 @@ class EditCommits:
                 return
             outcome = await self._committer.commit(self._turn, paths=paths)
             self._hold(outcome)
-            stop_if_interrupted()
+            self._committer.stop.check()
             self._stopped = outcome.status == "stopped"
             if self._stopped:
                 return
@@ -70,4 +65,4 @@ class EditCommits:
             self.report()
             self._held = outcome
         elif outcome.notes:
-            self._emit(Notice(" ".join(outcome.notes)))
+            self._committer.emit(Notice(" ".join(outcome.notes)))

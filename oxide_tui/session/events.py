@@ -1,10 +1,9 @@
-"""What a front end hears from a session. Class and field names are part of the transcript format."""
+"""What a view hears from a session. Class and field names are part of the transcript format."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from oxide_tui.agent.events import AgentEvent
-from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.git.types.patch import Diff, OfEdit, Pick
 
 
@@ -37,9 +36,9 @@ class Progress:
 class Outcome:
     """What became of a turn's edits, or of a commit that was asked for."""
 
-    # nothing: there was nothing to commit. uncommitted: by choice or interruption. undone: at review.
-    # stopped: a commit was wanted and not made.
-    status: Literal["committed", "nothing", "uncommitted", "undone", "stopped"]
+    # nothing: there was nothing to commit. uncommitted: by choice or interruption. undone: at review, or
+    # by another process. stopped: a commit was wanted and not made. unknown: the record is unfinished.
+    status: Literal["committed", "nothing", "uncommitted", "undone", "stopped", "unknown"]
     reason: str = ""  # a whole sentence or two, for every status but `committed`
     cause: str = ""  # for `stopped`, the `CommitStopped.cause`
     output: str = ""  # of a hook that rejected
@@ -79,14 +78,14 @@ class Compacted:
 
 @dataclass(frozen=True)
 class ChatCut:
-    """`turn` and all after it left the conversation. A front end draws the chat anew."""
+    """`turn` and all after it left the conversation. A view draws the chat anew."""
 
     turn: str
 
 
 @dataclass(frozen=True)
 class ChatRestored:
-    """The last `ChatCut` was taken back. A front end draws the chat anew."""
+    """The last `ChatCut` was taken back. A view draws the chat anew."""
 
 
 @dataclass(frozen=True)
@@ -122,11 +121,3 @@ class Verdict:
     choice: Literal["commit", "keep", "undo"]
     message: str = ""  # empty: as offered
     dropped: tuple[Pick, ...] = ()  # taken off the disk for `commit` and `keep`
-
-
-class Frontend(Protocol):
-    def show(self, event: Event) -> None: ...
-
-    async def approve(self, approval: Approval) -> Answer: ...
-
-    async def review(self, review: Review) -> Verdict: ...

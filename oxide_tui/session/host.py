@@ -1,18 +1,20 @@
-"""The host that an agent is handed for one turn."""
+"""The host that an agent, and every other stage, is handed for one turn."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from oxide_tui.agent.events import AgentEvent, Notice
-from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.agent.events import Notice
 from oxide_tui.config import Settings
-from oxide_tui.git import GitContext
-from oxide_tui.git.context import Turn
+from oxide_tui.errors import OxideError
+from oxide_tui.git.context import Turn, Watched
 from oxide_tui.git.types.views import Edit
+from oxide_tui.session.approvals import Approvals
+from oxide_tui.session.committer import Committer
 from oxide_tui.session.edit_commits import EditCommits
-from oxide_tui.session.events import Event, FilesChanged
+from oxide_tui.session.events import FilesChanged
+from oxide_tui.session.stop import see_through
 
 
 @dataclass
@@ -22,39 +24,28 @@ class _Watch:
 
 
 class TurnHost:
-    def __init__(
-        self,
-        git: GitContext,
-        turn: Turn,
-        edits: EditCommits,
-        emit: Callable[[Event], None],
-        approve: Callable[[Approval], Awaitable[Answer]],
-    ) -> None:
-        self.workspace = git.location.workspace
-        self.root = git.location.root
-        self._git = git
-        self._turn = turn
-        self._edits = edits
-        self._emit = emit
-        self._approve = approve
+    def __init__(self, turn: Turn, committer: Committer, approvals: Approvals) -> None:
+        self.turn = turn
+        self.workspace = committer.git.location.workspace
+        self.root = committer.git.location.root
+        self.emit = committer.emit
+        self.approve = approvals.ask
+        self.list_files = committer.git.list_files
+        self.stop = committer.stop.for_part()
+        self.edits = EditCommits(committer, turn.id)
+        self.warnings: set[str] = set()
+        self.unrecorded: OxideError | None = None  # why a command's changes are missing from the record
+        self._git = committer.git
+        self._config = committer.config
         self._open_watches = 0
 
     @property
     def settings(self) -> Settings:
-        return self._git.config.settings
-
-    def emit(self, event: AgentEvent) -> None:
-        self._emit(event)
-
-    async def approve(self, approval: Approval) -> Answer:
-        return await self._approve(approval)
-
-    async def list_files(self) -> list[str]:
-        return await self._git.list_files()
+        return self._config.settings
 
     async def write(self, call: str, path: Path, content: bytes, expected: bytes | None) -> None:
         await self._commit_due()
-        await self._show(call, await self._turn.write(path, content, expected))
+        await self._show(call, await self.turn.write(path, content, expected))
 
     @asynccontextmanager
     async def watch(self, call: str, *, sandboxed: bool) -> AsyncIterator[_Watch]:
@@ -62,10 +53,8 @@ class TurnHost:
         watched, view = None, _Watch(())
         self._open_watches += 1
         try:
-            async with self._turn.watch(sandboxed=sandboxed) as watched:
+            async with self.recording(sandboxed=sandboxed) as watched:
                 view.git_folders = watched.git_folders
-                for warning in watched.warnings:
-                    self._emit(Notice(warning, "warning"))
                 yield view
         finally:
             self._open_watches -= 1
@@ -73,16 +62,36 @@ class TurnHost:
                 view.changed = [self.root / path for path in watched.edit.paths]
                 await self._show(call, watched.edit)
 
+    @asynccontextmanager
+    async def recording(self, *, sandboxed: bool) -> AsyncIterator[Watched]:
+        """If its changes cannot be recorded the turn stops, even where an agent would go on."""
+        bracket = AsyncExitStack()
+        watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed))
+        try:
+            self.warn(*watched.warnings)
+            yield watched
+        finally:
+            try:
+                await bracket.aclose()
+            except OxideError as error:
+                self.unrecorded = error
+                self.stop.request()
+                raise
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings.update(warnings)
+        for warning in warnings:
+            self.emit(Notice(warning, "warning"))
+
     async def _commit_due(self) -> None:
         # A hook that ran beside a command would have its changes taken for the command's.
         if not self._open_watches:
-            await self._edits.commit_due()
+            await see_through(self.edits.commit_due())
 
     async def _show(self, call: str, edit: Edit | None) -> None:
         if edit is None:
             return
         if edit.paths:
-            self._edits.add(edit.paths)
-            self._emit(FilesChanged(call, (await self._git.diff(edit.target)).shortened(), edit.target))
-        for note in edit.notes:
-            self._emit(Notice(note, "warning"))
+            self.edits.add(edit.paths)
+            self.emit(FilesChanged(call, (await self._git.diff(edit.target)).shortened(), edit.target))
+        self.warn(*edit.notes)

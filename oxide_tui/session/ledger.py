@@ -9,7 +9,7 @@ from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.errors import OxideError
 from oxide_tui.secrets import without_keys
 from oxide_tui.session.catalog import Catalog, claim, save
-from oxide_tui.session.events import Compacted, Event, Outcome, TurnEnded
+from oxide_tui.session.events import Compacted, Event, Landed, Outcome, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import count
 
@@ -26,7 +26,8 @@ class Ledger:
         self, catalog: Catalog, workspace: Path, show: Callable[[Event], None], resume: str | None
     ) -> None:
         self.info = catalog.resumable(resume) if resume else catalog.new(workspace)
-        self.context_used = self.context_size = 0
+        self.context_used = self.context_size = 0  # in tokens; 0 until a reply has told
+        self.stopped_commit: Outcome | None = None  # by a hook, so that the user can do something about it
         self._show = show
         self._storage_failed = False
         self._damage_told = 0
@@ -48,18 +49,22 @@ class Ledger:
         self.info = self.info.counting(event)
         self._measure_context(event)
         self._store(lambda: self.transcript.append(event))
+        if isinstance(event, TurnStarted):
+            self.stopped_commit = None
+            self.save()
+        elif isinstance(event, Landed | TurnEnded):
+            self.stopped_commit = event.outcome if event.outcome.cause in ("hook", "untrusted") else None
         self._show(event)
 
     def save(self, **changes: Any) -> None:
         self.info = replace(self.info, turns=len(self.transcript.turns), **changes)
         self._store(lambda: save(self.transcript.file, self.info))
 
-    def new_damage(self) -> Notice | None:
+    def new_damage(self) -> str:
         """A warning of damaged lines not yet told of. Older turns are read only when they are needed."""
         found = self.transcript.damaged_lines - self._damage_told
         self._damage_told += found
-        text = f"Skipped {count(found, 'damaged line')} of this conversation's transcript."
-        return Notice(text, "warning") if found else None
+        return f"Skipped {count(found, 'damaged line')} of this conversation's transcript." if found else ""
 
     def _take_up(self, last_turn: str) -> None:
         events = self.transcript.events(last_turn)

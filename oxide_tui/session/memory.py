@@ -21,8 +21,8 @@ from oxide_tui.text import one_line, some
 _NAMED_FILES = 30
 
 
-async def with_the_past(request: Request, ledger: Ledger, git: GitContext) -> Request:
-    transcript, hosted = ledger.transcript, git.config.settings.agent
+async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted: str) -> Request:
+    transcript = ledger.transcript
     events = await asyncio.to_thread(transcript.live_events)
     seen = {event.path: event.digest for event in events if isinstance(event, FileSeen)}
     notes, last_told = _untold(transcript)

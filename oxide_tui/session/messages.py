@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from oxide_tui.agent.events import Spent
+from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
-from oxide_tui.git import GitContext
 from oxide_tui.git.attribution import message
+from oxide_tui.git.program.location import Location
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.views import Draft, Plan
 from oxide_tui.llm.model import Model, Models, Usage
@@ -16,11 +18,12 @@ from oxide_tui.session.events import Event, Progress
 from oxide_tui.text import count
 
 
+@dataclass(frozen=True)
 class Messages:
-    def __init__(self, git: GitContext, models: Models, emit: Callable[[Event], None]) -> None:
-        self._git = git
-        self._models = models
-        self._emit = emit
+    location: Location
+    config: Config
+    models: Models
+    emit: Callable[[Event], None]
 
     async def for_turns(self, draft: Draft) -> str:
         written = await self._subject(
@@ -37,23 +40,22 @@ class Messages:
         return await self._subject("", diff, branch) or message.DIRTY_FALLBACK
 
     async def for_squash(self, plan: Plan) -> str:
-        git, turns = self._git, plan.turns[::-1]
+        turns = plan.turns[::-1]
         branch = turns[-1].branch
         summary = await self._subject("\n".join(turn.prompt for turn in turns), plan.diff, branch)
         if not summary:
             return plan.message
-        line = message.subject(git.config, git.location, summary, turns, len(plan.diff.files), branch)
+        line = message.subject(self.config, self.location, summary, turns, len(plan.diff.files), branch)
         return message.with_subject(plan.message, line)
 
     def _whole(self, summary: str, draft: Draft) -> str:
-        git = self._git
-        return message.ai_message(git.config, git.location, summary, draft.turns, draft.files, draft.branch)
+        return message.ai_message(self.config, self.location, summary, draft.turns, draft.files, draft.branch)
 
     async def _subject(self, prompt: str, diff: Diff, branch: str) -> str | None:
-        settings = self._git.config.settings
+        settings = self.config.settings
         if not diff.files or settings.weak_model == "none" or not (settings.weak_model or settings.model):
             return None
-        self._emit(Progress("Writing the commit message"))
+        self.emit(Progress("Writing the commit message"))
         subject = await write_subject(
             await self._weak_model(),
             prompt=await asyncio.to_thread(mask, prompt),
@@ -64,15 +66,15 @@ class Messages:
             timeout=settings.limits.subject_timeout,
         )
         if subject.usage != Usage():
-            self._emit(Spent(subject.usage))
+            self.emit(Spent(subject.usage))
         return subject.text
 
     async def _weak_model(self) -> Model | None:
-        settings = self._git.config.settings
+        settings = self.config.settings
         try:
             if not settings.weak_model:
-                return await self._models.weak_for(settings.model)
-            model = self._models.get(settings.weak_model)
+                return await self.models.weak_for(settings.model)
+            model = self.models.get(settings.weak_model)
             await model.info()  # so that loading litellm does not use up the subject's time
         except OxideError:
             return None  # a subject never costs a commit

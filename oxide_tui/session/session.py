@@ -1,24 +1,32 @@
-"""One conversation, and all that a front end can ask of it."""
+"""One conversation, and all that can be asked of it."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.protocol import Request
-from oxide_tui.errors import Refused, UsageError
+from oxide_tui.config import Config
+from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
+from oxide_tui.git.attribution.message import safe_line
 from oxide_tui.git.types.views import Plan
 from oxide_tui.llm.model import Models
 from oxide_tui.secrets import without_keys
-from oxide_tui.session import compaction
+from oxide_tui.session import compaction, memory
 from oxide_tui.session.agents import Agents
 from oxide_tui.session.approvals import Approvals
-from oxide_tui.session.catalog import Catalog, SessionInfo, clean_title
-from oxide_tui.session.committer import Committer
-from oxide_tui.session.events import ChatCut, ChatRestored, Frontend, Landed, Outcome, TurnEnded
-from oxide_tui.session.interruption import OneAtATime
+from oxide_tui.session.catalog import TITLE_LENGTH, Catalog, SessionInfo, clean_title
+from oxide_tui.session.committer import Branching, Committer
+from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, TurnEnded
+from oxide_tui.session.host import TurnHost
 from oxide_tui.session.ledger import Ledger
-from oxide_tui.session.turn import TurnRunner
+from oxide_tui.session.messages import Messages
+from oxide_tui.session.questions import Questions
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.turn import Stage, take_turn
+from oxide_tui.text import some
 
 LONGEST_PROMPT = 1_000_000
 
@@ -26,58 +34,38 @@ LONGEST_PROMPT = 1_000_000
 class Session:
     """A new conversation, or with `resume` a stored one. Nothing is stored before the first turn.
 
-    All that happens is told to `frontend.show`, and `transcript` holds it for drawing again.
-    Methods raise `OxideError` for what they refuse to start, such as anything while `busy`.
+    A method that takes a `Stop` is a job, for the workspace's `jobs` to run.
     """
 
     def __init__(
-        self, git: GitContext, models: Models, frontend: Frontend, resume: str | None = None
+        self,
+        git: GitContext,
+        config: Config,
+        models: Models,
+        questions: Questions,
+        show: Callable[[Event], None],
+        resume: str | None,
     ) -> None:
-        self.git = git
-        self.models = models
         self.catalog = Catalog(git.location.repository)
-        self._ledger = Ledger(self.catalog, git.location.workspace, frontend.show, resume)
-        self.transcript = self._ledger.transcript
-        self._work = OneAtATime()
-        self._agents = Agents(git.config, models)
-        self._committer = Committer(git, models, frontend, self._ledger.emit)
-        approvals = Approvals(frontend, lambda: git.config.settings)
-        self._turns = TurnRunner(git, self._ledger, self._agents, approvals, self._committer)
+        self.ledger = Ledger(self.catalog, git.location.workspace, show, resume)
+        self.transcript = self.ledger.transcript
+        self.approvals = Approvals(questions, config)
+        self._git = git
+        self._config = config
+        self._questions = questions
+        self._agents = Agents(config, models)
+        self._messages = Messages(git.location, config, models, self.ledger.emit)
+        self._branching = Branching("" if config.settings.commit.branch else None)
 
     @property
     def info(self) -> SessionInfo:
-        return self._ledger.info
-
-    @property
-    def context_used(self) -> int:
-        """In tokens, like `context_size`; 0 until a reply has told."""
-        return self._ledger.context_used
-
-    @property
-    def context_size(self) -> int:
-        return self._ledger.context_size
-
-    @property
-    def busy(self) -> bool:
-        return self._work.busy
-
-    @property
-    def agent_name(self) -> str:
-        """The hosted agent or model that the next turn would use; empty when none is set."""
-        settings = self.git.config.settings
-        return settings.agent or settings.model
-
-    def interrupt(self) -> None:
-        """Stop the running turn, commit or compaction. What had not begun raises `Interrupted`."""
-        self._work.interrupt()
+        return self.ledger.info
 
     async def close(self) -> None:
-        """Leaves `git` and `models` open, for the next session."""
-        await self._work.stop()
         await self._agents.close()
-        self._ledger.close()
+        self.ledger.close()
 
-    async def run_turn(self, prompt: str, *, read_only: bool = False) -> TurnEnded:
+    async def run_turn(self, stop: Stop, prompt: str, *, read_only: bool = False) -> TurnEnded:
         """One prompt and all that follows from it. A failure of the agent is in the result, not raised."""
         if not prompt.strip():
             raise UsageError("The prompt is empty. Say what you want done.")
@@ -85,80 +73,114 @@ class Session:
             raise UsageError(
                 f"The prompt is over {LONGEST_PROMPT:,} characters. Put the text in a file, and name that."
             )
-        request = Request(without_keys(prompt), read_only=read_only)
-        return await self._work.run(lambda: self._turns.run(request))
+        request, ledger = Request(without_keys(prompt), read_only=read_only), self.ledger
+        agent, warning = await self._agents.current()
 
-    async def commit_turns(self, *, trust_hooks: bool = False) -> Outcome:
+        async def ask_agent(host: TurnHost) -> None:
+            informed = await memory.add_history(request, ledger, self._git, self._config.settings.agent)
+            host.warn(*filter(None, (warning, ledger.new_damage())))
+            await agent.run(informed, host)
+
+        ledger.open()
+        title = ledger.info.title or safe_line(request.prompt, TITLE_LENGTH)
+        folder = str(self._git.location.workspace)
+        ledger.info = replace(
+            ledger.info, title=title, model=agent.name, updated=time.time(), workspace=folder
+        )
+        stages = self._make_room, ask_agent
+        ended = await take_turn(
+            request, agent.name, stages, self._committer(stop), self.approvals, self.info.id
+        )
+        branch = ledger.info.branch
+        with suppress(OxideError):
+            branch = (await self._git.status()).branch
+        ledger.save(branch=branch)
+        return ended
+
+    async def record(self, stop: Stop, prompt: str, author: str, stage: Stage) -> TurnEnded:
+        """A turn that is some program's work, and belongs to no conversation."""
+        request = Request(without_keys(prompt))
+        return await take_turn(request, author, [stage], self._committer(stop), self.approvals, "")
+
+    async def commit_turns(self, stop: Stop, *, trust_hooks: bool = False) -> Outcome:
         """Commit the uncommitted turns as the AI's. `trust_hooks` first agrees to hooks that they changed."""
+        if trust_hooks:
+            await self._git.trust_hooks()
+        committer = self._committer(stop)
+        return self._landed(await committer.push_after(await committer.commit(None)))
 
-        async def commit() -> Outcome:
-            if trust_hooks:
-                await self.git.trust_hooks()
-            return await self._committer.push_after(await self._committer.commit(None))
-
-        return self._landed(await self._work.run(commit))
-
-    async def commit_for_user(self, message: str = "", paths: Sequence[str] | None = None) -> Outcome:
+    async def commit_for_user(self, stop: Stop, message: str, paths: Sequence[str] | None = None) -> Outcome:
         """Commit what is staged, or else `paths`, as the user's. Raises `Refused` when that is nothing."""
-        return self._landed(await self._work.run(lambda: self._committer.commit_for_user(message, paths)))
+        return self._landed(await self._committer(stop).commit_for_user(message, paths))
 
     def start_branch(self, request: str = "") -> str:
         """Put the next commit on a new branch, named from `request` or else the next prompt. Says so."""
-        if self.git.location.git_folder is None:
+        if self._git.location.git_folder is None:
             raise Refused("This folder is not a git repository, so it has no branches. Run `git init` first.")
-        self._committer.start_branch(without_keys(request))
+        self._branching.words, self._branching.turn = without_keys(request), ""
         source = "those words" if request else "its request"
         return f"The next commit starts a new branch, named from {source}."
 
     async def plan_squash(self, turn: str) -> Plan:
         """The plan, with a fresh subject in its message."""
-        plan = await self.git.plan_squash(turn)
-        return replace(plan, message=await self._committer.messages.for_squash(plan))
+        plan = await self._git.plan_squash(turn)
+        return replace(plan, message=await self._messages.for_squash(plan))
+
+    def naming_foreign_turns(self, plan: Plan) -> Plan:
+        """With a note where it takes turns that this conversation did not make; all share one stack."""
+        turns = [turn for turn in plan.turns if turn.kind == "turn" and turn.session != self.info.id]
+        ids = [turn.id for turn in turns if turn.id not in self.transcript.turns]
+        note = f"{'Turns' if ids[1:] else 'Turn'} {some(ids)} came from another session, not from this chat."
+        return replace(plan, notes=(note, *plan.notes)) if ids else plan
 
     async def apply(
-        self, plan: Plan, message: str = "", *, restore_uncertain: bool = False
-    ) -> tuple[str, ...]:
+        self, stop: Stop, plan: Plan, message: str = "", *, restore_uncertain: bool = False
+    ) -> None:
         """Take a step through history and say so in the chat. A redo also brings back a rewound chat."""
-        self._work.require_idle()
-        notes = await self.git.apply(plan, message, restore_uncertain=restore_uncertain)
+        taking = self._git.apply(plan, message, restore_uncertain=restore_uncertain)
+        notes = await stop.hurries(taking, self._git.interrupt)
+        self.ledger.stopped_commit = None
         if plan.action == "redo" and self.transcript.last_cut & {turn.id for turn in plan.turns}:
-            self._ledger.emit(ChatRestored())
-            self._ledger.save()
-        self._ledger.emit(Notice(" ".join((f"{plan.title}: done.", *notes))))
-        return notes
+            self.ledger.emit(ChatRestored())
+            self.ledger.save()
+        self.ledger.emit(Notice(" ".join((f"{plan.title}: done.", *notes))))
 
-    async def rewind_chat(self, turn: str) -> str:
+    async def rewind_chat(self, stop: Stop, turn: str) -> str:
         """Take `turn` and all after it out of the conversation, and return its prompt. No file changes."""
-        self._work.require_idle()
         if turn not in self.transcript.turns:
             raise Refused(f"Turn {turn} is not in this conversation. Resume its session to rewind that chat.")
         started = self.transcript.start_of(turn)
-        self._ledger.context_used = 0
-        self._ledger.emit(ChatCut(turn))
-        self._ledger.save()
-        if agent := self.git.config.settings.agent:
+        self.ledger.context_used, self.ledger.stopped_commit = 0, None
+        self.ledger.emit(ChatCut(turn))
+        self.ledger.save()
+        if agent := self._config.settings.agent:
             # A hosted agent cannot forget part of a conversation, so it starts a new one.
             await self._agents.close()
-            self._ledger.emit(AgentSessionOpened(agent, ""))
+            self.ledger.emit(AgentSessionOpened(agent, ""))
         return started.prompt if started else ""
 
-    async def compact(self) -> None:
+    async def compact(self, stop: Stop) -> None:
         """Summarise the older turns for the model. The transcript stays whole."""
-        if self.git.config.settings.agent:
+        if self._config.settings.agent:
             raise Refused("A hosted agent keeps its own context, so there is nothing to compact here.")
-        await self._work.run(lambda: compaction.compact(self._ledger, self._agents.model()))
-
-    def set_model(self, name: str) -> None:
-        """For the rest of this run of the app, in place of any hosted agent."""
-        self.git.config.set_for_session("model", name)
-        self.git.config.set_for_session("agent", "")
-        self._ledger.context_size = 0
-        self.git.publish()
+        await stop.cancels(compaction.compact(self.ledger, self._agents.model()))
 
     def rename(self, title: str) -> None:
-        self._ledger.save(title=clean_title(title))
+        self.ledger.save(title=clean_title(title))
+
+    async def _make_room(self, host: TurnHost) -> None:
+        if compaction.is_due(self.ledger) and not self._config.settings.agent:
+            try:
+                await compaction.compact(self.ledger, self._agents.model(), host.turn.id)
+            except OxideError as error:
+                host.warn(f"The context is nearly full, and was not compacted. {error}")
+
+    def _committer(self, stop: Stop) -> Committer:
+        return Committer(
+            self._git, self._config, self._messages, self._questions, self._branching, self.ledger.emit, stop
+        )
 
     def _landed(self, outcome: Outcome) -> Outcome:
-        self._ledger.emit(Landed(outcome))
-        self._ledger.save()
+        self.ledger.emit(Landed(outcome))
+        self.ledger.save()
         return outcome

@@ -2,18 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from oxide_tui.config.folders import typed_path
 from oxide_tui.config.layers import override_note
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.git import GitContext
 from oxide_tui.git.program.location import locate
-from oxide_tui.git.types.views import AuditEntry
-from oxide_tui.session.events import Outcome
-from oxide_tui.session.session import Session
-from oxide_tui.text import count, did_you_mean, nearest, one_line, some
+from oxide_tui.session.workspace import NO_REPOSITORY, Workspace
+from oxide_tui.text import count, did_you_mean, one_line, sentences, some
+
+if TYPE_CHECKING:
+    from oxide_tui.git.types.views import AuditEntry
 
 USAGE = {
     "status": "the switches, their source, and the last commit or error",
@@ -28,27 +28,18 @@ USAGE = {
     "help": "this list",
 }
 PUSH_WARNING = "A pushed turn cannot be undone, only reverted."
-NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits; undo works without."
 
 
-@dataclass(frozen=True)
-class Switch:
+class Switch(NamedTuple):
     on: bool  # the preference, also while it is disabled
     source: str
     disabled: str = ""  # why it has no effect now
 
 
-@dataclass(frozen=True)
-class Report:
-    auto_commit: Switch
-    auto_push: Switch
-    lines: tuple[tuple[str, str], ...]  # label and value
-
-
-def switches(git: GitContext) -> tuple[Switch, Switch]:
+def switches(workspace: Workspace) -> tuple[Switch, Switch]:
     """Auto-commit and auto-push."""
-    config = git.config
-    no_repository = "" if git.location.git_folder else NO_REPOSITORY
+    config = workspace.config
+    no_repository = "" if workspace.location.git_folder else NO_REPOSITORY
     # Unless it is set, auto-commit is off only where there is no screen.
     is_off = config.is_set("commit.auto") and not config.settings.commit.auto
     commit_off = "Auto-push waits while auto-commit is off." if is_off else ""
@@ -58,78 +49,78 @@ def switches(git: GitContext) -> tuple[Switch, Switch]:
     )
 
 
-async def report(git: GitContext) -> Report:
-    auto_commit, auto_push = switches(git)
+async def report(workspace: Workspace) -> tuple[tuple[str, str], ...]:
+    """Labels and values."""
+    git = workspace.git
+    auto_commit, auto_push = switches(workspace)
     status, changed, entries = await asyncio.gather(git.status(), git.changed_files(), git.audit_log(200))
-    roots = git.config.settings.commit.roots
+    roots = workspace.config.settings.commit.roots
     last = next((each for each in reversed(entries) if each.event in ("commit", "failure", "skip")), None)
     committing = _describe(auto_commit)
-    if not git.config.is_set("commit.auto") and not auto_commit.disabled:
+    if not workspace.config.is_set("commit.auto") and not auto_commit.disabled:
         committing = "on in the app, off in `run` and `wrap` (default)"
-    lines = (
-        ("Repository", str(git.location.root) if status.has_repository else "none"),
+    return (
+        ("Repository", str(workspace.location.root) if status.has_repository else "none"),
         ("Branch", status.branch or ("detached HEAD" if status.has_repository else "none")),
         ("Auto-commit", committing),
         ("Auto-push", _describe(auto_push)),
         (
             "Allowed roots",
-            f"{', '.join(roots)} ({git.config.source('commit.roots')})" if roots else "everywhere",
+            f"{', '.join(roots)} ({workspace.config.source('commit.roots')})" if roots else "everywhere",
         ),
         ("Changes", count(len(changed), "uncommitted file")),
-        ("Last", describe_entry(last) if last else "no commit or error yet"),
+        ("Last", _describe_entry(last) if last else "no commit or error yet"),
     )
-    return Report(auto_commit, auto_push, lines)
 
 
-def set_auto_commit(git: GitContext, on: bool) -> str:
+def set_auto_commit(workspace: Workspace, on: bool) -> str:
     """Store the switch for the repository, and say so."""
-    _store(git, "commit.auto", on)
-    pushing = " Auto-push is on too." if on and git.config.settings.push.auto else ""
+    require_repository(workspace)
+    workspace.config.set_for_repository("commit.auto", on)
+    pushing = " Auto-push is on too." if on and workspace.config.settings.push.auto else ""
     return f"Auto-commit is {_word(on)} for this repository.{pushing}{override_note('commit.auto')}"
 
 
-def set_auto_push(git: GitContext, on: bool) -> str:
-    _store(git, "push.auto", on)
-    warning = f" {PUSH_WARNING} {switches(git)[1].disabled}".rstrip() if on else ""
+def set_auto_push(workspace: Workspace, on: bool) -> str:
+    require_repository(workspace)
+    workspace.config.set_for_repository("push.auto", on)
+    warning = f" {PUSH_WARNING} {switches(workspace)[1].disabled}".rstrip() if on else ""
     return f"Auto-push is {_word(on)} for this repository.{warning}{override_note('push.auto')}"
 
 
-def toggle_for_session(git: GitContext) -> str:
-    if git.location.git_folder is None:
-        raise Refused(NO_REPOSITORY)
-    on = not git.config.settings.commit.auto
-    git.config.set_for_session("commit.auto", on)
-    git.publish()
+def toggle_for_session(workspace: Workspace) -> str:
+    require_repository(workspace)
+    on = not workspace.config.settings.commit.auto
+    workspace.config.set_for_session("commit.auto", on)
     return f"Auto-commit is {_word(on)} for this session."
 
 
-async def run(session: Session, words: Sequence[str]) -> str | Outcome:
-    """Do what the words say. Returns the text to show, or for `now` the outcome, which was shown already."""
-    git = session.git
+async def run(workspace: Workspace, words: Sequence[str]) -> str:
+    """Do what the words say, and return the text to show. `now` is a job, and so the caller's."""
     match list(words):
         case [] | ["status"]:
-            return _table((await report(git)).lines)
+            return _table(await report(workspace))
         case ["on" | "off" as word]:
-            return set_auto_commit(git, word == "on")
+            return set_auto_commit(workspace, word == "on")
         case ["push", "on" | "off" as word]:
-            return set_auto_push(git, word == "on")
-        case ["now"]:
-            return await session.commit_turns()
+            return set_auto_push(workspace, word == "on")
         case ["add" | "remove" as verb, first, *rest] if first:
-            return await asyncio.to_thread(_add if verb == "add" else _remove, git, " ".join((first, *rest)))
+            return await (_add if verb == "add" else _remove)(
+                workspace, _absolute(workspace, " ".join((first, *rest)))
+            )
         case ["log"]:
-            return await _log(git, 20)
+            return await _log(workspace, 20)
         case ["log", number] if number.isdecimal() and len(number) < 9:
-            return await _log(git, int(number))
+            return await _log(workspace, int(number))
         case ["help"]:
             return _table(tuple(USAGE.items()))
     typed = one_line(" ".join(words), 60)
     same_verb = [usage for usage in USAGE if usage.split()[0] == words[0]]
-    hint = f"Did you mean `{nearest(typed, same_verb)}`? " if same_verb else did_you_mean(typed, USAGE)
-    raise UsageError(f"auto-commit does not take `{typed}`. {hint}`help` lists all.")
+    hint = did_you_mean(typed, same_verb, likeness=0) or did_you_mean(typed, USAGE)
+    raise UsageError(sentences(f"auto-commit does not take `{typed}`.", hint, "`help` lists all."))
 
 
-def describe_entry(entry: AuditEntry) -> str:
+def _describe_entry(entry: "AuditEntry") -> str:
     parts = (
         entry.time[:19].replace("T", " "),
         entry.event,
@@ -141,16 +132,15 @@ def describe_entry(entry: AuditEntry) -> str:
     return "  ".join(filter(None, parts))
 
 
-async def _log(git: GitContext, number: int) -> str:
-    return "\n".join(map(describe_entry, await git.audit_log(number))) or "The audit log is empty."
+async def _log(workspace: Workspace, number: int) -> str:
+    return "\n".join(map(_describe_entry, await workspace.git.audit_log(number))) or "The audit log is empty."
 
 
-def _add(git: GitContext, name: str) -> str:
-    root = _absolute(git, name)
-    roots = git.config.stored_for_user("commit.roots")
-    git.config.set_for_user("commit.roots", list(dict.fromkeys((*roots, root))))
+async def _add(workspace: Workspace, root: str) -> str:
+    roots = workspace.config.stored_for_user("commit.roots")
+    workspace.config.set_for_user("commit.roots", list(dict.fromkeys((*roots, root))))
     effect = "Automatic commits now happen only under the allow-list's roots."
-    return f"Added {root}. {effect}{_doubt(root)}{override_note('commit.roots')}"
+    return f"Added {root}. {effect}{await asyncio.to_thread(_doubt, root)}{override_note('commit.roots')}"
 
 
 def _doubt(root: str) -> str:
@@ -162,27 +152,25 @@ def _doubt(root: str) -> str:
         return f" Warning: {error}"
 
 
-def _remove(git: GitContext, name: str) -> str:
-    root, roots = _absolute(git, name), git.config.stored_for_user("commit.roots")
-    left = [each for each in roots if _absolute(git, each) != root]
+async def _remove(workspace: Workspace, root: str) -> str:
+    roots = workspace.config.stored_for_user("commit.roots")
+    left = [each for each in roots if _absolute(workspace, each) != root]
     if len(left) == len(roots):
         raise Refused(f"{root} is not on the allow-list, which holds: {', '.join(roots) or 'nothing'}.")
-    git.config.set_for_user("commit.roots", left)
+    workspace.config.set_for_user("commit.roots", left)
     ended = (
         "" if left else " That was the last root, so automatic commits are no longer limited to any folder."
     )
     return f"Removed {root}.{ended}{override_note('commit.roots')}"
 
 
-def _absolute(git: GitContext, name: str) -> str:
-    return str(typed_path(name, git.location.workspace))
+def _absolute(workspace: Workspace, name: str) -> str:
+    return str(typed_path(name, workspace.location.workspace))
 
 
-def _store(git: GitContext, key: str, on: bool) -> None:
-    if git.location.git_folder is None:
+def require_repository(workspace: Workspace) -> None:
+    if workspace.location.git_folder is None:
         raise Refused(NO_REPOSITORY)
-    git.config.set_for_repository(key, on)
-    git.publish()
 
 
 def _word(on: bool) -> str:

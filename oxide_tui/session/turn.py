@@ -1,94 +1,86 @@
-"""The sequence of a turn: snapshot, agent, commit, and the last word."""
+"""The one sequence of a turn: begin recording, the stages, the commit, and the last word."""
 
-import asyncio
 import time
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 
-from oxide_tui.agent.events import Notice
-from oxide_tui.agent.protocol import Agent, Request
-from oxide_tui.errors import OxideError, explain
-from oxide_tui.git import GitContext
-from oxide_tui.git.attribution.message import safe_line
-from oxide_tui.git.context import Turn
+from oxide_tui.agent.protocol import Request
+from oxide_tui.errors import Interrupted
 from oxide_tui.git.types.views import TurnInfo
-from oxide_tui.session import compaction, memory
-from oxide_tui.session.agents import Agents
 from oxide_tui.session.approvals import Approvals
-from oxide_tui.session.catalog import TITLE_LENGTH
-from oxide_tui.session.committer import INTERRUPTED, Committer
-from oxide_tui.session.edit_commits import EditCommits
+from oxide_tui.session.committer import Committer
 from oxide_tui.session.events import Outcome, TurnEnded, TurnStarted
 from oxide_tui.session.host import TurnHost
-from oxide_tui.session.interruption import interrupted, see_through, stop_if_interrupted
-from oxide_tui.session.ledger import Ledger
+from oxide_tui.session.updates import explained
+
+# Whatever may change files while the turn is open: the agent, a wrapped program, or a check that follows
+# them. It may return a reason to leave the edits uncommitted, which skips the stages after it.
+Stage = Callable[[TurnHost], Awaitable[str | None]]
+
+_UNKNOWN = Outcome("unknown", "What became of this turn's edits is not known. Look at the files.")
 
 
-@dataclass(frozen=True)
-class TurnRunner:
-    git: GitContext
-    ledger: Ledger
-    agents: Agents
-    approvals: Approvals
-    committer: Committer
+async def take_turn(
+    request: Request,
+    author: str,
+    stages: Sequence[Stage],
+    committer: Committer,
+    approvals: Approvals,
+    session: str,
+) -> TurnEnded:
+    """Raises only where the turn could not begin. Otherwise it ends with `TurnEnded`, whatever happens."""
+    began = time.time()
+    turn = await committer.git.snapshot(request.prompt, model=author, session=session)
+    host = TurnHost(turn, committer, approvals)
+    errors: list[str] = []
+    held_back, files = None, None
+    try:
+        host.emit(TurnStarted(turn.id, request.prompt, author, began, request.read_only))
+        with suppress(Interrupted):
+            held_back = await host.stop.cancels(_work_through(stages, host))
+    except BaseException as error:
+        errors.append(str(explained(error)))
+        held_back = "The turn failed."
+    try:
+        recorded = await turn.finish()
+        files = recorded.files
+        if host.unrecorded:
+            raise host.unrecorded
+        outcome = await _conclude(recorded, host, committer, held_back)
+    except BaseException as error:
+        errors.append(str(explained(error)))
+        outcome = _UNKNOWN
+    ended = TurnEnded(
+        turn.id,
+        "failed" if errors else "interrupted" if committer.stop.requested else "finished",
+        outcome,
+        files or (),
+        " ".join(dict.fromkeys(errors)),
+        time.time() - began,
+    )
+    host.edits.report()
+    host.emit(ended)
+    return ended
 
-    async def run(self, request: Request) -> TurnEnded:
-        git, ledger, began = self.git, self.ledger, time.time()
-        agent, warning = await self.agents.current()
-        ledger.open()
-        turn = await see_through(git.snapshot(request.prompt, model=agent.name, session=ledger.info.id))
-        edits = EditCommits(git, self.committer, turn.id, ledger.emit)
-        try:
-            ledger.emit(TurnStarted(turn.id, request.prompt, agent.name, began, request.read_only))
-            title = ledger.info.title or safe_line(request.prompt, TITLE_LENGTH)
-            ledger.save(title=title, model=agent.name, updated=began)
-            if warning:
-                ledger.emit(Notice(warning, "warning"))
-            error = await self._run_agent(agent, request, turn, edits)
-        finally:
-            recorded = await see_through(turn.finish())
-        outcome = await self._conclude(recorded, edits, failed=bool(error))
-        branch = (await see_through(git.status())).branch
-        ended = TurnEnded(
-            turn.id,
-            "failed" if error else "interrupted" if interrupted() else "finished",
-            outcome,
-            recorded.files,
-            error,
-            time.time() - began,
-        )
-        ledger.emit(ended)
-        ledger.save(branch=branch)
-        return ended
 
-    async def _run_agent(self, agent: Agent, request: Request, turn: Turn, edits: EditCommits) -> str:
-        """Returns why it failed, if it did."""
-        try:
-            stop_if_interrupted()
-            await self._make_room(turn.id)
-            request = await memory.with_the_past(request, self.ledger, self.git)
-            if damage := self.ledger.new_damage():
-                self.ledger.emit(damage)
-            await agent.run(request, TurnHost(self.git, turn, edits, self.ledger.emit, self.approvals.ask))
-        except asyncio.CancelledError:
-            pass  # `interrupted()` goes on saying so
-        except OxideError as error:
-            return str(error)
-        except OSError as error:
-            return explain(error)
-        return ""
+async def _work_through(stages: Sequence[Stage], host: TurnHost) -> str | None:
+    for stage in stages:
+        if held_back := await stage(host):
+            return held_back
+    return None
 
-    async def _make_room(self, turn: str) -> None:
-        if compaction.is_due(self.ledger) and not self.git.config.settings.agent:
-            try:
-                await compaction.compact(self.ledger, self.agents.model(), turn)
-            except OxideError as error:
-                text = f"The context is nearly full, and was not compacted. {error}"
-                self.ledger.emit(Notice(text, "warning"))
 
-    async def _conclude(self, turn: TurnInfo, edits: EditCommits, *, failed: bool) -> Outcome:
-        if not (failed or interrupted()) and (outcome := await edits.finish()):
-            return await self.committer.push_after(outcome, turn.id)
-        edits.report()
-        if failed or interrupted():
-            return await self.committer.leave(turn, "The turn failed." if failed else INTERRUPTED)
-        return await self.committer.end_turn(turn)
+async def _conclude(turn: TurnInfo, host: TurnHost, committer: Committer, held_back: str | None) -> Outcome:
+    with suppress(Interrupted):
+        if not held_back:
+            committer.stop.check()
+            if outcome := await host.edits.finish() or await committer.end_turn(turn):
+                return await committer.push_after(outcome, turn.id)
+            held_back = "Auto-commit is off."
+    host.edits.report()
+    if turn.files:
+        return await committer.leave(turn, held_back or "The turn was interrupted.")
+    if turn.notes:
+        untold = tuple(note for note in turn.notes if note not in host.warnings)
+        return Outcome("nothing", "Nothing changed that undo can take back.", notes=untold)
+    return Outcome("nothing", "No files changed.")

@@ -1,19 +1,18 @@
 """The app: its start, what it keeps up to date, and its end."""
 
-from __future__ import annotations
-
 import asyncio
 import sys
 import threading
-from typing import TYPE_CHECKING, ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.filter import ANSIToTruecolor, LineFilter
 
-from oxide_tui.errors import OxideError
 from oxide_tui.log import report_bug
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui import garbage
 from oxide_tui.ui.actions import SLASH_COMMANDS
 from oxide_tui.ui.endings import leave_on_signals
@@ -21,21 +20,13 @@ from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.themes import THEMES
-from oxide_tui.ui.working import attempt, load_modules, toast
-
-if TYPE_CHECKING:
-    from oxide_tui.git import GitContext
-    from oxide_tui.llm.model import Models
+from oxide_tui.ui.working import attempt, toast
 
 _FIRST_KEYS_SECONDS = 0.05
-# The model's process takes a core for seconds, so the first keys go ahead of it.
-_MODEL_START_SECONDS = 0.3
-_PROMPTS_RECALLED = 30
-_FOR_THE_FIRST_TURN = ("filelock", "cattrs", "oxide_tui.agent.loop", "oxide_tui.llm.client")
 
 
 class OxideApp(App[None]):
-    """`welcome` is Markdown that stays in the chat. With `demo`, the model is labelled as scripted."""
+    """`opening` is for the main screen."""
 
     TITLE = "oxide"
     CSS = beside(__file__)
@@ -45,33 +36,20 @@ class OxideApp(App[None]):
         Binding(SLASH_COMMANDS["quit"].keys, "quit", show=False, priority=True)
     ]
 
-    def __init__(
-        self,
-        git: GitContext,
-        models: Models,
-        *,
-        resume: str | None = None,
-        welcome: str = "",
-        demo: bool = False,
-    ) -> None:
+    def __init__(self, workspace: Workspace, **opening: Any) -> None:
         super().__init__()
         keep_pastes_whole()
-        self.git = git
-        self.models = models
+        self.workspace = workspace
         self.animation_level = "none"
-        self.started = False
-        self._opening = (resume, welcome, demo)
-        self._main: MainScreen | None = None
-        self._changed = asyncio.Event()
-        self._warned: set[str] = set()
+        self._opening = opening
         for theme in THEMES.values():
             self.register_theme(theme)
-        self.theme = THEMES[git.config.settings.ui.theme].name
+        self._take_theme()
+        workspace.config.changes.add(self._take_theme)
 
-    @property
+    @cached_property
     def main(self) -> MainScreen:
-        self._main = self._main or MainScreen(self.git, self.models, *self._opening)
-        return self._main
+        return MainScreen(self.workspace, **self._opening)
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -87,22 +65,17 @@ class OxideApp(App[None]):
 
     def on_app_focus(self) -> None:
         # The user may be back from an editor, and a large worktree is seldom polled.
-        self.git.publish()
+        self.workspace.git.publish()
 
     async def on_unmount(self) -> None:
-        try:
-            if hasattr(self.main, "conversation"):
-                await self.main.conversation.close()
-        finally:
-            await self.models.close()
-            await self.git.close()
+        await self.workspace.aclose()
 
     def action_help_quit(self) -> None:
         """Ctrl+C, where there is no selection to copy."""
         if self.screen is not self.main:
             self.simulate_key("escape")
-        elif self.main.is_complete and self.main.conversation.busy:
-            self.main.conversation.interrupt()
+        elif self.workspace.jobs.busy:
+            self.workspace.jobs.interrupt()
         elif self.main.chat.input.text:
             self.main.chat.input.clear()
         else:
@@ -114,52 +87,11 @@ class OxideApp(App[None]):
         self.panic(Text(f"{report_bug(sys.exception())}\n{advice}"))
 
     async def _start(self) -> None:
-        main = self.main
         await asyncio.sleep(_FIRST_KEYS_SECONDS)
-        await main.complete()
-        from oxide_tui.ui import notices
-
+        await self.main.complete()
         garbage.collect_rarely()
-        attempt(main, garbage.collect_at_rest())
-        self.git.subscribe(self._changed.set)
-        self._changed.set()
-        attempt(main, self._keep_up())
-        if main.session.agent_name:
-            self.set_timer(_MODEL_START_SECONDS, self._start_models)
-        else:
-            await main.action_command("set_up")
-        try:
-            await main.chat.turns.load_recent()
-            for note in await self.git.recover():
-                main.tell(note, "warning")
-            for note in await notices.at_start(self.git):
-                main.tell(note)
-            turns = await self.git.turns(_PROMPTS_RECALLED)
-            main.chat.input.remember(turn.prompt for turn in reversed(turns) if turn.kind == "turn")
-        finally:
-            self.started = True
-            if self.is_running:
-                attempt(main, self.git.follow())
+        attempt(self.main, garbage.collect_at_rest())
+        await self.main.start()
 
-    def _start_models(self) -> None:
-        if self.git.config.settings.model:
-            self.models.start()
-        attempt(self.main, load_modules(*_FOR_THE_FIRST_TURN))
-
-    async def _keep_up(self) -> None:
-        """Follow git and the settings. Changes that come in a burst are read once."""
-        while await self._changed.wait():
-            self._changed.clear()
-            self.theme = THEMES[self.git.config.settings.ui.theme].name
-            self._warn(*self.git.config.warnings)
-            try:
-                await self.main.status.reload()
-                await self.main.chat.turns.mark_undone()
-            except OxideError as error:
-                self._warn(str(error))
-
-    def _warn(self, *warnings: str) -> None:
-        for warning in warnings:
-            if warning not in self._warned:
-                self._warned.add(warning)
-                self.main.tell(warning, "warning")
+    def _take_theme(self) -> None:
+        self.theme = THEMES[self.workspace.config.settings.ui.theme].name

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 def leave_on_signals(leave: Callable[[int], object]) -> None:
     """`leave` is called on the event loop, with the exit status."""
-    loop = asyncio.get_running_loop()
+    loop, main_thread = asyncio.get_running_loop(), threading.get_ident()
 
-    def signalled(number: int, _frame: object = None) -> None:
+    def signalled(number: int, _frame: object) -> None:
         if not loop.is_closed():
             loop.call_soon_threadsafe(leave, 128 + number)
 
@@ -20,7 +20,7 @@ def leave_on_signals(leave: Callable[[int], object]) -> None:
         terminal = select.poll()
         terminal.register(0, select.POLLHUP)
         if any(events & select.POLLHUP for _, events in terminal.poll()):
-            signalled(signal.SIGHUP)
+            signal.pthread_kill(main_thread, signal.SIGHUP)
 
     # Not the loop's own handlers, which would also hear a Ctrl+C that is meant for `!command`.
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):

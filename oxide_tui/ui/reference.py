@@ -1,30 +1,13 @@
-"""The table of actions, arranged for reading. `python -m oxide_tui.ui.reference` prints docs/keys.md."""
+"""`python -m oxide_tui.ui.reference` prints docs/keys.md."""
 
-from oxide_tui.ui.actions import ACTIONS, INPUT_SIGNS, SCOPE_TITLES, key_label
+from importlib import import_module
 
-
-def sections() -> dict[str, list[tuple[str, str]]]:
-    """Under each heading, what to press or type and what it does."""
-    found = {
-        title: [
-            (" or ".join(map(key_label, action.keys.split(","))), action.help)
-            for action in ACTIONS
-            if action.scope == scope and action.keys
-        ]
-        for scope, title in SCOPE_TITLES.items()
-    }
-    found["Commands"] = [
-        *sorted(
-            (action.usage, action.help + "".join(f" (also /{alias})" for alias in action.slash[1:]))
-            for action in ACTIONS
-            if action.slash
-        ),
-        *INPUT_SIGNS,
-    ]
-    return found
+from oxide_tui.ui.actions import sections
 
 
 def as_markdown() -> str:
+    for declaring in ("screens.main", "panes.history.pane", "panes.diff.pane"):
+        import_module(f"oxide_tui.ui.{declaring}")
     lines = [
         "# Keys and commands",
         "",

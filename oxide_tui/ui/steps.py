@@ -1,18 +1,15 @@
 """Undo, redo, revert, rewind and squash in the app: plan, preview, and apply on Enter."""
 
-from dataclasses import dataclass, replace
-from typing import Any
-
-from textual.app import App
+from dataclasses import replace
+from functools import partial
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.types.patch import Diff, OfTurn
 from oxide_tui.git.types.views import Plan, PlanRefused
-from oxide_tui.session.session import Session
 from oxide_tui.ui.messages import StepWanted
 from oxide_tui.ui.screens import preview_pages as pages
 from oxide_tui.ui.screens.preview import Closed, PreviewScreen
-from oxide_tui.ui.working import is_open
+from oxide_tui.ui.view import View
 
 _PLANNING = {
     "undo": "Checking the files, and whether the turn has been pushed…",
@@ -23,49 +20,40 @@ _PLANNING = {
 }
 
 
-@dataclass(frozen=True)
-class StepResult:
-    done: bool = False
-    prompt: str = ""  # to put back in the input
-    ask_model: str = ""  # a prompt to send, in place of a step that conflicts
-
-
-async def take_step(app: App[Any], session: Session, wanted: StepWanted) -> StepResult:
-    """Runs until the user has answered, so call it in a worker."""
-    if is_open(app, PreviewScreen):
-        return StepResult()
+async def take_step(view: View, wanted: StepWanted) -> str:
+    """Runs until the user has answered. It may return a prompt to send in place of a step that conflicts."""
+    view.jobs.require_idle()
     screen = PreviewScreen()
+    if screen.is_open_in(view.app):
+        return ""
     try:
-        await app.push_screen(screen)
-        outcome: StepWanted | StepResult = wanted
+        await view.app.push_screen(screen)
+        outcome: StepWanted | str = wanted
         while isinstance(outcome, StepWanted):
-            outcome = await _Step(screen, session, outcome).run()
+            outcome = await _Step(screen, view, outcome).run()
         return outcome
     except Closed:
-        return StepResult()
+        return ""
     finally:
-        if app.is_running:
-            screen.leave()
+        screen.leave()
 
 
 class _Step:
-    """One step. It ends in a result, or in another step that the user chose instead."""
+    """One step. It ends as `take_step` does, or in another step that the user chose instead."""
 
-    def __init__(self, screen: PreviewScreen, session: Session, wanted: StepWanted) -> None:
-        self.screen = screen
-        self.session = session
-        self.git = session.git
-        self.wanted = wanted
+    def __init__(self, screen: PreviewScreen, view: View, wanted: StepWanted) -> None:
+        self.screen, self.view, self.wanted = screen, view, wanted
+        self.session, self.git = view.session, view.git
         self.restore_uncertain = False
 
-    async def run(self) -> StepWanted | StepResult:
+    async def run(self) -> StepWanted | str:
         try:
             return await (self._rewind() if self.wanted.action == "rewind" else self._preview())
         except OxideError as error:
             key = await self.screen.ask(pages.of_refusal(self.wanted.action, error))
             return await self._way_out(error, key)
 
-    async def _preview(self) -> StepWanted | StepResult:
+    async def _preview(self) -> StepWanted | str:
         plan = await self._planned()
         older = self.wanted.target if plan.action == "undo" else None
         while True:
@@ -73,12 +61,12 @@ class _Step:
             key = await self.screen.ask(page)
             if key == "enter":
                 await self._apply(plan)
-                return StepResult(done=True, prompt=plan.prompt if plan.action == "undo" else "")
+                return self._done(plan.prompt if plan.action == "undo" else "")
             if key == pages.REVERT:
                 return StepWanted("revert", target=older)
             self.restore_uncertain ^= key == pages.UNCERTAIN
 
-    async def _rewind(self) -> StepWanted | StepResult:
+    async def _rewind(self) -> StepWanted | str:
         turn, turns = self._turn(), self.session.transcript.turns
         chat_turns = len(turns) - turns.index(turn) if turn in turns else 0
         code: Plan | OxideError
@@ -105,12 +93,22 @@ class _Step:
             await self._apply(code)
             prompt = code.prompt
         if reach != "code":
-            prompt = await self.session.rewind_chat(turn) or prompt
-        return StepResult(done=True, prompt=prompt)
+            prompt = await self.view.jobs.run(lambda stop: self.session.rewind_chat(stop, turn)) or prompt
+        return self._done(prompt)
+
+    def _done(self, prompt: str) -> str:
+        chat = self.view.chat
+        chat.show_end()
+        if self.wanted.action == "redo":
+            chat.input.withdraw_offer()
+        if prompt and not chat.input.offer(prompt):
+            self.view.tell("What you typed stays in the input. Up recalls the turn's prompt.")
+        return ""
 
     async def _planned(self) -> Plan:
         action = self.wanted.action
-        return await self.screen.work_out(action.capitalize(), _PLANNING[action], self._plan())
+        plan = await self.screen.work_out(action.capitalize(), _PLANNING[action], self._plan())
+        return self.session.naming_foreign_turns(plan)
 
     async def _plan(self) -> Plan:
         match self.wanted.action:
@@ -134,10 +132,12 @@ class _Step:
 
     async def _apply(self, plan: Plan) -> None:
         message = self.screen.editor.edited.strip() if plan.action == "squash" else ""
-        work = self.session.apply(plan, message, restore_uncertain=self.restore_uncertain)
-        await self.screen.carry_out(work, self.git.interrupt)
+        work = partial(
+            self.session.apply, plan=plan, message=message, restore_uncertain=self.restore_uncertain
+        )
+        await self.screen.carry_out(self.view.jobs.run(work), self.view.jobs.interrupt)
 
-    async def _way_out(self, error: OxideError, key: str) -> StepWanted | StepResult:
+    async def _way_out(self, error: OxideError, key: str) -> StepWanted | str:
         if isinstance(error, PlanRefused) and key == pages.REVERT:
             return StepWanted("revert", target=error.revert)
         if isinstance(error, PlanRefused) and key == pages.ASK_MODEL:
@@ -145,12 +145,10 @@ class _Step:
                 diff = await self._change_in_question(error)
             except OxideError as failure:
                 await self.screen.ask(pages.of_refusal("ask the model", failure))
-                return StepResult()
+                return ""
             again = self.wanted.action == "redo"
-            return StepResult(
-                ask_model=pages.request_for_model(diff, self.wanted.pick, error.conflicts, again=again)
-            )
-        return StepResult()
+            return pages.request_for_model(diff, self.wanted.pick, error.conflicts, again=again)
+        return ""
 
     async def _change_in_question(self, refusal: PlanRefused) -> Diff:
         """What the step would have reversed, or for a redo brought back. Newer turns come first."""

@@ -1,21 +1,23 @@
 """Stepping aside, so that the user's own command or editor has the terminal."""
 
+import asyncio
 import os
 import shlex
 import signal
 import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
 from oxide_tui.errors import OxideError
+from oxide_tui.session.signals import handling
 from oxide_tui.text import visible
 
 _GO_TO_FLAG = ("code", "code-insiders", "codium", "cursor")
 _COLON_LINE = ("subl", "zed", "hx", "helix")
+_TERMINAL = asyncio.Lock()  # workspaces share it
 
 
 def editor_command(file: Path, line: int) -> list[str]:
@@ -31,23 +33,16 @@ def editor_command(file: Path, line: int) -> list[str]:
     )
 
 
-def run_shell(app: App[Any], line: str, folder: Path) -> int:
+def run_shell(line: str, folder: Path) -> int:
     """Run a command line, and keep its output in view until Enter."""
-    with _aside(app):
-        os.write(1, f"\n$ {visible(line)}\n".encode())
-        status = _run([os.environ.get("SHELL") or "/bin/sh", "-c", line], folder)
-        os.write(1, f"\n[exit {status}] Press Enter to go back to oxide. ".encode())
-        os.read(0, 1024)
+    os.write(1, f"\n$ {visible(line)}\n".encode())
+    status = run([os.environ.get("SHELL") or "/bin/sh", "-c", line], folder)
+    os.write(1, f"\n[exit {status}] Press Enter to go back to oxide. ".encode())
+    os.read(0, 1024)
     return status
 
 
-def run_editor(app: App[Any], file: Path, line: int, folder: Path) -> int:
-    command = editor_command(file, line)
-    with _aside(app):
-        return _run(command, folder)
-
-
-def _run(command: Sequence[str], folder: Path) -> int:
+def run(command: Sequence[str], folder: Path) -> int:
     try:
         status = subprocess.run(command, cwd=folder).returncode
     except OSError as error:
@@ -55,22 +50,21 @@ def _run(command: Sequence[str], folder: Path) -> int:
     return status if status >= 0 else 128 - status
 
 
-@contextmanager
-def _aside(app: App[Any]) -> Iterator[None]:
-    """Blocks the event loop on purpose: nothing may draw while another program has the terminal."""
-    failure = None
-    # Ctrl+C is for that program. A handler, unlike ignoring the signal, is not inherited by it.
-    handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGINT, signal.SIGQUIT)}
+async def lend(app: App[Any], program: Callable[[], int]) -> int:
+    """The event loop goes on, but draws nothing. Ctrl+C is the program's, and SIGTERM waits for it."""
+    held: list[int] = []
     try:
-        with app.suspend():
-            try:
-                yield
-            except (OxideError, OSError) as error:  # Textual would not come back from an exception
-                failure = error
+        async with _TERMINAL:
+            with (
+                handling(lambda _: None, signal.SIGINT, signal.SIGQUIT),
+                handling(held.append, signal.SIGTERM, signal.SIGHUP),
+                app.batch_update(),
+                app.suspend(),
+            ):
+                running = asyncio.create_task(asyncio.to_thread(program))
+                await asyncio.wait([running])  # Textual would not come back from an exception
     except SuspendNotSupported as error:
         raise OxideError("This terminal cannot be lent to another program.") from error
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-    if failure:
-        raise OxideError(str(failure)) from failure
+    for number in held:
+        signal.raise_signal(number)
+    return running.result()

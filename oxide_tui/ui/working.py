@@ -1,4 +1,4 @@
-"""Background work whose failures are told, passing remarks, and questions that any task can await."""
+"""Background work whose failures are told, and passing remarks."""
 
 import asyncio
 import weakref
@@ -6,20 +6,17 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-from textual.app import App
 from textual.message import Message
-from textual.screen import Screen
 from textual.widget import Widget
 
-from oxide_tui.errors import OxideError, explain
+from oxide_tui.errors import OxideError
+from oxide_tui.session.updates import explained
 from oxide_tui.ui import wording
 
 if TYPE_CHECKING:
     from oxide_tui.agent.events import Level
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -33,10 +30,8 @@ class Failed(Message):
 def telling_failure(owner: Widget) -> Iterator[None]:
     try:
         yield
-    except OxideError as error:
-        owner.post_message(Failed(error))
-    except OSError as error:
-        owner.post_message(Failed(OxideError(explain(error))))
+    except (OxideError, OSError) as error:
+        owner.post_message(Failed(explained(error)))
 
 
 def attempt(owner: Widget, work: Coroutine[Any, Any, object], *, replaces: str = "") -> None:
@@ -59,27 +54,3 @@ async def load_modules(*names: str) -> None:
 def toast(owner: Widget, text: str, level: "Level" = "info") -> None:
     severity = "information" if level == "info" else level
     owner.notify(wording.beginning(text, 6, 400), severity=severity, markup=False)
-
-
-def is_open(app: App[Any], kind: type[object]) -> bool:
-    """A key that is pressed twice asks for its screen again before the first one has taken the keys."""
-    return any(type(screen) is kind for screen in app.screen_stack)
-
-
-async def answer_to(app: App[Any], question: Screen[T | None]) -> T | None:
-    """Show a screen until it is dismissed. Cancelling the wait takes the screen away."""
-    if is_open(app, type(question)):
-        return None
-    answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-
-    def answered(result: T | None) -> None:
-        if not answer.done():
-            answer.set_result(result)
-
-    app.push_screen(question, answered)
-    try:
-        return await answer
-    except asyncio.CancelledError:
-        while app.is_running and question in app.screen_stack:
-            app.screen.dismiss()
-        raise

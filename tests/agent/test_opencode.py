@@ -110,7 +110,7 @@ async def test_the_edit_and_the_command_show_in_the_panes(repo, server):
     ) as ui:
         await ui.send("Double the size")
         # The driver's own patience is shorter than OpenCode's start.
-        await until(lambda: ui.main.session.transcript.turns and not ui.main.conversation.busy)
+        await until(lambda: ui.main.session.transcript.turns and not ui.workspace.jobs.busy)
         await ui.read("Edit util.py", "size = 2", "Run echo made", "Both are done.")
         await ui.see("made.txt", "size = 2", within=ui.main.panes.diff)
         await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())

@@ -21,7 +21,7 @@ from oxide_tui.ui.app import OxideApp
 
 
 async def look(pilot):
-    while not pilot.app.started:
+    while not pilot.app.main.started:
         await asyncio.sleep(0.02)
     pilot.app.exit(str(pilot.app.main.status.styles.height))
 

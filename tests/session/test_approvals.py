@@ -1,7 +1,6 @@
 import pytest
 
 from oxide_tui.agent.protocol import Answer, Approval
-from oxide_tui.session.approvals import Approvals
 from tests.support.session import running, said_to
 
 
@@ -11,18 +10,16 @@ from tests.support.session import running, said_to
 async def test_allowing_commands_never_loosens_the_sandbox(open_chat, sandbox, asked):
     chat = open_chat(commands__allow=True, sandbox__enabled=sandbox)
     chat.answers = [Answer("no")] * 2
-    approvals = Approvals(chat, lambda: chat.git.config.settings)
     for kind in ("command", "action", "network", "unsandboxed"):
-        await approvals.ask(Approval(kind, "make"))
+        await chat.session.approvals.ask(Approval(kind, "make"))
     assert [each.kind for each in chat.asked] == asked
 
 
 async def test_leave_for_the_session_covers_other_words_only_in_the_sandbox(chat):
     chat.answers = [Answer("session")] * 3
-    approvals = Approvals(chat, lambda: chat.git.config.settings)
     for kind in ("command", "network"):
         for words in ("make", "make", "curl"):
-            await approvals.ask(Approval(kind, words))
+            await chat.session.approvals.ask(Approval(kind, words))
     assert [f"{each.kind} {each.subject}" for each in chat.asked] == [
         "command make",
         "network make",

@@ -13,7 +13,7 @@ async def interrupted_in_hook(repo, chat, hook, work):
     repo.hook(hook, f"touch {started}; exec sleep 100")
     task = asyncio.create_task(work)
     await until(lambda: started.exists() or task.done())
-    chat.session.interrupt()
+    chat.jobs.interrupt()
     return await task
 
 
@@ -26,7 +26,7 @@ async def test_an_interrupted_turn_keeps_its_edits_uncommitted(repo, open_chat, 
     turn = chat.turn(UTIL, *([chat.stall] if stage == "stream" else []))
     ended = await (interrupted_in_hook(repo, chat, "pre-commit", turn) if stage == "hook" else turn)
     assert ended.ending == "interrupted" and "can be undone" in ended.outcome.reason
-    assert (repo.status(), chat.session.busy) == (" M util.py", False)
+    assert (repo.status(), chat.jobs.busy) == (" M util.py", False)
     await chat.git.undo()
     assert repo.state() == before
 
@@ -49,7 +49,7 @@ async def test_an_interruption_during_an_edits_commit_stops_the_agent(repo, open
 
 async def test_an_interruption_during_the_users_commit_says_what_came_of_it(repo, chat):
     repo.write("util.py", "mine\n")
-    commit = chat.session.commit_for_user("Mine", ["util.py"])
+    commit = chat.do("commit_for_user", "Mine", ["util.py"])
     assert (await interrupted_in_hook(repo, chat, "pre-commit", commit)).status == "stopped"
     assert repo.subjects() == ["Start"]
 
@@ -58,7 +58,7 @@ async def test_an_interruption_before_the_agent_starts_asks_no_model(chat):
     turn = asyncio.create_task(chat.turn(UTIL))
     for _ in range(3):
         await asyncio.sleep(0)
-    chat.session.interrupt()
+    chat.jobs.interrupt()
     assert (await turn).ending == "interrupted" and not chat.models.main.requests
 
 
@@ -66,7 +66,7 @@ async def test_an_interrupted_compaction_changes_nothing(chat):
     await chat.turn()
     chat.models.main.script = [chat.stall]
     with pytest.raises(Interrupted):
-        await chat.session.compact()
+        await chat.do("compact")
     assert chat.session.transcript.compaction is None
 
 
@@ -81,6 +81,6 @@ async def test_one_thing_runs_at_a_time_and_closing_ends_it(chat):
     turn = asyncio.create_task(chat.turn(UTIL, asyncio.Event().wait))
     await until(lambda: len(chat.models.main.requests) == 2)
     with pytest.raises(Refused, match="A turn is running"):
-        await chat.session.commit_turns()
-    await chat.session.close()
+        await chat.do("commit_turns")
+    await chat.close()
     assert chat.shown(TurnEnded) == [await turn]

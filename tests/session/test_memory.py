@@ -43,30 +43,30 @@ async def test_a_rewound_chat_is_forgotten_and_redo_brings_it_back(chat, open_ch
     session = chat.session
     first = await chat.turn(EARLY, prompt="heron")
     second = await chat.turn(UTIL, prompt="walrus")
-    await session.apply(await chat.git.plan_rewind(second.turn))
-    assert await session.rewind_chat(second.turn) == "walrus"
+    await chat.do("apply", await chat.git.plan_rewind(second.turn))
+    assert await chat.do("rewind_chat", second.turn) == "walrus"
     assert session.catalog.transcript(session.info.id).turns == [first.turn]
-    await session.apply(await chat.git.plan_redo())
+    await chat.do("apply", await chat.git.plan_redo())
     assert session.catalog.transcript(session.info.id).turns == [first.turn, second.turn]
-    await session.apply(await chat.git.plan_rewind(second.turn))
-    await session.rewind_chat(second.turn)
+    await chat.do("apply", await chat.git.plan_rewind(second.turn))
+    await chat.do("rewind_chat", second.turn)
     await chat.turn()
     assert "heron" in said_to(chat.models.main) and "walrus" not in said_to(chat.models.main)
 
 
 async def test_compaction_lasts_keeps_the_transcript_and_can_be_rewound_past(chat, open_chat):
     with pytest.raises(Refused, match="nothing to compact"):
-        await chat.session.compact()
+        await chat.do("compact")
     turns = [(await chat.turn(prompt=word)).turn for word in ("heron", "walrus", "otter", "lynx")]
     chat.models.main.script = [Say("Two animals.")]
-    await chat.session.compact()
+    await chat.do("compact")
     await chat.close()
     later = open_chat(chat.session.info.id)
     await later.turn()
     heard = said_to(later.models.main)
     assert "Two animals." in heard and "otter" in heard and "walrus" not in heard
     assert "walrus" in later.session.catalog.export(later.session.info.id)
-    await later.session.rewind_chat(turns[1])
+    await later.do("rewind_chat", turns[1])
     await later.turn()
     assert "heron" in said_to(later.models.main) and "Two animals." not in said_to(later.models.main)
 

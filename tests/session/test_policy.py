@@ -156,7 +156,7 @@ async def test_a_squash_gets_a_fresh_subject_in_the_house_style(repo, open_chat)
     first = await chat.turn(EARLY, prompt="First")
     await chat.turn(UTIL, prompt="Second")
     chat.models.weak.script = [Say("feat: both")]
-    await chat.session.apply(await chat.session.plan_squash(first.turn))
+    await chat.do("apply", await chat.session.plan_squash(first.turn))
     assert repo.subjects() == ["team: feat: both", "Start"]
     assert "Prompt: First\n\nPrompt: Second" in repo.show("%b")
 
@@ -165,6 +165,6 @@ async def test_the_users_commit_credits_the_ai_lines_in_it(repo, open_chat):
     chat = open_chat(commit__auto=False)
     ended = await chat.turn(UTIL)
     with pytest.raises(Refused, match="Nothing is staged"):
-        await chat.session.commit_for_user()
-    await chat.session.commit_for_user(paths=["util.py"])
+        await chat.do("commit_for_user", "")
+    await chat.do("commit_for_user", "", paths=["util.py"])
     assert repo.show("%an|%s") == f"{NAME}|{SUBJECT}" and ended.turn in repo.show("%(trailers)")

@@ -6,14 +6,14 @@ from tests.support.session import EARLY, LATE, UTIL
 
 
 async def say(chat, words):
-    return await switches.run(chat.session, words.split())
+    return await (chat.do("commit_turns") if words == "now" else switches.run(chat.workspace, words.split()))
 
 
 async def test_a_switch_beats_the_flag_and_lasts_but_a_toggle_does_not(open_chat):
     chat = open_chat(commit__auto=True)
     await say(chat, "off")
     assert (await chat.turn(UTIL)).outcome.status == "uncommitted"
-    switches.toggle_for_session(chat.git)
+    switches.toggle_for_session(chat.workspace)
     assert (await chat.turn(EARLY)).outcome.status == "committed"
     assert "off (this repository's switch)" in await say(open_chat(), "status")
     assert (await say(chat, "now")).status == "committed"
@@ -52,10 +52,10 @@ async def test_the_allow_list_applies_at_once_even_from_another_process(repo, ch
 async def test_doubtful_roots_are_saved_with_a_warning(chat, home, monkeypatch):
     assert "not a git repository" in await say(chat, "add ~")
     assert "no such folder" in await say(chat, "add ~no-such-user")
-    assert len(chat.git.config.settings.commit.roots) == 2
+    assert len(chat.config.settings.commit.roots) == 2
     monkeypatch.setenv("OXIDE_AUTO_COMMIT_PATHS", "/one:/two")
     assert "OXIDE_AUTO_COMMIT_PATHS overrides" in await say(chat, "add .")
-    assert chat.git.config.settings.commit.roots == ("/one", "/two")
+    assert chat.config.settings.commit.roots == ("/one", "/two")
 
 
 async def test_wrong_words_and_no_repository(open_chat, home):
@@ -64,4 +64,4 @@ async def test_wrong_words_and_no_repository(open_chat, home):
         await say(chat, "psh on")
     with pytest.raises(Refused, match="git init"):
         await say(chat, "on")
-    assert all("git init" in switch.disabled for switch in switches.switches(chat.git))
+    assert all("git init" in switch.disabled for switch in switches.switches(chat.workspace))

@@ -53,7 +53,7 @@ async def test_damage_costs_only_the_damaged_lines(chat, open_chat):
     assert len(catalog.list(text="WALRUS")) == 1 and "5 damaged lines" in catalog.export(file.stem)
     await later.turn()
     assert "5 damaged lines" in later.notices and "walrus" in said_to(later.models.main)
-    assert await later.session.rewind_chat(first.turn) == ""
+    assert await later.do("rewind_chat", first.turn) == ""
 
 
 async def test_a_newer_format_is_refused(chat, open_chat):
@@ -114,7 +114,7 @@ async def test_a_fork_stops_at_its_turn_and_goes_its_own_way(chat, open_chat):
     await fork.turn(prompt="otter")
     assert "heron" in said_to(fork.models.main) and "walrus" not in said_to(fork.models.main)
     assert [each.id for each in catalog.list(text="otter")] == [info.id]
-    await chat.session.rewind_chat(first.turn)
+    await chat.do("rewind_chat", first.turn)
     with pytest.raises(Refused, match="no turn left"):
         catalog.fork(chat.session.info.id)
 

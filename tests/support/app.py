@@ -8,10 +8,8 @@ from textual import events
 from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
-from oxide_tui.config import Config
-from oxide_tui.git import GitContext
-from oxide_tui.git.program.location import locate
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui.app import OxideApp
 from oxide_tui.ui.pasting import InputParser
 
@@ -39,6 +37,7 @@ class Driver:
         self.app = app
         self.pilot = pilot
         self.main = app.main
+        self.workspace = app.workspace
 
     @property
     def typed(self):
@@ -108,7 +107,7 @@ class Driver:
         await self.press("enter")
 
     async def idle(self):
-        await self.until(lambda: not self.main.conversation.busy, "the turn to end")
+        await self.until(lambda: not self.workspace.jobs.busy, "the turn to end")
 
     async def turn(self, prompt):
         before = self.main.session.transcript.turns
@@ -147,14 +146,11 @@ class Driver:
 @asynccontextmanager
 async def opened(folder, *steps, size=TALL, settings=None, models=None, **options):
     """The app on `folder`. Its model takes `steps`, and is the driver's `model`."""
-    location = locate(folder)
-    git = GitContext(
-        location, Config(location.root, location.repository, {"model": MODEL, **(settings or {})})
-    )
     model = ScriptedModel(MODEL, list(steps), context=100_000)
-    app = OxideApp(git, models or ScriptedModels(model), **options)
+    flags = {"model": MODEL, **(settings or {})}
+    app = OxideApp(Workspace(folder, flags, models or ScriptedModels(model)), **options)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(app, pilot)
         driver.model = model
-        await driver.until(lambda: app.started, "the start")
+        await driver.until(lambda: app.main.started, "the start")
         yield driver

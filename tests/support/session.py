@@ -1,13 +1,11 @@
-"""A `Session` on scripted models, with a front end that records what it is shown and answers from lists."""
+"""A `Workspace` on scripted models, with a view that records what it is told and answers from lists."""
 
 import asyncio
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.config import Config
-from oxide_tui.git import GitContext
-from oxide_tui.git.program.location import locate
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
-from oxide_tui.session.session import Session
+from oxide_tui.session.updates import Question
+from oxide_tui.session.workspace import Workspace
 
 MODEL = "scripted/main"
 SUBJECT = "feat: make the change"
@@ -52,31 +50,35 @@ class Chat:
     """Settings are keywords, with `__` for the dot."""
 
     def __init__(self, folder, resume=None, **settings):
-        location = locate(folder)
         flags = {"model": MODEL} | {key.replace("__", "."): value for key, value in settings.items()}
-        self.git = GitContext(location, Config(location.root, location.repository, flags))
         self.models = Scripts()
-        self.events, self.asked, self.answers = [], [], []
-        self.session = Session(self.git, self.models, self, resume)
+        self.workspace = Workspace(folder, flags, self.models)
+        self.git, self.config, self.jobs = self.workspace.git, self.workspace.config, self.workspace.jobs
+        self.events, self.asked, self.answers, self._answering = [], [], [], []
+        self.workspace.updates.add(self._take)
+        self.session = self.workspace.open(resume)
 
-    def show(self, event):
-        self.events.append(event)
+    def _take(self, update):
+        self.events.append(update)
+        if isinstance(update, Question):
+            self.asked.append(update.subject)
+            self._answering.append(asyncio.create_task(self._answer(update, self.answers.pop(0))))
 
-    async def approve(self, question):
-        """An answer may be a coroutine function of the question."""
-        self.asked.append(question)
-        answer = self.answers.pop(0)
-        return await answer(question) if callable(answer) else answer
+    async def _answer(self, question, answer):
+        """An answer may be a coroutine function of what is asked."""
+        question.answer.set_result(await answer(question.subject) if callable(answer) else answer)
 
-    review = approve
+    async def do(self, job, *arguments, **options):
+        """Run the session's method of that name as the workspace's job."""
+        return await self.jobs.run(lambda stop: getattr(self.session, job)(stop, *arguments, **options))
 
     async def turn(self, *steps, prompt="Make the change", **options):
         self.models.main.script = list(steps)
-        return await self.session.run_turn(prompt, **options)
+        return await self.do("run_turn", prompt, **options)
 
     async def stall(self, *_):
         """A step or an answer in which the user interrupts."""
-        self.session.interrupt()
+        self.jobs.interrupt()
         await asyncio.Event().wait()
 
     def shown(self, kind):
@@ -93,5 +95,6 @@ class Chat:
         return [message["content"] for message in messages if message["role"] == "user"][-1]
 
     async def close(self):
-        await self.session.close()
-        await self.git.close()
+        await self.workspace.aclose()
+        for task in self._answering:
+            task.cancel()

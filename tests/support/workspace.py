@@ -54,11 +54,12 @@ class Workspace:
     def __init__(self, folder, **settings):
         location = locate(folder)
         flags = {key.replace("__", "."): value for key, value in settings.items()}
-        self.git = GitContext(location, Config(location.root, location.repository, flags))
+        self.config = Config(location.root, location.repository, flags)
+        self.git = GitContext(location, self.config)
         self.draft = self.committed = None
 
     def set(self, key, value):
-        self.git.config.set_for_session(key, value)
+        self.config.set_for_session(key, value)
 
     async def turn(self, *steps, commit=True, prompt="Make the change", branch="", session="session1"):
         turn = await self.git.snapshot(prompt, model="test/model", session=session)
@@ -76,7 +77,7 @@ class Workspace:
         self.draft = draft = await self.git.prepare_commit(turn, paths)
         if draft.files:
             message = ai_message(
-                self.git.config, self.git.location, SUBJECT, draft.turns, draft.files, draft.branch
+                self.config, self.git.location, SUBJECT, draft.turns, draft.files, draft.branch
             )
             self.committed = await self.git.ai_commit(draft, message, branch=branch)
         return self.committed

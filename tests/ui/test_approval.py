@@ -57,7 +57,7 @@ async def test_keys_that_were_being_typed_do_not_answer(repo, monkeypatch):
     monkeypatch.setattr(approval, "PAUSE_WHILE_TYPING_SECONDS", 100)
     async with opened(repo.path) as ui:
         await ui.type("and then s")
-        asking = ui.main.run_worker(ui.main.conversation.frontend.approve(Approval("command", "make")))
+        asking = ui.main.run_worker(ui.main.session.approvals.ask(Approval("command", "make")))
         await ui.see("Run this command?")
         await ui.type("ay why")
         await ui.press("enter")
@@ -69,7 +69,7 @@ async def test_keys_that_were_being_typed_do_not_answer(repo, monkeypatch):
 async def test_a_long_command_can_be_read_to_its_end_and_given_the_network(repo):
     command = "\n".join(f"step {number}" for number in range(15)) + "\nthe last step"
     async with opened(repo.path, size=SMALL) as ui:
-        asking = ui.main.run_worker(ui.main.conversation.frontend.approve(Approval("command", command)))
+        asking = ui.main.run_worker(ui.main.session.approvals.ask(Approval("command", command)))
         await ui.approval()
         await ui.see("There is more of it", "No, and say why")
         await ui.press("pagedown")

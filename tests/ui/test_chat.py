@@ -7,6 +7,7 @@ from textual import events
 from oxide_tui.agent.events import PlanStep, PlanUpdated
 from oxide_tui.llm.model import ModelError, Retrying, TextDelta
 from oxide_tui.llm.scripted import Say
+from oxide_tui.session.stop import Stop
 from oxide_tui.ui.panes.chat import log
 from oxide_tui.ui.panes.chat.turn import TurnView
 from oxide_tui.ui.widgets.prose import Prose
@@ -48,7 +49,7 @@ async def test_a_retry_counts_down_and_voids_the_text_before_it(repo):
         second.set()
         await ui.read("Whole.")
         assert not ui.shows("A false start")
-        ui.main.conversation.frontend.show(
+        ui.workspace.updates.tell(
             PlanUpdated((PlanStep("Look", "completed"), PlanStep("Mend", "in_progress")))
         )
         await ui.read("✓ Look ● Mend")
@@ -144,13 +145,13 @@ async def test_a_rewound_chat_is_drawn_anew(repo):
         await ui.turn("first")
         await ui.turn("second")
         await ui.read("Two.")
-        await ui.main.session.rewind_chat(ui.main.session.transcript.turns[1])
+        await ui.main.session.rewind_chat(Stop(), ui.main.session.transcript.turns[1])
         await ui.lose("Two.")
         await ui.read("❯ first One.")
 
 
 async def test_the_bell_rings_only_out_of_focus(repo, monkeypatch):
-    monkeypatch.setattr("oxide_tui.ui.frontend.LONG_TURN_SECONDS", 0)
+    monkeypatch.setattr("oxide_tui.ui.presenter.LONG_TURN_SECONDS", 0)
     async with opened(repo.path, Say("One."), lambda: setattr(ui.app, "app_focus", False)) as ui:
         rung = []
         monkeypatch.setattr(ui.app, "bell", lambda: rung.append(True))
@@ -171,7 +172,7 @@ async def test_quitting_mid_turn_keeps_the_edit_and_its_undo(repo):
     assert repo.exists("a.txt")
     async with opened(repo.path, resume=session) as ui:
         await ui.read("The turn was interrupted.")
-        await ui.app.git.undo()
+        await ui.workspace.git.undo()
     assert repo.state() == before
 
 

@@ -128,7 +128,7 @@ async def test_uncommitted_work_stays_fresh_without_losing_the_place(repo):
         await ui.lose("verse 01", pane)
         before = under_cursor(pane), ui.lines(pane.view)[1][:40]
         repo.write("README.md", "# A file that sorts first\n")
-        ui.app.git.publish()
+        ui.workspace.git.publish()
         await ui.see("2 files", within=pane)
         assert (under_cursor(pane), ui.lines(pane.view)[1][:40]) == before
 

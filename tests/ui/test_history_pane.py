@@ -131,7 +131,7 @@ async def test_a_filter_looks_through_a_long_history(repo):
         await ui.press("/")
         await ui.send("needle")
         await listed(ui, "The needle")
-        ui.app.git.publish()
+        ui.workspace.git.publish()
         await settled(ui)
         assert ui.main.panes.history.selected.subject == "The needle"
 
@@ -154,7 +154,7 @@ async def test_empty_states_say_what_to_do(tmp_path):
 async def test_the_history_keeps_no_more_pages_than_the_user_needs(repo, monkeypatch):
     add_commits(repo, [f"number {number}" for number in range(3 * PAGE)])
     async with opened(repo.path, *writes("a.txt"), size=WIDE) as ui:
-        history, git, read = ui.main.panes.history, ui.app.git, ui.app.git.history
+        history, git, read = ui.main.panes.history, ui.workspace.git, ui.workspace.git.history
         await ui.press("ctrl+g")
         await settled(ui)
         await ui.press("end")

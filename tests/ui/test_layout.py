@@ -9,9 +9,8 @@ from textual.widgets import OptionList
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
 from oxide_tui.log import log_file
-from oxide_tui.ui import commands, reference
+from oxide_tui.ui import reference
 from oxide_tui.ui.actions import ACTIONS
-from oxide_tui.ui.panes.chat.pane import ChatPane
 from tests.support.app import SMALL, WIDE, opened, writes
 from tests.ui.pane_harness import open_diff
 
@@ -86,12 +85,8 @@ async def test_without_colour_a_heavy_border_marks_the_focus(repo, monkeypatch):
         assert not ui.shows("┏━", ui.main.chat)
 
 
-def test_every_action_has_its_code_and_no_key_has_two_meanings():
-    for action in ACTIONS:
-        if action.scope == "app":
-            assert commands.named(action.name).__name__ == action.name
-        elif action.scope == "chat":
-            assert callable(getattr(ChatPane, f"action_{action.name}"))
+def test_no_key_has_two_meanings():
+    reference.as_markdown()  # which loads every pane
     for scope in ("chat", "diff", "history"):
         keys = [
             key for each in ACTIONS if each.scope in ("app", scope) for key in each.keys.split(",") if key
@@ -113,10 +108,10 @@ async def test_a_key_pressed_twice_opens_one_dialog_and_a_tiny_window_breaks_non
 
 
 async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, monkeypatch, capsys):
-    def fail(main, name):
+    def fail(config, key, name):
         raise OSError(errno.ENOSPC, "No space left on device") if name == "full" else ZeroDivisionError
 
-    monkeypatch.setattr(commands.view, "switch_theme", fail)
+    monkeypatch.setattr(Config, "set_for_user", fail)
     private = "placeholder-key"
     with pytest.raises(ZeroDivisionError):
         async with opened(repo.path) as ui:

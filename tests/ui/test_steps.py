@@ -169,7 +169,7 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
 async def test_slow_planning_shows_and_can_be_left(repo, monkeypatch):
     async with opened(repo.path, *writes("a.txt")) as ui:
         await ui.turn("Write")
-        monkeypatch.setattr(ui.app.git, "plan_undo", lambda _: asyncio.Event().wait())
+        monkeypatch.setattr(ui.workspace.git, "plan_undo", lambda _: asyncio.Event().wait())
         await ui.send("/undo")
         await ui.see("whether the turn has been pushed…")
         await ui.press("enter", "escape")

@@ -13,12 +13,12 @@ from contextlib import suppress
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def _adopt_orphans() -> None:
+def adopt_orphans(adopting: bool = True) -> None:
     """Become the parent of descendants that leave the process group and outlive their own parents."""
     if sys.platform == "linux":
         import ctypes
 
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopting), 0, 0, 0)
 
 
 def _kill(target: int) -> bool:
@@ -28,7 +28,7 @@ def _kill(target: int) -> bool:
     return False
 
 
-def _children() -> list[int]:
+def children() -> list[int]:
     with suppress(FileNotFoundError), open(f"/proc/self/task/{os.getpid()}/children") as listing:  # noqa: PTH123
         return [int(child) for child in listing.read().split()]
     return []
@@ -42,7 +42,7 @@ def _kill_when_cut(lifeline: int, program: int) -> None:
 
 def main(lifeline: int, command: list[str]) -> int:
     os.set_inheritable(lifeline, False)
-    _adopt_orphans()
+    adopt_orphans()
     try:
         # Python ignores these two signals, and a child would inherit that.
         defaults = (signal.SIGPIPE, signal.SIGXFSZ)
@@ -55,7 +55,7 @@ def main(lifeline: int, command: list[str]) -> int:
     while ended != program:
         ended, status = os.wait()
     _kill(-program)
-    while killed := [child for child in _children() if _kill(child)]:
+    while killed := [child for child in children() if _kill(child)]:
         for child in killed:
             os.waitpid(child, 0)
     code = os.waitstatus_to_exitcode(status)

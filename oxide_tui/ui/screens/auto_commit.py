@@ -13,9 +13,9 @@ from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git import GitContext
 from oxide_tui.session import switches
 from oxide_tui.session.switches import Switch
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import visible
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
@@ -46,9 +46,9 @@ class AutoCommitMenu(Dialog[bool]):
         Binding("f4", "close"),
     ]
 
-    def __init__(self, git: GitContext) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__("Auto-commit", ("enter", "Switch"), ("escape", "Close"))
-        self._git = git
+        self._workspace = workspace
         now = Content.assemble(("n", "bold $primary"), "  Commit the uncommitted turns now")
         self._options = Options(Option(""), Option(""), Option(now))
         self._report = Static()
@@ -58,7 +58,7 @@ class AutoCommitMenu(Dialog[bool]):
         yield VerticalScroll(self._report, id="report", can_focus=False)
 
     def on_mount(self) -> None:
-        self._unsubscribe = self._git.subscribe(self._reload)
+        self._unsubscribe = self._workspace.git.subscribe(self._reload)
         self._reload()
 
     def on_unmount(self) -> None:
@@ -69,7 +69,7 @@ class AutoCommitMenu(Dialog[bool]):
 
     def action_choose(self, row: int | None = None) -> None:
         row = self._options.highlighted = (self._options.highlighted or 0) if row is None else row
-        commit, push = switches.switches(self._git)
+        commit, push = switches.switches(self._workspace)
         if reason := (push if row == 1 else commit).disabled:
             self.say(reason, problem=True)
         elif row == 2:
@@ -77,12 +77,12 @@ class AutoCommitMenu(Dialog[bool]):
         else:
             store, switch = (switches.set_auto_push, push) if row else (switches.set_auto_commit, commit)
             try:
-                self.say(store(self._git, not switch.on), problem=row == 1 and not push.on)
+                self.say(store(self._workspace, not switch.on), problem=row == 1 and not push.on)
             except OxideError as error:
                 self.say(str(error), problem=True)
 
     def _reload(self) -> None:
-        commit, push = switches.switches(self._git)
+        commit, push = switches.switches(self._workspace)
         self._options.replace_option_prompt_at_index(0, _row("c", "Auto-commit", "Commit each turn", commit))
         self._options.replace_option_prompt_at_index(
             1, _row("p", "Auto-push", "Push after each commit", push)
@@ -93,6 +93,6 @@ class AutoCommitMenu(Dialog[bool]):
         table = Table.grid()
         table.add_column(width=16, style=self.app.current_theme.variables["muted"])
         table.add_column(overflow="fold")
-        for label, value in (await switches.report(self._git)).lines:
+        for label, value in await switches.report(self._workspace):
             table.add_row(Text(label), Text(visible(value.replace(f"{Path.home()}/", "~/"))))
         self._report.update(table)

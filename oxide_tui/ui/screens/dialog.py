@@ -1,9 +1,10 @@
 """The frame that the app's dialogs share, and the two smallest dialogs."""
 
-from typing import ClassVar, TypeVar
+import asyncio
+from typing import Any, ClassVar, TypeVar
 
 from textual import events, on
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
@@ -33,6 +34,31 @@ class Dialog(ModalScreen[T | None]):
         self.frame.border_title = Content(title)
         self._remark = Static(id="remark", markup=False)
         self._remark.display = False
+        self._over = False
+
+    def is_open_in(self, app: App[Any]) -> bool:
+        """A key that is pressed twice asks for its dialog again before the first one has taken the keys."""
+        return any(type(screen) is type(self) for screen in app.screen_stack)
+
+    async def asked_in(self, app: App[Any], *, again: bool = False) -> T | None:
+        """Show it until it is answered. Cancelling the wait takes it away."""
+        if self._over or (self.is_open_in(app) and not again):
+            return None
+        answers: asyncio.Queue[T | None] = asyncio.Queue()
+        app.push_screen(self, answers.put_nowait)
+        try:
+            return await answers.get()
+        finally:
+            self.leave()
+
+    def leave(self) -> None:
+        """Go away: now, or when a screen on top of this one has gone."""
+        self._over = True
+        self.on_screen_resume()
+
+    def on_screen_resume(self) -> None:
+        if self._over and self.app.is_running:
+            self.answer(None)
 
     def contents(self) -> ComposeResult:
         raise NotImplementedError

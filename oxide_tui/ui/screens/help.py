@@ -10,8 +10,7 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from oxide_tui.ui.actions import SCOPE_TITLES
-from oxide_tui.ui.reference import sections
+from oxide_tui.ui.actions import SCOPE_TITLES, sections
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
 

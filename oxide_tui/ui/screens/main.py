@@ -1,129 +1,137 @@
-"""The main screen: the status line, the three panes and the footer, and the messages between them."""
+"""The main screen: a workspace's view, its start, and the keys and messages that lead to commands."""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
 import re
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import on
-from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.screen import Screen
 
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.text import did_you_mean
-from oxide_tui.ui.actions import SLASH_COMMANDS, bindings
-from oxide_tui.ui.painting import SparingCompositor
-from oxide_tui.ui.panes.arrangement import Panes
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import did_you_mean, sentences
+from oxide_tui.ui import commands
+from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
-from oxide_tui.ui.widgets.hints import KeyBar
-from oxide_tui.ui.widgets.status import StatusLine
+from oxide_tui.ui.view import View
+from oxide_tui.ui.widgets.reloader import Reloader
 from oxide_tui.ui.working import Failed, attempt, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.events import Level
-    from oxide_tui.git import GitContext
-    from oxide_tui.llm.model import Models
-    from oxide_tui.session.session import Session
     from oxide_tui.ui import messages
-    from oxide_tui.ui.conversation import Conversation
     from oxide_tui.ui.panes.chat.blocks import EditDiff
 
-_AFTER_FIRST_PAINT = ("conversation", "commands", "panes.chat.log", "panes.diff", "panes.history")
+_AFTER_FIRST_PAINT = (
+    "session.session",
+    "ui.presenter",
+    "ui.panes.chat.log",
+    "ui.panes.diff",
+    "ui.panes.history",
+)
+_FOR_THE_FIRST_TURN = ("filelock", "cattrs", "oxide_tui.agent.loop", "oxide_tui.llm.client")
+# The model's process takes a core for seconds, so the first keys go ahead of it.
+_MODEL_START_SECONDS = 0.3
+_PROMPTS_RECALLED = 30
 # A path such as /usr/bin/env may start a prompt, and is no command.
 _SLASH_COMMAND = re.compile(r"/([\w-]{0,40})(?:\s+(.*))?", re.DOTALL)
 
 
-class MainScreen(Screen[None]):
-    """The first paint has little but the input, so that typing can begin. `complete` adds the rest."""
+class MainScreen(View):
+    """The first paint has little but the input, so that typing can begin. `complete` adds the rest.
 
-    BINDINGS: ClassVar[list[BindingType]] = bindings("app")
+    `welcome` is Markdown that stays in the chat. With `demo`, the model is labelled as scripted.
+    """
+
+    BINDINGS: ClassVar[list[BindingType]] = [action.binding for action in of_scope("app") if action.keys]
     AUTO_FOCUS = "PromptInput"
 
-    conversation: Conversation
-
-    def __init__(self, git: GitContext, models: Models, resume: str | None, welcome: str, demo: bool) -> None:
-        super().__init__()
-        self._compositor = SparingCompositor()
-        self.git = git
-        self.models = models
-        self.chat = ChatPane(git)
-        self.panes = Panes(self.chat)
-        self.status = StatusLine(git, demo=demo)
-        self.is_complete = False
-        self._resume = resume
-        self._welcome = welcome
+    def __init__(
+        self, workspace: Workspace, resume: str | None = None, welcome: str = "", demo: bool = False
+    ) -> None:
+        super().__init__(workspace, demo=demo)
+        self.is_complete = self.started = False
+        self._resume, self._welcome = resume, welcome
         self._completing = asyncio.Lock()
-
-    @property
-    def session(self) -> Session:
-        return self.conversation.session
-
-    def compose(self) -> ComposeResult:
-        yield self.status
-        yield self.panes
-        yield KeyBar()
+        self._warned: set[str] = set()
 
     async def complete(self) -> None:
         async with self._completing:
             if self.is_complete:
                 return
-            await load_modules(*(f"oxide_tui.ui.{name}" for name in _AFTER_FIRST_PAINT))
-            from oxide_tui.ui.conversation import Conversation
+            await load_modules(*(f"oxide_tui.{name}" for name in _AFTER_FIRST_PAINT))
+            from oxide_tui.session.updates import SessionOpened
+            from oxide_tui.ui import presenter
 
-            self.conversation = Conversation(self)
             try:
-                self.conversation.open(self._resume)
+                self.workspace.open(self._resume)
             except OxideError as error:
-                self.conversation.open(None)
+                self.workspace.open()
                 self.post_message(Failed(error))
             with self.app.batch_update():
                 await self.chat.complete(self.session.transcript, self._welcome)
                 await self.panes.complete(self.git)
-            self._show_session()
+            self.workspace.updates.add(partial(presenter.show, self))
+            presenter.show(self, SessionOpened())
             self.is_complete = True
 
-    def tell(self, text: str, level: Level = "info") -> None:
-        self.chat.turns.tell(text, level)
-        if not self.chat.display:
-            toast(self, text, level)
-
-    async def open_session(self, resume: str | None) -> None:
-        """Leave this session for a stored one, or else a new one."""
-        left = self.session
-        self.conversation.open(resume)
-        self._show_session()
-        self.panes.go_to(self.chat)
-        try:
-            await self.chat.turns.redraw(self.session.transcript)
-        finally:
-            await left.close()
-
-    async def action_command(self, name: str, *arguments: object) -> None:
-        """Run a function of `ui.commands`. One that only moves the focus has done so before the next key."""
-        await self.complete()
-        from oxide_tui.ui import commands
-
+    async def start(self) -> None:
+        """Once it is complete: say what the start found, and then follow changes for as long as it lives."""
+        keep_up = Reloader(self, self._reload).now
+        self.git.subscribe(keep_up)
+        keep_up()
+        if self.workspace.agent_name:
+            self.set_timer(_MODEL_START_SECONDS, self._start_models)
+        else:
+            await self._run(commands.set_up)
         with telling_failure(self):
-            work = commands.named(name)(self, *arguments)
-            if inspect.iscoroutine(work):
+            await self.chat.turns.load_recent()
+            self._warn(*await self.git.recover())
+            for note in await self.workspace.notices():
+                self.tell(note)
+            turns = await self.git.turns(_PROMPTS_RECALLED)
+            self.chat.input.remember(turn.prompt for turn in reversed(turns) if turn.kind == "turn")
+        self.started = True
+        await self.workspace.follow()
+
+    def _start_models(self) -> None:
+        if self.workspace.config.settings.model:
+            self.workspace.models.start()
+        attempt(self, load_modules(*_FOR_THE_FIRST_TURN))
+
+    async def _reload(self) -> None:
+        self._warn(*self.workspace.config.warnings)
+        try:
+            await self.status.reload()
+            await self.chat.turns.mark_undone()
+        except OxideError as error:
+            self._warn(str(error))
+
+    def _warn(self, *warnings: str) -> None:
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self.tell(warning, "warning")
+
+    async def action_command(self, name: str) -> None:
+        await self._run(next(action.run for action in of_scope("app") if action.name == name))
+
+    async def _run(self, command: Callable[..., object], *arguments: Any, **details: Any) -> None:
+        """A command that only moves the focus has done so before the next key."""
+        await self.complete()
+        with telling_failure(self):
+            if inspect.iscoroutine(work := command(self, *arguments, **details)):
                 attempt(self, work)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if parameters == ("interrupt",):
-            return self.is_complete and self.conversation.busy
         if parameters == ("fix_commit",):
-            return self.is_complete and self.conversation.stopped_commit is not None
-        return True
-
-    def _show_session(self) -> None:
-        self.panes.diff.session = self.panes.history.session = self.session.info.id
-        self.status.session = self.session
-        self.status.refresh()
-        self.refresh_bindings()
+            return self.is_complete and self.session.ledger.stopped_commit is not None
+        return parameters != ("interrupt",) or self.jobs.busy
 
     @on(Failed)
     async def _tell_failure(self, message: Failed) -> None:
@@ -136,25 +144,22 @@ class MainScreen(Screen[None]):
         await self.complete()
         text = message.text
         if message.may_be_command and text.startswith("!"):
-            await self.action_command("run_own_command", text[1:].strip())
-        elif message.may_be_command and (typed := _SLASH_COMMAND.fullmatch(text)):
-            await self._run_slash_command(typed[1], typed[2] or "")
+            await self._run(commands.run_own_command, text[1:].strip())
+        elif not (message.may_be_command and (typed := _SLASH_COMMAND.fullmatch(text))):
+            await self._run(commands.send, text)
+        elif not (action := SLASH_COMMANDS.get(typed[1].lower())):
+            hint = did_you_mean(typed[1], SLASH_COMMANDS, "/{}")
+            self.tell(
+                sentences(f"There is no command /{typed[1]}.", hint, "/help lists them all."), "warning"
+            )
+        elif typed[2] and not action.argument:
+            self.tell(f"/{typed[1]} takes nothing after it.", "warning")
         else:
-            await self.action_command("send", text)
-
-    async def _run_slash_command(self, name: str, argument: str) -> None:
-        action = SLASH_COMMANDS.get(name.lower())
-        if action is None:
-            hint = did_you_mean(name, SLASH_COMMANDS, "/{}")
-            self.tell(f"There is no command /{name}. {hint}/help lists them all.", "warning")
-        elif argument and not action.argument:
-            self.tell(f"/{name} takes nothing after it.", "warning")
-        else:
-            await self.action_command(action.name, *filter(None, [argument]))
+            await self._run(action.run, *filter(None, [typed[2]]))
 
     def on_row_selected(self, message: messages.RowSelected) -> None:
         row = message.row
-        if message.by_user or not self.conversation.following_edits:
+        if message.by_user or not self.following_edits:
             self.panes.diff.show(row.target if row else None, row.subject if row else "")
         if message.by_user and row and row.turns:
             self.chat.reveal(row.turns[-1])
@@ -169,9 +174,8 @@ class MainScreen(Screen[None]):
         self.panes.history.select_turn(message.turn)
         self.chat.reveal(message.turn)
         if self.panes.single:
-            self.panes.go_to(
-                self.chat if message.turn in self.session.transcript.turns else self.panes.history
-            )
+            in_chat = message.turn in self.session.transcript.turns
+            self.panes.go_to(self.chat if in_chat else self.panes.history)
 
     def on_edit_diff_clicked(self, message: EditDiff.Clicked) -> None:
         self.panes.diff.follow(message.edit)
@@ -185,11 +189,13 @@ class MainScreen(Screen[None]):
         if not self.chat.display:
             toast(self, "The comment is in the input, for your next prompt.")
 
-    async def on_step_wanted(self, message: messages.StepWanted) -> None:
-        await self.action_command("step", message)
+    async def on_step_wanted(self, wanted: messages.StepWanted) -> None:
+        await self._run(
+            commands.step, wanted.action, turn=wanted.turn, target=wanted.target, pick=wanted.pick
+        )
 
     async def on_fork_wanted(self, message: messages.ForkWanted) -> None:
-        await self.action_command("fork", message.session, message.turn)
+        await self._run(commands.fork, message.session, message.turn)
 
     async def on_editor_wanted(self, message: messages.EditorWanted) -> None:
-        await self.action_command("open_editor", message.file, message.line)
+        await self._run(commands.open_editor, message.file, message.line)

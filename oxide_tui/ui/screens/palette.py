@@ -1,6 +1,6 @@
 """Every action of the table, searchable."""
 
-from oxide_tui.ui.actions import ACTIONS, Action
+from oxide_tui.ui.actions import SCOPE_TITLES, Action, of_scope
 from oxide_tui.ui.screens.picker import Choice, Picker
 
 _TITLE_WIDTH = 22
@@ -14,5 +14,6 @@ def _choice(action: Action) -> Choice[Action]:
 
 def palette(*, with_fix: bool) -> Picker[Action]:
     left_out = {"show_palette", "interrupt", "back_to_input", "" if with_fix else "fix_commit"}
-    listed = sorted((each for each in ACTIONS if each.name not in left_out), key=lambda each: not each.slash)
+    listed = [each for scope in SCOPE_TITLES for each in of_scope(scope) if each.name not in left_out]
+    listed.sort(key=lambda each: not each.slash)
     return Picker("Actions", "Run", [_choice(action) for action in listed])

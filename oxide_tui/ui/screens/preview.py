@@ -43,7 +43,6 @@ class PreviewScreen(DiffDialog[None]):
         self.frame.visible = False
         self._keys: list[str] = []
         self._key: asyncio.Future[str] | None = None
-        self._over = False
 
     async def ask(self, page: Page) -> str:
         """The key that the user answers with. Raises `Closed` for Esc."""
@@ -78,15 +77,6 @@ class PreviewScreen(DiffDialog[None]):
             return await work
         finally:
             self._keys = []
-
-    def leave(self) -> None:
-        """Go away: now, or when a screen on top of this one has gone."""
-        self._over = True
-        self.answer(None)
-
-    def on_screen_resume(self) -> None:
-        if self._over:
-            self.answer(None)
 
     def on_key(self, event: events.Key) -> None:
         if event.key in self._keys or event.key == "escape":

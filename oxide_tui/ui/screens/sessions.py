@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.session.catalog import SessionInfo
 from oxide_tui.session.events import TurnStarted
-from oxide_tui.session.session import Session
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import count, one_line
 from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog
 from oxide_tui.ui.screens.picker import Choice, Picker
@@ -20,7 +20,7 @@ from oxide_tui.ui.screens.session_list import SessionList
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import text_field
 from oxide_tui.ui.widgets.prose import Prose
-from oxide_tui.ui.working import answer_to, attempt
+from oxide_tui.ui.working import attempt
 
 _KEYS = (
     ("n", "new", "New"),
@@ -46,9 +46,10 @@ class SessionsScreen(Dialog[str]):
         Binding("ctrl+o", "close"),
     ]
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__("Sessions", ("enter", "Resume"), *((key, title) for key, _, title in _KEYS))
-        self._session = session
+        self._workspace = workspace
+        self._session = session = workspace.session
         self._catalog = session.catalog
         self._search = text_field(placeholder="/ searches titles, prompts and replies")
         self._list = SessionList(session.catalog, session.info.id)
@@ -129,7 +130,7 @@ class SessionsScreen(Dialog[str]):
         self.answer(info.id)
 
     async def _rename(self, info: SessionInfo) -> None:
-        if title := await answer_to(self.app, AskText("Rename", info.title, "Rename")):
+        if title := await AskText("Rename", info.title, "Rename").asked_in(self.app):
             if info.id == self._session.info.id:
                 self._session.rename(title)
             else:
@@ -138,14 +139,14 @@ class SessionsScreen(Dialog[str]):
 
     async def _fork(self, info: SessionInfo) -> None:
         await self._require_here(info)
-        if self._session.busy:
+        if self._workspace.jobs.busy:
             raise Refused("A turn is running. Fork once it has ended.")
         turns = await asyncio.to_thread(self._turns_of, info.id)
-        if turn := await answer_to(self.app, Picker("Fork: the last turn to keep", "Fork", turns)):
+        if turn := await Picker("Fork: the last turn to keep", "Fork", turns).asked_in(self.app):
             self.answer((await asyncio.to_thread(self._catalog.fork, info.id, turn)).id)
 
     async def _export(self, info: SessionInfo) -> None:
-        if name := await answer_to(self.app, AskText("Export as Markdown", f"session-{info.id}.md", "Write")):
+        if name := await AskText("Export as Markdown", f"session-{info.id}.md", "Write").asked_in(self.app):
             await asyncio.to_thread(self._write_export, info.id, name)
             self.say(f"Wrote {name}.")
 
@@ -155,7 +156,7 @@ class SessionsScreen(Dialog[str]):
         question = (
             f"“{one_line(info.title, 80)}”\n\nThe conversation goes for good. No code or commit is touched."
         )
-        if await answer_to(self.app, Confirm("Delete this session?", question, "Delete")):
+        if await Confirm("Delete this session?", question, "Delete").asked_in(self.app):
             await asyncio.to_thread(self._catalog.delete, info.id)
             self._list.reload(self._list.highlighted or 0)
 
@@ -172,11 +173,9 @@ class SessionsScreen(Dialog[str]):
         ]
 
     def _write_export(self, session: str, name: str) -> None:
-        text = self._catalog.export(session)
+        text, folder = self._catalog.export(session), self._workspace.location.workspace
         try:
-            with (self._session.git.location.workspace / Path(name).expanduser()).open(
-                "x", encoding="utf-8"
-            ) as file:
+            with (folder / Path(name).expanduser()).open("x", encoding="utf-8") as file:
                 file.write(text)
         except (OSError, RuntimeError) as error:
             reason = error.strerror if isinstance(error, OSError) else "there is no such home folder"

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from oxide_tui.ui.actions import ACTIONS, key_label
+from oxide_tui.ui.actions import key_label, of_scope
 from oxide_tui.ui.styles import beside
 
 Hint = tuple[str, str]  # Textual's name of a key, and a word or two
@@ -54,7 +54,7 @@ class KeyBar(Hints):
             if binding.show and enabled:
                 group = of_app if node is self.screen else of_pane
                 group.setdefault(binding.action, (binding.key, binding.description))
-        order = [action.keys for action in ACTIONS if action.scope == "app"]
+        order = [action.keys for action in of_scope("app")]
         hints = [*of_pane.values(), *sorted(of_app.values(), key=lambda hint: order.index(hint[0]))]
         return _fitted(tuple(hints), self.size.width)
 

@@ -1,21 +1,15 @@
 """The status line: where we are, which model answers, whether turns are committed, and what it has cost."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual import events
 from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from oxide_tui.session.switches import switches
+from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import one_line
 from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
-
-if TYPE_CHECKING:
-    from oxide_tui.git import GitContext
-    from oxide_tui.session.session import Session
 
 _NEARLY_FULL = 0.7
 _GAP = Content("   ")
@@ -29,16 +23,15 @@ class StatusLine(Widget):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
-    def __init__(self, git: GitContext, *, demo: bool) -> None:
+    def __init__(self, workspace: Workspace, *, demo: bool) -> None:
         super().__init__()
-        self.session: Session | None = None
-        self._git = git
+        self._workspace = workspace
         self._demo = demo
         self._branch = ""
 
     async def reload(self) -> None:
         self.refresh()
-        status = await self._git.status()
+        status = await self._workspace.git.status()
         self._branch = status.branch or ("detached HEAD" if status.has_repository else "no repository")
         self.refresh()
 
@@ -59,16 +52,16 @@ class StatusLine(Widget):
         longest = (40, 40, 24, 14, 9)[level]
         return Content.assemble(
             ("◆ oxide  " if level < 1 else "◆ ", "bold $primary"),
-            (one_line(self._git.location.root.name or "/", longest), "bold $foreground"),
+            (one_line(self._workspace.location.root.name or "/", longest), "bold $foreground"),
             " · " if self._branch else "",
             (one_line(self._branch, longest + 4), "$secondary"),
         )
 
     def _state(self, level: int) -> list[Content]:
-        if not (session := self.session):
+        if not hasattr(self._workspace, "session"):
             return []
-        info = session.info
-        name = session.agent_name if level < 1 else session.agent_name.rpartition("/")[2]
+        ledger, agent = self._workspace.session.ledger, self._workspace.agent_name
+        info, name = ledger.info, agent if level < 1 else agent.rpartition("/")[2]
         model = "scripted model" if self._demo else one_line(name, (60, 40, 28, 18, 12)[level]) or "no model"
         parts = [_opens("choose_model", Content(model)), _opens("auto_commit", self._chip(level))]
         spent = []
@@ -76,16 +69,14 @@ class StatusLine(Widget):
             spent.append(Content(wording.tokens(used) + (" tokens" if level < 2 else "")))
         if info.cost:
             spent.append(Content(wording.dollars(info.cost)))
-        if session.context_size:
-            full = session.context_used / session.context_size
+        if ledger.context_size:
+            full = ledger.context_used / ledger.context_size
             label = f"{full:.0%}" + (" context", " context", " ctx", "", "")[level]
             spent.append(Content.styled(label, "bold $warning" if full > _NEARLY_FULL else ""))
         return [*parts, Content(" · ").join(spent)] if spent else parts
 
     def _chip(self, level: int) -> Content:
-        from oxide_tui.session.switches import switches
-
-        commit, push = switches(self._git)
+        commit, push = switches(self._workspace)
         on = commit.on and not commit.disabled
         label = f"{'auto-commit' if level < 3 else 'auto'} {'on' if on else 'off'}"
         pushing = " + push" if push.on and not push.disabled else ""

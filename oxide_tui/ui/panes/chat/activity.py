@@ -12,12 +12,26 @@ from textual.widget import Widget
 from oxide_tui.agent.events import ToolFinished, ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
 from oxide_tui.session.events import Event, Progress, TurnStarted
+from oxide_tui.session.updates import Queued, Stopping, Update, Working
 from oxide_tui.text import one_line
 from oxide_tui.ui import wording
 
 _FRAMES = "◐◓◑◒"
 _FRAME_SECONDS = 0.25
 _QUEUED_SHOWN = 3
+_DOING: dict[type, str] = {
+    TurnStarted: "Waiting for the model",
+    ToolFinished: "Waiting for the model",
+    ThoughtDelta: "Thinking",
+    TextDelta: "Writing",
+    Stopping: "Stopping",
+}
+
+
+def _doing(event: Event | Update) -> str:
+    if isinstance(event, ToolStarted):
+        return "Running a command" if event.kind == "command" else "Working"
+    return event.text if isinstance(event, Progress) else _DOING.get(type(event), "")
 
 
 class Activity(Widget):
@@ -31,15 +45,12 @@ class Activity(Widget):
         self._queued: Sequence[str] = ()
         self._clock: Timer | None = None
 
-    def begin(self, doing: str) -> None:
-        self._doing, self._began, self._retry = doing, time.monotonic(), None
-        self._clock = self._clock or self.set_interval(_FRAME_SECONDS, self.refresh)
-        self.refresh()
-
-    def end(self) -> None:
+    def _begin(self, doing: str) -> None:
+        """With nothing to do, the clock stops."""
         if self._clock:
             self._clock.stop()
-        self._doing, self._clock = "", None
+        self._doing, self._began, self._retry = doing, time.monotonic(), None
+        self._clock = self.set_interval(_FRAME_SECONDS, self.refresh) if doing else None
         self.refresh()
 
     @contextmanager
@@ -57,28 +68,15 @@ class Activity(Widget):
                 self._doing = doing
                 clock.resume()
 
-    def show_queue(self, queued: Sequence[str]) -> None:
-        self._queued = queued
-        self.refresh(layout=True)
-
-    def take(self, event: Event) -> None:
-        match event:
-            case Retrying():
-                self._retry = event, time.monotonic() + event.seconds
-                return
-            case TurnStarted() | ToolFinished():
-                doing = "Waiting for the model"
-            case ThoughtDelta():
-                doing = "Thinking"
-            case TextDelta():
-                doing = "Writing"
-            case ToolStarted():
-                doing = "Running a command" if event.kind == "command" else "Working"
-            case Progress():
-                doing = event.text
-            case _:
-                return
-        if self._doing:
+    def take(self, event: Event | Update) -> None:
+        if isinstance(event, Working):
+            self._begin(event.doing)
+        elif isinstance(event, Queued):
+            self._queued = event.typed
+            self.refresh(layout=True)
+        elif isinstance(event, Retrying):
+            self._retry = event, time.monotonic() + event.seconds
+        elif self._doing and (doing := _doing(event)):
             self._doing, self._retry = doing, None
 
     def render(self) -> Content:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Coroutine
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from textual import on
@@ -11,6 +12,7 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.message import Message
 from textual.widgets import Static
 
+from oxide_tui.ui.actions import in_chat
 from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat.completion import Completions
 from oxide_tui.ui.panes.chat.prompt import PromptInput
@@ -33,10 +35,9 @@ class ChatPane(Vertical, Backdrop):
     turns: ChatLog
     activity: Activity
 
+    @dataclass
     class TurnSelected(Message):
-        def __init__(self, turn: str) -> None:
-            super().__init__()
-            self.turn = turn
+        turn: str
 
     def __init__(self, git: GitContext) -> None:
         super().__init__(id="chat")
@@ -64,30 +65,39 @@ class ChatPane(Vertical, Backdrop):
     def on_click(self) -> None:
         self.focus_content()
 
+    @in_chat("enter", "Send", "Send the message, or queue it while a turn runs")
     def action_send(self) -> None:
         self.input.send()
 
+    @in_chat("ctrl+j,shift+enter", "New line", "Add a line")
     def action_new_line(self) -> None:
         self.input.add_line()
 
+    @in_chat("up", "Earlier prompt", "On the first line, recall an earlier prompt")
     def action_earlier_prompt(self) -> None:
         self.input.recall(1)
 
+    @in_chat("down", "Later prompt", "On the last line, recall a later prompt")
     def action_later_prompt(self) -> None:
         self.input.recall(-1)
 
+    @in_chat("pageup", "Scroll up", "Scroll the chat up, and load earlier turns")
     def action_page_up(self) -> None:
         self._move(self.turns.page_up())
 
+    @in_chat("pagedown", "Scroll down", "Scroll the chat down")
     def action_page_down(self) -> None:
         self.turns.scroll_page_down(animate=False)
 
+    @in_chat("ctrl+up", "Previous turn", "Select the turn before, in every pane")
     def action_previous_turn(self) -> None:
         self._go_to(self.turns.neighbour(-1))
 
+    @in_chat("ctrl+down", "Next turn", "Select the turn after, in every pane")
     def action_next_turn(self) -> None:
         self._go_to(self.turns.neighbour(1))
 
+    @in_chat("ctrl+r", "Unfold", "Unfold or fold the selected turn's tool calls and thoughts")
     def action_unfold(self) -> None:
         self.turns.toggle_folds()
 

@@ -10,7 +10,7 @@ from textual.message import Message
 
 from oxide_tui.errors import OxideError
 from oxide_tui.text import count, one_line, visible
-from oxide_tui.ui.actions import ACTIONS, SLASH_COMMANDS
+from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
 from oxide_tui.ui.panes.chat.completion import (
     Completions,
     matching_commands,
@@ -22,7 +22,6 @@ from oxide_tui.ui.working import toast
 
 _FOLD_LINES = 8
 _FOLD_CHARACTERS = 1000
-_KEYS = {key: action.name for action in ACTIONS if action.scope == "chat" for key in action.keys.split(",")}
 
 
 class PromptInput(TextBox):
@@ -100,9 +99,9 @@ class PromptInput(TextBox):
         # Not through bindings, which would run after any characters that were typed right behind the key.
         if self._steer_completions(event.key):
             event.stop().prevent_default()
-        elif event.key in _KEYS:
+        elif names := [each.name for each in of_scope("chat") if event.key in each.keys.split(",")]:
             event.stop().prevent_default()
-            await self.app.run_action(_KEYS[event.key], self.query_ancestor("ChatPane"))
+            await self.app.run_action(names[0], self.query_ancestor("ChatPane"))
 
     async def _on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()

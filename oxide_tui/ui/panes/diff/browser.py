@@ -1,15 +1,12 @@
 """A diff under its list of files, with the keys that move through it."""
 
-from typing import ClassVar
-
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import count
-from oxide_tui.ui.actions import bindings
+from oxide_tui.ui.actions import Keyed, in_diff
 from oxide_tui.ui.panes.diff.files import FileList
 from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
 from oxide_tui.ui.panes.diff.view import DiffView
@@ -17,7 +14,6 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import toast
 
-_MOVES = ("next_hunk", "previous_hunk", "next_file", "previous_file", "toggle_split")
 _WIDEST_FRAME = 7  # the borders, padding and scrollbar of a dialog
 
 
@@ -29,11 +25,8 @@ def totals(diff: Diff) -> Content:
     )
 
 
-class DiffBrowser(Vertical):
+class DiffBrowser(Keyed, Vertical):
     DEFAULT_CSS = beside(__file__)
-    BINDINGS: ClassVar[list[BindingType]] = [
-        binding for binding in bindings("diff") if isinstance(binding, Binding) and binding.action in _MOVES
-    ]
 
     def __init__(self, view: DiffView | None = None, *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -60,17 +53,21 @@ class DiffBrowser(Vertical):
         event.stop()
         self.focus_content()
 
+    @in_diff("right_square_bracket", "Next hunk", "Go to the next hunk", footer=True)
     def action_next_hunk(self) -> None:
         if not self.view.go_to_hunk(1):
             toast(self, "There is no later hunk.")
 
+    @in_diff("left_square_bracket", "Previous hunk", "Go to the previous hunk")
     def action_previous_hunk(self) -> None:
         if not self.view.go_to_hunk(-1):
             toast(self, "There is no earlier hunk.")
 
+    @in_diff("n", "Next file", "Go to the next file", footer=True)
     def action_next_file(self) -> None:
         self._step_file(1, "There is no later file.")
 
+    @in_diff("p", "Previous file", "Go to the previous file")
     def action_previous_file(self) -> None:
         self._step_file(-1, "There is no earlier file.")
 
@@ -80,6 +77,7 @@ class DiffBrowser(Vertical):
         else:
             toast(self, otherwise)
 
+    @in_diff("s", "Split", "Switch between unified and side by side", footer=True)
     def action_toggle_split(self) -> None:
         if not self.view.split and self.app.size.width < NARROWEST_SPLIT + _WIDEST_FRAME:
             toast(self, "The window is too narrow for side by side.")

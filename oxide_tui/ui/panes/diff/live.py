@@ -6,6 +6,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Diff, OfCommit, OfEdit, Target
 from oxide_tui.text import one_line, visible
+from oxide_tui.ui.actions import in_diff
 from oxide_tui.ui.panes.diff import ranges, syntax
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
 from oxide_tui.ui.widgets.reloader import Reloader
@@ -53,12 +54,15 @@ class LiveDiff(DiffBrowser):
         """Show a live edit in the chosen range."""
         self._turn_to(self._ranges.for_edit(edit, self.session), edit)
 
+    @in_diff("m", "Range", "Show the edit, its turn, the session, or all that is uncommitted")
     def action_cycle_range(self) -> None:
         self._turn_to(self._ranges.after(self.target, self.session))
 
+    @in_diff("plus,equals_sign", "More context", "Show more lines around each change")
     def action_more_context(self) -> None:
         self._change_context(1, "Whole files are shown already.")
 
+    @in_diff("minus", "Less context", "Show fewer lines around each change")
     def action_less_context(self) -> None:
         self._change_context(-1, "Only the changed lines are shown already.")
 

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from oxide_tui.errors import OxideError
 from oxide_tui.git.types.patch import OfSession, OfUncommitted, Pick
 from oxide_tui.text import count, visible_name
-from oxide_tui.ui.actions import bindings
+from oxide_tui.ui.actions import in_diff
 from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted
 from oxide_tui.ui.panes.diff import excerpts
 from oxide_tui.ui.panes.diff.live import LiveDiff
@@ -29,7 +29,6 @@ _SEARCH, _COMMENT = "Search", "Comment"
 
 class DiffPane(LiveDiff):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *bindings("diff"),
         Binding("escape", "clear", show=False),
         Binding("enter", "open_file", show=False),
         Binding("shift+up", "extend(-1)", show=False),
@@ -58,6 +57,7 @@ class DiffPane(LiveDiff):
         else:
             self.action_toggle_files()
 
+    @in_diff("f", "Files", "Show or hide the list of files")
     def action_toggle_files(self) -> None:
         if self.files.display:
             self.focus_content()
@@ -69,6 +69,7 @@ class DiffPane(LiveDiff):
     def action_open_file(self) -> None:
         self.focus_content()
 
+    @in_diff("v", "Select", "Start or end a selection of lines")
     def action_select_lines(self) -> None:
         if self._row():
             self.view.select_from(None if self.view.selection else self.view.cursor)
@@ -79,6 +80,7 @@ class DiffPane(LiveDiff):
                 self.view.select_from(self.view.cursor)
             self.view.action_step(direction)
 
+    @in_diff("y", "Copy", "Copy the selected lines, or else the hunk")
     def action_copy(self) -> None:
         if self.view.selection:
             lines = excerpts.copied(self.view.sheet, rows) if (rows := self._chosen_rows()) else []
@@ -92,17 +94,20 @@ class DiffPane(LiveDiff):
             toast(self, f"Copied {count(len(lines), 'line') if self.view.selection else 'the hunk'}.")
             self.view.select_from(None)
 
+    @in_diff("c", "Comment", "Put a comment on the selected lines into the next prompt", footer=True)
     async def action_comment(self) -> None:
         if rows := self._chosen_rows():
             self._quote = excerpts.quoted(self.view.sheet, rows, self.git.location.prefix)
             self.view.select_from(rows[0] if self.view.cursor == rows[-1] else rows[-1])
             await self._open_entry(_COMMENT, "goes into your next prompt")
 
+    @in_diff("slash", "Search", "Search the diff; Enter goes to the next match")
     async def action_search(self) -> None:
         if self._row():
             self._search.begin()
             await self._open_entry(_SEARCH, "Enter or ↓ next, ↑ previous", self._search.text)
 
+    @in_diff("e", "Edit", "Open $EDITOR at this line")
     async def action_edit(self) -> None:
         if not (row := self._row()):
             return
@@ -118,6 +123,7 @@ class DiffPane(LiveDiff):
                 number = await asyncio.to_thread(excerpts.line_now, file, text, number)
         self.post_message(EditorWanted(file, number))
 
+    @in_diff("question_mark", "Why", "Show the turn or person behind this line", footer=True)
     def action_why(self) -> None:
         if not (row := self._row()):
             return
@@ -146,11 +152,13 @@ class DiffPane(LiveDiff):
         self.border_subtitle = "tracing the line…"
         attempt(self, ask(), replaces="why")
 
+    @in_diff("r", "Revert hunk", "Preview reversing this hunk", footer=True)
     def action_revert_hunk(self) -> None:
         if self._can_revert() and (row := self._row_in_hunk("revert")):
             pick = Pick(self.view.sheet.file(row).path, (self.view.sheet.hunk(row),))
             self.post_message(StepWanted("revert", target=self.shown, pick=pick))
 
+    @in_diff("R", "Revert file", "Preview reversing this file's changes")
     def action_revert_file(self) -> None:
         if self._can_revert() and (row := self._row()):
             pick = Pick(self.view.sheet.file(row).path)

@@ -12,7 +12,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.views import HistoryFilter, Row
 from oxide_tui.text import visible
-from oxide_tui.ui.actions import bindings
+from oxide_tui.ui.actions import Keyed, in_history
 from oxide_tui.ui.messages import DiffWanted, ForkWanted, RowSelected, StepWanted
 from oxide_tui.ui.panes.history.filters import Filters
 from oxide_tui.ui.panes.history.log import Log
@@ -30,8 +30,8 @@ _NEXT_AUTHOR: dict[str, Literal["all", "ai", "user"]] = {"all": "ai", "ai": "use
 _NO_ROW = "There is no row to act on."
 
 
-class HistoryPane(Vertical):
-    BINDINGS: ClassVar[list[BindingType]] = [*bindings("history"), Binding("escape", "clear", show=False)]
+class HistoryPane(Keyed, Vertical):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "clear", show=False)]
 
     def __init__(self, git: GitContext, *, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -193,15 +193,18 @@ class HistoryPane(Vertical):
 
     # Steps
 
+    @in_history("u", "Undo", "Preview undoing the newest turn", footer=True)
     def action_undo(self) -> None:
         standing = (row for row in self.rows if row.turns and row.kind not in ("undone", "dirty"))
         row, newest = self.selected, next(standing, None)
         older = row and row is not newest and row.kind in ("ai", "turn")
         self.post_message(StepWanted("undo", target=row.target if row and older else None))
 
+    @in_history("U", "Redo", "Preview redoing what was last undone", footer=True)
     def action_redo(self) -> None:
         self.post_message(StepWanted("redo"))
 
+    @in_history("r", "Revert", "Preview reversing the selected turn, keeping later work", footer=True)
     def action_revert(self) -> None:
         if not (row := self.selected):
             toast(self, _NO_ROW)
@@ -212,10 +215,12 @@ class HistoryPane(Vertical):
         else:
             self.post_message(StepWanted("revert", target=row.target))
 
+    @in_history("w", "Rewind", "Go back to before the selected turn: code, chat or both", footer=True)
     def action_rewind(self) -> None:
         if row := self._turn_row("Rewind"):
             self.post_message(StepWanted("rewind", row.turns[0]))
 
+    @in_history("s", "Squash", "Make one commit of the turns from here to the newest", footer=True)
     def action_squash(self) -> None:
         if not (row := self._turn_row("Squash")):
             return
@@ -224,6 +229,7 @@ class HistoryPane(Vertical):
         else:
             self.post_message(StepWanted("squash", row.turns[0]))
 
+    @in_history("f", "Fork", "Start a new session from the chat up to the selected turn")
     def action_fork(self) -> None:
         if not (row := self._turn_row("Fork")):
             return
@@ -232,6 +238,7 @@ class HistoryPane(Vertical):
         else:
             toast(self, "No conversation lies behind this row, so there is nothing to fork.")
 
+    @in_history("enter", "Open", "Go to the selected row's diff")
     def action_open_diff(self) -> None:
         if row := self.selected:
             self.post_message(RowSelected(row, by_user=True))
@@ -260,12 +267,15 @@ class HistoryPane(Vertical):
         self._close_entry()
         self._filter_by(Filters())
 
+    @in_history("a", "AI or you", "Show all rows, the AI's, or yours")
     def action_cycle_author(self) -> None:
         self._filter_by(replace(self.filters, who=_NEXT_AUTHOR[self.filters.who]))
 
+    @in_history("t", "This session", "Show only this session's turns, or all")
     def action_this_session(self) -> None:
         self._filter_by(replace(self.filters, this_session=not self.filters.this_session))
 
+    @in_history("slash", "Filter", "Filter by text, path:NAME or session:ID", footer=True)
     async def action_filter(self) -> None:
         from oxide_tui.ui.widgets.entry import Entry
 

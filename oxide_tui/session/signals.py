@@ -1,4 +1,4 @@
-"""Signals, for the commands that have no screen."""
+"""Signals, while a command runs or another program has the terminal."""
 
 import signal
 from collections.abc import Callable, Iterator

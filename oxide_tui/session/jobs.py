@@ -1,0 +1,94 @@
+"""The queue of what the user has asked of a workspace."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeVar
+
+from oxide_tui.errors import Refused
+from oxide_tui.session import updates
+from oxide_tui.session.stop import Stop, see_through
+
+T = TypeVar("T")
+Work = Callable[[Stop], Awaitable[T]]
+
+
+class _Job(NamedTuple):
+    typed: str
+    doing: str
+    work: Work[object]
+    is_prompt: bool
+
+
+class Jobs:
+    """One runs at a time, in the order asked. What fails or is interrupted hands back the rest."""
+
+    def __init__(self, tell: Callable[[updates.Update], None]) -> None:
+        self._tell = tell
+        self._waiting: deque[_Job] = deque()
+        self._running: asyncio.Future[Any] | None = None
+        self._stop = Stop()
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def require_idle(self) -> None:
+        if self.busy:
+            raise Refused("A turn is running. Wait for it, or stop it with Esc.")
+
+    def add(self, typed: str, doing: str, work: Work[object], *, is_prompt: bool = False) -> None:
+        """Run it when its time comes. A failure is told, not raised."""
+        self._waiting.append(_Job(typed, doing, work, is_prompt))
+        if self.busy:
+            self._tell_queue()
+        else:
+            self._go_on()
+
+    async def run(self, work: Work[T]) -> T:
+        """Run it now, or refuse."""
+        self.require_idle()
+        return await see_through(self._start(work), self.interrupt)
+
+    async def idle(self) -> None:
+        while self._running:
+            await asyncio.wait([self._running])
+
+    def interrupt(self) -> None:
+        if self.busy:
+            self._stop.request()
+            self.hand_back()
+            self._tell(updates.Stopping())
+
+    def hand_back(self, *unsent: str) -> None:
+        jobs, self._waiting = self._waiting, deque()
+        if jobs or unsent:
+            self._tell_queue()
+            prompts = (*unsent, *(job.typed for job in jobs if job.is_prompt))
+            self._tell(updates.HandedBack(prompts, tuple(job.typed for job in jobs if not job.is_prompt)))
+
+    def _start(self, work: Work[T]) -> asyncio.Future[T]:
+        self._stop = Stop()
+        running = self._running = asyncio.ensure_future(work(self._stop))
+        running.add_done_callback(lambda _: self._go_on())
+        return running
+
+    def _go_on(self) -> None:
+        self._running = None
+        if not self._waiting:
+            self._tell(updates.Working(""))
+            return
+        job = self._waiting.popleft()
+        self._start(lambda stop: self._do(job, stop))
+        self._tell_queue()
+        self._tell(updates.Working(job.doing))
+
+    async def _do(self, job: _Job, stop: Stop) -> None:
+        try:
+            await job.work(stop)
+        except Exception as error:
+            self.hand_back()
+            self._tell(updates.JobFailed(updates.explained(error)))
+
+    def _tell_queue(self) -> None:
+        self._tell(updates.Queued(tuple(job.typed for job in self._waiting)))

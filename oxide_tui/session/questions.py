@@ -1,0 +1,28 @@
+"""The queue of approvals and reviews."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from oxide_tui.session.updates import Question
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.protocol import Approval
+    from oxide_tui.session.events import Review
+
+
+class Questions:
+    """Each is put once those before it are answered."""
+
+    def __init__(self, put: Callable[[Question], None]) -> None:
+        self._put = put
+        self._in_line = asyncio.Lock()
+
+    async def ask(self, subject: "Approval | Review", known: Callable[[], object] = lambda: None) -> Any:
+        """`known` gives the answer where there is one by now, and then nobody is asked."""
+        async with self._in_line:
+            if answer := known():
+                return answer
+            question = Question(subject, asyncio.get_running_loop().create_future())
+            self._put(question)
+            return await question.answer

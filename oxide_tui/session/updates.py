@@ -1,0 +1,53 @@
+"""What a workspace tells its views besides the session's events. None of it is stored."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from oxide_tui.errors import OxideError, explain
+from oxide_tui.log import report_bug
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.protocol import Approval
+    from oxide_tui.session.events import Review
+
+
+class SessionOpened(NamedTuple):
+    """The workspace has another `session`."""
+
+
+class Working(NamedTuple):
+    doing: str  # empty once the last job has ended
+
+
+class Stopping(NamedTuple):
+    """The running job has been told to stop."""
+
+
+class Queued(NamedTuple):
+    typed: tuple[str, ...]  # all that waits
+
+
+class HandedBack(NamedTuple):
+    """What was typed and will not run. Joined to a prompt, a command would take it for its arguments."""
+
+    prompts: tuple[str, ...]
+    commands: tuple[str, ...]
+
+
+class JobFailed(NamedTuple):
+    error: OxideError
+
+
+class Question(NamedTuple):
+    subject: "Approval | Review"
+    answer: asyncio.Future[Any]  # takes an `Answer` or a `Verdict`; cancelled if the question is withdrawn
+
+
+Update = SessionOpened | Working | Stopping | Queued | HandedBack | JobFailed | Question
+
+
+def explained(error: BaseException) -> OxideError:
+    """For the user to read. An unexpected error is logged too."""
+    if isinstance(error, OxideError):
+        return error
+    return OxideError(explain(error) if isinstance(error, OSError) else report_bug(error))

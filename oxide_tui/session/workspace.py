@@ -1,0 +1,140 @@
+"""A folder that is being worked in, with no screen. It imports little, so that the app paints at once."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oxide_tui.config import Config
+from oxide_tui.git import GitContext
+from oxide_tui.git.program.location import locate
+from oxide_tui.listeners import Listeners
+from oxide_tui.session.jobs import Jobs
+from oxide_tui.session.questions import Questions
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.updates import SessionOpened, Update
+
+if TYPE_CHECKING:
+    from oxide_tui.llm.model import Models
+    from oxide_tui.session.events import Event
+    from oxide_tui.session.session import Session
+
+NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits; undo works without."
+_POLL_SECONDS = 0.4
+
+
+def _sandbox_problem() -> str | None:
+    from oxide_tui.agent.sandbox import sandbox_problem
+
+    return sandbox_problem()
+
+
+class Workspace:
+    """A view listens to `updates` and calls methods. `models` that are handed in may be shared."""
+
+    session: Session  # from the first `open` on
+
+    def __init__(
+        self,
+        folder: str | Path,
+        flags: Mapping[str, Any] | None = None,
+        models: Models | None = None,
+        *,
+        batch: bool = False,
+    ) -> None:
+        self.location = locate(folder)
+        self.config = Config(self.location.root, self.location.repository, flags, batch=batch)
+        self.git = GitContext(self.location, self.config)
+        self.config.changes.add(self.git.publish)
+        self.updates: Listeners[[Event | Update]] = Listeners()
+        self.jobs = Jobs(self.updates.tell)
+        self.questions = Questions(self.updates.tell)
+        self._models = models
+        self._closing = AsyncExitStack()
+        self._closing.push_async_callback(self.git.close)
+
+    @property
+    def models(self) -> Models:
+        if self._models is None:
+            from oxide_tui.llm.litellm_models import LitellmModels
+
+            self._models = LitellmModels(lambda: self.config.settings)
+            self._closing.push_async_callback(self._models.close)
+        return self._models
+
+    @property
+    def agent_name(self) -> str:
+        """The hosted agent or model that the next turn would use; empty when none is set."""
+        return self.config.settings.agent or self.config.settings.model
+
+    def open(self, resume: str | None = None) -> Session:
+        """Take up a stored session, or else a new one."""
+        from oxide_tui.session.session import Session
+
+        self.session = Session(self.git, self.config, self.models, self.questions, self.updates.tell, resume)
+        self.updates.tell(SessionOpened())
+        return self.session
+
+    async def switch(self, resume: str | None) -> None:
+        """Leave the open session for another."""
+        self.jobs.require_idle()
+        left = self.session
+        self.open(resume)
+        await left.close()
+
+    def send(self, prompt: str, *, read_only: bool = False) -> None:
+        """Queue a turn."""
+        typed = f"/ask {prompt}" if read_only else prompt
+
+        async def take_turn(stop: Stop) -> None:
+            try:
+                ended = await self.session.run_turn(stop, prompt, read_only=read_only)
+            except Exception:
+                self.jobs.hand_back(typed)
+                raise
+            if ended.ending != "finished":
+                self.jobs.hand_back()
+
+        self.jobs.add(typed, "Starting", take_turn, is_prompt=not read_only)
+
+    def set_model(self, name: str) -> None:
+        """Until the workspace closes, in place of any hosted agent."""
+        self.session.ledger.context_size = 0
+        self.config.set_for_session("model", name)
+        self.config.set_for_session("agent", "")
+        self.models.start()
+
+    async def notices(self) -> list[str]:
+        """What the user should know about this folder and machine before the first turn."""
+        notes = [] if self.location.git_folder else [NO_REPOSITORY]
+        if not self.config.settings.sandbox.enabled:
+            notes.append("The sandbox is turned off, so the model's commands run with your rights.")
+        elif problem := await asyncio.to_thread(_sandbox_problem):
+            notes.append(f"{problem} Until then, each of the model's commands asks first.")
+        if await self.git.untrusted_hooks():
+            notes.append(
+                "A turn changed a git hook, so commits wait until you agree to run it. /hooks shows it."
+            )
+        return notes
+
+    async def follow(self) -> None:
+        """Take in what other programs do to the repository and the settings, until cancelled."""
+        following = asyncio.create_task(self.git.follow())
+        try:
+            while not following.done():
+                self.config.refresh()
+                await asyncio.wait([following], timeout=_POLL_SECONDS)
+            await following
+        finally:
+            following.cancel()
+
+    async def aclose(self) -> None:
+        """A running turn is interrupted, and keeps its edits."""
+        async with self._closing:
+            self.jobs.interrupt()
+            await self.jobs.idle()
+            if hasattr(self, "session"):
+                await self.session.close()

@@ -1,0 +1,297 @@
+"""The app's keys and slash commands. Each takes the view, and the text after its slash command if any.
+
+Dialogs are imported when they are wanted, since this module loads before the first paint.
+"""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oxide_tui.errors import Refused, UsageError
+from oxide_tui.session import switches
+from oxide_tui.session.jobs import Work
+from oxide_tui.session.stop import Stop
+from oxide_tui.text import one_line
+from oxide_tui.ui.actions import everywhere
+from oxide_tui.ui.view import View
+from oxide_tui.ui.working import attempt
+
+if TYPE_CHECKING:
+    from oxide_tui.git.types.views import Action
+
+_HOOK_OUTPUT_SENT = 20_000
+
+
+def send(view: View, prompt: str, *, read_only: bool = False) -> None:
+    if view.workspace.agent_name:
+        view.chat.show_end()
+        view.workspace.send(prompt, read_only=read_only)
+    else:
+        view.chat.input.hand_back([f"/ask {prompt}" if read_only else prompt])
+        attempt(view, set_up(view))
+
+
+def _queue(view: View, typed: str, doing: str, work: Work[object]) -> None:
+    view.chat.show_end()
+    view.jobs.add(typed, doing, work)
+
+
+# The footer and the help list keys in the order of this file.
+
+
+@everywhere("escape", "Stop", "Stop the turn that is running", footer=True)
+def interrupt(view: View) -> None:
+    view.jobs.interrupt()
+
+
+@everywhere("escape", "Chat", "With no turn running, go back to the input")
+def back_to_input(view: View) -> None:
+    view.panes.go_to(view.chat)
+
+
+@everywhere("ctrl+f", "Fix commit", "Deal with a hook that stopped a commit", "/fix", footer=True)
+async def fix_commit(view: View) -> None:
+    stopped = view.session.ledger.stopped_commit
+    if stopped is None:
+        raise Refused("No hook has stopped a commit, so there is nothing to fix.")
+    if stopped.cause == "untrusted":
+        await review_hooks(view)
+        return
+    view.session.ledger.stopped_commit = None
+    view.panes.go_to(view.chat)
+    output = stopped.output[-_HOOK_OUTPUT_SENT:].strip() or stopped.reason
+    send(view, f"Fix what the commit hook reports, and leave the hook as it is.\n\n{output}")
+
+
+@everywhere("f1", "Help", "Show the keys and commands", "/help", footer=True)
+def show_help(view: View) -> None:
+    from oxide_tui.ui.screens.help import HelpScreen
+
+    view.app.push_screen(HelpScreen(view.panes.current.id or "chat"))
+
+
+@everywhere("f2", "Diff", "Show or hide the diff", footer=True)
+def toggle_diff(view: View) -> None:
+    view.panes.toggle(view.panes.diff)
+
+
+@everywhere("f3", "History", "Show or hide the history", footer=True)
+def toggle_history(view: View) -> None:
+    view.panes.toggle(view.panes.history)
+
+
+@everywhere("ctrl+g", "Newest", "Go to the history, on its newest row")
+def go_to_history(view: View) -> None:
+    view.panes.go_to(view.panes.history)
+    view.panes.history.select_newest()
+    if (row := view.panes.history.selected) and row.turns:
+        view.chat.reveal(row.turns[-1])
+
+
+@everywhere("tab", "Next pane", "Go to the next pane", footer=True)
+def next_pane(view: View) -> None:
+    view.panes.cycle(1)
+
+
+@everywhere("shift+tab", "Previous pane", "Go to the previous pane")
+def previous_pane(view: View) -> None:
+    view.panes.cycle(-1)
+
+
+@everywhere("ctrl+p", "Actions", "Search every action", footer=True)
+async def show_palette(view: View) -> None:
+    from oxide_tui.ui.screens.palette import palette
+
+    action = await palette(with_fix=view.session.ledger.stopped_commit is not None).asked_in(view.app)
+    if action is None:
+        return
+    if action.argument[:1].isalpha():
+        view.panes.go_to(view.chat)
+        view.chat.input.insert(f"/{action.slash[0]} ", (0, 0))
+    elif action.scope == "app":
+        await view.run_action(action.binding.action)
+    else:
+        pane = view.panes.named(action.scope)
+        view.panes.go_to(pane)
+        await pane.run_action(action.name)
+
+
+@everywhere("ctrl+o", "Sessions", "Find, resume, fork or export a session", "/sessions", footer=True)
+async def manage_sessions(view: View) -> None:
+    from oxide_tui.ui.screens.sessions import SessionsScreen
+
+    chosen = await SessionsScreen(view.workspace).asked_in(view.app)
+    if chosen is not None and chosen != view.session.info.id:
+        await new_session(view, chosen or None)
+
+
+@everywhere("ctrl+t", "Switch auto-commit", "Switch auto-commit for this session alone")
+def toggle_auto_commit(view: View) -> None:
+    view.tell(switches.toggle_for_session(view.workspace))
+
+
+@everywhere("f4", "Auto-commit", "Open the auto-commit menu, or set it", "/auto-commit /autocommit [WORDS]")
+async def auto_commit(view: View, words: str = "") -> None:
+    from oxide_tui.ui.screens.auto_commit import AutoCommitMenu
+
+    if words not in ("", "now"):
+        view.tell(await switches.run(view.workspace, words.split()))
+    elif words or await AutoCommitMenu(view.workspace).asked_in(view.app):
+        _queue(view, "/auto-commit now", "Committing", view.session.commit_turns)
+
+
+@everywhere("", "Undo", "Preview undoing the newest turn", "/undo")
+async def undo(view: View) -> None:
+    await step(view, "undo")
+
+
+@everywhere("", "Redo", "Preview redoing what was last undone", "/redo")
+async def redo(view: View) -> None:
+    await step(view, "redo")
+
+
+@everywhere("", "Revert", "Preview reversing a turn, or the newest", "/revert [TURN]")
+async def revert(view: View, turn: str = "") -> None:
+    await step(view, "revert", target=await view.git.resolve(turn or None))
+
+
+@everywhere("", "Last diff", "Show a turn's diff, or the newest's", "/diff [TURN]")
+async def show_turn_diff(view: View, turn: str = "") -> None:
+    from oxide_tui.git.types.patch import OfTurn
+
+    target = await view.git.resolve(turn or None)
+    if isinstance(target, OfTurn):
+        view.panes.history.select_turn(target.turn)
+    view.panes.diff.show(target)
+    view.panes.go_to(view.panes.diff)
+
+
+@everywhere("", "Ask", "Take a turn that can only read", "/ask QUESTION")
+def ask(view: View, question: str = "") -> None:
+    if not question:
+        raise UsageError("Put a question after /ask. The model then reads, and changes nothing.")
+    send(view, question, read_only=True)
+
+
+@everywhere("", "Commit", "Commit your own work, staged or picked", "/commit [MESSAGE]")
+def commit(view: View, message: str = "") -> None:
+    from oxide_tui.ui.screens.file_picker import FilePicker
+
+    async def run(stop: Stop) -> None:
+        changed, paths = await view.git.changed_files(), None
+        if not changed:
+            raise Refused("There is nothing to commit: no file has changed.")
+        if not any(file.staged for file in changed):
+            with view.chat.activity.waiting_for_user():
+                if not (paths := await stop.cancels(FilePicker(changed).asked_in(view.app))):
+                    return
+        await view.session.commit_for_user(stop, message, paths)
+
+    switches.require_repository(view.workspace)
+    _queue(view, f"/commit {message}".rstrip(), "Committing", run)
+
+
+@everywhere("", "Branch", "Put the next commit on a new branch", "/branch [WORDS]")
+def branch(view: View, words: str = "") -> None:
+    view.tell(view.session.start_branch(words))
+
+
+@everywhere("", "Hooks", "Read and allow hooks the model changed", "/hooks")
+async def review_hooks(view: View) -> None:
+    from oxide_tui.ui.screens.hooks import HooksScreen, read_hooks
+
+    view.jobs.require_idle()
+    if not (hooks := await read_hooks(view.git)):
+        raise Refused("No changed hook is waiting for your consent.")
+    if await HooksScreen(hooks).asked_in(view.app):
+        _queue(view, "/hooks", "Committing", lambda stop: view.session.commit_turns(stop, trust_hooks=True))
+
+
+@everywhere("", "Model", "Change the model, or pick from a list", "/model [NAME]")
+async def choose_model(view: View, name: str = "") -> None:
+    from oxide_tui.ui.screens.model_picker import ModelPicker
+
+    if len(name.split()) > 1:
+        raise UsageError("A model's name is one word, such as provider/model. /model alone lists them.")
+    if chosen := name or await ModelPicker(view.workspace.models, view.workspace.agent_name).asked_in(
+        view.app
+    ):
+        view.workspace.set_model(chosen)
+        view.tell(f"The model is now {chosen}. It holds until you quit; /setup saves one.")
+
+
+@everywhere("", "Set up", "Choose and save a provider and model", "/setup")
+async def set_up(view: View) -> None:
+    from oxide_tui.ui.screens.first_run import FirstRunScreen
+
+    if chosen := await FirstRunScreen(view.workspace.config).asked_in(view.app):
+        view.workspace.set_model(chosen.model)
+        view.tell(f"The model is now {chosen.model}. It is saved in your settings.")
+        if variable := chosen.missing_variable:
+            view.tell(f"It has no key yet. Quit, set {variable}, and start oxide again.", "warning")
+    elif not view.workspace.agent_name:
+        view.tell("No model is set. The history and the diff work without one; /setup chooses one.")
+
+
+@everywhere("", "Compact", "Summarise older turns for the model", "/compact")
+def compact(view: View) -> None:
+    _queue(view, "/compact", "Compacting", view.session.compact)
+
+
+@everywhere("", "New session", "Start a new session", "/new")
+async def new_session(view: View, resume: str | None = None) -> None:
+    await view.workspace.switch(resume)
+    view.panes.go_to(view.chat)
+    await view.chat.turns.redraw(view.session.transcript)
+
+
+@everywhere("", "Theme", "Switch between dark and light", "/theme [NAME]")
+def switch_theme(view: View, name: str = "") -> None:
+    config = view.workspace.config
+    config.set_for_user("ui.theme", name or ("light" if config.settings.ui.theme == "dark" else "dark"))
+
+
+@everywhere("ctrl+q", "Quit", "Quit; a running turn keeps its edits", "/quit /exit", footer=True)
+def leave(view: View) -> None:
+    view.app.exit()
+
+
+# What the panes and the input ask for.
+
+
+async def step(view: View, action: "Action", **details: Any) -> None:
+    from oxide_tui.ui.messages import StepWanted
+    from oxide_tui.ui.steps import take_step
+
+    if request := await take_step(view, StepWanted(action, **details)):
+        view.panes.go_to(view.chat)
+        send(view, request)
+
+
+async def fork(view: View, session: str, turn: str) -> None:
+    view.jobs.require_idle()
+    await new_session(view, (await asyncio.to_thread(view.session.catalog.fork, session, turn)).id)
+    view.tell("This is a new session, with the chat up to that turn. No file was changed.")
+
+
+def run_own_command(view: View, line: str) -> None:
+    """It waits for a running turn, so that what it changes is never taken for the turn's."""
+    from oxide_tui.ui.terminal import lend, run_shell
+
+    async def run(_: Stop) -> None:
+        status = await lend(view.app, lambda: run_shell(line, view.git.location.workspace))
+        view.tell(f"$ {one_line(line, 200)} · exit {status}", "warning" if status else "info")
+        view.git.publish()
+
+    if not line:
+        raise UsageError("Put a command after the !, such as !git push.")
+    _queue(view, f"!{line}", "Running your command", run)
+
+
+async def open_editor(view: View, file: Path, line: int) -> None:
+    from oxide_tui.ui.terminal import editor_command, lend, run
+
+    command, folder = editor_command(file, line), view.git.location.workspace
+    if status := await view.jobs.run(lambda _: lend(view.app, lambda: run(command, folder))):
+        view.tell(f"The editor ended with status {status}.", "warning")
+    view.git.publish()

@@ -1,0 +1,88 @@
+"""Drawing a workspace's updates: each goes to the panes that show it, and a question becomes a dialog."""
+
+from typing import Any
+
+from oxide_tui.agent.events import Notice, Spent
+from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.session import events, updates
+from oxide_tui.text import one_line
+from oxide_tui.ui.view import View
+from oxide_tui.ui.working import Failed, attempt, toast
+
+LONG_TURN_SECONDS = 5.0
+
+
+def show(view: View, update: events.Event | updates.Update) -> None:
+    if view.is_attached and view.app.is_running:
+        view.chat.activity.take(update)
+        if isinstance(update, updates.Update):
+            _show_update(view, update)
+        else:
+            _show_event(view, update)
+
+
+def _show_update(view: View, update: updates.Update) -> None:
+    match update:
+        case updates.SessionOpened():
+            view.panes.diff.session = view.panes.history.session = view.session.info.id
+            view.status.refresh()
+        case updates.HandedBack():
+            view.chat.input.hand_back(update.prompts)
+            for command in update.commands:
+                view.tell(f"Not run: {one_line(command, 200)}. Up recalls it.")
+        case updates.JobFailed():
+            view.post_message(Failed(update.error))
+        case updates.Question():
+            attempt(view, _ask(view, update))
+    view.refresh_bindings()
+
+
+def _show_event(view: View, event: events.Event) -> None:
+    view.chat.turns.take(event)
+    match event:
+        case events.FilesChanged():
+            view.following_edits = True
+            view.panes.diff.follow(event.target)
+        case Spent():
+            view.status.refresh()
+        case Notice() if not view.chat.display:
+            toast(view, event.text, event.level)
+        case events.TurnStarted():
+            view.refresh_bindings()
+        case events.TurnEnded():
+            _end_turn(view, event)
+        case events.ChatCut() | events.ChatRestored():
+            attempt(view, view.chat.turns.redraw(view.session.transcript))
+
+
+def _end_turn(view: View, ended: events.TurnEnded) -> None:
+    view.following_edits = False
+    if ended.files:
+        view.panes.history.select_turn(ended.turn)
+    if not view.chat.display and (trouble := ended.error or ended.outcome.reason):
+        toast(view, trouble, "error" if ended.error else "info")
+    if ended.seconds >= LONG_TURN_SECONDS:
+        _ring(view)
+
+
+async def _ask(view: View, question: updates.Question) -> None:
+    from oxide_tui.ui.screens.approval import ApprovalScreen
+    from oxide_tui.ui.screens.review import ReviewScreen
+
+    subject, answer = question
+    dialog = (
+        ApprovalScreen(subject, view.chat.input) if isinstance(subject, Approval) else ReviewScreen(subject)
+    )
+    answer.add_done_callback(lambda _: dialog.leave())
+    _ring(view)
+    with view.chat.activity.waiting_for_user():
+        given: Any = await dialog.asked_in(view.app, again=True)
+    if not (given or answer.done()):  # Esc, which a review takes for an answer
+        view.jobs.interrupt()
+    if not answer.done():
+        answer.set_result(given or Answer("no"))
+
+
+def _ring(view: View) -> None:
+    if view.workspace.config.settings.ui.bell and not view.app.app_focus:
+        view.app.bell()
