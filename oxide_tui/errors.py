@@ -27,6 +27,10 @@ class NotCommitted(OxideError):
     exit_status = 4
 
 
+class CutOff(OxideError):
+    """Work was done, and could not be recorded. The next command that can write takes it up."""
+
+
 class Interrupted(OxideError):
     """The user stopped it."""
 
@@ -34,6 +38,10 @@ class Interrupted(OxideError):
 
     def __init__(self) -> None:
         super().__init__("Interrupted.")
+
+
+def cause_of(error: Exception) -> str:
+    return f"{error.filename or 'A write'}: {error.strerror}." if isinstance(error, OSError) else str(error)
 
 
 def explain(error: OSError) -> str:

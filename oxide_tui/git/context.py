@@ -1,43 +1,52 @@
-"""The async face of the git layer. The work itself is done by plain functions, on threads."""
+"""The async face of the git layer. Each method runs on a thread, and imports its work only when called."""
 
 from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from oxide_tui.config import Config
-from oxide_tui.git import jobs
 from oxide_tui.git.program.location import Location, locate
+from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
-    from oxide_tui.git.recording.recorder import Recorder
+    from oxide_tui.git.reading.changes import Detector
+    from oxide_tui.git.types import views
     from oxide_tui.git.types.patch import Diff, Pick, Target
-    from oxide_tui.git.types.views import (
-        AuditEntry,
-        ChangedFile,
-        Check,
-        Committed,
-        Draft,
-        Edit,
-        HistoryFilter,
-        HistoryPage,
-        Origin,
-        Plan,
-        Removed,
-        Reversal,
-        Status,
-        TurnInfo,
-    )
     from oxide_tui.git.worktree import Worktree
 
 T = TypeVar("T")
+P = ParamSpec("P")
+Job = Callable[Concatenate["GitContext", P], T]
 _POLL_SECONDS = 0.4
+
+
+def _looks(job: Job[P, T]) -> Job[P, Coroutine[Any, Any, T]]:
+    """Takes no lock, and keeps no copy of any file."""
+
+    def run(context: GitContext, /, *arguments: P.args, **options: P.kwargs) -> T:
+        with context._worktree.looking():
+            return job(context, *arguments, **options)
+
+    return wraps(job)(lambda *arguments, **options: asyncio.to_thread(run, *arguments, **options))
+
+
+def _changes(job: Job[P, T], *, in_view: bool = True) -> Job[P, Coroutine[Any, Any, T]]:
+    @wraps(job)
+    async def run(context: GitContext, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return await context._locked(partial(job, context, *arguments, **options), in_view)
+
+    return run
+
+
+def _plans(job: Job[P, T]) -> Job[P, Coroutine[Any, Any, T]]:
+    """Needs the lock but changes nothing in view, so the panes are spared a scan."""
+    return _changes(job, in_view=False)
 
 
 class GitContext:
@@ -50,7 +59,7 @@ class GitContext:
 
     def __init__(self, location: Location, config: Config) -> None:
         self.location = location
-        self.config = config
+        self._config = config
         self._opened: Worktree | None = None
         self._opening = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "oxide-write")
@@ -66,19 +75,26 @@ class GitContext:
 
     async def recover(self) -> tuple[str, ...]:
         """Finish or roll back what a killed process left, prune old snapshots, and say what was done."""
-        if not await self._read(lambda tree: tree.journal.exists()):
-            return ()
-        return await self._write(lambda tree: jobs.recovery.start_up(tree))
+        return await self._locked(self._start_up, settled=False) if await self._keeps_anything() else ()
+
+    @_looks
+    def _keeps_anything(self) -> bool:
+        return self._worktree.folder.exists() or self._worktree.repository.exists()
+
+    def _start_up(self) -> tuple[str, ...]:
+        from oxide_tui.git.steps import recovery
+
+        return recovery.start_up(self._worktree)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)
         if self._opened:
-            self._opened.journal.close()
+            self._opened.repository.close_all()
 
     # Changes
 
     def subscribe(self, changed: Callable[[], None]) -> Callable[[], None]:
-        """Call `changed` on the event loop when history, turns or settings may have changed.
+        """Call `changed` on the event loop when history or turns may have changed.
 
         Returns the function that unsubscribes.
         """
@@ -91,13 +107,19 @@ class GitContext:
 
     async def follow(self) -> None:
         """Publish changes that are made elsewhere, until cancelled."""
-        detector = await self._read(lambda tree: jobs.changes.Detector(tree))
+        detector = await self._detector()
         self.publish()  # for what happened before the detector first looked
         while True:
             files_changed = detector.files_are_due() and await asyncio.to_thread(detector.files_changed)
-            if detector.repository_changed() | self.config.refresh() | files_changed:
+            if detector.repository_changed() | files_changed:
                 self.publish()
             await asyncio.sleep(_POLL_SECONDS)
+
+    @_looks
+    def _detector(self) -> Detector:
+        from oxide_tui.git.reading.changes import Detector
+
+        return Detector(self._worktree)
 
     def interrupt(self) -> None:
         """Stop the hook or push that is running, if any."""
@@ -106,206 +128,259 @@ class GitContext:
 
     # Reading
 
-    async def status(self) -> Status:
-        return await self._read(lambda tree: jobs.status.summary(tree))
+    @_looks
+    def status(self) -> views.Status:
+        from oxide_tui.git.plumbing import status
 
-    async def changed_files(self) -> list[ChangedFile]:
-        return await self._read(lambda tree: jobs.status.changed_files(tree))
+        return status.summary(self._worktree)
 
-    async def list_files(self) -> list[str]:
+    @_looks
+    def changed_files(self) -> list[views.ChangedFile]:
+        from oxide_tui.git.plumbing import status
+
+        return status.changed_files(self._worktree)
+
+    @_looks
+    def list_files(self) -> list[str]:
         """The workspace's files, less ignored ones and litter. These paths alone are from the workspace."""
-        return await self._read(lambda tree: jobs.status.list_files(tree))
+        from oxide_tui.git.plumbing import status
 
-    async def history(
-        self, only: HistoryFilter | None = None, cursor: int = 0, limit: int = 100
-    ) -> HistoryPage:
+        return status.list_files(self._worktree)
+
+    @_looks
+    def history(
+        self, only: views.HistoryFilter | None = None, cursor: int = 0, limit: int = 100
+    ) -> views.HistoryPage:
         """Up to `limit` commits, newest first. The first page starts with the uncommitted and undone rows."""
-        return await self._read(lambda tree: jobs.history.page(tree, only, cursor, limit))
+        from oxide_tui.git.reading import history
 
-    async def turns(self, limit: int | None = None) -> list[TurnInfo]:
+        return history.page(self._worktree, only, cursor, limit)
+
+    @_looks
+    def turns(self, limit: int | None = None) -> list[views.TurnInfo]:
         """This branch's turns that changed something and stand, newest first."""
-        return await self._read(lambda tree: jobs.turns.standing(tree, limit))
+        from oxide_tui.git.recording import turns
 
-    async def turn_states(self, ids: Sequence[str]) -> dict[str, TurnInfo]:
+        return turns.standing(self._worktree, limit)
+
+    @_looks
+    def turn_states(self, ids: Sequence[str]) -> dict[str, views.TurnInfo]:
         """Those of the turns that changed something, in whatever state."""
-        return await self._read(lambda tree: jobs.turns.by_id(tree, ids))
+        from oxide_tui.git.recording import turns
 
-    async def resolve(self, name: str | None) -> Target:
+        return turns.by_id(self._worktree, ids)
+
+    @_looks
+    def resolve(self, name: str | None) -> Target:
         """What a turn's id or a commit's name stands for; by default the newest turn."""
-        return await self._read(lambda tree: jobs.turns.resolve(tree, name))
+        from oxide_tui.git.recording import turns
 
-    async def diff(self, target: Target, context: int = 3) -> Diff:
-        return await self._read(lambda tree: jobs.diffing.of_target(tree, target, context))
+        return turns.resolve(self._worktree, name)
 
-    async def why(self, path: str, line: int, target: Target | None = None, old_side: bool = False) -> Origin:
+    @_looks
+    def diff(self, target: Target, context: int = 3) -> Diff:
+        from oxide_tui.git.reading import targets
+
+        return targets.diff(self._worktree, target, context)
+
+    @_looks
+    def why(self, path: str, line: int, target: Target | None = None, old_side: bool = False) -> views.Origin:
         """Who wrote a line of the working file, or of one side of `target`'s diff."""
-        return await self._read(lambda tree: jobs.why.origin(tree, path, line, target, old_side))
+        from oxide_tui.git.reading import why
 
-    async def reversals_since(self, moment: float) -> list[Reversal]:
-        return await self._read(lambda tree: jobs.turns.reversals_since(tree, moment))
+        return why.origin(self._worktree, path, line, target, old_side)
 
-    async def audit_log(self, count: int = 20) -> list[AuditEntry]:
-        return await self._read(lambda tree: jobs.audit.last(tree, count))
+    @_looks
+    def reversals_since(self, moment: float) -> list[views.Reversal]:
+        from oxide_tui.git.recording import turns
 
-    async def checks(self) -> list[Check]:
-        return await self._read(lambda tree: jobs.health.checks(tree))
+        return turns.reversals_since(self._worktree, moment)
+
+    @_looks
+    def audit_log(self, count: int = 20) -> list[views.AuditEntry]:
+        from oxide_tui.git.storage import audit
+
+        return audit.last(self.location, count)
+
+    @_looks
+    def checks(self) -> list[views.Check]:
+        from oxide_tui.git.reading import health
+
+        return health.checks(self._worktree)
 
     # Turns and commits
 
-    async def snapshot(self, prompt: str, *, model: str = "", session: str = "") -> Turn:
+    @_plans
+    def snapshot(self, prompt: str, *, model: str = "", session: str = "") -> Turn:
         """Begin a turn. All that goes through the result is journaled before it happens."""
-        return Turn(self, await self._plan(lambda tree: jobs.recorder.Recorder(tree, prompt, model, session)))
+        from oxide_tui.git.recording.recorder import Recorder
 
-    async def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> Draft:
+        return Turn(self._locked, Recorder(self._worktree, prompt, model, session))
+
+    @_plans
+    def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> views.Draft:
         """What `turn`, or only its `paths`, would commit. None stands for every uncommitted turn.
 
         Raises `CommitStopped` where no commit may be made.
         """
-        return await self._plan(lambda tree: jobs.prepare.draft(tree, turn, paths))
+        from oxide_tui.git.committing import prepare
 
-    async def ai_commit(
-        self, draft: Draft, message: str, dirty_subject: str = "", branch: str = ""
-    ) -> Committed:
+        return prepare.draft(self._worktree, turn, paths)
+
+    @_changes
+    def ai_commit(
+        self, draft: views.Draft, message: str, dirty_subject: str = "", branch: str = ""
+    ) -> views.Committed:
         """Land the user's work in the draft's files and then the AI's: both, or neither.
 
         With `branch`, they go on a new branch of that name or the next free one. Raises `CommitStopped`.
         """
-        return await self._write(lambda tree: jobs.commit.land(tree, draft, message, dirty_subject, branch))
+        from oxide_tui.git.committing import commit
 
-    async def dirty_commit(self, message: str, paths: Sequence[str] | None = None) -> Committed:
+        return commit.make(self._worktree, draft, message, dirty_subject, branch)
+
+    @_changes
+    def dirty_commit(self, message: str, paths: Sequence[str] | None = None) -> views.Committed:
         """Commit what is staged, or else `paths` as they are on disk, under the user's plain name."""
-        return await self._write(lambda tree: jobs.manual.commit(tree, message, paths))
+        from oxide_tui.git.committing import manual
 
-    async def dirty_diff(self, paths: Sequence[str] | None = None) -> Diff:
+        return manual.commit(self._worktree, message, paths)
+
+    @_looks
+    def dirty_diff(self, paths: Sequence[str] | None = None) -> Diff:
         """What `dirty_commit` would hold, less files that a model should not see. Refuses when empty."""
-        return await self._read(lambda tree: jobs.manual.preview(tree, paths))
+        from oxide_tui.git.committing import manual
 
-    async def drop(self, turn: str, picks: Sequence[Pick]) -> None:
+        return manual.preview(self._worktree, paths)
+
+    @_changes
+    def drop(self, turn: str, picks: Sequence[Pick]) -> None:
         """Take files and hunks out of an uncommitted turn, and off the disk."""
-        await self._write(lambda tree: jobs.revert.drop(tree, turn, picks))
+        from oxide_tui.git.steps import revert
 
-    async def push(self, turn: str = "") -> None:
+        revert.drop(self._worktree, turn, picks)
+
+    @_changes
+    def push(self, turn: str = "") -> None:
         """A plain `git push`. Raises `NotCommitted` with git's reason."""
-        await self._write(lambda tree: jobs.remote.push(tree, turn))
+        from oxide_tui.git.plumbing import remote
 
-    async def untrusted_hooks(self) -> list[str]:
+        remote.push(self._worktree, turn)
+
+    @_looks
+    def untrusted_hooks(self) -> list[str]:
         """Hook files that a turn changed, and that the user has not yet agreed to run."""
-        return await self._read(lambda tree: jobs.trust.untrusted(tree))
+        from oxide_tui.git.plumbing import trust
 
-    async def trust_hooks(self) -> None:
-        await self._write(lambda tree: jobs.trust.agree(tree))
+        return trust.untrusted(self._worktree)
 
-    async def note_skip(self, turn: TurnInfo, reason: str) -> None:
-        await self._read(lambda tree: jobs.audit.record(tree, "skip", turn.id, turn.files, reason))
+    @_changes
+    def trust_hooks(self) -> None:
+        from oxide_tui.git.plumbing import trust
+
+        trust.agree(self._worktree)
+
+    @_looks
+    def note_skip(self, turn: views.TurnInfo, reason: str) -> None:
+        from oxide_tui.git.storage import audit
+
+        audit.record(self.location, "skip", turn.id, turn.files, reason)
 
     # Moving through history. Each raises `PlanRefused`, with nothing changed.
 
-    async def plan_undo(self, turn: str | None = None, *, dry_run: bool = False) -> Plan:
-        """Unless `dry_run`, a refusal over a retired turn also takes that turn off the stack."""
-        return await self._write(lambda tree: jobs.undo.plan_undo(tree, turn, dry_run))
+    @_changes
+    def plan_undo(self, turn: str | None = None, *, dry_run: bool = False) -> views.Plan:
+        """Unless `dry_run`, this context passes a retired turn after one refusal. Nothing is stored."""
+        from oxide_tui.git.steps import undo
 
-    async def plan_redo(self) -> Plan:
-        return await self._plan(lambda tree: jobs.undo.plan_redo(tree))
+        return undo.plan_undo(self._worktree, turn, "" if dry_run else "for now")
 
-    async def plan_rewind(self, turn: str) -> Plan:
-        return await self._plan(lambda tree: jobs.undo.plan_rewind(tree, turn))
+    @_plans
+    def plan_redo(self) -> views.Plan:
+        from oxide_tui.git.steps import undo
 
-    async def plan_revert(self, target: Target, pick: Pick | None = None) -> Plan:
+        return undo.plan_redo(self._worktree)
+
+    @_plans
+    def plan_rewind(self, turn: str) -> views.Plan:
+        from oxide_tui.git.steps import undo
+
+        return undo.plan_rewind(self._worktree, turn)
+
+    @_plans
+    def plan_revert(self, target: Target, pick: Pick | None = None) -> views.Plan:
         """Reverse an edit, a turn or a commit, or only `pick` from its diff."""
-        return await self._plan(lambda tree: jobs.revert.plan(tree, target, pick))
+        from oxide_tui.git.steps import revert
 
-    async def plan_squash(self, turn: str) -> Plan:
-        return await self._plan(lambda tree: jobs.squash.plan(tree, turn))
+        return revert.plan(self._worktree, target, pick)
 
-    async def apply(
-        self, plan: Plan, message: str = "", *, restore_uncertain: bool = False
+    @_plans
+    def plan_squash(self, turn: str) -> views.Plan:
+        from oxide_tui.git.steps import squash
+
+        return squash.plan(self._worktree, turn)
+
+    @_changes
+    def apply(
+        self, plan: views.Plan, message: str = "", *, restore_uncertain: bool = False
     ) -> tuple[str, ...]:
         """Take the step, after checking again that it is safe. Returns any further notes."""
-        return await self._write(
-            lambda tree: jobs.effects.take(tree, plan, message or plan.message, restore_uncertain)
-        )
+        from oxide_tui.git.steps import applying
 
-    async def undo(self, turn: str | None = None, *, restore_uncertain: bool = False) -> Plan:
-        return await self._write(lambda tree: jobs.undo.undo_now(tree, turn, restore_uncertain))
+        return applying.take(self._worktree, plan, message, restore_uncertain)
 
-    async def redo(self) -> Plan:
+    @_changes
+    def undo(self, turn: str | None = None, *, restore_uncertain: bool = False) -> views.Plan:
+        from oxide_tui.git.steps import applying, undo
+
+        plan = undo.plan_undo(self._worktree, turn, "for good")
+        applying.take(self._worktree, plan, "", restore_uncertain)
+        return plan
+
+    async def redo(self) -> views.Plan:
         plan = await self.plan_redo()
         await self.apply(plan)
         return plan
 
-    async def removed(self) -> list[Removed]:
-        return await self._read(lambda tree: jobs.recovery.removed(tree))
+    @_changes
+    def repair(self) -> list[str]:
+        """Mend the store's damaged snapshots. Returns what was done, and what is lost."""
+        from oxide_tui.git.steps import repair
 
-    async def restore(self, operation: str, path: str | None = None) -> list[str]:
+        return repair.repair(self._worktree)
+
+    @_looks
+    def removed(self) -> list[views.Removed]:
+        from oxide_tui.git.steps import recovery
+
+        return recovery.removed(self._worktree)
+
+    @_changes
+    def restore(self, operation: str, path: str | None = None) -> list[str]:
         """Write back what an undo removed, beside any file that is in the way. Returns the paths written."""
-        return await self._write(lambda tree: jobs.recovery.restore(tree, operation, path))
+        from oxide_tui.git.steps import recovery
 
-    def _run(self, job: Callable[[Worktree], T]) -> T:
+        return recovery.restore(self._worktree, operation, path)
+
+    @property
+    def _worktree(self) -> Worktree:
+        from oxide_tui.git.worktree import Worktree
+
         with self._opening:
-            worktree = self._opened = self._opened or jobs.worktree.Worktree(self.location, self.config)
-        return worktree.call(lambda: job(worktree))
+            self._opened = self._opened or Worktree(self.location, self._config)
+        return self._opened
 
-    async def _read(self, job: Callable[[Worktree], T]) -> T:
-        return await asyncio.to_thread(self._run, job)
+    async def _locked(self, job: Callable[[], T], in_view: bool = True, settled: bool = True) -> T:
+        def run() -> T:
+            from oxide_tui.git.steps import recovery
 
-    async def _write(self, job: Callable[[Worktree], T]) -> T:
-        running = self._start_locked(job)
-        running.add_done_callback(lambda _: self.publish())
-        return await asyncio.shield(running)
+            with self._worktree.changing():
+                if settled:
+                    recovery.settle(self._worktree)
+                return job()
 
-    async def _plan(self, job: Callable[[Worktree], T]) -> T:
-        """Work that needs the lock but changes nothing in view, so the panes are spared a scan."""
-        return await asyncio.shield(self._start_locked(job))
-
-    def _start_locked(self, job: Callable[[Worktree], T]) -> asyncio.Future[T]:
-        def exclusively(worktree: Worktree) -> T:
-            with worktree.exclusive():
-                jobs.recovery.settle(worktree)
-                return job(worktree)
-
-        running = asyncio.get_running_loop().run_in_executor(self._writer, self._run, exclusively)
+        running = asyncio.get_running_loop().run_in_executor(self._writer, run)
         # Nobody is left to hear of a failure once the caller has been cancelled.
         running.add_done_callback(lambda done: done.exception())
-        return running
-
-
-@dataclass
-class Watched:
-    git_folders: tuple[Path, ...]
-    warnings: tuple[str, ...]  # known before the block runs
-    edit: Edit | None = None  # known after it
-
-
-class Turn:
-    """A running turn."""
-
-    def __init__(self, context: GitContext, recorder: Recorder) -> None:
-        self.id = recorder.id
-        self._context = context
-        self._recorder = recorder
-
-    async def write(self, path: Path, content: bytes, expected: bytes | None) -> Edit | None:
-        """Journal and write a file, which must still hold `expected` (None: be absent)."""
-        return await self._context._write(lambda _: self._recorder.write(path, content, expected))
-
-    @asynccontextmanager
-    async def watch(self, *, sandboxed: bool = False) -> AsyncIterator[Watched]:
-        """Journal whatever changes in the worktree inside the block. Blocks may nest."""
-        await self._wait_for_other_commands()
-        recorder, watched = self._recorder, Watched((), ())
-        try:
-            opened = await self._context._write(lambda _: recorder.open_watch(watched, sandboxed))
-            watched.git_folders, watched.warnings = opened
-            yield watched
-        finally:
-            watched.edit = await self._context._write(lambda _: recorder.close_watch(watched))
-
-    async def finish(self) -> TurnInfo:
-        """Put the turn on the undo stack, if it changed anything."""
-        return await self._context._write(lambda _: self._recorder.finish())
-
-    async def _wait_for_other_commands(self) -> None:
-        waited = 0.0
-        while not self._recorder.claim_commands(waited):
-            await asyncio.sleep(0.1)
-            waited += 0.1
+        running.add_done_callback(lambda _: self.publish() if in_view else None)
+        return await asyncio.shield(running)

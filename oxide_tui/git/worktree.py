@@ -1,25 +1,20 @@
-"""One worktree with all that belongs to it: the git program, our store and journal, and the locks."""
+"""One worktree, as every job is handed it: the git program, its files, and its own undo stack."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from oxide_tui.config import Config, Settings
-from oxide_tui.config.folders import folder_for, make_private
-from oxide_tui.errors import OxideError, Refused
+from oxide_tui.errors import OxideError
 from oxide_tui.git.program.location import Location
-from oxide_tui.git.program.runner import Git, fields
+from oxide_tui.git.program.runner import FALSE, Git, fields
+from oxide_tui.git.repository import Repository
 from oxide_tui.git.storage.disk import Disk
-from oxide_tui.git.storage.journal import Journal
-from oxide_tui.git.storage.store import Store
 from oxide_tui.git.types.records import DETACHED, Head
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 T = TypeVar("T")
 
@@ -29,13 +24,14 @@ class Worktree:
         self.location = location
         self.root = location.root
         self.config = config
-        self.folder = folder_for("worktrees", location.root)
         self.git = Git(location.root, lambda: config.settings.git.timeout)
-        self.store = Store(self.folder / "store")
-        self.journal = Journal(self.folder / "journal.sqlite")
+        self.repository = Repository(location)
+        self.storage = self.repository.storage_of(location.root)
+        self.folder, self.store, self.journal = self.storage.folder, self.storage.store, self.storage.journal
         self.disk = Disk(location.root, self.store)
         self.cancel = threading.Event()
         self.recovered: list[str] = []  # what was done about a crash, until someone is told
+        self.passed_over: set[str] = set()  # turns that a preview has said are retired
         self._remembered: dict[str, tuple[object, Any]] = {}
         self._per_job = threading.local()
 
@@ -54,6 +50,11 @@ class Worktree:
     def head(self) -> Head:
         if not self.has_repository:
             return Head("")
+        with suppress(OSError):  # nearly always a branch with a file of its own, which spares a process
+            ref = os.fsdecode(self.git_path("HEAD").read_bytes()).removeprefix("ref: ").removesuffix("\n")
+            commit = os.fsdecode(Path(self.location.common_folder or "", ref).read_bytes()).strip()
+            if ref.startswith("refs/heads/") and re.fullmatch("[0-9a-f]{40,64}", commit):
+                return Head(ref, commit)
         found = self.git.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=None)
         if found.status == 0:
             commit, ref = os.fsdecode(found.output).split("\n")[:2]
@@ -65,10 +66,8 @@ class Worktree:
             return None
         found = self.git.text("rev-parse", "-q", "--verify", "--end-of-options", name, ok=None)
         return (
-            self.git.text("rev-parse", "-q", "--verify", f"{found}^{{commit}}", ok=None) or None
-            if found
-            else None
-        )
+            found and self.git.text("rev-parse", "-q", "--verify", f"{found}^{{commit}}", ok=None)
+        ) or None
 
     def is_ancestor(self, commit: str, of: str | None) -> bool:
         return of is not None and (
@@ -88,6 +87,16 @@ class Worktree:
         value = self.git_config().get(key)
         return default if value is None else value.lower() not in ("false", "no", "off", "0", "")
 
+    def no_hooks(self) -> tuple[str, ...]:
+        """git's options for running none. Ref and index updates fire hooks that nobody was asked about."""
+        # Since git 2.54 the config can name hooks, which `core.hooksPath` does not switch off.
+        named = {key[:-6] for key in self.git_config() if key.startswith("hook.") and key.endswith(".event")}
+        return (
+            "-c",
+            f"core.hooksPath={os.devnull}",
+            *(f"--config-env={hook}.enabled={FALSE}" for hook in named),
+        )
+
     def remember(self, name: str, key: object, compute: Callable[[], T]) -> T:
         """`compute()`, done again only when `key` has changed."""
         # Read once, since another thread may replace it at any moment.
@@ -97,55 +106,32 @@ class Worktree:
         return known[1]
 
     def once_per_job(self, key: object, compute: Callable[[], T]) -> T:
-        known: dict[object, T] = self._per_job.known
+        known: dict[object, T] = getattr(self._per_job, "known", {})
         if key not in known:
             known[key] = compute()
         return known[key]
 
-    def call(self, job: Callable[[], T]) -> T:
-        """Run one job of the `GitContext`."""
+    @contextmanager
+    def looking(self) -> Iterator[None]:
+        """A job that takes no lock and keeps no copy of any file."""
+        with self._job(), self.store.only_looking():
+            yield
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """A job that has the worktree to itself, across processes too."""
+        with self._job(), self.storage.exclusive(self.settings.commit.timeout + self.settings.git.timeout):
+            self.cancel.clear()
+            yield
+
+    @contextmanager
+    def _job(self) -> Iterator[None]:
         self._per_job.known = {}
         try:
-            return job()
+            yield
         except OSError as error:
             raise OxideError(
                 f"{error.filename or self.root}: {error.strerror}. Fix that, and try again."
             ) from error
-
-    def try_lock(self, name: str) -> "BaseFileLock | None":
-        """A lock that ends with its process; None while someone else holds it."""
-        from filelock import Timeout
-
-        lock = self._lock(name)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            return None
-        return lock
-
-    def discard_lock(self, lock: "BaseFileLock") -> None:
-        Path(lock.lock_file).unlink(missing_ok=True)
-        lock.release()
-
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        from filelock import Timeout
-
-        try:
-            held = self._write_lock.acquire(timeout=self.settings.commit.timeout + self.settings.git.timeout)
-        except Timeout:
-            raise Refused(
-                "Another oxide is still changing this worktree. Try again when it is done."
-            ) from None
-        with held:
-            self.cancel.clear()
-            yield
-
-    @cached_property
-    def _write_lock(self) -> "BaseFileLock":
-        return self._lock("write")
-
-    def _lock(self, name: str) -> "BaseFileLock":
-        from filelock import FileLock
-
-        return FileLock(make_private(self.folder / "locks") / name, mode=0o600, thread_local=False)
+        finally:
+            self._per_job.known = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 from oxide_tui.agent.events import Notice
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
-from oxide_tui.git.context import Turn, Watched
+from oxide_tui.git.turn import Turn, Watched
 from oxide_tui.git.types.views import Edit
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.committer import Committer

@@ -1,10 +1,13 @@
 """All that format version 1 stored opens whole. The expected values are that release's own answers."""
 
 import json
+import os
 import time
 
 import pytest
 
+from oxide_tui.git.storage import journal
+from oxide_tui.git.storage.per_worktree import Storage
 from tests.cli.conftest import Oxide
 from tests.formats.version_1 import ANSWERS, ask, state, unpack
 
@@ -52,6 +55,25 @@ def test_a_changed_hook_runs_only_after_consent(project):
     assert ask(hooked, "trust-hooks")[0] == 0
     assert ask(hooked, "auto-commit", "now")[0] == 0
     assert trace.exists()
+
+
+def test_a_changed_hook_waits_in_a_worktree_that_shares_it(project):
+    linked = project.with_name("hooked-linked")
+    assert ask(linked, "wrap", "--auto-commit", "--", "touch", "new.txt")[0] == 4
+    assert not project.with_name("hook-ran").exists()
+
+
+@pytest.mark.parametrize("saved", [0, 3])
+def test_a_migration_that_is_killed_starts_again(project, saved):
+    if not (child := os.fork()):
+        real, left = journal._put, iter(range(saved))
+        journal._put = lambda *row: os._exit(9) if next(left, None) is None else real(*row)
+        Storage(project).journal.top()
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
+    test_commands_answer_as_they_did(
+        project, next(t for t, s in OLD["stories"].items() if s["worktree"] == "project")
+    )
 
 
 def test_a_compacted_and_rewound_session_resumes(project, capfd, monkeypatch):

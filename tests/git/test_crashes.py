@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.git.program.runner import Git
+from oxide_tui.git.storage.database import Database
 from oxide_tui.git.storage.disk import Disk
-from oxide_tui.git.storage.journal import Journal
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
 
@@ -33,7 +33,7 @@ def die_before_step(fatal):
 
         setattr(owner, name, counted)
 
-    step_of(Journal, "save")
+    step_of(Database, "_writing")
     step_of(Disk, "write")
     step_of(Path, "replace")
     step_of(Git, "run", lambda _, *words: not _CHANGING.isdisjoint(words))

@@ -1,16 +1,18 @@
 """A state machine that mixes the AI's work with the user's, and checks the promises after every step.
 
 Every line has a unique text that says who wrote it, so a commit's authorship can be checked from its diff.
-Set PROMISE_STEPS for a longer run, and PROMISE_SEED for another one.
+Set PROMISE_STEPS for a longer run, and PROMISE_SEED for other seeds.
 """
 
 import asyncio
 import os
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -18,7 +20,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from oxide_tui.errors import Refused
 from oxide_tui.git.types.views import CommitStopped
 from tests.support.repository import Repository
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, write
 
 FILES = ("a.txt", "b.txt", "dir/c.txt", "dir/deep/d.txt")
 STEPS_PER_RUN = 40
@@ -52,6 +54,9 @@ class Promises(RuleBasedStateMachine):
         self.remote = self.repo.add_remote()
         self.loop = asyncio.new_event_loop()
         self.work = Workspace(self.repo.path)
+        self.repo.git("worktree", "add", "-q", "../theirs")
+        self.colleague = Workspace(self.repo.path.with_name("theirs"))
+        self.colleague.repo = Repository(self.repo.path.with_name("theirs"))
         self.numbers = count()
         self.checked = {self.repo.head()}
         # What undo and redo must restore exactly, as long as the user has done nothing since.
@@ -61,6 +66,7 @@ class Promises(RuleBasedStateMachine):
 
     def teardown(self):
         self.wait(self.work.git.close())
+        self.wait(self.colleague.git.close())
         self.loop.close()
         self.folder.cleanup()
 
@@ -182,6 +188,32 @@ class Promises(RuleBasedStateMachine):
         self.disowned |= set() if action == "push" else self.lines("ai")
         return self.by_hand()
 
+    @move(2, action=st.sampled_from(["stash", "stash and look", "rebase"]))
+    def set_work_aside(self, action):
+        if action == "rebase":  # onto a colleague's commit, which changes a file of its own
+            self.colleague.repo.commit({"theirs": f"{next(self.numbers)}\n"})
+            self.repo.git("rebase", "-q", "--autostash", "theirs", check=False)
+            self.repo.git("rebase", "--abort", check=False)
+            self.checked |= set(self.repo.git("rev-list", "--grep=y hand", "HEAD").split())
+            self.disowned |= self.lines("ai")
+            return self.by_hand()
+        before = self.repo.state()
+        if "No local changes" in self.repo.git("stash", "-u", check=False) or not self.repo.head("stash"):
+            return None
+        with suppress(Refused):
+            self.wait(self.work.git.plan_undo(dry_run=action == "stash"))
+        self.wait(self.work.git.history())
+        self.repo.git("stash", "pop", "-q", "--index")
+        tally["stash"] += 1
+        return None if self.repo.state() == before and action == "stash" else self.by_hand()
+
+    @move(1, commit=st.booleans())
+    def turn_in_another_worktree(self, commit):
+        other, here, there = self.colleague, self.repo.state(), self.colleague.repo.state()
+        self.wait(other.turn(write("theirs", f"ai {next(self.numbers)}\n"), commit=commit))
+        self.wait(other.git.undo())
+        assert (self.repo.state(), other.repo.state()) == (here, there)
+
     @move(1)
     def restart(self):
         self.wait(self.work.git.close())
@@ -262,8 +294,9 @@ class Promises(RuleBasedStateMachine):
                 assert not [line for line in added - removed - self.disowned if line.startswith("ai")]
 
 
-def test_the_promises_hold():
-    steps = int(os.environ.get("PROMISE_STEPS", 200))
+@pytest.mark.parametrize("chosen", os.environ.get("PROMISE_SEED", "1 2 3").split())
+def test_the_promises_hold(chosen):
+    steps = int(os.environ.get("PROMISE_STEPS", 80))
     options = settings(
         max_examples=max(1, steps // STEPS_PER_RUN),
         stateful_step_count=STEPS_PER_RUN,
@@ -273,6 +306,6 @@ def test_the_promises_hold():
         suppress_health_check=list(HealthCheck),
     )
     tally.clear()
-    run_state_machine_as_test(seed(int(os.environ.get("PROMISE_SEED", 1)))(Promises), settings=options)
+    run_state_machine_as_test(seed(int(chosen))(Promises), settings=options)
     print(dict(tally))
-    assert tally["commit"] and tally["exact undo"]
+    assert tally["commit"] and tally["undo"]

@@ -76,7 +76,7 @@ async def test_output_past_the_limit_is_named_and_the_users_files_still_come_bac
     info = await work.turn(command("echo x > z.txt; echo 1 > n1; echo 2 > n2; echo 3 > n3"), commit=False)
     await work.git.undo()
     left = sorted(file.name for file in repo.path.glob("n?"))
-    assert repo.read("z.txt") == "mine\n" and len(left) == 2
+    assert repo.read("z.txt") == "mine\n" and len(left) == 1
     assert all(name in info.notes[0] for name in left)
 
 

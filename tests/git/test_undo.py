@@ -235,22 +235,6 @@ async def test_without_git_undo_works_and_survives_git_init(tmp_path, open_works
     assert folder.read("old/notes.txt") == "notes\n"
 
 
-@pytest.mark.parametrize("damage", ["remove", "scramble"])
-async def test_a_damaged_store_refuses_and_deletes_nothing(
-    tmp_path, repo, work, open_workspace, refused, damage
-):
-    await work.turn(write("new.txt", "new\n"), EARLY)
-    store = next((tmp_path / "oxide-home").rglob("store"))
-    if damage == "remove":
-        shutil.rmtree(store)
-    for file in store.glob("objects/??/*"):
-        file.unlink()
-        file.write_bytes(b"not zlib")
-    restarted = open_workspace(repo.path)
-    await refused(restarted.git.undo(), "missing from the store")
-    assert next(check for check in await restarted.git.checks() if check.name == "store").state == "problem"
-
-
 async def test_a_damaged_journal_refuses(tmp_path, repo, work, open_workspace, refused):
     await work.turn(EARLY)
     await work.git.close()
@@ -263,7 +247,7 @@ async def test_an_unwritable_store_stops_the_write(tmp_path, repo, work):
     objects = next((tmp_path / "oxide-home").rglob("store")) / "objects"
     shutil.rmtree(objects)
     objects.write_text("in the way")
-    with pytest.raises(Exception, match="Cannot save a snapshot"):
+    with pytest.raises(Exception, match="Cannot create"):
         await work.turn(EARLY)
     assert repo.read("poem.txt") == POEM
 

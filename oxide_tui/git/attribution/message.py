@@ -75,6 +75,11 @@ def with_subject(message: str, line: str) -> str:
     return line + "\n" + message.partition("\n")[2]
 
 
+def with_attribution(message: str, offered: str) -> str:
+    """A message with no trailers of ours, such as a bare subject, gets the offered prompts and trailers."""
+    return message if "\nOxide-Turn: " in message else with_subject(offered, message.rstrip())
+
+
 @dataclass(frozen=True)
 class Claims:
     """What a commit says of itself. Anyone can write these, so undo never relies on them."""

@@ -3,28 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from oxide_tui.git.plumbing.convert import copied, to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.program.runner import GitError
+from oxide_tui.git.types.drafts import Pending
 from oxide_tui.git.types.records import BY_HAND, Head, Operation, State, Write, coalesce, file_only
 from oxide_tui.git.worktree import Worktree
-
-
-@dataclass(frozen=True)
-class Pending:
-    """A write that no commit holds."""
-
-    operation: str
-    at: int
-    write: Write
 
 
 def pending_writes(op: Operation) -> dict[str, list[Pending]]:
     found = defaultdict(list)
     for at, write in enumerate(op.writes):
-        if write.is_file and not write.carrier:
+        if write.is_file and not write.held_by:
             found[write.path].append(Pending(op.id, at, write))
     return found
 
@@ -40,12 +33,25 @@ def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
 def pending(worktree: Worktree, head: Head) -> list[Operation]:
     """Turns with uncommitted edits, on any branch: a checkout takes such edits along."""
     found = (with_absorbed(worktree, op, head) for op in worktree.journal.pending())
-    return [op for op in found if op.is_pending]
+    return [op for op in map(partial(_without_damaged, worktree), found) if op.is_pending]
+
+
+def _without_damaged(worktree: Worktree, op: Operation) -> Operation:
+    """Edits that have lost their snapshot cannot be told from the user's, so they pass for those."""
+    damaged = [each.at for writes in _damaged(worktree, pending_writes(op)).values() for each in writes]
+    return op.changing(damaged, held_by=BY_HAND) if damaged else op
+
+
+def _damaged(worktree: Worktree, files: dict[str, list[Pending]]) -> dict[str, list[Pending]]:
+    has = worktree.store.has
+    return {
+        path: writes for path, writes in files.items() if not all(has(*each.write.blobs()) for each in writes)
+    }
 
 
 def note_absorbed(worktree: Worktree, head: Head) -> None:
     """Store which edits the user has committed by hand, so that nobody has to work it out again."""
-    here = [op for op in worktree.journal.pending() if op.state == "done" and op.branch in (head.ref, "")]
+    here = [op for op in worktree.journal.pending() if op.state != "running" and op.branch in (head.ref, "")]
     if changed := [now for op in here if (now := with_absorbed(worktree, op, head)) is not op]:
         worktree.journal.save(*changed)
 
@@ -65,7 +71,8 @@ def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable
 def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
     """`op`, with the edits that the user has since committed by hand marked so."""
     writes, absorbed = pending_writes(op), []
-    paths = moved_in_head(worktree, op, head, writes)
+    moved = {path: writes[path] for path in moved_in_head(worktree, op, head, writes)}
+    paths = moved.keys() - _damaged(worktree, moved).keys()
     if not paths:
         return op
     tracked, on_disk = (
@@ -80,14 +87,14 @@ def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
         for number, each in reversed(list(enumerate(writes[path]))):
             before, after = entries[path, each.write.before], entries[path, each.write.after]
             if (
-                (before is None and committed is not None and not op.landings)
+                (before is None and committed is not None and not op.git_changes)
                 or holds_change(worktree, committed, before, after)
                 # Rewritten and then committed. Edits that would still fit are only away, as in a stash.
                 or (is_clean and not lacks_change(worktree, committed, before, after))
             ):
                 absorbed += [earlier.at for earlier in writes[path][: number + 1]]
                 break
-    return op.carried_by(absorbed, BY_HAND) if absorbed else op
+    return op.changing(absorbed, held_by=BY_HAND) if absorbed else op
 
 
 @dataclass(frozen=True)

@@ -5,39 +5,39 @@ from dataclasses import replace
 from itertools import count
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
-from oxide_tui.git.attribution.uncommitted import Pending
 from oxide_tui.git.committing import prepare
-from oxide_tui.git.committing.commit_maker import Author
-from oxide_tui.git.committing.prepare import Proposal
+from oxide_tui.git.committing.commit_maker import CommitMaker
 from oxide_tui.git.plumbing import effects, index, status
-from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies
+from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
+from oxide_tui.git.types.drafts import Pending, Proposal
 from oxide_tui.git.types.records import (
     Effect,
     Entry,
+    GitChange,
+    Handover,
     Head,
     HeadMove,
     IndexChange,
-    Landing,
-    Made,
-    Mark,
+    NewCommit,
     Operation,
+    RefChange,
     parents,
 )
-from oxide_tui.git.types.views import CommitStopped, Committed, Draft
+from oxide_tui.git.types.views import CommitStopped, Committed, Draft, Stale
 from oxide_tui.git.worktree import Worktree
 
 _ATTEMPTS = 3
 
 
-def land(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, branch: str) -> Committed:
+def make(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, branch: str) -> Committed:
     proposal = draft.proposal
     assert proposal
-    with audit.on_error(worktree, proposal.turn, draft.files):
+    with audit.on_error(worktree.location, proposal.turn, draft.files):
         for _ in range(_ATTEMPTS):
             if proposal.seen != prepare.versions(worktree, worktree.head()):
                 proposal = prepare.propose(worktree, proposal.turn, proposal.only)
@@ -45,7 +45,7 @@ def land(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, bra
                 raise CommitStopped("The turn's edits have been committed or taken out meanwhile.")
             try:
                 return _attempt(worktree, proposal, message, dirty_subject or DIRTY_FALLBACK, branch)
-            except effects.Stale:
+            except Stale:
                 proposal.seen = None  # the user committed or staged meanwhile
         raise CommitStopped("The repository kept changing while the commit was being made.", "failed")
 
@@ -53,41 +53,40 @@ def land(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, bra
 def _attempt(
     worktree: Worktree, proposal: Proposal, message: str, dirty_subject: str, branch: str
 ) -> Committed:
-    author, tree = Author(worktree), Tree(worktree, proposal.head.commit)
-    if "pre-commit" in author.hooks.names:
-        _run_pre_commit(worktree, proposal, author, tree)
+    maker, tree = CommitMaker(worktree), Tree(worktree, proposal.head.commit)
+    if "pre-commit" in maker.hooks.names:
+        _run_pre_commit(worktree, proposal, maker, tree)
     put_in_repository(worktree, (*proposal.dirty.values(), *proposal.ai.values()))
     parent, made, saved_as = proposal.head.commit, [], ""
     ids = tuple(op.id for op in proposal.turns)
     if proposal.dirty:
-        parent, saved_as = author.commit(tree.changed(proposal.dirty), parent, dirty_subject, by_ai=False)
-        made.append(Made(parent, "dirty", ids))
-    commit, subject = author.commit(tree.changed(proposal.dirty | proposal.ai), parent, message, by_ai=True)
-    made.append(Made(commit, "ai", ids))
+        parent, saved_as = maker.commit(tree.changed(proposal.dirty), parent, dirty_subject, by_ai=False)
+        made.append(NewCommit(parent, "dirty", ids))
+    commit, subject = maker.commit(tree.changed(proposal.dirty | proposal.ai), parent, message, by_ai=True)
+    made.append(NewCommit(commit, "ai", ids))
     ref = _free_ref(worktree, branch) if branch else proposal.head.ref
-    move = HeadMove(proposal.head, Head(ref, commit), new_branch=bool(branch))
-    landing = Landing(move, _index_changes(worktree, proposal), tuple(made), _marks(proposal, commit))
+    move, staged = HeadMove(proposal.head, Head(ref, commit)), _index_changes(worktree, proposal)
+    branches = (RefChange(ref, None, commit),) if branch else ()
+    git_change = GitChange(move, staged, tuple(made), _handovers(proposal, commit), branches)
     if reason := status.operation_in_progress(worktree):
         raise CommitStopped(reason)
-    records = _records(worktree, proposal, landing)
-    effects.apply(
-        worktree, Effect(f"commit of turn {records[-1].id}", records, index=landing.index, head=move)
-    )
-    audit.record(worktree, "commit", records[-1].id, sorted(proposal.ai), subject, commit)
+    records = _records(worktree, proposal, git_change)
+    effects.apply(worktree, Effect(f"commit of turn {records[-1].id}", records, git=git_change))
+    audit.record(worktree.location, "commit", records[-1].id, sorted(proposal.ai), subject, commit)
     notes = (f"Started the branch {move.after.branch}.",) if branch else ()
     return Committed(
-        commit, subject, parent if proposal.dirty else None, saved_as, notes + author.hooks.post_commit()
+        commit, subject, parent if proposal.dirty else None, saved_as, notes + maker.hooks.post_commit()
     )
 
 
-def _run_pre_commit(worktree: Worktree, proposal: Proposal, author: Author, tree: Tree) -> None:
+def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, tree: Tree) -> None:
     """Once, on the combined change. A formatter that fails because it changed files gets a second run."""
     for last_run in (False, True):
         combined = proposal.dirty | proposal.ai
         put_in_repository(worktree, combined.values())
         paths = sorted(combined)
         before = worktree.disk.read_all(paths)
-        result = author.hooks.pre_commit(tree.changed(combined), paths, author.variables(by_ai=True))
+        result = maker.hooks.pre_commit(tree.changed(combined), paths, maker.variables(by_ai=True))
         owner = worktree.journal[_owner(proposal).id]
         if result.writes:
             worktree.journal.save(replace(owner, writes=(*owner.writes, *result.writes)))
@@ -124,10 +123,7 @@ def _index_changes(worktree: Worktree, proposal: Proposal) -> tuple[IndexChange,
             changes += [IndexChange(path, now, None)] if any(final.get(p) for p in parents(path)) else []
         elif (wanted := _entry_after(worktree, proposal, path, now, final[path])) != now:
             changes.append(IndexChange(path, now, wanted))
-    sides = with_copies(worktree, [entry for change in changes for entry in (change.before, change.after)])
-    return tuple(
-        IndexChange(c.path, old, new) for c, old, new in zip(changes, sides[::2], sides[1::2], strict=True)
-    )
+    return with_copies_of_sides(worktree, changes)
 
 
 def _entry_after(
@@ -153,11 +149,11 @@ def _entry_after(
         return committed
 
 
-def _marks(proposal: Proposal, commit: str) -> tuple[Mark, ...]:
+def _handovers(proposal: Proposal, commit: str) -> tuple[Handover, ...]:
     writes = defaultdict(list)
     for each in proposal.writes:
         writes[each.operation].append(each.at)
-    return tuple(Mark(id, tuple(sorted(numbers)), "", commit) for id, numbers in writes.items())
+    return tuple(Handover(id, tuple(sorted(numbers)), "", commit) for id, numbers in writes.items())
 
 
 def _owner(proposal: Proposal) -> Operation:
@@ -168,21 +164,25 @@ def _owner(proposal: Proposal) -> Operation:
     )
 
 
-def _records(worktree: Worktree, proposal: Proposal, landing: Landing) -> tuple[Operation, ...]:
+def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> tuple[Operation, ...]:
     """The journal's records after the commit, with its owner last."""
     journal = worktree.journal
     left_out = {each.write.path for each in proposal.writes} - proposal.ai.keys()
-    marked = {
-        mark.operation: journal[mark.operation].carried_by(mark.writes, mark.after, left_out)
-        for mark in landing.marks
-    }
-    owner = marked.pop(_owner(proposal).id)
-    assert landing.head
+    handed = {}
+    for each in git_change.handovers:
+        op = journal[each.operation].changing(each.writes, held_by=each.after, left_out=False)
+        op = op.changing((at for at in each.writes if op.writes[at].path in left_out), left_out=True)
+        handed[op.id] = replace(op, state="done") if op.state == "retired" else op
+    owner = handed.pop(_owner(proposal).id)
+    assert git_change.head
     # On top of the stack, since its commit is now the newest.
     owner = replace(
-        owner, landings=(*owner.landings, landing), branch=landing.head.after.ref, position=journal.top() + 1
+        owner,
+        git_changes=(*owner.git_changes, git_change),
+        branch=git_change.head.after.ref,
+        position=journal.top() + 1,
     )
-    return (*turns.without_redo(worktree, proposal.head.ref), *marked.values(), owner)
+    return (*turns.without_redo(worktree, proposal.head.ref), *handed.values(), owner)
 
 
 def _free_ref(worktree: Worktree, branch: str) -> str:

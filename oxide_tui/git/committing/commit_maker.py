@@ -28,7 +28,7 @@ def signs(worktree: Worktree) -> bool:
     return worktree.settings.commit.sign and worktree.git_switch("commit.gpgsign")
 
 
-class Author:
+class CommitMaker:
     def __init__(self, worktree: Worktree, *, with_hooks: bool = True) -> None:
         self._worktree = worktree
         asked = {role: in_background(partial(identity, worktree, role)) for role in _ROLES}
@@ -52,14 +52,7 @@ class Author:
         message = self.hooks.message(message.replace("\0", "").strip() + "\n", tree, env)
         if not message.strip():
             raise CommitStopped("The commit message is empty.", "failed")
-        command = (
-            "-c",
-            "i18n.commitEncoding=UTF-8",
-            "commit-tree",
-            *self._signing(),
-            *(("-p", parent) if parent else ()),
-            tree,
-        )
+        command = "commit-tree", *self._signing(), *(("-p", parent) if parent else ()), tree
         limit = worktree.settings.commit.timeout
         try:
             done = worktree.git.run(

@@ -1,30 +1,22 @@
 """Which files stay out of automatic commits, and out of what the weak model sees."""
 
 import os
-import tempfile
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from oxide_tui import secrets
+from oxide_tui.git.plumbing import filters
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
 from oxide_tui.git.plumbing.untracked import Litter, ignored
-from oxide_tui.git.program.runner import NO_HOOKS, Git, fields, joined
-from oxide_tui.git.types.records import Entry, Operation, State, file_only, is_under, parents
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.types.drafts import Candidate
+from oxide_tui.git.types.records import Operation, State, is_under, parents
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
 
 TOO_LARGE = "new, and over 10 MB"
-
-
-@dataclass(frozen=True)
-class Candidate:
-    before: State | None  # the user's version
-    after: State | None
-    in_head: Entry | None
-    in_index: Entry | None
 
 
 def reasons(
@@ -72,7 +64,7 @@ def looks_secret(worktree: Worktree, path: str, *versions: State | None) -> bool
 
 
 def _reason_for_new(worktree: Worktree, path: str, file: Candidate, litter: Litter) -> str:
-    if any(state and worktree.store.size(state.blob) > LARGE_FILE for state in (file.before, file.after)):
+    if any(state and len(worktree.store.get(state.blob)) > LARGE_FILE for state in (file.before, file.after)):
         return TOO_LARGE
     if looks_secret(worktree, path, file.before, file.after):
         return "new, and looks like a secret"
@@ -90,10 +82,7 @@ def _copies_of_kept(
     return {
         path: "the new name of a file that is kept out"
         for path, file in files.items()
-        if not file.in_head
-        and file.after
-        and file.after.blob in gone
-        and worktree.store.size(file.after.blob)
+        if not file.in_head and file.after and file.after.blob in gone and worktree.store.get(file.after.blob)
     }
 
 
@@ -114,23 +103,13 @@ def _ignored_at_first(worktree: Worktree, paths: Collection[str], turns: Sequenc
     earlier = {write.path: write.before for write in writes}
     if not earlier or not paths:
         return set()
-    rules = {".gitignore", *(f"{folder}/.gitignore" for path in paths for folder in parents(path))}
-    with tempfile.TemporaryDirectory(dir=worktree.folder) as folder:
-        for path in rules:
-            if state := file_only(earlier[path] if path in earlier else worktree.disk.read(path)):
-                Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, path).write_bytes(worktree.store.get(state.blob))
-        place = {"GIT_DIR": str(worktree.location.git_folder), "GIT_WORK_TREE": folder}
-        return ignored(Git(Path(folder), env=place), paths)
+    with filters.beside_rules(worktree, ".gitignore", paths, earlier) as git:
+        return ignored(git, paths)
 
 
 def _matching(worktree: Worktree, paths: Collection[str], pathspecs: Sequence[str]) -> set[str]:
     """git matches pathspecs only against an index, so it is given one of just these paths."""
     if not pathspecs or not paths:
         return set()
-    with tempfile.TemporaryDirectory(dir=worktree.folder) as folder:
-        env, empty = {"GIT_INDEX_FILE": f"{folder}/index"}, blob_id(worktree, b"")
-        entries = joined(f"100644 {empty}\t{path}" for path in paths)
-        plain = "-c", "core.splitIndex=false", "-c", "index.sparse=false"
-        worktree.git.run(*NO_HOOKS, *plain, "update-index", "-z", "--index-info", input=entries, env=env)
+    with filters.index_of(worktree, dict.fromkeys(paths, blob_id(worktree, b""))) as env:
         return set(fields(worktree.git.run("ls-files", "-z", "--", *pathspecs, env=env).output))

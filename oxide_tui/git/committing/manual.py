@@ -10,11 +10,10 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import trailers
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.committing.commit_maker import NO_IDENTITY, identity
-from oxide_tui.git.plumbing import diffing, hooks, index, status
+from oxide_tui.git.plumbing import diffs, hooks, index, status
 from oxide_tui.git.plumbing.convert import as_state, copied, to_entries, to_states
-from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import NO_HOOKS, GitTimeout, joined, literal
-from oxide_tui.git.reading.history import log
+from oxide_tui.git.plumbing.trees import Tree, log
+from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, joined, literal
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.patch import Diff
@@ -29,13 +28,13 @@ def preview(worktree: Worktree, paths: Sequence[str] | None) -> Diff:
     pairs = _changes(worktree, paths)
     new = copied(worktree, {path: entry for path, (old, entry) in pairs.items() if old is None})
     secret = {path for path, entry in new.items() if keepout.looks_secret(worktree, path, as_state(entry))}
-    return diffing.of_entries(worktree, {path: pair for path, pair in pairs.items() if path not in secret})
+    return diffs.of_entries(worktree, {path: pair for path, pair in pairs.items() if path not in secret})
 
 
 def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Committed:
     settings, pairs = worktree.settings.commit, _changes(worktree, paths)
     with (
-        audit.on_error(worktree, None, sorted(pairs)),
+        audit.on_error(worktree.location, None, sorted(pairs)),
         tempfile.TemporaryDirectory(dir=worktree.folder) as folder,
     ):
         if not identity(worktree, "author"):
@@ -58,14 +57,13 @@ def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Com
         with _known_to_git(worktree, [path for path, (old, _) in pairs.items() if old is None]):
             _git_commit(worktree, options)
     made = log(worktree, "-1", "HEAD", "--")[0]
-    subject = made.message.partition("\n")[0]
-    audit.record(worktree, "commit", "", sorted(pairs), subject, made.id)
-    return Committed(made.id, subject)
+    audit.record(worktree.location, "commit", "", sorted(pairs), made.subject, made.id)
+    return Committed(made.id, made.subject)
 
 
 def _git_commit(worktree: Worktree, options: Sequence[str]) -> None:
     settings = worktree.settings.commit
-    command = *(() if settings.verify else NO_HOOKS), "commit", "--quiet", *options
+    command = *IN_UTF8, *(() if settings.verify else worktree.no_hooks()), "commit", "--quiet", *options
     try:
         done = worktree.git.run_with_hooks(*command, timeout=settings.timeout, cancel=worktree.cancel)
     except GitTimeout as error:
@@ -84,12 +82,12 @@ def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
         yield
         return
     from_input = "--pathspec-from-file=-", "--pathspec-file-nul"
-    worktree.git.run(*NO_HOOKS, "add", "-N", *from_input, input=joined(literal(untracked)))
+    worktree.git.run(*worktree.no_hooks(), "add", "-N", *from_input, input=joined(literal(untracked)))
     try:
         yield
     except CommitStopped:
         worktree.git.run(
-            *NO_HOOKS, "update-index", "--force-remove", "-z", "--stdin", input=joined(untracked)
+            *worktree.no_hooks(), "update-index", "--force-remove", "-z", "--stdin", input=joined(untracked)
         )
         raise
 

@@ -1,15 +1,13 @@
 """Working out, from the journal, what the dirty commit and the AI commit would hold."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from oxide_tui import secrets
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.attribution.uncommitted import Peeled, Pending
+from oxide_tui.git.attribution.uncommitted import Peeled
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.committing.keepout import Candidate
-from oxide_tui.git.plumbing import diffing, index, status
+from oxide_tui.git.plumbing import diffs, index, status
 from oxide_tui.git.plumbing.convert import content_of, to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.tracked import LARGE_FILE
@@ -17,31 +15,11 @@ from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
+from oxide_tui.git.types.drafts import Candidate, Proposal
 from oxide_tui.git.types.records import Entry, Head, Operation, State, file_only, is_under, parents
 from oxide_tui.git.types.views import CommitStopped, Draft
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some, visible_name
-
-Entries = dict[str, Entry | None]
-
-
-@dataclass
-class Proposal:
-    turn: str | None
-    only: Sequence[str] | None
-    head: Head
-    seen: object  # what it was worked out from; see `versions`
-    turns: list[Operation] = field(default_factory=list)
-    writes: list[Pending] = field(default_factory=list)  # settled by this commit, kept-out ones too
-    files: dict[str, Candidate] = field(default_factory=dict)  # the AI's
-    in_head: Entries = field(default_factory=dict)
-    in_index: Entries = field(default_factory=dict)
-    dirty: Entries = field(default_factory=dict)
-    ai: Entries = field(default_factory=dict)
-    kept: dict[str, str] = field(default_factory=dict)
-
-    def under_ai(self, path: str) -> Entry | None:
-        return self.dirty.get(path, self.in_head[path])
 
 
 def versions(worktree: Worktree, head: Head) -> object:
@@ -50,18 +28,22 @@ def versions(worktree: Worktree, head: Head) -> object:
 
 def draft(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> Draft:
     own = worktree.journal.get(turn) if turn else None
-    with audit.on_error(worktree, turn, own.files if own else ()):
+    with audit.on_error(worktree.location, turn, own.files if own else ()):
         proposal = propose(worktree, turn, only)
     if not proposal.ai and proposal.kept:
         audit.record(
-            worktree, "skip", turn or "", sorted(proposal.kept), " ".join(keepout.lines(proposal.kept))
+            worktree.location,
+            "skip",
+            turn or "",
+            sorted(proposal.kept),
+            " ".join(keepout.lines(proposal.kept)),
         )
     return Draft(
         turns=tuple(map(turns.info, proposal.turns)),
         files=tuple(sorted(proposal.ai)),
         created=tuple(sorted(path for path in proposal.ai if proposal.under_ai(path) is None)),
-        diff=diffing.of_entries(worktree, {p: (proposal.under_ai(p), e) for p, e in proposal.ai.items()}),
-        dirty_diff=diffing.of_entries(
+        diff=diffs.of_entries(worktree, {p: (proposal.under_ai(p), e) for p, e in proposal.ai.items()}),
+        dirty_diff=diffs.of_entries(
             worktree, {p: (proposal.in_head[p], e) for p, e in proposal.dirty.items()}
         ),
         kept_out=keepout.lines(proposal.kept),
@@ -112,7 +94,7 @@ class _Gathering:
         first = (
             [proposal.turn]
             if proposal.turn
-            else [id for id, op in self._pending.items() if op.state == "done"]
+            else [id for id, op in self._pending.items() if op.state != "running"]
         )
         paths = self._join([id for id in first if id in self._pending])
         paths = paths if proposal.only is None else paths & set(proposal.only)
@@ -169,7 +151,7 @@ class _Gathering:
         owner = self._pending[last.operation]
         if on_disk == file_only(last.write.after) or (from_disk.clean and not from_disk.turns):
             return from_disk, on_disk
-        if uncommitted.moved_in_head(worktree, owner, self._proposal.head, [path]) and not owner.landings:
+        if uncommitted.moved_in_head(worktree, owner, self._proposal.head, [path]) and not owner.git_changes:
             return from_disk, on_disk  # the journal's version would take back the user's commit
         if owner.id != self._proposal.turn and (from_disk.clean or not from_disk.turns):
             return from_disk, on_disk
@@ -235,11 +217,8 @@ def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
     wanted = [(path, state) for path, state in on_disk.items() if path not in kept]
     for (path, _), entry in zip(wanted, to_entries(worktree, wanted, in_index), strict=True):
         if entry != in_head[path]:
-            proposal.dirty[path], proposal.in_head[path], proposal.in_index[path] = (
-                entry,
-                in_head[path],
-                in_index[path],
-            )
+            proposal.dirty[path] = entry
+            proposal.in_head[path], proposal.in_index[path] = in_head[path], in_index[path]
 
 
 def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:

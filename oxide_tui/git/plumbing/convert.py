@@ -6,42 +6,13 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
+from oxide_tui.git.plumbing import filters
 from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, TREE, Entries, read_objects
-from oxide_tui.git.program.runner import fields, joined
+from oxide_tui.git.program.runner import joined
 from oxide_tui.git.storage.disk import SYMLINK, UMASK
-from oxide_tui.git.types.records import Entry, State, file_only
+from oxide_tui.git.types.records import Entry, IndexChange, State, file_only
 from oxide_tui.git.worktree import Worktree
-
-Conversion = Literal["line ends", "filter"]
-_FILTERS = ("filter", "ident", "working-tree-encoding")
-_LINE_ENDS = ("text", "eol", "crlf")
-
-
-def conversions(
-    worktree: Worktree, paths: Iterable[str], *, ask_index: bool = False
-) -> dict[str, Conversion]:
-    """The paths whose bytes git may change on the way in or out.
-
-    The index, which is slow to load, only stands in for a `.gitattributes` that is missing on disk.
-    """
-    paths = list(paths)
-    if not paths:
-        return {}
-    found: dict[str, Conversion] = (
-        dict.fromkeys(paths, "line ends") if worktree.git_switch("core.autocrlf") else {}
-    )
-    env = {} if ask_index else {"GIT_INDEX_FILE": str(worktree.folder / "no index")}
-    items = fields(
-        worktree.git.run("check-attr", "-z", "--all", "--stdin", input=joined(paths), env=env).output
-    )
-    for path, attribute, value in zip(items[::3], items[1::3], items[2::3], strict=True):
-        if value != "unset" and attribute in _FILTERS:
-            found[path] = "filter"
-        elif value != "unset" and attribute in _LINE_ENDS:
-            found.setdefault(path, "line ends")
-    return found
 
 
 def blob_id(worktree: Worktree, content: bytes) -> str:
@@ -54,49 +25,43 @@ def to_entries(
     worktree: Worktree, states: Sequence[tuple[str, State | None]], tracked: Entries
 ) -> list[Entry | None]:
     """What `git add` would make of each state. `tracked` holds the paths' present entries."""
-    converted = conversions(worktree, {path for path, state in states if file_only(state)})
-    return [
-        _to_entry(worktree, path, state, tracked.get(path), converted.get(path))
-        if state and state.blob
-        else None
-        for path, state in states
-    ]
-
-
-def _to_entry(
-    worktree: Worktree, path: str, state: State, tracked: Entry | None, kind: Conversion | None
-) -> Entry:
-    content = worktree.store.get(state.blob)
-    if stat.S_ISLNK(state.mode):
-        return Entry(LINK, blob_id(worktree, content), copy=state.blob)
-    mode = "100755" if state.mode & stat.S_IXUSR else "100644"
-    if not worktree.git_switch("core.filemode", True):
-        mode = "100755" if tracked and tracked.mode == "100755" else "100644"
+    files = {(path, state.blob) for path, state in states if state and stat.S_ISREG(state.mode)}
+    kinds = filters.conversions(worktree, (path for path, _ in files))
+    with_crlf = {
+        (p, blob) for p, blob in files if kinds.get(p) == "line ends" and b"\r\n" in worktree.store.get(blob)
+    }
     # Like `git add`, leave CRLF alone in a file that was committed with it.
-    if kind == "line ends" and (
-        b"\r\n" not in content or (tracked and b"\r\n" in content_of(worktree, tracked))
-    ):
-        kind = None
-    if kind is None:
-        return Entry(mode, blob_id(worktree, content), copy=state.blob)
-    command = "-c", "core.safecrlf=false", "hash-object", "-w", "--stdin", f"--path={path}"
-    oid = worktree.git.text(*command, input=content)
-    return Entry(mode, oid, copy=worktree.store.put(read_objects(worktree, [oid])[oid]))
+    earlier = copied(worktree, {path: tracked.get(path) for path, _ in with_crlf})
+    as_committed = {
+        path for path, entry in earlier.items() if entry and b"\r\n" in content_of(worktree, entry)
+    }
+    wanted = {each for each in files if kinds.get(each[0]) in ("filter", "script")}
+    cleaned = filters.cleaned(worktree, wanted | {each for each in with_crlf if each[0] not in as_committed})
+    entries: list[Entry | None] = []
+    for path, state in states:
+        if state and (path, state.blob) in cleaned and stat.S_ISREG(state.mode):
+            state = replace(state, blob=worktree.store.put(cleaned[path, state.blob]))
+        entry = as_entry(worktree, file_only(state))
+        if entry and entry.mode != LINK and not worktree.git_switch("core.filemode", True):
+            entry = replace(
+                entry, mode="100755" if (old := tracked.get(path)) and old.mode == "100755" else "100644"
+            )
+        entries.append(entry)
+    return entries
 
 
 def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -> list[State | None]:
     """What a checkout would make of each entry."""
-    converted = conversions(worktree, {path for path, entry in entries if entry and entry.mode != LINK})
-    copies = with_copies(worktree, [entry for _, entry in entries])
+    copies = list(
+        zip((path for path, _ in entries), with_copies(worktree, [e for _, e in entries]), strict=True)
+    )
+    files = {(path, entry.oid) for path, entry in copies if entry and entry.copy and entry.mode != LINK}
+    kinds = filters.conversions(worktree, (path for path, _ in files))
+    blobs = filters.checked_out(worktree, [each for each in files if each[0] in kinds])
     return [
-        checked_out(worktree, path, entry) if entry and entry.copy and path in converted else as_state(entry)
-        for (path, _), entry in zip(entries, copies, strict=True)
+        as_state(entry and replace(entry, copy=blobs.get((path, entry.oid), entry.copy)))
+        for path, entry in copies
     ]
-
-
-def checked_out(worktree: Worktree, path: str, entry: Entry) -> State:
-    content = worktree.git.run("cat-file", "--filters", f"--path={path}", entry.oid).output
-    return State(disk_mode(entry), worktree.store.put(content))
 
 
 def as_state(entry: Entry | None) -> State | None:
@@ -142,6 +107,13 @@ def with_copies(worktree: Worktree, entries: Sequence[Entry | None]) -> list[Ent
 
 def copied(worktree: Worktree, entries: Mapping[str, Entry | None]) -> dict[str, Entry | None]:
     return dict(zip(entries, with_copies(worktree, list(entries.values())), strict=True))
+
+
+def with_copies_of_sides(worktree: Worktree, changes: Sequence[IndexChange]) -> tuple[IndexChange, ...]:
+    sides = iter(
+        with_copies(worktree, [entry for change in changes for entry in (change.before, change.after)])
+    )
+    return tuple(IndexChange(change.path, next(sides), next(sides)) for change in changes)
 
 
 def put_in_repository(worktree: Worktree, entries: Iterable[Entry | None]) -> None:

@@ -1,68 +1,61 @@
 """Applying an effect, whole or not at all. Commits, undo, redo, revert and squash all end here.
 
-The effect is journaled first. Moving HEAD is the point of no return: after a crash, an effect that got
+The effect is journaled first. Moving a ref is the point of no return: after a crash, an effect that got
 past it, or that has no such step, is finished, and any other is dropped.
 """
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 
-from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.plumbing import index
+from oxide_tui.errors import CutOff, OxideError, cause_of
+from oxide_tui.git.plumbing import index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
-from oxide_tui.git.program.runner import NO_HOOKS, GitError
-from oxide_tui.git.storage import audit
-from oxide_tui.git.types.records import DETACHED, Effect, Head, HeadMove, Write
-from oxide_tui.git.types.views import Plan
+from oxide_tui.git.storage.store import StoreDamaged
+from oxide_tui.git.types.records import UNDER_WAY, Effect, Write
+from oxide_tui.git.types.views import Stale
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
 
-UNDER_WAY = "effect under way"
-
-
-class Stale(Refused):
-    def __init__(self) -> None:
-        super().__init__("The files or the repository changed meanwhile, so nothing was done. Try again.")
-
-
-def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) -> tuple[str, ...]:
-    assert plan.take
-    turn = plan.turns[0].id if plan.turns else ""
-    files = [file.path for file in plan.diff.files]
-    with audit.on_error(worktree, turn, files):
-        notes = plan.take(message, restore_uncertain)
-    audit.record(worktree, plan.action, turn, files, plan.title)
-    return notes
-
 
 def apply(worktree: Worktree, effect: Effect) -> None:
-    worktree.store.require(
-        state.blob for w in effect.writes for state in (w.before, w.after) if state and state.blob
-    )
+    """Raises `CutOff` where it can be neither finished nor taken back. Any other error changed nothing."""
+    worktree.store.require(blob for write in effect.writes for blob in write.blobs())
     with _index_lock(worktree, effect):
         _require_unchanged(worktree, effect)
-        new_index = index.NewIndex(worktree, effect.index) if effect.index else None
+        new_index = index.NewIndex(worktree, effect.git.index) if effect.git.index else None
         worktree.journal.save(notes={UNDER_WAY: effect})
-        done: list[Write] = []
-        moved = False
         try:
-            if effect.head:
-                _move_head(worktree, effect.head, effect.title)
-                moved = True
-            for write in effect.writes:
-                _perform(worktree, write)
-                done.append(write)
-            if new_index:
-                new_index.install()
-        except (OSError, OxideError):
-            for write in reversed(done):
-                _perform(worktree, inverse(write))
-            if effect.head and moved:
-                _move_head(worktree, backwards(effect.head), f"failed {effect.title}")
-            worktree.journal.save(notes={UNDER_WAY: None})
-            raise
-        worktree.journal.save(*effect.records, notes={UNDER_WAY: None})
+            failure = _try(worktree, effect, new_index)
+            worktree.journal.save(*(() if failure else effect.records), notes={UNDER_WAY: None})
+        except (OSError, OxideError) as error:
+            raise CutOff(
+                f"The {effect.title} was cut off. {cause_of(error)} "
+                "The next oxide command then finishes it or rolls it back, and says which."
+            ) from error
+        if failure:
+            raise failure
+
+
+def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -> Exception | None:
+    """Returns the error that stopped it, once all that was done has been taken back."""
+    done: list[Write] = []
+    moved = False
+    try:
+        refs.swap(worktree, effect.git.refs, effect.title)
+        moved = True
+        refs.switch(worktree, effect.git.head, effect.title)
+        for write in effect.writes:
+            _perform(worktree, write)
+            done.append(write)
+        if new_index:
+            new_index.install()
+    except (OSError, OxideError) as error:
+        for write in reversed(done):
+            _perform(worktree, inverse(write))
+        if moved:
+            refs.take_back(worktree, effect.git, f"failed {effect.title}")
+        return error
+    return None
 
 
 def finish_interrupted(worktree: Worktree) -> str:
@@ -72,17 +65,19 @@ def finish_interrupted(worktree: Worktree) -> str:
         index.drop_abandoned_lock(worktree)
     if effect is None:
         return ""
-    if effect.head and not _got_past(worktree, effect.head):
+    if not refs.finish(worktree, effect.git):
         worktree.journal.save(notes={UNDER_WAY: None})
         return f"Rolled back the interrupted {effect.title}: it had not changed anything yet."
     with _index_lock(worktree, effect):
         left = _finish_writes(worktree, effect)
-        now = index.read(worktree, (change.path for change in effect.index))
-        if changes := [change for change in effect.index if now[change.path] == change.before]:
+        now = index.read(worktree, (change.path for change in effect.git.index))
+        changes = [change for change in effect.git.index if now[change.path] == change.before]
+        lost = [c.path for c in changes if c.after and c.after.copy and not worktree.store.has(c.after.copy)]
+        if changes := [change for change in changes if change.path not in lost]:
             index.NewIndex(worktree, changes).install()
         worktree.journal.save(*effect.records, notes={UNDER_WAY: None})
-    kept = f" You have changed {some(left)} since, so that was left as it is." if left else ""
-    return f"Finished the interrupted {effect.title}.{kept}"
+    kept = f" Left as it is, being changed since or having lost its snapshot: {some(left + lost)}."
+    return f"Finished the interrupted {effect.title}.{kept if left or lost else ''}"
 
 
 def inverse(write: Write) -> Write:
@@ -91,37 +86,17 @@ def inverse(write: Write) -> Write:
     return Write(write.path, write.after, write.before)
 
 
-def backwards(move: HeadMove) -> HeadMove:
-    return HeadMove(
-        move.after, move.before, new_branch=move.before.ref != move.after.ref and not move.new_branch
-    )
-
-
-def with_pack(worktree: Worktree, move: HeadMove) -> HeadMove:
-    """Keep the commits that `move` leaves behind, so that it can be reversed after `git gc`."""
-    if move.before.commit is None:
-        return move
-    revisions = f"{move.before.commit}\n" + (f"^{move.after.commit}\n" if move.after.commit else "")
-    pack = worktree.git.run("pack-objects", "--revs", "--stdout", "-q", input=revisions.encode()).output
-    return replace(move, pack=worktree.store.put(pack))
-
-
-def unpack(worktree: Worktree, move: HeadMove) -> None:
-    if move.pack:
-        worktree.git.run("unpack-objects", "-q", input=worktree.store.get(move.pack))
-
-
 @contextlib.contextmanager
 def _index_lock(worktree: Worktree, effect: Effect) -> Iterator[None]:
-    with index.locked(worktree) if effect.index or effect.head else contextlib.nullcontext():
+    with index.locked(worktree) if effect.git.index or effect.git.head else contextlib.nullcontext():
         yield
 
 
 def _require_unchanged(worktree: Worktree, effect: Effect) -> None:
-    if effect.head and worktree.head() != effect.head.before:
+    if effect.git.head and worktree.head() != effect.git.head.before:
         raise Stale
-    now = index.read(worktree, (change.path for change in effect.index))
-    if any(now[change.path] != change.before for change in effect.index):
+    now = index.read(worktree, (change.path for change in effect.git.index))
+    if any(now[change.path] != change.before for change in effect.git.index):
         raise Stale
     seen: set[str] = set()
     for write in effect.writes:
@@ -156,53 +131,6 @@ def _finish_writes(worktree: Worktree, effect: Effect) -> list[str]:
         elif (now := disk.read(write.path)) != final[write.path]:
             try:
                 disk.write(write.path, merge(worktree, write.before, now, write.after))
-            except (MergeConflict, FileExistsError, NotADirectoryError, IsADirectoryError):
+            except (MergeConflict, StoreDamaged, FileExistsError, NotADirectoryError, IsADirectoryError):
                 left.append(write.path)
     return left
-
-
-def _move_head(worktree: Worktree, move: HeadMove, reason: str) -> None:
-    before, after = move.before, move.after
-    if before.ref == after.ref:
-        _swap(worktree, before.ref, before.commit, after.commit, reason)
-    elif move.new_branch:
-        _swap(worktree, after.ref, None, after.commit, reason)
-        _point_head(worktree, after, reason)
-    else:
-        _point_head(worktree, after, reason)
-        _swap(worktree, before.ref, before.commit, None, reason)
-
-
-def _got_past(worktree: Worktree, move: HeadMove) -> bool:
-    """Whether HEAD was moved. A switch of branch that was cut in two is completed or taken back."""
-    head, before, after = worktree.head(), move.before, move.after
-    if before.ref == after.ref:
-        now = worktree.commit_named(after.ref)
-        # The user may have committed since, on top of either.
-        is_forward = after.commit is not None and not worktree.is_ancestor(after.commit, before.commit)
-        if is_forward:
-            return worktree.is_ancestor(after.commit or "", now)
-        return not (before.commit and worktree.is_ancestor(before.commit, now))
-    spare = after if move.new_branch and head.ref != after.ref else before if head.ref == after.ref else None
-    if spare and (spare is after or not move.new_branch) and worktree.commit_named(spare.ref) == spare.commit:
-        _swap(worktree, spare.ref, spare.commit, None, "recovery")
-    return head.ref == after.ref
-
-
-def _point_head(worktree: Worktree, head: Head, reason: str) -> None:
-    if head.ref == DETACHED:
-        worktree.git.run(
-            *NO_HOOKS, "update-ref", "--no-deref", "-m", f"oxide: {reason}", "HEAD", head.commit or ""
-        )
-    else:
-        worktree.git.run(*NO_HOOKS, "symbolic-ref", "-m", f"oxide: {reason}", "HEAD", head.ref)
-
-
-def _swap(worktree: Worktree, ref: str, old: str | None, new: str | None, reason: str) -> None:
-    change = (ref, new, old or "") if new else ("-d", ref, old or "")
-    try:
-        worktree.git.run(*NO_HOOKS, "update-ref", "--no-deref", "-m", f"oxide: {reason}", *change)
-    except GitError as error:
-        if worktree.commit_named(ref) != old:
-            raise Stale from error
-        raise

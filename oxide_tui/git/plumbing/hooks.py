@@ -12,7 +12,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, status, trust
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import NO_HOOKS, GitTimeout
+from oxide_tui.git.program.runner import GitTimeout
 from oxide_tui.git.types.records import Entry, State, Write, file_only
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
@@ -63,9 +63,9 @@ class Hooks:
         with self._index_of(tree) as index_env:
             try:
                 self._run("pre-commit", env={**env, **index_env})
-                staged = Tree(worktree, worktree.git.text(*NO_HOOKS, "write-tree", env=index_env)).files(
-                    paths
-                )
+                staged = Tree(
+                    worktree, worktree.git.text(*worktree.no_hooks(), "write-tree", env=index_env)
+                ).files(paths)
                 given = Tree(worktree, tree).files(paths)
                 result.staged = {path: entry for path, entry in staged.items() if entry != given[path]}
             except CommitStopped as stopped:
@@ -118,7 +118,7 @@ class Hooks:
         """An index that holds `tree`. Starting from a copy keeps the files' times, which is far quicker."""
         with tempfile.TemporaryDirectory(dir=self._worktree.folder) as folder:
             env = index.copy_to(self._worktree, Path(folder, "index"))
-            self._worktree.git.run(*NO_HOOKS, "read-tree", "--reset", "-i", tree, env=env)
+            self._worktree.git.run(*self._worktree.no_hooks(), "read-tree", "--reset", "-i", tree, env=env)
             yield env
 
     def _put_back(self, states: dict[str, State | None], tree: str) -> None:

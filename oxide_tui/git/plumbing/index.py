@@ -5,20 +5,19 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing.convert import blob_id, put_in_repository
-from oxide_tui.git.program.runner import NO_HOOKS, in_background, joined, literal
+from oxide_tui.git.program.runner import in_background, joined, literal
 from oxide_tui.git.types.records import Entry, IndexChange, parents
 from oxide_tui.git.worktree import Worktree
 
-T = TypeVar("T")
 _OURS = b"held by oxide\n"
 _MOST_PATHSPECS = 100
 _PATIENCE_SECONDS = 1.5
@@ -42,18 +41,27 @@ def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
     wanted = frozenset(paths)
     if not wanted or not worktree.has_repository:
         return dict.fromkeys(wanted)
-    return dict(read_ahead(worktree, wanted).result())
+    read_ahead(worktree, wanted)
+    asked = _asked(worktree)
+    found: dict[str, Entry | None] = {}
+    for answer in {asked.get(path) for path in wanted}:
+        if answer is None or answer.exception():  # the index has changed, or git failed
+            return _read(worktree, wanted)
+        found |= answer.result()
+    return {
+        path: entry for path, entry in found.items() if path in wanted or not wanted.isdisjoint(parents(path))
+    }
 
 
-def read_ahead(worktree: Worktree, paths: Iterable[str]) -> "Future[dict[str, Entry | None]]":
-    wanted = frozenset(paths)
-    return _ask(worktree, "index entries", wanted, lambda: _read(worktree, wanted))
+def read_ahead(worktree: Worktree, paths: Iterable[str]) -> None:
+    """In the background and only once for each path, since git loads the whole index."""
+    asked = _asked(worktree)
+    if new := frozenset(path for path in paths if path not in asked):
+        asked |= dict.fromkeys(new, in_background(lambda: _read(worktree, new)))
 
 
-def _ask(worktree: Worktree, name: str, key: object, question: Callable[[], T]) -> "Future[T]":
-    """In the background and only once, since git loads the whole index. Ask early what will be needed."""
-    known = worktree.remember(name, (version(worktree), key), lambda: in_background(question))
-    return in_background(question) if known.done() and known.exception() else known
+def _asked(worktree: Worktree) -> "dict[str, Future[dict[str, Entry | None]]]":
+    return worktree.remember("index entries", version(worktree), dict)
 
 
 def _read(
@@ -76,7 +84,11 @@ def _read(
 
 
 def has_unmerged(worktree: Worktree) -> "Future[bool]":
-    return _ask(worktree, "unmerged", None, lambda: bool(worktree.git.text("ls-files", "--unmerged")))
+    def ask() -> "Future[bool]":
+        return in_background(lambda: bool(worktree.git.text("ls-files", "--unmerged")))
+
+    known = worktree.remember("unmerged", version(worktree), ask)
+    return ask() if known.done() and known.exception() else known
 
 
 def is_locked(worktree: Worktree) -> bool:
@@ -192,5 +204,5 @@ class NewIndex:
             self._git(*place, "-c", "core.fsmonitor=false", "add", *options, paths=literal(modes))
 
     def _git(self, *arguments: str, paths: Iterable[str] = (), ok: Collection[int] | None = (0,)) -> None:
-        command = *NO_HOOKS, *_KEEP_SKIPPED, *arguments
+        command = *self._worktree.no_hooks(), *_KEEP_SKIPPED, *arguments
         self._worktree.git.run(*command, input=joined(paths), env=self._env, ok=ok)

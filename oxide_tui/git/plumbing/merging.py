@@ -4,6 +4,7 @@ import stat
 from dataclasses import replace
 
 from oxide_tui.git.plumbing.convert import as_entry, as_state, with_copies
+from oxide_tui.git.storage.comparing import changed_lines, merged
 from oxide_tui.git.types.records import Entry, State
 from oxide_tui.git.types.views import Conflict
 from oxide_tui.git.worktree import Worktree
@@ -36,7 +37,7 @@ def merge(
         if favour_ours:
             return ours
         raise MergeConflict
-    blob = worktree.store.merge(base.blob, ours.blob, theirs.blob, favour_ours=favour_ours)
+    blob = merged(worktree.store, base.blob, ours.blob, theirs.blob, favour_ours=favour_ours)
     if blob is None and not favour_ours:
         raise MergeConflict(_clashing_lines(worktree, base.blob, ours.blob, theirs.blob))
     changed_bits = base.mode ^ theirs.mode
@@ -56,10 +57,10 @@ def merge_entries(
     if any(entry and not entry.copy and entry.flag != "intent" for entry in copies):
         raise MergeConflict  # a submodule
     states = [as_state(entry) for entry in copies]
-    merged = merge(worktree, states[0], states[1], states[2])
-    if merged == states[1]:
+    state = merge(worktree, states[0], states[1], states[2])
+    if state == states[1]:
         return ours
-    entry = as_entry(worktree, merged)
+    entry = as_entry(worktree, state)
     return replace(entry, flag=ours.flag) if entry and ours and ours.flag != "intent" else entry
 
 
@@ -91,9 +92,9 @@ def _content(state: State | None) -> tuple[int, str] | None:
 def _clashing_lines(worktree: Worktree, base: str, ours: str, theirs: str) -> tuple[tuple[int, int], ...]:
     if b"\0" in worktree.store.get(ours)[:8000]:
         return ()
-    wanted = [old for old, _ in worktree.store.changes(base, theirs)]
+    wanted = [old for old, _ in changed_lines(worktree.store, base, theirs)]
     return tuple(
         (new.start + 1, max(new.stop, new.start + 1))
-        for old, new in worktree.store.changes(base, ours)
+        for old, new in changed_lines(worktree.store, base, ours)
         if any(old.start <= other.stop and other.start <= old.stop for other in wanted)
     )

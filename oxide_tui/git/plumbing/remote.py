@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from oxide_tui.errors import NotCommitted
 from oxide_tui.git.plumbing import hooks
-from oxide_tui.git.program.runner import NO_HOOKS, GitTimeout
+from oxide_tui.git.program.runner import GitTimeout
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
@@ -93,16 +93,14 @@ def _ask(worktree: Worktree, address: str, commits: Sequence[str]) -> list[str] 
     options = "-c", "protocol.version=2", "-c", "fetch.negotiationAlgorithm=consecutive"
     try:
         command = (
-            *NO_HOOKS,
+            *worktree.no_hooks(),
             *options,
             "fetch",
             "--negotiate-only",
             "--no-recurse-submodules",
             *tips,
-            "--",
-            address,
         )
-        answer = git.run(*command, ok=None, timeout=ASK_SECONDS)
+        answer = git.run(*command, "--", address, ok=None, timeout=ASK_SECONDS)
         if answer.status:
             # An older server cannot negotiate, but still lists its refs.
             answer = git.run("ls-remote", "--", address, ok=None, timeout=ASK_SECONDS)
@@ -121,7 +119,7 @@ def _ask(worktree: Worktree, address: str, commits: Sequence[str]) -> list[str] 
 
 
 def push(worktree: Worktree, turn: str) -> None:
-    with audit.on_error(worktree, turn):
+    with audit.on_error(worktree.location, turn):
         head, config = worktree.head(), worktree.git_config()
         chosen = f"branch.{head.branch}.remote", f"branch.{head.branch}.pushremote", "remote.pushdefault"
         if not head.branch or config.keys().isdisjoint(chosen):
@@ -142,7 +140,7 @@ def push(worktree: Worktree, turn: str) -> None:
             ) from error
         if done.status:
             raise NotCommitted(f"The push failed, and the commit stands:\n{mask(done.complaint)}")
-    audit.record(worktree, "push", turn, commit=head.commit or "")
+    audit.record(worktree.location, "push", turn, commit=head.commit or "")
 
 
 def _would_force(worktree: Worktree) -> bool:

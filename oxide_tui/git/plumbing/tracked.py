@@ -7,7 +7,8 @@ from pathlib import Path
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.plumbing import index
-from oxide_tui.git.plumbing.convert import Conversion, blob_id, conversions
+from oxide_tui.git.plumbing.convert import blob_id
+from oxide_tui.git.plumbing.filters import Conversion, conversions
 from oxide_tui.git.program.runner import fields
 from oxide_tui.git.storage.disk import signature
 from oxide_tui.git.worktree import Worktree
@@ -44,7 +45,7 @@ def doubtful(worktree: Worktree) -> Doubtful:
     for path, (oid, kind) in listing.converted.items():
         if not (status := worktree.disk.status(path)):
             continue
-        if status.st_size > LARGE_FILE and kind == "filter":
+        if status.st_size > LARGE_FILE and kind != "line ends":
             result.filtered.append(path)
             continue
         seen = signature(status)

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from oxide_tui.git.program.runner import GitError, fields, literal
 from oxide_tui.git.types.records import Entry, parents
@@ -14,19 +15,26 @@ Entries = Mapping[str, Entry | None]
 _FOLDERS_AT_ONCE = 200  # a command line has a limit
 
 
-def read_objects(worktree: Worktree, names: Iterable[str]) -> dict[str, bytes]:
+def read_objects(
+    worktree: Worktree,
+    names: Iterable[str],
+    env: Mapping[str, str] | None = None,
+    *,
+    missing_ok: bool = False,
+) -> dict[str, bytes]:
     wanted = list(dict.fromkeys(names))
     if not wanted:
         return {}
-    output = worktree.git.run("cat-file", "--batch", input="\n".join([*wanted, ""]).encode()).output
+    output = worktree.git.run("cat-file", "--batch", input="\n".join([*wanted, ""]).encode(), env=env).output
     found, at = {}, 0
     for name in wanted:
         end = output.index(b"\n", at)
         size = output[at:end].split()[-1]
-        if not size.isdigit():
+        at = end + 1
+        if size.isdigit():
+            found[name], at = output[at : at + int(size)], at + int(size) + 1
+        elif not missing_ok:
             raise GitError(f"The repository lacks the object {name}. `git fsck` says more.")
-        at = end + 1 + int(size) + 1
-        found[name] = output[end + 1 : at - 1]
     return found
 
 
@@ -144,3 +152,24 @@ def _by_depth(folders: Iterable[str]) -> list[list[str]]:
     for folder in folders:
         levels[folder.count("/") + bool(folder)].append(folder)
     return [levels[depth] for depth in sorted(levels)]
+
+
+@dataclass(frozen=True)
+class Logged:
+    id: str
+    author: str
+    time: float
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+def log(worktree: Worktree, *arguments: str) -> list[Logged]:
+    options = "--no-commit-header", "--format=%H%x00%an%x00%ct%x00%B%x00"
+    items = worktree.git.run("rev-list", *options, *arguments).output.decode(errors="replace").split("\0")
+    return [
+        Logged(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])
+        for at in range(0, len(items) - 1, 4)
+    ]

@@ -1,13 +1,17 @@
-"""Hooks run outside the sandbox, so one that a turn changed waits for the user's word."""
+"""Hooks run outside the sandbox, so one that a turn changed waits for the user's word, in every worktree."""
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from oxide_tui.errors import OxideError
+from oxide_tui.git.repository import ChangedHook, place_of
+from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.worktree import Worktree
 
 Fingerprints = dict[str, str]
-_UNTRUSTED = "untrusted hooks"
 _CONFIGURATION = (".pre-commit-config.y*ml", "prek.toml", "*lefthook*.*", ".huskyrc*", "husky.config.*")
 _ALSO_RUN = (".lintstagedrc*", "lint-staged.config.*", ".config/lefthook*.*")
 _FOLDERS = (".husky", ".lefthook", ".lefthook-local")
@@ -20,53 +24,90 @@ def hooks_folder(worktree: Worktree) -> Path:
     return worktree.root / Path(chosen).expanduser() if chosen else worktree.location.common_folder / "hooks"
 
 
+def begin(worktree: Worktree, turn: str) -> dict[str, object]:
+    """The journal note that a turn stores before it first changes anything."""
+    return {_note(turn): _fingerprints(worktree)} if worktree.has_repository else {}
+
+
+def end(worktree: Worktree, turn: str) -> dict[str, object]:
+    """Tell the repository what the turn changed, and return the journal note that ends its watch."""
+    if worktree.has_repository:
+        worktree.repository.distrust(
+            list(_since_start(worktree, worktree.storage, turn, _fingerprints(worktree)))
+        )
+    return {_note(turn): None}
+
+
+def untrusted(worktree: Worktree) -> list[str]:
+    return sorted({_name(worktree, place) for place in _untrusted(worktree).values()})
+
+
+def agree(worktree: Worktree) -> None:
+    worktree.repository.trust(_untrusted(worktree))
+    for turn in worktree.journal.running():
+        worktree.journal.save(notes=begin(worktree, turn))
+
+
+def _untrusted(worktree: Worktree) -> dict[str, str]:
+    """Each place where a turn changed a hook, with the place where this worktree would run that."""
+    if not worktree.has_repository:
+        return {}
+    # Hooks stay listed while their turn is undone, since redo would bring them back.
+    hooks, now = worktree.repository.changed_hooks(), _fingerprints(worktree)
+    for storage in worktree.repository.storages():
+        with suppress(*([] if storage is worktree.storage else [OxideError])):
+            hooks += [
+                hook
+                for turn in storage.journal.running()
+                for hook in _since_start(worktree, storage, turn, now)
+            ]
+    found: dict[str, str] = {}
+    for hook in reversed(hooks):
+        here = place_of(worktree.root, hook.name)
+        if hook.place in (*now, here):
+            found.pop(hook.place, None)  # the oldest entry knows what the user trusted
+            found |= {hook.place: hook.place} if now.get(hook.place, "") != hook.trusted else {}
+        elif now.get(here) == hook.written != hook.trusted:
+            found[hook.place] = here  # merged or copied from the turn's worktree
+    return found
+
+
+def _since_start(worktree: Worktree, storage: Storage, turn: str, now: Fingerprints) -> Iterator[ChangedHook]:
+    """What differs from when a turn began, in this worktree or in another."""
+    if (stored := storage.journal.note(_note(turn), Fingerprints)) is None:
+        return
+    start = {place_of(storage.root, name): fingerprint for name, fingerprint in stored.items()}
+    places = start.keys() | now.keys()
+    if storage is not worktree.storage:
+        # That turn can change only its own files, which are not those of a worktree inside its folder.
+        inner = worktree.root if worktree.root.is_relative_to(storage.root) else None
+        places = {
+            p
+            for p in now
+            if Path(p).is_relative_to(storage.root) and not (inner and Path(p).is_relative_to(inner))
+        }
+    for place in places:
+        if start.get(place) != now.get(place):
+            yield ChangedHook(place, _name(worktree, place), start.get(place, ""), now.get(place, ""))
+
+
 def _fingerprints(worktree: Worktree) -> Fingerprints:
     files = [file for pattern in (*_CONFIGURATION, *_ALSO_RUN) for file in worktree.root.glob(pattern)]
     for folder in (hooks_folder(worktree), *(worktree.root / name for name in _FOLDERS)):
         # Top level first, so that the hooks themselves are never the ones past the limit.
         files += [*folder.glob("*"), *sorted(folder.glob("*/*"))[:_MOST_FILES]]
-    found = {}
-    for file in files:
-        if file.suffix not in (".sample", ".pyc") and file.is_file() and os.access(file, os.R_OK):
-            name = file.relative_to(worktree.root) if file.is_relative_to(worktree.root) else file
-            found[str(name)] = f"{os.access(file, os.X_OK)} {hashlib.sha256(file.read_bytes()).hexdigest()}"
-    return found
+    return {
+        place_of(
+            file.parent, file.name
+        ): f"{os.access(file, os.X_OK)} {hashlib.sha256(file.read_bytes()).hexdigest()}"
+        for file in files
+        if file.suffix not in (".sample", ".pyc") and file.is_file() and os.access(file, os.R_OK)
+    }
 
 
-def begin(worktree: Worktree, turn: str) -> dict[str, object]:
-    """The journal note that a turn stores before it first changes anything."""
-    return {f"hooks of {turn}": _fingerprints(worktree)} if worktree.has_repository else {}
+def _name(worktree: Worktree, place: str) -> str:
+    return place.removeprefix(f"{worktree.root}/")
 
 
-def end(worktree: Worktree, turn: str) -> dict[str, object]:
-    """The journal notes that a turn stores when it ends."""
-    if worktree.journal.note(f"hooks of {turn}", Fingerprints) is None:
-        return {}
-    # Earlier ones stay on the list while they are undone, since redo would bring them back.
-    earlier = worktree.journal.note(_UNTRUSTED, Fingerprints) or {}
-    return {f"hooks of {turn}": None, _UNTRUSTED: (earlier | _changed(worktree)) or None}
-
-
-def untrusted(worktree: Worktree) -> list[str]:
-    return sorted(_changed(worktree)) if worktree.has_repository else []
-
-
-def agree(worktree: Worktree) -> None:
-    notes: dict[str, object] = {_UNTRUSTED: None}
-    for turn in worktree.journal.running():
-        notes |= begin(worktree, turn.id)
-    worktree.journal.save(notes=notes)
-
-
-def _changed(worktree: Worktree) -> Fingerprints:
-    """Each file that is no longer as the user last had it, with that earlier fingerprint."""
-    journal = worktree.journal
-    trusted = journal.note(_UNTRUSTED, Fingerprints) or {}
-    starts = [journal.note(f"hooks of {turn.id}", Fingerprints) for turn in journal.running()]
-    if not trusted and not starts:
-        return {}
-    now = _fingerprints(worktree)
-    for start in starts:
-        if start is not None:
-            trusted = {path: start.get(path, "") for path in start | now} | trusted
-    return {path: earlier for path, earlier in trusted.items() if now.get(path, "") != earlier}
+def _note(turn: str) -> str:
+    return f"hooks of {turn}"

@@ -11,10 +11,8 @@ from itertools import islice
 
 from oxide_tui.git.program.runner import Git, fields, joined
 from oxide_tui.git.types.records import parents
+from oxide_tui.git.types.snapshot import Identity
 from oxide_tui.git.worktree import Worktree
-
-# Inode, size and time of last change: the same after a rename.
-Identity = tuple[int, int, int]
 
 LITTER_PATTERNS = (
     *("__pycache__", "*.pyc", "*.egg-info", ".venv", ".tox", ".nox", ".coverage", ".hypothesis"),

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,14 @@ class Location:
     def prefix(self) -> str:
         """The workspace as a path from the root; empty at the root."""
         return "" if self.workspace == self.root else self.workspace.relative_to(self.root).as_posix()
+
+    def worktrees(self) -> set[Path]:
+        """The roots of this worktree and of the others that git knows."""
+        roots = {self.root, self.repository}
+        for pointer in self.common_folder.glob("worktrees/*/gitdir") if self.common_folder else ():
+            with suppress(OSError):
+                roots.add((pointer.parent / os.fsdecode(pointer.read_bytes().rstrip(b"\n"))).resolve().parent)
+        return roots
 
     def from_root(self, name: str) -> str:
         """A path as the user types it, as a path from the root."""

@@ -1,6 +1,7 @@
 """Running the git program: no shell, no terminal, and always a time limit."""
 
 import contextlib
+import logging
 import os
 import signal
 import subprocess
@@ -26,8 +27,10 @@ _DROPPED = {
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_EDITOR": ":"}
 _GRACE_SECONDS = 5
 _KEPT_OUTPUT = 50_000
-# Ref and index updates fire hooks of their own, which nobody has been asked about.
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+# Whatever the user's settings, the messages that we write and read are UTF-8.
+IN_UTF8 = "-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8"
+FALSE = "OXIDE_FALSE"  # the variable by which `--config-env` switches a setting off
+_log = logging.getLogger("oxide")
 
 
 class GitError(OxideError):
@@ -82,9 +85,9 @@ class Git:
         timeout: float | None = None,
     ) -> Result:
         """Raises unless the exit status is in `ok`; None accepts any."""
-        limit = timeout or self._timeout()
+        limit, began = timeout or self._timeout(), time.monotonic()
         pipe = subprocess.PIPE
-        with self._start(("--no-optional-locks", *arguments), env, pipe, pipe, pipe) as process:
+        with self._start(("--no-optional-locks", *IN_UTF8, *arguments), env, pipe, pipe, pipe) as process:
             try:
                 output, complaint = process.communicate(input, limit)
             except subprocess.TimeoutExpired:
@@ -94,6 +97,7 @@ class Git:
                     f"`git {_verb(arguments)}` took over {limit:g} s and was stopped.{advice}"
                 ) from None
         result = Result(process.returncode, output, complaint.decode(errors="replace").strip())
+        _note(arguments, began, result.status)
         if ok is not None and result.status not in ok:
             raise GitError(
                 f"`git {_verb(arguments)}` failed: {result.complaint or f'status {result.status}'}"
@@ -121,13 +125,14 @@ class Git:
         """
         with tempfile.TemporaryFile() as log:
             process = self._start(arguments, env, subprocess.DEVNULL, log.fileno(), log.fileno())
-            deadline = time.monotonic() + timeout
-            while process.poll() is None and not cancel.is_set() and time.monotonic() < deadline:
+            began = time.monotonic()
+            while process.poll() is None and not cancel.is_set() and time.monotonic() < began + timeout:
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(0.05)
             if process.returncode is None:
                 _stop(process)
                 raise GitTimeout("was interrupted" if cancel.is_set() else f"was stopped after {timeout:g} s")
+            _note(arguments, began, process.returncode)
             log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
             return Result(process.returncode, b"", log.read().decode(errors="replace").strip())
 
@@ -139,7 +144,7 @@ class Git:
             return subprocess.Popen(
                 ["git", *arguments],
                 cwd=self.folder,
-                env={**inherited, **_NO_PROMPTS, **self._env, **(env or {})},
+                env={**inherited, **_NO_PROMPTS, FALSE: "false", **self._env, **(env or {})},
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
@@ -147,6 +152,12 @@ class Git:
             )
         except OSError as error:
             raise GitError(f"Cannot run git in {self.folder}: {error.strerror}.") from error
+
+
+def _note(arguments: Iterable[str], began: float, status: int) -> None:
+    _log.debug(
+        "git %.300s: status %d, %.0f ms", " ".join(arguments), status, (time.monotonic() - began) * 1000
+    )
 
 
 def _verb(arguments: Iterable[str]) -> str:

@@ -44,7 +44,8 @@ class Detector:
     def files_changed(self) -> bool:
         worktree, began, earlier = self._worktree, time.monotonic(), self._files
         try:
-            files = worktree.call(lambda: status.changed_files(worktree))
+            with worktree.looking():
+                files = status.changed_files(worktree)
             self._files = [(file, stamp(worktree.root / file.path)) for file in files]
         except OxideError:
             self._files = None  # the panes report it, when they next load

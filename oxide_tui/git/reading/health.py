@@ -1,14 +1,14 @@
 """The git layer's part of `oxide doctor`."""
 
+import tempfile
 from collections.abc import Callable
-from typing import get_args
 
-from oxide_tui.errors import OxideError
-from oxide_tui.git.committing.commit_maker import NO_IDENTITY, Author, identity, signs
+from oxide_tui.config.folders import make_private
+from oxide_tui.errors import OxideError, cause_of
+from oxide_tui.git.committing.commit_maker import NO_IDENTITY, CommitMaker, identity, signs
 from oxide_tui.git.plumbing import hooks, status, trees, trust
 from oxide_tui.git.program.location import git_version
-from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import Kind
+from oxide_tui.git.steps import repair
 from oxide_tui.git.types.views import Check, CommitStopped
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some
@@ -21,8 +21,8 @@ def checks(worktree: Worktree) -> list[Check]:
     for name, check in (parts | {"store": _store}).items():
         try:
             found.append(check(worktree))
-        except OxideError as error:
-            found.append(Check(name, "problem", str(error)))
+        except (OSError, OxideError) as error:
+            found.append(Check(name, "problem", cause_of(error)))
     return found
 
 
@@ -52,7 +52,7 @@ def _signing(worktree: Worktree) -> Check:
     if not signs(worktree):
         return Check("signing", "ok", "off")
     try:
-        Author(worktree, with_hooks=False).commit(
+        CommitMaker(worktree, with_hooks=False).commit(
             trees.empty_tree(worktree), None, "A test of signing", by_ai=True
         )
     except CommitStopped as stopped:
@@ -61,17 +61,17 @@ def _signing(worktree: Worktree) -> Check:
 
 
 def _store(worktree: Worktree) -> Check:
-    operations = [op for op in worktree.journal.of_kinds(get_args(Kind)) if not op.pruned]
-    damaged = []
-    for op in operations:
-        try:
-            worktree.store.require(op.blobs())
-        except StoreDamaged:
-            damaged.append(op.id)
-    worktree.store.put(b"")
-    if damaged:
-        remedy = "Those cannot be undone; committed ones can be reverted. New turns are not affected."
-        return Check("store", "problem", f"snapshots of {some(damaged)} are missing or damaged", remedy)
+    worktree.journal.check()
+    worktree.repository.check()
+    with tempfile.TemporaryFile(dir=make_private(worktree.store.folder), buffering=0) as probe:
+        probe.write(b"room")
+    if damaged := repair.damaged_objects(worktree):
+        users = [op.id for op in repair.needing(worktree, damaged)]
+        finding = f"{count(len(damaged), 'snapshot')} missing or damaged" + (
+            f", of {some(users)}" if users else ""
+        )
+        return Check("store", "problem", finding, "Run `oxide doctor --repair`. New turns are not affected.")
+    operations = worktree.journal.unpruned()
     megabytes = sum(found.st_size for _, found in worktree.store.objects()) / 1024 / 1024
     return Check(
         "store", "ok", f"{count(len(operations), 'operation')}, {megabytes:.1f} MB, in {worktree.folder}"

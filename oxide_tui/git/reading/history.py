@@ -1,15 +1,18 @@
 """The rows of the history: the branch's real log, with what is not committed yet above it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import islice
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import remote, status
 from oxide_tui.git.plumbing.convert import to_entries
-from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.plumbing.trees import Logged, Tree, log
 from oxide_tui.git.program.runner import in_background, literal
-from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted, Target
+from oxide_tui.git.recording import turns
+from oxide_tui.git.types.drafts import Pending
+from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted
 from oxide_tui.git.types.records import Head, Operation, file_only, is_under
 from oxide_tui.git.types.views import HistoryFilter, HistoryPage, Row
 from oxide_tui.git.worktree import Worktree
@@ -17,23 +20,6 @@ from oxide_tui.text import count, one_line
 
 _FILTERED_BATCH = 2000
 _LONGEST_SUBJECT = 200
-
-
-@dataclass(frozen=True)
-class Logged:
-    id: str
-    author: str
-    time: float
-    message: str
-
-
-def log(worktree: Worktree, *arguments: str) -> list[Logged]:
-    options = "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%an%x00%ct%x00%B%x00"
-    items = worktree.git.run("rev-list", *options, *arguments).output.decode(errors="replace").split("\0")
-    return [
-        Logged(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])
-        for at in range(0, len(items) - 1, 4)
-    ]
 
 
 def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int) -> HistoryPage:
@@ -66,40 +52,16 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
 
 
 def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
-    subject = one_line(commit.message.partition("\n")[0], _LONGEST_SUBJECT)
-    target: Target = OfCommit(commit.id)
+    subject = one_line(commit.subject, _LONGEST_SUBJECT)
+    row = Row(commit.id, "user", subject, OfCommit(commit.id), commit.author, commit.time, commit.id, pushed)
     if maker is None:
-        by_ai = claims(commit.author, commit.message).by_ai
-        return Row(
-            commit.id,
-            "ai" if by_ai else "user",
-            subject,
-            target,
-            commit.author,
-            commit.time,
-            commit.id,
-            pushed,
-        )
+        return replace(row, kind="ai") if claims(commit.author, commit.message).by_ai else row
     made = next(made for made in maker.commits if made.commit == commit.id)
-    turns = made.turns or (maker.id,)
-    if (
-        made.role != "dirty"
-        and turns == (maker.id,)
-        and sum(each.role != "dirty" for each in maker.commits) == 1
-    ):
-        target = OfTurn(maker.id)
-    return Row(
-        commit.id,
-        made.role,
-        subject,
-        target,
-        commit.author,
-        commit.time,
-        commit.id,
-        pushed,
-        turns,
-        maker.session,
-    )
+    row = replace(row, kind=made.role, turns=made.turns or (maker.id,), session=maker.session)
+    is_whole_turn = row.turns == (maker.id,) and [each for each in maker.commits if each.role != "dirty"] == [
+        made
+    ]
+    return replace(row, target=OfTurn(maker.id)) if is_whole_turn else row
 
 
 def _passes(row: Row, text: str, only: HistoryFilter) -> bool:
@@ -126,7 +88,9 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
     undone = [op for undo in reversed(journal.undos(head.ref)) for op in journal.many(undo.targets)]
     # A kept-out file is never dirty, and a turn that only moved or made folders is never pending.
     newest = [
-        op for op in journal.stack(head.ref, 1) if not op.commit and not any(w.is_file for w in op.writes)
+        op
+        for op in islice(turns.stack(worktree, head), 1)
+        if not op.commit and not any(w.is_file for w in op.writes)
     ]
     as_left = {path for path, each in writes.items() if path not in dirty and _is_as_left(worktree, each[-1])}
     standing = [
@@ -135,6 +99,7 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
         if not dirty.isdisjoint(paths := uncommitted.pending_writes(op))
         or (op.head == head.commit and op.branch in (head.ref, "") and not as_left.isdisjoint(paths))
     ]
+    standing = [op for op in standing if op.state != "retired" or turns.is_back(worktree, op, head)]
     standing = sorted((*standing, *newest), key=lambda op: (op.state == "running", op.position), reverse=True)
     for op in (
         *(op for op in standing if op.state == "running"),
@@ -149,13 +114,11 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
             yield replace(row, turns=(op.id,), session=op.session, running=op.state == "running"), op.prompt
 
 
-def _is_as_left(worktree: Worktree, last: uncommitted.Pending) -> bool:
+def _is_as_left(worktree: Worktree, last: Pending) -> bool:
     return file_only(worktree.disk.read(last.write.path)) == file_only(last.write.after)
 
 
-def _users_own(
-    worktree: Worktree, head: Head, dirty: set[str], writes: dict[str, list[uncommitted.Pending]]
-) -> set[str]:
+def _users_own(worktree: Worktree, head: Head, dirty: set[str], writes: dict[str, list[Pending]]) -> set[str]:
     """The changed files that have more in them than uncommitted turns put there."""
     shared = [
         (path, uncommitted.peel(worktree, writes[path], worktree.disk.read(path)).state)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution import lines, uncommitted
 from oxide_tui.git.attribution.message import claims
-from oxide_tui.git.plumbing import diffing, status, trees
+from oxide_tui.git.plumbing import diffs, status, trees
 from oxide_tui.git.plumbing.convert import to_states
-from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.reading.history import log
+from oxide_tui.git.plumbing.trees import Tree, log
+from oxide_tui.git.storage.comparing import changed_lines
 from oxide_tui.git.types.patch import OfCommit, OfEdit, OfSession, OfTurn, Target
 from oxide_tui.git.types.records import BY_HAND, Operation, State, Write, file_only
 from oxide_tui.git.types.views import Origin
@@ -26,10 +26,10 @@ def origin(worktree: Worktree, path: str, line: int, target: Target | None, old_
     state, commit, earlier = _version(worktree, path, target, old_side, head.commit)
     if state is None:
         raise Refused(f"There is no file {visible_name(path)}.")
-    lines = io.BytesIO(worktree.store.get(state.blob)).readlines()
-    if not 1 <= line <= len(lines):
-        raise Refused(f"{visible_name(path)} has {count(len(lines), 'line')}, so there is no line {line}.")
-    text = lines[line - 1].decode("utf-8-sig", errors="replace").rstrip("\r\n")
+    rows = io.BytesIO(worktree.store.get(state.blob)).readlines()
+    if not 1 <= line <= len(rows):
+        raise Refused(f"{visible_name(path)} has {count(len(rows), 'line')}, so there is no line {line}.")
+    text = rows[line - 1].decode("utf-8-sig", errors="replace").rstrip("\r\n")
     in_commit = _state_in(worktree, commit, path)
     if earlier is None:
         # A line that HEAD has is no uncommitted turn's, even if a discarded turn wrote one like it.
@@ -67,12 +67,12 @@ def _version(
             return _version(worktree, path, OfCommit(turns[0].commit), old_side, head)
         writes = [write for turn in turns if not turn.pruned for write in turn.writes]
         writes = writes[target.start : target.stop] if isinstance(target, OfEdit) else writes
-        state = diffing.net_changes(worktree, writes).get(path, (None, None))[not old_side]
+        state = diffs.net_changes(worktree, writes).get(path, (None, None))[not old_side]
         under = turns[0].head if turns and turns[0].head and worktree.commit_named(turns[0].head) else None
         # Turns that were uncommitted at the time lie between that commit and this version.
         before = [
             op
-            for op in worktree.journal.naming(path)
+            for op in worktree.journal.touching(path)
             if op.head == under and op.kind == "turn" and op not in turns
         ]
         return (
@@ -92,7 +92,7 @@ def _state_in(worktree: Worktree, commit: str | None, path: str) -> State | None
 
 
 def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Origin:
-    options = "--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{at + 1},+1"
+    options = "--porcelain", "--no-textconv", "--no-ignore-revs-file", f"-L{at + 1},+1"
     output = worktree.git.run("blame", *options, start, "--", path).output
     commit, line = output.decode(errors="replace").split()[:2]
     name = re.findall(rb"^filename (.*)$", output, re.MULTILINE)[0]
@@ -107,15 +107,17 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
         and (
             op.id in said.turns
             or any(
-                w.carrier == commit or (w.carrier == BY_HAND and not role and int(w.time) <= logged.time)
+                w.held_by == commit or (w.held_by == BY_HAND and not role and int(w.time) <= logged.time)
                 for w in op.writes
             )
         )
     ]
     found = Origin(False, text, commit)
-    usable = [op for op in candidates if not op.pruned and all(map(worktree.store.has, op.blobs()))]
+    usable = [op for op in candidates if not op.pruned and worktree.store.has(*op.blobs())]
     state = _state_in(worktree, commit, path)
-    if state and role != "dirty" and (turn := _trace(worktree, usable, path, state, int(line) - 1)):
+    if (state and role != "dirty" and (turn := _trace(worktree, usable, path, state, int(line) - 1))) or (
+        state and not role and (turn := _remembered(worktree, path, state, int(line) - 1, logged.time))
+    ):
         found = replace(_of_turn(turn, text), commit=commit)
     elif role == "ai" and candidates:
         found = replace(_of_turn(candidates[-1], text), commit=commit)
@@ -125,17 +127,25 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
     return _with_commit(worktree, found)
 
 
+def _remembered(worktree: Worktree, path: str, state: State, at: int, committed: float) -> Operation | None:
+    """For a turn whose snapshots are gone, or that was made in another worktree."""
+    line = lines.fingerprints(worktree.store.get(state.blob))[at]
+    for op, write in lines.writers(worktree.repository, path, line):
+        is_out_of_reach = op.pruned or not worktree.journal.header(op.id)
+        if is_out_of_reach and int(write.time) <= committed:
+            return op
+    return None
+
+
 def _turns_naming(worktree: Worktree, path: str) -> list[Operation]:
     """With the commits by hand that the journal has not yet taken note of."""
-    head, found = worktree.head(), (op for op in worktree.journal.naming(path) if op.kind == "turn")
+    head, found = worktree.head(), (op for op in worktree.journal.touching(path) if op.kind == "turn")
     return [uncommitted.with_absorbed(worktree, op, head) if op.is_pending else op for op in found]
 
 
 def _with_commit(worktree: Worktree, found: Origin) -> Origin:
     logged = log(worktree, "-1", found.commit or "")[0]
-    return replace(
-        found, subject=logged.message.partition("\n")[0], author=logged.author, time=found.time or logged.time
-    )
+    return replace(found, subject=logged.subject, author=logged.author, time=found.time or logged.time)
 
 
 def _of_turn(turn: Operation, text: str) -> Origin:
@@ -173,7 +183,7 @@ def _renamed_from(worktree: Worktree, op: Operation, created: Write) -> Write:
 def _former_name(worktree: Worktree, path: str, state: State | None, gone: dict[str, State | None]) -> str:
     """Which of the files that are gone git would take `path` to be."""
     pairs = {name: (old, None) for name, old in gone.items() if old}
-    files = diffing.of_states(worktree, {**pairs, path: (None, state)}, 0).files if pairs else ()
+    files = diffs.of_states(worktree, {**pairs, path: (None, state)}, 0).files if pairs else ()
     return next((file.old_path for file in files if file.path == path and file.status == "renamed"), "")
 
 
@@ -182,9 +192,7 @@ def _follow(worktree: Worktree, source: State, destination: State | None, at: in
     if destination is None:
         return None
     shift = 0
-    for old, new in (
-        [] if source.blob == destination.blob else worktree.store.changes(source.blob, destination.blob)
-    ):
+    for old, new in changed_lines(worktree.store, source.blob, destination.blob):
         if at in old:
             return None
         shift += len(new) - len(old) if old.stop <= at else 0

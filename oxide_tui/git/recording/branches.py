@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from oxide_tui.config.folders import stamp
-from oxide_tui.git.types.records import DETACHED, Head, Landing, Operation
+from oxide_tui.git.types.records import DETACHED, GitChange, Head, HeadMove, Operation
 from oxide_tui.git.worktree import Worktree
 
 _RENAMED = re.compile(r"^Branch: renamed (\S+) to ", re.MULTILINE)
@@ -26,17 +26,18 @@ def _follow(worktree: Worktree) -> None:
         _RENAMED.findall(worktree.git.text("log", "-g", "--format=%gs", ref, "--", ok=None))
     ):
         if not worktree.commit_named(old):
-            worktree.journal.save(*(_renamed(op, old, ref) for op in worktree.journal.naming(old)))
+            worktree.journal.save(*(_renamed(op, old, ref) for op in worktree.journal.mentioning(old)))
 
 
 def _renamed(op: Operation, old: str, new: str) -> Operation:
     def head(each: Head) -> Head:
         return replace(each, ref=new) if each.ref == old else each
 
-    def landing(each: Landing) -> Landing:
+    def git_change(each: GitChange) -> GitChange:
         move = each.head
-        return replace(each, head=move and replace(move, before=head(move.before), after=head(move.after)))
+        branches = tuple(replace(ref, name=new) if ref.name == old else ref for ref in each.branches)
+        return replace(each, head=move and HeadMove(head(move.before), head(move.after)), branches=branches)
 
     return replace(
-        op, branch=new if op.branch == old else op.branch, landings=tuple(map(landing, op.landings))
+        op, branch=new if op.branch == old else op.branch, git_changes=tuple(map(git_change, op.git_changes))
     )

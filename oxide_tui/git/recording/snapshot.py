@@ -4,45 +4,21 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from oxide_tui.git.plumbing import index, status, tracked, trees, untracked
-from oxide_tui.git.plumbing.convert import as_state, checked_out, copied, with_copies
+from oxide_tui.git.plumbing.convert import as_state, copied, to_states, with_copies_of_sides
 from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
-from oxide_tui.git.plumbing.untracked import Identity, identity
+from oxide_tui.git.plumbing.untracked import identity
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import uncopied
 from oxide_tui.git.types.records import FOLDER, Entry, IndexChange, State, Write, parents
+from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.worktree import Worktree
 
 MOST_FILES = 20_000
 MOST_BYTES = 500 * 1024 * 1024
-
-
-@dataclass
-class Snapshot:
-    """A path that is in neither `states` nor `uncopied` is as the commit `head` has it."""
-
-    head: str | None
-    time: float
-    states: dict[str, State | None] = field(default_factory=dict)
-    uncopied: dict[str, Identity] = field(default_factory=dict)
-    uncopied_folders: set[str] = field(default_factory=set)
-    staged: dict[str, Entry | None] = field(default_factory=dict)  # where the index differs from `head`
-    crlf: set[str] = field(default_factory=set)
-    filtered: set[str] = field(default_factory=set)
-    git_folders: list[str] = field(default_factory=list)
-    over_limit: bool = False
-    past_limit: set[str] = field(default_factory=set)  # the files that are uncopied for that reason
-    pinned: set[int] = field(default_factory=set)  # inodes that no new file can get; see `uncopied.pin`
-
-    def recognise(self, seen: Identity) -> Identity:
-        """What is the same for a file and for that file moved. A pinned one may also have been changed."""
-        return (seen[0], 0, 0) if seen[0] in self.pinned else seen
-
-    def passes_over(self, path: str) -> bool:
-        return path in self.uncopied or not self.uncopied_folders.isdisjoint(parents(path))
 
 
 @dataclass(frozen=True)
@@ -54,7 +30,7 @@ class Difference:
 
 def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
     """`always` is copied even if ignored or large. `earlier` is the snapshot from before the command."""
-    snapshot = Snapshot(worktree.head().commit, time.time())
+    snapshot = Snapshot(worktree.head().commit, time.time(), worktree.journal.top())
     tops = in_background(lambda: untracked.tops(worktree))
     changes = in_background(lambda: status.tracked_changes(worktree))
     doubtful, dirty = tracked.doubtful(worktree), changes.result()
@@ -72,6 +48,7 @@ def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | N
         if found and is_moved(found):  # uncopied data that took a tracked file's name
             walk.pass_over(path, found)
             del listed[path]
+    assured = {*listed, *(earlier.states if earlier else ())}
     for path, found in walk.found.items():
         # A large file that the command made is copied, so that undo can remove it and lose nothing.
         is_new = earlier is not None and not earlier.passes_over(path)
@@ -81,27 +58,35 @@ def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | N
             listed.setdefault(path, found)
     snapshot.uncopied = {path: seen for path, seen in walk.passed.items() if path not in always}
     snapshot.uncopied_folders = walk.passed_folders
-    # What was copied before goes first, so that new files never push it past the limit.
-    _copy(
-        worktree,
-        snapshot,
-        {p: listed[p] for p in (earlier.states if earlier else ()) if p in listed} | listed,
-    )
+    _leave_out_what_does_not_fit(snapshot, listed, assured, walk.found.keys() - {*always, *dirty})
+    with worktree.disk.copying(listed):
+        _copy(worktree, snapshot, listed)
     return snapshot
 
 
-def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_result | None]) -> None:
+def _leave_out_what_does_not_fit(
+    snapshot: Snapshot, listed: dict[str, os.stat_result | None], assured: set[str], untracked: set[str]
+) -> None:
+    """Only untracked files count, and those that were copied before never take the room of new ones."""
     files, size = 0, 0
+    for path, found in list(listed.items()):
+        if not found or stat.S_ISDIR(found.st_mode) or path not in untracked:
+            continue
+        if path in assured and found.st_size <= MOST_BYTES:
+            continue
+        if files < MOST_FILES and size + found.st_size <= MOST_BYTES:
+            files, size = files + 1, size + found.st_size
+        else:
+            snapshot.uncopied[path], snapshot.over_limit = identity(found), True
+            snapshot.past_limit.add(path)
+            del listed[path]
+
+
+def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_result | None]) -> None:
     for folder in {folder for path in listed for folder in parents(path)} - listed.keys():
         if not snapshot.passes_over(folder):
             listed[folder] = worktree.disk.status(folder)
     for path, found in listed.items():
-        if found and not stat.S_ISDIR(found.st_mode):
-            if files >= MOST_FILES or size + found.st_size > MOST_BYTES:
-                snapshot.uncopied[path], snapshot.over_limit = identity(found), True
-                snapshot.past_limit.add(path)
-                continue
-            files, size = files + 1, size + found.st_size
         try:
             snapshot.states[path] = found and worktree.disk.copy(path, found)
         except FileNotFoundError:
@@ -146,15 +131,14 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed:
     return Difference(writes, uncopied.lost(worktree, before, after, moves), unrecorded)
 
 
-def index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> list[IndexChange]:
+def index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> tuple[IndexChange, ...]:
     """For snapshots of the same HEAD."""
     in_head = Tree(worktree, before.head).files({*before.staged, *after.staged})
-    changes = []
-    for path, entry in in_head.items():
-        old, new = before.staged.get(path, entry), after.staged.get(path, entry)
-        if old != new:
-            changes.append(IndexChange(path, *with_copies(worktree, [old, new])))
-    return changes
+    changes = (
+        IndexChange(p, before.staged.get(p, entry), after.staged.get(p, entry))
+        for p, entry in in_head.items()
+    )
+    return with_copies_of_sides(worktree, [change for change in changes if change.before != change.after])
 
 
 def _differs(old: State | None, new: State | None) -> bool:
@@ -169,7 +153,7 @@ def _from_head(
     for path, entry in copied(worktree, entries).items():
         state = FOLDER if entry and entry.mode in (TREE, SUBMODULE) else as_state(entry)
         if entry and state and path in before.filtered:
-            state = checked_out(worktree, path, entry)
+            state = to_states(worktree, [(path, entry)])[0]
         elif state and path in before.crlf:
             state = replace(
                 state, blob=worktree.store.put(worktree.store.get(state.blob).replace(b"\n", b"\r\n"))

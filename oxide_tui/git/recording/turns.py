@@ -1,12 +1,16 @@
-"""Finding turns in the journal, and describing them."""
+"""Turns in the journal: beginning and ending one, and finding those that stand."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.plumbing import remote
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.plumbing import index, remote, trust
 from oxide_tui.git.types.patch import OfCommit, OfTurn, Target
-from oxide_tui.git.types.records import Operation
+from oxide_tui.git.types.records import Head, Operation, coalesce
+from oxide_tui.git.types.snapshot import snapshot_note
 from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import one_line
@@ -17,42 +21,82 @@ STEPS = ("turn", "revert", "squash")
 def info(op: Operation) -> TurnInfo:
     state = "pruned" if op.pruned and op.state == "done" else op.state
     branch = op.branch.removeprefix("refs/heads/")
-    return TurnInfo(
-        op.id,
-        op.kind,
-        state,
-        op.prompt,
-        op.model,
-        op.session,
-        branch,
-        op.time,
-        op.files,
-        op.commit,
-        notes=op.notes,
-    )
+    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files, op.commit
+    return TurnInfo(*facts, notes=op.notes)
 
 
 def label(op: Operation) -> str:
     return f"{op.kind} {op.id}"
 
 
+def new_turn(worktree: Worktree, id: str, head: Head, prompt: str, model: str, session: str) -> Operation:
+    place = head.ref, head.commit, worktree.location.prefix
+    return Operation(id, "turn", "running", 0, time.time(), *place, session, prompt, model)
+
+
+def conclude(worktree: Worktree, id: str) -> Operation:
+    """Put a turn that has stopped on the undo stack, or forget it if it changed nothing."""
+    journal, turn = worktree.journal, worktree.journal[id]
+    notes = trust.end(worktree, id) | {snapshot_note(id): None}
+    if not coalesce(turn.writes) and not turn.git_changes:
+        journal.save(notes=notes, forget=[id])
+        return replace(turn, state="dropped")
+    head = worktree.head()
+    if head.ref != turn.branch and turn.branch and not turn.hindrance:
+        turn = replace(turn, hindrance="The branch changed during this turn.")
+    entries = index.read(worktree, {write.path for write in turn.writes if write.is_file})
+    staged = {path: entry for path, entry in entries.items() if entry}
+    turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged)
+    journal.save(*without_redo(worktree, head.ref), turn, notes=notes)
+    return turn
+
+
+def stack(worktree: Worktree, head: Head) -> Iterator[Operation]:
+    """What undo can reach, newest first."""
+    for op in worktree.journal.stack(head.ref):
+        if op.state == "done" and op.id not in worktree.passed_over:
+            yield op
+        elif is_back(worktree, op, head):
+            yield replace(op, state="done")
+
+
+def is_back(worktree: Worktree, op: Operation, head: Head) -> bool:
+    """Whether the work of a retired turn is there again, as after `git stash pop`."""
+    if op.pruned:
+        return False
+    if op.commits:
+        return worktree.is_ancestor(op.commits[-1].commit, head.commit) and worktree.store.has(*op.blobs())
+    writes = uncommitted.with_absorbed(worktree, op, head).writes
+    if any(write.held_by for write in writes) or not worktree.store.has(*op.blobs()):
+        return False
+    files = uncommitted.pending_writes(op).items()
+    return any(uncommitted.peel(worktree, each, worktree.disk.read(path)).turns for path, each in files)
+
+
 def standing(worktree: Worktree, limit: int | None) -> list[TurnInfo]:
-    found = [info(op) for op in worktree.journal.stack(worktree.head().ref, limit)]
+    found = [info(op) for op in islice(stack(worktree, worktree.head()), limit)]
     commits = list(dict.fromkeys(turn.commit for turn in found if turn.commit))
     pushed = remote.pushed_among(worktree, commits)
     return [replace(turn, pushed=turn.commit in pushed) for turn in found]
 
 
 def by_id(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
-    return {op.id: info(op) for op in worktree.journal.many(ids)}
+    def now(op: Operation) -> Operation:
+        return (
+            replace(op, state="done")
+            if op.state == "retired" and is_back(worktree, op, worktree.head())
+            else op
+        )
+
+    return {op.id: info(now(op)) for op in worktree.journal.many(ids)}
 
 
 def resolve(worktree: Worktree, name: str | None) -> Target:
     if name is None:
-        newest = [op for op in worktree.journal.stack(worktree.head().ref, 20) if op.kind != "squash"]
+        newest = next((op for op in stack(worktree, worktree.head()) if op.kind != "squash"), None)
         if not newest:
             raise Refused("There is no turn on this branch yet.")
-        return OfTurn(newest[0].id)
+        return OfTurn(newest.id)
     if (op := worktree.journal.get(name)) and op.kind in STEPS:
         return OfTurn(op.id)
     commit = worktree.commit_named(name)

@@ -5,20 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from oxide_tui.git.plumbing.untracked import MOST_IGNORED_SEEN, identity
 from oxide_tui.git.types.records import Write, is_under, parents
+from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.worktree import Worktree
-
-if TYPE_CHECKING:
-    from oxide_tui.git.recording.snapshot import Snapshot
 
 _MOST_PINNED = 100  # macOS lets a process open 256 files
 _MOST_ADDITIONS = 1000
 
 
-def pin(worktree: Worktree, snapshot: "Snapshot") -> ExitStack:
+def pin(worktree: Worktree, snapshot: Snapshot) -> ExitStack:
     """Hold the outermost uncopied paths open, so that their inodes tell them even when they are changed.
 
     A file system gives a removed file's inode to the next new file, but not while it is open.
@@ -33,12 +30,12 @@ def pin(worktree: Worktree, snapshot: "Snapshot") -> ExitStack:
     return held
 
 
-def recogniser(before: "Snapshot") -> Callable[[os.stat_result], bool]:
+def recogniser(before: Snapshot) -> Callable[[os.stat_result], bool]:
     known = set(map(before.recognise, before.uncopied.values()))
     return lambda status: before.recognise(identity(status)) in known
 
 
-def moves(before: "Snapshot", after: "Snapshot") -> dict[str, str]:
+def moves(before: Snapshot, after: Snapshot) -> dict[str, str]:
     """Each old name with its new one, in an order in which they could have been made."""
     then, now = ({path: before.recognise(seen) for path, seen in s.uncopied.items()} for s in (before, after))
     arrivals = {seen: path for path, seen in now.items() if then.get(path) != seen}
@@ -54,9 +51,7 @@ def moves(before: "Snapshot", after: "Snapshot") -> dict[str, str]:
         return found  # names that were swapped; undo refuses
 
 
-def additions(
-    worktree: Worktree, before: "Snapshot", after: "Snapshot", moved: dict[str, str]
-) -> list[Write]:
+def additions(worktree: Worktree, before: Snapshot, after: Snapshot, moved: dict[str, str]) -> list[Write]:
     """What the command put into moved folders, and under the names that its moves freed."""
 
     def under(path: str) -> Iterator[Write]:
@@ -77,7 +72,7 @@ def additions(
     return list(islice((write for top in tops for write in under(top)), _MOST_ADDITIONS))
 
 
-def lost(worktree: Worktree, before: "Snapshot", after: "Snapshot", moved: dict[str, str]) -> list[str]:
+def lost(worktree: Worktree, before: Snapshot, after: Snapshot, moved: dict[str, str]) -> list[str]:
     """What was changed or removed."""
     found: list[str] = []
     for path, seen in sorted(before.uncopied.items(), key=lambda item: item[0].split("/")):

@@ -1,24 +1,23 @@
 """The worktree as it would be after some steps, worked out without touching it."""
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from oxide_tui.git.plumbing import diffing, effects, index
-from oxide_tui.git.plumbing.convert import with_copies
+from oxide_tui.git.plumbing import diffs, index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries
+from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.patch import Diff, Target
 from oxide_tui.git.types.records import (
+    DETACHED,
     FOLDER,
-    Effect,
     Entry,
+    GitChange,
+    Handover,
     HeadMove,
     IndexChange,
     Kind,
-    Landing,
-    Made,
-    Mark,
     Operation,
+    RefChange,
     State,
     Write,
     coalesce,
@@ -35,12 +34,13 @@ class Overlay:
         self.worktree = worktree
         self.start = self.head = worktree.head()
         self.conflicts: list[Conflict] = []
-        self.notes: list[str] = []
-        self.marks: list[Mark] = []
+        self._notes: list[str] = []
+        self._handovers: list[Handover] = []
         self._top = worktree.journal.top()
         self._steps: list[Write] = []  # up to and including the last move
         self._files: dict[str, Write] = {}  # since then
         self._index: dict[str, IndexChange] = {}
+        self._branches: dict[str, RefChange] = {}
         self._records: dict[str, Operation] = {}
 
     # Files
@@ -78,7 +78,7 @@ class Overlay:
     def _move(self, source: str, destination: str) -> None:
         disk = self.worktree.disk
         if not disk.status(source) and not any(step.moved_to for step in self._steps):
-            self.notes.append(f"{source} is gone, so it cannot be moved to {destination}.")
+            self._notes.append(f"{source} is gone, so it cannot be moved to {destination}.")
             return
         occupied = self._files[destination].after if destination in self._files else disk.status(destination)
         vacated = any(step.moved_to and step.path == destination for step in self._steps)
@@ -152,13 +152,36 @@ class Overlay:
             except MergeConflict as conflict:
                 self.conflicts.append(Conflict(change.path, conflict.lines))
 
-    def reverse_landing(self, landing: Landing) -> None:
-        if landing.head:
-            effects.unpack(self.worktree, landing.head)
-            self.head = landing.head.before
-        self.reverse_index(landing.index)
-        for mark in reversed(landing.marks):
-            self.mark(Mark(mark.operation, mark.writes, mark.after, mark.before))
+    def branch(self, name: str) -> str | None:
+        if name not in self._branches:
+            now = self.start.commit if name == self.start.ref else self.worktree.commit_named(name)
+            self._branches[name] = RefChange(name, now, now)
+        return self._branches[name].after
+
+    def branch_in_the_way(self, change: GitChange) -> str:
+        """Why `change` cannot be reversed, where that is on account of a branch."""
+        expected = {each.name: each.after for each in change.branches}
+        if (move := change.head) and move.before.ref not in (move.after.ref, DETACHED):
+            expected.setdefault(move.before.ref, move.before.commit)
+        elsewhere = refs.open_elsewhere(self.worktree) if expected else set()
+        for name, commit in expected.items():
+            why = "has since moved or gone" if commit else "exists again"
+            if self.branch(name) != commit or name in elsewhere:
+                why = "is open in another worktree" if name in elsewhere else why
+                return f"the branch {name.removeprefix('refs/heads/')} {why}"
+        return ""
+
+    def reverse_git_change(self, change: GitChange) -> None:
+        refs.unpack(self.worktree, change)
+        for each in change.refs:
+            if each.name != DETACHED:
+                self.branch(each.name)
+                self._branches[each.name] = replace(self._branches[each.name], after=each.before)
+        self.head = change.head.before if change.head else self.head
+        self.reverse_index(change.index)
+        for passed in reversed(change.handovers):
+            self._handovers.append(replace(passed, before=passed.after, after=passed.before))
+            self.save(self.record(passed.operation).changing(passed.writes, held_by=passed.before))
 
     def record(self, id: str) -> Operation:
         return self._records.get(id) or self.worktree.journal[id]
@@ -166,24 +189,26 @@ class Overlay:
     def save(self, *operations: Operation) -> None:
         self._records |= {op.id: op for op in operations}
 
-    def mark(self, mark: Mark) -> None:
-        self.marks.append(mark)
-        self.save(self.record(mark.operation).carried_by(mark.writes, mark.after))
-
     # The result
 
     def writes(self) -> tuple[Write, ...]:
         return (*self._steps, *self._ordered())
 
+    def git_change(self) -> GitChange:
+        move = HeadMove(self.start, self.head) if self.head != self.start else None
+        moved = self.start.ref if self.head.ref == self.start.ref else ""
+        branches = tuple(c for c in self._branches.values() if c.before != c.after and c.name != moved)
+        staged = tuple(change for change in self._index.values() if change.before != change.after)
+        return GitChange(move, staged, (), tuple(self._handovers), branches)
+
     def changes_anything(self) -> bool:
-        return (
-            bool(self.writes())
-            or self.head != self.start
-            or any(c.before != c.after for c in self._index.values())
-        )
+        return bool(self.writes()) or replace(self.git_change(), handovers=()) != GitChange()
+
+    def remarks(self) -> list[str]:
+        return self._notes + self.worktree.disk.link_notes(w.path for w in self.writes() if w.after)
 
     def diff(self) -> Diff:
-        return diffing.of_writes(self.worktree, self.writes())
+        return diffs.of_writes(self.worktree, self.writes())
 
     def require_no_conflicts(self, verb: str, revert: Target | None = None) -> None:
         self.writes()
@@ -199,40 +224,8 @@ class Overlay:
                 revert=revert,
             )
 
-    def apply(self, kind: Kind, title: str, targets: Sequence[str], commits: Sequence[Made] = ()) -> None:
-        """Make it so, and journal it as a new operation."""
-        worktree = self.worktree
-        if worktree.journal.top() != self._top or worktree.head() != self.start:
-            raise effects.Stale
-        move = None
-        if self.head != self.start:
-            is_new = (
-                self.head.ref != self.start.ref and worktree.commit_named(self.head.ref) != self.head.commit
-            )
-            move = HeadMove(self.start, self.head, new_branch=is_new and self.head.ref.startswith("refs/"))
-            move = effects.with_pack(worktree, move) if kind in ("undo", "squash") else move
-        changed = [change for change in self._index.values() if change.before != change.after]
-        sides = with_copies(
-            worktree, [entry for change in changed for entry in (change.before, change.after)]
-        )
-        staged = tuple(
-            IndexChange(c.path, old, new)
-            for c, old, new in zip(changed, sides[::2], sides[1::2], strict=True)
-        )
-        now, carrier = time.time(), commits[-1].commit if commits else ""
-        writes = tuple(replace(write, time=now, carrier=carrier) for write in self.writes())
-        landing = Landing(move, staged, tuple(commits), tuple(self.marks))
-        operation = Operation(
-            new_id(),
-            kind,
-            "done",
-            self._top + 1,
-            now,
-            self.head.ref,
-            self.start.commit,
-            worktree.location.prefix,
-        )
-        landings = (landing,) if landing != Landing() else ()
-        operation = replace(operation, prompt=title, writes=writes, landings=landings, targets=tuple(targets))
-        name = f"{kind} of {', '.join(targets) or 'a commit'}"
-        effects.apply(worktree, Effect(name, (*self._records.values(), operation), writes, staged, move))
+    def step(self, kind: Kind, title: str, targets: Sequence[str]) -> Step:
+        place = self.head.ref, self.start.commit, self.worktree.location.prefix
+        op = Operation(new_id(), kind, "done", self._top + 1, 0, *place, prompt=title)
+        op = replace(op, writes=self.writes(), targets=tuple(targets))
+        return Step(self.start, self._top, self.git_change(), op, tuple(self._records.values()))

@@ -1,24 +1,29 @@
 """After a crash: finishing what a dead process left. And bringing back what an undo removed."""
 
-from dataclasses import replace
+from contextlib import suppress
+from functools import partial
 from itertools import count
-from typing import get_args
 
-from oxide_tui.errors import Refused
+from oxide_tui.errors import OxideError, Refused, cause_of
+from oxide_tui.git.attribution import lines
 from oxide_tui.git.plumbing import effects
-from oxide_tui.git.program.runner import GitError
-from oxide_tui.git.recording import branches, snapshot
-from oxide_tui.git.recording.recorder import conclude, snapshot_note, without_journaled, written_files
-from oxide_tui.git.recording.snapshot import Snapshot
-from oxide_tui.git.storage import pruning
-from oxide_tui.git.types.records import Kind, Operation, coalesce, file_only, parents
+from oxide_tui.git.recording import brackets, branches, turns
+from oxide_tui.git.types.records import coalesce, file_only, parents
 from oxide_tui.git.types.views import Removed
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import one_line
 
 
 def start_up(worktree: Worktree) -> tuple[str, ...]:
-    pruning.when_due(worktree)
+    """Pruning goes first, since it may make the room that the rest needs. Looking works even if both fail."""
+    with suppress(OSError, OxideError):
+        worktree.repository.prune_when_due(worktree.settings.store, partial(lines.enter, worktree.repository))
+    try:
+        settle(worktree)
+    except Refused:
+        raise
+    except (OSError, OxideError) as error:
+        worktree.recovered.append(f"Work that was cut off cannot be taken up yet. {cause_of(error)}")
     notes, worktree.recovered = tuple(worktree.recovered), []
     return notes
 
@@ -28,34 +33,16 @@ def settle(worktree: Worktree) -> None:
     if note := effects.finish_interrupted(worktree):
         worktree.recovered.append(note)
     branches.follow_renames(worktree)
-    for turn in worktree.journal.running():
-        if lock := worktree.try_lock(turn.id):
+    for id in worktree.journal.running():
+        if lock := worktree.storage.try_lock(id):
             try:
-                if conclude(worktree, _as_it_was_left(worktree, turn)).state == "done":
+                brackets.close_late(worktree, id)
+                if turns.conclude(worktree, id).state == "done":
                     worktree.recovered.append(
-                        f"Turn {turn.id} was cut off. Its edits were kept, and can be undone."
+                        f"Turn {id} was cut off. Its edits were kept, and can be undone."
                     )
             finally:
-                worktree.discard_lock(lock)
-
-
-def _as_it_was_left(worktree: Worktree, turn: Operation) -> Operation:
-    if turn.writes and not (last := turn.writes[-1]).moved_to and not last.carrier:
-        worktree.disk.discard_draft(last.path)
-        if worktree.disk.read(last.path) == last.before:
-            turn = replace(turn, writes=turn.writes[:-1])  # journaled, but never made
-    before = worktree.journal.note(snapshot_note(turn.id), Snapshot)
-    if before is None:
-        return turn
-    try:
-        found = snapshot.compare(
-            worktree, before, snapshot.take(worktree, written_files(turn), before)
-        ).writes
-    except GitError:
-        return turn  # the commit that it started from is gone
-    known = [*(op for op in worktree.journal.of_kinds(get_args(Kind), turn.time) if op.id != turn.id), turn]
-    since = [replace(write, uncertain=True) for write in without_journaled(found, known, before.time)]
-    return replace(turn, writes=(*turn.writes, *since))
+                worktree.storage.discard_lock(lock)
 
 
 def removed(worktree: Worktree) -> list[Removed]:

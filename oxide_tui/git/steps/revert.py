@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import LONGEST_SUBJECT, safe_line
-from oxide_tui.git.committing.commit_maker import Author
-from oxide_tui.git.plumbing import diffing, effects, status, trees
+from oxide_tui.git.plumbing import diffs, effects, status, trees
 from oxide_tui.git.plumbing.convert import (
     as_entry,
     as_state,
@@ -23,21 +22,21 @@ from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.storage.store import span
+from oxide_tui.git.storage.comparing import span
+from oxide_tui.git.types.drafts import PlannedCommit
 from oxide_tui.git.types.patch import Hunk, OfCommit, OfEdit, OfTurn, Pick, Target
 from oxide_tui.git.types.records import (
     BY_HAND,
     Effect,
     Head,
     IndexChange,
-    Made,
     Operation,
     State,
     Write,
     coalesce,
     is_under,
 )
-from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused
+from oxide_tui.git.types.views import Conflict, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some, visible_name
 
@@ -55,7 +54,7 @@ class _Change:
 
 
 def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
-    with audit.on_error(worktree, getattr(target, "turn", None)):
+    with audit.on_error(worktree.location, getattr(target, "turn", None)):
         overlay = Overlay(worktree)
         change = _following_renames(worktree, _change_of(overlay, target, pick), overlay.head)
         part = (
@@ -75,22 +74,9 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
         if files and (reason := status.obstacle(worktree)):
             raise PlanRefused(reason)
 
-    def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
-        targets = [op.id for op in change.operations]
-        overlay.save(*turns.without_redo(worktree, overlay.head.ref))
-        if not files:
-            overlay.apply("revert", title, targets)
-            return ()
-        try:
-            author = Author(worktree)
-            put_in_repository(worktree, files.values())
-            commit, _ = author.commit(tree.changed(files), overlay.start.commit, message, by_ai=False)
-        except CommitStopped as stopped:
-            raise PlanRefused(f"{stopped} {stopped.output}".strip()) from stopped
-        overlay.head = Head(overlay.start.ref, commit)
-        overlay.apply("revert", title, targets, [Made(commit, "revert")])
-        return (f"Made commit {commit[:7]}.", *author.hooks.post_commit())
-
+    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    step = overlay.step("revert", title, [op.id for op in change.operations])
+    step = replace(step, onto=step.start.commit, commits=(PlannedCommit("revert", files),) if files else ())
     scope = f"{part.removesuffix(' in ')} of " if part else ""
     subject = safe_line(change.subject, LONGEST_SUBJECT)
     message = f'Revert "{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
@@ -100,15 +86,8 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
         else "Changes only the files; no commit is made."
     )
     infos = tuple(map(turns.info, change.operations))
-    return Plan(
-        "revert",
-        title,
-        infos,
-        overlay.diff(),
-        (note, *overlay.notes),
-        message=message if files else "",
-        take=take,
-    )
+    notes, message = (note, *overlay.remarks()), message if files else ""
+    return Plan("revert", title, infos, overlay.diff(), notes, message=message, step=step)
 
 
 def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
@@ -138,7 +117,7 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         raise PlanRefused(
             f"Turn {op.id} is {'still running' if op.state == 'running' else 'already undone'}."
         )
-    is_whole = not op.pruned and op.kind != "squash" and all(map(worktree.store.has, op.blobs()))
+    is_whole = not op.pruned and op.kind != "squash" and worktree.store.has(*op.blobs())
     if not is_whole and op.commit:
         return replace(_of_commit(overlay, op.commit, pick), operations=[op])
     if not is_whole:
@@ -148,12 +127,12 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
     op = uncommitted.with_absorbed(worktree, op, overlay.head)
     writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
     # Files that were kept out of the commit are reversed on disk alone.
-    carried = {w.path for w in writes if w.carrier == BY_HAND or (w.carrier and not w.left_out)}
+    carried = {w.path for w in writes if w.held_by == BY_HAND or (w.held_by and not w.left_out)}
     writes = _picked(worktree, writes, pick) if pick else [write for write in writes if not write.uncertain]
     name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
     commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
     subject = _subject(worktree, commit) if commit else op.prompt
-    pairs = {path: pair for path, pair in diffing.net_changes(worktree, writes).items() if path in carried}
+    pairs = {path: pair for path, pair in diffs.net_changes(worktree, writes).items() if path in carried}
     in_head = Tree(worktree, overlay.head.commit).files(pairs)
     entries = to_entries(worktree, [(path, state) for path, pair in pairs.items() for state in pair], in_head)
     committed = [
@@ -199,23 +178,17 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
         if made.commit == commit and made.role == "ai"
         for id in made.turns
     ]
-    return _Change(
-        f"commit {commit[:7]}",
-        _subject(worktree, commit),
-        writes,
-        committed,
-        commit,
-        worktree.journal.many(ids),
-    )
+    name, subject = f"commit {commit[:7]}", _subject(worktree, commit)
+    return _Change(name, subject, writes, committed, commit, worktree.journal.many(ids))
 
 
 def _subject(worktree: Worktree, commit: str) -> str:
-    return worktree.git.text("rev-list", "-1", "--no-commit-header", "--format=%s", commit)
+    return trees.log(worktree, "-1", commit)[0].subject
 
 
 def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
     """The writes that amount to just this file, folder or these hunks."""
-    pairs = diffing.net_changes(worktree, writes)
+    pairs = diffs.net_changes(worktree, writes)
     moves = [write for write in writes if write.moved_to and pick.path in (write.path, write.moved_to)]
     if moves:
         return moves
@@ -224,9 +197,7 @@ def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
             f"That did not change {visible_name(pick.path)}. It changed: {some(sorted(pairs), 10)}."
         )
     shown = [
-        file
-        for file in diffing.of_states(worktree, pairs, 0).files
-        if pick.path in (file.path, file.old_path)
+        file for file in diffs.of_states(worktree, pairs, 0).files if pick.path in (file.path, file.old_path)
     ]
     old_path, path = (shown[0].old_path, shown[0].path) if shown else (pick.path, pick.path)
     if pick.hunks and (before := pairs[old_path][0]) and (after := pairs[path][1]):

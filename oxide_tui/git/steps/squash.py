@@ -1,24 +1,24 @@
 """Making one commit of several turns, with the user's work among them gathered ahead of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, ai_message, fallback_subject
-from oxide_tui.git.committing.commit_maker import Author
-from oxide_tui.git.plumbing import diffing, remote, status, trees
-from oxide_tui.git.plumbing.convert import put_in_repository
+from oxide_tui.git.plumbing import diffs, remote, status, trees
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.records import Entry, Head, Made, Mark, Operation
-from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused
+from oxide_tui.git.types.drafts import PlannedCommit
+from oxide_tui.git.types.records import Entry, Head, NewCommit, Operation
+from oxide_tui.git.types.views import Conflict, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, one_line
 
 
 def plan(worktree: Worktree, name: str) -> Plan:
-    with audit.on_error(worktree, name):
+    with audit.on_error(worktree.location, name):
         overlay = Overlay(worktree)
         base, commits = _commits_from(worktree, turns.named(worktree, name), overlay.head)
         ids = [made.commit for made in commits]
@@ -39,30 +39,11 @@ def plan(worktree: Worktree, name: str) -> Plan:
     infos = [turns.info(op) for op in held if op.kind == "turn"] or list(map(turns.info, held))
     title = f"Squash {count(len(infos), 'turn')}"
 
-    def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
-        remote.require_unpushed(worktree, ids, "squash")
-        parent, made, held_ids = base, [], tuple(op.id for op in held)
-        try:
-            author = Author(worktree)
-            if mine:
-                put_in_repository(worktree, mine.values())
-                parent, _ = author.commit(
-                    tree.changed(mine), parent, _dirty_message(worktree, commits), by_ai=False
-                )
-                made.append(Made(parent, "dirty", held_ids))
-            whole = _with_attribution(message, offered)
-            commit, _ = author.commit(f"{overlay.start.commit}^{{tree}}", parent, whole, by_ai=True)
-        except CommitStopped as stopped:
-            raise PlanRefused(f"{stopped} {stopped.output}".strip()) from stopped
-        overlay.head = Head(overlay.start.ref, commit)
-        overlay.save(*turns.without_redo(worktree, overlay.head.ref))
-        for op in held:
-            for old in ids:
-                if writes := tuple(at for at, write in enumerate(op.writes) if write.carrier == old):
-                    overlay.mark(Mark(op.id, writes, old, commit))
-        overlay.apply("squash", title, held_ids, [*made, Made(commit, "ai", held_ids)])
-        return (f"Made commit {commit[:7]}.", *author.hooks.post_commit())
-
+    held_ids = tuple(op.id for op in held)
+    first = [PlannedCommit("dirty", mine, held_ids, _dirty_message(worktree, commits))] if mine else []
+    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    step = replace(overlay.step("squash", title, held_ids), removes=tuple(ids), onto=base)
+    step = replace(step, commits=(*first, PlannedCommit("ai", None, held_ids)))
     summary = fallback_subject(infos[0].prompt)
     offered = ai_message(
         worktree.config, worktree.location, summary, infos, sorted(pairs), overlay.head.branch
@@ -72,21 +53,14 @@ def plan(worktree: Worktree, name: str) -> Plan:
         *unreachable,
     ]
     notes += ["Your own work among them goes first, in one commit under your name."] if mine else []
-    return Plan(
-        "squash",
-        title,
-        tuple(infos[::-1]),
-        diffing.of_entries(worktree, pairs),
-        tuple(notes),
-        message=offered,
-        take=take,
-    )
+    diff = diffs.of_entries(worktree, pairs)
+    return Plan("squash", title, tuple(infos[::-1]), diff, tuple(notes), message=offered, step=step)
 
 
-def _commits_from(worktree: Worktree, first: Operation, head: Head) -> tuple[str | None, list[Made]]:
+def _commits_from(worktree: Worktree, first: Operation, head: Head) -> tuple[str | None, list[NewCommit]]:
     """The commit under `first`'s, and all the commits above that, oldest first."""
     maker = worktree.journal.made(first.commit) if first.commit else None
-    move = maker and next((landing.head for landing in maker.landings if landing.head), None)
+    move = maker and next((git_change.head for git_change in maker.git_changes if git_change.head), None)
     if not move or not worktree.is_ancestor(first.commit or "", head.commit):
         raise PlanRefused(f"Turn {first.id} has no commit on this branch, so there is nothing to squash.")
     assert maker
@@ -124,16 +98,9 @@ def _gather_dirty(worktree: Worktree, base: Tree, commits: Sequence[str]) -> dic
     return {path: entry for path, entry in files.items() if entry != in_base[path]}
 
 
-def _dirty_message(worktree: Worktree, commits: Sequence[Made]) -> str:
+def _dirty_message(worktree: Worktree, commits: Sequence[NewCommit]) -> str:
     dirty = [made.commit for made in commits if made.role == "dirty"]
-    subjects = worktree.git.text(
-        "rev-list", "--no-walk=unsorted", "--no-commit-header", "--format=%s", *dirty
-    ).split("\n")
+    subjects = [each.subject for each in trees.log(worktree, "--no-walk=unsorted", *dirty)]
     if len(set(subjects)) == 1:
         return subjects[0]
     return "\n".join((DIRTY_FALLBACK, "", *(f"- {one_line(subject, 200)}" for subject in subjects)))
-
-
-def _with_attribution(message: str, offered: str) -> str:
-    """A message with no trailers of ours, such as a bare subject, gets the offered prompts and trailers."""
-    return message if "\nOxide-Turn: " in message else message.rstrip() + "\n" + offered.partition("\n")[2]

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
+from typing import Literal
 
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import effects, remote, status
+from oxide_tui.git.plumbing import remote, status
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.recording.turns import label
+from oxide_tui.git.steps import repair
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
+from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.patch import OfTurn
-from oxide_tui.git.types.records import BY_HAND, DETACHED, HeadMove, Operation, coalesce
+from oxide_tui.git.types.records import BY_HAND, DETACHED, GitChange, Operation, coalesce
 from oxide_tui.git.types.views import Action, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some
@@ -31,10 +34,11 @@ class _Retired(PlanRefused):
         )
 
 
-def plan_undo(worktree: Worktree, name: str | None, dry_run: bool) -> Plan:
-    with audit.on_error(worktree, name):
+def plan_undo(worktree: Worktree, name: str | None, pass_retired: Literal["", "for now", "for good"]) -> Plan:
+    """`pass_retired`: for how long a refusal over a retired turn lets the next undo go on below it."""
+    with audit.on_error(worktree.location, name):
         overlay = Overlay(worktree)
-        newest = next(iter(worktree.journal.stack(overlay.head.ref, 1)), None)
+        newest = next(turns.stack(worktree, overlay.head), None)
         if name is not None and (op := _standing(worktree, name, overlay)) != newest:
             raise _refusal(
                 op, "is not the newest turn. Rewind to before it, or keep the later ones and revert it"
@@ -49,23 +53,20 @@ def plan_undo(worktree: Worktree, name: str | None, dry_run: bool) -> Plan:
         try:
             return _plan(overlay, "undo", f"Undo {label(newest)}", [newest])
         except _Retired:
-            if not dry_run:
+            if pass_retired == "for now":
+                worktree.passed_over.add(newest.id)
+            elif pass_retired:
                 worktree.journal.save(replace(newest, state="retired"))
             raise
 
 
-def undo_now(worktree: Worktree, name: str | None, restore_uncertain: bool) -> Plan:
-    """In one hold of the lock, so that the remotes are asked once."""
-    plan = plan_undo(worktree, name, dry_run=False)
-    effects.take(worktree, plan, "", restore_uncertain)
-    return plan
-
-
 def plan_rewind(worktree: Worktree, name: str) -> Plan:
-    with audit.on_error(worktree, name):
+    with audit.on_error(worktree.location, name):
         overlay = Overlay(worktree)
         oldest = _standing(worktree, name, overlay)
-        operations = worktree.journal.stack(overlay.head.ref, down_to=oldest.position)
+        operations = list(
+            takewhile(lambda op: op.position >= oldest.position, turns.stack(worktree, overlay.head))
+        )
         try:
             return _plan(overlay, "rewind", f"Rewind to before {label(oldest)}", operations)
         except _Retired as retired:
@@ -73,18 +74,19 @@ def plan_rewind(worktree: Worktree, name: str) -> Plan:
 
 
 def plan_redo(worktree: Worktree) -> Plan:
-    with audit.on_error(worktree, None):
+    with audit.on_error(worktree.location, None):
         overlay = Overlay(worktree)
         undo = next(iter(worktree.journal.undos(overlay.head.ref)), None)
         if undo is None:
             raise PlanRefused("There is nothing to redo on this branch.")
         operations = worktree.journal.many(undo.targets)
-        _require_snapshots(worktree, undo)
-        for landing in undo.landings:
-            if landing.head:
-                _require_redoable(overlay, landing.head)
-            overlay.reverse_landing(landing)
-        unreachable = _require_nothing_pushed_is_replaced(overlay, operations)
+        _require_unpruned(undo)
+        worktree.store.require(repair.mend(worktree, undo))
+        for git_change in undo.git_changes:
+            _require_redoable(overlay, git_change)
+            overlay.reverse_git_change(git_change)
+        removes = _replaced_by_squash(overlay, operations)
+        unreachable = remote.require_unpushed(worktree, removes, "redo the squash")
         overlay.reverse(undo.writes)
         overlay.require_no_conflicts("redo")
         overlay.save(
@@ -93,69 +95,51 @@ def plan_redo(worktree: Worktree) -> Plan:
         )
         title = f"Redo {label(operations[0]) if len(operations) == 1 else count(len(operations), 'turn')}"
         commits = [made.commit[:7] for op in reversed(operations) for made in op.commits]
-
-        def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
-            _require_nothing_pushed_is_replaced(overlay, operations)
-            overlay.apply("redo", title, undo.targets)
-            return ()
-
-        notes = (f"Brings back {'commits' if commits[1:] else 'commit'} {some(commits)}.",) if commits else ()
+        notes = [f"Brings back {'commits' if commits[1:] else 'commit'} {some(commits)}."] if commits else []
+        notes += unreachable + overlay.remarks()
+        step = replace(overlay.step("redo", title, undo.targets), removes=removes)
         return Plan(
-            "redo",
-            title,
-            tuple(map(turns.info, operations)),
-            overlay.diff(),
-            (*notes, *unreachable, *overlay.notes),
-            take=take,
+            "redo", title, tuple(map(turns.info, operations)), overlay.diff(), tuple(notes), step=step
         )
+
+
+def with_uncertain(worktree: Worktree, plan: Plan) -> Step:
+    """The step of an undo that also takes back what may be the user's."""
+    operations = worktree.journal.many(turn.id for turn in plan.turns)
+    return _reverse_all(Overlay(worktree), operations, plan.action, plan.title, restore_uncertain=True)
 
 
 def _plan(overlay: Overlay, action: Action, title: str, operations: Sequence[Operation]) -> Plan:
-    worktree = overlay.worktree
-    removed = _reverse_all(overlay, operations, action, restore_uncertain=False)
-    uncertain = tuple(
-        sorted({write.path for op in operations for write in op.writes if write.uncertain and write.is_file})
-    )
-    unreachable = _require_unpushed(worktree, operations, removed)
-
-    def take(message: str, restore_uncertain: bool) -> tuple[str, ...]:
-        chosen = overlay
-        if restore_uncertain and uncertain:
-            chosen = Overlay(worktree)
-            _reverse_all(chosen, operations, action, restore_uncertain=True)
-        notes = _require_unpushed(worktree, operations, removed)
-        chosen.apply("undo", title, [op.id for op in operations])
-        return tuple(note for note in notes if note not in unreachable)
-
-    notes = [
-        *_commit_notes(overlay, operations),
-        *unreachable,
-        *overlay.notes,
-        *(n for op in operations for n in op.notes),
-    ]
+    step = _reverse_all(overlay, operations, action, title, restore_uncertain=False)
+    uncertain = tuple(sorted({w.path for op in operations for w in op.writes if w.uncertain and w.is_file}))
+    notes = _commit_notes(overlay, operations) + require_unpushed(overlay.worktree, step.removes)
+    notes += overlay.remarks() + [note for op in operations for note in op.notes]
     if uncertain:
         notes.append(
-            f"oxide died during a command. These changed since, perhaps by your hand: {some(uncertain, 20)}."
+            f"The end of a command was not seen. These changed, perhaps by your hand: {some(uncertain, 20)}."
         )
     prompt = next((op.prompt for op in reversed(operations) if op.kind == "turn"), "")
     infos = tuple(map(turns.info, operations))
-    return Plan(action, title, infos, overlay.diff(), tuple(notes), prompt, uncertain=uncertain, take=take)
+    return Plan(action, title, infos, overlay.diff(), tuple(notes), prompt, uncertain=uncertain, step=step)
 
 
 def _reverse_all(
-    overlay: Overlay, operations: Sequence[Operation], verb: str, *, restore_uncertain: bool
-) -> list[str]:
-    """Returns the commits that this removes, oldest first."""
+    overlay: Overlay, operations: Sequence[Operation], verb: str, title: str, *, restore_uncertain: bool
+) -> Step:
     removed: list[str] = []
     for op in operations:
         op = overlay.record(op.id)
-        _require_snapshots(overlay.worktree, op)
+        _require_unpruned(op)
+        if repair.mend(overlay.worktree, op):
+            why = (
+                "a snapshot of it is missing from the store, or damaged (`oxide doctor --repair` says which)"
+            )
+            raise _Retired(op, why, revertible=bool(op.commit))
         if not op.commits:
             _require_uncommitted(overlay, op)
-        for landing in reversed(op.landings):
-            if landing.head:
-                _require_on_top(overlay, op, landing.head)
-            overlay.reverse_landing(landing)
+        for git_change in reversed(op.git_changes):
+            _require_on_top(overlay, op, git_change)
+            overlay.reverse_git_change(git_change)
         if not op.commits:
             _unstage(overlay, op)
         overlay.reverse(write for write in op.writes if restore_uncertain or not write.uncertain)
@@ -170,11 +154,13 @@ def _reverse_all(
         removed[:0] = [made.commit for made in op.commits]
     if overlay.head != overlay.start and (reason := status.operation_in_progress(overlay.worktree)):
         raise PlanRefused(reason)
-    return removed
+    return replace(overlay.step("undo", title, [op.id for op in operations]), removes=tuple(removed))
 
 
 def _standing(worktree: Worktree, name: str, overlay: Overlay) -> Operation:
     op = turns.named(worktree, name)
+    if op.state == "retired" or (op.state == "done" and op.id in worktree.passed_over):
+        op = replace(op, state="done" if turns.is_back(worktree, op, overlay.head) else "retired")
     if op.state == "retired":
         raise _refusal(op, "is retired: you have since committed it by hand, amended it or reset it away")
     if op.state != "done":
@@ -191,65 +177,57 @@ def _refusal(op: Operation, why: str) -> PlanRefused:
     return PlanRefused(f"{label(op).capitalize()} {why}. {_USE_REVERT.format(op.id)}", revert=OfTurn(op.id))
 
 
-def _require_snapshots(worktree: Worktree, op: Operation) -> None:
+def _require_unpruned(op: Operation) -> None:
     if op.pruned:
         pruned = "has had its snapshots pruned (see `store.max_days` and `store.max_megabytes`)"
         raise _refusal(op, pruned) if op.commit else PlanRefused(f"{label(op).capitalize()} {pruned}.")
-    worktree.store.require(op.blobs())
 
 
 def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
     worktree = overlay.worktree
-    carriers = {w.carrier for w in uncommitted.with_absorbed(worktree, op, overlay.head).writes} - {""}
-    if BY_HAND in carriers:
+    holders = {w.held_by for w in uncommitted.with_absorbed(worktree, op, overlay.head).writes} - {""}
+    if BY_HAND in holders:
         raise _Retired(op, "its edits have been committed by hand", revertible=True)
-    if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in carriers):
+    if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in holders):
         raise _refusal(op, "is part of a commit that undo cannot take back")
-    if carriers:
+    if holders:
         raise _Retired(op, "the commit that held it was amended or reset away", revertible=False)
 
 
-def _require_on_top(overlay: Overlay, op: Operation, move: HeadMove) -> None:
-    worktree, commit = overlay.worktree, move.after.commit or ""
-    if overlay.head.commit != commit:
-        if not worktree.is_ancestor(commit, overlay.head.commit):
+def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
+    if change.head and overlay.head.commit != (commit := change.head.after.commit):
+        if commit and not overlay.worktree.is_ancestor(commit, overlay.head.commit):
             raise _Retired(
                 op, f"its commit {commit[:7]} was amended, rebased or reset away", revertible=False
             )
-        raise _refusal(op, f"has later commits on top of {commit[:7]}, and undo would drop them")
-    earlier = move.before
-    if earlier.ref in (move.after.ref, DETACHED):
-        return
-    if worktree.commit_named(earlier.ref) != earlier.commit:
-        raise _refusal(op, f"started this branch from {earlier.branch}, which has since moved or gone")
-    if f"branch {earlier.ref}" in fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output):
-        raise _refusal(op, f"started this branch from {earlier.branch}, which another worktree now has open")
+        raise _refusal(op, f"has later commits on top of {(commit or 'it')[:7]}, and undo would drop them")
+    if reason := overlay.branch_in_the_way(change):
+        raise _refusal(op, f"cannot be undone, because {reason}")
 
 
-def _require_redoable(overlay: Overlay, move: HeadMove) -> None:
-    if overlay.head != move.after:
+def _require_redoable(overlay: Overlay, change: GitChange) -> None:
+    if change.head and overlay.head != change.head.after:
         raise PlanRefused(
             "Cannot redo: HEAD has moved since the undo, so the same commits no longer fit on it."
         )
-    if reason := status.operation_in_progress(overlay.worktree):
+    if change.head and (reason := status.operation_in_progress(overlay.worktree)):
         raise PlanRefused(reason)
-    if move.before.ref != move.after.ref and overlay.worktree.commit_named(move.before.ref):
-        raise PlanRefused(f"Cannot redo: the branch {move.before.branch} exists again. Rename it first.")
+    if reason := overlay.branch_in_the_way(change):
+        raise PlanRefused(f"Cannot redo: {reason}. Put that back as it was after the undo, and try again.")
 
 
-def _require_nothing_pushed_is_replaced(overlay: Overlay, operations: Sequence[Operation]) -> list[str]:
-    """The redo of a squash removes commits. Returns notes on remotes that could not be asked."""
+def _replaced_by_squash(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
+    """The commits that a redo removes."""
     if not any(op.kind == "squash" for op in operations):
-        return []
+        return ()
     span = f"{overlay.head.commit}..{overlay.start.commit}"
-    replaced = overlay.worktree.git.text("rev-list", "--reverse", span).split()
-    return remote.require_unpushed(overlay.worktree, replaced, "redo the squash")
+    return tuple(overlay.worktree.git.text("rev-list", "--reverse", span).split())
 
 
 def _unstage(overlay: Overlay, op: Operation) -> None:
     """Where the user has staged an uncommitted turn's edits, take them out of the index too."""
     writes = [write for write in coalesce(op.writes) if write.is_file and not write.uncertain]
-    if op.staged is None or op.landings or not overlay.worktree.has_repository:
+    if op.staged is None or op.git_changes or not overlay.worktree.has_repository:
         return
     now = overlay.entries(write.path for write in writes)
     since = [write for write in writes if now[write.path] != op.staged.get(write.path)]
@@ -271,13 +249,12 @@ def _unstage(overlay: Overlay, op: Operation) -> None:
         overlay.stage(write.path, now[write.path])
 
 
-def _require_unpushed(
-    worktree: Worktree, operations: Sequence[Operation], removed: Sequence[str]
-) -> list[str]:
+def require_unpushed(worktree: Worktree, removed: Sequence[str]) -> list[str]:
     """Returns notes on remotes that could not be asked."""
     found = remote.find(worktree, removed)
     if found.commit:
-        op = next(op for op in operations if any(made.commit == found.commit for made in op.commits))
+        op = worktree.journal.made(found.commit)
+        assert op
         raise _refusal(
             op, f"is pushed: {found.commit[:7]} is on {found.remote}, and undo never rewrites what was pushed"
         )
@@ -294,9 +271,9 @@ def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str
         notes.append("The squashed commits come back as they were.")
     elif dirty:
         notes.append(f"Your own work in {some(dirty)} stays in the files, uncommitted again.")
+    for change in overlay.git_change().branches:
+        verb = "Removes" if not change.after else "Moves" if change.before else "Brings back"
+        notes.append(f"{verb} the branch {change.name.removeprefix('refs/heads/')}.")
     if overlay.head.ref != overlay.start.ref:
-        notes.append(
-            f"Removes the branch {overlay.start.branch}, and returns to "
-            f"{overlay.head.branch or 'a detached HEAD'}."
-        )
+        notes.append(f"Returns to {overlay.head.branch or 'a detached HEAD'}.")
     return notes

@@ -10,8 +10,8 @@ from pathlib import Path
 from oxide_tui import codec
 from oxide_tui.config.folders import folder_for, make_private
 from oxide_tui.errors import OxideError
+from oxide_tui.git.program.location import Location
 from oxide_tui.git.types.views import AuditEntry, CommitStopped
-from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import mask
 
 FORMAT_VERSION = 1
@@ -19,13 +19,13 @@ ROTATE_AT = 1024 * 1024
 _MOST_FILES = 200
 
 
-def _files(worktree: Worktree) -> tuple[Path, Path]:
-    folder = folder_for("repositories", worktree.location.repository)
+def _files(location: Location) -> tuple[Path, Path]:
+    folder = folder_for("repositories", location.repository)
     return folder / "audit.1.jsonl", folder / "audit.jsonl"
 
 
 def record(
-    worktree: Worktree,
+    location: Location,
     event: str,
     turn: str = "",
     files: Sequence[str] = (),
@@ -34,7 +34,7 @@ def record(
 ) -> None:
     now = datetime.now().astimezone().isoformat(timespec="seconds")
     entry = AuditEntry(now, event, turn, tuple(files[:_MOST_FILES]), mask(reason), commit)
-    older, newer = _files(worktree)
+    older, newer = _files(location)
     # What is being logged has happened, and must not be reported as failed for want of a log line.
     with contextlib.suppress(OSError, OxideError):
         make_private(newer.parent)
@@ -45,20 +45,20 @@ def record(
 
 
 @contextlib.contextmanager
-def on_error(worktree: Worktree, turn: str | None, files: Sequence[str] = ()) -> Iterator[None]:
+def on_error(location: Location, turn: str | None, files: Sequence[str] = ()) -> Iterator[None]:
     """Log what is refused, skipped or fails inside the block."""
     try:
         yield
     except OxideError as error:
         skipped = isinstance(error, CommitStopped) and error.cause in ("skipped", "untrusted")
         event = "refusal" if error.exit_status == 3 else "skip" if skipped else "failure"
-        record(worktree, event, turn or "", files, str(error))
+        record(location, event, turn or "", files, str(error))
         raise
 
 
-def last(worktree: Worktree, count: int) -> list[AuditEntry]:
+def last(location: Location, count: int) -> list[AuditEntry]:
     """Oldest first."""
-    lines = [line for file in _files(worktree) if file.exists() for line in file.read_bytes().splitlines()]
+    lines = [line for file in _files(location) if file.exists() for line in file.read_bytes().splitlines()]
     entries = []
     for line in lines[max(0, len(lines) - count) :]:
         with contextlib.suppress(ValueError):  # a line that a crash cut short

@@ -2,19 +2,24 @@
 
 import contextlib
 import errno
+import json
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from oxide_tui.config.folders import stamp, write_private
+from oxide_tui.errors import OxideError
 from oxide_tui.git.storage.store import Store
 from oxide_tui.git.types.records import State, parents
+from oxide_tui.text import some
 
 DRAFT_NAME = ".oxide-draft"
 SYMLINK = stat.S_IFLNK | 0o777
 # A file that is newer than this could change again without its times showing it.
 _SETTLED_NS = 2_000_000_000
+_WORTH_LISTING = 100
 
 
 def _read_umask() -> int:
@@ -37,7 +42,9 @@ class Disk:
     def __init__(self, root: Path, store: Store) -> None:
         self.root = root
         self._store = store
-        self._copied: dict[str, tuple[tuple[int, ...], State]] = {}
+        # Each file's blob, with what the file and that object looked like when it was copied.
+        self._copied: dict[str, tuple[str, list[int]]] = {}
+        self._has_new_copies = False
 
     def status(self, path: str) -> os.stat_result | None:
         """Of a file, symlink or folder. What lies behind a symlinked folder is not ours, so it is absent."""
@@ -62,17 +69,49 @@ class Disk:
     def copy(self, path: str, status: os.stat_result) -> State:
         if stat.S_ISDIR(status.st_mode):
             return State(status.st_mode)
-        known, now = self._copied.get(path), signature(status)
-        if known and known[0] == now and self._store.has(known[1].blob):
-            return known[1]
-        if stat.S_ISLNK(status.st_mode):
-            # Not `Path.readlink`, which would tidy the target's spelling.
-            state = State(SYMLINK, self._store.put(os.readlink(os.fsencode(self.root / path))))  # noqa: PTH115
-        else:
-            state = State(status.st_mode, self._store.put((self.root / path).read_bytes()))
-        if now:
-            self._copied[path] = now, state
-        return state
+        mode = SYMLINK if stat.S_ISLNK(status.st_mode) else status.st_mode
+        known, seen = self._copied.get(path), signature(status)
+        if known and seen and known[1] == self._looks(seen, known[0]):
+            return State(mode, known[0])
+        file = self.root / path
+        # Not `Path.readlink`, which would tidy the target's spelling.
+        blob = self._store.put(os.readlink(os.fsencode(file)) if mode == SYMLINK else file.read_bytes())  # noqa: PTH115
+        if seen and self._store.unkept is None:
+            self._copied[path], self._has_new_copies = (blob, self._looks(seen, blob)), True
+        return State(mode, blob)
+
+    @contextlib.contextmanager
+    def copying(self, paths: Collection[str]) -> Iterator[None]:
+        """For copying many files: one that an earlier process copied is not read again."""
+        if len(paths) < _WORTH_LISTING:
+            yield
+            return
+        listing = self._store.folder / "copied.json"
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            if len(self._copied) < _WORTH_LISTING:
+                self._copied = json.loads(listing.read_bytes()) | self._copied
+        yield
+        if self._has_new_copies:
+            self._store.sync()
+            self._copied = {path: known for path, known in self._copied.items() if path in paths}
+            with contextlib.suppress(OxideError):
+                write_private(listing, json.dumps(self._copied))
+            self._has_new_copies = False
+
+    def _looks(self, seen: tuple[int, ...], blob: str) -> list[int]:
+        return [*seen, *(stamp(self._store.file(blob)) or ())]
+
+    def link_notes(self, paths: Iterable[str]) -> list[str]:
+        """A write replaces a file, so that it is never half written. Its other names keep the old one."""
+        found = {path: status for path in paths if (status := self.status(path))}
+        linked = [
+            path for path, status in found.items() if stat.S_ISREG(status.st_mode) and status.st_nlink > 1
+        ]
+        return (
+            [f"Splits the hard link of {some(linked)}: its other names keep the earlier content."]
+            if linked
+            else []
+        )
 
     def names_in(self, folder: str) -> list[str]:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):

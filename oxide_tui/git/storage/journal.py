@@ -1,60 +1,57 @@
-"""The journal of one worktree: an SQLite file, so that each step is stored whole or not at all."""
+"""The journal of one worktree: its operations, a row for each of their writes, and notes."""
 
 import json
+import os
 import sqlite3
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from oxide_tui import codec
-from oxide_tui.config.folders import make_private
-from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.types.records import Operation
+from oxide_tui.errors import Refused
+from oxide_tui.git.storage import version_1
+from oxide_tui.git.storage.database import Database, Notes, as_text
+from oxide_tui.git.types.records import BY_HAND, Operation, State, Write
 
-T = TypeVar("T")
-FORMAT_VERSION = 1
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS operations (
-    id TEXT PRIMARY KEY, position INTEGER, time REAL, kind TEXT, state TEXT, branch TEXT, session TEXT,
-    pending INTEGER, record TEXT
-);
-CREATE INDEX IF NOT EXISTS by_position ON operations (position);
-CREATE INDEX IF NOT EXISTS by_state ON operations (state, kind, position);
-CREATE INDEX IF NOT EXISTS by_branch ON operations (branch);
-CREATE INDEX IF NOT EXISTS by_pending ON operations (pending, position);
-CREATE TABLE IF NOT EXISTS commits (id TEXT PRIMARY KEY, operation TEXT);
-CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, record TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+_PAGE = 200
+_LISTED = "(SELECT value FROM json_each(?))"
+_WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags"
 # A `+` keeps SQLite off that column's index, which would have it read and sort the whole branch.
 # Turns from before `git init` have no branch, and belong to whichever is there now.
-_STANDING = "+state = 'done' AND kind IN ('turn', 'revert', 'squash') AND +branch IN (?, '')"
+_STANDING = "+state IN ('done', 'retired') AND kind IN ('turn', 'revert', 'squash') AND +branch IN (?, '')"
 
 
-class Journal:
-    """Operations, and notes: small records by key, such as the effect that is under way."""
+class Journal(Database):
+    title = "undo journal"
+    # Version 1 had a table `operations`. Under that name, a process of its release would go on writing.
+    schema = f"""
+        CREATE TABLE steps (
+            id TEXT PRIMARY KEY, position INTEGER, time REAL, kind TEXT, state TEXT, branch TEXT,
+            session TEXT, head TEXT, pending INTEGER, record TEXT
+        );
+        CREATE INDEX steps_by_position ON steps (position);
+        CREATE INDEX steps_by_state ON steps (state, kind, position);
+        CREATE INDEX steps_by_branch ON steps (branch);
+        CREATE INDEX steps_by_pending ON steps (pending, position);
+        CREATE INDEX steps_by_head ON steps (head);
+        CREATE TABLE writes (operation TEXT, number INTEGER, {_WRITE}, PRIMARY KEY (operation, number))
+            WITHOUT ROWID;
+        CREATE INDEX writes_by_time ON writes (time);
+        CREATE TABLE IF NOT EXISTS commits (id TEXT PRIMARY KEY, operation TEXT)
+    """
 
-    def __init__(self, file: Path) -> None:
-        self.file = file
-        self._connection: sqlite3.Connection | None = None
-        self._lock = threading.RLock()
+    def __init__(self, file: Path, sync_store: Callable[[], None]) -> None:
+        super().__init__(file)
+        self.saves = 0
+        self._sync_store = sync_store
         # The history reads the same hundred operations again after every change.
         self._recent = lru_cache(_MOST_KEPT)(self._decode)
 
-    def exists(self) -> bool:
-        return self.file.exists()
-
-    def close(self) -> None:
-        with self._lock:
-            if self._connection:
-                self._connection.close()
-            self._connection = None
+    # Whole operations
 
     def get(self, id: str) -> Operation | None:
         return next(iter(self._select("id = ?", id)), None)
@@ -67,25 +64,25 @@ class Journal:
     def many(self, ids: Iterable[str]) -> list[Operation]:
         return [operation for id in ids if (operation := self.get(id))]
 
-    def stack(self, branch: str, limit: int | None = None, down_to: int = 0) -> list[Operation]:
-        """What undo can reach, newest first."""
-        clause = f"{_STANDING} AND position >= ? ORDER BY position DESC LIMIT ?"
-        return self._select(clause, branch, down_to, -1 if limit is None else limit)
+    def stack(self, branch: str) -> Iterator[Operation]:
+        """Newest first, retired ones too. Most callers want only the first."""
+        skipped, size = 0, 1
+        while page := self._select(f"{_STANDING} ORDER BY position DESC LIMIT ?, ?", branch, skipped, size):
+            yield from page
+            skipped, size = skipped + size, _PAGE
 
     def undos(self, branch: str) -> list[Operation]:
         """What redo can reach, the last undo first."""
-        return self._select(
-            "state = 'done' AND kind = 'undo' AND +branch IN (?, '') ORDER BY position DESC", branch
-        )
-
-    def branches(self) -> set[str]:
-        return {row[0] for row in self._rows("SELECT DISTINCT branch FROM operations")}
+        clause = "state = 'done' AND kind = 'undo' AND +branch IN (?, '') ORDER BY position DESC"
+        return self._select(clause, branch)
 
     def pending(self) -> list[Operation]:
         return self._select("pending = 1 ORDER BY position")
 
-    def running(self) -> list[Operation]:
-        return self._select("state = 'running'")
+    def absorbed_above(self, commit: str | None) -> list[Operation]:
+        """The operations that began at this commit, and that the user then committed by hand."""
+        by_hand = "EXISTS (SELECT 1 FROM writes WHERE operation = id AND held_by = ?)"
+        return self._select(f"head IS ? AND +pending = 0 AND {by_hand} ORDER BY position", commit, BY_HAND)
 
     def of_session(self, session: str) -> list[Operation]:
         return self._select(
@@ -93,14 +90,20 @@ class Journal:
         )
 
     def of_kinds(self, kinds: Sequence[str], since: float = 0) -> list[Operation]:
-        marks = ",".join("?" * len(kinds))
-        return self._select(f"kind IN ({marks}) AND time > ? ORDER BY position", *kinds, since)
+        return self._select(f"kind IN {_LISTED} AND time > ? ORDER BY position", json.dumps(kinds), since)
 
-    def after(self, position: int) -> list[Operation]:
-        return self._select("position > ? OR state = 'running' ORDER BY position", position)
+    def unpruned(self) -> list[Operation]:
+        return self._select("json_extract(record, '$.pruned') IS NULL ORDER BY position")
 
-    def naming(self, text: str) -> list[Operation]:
-        """Operations whose record holds this string, such as a path."""
+    def above(self, position: int) -> list[Operation]:
+        return self._select("position > ? ORDER BY position", position)
+
+    def touching(self, path: str) -> list[Operation]:
+        clause = "id IN (SELECT operation FROM writes WHERE path = ?) ORDER BY position"
+        return self._select(clause, os.fsencode(path))
+
+    def mentioning(self, text: str) -> list[Operation]:
+        """Operations whose record holds this string, such as a branch's name."""
         return self._select("instr(record, ?) ORDER BY position", json.dumps(text))
 
     def made(self, commit: str) -> Operation | None:
@@ -108,96 +111,143 @@ class Journal:
         return self.makers([commit]).get(commit)
 
     def makers(self, commits: Sequence[str]) -> dict[str, Operation]:
-        makers = "SELECT operation FROM commits WHERE id IN (SELECT value FROM json_each(?))"
-        found = self._select(f"id IN ({makers})", json.dumps(commits)) if commits else []
+        found = self._select(
+            f"id IN (SELECT operation FROM commits WHERE id IN {_LISTED})", json.dumps(commits)
+        )
         return {made.commit: op for op in found for made in op.commits}
+
+    def save(self, *operations: Operation, notes: Notes | None = None, forget: Iterable[str] = ()) -> None:
+        """One transaction. Each operation's writes replace those that were stored."""
+        self._sync_store()
+        with self._writing(notes) as connection:
+            for id in (*forget, *(op.id for op in operations)):
+                connection.execute("DELETE FROM steps WHERE id = ?", (id,))
+                connection.execute("DELETE FROM writes WHERE operation = ?", (id,))
+            for op in {op.id: op for op in operations}.values():
+                _put(connection, op)
+        self.saves += 1
+
+    # Parts, at a cost that does not grow with all that an operation did before
+
+    def branches(self) -> set[str]:
+        return {branch for (branch,) in self._rows("SELECT DISTINCT branch FROM steps")}
+
+    def running(self) -> list[str]:
+        return [id for (id,) in self._rows("SELECT id FROM steps WHERE state = 'running'")]
 
     def top(self) -> int:
         """The highest position. It moves with every change of a stack."""
-        return next((row[0] or 0 for row in self._rows("SELECT max(position) FROM operations")), 0)
+        return next((row[0] or 0 for row in self._rows("SELECT max(position) FROM steps")), 0)
 
-    def note(self, key: str, kind: type[T]) -> T | None:
-        rows = self._rows("SELECT record FROM notes WHERE key = ?", key)
-        return self._decode(rows[0][0], kind) if rows else None
+    def header(self, id: str) -> Operation | None:
+        """An operation without its writes. `append` takes it back; `save` would remove them."""
+        rows = self._rows("SELECT record FROM steps WHERE id = ?", id)
+        return self._decode(rows[0][0], Operation) if rows else None
 
-    def save(
-        self, *operations: Operation, notes: dict[str, object] | None = None, forget: Iterable[str] = ()
-    ) -> None:
-        """One transaction. A note of None is removed, and so are the operations to `forget`."""
-        with self._open() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE")
-            for op in operations:
-                keys = op.id, op.position, op.time, op.kind, op.state, _text(op.branch), op.session
-                row = *keys, op.is_pending, codec.to_json(op)
-                connection.execute("REPLACE INTO operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-                connection.executemany(
-                    "REPLACE INTO commits VALUES (?, ?)", ((m.commit, op.id) for m in op.commits)
-                )
-            for key, value in (notes or {}).items():
-                connection.execute("DELETE FROM notes WHERE key = ?", (key,))
-                if value is not None:
-                    connection.execute("INSERT INTO notes VALUES (?, ?)", (key, codec.to_json(value)))
-            connection.executemany("DELETE FROM operations WHERE id = ?", ((id,) for id in forget))
+    def writes(self, id: str, start: int, stop: int) -> list[Write]:
+        clause = "operation = ? AND number >= ? AND number < ? ORDER BY number"
+        return list(map(_write, self._rows(f"SELECT {_WRITE} FROM writes WHERE {clause}", id, start, stop)))
+
+    def writes_since(self, moment: float) -> list[Write]:
+        """Of every operation, oldest first."""
+        query = f"SELECT {_WRITE} FROM writes WHERE time >= ? ORDER BY time, operation, number"
+        return list(map(_write, self._rows(query, moment)))
+
+    def written_files(self, id: str) -> set[str]:
+        query = "SELECT DISTINCT path FROM writes WHERE operation = ? AND old_blob || new_blob != ''"
+        return {os.fsdecode(path) for (path,) in self._rows(query, id)}
+
+    def turn_sizes(self) -> dict[str, int]:
+        """How many writes each turn has that stands."""
+        size = "SELECT max(number) + 1 FROM writes WHERE operation = id"
+        query = f"SELECT id, ({size}) FROM steps WHERE kind = 'turn' AND state IN ('done', 'retired')"
+        return {id: size for id, size in self._rows(query) if size}
+
+    def append(
+        self, id: str, writes: Sequence[Write], header: Operation | None = None, notes: Notes | None = None
+    ) -> range:
+        """Add writes to a running turn, and return their numbers. `header` replaces its record."""
+        self._sync_store()
+        with self._writing(notes) as connection:
+            last = connection.execute("SELECT max(number) FROM writes WHERE operation = ?", (id,)).fetchone()[
+                0
+            ]
+            start = 0 if last is None else last + 1
+            if header:
+                _put(connection, header)
+            _put_writes(connection, id, writes, start)
+            if any(write.is_file for write in writes):
+                connection.execute("UPDATE steps SET pending = 1 WHERE id = ? AND NOT pending", (id,))
+        self.saves += 1
+        return range(start, start + len(writes))
+
+    def retract(self, id: str, number: int) -> None:
+        """Take back the newest write, which was journaled and then could not be made."""
+        with self._writing() as connection:
+            connection.execute("DELETE FROM writes WHERE operation = ? AND number = ?", (id, number))
 
     def _select(self, clause: str, *values: object) -> list[Operation]:
-        rows = self._rows(f"SELECT record FROM operations WHERE {clause}", *values)
-        return [
-            (self._recent if len(record) < _LONGEST_KEPT else self._decode)(record, Operation)
-            for (record,) in rows
-        ]
-
-    def _rows(self, query: str, *values: object) -> list[Any]:
         if not self.exists():
             return []
-        with self._open() as connection:
-            return connection.execute(
-                query, [_text(v) if isinstance(v, str) else v for v in values]
-            ).fetchall()
-
-    def _decode(self, record: str, kind: type[T]) -> T:
-        try:
-            return codec.from_json(record, kind)
-        except ValueError as error:
-            raise self._damaged(error) from error
-
-    def _damaged(self, error: Exception) -> Refused:
-        return Refused(
-            f"The undo journal {self.file} is damaged ({error}), so nothing was changed. "
-            "Move that file away to start a new one; your files and commits are not affected."
-        )
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                if not self.exists():
-                    self.close()
-                self._connection = self._connection or self._connect()
-                yield self._connection
-            except sqlite3.OperationalError as error:
-                raise OxideError(
-                    f"Cannot use the undo journal {self.file}: {error}. "
-                    "Free some disk space, or check that folder's permissions."
-                ) from error
-            except sqlite3.DatabaseError as error:
-                raise self._damaged(error) from error
-
-    def _connect(self) -> sqlite3.Connection:
-        make_private(self.file.parent)
-        if not self.exists():
-            self.file.touch(mode=0o600)
-        connection = sqlite3.connect(self.file, timeout=30, isolation_level=None, check_same_thread=False)
-        version = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise OxideError(
-                f"The journal {self.file} was written by a newer oxide. Upgrade oxide to use it."
+        writes = defaultdict(list)
+        with self._open() as connection, connection:
+            connection.execute("BEGIN")  # so that both queries see the same moment
+            rows = self._rows(f"SELECT id, record FROM steps WHERE {clause}", *values)
+            query = f"SELECT operation, {_WRITE} FROM writes WHERE operation IN {_LISTED} ORDER BY 1, number"
+            for row in self._rows(query, json.dumps([id for id, _ in rows])) if rows else ():
+                writes[row[0]].append(_write(row[1:]))
+        return [
+            replace(
+                (self._recent if len(record) < _LONGEST_KEPT else self._decode)(record, Operation),
+                writes=tuple(writes[id]),
             )
-        if version == 0:
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.executescript(_SCHEMA)
-        return connection
+            for id, record in rows
+        ]
+
+    def _migrate(self, connection: sqlite3.Connection, version: int) -> None:
+        for op in version_1.take_operations(connection) if version == 1 else ():
+            _put(connection, op)
 
 
-def _text(value: str) -> str:
-    """SQLite takes only valid Unicode, and a branch's name need not be."""
-    return value.encode(errors="backslashreplace").decode()
+def _put(connection: sqlite3.Connection, op: Operation) -> None:
+    """A header alone leaves the stored writes as they are, and so whether any is pending."""
+    keys = op.id, op.position, op.time, op.kind, op.state, as_text(op.branch), op.session, op.head
+    was_pending = "ifnull((SELECT pending FROM steps WHERE id = ?1), 0)"
+    connection.execute(
+        f"REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ? OR {was_pending}, ?)",
+        (*keys, op.is_pending, codec.to_json(replace(op, writes=()))),
+    )
+    connection.executemany(
+        "REPLACE INTO commits VALUES (?, ?)", ((made.commit, op.id) for made in op.commits)
+    )
+    _put_writes(connection, op.id, op.writes, 0)
+
+
+def _put_writes(connection: sqlite3.Connection, id: str, writes: Iterable[Write], start: int) -> None:
+    def sides(*states: State | None) -> list[object]:
+        return [part for state in states for part in ((state.mode, state.blob) if state else (0, ""))]
+
+    rows = (
+        (
+            *(id, number, os.fsencode(w.path), *sides(w.before, w.after)),
+            *(w.time, os.fsencode(w.moved_to), w.held_by, w.left_out | w.uncertain << 1),
+        )
+        for number, w in enumerate(writes, start)
+    )
+    connection.executemany("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+def _write(row: Sequence[Any]) -> Write:
+    path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags = row
+    before = State(old_mode, old_blob) if old_mode else None
+    after = State(new_mode, new_blob) if new_mode else None
+    return Write(
+        os.fsdecode(path),
+        before,
+        after,
+        time,
+        os.fsdecode(moved_to),
+        held_by,
+        bool(flags & 1),
+        bool(flags & 2),
+    )

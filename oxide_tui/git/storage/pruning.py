@@ -1,42 +1,35 @@
-"""Keeping the store within its age and size."""
+"""Keeping a worktree's store within its age and size."""
 
 import time
 from dataclasses import replace
-from typing import get_args
 
-from oxide_tui.git.types.records import Kind, Operation
-from oxide_tui.git.worktree import Worktree
+from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.types.records import Operation
 
-_LAST = "last pruned"
-_EVERY_SECONDS = 3600
 # Another process may have copied a file a moment ago, for a preview that is still open.
 _GRACE_SECONDS = 3600
 
 
-def when_due(worktree: Worktree) -> None:
-    limits, now = worktree.settings.store, time.time()
-    last = worktree.journal.note(_LAST, list[float]) or [0.0]
-    is_due = now - last[0] > _EVERY_SECONDS or last[1:] != [limits.max_days, limits.max_megabytes]
-    # A running command's snapshot is in no operation yet.
-    if is_due and not worktree.journal.running():
-        _prune(worktree, now - limits.max_days * 86400, limits.max_megabytes * 1024 * 1024)
-        worktree.journal.save(notes={_LAST: [now, limits.max_days, limits.max_megabytes]})
-
-
-def _prune(worktree: Worktree, oldest: float, room: float) -> None:
-    objects = dict(worktree.store.objects())
-    kept: set[str] = set()
+def choose(storage: Storage, oldest: float, room: float) -> tuple[list[Operation], set[str]]:
+    """The operations whose snapshots must go, and the objects to remove."""
+    objects, kept = dict(storage.store.objects()), set[str]()
     pruned: list[Operation] = []
-    for op in reversed([op for op in worktree.journal.of_kinds(get_args(Kind)) if not op.pruned]):
+    operations = sorted(storage.journal.unpruned(), key=lambda op: op.state == "running")
+    for op in reversed(operations):
         blobs = (set(op.blobs()) & objects.keys()) - kept
         room -= sum(objects[blob].st_size for blob in blobs)
         # Size alone never takes the newest: that is the one that is about to be undone.
-        if op.time < oldest or (room < 0 and (kept or pruned)):
+        if op.state != "running" and (op.time < oldest or (room < 0 and (kept or pruned))):
             pruned.append(op)
         else:
             kept |= blobs
-    worktree.journal.save(*(replace(op, pruned=True) for op in pruned))
-    released = {blob for op in pruned for blob in op.blobs()}
-    for blob in objects.keys() - kept:
-        if blob in released or time.time() - objects[blob].st_mtime > _GRACE_SECONDS:
-            worktree.store.remove(blob)
+    released, settled = {blob for op in pruned for blob in op.blobs()}, time.time() - _GRACE_SECONDS
+    unused = objects.keys() - kept - storage.blobs_in_use()
+    return pruned, {blob for blob in unused if blob in released or objects[blob].st_mtime < settled}
+
+
+def prune(storage: Storage, operations: list[Operation], objects: set[str]) -> None:
+    if operations:
+        storage.journal.save(*(replace(op, pruned=True) for op in operations))
+    for blob in objects:
+        storage.store.remove(blob)

@@ -1,141 +1,149 @@
-"""The private store: raw bytes in a bare repository of our own, with three-way merges on them."""
+"""The private store: raw bytes as git's loose blobs, each checked whenever it is relied on."""
 
+import contextlib
+import hashlib
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from oxide_tui.config.folders import make_private
+from oxide_tui.config.folders import make_private, stamp
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.program.runner import Git
 
-if TYPE_CHECKING:
-    import pygit2
-
-_FILE = 0o100644
+_SYNCS_AT_ONCE = 16  # a file system flushes the ones that wait together
 
 
 class StoreDamaged(Refused):
     pass
 
 
+def loose(content: bytes, kind: bytes = b"blob") -> tuple[str, bytes]:
+    """An object's id, and what its file holds before it is compressed."""
+    whole = b"%s %d\0%s" % (kind, len(content), content)
+    return hashlib.sha1(whole).hexdigest(), whole
+
+
+def make_bare(folder: Path) -> Path:
+    """The least that git takes for a repository."""
+    make_private(folder / "objects")
+    make_private(folder / "refs")
+    if not (folder / "HEAD").exists() or not (folder / "HEAD").read_bytes().startswith(b"ref: "):
+        (folder / "HEAD").write_text("ref: refs/heads/main\n")
+    return folder
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._per_thread = threading.local()
-        self._opening = threading.Lock()
+        self._job = threading.local()
+        self._checked: dict[str, object] = {}  # how each object's file looked when it was last found whole
+        self._unsynced: dict[str, int] = {}  # each with the size that its file must have
 
-    def git(self, work_tree: Path | None = None) -> Git:
-        """The git program on this store."""
-        self._repository()
-        tree = {"GIT_WORK_TREE": str(work_tree)} if work_tree else {}
-        return Git(work_tree or self.folder, env={"GIT_DIR": str(self.folder), **tree})
+    @contextlib.contextmanager
+    def only_looking(self) -> Iterator[None]:
+        """Inside the block, what this thread puts stays in memory. Looking at a file keeps no copy of it."""
+        self._job.unkept = {}
+        try:
+            yield
+        finally:
+            del self._job.unkept
+
+    @property
+    def unkept(self) -> dict[str, bytes] | None:
+        """What has been put while only looking; None at any other time."""
+        return getattr(self._job, "unkept", None)
+
+    def git(self, work_tree: Path) -> Git:
+        """The git program for a folder that has no repository."""
+        return Git(work_tree, env={"GIT_DIR": str(make_bare(self.folder)), "GIT_WORK_TREE": str(work_tree)})
 
     def put(self, content: bytes) -> str:
-        with self._writing() as repository:
-            return str(repository.create_blob(content))
-
-    def has(self, blob: str) -> bool:
-        return self._file(blob).exists()
+        blob, whole = loose(content)
+        if self.unkept is not None:
+            self.unkept[blob] = content
+        elif self._read(blob) != whole:
+            self._write(blob, zlib.compress(whole, 1))
+        return blob
 
     def get(self, blob: str) -> bytes:
-        return self._blob(blob).data
-
-    def size(self, blob: str) -> int:
-        return self._blob(blob).size
+        if self.unkept and blob in self.unkept:
+            return self.unkept[blob]
+        whole = self._read(blob)
+        if hashlib.sha1(whole).hexdigest() != blob:
+            raise StoreDamaged(
+                f"A snapshot is missing from the store in {self.folder}, or damaged. "
+                "`oxide doctor --repair` mends what it can; a committed turn can still be reverted."
+            )
+        return whole.partition(b"\0")[2]
 
     def require(self, blobs: Iterable[str]) -> None:
-        """Raise `StoreDamaged` unless all of them can be read."""
-        for blob in set(blobs):
-            self._blob(blob)
+        """Raise `StoreDamaged` unless all of them are whole."""
+        for blob in set(blobs) - (self.unkept or {}).keys():
+            if (looks := stamp(self.file(blob))) is None or self._checked.get(blob) != looks:
+                self.get(blob)
+                self._checked[blob] = looks
 
-    def tree(self, files: Mapping[str, tuple[int, str]]) -> str:
-        """A flat tree of blobs, each with its git mode."""
-        with self._writing() as repository:
-            builder = repository.TreeBuilder()
-            for name, (mode, blob) in files.items():
-                if not self.has(blob):
-                    raise self._damaged()
-                builder.insert(name, blob, mode)
-            return str(builder.write())
+    def has(self, *blobs: str) -> bool:
+        try:
+            self.require(blobs)
+        except StoreDamaged:
+            return False
+        return True
 
-    def merge(self, base: str, ours: str, theirs: str, *, favour_ours: bool = False) -> str | None:
-        """The merged blob, or None where the two sides conflict."""
-        from pygit2.enums import MergeFavor
-
-        if base == theirs or ours == theirs:
-            return ours
-        if base == ours:
-            return theirs
-        # Through trees, because pygit2's merge of single files decodes them as UTF-8.
-        trees = [self.tree({"file": (_FILE, blob)}) for blob in (base, ours, theirs)]
-        with self._writing() as repository:
-            favor = MergeFavor.OURS if favour_ours else MergeFavor.NORMAL
-            merged = repository.merge_trees(trees[0], trees[1], trees[2], favor=favor)
-            return None if merged.conflicts else str(merged["file"].id)
-
-    def changes(self, old: str, new: str) -> list[tuple[range, range]]:
-        """Each run of changed lines, as it is in `old` and in `new`, counted from 0."""
-        import pygit2
-
-        flag = pygit2.enums.DiffOption.FORCE_TEXT
-        patch = pygit2.Patch.create_from(self.get(old), self.get(new), flag=flag, context_lines=0)
-        return [
-            (span(hunk.old_start, hunk.old_lines), span(hunk.new_start, hunk.new_lines))
-            for hunk in patch.hunks
-        ]
+    def sync(self) -> None:
+        """Make the new objects outlast a power cut. The journal calls this before it names any."""
+        waiting, self._unsynced = self._unsynced, {}
+        try:
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+                list(pool.map(self._sync, waiting, waiting.values()))
+        except OSError as error:
+            raise self._cannot_save(error) from error
 
     def objects(self) -> Iterator[tuple[str, os.stat_result]]:
+        """With any draft that a killed process left."""
         for file in self.folder.glob("objects/??/*"):
-            yield file.parent.name + file.name, file.stat()
+            with contextlib.suppress(FileNotFoundError):
+                yield file.parent.name + file.name, file.stat()
 
     def remove(self, blob: str) -> None:
-        self._file(blob).unlink(missing_ok=True)
+        self._unsynced.pop(blob, None)
+        self.file(blob).unlink(missing_ok=True)
 
-    def _file(self, blob: str) -> Path:
-        return self.folder / "objects" / blob[:2] / blob[2:]
+    def file(self, blob: str) -> Path:
+        return self.folder.joinpath("objects", blob[:2], blob[2:])
 
-    def _blob(self, blob: str) -> "pygit2.Blob":
-        import pygit2
-
+    def _read(self, blob: str) -> bytes:
         try:
-            return self._repository()[blob].peel(pygit2.Blob)
-        except (KeyError, ValueError, OSError, pygit2.GitError) as error:
-            raise self._damaged() from error
+            return zlib.decompress(self.file(blob).read_bytes())
+        except (OSError, zlib.error):
+            return b""
 
-    def _damaged(self) -> StoreDamaged:
-        return StoreDamaged(
-            f"A snapshot is missing from the store in {self.folder}, or damaged, so nothing was changed. "
-            "`oxide doctor` checks the store; a committed turn can still be reverted."
+    def _write(self, blob: str, packed: bytes) -> None:
+        file = self.file(blob)
+        draft = file.with_suffix(f".{os.getpid()}")
+        try:
+            if not file.parent.is_dir():
+                make_private(file.parent)
+            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+                out.write(packed)
+            draft.replace(file)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                draft.unlink()
+            raise self._cannot_save(error) from error
+        self._unsynced[blob] = len(packed)
+
+    def _sync(self, blob: str, size: int) -> None:
+        with self.file(blob).open("rb", buffering=0) as stored:
+            os.fsync(stored.fileno())
+            if os.fstat(stored.fileno()).st_size != size:
+                raise OSError(0, "it was cut short")
+
+    def _cannot_save(self, error: OSError) -> OxideError:
+        return OxideError(
+            f"Cannot save a snapshot in {self.folder}: {error.strerror}. "
+            "Free some disk space, or check that folder's permissions."
         )
-
-    @contextmanager
-    def _writing(self) -> Iterator["pygit2.Repository"]:
-        import pygit2
-
-        try:
-            yield self._repository()
-        except (OSError, KeyError, ValueError, pygit2.GitError) as error:
-            raise OxideError(
-                f"Cannot save a snapshot in {self.folder}, so nothing was changed: {error}. "
-                "Free some disk space, or check that folder's permissions."
-            ) from error
-
-    def _repository(self) -> "pygit2.Repository":
-        import pygit2  # slow to import, and not needed to open the app
-
-        repository: pygit2.Repository | None = getattr(self._per_thread, "repository", None)
-        if repository is None or not (self.folder / "objects").is_dir():
-            with self._opening:
-                if not all((self.folder / part).exists() for part in ("HEAD", "objects", "refs")):
-                    pygit2.init_repository(make_private(self.folder), bare=True)
-                repository = self._per_thread.repository = pygit2.Repository(str(self.folder))
-        return repository
-
-
-def span(start: int, count: int) -> range:
-    """A hunk's lines, counted from 0. An empty side names the line before it."""
-    first = start - 1 if count else start
-    return range(first, first + count)

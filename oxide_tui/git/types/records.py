@@ -2,12 +2,14 @@
 
 import os
 import stat
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["turn", "revert", "squash", "undo", "redo"]
+Role = Literal["ai", "dirty", "revert"]
 BY_HAND = "by hand"
+UNDER_WAY = "effect under way"  # the journal's note that holds an `Effect` while it is applied
 DETACHED = "HEAD"
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 
@@ -46,13 +48,16 @@ class Write:
     after: State | None = None
     time: float = 0.0
     moved_to: str = ""  # when set, this is a rename of data that was never copied
-    carrier: str = ""  # the commit that holds it, or BY_HAND
-    left_out: bool = False  # its carrier settled it, but does not hold the file
-    uncertain: bool = False  # found after a crash, so possibly the user's
+    held_by: str = ""  # the commit that holds it, or BY_HAND
+    left_out: bool = False  # that commit settled it, but does not hold the file
+    uncertain: bool = False  # found late, as after a crash, so possibly the user's
 
     @property
     def is_file(self) -> bool:
         return bool(file_only(self.before) or file_only(self.after))
+
+    def blobs(self) -> list[str]:
+        return [state.blob for state in (self.before, self.after) if state and state.blob]
 
 
 @dataclass(frozen=True)
@@ -85,22 +90,29 @@ class Head:
 
 @dataclass(frozen=True)
 class HeadMove:
+    """Between two refs, only HEAD itself changes. On one, that ref moves."""
+
     before: Head
     after: Head
-    pack: str = ""  # in our store: the commits that this move left unreachable, with their trees and files
-    new_branch: bool = False  # when the refs differ: whether `after` is created, or else `before` is removed
 
 
 @dataclass(frozen=True)
-class Made:
+class RefChange:
+    name: str
+    before: str | None = None
+    after: str | None = None
+
+
+@dataclass(frozen=True)
+class NewCommit:
     commit: str
-    role: Literal["ai", "dirty", "revert"]
+    role: Role
     turns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Mark:
-    """Some writes of an operation changed their carrier."""
+class Handover:
+    """Some writes of an operation passed from one commit to another. Empty stands for none."""
 
     operation: str
     writes: tuple[int, ...]
@@ -109,19 +121,28 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Landing:
-    """One change of HEAD and the index."""
+class GitChange:
+    """One change of HEAD, the branches and the index."""
 
     head: HeadMove | None = None
     index: tuple[IndexChange, ...] = ()
-    commits: tuple[Made, ...] = ()
-    marks: tuple[Mark, ...] = ()
+    commits: tuple[NewCommit, ...] = ()
+    handovers: tuple[Handover, ...] = ()
+    branches: tuple[RefChange, ...] = ()  # besides what `head` does
+    pack: str = ""  # in our store: the commits that this left behind, with their trees and files
+
+    @property
+    def refs(self) -> tuple[RefChange, ...]:
+        if not (move := self.head) or move.before.ref != move.after.ref:
+            return self.branches
+        return RefChange(move.before.ref, move.before.commit, move.after.commit), *self.branches
 
 
 @dataclass(frozen=True)
 class Operation:
     id: str
     kind: Kind
+    # Retired: the user was told that undo cannot reach it. It is passed over, unless its work comes back.
     state: Literal["running", "done", "undone", "dropped", "retired"]
     position: int  # on the stack
     time: float
@@ -132,7 +153,7 @@ class Operation:
     prompt: str = ""
     model: str = ""
     writes: tuple[Write, ...] = ()
-    landings: tuple[Landing, ...] = ()
+    git_changes: tuple[GitChange, ...] = ()
     targets: tuple[str, ...] = ()  # the operations that it undid, redid, reverted or squashed
     staged: dict[str, Entry] | None = None  # the index's entry for each written path when the turn ended
     notes: tuple[str, ...] = ()
@@ -147,42 +168,41 @@ class Operation:
         return tuple(sorted(changed))
 
     @property
-    def commits(self) -> list[Made]:
-        return [made for landing in self.landings for made in landing.commits]
+    def commits(self) -> list[NewCommit]:
+        return [made for git_change in self.git_changes for made in git_change.commits]
 
     @property
     def commit(self) -> str | None:
         """The newest commit that holds its work."""
         if self.kind == "squash":
             return self.commits[-1].commit
-        carriers = [write.carrier for write in self.writes if write.carrier not in ("", BY_HAND)]
-        own = [made.commit for made in self.commits if made.commit in carriers]
-        return next(reversed(own or carriers), None)
+        holders = [write.held_by for write in self.writes if write.held_by not in ("", BY_HAND)]
+        own = [made.commit for made in self.commits if made.commit in holders]
+        return next(reversed(own or holders), None)
 
     @property
     def is_pending(self) -> bool:
         """Whether it has edits that no commit holds."""
-        stands = self.kind in ("turn", "revert") and self.state in ("running", "done") and not self.pruned
-        return stands and any(write.is_file and not write.carrier for write in self.writes)
+        stands = (
+            self.kind in ("turn", "revert") and self.state not in ("undone", "dropped") and not self.pruned
+        )
+        return stands and any(write.is_file and not write.held_by for write in self.writes)
 
     def blobs(self) -> Iterator[str]:
         """All that it needs from the store."""
         for write in self.writes:
-            yield from (state.blob for state in (write.before, write.after) if state and state.blob)
-        for landing in self.landings:
-            yield from [landing.head.pack] if landing.head and landing.head.pack else []
-            for change in landing.index:
+            yield from write.blobs()
+        for git_change in self.git_changes:
+            yield from [git_change.pack] if git_change.pack else []
+            for change in git_change.index:
                 yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 
-    def carried_by(
-        self, writes: Iterable[int], carrier: str, left_out: Container[str] | None = None
-    ) -> "Operation":
-        """`left_out` names the paths that the carrier does not hold; by default they stay as they were."""
-        marked = list(self.writes)
-        for at in writes:
-            is_out = marked[at].left_out if left_out is None else marked[at].path in left_out
-            marked[at] = replace(marked[at], carrier=carrier, left_out=is_out)
-        return replace(self, writes=tuple(marked))
+    def changing(self, numbers: Iterable[int], **changes: Any) -> "Operation":
+        """With these fields changed in some of its writes."""
+        writes = list(self.writes)
+        for at in numbers:
+            writes[at] = replace(writes[at], **changes)
+        return replace(self, writes=tuple(writes))
 
 
 @dataclass(frozen=True)
@@ -192,8 +212,7 @@ class Effect:
     title: str
     records: tuple[Operation, ...]  # saved once the rest is done
     writes: tuple[Write, ...] = ()
-    index: tuple[IndexChange, ...] = ()
-    head: HeadMove | None = None
+    git: GitChange = GitChange()
 
 
 def coalesce(writes: Iterable[Write]) -> list[Write]:

@@ -1,15 +1,12 @@
 """What `GitContext` returns and raises. Paths are from the worktree's root."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import localtime, strftime
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from oxide_tui.errors import NotCommitted, Refused
+from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target
-
-if TYPE_CHECKING:
-    from oxide_tui.git.committing.prepare import Proposal
 
 Action = Literal["undo", "redo", "rewind", "revert", "squash"]
 
@@ -133,15 +130,20 @@ class Plan:
     notes: tuple[str, ...]  # what happens to commits, and what cannot come back
     prompt: str = ""  # to put back in the input
     message: str = ""  # of the commit that it makes; `apply` takes an edited one
-    # Files changed after a turn died in a command. They are left alone unless `restore_uncertain` is given.
+    # Files whose change may be the user's. They are left alone unless `restore_uncertain` is given.
     uncertain: tuple[str, ...] = ()
-    take: Callable[[str, bool], tuple[str, ...]] | None = field(default=None, repr=False, compare=False)
+    step: Step | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Conflict:
     path: str
     lines: tuple[tuple[int, int], ...] = ()  # first and last line of each place, in the file as it is now
+
+
+class Stale(Refused):
+    def __init__(self) -> None:
+        super().__init__("The files or the repository changed meanwhile, so nothing was done. Try again.")
 
 
 class PlanRefused(Refused):
@@ -166,7 +168,7 @@ class Draft:
     dirty_diff: Diff  # the user's work that goes first
     kept_out: tuple[str, ...]  # a line for each reason
     branch: str
-    proposal: "Proposal | None" = field(default=None, repr=False, compare=False)
+    proposal: Proposal | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

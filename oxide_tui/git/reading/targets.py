@@ -1,0 +1,79 @@
+"""The diff of anything that can be selected: an edit, a turn, a commit, a session, or what is uncommitted."""
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.plumbing import status
+from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.diffs import of_commit, of_entries, of_writes
+from oxide_tui.git.plumbing.tracked import LARGE_FILE
+from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.types.patch import Diff, FileDiff, OfCommit, OfEdit, OfSession, OfTurn, Target
+from oxide_tui.git.worktree import Worktree
+
+MOST_UNCOMMITTED = 2000
+
+
+def diff(worktree: Worktree, target: Target, context: int) -> Diff:
+    if isinstance(target, OfCommit):
+        return of_commit(worktree, target.commit, context)
+    if isinstance(target, OfSession):
+        operations = [op for op in worktree.journal.of_session(target.session) if not op.pruned]
+        own = {op.id for op in operations}
+        since = min((op.time for op in operations), default=0)
+        reverts = [
+            op
+            for op in worktree.journal.of_kinds(["revert"], since)
+            if op.state == "done" and own & set(op.targets)
+        ]
+        writes = sorted(
+            (write for op in (*operations, *reverts) for write in op.writes), key=lambda write: write.time
+        )
+        return of_writes(worktree, writes, context)
+    if not isinstance(target, OfEdit | OfTurn):
+        return _uncommitted(worktree, target.mine, context)
+    op = worktree.journal.header(target.turn)
+    if op and isinstance(target, OfEdit) and not op.pruned:
+        return of_writes(worktree, worktree.journal.writes(op.id, target.start, target.stop), context)
+    op = op and worktree.journal.get(op.id)
+    if op is None:
+        return Diff(note="This turn changed nothing in the end.")
+    if op.commit and (op.pruned or op.kind == "squash" or not worktree.store.has(*op.blobs())):
+        return of_commit(worktree, op.commit, context)
+    if op.pruned:
+        raise Refused(f"The snapshots of turn {op.id} have been pruned, so its diff is gone.")
+    return of_writes(worktree, op.writes, context)
+
+
+def _uncommitted(worktree: Worktree, mine: bool, context: int) -> Diff:
+    if not worktree.has_repository:
+        pending = sorted(
+            (w for op in worktree.journal.pending() for w in op.writes), key=lambda write: write.time
+        )
+        return of_writes(worktree, [] if mine else pending, context)
+    changed = [
+        file.path for file in sorted(status.changed_files(worktree), key=lambda f: f.status == "untracked")
+    ]
+    head, paths = worktree.head(), changed[:MOST_UNCOMMITTED]
+    in_head = Tree(worktree, head.commit).files(paths)
+    large = {path for path in paths if (found := worktree.disk.status(path)) and found.st_size > LARGE_FILE}
+    states = worktree.disk.read_all(path for path in paths if path not in large)
+    if mine:
+        for path, writes in uncommitted.by_path(uncommitted.pending(worktree, head)).items():
+            if path in states:
+                states[path] = uncommitted.peel(worktree, writes, states[path]).state
+    entries = to_entries(worktree, list(states.items()), in_head)
+    pairs = {
+        path: (in_head[path], entry)
+        for path, entry in zip(states, entries, strict=True)
+        if entry != in_head[path]
+    }
+    skipped = [
+        FileDiff(p, "modified" if in_head[p] else "added", p, note="Over 10 MB, so not shown")
+        for p in sorted(large)
+    ]
+    note = (
+        f"Only {MOST_UNCOMMITTED:,} of {len(changed):,} changed files are shown."
+        if changed[MOST_UNCOMMITTED:]
+        else ""
+    )
+    return Diff((*of_entries(worktree, pairs, context).files, *skipped), note)

@@ -1,0 +1,139 @@
+"""What is true of a whole repository: its worktrees, consent to hooks, who wrote which lines, and pruning."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from oxide_tui.config.folders import folder_for
+from oxide_tui.config.table import Store as Limits
+from oxide_tui.errors import OxideError
+from oxide_tui.git.program.location import Location
+from oxide_tui.git.storage import pruning
+from oxide_tui.git.storage.database import Database
+from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.types.records import Operation
+
+_LAST_PRUNED = "last pruned"
+_PRUNE_EVERY_SECONDS = 3600
+_HOOKS_OF_VERSION_1 = "untrusted hooks"
+
+
+class ChangedHook(NamedTuple):
+    """A hook's file that a turn changed, with fingerprints: as the user had it, and as the turn left it."""
+
+    place: str  # absolute
+    name: str  # from the root of the turn's worktree
+    trusted: str
+    written: str = ""
+
+
+class Repository(Database):
+    title = "repository's record"
+    schema = """
+        CREATE TABLE worktrees (root BLOB PRIMARY KEY);
+        CREATE TABLE hooks (place BLOB PRIMARY KEY, name BLOB, trusted TEXT, written TEXT);
+        CREATE TABLE turns (id TEXT PRIMARY KEY, root BLOB, writes INTEGER);
+        CREATE TABLE lines (path BLOB, turn TEXT, number, fingerprints BLOB, PRIMARY KEY (path, turn, number))
+    """
+
+    def __init__(self, location: Location) -> None:
+        self.folder = folder_for("repositories", location.repository)
+        super().__init__(self.folder / "repository.sqlite")
+        self._location = location
+        self._storages: dict[Path, Storage] = {}
+
+    # Worktrees
+
+    def storage_of(self, root: Path) -> Storage:
+        return self._storages.get(root) or self._storages.setdefault(root, Storage(root))
+
+    def storages(self) -> list[Storage]:
+        """Of each worktree that oxide has kept anything for, removed ones too."""
+        known = {Path(os.fsdecode(root)) for (root,) in self._rows("SELECT root FROM worktrees")}
+        for root in self._location.worktrees() - known:
+            if self.storage_of(root).folder.exists():
+                self._enrol(self.storage_of(root))
+                known.add(root)
+        return [self.storage_of(root) for root in sorted(known)]
+
+    def close_all(self) -> None:
+        for database in (self, *(storage.journal for storage in self._storages.values())):
+            database.close()
+
+    def _enrol(self, storage: Storage) -> None:
+        waiting = {}
+        with suppress(OxideError):  # a damaged journal is that worktree's trouble alone
+            waiting = storage.journal.note(_HOOKS_OF_VERSION_1, dict[str, str]) or {}
+        self.distrust([ChangedHook(place_of(storage.root, name), name, was) for name, was in waiting.items()])
+        with self._writing() as connection:
+            connection.execute("REPLACE INTO worktrees VALUES (?)", (os.fsencode(storage.root),))
+        if waiting:
+            storage.journal.save(notes={_HOOKS_OF_VERSION_1: None})
+
+    # Hooks
+
+    def changed_hooks(self) -> list[ChangedHook]:
+        self.storages()
+        rows = self._rows("SELECT * FROM hooks")
+        return [ChangedHook(os.fsdecode(place), os.fsdecode(name), *rest) for place, name, *rest in rows]
+
+    def distrust(self, hooks: Sequence[ChangedHook]) -> None:
+        """A file that is listed already keeps the fingerprint that the user last trusted."""
+        if hooks:
+            with self._writing() as connection:
+                connection.executemany(
+                    "INSERT INTO hooks VALUES (?, ?, ?, ?) ON CONFLICT (place) DO UPDATE SET written = ?4",
+                    ((os.fsencode(h.place), os.fsencode(h.name), h.trusted, h.written) for h in hooks),
+                )
+
+    def trust(self, places: Iterable[str]) -> None:
+        with self._writing() as connection:
+            connection.executemany("DELETE FROM hooks WHERE place = ?", ((os.fsencode(p),) for p in places))
+
+    # Lines
+
+    def entered_turns(self) -> dict[str, int]:
+        """How many writes of each turn the table of lines covers."""
+        return dict(self._rows("SELECT id, writes FROM turns"))
+
+    def enter_lines(self, root: Path, turns: Iterable[tuple[Operation, dict[int, bytes]]]) -> None:
+        """Each turn with the fingerprints of the lines that it added, by the number of the write."""
+        with self._writing() as connection:
+            for op, found in turns:
+                connection.execute(
+                    "REPLACE INTO turns VALUES (?, ?, ?)", (op.id, os.fsencode(root), len(op.writes))
+                )
+                rows = ((os.fsencode(op.writes[at].path), op.id, at, lines) for at, lines in found.items())
+                connection.executemany("REPLACE INTO lines VALUES (?, ?, ?, ?)", rows)
+
+    def lines_in(self, path: str) -> list[tuple[Storage, str, int, bytes]]:
+        """For each write of this file: where its turn is journaled, the turn, its number and its lines."""
+        query = "SELECT root, turn, number, fingerprints FROM lines JOIN turns ON id = turn WHERE path = ?"
+        rows = self._rows(query, os.fsencode(path))
+        return [(self.storage_of(Path(os.fsdecode(root))), turn, at, lines) for root, turn, at, lines in rows]
+
+    # Pruning
+
+    def prune_when_due(self, limits: Limits, keep_lines: Callable[[Storage, list[str]], None]) -> None:
+        """In every worktree that is not busy. `keep_lines` is first given the turns whose snapshots go."""
+        now, last = time.time(), self.note(_LAST_PRUNED, list[float]) or [0.0]
+        if now - last[0] < _PRUNE_EVERY_SECONDS and last[1:] == [limits.max_days, limits.max_megabytes]:
+            return
+        for storage in self.storages():
+            with suppress(OxideError), storage.exclusive(patience=0):
+                operations, objects = pruning.choose(
+                    storage, now - limits.max_days * 86400, limits.max_megabytes * 2**20
+                )
+                keep_lines(storage, [op.id for op in operations])
+                pruning.prune(storage, operations, objects)
+        with self._writing({_LAST_PRUNED: [now, limits.max_days, limits.max_megabytes]}):
+            pass
+
+
+def place_of(root: Path, name: str) -> str:
+    """The one spelling of a file's path, from whichever worktree it is reached."""
+    file = root / name
+    return str(Path(os.path.realpath(file.parent), file.name))

@@ -1,0 +1,71 @@
+"""Finding damage in the store, and mending it from wherever the same bytes still are."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.plumbing import refs
+from oxide_tui.git.plumbing.trees import read_objects
+from oxide_tui.git.recording.turns import label
+from oxide_tui.git.storage.store import loose
+from oxide_tui.git.types.records import Operation
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import count, some
+
+
+def damaged_objects(worktree: Worktree) -> set[str]:
+    """Those that are needed and missing, and those that are there and not whole."""
+    needed = worktree.storage.blobs_in_use().union(*(op.blobs() for op in worktree.journal.unpruned()))
+    present = {blob for blob, _ in worktree.store.objects() if "." not in blob}
+    return {blob for blob in needed | present if not worktree.store.has(blob)}
+
+
+def needing(worktree: Worktree, blobs: set[str]) -> list[Operation]:
+    """Those that undo or redo could still reach."""
+    reachable = (op for op in worktree.journal.unpruned() if op.state != "dropped" and op.kind != "redo")
+    return [op for op in reachable if not blobs.isdisjoint(op.blobs())]
+
+
+def mend(worktree: Worktree, op: Operation) -> set[str]:
+    """Copy again what one operation needs and has lost. Returns what is still damaged."""
+    return _mend(worktree, {blob for blob in op.blobs() if not worktree.store.has(blob)}, [op])
+
+
+def _mend(worktree: Worktree, damaged: set[str], operations: list[Operation]) -> set[str]:
+    for content in _candidates(worktree, damaged, operations) if damaged else ():
+        if loose(content)[0] in damaged:
+            worktree.store.put(content)
+    return {blob for blob in damaged if not worktree.store.has(blob)}
+
+
+def repair(worktree: Worktree) -> list[str]:
+    """Returns what was done, and what is lost."""
+    damaged = damaged_objects(worktree)
+    left = _mend(worktree, damaged, worktree.journal.unpruned())
+    for blob in left:
+        worktree.store.remove(blob)
+    worktree.store.sync()
+    lines = [f"Mended {count(len(damaged - left), 'snapshot')}."] if damaged - left else []
+    for op in needing(worktree, left):
+        lost = some(sorted({write.path for write in op.writes if not left.isdisjoint(write.blobs())}))
+        way_back = f" `oxide revert {op.id}` reverses its commit." if op.commit else ""
+        lines.append(f"The {label(op)} has lost a snapshot of {lost or 'its commits or staging'}.{way_back}")
+    return lines or [
+        "Removed damaged objects that nothing needs." if damaged else "The store needs no repair."
+    ]
+
+
+def _candidates(worktree: Worktree, damaged: set[str], operations: list[Operation]) -> Iterator[bytes]:
+    if worktree.has_repository:
+        for content in read_objects(worktree, damaged, missing_ok=True).values():
+            yield from (content, content.replace(b"\n", b"\r\n"))
+    for storage in worktree.repository.storages():
+        yield from (storage.store.get(blob) for blob in damaged if storage.store.has(blob))
+    for op in operations:
+        for write in op.writes:
+            if not damaged.isdisjoint(write.blobs()):
+                worktree.disk.read(write.path)  # which copies the file, if it is still that version
+        for change in op.git_changes:
+            if change.pack in damaged:
+                with suppress(OxideError):
+                    refs.with_pack(worktree, change, change.head.after.commit if change.head else op.head)

@@ -1,0 +1,86 @@
+"""Merges and diffs of the store's blobs. What else they need is made in a scratch repository."""
+
+import tempfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from oxide_tui.git.program.runner import Git, GitError
+from oxide_tui.git.storage.store import Store, loose, make_bare
+
+Files = Mapping[str, tuple[int, str]]  # a flat tree: each name with its git mode and its blob
+
+
+def merged(store: Store, base: str, ours: str, theirs: str, *, favour_ours: bool = False) -> str | None:
+    """The merged blob, or None where the two sides conflict."""
+    if base == theirs or ours == theirs:
+        return ours
+    if base == ours:
+        return theirs
+    import pygit2  # slow to import
+
+    with _scratch() as folder:
+        # Through trees, because pygit2's merge of single files decodes them as UTF-8.
+        sides = [_add(folder, store.get(blob)) for blob in (base, ours, theirs)]
+        trees = [_add_tree(folder, {"file": (0o100644, blob)}) for blob in sides]
+        favor = pygit2.enums.MergeFavor.OURS if favour_ours else pygit2.enums.MergeFavor.NORMAL
+        repository = pygit2.Repository(str(folder))
+        try:
+            result = repository.merge_trees(trees[0], trees[1], trees[2], favor=favor)
+        except pygit2.GitError as error:
+            raise GitError(f"Cannot merge in {folder}: {error}. Free some disk space.") from error
+        return None if result.conflicts else store.put(repository[result["file"].id].read_raw())
+
+
+def changed_lines(store: Store, old: str, new: str) -> list[tuple[range, range]]:
+    """Each run of changed lines, as it is in `old` and in `new`, counted from 0."""
+    if old == new:
+        return []
+    import pygit2
+
+    flag = pygit2.enums.DiffOption.FORCE_TEXT
+    patch = pygit2.Patch.create_from(store.get(old), store.get(new), flag=flag, context_lines=0)
+    return [(span(h.old_start, h.old_lines), span(h.new_start, h.new_lines)) for h in patch.hunks]
+
+
+def span(start: int, count: int) -> range:
+    """A hunk's lines, counted from 0. An empty side names the line before it."""
+    first = start - 1 if count else start
+    return range(first, first + count)
+
+
+@contextmanager
+def as_trees(store: Store, old: Files, new: Files) -> Iterator[tuple[Git, str, str]]:
+    """The git program, and two trees for it to compare."""
+    blobs, unkept = {blob for _, blob in (*old.values(), *new.values())}, store.unkept or {}
+    with _scratch() as folder:
+        for blob in blobs & unkept.keys():
+            _add(folder, unkept[blob])
+        if blobs - unkept.keys():
+            (folder / "stored").symlink_to(store.folder / "objects")
+            (folder / "objects/info").mkdir()
+            (folder / "objects/info/alternates").write_text("../stored\n")
+        try:
+            yield Git(folder, env={"GIT_DIR": str(folder)}), _add_tree(folder, old), _add_tree(folder, new)
+        except GitError:
+            store.require(blobs)  # which names the likeliest cause
+            raise
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
+        yield make_bare(Path(folder))
+
+
+def _add_tree(folder: Path, files: Files) -> str:
+    entries = (b"%o %s\0%s" % (m, n.encode(), bytes.fromhex(blob)) for n, (m, blob) in sorted(files.items()))
+    return _add(folder, b"".join(entries), b"tree")
+
+
+def _add(folder: Path, content: bytes, kind: bytes = b"blob") -> str:
+    name, whole = loose(content, kind)
+    (folder / "objects" / name[:2]).mkdir(exist_ok=True)
+    (folder / "objects" / name[:2] / name[2:]).write_bytes(zlib.compress(whole, 0))
+    return name

@@ -1,0 +1,85 @@
+"""A running turn, as its caller sees it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from oxide_tui.errors import CutOff, OxideError
+
+if TYPE_CHECKING:
+    from oxide_tui.git.recording.recorder import Recorder
+    from oxide_tui.git.types.views import Edit, TurnInfo
+
+T = TypeVar("T")
+
+
+class Locked(Protocol):
+    """Runs a job under the worktree's write lock."""
+
+    def __call__(self, job: Callable[[], T]) -> Awaitable[T]: ...
+
+
+@dataclass
+class Watched:
+    git_folders: tuple[Path, ...]
+    warnings: tuple[str, ...]  # known before the block runs
+    edit: Edit | None = None  # known after it
+
+
+class Turn:
+    def __init__(self, locked: Locked, recorder: Recorder) -> None:
+        self.id = recorder.id
+        self._locked = locked
+        self._recorder = recorder
+
+    async def write(self, path: Path, content: bytes, expected: bytes | None) -> Edit | None:
+        """Journal and write a file, which must still hold `expected` (None: be absent)."""
+        return await self._locked(lambda: self._recorder.write(path, content, expected))
+
+    @asynccontextmanager
+    async def watch(self, *, sandboxed: bool = False) -> AsyncIterator[Watched]:
+        """Journal whatever changes in the worktree inside the block. Blocks may nest."""
+        await self._wait_for_other_commands()
+        recorder, watched = self._recorder, Watched((), ())
+        try:
+            opened = await self._locked(lambda: recorder.open_watch(watched, sandboxed))
+        except OxideError:
+            recorder.stop_watching(watched)
+            raise
+        except asyncio.CancelledError:
+            await self._locked(lambda: recorder.close_watch(watched))
+            raise
+        watched.git_folders, watched.warnings = opened
+        try:
+            yield watched
+        finally:
+            close, give_up = partial(recorder.close_watch, watched), partial(recorder.stop_watching, watched)
+            watched.edit = await self._record(close, give_up, "The command ran, but what it changed is")
+
+    async def finish(self) -> TurnInfo:
+        """Put the turn on the undo stack, if it changed anything."""
+        return await self._record(
+            self._recorder.finish, self._recorder.release, "The turn's changes stand, but are"
+        )
+
+    async def _record(self, job: Callable[[], T], give_up: Callable[[], None], subject: str) -> T:
+        try:
+            return await self._locked(job)
+        except OxideError as error:
+            give_up()
+            raise CutOff(
+                f"{subject} not recorded yet. {error} The next oxide command then records turn {self.id}, "
+                "and `oxide undo --restore-uncertain` takes it back."
+            ) from error
+
+    async def _wait_for_other_commands(self) -> None:
+        waited = 0.0
+        while not self._recorder.claim_commands(waited):
+            await asyncio.sleep(0.1)
+            waited += 0.1

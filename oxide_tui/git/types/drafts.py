@@ -1,0 +1,66 @@
+"""Changes that are worked out and not yet made: a commit's contents, and a step through history."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from oxide_tui.git.types.records import Entry, GitChange, Head, Operation, Role, State, Write
+
+Entries = dict[str, Entry | None]
+
+
+@dataclass(frozen=True)
+class PlannedCommit:
+    role: Role
+    files: Mapping[str, Entry | None] | None  # in place of those of `Step.onto`; None for HEAD's own tree
+    turns: tuple[str, ...] = ()
+    message: str = ""  # empty: the plan's, as the user leaves it
+
+
+@dataclass(frozen=True)
+class Step:
+    """All that taking a plan does. It holds only while HEAD is at `start` and the journal's top is `top`."""
+
+    start: Head
+    top: int
+    change: GitChange  # less the commits that are yet to be made
+    operation: Operation  # its own record, with the writes to make
+    records: tuple[Operation, ...]  # of the operations that it changes
+    removes: tuple[str, ...] = ()  # commits, oldest first, that no remote may have
+    onto: str | None = None
+    commits: tuple[PlannedCommit, ...] = ()  # the last takes over the writes that `removes` held
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A write that no commit holds."""
+
+    operation: str
+    at: int
+    write: Write
+
+
+@dataclass(frozen=True)
+class Candidate:
+    before: State | None  # the user's version
+    after: State | None
+    in_head: Entry | None
+    in_index: Entry | None
+
+
+@dataclass
+class Proposal:
+    turn: str | None
+    only: Sequence[str] | None
+    head: Head
+    seen: object  # what it was worked out from; see `prepare.versions`
+    turns: list[Operation] = field(default_factory=list)
+    writes: list[Pending] = field(default_factory=list)  # settled by this commit, kept-out ones too
+    files: dict[str, Candidate] = field(default_factory=dict)  # the AI's
+    in_head: Entries = field(default_factory=dict)
+    in_index: Entries = field(default_factory=dict)
+    dirty: Entries = field(default_factory=dict)
+    ai: Entries = field(default_factory=dict)
+    kept: dict[str, str] = field(default_factory=dict)
+
+    def under_ai(self, path: str) -> Entry | None:
+        return self.dirty.get(path, self.in_head[path])
