@@ -32,7 +32,7 @@ def doctor(options: Namespace) -> int:
     except OxideError as error:
         checks = [Check("start", "problem", str(error))]
     else:
-        checks = [*asyncio.run(_git_checks(workspace.git)), *_other_checks(workspace.config)]
+        checks = [*asyncio.run(_git_checks(workspace.git, options.repair)), *_other_checks(workspace.config)]
     checks.append(Check("log", "ok", str(log_file())))
     rows = [
         ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())
@@ -42,9 +42,10 @@ def doctor(options: Namespace) -> int:
     return OxideError.exit_status if any(check.state == "problem" for check in checks) else 0
 
 
-async def _git_checks(git: GitContext) -> list[Check]:
+async def _git_checks(git: GitContext, repair: bool) -> list[Check]:
     try:
         notes = [Check("recovery", "warning", note) for note in await git.recover()]
+        notes += [Check("repair", "warning", line) for line in (await git.repair() if repair else ())]
     except OxideError as error:
         notes = [Check("recovery", "problem", str(error))]
     try:

@@ -63,6 +63,7 @@ async def test_repair_mends_what_it_can_and_names_the_rest(repo, work, objects, 
         "Mended 3 snapshots.",
         f"The turn {lossy.id} has lost a snapshot of draft.txt.",
     ]
+    assert (await store_check(work)).state == "warning"
     await refused(work.git.undo(), "missing from the store")
     await work.git.undo()
     assert repo.status() == "" and repo.state()["poem.txt"] == before["poem.txt"]

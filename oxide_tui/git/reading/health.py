@@ -70,6 +70,8 @@ def _store(worktree: Worktree) -> Check:
         finding = f"{count(len(damaged), 'snapshot')} missing or damaged" + (
             f", of {some(users)}" if users else ""
         )
+        if damaged <= set(worktree.journal.note(repair.BEYOND_REPAIR, list[str]) or ()):
+            return Check("store", "warning", finding, "They are beyond repair. Other turns are not affected.")
         return Check("store", "problem", finding, "Run `oxide doctor --repair`. New turns are not affected.")
     operations = worktree.journal.unpruned()
     megabytes = sum(found.st_size for _, found in worktree.store.objects()) / 1024 / 1024

@@ -12,6 +12,8 @@ from oxide_tui.git.types.records import Operation
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some
 
+BEYOND_REPAIR = "objects beyond repair"
+
 
 def damaged_objects(worktree: Worktree) -> set[str]:
     """Those that are needed and missing, and those that are there and not whole."""
@@ -44,15 +46,13 @@ def repair(worktree: Worktree) -> list[str]:
     left = _mend(worktree, damaged, worktree.journal.unpruned())
     for blob in left:
         worktree.store.remove(blob)
-    worktree.store.sync()
+    worktree.journal.save(notes={BEYOND_REPAIR: sorted(left) or None})
     lines = [f"Mended {count(len(damaged - left), 'snapshot')}."] if damaged - left else []
     for op in needing(worktree, left):
         lost = some(sorted({write.path for write in op.writes if not left.isdisjoint(write.blobs())}))
         way_back = f" `oxide revert {op.id}` reverses its commit." if op.commit else ""
         lines.append(f"The {label(op)} has lost a snapshot of {lost or 'its commits or staging'}.{way_back}")
-    return lines or [
-        "Removed damaged objects that nothing needs." if damaged else "The store needs no repair."
-    ]
+    return lines or ["Removed damaged objects that nothing needs."] * bool(damaged)
 
 
 def _candidates(worktree: Worktree, damaged: set[str], operations: list[Operation]) -> Iterator[bytes]:
