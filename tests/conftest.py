@@ -1,9 +1,12 @@
 """Every test gets a scratch HOME and OXIDE_HOME, and none of the caller's git, provider or oxide settings."""
 
 import os
+from contextlib import asynccontextmanager
 
 import pytest
 
+from oxide_tui.errors import OxideError
+from oxide_tui.git.context import Turn
 from tests.support.repository import GITCONFIG, Repository
 
 _INHERITED = ("GIT_", "OXIDE_", "XDG_", "DBUS_", "GNUPG", "GPG_", "SSH_", "EMAIL", "NO_COLOR", "TMUX")
@@ -31,6 +34,21 @@ def home(tmp_path, monkeypatch):
 def repo(tmp_path):
     """A clean repository on `main`, with one commit of poem.txt, util.py and README.md."""
     return Repository.create(tmp_path / "project")
+
+
+@pytest.fixture
+def full_disk(monkeypatch):
+    """The end of each command's bracket fails, with the message that this returns."""
+    watch, message = Turn.watch, "The disk is full. The command ran, and its edits stand."
+
+    @asynccontextmanager
+    async def failing(turn, **options):
+        async with watch(turn, **options) as watched:
+            yield watched
+        raise OxideError(message)
+
+    monkeypatch.setattr(Turn, "watch", failing)
+    return message
 
 
 @pytest.hookimpl(wrapper=True)

@@ -79,3 +79,23 @@ def test_a_turn_through_real_litellm_finishes_though_its_reader_has_gone(spawn, 
     assert repo.subjects() == [SUBJECT, "Start"]
     stored = [file for file in (tmp_path / "oxide-home").rglob("*") if file.is_file()]
     assert stored and not [file for file in stored if KEY.encode() in file.read_bytes()]
+
+
+def test_continuing_prefers_this_worktrees_conversation(oxide, repo, tmp_path):
+    def session(folder, *flags):
+        return json.loads(oxide.run(flags=("-C", str(folder), "--json", *flags)).out)["session"]
+
+    repo.git("worktree", "add", "-q", str(linked := repo.path / "linked"))
+    (repo.path / "inner").mkdir()
+    here, there = session(repo.path / "inner"), session(linked)
+    assert (session(repo.path, "--continue"), session(linked, "--continue")) == (here, there)
+
+
+@pytest.mark.parametrize("command", ["run", "wrap"])
+def test_a_turn_that_cannot_be_recorded_fails_and_claims_nothing(oxide, repo, full_disk, command):
+    if command == "run":
+        done = oxide.run(running("rm util.py"), flags=("--auto-commit", "--no-sandbox", "--allow-commands"))
+    else:
+        done = oxide("wrap", "--auto-commit", "--", "rm", "util.py")
+    assert done.status == 1 and full_disk in done.err and repo.status() == " D util.py"
+    assert "No files changed" not in done.err and "can be undone" not in done.err

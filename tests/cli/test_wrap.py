@@ -80,3 +80,15 @@ def test_signals_are_the_programs_to_handle(spawn, repo, send, number):
     assert process.stdout.readline() == "ready\n"
     send(process.pid, number)
     assert process.wait() == 0 and repo.changed_in() == {"handled"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process adopt orphans")
+def test_a_terminated_programs_children_end_within_the_turn(spawn, repo):
+    child = "trap 'touch last; exit' TERM; echo $$; while :; do sleep 0.05; done"
+    process = spawn("wrap", "--", "sh", "-c", 'setsid sh -c "$0" & wait', child)
+    writer = int(process.stdout.readline())
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    with pytest.raises(ProcessLookupError):
+        os.kill(writer, signal.SIGKILL)
+    assert repo.exists("last") and spawn("undo").wait() == 0 and repo.status() == ""

@@ -100,6 +100,18 @@ def test_a_signal_ends_the_app_and_restores_the_terminal(repo, number):
         assert terminal.is_restored()
 
 
+def test_a_signal_to_end_waits_for_the_users_command(repo):
+    with Terminal([OXIDE], repo.path) as terminal:
+        terminal.see("Welcome to oxide")
+        terminal.press("Escape")
+        terminal.see("No model is set.")
+        terminal.send("!kill $PPID; sleep 0.5")
+        terminal.see("[exit 0] Press Enter")
+        terminal.press("Enter")
+        terminal.see("[ended 143]")
+        assert terminal.is_restored()
+
+
 def test_the_app_ends_when_its_terminal_goes_with_no_signal(repo):
     terminal, other_end = pty.openpty()
     termios.tcsetwinsize(other_end, (30, 120))

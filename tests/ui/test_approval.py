@@ -1,3 +1,4 @@
+import asyncio
 import shlex
 
 import pytest
@@ -109,3 +110,17 @@ async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tm
         await ui.idle()
         await ui.read("Thought Hm, a [/file].", "○ Look ○ Write", "1 + by it", f"✓ {repo.head()[:7]}")
         await ui.see("own", "$0.25", "10%", within=ui.main.status)
+
+
+async def test_each_approval_is_seen_though_it_arrives_while_another_is_on_screen(repo):
+    async with opened(repo.path) as ui:
+        ask = ui.main.session.approvals.ask
+        withdrawn, *rest = (asyncio.create_task(ask(Approval("network", f"curl {n}"))) for n in range(3))
+        await ui.see("curl 0")
+        withdrawn.cancel()
+        for number in (1, 2):
+            await ui.see(f"curl {number}")
+            await ui.approval()
+            await ui.press("y")
+        assert await asyncio.gather(*rest) == [Answer("once")] * 2
+        await ui.back_in_main()

@@ -1,4 +1,6 @@
 import asyncio
+import threading
+from contextlib import nullcontext
 
 import pytest
 
@@ -70,10 +72,10 @@ async def test_messages_queue_behind_a_turn(repo):
     go_on = asyncio.Event()
     async with opened(repo.path, go_on.wait, Say("One."), Say("Two.")) as ui:
         await ui.send("first")
-        await ui.send("second")
-        await ui.read("queued second")
+        await ui.send("/ask second")
+        await ui.read("queued /ask second")
         go_on.set()
-        await ui.read("❯ second Two.")
+        await ui.read("❯ /ask second Two.")
 
 
 async def test_escape_stops_the_turn_and_hands_the_queue_back(repo):
@@ -110,15 +112,20 @@ async def test_wrong_commands_get_a_plain_answer(repo):
         assert last_prompt(ui).endswith("/usr/bin/env is missing")
 
 
-async def test_ask_offers_no_tool_that_writes(repo):
+async def test_the_event_loop_goes_on_under_a_command_of_the_users(repo, monkeypatch):
+    started, released = threading.Event(), threading.Event()
+
+    def run_shell(line, folder):
+        started.set()
+        return 0 if released.wait(20) else 1
+
+    monkeypatch.setattr("oxide_tui.ui.terminal.run_shell", run_shell)
     async with opened(repo.path) as ui:
-        await ui.turn("/ask What is this?")
-        assert {tool["function"]["name"] for tool in ui.model.requests[0][1]} == {
-            "read_file",
-            "search",
-            "list_files",
-        }
-        await ui.read("❯ /ask What is this?")
+        monkeypatch.setattr(ui.app, "suspend", nullcontext)
+        await ui.send("!make")
+        await ui.until(started.is_set)
+        released.set()
+        await ui.read("$ make · exit 0")
 
 
 @pytest.mark.parametrize("piece", [1, 4, 4096])

@@ -159,6 +159,7 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
         await select(ui, "Cut off")
         await ui.press("u")
         await asked(ui, "Undo turn")
+        await ui.see("came from another session")
         await ui.see("util.py. They may be yours, so they are left alone.")
         await ui.press("i")
         await ui.see("They will be restored too.")
