@@ -1,5 +1,6 @@
 """Every test gets a scratch HOME and OXIDE_HOME, and none of the caller's git, provider or oxide settings."""
 
+import gc
 import os
 from contextlib import asynccontextmanager
 
@@ -9,6 +10,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.context import Turn
 from tests.support.repository import GITCONFIG, Repository
 
+gc.set_threshold(50_000)  # the usual 700 costs a screen test a twentieth of its time
 _INHERITED = ("GIT_", "OXIDE_", "XDG_", "DBUS_", "GNUPG", "GPG_", "SSH_", "EMAIL", "NO_COLOR", "TMUX")
 
 

@@ -43,5 +43,4 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
     log.start(debug="debug" in options)
     module, _, function = options.handler.partition(":")
-    status: int = getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options)
-    return status
+    return getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options) or 0

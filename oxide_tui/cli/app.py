@@ -5,30 +5,26 @@ from argparse import Namespace
 
 from oxide_tui.cli.workspace import session_to_resume, workspace_for
 from oxide_tui.errors import OxideError
+from oxide_tui.session.workspace import Workspace
 
 
-def open_app(options: Namespace) -> int:
+def open_app(options: Namespace) -> int | None:
     workspace = workspace_for(options, batch=False)
-    resume = session_to_resume(options, workspace)
-    _require_terminal()
-    from oxide_tui.ui.app import OxideApp
-
-    app = OxideApp(workspace, resume=resume)
-    app.run()
-    return app.return_code or 0
+    return _show(workspace, resume=session_to_resume(options, workspace))
 
 
-def open_demo(options: Namespace) -> int:
-    _require_terminal()
+def open_demo(options: Namespace) -> int | None:
     from oxide_tui.session.demo import WELCOME, demo
-    from oxide_tui.ui.app import OxideApp
 
     with demo() as workspace:
-        app = OxideApp(workspace, welcome=WELCOME, demo=True)
-        app.run()
-    return app.return_code or 0
+        return _show(workspace, welcome=WELCOME, demo=True)
 
 
-def _require_terminal() -> None:
+def _show(workspace: Workspace, **opening: object) -> int | None:
     if not (sys.stdin and sys.stdout and sys.stdin.isatty() and sys.stdout.isatty()):
         raise OxideError("The app needs a terminal. In a script or a pipe, use `oxide run PROMPT`.")
+    from oxide_tui.ui.app import OxideApp
+
+    app = OxideApp(workspace, **opening)
+    app.run()
+    return app.return_code

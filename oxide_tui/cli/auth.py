@@ -12,7 +12,7 @@ from oxide_tui.llm.providers import PROVIDERS
 _LONGEST_KEY = 10_000
 
 
-def show_list(options: Namespace) -> int:
+def show_list(options: Namespace) -> None:
     sources = keys.key_sources()
     rows = [
         (name, sources.get(name) or ("no key" if each.needs_key else "needs no key"))
@@ -21,10 +21,9 @@ def show_list(options: Namespace) -> int:
     out.table(rows, ("bold", ""))
     if problem := keys.keyring_problem():
         errors.line(problem, "yellow")
-    return 0
 
 
-def set_key(options: Namespace) -> int:
+def set_key(options: Namespace) -> None:
     provider = keys.provider_named(options.provider)
     if problem := keys.keyring_problem():
         raise OxideError(problem)
@@ -32,7 +31,6 @@ def set_key(options: Namespace) -> int:
     out.line(f"Stored the {provider.title} key in the system keyring.")
     if (source := keys.key_sources().get(provider.name, "keyring")) != "keyring":
         errors.line(f"The {source} also has one, and that wins.", "yellow")
-    return 0
 
 
 def _read_key(title: str) -> str:
@@ -44,9 +42,8 @@ def _read_key(title: str) -> str:
         return ""
 
 
-def remove_key(options: Namespace) -> int:
+def remove_key(options: Namespace) -> None:
     provider = keys.provider_named(options.provider)
     if not keys.remove_key(provider.name):
         raise Refused(f"The keyring holds no {provider.title} key. `oxide auth list` shows what is set.")
     out.line(f"Removed the {provider.title} key from the system keyring.")
-    return 0

@@ -86,12 +86,8 @@ def _report(event: Event | Update) -> None:
 def _report_outcome(outcome: Outcome, error: str) -> None:
     if error:
         errors.line(error, "red")
-    if outcome.dirty_commit:
-        errors.spans(
-            ("Saved your work as ", ""),
-            (outcome.dirty_commit[:7], "yellow"),
-            (f" {outcome.dirty_subject}", ""),
-        )
+    if saved := outcome.dirty_commit:
+        errors.spans(("Saved your work as ", ""), (saved[:7], "yellow"), (f" {outcome.dirty_subject}", ""))
     if outcome.commit:
         errors.spans(("Committed ", "green"), (outcome.commit[:7], "yellow"), (f" {outcome.subject}", "bold"))
     elif outcome.status == "stopped":

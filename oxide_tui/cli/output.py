@@ -117,16 +117,16 @@ class Output:
                 raise OxideError(f"Cannot write the output: {error.strerror}. Send it elsewhere.") from error
 
     def _styled(self, text: str, style: str) -> str:
-        if (
-            not style
-            or not self.is_terminal
-            or os.environ.get("NO_COLOR")
-            or os.environ.get("TERM") == "dumb"
-        ):
+        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        if plain or not (style and self.is_terminal):
             return text
         from rich.style import Style
 
         return Style.parse(style).render(text)
+
+
+def fields(record: object, names: str) -> dict[str, object]:
+    return {name: getattr(record, name) for name in names.split()}
 
 
 def _remark(status: str, note: str) -> str:

@@ -4,11 +4,10 @@ import re
 from argparse import Namespace
 from datetime import datetime
 
-from oxide_tui.cli.output import errors, out
+from oxide_tui.cli.output import errors, fields, out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.text import age, count, one_line
 
 
@@ -20,7 +19,8 @@ def timestamp(moment: float) -> str:
 async def log(options: Namespace, git: GitContext) -> None:
     turns = await git.turns(options.count)
     if options.json:
-        out.json([_row(turn) for turn in turns])
+        names = "id kind prompt commit pushed files model session branch state"
+        out.json([fields(turn, names) | {"time": timestamp(turn.time)} for turn in turns])
         return
     rows = [
         (
@@ -36,11 +36,6 @@ async def log(options: Namespace, git: GitContext) -> None:
     out.table(rows, ("bold", "yellow", "green", "dim", "dim", ""), crop=True)
     if not turns and options.count != 0:
         errors.line("There is no turn on this branch yet.", "dim")
-
-
-def _row(turn: TurnInfo) -> dict[str, object]:
-    names = ("id", "kind", "prompt", "commit", "pushed", "files", "model", "session", "branch", "state")
-    return {name: getattr(turn, name) for name in names} | {"time": timestamp(turn.time)}
 
 
 @with_git

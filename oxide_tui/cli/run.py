@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from oxide_tui.cli.output import errors, out
+from oxide_tui.cli.output import errors, fields, out
 from oxide_tui.cli.workspace import run_on, session_to_resume, workspace_for
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
@@ -48,23 +48,9 @@ def _result(info: "SessionInfo", ended: "TurnEnded", reply: str) -> dict[str, ob
     outcome = ended.outcome
     return {
         "session": info.id,
-        "turn": ended.turn,
-        "ending": ended.ending,
-        "error": ended.error,
+        **fields(ended, "turn ending error files"),
         "reply": reply,
-        "files": ended.files,
-        "status": outcome.status,
-        "reason": outcome.reason,
-        "commit": outcome.commit,
-        "subject": outcome.subject,
-        "dirty_commit": outcome.dirty_commit,
+        **fields(outcome, "status reason commit subject dirty_commit notes pushed push_error"),
         "hook_output": outcome.output,
-        "notes": outcome.notes,
-        "pushed": outcome.pushed,
-        "push_error": outcome.push_error,
-        "session_usage": {
-            "input_tokens": info.input_tokens,
-            "output_tokens": info.output_tokens,
-            "cost": info.cost,
-        },
+        "session_usage": fields(info, "input_tokens output_tokens cost"),
     }

@@ -15,11 +15,11 @@ def _catalog(options: Namespace) -> Catalog:
     return Catalog(locate(options.folder).repository)
 
 
-def show_list(options: Namespace) -> int:
+def show_list(options: Namespace) -> None:
     sessions = _catalog(options).list(everywhere=options.all, text=options.search)
     if options.json:
         out.json([_row(info) for info in sessions])
-        return 0
+        return
     rows = [
         (
             info.id,
@@ -39,7 +39,6 @@ def show_list(options: Namespace) -> int:
         errors.line(
             "No session holds that text." if options.search else "There are no sessions here yet.", "dim"
         )
-    return 0
 
 
 def _row(info: SessionInfo) -> dict[str, object]:
@@ -47,25 +46,22 @@ def _row(info: SessionInfo) -> dict[str, object]:
     return row | {"created": timestamp(info.created), "updated": timestamp(info.updated)}
 
 
-def export(options: Namespace) -> int:
+def export(options: Namespace) -> None:
     out.stream(_catalog(options).export(options.session))
-    return 0
 
 
-def rename(options: Namespace) -> int:
+def rename(options: Namespace) -> None:
     info = _catalog(options).rename(options.session, options.title)
     out.line(f"Session {info.id} is now “{info.title}”.")
-    return 0
 
 
-def fork(options: Namespace) -> int:
+def fork(options: Namespace) -> None:
     info = _catalog(options).fork(options.session, options.turn)
     out.line(info.id)
     errors.line(f"Forked with {count(info.turns, 'turn')}. Open it with `oxide --resume {info.id}`.", "dim")
-    return 0
 
 
-def delete(options: Namespace) -> int:
+def delete(options: Namespace) -> None:
     catalog = _catalog(options)
     info = catalog.get(options.session)
     if not options.yes:
@@ -76,4 +72,3 @@ def delete(options: Namespace) -> int:
             raise Refused("Nothing was deleted.")
     catalog.delete(info.id)
     out.line(f"Deleted session {info.id}.")
-    return 0

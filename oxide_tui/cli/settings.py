@@ -22,7 +22,7 @@ def _config(options: Namespace) -> Config:
     return config
 
 
-def show_list(options: Namespace) -> int:
+def show_list(options: Namespace) -> None:
     config = _config(options)
     rows = [(key, as_toml(config.value(key)), config.source(key)) for key in SETTINGS]
     width = max(len(key) for key in SETTINGS)
@@ -33,16 +33,14 @@ def show_list(options: Namespace) -> int:
             (f"{value:<12}", "bold" if config.is_set(key) else ""),
             (f"  # {source}", "dim"),
         )
-    return 0
 
 
-def get(options: Namespace) -> int:
+def get(options: Namespace) -> None:
     value = _config(options).value(options.key)
     out.line(value if isinstance(value, str) else as_toml(value))
-    return 0
 
 
-def put(options: Namespace) -> int:
+def put(options: Namespace) -> None:
     """It reads no other setting, so that it can mend a wrong one."""
     location = locate(options.folder)
     user, project, switches = files_of(location.root, location.repository)
@@ -54,14 +52,13 @@ def put(options: Namespace) -> int:
                 f"`{options.key}` is not set in {file}. `oxide config` shows where each value is from."
             )
         out.line(f"Removed {options.key} from {file}.")
-        return 0
+        return
     value = from_text(options.key, options.value, "oxide config")
     check(options.key, value, "oxide config")
     if options.project and not lookup(options.key, "oxide config")[0].project:
         raise Refused(f"A repository may set only the style of commits, and not `{options.key}`. Use --repo.")
     write_setting(file, options.key, value)
     out.line(f"Set {options.key} = {as_toml(value)} in {file}.{override_note(options.key)}")
-    return 0
 
 
 def reference_table() -> str:
@@ -76,13 +73,11 @@ def reference_table() -> str:
     return "\n".join((*head, *map(row, SETTINGS.values())))
 
 
-def reference(options: Namespace) -> int:
+def reference(options: Namespace) -> None:
     out.line(reference_table())
-    return 0
 
 
-def completion(options: Namespace) -> int:
+def completion(options: Namespace) -> None:
     import shtab
 
     out.line(shtab.complete(parser(), options.shell))
-    return 0

@@ -58,8 +58,10 @@ async def take_turn(
         " ".join(dict.fromkeys(errors)),
         time.time() - began,
     )
-    host.edits.report()
-    host.emit(ended)
+    try:
+        host.edits.report()
+    finally:
+        host.emit(ended)
     return ended
 
 

@@ -198,12 +198,10 @@ def branch(view: View, words: str = "") -> None:
 
 @everywhere("", "Hooks", "Read and allow hooks the model changed", "/hooks")
 async def review_hooks(view: View) -> None:
-    from oxide_tui.ui.screens.hooks import HooksScreen, read_hooks
+    from oxide_tui.ui.screens.hooks import hooks_dialog
 
     view.jobs.require_idle()
-    if not (hooks := await read_hooks(view.git)):
-        raise Refused("No changed hook is waiting for your consent.")
-    if await HooksScreen(hooks).asked_in(view.app):
+    if await (await hooks_dialog(view.git)).asked_in(view.app):
         _queue(view, "/hooks", "Committing", lambda stop: view.session.commit_turns(stop, trust_hooks=True))
 
 

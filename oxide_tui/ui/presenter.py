@@ -24,7 +24,8 @@ def show(view: View, update: events.Event | updates.Update) -> None:
 def _show_update(view: View, update: updates.Update) -> None:
     match update:
         case updates.SessionOpened():
-            view.panes.diff.session = view.panes.history.session = view.session.info.id
+            view.panes.diff.session = view.session.info.id
+            view.panes.history.take_session(view.session.info.id)
             view.status.refresh()
         case updates.HandedBack():
             view.chat.input.hand_back(update.prompts)

@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 from textual import events
 from textual._context import visible_screen_stack
+from textual.css.stylesheet import Stylesheet
 from textual.keys import _character_to_key
 
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
+from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui.app import OxideApp
 from oxide_tui.ui.pasting import InputParser
@@ -16,6 +18,18 @@ from oxide_tui.ui.pasting import InputParser
 WIDE, TALL, SMALL = (120, 36), (80, 40), (80, 24)
 MODEL = "scripted/main"
 _PATIENCE = 60
+_parse_rules, _parsed = Stylesheet._parse_rules, {}
+
+
+def _parse_once(sheet, *source, **options):
+    """Each app would parse the same styles anew."""
+    key = (*source, *options.items(), *sheet._variables.items())
+    if key not in _parsed:
+        _parsed[key] = _parse_rules(sheet, *source, **options)
+    return _parsed[key]
+
+
+Stylesheet._parse_rules = _parse_once
 
 
 def writes(path, content="new\n", said="Done."):
@@ -111,7 +125,8 @@ class Driver:
 
     async def turn(self, prompt):
         before = self.main.session.transcript.turns
-        await self.send(prompt)
+        self.main.chat.input.insert(prompt)
+        await self.press("enter")
         await self.until(lambda: self.main.session.transcript.turns != before, "the turn to start")
         await self.idle()
 
@@ -143,10 +158,21 @@ class Driver:
             await asyncio.sleep(0.001)
 
 
+async def take_turns(folder, model, *prompts):
+    """With no screen, which is several times faster. Returns the session's id."""
+    async with aclosing(Workspace(folder, {"model": MODEL}, ScriptedModels(model))) as workspace:
+        session = workspace.open()
+        for prompt in prompts:
+            await session.run_turn(Stop(), prompt)
+    return session.info.id
+
+
 @asynccontextmanager
-async def opened(folder, *steps, size=TALL, settings=None, models=None, **options):
-    """The app on `folder`. Its model takes `steps`, and is the driver's `model`."""
+async def opened(folder, *steps, size=TALL, settings=None, models=None, after=(), **options):
+    """The app on `folder`, `after` some prompts. Its model takes `steps`, and is the driver's `model`."""
     model = ScriptedModel(MODEL, list(steps), context=100_000)
+    if after:
+        options["resume"] = await take_turns(folder, model, *after)
     flags = {"model": MODEL, **(settings or {})}
     app = OxideApp(Workspace(folder, flags, models or ScriptedModels(model)), **options)
     async with app.run_test(size=size, notifications=True) as pilot:

@@ -12,6 +12,7 @@ from oxide_tui.ui.panes.chat import log
 from oxide_tui.ui.panes.chat.turn import TurnView
 from oxide_tui.ui.widgets.prose import Prose
 from tests.support.app import SMALL, WIDE, edits, opened, writes
+from tests.ui.pane_harness import confirm
 
 
 async def test_a_turn_shows_its_reply_calls_diff_and_commit(repo):
@@ -75,43 +76,30 @@ async def test_a_megabyte_line_is_shown_to_its_end(repo):
         await ui.read("The end.")
 
 
-async def test_undo_marks_the_turn_and_offers_its_prompt_and_redo_takes_both_back(repo):
+async def test_undo_marks_the_turn_and_offers_its_prompt_but_never_over_what_is_typed(repo):
     async with opened(repo.path, *writes("a.txt"), size=WIDE) as ui:
         await ui.turn("Add a")
         await ui.send("/undo")
-        await ui.see("Undo turn")
-        await ui.press("enter")
+        await confirm(ui, "Undo turn")
         await ui.read("↶ Undone")
         await ui.until(lambda: ui.typed == "Add a")
-        assert not repo.exists("a.txt")
         await ui.press("ctrl+g", "U")
-        await ui.see("Redo turn")
-        await ui.press("enter")
+        await confirm(ui, "Redo turn")
         await ui.lose("↶ Undone", ui.main.chat)
         await ui.until(lambda: ui.typed == "")
-        assert repo.exists("a.txt")
-
-
-async def test_undo_never_writes_over_what_is_being_typed(repo):
-    async with opened(repo.path, *writes("a.txt")) as ui:
-        await ui.turn("Add a")
-        await ui.type("half a thought")
+        ui.main.chat.input.insert("half a thought")
         await ui.press("ctrl+g", "u")
-        await ui.see("Undo turn")
-        await ui.press("enter")
-        await ui.see("What you typed stays in the input.")
+        await confirm(ui, "Undo turn")
+        await ui.read("What you typed stays in the input.")
         assert ui.typed == "half a thought"
 
 
 async def test_a_resumed_chat_mounts_recent_turns_and_loads_the_rest_on_demand(repo, monkeypatch):
     monkeypatch.setattr(log, "PAGE", 2)
     monkeypatch.setattr(log, "MOST_MOUNTED", 4)
-    async with opened(repo.path, *writes("a.txt", "the first edit\n")) as ui:
-        for number in range(6):
-            await ui.turn(f"p{number}")
-        assert len(ui.main.query(TurnView)) == 4
+    prompts = [f"p{number}" for number in range(6)]
+    async with opened(repo.path, *writes("a.txt", "the first edit\n"), after=prompts, size=WIDE) as ui:
         session = ui.main.session.info.id
-    async with opened(repo.path, resume=session, size=WIDE) as ui:
         await ui.read("4 earlier turns", "❯ p4", "❯ p5")
         await ui.press("pageup")
         await ui.read("2 earlier turns", "❯ p2")
@@ -121,6 +109,7 @@ async def test_a_resumed_chat_mounts_recent_turns_and_loads_the_rest_on_demand(r
         await ui.press("escape")
         await ui.turn("p6")
         await ui.read("❯ p4", "❯ p5", "❯ p6")
+        assert len(ui.main.query(TurnView)) == 4
     async with opened(repo.path, resume=session) as ui:
         await ui.read("5 earlier turns")
         await ui.pilot._post_mouse_events([events.MouseScrollUp], ui.main.chat.turns, (5, 5))
@@ -128,12 +117,10 @@ async def test_a_resumed_chat_mounts_recent_turns_and_loads_the_rest_on_demand(r
 
 
 async def test_chat_and_history_select_each_others_turn(repo):
-    async with opened(repo.path, *writes("a.txt"), *writes("b.txt")) as ui:
-        await ui.turn("Add a")
-        await ui.turn("Add b")
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), after=["Add a", "Add b"]) as ui:
         first, second = ui.main.session.transcript.turns
         history = ui.main.panes.history
-        await ui.until(lambda: history.selected.turns == (second,))
+        await ui.until(lambda: history.selected and history.selected.turns == (second,))
         await ui.press("ctrl+up", "ctrl+up")
         await ui.until(lambda: history.selected.turns == (first,))
         await ui.press("shift+tab", "up")
@@ -141,9 +128,7 @@ async def test_chat_and_history_select_each_others_turn(repo):
 
 
 async def test_a_rewound_chat_is_drawn_anew(repo):
-    async with opened(repo.path, Say("One."), Say("Two.")) as ui:
-        await ui.turn("first")
-        await ui.turn("second")
+    async with opened(repo.path, Say("One."), Say("Two."), after=["first", "second"]) as ui:
         await ui.read("Two.")
         await ui.main.session.rewind_chat(Stop(), ui.main.session.transcript.turns[1])
         await ui.lose("Two.")

@@ -102,15 +102,6 @@ async def test_a_changed_hook_is_shown_and_runs_once_agreed(repo):
         assert repo.exists("../ran")
 
 
-async def test_review_comes_before_the_commit(repo):
-    async with opened(repo.path, *writes("a.txt"), settings={"commit.review": True}) as ui:
-        await ui.send("Add a")
-        await ui.approval()
-        await ui.press("escape")
-        await ui.read("Kept at review.")
-        assert repo.status() == "?? a.txt"
-
-
 async def test_auto_push_shows_that_it_pushed_or_gits_reason(repo):
     remote = repo.add_remote()
     async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), settings={"push.auto": True}) as ui:

@@ -7,9 +7,10 @@ import pytest
 from oxide_tui.git.types.patch import OfEdit, OfSession, OfTurn, OfUncommitted
 from oxide_tui.llm.scripted import Say
 from oxide_tui.ui.actions import ACTIONS
-from oxide_tui.ui.panes.diff import DiffPane, view
+from oxide_tui.ui.panes.diff import view
 from oxide_tui.ui.panes.diff.inline import MOST_LINES, InlineDiff
-from oxide_tui.ui.panes.history import HistoryPane
+from oxide_tui.ui.panes.diff.pane import DiffPane
+from oxide_tui.ui.panes.history.pane import HistoryPane
 from tests.support.app import SMALL, WIDE, opened, writes
 from tests.support.repository import POEM
 from tests.ui.pane_harness import TWO_HUNKS, open_diff, rewrites, settled, spot, under_cursor

@@ -1,9 +1,9 @@
 import asyncio
 import time
 
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import Say, ScriptedModel
 from oxide_tui.ui.panes.history.log import PAGE
-from tests.support.app import SMALL, WIDE, edits, opened, writes
+from tests.support.app import MODEL, SMALL, WIDE, edits, opened, take_turns, writes
 from tests.support.repository import Repository
 from tests.ui.pane_harness import confirm, select, settled, spot
 
@@ -26,10 +26,8 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
     gate = asyncio.Event()
     running = [writes("c.txt")[0], gate.wait, Say("Done.")]
     steps = [*edits("poem.txt", "30", "thirty"), *writes("b.txt"), *running]
-    async with opened(repo.path, *steps, size=WIDE) as ui:
+    async with opened(repo.path, *steps, size=WIDE, after=["First", "Second"]) as ui:
         history = ui.main.panes.history
-        await ui.turn("First")
-        await ui.turn("Second")
         repo.write("util.py", "size = 2\n")
         await select(ui, "Second")
         await ui.press("u")
@@ -71,9 +69,8 @@ async def test_a_narrow_pane_cuts_nothing_off_and_takes_the_mouse(repo):
 
 
 async def test_pages_load_on_the_way_down_and_the_selection_survives_a_new_commit(repo):
-    async with opened(repo.path, *writes("a.txt")) as ui:
-        await ui.turn("Long ago")
-        (turn,) = ui.main.session.transcript.turns
+    await take_turns(repo.path, ScriptedModel(MODEL, writes("a.txt")), "Long ago")
+    turn = repo.show("%(trailers:key=Oxide-Turn,valueonly)")
     add_commits(repo, [f"Commit {number}" for number in range(330)])
     async with opened(repo.path, size=SMALL) as ui:
         history = ui.main.panes.history
@@ -93,11 +90,9 @@ async def test_pages_load_on_the_way_down_and_the_selection_survives_a_new_commi
 
 
 async def test_filters_by_author_session_path_and_text(repo):
-    async with opened(repo.path, *writes("docs/old.txt")) as ui:
-        await ui.turn("Old work")
-    async with opened(repo.path, *writes("new.txt")) as ui:
+    await take_turns(repo.path, ScriptedModel(MODEL, writes("docs/old.txt")), "Old work")
+    async with opened(repo.path, *writes("new.txt"), after=["New work"]) as ui:
         history, everything = ui.main.panes.history, ("agent: New work", "agent: Old work", "Start")
-        await ui.turn("New work")
         await select(ui, "New work")
         for key, subjects in (("a", everything[:2]), ("a", ["Start"]), ("a", everything)):
             await ui.press(key)

@@ -37,6 +37,7 @@ async def test_a_turn_is_kept_uncommitted_or_undone(repo):
         await ui.click("✓ keep")
         await ui.see("dropping 1 file")
         await ui.press("space", "u", "escape", "escape")
+        await ui.read("Kept at review.")
         await ui.idle()
         await ui.send("Undo this")
         await ui.approval()

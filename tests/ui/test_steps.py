@@ -24,8 +24,9 @@ asyncio.run(main())
 
 async def test_undo_is_previewed_then_exact_and_redo_brings_the_commit_back(repo):
     before = repo.state()
-    async with opened(repo.path, *rewrites({"util.py": "size = 2\n", "new.txt": "a\nb\n"}), size=SMALL) as ui:
-        await ui.turn("Grow it")
+    async with opened(
+        repo.path, *rewrites({"util.py": "size = 2\n", "new.txt": "a\nb\n"}), size=SMALL, after=["Grow it"]
+    ) as ui:
         after = repo.state()
         await select(ui, "Grow it")
         await ui.press("u")
@@ -52,8 +53,7 @@ async def test_undo_is_previewed_then_exact_and_redo_brings_the_commit_back(repo
 
 async def test_a_push_during_the_preview_refuses_the_undo_and_revert_is_one_key_away(repo):
     repo.add_remote()
-    async with opened(repo.path, *edits("util.py", "1", "2")) as ui:
-        await ui.turn("Grow it")
+    async with opened(repo.path, *edits("util.py", "1", "2"), after=["Grow it"]) as ui:
         pushed = repo.head()
         await select(ui, "Grow it")
         await ui.press("u")
@@ -68,9 +68,9 @@ async def test_a_push_during_the_preview_refuses_the_undo_and_revert_is_one_key_
 
 
 async def test_undo_on_an_older_row_offers_its_revert_and_a_conflict_goes_to_the_model(repo):
-    async with opened(repo.path, *edits("util.py", "1", "2"), *edits("util.py", "2", "3")) as ui:
-        await ui.turn("Two")
-        await ui.turn("Three")
+    async with opened(
+        repo.path, *edits("util.py", "1", "2"), *edits("util.py", "2", "3"), after=["Two", "Three"]
+    ) as ui:
         before = repo.state()
         await select(ui, "Two")
         await ui.press("u")
@@ -88,8 +88,9 @@ async def test_undo_on_an_older_row_offers_its_revert_and_a_conflict_goes_to_the
 
 
 async def test_one_hunk_and_one_file_are_reverted_from_the_diff(repo):
-    async with opened(repo.path, *rewrites({"poem.txt": TWO_HUNKS, "util.py": "size = 2\n"})) as ui:
-        await ui.turn("Change both")
+    async with opened(
+        repo.path, *rewrites({"poem.txt": TWO_HUNKS, "util.py": "size = 2\n"}), after=["Change both"]
+    ) as ui:
         await open_diff(ui, "Change both")
         await ui.press("home", "]", "]", "r")
         await confirm(ui, "Revert 1 hunk of poem.txt")
@@ -104,12 +105,11 @@ async def test_one_hunk_and_one_file_are_reverted_from_the_diff(repo):
 
 async def test_rewind_takes_code_or_chat_or_both(repo):
     repo.add_remote()
-    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), *writes("c.txt")) as ui:
+    async with opened(
+        repo.path, *writes("a.txt"), *writes("b.txt"), *writes("c.txt"), after=["One", "Two", "Three"]
+    ) as ui:
         transcript = ui.main.session.transcript
-        await ui.turn("One")
-        repo.git("push", "-q")
-        await ui.turn("Two")
-        await ui.turn("Three")
+        repo.git("push", "-q", "origin", "HEAD~2:main")
 
         await select(ui, "Three")
         await ui.press("w")
@@ -135,9 +135,7 @@ async def test_rewind_takes_code_or_chat_or_both(repo):
 
 
 async def test_squash_commits_the_edited_message(repo):
-    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), size=SMALL) as ui:
-        await ui.turn("One")
-        await ui.turn("Two")
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), size=SMALL, after=["One", "Two"]) as ui:
         await select(ui, "One")
         await ui.press("s")
         await asked(ui, "Squash 2 turns")
@@ -168,8 +166,7 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
 
 
 async def test_slow_planning_shows_and_can_be_left(repo, monkeypatch):
-    async with opened(repo.path, *writes("a.txt")) as ui:
-        await ui.turn("Write")
+    async with opened(repo.path, *writes("a.txt"), after=["Write"]) as ui:
         monkeypatch.setattr(ui.workspace.git, "plan_undo", lambda _: asyncio.Event().wait())
         await ui.send("/undo")
         await ui.see("whether the turn has been pushed…")
@@ -183,8 +180,9 @@ async def test_slow_planning_shows_and_can_be_left(repo, monkeypatch):
 
 
 async def test_the_chat_shows_what_a_step_did_however_far_it_was_scrolled(repo):
-    async with opened(repo.path, *writes("a.txt", POEM, said=POEM.replace("\n", "\n\n")), size=WIDE) as ui:
-        await ui.turn("Write")
+    async with opened(
+        repo.path, *writes("a.txt", POEM, said=POEM.replace("\n", "\n\n")), size=WIDE, after=["Write"]
+    ) as ui:
         await select(ui, "Write")
         await ui.read("❯ Write")
         await ui.press("u")

@@ -4,10 +4,8 @@ from tests.ui.pane_harness import open_diff
 
 async def test_why_tells_the_turn_from_the_person_and_goes_to_the_turn(repo):
     steps = [*edits("poem.txt", "verse 05", "verse five"), *edits("poem.txt", "verse 06", "verse six")]
-    async with opened(repo.path, *steps) as ui:
-        await ui.turn("Spell out [five]")
-        first = repo.head()
-        await ui.turn("Spell out six")
+    async with opened(repo.path, *steps, after=["Spell out [five]", "Spell out six"]) as ui:
+        first = repo.head("HEAD~")
         await open_diff(ui, "six")
         await ui.press("?")
         await ui.see("verse 06", "A person wrote this line", "Pat Example", "Start")

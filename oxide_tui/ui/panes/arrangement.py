@@ -14,8 +14,8 @@ from oxide_tui.ui.styles import beside
 if TYPE_CHECKING:
     from oxide_tui.git import GitContext
     from oxide_tui.ui.panes.chat.pane import ChatPane
-    from oxide_tui.ui.panes.diff import DiffPane
-    from oxide_tui.ui.panes.history import HistoryPane
+    from oxide_tui.ui.panes.diff.pane import DiffPane
+    from oxide_tui.ui.panes.history.pane import HistoryPane
 
     Pane = ChatPane | DiffPane | HistoryPane
 
@@ -46,8 +46,8 @@ class Panes(Horizontal, Backdrop):
         yield self._side
 
     async def complete(self, git: GitContext) -> None:
-        from oxide_tui.ui.panes.diff import DiffPane
-        from oxide_tui.ui.panes.history import HistoryPane
+        from oxide_tui.ui.panes.diff.pane import DiffPane
+        from oxide_tui.ui.panes.history.pane import HistoryPane
 
         self.diff, self.history = DiffPane(git, id="diff"), HistoryPane(git, id="history")
         self._all = (self.chat, self.diff, self.history)

@@ -4,7 +4,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.timer import Timer
 from textual.widgets import Input, OptionList, Static, TextArea
 from textual.widgets.option_list import Option
 
@@ -63,7 +62,6 @@ class ApprovalScreen(Dialog[Answer]):
         self._text = VerticalScroll(id="subject", can_focus=False)
         self._reason = text_field(placeholder="Tell the model why not, or what to do instead")
         self._reason.display = False
-        self._pause: Timer | None = None
 
     @property
     def armed(self) -> bool:
@@ -116,11 +114,7 @@ class ApprovalScreen(Dialog[Answer]):
         self.set_focus(self._reason)
 
     def _wait_for_pause(self) -> None:
-        if self._pause:
-            self._pause.stop()
-        self._pause = self.set_timer(
-            PAUSE_WHILE_TYPING_SECONDS if self._typing.text else PAUSE_SECONDS, self._arm
-        )
+        self.after_pause(PAUSE_WHILE_TYPING_SECONDS if self._typing.text else PAUSE_SECONDS, self._arm)
 
     def _arm(self) -> None:
         self._options.disabled = False

@@ -1,6 +1,7 @@
 """The frame that the app's dialogs share, and the two smallest dialogs."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 from textual import events, on
@@ -9,6 +10,8 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
+from textual.timer import Timer
+from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from oxide_tui.ui import wording
@@ -35,6 +38,7 @@ class Dialog(ModalScreen[T | None]):
         self._remark = Static(id="remark", markup=False)
         self._remark.display = False
         self._over = False
+        self._pause: Timer | None = None
 
     def is_open_in(self, app: App[Any]) -> bool:
         """A key that is pressed twice asks for its dialog again before the first one has taken the keys."""
@@ -70,6 +74,12 @@ class Dialog(ModalScreen[T | None]):
                 yield self._remark
                 yield self.hints
 
+    def after_pause(self, seconds: float, then: Callable[[], None]) -> None:
+        """Each call starts the wait anew."""
+        if self._pause:
+            self._pause.stop()
+        self._pause = self.set_timer(seconds, then)
+
     def say(self, text: str = "", *, problem: bool = False) -> None:
         self._remark.update(wording.beginning(text, 4, 400))
         self._remark.set_class(problem, "problem")
@@ -95,12 +105,12 @@ class Dialog(ModalScreen[T | None]):
 class Confirm(Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree"), Binding("n", "close")]
 
-    def __init__(self, title: str, question: str, verb: str) -> None:
-        super().__init__(title, ("y", verb), ("escape", "Cancel"))
-        self._question = question
+    def __init__(self, title: str, verb: str, *body: Widget, otherwise: str = "Cancel") -> None:
+        super().__init__(title, ("y", verb), ("escape", otherwise))
+        self._body = body
 
     def contents(self) -> ComposeResult:
-        yield Static(self._question, markup=False)
+        yield from self._body
 
     def action_agree(self) -> None:
         self.answer(True)

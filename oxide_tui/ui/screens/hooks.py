@@ -2,16 +2,15 @@
 
 import asyncio
 from pathlib import Path
-from typing import ClassVar
 
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.widget import Widget
 from textual.widgets import Static
 
+from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
 from oxide_tui.text import visible_name
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.screens.dialog import Confirm
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -29,30 +28,20 @@ def _text_of(file: Path) -> str:
         return f"(It cannot be read: {error.strerror}.)"
 
 
-async def read_hooks(git: GitContext) -> dict[str, str]:
-    """Each untrusted hook file, whole: all of it runs, and not only what changed."""
-    return {
-        path: await asyncio.to_thread(_text_of, git.location.root / path)
-        for path in await git.untrusted_hooks()
-    }
-
-
-class HooksScreen(Dialog[bool]):
+class HooksScreen(Confirm):
     DEFAULT_CSS = beside(__file__)
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree"), Binding("n", "close")]
 
-    def __init__(self, hooks: dict[str, str]) -> None:
-        super().__init__("Run the changed hooks?", ("y", "Run them, and commit"), ("escape", "Not now"))
-        self._hooks = hooks
 
-    def contents(self) -> ComposeResult:
-        yield Static(
-            "The model changed these. Hooks run with your rights, outside the sandbox.", id="warning"
-        )
-        with VerticalScroll():
-            for path, text in self._hooks.items():
-                yield Static(visible_name(path), markup=False, classes="path")
-                yield verbatim(text, "text")
-
-    def action_agree(self) -> None:
-        self.answer(True)
+async def hooks_dialog(git: GitContext) -> HooksScreen:
+    """Each untrusted hook file, whole: all of it runs, and not only what changed."""
+    files: list[Widget] = []
+    for path in await git.untrusted_hooks():
+        text = await asyncio.to_thread(_text_of, git.location.root / path)
+        files += Static(visible_name(path), markup=False, classes="path"), verbatim(text, "text")
+    if not files:
+        raise Refused("No changed hook is waiting for your consent.")
+    warning = Static(
+        "The model changed these. Hooks run with your rights, outside the sandbox.", id="warning"
+    )
+    body = warning, VerticalScroll(*files)
+    return HooksScreen("Run the changed hooks?", "Run them, and commit", *body, otherwise="Not now")

@@ -25,15 +25,9 @@ from oxide_tui.ui.working import Failed, attempt, load_modules, telling_failure,
 
 if TYPE_CHECKING:
     from oxide_tui.ui import messages
-    from oxide_tui.ui.panes.chat.blocks import EditDiff
+    from oxide_tui.ui.panes.diff.inline import InlineDiff
 
-_AFTER_FIRST_PAINT = (
-    "session.session",
-    "ui.presenter",
-    "ui.panes.chat.log",
-    "ui.panes.diff",
-    "ui.panes.history",
-)
+_AFTER_FIRST_PAINT = ("presenter", "panes.chat.log", "panes.diff.pane", "panes.history.pane")
 _FOR_THE_FIRST_TURN = ("filelock", "cattrs", "oxide_tui.agent.loop", "oxide_tui.llm.client")
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
@@ -64,7 +58,9 @@ class MainScreen(View):
         async with self._completing:
             if self.is_complete:
                 return
-            await load_modules(*(f"oxide_tui.{name}" for name in _AFTER_FIRST_PAINT))
+            await load_modules(
+                "oxide_tui.session.session", *(f"oxide_tui.ui.{name}" for name in _AFTER_FIRST_PAINT)
+            )
             from oxide_tui.session.updates import SessionOpened
             from oxide_tui.ui import presenter
 
@@ -177,7 +173,7 @@ class MainScreen(View):
             in_chat = message.turn in self.session.transcript.turns
             self.panes.go_to(self.chat if in_chat else self.panes.history)
 
-    def on_edit_diff_clicked(self, message: EditDiff.Clicked) -> None:
+    def on_inline_diff_clicked(self, message: InlineDiff.Clicked) -> None:
         self.panes.diff.follow(message.edit)
         self.panes.go_to(self.panes.diff)
 

@@ -7,7 +7,6 @@ from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.timer import Timer
 
 from oxide_tui.git.types.patch import Pick
 from oxide_tui.session.events import Review, Verdict
@@ -96,7 +95,6 @@ class ReviewScreen(DiffDialog[Verdict]):
         self.armed = False
         self._review = review
         self._undoing = False
-        self._pause: Timer | None = None
 
     async def on_mount(self) -> None:
         self.browser.files.can_focus = False
@@ -104,10 +102,8 @@ class ReviewScreen(DiffDialog[Verdict]):
         await self.fill([], self._review.diff, self._review.message)
 
     def _wait_for_a_pause(self) -> None:
-        if self._pause:
-            self._pause.stop()
         self.armed = self._undoing = False
-        self._pause = self.set_timer(QUIET_SECONDS, self._arm)
+        self.after_pause(QUIET_SECONDS, self._arm)
         self.set_focus(None)
         self._update_hints()
 

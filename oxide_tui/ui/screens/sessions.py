@@ -156,7 +156,7 @@ class SessionsScreen(Dialog[str]):
         question = (
             f"“{one_line(info.title, 80)}”\n\nThe conversation goes for good. No code or commit is touched."
         )
-        if await Confirm("Delete this session?", question, "Delete").asked_in(self.app):
+        if await Confirm("Delete this session?", "Delete", Static(question, markup=False)).asked_in(self.app):
             await asyncio.to_thread(self._catalog.delete, info.id)
             self._list.reload(self._list.highlighted or 0)
 

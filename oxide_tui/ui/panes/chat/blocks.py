@@ -1,22 +1,17 @@
 """The pieces of a turn in the chat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from textual import events
 from textual.containers import VerticalGroup
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, PlanStep, ToolFinished, ToolStarted
-from oxide_tui.git.types.patch import OfEdit
-from oxide_tui.session.events import FilesChanged
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
 from oxide_tui.ui.painting import Backdrop
-from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import verbatim
 
 _LIVE_LINES = 6
@@ -154,18 +149,3 @@ class Prompt(Signed):
     def __init__(self, prompt: str, read_only: bool) -> None:
         mode = ("/ask " if read_only else "", "$primary")
         super().__init__("❯", Content.assemble(mode, wording.beginning(prompt.strip())))
-
-
-class EditDiff(InlineDiff):
-    @dataclass
-    class Clicked(Message):
-        edit: OfEdit
-
-    def __init__(self, change: FilesChanged) -> None:
-        super().__init__(change.diff)
-        self._edit = change.target
-
-    def on_click(self, event: events.Click) -> None:
-        event.stop()
-        if not self.screen.selections:
-            self.post_message(self.Clicked(self._edit))

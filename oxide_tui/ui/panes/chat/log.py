@@ -90,7 +90,8 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
         if turns and turns[-1] in self._views:
             self._views[turns[-1]].take(event)
         elif isinstance(event, Notice):
-            self.tell(event.text, event.level)
+            self.mount(notice(event.text, event.level))
+            self.anchor()
         elif isinstance(event, Landed):
             self.mount(Ending(event.outcome))
         if isinstance(event, TurnEnded):
@@ -100,11 +101,7 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
 
     def tell(self, text: str, level: Level = "info") -> None:
         """Add a line that is no part of the transcript."""
-        turns = self._transcript.turns
-        if turns and turns[-1] in self._views:
-            self._views[turns[-1]].take(Notice(text, level))
-        else:
-            self.mount(notice(text, level))
+        self.take(Notice(text, level))
         self.anchor()
 
     async def mark_undone(self) -> None:

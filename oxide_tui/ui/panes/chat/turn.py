@@ -17,6 +17,7 @@ from oxide_tui.text import count
 from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat import blocks
 from oxide_tui.ui.panes.chat.ending import UNDONE, Ending
+from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import Prose
 
 Block = TypeVar("Block", bound=Widget)
@@ -71,8 +72,8 @@ class TurnView(VerticalGroup, Backdrop):
                 self._take_reply(event)
             case ToolStarted() | ToolOutput() | ToolFinished():
                 self._take_tool(event)
-            case FilesChanged():
-                self._take_change(event)
+            case FilesChanged() if event.diff.files:
+                self._add(InlineDiff(event.diff, event.target))
             case PlanUpdated():
                 self._plan = self._plan or self._add(Static(classes="plan"))
                 self._plan.update(blocks.plan(event.steps))
@@ -132,10 +133,6 @@ class TurnView(VerticalGroup, Backdrop):
             line.stream(event.text)
         elif line and isinstance(event, ToolFinished):
             line.finish(event)
-
-    def _take_change(self, change: FilesChanged) -> None:
-        if change.diff.files:
-            self._add(blocks.EditDiff(change))
 
     def _end(self, ended: TurnEnded) -> None:
         if ended.error:

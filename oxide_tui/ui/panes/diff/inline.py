@@ -1,12 +1,15 @@
 """The start of a diff, drawn under an edit in the chat."""
 
+from dataclasses import dataclass
 from itertools import takewhile
 
 from rich.segment import Segment
+from textual import events
 from textual.geometry import Size
+from textual.message import Message
 from textual.strip import Strip
 
-from oxide_tui.git.types.patch import Diff
+from oxide_tui.git.types.patch import Diff, OfEdit
 from oxide_tui.text import count
 from oxide_tui.ui.painting import OwnLines
 from oxide_tui.ui.panes.diff.painter import Painter
@@ -21,13 +24,22 @@ class InlineDiff(OwnLines):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
-    def __init__(self, diff: Diff) -> None:
+    @dataclass
+    class Clicked(Message):
+        edit: OfEdit
+
+    def __init__(self, diff: Diff, edit: OfEdit) -> None:
         super().__init__()
-        self.diff = diff
+        self.diff, self._edit = diff, edit
         self._painter = Painter(Sheet(diff, 0))
         self._row_count = 0
         self._rest = ""
         self._strips: list[Strip] | None = None
+
+    def on_click(self, event: events.Click) -> None:
+        event.stop()
+        if not self.screen.selections:
+            self.post_message(self.Clicked(self._edit))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._lay_out(width)

@@ -5,7 +5,7 @@ import re
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from textual import events
 from textual.message import Message
@@ -31,9 +31,8 @@ class DiffView(RowView):
     MARGIN = 2
     EVERY_HUNK = False  # whether a hunk at the top of its file gets a heading too
 
-    @dataclass
     class LaidOut(Message):
-        view: "DiffView"
+        """The sheet is whole."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -129,7 +128,7 @@ class DiffView(RowView):
         if self._goal and (index := self.sheet.find_line(*self._goal)) is not None:
             self._jump(index, self.tops[index] - self.size.height // 3)
         self._goal = None
-        self.post_message(self.LaidOut(self))
+        self.post_message(self.LaidOut())
 
     def on_resize(self) -> None:
         if self.columns != self.sheet.width or self.diff is not self.sheet.diff or self._afresh:

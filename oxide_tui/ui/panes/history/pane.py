@@ -38,7 +38,7 @@ class HistoryPane(Keyed, Vertical):
         self.git = git
         self.timeline = Timeline()
         self.filters = Filters()
-        self._session = ""
+        self.session = ""
         self._read: Log | None = None
         self._entry: Entry | None = None
         self._reloader = Reloader(self, self._load)
@@ -58,13 +58,8 @@ class HistoryPane(Keyed, Vertical):
     def on_unmount(self) -> None:
         self._unsubscribe()
 
-    @property
-    def session(self) -> str:
-        return self._session
-
-    @session.setter
-    def session(self, session: str) -> None:
-        self._session = session
+    def take_session(self, session: str) -> None:
+        self.session = session
         if self.filters.this_session:
             self.reload()
 
