@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import aclosing
 
-from oxide_tui.llm.model import Message, Model, ModelError, Reply, Usage
+from oxide_tui.agent.conversation import message_of
+from oxide_tui.llm.model import Message, Model, ModelError, Usage, ask_once
 
 _ASSUMED_CONTEXT = 32_000  # tokens
 # A token is about four characters, so a piece takes half the context and leaves room for two summaries.
@@ -40,44 +40,24 @@ async def summarise(model: Model, messages: Sequence[Message]) -> tuple[str, Usa
                 raise
             size = len(piece) // 2
             continue
-        remaining = remaining[size:]
-        spent = Usage(
-            spent.input_tokens + usage.input_tokens,
-            spent.output_tokens + usage.output_tokens,
-            spent.cost + usage.cost,
-        )
+        remaining, spent = remaining[size:], spent + usage
     return summary, spent
 
 
 def summary_messages(summary: str) -> list[Message]:
     """What stands in for the summarised turns, at the head of a history."""
-    notes = (
-        f"<notes>\nThe earlier part of this conversation was replaced by this summary:\n\n{summary}\n</notes>"
-    )
-    return [
-        {"role": "user", "content": notes},
-        {
-            "role": "assistant",
-            "content": "Understood. I will read files again before I rely on their content.",
-        },
-    ]
+    notes = f"The earlier part of this conversation was replaced by this summary:\n\n{summary}"
+    answer = "Understood. I will read files again before I rely on their content."
+    return [message_of("user", f"<notes>\n{notes}\n</notes>"), message_of("assistant", answer)]
 
 
 async def _fold(model: Model, summary: str, piece: str) -> tuple[str, Usage]:
     earlier = f"<earlier-notes>\n{summary}\n</earlier-notes>\n\n" if summary else ""
-    request = [
-        {"role": "system", "content": _TASK},
-        {"role": "user", "content": f"{earlier}<conversation>\n{piece}\n</conversation>\n\nWrite the notes."},
-    ]
-    async with aclosing(model.stream(request)) as stream:
-        async for item in stream:
-            if isinstance(item, Reply) and (
-                notes := re.sub(r"(?s)\A\s*<think>.*?</think>", "", item.text).strip()
-            ):
-                return notes, item.usage
-    raise ModelError(
-        "The model gave an empty summary, so nothing was compacted. Try again, or another model."
-    )
+    task = f"{earlier}<conversation>\n{piece}\n</conversation>\n\nWrite the notes."
+    reply = await ask_once(model, _TASK, task)
+    if notes := re.sub(r"(?s)\A\s*<think>.*?</think>", "", reply.text).strip():
+        return notes, reply.usage
+    raise ModelError("The model's summary was empty, so nothing was compacted. Try again, or another model.")
 
 
 def _as_text(message: Message) -> str:

@@ -1,28 +1,49 @@
 """The messages of a turn, kept in a shape that every provider accepts."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
-from oxide_tui.agent.events import MessageAdded
+from oxide_tui.agent.events import AgentEvent, MessageAdded, Notice, ResultsDropped
+from oxide_tui.llm.conversation import sendable
 from oxide_tui.llm.model import Message
 
 _UNANSWERED = (
     "The turn was interrupted before this call finished. It may have had part of its effect, or none."
 )
 _ELIDED = "[This result was dropped to make room in the context. If you need it, ask again, for less.]"
+_IMAGE_SIZE = 6000  # as much text as costs about the same
 
 
-def tool_message(call_id: str, text: str) -> Message:
-    return {"role": "tool", "tool_call_id": call_id, "content": text}
+def message_of(role: str, text: str, images: Sequence[str] = (), **more: str) -> Message:
+    return {"role": role, **more, "content": sendable(text)} | ({"images": [*images]} if images else {})
+
+
+def drop_results(messages: list[Message], kept: int) -> None:
+    """Drop all tool results but the newest `kept`."""
+    results = [index for index, message in enumerate(messages) if message["role"] == "tool"]
+    for index in results[::-1][kept:]:
+        if _spared_size(messages[index]):
+            messages[index] = message_of("tool", _ELIDED, tool_call_id=messages[index]["tool_call_id"])
+
+
+def size_of(message: Message) -> int:
+    """In characters, roughly."""
+    text = repr((message.get("content"), message.get("tool_calls")))
+    return len(text) + _IMAGE_SIZE * len(message.get("images", ()))
+
+
+def _spared_size(result: Message) -> int:
+    return max(size_of(result) - size_of({"content": _ELIDED}), 0)
 
 
 class Conversation:
-    def __init__(self, history: Sequence[Message], emit: Callable[[MessageAdded], None]) -> None:
+    def __init__(self, history: Sequence[Message], emit: Callable[[AgentEvent], None]) -> None:
         self._emit = emit
         self._open: list[str] = []
         self.messages: list[Message] = []
         for message in history:
             if message["role"] != "tool":
-                self.messages += [tool_message(call_id, _UNANSWERED) for call_id in self._open]
+                self.messages += [message_of("tool", _UNANSWERED, tool_call_id=each) for each in self._open]
             elif message["tool_call_id"] not in self._open:
                 continue  # its call was summarised away
             self._append(message)
@@ -41,21 +62,17 @@ class Conversation:
 
     def answer_open_calls(self) -> None:
         for call_id in list(self._open):
-            self.add(tool_message(call_id, _UNANSWERED))
+            self.add(message_of("tool", _UNANSWERED, tool_call_id=call_id))
 
-    def make_room(self) -> bool:
+    def make_room(self, *, unseen_too: bool = False) -> bool:
         """Drop the older half, by size, of the tool results from later requests. False if none is left."""
-        sizes = {
-            index: len(message["content"])
-            for index, message in enumerate(self.messages)
-            if message["role"] == "tool" and len(message["content"]) > len(_ELIDED)
-        }
-        newest_reply = max(index for index, message in enumerate(self.messages) if message["role"] != "tool")
-        # Results that the model has not seen yet go last.
-        sizes = {index: size for index, size in sizes.items() if index < newest_reply} or sizes
-        wanted = sum(sizes.values()) / 2
-        for index, size in sizes.items():
-            if wanted > 0:
-                self.messages[index] = self.messages[index] | {"content": _ELIDED}
-                wanted -= size
-        return bool(sizes)
+        sizes = [_spared_size(message) for message in self.messages if message["role"] == "tool"]
+        unseen = next(n for n, message in enumerate(reversed(self.messages)) if message["role"] != "tool")
+        size = sum(sizes[: len(sizes) - unseen]) or (sum(sizes) if unseen_too else 0)
+        if not size:
+            return False
+        kept = len(sizes) - next(n for n, spared in enumerate(accumulate(sizes), 1) if spared >= size / 2)
+        drop_results(self.messages, kept)
+        self._emit(ResultsDropped(kept))
+        self._emit(Notice("The context is full, so the model no longer sees older tool results."))
+        return True

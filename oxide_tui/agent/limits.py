@@ -1,5 +1,6 @@
 """How much of anything a model is shown at once."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -7,6 +8,7 @@ MAX_LINES = 2000
 MAX_BYTES = 50_000
 MAX_LINE_LENGTH = 2000
 MAX_FILE_BYTES = 20_000_000
+CUT_NOTICE = re.compile(r"\[line cut: [\d,]+ more characters\]")
 
 
 def cut_line(line: str) -> str:

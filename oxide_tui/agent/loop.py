@@ -2,15 +2,18 @@
 
 import asyncio
 from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import Any
 
-from oxide_tui.agent.conversation import Conversation, tool_message
-from oxide_tui.agent.events import Notice, Spent
+from oxide_tui.agent.conversation import Conversation, message_of, size_of
+from oxide_tui.agent.events import AgentEvent, Notice, Spent
 from oxide_tui.agent.prompts import system_prompt, with_notes
 from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.agent.tools.arguments import validator_for
+from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.agent.tools.toolbox import Toolbox
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.conversation import sendable
-from oxide_tui.llm.model import Model, ModelError, Reply, Retrying, TextDelta
+from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, Message, Model, ModelError, Reply, Retrying, TextDelta
 from oxide_tui.text import count
 
 # Some servers drop the start of a request that is too long, and say nothing. So make room before that.
@@ -18,21 +21,20 @@ _NEARLY_FULL = 0.9
 
 
 class LoopAgent:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-
-    @property
-    def name(self) -> str:
-        return self._model.name
+    def __init__(self, model: Model, tools: Registry) -> None:
+        self.name, self._model, self._tools = model.name, model, tools
 
     async def run(self, request: Request, host: Host) -> None:
+        host = _Signing(host, request.sender) if request.sender else host
         conversation = Conversation(request.history, host.emit)
-        conversation.add({"role": "user", "content": sendable(with_notes(request))})
+        conversation.add(message_of("user", with_notes(request), request.images))
         system, warnings = await asyncio.to_thread(system_prompt, host, read_only=request.read_only)
         for warning in warnings:
             host.emit(Notice(warning, "warning"))
+        asyncio.get_running_loop().run_in_executor(None, validator_for, {})  # loads while the model thinks
+        toolbox = Toolbox(self._tools, host, request)
         try:
-            await _Turn(self._model, host, sendable(system), conversation, Toolbox(host, request)).run()
+            await _Turn(self._model, host, message_of("system", system), conversation, toolbox).run()
         finally:
             conversation.answer_open_calls()
 
@@ -40,49 +42,67 @@ class LoopAgent:
         """The model belongs to whoever made it, and nothing else outlasts a turn."""
 
 
+@dataclass
+class _Signing:
+    """A host that puts a helper's name on its events."""
+
+    host: Host
+    sender: str
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.host, name)
+
+    def emit(self, event: AgentEvent) -> None:
+        self.host.emit(replace(event, sender=event.sender or self.sender))
+
+
+@dataclass
 class _Turn:
-    def __init__(
-        self, model: Model, host: Host, system: str, conversation: Conversation, toolbox: Toolbox
-    ) -> None:
-        self._model = model
-        self._host = host
-        self._system = {"role": "system", "content": system}
-        self._conversation = conversation
-        self._toolbox = toolbox
+    model: Model
+    host: Host
+    system: Message
+    conversation: Conversation
+    toolbox: Toolbox
 
     async def run(self) -> None:
-        steps = self._host.settings.limits.steps
-        for _ in range(steps):
+        limits, used = self.host.settings.limits, 0
+        size = limits.context or (await self.model.info()).context or 0
+        for _ in range(limits.steps):
+            # A server counts only what it has been sent so far, and may leave out what it had cached.
+            while 0 < size * _NEARLY_FULL < max(used, self._tokens()) and self.conversation.make_room():
+                used = 0
             reply = await self._reply()
             if reply.text.strip() or reply.calls:  # providers refuse an empty message in a later request
-                self._conversation.add(reply.message)
-            spent = await self._account_for(reply)
+                self.conversation.add(reply.message)
+            used = reply.usage.input_tokens + reply.usage.output_tokens
+            self.host.emit(Spent(reply.usage, used, size))
             if not reply.calls:
-                self._remark_on_ending(reply)
-                return
-            if 0 < spent.context_size * _NEARLY_FULL < spent.context_used:
-                self._make_room()
+                return self._remark_on_ending(reply)
             for call in reply.calls:
-                answer = await self._toolbox.answer(call, truncated=reply.truncated)
-                self._conversation.add(tool_message(call.id, answer))
+                result = await self.toolbox.answer(call, truncated=reply.truncated)
+                self.conversation.add(message_of("tool", result.text, result.images, tool_call_id=call.id))
         raise OxideError(
-            f"Stopped after {count(steps, 'step')} with the model still at work. "
+            f"Stopped after {count(limits.steps, 'step')} with the model still at work. "
             "Tell it to continue, or raise `limits.steps`."
         )
+
+    def _tokens(self) -> int:
+        request = (self.system, *self.conversation.messages, {"content": self.toolbox.schemas()})
+        return sum(map(size_of, request)) // CHARACTERS_PER_TOKEN
 
     async def _reply(self) -> Reply:
         while True:
             try:
                 return await self._stream()
             except ModelError as error:
-                if error.fault != "context" or not self._make_room():
+                if error.fault != "context" or not self.conversation.make_room(unseen_too=True):
                     raise
 
     async def _stream(self) -> Reply:
         said: list[str] = []
-        messages = [self._system, *self._conversation.messages]
+        messages = [self.system, *self.conversation.messages]
         try:
-            async with aclosing(self._model.stream(messages, self._toolbox.schemas)) as stream:
+            async with aclosing(self.model.stream(messages, self.toolbox.schemas())) as stream:
                 async for item in stream:
                     if isinstance(item, Reply):
                         return item
@@ -90,29 +110,17 @@ class _Turn:
                         said.append(item.text)
                     elif isinstance(item, Retrying):
                         said.clear()
-                    self._host.emit(item)
+                    self.host.emit(item)
             raise ModelError("The model's reply broke off. Send the prompt again.", "cut")
         except BaseException:
             if partial := "".join(said).strip():
-                self._conversation.add({"role": "assistant", "content": partial})
+                self.conversation.add(message_of("assistant", partial))
             raise
-
-    async def _account_for(self, reply: Reply) -> Spent:
-        size = self._host.settings.limits.context or (await self._model.info()).context or 0
-        spent = Spent(reply.usage, reply.usage.input_tokens + reply.usage.output_tokens, size)
-        self._host.emit(spent)
-        return spent
-
-    def _make_room(self) -> bool:
-        made = self._conversation.make_room()
-        if made:
-            self._host.emit(Notice("The context is full, so the model no longer sees older tool results."))
-        return made
 
     def _remark_on_ending(self, reply: Reply) -> None:
         if reply.truncated:
-            self._host.emit(
+            self.host.emit(
                 Notice("The reply ran into the model's output limit. Tell it to go on.", "warning")
             )
         elif not reply.text.strip():
-            self._host.emit(Notice("The model ended its turn without a word."))
+            self.host.emit(Notice("The model ended its turn without a word."))

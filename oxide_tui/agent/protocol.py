@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from oxide_tui.agent.events import AgentEvent
+from oxide_tui.agent.events import AgentEvent, FileSeen
 from oxide_tui.config import Settings
 from oxide_tui.llm.model import Message
 
@@ -16,9 +16,11 @@ class Request:
     prompt: str
     notes: Sequence[str] = ()  # what happened since the last turn, such as an undo
     history: Sequence[Message] = ()  # may end in calls with no result, after a crash
-    seen: Mapping[str, str] = field(default_factory=dict)  # each path's newest `FileSeen`
+    seen: Mapping[str, FileSeen] = field(default_factory=dict)  # each path's newest
     read_only: bool = False
     agent_session: str = ""  # the newest `AgentSessionOpened` of this agent
+    images: Sequence[str] = ()  # `data:` URLs
+    sender: str = ""  # a helper's name, unique within the turn, which its events then carry
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Host(Protocol):
         """Journal and show what changes inside the block, also when it is cancelled.
 
         Blocks may nest: the end of an inner one records what has changed so far.
-        Raises `OxideError` on entry when no snapshot can be made.
+        Raises `OxideError` on entry when no snapshot can be made, and at the end when no record can.
         """
 
     async def list_files(self) -> list[str]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from oxide_tui.config import Settings
@@ -87,17 +87,13 @@ class LitellmModel:
         usual = OLLAMA_CONTEXT if provider_of(self.name) is PROVIDERS["ollama"] else listed.context
         return replace(listed, context=self._settings().limits.context or usual)
 
-    async def small_sibling(self) -> str | None:
+    async def small_sibling(self) -> str:
         """A small model at the same address. A private server may lack it, so there it is none."""
-        try:
-            described = await self._describe()
-        except ModelError:
-            return None
-        provider = provider_of(described["route"])
-        if provider is None or custom_base(provider, self._settings()):
-            return None
-        small: str | None = described["small"]
-        return small
+        with suppress(ModelError):
+            small: str = (await self._describe())["small"]
+            if (provider := provider_of(small)) and not custom_base(provider, self._settings()):
+                return small
+        return ""
 
     async def _describe(self) -> Event:
         if self._described is None:
@@ -114,7 +110,7 @@ class LitellmModel:
             "timeout": limits.reply_timeout,
         }
         if tools:
-            options["tools"] = [dict(tool) for tool in tools]
+            options["tools"] = [{"type": "function", "function": dict(tool)} for tool in tools]
         if endpoint.provider is PROVIDERS["ollama"]:
             options["num_ctx"] = limits.context or OLLAMA_CONTEXT
         return {"do": "complete", "options": options}

@@ -20,7 +20,7 @@ def is_whole(message: Message) -> bool:
     """Whether a stored message has every part that a request needs."""
     match message:
         case {"role": "user", "content": str()} | {"role": "tool", "tool_call_id": str(), "content": str()}:
-            return True
+            return isinstance(message.get("images", []), list)
         case {"role": "assistant"}:
             return all(map(_is_whole_call, message.get("tool_calls") or ()))
     return False
@@ -61,8 +61,14 @@ def for_model(model: str, messages: Sequence[Message]) -> list[Message]:
                 message = {"role": "assistant", "content": message.get("content") or ""}
             if calls:
                 message["tool_calls"] = [_readable(call) for call in calls]
-        fitted.append(_encodable(message))
+        fitted.append(_encodable(_with_parts(message) if "images" in message else message))
     return fitted
+
+
+def _with_parts(message: Message) -> Message:
+    parts: list[Message] = [{"type": "text", "text": message["content"]}] if message["content"] else []
+    parts += [{"type": "image_url", "image_url": {"url": url}} for url in message["images"]]
+    return {key: value for key, value in message.items() if key != "images"} | {"content": parts}
 
 
 def _plain_call(call: Message, new_id: str) -> Message:

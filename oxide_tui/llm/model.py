@@ -1,15 +1,18 @@
 """What a language model is to the rest of the program."""
 
+import operator
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any, Literal, Protocol
 
 from oxide_tui.errors import OxideError
 
-# One chat message in OpenAI's shape, as plain JSON data.
+# One chat message in OpenAI's shape, as plain JSON data. Its `content` is text; that of a user or a tool
+# may have `images` beside it, as `data:` URLs.
 Message = dict[str, Any]
-# One function that the model may call, in OpenAI's shape.
-ToolSchema = Mapping[str, Any]
+ToolSchema = Mapping[str, Any]  # the `name`, `description` and `parameters` of a function
+
+CHARACTERS_PER_TOKEN = 4
 
 Fault = Literal["key", "model", "rate", "network", "context", "cut", "timeout", "server", "other"]
 
@@ -28,6 +31,9 @@ class Usage:
     output_tokens: int = 0
     cost: float = 0.0  # US dollars; 0 where the price is unknown
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(operator.add, astuple(self), astuple(other)))
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -37,17 +43,22 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class TextDelta:
+class FromAgent:
+    sender: str = field(default="", kw_only=True)  # empty for the agent that the user talks to
+
+
+@dataclass(frozen=True)
+class TextDelta(FromAgent):
     text: str
 
 
 @dataclass(frozen=True)
-class ThoughtDelta:
+class ThoughtDelta(FromAgent):
     text: str
 
 
 @dataclass(frozen=True)
-class Retrying:
+class Retrying(FromAgent):
     """The request starts again in `seconds`. Deltas that came before it are void."""
 
     seconds: float
@@ -87,6 +98,11 @@ class Model(Protocol):
         """Closing or cancelling the stream cancels the request. Raises `ModelError`."""
 
     async def info(self) -> ModelInfo: ...
+
+
+async def ask_once(model: Model, task: str, material: str, *, retry: bool = True) -> Reply:
+    messages = [{"role": "system", "content": task}, {"role": "user", "content": material}]
+    return [item async for item in model.stream(messages, retry=retry) if isinstance(item, Reply)][-1]
 
 
 class Models(Protocol):

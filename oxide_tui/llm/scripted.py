@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from oxide_tui.llm.model import (
+    CHARACTERS_PER_TOKEN,
     Message,
     Model,
     ModelError,
@@ -23,8 +24,6 @@ from oxide_tui.llm.model import (
     ToolSchema,
     Usage,
 )
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def _words(text: str) -> list[str]:
 
 
 def _tokens(data: object) -> int:
-    return len(json.dumps(data)) // _CHARACTERS_PER_TOKEN + 1
+    return len(json.dumps(data)) // CHARACTERS_PER_TOKEN + 1
 
 
 def _reply(say: Say, messages: Sequence[Message]) -> Reply:

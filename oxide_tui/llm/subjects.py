@@ -3,17 +3,15 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from contextlib import aclosing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from oxide_tui.llm.model import Message, Model, Reply, Usage
+from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, Model, Usage, ask_once
 from oxide_tui.text import one_line, visible, visible_name
 
 LONGEST_SUBJECT = 72
 CUT_MARK = "\n... [truncated] ...\n"
-_CHARACTERS_PER_TOKEN = 4
-_LONGEST_TEXT = 4000 * _CHARACTERS_PER_TOKEN
-_KEPT_AT_EACH_END = 1000 * _CHARACTERS_PER_TOKEN
+_LONGEST_TEXT = 4000 * CHARACTERS_PER_TOKEN
+_KEPT_AT_EACH_END = 1000 * CHARACTERS_PER_TOKEN
 _LONGEST_ANSWER = 20_000
 
 _TYPES = ("feat", "fix", "docs", "style", "refactor", "perf", "test", "build", "ci", "chore", "revert")
@@ -50,7 +48,7 @@ _QUOTES = {"`": "`", '"': '"', "'": "'", "“": "”", "‘": "’", "«": "»",
 @dataclass(frozen=True)
 class Subject:
     text: str | None  # None where the caller's fallback is needed
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage
 
 
 async def write_subject(
@@ -65,28 +63,19 @@ async def write_subject(
 ) -> Subject:
     """Ask once, and never raise. `prompt` is empty for the user's own work; mask secrets beforehand."""
     if model is None:
-        return Subject(None)
+        return Subject(None, Usage())
     instructions = instructions.strip()
-    messages = _request(prompt, diff, files, branch, instructions)
+    rule = f"Follow this house style:\n{_cut(instructions)}" if instructions else _CONVENTION
+    names = "\n".join(map(visible_name, files))
+    sections = {"Branch": branch, "Request": _cut(prompt), "Files": names, "Diff": _cut(diff)}
+    material = "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
     try:
-        async with asyncio.timeout(timeout), aclosing(model.stream(messages, retry=False)) as stream:
-            reply = [item async for item in stream if isinstance(item, Reply)][-1]
+        async with asyncio.timeout(timeout):
+            reply = await ask_once(model, f"{_TASK}\n\n{rule}", material, retry=False)
     except Exception:  # a subject never costs a commit
-        return Subject(None)
+        return Subject(None, Usage())
     text = None if reply.truncated else _subject_in(reply.text, conventional=not instructions)
     return Subject(text, reply.usage)
-
-
-def _request(prompt: str, diff: str, files: Sequence[str], branch: str, instructions: str) -> list[Message]:
-    rule = f"Follow this house style:\n{_cut(instructions)}" if instructions else _CONVENTION
-    sections = {
-        "Branch": branch,
-        "Request": _cut(prompt),
-        "Files": "\n".join(map(visible_name, files)),
-        "Diff": _cut(diff),
-    }
-    material = "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
-    return [{"role": "system", "content": f"{_TASK}\n\n{rule}"}, {"role": "user", "content": material}]
 
 
 def _cut(text: str) -> str:

@@ -1,12 +1,17 @@
 """Choosing the agent for a turn: the built-in loop, or a hosted one that is kept between turns."""
 
+from functools import cached_property
 from hashlib import sha256
+from typing import TYPE_CHECKING
 
 from oxide_tui.agent.protocol import Agent
 from oxide_tui.config import Config
 from oxide_tui.config.folders import state_folder, write_private
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import Model, Models
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.tools.registry import Registry
 
 _NO_MODEL = (
     "No model is set. Pass `--model NAME`, run `oxide config set model NAME`, "
@@ -19,6 +24,13 @@ class Agents:
         self._config = config
         self._models = models
         self._hosted: Agent | None = None
+
+    @cached_property
+    def tools(self) -> "Registry":
+        """What the built-in agent is offered in this session."""
+        from oxide_tui.agent.tools.registry import Registry
+
+        return Registry()
 
     def model(self) -> Model:
         if not self._config.settings.model:
@@ -33,7 +45,7 @@ class Agents:
         if not name:
             from oxide_tui.agent.loop import LoopAgent
 
-            return LoopAgent(self.model()), ""
+            return LoopAgent(self.model(), self.tools), ""
         if self._hosted is None:
             from oxide_tui.agent.hosted.agent import HostedAgent
             from oxide_tui.agent.hosted.catalog import command_for

@@ -1,14 +1,14 @@
 """What the agent is given of the past: the conversation so far, and what changed behind its back."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from oxide_tui.agent.compaction import summary_messages
-from oxide_tui.agent.digests import digest_of_file
-from oxide_tui.agent.events import AgentSessionOpened, FileSeen, MessageAdded
+from oxide_tui.agent.conversation import drop_results
+from oxide_tui.agent.events import AgentSessionOpened, FileSeen, MessageAdded, ResultsDropped
 from oxide_tui.agent.protocol import Request
+from oxide_tui.agent.seen import changed_files
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Pick
 from oxide_tui.git.types.views import Reversal
@@ -24,15 +24,15 @@ _NAMED_FILES = 30
 async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted: str) -> Request:
     transcript = ledger.transcript
     events = await asyncio.to_thread(transcript.live_events)
-    seen = {event.path: event.digest for event in events if isinstance(event, FileSeen)}
+    seen = {event.path: event for event in events if isinstance(event, FileSeen) and not event.sender}
     notes, last_told = _untold(transcript)
     for reversal in await git.reversals_since(last_told) if last_told else ():
         # A turn that was rewound out of the chat is nothing to the model.
         cut = [t.session == ledger.info.id and t.id not in transcript.turns for t in reversal.turns]
         if not (cut and all(cut)):
             notes.append(_reversal_note(reversal))
-    if changed := await asyncio.to_thread(_changed_files, git.location.workspace, seen):
-        names = some(changed, _NAMED_FILES)
+    if changed := await asyncio.to_thread(changed_files, git.location.workspace, seen.values()):
+        names = some(sorted(changed), _NAMED_FILES)
         notes.append(f"These files have changed since you last saw them, so read them again: {names}.")
     return replace(
         request,
@@ -45,8 +45,14 @@ async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted:
 
 def messages(transcript: Transcript, events: Iterable[Event]) -> list[Message]:
     compaction = transcript.compaction
-    head = summary_messages(compaction.summary) if compaction else []
-    return head + [event.message for event in events if isinstance(event, MessageAdded)]
+    history = summary_messages(compaction.summary) if compaction else []
+    for event in events:
+        match event:
+            case MessageAdded(sender=""):
+                history.append(event.message)
+            case ResultsDropped(sender=""):
+                drop_results(history, event.kept)
+    return history
 
 
 def dropped_note(picks: Sequence[Pick]) -> str:
@@ -87,7 +93,3 @@ def _reversal_note(reversal: Reversal) -> str:
     return (
         f"The user {done} {turns}. Those changes are gone from: {files}. Do not make them again unless asked."
     )
-
-
-def _changed_files(workspace: Path, seen: Mapping[str, str]) -> list[str]:
-    return sorted(path for path, digest in seen.items() if digest_of_file(workspace / path) != digest)

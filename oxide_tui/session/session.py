@@ -53,7 +53,7 @@ class Session:
         self._git = git
         self._config = config
         self._questions = questions
-        self._agents = Agents(config, models)
+        self.agents = Agents(config, models)
         self._messages = Messages(git.location, config, models, self.ledger.emit)
         self._branching = Branching("" if config.settings.commit.branch else None)
 
@@ -62,7 +62,7 @@ class Session:
         return self.ledger.info
 
     async def close(self) -> None:
-        await self._agents.close()
+        await self.agents.close()
         self.ledger.close()
 
     async def run_turn(self, stop: Stop, prompt: str, *, read_only: bool = False) -> TurnEnded:
@@ -74,7 +74,7 @@ class Session:
                 f"The prompt is over {LONGEST_PROMPT:,} characters. Put the text in a file, and name that."
             )
         request, ledger = Request(without_keys(prompt), read_only=read_only), self.ledger
-        agent, warning = await self._agents.current()
+        agent, warning = await self.agents.current()
 
         async def ask_agent(host: TurnHost) -> None:
             informed = await memory.add_history(request, ledger, self._git, self._config.settings.agent)
@@ -155,7 +155,7 @@ class Session:
         self.ledger.save()
         if agent := self._config.settings.agent:
             # A hosted agent cannot forget part of a conversation, so it starts a new one.
-            await self._agents.close()
+            await self.agents.close()
             self.ledger.emit(AgentSessionOpened(agent, ""))
         return started.prompt if started else ""
 
@@ -163,7 +163,7 @@ class Session:
         """Summarise the older turns for the model. The transcript stays whole."""
         if self._config.settings.agent:
             raise Refused("A hosted agent keeps its own context, so there is nothing to compact here.")
-        await stop.cancels(compaction.compact(self.ledger, self._agents.model()))
+        await stop.cancels(compaction.compact(self.ledger, self.agents.model()))
 
     def rename(self, title: str) -> None:
         self.ledger.save(title=clean_title(title))
@@ -171,7 +171,7 @@ class Session:
     async def _make_room(self, host: TurnHost) -> None:
         if compaction.is_due(self.ledger) and not self._config.settings.agent:
             try:
-                await compaction.compact(self.ledger, self._agents.model(), host.turn.id)
+                await compaction.compact(self.ledger, self.agents.model(), host.turn.id)
             except OxideError as error:
                 host.warn(f"The context is nearly full, and was not compacted. {error}")
 

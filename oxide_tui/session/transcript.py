@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -87,19 +87,20 @@ class Transcript:
             yield from reversed(self._parsed(block))
 
     def append(self, event: Event) -> None:
-        if isinstance(event, ToolOutput | Progress):
-            return
-        if not isinstance(event, TextDelta | ThoughtDelta):
+        if isinstance(event, TextDelta | ThoughtDelta):
+            self._hold(event)
+        elif not isinstance(event, ToolOutput | Progress):
             self.flush()
             self._store(event)
-            return
-        if type(self._held) is not type(event):
+
+    def _hold(self, delta: TextDelta | ThoughtDelta) -> None:
+        if self._held and replace(self._held, text=delta.text) != delta:  # of another kind or sender
             self.flush()
-        self._held = type(event)((self._held.text if self._held else "") + event.text)
+        self._held = delta = replace(delta, text=(self._held.text if self._held else "") + delta.text)
         # Never inside a word: a key that is split over two lines could not be scrubbed.
-        if len(self._held.text) > _DELTA_BATCH and (gap := re.search(r"\s\S*\Z", self._held.text)):
-            whole, self._held = self._held.text, type(event)(gap[0][1:])
-            self._store(type(event)(whole[: gap.start() + 1]))
+        if len(delta.text) > _DELTA_BATCH and (gap := re.search(r"\s\S*\Z", delta.text)):
+            self._held = replace(delta, text=gap[0][1:])
+            self._store(replace(delta, text=delta.text[: gap.start() + 1]))
 
     def flush(self) -> None:
         held, self._held = self._held, None

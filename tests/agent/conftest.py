@@ -2,6 +2,7 @@ import pytest
 
 from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.protocol import Request
+from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.llm.scripted import Say, ScriptedModel
 from tests.support.host import FolderHost
 
@@ -17,7 +18,7 @@ def use(host):
 
     async def use(tool, host=host, **arguments):
         model = ScriptedModel("scripted", [Say(calls=[(tool, arguments)])])
-        await LoopAgent(model).run(Request("go", seen=host.seen), host)
+        await LoopAgent(model, Registry()).run(Request("go", seen=host.seen), host)
         return model.requests[-1][0][-1]["content"]
 
     return use

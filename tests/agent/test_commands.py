@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -8,6 +9,7 @@ from oxide_tui.agent.events import Notice, ToolFinished, ToolOutput
 from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES
 from oxide_tui.agent.protocol import Answer
 from oxide_tui.config.table import Commands, Sandbox, Settings
+from oxide_tui.errors import OxideError
 from tests.agent.processes import DAEMON, is_held, until
 from tests.support.programs import needs
 
@@ -115,6 +117,22 @@ async def test_a_command_dies_with_the_app(repo):
 async def test_a_command_that_cannot_start_is_an_error(run):
     assert "too long" in await run("echo " + "x" * 3_000_000)
     assert "NUL" in await run("echo \0")
+
+
+@pytest.mark.parametrize("error", [OxideError("No space, so nothing was changed."), OSError(28, "No space")])
+async def test_a_command_that_cannot_be_recorded_is_told_as_it_ran(run, host, repo, error):
+    watch = host.watch
+
+    @asynccontextmanager
+    async def failing_at_the_end(call, **options):
+        async with watch(call, **options) as watched:
+            yield watched
+        raise error
+
+    host.watch = failing_at_the_end
+    told = await run("rm util.py; echo gone; exit 3")
+    assert told.startswith("gone\nThe command ran, but") and told.endswith("[Exit status 3.]")
+    assert "nothing" not in told and not repo.exists("util.py") and "No space" in host.of(Notice)[-1].text
 
 
 async def test_the_models_own_command_does_not_make_a_fresh_file_stale(use, run, repo):

@@ -78,7 +78,8 @@ async def test_what_would_damage_another_encoding_is_refused_with_the_cause(
 async def test_a_long_file_of_mixed_line_ends_takes_a_narrow_change_and_refuses_a_wide_one(use, repo):
     before = "first\n" + "a\r\nb\n" * 10_000 + "last\r\n"
     repo.write("file", before)
-    await use("read_file", path="file")
+    for offset in range(1, 20_003, 2000):
+        await use("read_file", path="file", offset=offset)
     sent = before.replace("\r", "").replace("first", "1st")
     assert "smaller edits" in await use("write_file", path="file", content=sent.replace("last", "end"))
     await use("write_file", path="file", content=sent)
@@ -122,6 +123,29 @@ async def test_an_unread_file_may_be_edited_but_not_replaced(use, edit, repo):
     await edit("1", "2", "util.py")
     assert "read it again" in await use("write_file", path="util.py", content="gone\n")
     assert repo.read("util.py") == "size = 2\n"
+
+
+async def test_a_file_is_replaced_only_once_every_line_has_been_shown(use, edit, repo):
+    repo.write("file", "".join(f"row {number}\n" for number in range(3000)))
+    await use("read_file", path="file")
+    await use("read_file", path="file", offset=2500)
+    assert "offset=2001" in await use("write_file", path="file", content="short\n")
+    await edit("row 0\n", "")
+    await use("read_file", path="file", offset=2001)
+    assert "offset=1 " in await use("write_file", path="file", content="short\n")
+    await use("read_file", path="file")
+    await use("read_file", path="file", offset=1990)
+    await use("read_file", path="file", limit=1)
+    assert "Replaced" in await use("write_file", path="file", content="short\n")
+
+
+async def test_a_cut_line_is_neither_replaced_nor_copied(use, edit, host, repo):
+    repo.write("file", "first\n" + "x" * 3000 + "\n")
+    cut = (await use("read_file", path="file")).rpartition("\t")[2]
+    assert "offset=2" in await use("write_file", path="file", content="first\nxxx\n")
+    assert "line cut" in await use("write_file", path="copy", content=cut)
+    assert "line cut" in await edit("first", cut) and not host.written
+    assert "Edited" in await edit("first", "1st")
 
 
 async def test_a_file_that_the_model_made_may_be_replaced_or_made_again(use, repo):

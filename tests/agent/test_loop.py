@@ -7,6 +7,7 @@ from oxide_tui.agent.events import Notice, Spent, ToolFinished, ToolStarted
 from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.prompts import MAX_INSTRUCTIONS, system_prompt
 from oxide_tui.agent.protocol import Request
+from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.config.table import Limits, Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import for_model
@@ -20,7 +21,7 @@ EDIT = ("edit_file", {"path": "util.py", "old_string": "1", "new_string": "2"})
 
 async def turn(host, *script, context=None, **request):
     model = ScriptedModel("scripted", list(script), context=context)
-    await LoopAgent(model).run(Request("go", **request), host)
+    await LoopAgent(model, Registry()).run(Request("go", **request), host)
     return model
 
 
@@ -105,12 +106,13 @@ async def test_the_step_limit_ends_a_runaway(host):
         (("commit", {}), "no tool named `commit`"),
         (("write_file", '{"path": "a", "content": "x'), "not valid JSON"),
         (("write_file", "[1]"), "JSON object"),
-        (("write_file", {"path": "a"}), "`content` is missing"),
-        (("write_file", {"path": "a", "content": 1}), "must be a string"),
-        (("write_file", {"path": "a", "content": "", "mode": "a"}), "`mode` is not a parameter"),
+        (("write_file", {"path": "a"}), "'content' is a required"),
+        (("write_file", {"path": "a", "content": 1}), "not of type 'string', at $.content"),
+        (("write_file", {"path": "a", "content": "", "mode": "a"}), "'mode' was unexpected"),
         (("write_file", '{"path": "a", "content": "\\ud800"}'), "surrogate"),
-        (("read_file", {"path": "util.py", "limit": -1}), "0 or more"),
-        (("edit_file", EDIT[1] | {"replace_all": "perhaps"}), "true or false"),
+        (("read_file", {"path": "util.py", "limit": -1}), "minimum of 0"),
+        (("run_command", '{"command": "true", "timeout": 1e999}'), "Out of range"),
+        (("edit_file", EDIT[1] | {"replace_all": "perhaps"}), "'boolean'"),
     ],
 )
 async def test_a_bad_call_goes_back_as_an_error(host, call, told):
@@ -135,11 +137,7 @@ async def test_an_empty_reply_is_remarked_on_and_not_kept(host):
 
 async def test_a_read_only_turn_offers_and_permits_only_reading(host):
     model = await turn(host, Say(calls=[EDIT, ("run_command", {"command": "true"}), READ]), read_only=True)
-    assert {tool["function"]["name"] for tool in model.requests[0][1]} == {
-        "read_file",
-        "search",
-        "list_files",
-    }
+    assert {tool["name"] for tool in model.requests[0][1]} == {"read_file", "search", "list_files"}
     assert [each.ok for each in host.of(ToolFinished)] == [False, False, True]
     assert not host.written and not host.asked
 
@@ -163,6 +161,14 @@ async def test_a_full_context_drops_old_results_from_the_request_alone(host):
 async def test_room_is_made_before_a_server_could_drop_the_start_silently(host):
     model = await turn(host, Say(calls=[READ]), Say(calls=[READ]), context=100)
     assert "make room" in model.requests[-1][0][3]["content"]
+
+
+async def test_no_request_outgrows_the_context_though_the_server_counts_nothing(host, repo):
+    repo.write("long", "a row of plain words\n" * 600)
+    read = Reply(calling("a"), calls=(ToolCall("a", "read_file", '{"path": "long"}'),))
+    model = await turn(host, *[read] * 8, context=20_000)
+    assert max(len(json.dumps(request)) for request in model.requests) < 20_000 * 4
+    assert all("plain words" in messages[-1]["content"] for messages, _ in model.requests[1:])
 
 
 async def test_a_context_that_stays_full_fails_the_turn(host):

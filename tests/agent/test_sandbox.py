@@ -74,6 +74,24 @@ async def test_a_nested_repository_cannot_be_renamed_out_of_protection(run, repo
     assert (repo.path / "vendor/deep/util.py").stat().st_ino == inode
 
 
+@needs("git-lfs")
+@pytest.mark.parametrize("git_is_a_file", [False, True])
+async def test_status_and_diff_work_with_git_lfs_and_leave_its_objects(run, repo, home, git_is_a_file):
+    if git_is_a_file:
+        repo.git("init", "-q", "--separate-git-dir", str(home / "behind"))
+    repo.git("lfs", "install", "--local")
+    repo.git("lfs", "track", "*.bin")
+    repo.write("data.bin", "one")
+    repo.git("add", ".")
+    repo.git("commit", "-qm", "Add data")
+    told = await run(
+        "printf two > data.bin && git status -s && git diff; rm -rf $(git rev-parse --git-dir)/lfs/*"
+    )
+    assert " M data.bin" in told and "+oid sha256:" in told
+    repo.git("checkout", "data.bin")
+    assert repo.read("data.bin") == "one"
+
+
 async def test_a_linked_worktree_reads_its_repository_and_cannot_repoint_it(run, repo, tmp_path):
     repo.git("worktree", "add", "-q", str(tmp_path / "linked"))
     linked = FolderHost(tmp_path / "linked")

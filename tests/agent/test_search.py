@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from oxide_tui.agent.tools import search
+from oxide_tui.agent.tools import searching
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,6 @@ async def test_a_bad_pattern_or_path_is_explained(use):
 
 
 async def test_a_pathological_pattern_is_stopped_while_the_event_loop_runs_on(use, repo, monkeypatch):
-    monkeypatch.setattr(search, "SECONDS", 0.3)
+    monkeypatch.setattr(searching, "SECONDS", 0.3)
     repo.write("file", "a" * 100 + "!")
     assert "was stopped" in await asyncio.wait_for(use("search", pattern="(a+)+$"), 60)

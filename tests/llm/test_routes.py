@@ -44,6 +44,26 @@ async def test_a_call_with_no_arguments_is_kept(models, server, name):
     assert len({call.id for call in reply.calls}) == 3 and not reply.truncated
 
 
+@each_format
+async def test_images_and_nested_schemas_reach_the_provider(models, server, name):
+    server.script(name.partition("/")[2], TWO_CALLS)
+    model, pictures = (
+        models.get(name),
+        ["R0lGODlhAQABAAAAACwAAAAAAQABAAACAQAA", "R0lGODlhAgACAAAAACwAAAAAAgACAAACAQAA"],
+    )
+    reply, first, second = results_for(await reply_of(model), "FILE BODY")
+    asked, shown = ({"images": [f"data:image/gif;base64,{each}"]} for each in pictures)
+    rows = {"type": "array", "items": {"type": "object", "properties": {"deep_name": {"type": "string"}}}}
+    nested = {
+        "name": "read",
+        "description": "",
+        "parameters": {"type": "object", "properties": {"rows": rows}},
+    }
+    await reply_of(model, [HELLO[1] | asked, reply, first | shown, second], [nested])
+    sent = json.dumps(server.requests[-1].body)
+    assert [sent.count(each) for each in (*pictures, "FILE BODY")] == [1, 1, 2] and "deep_name" in sent
+
+
 async def test_openais_responses_format_carries_tool_calls_too(models, server):
     server.script("gpt-5.5-pro", TWO_CALLS)
     model = models.get("openai/gpt-5.5-pro")

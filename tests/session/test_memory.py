@@ -1,9 +1,14 @@
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
 import pytest
 
-from oxide_tui.errors import Refused
-from oxide_tui.llm.model import ModelError
+from oxide_tui.agent.events import MessageAdded
+from oxide_tui.errors import OxideError, Refused
+from oxide_tui.git.context import Turn
+from oxide_tui.llm.model import ModelError, TextDelta
 from oxide_tui.llm.scripted import Say
-from tests.support.session import EARLY, UTIL, said_to
+from tests.support.session import EARLY, UTIL, running, said_to
 
 
 async def test_the_model_hears_once_of_steps_taken_in_another_process(chat, open_chat):
@@ -69,6 +74,59 @@ async def test_compaction_lasts_keeps_the_transcript_and_can_be_rewound_past(cha
     await later.do("rewind_chat", turns[1])
     await later.turn()
     assert "heron" in said_to(later.models.main) and "Two animals." not in said_to(later.models.main)
+
+
+async def test_dropped_results_stay_dropped_in_later_turns_and_after_a_restart(chat, open_chat):
+    read = Say(calls=[("read_file", {"path": "poem.txt"})])
+    await chat.turn(read, read, read, ModelError("Full.", "context"), read)
+    sent = chat.models.main.requests[-1][0]
+    assert ["verse" in each["content"] for each in sent if each["role"] == "tool"] == [
+        False,
+        True,
+        True,
+        True,
+    ]
+    await chat.close()
+    later = open_chat(chat.session.info.id)
+    await later.turn()
+    assert later.models.main.requests[-1][0][: len(sent)] == sent
+
+
+async def test_a_tool_that_a_session_adds_is_offered_in_that_session_alone(chat, open_chat):
+    tools, other = chat.session.agents.tools, open_chat()
+    tools.add(replace(tools["list_files"], name="look"))
+    for each in (chat, other):
+        await each.turn(Say(calls=[("look", {})]))
+    assert "poem.txt" in said_to(chat.models.main) and "no tool named" in said_to(other.models.main)
+
+
+async def test_a_command_that_cannot_be_recorded_stops_the_turn_and_keeps_its_output(open_chat, monkeypatch):
+    chat, watch = open_chat(commands__allow=True, sandbox__enabled=False), Turn.watch
+
+    @asynccontextmanager
+    async def failing_at_the_end(turn, **options):
+        async with watch(turn, **options) as watched:
+            yield watched
+        watched.edit = None
+        raise OxideError("No space.")
+
+    monkeypatch.setattr(Turn, "watch", failing_at_the_end)
+    assert (await chat.turn(running("echo $((6 * 7))"), UTIL)).ending == "failed"
+    await chat.turn()
+    assert "42\nThe command ran, but" in said_to(chat.models.main)
+
+
+async def test_a_helpers_events_are_kept_apart_and_out_of_the_conversation(chat, open_chat):
+    await chat.turn()
+    aside = MessageAdded({"role": "user", "content": "heron"}, sender="helper")
+    events = [TextDelta("mine"), TextDelta("theirs", sender="helper"), aside]
+    for event in events:
+        chat.session.ledger.emit(event)
+    await chat.close()
+    later = open_chat(chat.session.info.id)
+    assert later.session.ledger.transcript.live_events()[-3:] == events
+    await later.turn()
+    assert "heron" not in said_to(later.models.main)
 
 
 async def test_a_nearly_full_context_is_compacted_and_a_failure_costs_no_turn(open_chat):

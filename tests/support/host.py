@@ -90,4 +90,4 @@ class FolderHost:
 
     @property
     def seen(self):
-        return {event.path: event.digest for event in self.of(FileSeen)}
+        return {event.path: event for event in self.of(FileSeen)}

@@ -4,9 +4,7 @@ from oxide_tui.llm.model import ModelError
 
 HELLO = ({"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"})
 _PARAMETERS = {"type": "object", "properties": {"path": {"type": "string"}}}
-TOOLS = (
-    {"type": "function", "function": {"name": "read", "description": "Read.", "parameters": _PARAMETERS}},
-)
+TOOLS = ({"name": "read", "description": "Read.", "parameters": _PARAMETERS},)
 
 
 async def streamed(model, messages=HELLO, tools=TOOLS, **options):

@@ -1,5 +1,6 @@
 """A command's output, kept within the size that a model is shown."""
 
+import asyncio
 import codecs
 import re
 from collections.abc import Callable
@@ -17,7 +18,7 @@ def _lines(data: bytes | bytearray) -> list[str]:
     return [cut_line(line.rstrip("\r").rpartition("\r")[2]) for line in text.split("\n")]
 
 
-class Output:
+class Output(asyncio.Protocol):
     """Passes the start on to `show` as it comes, and keeps the start and the end."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
@@ -26,8 +27,12 @@ class Output:
         self._start = bytearray()
         self._end = bytearray()
         self._size = 0
+        self.drained = asyncio.Event()
 
-    def add(self, data: bytes) -> None:
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+    def data_received(self, data: bytes) -> None:
         if shown := data[: MAX_BYTES - len(self._start)]:
             self._start += shown
             self._show(_ESCAPE.sub("", self._decoder.decode(shown)))

@@ -45,6 +45,7 @@ class Command:
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
     output: Output = field(init=False)
+    _has_run: bool = field(init=False, default=False)
 
     def __post_init__(self) -> None:
         self.output = Output(self._show)
@@ -81,8 +82,7 @@ class Command:
 
     async def run(self, reach: Reach) -> None:
         """Run it, and again with a longer reach where the sandbox stopped it and the user agrees."""
-        await self._run_watched(reach)
-        if reach == "outside" or self.status is None:
+        if not await self._run_watched(reach) or reach == "outside" or self.status is None:
             return
         obstacle = obstacle_in(self.output.text(), network=reach == "network")
         if not obstacle:
@@ -103,30 +103,32 @@ class Command:
             self.remark = f"The sandbox stopped a first run. This is a second, which the user allowed {way}."
             await self.run("network" if obstacle.remedy == "network" else "outside")
 
-    async def _run_watched(self, reach: Reach) -> None:
-        self.output, self.status = Output(self._show), None
-        arguments = [shutil.which("bash") or "sh", "-c", self.line]
-        environment = command_environment()
-        async with self.host.watch(self.call, sandboxed=reach != "outside") as watch:
-            if reach != "outside":
-                arguments, environment = await asyncio.to_thread(
-                    confine,
-                    arguments,
-                    environment,
-                    root=self.host.root,
-                    folder=self.folder,
-                    git_folders=watch.git_folders,
-                    writable=self.host.settings.sandbox.writable,
-                    network=reach == "network",
-                )
-            await self._execute(arguments, environment)
+    async def _run_watched(self, reach: Reach) -> bool:
+        """Whether it was recorded. Raises only where nothing has run."""
+        launch = [shutil.which("bash") or "sh", "-c", self.line], command_environment()
+        try:
+            async with self.host.watch(self.call, sandboxed=reach != "outside") as watch:
+                if reach != "outside":
+                    launch = await asyncio.to_thread(
+                        confine, *launch, self.host, watch, self.folder, network=reach == "network"
+                    )
+                await self._execute(*launch)
+        except (OxideError, OSError) as error:
+            if not self._has_run:
+                raise
+            self.remark = "The command ran, but OpenOxide then failed, and may not have recorded its changes."
+            self.changed.clear()
+            self.host.emit(Notice(f"{self.remark} {error}", "error"))
+            return False
         self.changed.update(watch.changed)
+        return True
 
     async def _execute(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+        self.output, self.status = Output(self._show), None
         # A pipe of our own: asyncio would wait for whoever holds its pipes, not just for the command.
         reading, writing = os.pipe()
-        transport, collector = await asyncio.get_running_loop().connect_read_pipe(
-            lambda: _Collector(self.output), os.fdopen(reading, "rb", buffering=0)
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: self.output, os.fdopen(reading, "rb", buffering=0)
         )
         try:
             with os.fdopen(writing, "wb"), suppress(TimeoutError):
@@ -134,19 +136,9 @@ class Command:
                     child(arguments, self.folder, environment, stdout=writing, stderr=writing) as process,
                     asyncio.timeout(self.seconds),
                 ):
+                    self._has_run = True
                     self.status = await process.wait()
-            await asyncio.wait([collector.drained], timeout=_SECONDS_TO_DRAIN)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.output.drained.wait(), _SECONDS_TO_DRAIN)
         finally:
             transport.close()
-
-
-class _Collector(asyncio.Protocol):
-    def __init__(self, output: Output) -> None:
-        self._output = output
-        self.drained: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-
-    def data_received(self, data: bytes) -> None:
-        self._output.add(data)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.drained.set_result(None)

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from oxide_tui.agent.private import real
+from oxide_tui.agent.protocol import Host, Watch
 from oxide_tui.agent.sandbox.mounts import mount_options
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path
 from oxide_tui.text import one_line
@@ -34,48 +35,40 @@ _SESSION_VARIABLES = {
 @cache
 def sandbox_problem() -> str | None:
     """Why no sandbox can run here, with the remedy; None when one can. The first call blocks."""
+    cause = _why_not()
+    return cause and f"There is no sandbox: {cause}"
+
+
+def _why_not() -> str | None:
     if sys.platform != "linux":
-        return (
-            "There is no sandbox: it needs Linux. For one, run oxide in a Linux container or virtual machine."
-        )
+        return "it needs Linux. For one, run oxide in a Linux container or virtual machine."
     if not shutil.which("bwrap"):
-        return "There is no sandbox: bubblewrap is not installed. Install the `bubblewrap` package."
+        return "bubblewrap is not installed. Install the `bubblewrap` package."
     probe = ["bwrap", *_ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"]
     try:
         done = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_TO_PROBE)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return (
-            f"There is no sandbox: bubblewrap does not start ({error}). Reinstall the `bubblewrap` package."
-        )
-    if done.returncode:
-        complaint = one_line(done.stderr.decode(errors="replace"), 200)
-        return (
-            f"There is no sandbox: bubblewrap fails here ({complaint}). "
-            "Allow unprivileged user namespaces, in the kernel's settings, AppArmor or the container."
-        )
-    return None
+        return f"bubblewrap does not start ({error}). Reinstall the `bubblewrap` package."
+    complaint = one_line(done.stderr.decode(errors="replace"), 200)
+    remedy = "Allow unprivileged user namespaces, in the kernel's settings, AppArmor or the container."
+    return f"bubblewrap fails here ({complaint}). {remedy}" if done.returncode else None
 
 
 def confine(
     command: Sequence[str],
     environment: Mapping[str, str],
-    *,
-    root: Path,
+    host: Host,
+    watch: Watch,
     folder: Path,
-    git_folders: Sequence[Path],
-    writable: Sequence[str],
+    *,
     network: bool,
 ) -> tuple[list[str], dict[str, str]]:
-    """The command line and environment that run `command` in `folder` of the worktree `root`. Blocks."""
+    """The command line and environment that run `command` in `folder`. Blocks."""
     sandboxes = real(make_private(cache_folder() / "sandbox"))
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
-    caches = make_private(sandboxes / folder_for("worktrees", root).name)
-    granted = [typed_path(name, root) for name in writable]
-    mounts = mount_options(
-        writable=[root, caches, *granted],
-        git_folders=[root / ".git", *git_folders],
-        blank=sandboxes / "blank",
-    )
+    caches = make_private(sandboxes / folder_for("worktrees", host.root).name)
+    writable = [host.root, caches, *(typed_path(name, host.root) for name in host.settings.sandbox.writable)]
+    mounts = mount_options(writable, [host.root / ".git", *watch.git_folders], blank=sandboxes / "blank")
     options = [*_ISOLATION, *(["--share-net"] if network else []), *mounts, "--chdir", str(folder)]
     inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
     inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}

@@ -1,8 +1,8 @@
 """What a sandboxed command sees of the filesystem."""
 
 import os
-import stat
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,13 +10,14 @@ from oxide_tui.agent.private import credentials, own_folders, real, user_config_
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError
 
-Access = Literal["read", "write", "scratch", "hide", "devices", "processes"]
+Access = Literal["read", "write", "hide", "tmpfs", "dev", "proc"]  # the last three are bubblewrap's words
 
 # Other programs keep their sockets and temporary files here. A command gets empty ones of its own.
 _SCRATCH = ("/tmp", "/var/tmp", "/run")
+_LONGEST_LINK = 5000
 
 
-def mount_options(*, writable: Sequence[Path], git_folders: Sequence[Path], blank: Path) -> list[str]:
+def mount_options(writable: Sequence[Path], git_folders: Sequence[Path], blank: Path) -> list[str]:
     """Bubblewrap's options. `blank` is where to keep the empty file that stands in for hidden ones."""
     try:
         blank.touch()
@@ -32,27 +33,23 @@ def mount_options(*, writable: Sequence[Path], git_folders: Sequence[Path], blan
                 options += ["--ro-bind", str(real(path)), name]
             case "write":
                 options += _writable(path, plan)
-            case "scratch":
-                options += ["--tmpfs", name]
-            case "devices":
-                options += ["--dev", name]
-            case "processes":
-                options += ["--proc", name]
             case "hide" if path.is_dir():
                 options += ["--tmpfs", name]
                 last += ["--remount-ro", name]  # once the mounts inside it are made
             case "hide":
                 options += ["--ro-bind", str(blank), name]
+            case _:
+                options += [f"--{access}", name]
     return options + last
 
 
 def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, Access]:
     """The access to each path. A deeper path overrules the one around it, and a later rule an earlier."""
-    plan: dict[Path, Access] = {Path("/"): "read", Path("/dev"): "devices", Path("/proc"): "processes"}
+    plan: dict[Path, Access] = {Path("/"): "read", Path("/dev"): "dev", Path("/proc"): "proc"}
     runtime = os.environ.get("XDG_RUNTIME_DIR") or "/run"
-    plan |= {real(folder): "scratch" for folder in _existing(map(Path, (*_SCRATCH, runtime)))}
+    plan |= {real(folder): "tmpfs" for folder in _existing(map(Path, (*_SCRATCH, runtime)))}
     for needed in _existing(_needed()):
-        if needed not in plan and _access(needed, plan) == "scratch":
+        if needed not in plan and _access(needed, plan) == "tmpfs":
             plan[needed] = "read"
     granted = _existing(writable)
     plan |= dict.fromkeys(granted, "write")
@@ -60,12 +57,24 @@ def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, A
     git_settings = [real(Path.home() / ".gitconfig"), real(user_config_home() / "git")]
     plan |= {path: "read" for path in _existing(git_settings) if _access(path, plan) == "write"}
     plan |= dict.fromkeys(_existing(map(real, git_folders)), "read")
+    # Even for `git status`, the filter of Git LFS writes there.
+    lfs_folders = (path for path in _lfs_folders(git_folders) if path not in plan)
+    plan |= {path: "tmpfs" for path in lfs_folders if _access(path, plan) == "read"}
     # Ours are made first: a command could otherwise create a missing one and put settings in it.
     secrets = [path for path in _existing([*credentials(), *_sockets()]) if path not in granted]
     for path in sorted([*map(make_private, own_folders()), *secrets]):
         if _access(path, plan) in ("read", "write"):
             plan[path] = "hide"
     return plan
+
+
+def _lfs_folders(git_folders: Sequence[Path]) -> Iterator[Path]:
+    for git in git_folders:
+        with suppress(OSError, ValueError):
+            if git.is_file() and git.stat().st_size < _LONGEST_LINK:  # as in a submodule
+                git = git.parent / git.read_text().removeprefix("gitdir: ").strip()
+            if (git / "lfs").is_dir():
+                yield real(git / "lfs")
 
 
 def _access(path: Path, plan: dict[Path, Access]) -> Access:
@@ -90,11 +99,8 @@ def _sockets() -> Iterator[Path]:
     # A socket passed into a container is in no table of ours.
     names |= {os.environ.get(name, "").removeprefix("unix://") for name in ("SSH_AUTH_SOCK", "DOCKER_HOST")}
     for path in _existing(map(Path, names)):
-        try:
-            if stat.S_ISSOCK(path.stat().st_mode):
-                yield real(path)
-        except OSError:
-            continue
+        if path.is_socket():
+            yield real(path)
 
 
 def _writable(folder: Path, plan: dict[Path, Access]) -> list[str]:

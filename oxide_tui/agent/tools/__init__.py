@@ -1,11 +1,8 @@
-"""The model's tools. To add one, write a `Tool` and list it here."""
+"""The model's tools. To add one, write a `@tool` and list it here, or add it to a session's `Registry`."""
 
-from oxide_tui.agent.tools.base import Tool
-from oxide_tui.agent.tools.edit_file import EditFile
-from oxide_tui.agent.tools.list_files import ListFiles
-from oxide_tui.agent.tools.read_file import ReadFile
-from oxide_tui.agent.tools.run_command import RunCommand
-from oxide_tui.agent.tools.search import Search
-from oxide_tui.agent.tools.write_file import WriteFile
+from oxide_tui.agent.tools import editing, listing, reading, running, searching
 
-TOOLS: tuple[type[Tool], ...] = (ReadFile, EditFile, WriteFile, RunCommand, Search, ListFiles)
+BUILT_IN = (
+    *(reading.read_file, editing.edit_file, editing.write_file),
+    *(running.run_command, searching.search, listing.list_files),
+)

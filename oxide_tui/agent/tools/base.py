@@ -1,19 +1,22 @@
-"""What a tool is: a dataclass whose fields are its parameters. They give both its schema and its checks."""
+"""What a tool is, and the short way to write one."""
 
-import json
-import math
-from abc import ABC, abstractmethod
-from contextlib import suppress
-from dataclasses import MISSING, Field, dataclass, field, fields
-from typing import Any, ClassVar, Self
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
-from oxide_tui.agent.events import ToolKind
 from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.tools.seen import Seen
+from oxide_tui.agent.seen import Seen
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.model import ToolSchema
 
-_JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+Effect = Literal["reads", "writes", "runs", "network"]
+
+_SCHEMAS: dict[type, dict[str, Any]] = {
+    str: {"type": "string"},
+    bool: {"type": "boolean"},
+    int: {"type": "integer", "minimum": 0},
+    float: {"type": "number", "minimum": 0},
+}
 
 
 class ToolError(OxideError):
@@ -29,6 +32,7 @@ class Result:
     text: str
     summary: str
     ok: bool = True
+    images: Sequence[str] = ()  # `data:` URLs
 
 
 @dataclass(frozen=True)
@@ -38,74 +42,33 @@ class Context:
     call: str
 
 
-def parameter(meaning: str, default: Any = MISSING) -> Any:
-    return field(default=default, metadata={"meaning": meaning})
-
-
 @dataclass(frozen=True)
-class Tool(ABC):
-    name: ClassVar[str]
-    description: ClassVar[str]
-    kind: ClassVar[ToolKind]  # "read" and "search" are offered in a read-only turn
-    verb: ClassVar[str]
+class Tool:
+    name: str
+    description: str
+    schema: Mapping[str, Any]  # a JSON Schema, which the arguments fit by the time that `run` has them
+    effect: Effect
+    run: Callable[..., Awaitable[Result]]  # takes a `Context`, and the arguments as keywords
+    verb: str = "Call"
+    subject: Sequence[str] = ()  # the parameters that the chat shows after the verb, in place of the name
 
-    @property
-    @abstractmethod
-    def subject(self) -> str:
-        """What the chat shows after the verb."""
 
-    @abstractmethod
-    async def run(self, context: Context) -> Result: ...
+def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., Any]], Tool]:
+    """The docstring describes it. After a `Context`, each parameter is `Annotated` with words or a schema."""
 
-    @classmethod
-    def schema(cls) -> ToolSchema:
-        properties = {
-            each.name: {"type": _JSON_TYPES[each.type], "description": each.metadata["meaning"]}
-            for each in fields(cls)
+    def define(function: Callable[..., Any]) -> Tool:
+        _, *parameters = inspect.signature(function).parameters.values()
+        schema = {
+            "type": "object",
+            "properties": {each.name: _schema_of(*get_args(each.annotation)) for each in parameters},
+            "required": [each.name for each in parameters if each.default is each.empty],
+            "additionalProperties": False,
         }
-        parameters = {"type": "object", "properties": properties, "required": cls._required()}
-        function = {"name": cls.name, "description": cls.description, "parameters": parameters}
-        return {"type": "function", "function": function}
+        name, words = function.__name__, " ".join((function.__doc__ or "").split())
+        return Tool(name, words, schema, effect, function, verb, subject)
 
-    @classmethod
-    def _required(cls) -> list[str]:
-        return [each.name for each in fields(cls) if each.default is MISSING]
-
-    @classmethod
-    def parse(cls, arguments: str) -> Self:
-        """The call that the model's JSON describes. Raises `ToolError`."""
-        known = {each.name: each for each in fields(cls)}
-        try:
-            given = json.loads(arguments.strip() or "{}", strict=False)
-            if not isinstance(given, dict):
-                raise ValueError("they must be a JSON object")
-            given = {name: value for name, value in given.items() if value is not None}
-            if unknown := [name for name in given if name not in known]:
-                raise ValueError(f"`{unknown[0]}` is not a parameter")
-            if missing := [name for name in cls._required() if name not in given]:
-                raise ValueError(f"`{missing[0]}` is missing")
-            return cls(**{name: _checked(known[name], value) for name, value in given.items()})
-        except (ValueError, RecursionError) as error:
-            cause = f"they are not valid JSON ({error})" if isinstance(error, json.JSONDecodeError) else error
-            raise ToolError(
-                f"Bad arguments, so nothing was done: {cause}. {cls.name} takes {', '.join(known)}.",
-                "malformed call",
-            ) from error
+    return define
 
 
-def _checked(parameter: Field[Any], value: Any) -> Any:
-    if parameter.type is str:
-        if isinstance(value, str):
-            value.encode()  # JSON can spell half a surrogate pair, which no file can hold
-            return value
-        raise ValueError(f"`{parameter.name}` must be a string")
-    if isinstance(value, str):  # small models quote their numbers and booleans
-        with suppress(ValueError):
-            value = json.loads(value.lower())
-    if parameter.type is bool:
-        if isinstance(value, bool):
-            return value
-        raise ValueError(f"`{parameter.name}` must be true or false")
-    if type(value) in (int, float) and 0 <= value < math.inf:
-        return int(value) if parameter.type is int else value
-    raise ValueError(f"`{parameter.name}` must be a number, 0 or more")
+def _schema_of(kind: type, meaning: str | dict[str, Any]) -> dict[str, Any]:
+    return meaning if isinstance(meaning, dict) else _SCHEMAS[kind] | {"description": meaning}

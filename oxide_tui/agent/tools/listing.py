@@ -5,26 +5,37 @@ import fnmatch
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Annotated
 
 from oxide_tui.agent.limits import fitting
 from oxide_tui.agent.private import private_within
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.agent.tools.paths import locate
+from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.paths import locate, not_found
+from oxide_tui.text import count
 
-GLOB_MEANING = "Only files that match, such as `*.py`, `*.{ts,tsx}` or `src/**/test_*`."
+Glob = Annotated[str, "Only files that match, such as `*.py`, `*.{ts,tsx}` or `src/**/test_*`."]
 _MAX_ALTERNATIVES = 256
 
 
-async def select_files(host: Host, path: str, glob: str) -> list[str]:
-    """The files at or under `path` that match `glob`. A file that is named outright may be an ignored one."""
-    return await asyncio.to_thread(_select, host.workspace, await host.list_files(), path, glob)
+@tool("reads", "List", "glob", "path")
+async def list_files(
+    context: Context,
+    path: Annotated[str, "The folder, from the workspace. Default: the workspace."] = ".",
+    glob: Glob = "",
+    offset: Annotated[int, "The number of the first file to list. Default: 1."] = 1,
+) -> Result:
+    """List the files under a folder, at any depth. Files that git ignores are left out."""
+    host, first = context.host, max(offset, 1)
+    names = await asyncio.to_thread(select_files, host.workspace, await host.list_files(), path, glob)
+    found = count(len(names), "file")
+    return Result(page(names[first - 1 :], first, len(names)) or f"[Found {found}.]", found)
 
 
-def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
+def select_files(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
+    """Those at or under `path` that match `glob`. A file that is named outright may be an ignored one."""
     place = locate(workspace, path)
     if not place.path.exists():
-        raise ToolError(f"{path} does not exist. Paths start at the workspace, {workspace}.", "not found")
+        raise not_found(workspace, path)
     if not place.path.is_dir():
         return [place.name]
     prefix = "" if place.path == workspace else f"{place.name}/"

@@ -13,16 +13,6 @@ _COMPARED_LINES = 1000
 _COMPARED_LENGTH = 200
 
 
-def occurrences(text: str, wanted: str) -> list[int]:
-    """Where `wanted` starts in `text`, with no overlaps."""
-    starts = []
-    start = text.find(wanted)
-    while start >= 0:
-        starts.append(start)
-        start = text.find(wanted, start + len(wanted))
-    return starts
-
-
 def replace(text: str, starts: list[int], length: int, new: str) -> str:
     """`text` with `new` in place of each span. The spans are measured in `unix(text)`."""
     dropped = [match.start() - index for index, match in enumerate(re.finditer("\r\n", text))]

@@ -28,6 +28,10 @@ def _is_git_folder(folder: Path) -> bool:
     return (folder / "HEAD").is_file() and (folder / "objects").is_dir() and (folder / "refs").is_dir()
 
 
+def not_found(workspace: Path, name: str) -> ToolError:
+    return ToolError(f"{name} does not exist. Paths start at the workspace, {workspace}.", "not found")
+
+
 def locate(workspace: Path, given: str) -> Place:
     """The place that a path from the model names. Raises `ToolError` where it may not go. Blocks."""
     if "\0" in given:

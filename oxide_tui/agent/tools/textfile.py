@@ -9,10 +9,10 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 from pathlib import Path
 
-from oxide_tui.agent.digests import digest_of
 from oxide_tui.agent.limits import MAX_FILE_BYTES
+from oxide_tui.agent.seen import digest_of
 from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.agent.tools.paths import Place, locate
+from oxide_tui.agent.tools.paths import Place, locate, not_found
 
 # UTF-32 comes first, since its little-endian mark starts with UTF-16's.
 _WIDE = {
@@ -68,9 +68,7 @@ def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
 def load_existing(workspace: Path, given: str) -> TextFile:
     place, file = load(workspace, given)
     if not file:
-        raise ToolError(
-            f"{place.name} does not exist. Paths start at the workspace, {workspace}.", "not found"
-        )
+        raise not_found(workspace, place.name)
     return file
 
 

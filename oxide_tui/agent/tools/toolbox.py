@@ -1,63 +1,73 @@
-"""The tools of one turn, and the way from a model's call to the text that answers it."""
+"""The tools of one turn, and the way from a model's call to the result that answers it."""
 
+import asyncio
+import logging
+import time
 from itertools import count
 
-from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
+from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
 from oxide_tui.agent.protocol import Host, Request
-from oxide_tui.agent.tools import TOOLS
-from oxide_tui.agent.tools.base import Context, Result, Tool, ToolError
-from oxide_tui.agent.tools.seen import Seen
+from oxide_tui.agent.seen import Seen
+from oxide_tui.agent.tools.arguments import parse
+from oxide_tui.agent.tools.base import Context, Effect, Result, Tool, ToolError
+from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
-from oxide_tui.llm.model import ToolCall
+from oxide_tui.llm.model import ToolCall, ToolSchema
 from oxide_tui.text import one_line
+
+_SHOWN_AS: dict[Effect, ToolKind] = {"reads": "read", "writes": "edit", "runs": "command", "network": "other"}
 
 
 class Toolbox:
-    def __init__(self, host: Host, request: Request) -> None:
-        self._host = host
+    def __init__(self, tools: Registry, host: Host, request: Request) -> None:
+        self._tools, self._host, self._request = tools, host, request
         self._seen = Seen(host, request.seen)
         self._numbers = count(1)  # some providers give every call the same id
-        self._offered = {
-            tool.name: tool for tool in TOOLS if not request.read_only or tool.kind in ("read", "search")
-        }
-        self.schemas = [tool.schema() for tool in self._offered.values()]
 
-    async def answer(self, call: ToolCall, *, truncated: bool) -> str:
+    def schemas(self) -> list[ToolSchema]:
+        """Of the tools that are on offer now."""
+        return [
+            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            for tool in self._tools.values()
+            if tool.effect == "reads" or not self._request.read_only
+        ]
+
+    async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""
-        context = Context(self._host, self._seen, f"call-{next(self._numbers)}")
-        result = Result("", "interrupted", ok=False)
+        context = Context(self._host, self._seen, f"{self._request.sender or 'call'}-{next(self._numbers)}")
+        result, began = Result("", "interrupted", ok=False), time.monotonic()
+        started = ToolStarted(context.call, "other", "Call", one_line(call.name, 80))
         try:
-            result = await self._attempt(call, context, truncated)
+            try:
+                tool = self._find(call.name, truncated)
+                arguments = await asyncio.to_thread(parse, tool, call.arguments)
+                shown = " in ".join(str(arguments[name]) for name in tool.subject if arguments.get(name))
+                subject = (shown or ".") if tool.subject else tool.name
+                started = ToolStarted(context.call, _SHOWN_AS[tool.effect], tool.verb, subject)
+            finally:
+                self._host.emit(started)
+            result = await tool.run(context, **arguments)
         except ToolError as error:
             result = Result(f"Error: {error}", error.summary, ok=False)
         except (OxideError, OSError) as error:
             self._host.emit(Notice(str(error), "error"))
             result = Result(f"Error: {error}", "failed", ok=False)
         finally:
-            text = sendable(result.text)
-            self._host.emit(ToolFinished(context.call, result.ok, result.summary, text))
-        return text
+            self._host.emit(ToolFinished(context.call, result.ok, result.summary, sendable(result.text)))
+            logging.getLogger("oxide").debug("tool %s: %.0f ms", call.name, (time.monotonic() - began) * 1000)
+        return result
 
-    async def _attempt(self, call: ToolCall, context: Context, truncated: bool) -> Result:
-        try:
-            tool = self._parse(call, truncated)
-        except ToolError:
-            self._host.emit(ToolStarted(context.call, "other", "Call", one_line(call.name, 80)))
-            raise
-        self._host.emit(ToolStarted(context.call, tool.kind, tool.verb, tool.subject))
-        return await tool.run(context)
-
-    def _parse(self, call: ToolCall, truncated: bool) -> Tool:
+    def _find(self, name: str, truncated: bool) -> Tool:
         if truncated:
             raise ToolError(
                 "Your reply ran into the output limit, so none of its calls was made. Send less at once: "
                 "write the start of a long file, then add to it with edit_file.",
                 "cut short",
             )
-        if call.name in self._offered:
-            return self._offered[call.name].parse(call.arguments)
-        offer = f"Use one of: {', '.join(self._offered)}."
-        if any(tool.name == call.name for tool in TOOLS):
-            raise ToolError(f"This turn is read-only, so {call.name} was not run. {offer}", "read-only turn")
-        raise ToolError(f"There is no tool named `{one_line(call.name, 80)}`. {offer}", "unknown tool")
+        if name in (offered := [schema["name"] for schema in self.schemas()]):
+            return self._tools[name]
+        offer = f"Use one of: {', '.join(offered)}."
+        if name in self._tools:
+            raise ToolError(f"This turn is read-only, so {name} was not run. {offer}", "read-only turn")
+        raise ToolError(f"There is no tool named `{one_line(name, 80)}`. {offer}", "unknown tool")

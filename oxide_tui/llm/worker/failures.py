@@ -92,10 +92,9 @@ def _detail(error: BaseException) -> str:
         with suppress(SyntaxError, ValueError):
             text = ast.literal_eval(body[0]).decode()
     if quoted := re.search(r'"(?:message|error)": *("(?:[^"\\]|\\.)*")', text):
-        try:
+        with suppress(ValueError):
             return str(json.loads(quoted[1]))
-        except ValueError:
-            return quoted[1]
+        return quoted[1]
     return re.sub(r"^(?:[\w.]*(?:Error|Exception)(?::| -) *)+", "", text)
 
 

@@ -12,7 +12,9 @@ _PER_MILLION = 1_000_000
 
 def describe(name: str) -> Event:
     route = _route(name)
-    return {"route": route, "info": _info(name, _entry(route)), "small": _small_sibling(route)}
+    provider = provider_of(route)
+    small = provider.small if provider and _is_current_chat_model(_entry(provider.small)) else ""
+    return {"route": route, "info": _info(name, _entry(route)), "small": small}
 
 
 def catalog() -> list[Event]:
@@ -63,10 +65,3 @@ def _info(name: str, entry: Event) -> Event:
 def _is_current_chat_model(entry: Event) -> bool:
     retired = entry.get("deprecation_date", "9999") <= date.today().isoformat()
     return entry.get("mode") in ("chat", "responses") and not retired
-
-
-def _small_sibling(route: str) -> str | None:
-    provider = provider_of(route)
-    if provider and provider.small and _is_current_chat_model(_entry(provider.small)):
-        return provider.small
-    return None

@@ -1,0 +1,44 @@
+"""Which content of each file the model knows, so that it never writes over what it has not seen."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from oxide_tui.agent.events import FileSeen
+from oxide_tui.agent.limits import MAX_FILE_BYTES
+from oxide_tui.agent.protocol import Host
+
+
+def digest_of(content: bytes) -> str:
+    return sha256(content).hexdigest()
+
+
+def changed_files(workspace: Path, seen: Iterable[FileSeen]) -> dict[str, str]:
+    """The present digest of each file that is not as it was seen; empty where it cannot be read. Blocks."""
+    changed = {}
+    for file in seen:
+        path, digest = workspace / file.path, ""
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
+                digest = digest_of(path.read_bytes())
+        if digest != file.digest:
+            changed[file.path] = digest
+    return changed
+
+
+class Seen(dict[str, FileSeen]):
+    """By name from the workspace, with symlinks resolved."""
+
+    def __init__(self, host: Host, files: Mapping[str, FileSeen]) -> None:
+        super().__init__(files)
+        self._host = host
+
+    def note(self, name: str, digest: str, unread_from: int = 0) -> None:
+        self[name] = FileSeen(name, digest, unread_from)
+        self._host.emit(self[name])
+
+    def note_own_change(self, name: str, digest: str) -> None:
+        """Changing a file does not show the model the rest of it, and may move its lines."""
+        if digest and name in self:
+            self.note(name, digest, unread_from=min(self[name].unread_from, 1))

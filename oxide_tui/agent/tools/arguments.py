@@ -1,0 +1,52 @@
+"""The arguments that a model wrote, checked against a tool's schema."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from oxide_tui.agent.tools.base import Tool, ToolError
+from oxide_tui.text import one_line
+
+
+def validator_for(schema: Any) -> Any:
+    """Blocks: the library is slow to import."""
+    from jsonschema import Draft202012Validator, validators  # type: ignore[import-untyped]
+    from referencing import Registry
+
+    # With its default registry, a `$ref` to an address would be fetched.
+    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+
+
+def parse(tool: Tool, written: str) -> dict[str, Any]:
+    """Raises `ToolError`. Blocks."""
+    known, required = tool.schema.get("properties", {}), tool.schema.get("required", ())
+    try:
+        given = json.loads(written.strip() or "{}", strict=False)
+        if not isinstance(given, dict):
+            raise ValueError("they must be a JSON object")
+        given = {
+            name: _as_meant(value, known.get(name))
+            for name, value in given.items()
+            if value is not None or name in required
+        }
+        # Python also reads infinity, and half a surrogate pair, which no file can hold.
+        json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
+        if misfit := next(validator_for(tool.schema).iter_errors(given), None):
+            problem = misfit.message.replace(repr(misfit.instance), "the value")
+            raise ValueError(f"{problem}, at {misfit.json_path}" if misfit.path else problem)
+        return given
+    except Exception as error:  # a faulty schema can raise anything
+        cause = (
+            f"they are not valid JSON ({error})" if isinstance(error, json.JSONDecodeError) else str(error)
+        )
+        message = f"Bad arguments, so nothing was done: {one_line(cause, 300)}."
+        raise ToolError(f"{message} {tool.name} takes {', '.join(known)}.", "malformed call") from error
+
+
+def _as_meant(value: Any, schema: object) -> Any:
+    """Small models quote their numbers, booleans and lists."""
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    if isinstance(value, str) and kind in ("integer", "number", "boolean", "array", "object"):
+        with suppress(ValueError):
+            value = json.loads(value.lower() if kind == "boolean" else value, strict=False)
+    return int(value) if kind == "integer" and isinstance(value, float) else value

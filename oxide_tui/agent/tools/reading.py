@@ -1,0 +1,48 @@
+import asyncio
+from collections.abc import Sequence
+from typing import Annotated
+
+from oxide_tui.agent.limits import MAX_LINE_LENGTH, MAX_LINES, cut_line, fitting
+from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.textfile import load_existing, split_lines
+from oxide_tui.text import count
+
+FilePath = Annotated[str, "The file, from the workspace."]
+
+
+def numbered(lines: Sequence[str], indexes: range) -> list[str]:
+    """As many of these lines as a model is shown at once, each behind its number and a tab."""
+    return fitting(f"{index + 1}\t{cut_line(lines[index])}" for index in indexes)
+
+
+@tool("reads", "Read", "path")
+async def read_file(
+    context: Context,
+    path: FilePath,
+    offset: Annotated[int, "The number of the first line to read. Default: 1."] = 1,
+    limit: Annotated[int, "How many lines to read. Default: as many as fit."] = 0,
+) -> Result:
+    """Read a text file. Each line comes after its number and a tab, which are not part of the file.
+    Gives at most 2000 lines or 50 KB, and says how to continue."""
+    file = await asyncio.to_thread(load_existing, context.host.workspace, path)
+    lines, first = await asyncio.to_thread(split_lines, file.text), max(offset, 1)
+    if lines and first > len(lines):
+        raise ToolError(f"{path} has only {count(len(lines), 'line')}.", "past the end")
+    shown = numbered(lines, range(len(lines))[first - 1 :][: limit or MAX_LINES])
+    last = first + len(shown) - 1
+    known = context.seen.get(file.place.name)
+    unread = known.unread_from if known and known.digest == file.digest else 1
+    while first <= unread <= last and len(lines[unread - 1]) <= MAX_LINE_LENGTH:
+        unread += 1
+    context.seen.note(file.place.name, file.digest, unread if unread <= len(lines) else 0)
+    if not lines:
+        return Result("[The file is empty.]", "empty")
+    if last < len(lines):
+        shown.append(f"[Lines {first}-{last} of {len(lines)}. Continue with offset={last + 1}.]")
+    if not file.is_utf8:
+        shown.append(
+            "[This file is not UTF-8. Bytes shown as \ufffd cannot be matched, and edits keep them.]"
+        )
+    whole = first == 1 and last == len(lines)
+    summary = count(last, "line") if whole else f"lines {first:,}–{last:,} of {len(lines):,}"
+    return Result("\n".join(shown), summary)

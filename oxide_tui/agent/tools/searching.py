@@ -1,0 +1,55 @@
+import asyncio
+import json
+import os
+from asyncio.subprocess import PIPE
+from pathlib import Path
+from typing import Annotated, Any
+
+from oxide_tui.agent.commands.child import BARE_PYTHON, child
+from oxide_tui.agent.limits import MAX_FILE_BYTES
+from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.listing import Glob, page, select_files
+from oxide_tui.text import count
+
+SECONDS = 20
+_MATCHES_SHOWN = 200
+_SCANNER = str(Path(__file__).with_name("scanner.py"))
+
+
+@tool("reads", "Search", "pattern", "path")
+async def search(
+    context: Context,
+    pattern: Annotated[str, "A Python regular expression, tried on each line."],
+    path: Annotated[str, "The file or folder to search, from the workspace. Default: the workspace."] = ".",
+    glob: Glob = "",
+    ignore_case: Annotated[bool, "Default: false."] = False,
+    offset: Annotated[int, "The number of the first match to show. Default: 1."] = 1,
+) -> Result:
+    """Find the lines that match a regular expression, as path:line:text.
+    Binary files and files that git ignores are left out."""
+    host, first = context.host, max(offset, 1)
+    names = await asyncio.to_thread(select_files, host.workspace, await host.list_files(), path, glob)
+    job = {"pattern": pattern, "ignore_case": ignore_case, "names": names, "first": first}
+    found = await _scan(host.workspace, job | {"most": _MATCHES_SHOWN, "max_bytes": MAX_FILE_BYTES})
+    lines = count(found["total"], "line")
+    nothing = f"[{lines} matched in {count(len(names), 'file')}.]"
+    return Result(page(found["rows"], first, found["total"]) or nothing, lines)
+
+
+async def _scan(workspace: Path, job: dict[str, Any]) -> Any:
+    """In a process of its own: a match in progress holds the GIL, and only a kill can stop it."""
+    try:
+        async with (
+            child([*BARE_PYTHON, _SCANNER], workspace, os.environ, stdin=PIPE) as process,
+            asyncio.timeout(SECONDS),
+        ):
+            answer, complaint = await process.communicate(json.dumps(job).encode())
+    except TimeoutError:
+        raise ToolError(
+            f"The search was stopped after {SECONDS:g} s. Avoid nested repeats such as (a+)+, "
+            "or narrow it with path or glob.",
+            "timed out",
+        ) from None
+    if process.returncode:
+        raise ToolError(f"The search failed: {complaint.decode(errors='replace').strip()[-500:]}", "failed")
+    return json.loads(answer)
