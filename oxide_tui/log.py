@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from oxide_tui.errors import OxideError, explain
 from oxide_tui.text import one_line, visible
 
 MAX_BYTES = 1_000_000
@@ -27,12 +28,14 @@ def start(*, debug: bool = False) -> None:
     threading.excepthook = lambda fault: _log.error("A thread failed", exc_info=fault.exc_value)
 
 
-def report_bug(error: BaseException | None) -> str:
-    """Log an unexpected exception, and return what to tell the user."""
+def explained(error: BaseException | None) -> OxideError:
+    """For the user to read. An unexpected error is logged too."""
+    if isinstance(error, OxideError | OSError):
+        return error if isinstance(error, OxideError) else OxideError(explain(error))
     start(debug=_log.isEnabledFor(logging.DEBUG))
     _log.error("Unexpected exception", exc_info=error)
     cause = one_line(_masked(f"{type(error).__name__}: {error}"), 200)
-    return f"This is a bug in oxide ({cause}). The details are in {log_file()}."
+    return OxideError(f"This is a bug in oxide ({cause}). The details are in {log_file()}.")
 
 
 def _masked(text: str) -> str:

@@ -28,9 +28,8 @@ _PRIVATE_KEY = re.compile(
     r"(?:(?!-----END )[\s\S]){0,8000}+(?:-----END [A-Z0-9 ]+-----)?"
 )
 _PROVIDER_KEYS = r"AIza[\w-]{35}|gsk_\w{40,}|xai-\w{40,}"
-_PROVIDER_KEY = re.compile(
-    rf"(?:(?<![\w-])|(?<=\\[nt]))(?:sk-[\w-]{{32,}}|{_PROVIDER_KEYS})", re.ASCII
-)  # in JSON too
+# After an escaped line break too, as in JSON.
+_PROVIDER_KEY = re.compile(rf"(?:(?<![\w-])|(?<=\\[nt]))(?:sk-[\w-]{{32,}}|{_PROVIDER_KEYS})", re.ASCII)
 _TOKEN = re.compile(
     r"(?<![A-Za-z0-9])(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}|[sr]k_live_\w{16,}|xox[abeprs]-[\w-]{10,}|npm_[A-Za-z0-9]{30,}"

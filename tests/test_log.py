@@ -67,5 +67,5 @@ def test_processes_share_a_bounded_log_in_whole_lines():
 def test_a_full_disk_is_no_second_fault(capsys):
     log.log_file().parent.mkdir(parents=True)
     log.log_file().symlink_to("/dev/full")
-    assert "ValueError: first" in log.report_bug(ValueError("first"))
+    assert "ValueError: first" in str(log.explained(ValueError("first")))
     assert capsys.readouterr().err == ""

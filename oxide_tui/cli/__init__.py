@@ -5,22 +5,16 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from oxide_tui.errors import Interrupted, OxideError, explain
+from oxide_tui.errors import Interrupted
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(sys.argv[1:] if arguments is None else arguments)
-    except OxideError as error:
-        failure = error
-    except OSError as error:
-        failure = OxideError(explain(error))
-    except KeyboardInterrupt:
-        failure = Interrupted()
-    except Exception as error:
-        from oxide_tui.log import report_bug
+    except (Exception, KeyboardInterrupt) as error:
+        from oxide_tui.log import explained
 
-        failure = OxideError(report_bug(error))
+        failure = explained(error) if isinstance(error, Exception) else Interrupted()
     finally:
         if arguments is None:  # only the exit is left, where Ctrl+C would print a traceback
             signal.signal(signal.SIGINT, signal.SIG_DFL)

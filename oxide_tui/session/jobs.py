@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeVar
 
 from oxide_tui.errors import Refused
+from oxide_tui.log import explained
 from oxide_tui.session import updates
 from oxide_tui.session.stop import Stop, see_through
 
@@ -88,7 +89,7 @@ class Jobs:
             await job.work(stop)
         except Exception as error:
             self.hand_back()
-            self._tell(updates.JobFailed(updates.explained(error)))
+            self._tell(updates.JobFailed(explained(error)))
 
     def _tell_queue(self) -> None:
         self._tell(updates.Queued(tuple(job.typed for job in self._waiting)))

@@ -7,11 +7,11 @@ from contextlib import suppress
 from oxide_tui.agent.protocol import Request
 from oxide_tui.errors import Interrupted
 from oxide_tui.git.types.views import TurnInfo
+from oxide_tui.log import explained
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.committer import Committer
 from oxide_tui.session.events import Outcome, TurnEnded, TurnStarted
 from oxide_tui.session.host import TurnHost
-from oxide_tui.session.updates import explained
 
 # Whatever may change files while the turn is open: the agent, a wrapped program, or a check that follows
 # them. It may return a reason to leave the edits uncommitted, which skips the stages after it.

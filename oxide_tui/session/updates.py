@@ -3,8 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from oxide_tui.errors import OxideError, explain
-from oxide_tui.log import report_bug
+from oxide_tui.errors import OxideError
 
 if TYPE_CHECKING:
     from oxide_tui.agent.protocol import Approval
@@ -44,10 +43,3 @@ class Question(NamedTuple):
 
 
 Update = SessionOpened | Working | Stopping | Queued | HandedBack | JobFailed | Question
-
-
-def explained(error: BaseException) -> OxideError:
-    """For the user to read. An unexpected error is logged too."""
-    if isinstance(error, OxideError):
-        return error
-    return OxideError(explain(error) if isinstance(error, OSError) else report_bug(error))

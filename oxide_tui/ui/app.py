@@ -11,7 +11,7 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.filter import ANSIToTruecolor, LineFilter
 
-from oxide_tui.log import report_bug
+from oxide_tui.log import explained
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui import garbage
 from oxide_tui.ui.actions import SLASH_COMMANDS
@@ -84,7 +84,7 @@ class OxideApp(App[None]):
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, and one of them may hold a key."""
         advice = "Your edits are kept, and `oxide --continue` brings back the chat."
-        self.panic(Text(f"{report_bug(sys.exception())}\n{advice}"))
+        self.panic(Text(f"{explained(sys.exception())}\n{advice}"))
 
     async def _start(self) -> None:
         await asyncio.sleep(_FIRST_KEYS_SECONDS)

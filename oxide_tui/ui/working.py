@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from oxide_tui.errors import OxideError
-from oxide_tui.session.updates import explained
+from oxide_tui.log import explained
 from oxide_tui.ui import wording
 
 if TYPE_CHECKING:
