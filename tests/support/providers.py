@@ -17,6 +17,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 KEY = "loopback-key-0123456789"
 INPUT_TOKENS, OUTPUT_TOKENS = 120, 12
@@ -191,14 +192,22 @@ def _responses(model, answer, calls):
     output = [
         {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [text]}
     ]
+    if answer.text:
+        content.insert(1, event("output_item.added", output_index=0, item=output[0] | {"content": []}))
+        content.append(event("output_item.done", output_index=0, item=output[0]))
     for index, (number, name, arguments) in enumerate(calls, start=1):
         item = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number}", "name": name}
-        output.append(item | {"arguments": (written := json.dumps(arguments))})
-        content += [
-            event("output_item.added", output_index=index, item=item | {"arguments": ""}),
-            event("function_call_arguments.delta", output_index=index, item_id=item["id"], delta=written),
-            event("output_item.done", output_index=index, item=output[-1]),
-        ]
+        if "." in name:
+            item["namespace"], item["name"] = name.split(".")
+        if isinstance(arguments, str):  # a tool that takes free text
+            output.append(item | {"type": "custom_tool_call", "input": arguments})
+        else:
+            output.append(item | {"arguments": (written := json.dumps(arguments))})
+            content += [
+                event("output_item.added", output_index=index, item=item | {"arguments": ""}),
+                event("function_call_arguments.delta", output_index=index, item_id=item["id"], delta=written),
+            ]
+        content.append(event("output_item.done", output_index=index, item=output[-1]))
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     whole = head | {"output": output, "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}
     status = "incomplete" if answer.truncated else "completed"
@@ -223,7 +232,14 @@ def _anthropic(model, answer, calls):
     for number, name, arguments in calls:
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
         blocks.append((block, deltas("input_json", "partial_json", json.dumps(arguments))))
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": []}
+    # Claude Code joins messages that share an id.
+    message = {
+        "id": f"msg_{uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+    }
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
     content = [event("message_start", message=message | {"usage": usage})]
     for index, (block, pieces) in enumerate(blocks):
