@@ -9,8 +9,13 @@ from oxide_tui.errors import Interrupted
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else arguments
+    if words and words[0] == "hook" and not {"-h", "--help"} & set(words):
+        from oxide_tui.attach import hook  # it runs twice for each tool call, and must not fail
+
+        return hook.main(words[1] if len(words) > 1 else "")
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        return _dispatch(words)
     except (Exception, KeyboardInterrupt) as error:
         from oxide_tui.log import explained
 

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from oxide_tui import __version__
+from oxide_tui.attach import AGENTS
 from oxide_tui.errors import UsageError
 from oxide_tui.text import did_you_mean
 
@@ -78,10 +79,23 @@ def parser() -> ArgumentParser:
     _commit_flags(wrap)
     wrap.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="the program and its arguments")
 
+    _attach_commands(commands)
     _history_commands(commands)
     _session_commands(commands)
     _setup_commands(commands)
     return top
+
+
+def _attach_commands(commands: Any) -> None:
+    attach = _command(commands, "attach", "attach:attach", "record another agent's turns, in its own app")
+    detach = _command(commands, "detach", "attach:detach", "take our hooks out of an agent's settings")
+    hook = _command(commands, "hook", "attach:hook", "take one event of an attached agent on standard input")
+    agent: dict[str, Any] = {"choices": AGENTS, "metavar": "AGENT", "help": ", ".join(AGENTS)}
+    attach.add_argument("attached", nargs="?", default=None, **agent)
+    for command in (detach, hook):
+        command.add_argument("attached", **agent)
+    for command in (attach, detach):
+        _switch(command, "--dry-run", "show the change, and make none")
 
 
 def _history_commands(commands: Any) -> None:

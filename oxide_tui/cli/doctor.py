@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from oxide_tui.agent.sandbox import sandbox_problem
+from oxide_tui.cli.attach import agent_checks
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import with_git, workspace_for
 from oxide_tui.config import Config, Settings
@@ -32,7 +33,8 @@ def doctor(options: Namespace) -> int:
     except OxideError as error:
         checks = [Check("start", "problem", str(error))]
     else:
-        checks = [*asyncio.run(_git_checks(workspace.git, options.repair)), *_other_checks(workspace.config)]
+        checks = asyncio.run(_git_checks(workspace.git, options.repair))
+        checks += [*_other_checks(workspace.config), *agent_checks(workspace.config)]
     checks.append(Check("log", "ok", str(log_file())))
     rows = [
         ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())

@@ -6,14 +6,15 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path, user_config_path, user_state_path
+from platformdirs import user_cache_path, user_config_path
 
+from oxide_tui import places
 from oxide_tui.errors import OxideError
 
 
 def _home() -> Path | None:
-    home = os.environ.get("OXIDE_HOME")
-    return Path(os.path.expanduser(home)).absolute() if home else None  # noqa: PTH111 - Path's raises
+    home = places.oxide_home()
+    return Path(home) if home else None
 
 
 def config_folder() -> Path:
@@ -21,8 +22,7 @@ def config_folder() -> Path:
 
 
 def state_folder() -> Path:
-    home = _home()
-    return home / "state" if home else user_state_path("oxide")
+    return Path(places.state_folder())
 
 
 def cache_folder() -> Path:

@@ -106,6 +106,11 @@ class Store:
 
 
 @dataclass(frozen=True)
+class Attach:
+    record: bool = _setting(True, "Record the turns of agents that `oxide attach` has given hooks.")
+
+
+@dataclass(frozen=True)
 class Ui:
     theme: Literal["dark", "light"] = _setting("dark", "The colour theme.")
     bell: bool = _setting(
@@ -130,6 +135,7 @@ class Settings:
     sandbox: Sandbox = field(default_factory=Sandbox)
     limits: Limits = field(default_factory=Limits)
     store: Store = field(default_factory=Store)
+    attach: Attach = field(default_factory=Attach)
     ui: Ui = field(default_factory=Ui)
 
 

@@ -1,0 +1,165 @@
+"""Each agent's hook messages as one kind of event, and what a hook prints in return."""
+
+import json
+import os
+import re
+
+from oxide_tui.attach import requests
+from oxide_tui.attach.tools import EVENTS, FAILURES, READING, WRITING
+
+Message = dict[str, object]
+
+_BACKGROUNDED = r"(?<![&|<>])&(?![&>])|\b(?:setsid|disown)\b"
+
+
+class Event:
+    """`kind` is prompt, before, after, stop (the answer is finished) or abort (it never will be).
+
+    Calls can follow a stop with no prompt between: another hook blocked it, or a background task ended.
+    """
+
+    model = ""
+    prompt = ""
+    call = ""  # equal for a call's before and after
+    verb = ""
+    subject = ""
+    paths: tuple[str, ...] | None = None  # absolute; None where the call may write anywhere
+    request: requests.Request | None = None
+    failed = False
+    lingers = False  # a command may still be running after this event
+
+    def __init__(self, kind: str, agent: str, session: str, folder: str) -> None:
+        self.kind, self.agent, self.session = kind, agent, session
+        self.folder = folder  # the agent's; Claude Code's follows a command's `cd`
+        self.workdir = folder  # the call's own
+
+    def __repr__(self) -> str:
+        return f"Event({vars(self)})"
+
+
+def parse(agent: str, message: object) -> Event | None:
+    """None for what we ignore, and ValueError for what is no event."""
+    if agent not in EVENTS or not isinstance(message, dict):
+        raise ValueError("the input is not an event")
+    name = _needed(message, "hook_event_name")
+    if (kind := EVENTS[agent].get(name)) is None:
+        return None
+    folder = _needed(message, "cwd")
+    if not os.path.isabs(folder) or "\0" in folder:
+        raise ValueError("the event's cwd is not an absolute path")
+    event = Event(kind, agent, _needed(message, "session_id"), os.path.normpath(folder))
+    event.model = _text(message, "model")
+    if kind in ("before", "after"):
+        return _call(event, message)
+    if message.get("agent_id"):  # a subagent's prompt or stop lies within the user's turn
+        return None
+    event.prompt = _text(message, "prompt") if kind == "prompt" else ""
+    if agent == "claude" and event.prompt.startswith("<task-notification>"):
+        return None
+    event.lingers = bool(message.get("background_tasks")) or (agent, name) == ("codex", "Interrupt")
+    return event
+
+
+def answer(agent: str, event: Event | None, context: str) -> str:
+    """All four take silence for consent, and a note only with a prompt."""
+    if event is None or event.kind != "prompt" or not context:
+        return ""
+    name = next(name for name, kind in EVENTS[agent].items() if kind == "prompt")
+    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
+
+
+def _call(event: Event, message: Message) -> Event | None:
+    tool = _needed(message, "tool_name")
+    if tool in READING[event.agent] or message.get("tool_target_is_remote"):
+        return None
+    given = _table(message.get("tool_input"))
+    event.call = _text(message, "tool_use_id") or requests.digest(json.dumps([tool, given], sort_keys=True))
+    event.verb, event.subject = "Use", tool
+    response = _table(message.get("tool_response"))
+    event.failed = message["hook_event_name"] in FAILURES or bool(response.get("error"))
+    role = WRITING[event.agent].get(tool)
+    if role == "patch" and (command := _text(message, "parent_tool_use_id")):
+        # Codex applies a command's `apply_patch` itself, and then never closes the command.
+        event.call, event.verb = command, "Run"
+        return event if event.kind == "after" else None
+    if role == "shell":
+        _command(event, tool, given, response)
+    elif role:
+        _files(event, role, given)
+    return event
+
+
+def _command(event: Event, tool: str, given: Message, response: Message) -> None:
+    event.verb, event.subject = "Run", _text(given, "command") or tool
+    event.workdir = _absolute(event, _text(given, "dir_path", "workdir"))
+    report = _text(response, "llmContent")  # Gemini CLI tells only the model
+    event.failed |= bool(response.get("exit") or re.search(r"(?m)^Exit Code: [1-9]", report))
+    event.lingers = bool(
+        tool == "Monitor"
+        or given.get("run_in_background")
+        or given.get("is_background")
+        or response.get("backgroundTaskId")
+        or "Command moved to background" in report
+        or "\nBackground PIDs: " in report
+        or re.search(_BACKGROUNDED, re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", event.subject))
+    )
+
+
+def _files(event: Event, role: str, given: Message) -> None:
+    """Where the input does not say for sure which files are meant, `paths` stays None."""
+    if role == "patch":
+        request = requests.patch(_text(given, "command", "patchText"), event.workdir)
+    else:
+        name = _text(given, "file_path", "filePath", "notebook_path")
+        path = _absolute(event, name)
+        if not name or (event.agent == "gemini" and _is_guessed(name, path, given)):
+            return
+        request = {path: _wish(role, given)}
+    if request and not any("\0" in path for path in request):
+        event.paths, event.request = tuple(request), request
+        event.verb = "Write" if role == "write" else "Edit"
+        event.subject = ", ".join(path.removeprefix(event.folder + "/") for path in request)
+
+
+def _is_guessed(name: str, path: str, given: Message) -> bool:
+    """Gemini CLI may drop a leading @, and searches other folders for a file to edit that is not there."""
+    searched = not os.path.isabs(name) and given.get("old_string") and not os.path.exists(path)
+    return name.startswith("@") or bool(searched)
+
+
+def _wish(role: str, given: Message) -> requests.Wish:
+    if role == "write":
+        return requests.write(_text(given, "content"))
+    if role == "notebook":
+        return requests.cell(_text(given, "edit_mode"), _text(given, "cell_id"), _text(given, "new_source"))
+    edits = given.get("edits")
+    return requests.edit(
+        [
+            (
+                _text(each, "old_string", "oldString"),
+                _text(each, "new_string", "newString"),
+                any(each.get(key) for key in ("replace_all", "replaceAll", "allow_multiple")),
+            )
+            for each in map(_table, edits if isinstance(edits, list) else [given])
+        ]
+    )
+
+
+def _absolute(event: Event, name: str) -> str:
+    return os.path.normpath(os.path.join(event.folder, name))
+
+
+def _table(value: object) -> Message:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(message: Message, *keys: str) -> str:
+    """The first of these fields that is text. Half a surrogate pair, which JSON allows, cannot be stored."""
+    found = next((value for key in keys if isinstance(value := message.get(key), str)), "")
+    return found.encode(errors="replace").decode()
+
+
+def _needed(message: Message, key: str) -> str:
+    if not (found := _text(message, key)):
+        raise ValueError(f"the event has no {key}")
+    return found

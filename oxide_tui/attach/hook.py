@@ -1,0 +1,110 @@
+"""`oxide hook AGENT`: one event on standard input. Whatever is wrong, the agent goes on, and soon."""
+
+import _thread
+import json
+import os
+import sys
+
+from oxide_tui.attach import AGENTS
+from oxide_tui.attach.events import Event, answer, parse
+from oxide_tui.places import heard_file
+
+PATIENCE = 5.0  # seconds for an event, and a fifth as many to leave word that it was missed
+MOST_BYTES = 64 * 2**20
+
+
+class Delivery:
+    """One event on its way to the record."""
+
+    def __init__(self, agent: str) -> None:
+        self.agent = agent
+        self.event: Event | None = None
+
+    def take(self, data: bytes, folder: str = "") -> str:
+        """What to print. `folder` is the agent's own, where its events do not say."""
+        try:
+            if len(data) > MOST_BYTES:
+                raise ValueError(f"the event is over {MOST_BYTES >> 20} MB")
+            self.event = parse(self.agent, json.loads(data))
+            if self.event is None:
+                return ""
+            self.event.folder = folder or self.event.folder
+            from oxide_tui.attach import recording
+
+            return answer(self.agent, self.event, recording.record(self.event))
+        except BaseException as error:
+            self.miss(str(error) or type(error).__name__)
+            return ""
+
+    def miss(self, reason: str) -> None:
+        try:
+            from oxide_tui.attach import recording
+
+            recording.missed(self.agent, self.event, reason)
+        except BaseException:
+            pass  # there is nowhere left to say it
+
+
+def main(agent: str) -> int:
+    if agent not in AGENTS:
+        print(f"oxide hook: name one of {', '.join(AGENTS)}. See `oxide hook --help`.", file=sys.stderr)
+        return 0
+    delivery = Delivery(agent)
+    busy = _thread.allocate_lock()
+    with busy:
+        try:
+            _thread.start_new_thread(_give_up, (delivery, busy))
+            _serve(delivery)
+        except BaseException as error:
+            delivery.miss(str(error) or type(error).__name__)
+    return 0
+
+
+def _serve(delivery: Delivery) -> None:
+    # Neither we nor a child may print by chance, or keep the agent waiting on its pipes.
+    reply = os.dup(1)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    _note_heard(delivery.agent)
+    # Read even what we will not use: an agent reports a hook whose input it could not write.
+    data = sys.stdin.buffer.read(MOST_BYTES + 1)
+    if os.environ.get("OXIDE_TURN"):  # we host or wrap this agent, and record it there
+        return
+    # For a command, Codex gives the command's folder as cwd. The hook itself runs in Codex's.
+    printed = delivery.take(data, os.getcwd() if delivery.agent == "codex" else "")
+    with open(reply, "wb") as output:
+        output.write(printed.encode())
+
+
+def _note_heard(agent: str) -> None:
+    file = heard_file(agent)
+    try:
+        if not os.path.exists(file):
+            mask = os.umask(0o077)
+            try:
+                os.makedirs(os.path.dirname(file), exist_ok=True)
+                open(file, "ab").close()
+            finally:
+                os.umask(mask)
+        os.utime(file)
+    except OSError:
+        pass  # the record will meet the same trouble, and say so
+
+
+def _give_up(delivery: Delivery, busy: _thread.LockType) -> None:
+    """A thread, since a signal's handler would not run while SQLite waits for a lock."""
+    if busy.acquire(timeout=PATIENCE):
+        return
+    telling = _thread.allocate_lock()
+    telling.acquire()
+
+    def tell() -> None:
+        delivery.miss(f"it took over {PATIENCE:g} seconds")
+        telling.release()
+
+    try:
+        _thread.start_new_thread(tell, ())
+        telling.acquire(timeout=PATIENCE / 5)
+    finally:
+        os._exit(0)

@@ -1,0 +1,36 @@
+"""Where state is kept. A hook asks at every tool call, so this loads neither pathlib nor platformdirs."""
+
+import os
+import sys
+
+
+def oxide_home() -> str | None:
+    home = os.path.expanduser(os.environ.get("OXIDE_HOME", ""))
+    if not home or os.path.isabs(home):
+        return home or None
+    return os.path.join(os.getcwd(), home)
+
+
+def _user_home() -> str:
+    """A relative HOME would put state in whichever folder we run in."""
+    home = os.environ.get("HOME", "")
+    if os.path.isabs(home):
+        return home
+    import pwd
+
+    return pwd.getpwuid(os.getuid()).pw_dir
+
+
+def state_folder() -> str:
+    if home := oxide_home():
+        return os.path.join(home, "state")
+    states = os.environ.get("XDG_STATE_HOME", "")
+    if not os.path.isabs(states):
+        usual = "Library/Application Support" if sys.platform == "darwin" else ".local/state"
+        states = os.path.join(_user_home(), usual)
+    return os.path.join(states, "oxide")
+
+
+def heard_file(agent: str) -> str:
+    """Its time is when a hook of `agent` last ran."""
+    return os.path.join(state_folder(), "attached", agent)
