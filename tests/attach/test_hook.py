@@ -1,0 +1,98 @@
+"""Whatever is wrong, a hook exits 0, soon, and prints only what the agent expects."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from oxide_tui.attach import hook, install, recording
+from oxide_tui.places import heard_file
+
+PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/project", "prompt": "Go"}
+
+
+@pytest.fixture
+def missed(monkeypatch):
+    reasons = []
+    monkeypatch.setattr(recording, "missed", lambda agent, event, reason: reasons.append(reason))
+    return reasons
+
+
+def with_recorder(body, environment=""):
+    """A hook's process, with `body` as its recorder and a file for what it missed."""
+    code = f"""
+import os, sys, time, types
+from oxide_tui.attach import hook
+def record(event): {body}
+def missed(agent, event, reason): open(os.environ["HOME"] + "/missed", "w").write(reason)
+sys.modules["oxide_tui.attach.recording"] = types.SimpleNamespace(record=record, missed=missed)
+{environment}
+sys.exit(hook.main("claude"))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=json.dumps(PROMPT), capture_output=True, text=True, timeout=30
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"", b"not json", b"[]", b"\xff\xfe\x00", b"[" * 100_000, json.dumps(PROMPT | {"cwd": "here"}).encode()],
+    ids=range(6),
+)
+def test_junk_is_missed_in_silence(missed, data):
+    assert hook.Delivery("claude").take(data) == ""
+    assert len(missed) == 1 and missed[0]
+
+
+def test_a_recorder_that_fails_is_missed_with_its_cause(missed, monkeypatch):
+    def record(event):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(recording, "record", record)
+    assert hook.Delivery("claude").take(json.dumps(PROMPT).encode()) == ""
+    assert "No space left" in missed[0]
+
+
+def test_only_the_note_is_printed():
+    printed = with_recorder("print('stray', flush=True); print('stray', file=sys.stderr); return 'A note'")
+    output = {"hookEventName": "UserPromptSubmit", "additionalContext": "A note"}
+    assert json.loads(printed) == {"hookSpecificOutput": output}
+
+
+def test_a_recorder_that_hangs_is_given_up(home):
+    assert with_recorder("time.sleep(60)", "hook.PATIENCE = 0.5") == ""
+    assert "took over" in (home / "missed").read_text()
+
+
+def test_an_agent_that_we_host_is_not_recorded_twice(monkeypatch):
+    monkeypatch.setenv("OXIDE_TURN", "1")
+    assert with_recorder("return 'recorded'") == ""
+
+
+def test_a_hook_loads_nothing_heavy():
+    heavy = {"argparse", "asyncio", "dataclasses", "pathlib", "subprocess", "typing", "pygit2"}
+    code = "import sys; had = set(sys.modules); import oxide_tui.attach.hook; print(*set(sys.modules) - had)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
+    assert "json" in loaded and not heavy & set(loaded)
+
+
+def test_the_attached_command_needs_no_path_and_runs_nothing_of_the_repository(repo, monkeypatch):
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
+    install.attaching("claude").make()
+    repo.write("json.py", "open('ran', 'w')")
+    command = install.read_settings("claude")["hooks"]["Stop"][0]["hooks"][0]["command"]
+    monkeypatch.setenv("PATH", "/nowhere")
+    monkeypatch.setenv("PYTHONPATH", str(repo.path))
+    subprocess.run(["/bin/sh", "-c", command], cwd=repo.path, input=b"{}", check=True)
+    assert Path(heard_file("claude")).exists() and not repo.exists("ran")
+
+
+@pytest.mark.parametrize("words", [["claude"], ["nobody"], []])
+def test_the_command_exits_0(repo, words):
+    command = [sys.executable, "-m", "oxide_tui", "hook", *words]
+    done = subprocess.run(command, cwd=repo.path, input=b"junk", capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"")

@@ -1,0 +1,220 @@
+"""`oxide attach` and `oxide detach`, on settings files as people save them."""
+
+import json
+import os
+import re
+import shlex
+import stat
+import sys
+
+import pytest
+
+from oxide_tui.attach import AGENTS, install
+from oxide_tui.attach.tools import READING, WRITING
+from oxide_tui.cli import main
+from oxide_tui.places import heard_file
+
+THEIRS = {"type": "command", "command": "notify-send done"}
+SETTINGS = {
+    "model": "größer",
+    "hooks": {"PreToolUse": [{"hooks": [THEIRS]}], "BeforeTool": [{"hooks": [THEIRS]}]},
+}
+PRETTY = json.dumps(SETTINGS, indent=2, ensure_ascii=False) + "\n"
+COMMENTED = """\
+// Mine
+{
+  "url": "http://example.com/*", /* no comment in there */
+  "hooks": {
+    // none yet
+  },
+  "last": 1.50 // to the end
+}
+"""
+
+
+@pytest.fixture
+def oxide(repo, capfd, monkeypatch):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(repo.path)
+    monkeypatch.setattr(install, "check_command", lambda: None)  # a process for each attach
+
+    def run(*arguments, status=0):
+        got = main(arguments)
+        shown = " ".join("".join(capfd.readouterr()).split())
+        assert got == status, shown
+        return shown
+
+    return run
+
+
+def saved(agent, content):
+    file = install.settings_file(agent)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return file
+
+
+@pytest.mark.parametrize(
+    ("agent", "text"),
+    [
+        ("claude", PRETTY),
+        ("claude", "\ufeff" + PRETTY.replace("\n", "\r\n")),
+        ("claude", json.dumps(SETTINGS)),
+        ("claude", '{"a":1}'),
+        ("codex", json.dumps(SETTINGS, indent="\t")),
+        ("codex", "{}"),
+        ("gemini", PRETTY),
+        ("gemini", COMMENTED),
+        ("gemini", COMMENTED.replace("\n", "\r\n")),
+    ],
+)
+def test_attach_twice_is_once_and_detach_gives_back_every_byte(oxide, agent, text):
+    file = saved(agent, text)
+    before = install.read_settings(agent)
+    assert "Attached" in oxide("attach", agent)
+    once, settings = file.read_bytes(), install.read_settings(agent)
+    assert any(install.our_hooks(settings)) and settings | {"hooks": 0} == before | {"hooks": 0}
+    assert all(settings["hooks"][event][0] == groups[0] for event, groups in before.get("hooks", {}).items())
+    assert once.count(b"\r\n") == (once.count(b"\n") if "\r" in text else 0)
+    assert "already attached" in oxide("attach", agent) and file.read_bytes() == once
+    assert "Detached" in oxide("detach", agent) and file.read_bytes() == text.encode()
+    assert "not attached" in oxide("detach", agent) and file.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_dry_run_shows_the_change_and_makes_none(oxide, agent):
+    file = install.settings_file(agent)
+    assert "oxide_tui.attach.hook" in oxide("attach", agent, "--dry-run") and not file.parent.exists()
+    oxide("attach", agent)
+    attached = file.read_bytes()
+    assert "oxide_tui.attach.hook" in oxide("detach", agent, "--dry-run") and file.read_bytes() == attached
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"model": "opus",',
+        "[]",
+        '{"hooks": []}',
+        '{"hooks": {"Stop": 1}}',
+        "// no\n{}",
+        "{}".encode("utf-16"),
+    ],
+)
+def test_a_file_that_cannot_be_parsed_is_refused_untouched(oxide, content):
+    file = saved("claude", content)
+    before = file.read_bytes()
+    for command in ("attach", "detach"):
+        assert f"{file} was left alone, because" in oxide(command, "claude", status=3)
+    assert file.read_bytes() == before and "left alone" in oxide("attach")
+
+
+def test_a_link_stays_a_link_and_the_mode_is_kept(oxide, home):
+    real = home / "dotfiles.json"
+    real.write_text(PRETTY)
+    real.chmod(0o640)
+    link = install.settings_file("claude")
+    link.parent.mkdir()
+    link.symlink_to(real)
+    oxide("attach", "claude")
+    assert link.is_symlink() and "oxide_tui" in real.read_text()
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
+
+
+@pytest.mark.parametrize(
+    ("agent", "variable", "name"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", "settings.json"),
+        ("codex", "CODEX_HOME", "hooks.json"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("opencode", "OPENCODE_CONFIG_DIR", "plugins/oxide.js"),
+        ("opencode", "XDG_CONFIG_HOME", "opencode/plugins/oxide.js"),
+    ],
+)
+def test_the_agents_variables_say_where(oxide, tmp_path, monkeypatch, agent, variable, name):
+    monkeypatch.setenv(variable, str(tmp_path / "else where"))
+    oxide("attach", agent)
+    assert "oxide_tui" in (tmp_path / "else where" / name).read_text()
+
+
+def test_the_hooks_of_a_moved_python_are_renewed_in_place(oxide, monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr(sys, "executable", "/an old/python")
+        oxide("attach", "claude")
+    settings = install.read_settings("claude")
+    assert shlex.split(settings["hooks"]["Stop"][0]["hooks"][0]["command"])[0] == "/an old/python"
+    settings["hooks"]["Stop"].append({"hooks": [THEIRS]})
+    settings["hooks"]["PreToolUse"][0]["hooks"].append(THEIRS)
+    file = saved("claude", json.dumps(settings, indent=2))
+    assert "Run `oxide attach claude`" in oxide("attach")
+    oxide("attach", "claude")
+    assert "an old" not in file.read_text()
+    assert install.read_settings("claude")["hooks"]["Stop"][1] == {"hooks": [THEIRS]}
+    oxide("detach", "claude")
+    left = install.read_settings("claude")["hooks"]
+    assert {event: [group["hooks"] for group in left[event]] for event in left} == {
+        "PreToolUse": [[THEIRS]],
+        "Stop": [[THEIRS]],
+    }
+
+
+def test_only_our_plugin_is_replaced_or_removed(oxide):
+    file = saved("opencode", "export const Mine = 1\n")
+    assert "not a plugin of ours" in oxide("attach", "opencode", status=3)
+    oxide("detach", "opencode")
+    assert file.read_text() == "export const Mine = 1\n"
+    file.unlink()
+    oxide("attach", "opencode")
+    oxide("detach", "opencode")
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_reading_tools_start_no_hook_and_unknown_ones_do(oxide, agent):
+    oxide("attach", agent)
+    hooks = install.read_settings(agent)["hooks"]
+    (matcher,) = {group["matcher"] for (group,) in hooks.values() if "matcher" in group}
+    assert all(re.search(matcher, tool) for tool in (*WRITING[agent], "mcp__files__Read", "reader", "ls"))
+    assert not re.search(matcher, READING[agent][0])
+
+
+def test_who_is_installed_attached_and_heard_from(oxide, home, monkeypatch):
+    (home / "claude").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(home))
+    assert "claude installed, not attached codex not installed" in oxide("attach")
+    oxide("attach", "claude")
+    assert "claude installed, attached, not heard from yet" in oxide("attach")
+    heard = home / heard_file("claude")
+    heard.parent.mkdir(parents=True)
+    heard.touch()
+    then = heard.stat().st_mtime - 7300
+    os.utime(heard, (then, then))
+    assert re.search(r"claude installed, attached, last heard from 2 ?h\w* ago", oxide("attach"))
+    saved("claude", json.dumps(install.read_settings("claude") | {"disableAllHooks": True}))
+    assert "disableAllHooks" in oxide("attach")
+
+
+def test_codex_needs_its_hooks_trusted(oxide):
+    assert "/hooks" in oxide("attach", "codex")
+    file = install.settings_file("codex")
+    events = "user_prompt_submit pre_tool_use post_tool_use stop session_end interrupt"
+    states = [f'[hooks.state."{file}:{event}:0:0"]\ntrusted_hash = "sha256:0"\n' for event in events.split()]
+    file.with_name("config.toml").write_text("".join(states[1:]))
+    assert "/hooks" in oxide("attach")
+    file.with_name("config.toml").write_text("".join(states))
+    assert "/hooks" not in oxide("attach")
+
+
+def test_doctor_names_attached_agents_and_says_when_recording_is_off(oxide, capfd):
+    oxide("attach", "opencode")
+    main(["doctor", "-c", "attach.record=false"])
+    shown = " ".join(capfd.readouterr().out.split())
+    assert re.search("warning opencode .*attached, not heard from yet .* `attach.record` is false", shown)
+
+
+def test_hooks_that_could_not_start_are_not_written(monkeypatch, capfd, home):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "claude"))
+    monkeypatch.setattr(sys, "executable", str(home / "gone"))
+    assert main(["attach", "claude"]) == 1
+    assert "would not start" in capfd.readouterr().err and not (home / "claude").exists()

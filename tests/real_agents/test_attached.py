@@ -1,0 +1,193 @@
+"""The four real agents, after a real `oxide attach`. RECORD_EVENTS=1 renews `tests/attach/recorded`."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from oxide_tui.attach import install
+from oxide_tui.attach.events import parse
+from tests.attach.replay import HAND_EDIT, PROMPTS, RECORDED, begin, with_hand_edit
+from tests.real_agents import tap
+from tests.real_agents.mocks import AGENTS, call
+from tests.support.programs import needs
+from tests.support.providers import Answer, ProviderServer
+
+pytestmark = [pytest.mark.real_agents, pytest.mark.timeout(600)]
+RECORDING = bool(os.environ.get("RECORD_EVENTS"))
+# Fields that we never read, and that hold the machine's paths.
+UNUSED = ("transcript_path", "agent_transcript_path", "scratchpad_dir")
+
+
+def oxide(repo, *arguments):
+    command = [sys.executable, "-m", "oxide_tui", *arguments]
+    done = subprocess.run(command, cwd=repo.path, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(params=[pytest.param(name, marks=needs(name)) for name in AGENTS])
+def agent(request, home, repo, monkeypatch):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    with ProviderServer() as server:
+        agent = AGENTS[request.param](server, home)
+        oxide(repo, "attach", agent.name)
+        yield agent
+
+
+def trust(agent, repo):
+    """What /hooks does in Codex's app: it stores the hash that Codex gives for each hook."""
+    if agent.name != "codex":
+        return
+    asked = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(repo.path)]}},
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(["codex", "app-server"], env=os.environ | agent.environment, **pipes) as server:
+        print(*map(json.dumps, asked), sep="\n", file=server.stdin, flush=True)
+        reply = next(each for each in map(json.loads, server.stdout) if each.get("id") == 2)
+        server.stdin.close()
+        server.stdout.read()
+    with (agent.home / ".codex/config.toml").open("a") as file:
+        for hook in reply["result"]["data"][0]["hooks"]:
+            print(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"', file=file)
+
+
+class Log:
+    """Puts `tap.py` in front of the attached hooks."""
+
+    def __init__(self, agent, repo):
+        self.agent, self.repo, self.file = agent.name, repo, agent.home / "events.jsonl"
+        Path(f"{self.file}.seen").write_text(json.dumps(tap.contents(repo.path)))
+        words = [sys.executable, tap.__file__, str(self.file), str(repo.path), sys.executable]
+        agent.write("tap", f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+        (agent.home / "tap").chmod(0o755)
+        settings = install.settings_file(agent.name)
+        settings.write_text(settings.read_text().replace(sys.executable, str(agent.home / "tap")))
+
+    def lines(self):
+        return [json.loads(line) for line in self.file.read_text().splitlines()]
+
+    def events(self):
+        return [event for line in self.lines() if (event := parse(self.agent, line["message"]))]
+
+    def keep(self, story):
+        kept = self.lines()
+        for line in kept:
+            line["message"] = {key: value for key, value in line["message"].items() if key not in UNUSED}
+        text = "".join(f"{json.dumps(line)}\n" for line in kept).replace(str(self.repo.path), "<repo>")
+        text = text.replace(str(self.repo.path.parent), "<scratch>")
+        (RECORDED / f"{self.agent}-{story}.jsonl").write_text(text)
+
+
+def test_two_prompts_are_undone_exactly(agent, repo):
+    begin(repo)
+    start = with_hand_edit(repo)
+    log = Log(agent, repo) if RECORDING else None
+    assert ("/hooks" in oxide(repo, "attach")) == (agent.name == "codex") or log
+    trust(agent, repo)
+
+    agent.script(
+        *agent.edit(repo.path / "poem.txt", "verse 02", "verse two, reworded"),
+        lambda: repo.replace(*HAND_EDIT),
+        agent.shell("rm draft.txt"),
+    )
+    agent.prompt(repo.path, PROMPTS[0])
+    assert "reworded" in repo.read("poem.txt") and not repo.exists("draft.txt")
+    middle = repo.state()
+
+    agent.script(
+        agent.create(repo.path / "notes/plan.txt", "a plan\n"),
+        *agent.edit(repo.path / "util.py", "size = 1", "size = 2"),
+        agent.shell("git reset -q --hard && rm README.md"),
+    )
+    agent.prompt(repo.path, PROMPTS[1])
+    assert repo.status() == " D README.md\n?? notes/"
+    if log:
+        log.keep("undo")
+    else:
+        shown = oxide(repo, "attach")
+        assert "attached, last heard from" in shown and "trust" not in shown
+
+    rows = json.loads(oxide(repo, "log", "--json"))
+    assert [(row["prompt"].strip('"'), row["agent"]) for row in rows] == [
+        (prompt, agent.name) for prompt in reversed(PROMPTS)
+    ]
+    oxide(repo, "undo")
+    assert repo.state() == middle
+    oxide(repo, "undo")
+    assert repo.state() == start
+
+    def mentions():
+        return json.dumps(agent.server.heard(agent.model)[-1].body).count("README.md")
+
+    earlier = mentions()
+    agent.prompt(repo.path, "Go on")
+    assert mentions() > earlier
+
+
+def test_a_note_reaches_the_model_with_the_prompt(agent, repo):
+    """The hook's own way out, with a fixed note in place of the record's."""
+    settings = install.settings_file(agent.name)
+    fixed = "from oxide_tui.attach import recording; recording.record = lambda _: str(6 ** 20); "
+    settings.write_text(settings.read_text().replace("from oxide_tui", f"{fixed}from oxide_tui"))
+    trust(agent, repo)
+    agent.script(agent.shell("true"))
+    agent.prompt(repo.path, "Go on")
+    heard = agent.server.heard(agent.model)
+    assert [json.dumps(request.body).count(str(6**20)) for request in heard] == [1, 1]
+
+
+def delegate(agent):
+    task = "Write the file"
+    return {
+        "claude": call("Agent", description=task, prompt=task, run_in_background=False),
+        "codex": call("multi_agent_v1.spawn_agent", message=task),
+        "gemini": call("invoke_agent", agent_name="generalist", prompt=task),
+        "opencode": call("task", description=task, prompt=task, subagent_type="general"),
+    }[agent.name]
+
+
+def test_a_failing_command_an_edit_that_does_not_fit_and_a_subagent(agent, repo):
+    log = Log(agent, repo)
+    trust(agent, repo)
+    agent.script(
+        agent.shell("rm README.md; exit 3"),
+        *agent.edit(repo.path / "poem.txt", "no such line", "other"),
+        delegate(agent),
+        agent.create(repo.path / "delegated.txt", "by a subagent\n"),
+        call("complete_task", result="Written.") if agent.name == "gemini" else Answer("Written."),
+    )
+    agent.prompt(repo.path, "Try things")
+    if RECORDING:
+        log.keep("trouble")
+    events = log.events()
+    assert len({event.session for event in events}) == 1
+    assert [event.kind for event in events if event.kind in ("prompt", "stop")] == ["prompt", "stop"]
+    closed = [event for event in events if event.kind == "after"]
+    assert (closed[0].subject, closed[0].failed) == ("rm README.md; exit 3", agent.name != "codex")
+    assert closed[-1].paths == (str(repo.path / "delegated.txt"),)
+
+
+def test_a_denied_call(agent, repo):
+    log = Log(agent, repo)
+    trust(agent, repo)
+    agent.environment["OPENCODE_PERMISSION"] = '{"edit": "ask"}'
+    agent.arguments = lambda *_: {
+        "claude": ["--permission-mode", "default", "--print"],
+        "codex": ["exec", "--sandbox", "read-only"],
+        "gemini": ["--prompt"],
+        "opencode": ["run"],
+    }[agent.name]
+    agent.script(agent.create(repo.path / "denied.txt", "never written\n"))
+    agent.prompt(repo.path, "Write it")
+    if RECORDING:
+        log.keep("denied")
+    assert not repo.exists("denied.txt")
