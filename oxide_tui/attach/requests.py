@@ -1,6 +1,6 @@
 """What a file tool asked for, as JSON data, and whether a file holds that now.
 
-It settles a call whose closing event never came. In doubt the answer is no, which leaves the change uncertain.
+It settles a call whose closing event never came. In doubt the answer is no: the change is uncertain.
 """
 
 import json

@@ -53,7 +53,8 @@ async def wrap(options: Namespace, workspace: Workspace, stop: Stop) -> int:
 
 async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bool) -> int:
     """It stays in our process group, and so keeps the terminal and job control."""
-    environment = {**os.environ, "PWD": str(folder)} if has_moved else None
+    # OXIDE_TURN: where the program is attached too, our hooks in it record nothing.
+    environment = {**os.environ, "OXIDE_TURN": "1"} | ({"PWD": str(folder)} if has_moved else {})
     our_own, signalled = set(children()), []
 
     def pass_on(number: int = signal.SIGTERM) -> None:

@@ -51,3 +51,25 @@ def replay(repo, agent, recorded):
                 repo.write(name, content)
         data = json.dumps(line["message"]).encode()
         yield event, Delivery(agent).take(data, line["folder"] if agent == "codex" else "")
+
+
+def check_trouble(agent, events, top):
+    """A failing command, an edit that does not fit, and a subagent's write, all in one turn."""
+    assert len({event.session for event in events}) == 1
+    kinds = [event.kind for event in events]
+    # Codex may stop a second time, on hearing from its subagent.
+    assert kinds.count("prompt") == 1 and set(kinds[kinds.index("stop") :]) <= {"stop", "abort"}
+    command, *_, delegated = (event for event in events if event.kind == "after")
+    assert command.subject == "rm README.md; exit 3"
+    assert command.failed == (agent != "codex")  # which does not tell a hook the exit status
+    assert delegated.paths == (str(top / "delegated.txt"),)
+    edit = [(event.kind, event.failed) for event in events if event.subject == "poem.txt"]
+    closed = [("before", False), ("after", True)]
+    assert edit == {"claude": [], "codex": closed[:1]}.get(agent, closed)
+
+
+def check_denial(agent, events):
+    """Only OpenCode closes a denied call. With no screen, Gemini CLI never begins one."""
+    calls = [event.kind for event in events if event.call]
+    assert calls == {"gemini": [], "opencode": ["before", "after"]}.get(agent, ["before"])
+    assert "stop" in [event.kind for event in events]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.attach import hook, install, recording
+from oxide_tui.cli import main
 from oxide_tui.places import heard_file
 
 PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/project", "prompt": "Go"}
@@ -71,6 +72,10 @@ def test_a_recorder_that_hangs_is_given_up(home):
 def test_an_agent_that_we_host_is_not_recorded_twice(monkeypatch):
     monkeypatch.setenv("OXIDE_TURN", "1")
     assert with_recorder("return 'recorded'") == ""
+
+
+def test_a_wrapped_program_is_marked_as_ours(repo):
+    assert main(["wrap", "-C", str(repo.path), "--", "sh", "-c", 'test -n "$OXIDE_TURN"']) == 0
 
 
 def test_a_hook_loads_nothing_heavy():

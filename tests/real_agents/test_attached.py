@@ -5,19 +5,30 @@ import os
 import shlex
 import subprocess
 import sys
+import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from oxide_tui.attach import install
 from oxide_tui.attach.events import parse
-from tests.attach.replay import HAND_EDIT, PROMPTS, RECORDED, begin, with_hand_edit
+from tests.attach.replay import (
+    HAND_EDIT,
+    PROMPTS,
+    RECORDED,
+    begin,
+    check_denial,
+    check_trouble,
+    with_hand_edit,
+)
 from tests.real_agents import tap
 from tests.real_agents.mocks import AGENTS, call
 from tests.support.programs import needs
 from tests.support.providers import Answer, ProviderServer
 
 pytestmark = [pytest.mark.real_agents, pytest.mark.timeout(600)]
+TASK = "Write the delegated file"
 RECORDING = bool(os.environ.get("RECORD_EVENTS"))
 # Fields that we never read, and that hold the machine's paths.
 UNUSED = ("transcript_path", "agent_transcript_path", "scratchpad_dir")
@@ -90,8 +101,8 @@ class Log:
 def test_two_prompts_are_undone_exactly(agent, repo):
     begin(repo)
     start = with_hand_edit(repo)
+    assert ("/hooks" in oxide(repo, "attach")) == (agent.name == "codex")
     log = Log(agent, repo) if RECORDING else None
-    assert ("/hooks" in oxide(repo, "attach")) == (agent.name == "codex") or log
     trust(agent, repo)
 
     agent.script(
@@ -117,6 +128,7 @@ def test_two_prompts_are_undone_exactly(agent, repo):
         assert "attached, last heard from" in shown and "trust" not in shown
 
     rows = json.loads(oxide(repo, "log", "--json"))
+    # `opencode run` puts quotes around a prompt.
     assert [(row["prompt"].strip('"'), row["agent"]) for row in rows] == [
         (prompt, agent.name) for prompt in reversed(PROMPTS)
     ]
@@ -126,7 +138,7 @@ def test_two_prompts_are_undone_exactly(agent, repo):
     assert repo.state() == start
 
     def mentions():
-        return json.dumps(agent.server.heard(agent.model)[-1].body).count("README.md")
+        return json.dumps(agent.server.heard(agent.model)[-1].body).count("plan.txt")
 
     earlier = mentions()
     agent.prompt(repo.path, "Go on")
@@ -145,35 +157,44 @@ def test_a_note_reaches_the_model_with_the_prompt(agent, repo):
     assert [json.dumps(request.body).count(str(6**20)) for request in heard] == [1, 1]
 
 
+def is_delegated(request):
+    return TASK in request and "Try things" not in request
+
+
 def delegate(agent):
-    task = "Write the file"
     return {
-        "claude": call("Agent", description=task, prompt=task, run_in_background=False),
-        "codex": call("multi_agent_v1.spawn_agent", message=task),
-        "gemini": call("invoke_agent", agent_name="generalist", prompt=task),
-        "opencode": call("task", description=task, prompt=task, subagent_type="general"),
+        "claude": call("Agent", description=TASK, prompt=TASK, run_in_background=False),
+        "codex": call("multi_agent_v1.spawn_agent", message=TASK),
+        "gemini": call("invoke_agent", agent_name="generalist", prompt=TASK),
+        "opencode": call("task", description=TASK, prompt=TASK, subagent_type="general"),
     }[agent.name]
 
 
 def test_a_failing_command_an_edit_that_does_not_fit_and_a_subagent(agent, repo):
     log = Log(agent, repo)
     trust(agent, repo)
+    answer, finished = agent.server.answer, threading.Event()
+    # Codex's subagent runs beside its parent, so it needs a script of its own.
+    agent.server.answer = lambda request: answer(
+        replace(request, model="subagent") if is_delegated(json.dumps(request.body)) else request
+    )
+    agent.server.script(
+        "subagent",
+        agent.create(repo.path / "delegated.txt", "by a subagent\n"),
+        finished.set,
+        call("complete_task", result="Written.") if agent.name == "gemini" else Answer("Written."),
+    )
     agent.script(
         agent.shell("rm README.md; exit 3"),
         *agent.edit(repo.path / "poem.txt", "no such line", "other"),
         delegate(agent),
-        agent.create(repo.path / "delegated.txt", "by a subagent\n"),
-        call("complete_task", result="Written.") if agent.name == "gemini" else Answer("Written."),
+        lambda: finished.wait(60),
     )
     agent.prompt(repo.path, "Try things")
     if RECORDING:
         log.keep("trouble")
-    events = log.events()
-    assert len({event.session for event in events}) == 1
-    assert [event.kind for event in events if event.kind in ("prompt", "stop")] == ["prompt", "stop"]
-    closed = [event for event in events if event.kind == "after"]
-    assert (closed[0].subject, closed[0].failed) == ("rm README.md; exit 3", agent.name != "codex")
-    assert closed[-1].paths == (str(repo.path / "delegated.txt"),)
+    assert finished.is_set()
+    check_trouble(agent.name, log.events(), repo.path)
 
 
 def test_a_denied_call(agent, repo):
@@ -191,3 +212,4 @@ def test_a_denied_call(agent, repo):
     if RECORDING:
         log.keep("denied")
     assert not repo.exists("denied.txt")
+    check_denial(agent.name, log.events())
