@@ -211,11 +211,11 @@ class GitContext:
     # Turns and commits
 
     @_plans
-    def snapshot(self, prompt: str, *, model: str = "", session: str = "") -> Turn:
+    def snapshot(self, prompt: str, *, model: str = "", session: str = "", agent: str = "") -> Turn:
         """Begin a turn. All that goes through the result is journaled before it happens."""
         from oxide_tui.git.recording.recorder import Recorder
 
-        return Turn(self._locked, Recorder(self._worktree, prompt, model, session))
+        return Turn(self._locked, Recorder(self._worktree, prompt, model, session, agent))
 
     @_plans
     def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> views.Draft:

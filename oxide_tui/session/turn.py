@@ -30,7 +30,8 @@ async def take_turn(
 ) -> TurnEnded:
     """Raises only where the turn could not begin. Otherwise it ends with `TurnEnded`, whatever happens."""
     began = time.time()
-    turn = await committer.git.snapshot(request.prompt, model=author, session=session)
+    agent = committer.config.settings.agent if session else ""
+    turn = await committer.git.snapshot(request.prompt, model=author, session=session, agent=agent)
     host = TurnHost(turn, committer, approvals)
     errors: list[str] = []
     held_back, files = None, None

@@ -44,10 +44,11 @@ def test_a_program_that_cannot_start(oxide):
     assert [oxide("wrap", "--", name).status for name in ("no-such-program", "./poem.txt")] == [127, 126]
 
 
-def test_nothing_is_committed_on_top_of_the_programs_own_commit(oxide, repo):
+def test_the_programs_own_commit_is_part_of_its_turn(oxide, repo):
+    before = repo.state()
     done = oxide("wrap", "--auto-commit", "--", "sh", "-c", "rm util.py; git commit -qam Own; touch more")
-    assert done.status == 4 and "HEAD moved" in done.err
-    assert repo.subjects() == ["Own", "Start"]
+    assert done.status == 0 and repo.subjects()[1] == "Own" and repo.changed_in() == {"more"}
+    assert oxide("undo").status == 0 and repo.state() == before
 
 
 def test_the_program_keeps_terminal_environment_and_ignored_signals(spawn):

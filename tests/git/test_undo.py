@@ -212,17 +212,6 @@ async def test_gc_takes_nothing_that_undo_or_redo_needs(repo, work):
     repo.git("fsck", "--no-dangling")
 
 
-async def test_a_program_that_commits_gets_nothing_on_top(repo, work, refused):
-    turn = await work.turn(
-        command("echo 2 > util.py && git commit -qam Theirs && echo 3 > README.md"), commit=False
-    )
-    with pytest.raises(Exception, match="HEAD moved"):
-        await work.commit(turn.id)
-    assert (await refused(work.git.undo(), "retired")).revert == OfTurn(turn.id)
-    await work.revert(turn.id)
-    assert (repo.read("util.py"), repo.read("README.md")) == ("size = 1\n", "# Project\n")
-
-
 async def test_without_git_undo_works_and_survives_git_init(tmp_path, open_workspace, round_trip):
     folder = Repository(tmp_path / "plain")
     folder.write("poem.txt", POEM)

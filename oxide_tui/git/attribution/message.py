@@ -60,7 +60,8 @@ def trailers(config: Config, turns: Sequence[TurnInfo]) -> list[str]:
     form = "Assisted-by: openoxide ({})"
     if config.settings.attribution.co_authored_by:
         form = "Co-authored-by: openoxide ({}) <noreply@openoxide.invalid>"
-    models = dict.fromkeys(one_line(re.sub("[<>]", "", turn.model), 100) for turn in turns if turn.model)
+    names = (", ".join(filter(None, dict.fromkeys((turn.agent, turn.model)))) for turn in turns)
+    models = dict.fromkeys(one_line(re.sub("[<>]", "", name), 100) for name in names if name)
     return [*map(form.format, models), *(f"Oxide-Turn: {turn.id}" for turn in turns)]
 
 

@@ -47,6 +47,7 @@ def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -
         for write in effect.writes:
             _perform(worktree, write)
             done.append(write)
+        refs.restash(worktree, effect.git.restashed)
         if new_index:
             new_index.install()
     except (OSError, OxideError) as error:
@@ -70,6 +71,7 @@ def finish_interrupted(worktree: Worktree) -> str:
         return f"Rolled back the interrupted {effect.title}: it had not changed anything yet."
     with _index_lock(worktree, effect):
         left = _finish_writes(worktree, effect)
+        refs.restash(worktree, effect.git.restashed)
         now = index.read(worktree, (change.path for change in effect.git.index))
         changes = [change for change in effect.git.index if now[change.path] == change.before]
         lost = [c.path for c in changes if c.after and c.after.copy and not worktree.store.has(c.after.copy)]

@@ -1,7 +1,7 @@
 """Moving branches and HEAD, and keeping the commits that they leave behind."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from oxide_tui.git.program.runner import GitError, fields
@@ -60,6 +60,20 @@ def _was_made(worktree: Worktree, change: RefChange, now: str | None) -> bool:
     return not (change.before and worktree.is_ancestor(change.before, now))
 
 
+def stashes(worktree: Worktree) -> dict[str, str]:
+    """Each entry's commit and message, oldest first."""
+    listed = worktree.git.text(
+        "log", "-g", "--no-show-signature", "--format=%H %gs", "refs/stash", "--", ok=None
+    )
+    return dict(line.partition(" ")[::2] for line in reversed(listed.split("\n")) if line)
+
+
+def restash(worktree: Worktree, entries: Mapping[str, str]) -> None:
+    present = stashes(worktree) if entries else {}
+    for commit in (commit for commit in entries if commit not in present):
+        worktree.git.run(*worktree.no_hooks(), "stash", "store", "-q", f"--message={entries[commit]}", commit)
+
+
 def open_elsewhere(worktree: Worktree) -> set[str]:
     """The branches that other worktrees have checked out."""
     listed = fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output)
@@ -72,6 +86,7 @@ def with_pack(worktree: Worktree, change: GitChange, stays: str | None) -> GitCh
     """Keep what `change` leaves behind, to reverse it even after `git gc`. `stays` is HEAD after it."""
     left = [each.before for each in change.refs]
     left += [change.head.before.commit] if change.head and change.head.before.ref == DETACHED else []
+    left += change.dropped
     if not any(left):
         return change
     kept = (f"^{commit}" for commit in (stays, *(each.after for each in change.refs)) if commit)

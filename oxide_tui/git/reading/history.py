@@ -57,7 +57,10 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
     if maker is None:
         return replace(row, kind="ai") if claims(commit.author, commit.message).by_ai else row
     made = next(made for made in maker.commits if made.commit == commit.id)
-    row = replace(row, kind=made.role, turns=made.turns or (maker.id,), session=maker.session)
+    row = replace(row, turns=made.turns or (maker.id,), session=maker.session)
+    if made.role == "agent":
+        return replace(row, kind="ai")
+    row = replace(row, kind=made.role)
     is_whole_turn = row.turns == (maker.id,) and [each for each in maker.commits if each.role != "dirty"] == [
         made
     ]
@@ -86,11 +89,9 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
             "",
         )
     undone = [op for undo in reversed(journal.undos(head.ref)) for op in journal.many(undo.targets)]
-    # A kept-out file is never dirty, and a turn that only moved or made folders is never pending.
+    # A turn that changed only folders, refs or what is uncertain has no pending file to be found by.
     newest = [
-        op
-        for op in islice(turns.stack(worktree, head), 1)
-        if not op.commit and not any(w.is_file for w in op.writes)
+        op for op in islice(turns.stack(worktree, head), 1) if not (op.commit or _is_found_by_files(op))
     ]
     as_left = {path for path, each in writes.items() if path not in dirty and _is_as_left(worktree, each[-1])}
     standing = [
@@ -100,7 +101,11 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
         or (op.head == head.commit and op.branch in (head.ref, "") and not as_left.isdisjoint(paths))
     ]
     standing = [op for op in standing if op.state != "retired" or turns.is_back(worktree, op, head)]
-    standing = sorted((*standing, *newest), key=lambda op: (op.state == "running", op.position), reverse=True)
+    standing = sorted(
+        {op.id: op for op in (*standing, *newest)}.values(),
+        key=lambda op: (op.state == "running", op.position),
+        reverse=True,
+    )
     for op in (
         *(op for op in standing if op.state == "running"),
         *undone,
@@ -109,9 +114,18 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
         if not folder or any(is_under(path, folder) for path in op.files):
             subject = one_line(op.prompt[:2000], _LONGEST_SUBJECT)
             row = Row(
-                op.id, "undone" if op.state == "undone" else "turn", subject, OfTurn(op.id), op.model, op.time
+                op.id,
+                "undone" if op.state == "undone" else "turn",
+                subject,
+                OfTurn(op.id),
+                op.agent or op.model,
+                op.time,
             )
             yield replace(row, turns=(op.id,), session=op.session, running=op.state == "running"), op.prompt
+
+
+def _is_found_by_files(op: Operation) -> bool:
+    return not op.git_changes and any(write.is_file and not write.uncertain for write in op.writes)
 
 
 def _is_as_left(worktree: Worktree, last: Pending) -> bool:

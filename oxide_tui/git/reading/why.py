@@ -100,6 +100,7 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
     logged = log(worktree, "-1", commit)[0]
     said, maker = claims(logged.author, logged.message), worktree.journal.made(commit)
     role = next((made.role for made in maker.commits if made.commit == commit), None) if maker else None
+    holders = [made.commit for made in maker.commits] if maker and role == "agent" else [commit]
     candidates = [
         op
         for op in _turns_naming(worktree, path)
@@ -107,7 +108,8 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
         and (
             op.id in said.turns
             or any(
-                w.held_by == commit or (w.held_by == BY_HAND and not role and int(w.time) <= logged.time)
+                w.held_by in holders
+                or (w.held_by == BY_HAND and role in (None, "agent") and int(w.time) <= logged.time)
                 for w in op.writes
             )
         )
@@ -149,9 +151,8 @@ def _with_commit(worktree: Worktree, found: Origin) -> Origin:
 
 
 def _of_turn(turn: Operation, text: str) -> Origin:
-    return Origin(
-        True, text, time=turn.time, turn=turn.id, prompt=turn.prompt, model=turn.model, session=turn.session
-    )
+    found = Origin(True, text, time=turn.time, turn=turn.id, prompt=turn.prompt, model=turn.model)
+    return replace(found, session=turn.session, agent=turn.agent)
 
 
 def _trace(

@@ -33,13 +33,13 @@ _OVER_LIMIT = (
 class Recorder:
     """Every method but `claim_commands`, `stop_watching` and `release` runs under the write lock."""
 
-    def __init__(self, worktree: Worktree, prompt: str, model: str, session: str) -> None:
+    def __init__(self, worktree: Worktree, prompt: str, model: str, session: str, agent: str) -> None:
         self._worktree = worktree
         self.id = new_id()
         head = worktree.head()
         uncommitted.note_absorbed(worktree, head)
         self._alive = worktree.storage.try_lock(self.id)
-        self._header = turns.new_turn(worktree, self.id, head, prompt, model, session)
+        self._header = replace(turns.new_turn(worktree, self.id, head, prompt, model, session), agent=agent)
         self._is_stored = False
         self._commands: BaseFileLock | None = None
         self._watchers: list[object] = []
@@ -91,7 +91,7 @@ class Recorder:
         worktree, outermost = self._worktree, self._snapshot is None
         if (taken := self._snapshot) is None:
             self._pay_what_is_owed()
-            taken = snapshot.take(worktree, worktree.journal.written_files(self.id))
+            taken = snapshot.take(worktree, worktree.journal.written_files(self.id), sandboxed=sandboxed)
             self._append([], taken)
             self._compare_with(taken)
             self._sandboxed = sandboxed

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from oxide_tui.git.plumbing import index, status, tracked, trees, untracked
-from oxide_tui.git.plumbing.convert import as_state, copied, to_states, with_copies_of_sides
+from oxide_tui.git.plumbing.convert import as_state, copied, to_states
 from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.plumbing.untracked import identity
 from oxide_tui.git.program.runner import in_background
-from oxide_tui.git.recording import uncopied
-from oxide_tui.git.types.records import FOLDER, Entry, IndexChange, State, Write, parents
+from oxide_tui.git.recording import git_actions, uncopied
+from oxide_tui.git.types.records import FOLDER, Entry, State, Write, parents
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.worktree import Worktree
 
@@ -28,9 +28,17 @@ class Difference:
     unrecorded: list[str]  # made or changed, and left as it is by undo
 
 
-def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None) -> Snapshot:
+def take(
+    worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None, *, sandboxed: bool
+) -> Snapshot:
     """`always` is copied even if ignored or large. `earlier` is the snapshot from before the command."""
-    snapshot = Snapshot(worktree.head().commit, time.time(), worktree.journal.top())
+    head = worktree.head()
+    snapshot = Snapshot(head.commit, time.time(), worktree.journal.top(), ref=head.ref)
+    noted = (
+        None
+        if sandboxed or not head.ref
+        else in_background(lambda: git_actions.note_refs(worktree, snapshot))
+    )
     tops = in_background(lambda: untracked.tops(worktree))
     changes = in_background(lambda: status.tracked_changes(worktree))
     doubtful, dirty = tracked.doubtful(worktree), changes.result()
@@ -61,6 +69,8 @@ def take(worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | N
     _leave_out_what_does_not_fit(snapshot, listed, assured, walk.found.keys() - {*always, *dirty})
     with worktree.disk.copying(listed):
         _copy(worktree, snapshot, listed)
+    if noted:
+        noted.result()
     return snapshot
 
 
@@ -129,16 +139,6 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed:
         and after.uncopied_folders.isdisjoint(parents(path))
     ]
     return Difference(writes, uncopied.lost(worktree, before, after, moves), unrecorded)
-
-
-def index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> tuple[IndexChange, ...]:
-    """For snapshots of the same HEAD."""
-    in_head = Tree(worktree, before.head).files({*before.staged, *after.staged})
-    changes = (
-        IndexChange(p, before.staged.get(p, entry), after.staged.get(p, entry))
-        for p, entry in in_head.items()
-    )
-    return with_copies_of_sides(worktree, [change for change in changes if change.before != change.after])
 
 
 def _differs(old: State | None, new: State | None) -> bool:

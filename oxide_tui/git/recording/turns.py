@@ -22,7 +22,7 @@ def info(op: Operation) -> TurnInfo:
     state = "pruned" if op.pruned and op.state == "done" else op.state
     branch = op.branch.removeprefix("refs/heads/")
     facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files, op.commit
-    return TurnInfo(*facts, notes=op.notes)
+    return TurnInfo(*facts, notes=op.notes, agent=op.agent)
 
 
 def label(op: Operation) -> str:
@@ -34,15 +34,16 @@ def new_turn(worktree: Worktree, id: str, head: Head, prompt: str, model: str, s
     return Operation(id, "turn", "running", 0, time.time(), *place, session, prompt, model)
 
 
-def conclude(worktree: Worktree, id: str) -> Operation:
+def conclude(worktree: Worktree, id: str, *, keep_snapshot: bool = False) -> Operation:
     """Put a turn that has stopped on the undo stack, or forget it if it changed nothing."""
     journal, turn = worktree.journal, worktree.journal[id]
-    notes = trust.end(worktree, id) | {snapshot_note(id): None}
+    notes = trust.end(worktree, id) | ({} if keep_snapshot else {snapshot_note(id): None})
     if not coalesce(turn.writes) and not turn.git_changes:
         journal.save(notes=notes, forget=[id])
         return replace(turn, state="dropped")
     head = worktree.head()
-    if head.ref != turn.branch and turn.branch and not turn.hindrance:
+    moves = [change.head for change in turn.git_changes if change.head and change.time]
+    if head.ref != (moves[-1].after.ref if moves else turn.branch) and turn.branch and not turn.hindrance:
         turn = replace(turn, hindrance="The branch changed during this turn.")
     entries = index.read(worktree, {write.path for write in turn.writes if write.is_file})
     staged = {path: entry for path, entry in entries.items() if entry}
@@ -106,7 +107,7 @@ def resolve(worktree: Worktree, name: str | None) -> Target:
         )
     maker = worktree.journal.made(commit)
     # A dirty commit is the user's own work, and not the turn that it was made for.
-    is_turn = maker and any(made.commit == commit and made.role != "dirty" for made in maker.commits)
+    is_turn = maker and any(made.commit == commit and made.role in ("ai", "revert") for made in maker.commits)
     return OfTurn(maker.id) if maker and is_turn else OfCommit(commit)
 
 

@@ -26,7 +26,7 @@ def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) 
             raise Stale
         step = undo.with_uncertain(worktree, plan) if restore_uncertain and plan.uncertain else step
         if plan.action in ("undo", "rewind"):
-            notes = undo.require_unpushed(worktree, step.removes)
+            notes = undo.require_unpushed(worktree, step)
         else:
             notes = remote.require_unpushed(worktree, step.removes, plan.action)
         if step.commits:

@@ -41,6 +41,7 @@ class Overlay:
         self._files: dict[str, Write] = {}  # since then
         self._index: dict[str, IndexChange] = {}
         self._branches: dict[str, RefChange] = {}
+        self._restashed: dict[str, str] = {}
         self._records: dict[str, Operation] = {}
 
     # Files
@@ -178,6 +179,7 @@ class Overlay:
                 self.branch(each.name)
                 self._branches[each.name] = replace(self._branches[each.name], after=each.before)
         self.head = change.head.before if change.head else self.head
+        self._restashed |= change.dropped
         self.reverse_index(change.index)
         for passed in reversed(change.handovers):
             self._handovers.append(replace(passed, before=passed.after, after=passed.before))
@@ -199,7 +201,7 @@ class Overlay:
         moved = self.start.ref if self.head.ref == self.start.ref else ""
         branches = tuple(c for c in self._branches.values() if c.before != c.after and c.name != moved)
         staged = tuple(change for change in self._index.values() if change.before != change.after)
-        return GitChange(move, staged, (), tuple(self._handovers), branches)
+        return GitChange(move, staged, (), tuple(self._handovers), branches, restashed=self._restashed)
 
     def changes_anything(self) -> bool:
         return bool(self.writes()) or replace(self.git_change(), handovers=()) != GitChange()

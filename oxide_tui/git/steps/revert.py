@@ -118,7 +118,7 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
             f"Turn {op.id} is {'still running' if op.state == 'running' else 'already undone'}."
         )
     is_whole = not op.pruned and op.kind != "squash" and worktree.store.has(*op.blobs())
-    if not is_whole and op.commit:
+    if op.commit and not (is_whole and op.writes):
         return replace(_of_commit(overlay, op.commit, pick), operations=[op])
     if not is_whole:
         raise PlanRefused(

@@ -70,7 +70,7 @@ def _commits_from(worktree: Worktree, first: Operation, head: Head) -> tuple[str
         "rev-list", "--reverse", head.commit or "", *([f"^{base}"] if base else [])
     ).split():
         op = worktree.journal.made(commit)
-        if op is None:
+        if op is None or any(made.commit == commit and made.role == "agent" for made in op.commits):
             raise PlanRefused(f"Cannot squash: {commit[:7]}, a commit made by hand, lies among those turns.")
         commits += [made for made in op.commits if made.commit == commit]
     if sum(made.role != "dirty" for made in commits) < 2:

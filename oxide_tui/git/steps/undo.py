@@ -85,8 +85,8 @@ def plan_redo(worktree: Worktree) -> Plan:
         for git_change in undo.git_changes:
             _require_redoable(overlay, git_change)
             overlay.reverse_git_change(git_change)
-        removes = _replaced_by_squash(overlay, operations)
-        unreachable = remote.require_unpushed(worktree, removes, "redo the squash")
+        removes = _removed_by_redo(overlay, operations)
+        unreachable = remote.require_unpushed(worktree, removes, "redo")
         overlay.reverse(undo.writes)
         overlay.require_no_conflicts("redo")
         overlay.save(
@@ -109,15 +109,20 @@ def with_uncertain(worktree: Worktree, plan: Plan) -> Step:
     return _reverse_all(Overlay(worktree), operations, plan.action, plan.title, restore_uncertain=True)
 
 
+def _uncertain(operations: Sequence[Operation]) -> tuple[str, ...]:
+    files = {write.path for op in operations for write in op.writes if write.uncertain and write.is_file}
+    changes = [change for op in operations for change in op.git_changes if change.uncertain]
+    files |= {each.path for change in changes for each in change.index}
+    return *sorted(files), *(["HEAD"] if any(change.head for change in changes) else [])
+
+
 def _plan(overlay: Overlay, action: Action, title: str, operations: Sequence[Operation]) -> Plan:
     step = _reverse_all(overlay, operations, action, title, restore_uncertain=False)
-    uncertain = tuple(sorted({w.path for op in operations for w in op.writes if w.uncertain and w.is_file}))
-    notes = _commit_notes(overlay, operations) + require_unpushed(overlay.worktree, step.removes)
+    uncertain = _uncertain(operations)
+    notes = _commit_notes(overlay, operations) + require_unpushed(overlay.worktree, step)
     notes += overlay.remarks() + [note for op in operations for note in op.notes]
     if uncertain:
-        notes.append(
-            f"The end of a command was not seen. These changed, perhaps by your hand: {some(uncertain, 20)}."
-        )
+        notes.append(f"These changed too, perhaps by your hand or another program's: {some(uncertain, 20)}.")
     prompt = next((op.prompt for op in reversed(operations) if op.kind == "turn"), "")
     infos = tuple(map(turns.info, operations))
     return Plan(action, title, infos, overlay.diff(), tuple(notes), prompt, uncertain=uncertain, step=step)
@@ -135,24 +140,29 @@ def _reverse_all(
                 "a snapshot of it is missing from the store, or damaged (`oxide doctor --repair` says which)"
             )
             raise _Retired(op, why, revertible=bool(op.commit))
+        # An uncertain commit may be the user's, and those are never dropped.
+        changes = [
+            c
+            for c in op.git_changes
+            if not c.uncertain or (restore_uncertain and not (c.commits or c.brought))
+        ]
+        for change in reversed(changes):
+            _require_on_top(overlay, op, change)
+            overlay.reverse_git_change(change)
+            removed[:0] = [*change.brought, *(made.commit for made in change.commits)]
         if not op.commits:
-            _require_uncommitted(overlay, op)
-        for git_change in reversed(op.git_changes):
-            _require_on_top(overlay, op, git_change)
-            overlay.reverse_git_change(git_change)
+            _require_uncommitted(overlay, overlay.record(op.id))
         if not op.commits:
             _unstage(overlay, op)
         overlay.reverse(write for write in op.writes if restore_uncertain or not write.uncertain)
         overlay.require_no_conflicts(f"{verb} {label(op)}")
-        if (
-            len(operations) == 1
-            and not overlay.changes_anything()
-            and not any(w.uncertain for w in op.writes)
-        ):
+        if len(operations) == 1 and not overlay.changes_anything() and not _uncertain([op]):
             raise _Retired(op, "its edits are no longer in the files", revertible=False)
         overlay.save(replace(overlay.record(op.id), state="undone"))
-        removed[:0] = [made.commit for made in op.commits]
-    if overlay.head != overlay.start and (reason := status.operation_in_progress(overlay.worktree)):
+    began_conflict = any(c.before and c.before.stages for c in overlay.git_change().index)
+    if (overlay.head != overlay.start or began_conflict) and (
+        reason := status.operation_in_progress(overlay.worktree)
+    ):
         raise PlanRefused(reason)
     return replace(overlay.step("undo", title, [op.id for op in operations]), removes=tuple(removed))
 
@@ -185,7 +195,8 @@ def _require_unpruned(op: Operation) -> None:
 
 def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
     worktree = overlay.worktree
-    holders = {w.held_by for w in uncommitted.with_absorbed(worktree, op, overlay.head).writes} - {""}
+    writes = uncommitted.with_absorbed(worktree, op, overlay.head).writes
+    holders = {write.held_by for write in writes if write.held_by and not write.uncertain}
     if BY_HAND in holders:
         raise _Retired(op, "its edits have been committed by hand", revertible=True)
     if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in holders):
@@ -201,6 +212,8 @@ def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
                 op, f"its commit {commit[:7]} was amended, rebased or reset away", revertible=False
             )
         raise _refusal(op, f"has later commits on top of {(commit or 'it')[:7]}, and undo would drop them")
+    if change.head and overlay.head.ref != change.head.after.ref:
+        raise _refusal(op, "changed a branch that you have since left")
     if reason := overlay.branch_in_the_way(change):
         raise _refusal(op, f"cannot be undone, because {reason}")
 
@@ -216,12 +229,16 @@ def _require_redoable(overlay: Overlay, change: GitChange) -> None:
         raise PlanRefused(f"Cannot redo: {reason}. Put that back as it was after the undo, and try again.")
 
 
-def _replaced_by_squash(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
-    """The commits that a redo removes."""
-    if not any(op.kind == "squash" for op in operations):
+def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
+    """As that of a squash or a reset does."""
+    if (
+        not overlay.start.commit
+        or overlay.head.ref != overlay.start.ref
+        or not any(c.pack for op in operations for c in op.git_changes)
+    ):
         return ()
-    span = f"{overlay.head.commit}..{overlay.start.commit}"
-    return tuple(overlay.worktree.git.text("rev-list", "--reverse", span).split())
+    span = filter(None, (overlay.start.commit, overlay.head.commit and f"^{overlay.head.commit}"))
+    return tuple(overlay.worktree.git.text("rev-list", "--reverse", *span).split())
 
 
 def _unstage(overlay: Overlay, op: Operation) -> None:
@@ -249,12 +266,11 @@ def _unstage(overlay: Overlay, op: Operation) -> None:
         overlay.stage(write.path, now[write.path])
 
 
-def require_unpushed(worktree: Worktree, removed: Sequence[str]) -> list[str]:
+def require_unpushed(worktree: Worktree, step: Step) -> list[str]:
     """Returns notes on remotes that could not be asked."""
-    found = remote.find(worktree, removed)
+    found = remote.find(worktree, step.removes)
     if found.commit:
-        op = worktree.journal.made(found.commit)
-        assert op
+        op = worktree.journal.made(found.commit) or worktree.journal[step.operation.targets[0]]
         raise _refusal(
             op, f"is pushed: {found.commit[:7]} is on {found.remote}, and undo never rewrites what was pushed"
         )
@@ -271,6 +287,13 @@ def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str
         notes.append("The squashed commits come back as they were.")
     elif dirty:
         notes.append(f"Your own work in {some(dirty)} stays in the files, uncommitted again.")
+    moved = overlay.head.ref == overlay.start.ref and overlay.head != overlay.start
+    if moved and not commits:
+        notes.append(
+            f"Moves {overlay.head.branch or 'HEAD'} back to {(overlay.head.commit or 'its start')[:9]}."
+        )
+    if overlay.git_change().restashed:
+        notes.append("Puts back what the turn took out of the stash.")
     for change in overlay.git_change().branches:
         verb = "Removes" if not change.after else "Moves" if change.before else "Brings back"
         notes.append(f"{verb} the branch {change.name.removeprefix('refs/heads/')}.")

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Kind = Literal["turn", "revert", "squash", "undo", "redo"]
-Role = Literal["ai", "dirty", "revert"]
+# agent: made by a command of the turn, and so it may hold the user's lines too.
+Role = Literal["ai", "dirty", "revert", "agent"]
 BY_HAND = "by hand"
 UNDER_WAY = "effect under way"  # the journal's note that holds an `Effect` while it is applied
 DETACHED = "HEAD"
@@ -130,6 +131,12 @@ class GitChange:
     handovers: tuple[Handover, ...] = ()
     branches: tuple[RefChange, ...] = ()  # besides what `head` does
     pack: str = ""  # in our store: the commits that this left behind, with their trees and files
+    # Where a command made the change:
+    time: float = 0.0
+    brought: tuple[str, ...] = ()  # commits that it put on a branch, and neither made nor fetched
+    dropped: dict[str, str] = field(default_factory=dict)  # stash entries, each with its message
+    uncertain: bool = False  # as for a write
+    restashed: dict[str, str] = field(default_factory=dict)  # by an undo
 
     @property
     def refs(self) -> tuple[RefChange, ...]:
@@ -159,6 +166,7 @@ class Operation:
     notes: tuple[str, ...] = ()
     hindrance: str = ""  # why its edits must not be committed automatically
     pruned: bool = False
+    agent: str = ""  # an attached or hosted one
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -169,7 +177,7 @@ class Operation:
 
     @property
     def commits(self) -> list[NewCommit]:
-        return [made for git_change in self.git_changes for made in git_change.commits]
+        return [made for change in self.git_changes if not change.uncertain for made in change.commits]
 
     @property
     def commit(self) -> str | None:
@@ -178,7 +186,7 @@ class Operation:
             return self.commits[-1].commit
         holders = [write.held_by for write in self.writes if write.held_by not in ("", BY_HAND)]
         own = [made.commit for made in self.commits if made.commit in holders]
-        return next(reversed(own or holders), None)
+        return next(reversed(own or holders or [made.commit for made in self.commits]), None)
 
     @property
     def is_pending(self) -> bool:
@@ -212,7 +220,7 @@ class Effect:
     title: str
     records: tuple[Operation, ...]  # saved once the rest is done
     writes: tuple[Write, ...] = ()
-    git: GitChange = GitChange()
+    git: GitChange = field(default_factory=GitChange)
 
 
 def coalesce(writes: Iterable[Write]) -> list[Write]:

@@ -29,6 +29,11 @@ class Snapshot:
     git_folders: list[str] = field(default_factory=list)
     over_limit: bool = False
     past_limit: set[str] = field(default_factory=set)  # the files that are uncopied for that reason
+    # For a command that may write `.git`:
+    ref: str = ""
+    branches: dict[str, str] | None = None  # remote-tracking ones too
+    stashes: dict[str, str] = field(default_factory=dict)
+    fetched: float = 0.0
     pinned: set[int] = field(default_factory=set)  # inodes that no new file can get; see `uncopied.pin`
 
     def recognise(self, seen: Identity) -> Identity:

@@ -34,6 +34,7 @@ class TurnInfo:
     commit: str | None = None
     pushed: bool = False  # filled by `GitContext.turns` alone
     notes: tuple[str, ...] = ()  # such as what cannot come back
+    agent: str = ""  # an attached or hosted one
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,7 @@ class Origin:
     model: str = ""
     session: str = ""
     from_message: bool = False  # the journal does not know the turn; this is what the commit says
+    agent: str = ""
 
     @property
     def verdict(self) -> str:
@@ -109,7 +111,8 @@ class Origin:
     def facts(self) -> list[tuple[str, str]]:
         """Labels and values to show, all but the prompt."""
         facts = {
-            "Model": self.model,
+            "Agent": self.agent,
+            "Model": "" if self.model == self.agent else self.model,
             "Author": "" if self.by_ai else self.author,
             "When": strftime("%d %b %Y, %H:%M", localtime(self.time)) if self.time else "",
             "Turn": self.turn,
