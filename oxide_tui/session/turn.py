@@ -49,7 +49,7 @@ async def take_turn(
             raise host.unrecorded
         outcome = await _conclude(recorded, host, committer, held_back)
     except BaseException as error:
-        errors.append(str(explained(error)))
+        errors.append(str(host.unrecorded or explained(error)))  # a full disk fails both, in like words
         outcome = _UNKNOWN
     ended = TurnEnded(
         turn.id,

@@ -16,6 +16,7 @@ SCOPE_TITLES = {
     "diff": "In the diff",
 }
 _KEY_LABELS = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn", "up": "↑", "down": "↓"}
+_KEY_LABELS |= {"slash": "/", "plus": "+", "minus": "-"}
 # A pane may want these for itself, as to close a search or accept a completion.
 _PANES_FIRST = ("escape", "tab", "shift+tab")
 

@@ -33,7 +33,7 @@ async def test_a_wide_screen_toggles_panes_and_tabs_through_those_in_view(repo):
             assert focused(ui) == pane
         await ui.press("f2", "tab")
         assert (in_view(ui), focused(ui)) == (["chat", "history"], "history")
-        await ui.see("u Undo", "F1 Help")
+        await ui.see("u Undo", "/ Filter", "F1 Help")
         await ui.press("f3")
         assert (in_view(ui), focused(ui)) == (["chat"], "chat")
 
