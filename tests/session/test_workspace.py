@@ -24,7 +24,7 @@ async def test_prompts_wait_their_turn(chat):
     assert chat.shown(Queued)[-1].typed == ("second", "/ask third")
     await chat.jobs.idle()
     assert [each.prompt for each in chat.shown(TurnStarted)] == ["first", "second", "third"]
-    offered = {tool["function"]["name"] for tool in chat.models.main.requests[-1][1]}
+    offered = {tool["name"] for tool in chat.models.main.requests[-1][1]}
     assert offered == {"read_file", "search", "list_files"}
 
 
