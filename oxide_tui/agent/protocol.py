@@ -28,18 +28,22 @@ class Approval:
     """A question for the user.
 
     `command` runs in the sandbox, `network` in the sandbox with the network, and `unsandboxed` outside it.
-    `action` is whatever a hosted agent asks leave for.
+    `action` is whatever a hosted agent asks leave for, or a rule asks about. `fetch` is a URL, and
+    `proposal` a command that the repository's own files name.
     """
 
-    kind: Literal["command", "network", "unsandboxed", "action"]
+    kind: Literal["command", "network", "unsandboxed", "action", "fetch", "proposal"]
     subject: str  # the command line, or the action's title
     detail: str = ""  # why it is asked, or the action's particulars
     repeatable: bool = True  # whether "for this session" is on offer
+    covers: str = ""  # what "for this session" covers, where that is more than the subject
+    rules: tuple[str, ...] = ()  # what "always" would store
+    insisted: str = ""  # why the rules ask, whatever else has been allowed
 
 
 @dataclass(frozen=True)
 class Answer:
-    choice: Literal["once", "session", "no"]
+    choice: Literal["once", "session", "always", "no"]
     reason: str = ""  # goes to the model with a no
     network: bool = False  # a `command` may use the network this once
 

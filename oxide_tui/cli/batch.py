@@ -25,6 +25,7 @@ _ADVICE = {
     "action": "--allow-commands allows it",
     "network": "-c sandbox.network=true allows the network",
     "unsandboxed": "--allow-commands with --no-sandbox runs commands outside the sandbox",
+    "fetch": "a rule in permissions.allow, such as fetch_url(https://example.com/*), allows it",
 }
 _NOBODY = Answer("no", "This run has no screen, so nobody can approve that. Go on without it.")
 
@@ -53,10 +54,20 @@ class Batch:
         _report(event)
 
 
+def _why_denied(approval: Approval) -> str:
+    if approval.kind == "proposal":
+        advice = "Agree to it once in the app, or set it yourself."
+        return f"Not run: {one_line(approval.subject, 200)}\n{approval.detail} {advice}"
+    if approval.insisted:
+        return f"Denied, since nobody can be asked. {approval.insisted}"
+    rules = f" So does {' with '.join(approval.rules)} in permissions.allow." if approval.rules else ""
+    return f"Denied, since nobody can be asked: {_ADVICE[approval.kind]}.{rules * (approval.kind != 'fetch')}"
+
+
 def _report(event: Event | Update) -> None:
     match event:
-        case Question(subject=Approval(kind=kind), answer=answer):
-            errors.line(f"Denied, since nobody can be asked: {_ADVICE[kind]}.", "yellow")
+        case Question(subject=Approval() as approval, answer=answer):
+            errors.line(_why_denied(approval), "yellow")
             answer.set_result(_NOBODY)
         case Question(answer=answer):
             answer.set_result(Verdict("commit"))

@@ -55,8 +55,9 @@ def put(options: Namespace) -> None:
         return
     value = from_text(options.key, options.value, "oxide config")
     check(options.key, value, "oxide config")
-    if options.project and not lookup(options.key, "oxide config")[0].project:
-        raise Refused(f"A repository may set only the style of commits, and not `{options.key}`. Use --repo.")
+    setting = lookup(options.key, "oxide config")[0]
+    if options.project and not (setting.project or setting.proposed):
+        raise Refused(f"A repository's own file may not set `{options.key}`. Use --repo.")
     write_setting(file, options.key, value)
     out.line(f"Set {options.key} = {as_toml(value)} in {file}.{override_note(options.key)}")
 
@@ -67,7 +68,8 @@ def reference_table() -> str:
         meaning = setting.meaning + (
             f" One of {', '.join(f'`{each}`' for each in choices)}." if choices else ""
         )
-        return f"| `{setting.key}` | `{as_toml(setting.default)}` | {'yes' * setting.project} | {meaning} |"
+        in_project = "if you agree" if setting.proposed else "yes" * setting.project
+        return f"| `{setting.key}` | `{as_toml(setting.default)}` | {in_project} | {meaning} |"
 
     head = "| Setting | Default | In `.oxide.toml` | Meaning |", "|---|---|---|---|"
     return "\n".join((*head, *map(row, SETTINGS.values())))

@@ -1,12 +1,13 @@
 """The settings in force: each source laid over the one before, and read again when a file changes."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oxide_tui.config import values
+from oxide_tui.config import rules, values
+from oxide_tui.config.agreements import Agreements
 from oxide_tui.config.files import PROJECT_FILE, files_of, read_settings, write_setting
 from oxide_tui.config.folders import stamp
 from oxide_tui.config.table import SETTINGS, Settings, build
@@ -23,11 +24,13 @@ class _Resolved:
     values: dict[str, Any]
     sources: dict[str, str]
     warnings: tuple[str, ...]
+    proposed: dict[str, str]
 
 
 class Config:
     """Later wins: defaults, config.toml, .oxide.toml, stored switches, variables, flags, this session.
 
+    Lists of rules add up instead, so that no layer lifts another's.
     `root` is the worktree. `repository` is what its linked worktrees share, and owns the switches.
     `batch` is true where there is no screen, and auto-commit is off unless asked for.
     """
@@ -36,6 +39,7 @@ class Config:
         self, root: Path, repository: Path, flags: Mapping[str, Any] | None = None, *, batch: bool = False
     ) -> None:
         self.user_file, self.project_file, self.switches_file = files_of(root, repository)
+        self.agreements = Agreements(repository)
         self.changes: Listeners[[]] = Listeners()
         self._batch = batch
         self._flags = dict(flags or {})
@@ -53,6 +57,21 @@ class Config:
     @property
     def warnings(self) -> tuple[str, ...]:
         return self._resolved.warnings + self._damage
+
+    @property
+    def proposed(self) -> Mapping[str, str]:
+        """The commands in .oxide.toml that would be in force if the user agreed to them."""
+        return self._resolved.proposed
+
+    def agree(self, name: str, text: str) -> None:
+        self.agreements.add(name, text)
+        self._resolved = self._resolve()
+        self.changes.tell()
+
+    def allow_here(self, allowed: Iterable[str]) -> None:
+        """Add rules to those that are stored for the repository."""
+        stored = dict(_checked(self.switches_file)).get("permissions.allow", ())
+        self.set_for_repository("permissions.allow", tuple(dict.fromkeys((*stored, *allowed))))
 
     def value(self, key: str) -> Any:
         setting, name = values.lookup(key, "oxide config")
@@ -97,30 +116,41 @@ class Config:
 
     def _store(self, file: Path, key: str, value: Any) -> None:
         write_setting(file, key, value)
-        self._session.pop(key, None)
-        self._restated.add(key)
+        if key not in rules.LISTS:
+            self._session.pop(key, None)
+            self._restated.add(key)
         self._stamps = self._stamp_files()
         self._resolved = self._resolve()
         self.changes.tell()
 
     def _stamp_files(self) -> list[object]:
-        return [stamp(file) for file in (self.user_file, self.project_file, self.switches_file)]
+        files = self.user_file, self.project_file, self.switches_file, self.agreements.folder
+        return [stamp(file) for file in files]
 
     def _resolve(self) -> _Resolved:
         found = {key: setting.default for key, setting in SETTINGS.items()}
         found["commit.auto"] = not self._batch
         sources = dict.fromkeys(SETTINGS, DEFAULT)
-        style, warnings = _style_in(self.project_file)
+        from_project, warnings = _taken_from(self.project_file)
+        proposed: dict[str, str] = {}
 
         def lay(key: str, value: Any, source: str) -> None:
             key, value = values.check(key, value, source)
+            if key in rules.LISTS:
+                value = tuple(dict.fromkeys((*found[key], *value)))
+            proposed.pop(key, None)
             found[key] = {**found[key], **value} if isinstance(value, dict) else value
             sources[key] = source
 
         for key, value in _checked(self.user_file):
             lay(key, value, str(self.user_file))
-        for key, value in style:
-            lay(key, value, str(self.project_file))
+        for key, value in from_project:
+            if not SETTINGS[key].proposed or self.agreements.has(key, value):
+                lay(key, value, str(self.project_file))
+            elif value.strip() and value != found[key]:
+                proposed[key] = value
+            if key in rules.LISTS and value:  # or the model could edit the rules away
+                lay("permissions.deny", [f"write(./{PROJECT_FILE})"], str(self.project_file))
         for key, value in _checked(self.switches_file):
             lay(key, value, "this repository's switch")
         for key, setting in SETTINGS.items():
@@ -132,7 +162,7 @@ class Config:
                 lay(key, value, "the command line")
         for key, value in self._session.items():
             lay(key, value, "this session")
-        return _Resolved(build(found), found, sources, tuple(warnings[:_MOST_WARNINGS]))
+        return _Resolved(build(found), found, sources, tuple(warnings[:_MOST_WARNINGS]), proposed)
 
 
 def override_note(key: str) -> str:
@@ -149,23 +179,24 @@ def _checked(file: Path) -> Iterator[tuple[str, Any]]:
             raise OxideError(str(error)) from error  # the command was used rightly; the file is wrong
 
 
-def _style_in(file: Path) -> tuple[list[tuple[str, Any]], list[str]]:
+def _taken_from(file: Path) -> tuple[list[tuple[str, Any]], list[str]]:
     """What a repository's file may set, and warnings. Anyone may write it, so it must not bar an undo."""
     try:
         found = read_settings(file)
     except OxideError as error:
         return [], [f"{error} It is ignored until then."]
-    style, warnings = [], []
+    taken, warnings = [], []
     for key, value in found[: len(SETTINGS) * 2]:
         try:
             setting = values.lookup(key, str(file))[0]
-            if setting.project:
-                style.append(values.check(key, value, str(file)))
+            if setting.project or setting.proposed:
+                taken.append(values.check(key, value, str(file)))
             else:
                 warnings.append(
                     f"Ignored `{setting.key}` in {PROJECT_FILE}: a repository may set only the style of "
-                    "commits. If you want it, put it in your own config.toml."
+                    "commits, add rules that ask or deny, and propose commands. "
+                    "If you want it, put it in your own config.toml."
                 )
         except UsageError as error:
             warnings.append(f"{error} That line is ignored.")
-    return style, warnings
+    return taken, warnings

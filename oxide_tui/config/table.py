@@ -7,9 +7,11 @@ from typing import Any, Literal, cast
 SUBJECT_FIELDS = ("summary", "turn", "files", "repo", "branch", "session")
 
 
-def _setting(default: Any, meaning: str, *, project: bool = False, variable: str = "") -> Any:
-    """`project` marks what a repository's own `.oxide.toml` may set: the style of commits, no more."""
-    about = {"meaning": meaning, "project": project, "variable": variable}
+def _setting(
+    default: Any, meaning: str, *, project: bool = False, proposed: bool = False, variable: str = ""
+) -> Any:
+    """A repository's own `.oxide.toml` may set what is marked `project`, and propose a `proposed` command."""
+    about = {"meaning": meaning, "project": project, "proposed": proposed, "variable": variable}
     return field(default_factory=lambda: default, metadata=about)
 
 
@@ -85,6 +87,22 @@ class Commands:
 
 
 @dataclass(frozen=True)
+class Permissions:
+    allow: tuple[str, ...] = _setting(
+        (), "Rules for what needs no approval, such as `run_command(pytest *)`."
+    )
+    ask: tuple[str, ...] = _setting((), "Rules for what always needs approval.", project=True)
+    deny: tuple[str, ...] = _setting((), "Rules for what is refused, such as `read(.env*)`.", project=True)
+
+
+@dataclass(frozen=True)
+class Checks:
+    command: str = _setting("", "Tests or a linter that a turn's edits have to pass.", proposed=True)
+    rounds: int = _setting(3, "How often a failed check goes back to the model.")
+    timeout: float = _setting(600, "Seconds that the check may take.")
+
+
+@dataclass(frozen=True)
 class Sandbox:
     enabled: bool = _setting(True, "Run the model's commands under bubblewrap.")
     network: bool = _setting(False, "Let sandboxed commands use the network.")
@@ -132,6 +150,8 @@ class Settings:
     push: Push = field(default_factory=Push)
     git: Git = field(default_factory=Git)
     commands: Commands = field(default_factory=Commands)
+    permissions: Permissions = field(default_factory=Permissions)
+    checks: Checks = field(default_factory=Checks)
     sandbox: Sandbox = field(default_factory=Sandbox)
     limits: Limits = field(default_factory=Limits)
     store: Store = field(default_factory=Store)
@@ -147,6 +167,7 @@ class Setting:
     meaning: str
     project: bool
     variable: str
+    proposed: bool = False
 
 
 def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Setting]:
@@ -158,7 +179,9 @@ def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Set
             about = entry.metadata
             variable = about["variable"] or "OXIDE_" + key.upper().replace(".", "_")
             default = cast(Any, entry.default_factory)()
-            yield Setting(key, entry.type, default, about["meaning"], about["project"], variable)
+            yield Setting(
+                key, entry.type, default, about["meaning"], about["project"], variable, about["proposed"]
+            )
 
 
 SETTINGS = {setting.key: setting for setting in _describe(fields(Settings))}

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
+from oxide_tui.config import rules
 from oxide_tui.config.table import SETTINGS, SUBJECT_FIELDS, Setting
 from oxide_tui.errors import UsageError
 from oxide_tui.text import nearest, one_line
@@ -84,6 +85,9 @@ def _unmet(setting: Setting, value: Any) -> str:
         return "" if isinstance(value, bool) else "true or false"
     if kind is tuple:
         fits = isinstance(value, list | tuple) and all(_is_text(item) and item for item in value)
+        if fits and setting.key in rules.LISTS:
+            wrong = next((item for item in value if not rules.read_rule(item)), "")
+            return wrong and f"{rules.FORM}, and `{one_line(wrong, 80)}` is no rule or too long a one"
         return "" if fits else 'a list of strings, such as ["one", "two"]'
     if kind is Mapping:
         return (

@@ -71,14 +71,15 @@ def test_a_wrong_file_is_named_with_what_was_meant(load, user_file, content, sai
     assert raised.value.exit_status == 1
 
 
-def test_a_repository_sets_only_the_style_of_commits(load):
+def test_a_repository_sets_only_the_style_of_commits_and_stricter_rules(load):
     style = {"commit.subject", "commit.instructions", "commit.exclude", "commit.max_files_listed"}
+    style |= {"permissions.ask", "permissions.deny"}
     file = load().project_file
     for key, setting in SETTINGS.items():
         file.write_text(f"{key} = {as_toml(setting.default)}")
         config, allowed = load(), key in style or key.startswith("attribution.")
         assert config.is_set(key) == allowed
-        assert (f"Ignored `{key}`" in "".join(config.warnings)) != allowed
+        assert (f"Ignored `{key}`" in "".join(config.warnings)) != (allowed or setting.proposed)
 
 
 @pytest.mark.parametrize(

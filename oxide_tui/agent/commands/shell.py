@@ -14,6 +14,7 @@ from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.agent.commands.output import Output
 from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.protocol import Answer, Approval, Host
+from oxide_tui.agent.rules import Use, permit
 from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem
 from oxide_tui.errors import OxideError
 from oxide_tui.text import one_line
@@ -22,10 +23,6 @@ MAX_SECONDS = 1800
 _SECONDS_TO_DRAIN = 1
 
 Reach = Literal["sandbox", "network", "outside"]
-
-
-class Denied(OxideError):
-    """The user did not let a command run."""
 
 
 def _reason(answer: Answer) -> str:
@@ -70,12 +67,7 @@ class Command:
             approval = Approval("command", self.line)
         else:
             approval = Approval("unsandboxed", self.line, "The sandbox is turned off.")
-        answer = Answer("once") if allowed else await self.host.approve(approval)
-        if answer.choice == "no":
-            raise Denied(
-                f"The command was denied and did not run.{_reason(answer)}\n"
-                "Do not work around that. Go on without it, or tell the user what you need."
-            )
+        answer = await permit(self.host, Use("run_command", self.line), approval, agreed=allowed)
         if approval.kind == "unsandboxed":
             return "outside"
         return "network" if answer.network or settings.sandbox.network else "sandbox"

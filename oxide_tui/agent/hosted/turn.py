@@ -8,12 +8,13 @@ from pathlib import Path
 
 from acp import schema
 
-from oxide_tui.agent.commands.shell import MAX_SECONDS, Command, Denied
+from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
 from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent
 from oxide_tui.agent.hosted.calls import Call, Calls, text_of
 from oxide_tui.agent.hosted.permissions import Permissions
 from oxide_tui.agent.hosted.terminals import Terminal, Terminals
 from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.rules import Denied
 from oxide_tui.agent.tools.paths import locate
 from oxide_tui.agent.tools.textfile import load
 from oxide_tui.errors import OxideError

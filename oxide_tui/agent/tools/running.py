@@ -1,7 +1,8 @@
 import asyncio
 from typing import Annotated
 
-from oxide_tui.agent.commands.shell import MAX_SECONDS, Command, Denied
+from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
+from oxide_tui.agent.rules import Denied
 from oxide_tui.agent.seen import changed_files
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
 
@@ -21,7 +22,7 @@ async def run_command(
     try:
         reach = await job.ask()
     except Denied as denial:
-        return Result(str(denial), "denied", ok=False)
+        return Result(str(denial), denial.summary, ok=False)
     stale = await asyncio.to_thread(changed_files, host.workspace, [*seen.values()])
     await job.run(reach)
     if own := [seen[name] for name in seen if name not in stale and host.workspace / name in job.changed]:

@@ -4,9 +4,11 @@ import asyncio
 import logging
 import time
 from itertools import count
+from typing import Any
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
 from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.agent.rules import Denied, Use, permit
 from oxide_tui.agent.seen import Seen
 from oxide_tui.agent.tools.arguments import parse
 from oxide_tui.agent.tools.base import Context, Effect, Result, Tool, ToolError
@@ -17,6 +19,13 @@ from oxide_tui.llm.model import ToolCall, ToolSchema
 from oxide_tui.text import one_line
 
 _SHOWN_AS: dict[Effect, ToolKind] = {"reads": "read", "writes": "edit", "runs": "command", "network": "other"}
+# Each calls `permit`, since only it knows its question, its paths or where a redirect leads.
+_ASK_THE_RULES_THEMSELVES = {"run_command", "fetch_url", "apply_patch"}
+
+
+def _use_of(tool: Tool, arguments: dict[str, Any]) -> Use:
+    paths = [arguments.get("path", ".")] if "path" in tool.subject else []
+    return Use(tool.name, writes=paths) if tool.effect == "writes" else Use(tool.name, reads=paths)
 
 
 class Toolbox:
@@ -47,7 +56,11 @@ class Toolbox:
                 started = ToolStarted(context.call, _SHOWN_AS[tool.effect], tool.verb, subject)
             finally:
                 self._host.emit(started)
+            if tool.name not in _ASK_THE_RULES_THEMSELVES:
+                await permit(self._host, _use_of(tool, arguments))
             result = await tool.run(context, **arguments)
+        except Denied as denial:
+            result = Result(str(denial), denial.summary, ok=False)
         except ToolError as error:
             result = Result(f"Error: {error}", error.summary, ok=False)
         except (OxideError, OSError) as error:

@@ -28,15 +28,28 @@ _QUESTIONS = {
         "With your rights. What it does elsewhere cannot be undone.",
     ),
     "action": ("Allow this?", "The agent asks before it goes on."),
+    "fetch": ("Fetch this page?", "The address goes to that host, which cannot be undone."),
+    "proposal": ("Run what this repository proposes?", "A yes holds here until the text changes."),
 }
-_ANSWERS = {"y": Answer("once"), "a": Answer("session"), "w": Answer("once", network=True)}
+_ANSWERS = {
+    "y": Answer("once"),
+    "a": Answer("session"),
+    "h": Answer("always"),
+    "w": Answer("once", network=True),
+}
 
 
 def _choices(approval: Approval) -> dict[str, str]:
+    if approval.kind == "proposal":
+        return {"y": "Yes, now and from now on", "n": "No, not in this session"}
     choices = {"y": "Yes, once"}
     if approval.repeatable:
-        what = "every sandboxed command" if approval.kind == "command" else "the same again"
+        what = (
+            "every sandboxed command" if approval.kind == "command" else approval.covers or "the same again"
+        )
         choices["a"] = f"Yes, and {what} in this session"
+    if approval.rules:
+        choices["h"] = f"Always allow this here: {', '.join(approval.rules)}"
     if approval.kind == "command":
         choices["w"] = "Yes, once, with the network"
     return choices | {"n": "No, and say why"}
@@ -106,8 +119,8 @@ class ApprovalScreen(Dialog[Answer]):
         self.answer(Answer("no", message.value.strip()))
 
     def _choose(self, key: str) -> None:
-        if key in _ANSWERS:
-            self.answer(_ANSWERS[key])
+        if key in _ANSWERS or self._approval.kind == "proposal":
+            self.answer(_ANSWERS.get(key, Answer("no")))
             return
         self._options.display, self._reason.display = False, True
         self.hints.show(("enter", "Deny"), ("escape", "Stop the turn"))

@@ -1,0 +1,47 @@
+"""From what a tool is about to do to a yes, or to words for the model."""
+
+import asyncio
+from dataclasses import replace
+
+from oxide_tui.agent.protocol import Answer, Approval, Host
+from oxide_tui.agent.rules.globs import origin_of
+from oxide_tui.agent.rules.judging import Rules, Use
+from oxide_tui.errors import OxideError
+
+_GO_ON = "Do not work around that. Go on without it, or tell the user what you need."
+
+
+class Denied(OxideError):
+    """A rule or the user said no. The message is for the model."""
+
+    summary = "denied"
+
+
+async def permit(host: Host, use: Use, usual: Approval | None = None, *, agreed: bool = False) -> Answer:
+    """Returns when `use` may go ahead, and raises `Denied` otherwise.
+
+    `usual` is the question to put when no rule speaks. With none, a URL asks and all else goes ahead.
+    `agreed`: the user has just said yes to this very thing, so only a deny rule stops it.
+    """
+    rules = Rules.of(host)
+    ruling = await asyncio.to_thread(rules.judge, use)
+    what = "The command was denied and did not run" if use.command else "The call was denied and not made"
+    if ruling.verdict == "deny":
+        denial = Denied(f"{what}: the rule {ruling.why} forbids it.\n{_GO_ON}")
+        denial.summary = f"denied by {ruling.why}"
+        raise denial
+    if use.url and not usual:
+        usual = Approval("fetch", use.url, covers=origin_of(use.url))
+    if agreed or (ruling.verdict != "ask" and not usual):
+        return Answer("once")
+    question = usual or Approval("action", " ".join((use.tool, *map(str, (*use.reads, *use.writes)))))
+    if ruling.verdict == "ask":
+        question = replace(question, insisted=ruling.why, repeatable=False)
+    elif question.repeatable:
+        if ruling.verdict == "allow":
+            return Answer("once")
+        question = replace(question, rules=ruling.would_allow)
+    answer = await host.approve(question)
+    if answer.choice == "no":
+        raise Denied(f"{what}.{f' Reason: {answer.reason}' if answer.reason else ''}\n{_GO_ON}")
+    return answer

@@ -1,0 +1,125 @@
+"""What the rules say of one use of a tool."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from oxide_tui.agent.private import real
+from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.rules.globs import fits_url, fits_words, origin_of, path_test
+from oxide_tui.config.rules import Rule, read_rule
+from oxide_tui.config.table import Permissions
+
+_MOST_OFFERED = 3
+_Test = Callable[[Rule], bool]
+
+
+@dataclass(frozen=True)
+class Use:
+    """What a tool is about to do. Paths are absolute, or from the workspace."""
+
+    tool: str
+    command: str = ""
+    url: str = ""
+    reads: Sequence[str | Path] = ()
+    writes: Sequence[str | Path] = ()
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Literal["deny", "ask", "allow", "none"]
+    why: str = ""  # the rule that denies, or a sentence on why it asks
+    would_allow: tuple[str, ...] = ()  # for `none`, the rules to offer
+
+
+class Rules:
+    def __init__(self, permissions: Permissions, root: Path, workspace: Path) -> None:
+        self.root, self._workspace = root, workspace
+        self.deny, self.ask, self.allow = (
+            [rule for rule in map(read_rule, texts) if rule]
+            for texts in (permissions.deny, permissions.ask, permissions.allow)
+        )
+
+    @classmethod
+    def of(cls, host: Host) -> "Rules":
+        return cls(host.settings.permissions, host.root, host.workspace)
+
+    def judge(self, use: Use) -> Ruling:
+        """Blocks."""
+        spellings, parts, understood = [use.command], [], True
+        if use.command:
+            from oxide_tui.agent.rules.commands import parse
+
+            parsed = parse(use.command)
+            spellings, parts, understood = spellings + parsed.spellings, parsed.parts, parsed.understood
+        if rule := next((rule for rule in self.deny if self._touches(rule, use, spellings)), None):
+            return Ruling("deny", rule.text)
+        if rule := next((rule for rule in self.ask if self._touches(rule, use, spellings)), None):
+            return Ruling("ask", f"The rule {rule.text} asks for this.")
+        if not understood:
+            if any(fits_words(rule.tool, use.tool) for rule in (*self.deny, *self.ask)):
+                return Ruling("ask", "It cannot be parsed, so the rules cannot be applied to it.")
+            return Ruling("none")
+        needs = self._needs(use, parts)
+        unmet = tuple(dict.fromkeys(offer for offer, test in needs if not any(map(test, self.allow))))
+        if not unmet:
+            return Ruling("allow")
+        can_offer = len(unmet) <= _MOST_OFFERED and all(map(read_rule, unmet))
+        return Ruling("none", would_allow=unmet if can_offer else ())
+
+    def readable(self, tool: str, names: list[str], asked: str = ".") -> list[str]:
+        """Those of `names` that a search or listing of `asked` may show. Blocks."""
+        unasked = [rule for rule in self.ask if not self._touches(rule, Use(tool, reads=[asked]), ())]
+        rules = [rule for rule in (*self.deny, *unasked) if rule.tool in ("read", tool)]
+        if not (tests := [path_test(rule.glob or "*", self.root) for rule in rules]):
+            return names
+        return [name for name in names if not any(fits(f"{self._workspace}/{name}") for fits in tests)]
+
+    def _names(self, path: str | Path) -> set[str]:
+        """As given, and with symlinks resolved."""
+        whole = self._workspace / str(path).replace("\0", "")
+        return {os.path.normpath(whole), str(real(whole))}
+
+    def _touches(self, rule: Rule, use: Use, spellings: Sequence[str]) -> bool:
+        # An edit tells what a file holds, so rules for reading bear on it too.
+        paths = use.writes if rule.tool == "write" else (*use.reads, *use.writes)
+        if not (paths if rule.tool in ("read", "write") else fits_words(rule.tool, use.tool)):
+            return False
+        if rule.glob in ("", "*"):
+            return True
+        if use.command:
+            return any(fits_words(rule.glob, spelling) for spelling in spellings)
+        if use.url:
+            return fits_url(rule.glob, use.url)
+        fits = path_test(rule.glob, self.root)
+        return any(fits(name) for path in paths for name in self._names(path))
+
+    def _needs(self, use: Use, parts: Sequence[str]) -> Iterator[tuple[str, _Test]]:
+        """For each thing that has to be allowed, the rule to offer and a test of whether a rule allows it."""
+
+        def need(
+            offer: str, fits: Callable[[str, str], bool], text: str, group: str = ""
+        ) -> tuple[str, _Test]:
+            def allows(rule: Rule) -> bool:
+                named = rule.tool == group or fits_words(rule.tool, use.tool)
+                return named and (rule.glob in ("", "*") or fits(rule.glob, text))
+
+            return f"{group or use.tool}({offer})" if offer else use.tool, allows
+
+        def fits_path(glob: str, path: str) -> bool:
+            return path_test(glob, self.root)(path)
+
+        if use.command:
+            from oxide_tui.agent.rules.commands import widened
+
+            yield from (need(widened(part), fits_words, part) for part in parts or [use.command])
+        elif use.url:
+            yield need(f"{origin_of(use.url)}/*", fits_url, use.url)
+        elif not (use.reads or use.writes):
+            yield need("", fits_words, "")
+        for group, paths in (("read", use.reads), ("write", use.writes)):
+            for path in (real(self._workspace / str(each).replace("\0", "")) for each in paths):
+                offer = f"./{path.relative_to(self.root)}" if path.is_relative_to(self.root) else str(path)
+                yield need(offer, fits_path, str(path), group)

@@ -1,0 +1,22 @@
+"""What the user has agreed to of all that a repository proposes to run."""
+
+from hashlib import sha256
+from pathlib import Path
+
+from oxide_tui.config.folders import folder_for, write_private
+
+
+class Agreements:
+    """A yes holds for one text under one name, in all of the repository's worktrees."""
+
+    def __init__(self, repository: Path) -> None:
+        self.folder = folder_for("repositories", repository) / "agreed"
+
+    def has(self, name: str, text: str) -> bool:
+        return self._file(name, text).exists()
+
+    def add(self, name: str, text: str) -> None:
+        write_private(self._file(name, text), f"{name}\n{text}\n")
+
+    def _file(self, name: str, text: str) -> Path:
+        return self.folder / sha256(ascii((name, text)).encode()).hexdigest()

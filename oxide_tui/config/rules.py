@@ -1,0 +1,23 @@
+"""How a rule of `permissions` is written."""
+
+import re
+from typing import NamedTuple
+
+LISTS = ("permissions.allow", "permissions.ask", "permissions.deny")
+FORM = 'a list of TOOL or TOOL(GLOB), such as ["run_command(pytest *)", "read(.env*)"]'
+_LONGEST = 500
+_MOST_STARS = 6  # matching a path takes longer with each one
+
+
+class Rule(NamedTuple):
+    text: str
+    tool: str
+    glob: str
+
+
+def read_rule(text: str) -> Rule | None:
+    """None for what is no rule."""
+    found = re.fullmatch(r"([a-z*][\w*.-]*)(?:\((.*[^\s\\])\s*\))?", text) if len(text) <= _LONGEST else None
+    if not found or len(re.findall(r"\*+", text)) > _MOST_STARS:
+        return None
+    return Rule(text, found[1], (found[2] or "").strip())
