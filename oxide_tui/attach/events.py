@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import time
 
-from oxide_tui.attach import requests
 from oxide_tui.attach.tools import EVENTS, FAILURES, READING, WRITING
+from oxide_tui.calls import requests
 
 Message = dict[str, object]
 
@@ -31,6 +32,7 @@ class Event:
     def __init__(self, kind: str, agent: str, session: str, folder: str) -> None:
         self.kind, self.agent, self.session = kind, agent, session
         self.folder = folder  # the agent's; Claude Code's follows a command's `cd`
+        self.time = time.time()
         self.workdir = folder  # the call's own
 
     def __repr__(self) -> str:

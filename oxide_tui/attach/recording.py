@@ -1,12 +1,57 @@
-"""What a hook does with an event."""
+"""What a hook does with an event. A file tool's only goes to the spool, and so loads nothing heavy."""
+
+import os
 
 from oxide_tui.attach.events import Event
+from oxide_tui.calls import spool
 
 
 def record(event: Event) -> str:
-    """Journal `event`, and return a note for the agent, if there is one."""
+    """Returns a note for the agent, if there is one."""
+    if event.paths is None:
+        from oxide_tui.attach import sessions
+
+        return sessions.record(event)
+    own, found = root_of(event, event.folder), dict[str, list[str]]()
+    for file in map(os.path.realpath, event.paths):
+        root = own if file.startswith(f"{own}/") else root_of(event, os.path.dirname(file), repository=True)
+        if root and ".git" not in (path := os.path.relpath(file, root)).split("/"):
+            found.setdefault(root, []).extend(_with_folders(path))
+    for root, paths in found.items():
+        if not os.path.exists(admission(event, root)):
+            from oxide_tui.attach import sessions
+
+            if not sessions.admit(event, root):
+                continue
+        spool.put(root, facts(event), paths)
     return ""
 
 
 def missed(agent: str, event: Event | None, reason: str) -> None:
     """Leave word that an event was not recorded. After a timeout this runs in a thread, beside `record`."""
+    event = event or Event("", agent, "", os.getcwd())
+    spool.miss(root_of(event, event.folder), agent, reason)
+
+
+def facts(event: Event) -> dict[str, object]:
+    names = "kind", "agent", "session", "call", "verb", "subject", "request", "failed", "lingers"
+    return {name: getattr(event, name) for name in names}
+
+
+def admission(event: Event, root: str) -> str:
+    return spool.admission(root, event.agent, event.session)
+
+
+def root_of(event: Event, folder: str, *, repository: bool = False) -> str:
+    """The worktree around a folder. With none, the folder itself, unless only a `repository` will do."""
+    place = folder = os.path.realpath(folder)
+    while not (os.path.lexists(f"{place}/.git") or os.path.exists(admission(event, place))):
+        if place == "/":
+            return "" if repository else folder
+        place = os.path.dirname(place)
+    return place
+
+
+def _with_folders(path: str) -> list[str]:
+    """A tool makes those that are missing."""
+    return [*_with_folders(os.path.dirname(path)), path] if path else []

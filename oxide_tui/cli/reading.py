@@ -19,7 +19,7 @@ def timestamp(moment: float) -> str:
 async def log(options: Namespace, git: GitContext) -> None:
     turns = await git.turns(options.count)
     if options.json:
-        names = "id kind prompt commit pushed files model session branch state"
+        names = "id kind prompt commit pushed files model session branch state agent"
         out.json([fields(turn, names) | {"time": timestamp(turn.time)} for turn in turns])
         return
     rows = [

@@ -14,7 +14,7 @@ from oxide_tui.config.table import SETTINGS, Settings, build
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.listeners import Listeners
 
-DEFAULT = "default"
+DEFAULT, SWITCH = "default", "this repository's switch"
 _MOST_WARNINGS = 10
 
 
@@ -152,7 +152,7 @@ class Config:
             if key in rules.LISTS and value:  # or the model could edit the rules away
                 lay("permissions.deny", [f"write(./{PROJECT_FILE})"], str(self.project_file))
         for key, value in _checked(self.switches_file):
-            lay(key, value, "this repository's switch")
+            lay(key, value, SWITCH)
         for key, setting in SETTINGS.items():
             # The allow-list's variable is an override that `add` and `remove` must not lift.
             if (text := os.environ.get(setting.variable)) and key not in self._restated - {"commit.roots"}:

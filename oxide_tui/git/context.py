@@ -6,17 +6,20 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from oxide_tui.config import Config
+from oxide_tui.errors import OxideError
 from oxide_tui.git.program.location import Location, locate
 from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
     from oxide_tui.git.reading.changes import Detector
     from oxide_tui.git.types import views
+    from oxide_tui.git.types.attached import Activity
     from oxide_tui.git.types.patch import Diff, Pick, Target
     from oxide_tui.git.worktree import Worktree
 
@@ -110,6 +113,9 @@ class GitContext:
         detector = await self._detector()
         self.publish()  # for what happened before the detector first looked
         while True:
+            if detector.hooks_have_spoken():
+                with suppress(OxideError):  # the next step that needs them says why
+                    await self._locked(lambda: None)
             files_changed = detector.files_are_due() and await asyncio.to_thread(detector.files_changed)
             if detector.repository_changed() | files_changed:
                 self.publish()
@@ -203,6 +209,11 @@ class GitContext:
         return audit.last(self.location, count)
 
     @_looks
+    def activity(self, after: int = 0) -> dict[int, Activity]:
+        """What attached agents have done lately, by a number that rises."""
+        return self._worktree.journal.activity(after)
+
+    @_looks
     def checks(self) -> list[views.Check]:
         from oxide_tui.git.reading import health
 
@@ -285,6 +296,13 @@ class GitContext:
         from oxide_tui.git.storage import audit
 
         audit.record(self.location, "skip", turn.id, turn.files, reason)
+
+    @_changes
+    def note_landing(self, turn: str, text: str, *, failed: bool) -> None:
+        """What became of an attached turn's commit."""
+        from oxide_tui.git.recording import attached
+
+        attached.note_landing(self._worktree, turn, text, failed)
 
     # Moving through history. Each raises `PlanRefused`, with nothing changed.
 

@@ -31,6 +31,7 @@ class Worktree:
         self.disk = Disk(location.root, self.store)
         self.cancel = threading.Event()
         self.recovered: list[str] = []  # what was done about a crash, until someone is told
+        self.told: set[str] = set()  # what attached agents' hooks missed, once it has been said
         self.passed_over: set[str] = set()  # turns that a preview has said are retired
         self._remembered: dict[str, tuple[object, Any]] = {}
         self._per_job = threading.local()
@@ -118,9 +119,12 @@ class Worktree:
             yield
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
+    def changing(self, patience: float = 0) -> Iterator[None]:
         """A job that has the worktree to itself, across processes too."""
-        with self._job(), self.storage.exclusive(self.settings.commit.timeout + self.settings.git.timeout):
+        with (
+            self._job(),
+            self.storage.exclusive(patience or self.settings.commit.timeout + self.settings.git.timeout),
+        ):
             self.cancel.clear()
             yield
 

@@ -30,7 +30,7 @@ async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted:
         # A turn that was rewound out of the chat is nothing to the model.
         cut = [t.session == ledger.info.id and t.id not in transcript.turns for t in reversal.turns]
         if not (cut and all(cut)):
-            notes.append(_reversal_note(reversal))
+            notes.append(reversal_note(reversal))
     if changed := await asyncio.to_thread(changed_files, git.location.workspace, seen.values()):
         names = some(sorted(changed), _NAMED_FILES)
         notes.append(f"These files have changed since you last saw them, so read them again: {names}.")
@@ -84,7 +84,7 @@ def _agent_session(transcript: Transcript, agent: str) -> str:
     return next((event.id for event in opened if event.agent == agent), "")
 
 
-def _reversal_note(reversal: Reversal) -> str:
+def reversal_note(reversal: Reversal) -> str:
     turns = "; ".join(f'"{one_line(turn.prompt, 120)}"' for turn in reversal.turns) or "an earlier commit"
     files = some(reversal.files, _NAMED_FILES)
     if reversal.action == "redo":

@@ -109,6 +109,11 @@ class Session:
         committer = self._committer(stop)
         return self._landed(await committer.push_after(await committer.commit(None)))
 
+    async def commit_turn(self, stop: Stop, turn: str) -> Outcome:
+        """For a turn that was recorded elsewhere, and belongs to no conversation here."""
+        committer = self._committer(stop)
+        return await committer.push_after(await committer.commit(turn), turn)
+
     async def commit_for_user(self, stop: Stop, message: str, paths: Sequence[str] | None = None) -> Outcome:
         """Commit what is staged, or else `paths`, as the user's. Raises `Refused` when that is nothing."""
         return self._landed(await self._committer(stop).commit_for_user(message, paths))

@@ -6,7 +6,7 @@ import pytest
 
 from oxide_tui.attach import AGENTS
 from oxide_tui.attach.events import parse
-from oxide_tui.attach.requests import fulfilled
+from oxide_tui.calls.requests import fulfilled
 from oxide_tui.cli import main
 from tests.attach.replay import PROMPTS, begin, check_denial, check_trouble, lines, replay, with_hand_edit
 

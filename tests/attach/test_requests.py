@@ -5,7 +5,7 @@ import json
 import pytest
 
 from oxide_tui.attach.events import parse
-from oxide_tui.attach.requests import fulfilled
+from oxide_tui.calls.requests import fulfilled
 
 
 def before(agent, tool, folder="/project", **given):

@@ -38,6 +38,13 @@ def end(worktree: Worktree, turn: str) -> dict[str, object]:
     return {_note(turn): None}
 
 
+def pass_on(worktree: Worktree, turn: str, heir: str) -> dict[str, object]:
+    """The notes that end a turn's watch, and let `heir`, if there is one, go on from where it began."""
+    return {_note(turn): None} | (
+        {_note(heir): worktree.journal.note(_note(turn), Fingerprints)} if heir else {}
+    )
+
+
 def untrusted(worktree: Worktree) -> list[str]:
     return sorted({_name(worktree, place) for place in _untrusted(worktree).values()})
 

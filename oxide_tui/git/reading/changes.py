@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+from oxide_tui.calls import spool
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import status
@@ -37,6 +38,9 @@ class Detector:
             ]
         self._stamps = self._stamp()
         return True
+
+    def hooks_have_spoken(self) -> bool:
+        return bool(spool.waiting(str(self._worktree.root)))
 
     def files_are_due(self) -> bool:
         return self._worktree.has_repository and time.monotonic() >= self._next_look

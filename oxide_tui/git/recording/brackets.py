@@ -58,6 +58,11 @@ def close(
     )
     note = {snapshot_note(id): after if reopen else None}
     numbers = journal.append(id, writes, None if changed == turn else changed, note)
+    if any(write.time < after.time for write in writes):  # some came before a file tool's write
+        whole = journal[id]
+        journal.save(
+            replace(whole, writes=tuple(sorted(whole.writes, key=lambda w: max(w.time, before.time))))
+        )
     if change and not uncertain:
         confirm(worktree, id, [change.time])
     paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file))
@@ -100,10 +105,14 @@ def close_late(worktree: Worktree, id: str) -> None:
             journal.retract(id, len(turn.writes) - 1)  # journaled, but never made
     if (before := journal.note(snapshot_note(id), Snapshot)) is None:
         return
-    if before.head and not worktree.commit_named(before.head):
-        # Its commit is gone, so only the files that were copied can be compared.
-        before = replace(before, head=worktree.head().commit, branches=None)
-    close(worktree, id, before, sandboxed=False, uncertain=True)
+    close(worktree, id, usable(worktree, before), sandboxed=False, uncertain=True)
+
+
+def usable(worktree: Worktree, stored: Snapshot) -> Snapshot:
+    """Where its commit is gone, only the files that were copied can be compared."""
+    head = worktree.head().commit
+    is_there = stored.head in (None, head) or worktree.commit_named(stored.head or "")
+    return stored if is_there else replace(stored, head=head, branches=None)
 
 
 def without_journaled(found: Sequence[Write], journaled: Sequence[Write], now: float) -> list[Write]:

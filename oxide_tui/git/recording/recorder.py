@@ -6,22 +6,19 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
 from oxide_tui.git.recording import brackets, snapshot, turns, uncopied
 from oxide_tui.git.storage.disk import UMASK
+from oxide_tui.git.storage.locks import Lock
 from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.git.types.records import State, Write, new_id, parents
 from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
 from oxide_tui.git.types.views import Edit, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 _COMMAND_PATIENCE = 120
 _OVER_LIMIT = (
@@ -41,7 +38,7 @@ class Recorder:
         self._alive = worktree.storage.try_lock(self.id)
         self._header = replace(turns.new_turn(worktree, self.id, head, prompt, model, session), agent=agent)
         self._is_stored = False
-        self._commands: BaseFileLock | None = None
+        self._commands: Lock | None = None
         self._watchers: list[object] = []
         self._snapshot: Snapshot | None = None
         self._pins = ExitStack()

@@ -127,7 +127,7 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed:
     then = before.states | _from_head(
         worktree, before, {path: in_head[path] for path in now if path in in_head}, now
     )
-    writes = [Write(path, then[path], now[path]) for path in sorted(now) if _differs(then[path], now[path])]
+    writes = [Write(path, then[path], now[path]) for path in sorted(now) if differs(then[path], now[path])]
     writes = _without_output_folders(writes, after, arrived)
     writes += [Write(old, moved_to=new) for old, new in moves.items()]
     writes += uncopied.additions(worktree, before, after, moves)
@@ -141,7 +141,7 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed:
     return Difference(writes, uncopied.lost(worktree, before, after, moves), unrecorded)
 
 
-def _differs(old: State | None, new: State | None) -> bool:
+def differs(old: State | None, new: State | None) -> bool:
     return old != new and not (old and new and old.is_folder and new.is_folder)
 
 

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from oxide_tui.calls import spool
 from oxide_tui.git.attribution.message import with_attribution
 from oxide_tui.git.committing.commit_maker import CommitMaker
 from oxide_tui.git.plumbing import effects, refs, remote
@@ -36,6 +37,8 @@ def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) 
             )
         else:
             _apply(worktree, step)
+    if plan.action in ("undo", "rewind"):
+        spool.missed(str(worktree.root), forget=True)
     audit.record(worktree.location, plan.action, turn, files, plan.title)
     return tuple(note for note in notes if note not in plan.notes)
 

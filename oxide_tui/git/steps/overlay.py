@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from oxide_tui.git.plumbing import diffs, index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries
+from oxide_tui.git.recording import attached
 from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.patch import Diff, Target
 from oxide_tui.git.types.records import (
@@ -32,6 +33,7 @@ from oxide_tui.git.worktree import Worktree
 class Overlay:
     def __init__(self, worktree: Worktree) -> None:
         self.worktree = worktree
+        attached.pause_all(worktree)  # their turns go on the stack before any step is planned
         self.start = self.head = worktree.head()
         self.conflicts: list[Conflict] = []
         self._notes: list[str] = []

@@ -4,10 +4,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import count
 
+from oxide_tui.calls import spool
 from oxide_tui.errors import OxideError, Refused, cause_of
 from oxide_tui.git.attribution import lines
 from oxide_tui.git.plumbing import effects
-from oxide_tui.git.recording import brackets, branches, turns
+from oxide_tui.git.recording import attached, brackets, branches, turns
 from oxide_tui.git.types.records import coalesce, file_only, parents
 from oxide_tui.git.types.views import Removed
 from oxide_tui.git.worktree import Worktree
@@ -20,12 +21,23 @@ def start_up(worktree: Worktree) -> tuple[str, ...]:
         worktree.repository.prune_when_due(worktree.settings.store, partial(lines.enter, worktree.repository))
     try:
         settle(worktree)
+        attached.pause_all(worktree)
+        if failure := worktree.journal.note(attached.NOT_LANDED, str):
+            worktree.recovered.append(failure)
+            worktree.journal.save(notes={attached.NOT_LANDED: None})
     except Refused:
         raise
     except (OSError, OxideError) as error:
         worktree.recovered.append(f"Work that was cut off cannot be taken up yet. {cause_of(error)}")
-    notes, worktree.recovered = tuple(worktree.recovered), []
+    notes, worktree.recovered = (*worktree.recovered, *untold(worktree)), []
     return notes
+
+
+def untold(worktree: Worktree) -> list[str]:
+    """What attached agents' hooks could not record. Each command says it, until an undo has been taken."""
+    warnings = [each for each in spool.missed(str(worktree.root)) if each not in worktree.told]
+    worktree.told.update(warnings)
+    return warnings
 
 
 def settle(worktree: Worktree) -> None:
@@ -33,7 +45,9 @@ def settle(worktree: Worktree) -> None:
     if note := effects.finish_interrupted(worktree):
         worktree.recovered.append(note)
     branches.follow_renames(worktree)
-    for id in worktree.journal.running():
+    attached.take_spool(worktree)
+    running = worktree.journal.running()
+    for id in set(running) - {each.turn for each in (attached.sittings(worktree) if running else ())}:
         if lock := worktree.storage.try_lock(id):
             try:
                 brackets.close_late(worktree, id)

@@ -11,7 +11,7 @@ from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.recording import turns
 from oxide_tui.git.recording.turns import label
-from oxide_tui.git.steps import repair
+from oxide_tui.git.steps import recovery, repair
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Step
@@ -120,6 +120,7 @@ def _plan(overlay: Overlay, action: Action, title: str, operations: Sequence[Ope
     step = _reverse_all(overlay, operations, action, title, restore_uncertain=False)
     uncertain = _uncertain(operations)
     notes = _commit_notes(overlay, operations) + require_unpushed(overlay.worktree, step)
+    notes += recovery.untold(overlay.worktree)
     notes += overlay.remarks() + [note for op in operations for note in op.notes]
     if uncertain:
         notes.append(f"These changed too, perhaps by your hand or another program's: {some(uncertain, 20)}.")

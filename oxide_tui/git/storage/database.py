@@ -46,6 +46,11 @@ class Database:
         rows = self._rows("SELECT record FROM notes WHERE key = ?", key)
         return self._decode(rows[0][0], kind) if rows else None
 
+    def notes(self, start: str, kind: type[T]) -> list[T]:
+        """Those whose key starts so."""
+        rows = self._rows("SELECT record FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)", start)
+        return [self._decode(record, kind) for (record,) in rows]
+
     @contextmanager
     def _writing(self, notes: Notes | None = None) -> Iterator[sqlite3.Connection]:
         """One transaction."""

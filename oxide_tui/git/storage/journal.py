@@ -14,10 +14,12 @@ from oxide_tui import codec
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage import version_1
 from oxide_tui.git.storage.database import Database, Notes, as_text
+from oxide_tui.git.types.attached import Activity
 from oxide_tui.git.types.records import BY_HAND, Operation, State, Write
 
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _PAGE = 200
+_MOST_ACTIVITY = 500
 _LISTED = "(SELECT value FROM json_each(?))"
 _WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags"
 # A `+` keeps SQLite off that column's index, which would have it read and sort the whole branch.
@@ -41,12 +43,12 @@ class Journal(Database):
         CREATE TABLE writes (operation TEXT, number INTEGER, {_WRITE}, PRIMARY KEY (operation, number))
             WITHOUT ROWID;
         CREATE INDEX writes_by_time ON writes (time);
+        CREATE TABLE activity (number INTEGER PRIMARY KEY, record TEXT);
         CREATE TABLE IF NOT EXISTS commits (id TEXT PRIMARY KEY, operation TEXT)
     """
 
     def __init__(self, file: Path, sync_store: Callable[[], None]) -> None:
         super().__init__(file)
-        self.saves = 0
         self._sync_store = sync_store
         # The history reads the same hundred operations again after every change.
         self._recent = lru_cache(_MOST_KEPT)(self._decode)
@@ -116,7 +118,13 @@ class Journal(Database):
         )
         return {made.commit: op for op in found for made in op.commits}
 
-    def save(self, *operations: Operation, notes: Notes | None = None, forget: Iterable[str] = ()) -> None:
+    def save(
+        self,
+        *operations: Operation,
+        notes: Notes | None = None,
+        forget: Iterable[str] = (),
+        activity: Activity | None = None,
+    ) -> None:
         """One transaction. Each operation's writes replace those that were stored."""
         self._sync_store()
         with self._writing(notes) as connection:
@@ -125,7 +133,17 @@ class Journal(Database):
                 connection.execute("DELETE FROM writes WHERE operation = ?", (id,))
             for op in {op.id: op for op in operations}.values():
                 _put(connection, op)
-        self.saves += 1
+            if activity:
+                added = connection.execute(
+                    "INSERT INTO activity (record) VALUES (?)", (codec.to_json(activity),)
+                )
+                connection.execute(
+                    "DELETE FROM activity WHERE number <= ? - ?", (added.lastrowid, _MOST_ACTIVITY)
+                )
+
+    def activity(self, after: int) -> dict[int, Activity]:
+        rows = self._rows("SELECT number, record FROM activity WHERE number > ? ORDER BY number", after)
+        return {number: self._decode(record, Activity) for number, record in rows}
 
     # Parts, at a cost that does not grow with all that an operation did before
 
@@ -150,7 +168,7 @@ class Journal(Database):
 
     def writes_since(self, moment: float) -> list[Write]:
         """Of every operation, oldest first."""
-        query = f"SELECT {_WRITE} FROM writes WHERE time >= ? ORDER BY time, operation, number"
+        query = f"SELECT {_WRITE} FROM writes WHERE time > ? ORDER BY time, operation, number"
         return list(map(_write, self._rows(query, moment)))
 
     def written_files(self, id: str) -> set[str]:
@@ -178,7 +196,6 @@ class Journal(Database):
             _put_writes(connection, id, writes, start)
             if any(write.is_file for write in writes):
                 connection.execute("UPDATE steps SET pending = 1 WHERE id = ? AND NOT pending", (id,))
-        self.saves += 1
         return range(start, start + len(writes))
 
     def retract(self, id: str, number: int) -> None:

@@ -33,7 +33,7 @@ def cell(mode: str, name: str, source: str) -> Wish:
 
 
 def patch(text: str, folder: str) -> Request:
-    from oxide_tui.attach import patches
+    from oxide_tui.calls import patches
 
     request: Request = {}
     for action, name, lines in patches.sections(text):
@@ -81,7 +81,7 @@ def _moved(source: str, wish: Wish) -> Wish:
 
 def _outcomes(wish: Wish, text: str) -> list[str]:
     if "hunks" in wish:
-        from oxide_tui.attach import patches
+        from oxide_tui.calls import patches
 
         return [patches.apply(text, wish["hunks"])]
     if "edits" not in wish:
