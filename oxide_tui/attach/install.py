@@ -66,7 +66,7 @@ def attaching(agent: str) -> Change:
         raise Refused(f"{file} is not a plugin of ours, so it was left alone. Rename it, and try again.")
     plugin = resources.files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
     plugin = plugin.replace("__READING__", json.dumps(READING[agent]))
-    return Change(file, old, plugin.replace("__COMMAND__", json.dumps(_command(agent))))
+    return Change(file, old, plugin.replace("__COMMAND__", json.dumps(hook_command(agent))))
 
 
 def detaching(agent: str) -> Change:
@@ -115,13 +115,13 @@ def _python(code: str) -> list[str]:
     return [sys.executable, "-P", "-E", "-c", code]
 
 
-def _command(agent: str) -> list[str]:
+def hook_command(agent: str) -> list[str]:
     return _python(f'from {_MODULE} import main; main("{agent}")')
 
 
 def _groups(agent: str) -> dict[str, dict[str, Any]]:
     # With oxide uninstalled, the agent must neither stop nor show an error at each call.
-    command = f"{shlex.join(_command(agent))} 2>/dev/null || true"
+    command = f"{shlex.join(hook_command(agent))} 2>/dev/null || true"
     matcher = _CODEX_MATCHER if agent == "codex" else f"^(?!({'|'.join(READING[agent])})$)"
     groups: dict[str, dict[str, Any]] = {}
     for event, kind in EVENTS[agent].items():

@@ -45,7 +45,7 @@ def admission(event: Event, root: str) -> str:
 def root_of(event: Event, folder: str, *, repository: bool = False) -> str:
     """The worktree around a folder. With none, the folder itself, unless only a `repository` will do."""
     place = folder = os.path.realpath(folder)
-    while not (os.path.lexists(f"{place}/.git") or os.path.exists(admission(event, place))):
+    while not any(map(os.path.isfile, (f"{place}/.git/HEAD", f"{place}/.git", admission(event, place)))):
         if place == "/":
             return "" if repository else folder
         place = os.path.dirname(place)

@@ -9,9 +9,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from oxide_tui import codec
+from oxide_tui import codec, locks
 from oxide_tui.agent.events import AgentSessionOpened, Spent
 from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
 from oxide_tui.errors import Refused
@@ -22,9 +21,6 @@ from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.export import as_markdown
 from oxide_tui.session.transcript import FORMAT_VERSION, Transcript
 from oxide_tui.text import one_line
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 TITLE_LENGTH = 80
 _SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, TextDelta))
@@ -192,16 +188,11 @@ def clean_title(title: str) -> str:
     return one_line(without_keys(title), TITLE_LENGTH)
 
 
-def claim(file: Path, patience: float = 0.2) -> "BaseFileLock":
+def claim(file: Path, patience: float = 0.2) -> locks.Lock:
     """The right to write a session. The patience outlasts another process's look at whether it is in use."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(make_private(file.parent) / f"{file.stem}.lock", mode=0o600, thread_local=False)
-    try:
-        lock.acquire(timeout=patience)
-    except Timeout:
-        raise Refused(f"Session {file.stem} is open in another oxide. Close it there, or fork it.") from None
-    return lock
+    if lock := locks.acquire(make_private(file.parent) / f"{file.stem}.lock", patience):
+        return lock
+    raise Refused(f"Session {file.stem} is open in another oxide. Close it there, or fork it.")
 
 
 def save(file: Path, info: SessionInfo) -> None:

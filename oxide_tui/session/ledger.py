@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.errors import OxideError
+from oxide_tui.locks import Lock
 from oxide_tui.secrets import without_keys
 from oxide_tui.session.catalog import Catalog, claim, save
 from oxide_tui.session.events import Compacted, Event, Landed, Outcome, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import count
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 _KILLED = Outcome("uncommitted", "oxide stopped during this turn. Any edits stay, and can be undone.")
 
@@ -32,7 +30,7 @@ class Ledger:
         self._storage_failed = False
         self._damage_told = 0
         file = catalog.new_file(self.info.id)
-        self._lock: BaseFileLock | None = claim(file) if resume else None
+        self._lock: Lock | None = claim(file) if resume else None
         self.transcript = Transcript(file, without_keys)
         if self.transcript.turns:
             self._take_up(self.transcript.turns[-1])

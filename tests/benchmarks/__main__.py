@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import oxide_tui
-from tests.benchmarks import git_work, running_app, starting
+from tests.benchmarks import git_work, hooks, running_app, starting
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.model import InstantModel
 from tests.support.repository import GITCONFIG
@@ -22,6 +22,7 @@ ROWS = {
     "undo": git_work.undo,
     "history": git_work.history,
     "store": git_work.store,
+    "hooks": hooks.hooks,
     "sessions": running_app.sessions,
     "stalls": running_app.stalls,
     "long": running_app.long_session,

@@ -197,7 +197,7 @@ def _close(worktree: Worktree, sitting: Sitting, heard: Heard) -> Edit | None:
 
 def _look(worktree: Worktree, sitting: Sitting, ending: OpenCall | None = None) -> Edit | None:
     """Journal what the open calls have changed so far. Only one that ends proves that it ran."""
-    for call in sitting.calls:
+    for call in reversed(sitting.calls):
         _look_at_files(worktree, sitting, call, worktree.disk.read_all(call.files), time.time(), ended=False)
     before = worktree.journal.note(snapshot_note(sitting.turn), Snapshot) if sitting.commands else None
     if before is None:

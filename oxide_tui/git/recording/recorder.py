@@ -12,12 +12,12 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
 from oxide_tui.git.recording import brackets, snapshot, turns, uncopied
 from oxide_tui.git.storage.disk import UMASK
-from oxide_tui.git.storage.locks import Lock
 from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.git.types.records import State, Write, new_id, parents
 from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
 from oxide_tui.git.types.views import Edit, TurnInfo
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.locks import Lock
 from oxide_tui.text import some
 
 _COMMAND_PATIENCE = 120

@@ -198,6 +198,10 @@ def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
     worktree = overlay.worktree
     writes = uncommitted.with_absorbed(worktree, op, overlay.head).writes
     holders = {write.held_by for write in writes if write.held_by and not write.uncertain}
+    if BY_HAND in holders and any(change.uncertain and change.commits for change in op.git_changes):
+        raise _refusal(
+            op, "is in a commit that may be yours, since the call that made it was not seen to end"
+        )
     if BY_HAND in holders:
         raise _Retired(op, "its edits have been committed by hand", revertible=True)
     if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in holders):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from oxide_tui import locks
 from oxide_tui.config.folders import folder_for, make_private
 from oxide_tui.errors import Refused
-from oxide_tui.git.storage import locks
 from oxide_tui.git.storage.journal import Journal
 from oxide_tui.git.storage.store import Store
 from oxide_tui.git.types.attached import SITTING, Sitting

@@ -1,4 +1,4 @@
-"""Locks that end with their process."""
+"""Locks that end with their process. `filelock` would load asyncio into every hook."""
 
 import fcntl
 import os
