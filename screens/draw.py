@@ -12,6 +12,7 @@ from oxide_tui.llm.scripted import ScriptedModel, ScriptedModels
 from oxide_tui.ui.widgets.prose import Prose
 from screens import project
 from tests.support.app import MODEL, SMALL, edits, opened
+from tests.support.attached import Agent
 from tests.support.repository import GITCONFIG
 
 FOLDER = Path(__file__).parent
@@ -175,7 +176,28 @@ async def the_other_screens(ui):
     await dialog(ui, "models", "enter", awaited=["anthropic/"])
 
 
+async def the_watch(repo):
+    agent = Agent(repo)
+    async with opened(repo.path, size=WIDE, watch=True) as ui:
+        agent.prompt("Count how often each link is followed")
+        call = agent.begin("Edit", file_path=str(repo.path / "links.py"))
+        repo.replace(
+            "links.py", "        return link.url", "        link.visits += 1\n        return link.url"
+        )
+        agent.end(call)
+        agent.run("python3 -m unittest -q")
+        agent.stop()
+        await ui.see("1 file changed")
+        repo.write("NOTES.md", "Ideas\n\n- Let links expire\n- Count visits by day\n")
+        agent.prompt("Clean up the project")
+        agent.write("README.md", "# Shortlink\n\nA tiny link shortener that counts visits.\n")
+        agent.run("git clean -fdq")
+        agent.stop()
+        await save(ui, "watch", "2 files changed")
+
+
 async def draw(home):
+    await the_watch(project.create(home / "watched/shortlink"))
     repo = project.create(home / "shortlink")
     async with opened(repo.path, size=(100, 30), settings={"model": ""}) as ui:
         await save(ui, "first-run", "Found in the environment")

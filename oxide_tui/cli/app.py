@@ -1,4 +1,4 @@
-"""`oxide` with no command, and `oxide demo`."""
+"""`oxide` with no command, `oxide watch` and `oxide demo`."""
 
 import sys
 from argparse import Namespace
@@ -11,6 +11,19 @@ from oxide_tui.session.workspace import Workspace
 def open_app(options: Namespace) -> int | None:
     workspace = workspace_for(options, batch=False)
     return _show(workspace, resume=session_to_resume(options, workspace))
+
+
+def open_watch(options: Namespace) -> int | None:
+    from oxide_tui.attach import AGENTS
+    from oxide_tui.attach.status import status
+
+    workspace = workspace_for(options)
+    workspace.only_watch()
+    names = [f"`{agent}`" for agent in AGENTS if status(agent).attached]
+    welcome = f"Prompts and tool calls show here, as soon as you use {' or '.join(names)} in this folder."
+    return _show(
+        workspace, welcome=welcome if names else "No agent is attached yet. `oxide attach` lists them."
+    )
 
 
 def open_demo(options: Namespace) -> int | None:

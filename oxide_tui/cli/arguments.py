@@ -192,6 +192,7 @@ def _setup_commands(commands: Any) -> None:
         "--file", type=_path, default=None, metavar="PATH", help="with --restore, only this file"
     )
 
+    _command(commands, "watch", "app:open_watch", "the app beside an attached agent, with no model")
     _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
     completion = _command(commands, "completion", "settings:completion", "print a shell completion script")
     completion.add_argument("shell", choices=("bash", "zsh", "fish"))

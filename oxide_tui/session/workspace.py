@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from oxide_tui.llm.model import Models
     from oxide_tui.session.events import Event
     from oxide_tui.session.session import Session
+    from oxide_tui.session.watching import Watching
 
 NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits; undo works without."
 _POLL_SECONDS = 0.4
@@ -52,6 +53,9 @@ class Workspace:
         self.updates: Listeners[[Event | Update]] = Listeners()
         self.jobs = Jobs(self.updates.tell)
         self.questions = Questions(self.updates.tell)
+        self.watching: Watching | None = (
+            None  # in `oxide watch`, which shows attached agents in place of a chat
+        )
         self._models = models
         self._closing = AsyncExitStack()
         self._closing.push_async_callback(self.git.close)
@@ -77,6 +81,14 @@ class Workspace:
         self.session = Session(self.git, self.config, self.models, self.questions, self.updates.tell, resume)
         self.updates.tell(SessionOpened())
         return self.session
+
+    def only_watch(self) -> None:
+        """No model is started, not even for a commit's subject."""
+        from oxide_tui.session.watching import Watching
+
+        for key, value in (("model", ""), ("agent", ""), ("weak_model", "none")):
+            self.config.set_for_session(key, value)
+        self.watching = Watching(self.git)
 
     async def switch(self, resume: str | None) -> None:
         """Leave the open session for another."""
@@ -110,6 +122,8 @@ class Workspace:
     async def notices(self) -> list[str]:
         """What the user should know about this folder and machine before the first turn."""
         notes = [] if self.location.git_folder else [NO_REPOSITORY]
+        if self.watching:
+            return notes
         if not self.config.settings.sandbox.enabled:
             notes.append("The sandbox is turned off, so the model's commands run with your rights.")
         elif problem := await asyncio.to_thread(_sandbox_problem):

@@ -23,7 +23,10 @@ _HOOK_OUTPUT_SENT = 20_000
 
 
 def send(view: View, prompt: str, *, read_only: bool = False) -> None:
-    if view.workspace.agent_name:
+    if view.workspace.watching:
+        view.chat.input.hand_back([prompt])
+        view.tell("This only watches. Type prompts in your agent's own app; /help lists the commands here.")
+    elif view.workspace.agent_name:
         view.chat.show_end()
         view.workspace.send(prompt, read_only=read_only)
     else:
@@ -240,7 +243,7 @@ def compact(view: View) -> None:
 async def new_session(view: View, resume: str | None = None) -> None:
     await view.workspace.switch(resume)
     view.panes.go_to(view.chat)
-    await view.chat.turns.redraw(view.session.transcript)
+    await view.chat.turns.redraw(view.workspace.watching or view.session.transcript)
 
 
 @everywhere("", "Theme", "Switch between dark and light", "/theme [NAME]")

@@ -5,6 +5,7 @@ from typing import Any
 from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.session import events, updates
+from oxide_tui.session.watching import Watching
 from oxide_tui.text import one_line
 from oxide_tui.ui.view import View
 from oxide_tui.ui.working import Failed, attempt, toast
@@ -38,8 +39,13 @@ def _show_update(view: View, update: updates.Update) -> None:
     view.refresh_bindings()
 
 
-def _show_event(view: View, event: events.Event) -> None:
-    view.chat.turns.take(event)
+async def show_attached(view: View, watching: Watching) -> None:
+    async for turn, event in watching.news():
+        _show_event(view, event, turn)
+
+
+def _show_event(view: View, event: events.Event, turn: str = "") -> None:
+    view.chat.turns.take(event, turn)
     match event:
         case events.FilesChanged():
             view.following_edits = True

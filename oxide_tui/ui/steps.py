@@ -108,7 +108,7 @@ class _Step:
     async def _planned(self) -> Plan:
         action = self.wanted.action
         plan = await self.screen.work_out(action.capitalize(), _PLANNING[action], self._plan())
-        return self.session.naming_foreign_turns(plan)
+        return plan if self.view.workspace.watching else self.session.naming_foreign_turns(plan)
 
     async def _plan(self) -> Plan:
         match self.wanted.action:

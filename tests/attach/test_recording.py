@@ -1,52 +1,15 @@
 """Calls that overlap, never end, or cannot be recorded. The events are Claude Code's."""
 
 import json
-import subprocess
-from itertools import count
 
 import pytest
 
 from oxide_tui.attach import sessions
-from oxide_tui.attach.hook import Delivery
 from oxide_tui.git import hooked
 from oxide_tui.git.storage.per_worktree import Storage
 from tests.cli.conftest import oxide  # noqa: F401
+from tests.support.attached import Agent
 from tests.support.repository import POEM, Repository
-
-_ids = count()
-
-
-class Agent:
-    def __init__(self, repo, session="one"):
-        self.repo, self.session = repo, session
-
-    def send(self, name, **fields):
-        message = {"session_id": self.session, "cwd": str(self.repo.path), "hook_event_name": name, **fields}
-        return Delivery("claude").take(json.dumps(message).encode())
-
-    def prompt(self, text="Change it"):
-        return self.send("UserPromptSubmit", prompt=text)
-
-    def stop(self):
-        self.send("Stop")
-
-    def begin(self, tool="Bash", **given):
-        call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"call{next(_ids)}"}
-        self.send("PreToolUse", **call)
-        return call
-
-    def end(self, call):
-        self.send("PostToolUse", **call)
-
-    def write(self, path, content, *, ends=True):
-        call = self.begin("Write", file_path=str(self.repo.path / path), content=content)
-        self.repo.write(path, content)
-        return self.end(call) if ends else call
-
-    def run(self, script, *, ends=True):
-        call = self.begin(command=script)
-        subprocess.run(["sh", "-c", script], cwd=self.repo.path, check=True)
-        return self.end(call) if ends else call
 
 
 @pytest.fixture

@@ -168,13 +168,15 @@ async def take_turns(folder, model, *prompts):
 
 
 @asynccontextmanager
-async def opened(folder, *steps, size=TALL, settings=None, models=None, after=(), **options):
+async def opened(folder, *steps, size=TALL, settings=None, models=None, after=(), watch=False, **options):
     """The app on `folder`, `after` some prompts. Its model takes `steps`, and is the driver's `model`."""
     model = ScriptedModel(MODEL, list(steps), context=100_000)
     if after:
         options["resume"] = await take_turns(folder, model, *after)
     flags = {"model": MODEL, **(settings or {})}
     app = OxideApp(Workspace(folder, flags, models or ScriptedModels(model)), **options)
+    if watch:
+        app.workspace.only_watch()
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(app, pilot)
         driver.model = model

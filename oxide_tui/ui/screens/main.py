@@ -70,7 +70,7 @@ class MainScreen(View):
                 self.workspace.open()
                 self.post_message(Failed(error))
             with self.app.batch_update():
-                await self.chat.complete(self.session.transcript, self._welcome)
+                await self.chat.complete(self.workspace.watching or self.session.transcript, self._welcome)
                 await self.panes.complete(self.git)
             self.workspace.updates.add(partial(presenter.show, self))
             presenter.show(self, SessionOpened())
@@ -83,7 +83,7 @@ class MainScreen(View):
         keep_up()
         if self.workspace.agent_name:
             self.set_timer(_MODEL_START_SECONDS, self._start_models)
-        else:
+        elif not self.workspace.watching:
             await self._run(commands.set_up)
         with telling_failure(self):
             await self.chat.turns.load_recent()
@@ -103,6 +103,10 @@ class MainScreen(View):
     async def _reload(self) -> None:
         self._warn(*self.workspace.config.warnings)
         try:
+            if self.workspace.watching:
+                from oxide_tui.ui import presenter
+
+                await presenter.show_attached(self, self.workspace.watching)
             await self.status.reload()
             await self.chat.turns.mark_undone()
         except OxideError as error:
@@ -170,7 +174,7 @@ class MainScreen(View):
         self.panes.history.select_turn(message.turn)
         self.chat.reveal(message.turn)
         if self.panes.single:
-            in_chat = message.turn in self.session.transcript.turns
+            in_chat = message.turn in (self.workspace.watching or self.session.transcript).turns
             self.panes.go_to(self.chat if in_chat else self.panes.history)
 
     def on_inline_diff_clicked(self, message: InlineDiff.Clicked) -> None:

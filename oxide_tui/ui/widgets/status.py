@@ -5,6 +5,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from oxide_tui.config.layers import SWITCH
 from oxide_tui.session.switches import switches
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import one_line
@@ -60,6 +61,8 @@ class StatusLine(Widget):
     def _state(self, level: int) -> list[Content]:
         if not hasattr(self._workspace, "session"):
             return []
+        if watching := self._workspace.watching:
+            return [Content(f"watching {watching.agent}".strip()), _opens("auto_commit", self._chip(level))]
         ledger, agent = self._workspace.session.ledger, self._workspace.agent_name
         info, name = ledger.info, agent if level < 1 else agent.rpartition("/")[2]
         model = "scripted model" if self._demo else one_line(name, (60, 40, 28, 18, 12)[level]) or "no model"
@@ -77,7 +80,7 @@ class StatusLine(Widget):
 
     def _chip(self, level: int) -> Content:
         commit, push = switches(self._workspace)
-        on = commit.on and not commit.disabled
+        on = commit.on and not commit.disabled and (commit.source == SWITCH or not self._workspace.watching)
         label = f"{'auto-commit' if level < 3 else 'auto'} {'on' if on else 'off'}"
         pushing = " + push" if push.on and not push.disabled else ""
         sign = (" ● ", "$success") if on else (" ○ ", "$muted")

@@ -11,6 +11,7 @@ from oxide_tui.agent.events import Level, Notice
 from oxide_tui.git import GitContext
 from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
+from oxide_tui.session.watching import Watching
 from oxide_tui.text import count
 from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat.blocks import notice
@@ -44,7 +45,7 @@ _WELCOME = Content.assemble(
 class ChatLog(VerticalScroll, Backdrop, can_focus=False):
     DEFAULT_CSS = beside(__file__)
 
-    def __init__(self, git: GitContext, transcript: Transcript, welcome: str) -> None:
+    def __init__(self, git: GitContext, transcript: Transcript | Watching, welcome: str) -> None:
         super().__init__()
         self._git = git
         self._transcript = transcript
@@ -59,7 +60,7 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
         self.mount(Static(id="strut"))
         self._greet()
 
-    async def redraw(self, transcript: Transcript) -> None:
+    async def redraw(self, transcript: Transcript | Watching) -> None:
         async with self._loading:
             self._transcript, self._views, self.selected = transcript, {}, ""
             await self.remove_children([child for child in self.children if child.id != "strut"])
@@ -79,16 +80,17 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
         if missing := [turn for turn in self._transcript.turns[-PAGE:] if turn not in self._views]:
             await self._load(missing)
 
-    def take(self, event: Event) -> None:
+    def take(self, event: Event, turn: str = "") -> None:
+        """It belongs to the last turn, unless one is named."""
         if isinstance(event, TurnStarted):
             self._views[event.turn] = TurnView(event.turn)
             self.mount(self._views[event.turn])
             self.select("")
             self._tidy(event.turn)
             self.anchor()
-        turns = self._transcript.turns
-        if turns and turns[-1] in self._views:
-            self._views[turns[-1]].take(event)
+        turn = turn or "".join(self._transcript.turns[-1:])
+        if turn in self._views:
+            self._views[turn].take(event)
         elif isinstance(event, Notice):
             self.mount(notice(event.text, event.level))
             self.anchor()
@@ -201,7 +203,7 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
         for turn in sorted(nearest[:MOST_MOUNTED], key=place.__getitem__):
             self._views[turn].gap.stand_for(place[turn] - before - 1)
             before = place[turn]
-        if not self._welcome:
+        if not self._welcome or isinstance(self._transcript, Watching):
             self.query_children(".welcome").remove()
 
     async def _scroll_to_turn(self, turn: str, above: int = 0) -> None:

@@ -22,6 +22,7 @@ from oxide_tui.ui.working import attempt
 if TYPE_CHECKING:
     from oxide_tui.git import GitContext
     from oxide_tui.session.transcript import Transcript
+    from oxide_tui.session.watching import Watching
     from oxide_tui.ui.panes.chat.activity import Activity
     from oxide_tui.ui.panes.chat.log import ChatLog
     from oxide_tui.ui.panes.chat.turn import Gap, TurnView
@@ -49,7 +50,7 @@ class ChatPane(Vertical, Backdrop):
         yield self._completions
         yield HorizontalGroup(Static("❯", id="prompt-sign"), self.input, id="prompt")
 
-    async def complete(self, transcript: Transcript, welcome: str) -> None:
+    async def complete(self, transcript: Transcript | Watching, welcome: str) -> None:
         from oxide_tui.ui.panes.chat.activity import Activity
         from oxide_tui.ui.panes.chat.log import ChatLog
 

@@ -1,0 +1,95 @@
+"""What attached agents do, as the events of a chat."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
+from oxide_tui.errors import OxideError
+from oxide_tui.git import GitContext
+from oxide_tui.git.types.attached import Activity
+from oxide_tui.session.events import Event, FilesChanged, Outcome, TurnEnded, TurnStarted
+from oxide_tui.text import count
+
+_KINDS: dict[str, ToolKind] = {"Run": "command", "Write": "edit", "Edit": "edit"}
+_MOST_TURNS = 20
+
+
+@dataclass
+class _Turn:
+    started: TurnStarted
+    events: list[Event] = field(default_factory=list)
+    open_calls: list[str] = field(default_factory=list)
+    has_ended: bool = False
+
+
+class Watching:
+    """Stands in for a transcript."""
+
+    damaged_lines = 0
+
+    def __init__(self, git: GitContext) -> None:
+        self.agent = ""  # the last that was heard from
+        self._git = git
+        self._turns: dict[str, _Turn] = {}
+        self._seen = 0
+
+    @property
+    def turns(self) -> list[str]:
+        return list(self._turns)
+
+    def events(self, turn: str) -> list[Event]:
+        return self._turns[turn].events
+
+    async def news(self) -> AsyncIterator[tuple[str, Event]]:
+        """Each event since the last call, with its turn."""
+        found = await self._git.activity(self._seen)
+        recent = list(dict.fromkeys(each.turn for each in found.values()))[-_MOST_TURNS:]
+        for self._seen, activity in found.items():
+            if activity.turn in recent:
+                async for id, event in self._events_of(activity):
+                    self._turns[id].events.append(event)
+                    yield id, event
+
+    async def _events_of(self, activity: Activity) -> AsyncIterator[tuple[str, Event]]:
+        id, self.agent = activity.turn, activity.agent or self.agent
+        if id not in self._turns:
+            own = [each for each in self._turns.values() if each.started.model == activity.agent]
+            prompt = activity.text if activity.kind == "prompt" else own[-1].started.prompt if own else "…"
+            for event in _unended(own[-1]) if own else ():
+                yield own[-1].started.turn, event
+            self._turns[id] = _Turn(TurnStarted(id, prompt, activity.agent, activity.time))
+            yield id, self._turns[id].started
+        for event in await self._within(self._turns[id], activity):
+            yield id, event
+
+    async def _within(self, turn: _Turn, activity: Activity) -> list[Event]:
+        if activity.kind == "before":
+            turn.open_calls.append(activity.call)
+            return [
+                ToolStarted(activity.call, _KINDS.get(activity.verb, "other"), activity.verb, activity.text)
+            ]
+        if activity.kind == "after":
+            turn.open_calls = [call for call in turn.open_calls if call != activity.call]
+            shown: list[Event] = [
+                ToolFinished(activity.call, not activity.failed, "failed" * activity.failed)
+            ]
+            with suppress(OxideError):  # it may have been pruned
+                if activity.edit:
+                    diff = await self._git.diff(activity.edit)
+                    shown.append(FilesChanged(activity.call, diff.shortened(), activity.edit))
+            return [*shown, *(Notice(note, "warning") for note in activity.notes)]
+        if activity.kind == "landed":
+            return [Notice(activity.text, "warning")] if activity.failed else []
+        if activity.kind == "prompt" or turn.has_ended:
+            return []
+        turn.has_ended, info = True, (await self._git.turn_states([activity.turn])).get(activity.turn)
+        outcome = Outcome("nothing", "No files changed.")
+        if info:
+            outcome = Outcome("uncommitted", f"{count(len(info.files), 'file')} changed.")
+        return [*_unended(turn), TurnEnded(activity.turn, "finished", outcome, info.files if info else ())]
+
+
+def _unended(turn: _Turn) -> Iterator[Event]:
+    while turn.open_calls:
+        yield ToolFinished(turn.open_calls.pop(), False, "its end was not heard")

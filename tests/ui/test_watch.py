@@ -1,0 +1,25 @@
+"""`oxide watch`, beside an attached agent."""
+
+from tests.support.app import WIDE, opened
+from tests.support.attached import Agent
+
+
+async def test_calls_show_as_they_happen_and_the_history_undoes_them(repo):
+    before, agent = repo.state(), Agent(repo)
+    agent.prompt("Only a question")
+    agent.stop()
+    async with opened(repo.path, size=WIDE, watch=True) as ui:
+        await ui.read("Only a question", "No files changed")
+        agent.prompt("Tidy [bold]up")
+        agent.write("util.py", "size = 2\n")
+        await ui.read("Tidy [bold]up", "size = 2")
+        agent.run("rm README.md")
+        agent.stop()
+        await ui.see("2 files changed", "watching claude")
+        await ui.send("Do more")
+        await ui.read("This only watches")
+        await ui.press("ctrl+g", "u")
+        await ui.see("Undo turn")
+        await ui.press("enter")
+        await ui.read("Undone")
+        assert repo.state() == before and not ui.model.requests
