@@ -19,6 +19,11 @@ def _converter() -> "Converter":
     )
 
 
+def prepare(kind: type) -> None:
+    _converter().get_structure_hook(kind)
+    _converter().get_unstructure_hook(kind)
+
+
 def to_data(value: object) -> Any:
     return _converter().unstructure(value)
 

@@ -75,6 +75,10 @@ def _serve(delivery: Delivery) -> None:
     printed = delivery.take(data, os.getcwd() if delivery.agent == "codex" else "")
     with open(reply, "wb") as output:
         output.write(printed.encode())
+    if sessions := sys.modules.get("oxide_tui.attach.sessions"):
+        from oxide_tui.attach import resident
+
+        resident.stay(sessions.keep_warm)
 
 
 def _note_heard(agent: str) -> None:

@@ -3,12 +3,17 @@
 import os
 
 from oxide_tui.attach.events import Event
+from oxide_tui.attach.routing import admission, facts, root_of
 from oxide_tui.calls import spool
 
 
 def record(event: Event) -> str:
     """Returns a note for the agent, if there is one."""
     if event.paths is None:
+        from oxide_tui.attach import resident
+
+        if (note := resident.ask(event)) is not None:
+            return note
         from oxide_tui.attach import sessions
 
         return sessions.record(event)
@@ -31,25 +36,6 @@ def missed(agent: str, event: Event | None, reason: str) -> None:
     """Leave word that an event was not recorded. After a timeout this runs in a thread, beside `record`."""
     event = event or Event("", agent, "", os.getcwd())
     spool.miss(root_of(event, event.folder), agent, reason)
-
-
-def facts(event: Event) -> dict[str, object]:
-    names = "kind", "agent", "session", "call", "verb", "subject", "request", "failed", "lingers"
-    return {name: getattr(event, name) for name in names}
-
-
-def admission(event: Event, root: str) -> str:
-    return spool.admission(root, event.agent, event.session)
-
-
-def root_of(event: Event, folder: str, *, repository: bool = False) -> str:
-    """The worktree around a folder. With none, the folder itself, unless only a `repository` will do."""
-    place = folder = os.path.realpath(folder)
-    while not any(map(os.path.isfile, (f"{place}/.git/HEAD", f"{place}/.git", admission(event, place)))):
-        if place == "/":
-            return "" if repository else folder
-        place = os.path.dirname(place)
-    return place
 
 
 def _with_folders(path: str) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oxide_tui.attach.events import Event
-from oxide_tui.attach.recording import admission, facts, root_of
+from oxide_tui.attach.routing import admission, facts, root_of
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
 from oxide_tui.config import Config
@@ -22,6 +22,7 @@ from oxide_tui.secrets import without_keys
 
 _KEPT_SECONDS = 30 * 86400
 _COMMIT_SECONDS = 3.5  # the agent waits this long, and a slower commit goes on without it
+keep_warm = 0.0  # seconds, by the settings that were last read
 
 
 @dataclass
@@ -111,8 +112,11 @@ def _commit(event: Event, session: _Session, root: str, turn: str) -> None:
 
 
 def _open(root: str) -> tuple[Location, Config]:
+    global keep_warm
     location = locate(root)
-    return location, Config(location.root, location.repository)
+    config = Config(location.root, location.repository)
+    keep_warm = config.settings.worker.keep_warm * config.settings.attach.record
+    return location, config
 
 
 def _file(event: Event) -> Path:

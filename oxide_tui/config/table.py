@@ -129,6 +129,11 @@ class Attach:
 
 
 @dataclass(frozen=True)
+class Worker:
+    keep_warm: float = _setting(600, "Idle seconds after which a background process ends; 0 keeps none.")
+
+
+@dataclass(frozen=True)
 class Ui:
     theme: Literal["dark", "light"] = _setting("dark", "The colour theme.")
     bell: bool = _setting(
@@ -156,6 +161,7 @@ class Settings:
     limits: Limits = field(default_factory=Limits)
     store: Store = field(default_factory=Store)
     attach: Attach = field(default_factory=Attach)
+    worker: Worker = field(default_factory=Worker)
     ui: Ui = field(default_factory=Ui)
 
 

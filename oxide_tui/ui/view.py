@@ -24,6 +24,8 @@ class View(Screen[None]):
         self._compositor = SparingCompositor()
         self.workspace, self.git, self.jobs = workspace, workspace.git, workspace.jobs
         self.chat = ChatPane(self.git)
+        if workspace.watching:
+            self.chat.input.placeholder = "/undo, or / for every command"
         self.panes = Panes(self.chat)
         self.status = StatusLine(workspace, demo=demo)
         self.following_edits = False  # the diff stays on a running turn's edits, whatever the history does

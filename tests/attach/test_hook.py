@@ -1,8 +1,11 @@
 """Whatever is wrong, a hook exits 0, soon, and prints only what the agent expects."""
 
+import fcntl
 import json
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -101,3 +104,30 @@ def test_the_command_exits_0(repo, words):
     command = [sys.executable, "-m", "oxide_tui", "hook", *words]
     done = subprocess.run(command, cwd=repo.path, input=b"junk", capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_a_process_stays_to_record_commands_and_ends_with_its_folder(repo, monkeypatch):
+    def fire(name, **fields):
+        message = {"session_id": "s", "cwd": str(repo.path), "hook_event_name": name, **fields}
+        command = install.hook_command("claude")
+        command[-1] += "; import sys; open('.git/loaded', 'w').write(str(sys.modules))"
+        subprocess.run(command, input=json.dumps(message).encode(), cwd=repo.path, capture_output=True)
+        return "sqlite3" in repo.read(".git/loaded")
+
+    def wait_for(condition):
+        while not condition():
+            time.sleep(0.05)
+
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has a limit
+        monkeypatch.setenv("OXIDE_HOME", short)
+        monkeypatch.setenv("OXIDE_WORKER_KEEP_WARM", "60")
+        assert fire("UserPromptSubmit", prompt="Go")
+        wait_for(lambda: any(file.is_socket() for file in Path(short).glob("state/attached/*")))
+        before, call = repo.state(), {"tool_name": "Bash", "tool_input": {"command": "rm util.py"}}
+        assert not fire("PreToolUse", **call)
+        (repo.path / "util.py").unlink()
+        assert not fire("PostToolUse", **call)
+        assert main(["-C", str(repo.path), "undo"]) == 0 and repo.state() == before
+        lock = next(Path(short).glob("state/attached/*.lock")).open()
+    with lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # which it holds for as long as it lives
