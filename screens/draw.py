@@ -150,6 +150,20 @@ async def the_commits(ui, repo):
     await dialog(ui, "hooks", "ctrl+f")
 
 
+async def the_plan(ui):
+    await ui.send("/new")
+    await take(ui, project.PLAN)
+    await save(ui, "plan", "starts this plan")
+    await dialog(ui, "plan-edit", "f5")
+    ui.workspace.models.main.script[:] = project.CHECKLIST, asyncio.Event().wait
+    await ui.press("ctrl+s")
+    await ui.see("Find what relies")
+    await ui.send("Delete expired links, yes")
+    await save(ui, "checklist", "next step")
+    await ui.press("escape")
+    await ui.idle()
+
+
 async def the_other_screens(ui):
     await ui.send("/new")
     await take(ui, project.EXPLAIN)
@@ -208,6 +222,7 @@ async def draw(home):
         await the_steps(ui)
         await the_commits(ui, repo)
         await the_other_screens(ui)
+        await the_plan(ui)
 
 
 def main():

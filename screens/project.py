@@ -155,6 +155,24 @@ EXPLAIN = (
         "```python\nwhile code in self._links:\n    code = secrets.token_urlsafe(4)  # draw again\n```"
     ),
 )
+PLAN = (
+    "/plan Keep the links of @links.py in SQLite",
+    Say(calls=[_read("test_links.py")]),
+    Say(
+        "1. Give `Links` a `path`, by default `:memory:`, and a `links` table.\n"
+        "2. Make `shorten` and `resolve` query it, with their signatures unchanged.\n"
+        "3. Test in `test_links.py` that a link outlives its `Links`.\n"
+        "4. Run `python3 -m unittest`.\n\n"
+        "**Open question:** should expired links be deleted?"
+    ),
+)
+_STEPS = (
+    ("Read how links are kept", "completed"),
+    ("Find what relies on the dictionary", "in_progress"),
+    ("Move shorten and resolve to SQLite", "pending"),
+    ("Test that links outlive a restart", "pending"),
+)
+CHECKLIST = Say(calls=[("update_plan", {"plan": [{"step": text, "status": now} for text, now in _STEPS]})])
 # What the weak model answers, by a word that it is shown. The first match wins.
 SUBJECTS = (
     ("addresses\nLet links expire", "feat: check addresses, and expire links"),

@@ -12,6 +12,7 @@ from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.tools.arguments import validator_for
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.agent.tools.toolbox import Toolbox
+from oxide_tui.agent.vision import Viewer
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, Message, Model, ModelError, Reply, Retrying, TextDelta
 from oxide_tui.text import count
@@ -34,7 +35,9 @@ class LoopAgent:
         asyncio.get_running_loop().run_in_executor(None, validator_for, {})  # loads while the model thinks
         toolbox = Toolbox(self._tools, host, request)
         try:
-            await _Turn(self._model, host, message_of("system", system), conversation, toolbox).run()
+            await _Turn(
+                Viewer(self._model, host), host, message_of("system", system), conversation, toolbox
+            ).run()
         finally:
             conversation.answer_open_calls()
 
@@ -68,6 +71,8 @@ class _Turn:
         limits, used = self.host.settings.limits, 0
         size = limits.context or (await self.model.info()).context or 0
         for _ in range(limits.steps):
+            for message in await self.toolbox.heard():
+                self.conversation.add(message)
             # A server counts only what it has been sent so far, and may leave out what it had cached.
             while 0 < size * _NEARLY_FULL < max(used, self._tokens()) and self.conversation.make_room():
                 used = 0

@@ -1,14 +1,17 @@
 """The seam between an agent and the session that hosts it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
 from oxide_tui.config import Settings
 from oxide_tui.llm.model import Message
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.seen import Seen
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Request:
     agent_session: str = ""  # the newest `AgentSessionOpened` of this agent
     images: Sequence[str] = ()  # `data:` URLs
     sender: str = ""  # a helper's name, unique within the turn, which its events then carry
+    plan: bool = False  # the read-only turn is to end in a plan
+    listen: Callable[["Seen"], Awaitable[list[Message]]] | None = None  # takes what the user has said since
 
 
 @dataclass(frozen=True)

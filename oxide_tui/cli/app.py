@@ -3,14 +3,17 @@
 import sys
 from argparse import Namespace
 
-from oxide_tui.cli.workspace import session_to_resume, workspace_for
+from oxide_tui.cli.workspace import pictures_given, session_to_resume, workspace_for
 from oxide_tui.errors import OxideError
+from oxide_tui.mentions import mention_of
 from oxide_tui.session.workspace import Workspace
 
 
 def open_app(options: Namespace) -> int | None:
     workspace = workspace_for(options, batch=False)
-    return _show(workspace, resume=session_to_resume(options, workspace))
+    workspace.planning = "plan" in options
+    draft = "".join(f"{mention_of(path)} " for path in pictures_given(options))
+    return _show(workspace, resume=session_to_resume(options, workspace), draft=draft)
 
 
 def open_watch(options: Namespace) -> int | None:

@@ -270,6 +270,8 @@ def _agent_flags(command: ArgumentParser) -> None:
     command.add_argument(
         "--no-sandbox", dest="sandbox.enabled", action="store_false", help="run commands outside the sandbox"
     )
+    command.add_argument("--plan", action="store_true", help="only read, and end with a plan")
+    command.add_argument("--image", dest="images", action="append", metavar="FILE", help="attach a picture")
     earlier = command.add_mutually_exclusive_group()
     earlier.add_argument("--continue", dest="newest", action="store_true", help="resume the newest session")
     earlier.add_argument("--resume", metavar="ID", help="resume that session")

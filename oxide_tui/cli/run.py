@@ -5,7 +5,8 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from oxide_tui.cli.output import errors, fields, out
-from oxide_tui.cli.workspace import run_on, session_to_resume, workspace_for
+from oxide_tui.cli.workspace import pictures_given, run_on, session_to_resume, workspace_for
+from oxide_tui.mentions import pictures_in
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
 
@@ -36,9 +37,12 @@ def _piped() -> str:
 async def _turn(options: Namespace, workspace: Workspace, stop: Stop, prompt: str) -> int:
     from oxide_tui.cli.batch import Batch, turn_status
 
+    pictures = pictures_given(options)
+    if options.prompt != "-":  # what is piped in may be anyone's text
+        pictures += pictures_in(prompt, workspace.location.workspace)
     view = Batch(workspace, quiet=options.json)
     session = workspace.open(session_to_resume(options, workspace))
-    ended = await session.run_turn(stop, prompt)
+    ended = await session.run_turn(stop, prompt, plan="plan" in options, pictures=pictures)
     if options.json:
         out.json(_result(session.info, ended, view.reply))
     return turn_status(ended)

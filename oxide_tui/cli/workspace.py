@@ -1,16 +1,18 @@
 """From parsed arguments to the workspace that a command works on."""
 
 import asyncio
+import os
 import signal
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from pathlib import Path
 from typing import Any
 
 from oxide_tui.cli.output import errors
 from oxide_tui.config import SETTINGS
 from oxide_tui.config.values import from_text
-from oxide_tui.errors import UsageError
+from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.signals import handling
@@ -34,6 +36,19 @@ def flags(options: Namespace) -> dict[str, Any]:
 
 def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
     return Workspace(options.folder, flags(options), batch=batch)
+
+
+def pictures_given(options: Namespace) -> list[str]:
+    """The paths of `--image`, each of which can be sent."""
+    paths = [os.path.realpath(Path(options.folder, each)) for each in getattr(options, "images", ())]
+    for path in paths:
+        from oxide_tui.agent.tools.pictures import read_picture
+
+        try:
+            read_picture(Path(path), path)
+        except OxideError as error:
+            raise UsageError(f"--image: {error}") from error
+    return paths
 
 
 def session_to_resume(options: Namespace, workspace: Workspace) -> str | None:

@@ -57,7 +57,7 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def write_private(file: Path, text: str, mode: int = 0o600) -> None:
+def write_private(file: Path, text: str | bytes, mode: int = 0o600) -> None:
     """Replace `file` in one step; `mode` is for a new one. A dotfile manager's symlink stays a symlink."""
     file = Path(os.path.realpath(file))
     draft = make_private(file.parent) / f".{file.name}.{os.urandom(4).hex()}"
@@ -65,7 +65,7 @@ def write_private(file: Path, text: str, mode: int = 0o600) -> None:
         draft.touch(mode=mode)
         if file.exists():
             draft.chmod(stat.S_IMODE(file.stat().st_mode))
-        draft.write_bytes(text.encode())
+        draft.write_bytes(text.encode() if isinstance(text, str) else text)
         draft.replace(file)
     except OSError as error:
         with suppress(OSError):

@@ -86,6 +86,7 @@ class ModelInfo:
     context: int | None = None  # input tokens
     input_price: float | None = None  # US dollars per million tokens
     output_price: float | None = None
+    vision: bool | None = None  # None where only trying will tell
 
 
 class Model(Protocol):

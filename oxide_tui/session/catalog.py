@@ -17,13 +17,14 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.types.records import new_id
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.secrets import without_keys
-from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
+from oxide_tui.session.album import Album
+from oxide_tui.session.events import Event, Landed, Steered, TurnEnded, TurnStarted
 from oxide_tui.session.export import as_markdown
 from oxide_tui.session.transcript import FORMAT_VERSION, Transcript
 from oxide_tui.text import one_line
 
 TITLE_LENGTH = 80
-_SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, TextDelta))
+_SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, Steered, TextDelta))
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,7 @@ class Catalog:
 
     def delete(self, session: str) -> None:
         with self._claimed(session) as file:
+            Album(file).delete()
             for suffix in (".jsonl", ".json", ".lock"):
                 file.with_suffix(suffix).unlink(missing_ok=True)
 

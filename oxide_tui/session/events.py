@@ -14,6 +14,14 @@ class TurnStarted:
     model: str
     time: float
     read_only: bool = False
+    plan: bool = False
+
+
+@dataclass(frozen=True)
+class Steered:
+    """What the user said during the turn, as it reaches the model."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,7 @@ class NoteForModel:
 Event = (
     AgentEvent
     | TurnStarted
+    | Steered
     | FilesChanged
     | Progress
     | Landed

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from oxide_tui.agent.events import Notice, ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta
-from oxide_tui.session.events import Event, FilesChanged, Landed, Outcome, TurnEnded, TurnStarted
+from oxide_tui.session.events import Event, FilesChanged, Landed, Outcome, Steered, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import backticks, count, fenced, one_line, visible
 
@@ -30,8 +30,9 @@ def _paragraphs(events: Iterable[Event], diffs: bool) -> Iterable[str]:
 def _paragraph(event: Event, diffs: bool) -> str:
     match event:
         case TurnStarted(turn=turn, prompt=prompt, model=model):
-            quoted = "\n".join(f"> {line}" for line in prompt.splitlines())
-            return f"## Turn {turn} · {model}\n\n{quoted}"
+            return f"## Turn {turn} · {model}\n\n{_quoted(prompt)}"
+        case Steered(text=text):
+            return _quoted(text)
         case ToolStarted(verb=verb, subject=subject):
             fence = backticks(subject, 1)
             return f"- {verb} {fence} {one_line(subject, 200)} {fence}"
@@ -44,6 +45,10 @@ def _paragraph(event: Event, diffs: bool) -> str:
         case TurnEnded(outcome=outcome, error=error):
             return f"{error} {_outcome(outcome)}".strip()
     return ""
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.splitlines())
 
 
 def _outcome(outcome: Outcome) -> str:

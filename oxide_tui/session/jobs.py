@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from oxide_tui.errors import Refused
@@ -12,6 +12,12 @@ from oxide_tui.session.stop import Stop, see_through
 
 T = TypeVar("T")
 Work = Callable[[Stop], Awaitable[T]]
+LONGEST_PROMPT = 1_000_000
+
+
+class Said(NamedTuple):
+    text: str
+    pictures: Sequence[str] = ()  # paths that the user gave
 
 
 class _Job(NamedTuple):
@@ -19,6 +25,7 @@ class _Job(NamedTuple):
     doing: str
     work: Work[object]
     is_prompt: bool
+    steers: Said | None
 
 
 class Jobs:
@@ -38,13 +45,28 @@ class Jobs:
         if self.busy:
             raise Refused("A turn is running. Wait for it, or stop it with Esc.")
 
-    def add(self, typed: str, doing: str, work: Work[object], *, is_prompt: bool = False) -> None:
-        """Run it when its time comes. A failure is told, not raised."""
-        self._waiting.append(_Job(typed, doing, work, is_prompt))
+    def add(
+        self,
+        typed: str,
+        doing: str,
+        work: Work[object],
+        *,
+        is_prompt: bool = False,
+        steers: Said | None = None,
+    ) -> None:
+        """Run it when its time comes, unless a turn takes what it `steers` first. A failure is told."""
+        self._waiting.append(_Job(typed, doing, work, is_prompt, steers))
         if self.busy:
             self._tell_queue()
         else:
             self._go_on()
+
+    def take_steering(self) -> Iterator[Said]:
+        """One at a time, so that an interruption still hands back the rest."""
+        while (job := next((job for job in self._waiting if job.steers), None)) and job.steers:
+            self._waiting.remove(job)
+            self._tell_queue()
+            yield job.steers
 
     async def run(self, work: Work[T]) -> T:
         """Run it now, or refuse."""
@@ -92,4 +114,5 @@ class Jobs:
             self._tell(updates.JobFailed(explained(error)))
 
     def _tell_queue(self) -> None:
-        self._tell(updates.Queued(tuple(job.typed for job in self._waiting)))
+        steering = tuple(bool(job.steers) for job in self._waiting)
+        self._tell(updates.Queued(tuple(job.typed for job in self._waiting), steering))

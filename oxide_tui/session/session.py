@@ -1,7 +1,7 @@
 """One conversation, and all that can be asked of it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,14 +21,15 @@ from oxide_tui.session.catalog import TITLE_LENGTH, Catalog, SessionInfo, clean_
 from oxide_tui.session.committer import Branching, Committer
 from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, TurnEnded
 from oxide_tui.session.host import TurnHost
+from oxide_tui.session.jobs import LONGEST_PROMPT, Said
 from oxide_tui.session.ledger import Ledger
+from oxide_tui.session.listening import enriched
 from oxide_tui.session.messages import Messages
+from oxide_tui.session.plans import Plans
 from oxide_tui.session.questions import Questions
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.turn import Stage, take_turn
 from oxide_tui.text import some
-
-LONGEST_PROMPT = 1_000_000
 
 
 class Session:
@@ -49,6 +50,7 @@ class Session:
         self.catalog = Catalog(git.location.repository)
         self.ledger = Ledger(self.catalog, git.location.workspace, show, resume)
         self.transcript = self.ledger.transcript
+        self.plans = Plans(self.transcript)
         self.approvals = Approvals(questions, config)
         self._git = git
         self._config = config
@@ -65,21 +67,33 @@ class Session:
         await self.agents.close()
         self.ledger.close()
 
-    async def run_turn(self, stop: Stop, prompt: str, *, read_only: bool = False) -> TurnEnded:
-        """One prompt and all that follows from it. A failure of the agent is in the result, not raised."""
+    async def run_turn(
+        self,
+        stop: Stop,
+        prompt: str,
+        *,
+        read_only: bool = False,
+        plan: bool = False,
+        pictures: Sequence[str] = (),
+        steering: Callable[[], Iterable[Said]] = tuple,
+    ) -> TurnEnded:
+        """One prompt and all that follows from it. A failure of the agent is in the result, not raised.
+
+        `pictures` are paths that the user gave. `steering` is asked before each step for what they have said.
+        """
         if not prompt.strip():
             raise UsageError("The prompt is empty. Say what you want done.")
         if len(prompt) > LONGEST_PROMPT:
             raise UsageError(
                 f"The prompt is over {LONGEST_PROMPT:,} characters. Put the text in a file, and name that."
             )
-        request, ledger = Request(without_keys(prompt), read_only=read_only), self.ledger
+        request, ledger = Request(without_keys(prompt), read_only=read_only or plan, plan=plan), self.ledger
         agent, warning = await self.agents.current()
 
         async def ask_agent(host: TurnHost) -> None:
             informed = await memory.add_history(request, ledger, self._git, self._config.settings.agent)
             host.warn(*filter(None, (warning, ledger.new_damage())))
-            await agent.run(informed, host)
+            await agent.run(await enriched(informed, host, pictures, steering), host)
 
         ledger.open()
         title = ledger.info.title or safe_line(request.prompt, TITLE_LENGTH)

@@ -13,7 +13,8 @@ from oxide_tui.agent.events import MessageAdded, ToolOutput
 from oxide_tui.config.folders import open_private
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import is_whole
-from oxide_tui.llm.model import TextDelta, ThoughtDelta
+from oxide_tui.llm.model import Message, TextDelta, ThoughtDelta
+from oxide_tui.session.album import Album
 from oxide_tui.session.events import ChatCut, ChatRestored, Compacted, Event, Progress, TurnStarted
 
 FORMAT_VERSION = 1
@@ -38,6 +39,7 @@ class Transcript:
     def __init__(self, file: Path, scrub: Callable[[str], str] = str) -> None:
         self.file = file
         self.damaged_lines = 0
+        self._album = Album(file)
         self._scrub = scrub
         self._blocks = [_Block("")]
         self._cuts: list[tuple[int, list[_Block]]] = []
@@ -108,12 +110,12 @@ class Transcript:
             self._store(held)
 
     def _store(self, event: Event) -> None:
-        data = {"type": type(event).__name__, **codec.to_data(event)}
-        line = self._scrub(json.dumps(data, separators=(",", ":")))
         if isinstance(event, TurnStarted | ChatCut | ChatRestored | Compacted):
             self._mark(event)
         if not isinstance(event, ChatCut | ChatRestored):
             self._blocks[-1].events.append(event)
+        data = {"type": type(event).__name__, **codec.to_data(_pictured(event, self._album.put))}
+        line = self._scrub(json.dumps(data, separators=(",", ":")))
         try:
             with open(self.file, "a", opener=open_private) as out:
                 start = _HEADER if out.tell() == 0 else "\n" if self._torn else ""
@@ -172,7 +174,7 @@ class Transcript:
     def _parse(self, data: bytes) -> Iterator[Event]:
         for line in filter(bytes.strip, data.split(b"\n")):
             try:
-                yield _event(json.loads(line))
+                yield _pictured(_event(json.loads(line)), self._album.get)
             except (ValueError, KeyError, TypeError, RecursionError):
                 self.damaged_lines += 1
 
@@ -183,6 +185,12 @@ class Transcript:
                 return source.read(length)
         except OSError as error:
             raise OxideError(f"Cannot read the conversation in {self.file}: {error.strerror}.") from error
+
+
+def _pictured(event: Event, change: Callable[[Message], Message]) -> Event:
+    if isinstance(event, MessageAdded) and event.message.get("images"):
+        return replace(event, message=change(event.message))
+    return event
 
 
 def _event(record: Any) -> Event:

@@ -36,7 +36,7 @@ async def take_turn(
     errors: list[str] = []
     held_back, files = None, None
     try:
-        host.emit(TurnStarted(turn.id, request.prompt, author, began, request.read_only))
+        host.emit(TurnStarted(turn.id, request.prompt, author, began, request.read_only, request.plan))
         with suppress(Interrupted):
             held_back = await host.stop.cancels(_work_through(stages, host))
     except BaseException as error:

@@ -24,6 +24,7 @@ class Stopping(NamedTuple):
 
 class Queued(NamedTuple):
     typed: tuple[str, ...]  # all that waits
+    steering: tuple[bool, ...]  # of each, whether the running turn may take it
 
 
 class HandedBack(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from oxide_tui.config import Config
 from oxide_tui.git import GitContext
 from oxide_tui.git.program.location import locate
 from oxide_tui.listeners import Listeners
-from oxide_tui.session.jobs import Jobs
+from oxide_tui.session.jobs import LONGEST_PROMPT, Jobs, Said
 from oxide_tui.session.questions import Questions
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.updates import SessionOpened, Update
@@ -56,6 +56,7 @@ class Workspace:
         self.watching: Watching | None = (
             None  # in `oxide watch`, which shows attached agents in place of a chat
         )
+        self.planning = False  # each prompt that is sent asks for a plan
         self._models = models
         self._closing = AsyncExitStack()
         self._closing.push_async_callback(self.git.close)
@@ -97,20 +98,32 @@ class Workspace:
         self.open(resume)
         await left.close()
 
-    def send(self, prompt: str, *, read_only: bool = False) -> None:
-        """Queue a turn."""
+    def send(
+        self, prompt: str, *, read_only: bool = False, pictures: Sequence[str] = (), steer: bool = False
+    ) -> None:
+        """Queue a turn. With `steer`, one that is running takes the prompt, if it has a step left."""
+        plan = self.planning and not read_only
+        steer = steer and not self.config.settings.agent and len(prompt) <= LONGEST_PROMPT
         typed = f"/ask {prompt}" if read_only else prompt
 
         async def take_turn(stop: Stop) -> None:
             try:
-                ended = await self.session.run_turn(stop, prompt, read_only=read_only)
+                ended = await self.session.run_turn(
+                    stop,
+                    prompt,
+                    read_only=read_only,
+                    plan=plan,
+                    pictures=pictures,
+                    steering=self.jobs.take_steering,
+                )
             except Exception:
                 self.jobs.hand_back(typed)
                 raise
             if ended.ending != "finished":
                 self.jobs.hand_back()
 
-        self.jobs.add(typed, "Starting", take_turn, is_prompt=not read_only)
+        steers = Said(prompt, pictures) if steer else None
+        self.jobs.add(typed, "Starting", take_turn, is_prompt=not read_only, steers=steers)
 
     def set_model(self, name: str) -> None:
         """Until the workspace closes, in place of any hosted agent."""

@@ -113,7 +113,7 @@ def sections() -> dict[str, list[tuple[str, str]]]:
             for action in ACTIONS
             if action.slash
         ),
-        ("@PATH", "Complete a file's name"),
+        ("@PATH", "Attach a file or picture; @PATH:10-40 attaches those lines"),
         ("!COMMAND", "Run a command of your own, in the terminal"),
     ]
     return found

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxide_tui.errors import Refused, UsageError
+from oxide_tui.mentions import pictures_in
 from oxide_tui.session import switches
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.stop import Stop
@@ -18,20 +19,26 @@ from oxide_tui.ui.working import attempt
 
 if TYPE_CHECKING:
     from oxide_tui.git.types.views import Action
+    from oxide_tui.session.plans import Proposal
 
 _HOOK_OUTPUT_SENT = 20_000
 
 
-def send(view: View, prompt: str, *, read_only: bool = False) -> None:
+def send(view: View, prompt: str, *, read_only: bool = False, **options: Any) -> None:
     if view.workspace.watching:
         view.chat.input.hand_back([prompt])
         view.tell("This only watches. Type prompts in your agent's own app; /help lists the commands here.")
     elif view.workspace.agent_name:
         view.chat.show_end()
-        view.workspace.send(prompt, read_only=read_only)
+        view.workspace.send(prompt, read_only=read_only, **options)
     else:
         view.chat.input.hand_back([f"/ask {prompt}" if read_only else prompt])
         attempt(view, set_up(view))
+
+
+def say(view: View, typed: str, **options: Any) -> None:
+    """Send the user's own words, which alone may bring a picture from outside the workspace."""
+    send(view, typed, pictures=pictures_in(typed, view.git.location.workspace), **options)
 
 
 def _queue(view: View, typed: str, doing: str, work: Work[object]) -> None:
@@ -64,6 +71,36 @@ async def fix_commit(view: View) -> None:
     view.panes.go_to(view.chat)
     output = stopped.output[-_HOOK_OUTPUT_SENT:].strip() or stopped.reason
     send(view, f"Fix what the commit hook reports, and leave the hook as it is.\n\n{output}")
+
+
+@everywhere("ctrl+s", "Start plan", "Carry out the plan that was just made", footer=True)
+def start_plan(view: View) -> None:
+    proposal = _waiting_plan(view)
+    if not proposal.text.strip():
+        raise Refused("The plan is empty. F5 edits it.")
+    _set_planning(view, False)
+    view.panes.go_to(view.chat)
+    send(view, proposal.prompt)
+
+
+@everywhere("f5", "Edit plan", "Edit that plan first", footer=True)
+async def edit_plan(view: View) -> None:
+    from oxide_tui.ui.screens.plan import PlanScreen
+
+    if await PlanScreen(_waiting_plan(view)).asked_in(view.app):
+        start_plan(view)
+
+
+def _waiting_plan(view: View) -> "Proposal":
+    view.jobs.require_idle()
+    if not (proposal := view.session.plans.waiting):
+        raise Refused("The last turn made no plan. /plan asks for one.")
+    return proposal
+
+
+def _set_planning(view: View, planning: bool) -> None:
+    view.workspace.planning = planning
+    view.chat.show_planning(planning)
 
 
 @everywhere("f1", "Help", "Show the keys and commands", "/help", footer=True)
@@ -173,7 +210,14 @@ async def show_turn_diff(view: View, turn: str = "") -> None:
 def ask(view: View, question: str = "") -> None:
     if not question:
         raise UsageError("Put a question after /ask. The model then reads, and changes nothing.")
-    send(view, question, read_only=True)
+    say(view, question, read_only=True)
+
+
+@everywhere("", "Plan", "Plan before changing anything; alone, switch that on or off", "/plan [REQUEST]")
+def plan(view: View, request: str = "") -> None:
+    _set_planning(view, bool(request) or not view.workspace.planning)
+    if request:
+        say(view, request)
 
 
 @everywhere("", "Commit", "Commit your own work, staged or picked", "/commit [MESSAGE]")

@@ -143,3 +143,23 @@ async def test_undo_in_the_input_takes_back_more_lines_than_it_shows(repo):
         await ui.until(lambda: ui.main.chat.input.show_vertical_scrollbar)
         await ui.press("ctrl+z")
         assert ui.typed == "line\n" * 7
+
+
+async def test_a_plan_is_edited_started_and_steered(repo, tmp_path):
+    (shot := tmp_path / "a shot.gif").write_bytes(b"GIF89a")
+    go_on = asyncio.Event()
+    ticking = Say(calls=[("update_plan", {"plan": [{"step": "Grow it", "status": "in_progress"}]})])
+    async with opened(repo.path, Say("1. Grow."), ticking, go_on.wait, ticking, Say("Grown.")) as ui:
+        await ui.turn("/plan Make it big")
+        await ui.read("Ctrl+S starts this plan", "Planning")
+        await ui.press("f5")
+        await ui.see("Edit the plan")
+        await ui.press("!", "ctrl+s")
+        await ui.see("● Grow it", within=ui.main.chat.activity)
+        assert last_prompt(ui).endswith("!1. Grow.") and not ui.shows("Planning")
+        await ui.paste(f"'{shot}'")
+        await ui.press("enter", "z", "ctrl+n")
+        await ui.read("next step @", "queued z")
+        go_on.set()
+        await ui.read("❯ z Done.")
+        assert ui.model.requests[3][0][-1]["images"] == ["data:image/gif;base64,R0lGODlh"]

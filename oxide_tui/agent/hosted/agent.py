@@ -6,9 +6,11 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from oxide_tui.agent.conversation import message_of
 from oxide_tui.agent.events import MessageAdded, Notice
 from oxide_tui.agent.prompts import with_notes
 from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
 
 if TYPE_CHECKING:
@@ -44,9 +46,11 @@ class HostedAgent:
             await link.prepare(request, host)
             notes = [*dict.fromkeys(self._untold), *([_READ_ONLY] if request.read_only else [])]
             prompt = sendable(with_notes(replace(request, notes=notes)))
-            host.emit(MessageAdded({"role": "user", "content": prompt}))
+            if request.images and not link.sees_pictures:
+                raise OxideError(f"{self._name} takes no pictures. Send the prompt without, or use a model.")
+            host.emit(MessageAdded(message_of("user", prompt, request.images)))
             self._untold = turn.permissions.reasons
-            await link.prompt(prompt, turn)
+            await link.prompt(prompt, turn, request.images)
         if request.read_only and (watch.changed or turn.calls.changed_files):
             warning = f"Files changed although the turn was read-only: {self._name} cannot be held to that."
             host.emit(Notice(warning, "warning"))

@@ -77,11 +77,18 @@ class Link:
             await self._kill()
             raise
 
-    async def prompt(self, text: str, turn: Turn) -> None:
+    @property
+    def sees_pictures(self) -> bool:
+        able = self._greeting and self._greeting.agent_capabilities
+        return bool(able and able.prompt_capabilities and able.prompt_capabilities.image)
+
+    async def prompt(self, text: str, turn: Turn, images: Sequence[str] = ()) -> None:
         """One turn. When this returns or raises, the agent has stopped working or is dead."""
         self._client.begin(self._session, turn)
-        content = schema.TextContentBlock(type="text", text=text)
-        pending = asyncio.create_task(self._ask(self._connection.prompt(self._session, [content])))
+        content: list[Any] = [schema.TextContentBlock(type="text", text=text)]
+        for kind, data in (url.removeprefix("data:").split(";base64,") for url in images):
+            content.append(schema.ImageContentBlock(type="image", mime_type=kind, data=data))
+        pending = asyncio.create_task(self._ask(self._connection.prompt(self._session, content)))
         try:
             response = await asyncio.shield(pending)
         except asyncio.CancelledError:

@@ -9,7 +9,7 @@ from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.seen import Seen
 from oxide_tui.errors import OxideError
 
-Effect = Literal["reads", "writes", "runs", "network"]
+Effect = Literal["reads", "writes", "runs", "network", "shows"]
 
 _SCHEMAS: dict[type, dict[str, Any]] = {
     str: {"type": "string"},

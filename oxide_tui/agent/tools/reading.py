@@ -3,8 +3,13 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from oxide_tui.agent.limits import MAX_LINE_LENGTH, MAX_LINES, cut_line, fitting
+from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.seen import Seen
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.paths import locate
+from oxide_tui.agent.tools.pictures import read_picture
 from oxide_tui.agent.tools.textfile import load_existing, split_lines
+from oxide_tui.mentions import is_picture
 from oxide_tui.text import count
 
 FilePath = Annotated[str, "The file, from the workspace."]
@@ -22,19 +27,26 @@ async def read_file(
     offset: Annotated[int, "The number of the first line to read. Default: 1."] = 1,
     limit: Annotated[int, "How many lines to read. Default: as many as fit."] = 0,
 ) -> Result:
-    """Read a text file. Each line comes after its number and a tab, which are not part of the file.
-    Gives at most 2000 lines or 50 KB, and says how to continue."""
-    file = await asyncio.to_thread(load_existing, context.host.workspace, path)
+    """Read a text file or a picture. Each line comes after its number and a tab, which are not part of
+    the file. Gives at most 2000 lines or 50 KB, and says how to continue."""
+    return await read(context.host, context.seen, path, offset, limit)
+
+
+async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Result:
+    if is_picture(path):
+        place = await asyncio.to_thread(locate, host.workspace, path)
+        return await asyncio.to_thread(read_picture, place.path, place.name)
+    file = await asyncio.to_thread(load_existing, host.workspace, path)
     lines, first = await asyncio.to_thread(split_lines, file.text), max(offset, 1)
     if lines and first > len(lines):
         raise ToolError(f"{path} has only {count(len(lines), 'line')}.", "past the end")
     shown = numbered(lines, range(len(lines))[first - 1 :][: limit or MAX_LINES])
     last = first + len(shown) - 1
-    known = context.seen.get(file.place.name)
+    known = seen.get(file.place.name)
     unread = known.unread_from if known and known.digest == file.digest else 1
     while first <= unread <= last and len(lines[unread - 1]) <= MAX_LINE_LENGTH:
         unread += 1
-    context.seen.note(file.place.name, file.digest, unread if unread <= len(lines) else 0)
+    seen.note(file.place.name, file.digest, unread if unread <= len(lines) else 0)
     if not lines:
         return Result("[The file is empty.]", "empty")
     if last < len(lines):

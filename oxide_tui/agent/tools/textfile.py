@@ -52,7 +52,7 @@ def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
     """The place that `given` names, and the file there if there is one. Raises `ToolError`. Blocks."""
     place = locate(workspace, given)
     try:
-        content = _read(place)
+        content = read_bytes(place)
     except FileNotFoundError:
         return place, None
     except OSError as error:
@@ -72,7 +72,7 @@ def load_existing(workspace: Path, given: str) -> TextFile:
     return file
 
 
-def _read(place: Place) -> bytes:
+def read_bytes(place: Place) -> bytes:
     status = place.path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise ToolError(f"{place.name} is a folder, not a file.", "a folder")

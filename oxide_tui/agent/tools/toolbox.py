@@ -15,10 +15,16 @@ from oxide_tui.agent.tools.base import Context, Effect, Result, Tool, ToolError
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
-from oxide_tui.llm.model import ToolCall, ToolSchema
+from oxide_tui.llm.model import Message, ToolCall, ToolSchema
 from oxide_tui.text import one_line
 
-_SHOWN_AS: dict[Effect, ToolKind] = {"reads": "read", "writes": "edit", "runs": "command", "network": "other"}
+_SHOWN_AS: dict[Effect, ToolKind] = {
+    "reads": "read",
+    "writes": "edit",
+    "runs": "command",
+    "network": "other",
+    "shows": "other",
+}
 # Each calls `permit`, since only it knows its question, its paths or where a redirect leads.
 _ASK_THE_RULES_THEMSELVES = {"run_command", "fetch_url", "apply_patch"}
 
@@ -42,6 +48,10 @@ class Toolbox:
             if tool.effect == "reads" or not self._request.read_only
         ]
 
+    async def heard(self) -> list[Message]:
+        """What the user has said since the last step. The files that it brings count as seen."""
+        return await self._request.listen(self._seen) if self._request.listen else []
+
     async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""
         context = Context(self._host, self._seen, f"{self._request.sender or 'call'}-{next(self._numbers)}")
@@ -52,7 +62,7 @@ class Toolbox:
                 tool = self._find(call.name, truncated)
                 arguments = await asyncio.to_thread(parse, tool, call.arguments)
                 shown = " in ".join(str(arguments[name]) for name in tool.subject if arguments.get(name))
-                subject = (shown or ".") if tool.subject else tool.name
+                subject = (shown or ".") if tool.subject else tool.name * (tool.effect != "shows")
                 started = ToolStarted(context.call, _SHOWN_AS[tool.effect], tool.verb, subject)
             finally:
                 self._host.emit(started)

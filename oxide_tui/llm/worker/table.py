@@ -54,11 +54,14 @@ def _info(name: str, entry: Event) -> Event:
         return None if entry.get(key) is None else round(entry[key] * _PER_MILLION, 6)
 
     context = entry.get("max_input_tokens")
+    # Elsewhere, the table's silence about vision says nothing.
+    is_kept_up = entry.get("litellm_provider") in ("openai", "deepseek")
     return {
         "name": name,
         "context": int(context) if context else None,
         "input_price": price("input_cost_per_token"),
         "output_price": price("output_cost_per_token"),
+        "vision": entry.get("supports_vision", False if is_kept_up else None),
     }
 
 

@@ -46,13 +46,23 @@ class MainScreen(View):
     AUTO_FOCUS = "PromptInput"
 
     def __init__(
-        self, workspace: Workspace, resume: str | None = None, welcome: str = "", demo: bool = False
+        self,
+        workspace: Workspace,
+        resume: str | None = None,
+        welcome: str = "",
+        demo: bool = False,
+        draft: str = "",
     ) -> None:
         super().__init__(workspace, demo=demo)
+        self._draft = draft
         self.is_complete = self.started = False
         self._resume, self._welcome = resume, welcome
         self._completing = asyncio.Lock()
         self._warned: set[str] = set()
+
+    def on_mount(self) -> None:
+        self.chat.show_planning(self.workspace.planning)
+        self.chat.input.insert(self._draft)
 
     async def complete(self) -> None:
         async with self._completing:
@@ -131,6 +141,8 @@ class MainScreen(View):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if parameters == ("fix_commit",):
             return self.is_complete and self.session.ledger.stopped_commit is not None
+        if parameters in (("start_plan",), ("edit_plan",)):
+            return self.is_complete and not self.jobs.busy and self.session.plans.waiting is not None
         return parameters != ("interrupt",) or self.jobs.busy
 
     @on(Failed)
@@ -146,7 +158,7 @@ class MainScreen(View):
         if message.may_be_command and text.startswith("!"):
             await self._run(commands.run_own_command, text[1:].strip())
         elif not (message.may_be_command and (typed := _SLASH_COMMAND.fullmatch(text))):
-            await self._run(commands.send, text)
+            await self._run(commands.say, text, steer=not message.held)
         elif not (action := SLASH_COMMANDS.get(typed[1].lower())):
             hint = did_you_mean(typed[1], SLASH_COMMANDS, "/{}")
             self.tell(

@@ -1,4 +1,4 @@
-"""What is being waited for, and what is queued behind it."""
+"""The checklist, what is being waited for, and what is queued behind it."""
 
 import math
 import time
@@ -9,16 +9,18 @@ from textual.content import Content
 from textual.timer import Timer
 from textual.widget import Widget
 
-from oxide_tui.agent.events import ToolFinished, ToolStarted
+from oxide_tui.agent.events import PlanStep, PlanUpdated, ToolFinished, ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
-from oxide_tui.session.events import Event, Progress, TurnStarted
+from oxide_tui.session.events import Event, Progress, TurnEnded, TurnStarted
 from oxide_tui.session.updates import Queued, Stopping, Update, Working
 from oxide_tui.text import one_line
 from oxide_tui.ui import wording
+from oxide_tui.ui.panes.chat import blocks
 
 _FRAMES = "◐◓◑◒"
 _FRAME_SECONDS = 0.25
 _QUEUED_SHOWN = 3
+_STEPS_SHOWN = 5
 _DOING: dict[type, str] = {
     TurnStarted: "Waiting for the model",
     ToolFinished: "Waiting for the model",
@@ -42,7 +44,8 @@ class Activity(Widget):
         self._doing = ""
         self._began = 0.0
         self._retry: tuple[Retrying, float] | None = None
-        self._queued: Sequence[str] = ()
+        self._queued: Sequence[tuple[str, bool]] = ()
+        self._steps: Sequence[PlanStep] = ()
         self._clock: Timer | None = None
 
     def _begin(self, doing: str) -> None:
@@ -72,7 +75,10 @@ class Activity(Widget):
         if isinstance(event, Working):
             self._begin(event.doing)
         elif isinstance(event, Queued):
-            self._queued = event.typed
+            self._queued = [*zip(event.typed, event.steering, strict=True)]
+            self.refresh(layout=True)
+        elif isinstance(event, PlanUpdated | TurnEnded):
+            self._steps = event.steps if isinstance(event, PlanUpdated) else ()
             self.refresh(layout=True)
         elif isinstance(event, Retrying):
             self._retry = event, time.monotonic() + event.seconds
@@ -80,14 +86,25 @@ class Activity(Widget):
             self._doing, self._retry = doing, None
 
     def render(self) -> Content:
-        lines = [self._headline()]
+        lines = [*self._checklist(), self._headline()]
         lines += (
-            Content.assemble("↳ queued  ", (one_line(text[:1000], 300), "$foreground"))
-            for text in self._queued[:_QUEUED_SHOWN]
+            Content.assemble(
+                "↳ next step  " if steers else "↳ queued  ", (one_line(text[:1000], 300), "$foreground")
+            )
+            for text, steers in self._queued[:_QUEUED_SHOWN]
         )
         if len(self._queued) > _QUEUED_SHOWN:
             lines.append(Content(f"  and {len(self._queued) - _QUEUED_SHOWN} more"))
         return Content("\n").join(lines)
+
+    def _checklist(self) -> list[Content]:
+        """Of a long one, the steps around the first that is not done."""
+        steps = self._steps
+        done = next((n for n, step in enumerate(steps) if step.status != "completed"), len(steps))
+        start = max(min(done - 1, len(steps) - _STEPS_SHOWN), 0)
+        shown = steps[start : start + _STEPS_SHOWN]
+        later = len(steps) - start - len(shown)
+        return [blocks.plan(shown), *[Content(f"  and {later} more")] * (later > 0)] if steps else []
 
     def _headline(self) -> Content:
         if not self._doing:

@@ -146,6 +146,6 @@ class Thought(Fold):
 
 
 class Prompt(Signed):
-    def __init__(self, prompt: str, read_only: bool) -> None:
-        mode = ("/ask " if read_only else "", "$primary")
+    def __init__(self, prompt: str, read_only: bool = False, plan: bool = False) -> None:
+        mode = ("/plan " if plan else "/ask " if read_only else "", "$primary")
         super().__init__("❯", Content.assemble(mode, wording.beginning(prompt.strip())))

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
+from oxide_tui.mentions import mention_of
 from oxide_tui.text import visible_name
 from oxide_tui.ui.actions import ACTIONS
 
@@ -48,7 +49,7 @@ def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:
     best = heapq.nsmallest(
         _MOST_FILES, (path for path in paths if scattered.match(path.casefold())), key=rank
     )
-    return [Suggestion(f"@{visible_name(path)}", visible_name(path)) for path in best]
+    return [Suggestion(mention_of(visible_name(path)), visible_name(path)) for path in best]
 
 
 class Completions(Widget):

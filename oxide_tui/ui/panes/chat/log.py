@@ -32,7 +32,7 @@ _WELCOME = Content.assemble(
     *(
         Content.assemble((f"{sign:<8}", "$primary"), f"{meaning}\n")
         for sign, meaning in (
-            ("@", "name a file"),
+            ("@", "attach a file or a picture"),
             ("/", "list the commands"),
             ("!", "run a command of your own"),
             ("/undo", "take the last turn back"),

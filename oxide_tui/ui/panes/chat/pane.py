@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from oxide_tui.ui.panes.chat.log import ChatLog
     from oxide_tui.ui.panes.chat.turn import Gap, TurnView
 
-_OF_THE_INPUT = ("send", "new_line", "earlier_prompt", "later_prompt")
+_OF_THE_INPUT = ("send", "hold", "new_line", "earlier_prompt", "later_prompt")
 
 
 class ChatPane(Vertical, Backdrop):
@@ -63,12 +63,20 @@ class ChatPane(Vertical, Backdrop):
     def focus_content(self) -> None:
         self.screen.set_focus(self.input)
 
+    def show_planning(self, planning: bool) -> None:
+        self.query_one("#prompt").border_title = "Planning · /plan leaves" if planning else None
+        self.input.placeholder = "Ask for a plan" if planning else "Ask for a change"
+
     def on_click(self) -> None:
         self.focus_content()
 
-    @in_chat("enter", "Send", "Send the message, or queue it while a turn runs")
+    @in_chat("enter", "Send", "Send the message; a running turn gets it at its next step")
     def action_send(self) -> None:
         self.input.send()
+
+    @in_chat("ctrl+n", "Send next", "Hold the message for the next turn")
+    def action_hold(self) -> None:
+        self.input.send(held=True)
 
     @in_chat("ctrl+j,shift+enter", "New line", "Add a line")
     def action_new_line(self) -> None:

@@ -9,6 +9,7 @@ from textual import events
 from textual.message import Message
 
 from oxide_tui.errors import OxideError
+from oxide_tui.mentions import dropped_pictures, mention_of
 from oxide_tui.text import count, one_line, visible
 from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
 from oxide_tui.ui.panes.chat.completion import (
@@ -30,6 +31,7 @@ class PromptInput(TextBox):
         text: str
         # False where the text starts with something folded: a paste is never run as a command.
         may_be_command: bool
+        held: bool = False  # for the next turn
 
     def __init__(self, completions: Completions, list_files: Callable[[], Awaitable[list[str]]]) -> None:
         super().__init__("Ask for a change", compact=True)
@@ -70,7 +72,7 @@ class PromptInput(TextBox):
         label = self._fold("Comment", one_line(comment.partition("\n")[0], 48), f"\n{comment}\n")
         self._put(f"{self.text.rstrip()} {label} ".lstrip())
 
-    def send(self) -> None:
+    def send(self, *, held: bool = False) -> None:
         typed = self.text.strip()
         if not typed:
             return
@@ -79,7 +81,7 @@ class PromptInput(TextBox):
         self._add_to_earlier(typed)
         self.clear()
         self._completions.offer()
-        self.post_message(self.Submitted(text, typed[0] in "/!"))
+        self.post_message(self.Submitted(text, typed[0] in "/!", held))
 
     def recall(self, step: int) -> None:
         at_edge = self.navigator.is_first_wrapped_line if step > 0 else self.navigator.is_last_wrapped_line
@@ -105,7 +107,11 @@ class PromptInput(TextBox):
 
     async def _on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
-        self.replace_selection(self._folded_if_long(event.text, "Pasted"))
+        if dropped := dropped_pictures(event.text):
+            gap = " " if self.get_text_range((0, 0), min(self.selection))[-1:].strip() else ""
+            self.replace_selection(gap + "".join(f"{mention_of(path)} " for path in dropped))
+        else:
+            self.replace_selection(self._folded_if_long(event.text, "Pasted"))
 
     def on_text_area_selection_changed(self) -> None:
         recalled = self._recalled and self.text == self._earlier[-self._recalled]

@@ -5,14 +5,15 @@ from typing import TypeVar
 
 from textual import events
 from textual.containers import VerticalGroup
+from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
+from oxide_tui.agent.events import Notice, PlanStep, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
-from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, TurnEnded, TurnStarted
+from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, Steered, TurnEnded, TurnStarted
 from oxide_tui.text import count
 from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat import blocks
@@ -21,6 +22,9 @@ from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import Prose
 
 Block = TypeVar("Block", bound=Widget)
+_PLAN_KEYS = Content.from_markup(
+    "[b $foreground]Ctrl+S[/] starts this plan, and [b $foreground]F5[/] edits it."
+)
 
 
 class Gap(Static):
@@ -59,7 +63,8 @@ class TurnView(VerticalGroup, Backdrop):
         self._tools: dict[str, blocks.ToolLine] = {}
         # The text and thoughts of the reply that is arriving, which a retry makes void.
         self._reply: list[Prose | blocks.Thought] = []
-        self._plan: Static | None = None
+        self._steps: tuple[PlanStep, ...] = ()  # pinned above the input until the turn ends
+        self._plans = False
         self._ending: Ending | None = None
 
     def take(self, event: Event) -> None:
@@ -67,7 +72,10 @@ class TurnView(VerticalGroup, Backdrop):
             self.mount(self.gap)
         match event:
             case TurnStarted():
-                self.mount(blocks.Prompt(event.prompt, event.read_only))
+                self._plans = event.plan
+                self.mount(blocks.Prompt(event.prompt, event.read_only, event.plan))
+            case Steered():
+                self._add(blocks.Prompt(event.text).add_class("steered"))
             case TextDelta() | ThoughtDelta() | Retrying():
                 self._take_reply(event)
             case ToolStarted() | ToolOutput() | ToolFinished():
@@ -75,8 +83,7 @@ class TurnView(VerticalGroup, Backdrop):
             case FilesChanged() if event.diff.files:
                 self._add(InlineDiff(event.diff, event.target))
             case PlanUpdated():
-                self._plan = self._plan or self._add(Static(classes="plan"))
-                self._plan.update(blocks.plan(event.steps))
+                self._steps = event.steps
             case Notice():
                 self._add(blocks.notice(event.text, event.level))
             case Compacted():
@@ -135,6 +142,11 @@ class TurnView(VerticalGroup, Backdrop):
             line.finish(event)
 
     def _end(self, ended: TurnEnded) -> None:
+        if self._plans and self._reply and ended.ending == "finished" and not ended.files:
+            self._add(blocks.Signed("→", _PLAN_KEYS, "quiet"))
+            return
+        if self._steps:
+            self._add(Static(blocks.plan(self._steps), classes="plan"))
         if ended.error:
             self._add(blocks.notice(ended.error, "error"))
         elif ended.ending == "interrupted" and not ended.files:

@@ -1,0 +1,34 @@
+"""A picture file as a model is sent it."""
+
+import re
+from base64 import b64encode
+from pathlib import Path
+
+from oxide_tui.agent.tools.base import Result, ToolError
+from oxide_tui.agent.tools.paths import Place
+from oxide_tui.agent.tools.textfile import read_bytes
+
+MAX_PICTURE_BYTES = 3_750_000  # 5 MB as base64, the most that Anthropic takes
+# Providers refuse a picture whose type is misnamed, so the content decides.
+_STARTS = {
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF.{4}WEBP",
+}
+
+
+def read_picture(path: Path, name: str) -> Result:
+    """Raises `ToolError`. Blocks."""
+    try:
+        if (size := path.stat().st_size) > MAX_PICTURE_BYTES:
+            limit = f"a picture may have {MAX_PICTURE_BYTES:,}. Scale it down."
+            raise ToolError(f"{name} has {size:,} bytes, and {limit}", "too large")
+        content = read_bytes(Place(path, name))
+    except OSError as error:
+        raise ToolError(f"Cannot read {name}: {error.strerror}.", "unreadable") from error
+    kind = next((kind for kind, start in _STARTS.items() if re.match(start, content, re.DOTALL)), None)
+    if not kind:
+        raise ToolError(f"{name} is no PNG, JPEG, GIF or WebP picture. Convert it to one.", "not a picture")
+    url = f"data:image/{kind};base64,{b64encode(content).decode()}"
+    return Result(f"[The picture {name}.]", "picture", images=[url])

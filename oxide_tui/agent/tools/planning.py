@@ -1,0 +1,21 @@
+from typing import Annotated, get_args, get_type_hints
+
+from oxide_tui.agent.events import PlanStep, PlanUpdated
+from oxide_tui.agent.tools.base import Context, Result, tool
+
+_STATUS = {"type": "string", "enum": [*get_args(get_type_hints(PlanStep)["status"])]}
+_STEP = {
+    "type": "object",
+    "properties": {"step": {"type": "string"}, "status": _STATUS},
+    "required": ["step", "status"],
+}
+
+
+@tool("shows", "Plan")
+async def update_plan(
+    context: Context, plan: Annotated[list[dict[str, str]], {"type": "array", "items": _STEP, "maxItems": 50}]
+) -> Result:
+    """Show the user a checklist, for work of several steps. Send it whole, and again as steps are done."""
+    steps = tuple(PlanStep(each["step"], each["status"]) for each in plan)  # type: ignore[arg-type]
+    context.host.emit(PlanUpdated(steps))
+    return Result("Shown.", f"{sum(step.status == 'completed' for step in steps)} of {len(steps)} done")

@@ -1,0 +1,74 @@
+"""How a prompt names a file: `@path`, `@path:10-40` or `@"a path"`."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+_MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]{1,1000})"(\S{0,40})|(\S{1,1000}))')
+_LINES = r"(?::(\d{1,9})(?:[-–](\d{1,9}))?)?"
+_PUNCTUATION = r"(?:['’]s)?[.,;:!?)\]'\"`。，、？！]{0,9}"
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+class Mention(NamedTuple):
+    path: str
+    first: int = 0  # 0 for the whole file
+    last: int = 0
+
+    def __str__(self) -> str:
+        if not self.first:
+            return self.path
+        return f"{self.path}:{self.first}" + (f"-{self.last}" if self.last != self.first else "")
+
+
+def is_picture(path: str) -> bool:
+    return path.lower().endswith(_PICTURE_SUFFIXES)
+
+
+def from_home(path: str) -> str:
+    return f"{Path.home()}{path[1:]}" if path.startswith("~/") else path
+
+
+def is_file(folder: Path, path: str) -> bool:
+    return os.path.isfile(folder / from_home(path))  # noqa: PTH113 - pathlib raises on a name that is too long
+
+
+def mention_of(path: str) -> str:
+    return f'@"{path}"' if re.search(r"\s", path) else f"@{path}"
+
+
+def mentions_in(text: str, folder: Path) -> list[Mention]:
+    """Each once. Most of them may be no file at all, like a decorator or a user's name. Blocks."""
+    found = []
+    for quoted, after, bare in dict.fromkeys(_MENTION.findall(text)):
+        if bare and is_file(folder, bare):
+            found.append(Mention(bare))
+        elif parts := re.fullmatch(f"({'' if quoted else '.+?'}){_LINES}{_PUNCTUATION}", after or bare):
+            lines = sorted(max(int(number), 1) for number in parts.groups()[1:] if number) or [0]
+            found.append(Mention(quoted or parts[1], lines[0], lines[-1]))
+    return [*dict.fromkeys(found)]
+
+
+def pictures_in(text: str, folder: Path) -> list[str]:
+    """The pictures that it mentions, wherever they lie. Only for what the user typed. Blocks."""
+    return [each.path for each in mentions_in(text, folder) if is_picture(each.path)]
+
+
+def dropped_pictures(pasted: str) -> list[str]:
+    """A terminal pastes a dropped file as its path: bare, quoted, escaped or as a `file:` address."""
+    if len(pasted) > 10_000:
+        return []
+    try:
+        words = shlex.split(pasted)
+    except ValueError:
+        words = []
+    for spelling in ([pasted.strip()], words):
+        paths = [unquote(each[7:]) if each.startswith("file:///") else each for each in spelling]
+        if paths and all(
+            each.startswith("/") and is_picture(each) and is_file(Path(), each) for each in paths
+        ):
+            return paths
+    return []

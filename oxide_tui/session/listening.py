@@ -1,0 +1,34 @@
+"""All that the user gives a turn besides the prompt's words: files, pictures, and more words later."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from oxide_tui.agent.conversation import message_of
+from oxide_tui.agent.protocol import Request
+from oxide_tui.agent.seen import Seen
+from oxide_tui.llm.model import Message
+from oxide_tui.secrets import without_keys
+from oxide_tui.session.events import Steered
+from oxide_tui.session.host import TurnHost
+from oxide_tui.session.jobs import Said
+from oxide_tui.session.plans import PLANNING
+
+
+async def enriched(
+    request: Request, host: TurnHost, pictures: Sequence[str], steering: Callable[[], Iterable[Said]]
+) -> Request:
+    from oxide_tui.session.attachments import (
+        attach,  # it brings the tools, which the first paint does without
+    )
+
+    async def listen(seen: Seen) -> list[Message]:
+        messages = []
+        for said in steering():
+            host.emit(Steered(text := without_keys(said.text)))
+            messages.append(message_of("user", *await attach(text, host, seen, said.pictures)))
+        return messages
+
+    seen = Seen(host, request.seen)
+    prompt, images = await attach(request.prompt, host, seen, pictures)
+    notes = (*request.notes, *[PLANNING] * request.plan)
+    return replace(request, prompt=prompt, images=images, seen=seen, notes=notes, listen=listen)
