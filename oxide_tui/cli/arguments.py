@@ -114,6 +114,7 @@ def _history_commands(commands: Any) -> None:
         _switch(command, "--dry-run", "show what would happen, and change nothing")
     for command in (undo, rewind):
         _switch(command, "--restore-uncertain", "after a crash in a command, also restore what changed since")
+    _switch(squash, "--include-mine", "take in your own work among them; the commit is then yours")
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
     log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")

@@ -6,13 +6,13 @@ from argparse import Namespace
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.reading import timestamp
 from oxide_tui.errors import Refused
-from oxide_tui.git.program.location import locate
+from oxide_tui.git.opening import open_folder
 from oxide_tui.session.catalog import Catalog, SessionInfo
 from oxide_tui.text import age, count
 
 
 def _catalog(options: Namespace) -> Catalog:
-    return Catalog(locate(options.folder).repository)
+    return Catalog(open_folder(options.folder).repository)
 
 
 def show_list(options: Namespace) -> None:

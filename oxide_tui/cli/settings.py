@@ -12,7 +12,7 @@ from oxide_tui.config.layers import DEFAULT, override_note
 from oxide_tui.config.table import Setting
 from oxide_tui.config.values import as_toml, check, from_text, lookup
 from oxide_tui.errors import Refused
-from oxide_tui.git.program.location import locate
+from oxide_tui.git.opening import open_folder
 
 
 def _config(options: Namespace) -> Config:
@@ -42,7 +42,7 @@ def get(options: Namespace) -> None:
 
 def put(options: Namespace) -> None:
     """It reads no other setting, so that it can mend a wrong one."""
-    location = locate(options.folder)
+    location = open_folder(options.folder)
     user, project, switches = files_of(location.root, location.repository)
     file = project if options.project else switches if options.repo else user
     if options.value is None:

@@ -44,7 +44,8 @@ async def squash(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     Batch(workspace)
     message = options.message.strip()
     planner = workspace.git if message or options.dry_run else workspace.open()
-    await _take(options, workspace, stop, planner.plan_squash(options.turn), message)
+    planning = planner.plan_squash(options.turn, include_mine=options.include_mine)
+    await _take(options, workspace, stop, planning, message)
 
 
 async def _take(

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
-from oxide_tui.git.program.location import Location, locate
+from oxide_tui.git.opening import mark, open_folder
+from oxide_tui.git.program.location import Location
 from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ def _looks(job: Job[P, T]) -> Job[P, Coroutine[Any, Any, T]]:
     """Takes no lock, and keeps no copy of any file."""
 
     def run(context: GitContext, /, *arguments: P.args, **options: P.kwargs) -> T:
+        from oxide_tui.git.recording import following
+
+        following.before_looking(context._worktree)
         with context._worktree.looking():
             return job(context, *arguments, **options)
 
@@ -71,7 +75,7 @@ class GitContext:
     @classmethod
     async def open(cls, folder: str | Path = ".") -> Self:
         """The context of `folder` with the user's settings, after recovering from any crash."""
-        location = await asyncio.to_thread(locate, folder)
+        location = await asyncio.to_thread(open_folder, folder)
         context = cls(location, Config(location.root, location.repository))
         await context.recover()
         return context
@@ -91,6 +95,7 @@ class GitContext:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)
+        mark(self.location)
         if self._opened:
             self._opened.repository.close_all()
 
@@ -333,10 +338,11 @@ class GitContext:
         return revert.plan(self._worktree, target, pick)
 
     @_plans
-    def plan_squash(self, turn: str) -> views.Plan:
+    def plan_squash(self, turn: str, *, include_mine: bool = False) -> views.Plan:
+        """Raises `SpansUsersWork` where only `include_mine` makes it possible."""
         from oxide_tui.git.steps import squash
 
-        return squash.plan(self._worktree, turn)
+        return squash.plan(self._worktree, turn, include_mine)
 
     @_changes
     def apply(
@@ -393,6 +399,7 @@ class GitContext:
             from oxide_tui.git.steps import recovery
 
             with self._worktree.changing():
+                mark(self.location)
                 if settled:
                     recovery.settle(self._worktree)
                 return job()

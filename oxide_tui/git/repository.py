@@ -59,6 +59,13 @@ class Repository(Database):
                 known.add(root)
         return [self.storage_of(root) for root in sorted(known)]
 
+    def rename_worktree(self, names: Sequence[Path], new: Path) -> None:
+        if self.exists():
+            with self._writing() as connection:
+                for table in ("worktrees", "turns"):
+                    rows = ((os.fsencode(new), os.fsencode(old)) for old in names)
+                    connection.executemany(f"UPDATE OR REPLACE {table} SET root = ? WHERE root = ?", rows)
+
     def close_all(self) -> None:
         for database in (self, *(storage.journal for storage in self._storages.values())):
             database.close()
@@ -88,6 +95,12 @@ class Repository(Database):
                     "INSERT INTO hooks VALUES (?, ?, ?, ?) ON CONFLICT (place) DO UPDATE SET written = ?4",
                     ((os.fsencode(h.place), os.fsencode(h.name), h.trusted, h.written) for h in hooks),
                 )
+
+    def rename_hooks(self, renamed: Callable[[str], str]) -> None:
+        if places := [place for (place,) in self._rows("SELECT place FROM hooks")]:
+            with self._writing() as connection:
+                rows = ((os.fsencode(renamed(os.fsdecode(place))), place) for place in places)
+                connection.executemany("UPDATE OR REPLACE hooks SET place = ? WHERE place = ?", rows)
 
     def trust(self, places: Iterable[str]) -> None:
         with self._writing() as connection:

@@ -30,6 +30,7 @@ class Worktree:
         self.folder, self.store, self.journal = self.storage.folder, self.storage.store, self.storage.journal
         self.disk = Disk(location.root, self.store)
         self.cancel = threading.Event()
+        self.following = threading.Lock()  # so that no look reads what another is about to move
         self.recovered: list[str] = []  # what was done about a crash, until someone is told
         self.told: set[str] = set()  # what attached agents' hooks missed, once it has been said
         self.passed_over: set[str] = set()  # turns that a preview has said are retired

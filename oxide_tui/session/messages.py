@@ -45,6 +45,8 @@ class Messages:
         summary = await self._subject("\n".join(turn.prompt for turn in turns), plan.diff, branch)
         if not summary:
             return plan.message
+        if plan.step and plan.step.commits[-1].role == "shared":  # the user's, so with no prefix of ours
+            return message.with_subject(plan.message, summary)
         line = message.subject(self.config, self.location, summary, turns, len(plan.diff.files), branch)
         return message.with_subject(plan.message, line)
 

@@ -140,9 +140,9 @@ class Session:
         source = "those words" if request else "its request"
         return f"The next commit starts a new branch, named from {source}."
 
-    async def plan_squash(self, turn: str) -> Plan:
+    async def plan_squash(self, turn: str, *, include_mine: bool = False) -> Plan:
         """The plan, with a fresh subject in its message."""
-        plan = await self._git.plan_squash(turn)
+        plan = await self._git.plan_squash(turn, include_mine=include_mine)
         return replace(plan, message=await self._messages.for_squash(plan))
 
     def naming_foreign_turns(self, plan: Plan) -> Plan:

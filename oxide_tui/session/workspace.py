@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
-from oxide_tui.git.program.location import locate
+from oxide_tui.git.opening import open_folder
 from oxide_tui.listeners import Listeners
 from oxide_tui.session.jobs import LONGEST_PROMPT, Jobs, Said
 from oxide_tui.session.questions import Questions
@@ -46,7 +46,7 @@ class Workspace:
         *,
         batch: bool = False,
     ) -> None:
-        self.location = locate(folder)
+        self.location = open_folder(folder)
         self.config = Config(self.location.root, self.location.repository, flags, batch=batch)
         self.git = GitContext(self.location, self.config)
         self.config.changes.add(self.git.publish)

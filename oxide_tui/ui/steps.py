@@ -5,7 +5,7 @@ from functools import partial
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.types.patch import Diff, OfTurn
-from oxide_tui.git.types.views import Plan, PlanRefused
+from oxide_tui.git.types.views import Plan, PlanRefused, SpansUsersWork
 from oxide_tui.ui.messages import StepWanted
 from oxide_tui.ui.screens import preview_pages as pages
 from oxide_tui.ui.screens.preview import Closed, PreviewScreen
@@ -119,7 +119,10 @@ class _Step:
             case "rewind":
                 return await self.git.plan_rewind(self._turn())
             case "squash":
-                return await self.session.plan_squash(self._turn())
+                try:
+                    return await self.session.plan_squash(self._turn())
+                except SpansUsersWork:  # the preview says whose work goes in, and Enter agrees to it
+                    return await self.session.plan_squash(self._turn(), include_mine=True)
             case "revert":
                 target = self.wanted.target or await self.git.resolve(self.wanted.turn)
                 self.wanted = replace(self.wanted, target=target)

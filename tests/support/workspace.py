@@ -5,7 +5,7 @@ import subprocess
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import ai_message
-from oxide_tui.git.program.location import locate
+from oxide_tui.git.opening import open_folder
 
 SUBJECT = "feat: make the change"
 
@@ -52,7 +52,7 @@ UTIL = edit("util.py", "size = 1", "size = 2")
 
 class Workspace:
     def __init__(self, folder, **settings):
-        location = locate(folder)
+        location = open_folder(folder)
         flags = {key.replace("__", "."): value for key, value in settings.items()}
         self.config = Config(location.root, location.repository, flags)
         self.git = GitContext(location, self.config)

@@ -56,13 +56,13 @@ def subject(
     return one_line(("openoxide: " if config.settings.attribution.message_prefix else "") + filled, 400)
 
 
-def trailers(config: Config, turns: Sequence[TurnInfo]) -> list[str]:
+def trailers(config: Config, turns: Sequence[TurnInfo], *, co_author: bool = False) -> list[str]:
     form = "Assisted-by: openoxide ({})"
-    if config.settings.attribution.co_authored_by:
+    if co_author or config.settings.attribution.co_authored_by:
         form = "Co-authored-by: openoxide ({}) <noreply@openoxide.invalid>"
     names = (", ".join(filter(None, dict.fromkeys((turn.agent, turn.model)))) for turn in turns)
     models = dict.fromkeys(one_line(re.sub("[<>]", "", name), 100) for name in names if name)
-    return [*map(form.format, models), *(f"Oxide-Turn: {turn.id}" for turn in turns)]
+    return [*map(form.format, models or ["agent"] * co_author), *(f"Oxide-Turn: {turn.id}" for turn in turns)]
 
 
 def suffix_for(config: Config, role: str) -> str:

@@ -100,6 +100,7 @@ def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Ori
     logged = log(worktree, "-1", commit)[0]
     said, maker = claims(logged.author, logged.message), worktree.journal.made(commit)
     role = next((made.role for made in maker.commits if made.commit == commit), None) if maker else None
+    role = None if role == "shared" else role  # the user's commit, like one made by hand
     holders = [made.commit for made in maker.commits] if maker and role == "agent" else [commit]
     candidates = [
         op

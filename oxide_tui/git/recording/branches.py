@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from oxide_tui.config.folders import stamp
-from oxide_tui.git.types.records import DETACHED, GitChange, Head, HeadMove, Operation
+from oxide_tui.git.types.records import DETACHED, GitChange, Head, HeadMove, Operation, Place
 from oxide_tui.git.worktree import Worktree
 
 _RENAMED = re.compile(r"^Branch: renamed (\S+) to ", re.MULTILINE)
@@ -38,6 +38,9 @@ def _renamed(op: Operation, old: str, new: str) -> Operation:
         branches = tuple(replace(ref, name=new) if ref.name == old else ref for ref in each.branches)
         return replace(each, head=move and HeadMove(head(move.before), head(move.after)), branches=branches)
 
-    return replace(
-        op, branch=new if op.branch == old else op.branch, git_changes=tuple(map(git_change, op.git_changes))
-    )
+    def place(each: Place) -> Place:
+        changes = tuple(map(git_change, each.git_changes))
+        return Place(new if each.branch == old else each.branch, each.position, changes)
+
+    now = place(op.place)
+    return replace(op, branch=now.branch, git_changes=now.git_changes, earlier=tuple(map(place, op.earlier)))

@@ -66,7 +66,10 @@ def is_back(worktree: Worktree, op: Operation, head: Head) -> bool:
     if op.pruned:
         return False
     if op.commits:
-        return worktree.is_ancestor(op.commits[-1].commit, head.commit) and worktree.store.has(*op.blobs())
+        # The move's end is not the commit where a rebase has copied what undo cannot take off, as a squash.
+        last = next(change for change in reversed(op.git_changes) if change.commits and not change.uncertain)
+        tip = (last.head and op.earlier and last.head.after.commit) or last.commits[-1].commit
+        return worktree.is_ancestor(tip, head.commit) and worktree.store.has(*op.blobs())
     writes = uncommitted.with_absorbed(worktree, op, head).writes
     if any(write.held_by for write in writes) or not worktree.store.has(*op.blobs()):
         return False

@@ -8,7 +8,7 @@ from oxide_tui.calls import spool
 from oxide_tui.errors import OxideError, Refused, cause_of
 from oxide_tui.git.attribution import lines
 from oxide_tui.git.plumbing import effects
-from oxide_tui.git.recording import attached, brackets, branches, turns
+from oxide_tui.git.recording import attached, brackets, branches, following, turns
 from oxide_tui.git.types.records import coalesce, file_only, parents
 from oxide_tui.git.types.views import Removed
 from oxide_tui.git.worktree import Worktree
@@ -57,6 +57,7 @@ def settle(worktree: Worktree) -> None:
                     )
             finally:
                 worktree.storage.discard_lock(lock)
+    following.catch_up(worktree)
 
 
 def removed(worktree: Worktree) -> list[Removed]:

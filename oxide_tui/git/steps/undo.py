@@ -213,9 +213,10 @@ def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
 def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
     if change.head and overlay.head.commit != (commit := change.head.after.commit):
         if commit and not overlay.worktree.is_ancestor(commit, overlay.head.commit):
-            raise _Retired(
-                op, f"its commit {commit[:7]} was amended, rebased or reset away", revertible=False
-            )
+            if op.earlier and overlay.worktree.is_ancestor(op.commit or "", overlay.head.commit):
+                raise _Retired(op, "it has been rebased, so what it replaced no longer fits", revertible=True)
+            why = f"its commit {commit[:7]} was reset away, or amended or rebased into a different change"
+            raise _Retired(op, why, revertible=False)
         raise _refusal(op, f"has later commits on top of {(commit or 'it')[:7]}, and undo would drop them")
     if change.head and overlay.head.ref != change.head.after.ref:
         raise _refusal(op, "changed a branch that you have since left")

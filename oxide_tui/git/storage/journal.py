@@ -100,6 +100,11 @@ class Journal(Database):
     def above(self, position: int) -> list[Operation]:
         return self._select("position > ? ORDER BY position", position)
 
+    def with_commits(self, limit: int) -> list[Operation]:
+        """Newest first, undone ones too."""
+        found = self._select("id IN (SELECT operation FROM commits) ORDER BY position DESC LIMIT ?", limit)
+        return [op for op in found if op.commits]
+
     def touching(self, path: str) -> list[Operation]:
         clause = "id IN (SELECT operation FROM writes WHERE path = ?) ORDER BY position"
         return self._select(clause, os.fsencode(path))

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 Kind = Literal["turn", "revert", "squash", "undo", "redo"]
 # agent: made by a command of the turn, and so it may hold the user's lines too.
-Role = Literal["ai", "dirty", "revert", "agent"]
+# shared: a squash of turns with the user's work, under the user's name.
+Role = Literal["ai", "dirty", "revert", "agent", "shared"]
 BY_HAND = "by hand"
 UNDER_WAY = "effect under way"  # the journal's note that holds an `Effect` while it is applied
 DETACHED = "HEAD"
@@ -146,6 +147,19 @@ class GitChange:
 
 
 @dataclass(frozen=True)
+class Place:
+    """Where an operation's commits are, or once were."""
+
+    branch: str
+    position: int
+    git_changes: tuple[GitChange, ...]
+
+    @property
+    def commits(self) -> list[NewCommit]:
+        return [made for change in self.git_changes if not change.uncertain for made in change.commits]
+
+
+@dataclass(frozen=True)
 class Operation:
     id: str
     kind: Kind
@@ -167,6 +181,7 @@ class Operation:
     hindrance: str = ""  # why its edits must not be committed automatically
     pruned: bool = False
     agent: str = ""  # an attached or hosted one
+    earlier: tuple[Place, ...] = ()  # before a rebase, a cherry-pick or an amend
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -176,8 +191,12 @@ class Operation:
         return tuple(sorted(changed))
 
     @property
+    def place(self) -> Place:
+        return Place(self.branch, self.position, self.git_changes)
+
+    @property
     def commits(self) -> list[NewCommit]:
-        return [made for change in self.git_changes if not change.uncertain for made in change.commits]
+        return self.place.commits
 
     @property
     def commit(self) -> str | None:
@@ -200,7 +219,7 @@ class Operation:
         """All that it needs from the store."""
         for write in self.writes:
             yield from write.blobs()
-        for git_change in self.git_changes:
+        for git_change in (each for place in (*self.earlier, self.place) for each in place.git_changes):
             yield from [git_change.pack] if git_change.pack else []
             for change in git_change.index:
                 yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)

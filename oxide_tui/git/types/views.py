@@ -160,6 +160,16 @@ class PlanRefused(Refused):
         self.conflicts = conflicts
 
 
+class SpansUsersWork(PlanRefused):
+    """A squash that can be made only by taking the user's work into its commit."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(
+            f"Cannot squash: {why}. Add --include-mine to make it all one commit of yours, with the AI as "
+            "co-author, or squash from a later turn."
+        )
+
+
 @dataclass(frozen=True)
 class Draft:
     """The commits that some turns would become. With no `files` there is nothing to commit."""

@@ -1,0 +1,115 @@
+"""Opening a folder: making sure that the state kept under its path is its own, wherever it has been."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
+from oxide_tui.errors import OxideError
+from oxide_tui.git.program.location import Location, locate
+from oxide_tui.git.storage.identity import FILE, Identity
+
+
+def open_folder(folder: str | Path = ".") -> Location:
+    """`locate`, for whoever goes on to read or write its turns, sessions or switches."""
+    location = locate(folder)
+    try:
+        for kind, now in _identities(location):
+            was = Identity.stored_in(_home(kind, now))
+            if was != now and (was or _left_behind(kind, now)):
+                _carry_over(location, kind, now)
+    except OSError as error:
+        raise OxideError(
+            f"Cannot update {error.filename or state_folder()}: {error.strerror}. Check the disk and permissions."
+        ) from error
+    mark(location)
+    return location
+
+
+def mark(location: Location) -> None:
+    """Note whose they are in state folders that are new, or from before such notes."""
+    with suppress(OSError, OxideError):
+        homes = [folder_for("repositories", location.repository), folder_for("worktrees", location.root)]
+        if any(home.is_dir() for home in homes) and not all((home / FILE).exists() for home in homes):
+            for kind, now in _identities(location):
+                # The worktree's folder stands for "has turns", so it is not made for this alone.
+                if not (_home(kind, now) / FILE).exists() and (kind != "worktrees" or homes[1].is_dir()):
+                    now.store_in(_home(kind, now))
+
+
+def _identities(location: Location) -> Iterator[tuple[str, Identity]]:
+    yield "repositories", Identity.of(location.repository, location.common_folder)
+    yield "worktrees", Identity.of(location.root, location.git_folder)
+
+
+def _home(kind: str, identity: Identity) -> Path:
+    return folder_for(kind, Path(identity.path))
+
+
+def _aside(identity: Identity) -> Path:
+    """A path that nothing has, under which displaced state waits for its owner."""
+    return Path(f"{identity.path}\n{identity.inode} {identity.born}")
+
+
+def _left_behind(kind: str, now: Identity) -> Path | None:
+    home = _home(kind, now)
+    if home.is_dir() and not (home / FILE).exists():
+        return None  # in use already, and never replaced on a guess
+    others = (file.parent for file in state_folder().glob(f"{kind}/*/{FILE}") if file.parent != home)
+    return next(
+        (each for each in others if (was := Identity.stored_in(each)) and now.has_moved_from(was)), None
+    )
+
+
+def _carry_over(location: Location, kind: str, now: Identity) -> None:
+    """Each step can be made twice, and the identity is written last, so the next start finishes after a kill."""
+    from filelock import FileLock
+
+    home = _home(kind, now)
+    with FileLock(make_private(state_folder()) / "moving.lock", mode=0o600):
+        was = Identity.stored_in(home)
+        if not (was and now.is_unchanged(was)):
+            source = _left_behind(kind, now)
+            if was and (source or not now.succeeds(was)):
+                if kind == "worktrees":
+                    _rename_worktree(location, [Path(was.path)], _aside(was))
+                home.rename(folder_for(kind, _aside(was)))
+            if source and not home.exists():
+                source.rename(home)
+        if not (was := Identity.stored_in(home)):
+            return
+        if kind == "worktrees":
+            _rename_worktree(location, [Path(was.path), _aside(was)], Path(now.path))
+        if was.path != now.path:
+            _rename_paths(location, Path(was.path), Path(now.path))
+        with suppress(*([OxideError] if was.path == now.path else [])):  # looking works on a full disk
+            now.store_in(home)
+
+
+def _rename_worktree(location: Location, names: list[Path], new: Path) -> None:
+    from oxide_tui.git.repository import Repository
+
+    repository = Repository(location)
+    with suppress(OxideError):  # a damaged record is reported where it is needed
+        repository.rename_worktree([name for name in names if name != new], new)
+    repository.close()
+
+
+def _rename_paths(location: Location, old: Path, new: Path) -> None:
+    from oxide_tui.git.repository import Repository
+
+    def renamed(name: str) -> str:
+        path = Path(name)
+        is_done = new.is_relative_to(old) and path.is_relative_to(new)
+        return str(new / path.relative_to(old)) if path.is_relative_to(old) and not is_done else name
+
+    repository = Repository(location)
+    try:
+        repository.rename_hooks(renamed)
+    finally:
+        repository.close()
+    for file in repository.folder.glob("sessions/*.json"):
+        with suppress(ValueError, KeyError, TypeError):  # a damaged summary
+            info = json.loads(file.read_bytes())
+            write_private(file, json.dumps(info | {"workspace": renamed(info["workspace"])}))

@@ -1,0 +1,89 @@
+"""Moving turns to the commits that a rebase, a cherry-pick or an amend has made of theirs.
+
+A turn keeps each place where it has been, and goes back there when HEAD does.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.types.records import UNDER_WAY, Effect, Head
+from oxide_tui.git.worktree import Worktree
+
+_FOLLOWED = "followed"
+_REFLOG_TAIL = 65536
+
+
+@dataclass(frozen=True)
+class _Followed:
+    head: Head
+    is_missing: bool = False  # the newest turn's commit was not found, so a commit by hand may bring it back
+
+
+def before_looking(worktree: Worktree) -> None:
+    """Takes the lock only after a rewrite, and leaves the work to whoever holds it."""
+    with suppress(OSError, OxideError), worktree.following:
+        head = _unfollowed(worktree)
+        if head and not _has_only_grown(worktree, head) and (lock := worktree.storage.try_lock("write")):
+            try:
+                if not worktree.journal.note(UNDER_WAY, Effect):
+                    catch_up(worktree)
+            finally:
+                lock.release()
+
+
+def catch_up(worktree: Worktree) -> None:
+    """Needs the lock. It starts no git process unless HEAD has been rewritten or switched."""
+    if not (head := _unfollowed(worktree)):
+        return
+    if _has_only_grown(worktree, head):
+        with suppress(OxideError):  # the note only saves work
+            worktree.journal.save(notes={_FOLLOWED: _Followed(head)})
+        return
+    from oxide_tui.git.plumbing import status
+    from oxide_tui.git.recording import branches
+    from oxide_tui.git.recording.places import Search
+
+    if not status.operation_in_progress(worktree):
+        branches.follow_renames(worktree)
+        with worktree.store.only_looking():
+            search = Search(worktree, head)
+            moved = search.moved()
+        worktree.journal.save(*moved, notes={_FOLLOWED: _Followed(head, search.is_missing)})
+
+
+def _unfollowed(worktree: Worktree) -> Head | None:
+    # What a running turn does to HEAD is its own to record.
+    if not (worktree.has_repository and worktree.journal.exists()) or worktree.journal.running():
+        return None
+    head, last = worktree.head(), worktree.journal.note(_FOLLOWED, _Followed)
+    return head if head.commit and not (last and last.head == head) else None
+
+
+def _has_only_grown(worktree: Worktree, head: Head) -> bool:
+    """Whether nothing but our own steps and plain commits lie between the last search and `head`."""
+    last = worktree.journal.note(_FOLLOWED, _Followed)
+    if last is None:
+        return not worktree.journal.with_commits(1)
+    at = last.head
+    for op in worktree.journal.above(worktree.journal.top() - 1):
+        if op.kind == "redo" and any(each.earlier for each in worktree.journal.many(op.targets)):
+            return False  # the turn may have gone to another branch while it was undone on this one
+        for move in (change.head for change in op.git_changes if change.head):
+            at = move.after if move.before == at else at
+    may_be_back = last.is_missing and at == last.head
+    return at == head or (at.ref == head.ref and not may_be_back and _only_committed(worktree, at, head))
+
+
+def _only_committed(worktree: Worktree, start: Head, end: Head) -> bool:
+    at = end.commit
+    with suppress(OSError, ValueError), worktree.git_path("logs/HEAD").open("rb") as reflog:
+        reflog.seek(max(0, reflog.seek(0, os.SEEK_END) - _REFLOG_TAIL))
+        for line in reversed(reflog.read().decode(errors="replace").removesuffix("\n").split("\n")):
+            old, new, rest = line.split(" ", 2)
+            if new != at or not rest.partition("\t")[2].startswith("commit: "):
+                break
+            if (at := old) == start.commit:
+                return True
+    return False

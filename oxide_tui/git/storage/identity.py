@@ -1,0 +1,91 @@
+"""Telling whether a state folder is that of the repository or worktree which is now at its path.
+
+Nothing is written in the user's folder, where it would travel with a copy.
+"""
+
+import json
+import os
+import struct
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from oxide_tui.config.folders import write_private
+
+FILE = "identity.json"
+_WRITTEN_ONCE = ("commondir", "description", "info/exclude")
+_SECOND = 10**9
+
+
+@dataclass(frozen=True)
+class Identity:
+    path: str
+    anchor: str  # its git folder; the path itself where there is no repository
+    device: int
+    inode: int
+    born: int  # in nanoseconds, or 0 if unknown. A new folder is often given the inode of a deleted one.
+    first_move: str  # the first line of HEAD's reflog
+
+    @classmethod
+    def of(cls, path: Path, git_folder: Path | None) -> "Identity":
+        status = (git_folder or path).stat()
+        if git_folder is None:
+            return cls(str(path), str(path), status.st_dev, status.st_ino, _birth(path), "")
+        files = (git_folder / name for name in _WRITTEN_ONCE)
+        born = next((file.stat().st_mtime_ns for file in files if file.exists()), 0)
+        first = ""
+        with suppress(OSError), (git_folder / "logs/HEAD").open("rb") as reflog:
+            first = " ".join(reflog.readline().partition(b"\t")[0].decode(errors="replace").split())
+        return cls(str(path), str(git_folder), status.st_dev, status.st_ino, born, first)
+
+    @classmethod
+    def stored_in(cls, folder: Path) -> "Identity | None":
+        try:
+            return cls(**json.loads((folder / FILE).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def store_in(self, folder: Path) -> None:
+        write_private(folder / FILE, json.dumps(asdict(self)))
+
+    @property
+    def has_repository(self) -> bool:
+        return self.anchor != self.path
+
+    def is_unchanged(self, was: "Identity") -> bool:
+        return (self.inode, self.born) == (was.inode, was.born)
+
+    def has_moved_from(self, was: "Identity") -> bool:
+        """A rename keeps the inode. A move to another disk keeps the times, and leaves nothing behind."""
+        if not self.born or self.born != was.born:
+            return False
+        try:
+            there = os.stat(was.anchor)  # noqa: PTH116
+        except OSError:
+            return self.inode == was.inode or self.device != was.device
+        return self.inode == was.inode and (there.st_ino != self.inode or was.path == self.path)
+
+    def succeeds(self, was: "Identity") -> bool:
+        """At the same path: whether this is the same after a remount, a restore or a `git init`."""
+        if not (self.has_repository and was.has_repository) or self.born == was.born:
+            return True
+        # Archives keep only whole seconds, and a plain copy no time at all.
+        if self.born == was.born - was.born % _SECOND:
+            return True
+        with suppress(OSError):
+            reflog = Path(self.anchor, "logs/HEAD").read_bytes().decode(errors="replace")
+            return bool(was.first_move) and was.first_move in " ".join(reflog.split())
+        return False
+
+
+def _birth(folder: Path) -> int:
+    if born := getattr(folder.stat(), "st_birthtime", 0):
+        return int(born * _SECOND)
+    import ctypes  # on Linux only statx(2) tells, which Python does not offer
+
+    wanted, answer = 0x800, ctypes.create_string_buffer(256)  # STATX_BTIME, and a `struct statx`
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    if not statx or statx(0, os.fsencode(folder), 0, wanted, answer):
+        return 0
+    mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
+    return int(seconds * _SECOND + nanoseconds) if mask & wanted else 0
