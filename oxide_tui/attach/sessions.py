@@ -17,7 +17,8 @@ from oxide_tui.config import Config
 from oxide_tui.config.folders import make_private, state_folder, write_private
 from oxide_tui.config.layers import SWITCH
 from oxide_tui.git import hooked
-from oxide_tui.git.program.location import Location, locate
+from oxide_tui.git.opening import open_folder
+from oxide_tui.git.program.location import Location
 from oxide_tui.secrets import without_keys
 
 _KEPT_SECONDS = 30 * 86400
@@ -113,7 +114,7 @@ def _commit(event: Event, session: _Session, root: str, turn: str) -> None:
 
 def _open(root: str) -> tuple[Location, Config]:
     global keep_warm
-    location = locate(root)
+    location = open_folder(root)
     config = Config(location.root, location.repository)
     keep_warm = config.settings.worker.keep_warm * config.settings.attach.record
     return location, config

@@ -12,7 +12,7 @@ from oxide_tui.config.layers import DEFAULT, override_note
 from oxide_tui.config.table import Setting
 from oxide_tui.config.values import as_toml, check, from_text, lookup
 from oxide_tui.errors import Refused
-from oxide_tui.git.opening import open_folder
+from oxide_tui.git.opening import mark, open_folder
 
 
 def _config(options: Namespace) -> Config:
@@ -59,6 +59,7 @@ def put(options: Namespace) -> None:
     if options.project and not (setting.project or setting.proposed):
         raise Refused(f"A repository's own file may not set `{options.key}`. Use --repo.")
     write_setting(file, options.key, value)
+    mark(location)
     out.line(f"Set {options.key} = {as_toml(value)} in {file}.{override_note(options.key)}")
 
 

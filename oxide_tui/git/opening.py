@@ -20,9 +20,8 @@ def open_folder(folder: str | Path = ".") -> Location:
             if was != now and (was or _left_behind(kind, now)):
                 _carry_over(location, kind, now)
     except OSError as error:
-        raise OxideError(
-            f"Cannot update {error.filename or state_folder()}: {error.strerror}. Check the disk and permissions."
-        ) from error
+        name = error.filename or state_folder()
+        raise OxideError(f"Cannot use {name}: {error.strerror}. Check the disk and permissions.") from error
     mark(location)
     return location
 
@@ -63,7 +62,7 @@ def _left_behind(kind: str, now: Identity) -> Path | None:
 
 
 def _carry_over(location: Location, kind: str, now: Identity) -> None:
-    """Each step can be made twice, and the identity is written last, so the next start finishes after a kill."""
+    """Each step can be made twice and the identity comes last, so the next start finishes after a kill."""
     from filelock import FileLock
 
     home = _home(kind, now)

@@ -191,12 +191,7 @@ class Promises(RuleBasedStateMachine):
     @move(2, action=st.sampled_from(["stash", "stash and look", "rebase"]))
     def set_work_aside(self, action):
         if action == "rebase":  # onto a colleague's commit, which changes a file of its own
-            self.colleague.repo.commit({"theirs": f"{next(self.numbers)}\n"})
-            self.repo.git("rebase", "-q", "--autostash", "theirs", check=False)
-            self.repo.git("rebase", "--abort", check=False)
-            self.checked |= set(self.repo.git("rev-list", "--grep=y hand", "HEAD").split())
-            self.disowned |= self.lines("ai")
-            return self.by_hand()
+            return self.rebase()
         before = self.repo.state()
         if "No local changes" in self.repo.git("stash", "-u", check=False) or not self.repo.head("stash"):
             return None
@@ -206,6 +201,30 @@ class Promises(RuleBasedStateMachine):
         self.repo.git("stash", "pop", "-q", "--index")
         tally["stash"] += 1
         return None if self.repo.state() == before and action == "stash" else self.by_hand()
+
+    def rebase(self):
+        """A turn that undo could take off before the rebase is found after it, and undone to the same files."""
+        repo, git, top = self.repo, self.work.git, self.wait(self.work.git.turns(1))
+        old, on_disk = repo.head(), self.on_disk()
+        was_on_top = self.undo_to and top and (top[0].kind, top[0].commit) == ("turn", old)
+        expected = self.undo_to[-1] if was_on_top else None
+        self.colleague.repo.commit({"theirs": f"{next(self.numbers)}\n"})
+        repo.git("rebase", "-q", "--autostash", "theirs", check=False)
+        repo.git("rebase", "--abort", check=False)
+        self.checked |= set(repo.git("rev-list", "--grep=y hand", "HEAD").split())
+        self.disowned |= self.lines("ai")
+        self.by_hand()
+        if expected and repo.head() != old and self.on_disk() == on_disk:
+            assert [(turn.id, turn.commit) for turn in self.wait(git.turns(1))] == [(top[0].id, repo.head())]
+            assert self.step("undo after a rebase", git.undo())
+            assert self.on_disk() == {name: expected[name][0].decode() for name in FILES if name in expected}
+            assert repo.read("theirs") == self.colleague.repo.read("theirs")
+            assert repo.head("theirs") in repo.git("rev-list", "HEAD")
+
+    @move(1, name=files, place=places)
+    def turn_and_rebase(self, name, place):
+        self.turn([("tool", name, place)], commit=True, per_edit=False, dirty="touched")
+        self.rebase()
 
     @move(1, commit=st.booleans())
     def turn_in_another_worktree(self, commit):

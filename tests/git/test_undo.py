@@ -154,7 +154,8 @@ async def test_a_retired_turn_is_said_once_and_then_passed(repo, work, refused, 
 
 async def test_an_amended_turn_is_retired(repo, work, refused):
     await work.turn(EARLY)
-    repo.git("commit", "-q", "--amend", "-m", "Mine now")
+    repo.replace("poem.txt", "verse 20", "mine")
+    repo.git("commit", "-qa", "--amend", "-m", "Mine now")
     await refused(work.git.undo(), "amended")
 
 

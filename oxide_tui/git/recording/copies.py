@@ -68,7 +68,7 @@ class Copies:
 
     @cached_property
     def changes(self) -> dict[str, dict[str, Sides]]:
-        """Of the commits that may have been rewritten, and those that they may have become. No merge has any."""
+        """Of the commits that are gone, and those that they may have become. A merge has none."""
         commits = _lines({*(self.ours.keys() - self.present), *self._later} if self._later else ())
         options = "--stdin", "--root", "-r", "-z", "--no-renames"
         items = iter(fields(self._worktree.git.run("diff-tree", *options, input=commits).output))

@@ -20,7 +20,7 @@ _SECOND = 10**9
 @dataclass(frozen=True)
 class Identity:
     path: str
-    anchor: str  # its git folder; the path itself where there is no repository
+    git_folder: str  # empty where there is no repository
     device: int
     inode: int
     born: int  # in nanoseconds, or 0 if unknown. A new folder is often given the inode of a deleted one.
@@ -30,7 +30,7 @@ class Identity:
     def of(cls, path: Path, git_folder: Path | None) -> "Identity":
         status = (git_folder or path).stat()
         if git_folder is None:
-            return cls(str(path), str(path), status.st_dev, status.st_ino, _birth(path), "")
+            return cls(str(path), "", status.st_dev, status.st_ino, _birth(path), "")
         files = (git_folder / name for name in _WRITTEN_ONCE)
         born = next((file.stat().st_mtime_ns for file in files if file.exists()), 0)
         first = ""
@@ -48,10 +48,6 @@ class Identity:
     def store_in(self, folder: Path) -> None:
         write_private(folder / FILE, json.dumps(asdict(self)))
 
-    @property
-    def has_repository(self) -> bool:
-        return self.anchor != self.path
-
     def is_unchanged(self, was: "Identity") -> bool:
         return (self.inode, self.born) == (was.inode, was.born)
 
@@ -60,22 +56,31 @@ class Identity:
         if not self.born or self.born != was.born:
             return False
         try:
-            there = os.stat(was.anchor)  # noqa: PTH116
+            there = Path(was.git_folder or was.path).stat()
         except OSError:
             return self.inode == was.inode or self.device != was.device
-        return self.inode == was.inode and (there.st_ino != self.inode or was.path == self.path)
+        if self.inode != was.inode or there.st_ino != self.inode or was.path == self.path:
+            return self.inode == was.inode
+        # A linked worktree's git folder stays put, and a copy of that worktree points to it too.
+        return bool(was.git_folder) and was.git_folder == self.git_folder and _pointer(was) != _pointer(self)
 
     def succeeds(self, was: "Identity") -> bool:
         """At the same path: whether this is the same after a remount, a restore or a `git init`."""
-        if not (self.has_repository and was.has_repository) or self.born == was.born:
+        if not (self.git_folder and was.git_folder) or self.born == was.born:
             return True
         # Archives keep only whole seconds, and a plain copy no time at all.
         if self.born == was.born - was.born % _SECOND:
             return True
         with suppress(OSError):
-            reflog = Path(self.anchor, "logs/HEAD").read_bytes().decode(errors="replace")
+            reflog = Path(self.git_folder, "logs/HEAD").read_bytes().decode(errors="replace")
             return bool(was.first_move) and was.first_move in " ".join(reflog.split())
         return False
+
+
+def _pointer(identity: Identity) -> bytes:
+    with suppress(OSError):
+        return Path(identity.path, ".git").read_bytes()
+    return b""
 
 
 def _birth(folder: Path) -> int:
