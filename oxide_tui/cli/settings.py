@@ -12,7 +12,8 @@ from oxide_tui.config.layers import DEFAULT, override_note
 from oxide_tui.config.table import Setting
 from oxide_tui.config.values import as_toml, check, from_text, lookup
 from oxide_tui.errors import Refused
-from oxide_tui.git.opening import mark, open_folder
+from oxide_tui.git.opening import open_folder
+from oxide_tui.git.storage.identity import mark
 
 
 def _config(options: Namespace) -> Config:

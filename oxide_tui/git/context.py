@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
-from oxide_tui.git.opening import mark, open_folder
+from oxide_tui.git.opening import open_folder
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.turn import Turn
 
@@ -95,7 +95,6 @@ class GitContext:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)
-        mark(self.location)
         if self._opened:
             self._opened.repository.close_all()
 
@@ -339,7 +338,6 @@ class GitContext:
 
     @_plans
     def plan_squash(self, turn: str, *, include_mine: bool = False) -> views.Plan:
-        """Raises `SpansUsersWork` where only `include_mine` makes it possible."""
         from oxide_tui.git.steps import squash
 
         return squash.plan(self._worktree, turn, include_mine)
@@ -399,7 +397,6 @@ class GitContext:
             from oxide_tui.git.steps import recovery
 
             with self._worktree.changing():
-                mark(self.location)
                 if settled:
                     recovery.settle(self._worktree)
                 return job()

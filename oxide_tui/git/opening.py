@@ -1,22 +1,21 @@
 """Opening a folder: making sure that the state kept under its path is its own, wherever it has been."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
 from oxide_tui.errors import OxideError
 from oxide_tui.git.program.location import Location, locate
-from oxide_tui.git.storage.identity import FILE, Identity
+from oxide_tui.git.storage.identity import FILE, Identity, home_of, identities, mark
 
 
 def open_folder(folder: str | Path = ".") -> Location:
     """`locate`, for whoever goes on to read or write its turns, sessions or switches."""
     location = locate(folder)
     try:
-        for kind, now in _identities(location):
-            was = Identity.stored_in(_home(kind, now))
+        for kind, now in identities(location):
+            was = Identity.stored_in(home_of(kind, now))
             if was != now and (was or _left_behind(kind, now)):
                 _carry_over(location, kind, now)
     except OSError as error:
@@ -26,33 +25,13 @@ def open_folder(folder: str | Path = ".") -> Location:
     return location
 
 
-def mark(location: Location) -> None:
-    """Note whose they are in state folders that are new, or from before such notes."""
-    with suppress(OSError, OxideError):
-        homes = [folder_for("repositories", location.repository), folder_for("worktrees", location.root)]
-        if any(home.is_dir() for home in homes) and not all((home / FILE).exists() for home in homes):
-            for kind, now in _identities(location):
-                # The worktree's folder stands for "has turns", so it is not made for this alone.
-                if not (_home(kind, now) / FILE).exists() and (kind != "worktrees" or homes[1].is_dir()):
-                    now.store_in(_home(kind, now))
-
-
-def _identities(location: Location) -> Iterator[tuple[str, Identity]]:
-    yield "repositories", Identity.of(location.repository, location.common_folder)
-    yield "worktrees", Identity.of(location.root, location.git_folder)
-
-
-def _home(kind: str, identity: Identity) -> Path:
-    return folder_for(kind, Path(identity.path))
-
-
 def _aside(identity: Identity) -> Path:
     """A path that nothing has, under which displaced state waits for its owner."""
     return Path(f"{identity.path}\n{identity.inode} {identity.born}")
 
 
 def _left_behind(kind: str, now: Identity) -> Path | None:
-    home = _home(kind, now)
+    home = home_of(kind, now)
     if home.is_dir() and not (home / FILE).exists():
         return None  # in use already, and never replaced on a guess
     others = (file.parent for file in state_folder().glob(f"{kind}/*/{FILE}") if file.parent != home)
@@ -65,7 +44,7 @@ def _carry_over(location: Location, kind: str, now: Identity) -> None:
     """Each step can be made twice and the identity comes last, so the next start finishes after a kill."""
     from filelock import FileLock
 
-    home = _home(kind, now)
+    home = home_of(kind, now)
     with FileLock(make_private(state_folder()) / "moving.lock", mode=0o600):
         was = Identity.stored_in(home)
         if not (was and now.is_unchanged(was)):

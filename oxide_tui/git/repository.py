@@ -13,6 +13,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.storage import pruning
 from oxide_tui.git.storage.database import Database
+from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.types.records import Operation
 
@@ -67,6 +68,7 @@ class Repository(Database):
                     connection.executemany(f"UPDATE OR REPLACE {table} SET root = ? WHERE root = ?", rows)
 
     def close_all(self) -> None:
+        mark(self._location)
         for database in (self, *(storage.journal for storage in self._storages.values())):
             database.close()
 

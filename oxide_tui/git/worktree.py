@@ -14,6 +14,7 @@ from oxide_tui.git.program.location import Location
 from oxide_tui.git.program.runner import FALSE, Git, fields
 from oxide_tui.git.repository import Repository
 from oxide_tui.git.storage.disk import Disk
+from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.types.records import DETACHED, Head
 
 T = TypeVar("T")
@@ -127,6 +128,7 @@ class Worktree:
             self.storage.exclusive(patience or self.settings.commit.timeout + self.settings.git.timeout),
         ):
             self.cancel.clear()
+            mark(self.location)
             yield
 
     @contextmanager

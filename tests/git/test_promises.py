@@ -203,7 +203,7 @@ class Promises(RuleBasedStateMachine):
         return None if self.repo.state() == before and action == "stash" else self.by_hand()
 
     def rebase(self):
-        """A turn that undo could take off before the rebase is found after it, and undone to the same files."""
+        """A turn that undo could take off before is found afterwards, and undone to the same files."""
         repo, git, top = self.repo, self.work.git, self.wait(self.work.git.turns(1))
         old, on_disk = repo.head(), self.on_disk()
         was_on_top = self.undo_to and top and (top[0].kind, top[0].commit) == ("turn", old)

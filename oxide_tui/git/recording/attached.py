@@ -14,7 +14,7 @@ from oxide_tui.calls import spool
 from oxide_tui.calls.requests import fulfilled
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import status, trust
-from oxide_tui.git.recording import brackets, snapshot, turns
+from oxide_tui.git.recording import brackets, following, snapshot, turns
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.attached import SITTING, Activity, Files, Heard, OpenCall, Sitting
 from oxide_tui.git.types.patch import OfEdit
@@ -98,6 +98,7 @@ def pause_all(worktree: Worktree) -> None:
             _leave(worktree, sitting)
             worktree.journal.save(notes={sitting.key: None})
             Path(spool.admission(str(worktree.root), sitting.agent, sitting.session)).unlink(missing_ok=True)
+    following.catch_up(worktree)
 
 
 def pause(worktree: Worktree, sitting: Sitting, *, may_run: bool) -> None:

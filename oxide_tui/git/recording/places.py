@@ -80,9 +80,10 @@ class Search:
                 if new is None:
                     return None
                 found.insert(0, (made, new))
-            # A dirty commit that no longer lies right below is the user's, like any other.
-            elif (under := found[0][1].parent or "") not in taken and copies.is_copy(made.commit, under):
-                found[:0] = [(made, new)] if (new := copies.history.get(under)) else []
+            elif (under := copies.history.get(found[0][1].parent or "")) and self._is_dirty(
+                made.commit, under
+            ):
+                found.insert(0, (made, under))
         names = {made.commit: new.id for made, new in found}
         copy = replace(
             change,
@@ -94,9 +95,16 @@ class Search:
         return self._with_move(change, copy, [new for _, new in found])
 
     def _may_be(self, op: Operation, old: str, new: Commit) -> bool:
-        """On another branch, the user may well make the same small change by hand."""
-        descends = new.author == self._copies.ours[old].author or f"Oxide-Turn: {op.id}" in new.message
-        return descends or op.branch == self._ref
+        """Somebody may make the same small change by hand, upstream or on another branch."""
+        was = self._copies.ours[old]
+        replaces = op.branch == self._ref and new.parents == was.parents
+        return replaces or new.author == was.author or f"Oxide-Turn: {op.id}" in new.message
+
+    def _is_dirty(self, old: str, new: Commit) -> bool:
+        """One that the user has reworded, or that upstream has too, is a commit like any other."""
+        was = self._copies.ours.get(old)
+        is_named_alike = was and (was.author, was.message) == (new.author, new.message)
+        return bool(is_named_alike) and self._copies.is_copy(old, new.id)
 
     def _with_move(self, change: GitChange, copy: GitChange, commits: list[Commit]) -> GitChange:
         """Where undo could not take just these commits off, the old move stays, and so it is refused."""

@@ -6,11 +6,14 @@ Nothing is written in the user's folder, where it would travel with a copy.
 import json
 import os
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from oxide_tui.config.folders import write_private
+from oxide_tui.config.folders import folder_for, write_private
+from oxide_tui.errors import OxideError
+from oxide_tui.git.program.location import Location
 
 FILE = "identity.json"
 _WRITTEN_ONCE = ("commondir", "description", "info/exclude")
@@ -75,6 +78,26 @@ class Identity:
             reflog = Path(self.git_folder, "logs/HEAD").read_bytes().decode(errors="replace")
             return bool(was.first_move) and was.first_move in " ".join(reflog.split())
         return False
+
+
+def mark(location: Location) -> None:
+    """Note whose they are in state folders that are new, or from before such notes."""
+    with suppress(OSError, OxideError):
+        homes = [folder_for("repositories", location.repository), folder_for("worktrees", location.root)]
+        if any(home.is_dir() for home in homes) and not all((home / FILE).exists() for home in homes):
+            for kind, now in identities(location):
+                # The worktree's folder stands for "has turns", so it is not made for this alone.
+                if not (home_of(kind, now) / FILE).exists() and (kind != "worktrees" or homes[1].is_dir()):
+                    now.store_in(home_of(kind, now))
+
+
+def identities(location: Location) -> Iterator[tuple[str, Identity]]:
+    yield "repositories", Identity.of(location.repository, location.common_folder)
+    yield "worktrees", Identity.of(location.root, location.git_folder)
+
+
+def home_of(kind: str, identity: Identity) -> Path:
+    return folder_for(kind, Path(identity.path))
 
 
 def _pointer(identity: Identity) -> bytes:
