@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, T
 from oxide_tui.agent.limits import MAX_BYTES, cut_line, fitting
 from oxide_tui.agent.protocol import Host
 from oxide_tui.errors import OxideError
+from oxide_tui.text import one_line
 
 Patch = schema.ToolCallStart | schema.ToolCallUpdate
 
@@ -28,6 +30,7 @@ _SHOWN_AS: dict[str, tuple[ToolKind, str]] = {
     "fetch": ("other", "Fetch"),
 }
 _LONGEST_DIFFED = 200_000  # characters; difflib is slow, and the host shows the real diff anyway
+_WRAPPED = re.compile(r"(`{3,})\w*\n(?:<tool_use_error>)?(.*?)(?:</tool_use_error>)?\n\1\n?", re.DOTALL)
 
 
 def text_of(block: object) -> str:
@@ -40,6 +43,25 @@ def text_of(block: object) -> str:
         case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as resource):
             return resource.text
     return f"[{getattr(block, 'type', 'content')}]"
+
+
+def _unwrapped(text: str) -> str:
+    """Some agents fence a result for a client that shows Markdown."""
+    found = _WRAPPED.fullmatch(text)
+    return found[2] if found else text
+
+
+def _at(value: object, *keys: str) -> object:
+    """A part of what the protocol leaves to each agent, if it is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _live_output(patch: Patch) -> str:
+    """More output of a command that the agent runs itself, as Codex and Claude Code send it."""
+    data = _at(patch.field_meta, "terminal_output_delta", "data")
+    return data if isinstance(data, str) else ""
 
 
 def capped(text: str) -> str:
@@ -58,20 +80,33 @@ class Call:
     content: list[Any] = field(default_factory=list)
     locations: list[schema.ToolCallLocation] = field(default_factory=list)
     raw_input: Any = None
+    raw_output: Any = None
+    exit_status: int | None = None
     streamed: str = ""  # the output that has been shown live
     terminal_output: str = ""
+    has_our_terminal: bool = False  # which shows its output itself
     started: bool = False
     finished: bool = False
     denied: bool = False
 
     def apply(self, patch: Patch) -> None:
-        for name in ("title", "kind", "status", "content", "locations", "raw_input"):
+        for name in ("title", "kind", "status", "locations", "raw_input", "raw_output"):
             if value := getattr(patch, name):
                 setattr(self, name, value)
+        if patch.content or (patch.content is not None and patch.status == "completed"):
+            self.content = list(patch.content)
+        if len(self.terminal_output) <= MAX_BYTES * 2:
+            self.terminal_output += _live_output(patch)
+        for status in (
+            _at(patch.field_meta, "terminal_exit", "exit_code"),
+            _at(patch.raw_output, "metadata", "exit"),  # OpenCode, whose failing commands are "completed"
+        ):
+            if isinstance(status, int):
+                self.exit_status = status
 
     @property
     def command(self) -> str:
-        given = self.raw_input.get("command") if isinstance(self.raw_input, dict) else None
+        given = _at(self.raw_input, "command")
         if self.kind != "execute" or not given:
             return ""
         return shlex.join(map(str, given)) if isinstance(given, list) else str(given)
@@ -79,7 +114,7 @@ class Call:
     @property
     def is_described(self) -> bool:
         """Agents announce a call before they know its arguments, and a shown line cannot be reworded."""
-        known = self.command if self.kind == "execute" else self.locations or self.raw_input
+        known = self.command if self.kind == "execute" else self.paths or self.raw_input
         return self.status != "pending" or bool(known)
 
     @property
@@ -87,30 +122,52 @@ class Call:
         return _SHOWN_AS.get(self.kind, ("other", "Use"))
 
     @property
+    def paths(self) -> list[str]:
+        named = self.locations or self._edits
+        return list(dict.fromkeys(each.path for each in named))
+
+    @property
     def subject(self) -> str:
         kind, verb = self.shown_as
-        if kind in ("read", "edit") and self.locations:
-            return ", ".join(dict.fromkeys(self._name(location.path) for location in self.locations))
-        pattern = (
-            self.raw_input.get("pattern") if kind == "search" and isinstance(self.raw_input, dict) else ""
-        )
+        if kind in ("read", "edit") and self.paths:
+            return ", ".join(map(self._name, self.paths))
+        pattern = _at(self.raw_input, "pattern") if kind == "search" else ""
         return self.command or str(pattern or "") or self.title.removeprefix(f"{verb} ")
 
     @property
     def text(self) -> str:
         blocks = [each.content for each in self.content if isinstance(each, schema.ContentToolCallContent)]
-        return "\n".join(map(text_of, blocks))
+        return "\n".join(_unwrapped(text_of(block)) for block in blocks)
+
+    @property
+    def output(self) -> str:
+        raw = self.raw_output if isinstance(self.raw_output, str) and not self._edits else ""
+        return self.terminal_output or self.text or raw
+
+    @property
+    def summary(self) -> str:
+        """How it ended. A failure gives its cause, since `oxide run` shows no more than this."""
+        if self.denied:
+            return "denied"
+        if self.exit_status:
+            return f"exit {self.exit_status}"
+        if self.status == "completed":
+            return "done"
+        return one_line(self.output.strip().partition("\n")[0], 200) or "failed"
 
     @property
     def diffs(self) -> str:
-        edits = [each for each in self.content if isinstance(each, schema.FileEditToolCallContent)]
-        return "\n".join(map(self._diff, edits))
+        return "\n".join(map(self._diff, self._edits))
 
     @property
     def particulars(self) -> str:
         """What the user needs to judge the call, beyond its subject."""
         given = json.dumps(self.raw_input, indent=2, ensure_ascii=False) if self.raw_input else ""
         return capped(self.diffs or self.text or ("" if self.command else given))
+
+    @property
+    def _edits(self) -> list[schema.FileEditToolCallContent]:
+        return [each for each in self.content if isinstance(each, schema.FileEditToolCallContent)]
 
     def _name(self, path: str) -> str:
         return path.removeprefix(f"{self.workspace}/")
@@ -135,11 +192,11 @@ class Calls:
         call.apply(patch)
         if call.is_described:
             self.start(call)
+        if call.kind == "execute" and not call.denied:
+            self._stream(call, patch)
         if call.status in ("completed", "failed"):
             await self._record_changes(call)
-            self.finish(call, "denied" if call.denied else "done" if call.status == "completed" else "failed")
-        elif call.kind == "execute" and call.status == "in_progress":
-            self._stream(call)
+            self.finish(call, call.summary)
         return call
 
     def start(self, call: Call) -> None:
@@ -150,7 +207,7 @@ class Calls:
     def finish(self, call: Call, summary: str) -> None:
         self.start(call)
         call.finished = True
-        output = capped("\n".join(filter(None, (call.terminal_output or call.text, call.diffs))))
+        output = capped("\n".join(filter(None, (call.output, call.diffs))))
         self._host.emit(ToolFinished(call.id, summary == "done", summary, output))
 
     def running(self, kind: ToolKind | None = None) -> list[Call]:
@@ -159,10 +216,19 @@ class Calls:
             call for call in self._calls.values() if not call.finished and kind in (None, call.shown_as[0])
         ]
 
-    def _stream(self, call: Call) -> None:
-        text = call.text[:MAX_BYTES]
-        if text.startswith(call.streamed) and (more := text[len(call.streamed) :]):
-            call.streamed = text
+    @property
+    def any_denied(self) -> bool:
+        return any(call.denied for call in self._calls.values())
+
+    def _stream(self, call: Call, patch: Patch) -> None:
+        """Output comes piece by piece, or whole each time. Until a call runs, its text only describes it."""
+        more = _live_output(patch)
+        if call.status in ("in_progress", "completed") and patch.content and not call.has_our_terminal:
+            text = call.text[:MAX_BYTES]
+            if text.startswith(call.streamed):
+                more, call.streamed = text[len(call.streamed) :], text
+        if more:
+            self.start(call)
             self._host.emit(ToolOutput(call.id, more))
 
     async def _record_changes(self, call: Call) -> None:

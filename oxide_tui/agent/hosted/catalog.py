@@ -3,7 +3,8 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError, UsageError
@@ -11,24 +12,77 @@ from oxide_tui.text import one_line
 
 
 @dataclass(frozen=True)
+class KeySignIn:
+    """A way to sign in with a key from the environment, and so with no browser."""
+
+    method: str  # its id in the protocol
+    variables: tuple[str, ...]
+    effect: str  # what the user agrees to
+    deletes_others: bool = False  # the agent forgets any other sign-in first
+
+
+@dataclass(frozen=True)
 class KnownAgent:
     name: str
     title: str
     command: tuple[str, ...]
-    install: str  # a command line
+    package: str  # on npm
+    login: str  # the command line that signs in
+    key: KeySignIn | None = None
+    reads_through_us: bool = True
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def install(self) -> str:
+        return f"npm install -g {self.package}"
 
 
 KNOWN_AGENTS = (
-    KnownAgent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai"),
-    KnownAgent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli"),
+    KnownAgent("opencode", "OpenCode", ("opencode", "acp"), "opencode-ai", "opencode auth login"),
+    KnownAgent(
+        "gemini",
+        "Gemini CLI",
+        ("gemini", "--acp"),
+        "@google/gemini-cli",
+        "gemini",
+        KeySignIn(
+            "gemini-api-key",
+            ("GEMINI_API_KEY",),
+            "Gemini CLI resumes a session only once its settings name a way to sign in. This stores it.",
+            deletes_others=True,
+        ),
+        reads_through_us=False,  # it takes our "not found" for a failure, and then cannot create a file
+        environment={"NO_BROWSER": "1"},  # or it opens one unasked when a Google sign-in has run out
+    ),
     KnownAgent(
         "claude",
         "Claude Code",
         ("claude-agent-acp",),
-        "npm install -g @agentclientprotocol/claude-agent-acp",
+        "@agentclientprotocol/claude-agent-acp",
+        "claude-agent-acp --cli auth login",
     ),
-    KnownAgent("codex", "Codex", ("codex-acp",), "npm install -g @agentclientprotocol/codex-acp"),
+    KnownAgent(
+        "codex",
+        "Codex",
+        ("codex-acp",),
+        "@agentclientprotocol/codex-acp",
+        "codex-acp cli login",
+        KeySignIn(
+            "api-key",
+            ("CODEX_API_KEY", "OPENAI_API_KEY"),
+            "Codex stores the key, and uses it in its own app too until you sign out there.",
+        ),
+    ),
 )
+
+
+def recognised(name: str, command: Sequence[str]) -> KnownAgent | None:
+    """The known agent behind an entry, which may be the user's own, such as `npx @google/gemini-cli`."""
+    words = {word.rpartition("/")[2].partition("@")[0] for word in command}
+    for agent in KNOWN_AGENTS:
+        if agent.name == name or words & {agent.command[0], agent.package.rpartition("/")[2]}:
+            return agent
+    return None
 
 
 def command_for(name: str, settings: Settings) -> list[str]:

@@ -16,6 +16,8 @@ from oxide_tui import __version__
 from oxide_tui.agent.commands.child import child
 from oxide_tui.agent.commands.environment import user_environment
 from oxide_tui.agent.events import AgentSessionOpened, Notice
+from oxide_tui.agent.hosted import sign_in
+from oxide_tui.agent.hosted.catalog import recognised
 from oxide_tui.agent.hosted.client import Client
 from oxide_tui.agent.hosted.modes import Modes, Opened
 from oxide_tui.agent.hosted.turn import Turn
@@ -30,9 +32,7 @@ logging.getLogger("acp").propagate = False
 _Answer = TypeVar("_Answer")
 _SECONDS_TO_CANCEL = 1
 _SIGN_IN_NEEDED = RequestError.auth_required().code
-_OFFERED = schema.ClientCapabilities(
-    fs=schema.FileSystemCapabilities(read_text_file=True, write_text_file=True), terminal=True
-)
+_OWN_TURN = {"OXIDE_TURN": "1"}  # where the agent is attached too, our hooks in it record nothing
 _EARLY_ENDS = {
     "max_tokens": "ran into its model's output limit. Tell it to go on",
     "max_turn_requests": "reached its limit of steps. Tell it to continue",
@@ -53,6 +53,7 @@ class Link:
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name = name
         self._command = command
+        self._known = recognised(name, command)
         self._client = Client()
         self._resources = AsyncExitStack()
         self._started = False
@@ -71,7 +72,7 @@ class Link:
             if not self._started:
                 await self._start(host)
             if not self._session or request.agent_session != self._session:
-                await self._open_session(request.agent_session, host)
+                await self._open_signed_in(request.agent_session, host)
             await self._set_mode(read_only=request.read_only)
         except BaseException:
             await self._kill()
@@ -94,12 +95,17 @@ class Link:
         except asyncio.CancelledError:
             await self._cancel(pending, turn)
             raise
+        except sign_in.SignInNeeded:
+            await self._kill()  # a new sign-in is read at the start
+            raise
         finally:
             self._client.end()
             await turn.finish()
         turn.account_for(response.usage)
         await self._set_mode(read_only=False)  # or a later resume would find the session read-only
-        if response.stop_reason in _EARLY_ENDS:
+        if response.stop_reason == "cancelled" and turn.calls.any_denied:
+            turn.notify(f"{self._name} ended its turn at that denial. Tell it what to do instead.")
+        elif response.stop_reason in _EARLY_ENDS:
             raise OxideError(f"{self._name} {_EARLY_ENDS[response.stop_reason]}.")
 
     async def close(self) -> None:
@@ -115,19 +121,42 @@ class Link:
         await self._resources.aclose()
 
     async def _start(self, host: Host) -> None:
-        program = child(self._command, host.workspace, user_environment(), stdin=PIPE)
+        known = self._known
+        environment = {**user_environment(), **(known.environment if known else {}), **_OWN_TURN}
+        program = child(self._command, host.workspace, environment, stdin=PIPE)
         self._wire = Wire(await self._resources.enter_async_context(program))
         self._connection = acp.connect_to_agent(cast(acp.Client, self._client), self._wire)
         self._resources.push_async_callback(self._connection.close)
         self._started = True
         self._greeting = schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION)
         us = schema.Implementation(name="openoxide", title="OpenOxide", version=__version__)
-        self._greeting = await self._ask(self._connection.initialize(acp.PROTOCOL_VERSION, _OFFERED, us))
+        offered = schema.ClientCapabilities(
+            fs=schema.FileSystemCapabilities(
+                read_text_file=not known or known.reads_through_us, write_text_file=True
+            ),
+            terminal=True,
+            field_meta={"terminal_output_delta": True},  # the output of commands that the agent runs itself
+        )
+        self._greeting = await self._ask(self._connection.initialize(acp.PROTOCOL_VERSION, offered, us))
         if self._greeting.protocol_version != acp.PROTOCOL_VERSION:
             raise OxideError(
                 f"{self._name} speaks Agent Client Protocol version {self._greeting.protocol_version}, "
                 f"and OpenOxide version {acp.PROTOCOL_VERSION}. Update the older of the two."
             )
+
+    async def _open_signed_in(self, earlier: str, host: Host) -> None:
+        try:
+            await self._open_session(earlier, host)
+        except sign_in.SignInNeeded:
+            if not (key := sign_in.usable_key(self._known, self._greeting)):
+                raise
+            if key.deletes_others:  # a new session opens only if the key is what the agent uses already
+                await self._ask(self._connection.new_session(cwd=str(host.workspace), mcp_servers=[]))
+            if (await host.approve(sign_in.question(self._name, key))).choice == "no":
+                raise
+            await self._ask(self._connection.authenticate(method_id=key.method))
+            host.emit(Notice(f"Signed {self._name} in with your key. {key.effect}"))
+            await self._open_session(earlier, host)
 
     async def _open_session(self, earlier: str, host: Host) -> None:
         folder = str(host.workspace)
@@ -186,7 +215,10 @@ class Link:
         except RequestError as error:
             if error.code != _SIGN_IN_NEEDED:
                 raise _Declined(f"{self._name} reported an error: {_described(error)}.") from error
-            fault = self._sign_in_help(error)
+            advice = sign_in.advice(self._known, self._greeting)
+            raise sign_in.SignInNeeded(
+                f"{self._name} needs you to sign in: {_described(error)}. {advice}"
+            ) from error
         except ConnectionError:
             fault = f"{await self._wire.fault()} If it does so again, check `{shlex.join(self._command)}`."
         except ValueError:
@@ -195,17 +227,6 @@ class Link:
             pending.cancel()
         await self._kill()
         raise OxideError(f"{self._name} {fault}")
-
-    def _sign_in_help(self, error: RequestError) -> str:
-        ways = [
-            f"{method.name} ({method.description})" if method.description else method.name
-            for method in self._greeting.auth_methods or ()
-        ]
-        offer = f" It offers: {quoted('; '.join(ways), 600)}." if ways else ""
-        return (
-            f"needs you to sign in: {_described(error)}.{offer} "
-            "Sign in with its own program in a terminal, then send the prompt again."
-        )
 
 
 def _described(error: RequestError) -> str:

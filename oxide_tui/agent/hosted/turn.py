@@ -57,6 +57,9 @@ class Turn:
         self._said.append(text)
         self._host.emit(TextDelta(text))
 
+    def notify(self, text: str) -> None:
+        self._host.emit(Notice(text))
+
     def note_usage(self, update: schema.UsageUpdate, cost: float) -> None:
         self._spent = Spent(Usage(cost=cost), update.used, update.size)
         self._host.emit(self._spent)
@@ -96,7 +99,7 @@ class Turn:
         async with self._in_order:
             self._check_may_act()
             edits = self.calls.running("edit")
-            named = [call for call in edits if any(each.path == path for each in call.locations)]
+            named = [call for call in edits if path in call.paths]
             if call := next(reversed(named or edits), None):
                 self.calls.start(call)
             try:
@@ -127,6 +130,7 @@ class Turn:
                 announcement = schema.ToolCallUpdate(tool_call_id=name, kind="execute", title=line)
                 call = await self.calls.update(announcement)
             self.calls.start(call)
+            call.has_our_terminal = True
         command = Command(self._host, call.id, line, place.path, MAX_SECONDS)
         try:
             reach = await self.permissions.unless_withdrawn(command.ask(allowed=allowed is not None))
@@ -142,7 +146,7 @@ class Turn:
         return name
 
     def _command_ended(self, call: Call, command: Command, *, own_line: bool) -> None:
-        call.terminal_output = command.transcript()
+        call.terminal_output, call.exit_status = command.transcript(), command.status
         if own_line and not call.finished:
             failure = "stopped" if command.status is None else f"exit {command.status}"
             self.calls.finish(call, "denied" if call.denied else "done" if command.status == 0 else failure)
