@@ -90,10 +90,13 @@ class Host(Protocol):
         Raises `OxideError`, with nothing written, unless the file still holds `expected` (None: is absent).
         """
 
-    def watch(self, call: str, *, sandboxed: bool) -> AbstractAsyncContextManager[Watch]:
+    def watch(
+        self, call: str, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None
+    ) -> AbstractAsyncContextManager[Watch]:
         """Journal and show what changes inside the block, also when it is cancelled.
 
         Blocks may nest: the end of an inner one records what has changed so far.
+        `uncertain` is asked, once the changes are found, which of them may be the user's.
         Raises `OxideError` on entry when no snapshot can be made, and at the end when no record can.
         """
 

@@ -43,8 +43,13 @@ class Turn:
         return await self._locked(lambda: self._recorder.write(path, content, expected))
 
     @asynccontextmanager
-    async def watch(self, *, sandboxed: bool = False) -> AsyncIterator[Watched]:
-        """Journal whatever changes in the worktree inside the block. Blocks may nest."""
+    async def watch(
+        self, *, sandboxed: bool = False, uncertain: Callable[[Path], bool] | None = None
+    ) -> AsyncIterator[Watched]:
+        """Journal whatever changes in the worktree inside the block. Blocks may nest.
+
+        `uncertain` is asked, once the changes are found, which of them may be the user's.
+        """
         await self._wait_for_other_commands()
         recorder, watched = self._recorder, Watched((), ())
         try:
@@ -59,7 +64,8 @@ class Turn:
         try:
             yield watched
         finally:
-            close, give_up = partial(recorder.close_watch, watched), partial(recorder.stop_watching, watched)
+            close = partial(recorder.close_watch, watched, uncertain)
+            give_up = partial(recorder.stop_watching, watched)
             watched.edit = await self._record(close, give_up, "The command ran, but what it changed is")
 
     async def finish(self) -> TurnInfo:

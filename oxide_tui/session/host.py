@@ -1,6 +1,6 @@
 """The host that an agent, and every other stage, is handed for one turn."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,12 +48,14 @@ class TurnHost:
         await self._show(call, await self.turn.write(path, content, expected))
 
     @asynccontextmanager
-    async def watch(self, call: str, *, sandboxed: bool) -> AsyncIterator[_Watch]:
+    async def watch(
+        self, call: str, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None
+    ) -> AsyncIterator[_Watch]:
         await self._commit_due()
         watched, view = None, _Watch(())
         self._open_watches += 1
         try:
-            async with self.recording(sandboxed=sandboxed) as watched:
+            async with self.recording(sandboxed=sandboxed, uncertain=uncertain) as watched:
                 view.git_folders = watched.git_folders
                 yield view
         finally:
@@ -63,10 +65,12 @@ class TurnHost:
                 await self._show(call, watched.edit)
 
     @asynccontextmanager
-    async def recording(self, *, sandboxed: bool) -> AsyncIterator[Watched]:
+    async def recording(
+        self, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None
+    ) -> AsyncIterator[Watched]:
         """If its changes cannot be recorded the turn stops, even where an agent would go on."""
         bracket = AsyncExitStack()
-        watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed))
+        watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed, uncertain=uncertain))
         try:
             self.warn(*watched.warnings)
             yield watched

@@ -30,8 +30,8 @@ class Hosting:
         self.host, self.folder = host, folder
         self.agent = None
 
-    def script(self, *turns, **options):
-        self.agent = HostedAgent("scripted", scripted_agent(self.folder, *turns, **options))
+    def script(self, *turns, name="scripted", **options):
+        self.agent = HostedAgent(name, scripted_agent(self.folder, *turns, **options))
 
     async def turn(self, **request):
         sessions = [event.id for event in self.host.of(AgentSessionOpened)]
@@ -109,7 +109,9 @@ async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosti
     await hosting.turn()
     assert host.watches[-1].changed == [repo.path / "unannounced"] and not host.watches[-1].sandboxed
     await hosting.turn()
-    assert hosting.summaries == ["done"] * 3 + ["failed"] * 4 and len(host.written) == 1
+    causes = [cause[:100] for cause in hosting.heard("failed")]
+    assert [summary[:100] for summary in hosting.summaries] == ["done"] * 3 + causes
+    assert len(causes) == 4 and len(host.written) == 1 and hosting.heard("offered")[0]["fs"]["readTextFile"]
     assert len(host.of(Notice)) == 2
 
 
@@ -160,7 +162,8 @@ async def test_terminals_run_in_the_sandbox_and_are_asked_for_once(hosting, host
     await hosting.turn()
     host.answers["command"] = Answer("no", "Too risky.")
     await hosting.turn()
-    assert hosting.summaries[-3:] == ["exit 4", "failed", "denied"] and not repo.exists("denied")
+    assert hosting.summaries[-3:] == ["exit 4", hosting.heard("failed")[0], "denied"]
+    assert not repo.exists("denied")
     assert "Too risky." in hosting.heard("failed")[-1]
 
 
@@ -242,6 +245,48 @@ async def test_sign_in_needs_are_shown_and_notes_wait_for_a_prompt_that_is_sent(
     scripted_agent(hosting.folder)
     await hosting.turn()
     assert "Turn 1 was undone." in hosting.heard("prompt")[0]
+
+
+async def test_gemini_reads_files_itself_knows_it_is_hosted_and_keeps_its_other_sign_in(
+    hosting, host, repo, monkeypatch
+):
+    monkeypatch.setenv("GEMINI_API_KEY", "placeholder-key")
+    host.answers["action"] = Answer("once")
+    hosting.script([["shell", "echo $OXIDE_TURN $NO_BROWSER > told"]], name="gemini")
+    await hosting.turn()
+    assert repo.read("told") == "1 1\n" and not hosting.heard("offered")[0]["fs"]["readTextFile"]
+    scripted_agent(hosting.folder, signed_in=False)
+    with pytest.raises(OxideError, match="Run `gemini` in a terminal"):
+        await hosting.turn(agent_session="")
+    assert not host.asked and not hosting.heard("signed in")
+
+
+async def test_codex_signs_in_by_consent_streams_its_own_commands_and_may_stop_at_a_no(
+    hosting, host, monkeypatch
+):
+    def output(text):
+        return ["call", "c", {"_meta": {"terminal_output_delta": {"data": text}}}]
+
+    command = {"title": "make", "kind": "execute", "status": "in_progress", "rawInput": {"command": "make"}}
+    ending = {"status": "failed", "_meta": {"terminal_exit": {"exit_code": 2}}}
+    turns = (
+        [["call", "c", command], output("one\n"), output("two\n"), ["call", "c", ending]],
+        [["direct", "a", "x", True], ["stop", "cancelled"]],
+    )
+    monkeypatch.setenv("CODEX_API_KEY", "placeholder-key")
+    hosting.script(*turns, name="codex", signed_in=False)
+    with pytest.raises(OxideError, match="codex-acp cli login"):
+        await hosting.turn()
+    assert host.asked[0].subject == "Sign codex in with CODEX_API_KEY" and not hosting.heard("signed in")
+    host.answers["action"] = Answer("once")
+    await hosting.turn()
+    assert hosting.heard("signed in") == ["api-key"]
+    assert hosting.heard("offered")[0]["_meta"] == {"terminal_output_delta": True}
+    assert [each.text for each in host.of(ToolOutput)] == ["one\n", "two\n"]
+    assert host.of(ToolFinished) == [ToolFinished("c", False, "exit 2", "one\ntwo\n")]
+    host.answers["action"] = Answer("no")
+    await hosting.turn()
+    assert "ended its turn at that denial" in host.of(Notice)[-1].text
 
 
 async def test_a_read_only_turn_refuses_what_it_can_and_reports_the_rest(hosting, host, repo):

@@ -5,12 +5,14 @@ import json
 import os
 import subprocess
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
 
 from oxide_tui.agent.events import ToolFinished, ToolOutput, ToolStarted
 from oxide_tui.agent.hosted.catalog import KNOWN_AGENTS
+from oxide_tui.agent.hosted.pauses import SECONDS_LATE
 from oxide_tui.agent.protocol import Answer as Leave
 from tests.agent.processes import is_held, until
 from tests.real_agents.mocks import AGENTS
@@ -127,6 +129,30 @@ async def test_edits_commands_failures_a_second_turn_and_a_resume_each_undo_exac
 
 
 @hosting()
+async def test_hand_edits_while_its_model_thinks_stay_the_users(repo, agent, open_chat):
+    def by_hand(name):
+        def think():
+            time.sleep(SECONDS_LATE)
+            repo.write(name, "by hand\n")
+            time.sleep(SECONDS_LATE * 2)
+
+        return think
+
+    chat = open_chat()
+    agent.script(
+        by_hand("first.txt"),
+        agent.create(repo.path / "made.txt", "made\n"),
+        by_hand("README.md"),
+        agent.shell("find . -name poem.txt -delete; sleep 2"),
+        by_hand("last.txt"),
+        Answer("Done."),
+    )
+    assert (await chat.turn()).error == "" and repo.changed_in() == {"made.txt", "poem.txt"}
+    await chat.git.undo()
+    assert set(repo.status().split()) == {"M", "README.md", "??", "first.txt", "last.txt"}
+
+
+@hosting()
 async def test_a_denied_edit_or_command_changes_nothing_and_is_no_error(repo, agent, open_chat, monkeypatch):
     if agent.name == "opencode":
         configure(agent, permission={"edit": "ask", "bash": "ask"})
@@ -202,7 +228,9 @@ async def test_gemini_writes_through_us_so_ignored_files_come_back(repo, agent, 
 @hosting("codex")
 async def test_codex_is_signed_in_with_a_key_once_the_user_agrees(agent, open_chat, home):
     settings = (home / ".codex/config.toml").read_text()
-    agent.write(".codex/config.toml", settings.replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true"))
+    agent.write(
+        ".codex/config.toml", settings.replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true")
+    )
     chat = open_chat(allow=False)
     chat.answers = [Leave("no"), Leave("once")]
     assert "codex-acp cli login" in (await chat.turn()).error and not (home / ".codex/auth.json").exists()
@@ -226,7 +254,10 @@ async def test_a_missing_sign_in_is_explained_and_opens_no_browser(agent, open_c
 
 @hosting("opencode")
 async def test_the_command_line_and_the_panes_show_the_work(repo, agent):
-    steps = *agent.edit(repo.path / "util.py", "size = 1", "size = 2"), agent.shell("echo made | tee made.txt")
+    steps = (
+        *agent.edit(repo.path / "util.py", "size = 1", "size = 2"),
+        agent.shell("echo made | tee made.txt"),
+    )
     before = repo.state()
     agent.script(*steps, Answer("Both are done."))
     shown = oxide(repo, "run", "--agent", agent.name, "--auto-commit", "Double the size")

@@ -1,24 +1,28 @@
 """A hosted agent on the real journal. It takes a second to start, so each test plays several turns."""
 
+import asyncio
 import shlex
 from pathlib import Path
 
 import pytest
 
+from oxide_tui.agent.events import ToolFinished
+from oxide_tui.agent.protocol import Answer
 from oxide_tui.errors import Refused
 from oxide_tui.session.events import FilesChanged
 from tests.support.acp_agent import heard, scripted_agent
 from tests.support.programs import needs
+from tests.support.session import until
 
 OVERLAPPING = str(Path(__file__).with_name("overlapping_agent.py"))
 
 
 @pytest.fixture
 def hosting(open_chat, tmp_path):
-    def open_one(*turns, program=None, **settings):
+    def open_one(*turns, program=None, allow=True, **settings):
         python, usual, folder = scripted_agent(tmp_path, *turns)
         command = shlex.join([python, program or usual, folder])
-        return open_chat(agent="mine", agents={"mine": command}, commands__allow=True, **settings)
+        return open_chat(agent="mine", agents={"mine": command}, commands__allow=allow, **settings)
 
     return open_one
 
@@ -55,6 +59,76 @@ async def test_terminals_that_overlap_and_end_out_of_order_commit_and_undo_as_on
     assert repo.state() == before
     await chat.git.redo()
     assert repo.state() == after_turn
+
+
+TICK = 0.02  # file times come from a coarser clock than ours
+
+
+async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
+    repo, hosting, tmp_path, monkeypatch
+):
+    async def edit_by_hand(_):
+        await asyncio.sleep(TICK)
+        repo.write("poem.txt", repo.read("poem.txt").replace("verse 38", "by hand"))
+        return Answer("once")
+
+    async def between_calls():
+        await until(lambda: chat.shown(ToolFinished))
+        await asyncio.sleep(TICK)
+        repo.git("clean", "-fq", "draft.txt")
+        (repo.path / "old").rename(repo.path / "new")
+        (tmp_path / "go").touch()
+
+    monkeypatch.setattr("oxide_tui.agent.hosted.pauses.SECONDS_LATE", 0)
+    repo.write("old/notes.txt", "notes\n")
+    repo.write("draft.txt", "draft\n")
+    poem, before = repo.read("poem.txt"), repo.state()
+    chat = hosting(
+        [
+            ["direct", "poem.txt", poem.replace("verse 03", "by the agent")],
+            ["shell", f"until [ -e {tmp_path}/go ]; do sleep 0.02; done"],
+            ["direct", "util.py", "size = 2\n", True],
+        ],
+        allow=False,
+    )
+    chat.answers = [edit_by_hand]
+    await asyncio.gather(chat.turn(), between_calls())
+    assert repo.changed_in() == {"poem.txt", "util.py"} and "+by hand" not in repo.git("show")
+    assert "left as your work" in chat.notices
+    plan = await chat.git.undo()
+    assert plan.uncertain == ("draft.txt", "new/notes.txt", "old/notes.txt", "poem.txt")
+    assert (repo.read("poem.txt"), repo.read("util.py")) == (
+        poem.replace("verse 38", "by hand"),
+        "size = 1\n",
+    )
+    assert repo.exists("new/notes.txt") and not repo.exists("draft.txt")
+    await chat.git.redo()
+    await chat.git.undo(restore_uncertain=True)
+    assert repo.state() == before
+
+
+async def test_no_write_is_taken_for_the_users_unless_the_agent_is_known_to_rest(repo, hosting, monkeypatch):
+    def begin(name, **more):
+        return ["call", name, {"title": name, "kind": "execute", "status": "in_progress", **more}]
+
+    def end(name):
+        return ["call", name, {"status": "completed"}]
+
+    monkeypatch.setattr("oxide_tui.agent.hosted.pauses.SECONDS_LATE", 0)
+    # A permission request is answered once all before it has been dealt with.
+    settle, write = ["direct", "settled", "", True], ["shell", "sleep 0.3; echo more >> util.py"]
+    turns = {
+        "nothing announced": [write],
+        "announced late": [settle, write, begin("a", status="completed")],
+        "overlapping": [begin("a"), begin("b"), end("a"), settle, write, end("b")],
+        "never closed": [begin("a"), settle, write],
+        "in the background": [begin("a", rawInput={"run_in_background": True}), end("a"), settle, write],
+        "a search that writes": [begin("a", kind="search"), write, end("a")],
+    }
+    chat, before = hosting(*turns.values(), commit__auto=False), repo.state()
+    for name in turns:
+        await chat.turn()
+        assert not (await chat.git.undo()).uncertain and repo.state() == before, name
 
 
 async def test_nothing_is_committed_over_the_agents_own_moves_and_only_what_is_safe_is_offered(repo, hosting):

@@ -47,18 +47,24 @@ class ScriptedAgent:
     def on_connect(self, client):
         self.client = client
 
-    async def initialize(self, protocol_version, **_):
+    async def initialize(self, protocol_version, client_capabilities, **_):
         self.log("started", os.getpid())
+        self.log("offered", client_capabilities.model_dump(by_alias=True))
         resume = self.script["resume"]
         able = {
             "loadSession": resume == "load",
             "sessionCapabilities": {"resume": {}} if resume == "resume" else {},
         }
         ways = [{"id": "login", "name": "Log in", "description": "Run `scripted login`"}]
+        ways += [{"id": key, "name": "Key"} for key in ("api-key", "gemini-api-key")]
         return {"protocolVersion": protocol_version, "agentCapabilities": able, "authMethods": ways}
 
+    async def authenticate(self, method_id, **_):
+        self.log("signed in", method_id)
+        return {}
+
     async def new_session(self, **_):
-        if not self.script["signed_in"]:
+        if not self.script["signed_in"] and not heard(self.folder, "signed in"):
             raise acp.RequestError.auth_required()
         self.session = uuid.uuid4().hex
         self.log("new", self.session)
@@ -151,6 +157,13 @@ class ScriptedAgent:
             "content": [{"type": "diff", "path": path, "newText": text}],
         }
         await self.tool("edit", particulars, lambda: work(path), ask)
+
+    async def do_call(self, name, fields):
+        """Announce a tool call, or change it, with the protocol's own fields."""
+        if "title" in fields:
+            await self.update("tool_call", toolCallId=name, **fields)
+        else:
+            await self.update("tool_call_update", toolCallId=name, **fields)
 
     async def do_say(self, text):
         await self.update("agent_message_chunk", content={"type": "text", "text": text})

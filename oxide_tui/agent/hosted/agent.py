@@ -43,6 +43,8 @@ class HostedAgent:
             await self.close()
         async with host.watch("", sandboxed=False) as watch:
             link = self._link = self._link or Link(self._name, self._command)
+            if link.announces_calls:
+                turn.calls.pauses.begin()
             await link.prepare(request, host)
             notes = [*dict.fromkeys(self._untold), *([_READ_ONLY] if request.read_only else [])]
             prompt = sendable(with_notes(replace(request, notes=notes)))

@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import shlex
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from acp import schema
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
+from oxide_tui.agent.hosted.pauses import Pauses
 from oxide_tui.agent.limits import MAX_BYTES, cut_line, fitting
 from oxide_tui.agent.protocol import Host
 from oxide_tui.errors import OxideError
@@ -85,6 +87,9 @@ class Call:
     streamed: str = ""  # the output that has been shown live
     terminal_output: str = ""
     has_our_terminal: bool = False  # which shows its output itself
+    commands: int = 0  # those that run in our terminals now
+    is_foretold: bool = False  # announced by the agent before it was done
+    is_asking: bool = False
     started: bool = False
     finished: bool = False
     denied: bool = False
@@ -110,6 +115,13 @@ class Call:
         if self.kind != "execute" or not given:
             return ""
         return shlex.join(map(str, given)) if isinstance(given, list) else str(given)
+
+    @property
+    def may_be_writing(self) -> bool:
+        in_background = any(_at(self.raw_input, key) for key in ("run_in_background", "is_background"))
+        if self.commands or (in_background and not self.denied):
+            return True
+        return not (self.finished or self.is_asking)
 
     @property
     def is_described(self) -> bool:
@@ -184,20 +196,38 @@ class Calls:
         self._host = host
         self._calls: dict[str, Call] = {}
         self.changed_files = False
+        self.pauses = Pauses(host)
 
-    async def update(self, patch: Patch) -> Call:
+    async def update(self, patch: Patch, arrived: float | None = None) -> Call:
+        """`arrived` is when the agent's message did; there is none for a call that we make up."""
+        is_new = patch.tool_call_id not in self._calls
         call = self._calls.setdefault(patch.tool_call_id, Call(patch.tool_call_id, self._host.workspace))
         if call.finished:
             return call
         call.apply(patch)
+        is_over = call.status in ("completed", "failed")
+        if is_new:
+            call.is_foretold = arrived is not None and not is_over
+            if is_over:
+                self.pauses.forget()
+        await self.pauses.end(arrived or time.time())
         if call.is_described:
             self.start(call)
         if call.kind == "execute" and not call.denied:
             self._stream(call, patch)
-        if call.status in ("completed", "failed"):
+        if is_over:
             await self._record_changes(call)
             self.finish(call, call.summary)
+            self.pause_after(call)
         return call
+
+    def pause_after(self, call: Call) -> None:
+        """Only an agent that tells of its calls in time is taken to rest when it tells of none."""
+        if call.is_foretold and not self._others_at_work(call) and not call.may_be_writing:
+            self.pauses.begin()
+
+    def _others_at_work(self, call: Call) -> bool:
+        return any(each.may_be_writing for each in self._calls.values() if each is not call)
 
     def start(self, call: Call) -> None:
         if not call.started:
@@ -233,7 +263,8 @@ class Calls:
 
     async def _record_changes(self, call: Call) -> None:
         """Have the host show, under this call, what the agent has written to the disk itself."""
-        if call.kind in LOOKING:
+        # Codex calls `find -delete` a search, so no pause begins on the word of a kind.
+        if call.kind in LOOKING and self._others_at_work(call):
             return
         try:
             async with self._host.watch(call.id, sandboxed=False) as watch:

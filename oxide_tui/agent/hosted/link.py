@@ -65,6 +65,11 @@ class Link:
     def is_alive(self) -> bool:
         return self._started and self._wire.is_open
 
+    @property
+    def announces_calls(self) -> bool:
+        """Whether that is known before it has announced any."""
+        return self._known is not None
+
     async def prepare(self, request: Request, host: Host) -> None:
         """Start the program if need be, and bring it to the request's session and mode."""
         self._patience = host.settings.limits.reply_timeout

@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,7 @@ class Turn:
         self.terminals = Terminals()
 
     async def show(self, update: object) -> None:
+        arrived = time.time()
         async with self._in_order:
             match update:
                 case schema.AgentMessageChunk():
@@ -47,7 +49,7 @@ class Turn:
                     steps = tuple(PlanStep(entry.content, entry.status) for entry in update.entries)
                     self._host.emit(PlanUpdated(steps))
                 case schema.ToolCallStart() | schema.ToolCallProgress():
-                    await self.calls.update(update)
+                    await self.calls.update(update, arrived)
 
     def _say(self, chunk: schema.AgentMessageChunk) -> None:
         text = sendable(text_of(chunk.content))
@@ -71,10 +73,18 @@ class Turn:
     async def permit(
         self, patch: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]
     ) -> str | None:
+        arrived = time.time()
         async with self._in_order:
-            call = await self.calls.update(patch)
+            call = await self.calls.update(patch, arrived)
             self.calls.start(call)
-        return await self.permissions.choose(call, options)
+            call.is_asking = True
+            self.calls.pause_after(call)
+        try:
+            return await self.permissions.choose(call, options)
+        finally:
+            async with self._in_order:
+                call.is_asking = False
+                await self.calls.pauses.end(time.time())
 
     async def read(self, path: str, line: int, limit: int | None) -> str | None:
         _, file = await asyncio.to_thread(load, self._host.workspace, path)
@@ -98,6 +108,7 @@ class Turn:
             return
         async with self._in_order:
             self._check_may_act()
+            await self.calls.pauses.end(time.time())
             edits = self.calls.running("edit")
             named = [call for call in edits if path in call.paths]
             if call := next(reversed(named or edits), None):
@@ -131,6 +142,8 @@ class Turn:
                 call = await self.calls.update(announcement)
             self.calls.start(call)
             call.has_our_terminal = True
+            call.commands += 1
+            await self.calls.pauses.end(time.time())
         command = Command(self._host, call.id, line, place.path, MAX_SECONDS)
         try:
             reach = await self.permissions.unless_withdrawn(command.ask(allowed=allowed is not None))
@@ -146,6 +159,7 @@ class Turn:
         return name
 
     def _command_ended(self, call: Call, command: Command, *, own_line: bool) -> None:
+        call.commands -= 1
         call.terminal_output, call.exit_status = command.transcript(), command.status
         if own_line and not call.finished:
             failure = "stopped" if command.status is None else f"exit {command.status}"
@@ -165,6 +179,7 @@ class Turn:
     async def finish(self) -> None:
         async with self._in_order:  # after the requests that came before the end
             self.interrupt()
+            await self.calls.pauses.end(time.time())
         await self.terminals.wait_for_all()
         for call in self.calls.running():
             self.calls.finish(call, "denied" if call.denied else "interrupted")

@@ -1,7 +1,9 @@
 """Closing the bracket around a command: what changed since its snapshot becomes writes of its turn."""
 
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from oxide_tui.git.plumbing.untracked import Litter
 from oxide_tui.git.recording import git_actions, snapshot
@@ -32,10 +34,12 @@ def close(
     reopen: bool = False,
     uncertain: bool = False,
     foreign: Collection[str] = (),
+    doubt: Callable[[Path], bool] | None = None,
 ) -> Closed:
     """With `reopen`, another command still runs, so the new snapshot takes the place of `before`.
 
     The paths in `foreign` are being written by some other call, which records them.
+    `uncertain` marks every change so, and `doubt` those that it picks.
     """
     journal, turn = worktree.journal, worktree.journal.header(id)
     assert turn
@@ -45,6 +49,7 @@ def close(
     own = [write for write in difference.writes if write.path not in foreign]
     found = without_journaled(own, journal.writes_since(before.time), after.time)
     writes = [replace(write, uncertain=True) for write in found] if uncertain else found
+    writes = [replace(w, uncertain=doubt(worktree.root / w.path)) for w in writes] if doubt else writes
     lost, notes = [path for path in difference.lost if path not in written], []
     if lost:
         notes.append(f"Changed or removed with no copy kept, so it cannot come back: {some(lost)}.")
@@ -65,7 +70,9 @@ def close(
         )
     if change and not uncertain:
         confirm(worktree, id, [change.time])
-    paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file))
+    paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file and not write.uncertain))
+    if doubt and (left := [write.path for write in writes if write.is_file and write.uncertain]):
+        notes.append(f"Changed while no tool call ran, so left as your work: {some(left)}.")
     moves = [
         f"Moved {w.path} to {w.moved_to}. It is not committed; undo moves it back."
         for w in writes

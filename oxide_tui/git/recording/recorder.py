@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -98,11 +99,11 @@ class Recorder:
         warnings = (_OVER_LIMIT,) if outermost and taken.over_limit else ()
         return tuple(dict.fromkeys(folder for folder in folders if folder and folder.exists())), warnings
 
-    def close_watch(self, watcher: object) -> Edit | None:
+    def close_watch(self, watcher: object, doubt: Callable[[Path], bool] | None = None) -> Edit | None:
         before = self._snapshot if any(each is watcher for each in self._watchers) else None
         self._watchers = [each for each in self._watchers if each is not watcher]
         try:
-            return self._record_changes(before) if before else None
+            return self._record_changes(before, doubt) if before else None
         finally:
             self.stop_watching(watcher)
 
@@ -148,9 +149,14 @@ class Recorder:
         if taken:
             self._pins = uncopied.pin(self._worktree, taken)
 
-    def _record_changes(self, before: Snapshot) -> Edit:
+    def _record_changes(self, before: Snapshot, doubt: Callable[[Path], bool] | None = None) -> Edit:
         closed = brackets.close(
-            self._worktree, self.id, before, sandboxed=self._sandboxed, reopen=bool(self._watchers)
+            self._worktree,
+            self.id,
+            before,
+            sandboxed=self._sandboxed,
+            reopen=bool(self._watchers),
+            doubt=doubt,
         )
         self._compare_with(closed.after if self._watchers else None)
         self._new_ignored += closed.new_ignored

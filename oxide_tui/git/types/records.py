@@ -52,7 +52,7 @@ class Write:
     moved_to: str = ""  # when set, this is a rename of data that was never copied
     held_by: str = ""  # the commit that holds it, or BY_HAND
     left_out: bool = False  # that commit settled it, but does not hold the file
-    uncertain: bool = False  # found late, as after a crash, so possibly the user's
+    uncertain: bool = False  # found after a crash or between tool calls, so possibly the user's
 
     @property
     def is_file(self) -> bool:
@@ -213,7 +213,7 @@ class Operation:
         stands = (
             self.kind in ("turn", "revert") and self.state not in ("undone", "dropped") and not self.pruned
         )
-        return stands and any(write.is_file and not write.held_by for write in self.writes)
+        return stands and any(w.is_file and not w.held_by and not w.uncertain for w in self.writes)
 
     def blobs(self) -> Iterator[str]:
         """All that it needs from the store."""

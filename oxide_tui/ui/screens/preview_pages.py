@@ -117,7 +117,10 @@ def _turn_line(turn: TurnInfo, most: int) -> Content:
 
 def _uncertain(paths: Sequence[str], restored: bool) -> Paragraph:
     fate = "They will be restored too" if restored else "They may be yours, so they are left alone"
-    return f"These changed after the turn was cut off: {some(paths, 50)}. {fate}.", "warning"
+    return (
+        f"These changed after the turn was cut off, or between its tool calls: {some(paths, 50)}. {fate}.",
+        "warning",
+    )
 
 
 def _choice_of(reach: Reach, possible: Sequence[Reach]) -> Content:
