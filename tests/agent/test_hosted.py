@@ -183,8 +183,10 @@ async def test_cancelling_stops_the_agent_its_question_and_its_command(hosting, 
 
 
 @needs("flock", "setsid")
-async def test_an_agent_that_ignores_a_cancel_is_killed_with_all_that_it_started(hosting, host, repo):
-    hosting.script([["shell", DAEMON], ["say", "Busy"], ["hang"]])
+@pytest.mark.parametrize("then", ["hang", "wait"])
+async def test_an_agent_or_its_command_that_outlasts_a_cancel_is_killed(hosting, host, repo, then):
+    command = ["call", "c", {"title": "serve", "kind": "execute", "status": "in_progress"}]
+    hosting.script([*[command] * (then == "wait"), ["shell", DAEMON], ["say", "Busy"], [then]])
     await hosting.interrupt(host.wait_for(TextDelta))
     assert not is_held(repo.path / "lock")
 
@@ -259,6 +261,11 @@ async def test_gemini_reads_files_itself_knows_it_is_hosted_and_keeps_its_other_
     with pytest.raises(OxideError, match="Run `gemini` in a terminal"):
         await hosting.turn(agent_session="")
     assert not host.asked and not hosting.heard("signed in")
+    hosting.agent = HostedAgent(
+        "gemini", ["sh", "-c", "echo Visit this URL to authorize the application:; cat"]
+    )
+    with pytest.raises(OxideError, match="Run `gemini` in a terminal"):
+        await hosting.turn()
 
 
 async def test_codex_signs_in_by_consent_streams_its_own_commands_and_may_stop_at_a_no(

@@ -44,6 +44,7 @@ def agent(request, home, monkeypatch):
         agent = AGENTS[request.param](server, home)
         for name in [name for name in os.environ if name.startswith(("CLAUDE", "CODEX", "GEMINI"))]:
             monkeypatch.delenv(name)
+        monkeypatch.delenv("IS_SANDBOX", raising=False)  # Claude Code would not start as root
         for name, value in agent.environment.items():
             monkeypatch.setenv(name, value)
         if agent.name == "claude":  # its own default has a model judge each command
@@ -118,7 +119,7 @@ async def test_edits_commands_failures_a_second_turn_and_a_resume_each_undo_exac
     await chat.close()
 
     states.append(repo.state())
-    chat = open_chat(chat.session.id)
+    chat = open_chat(chat.session.info.id)
     agent.script(*agent.edit(repo.path / "util.py", "size = 2", "size = 3"), Answer("Grown."))
     assert (await chat.turn(prompt="One more")).files == ("util.py",)
     assert "Double the size" in last_request(agent) and "afresh" not in chat.notices
@@ -181,7 +182,7 @@ async def test_an_interrupted_command_is_undone_and_a_read_only_turn_follows(rep
     chat, before = open_chat(), repo.state()
     agent.script(agent.shell("rm poem.txt; flock lock sh -c 'touch holding; sleep 600'"))
     turn = asyncio.create_task(chat.turn())
-    await until(lambda: repo.exists("holding") and chat.shown(ToolStarted))
+    await until(lambda: turn.done() or (repo.exists("holding") and chat.shown(ToolStarted)))
     chat.session.interrupt()
     assert (await turn).ending == "interrupted"
     assert not is_held(repo.path / "lock")
@@ -195,7 +196,7 @@ async def test_an_interrupted_command_is_undone_and_a_read_only_turn_follows(rep
     assert "MODE_UPDATE" not in repr(chat.events)
 
 
-@hosting()
+@hosting("opencode", "gemini", "claude")  # Codex runs no hook that the user has not trusted
 async def test_its_hooks_can_tell_that_it_is_hosted(agent, open_chat, home, monkeypatch):
     told = home / "told"
     hook = [{"hooks": [{"type": "command", "command": f"echo turn=$OXIDE_TURN >> {told}"}]}]

@@ -30,6 +30,7 @@ class KnownAgent:
     login: str  # the command line that signs in
     key: KeySignIn | None = None
     reads_through_us: bool = True
+    login_prompt: str = ""  # what it prints, outside the protocol, to begin a sign-in
     environment: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -52,6 +53,7 @@ KNOWN_AGENTS = (
             deletes_others=True,
         ),
         reads_through_us=False,  # it takes our "not found" for a failure, and then cannot create a file
+        login_prompt="to authorize the application",
         environment={"NO_BROWSER": "1"},  # or it opens one unasked when a Google sign-in has run out
     ),
     KnownAgent(

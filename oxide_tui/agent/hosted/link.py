@@ -192,7 +192,10 @@ class Link:
             await self._ask(switch)
 
     async def _cancel(self, pending: asyncio.Task[Any], turn: Turn) -> None:
-        """An agent that does not stop when asked is killed, or it would go on writing unwatched."""
+        """An agent that does not stop when asked is killed, or it would go on writing unwatched.
+
+        So is one that leaves a command of its own running, as Codex does.
+        """
         try:
             with suppress(TimeoutError, ConnectionError):
                 async with asyncio.timeout(_SECONDS_TO_CANCEL):
@@ -200,7 +203,7 @@ class Link:
                     turn.interrupt()
                     await asyncio.wait([pending])
         finally:
-            if pending.cancel():
+            if pending.cancel() or await turn.has_own_command():
                 await self._kill()
             await asyncio.gather(pending, return_exceptions=True)
 
@@ -220,10 +223,7 @@ class Link:
         except RequestError as error:
             if error.code != _SIGN_IN_NEEDED:
                 raise _Declined(f"{self._name} reported an error: {_described(error)}.") from error
-            advice = sign_in.advice(self._known, self._greeting)
-            raise sign_in.SignInNeeded(
-                f"{self._name} needs you to sign in: {_described(error)}. {advice}"
-            ) from error
+            raise sign_in.SignInNeeded(self._sign_in_advice(_described(error))) from error
         except ConnectionError:
             fault = f"{await self._wire.fault()} If it does so again, check `{shlex.join(self._command)}`."
         except ValueError:
@@ -231,7 +231,12 @@ class Link:
         finally:
             pending.cancel()
         await self._kill()
+        if self._known and self._known.login_prompt and self._known.login_prompt in fault:
+            raise OxideError(self._sign_in_advice("it asked for a browser"))
         raise OxideError(f"{self._name} {fault}")
+
+    def _sign_in_advice(self, cause: str) -> str:
+        return f"{self._name} needs you to sign in: {cause}. {sign_in.advice(self._known, self._greeting)}"
 
 
 def _described(error: RequestError) -> str:

@@ -171,6 +171,13 @@ class Turn:
         if self._read_only:
             raise OxideError("This turn is read-only.")
 
+    async def has_own_command(self) -> bool:
+        """Whether the agent has begun a command itself and not told of its end."""
+        async with self._in_order:
+            return any(
+                call.status == "in_progress" and not call.has_our_terminal for call in self.calls.running()
+            )
+
     def interrupt(self) -> None:
         self._over = True
         self.permissions.withdraw()
