@@ -109,7 +109,7 @@ async def test_edits_commands_failures_a_second_turn_and_a_resume_each_undo_exac
     created, edited, removed, exited, *missed = (result for _, result in calls)
     assert created.ok and edited.ok and (removed.output.strip(), removed.ok) == ("GONE", True)
     assert "BROKEN" in exited.output and "GONE" in "".join(each.text for each in chat.shown(ToolOutput))
-    assert exited.summary == "exit 3" or agent.name == "gemini"  # which does not say
+    assert exited.summary in ("exit 3", "Exit code 3") or agent.name == "gemini"  # which does not say
     assert len(missed) == (agent.name != "codex")  # which does not announce a patch that does not fit
     assert all(not each.ok and ("not find" in each.summary or "not found" in each.summary) for each in missed)
 
@@ -183,7 +183,7 @@ async def test_an_interrupted_command_is_undone_and_a_read_only_turn_follows(rep
     agent.script(agent.shell("rm poem.txt; flock lock sh -c 'touch holding; sleep 600'"))
     turn = asyncio.create_task(chat.turn())
     await until(lambda: turn.done() or (repo.exists("holding") and chat.shown(ToolStarted)))
-    chat.session.interrupt()
+    chat.jobs.interrupt()
     assert (await turn).ending == "interrupted"
     assert not is_held(repo.path / "lock")
     await chat.git.undo()
@@ -270,7 +270,7 @@ async def test_the_command_line_and_the_panes_show_the_work(repo, agent):
     async with opened(repo.path, size=(140, 50), settings={"agent": agent.name}) as ui:
         await ui.send("Double the size")
         # The driver's own patience is shorter than the agent's start.
-        await until(lambda: ui.main.session.transcript.turns and not ui.main.conversation.busy)
+        await until(lambda: ui.main.session.transcript.turns and not ui.workspace.jobs.busy)
         await ui.read("Edit util.py", "size = 2", "Run echo made", "Both are done.")
         await ui.see("made.txt", "size = 2", within=ui.main.panes.diff)
         await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())
