@@ -199,7 +199,7 @@ class Journal(Database):
             if header:
                 _put(connection, header)
             _put_writes(connection, id, writes, start)
-            if any(write.is_file for write in writes):
+            if any(write.is_file and not write.uncertain for write in writes):
                 connection.execute("UPDATE steps SET pending = 1 WHERE id = ? AND NOT pending", (id,))
         return range(start, start + len(writes))
 
