@@ -10,7 +10,7 @@ from oxide_tui.text import one_line
 
 def validator_for(schema: Any) -> Any:
     """Blocks: the library is slow to import."""
-    from jsonschema import Draft202012Validator, validators  # type: ignore[import-untyped]
+    from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
     # With its default registry, a `$ref` to an address would be fetched.

@@ -1,6 +1,5 @@
 """Closing the bracket around a command: what changed since its snapshot becomes writes of its turn."""
 
-import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
