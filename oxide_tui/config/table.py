@@ -121,6 +121,7 @@ class Limits:
 class Store:
     max_days: float = _setting(30, "Snapshots older than this are pruned.")
     max_megabytes: float = _setting(2048, "The oldest snapshots of a worktree are pruned past this size.")
+    ignored: bool = _setting(True, "Keep ignored and large files through a command, so that undo has them.")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ ROWS = {
     "run": starting.one_run,
     "turn": git_work.turn,
     "snapshot": git_work.snapshot,
+    "ignored": git_work.ignored,
     "undo": git_work.undo,
     "history": git_work.history,
     "store": git_work.store,

@@ -65,6 +65,29 @@ def snapshot(bench):
     ratio(f"The snapshot around a command, {LARGE}, to `git status`", *seconds, 2.5)
 
 
+def ignored(bench):
+    repository = bench.new_repository("ignored", files=100)
+    repository.commit({".gitignore": "/data/\n"})
+    for number in range(100_000):
+        repository.write(f"data/{number // 500}/{number}.csv", f"{number}\n" * 20)
+    time.sleep(2)  # a file that is newer is not known by its times
+
+    async def bracket(workspace):
+        running = await workspace.git.snapshot("Run a command")
+        began = time.perf_counter()
+        async with running.watch(sandboxed=True):
+            pass
+        seconds = time.perf_counter() - began
+        await running.finish()
+        return seconds
+
+    with _opened(repository, repository) as (wait, keeping, plain):
+        plain.set("store.ignored", False)
+        first = wait(bracket(keeping))
+        seconds = bench.medians(lambda: wait(bracket(keeping)), lambda: wait(bracket(plain)))
+    ratio(f"A bracket with 100,000 ignored files (the first: {first:.1f} s), to keeping none", *seconds, 1.5)
+
+
 def undo(bench):
     small, large = bench.repository("small"), bench.repository(LARGE)
 

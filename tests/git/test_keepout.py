@@ -64,6 +64,7 @@ async def test_ignored_output_and_litter_are_no_change(repo, work):
 
 
 async def test_what_was_not_copied_is_said_not_to_come_back(repo, work):
+    work.set("store.ignored", False)
     repo.commit({".gitignore": "data/\n"})
     repo.write("data/kept.csv", "1\n")
     repo.write("data/gone.csv", "1\n")

@@ -20,9 +20,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from oxide_tui.errors import Refused
 from oxide_tui.git.types.views import CommitStopped
 from tests.support.repository import Repository
-from tests.support.workspace import Workspace, write
+from tests.support.workspace import Workspace, command, write
 
 FILES = ("a.txt", "b.txt", "dir/c.txt", "dir/deep/d.txt")
+IGNORED = ("secret.local", "dir/notes.local", "cache.local/rows")
 STEPS_PER_RUN = 40
 files = st.sampled_from(FILES)
 places = st.integers(0, 11)
@@ -51,6 +52,9 @@ class Promises(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.repo = Repository.create(Path(self.folder.name).resolve() / "project", commit=False)
         self.repo.commit({name: "".join(f"{name} {n}\n" for n in range(12)) for name in FILES[:3]})
+        self.repo.write(".git/info/exclude", "*.local\n")
+        for name in IGNORED:
+            self.repo.write(name, f"private {name}\n")
         self.remote = self.repo.add_remote()
         self.loop = asyncio.new_event_loop()
         self.work = Workspace(self.repo.path)
@@ -62,6 +66,7 @@ class Promises(RuleBasedStateMachine):
         # What undo and redo must restore exactly, as long as the user has done nothing since.
         self.undo_to, self.redo_to = [], []
         self.disowned = set()
+        self.untouched = {}  # the ignored files that the user has written and no turn has since
         self.deleted = set()  # the user's lines in files that a turn deleted, which a redo deletes again
 
     def teardown(self):
@@ -151,6 +156,30 @@ class Promises(RuleBasedStateMachine):
 
     def on_disk(self):
         return {name: self.repo.read(name) for name in FILES if self.repo.exists(name)}
+
+    @move(2, name=st.sampled_from(IGNORED), action=st.sampled_from(["overwrite", "remove", "clean"]))
+    def destroy_ignored(self, name, action):
+        if not self.repo.exists(name):
+            return self.edit_ignored(name)
+        before = self.repo.state()
+        scripts = {"overwrite": f"echo private {next(self.numbers)} > {name}", "remove": f"rm {name}"}
+        turn = self.wait(self.work.turn(command(scripts.get(action, "rm -rf *.local dir/*.local"))))
+        self.untouched = {n: text for n, text in self.untouched.items() if n != name and action != "clean"}
+        assert turn.files and not self.work.committed
+        self.undo_to, self.redo_to = [*self.undo_to, before], []
+        tally["ignored destroyed"] += 1
+        return None
+
+    @move(1, name=st.sampled_from(IGNORED))
+    def edit_ignored(self, name):
+        self.repo.write(name, f"private, by hand {next(self.numbers)}\n")
+        self.untouched[name] = self.repo.read(name)
+        self.by_hand()
+
+    @invariant()
+    def ignored_files_stay_private_and_the_users(self):
+        assert not self.repo.git("ls-files", "*.local*")
+        assert {name: self.repo.read(name) for name in self.untouched} == self.untouched
 
     @move(1)
     def commit_now(self):

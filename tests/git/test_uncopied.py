@@ -1,4 +1,4 @@
-"""Commands that move or make what no snapshot copies."""
+"""Commands that move or make ignored files, large ones and nested repositories."""
 
 import subprocess
 
@@ -24,17 +24,17 @@ def ignored_data(repo):
     ],
 )
 async def test_what_is_moved_and_changed_stays_out_and_moves_back(repo, work, script, changed):
-    info = await work.turn(command(f"{script}; echo new > new.txt"))
-    assert repo.changed_in() == {"new.txt"} and f"cannot come back: {changed}" in info.notes[0]
+    await work.turn(command(f"{script}; echo new > new.txt"))
+    assert repo.changed_in() == {"new.txt"}
     await work.git.undo()
-    assert (repo.read(changed), repo.status()) == (f"private {changed}\nmore\n", "")
+    assert (repo.read(changed), repo.status()) == (f"private {changed}\n", "")
 
 
 async def test_a_new_file_is_not_taken_for_an_ignored_one_that_was_removed(repo, work):
     await work.turn(command("rm a.local; echo new > new.txt"))
     assert repo.changed_in() == {"new.txt"}
     await work.git.undo()
-    assert not repo.exists("new.txt") and not repo.exists("a.local")
+    assert not repo.exists("new.txt") and repo.read("a.local") == "private a.local\n"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import pytest
 
 from oxide_tui.agent.events import ToolFinished
 from oxide_tui.agent.protocol import Answer
-from oxide_tui.errors import Refused
 from oxide_tui.session.events import FilesChanged
 from tests.support.acp_agent import heard, scripted_agent
 from tests.support.programs import needs
@@ -131,26 +130,19 @@ async def test_no_write_is_taken_for_the_users_unless_the_agent_is_known_to_rest
         assert not (await chat.git.undo()).uncertain and repo.state() == before, name
 
 
-async def test_nothing_is_committed_over_the_agents_own_moves_and_only_what_is_safe_is_offered(repo, hosting):
-    moves = {"git commit -qam Own": False, "git switch -qc other": True, "git reset -q --hard HEAD~": False}
+async def test_what_the_agent_does_with_git_is_undone_with_its_turn(repo, hosting):
+    repo.git("commit", "--allow-empty", "-qm", "Mine")
+    moves = ("git commit -qam Own", "git switch -qc other", "git reset -q --hard HEAD~")
     turns = [
         [["shell", f"echo {number} > util.py; {move}"], ["write", f"{number}.txt", "more\n"]]
         for number, move in enumerate(moves)
     ]
-    chat = hosting(*turns, [["write", "last.txt", "last\n"]])
-    for move, can_be_undone in moves.items():
-        earlier, ended = repo.read("util.py"), await chat.turn()
-        left, reason = repo.state(), ended.outcome.reason
-        assert ended.outcome.status == "stopped" and "on top" in reason, move
-        assert "openoxide" not in repo.git("log", "--all", "--format=%an")
-        assert ("can be undone" in reason) == can_be_undone != (f"oxide revert {ended.turn}" in reason)
-        if can_be_undone:
-            await chat.git.undo()
-            assert (repo.read("util.py"), repo.git("branch", "--show-current")) == (earlier, "other")
-        else:
-            with pytest.raises(Refused, match="revert"):
-                await chat.git.undo()
-            assert repo.state() == left
+    chat, left = hosting(*turns, [["write", "last.txt", "last\n"]]), repo.state()
+    for move in moves:
+        await chat.turn()
+        assert repo.state() != left
+        await chat.git.undo()
+        assert repo.state() == left and repo.git("branch", "--show-current") == "main", move
     assert (await chat.turn()).outcome.commit and repo.changed_in() == {"last.txt"}
     await chat.git.undo()
     assert repo.state() == left

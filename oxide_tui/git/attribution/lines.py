@@ -47,9 +47,9 @@ def writers(repository: Repository, path: str, line: Fingerprint) -> Iterator[tu
 
 def _added(store: Store, op: Operation) -> Iterator[tuple[int, bytes]]:
     # Lines that only moved to a new file, as in a rename, are not the turn's.
-    moved = {line[1] for w in op.writes if not w.after for line in _lines(store, w.before)}
+    moved = {line[1] for w in op.writes if w.is_file and not w.after for line in _lines(store, w.before)}
     for number, write in enumerate(op.writes):
-        lines = [] if write.uncertain else _lines(store, write.after)
+        lines = [] if write.uncertain or write.ignored else _lines(store, write.after)
         if lines and write.after and (before := file_only(write.before)):
             runs = changed_lines(store, before.blob, write.after.blob) if store.has(before.blob) else []
             lines = [line for _, new in runs for line in lines[new.start : new.stop]]

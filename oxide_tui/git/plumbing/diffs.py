@@ -10,11 +10,12 @@ from oxide_tui.git.plumbing.trees import LINK, SUBMODULE
 from oxide_tui.git.program.runner import Git, fields
 from oxide_tui.git.storage.comparing import as_trees
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
-from oxide_tui.git.types.records import Entry, State, Write, coalesce, file_only
+from oxide_tui.git.types.records import Entry, State, Write, coalesce, file_only, outermost_ignored
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import visible_name
 
 Pairs = Mapping[str, tuple[State | None, State | None]]
+_UNSHOWN = "Ignored or large, so not shown"
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
 _CONFIG = "-c", "diff.suppressBlankEmpty=false", "-c", "core.bigFileThreshold=50m"
 _OPTIONS = "-r", "-z", "--raw", "-p", "-M", "--no-commit-id", "--no-textconv", "--no-ext-diff", "--no-color"
@@ -48,7 +49,16 @@ def of_writes(worktree: Worktree, writes: Iterable[Write], context: int = 3) -> 
         for w in writes
         if w.moved_to
     ]
-    return Diff((*of_states(worktree, net_changes(worktree, writes), context).files, *moves))
+    unshown = [
+        FileDiff(
+            w.path,
+            "modified" if w.before and w.after else "added" if w.after else "deleted",
+            w.path,
+            note=_UNSHOWN,
+        )
+        for w in outermost_ignored(writes)
+    ]
+    return Diff((*of_states(worktree, net_changes(worktree, writes), context).files, *moves, *unshown))
 
 
 def of_entries(

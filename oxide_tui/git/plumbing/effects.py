@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from oxide_tui.errors import CutOff, OxideError, cause_of
 from oxide_tui.git.plumbing import index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
+from oxide_tui.git.storage.held import is_held
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.records import UNDER_WAY, Effect, Write
 from oxide_tui.git.types.views import Stale
@@ -85,7 +86,7 @@ def finish_interrupted(worktree: Worktree) -> str:
 def inverse(write: Write) -> Write:
     if write.moved_to:
         return Write(write.moved_to, moved_to=write.path)
-    return Write(write.path, write.after, write.before)
+    return Write(write.path, write.after, write.before, ignored=write.ignored)
 
 
 @contextlib.contextmanager
@@ -106,6 +107,8 @@ def _require_unchanged(worktree: Worktree, effect: Effect) -> None:
             break  # what follows is known only by where the move puts it
         if write.path not in seen and write.is_file and worktree.disk.read(write.path) != write.before:
             raise Stale
+        if write.path not in seen and write.ignored and not worktree.disk.is_as(write.path, write.before):
+            raise Stale
         seen.add(write.path)
 
 
@@ -113,7 +116,17 @@ def _perform(worktree: Worktree, write: Write) -> None:
     if write.moved_to:
         worktree.disk.move(write.path, write.moved_to)
     else:
+        if write.before and is_held(write.before.blob):
+            worktree.store.held.take_in(worktree.root / write.path, write.before.blob)
         worktree.disk.write(write.path, write.after)
+
+
+def _finish_ignored(worktree: Worktree, write: Write) -> bool:
+    with contextlib.suppress(OSError, StoreDamaged):
+        if worktree.disk.is_as(write.path, write.before):
+            _perform(worktree, write)
+            return True
+    return False
 
 
 def _finish_writes(worktree: Worktree, effect: Effect) -> list[str]:
@@ -130,6 +143,9 @@ def _finish_writes(worktree: Worktree, effect: Effect) -> list[str]:
         if write.moved_to:
             if disk.status(write.path) and not disk.status(write.moved_to):
                 _perform(worktree, write)
+        elif write.ignored:
+            if not disk.is_as(write.path, final[write.path]) and not _finish_ignored(worktree, write):
+                left.append(write.path)
         elif (now := disk.read(write.path)) != final[write.path]:
             try:
                 disk.write(write.path, merge(worktree, write.before, now, write.after))

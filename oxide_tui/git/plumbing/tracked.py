@@ -10,10 +10,10 @@ from oxide_tui.git.plumbing import index
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.filters import Conversion, conversions
 from oxide_tui.git.program.runner import fields
+from oxide_tui.git.storage.disk import LARGE_FILE as LARGE_FILE
 from oxide_tui.git.storage.disk import signature
 from oxide_tui.git.worktree import Worktree
 
-LARGE_FILE = 10 * 1024 * 1024
 _FLAGGED = re.compile(rb"\0[a-zS] \d+ \w+ \d\t([^\0]*)")
 _SUBMODULE = re.compile(rb" 160000 \w+ \d\t([^\0]*)")
 _PLAIN = re.compile(rb"\0H 100\d+ (\w+) 0\t([^\0]*)")

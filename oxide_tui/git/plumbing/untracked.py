@@ -4,7 +4,8 @@ import os
 import re
 import stat
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from fnmatch import translate
 from itertools import islice
@@ -20,6 +21,9 @@ LITTER_PATTERNS = (
     ".oxide-draft",
 )
 _LITTER_NAME = re.compile("|".join(map(translate, LITTER_PATTERNS)))
+# Where one of these is ignored, it is a cache. Elsewhere it may be the project's own.
+_CACHES = {".cache", ".gradle", ".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".terraform", ".turbo"}
+_CACHE_MARKS = "CACHEDIR.TAG", "pyvenv.cfg"
 MOST_IGNORED_SEEN = 10_000
 _MOST_WALKED = 200_000
 
@@ -72,11 +76,15 @@ class Walk:
     found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
     passed: dict[str, Identity] = field(default_factory=dict)  # ignored, litter, moved or out of reach
     passed_folders: set[str] = field(default_factory=set)
+    keepable: dict[str, os.stat_result] = field(default_factory=dict)  # the user's data among those passed
+    partly_seen: set[str] = field(default_factory=set)
     git_folders: list[str] = field(default_factory=list)
     cut_short: bool = False
 
-    def pass_over(self, path: str, status: os.stat_result) -> None:
+    def pass_over(self, path: str, status: os.stat_result, *, keep: bool = False) -> None:
         self.passed[path] = identity(status)
+        if keep:
+            self.keepable[path] = status
         if stat.S_ISDIR(status.st_mode):
             self.passed_folders.add(path)
 
@@ -98,7 +106,7 @@ def walk(worktree: Worktree, start: Iterable[str], is_moved: Callable[[os.stat_r
                 if is_folder:
                     result.pass_over(path, status)
             elif path in unwanted or is_moved(status) or _is_out_of_reach(worktree, path, status):
-                result.pass_over(path, status)
+                result.pass_over(path, status, keep=True)
                 closed += [path] if is_folder else []
             elif is_folder and len(result.found) + len(below) > _MOST_WALKED:
                 result.pass_over(path, status)
@@ -125,20 +133,48 @@ def _statuses(worktree: Worktree, paths: Iterable[str]) -> dict[str, os.stat_res
 
 def _look_inside(worktree: Worktree, folders: list[str], litter: Litter, result: Walk) -> None:
     """Note what ignored folders hold, up to a limit, to tell later what was moved or destroyed."""
-    waiting, seen = deque(folders), 0
-    while waiting and seen < MOST_IGNORED_SEEN:
+    waiting, left = deque(_entries(worktree, folder, litter, result) for folder in folders), MOST_IGNORED_SEEN
+    result.partly_seen.update(folders)
+    while waiting and left > 0:  # in turns, so that one huge folder does not crowd out the others
+        entries, share = waiting.popleft(), min(left, 200)
+        seen = sum(1 for _ in islice(entries, share))
+        left -= seen
+        waiting += [entries] if seen == share else []
+
+
+def _entries(worktree: Worktree, top: str, litter: Litter, result: Walk) -> Iterator[None]:
+    """Notes one more entry at each step, shallow first."""
+    waiting, ours = deque([top]), f"{worktree.folder.parent.parent}/"
+    while waiting:
         folder = waiting.popleft()
-        if worktree.folder.is_relative_to(worktree.root / folder):
-            continue
+        place = f"{worktree.root}/{folder}/"
+        is_cache = folder.rpartition("/")[2] in _CACHES or any(
+            os.access(place + mark, os.F_OK) for mark in _CACHE_MARKS
+        )
         try:
-            with os.scandir(worktree.root / folder) as children:
-                for child in islice(children, MOST_IGNORED_SEEN - seen):
-                    seen += 1
-                    path = f"{folder}/{child.name}"
-                    if child.name == ".git":
-                        result.git_folders.append(path)
-                    elif not litter.named(path):
-                        result.pass_over(path, child.stat(follow_symlinks=False))
-                        waiting += [path] if child.is_dir(follow_symlinks=False) else []
-        except OSError:
-            continue  # unreadable, or removed meanwhile
+            children = None if is_cache or place == ours else os.scandir(place)
+        except OSError:  # unreadable, or removed meanwhile
+            children = None
+        if children is None:
+            del result.keepable[folder]
+        with children or nullcontext():
+            for child in children or ():
+                waiting += _note(f"{folder}/{child.name}", child, litter, result)
+                yield
+        result.partly_seen.discard(folder)
+
+
+def _note(path: str, child: os.DirEntry[str], litter: Litter, result: Walk) -> list[str]:
+    """Returns the path, if it is a folder to look into."""
+    if litter.named(child.name):
+        return []
+    try:
+        result.pass_over(path, child.stat(follow_symlinks=False), keep=child.name != ".git")
+    except OSError:
+        return []
+    if child.name == ".git":
+        result.git_folders.append(path)
+    elif path in result.passed_folders:
+        result.partly_seen.add(path)
+        return [path]
+    return []

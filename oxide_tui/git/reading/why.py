@@ -161,7 +161,8 @@ def _trace(
 ) -> Operation | None:
     """The turn that wrote line `at` of `state`, found by walking the line back through their writes."""
     writes = sorted(
-        ((w, op) for op in turns if op.kind == "turn" for w in op.writes), key=lambda pair: pair[0].time
+        ((w, op) for op in turns if op.kind == "turn" for w in op.writes if not w.ignored),
+        key=lambda pair: pair[0].time,
     )
     for write, op in reversed(writes):
         after = file_only(write.after)

@@ -147,6 +147,8 @@ def _leave(worktree: Worktree, sitting: Sitting) -> None:
     if not sitting.paused:
         pause(worktree, sitting, may_run=sitting.lingers)
     sitting.cut, sitting.calls = [call.id for call in sitting.calls] or sitting.cut, []
+    if unclosed := worktree.journal.note(snapshot_note(sitting.turn), Snapshot):
+        worktree.store.held.release(unclosed.lease)
     worktree.journal.save(
         notes={snapshot_note(sitting.turn): None, **trust.pass_on(worktree, sitting.turn, "")}
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from oxide_tui.git.plumbing.untracked import Litter
-from oxide_tui.git.recording import git_actions, snapshot
+from oxide_tui.git.recording import git_actions, keeping, snapshot
 from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.git.types.records import Write, parents
 from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
@@ -43,8 +43,9 @@ def close(
     journal, turn = worktree.journal, worktree.journal.header(id)
     assert turn
     written = journal.written_files(id)
-    after = snapshot.take(worktree, written, before, sandboxed=sandboxed)
-    difference = snapshot.compare(worktree, before, after, sandboxed=sandboxed)
+    after = snapshot.take(worktree, written, before, sandboxed=sandboxed, reopen=reopen)
+    outputs = keeping.own_output(turn, before)
+    difference = snapshot.compare(worktree, before, after, sandboxed=sandboxed, outputs=outputs)
     own = [write for write in difference.writes if write.path not in foreign]
     found = without_journaled(own, journal.writes_since(before.time), after.time)
     writes = [replace(write, uncertain=True) for write in found] if uncertain else found
@@ -54,12 +55,17 @@ def close(
         notes.append(f"Changed or removed with no copy kept, so it cannot come back: {some(lost)}.")
     if difference.unrecorded:
         notes.append(f"Not recorded, so undo will leave it as it is: {some(difference.unrecorded)}.")
+    partly_kept, kept = keeping.notes(before, writes)
+    notes += partly_kept
     notes += [_STASHED] if after.stashes.keys() - before.stashes.keys() else []
     change = git_actions.between(worktree, before, after)
     changes = (replace(change, uncertain=uncertain),) if change else ()
     changed = replace(
         turn, notes=tuple(dict.fromkeys((*turn.notes, *notes))), git_changes=turn.git_changes + changes
     )
+    new = after.uncopied.keys() - before.uncopied.keys()
+    outermost = sorted(path for path in new if new.isdisjoint(parents(path)))
+    changed = replace(changed, outputs=keeping.with_outputs(turn, before, after, outputs, outermost, writes))
     note = {snapshot_note(id): after if reopen else None}
     numbers = journal.append(id, writes, None if changed == turn else changed, note)
     if any(write.time < after.time for write in writes):  # some came before a file tool's write
@@ -67,6 +73,7 @@ def close(
         journal.save(
             replace(whole, writes=tuple(sorted(whole.writes, key=lambda w: max(w.time, before.time))))
         )
+    worktree.store.held.release(before.lease)
     if change and not uncertain:
         confirm(worktree, id, [change.time])
     paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file and not write.uncertain))
@@ -78,13 +85,15 @@ def close(
         if w.moved_to
     ]
     times = {each.time for each in (*writes, *changes)}
-    new, litter = after.uncopied.keys() - before.uncopied.keys(), Litter(worktree)
-    outermost = sorted(path for path in new if new.isdisjoint(parents(path)))
+    litter = Litter(worktree)
     new_ignored = [
         p for p in outermost if p not in difference.unrecorded and p not in litter and not litter.is_folder(p)
     ]
     return Closed(
-        Edit(OfEdit(id, numbers.start, numbers.stop), paths, (*notes, *moves[:3])), after, new_ignored, times
+        Edit(OfEdit(id, numbers.start, numbers.stop), paths, (*notes, *kept, *moves[:3])),
+        after,
+        new_ignored,
+        times,
     )
 
 
@@ -105,7 +114,7 @@ def confirm(worktree: Worktree, id: str, times: Collection[float]) -> None:
 def close_late(worktree: Worktree, id: str) -> None:
     """For a turn that was killed, or that could not write to the store when it should have."""
     journal, turn = worktree.journal, worktree.journal.get(id)
-    if turn and turn.writes and not (last := turn.writes[-1]).moved_to and not last.held_by:
+    if turn and turn.writes and not (last := turn.writes[-1]).moved_to and not (last.held_by or last.ignored):
         worktree.disk.discard_draft(last.path)
         if worktree.disk.read(last.path) == last.before:
             journal.retract(id, len(turn.writes) - 1)  # journaled, but never made
@@ -130,9 +139,11 @@ def without_journaled(found: Sequence[Write], journaled: Sequence[Write], now: f
     for write in found:
         state = write.before
         for other in [] if write.moved_to else known.get(write.path, []):
-            if state != other.before and (write.is_file or other.is_file):
-                writes.append(Write(write.path, state, other.before, other.time - 1e-6))
+            if state != other.before and (write.is_file or write.ignored or other.is_file):
+                writes.append(replace(write, before=state, after=other.before, time=other.time - 1e-6))
             state = other.after
-        if write.moved_to or (state != write.after and (write.is_file or write.path not in known)):
+        if write.moved_to or (
+            state != write.after and (write.is_file or write.ignored or write.path not in known)
+        ):
             writes.append(replace(write, before=state, time=now))
     return writes

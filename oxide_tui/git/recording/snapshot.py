@@ -12,13 +12,14 @@ from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.plumbing.untracked import identity
 from oxide_tui.git.program.runner import in_background
-from oxide_tui.git.recording import git_actions, uncopied
+from oxide_tui.git.recording import git_actions, keeping, uncopied
 from oxide_tui.git.types.records import FOLDER, Entry, State, Write, parents
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.worktree import Worktree
 
 MOST_FILES = 20_000
 MOST_BYTES = 500 * 1024 * 1024
+_COARSEST_CLOCK = 2  # seconds, of a file system
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,17 @@ class Difference:
 
 
 def take(
-    worktree: Worktree, always: Collection[str] = (), earlier: Snapshot | None = None, *, sandboxed: bool
+    worktree: Worktree,
+    always: Collection[str] = (),
+    earlier: Snapshot | None = None,
+    *,
+    sandboxed: bool,
+    reopen: bool = False,
 ) -> Snapshot:
-    """`always` is copied even if ignored or large. `earlier` is the snapshot from before the command."""
+    """`always` is copied even if ignored or large. `earlier` is the snapshot from before the command.
+
+    One that a command follows (the first, or with `reopen`) holds large files until `brackets.close`.
+    """
     head = worktree.head()
     snapshot = Snapshot(head.commit, time.time(), worktree.journal.top(), ref=head.ref)
     noted = (
@@ -54,23 +63,30 @@ def take(
     snapshot.git_folders, snapshot.over_limit = walk.git_folders, walk.cut_short
     for path, found in list(listed.items()):
         if found and is_moved(found):  # uncopied data that took a tracked file's name
-            walk.pass_over(path, found)
+            walk.pass_over(path, found, keep=True)
             del listed[path]
     assured = {*listed, *(earlier.states if earlier else ())}
     for path, found in walk.found.items():
         # A large file that the command made is copied, so that undo can remove it and lose nothing.
         is_new = earlier is not None and not earlier.passes_over(path)
         if found.st_size > LARGE_FILE and path not in listed and not is_new:
-            walk.pass_over(path, found)
+            walk.pass_over(path, found, keep=True)
         else:
             listed.setdefault(path, found)
     snapshot.uncopied = {path: seen for path, seen in walk.passed.items() if path not in always}
     snapshot.uncopied_folders = walk.passed_folders
+    snapshot.partly_seen = walk.partly_seen
     _leave_out_what_does_not_fit(snapshot, listed, assured, walk.found.keys() - {*always, *dirty})
     with worktree.disk.copying(listed):
         _copy(worktree, snapshot, listed)
+    data = {path: found for path, found in walk.keepable.items() if path not in always}
+    if earlier:
+        since = earlier.time - _COARSEST_CLOCK
+        snapshot.touched = {path for path, found in data.items() if found.st_ctime >= since}
     if noted:
         noted.result()
+    if reopen or not earlier:
+        keeping.keep(worktree, snapshot, data)
     return snapshot
 
 
@@ -105,7 +121,14 @@ def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_resu
             snapshot.uncopied[path] = identity(found) if found else (0, 0, 0)
 
 
-def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed: bool = False) -> Difference:
+def compare(
+    worktree: Worktree,
+    before: Snapshot,
+    after: Snapshot,
+    *,
+    sandboxed: bool = False,
+    outputs: Collection[str] = (),
+) -> Difference:
     moves = uncopied.moves(before, after)
     arrived = set(moves.values())
     clean = before.crlf ^ after.crlf
@@ -128,7 +151,8 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed:
         worktree, before, {path: in_head[path] for path in now if path in in_head}, now
     )
     writes = [Write(path, then[path], now[path]) for path in sorted(now) if differs(then[path], now[path])]
-    writes = _without_output_folders(writes, after, arrived)
+    of_data, lost = keeping.changes(worktree, before, after, moves, outputs)
+    writes = of_data + _without_output_folders(writes, after, arrived)
     writes += [Write(old, moved_to=new) for old, new in moves.items()]
     writes += uncopied.additions(worktree, before, after, moves)
     unrecorded = [
@@ -138,7 +162,7 @@ def compare(worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed:
         and arrived.isdisjoint((path, *parents(path)))
         and after.uncopied_folders.isdisjoint(parents(path))
     ]
-    return Difference(writes, uncopied.lost(worktree, before, after, moves), unrecorded)
+    return Difference(writes, lost, unrecorded)
 
 
 def differs(old: State | None, new: State | None) -> bool:

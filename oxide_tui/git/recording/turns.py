@@ -47,7 +47,7 @@ def conclude(worktree: Worktree, id: str, *, keep_snapshot: bool = False) -> Ope
         turn = replace(turn, hindrance="The branch changed during this turn.")
     entries = index.read(worktree, {write.path for write in turn.writes if write.is_file})
     staged = {path: entry for path, entry in entries.items() if entry}
-    turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged)
+    turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged, outputs={})
     journal.save(*without_redo(worktree, head.ref), turn, notes=notes)
     return turn
 

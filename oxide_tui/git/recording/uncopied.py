@@ -1,4 +1,4 @@
-"""What a command did to data that is never copied: ignored files, large ones, and nested repositories."""
+"""What a command did to the places of ignored files, large ones, and nested repositories."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -55,8 +55,9 @@ def additions(worktree: Worktree, before: Snapshot, after: Snapshot, moved: dict
     """What the command put into moved folders, and under the names that its moves freed."""
 
     def under(path: str) -> Iterator[Write]:
-        if state := worktree.disk.read(path):
-            yield Write(path, None, state)
+        is_data = after.passes_over(path)
+        if state := worktree.disk.look(path) if is_data else worktree.disk.read(path):
+            yield Write(path, None, state, ignored=is_data)
             for name in worktree.disk.names_in(path) if state.is_folder else ():
                 yield from under(f"{path}/{name}")
 
@@ -66,28 +67,12 @@ def additions(worktree: Worktree, before: Snapshot, after: Snapshot, moved: dict
         added = {
             path
             for path in after.uncopied
-            if (old := _after_moves(path, back)) != path and old not in before.uncopied
+            if (old := after_moves(path, back)) != path and old not in before.uncopied
         }
         tops += sorted(path for path in added if added.isdisjoint(parents(path)))
     return list(islice((write for top in tops for write in under(top)), _MOST_ADDITIONS))
 
 
-def lost(worktree: Worktree, before: Snapshot, after: Snapshot, moved: dict[str, str]) -> list[str]:
-    """What was changed or removed."""
-    found: list[str] = []
-    for path, seen in sorted(before.uncopied.items(), key=lambda item: item[0].split("/")):
-        place = _after_moves(path, moved)
-        if after.uncopied.get(place) == seen or (found and is_under(path, found[-1])):
-            continue
-        status = worktree.disk.status(place)
-        if path in before.uncopied_folders:
-            if not status and not any(is_under(old, path) for old in moved):
-                found.append(path)
-        elif not status or identity(status) != seen:
-            found.append(path)
-    return found
-
-
-def _after_moves(path: str, moved: dict[str, str]) -> str:
+def after_moves(path: str, moved: dict[str, str]) -> str:
     source = next((each for each in (path, *parents(path)) if each in moved), "")
     return moved[source] + path[len(source) :] if source else path

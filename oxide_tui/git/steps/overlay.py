@@ -1,11 +1,14 @@
 """The worktree as it would be after some steps, worked out without touching it."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from oxide_tui.git.plumbing import diffs, index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries
 from oxide_tui.git.recording import attached
+from oxide_tui.git.steps import in_use
+from oxide_tui.git.storage import held
 from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.patch import Diff, Target
 from oxide_tui.git.types.records import (
@@ -28,6 +31,9 @@ from oxide_tui.git.types.records import (
 )
 from oxide_tui.git.types.views import Conflict, PlanRefused
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some
+
+_UNREADABLE = State(0)
 
 
 class Overlay:
@@ -37,6 +43,8 @@ class Overlay:
         self.start = self.head = worktree.head()
         self.conflicts: list[Conflict] = []
         self._notes: list[str] = []
+        self._left: list[str] = []  # ignored files that cannot be put back
+        self._no_copy: list[str] = []
         self._handovers: list[Handover] = []
         self._top = worktree.journal.top()
         self._steps: list[Write] = []  # up to and including the last move
@@ -48,7 +56,7 @@ class Overlay:
 
     # Files
 
-    def file(self, path: str) -> State | None:
+    def file(self, path: str, read: Callable[[str], State | None] | None = None) -> State | None:
         if path in self._files:
             return self._files[path].after
         for step in reversed(self._steps):
@@ -58,39 +66,83 @@ class Overlay:
                 path = step.path + path[len(step.moved_to) :]
             elif step.moved_to and is_under(path, step.path):
                 return None
-        return self.worktree.disk.read(path)
+        return (read or self.worktree.disk.read)(path)
 
     def put(self, path: str, state: State | None) -> None:
-        before = self._files[path].before if path in self._files else self.file(path)
-        self._files[path] = Write(path, before, state)
+        self._files[path] = replace(self._files.get(path) or Write(path, self.file(path)), after=state)
 
     def reverse(self, writes: Iterable[Write]) -> None:
         """Take these writes back, keeping what came later."""
-        for write in reversed(coalesce(writes)):
+        writes = coalesce(writes)
+        databases = self._unsettled_databases([write for write in writes if write.ignored])
+        for write in reversed(writes):
             if write.moved_to:
                 self._move(write.moved_to, write.path)
-                continue
-            now = self.file(write.path)
-            try:
-                self.put(write.path, merge(self.worktree, write.after, now, write.before))
-            except MergeConflict as conflict:
-                # A folder in another state than expected holds no bytes to lose.
-                if write.is_file:
-                    self.conflicts.append(Conflict(write.path, conflict.lines))
+            elif write.ignored:
+                self._reverse_ignored(write, in_use.database_of(write.path) in databases)
+            else:
+                self._merge_back(write)
+
+    def _merge_back(self, write: Write) -> None:
+        now, store = self.file(write.path), self.worktree.store
+        if now and held.is_held(now.blob):  # an earlier turn made it, and so it was small enough to copy
+            now = replace(now, blob=store.put(store.file(now.blob).read_bytes()))
+        try:
+            self.put(write.path, merge(self.worktree, write.after, now, write.before))
+        except MergeConflict as conflict:
+            # A folder in another state than expected holds no bytes to lose.
+            if write.is_file:
+                self.conflicts.append(Conflict(write.path, conflict.lines))
+
+    def _look(self, path: str, like: State | None = None) -> State | None:
+        try:
+            return self.file(path, lambda place: self.worktree.disk.look(place, like))
+        except PermissionError:
+            return _UNREADABLE
+
+    def _unsettled_databases(self, writes: list[Write]) -> set[str]:
+        """Those of which one file must be left, and so all."""
+        last = {write.path: write.after for write in writes}
+        several = {name for path in last if (name := in_use.database_of(path)) != path}
+        return {
+            name
+            for path, state in last.items()
+            if in_use.is_busy(self.worktree.root, path, last)
+            or (in_use.database_of(path) in several and not held.same(self._look(path, state), state))
+            for name in [in_use.database_of(path)]
+        }
+
+    def _reverse_ignored(self, write: Write, is_busy: bool) -> None:
+        """It comes back whole or is left, and never conflicts."""
+        path, wanted = write.path, write.before
+        now = self._look(path, write.after)
+        if held.same(now, wanted) or (now and wanted and now.is_folder and wanted.is_folder):
+            return
+        is_blocked = bool(now and now.is_folder and wanted and not self._empties(path))
+        if is_busy or is_blocked or not held.same(now, write.after) or not self._can_write_in(path):
+            self._left.append(path)
+        elif wanted and wanted.blob and not self.worktree.store.has_copy(wanted.blob):
+            self._no_copy.append(path)
+        else:
+            self._files[path] = replace(self._files.get(path) or Write(path, now), after=wanted, ignored=True)
+
+    def _can_write_in(self, path: str) -> bool:
+        for folder in parents(path):
+            if state := self._look(folder):
+                place = self.worktree.root / folder
+                return state.is_folder and (not place.is_dir() or os.access(place, os.W_OK))
+        return True
 
     def _move(self, source: str, destination: str) -> None:
         disk = self.worktree.disk
-        if not disk.status(source) and not any(step.moved_to for step in self._steps):
+        if not self._look(source):
             self._notes.append(f"{source} is gone, so it cannot be moved to {destination}.")
             return
-        occupied = self._files[destination].after if destination in self._files else disk.status(destination)
-        vacated = any(step.moved_to and step.path == destination for step in self._steps)
-        if (
-            occupied
-            and not vacated
-            and (not (disk.root / destination).is_dir() or disk.names_in(destination))
-        ):
-            self.conflicts.append(Conflict(destination))
+        self._ordered()  # which keeps the folders that cannot be emptied
+        there = self._look(destination)
+        is_free = not there or (there.is_folder and self._empties(destination) and disk.status(destination))
+        if not is_free or not self._can_write_in(destination):
+            self._notes.append(f"{source} is left where it is, since {destination} is taken.")
             return
         self._make_parents(destination)
         self._steps += [*self._ordered(), Write(source, moved_to=destination)]
@@ -117,12 +169,12 @@ class Overlay:
                 continue
             if before and before.is_folder and not self._empties(write.path):
                 self.conflicts += [Conflict(write.path)] if after else []
-                self._files[write.path] = Write(write.path, before, before)
+                self._files[write.path] = replace(write, after=before)
                 continue
             if before and (not after or before.is_folder or after.is_folder):
-                removals.append(Write(write.path, before, None))
+                removals.append(replace(write, after=None))
                 before = None
-            others += [Write(write.path, before, after)] if after else []
+            others += [replace(write, before=before)] if after else []
         return removals + others[::-1]
 
     def _empties(self, folder: str) -> bool:
@@ -206,10 +258,21 @@ class Overlay:
         return GitChange(move, staged, (), tuple(self._handovers), branches, restashed=self._restashed)
 
     def changes_anything(self) -> bool:
-        return bool(self.writes()) or replace(self.git_change(), handovers=()) != GitChange()
+        return (
+            bool(self.writes() or self._left or self._no_copy)
+            or replace(self.git_change(), handovers=()) != GitChange()
+        )
 
     def remarks(self) -> list[str]:
-        return self._notes + self.worktree.disk.link_notes(w.path for w in self.writes() if w.after)
+        notes = self._notes + self.worktree.disk.link_notes(w.path for w in self.writes() if w.after)
+        if self._left:
+            notes.append(
+                f"Left as it is, being in use or changed since: {some(sorted({*self._left}))}. "
+                "`oxide doctor --removed` lists the earlier state, and `--restore` writes it beside."
+            )
+        if self._no_copy:
+            notes.append(f"Its copy is pruned or damaged, so it cannot come back: {some(self._no_copy)}.")
+        return notes
 
     def diff(self) -> Diff:
         return diffs.of_writes(self.worktree, self.writes())

@@ -7,6 +7,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import refs
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.recording.turns import label
+from oxide_tui.git.storage import ignored_copies
 from oxide_tui.git.storage.store import loose
 from oxide_tui.git.types.records import Operation
 from oxide_tui.git.worktree import Worktree
@@ -44,6 +45,8 @@ def repair(worktree: Worktree) -> list[str]:
     """Returns what was done, and what is lost."""
     damaged = damaged_objects(worktree)
     left = _mend(worktree, damaged, worktree.journal.unpruned())
+    if damaged:
+        ignored_copies.forget(worktree.store)
     for blob in left:
         worktree.store.remove(blob)
     worktree.journal.save(notes={BEYOND_REPAIR: sorted(left) or None})

@@ -192,6 +192,9 @@ def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
     moves = [write for write in writes if write.moved_to and pick.path in (write.path, write.moved_to)]
     if moves:
         return moves
+    data = [write for write in writes if write.ignored and is_under(write.path, pick.path)]
+    if data and not any(is_under(path, pick.path) for path in pairs):
+        return data
     if not any(is_under(path, pick.path) for path in pairs):
         raise Refused(
             f"That did not change {visible_name(pick.path)}. It changed: {some(sorted(pairs), 10)}."
@@ -202,7 +205,7 @@ def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
     old_path, path = (shown[0].old_path, shown[0].path) if shown else (pick.path, pick.path)
     if pick.hunks and (before := pairs[old_path][0]) and (after := pairs[path][1]):
         return [Write(path, _without_hunks(worktree, before, after, pick.hunks), after)]
-    return [
+    return data + [
         Write(each, *pair)
         for each, pair in pairs.items()
         if each in (old_path, path) or is_under(each, pick.path)

@@ -16,7 +16,7 @@ from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.patch import OfTurn
-from oxide_tui.git.types.records import BY_HAND, DETACHED, GitChange, Operation, coalesce
+from oxide_tui.git.types.records import BY_HAND, DETACHED, GitChange, Operation, coalesce, outermost_ignored
 from oxide_tui.git.types.views import Action, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some
@@ -111,6 +111,7 @@ def with_uncertain(worktree: Worktree, plan: Plan) -> Step:
 
 def _uncertain(operations: Sequence[Operation]) -> tuple[str, ...]:
     files = {write.path for op in operations for write in op.writes if write.uncertain and write.is_file}
+    files |= {w.path for op in operations for w in outermost_ignored(w for w in op.writes if w.uncertain)}
     changes = [change for op in operations for change in op.git_changes if change.uncertain]
     files |= {each.path for change in changes for each in change.index}
     return *sorted(files), *(["HEAD"] if any(change.head for change in changes) else [])

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from oxide_tui.config.folders import stamp, write_private
 from oxide_tui.errors import OxideError
+from oxide_tui.git.storage import held
 from oxide_tui.git.storage.store import Store
 from oxide_tui.git.types.records import State, parents
 from oxide_tui.text import some
 
+LARGE_FILE = 10 * 1024 * 1024
 DRAFT_NAME = ".oxide-draft"
 SYMLINK = stat.S_IFLNK | 0o777
 # A file that is newer than this could change again without its times showing it.
@@ -63,6 +65,20 @@ class Disk:
         status = self.status(path)
         return status and self.copy(path, status)
 
+    def look(self, path: str, like: State | None = None) -> State | None:
+        """As `read`, but a large file is known by its size and time alone. So is one that is `like` that."""
+        status = self.status(path)
+        is_file = status and stat.S_ISREG(status.st_mode)
+        if status and is_file and (status.st_size > LARGE_FILE or (like and held.is_held(like.blob))):
+            return State(status.st_mode, held.name_of(status))
+        return status and self.copy(path, status)
+
+    def is_as(self, path: str, state: State | None) -> bool:
+        now = self.look(path, state)
+        if now and state and held.is_held(now.blob) and not held.is_held(state.blob):
+            now = self.read(path)
+        return held.same(now, state)
+
     def read_all(self, paths: Iterable[str]) -> dict[str, State | None]:
         return {path: self.read(path) for path in paths}
 
@@ -73,12 +89,17 @@ class Disk:
         known, seen = self._copied.get(path), signature(status)
         if known and seen and known[1] == self._looks(seen, known[0]):
             return State(mode, known[0])
-        file = self.root / path
-        # Not `Path.readlink`, which would tidy the target's spelling.
-        blob = self._store.put(os.readlink(os.fsencode(file)) if mode == SYMLINK else file.read_bytes())  # noqa: PTH115
+        state = self.copy_anew(path, status)
         if seen and self._store.unkept is None:
-            self._copied[path], self._has_new_copies = (blob, self._looks(seen, blob)), True
-        return State(mode, blob)
+            self._copied[path], self._has_new_copies = (state.blob, self._looks(seen, state.blob)), True
+        return state
+
+    def copy_anew(self, path: str, status: os.stat_result) -> State:
+        file = self.root / path
+        if stat.S_ISLNK(status.st_mode):
+            # Not `Path.readlink`, which would tidy the target's spelling.
+            return State(SYMLINK, self._store.put(os.readlink(os.fsencode(file))))  # noqa: PTH115
+        return State(status.st_mode, self._store.put(file.read_bytes()))
 
     @contextlib.contextmanager
     def copying(self, paths: Collection[str]) -> Iterator[None]:
@@ -132,6 +153,9 @@ class Disk:
         draft = target.with_name(DRAFT_NAME)
         draft.unlink(missing_ok=True)
         try:
+            if held.is_held(state.blob):
+                self._store.held.give_back(state.blob, stat.S_IMODE(state.mode), draft, target)
+                return
             self._fill(draft, state, self.status(path))
             draft.replace(target)
         except OSError as error:

@@ -177,7 +177,8 @@ class Journal(Database):
         return list(map(_write, self._rows(query, moment)))
 
     def written_files(self, id: str) -> set[str]:
-        query = "SELECT DISTINCT path FROM writes WHERE operation = ? AND old_blob || new_blob != ''"
+        is_file = "old_blob || new_blob != '' AND NOT flags & 4"
+        query = f"SELECT DISTINCT path FROM writes WHERE operation = ? AND {is_file}"
         return {os.fsdecode(path) for (path,) in self._rows(query, id)}
 
     def turn_sizes(self) -> dict[str, int]:
@@ -252,7 +253,7 @@ def _put_writes(connection: sqlite3.Connection, id: str, writes: Iterable[Write]
     rows = (
         (
             *(id, number, os.fsencode(w.path), *sides(w.before, w.after)),
-            *(w.time, os.fsencode(w.moved_to), w.held_by, w.left_out | w.uncertain << 1),
+            *(w.time, os.fsencode(w.moved_to), w.held_by, w.left_out | w.uncertain << 1 | w.ignored << 2),
         )
         for number, w in enumerate(writes, start)
     )
@@ -272,4 +273,5 @@ def _write(row: Sequence[Any]) -> Write:
         held_by,
         bool(flags & 1),
         bool(flags & 2),
+        bool(flags & 4),
     )

@@ -30,12 +30,14 @@ class Storage:
     def blobs_in_use(self) -> set[str]:
         """What running commands and an interrupted effect need, which is in no operation yet."""
         journal = self.journal
-        snapshots = journal.notes(snapshot_note(""), Snapshot)
         calls = [call for sitting in journal.notes(SITTING, Sitting) for call in sitting.calls]
         effect = journal.note(UNDER_WAY, Effect)
         found = {blob for op in (effect.records if effect else ()) for blob in op.blobs()}
         found |= {state.blob for call in calls for state in call.files.values() if state and state.blob}
-        return found.union(*(snapshot.blobs() for snapshot in snapshots))
+        return found.union(*(snapshot.blobs() for snapshot in self.open_snapshots()))
+
+    def open_snapshots(self) -> list[Snapshot]:
+        return self.journal.notes(snapshot_note(""), Snapshot)
 
     def try_lock(self, name: str, patience: float = 0) -> locks.Lock | None:
         return locks.acquire(make_private(self.folder / "locks") / name, patience)

@@ -12,6 +12,7 @@ from pathlib import Path
 from oxide_tui.config.folders import make_private, stamp
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.program.runner import Git
+from oxide_tui.git.storage.held import Held, is_held
 
 _SYNCS_AT_ONCE = 16  # a file system flushes the ones that wait together
 
@@ -38,6 +39,7 @@ def make_bare(folder: Path) -> Path:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.held = Held(folder)
         self._job = threading.local()
         self._checked: dict[str, object] = {}  # how each object's file looked when it was last found whole
         self._unsynced: dict[str, int] = {}  # each with the size that its file must have
@@ -86,6 +88,10 @@ class Store:
                 self.get(blob)
                 self._checked[blob] = looks
 
+    def has_copy(self, blob: str) -> bool:
+        """Of an ignored or large file."""
+        return self.held.has(blob) if is_held(blob) else self.has(blob)
+
     def has(self, *blobs: str) -> bool:
         try:
             self.require(blobs)
@@ -107,12 +113,17 @@ class Store:
         for file in self.folder.glob("objects/??/*"):
             with contextlib.suppress(FileNotFoundError):
                 yield file.parent.name + file.name, file.stat()
+        for file in self.held.files():
+            with contextlib.suppress(FileNotFoundError):
+                yield file.name, file.stat()
 
     def remove(self, blob: str) -> None:
         self._unsynced.pop(blob, None)
         self.file(blob).unlink(missing_ok=True)
 
     def file(self, blob: str) -> Path:
+        if is_held(blob):
+            return self.held.folder / blob
         return self.folder.joinpath("objects", blob[:2], blob[2:])
 
     def _read(self, blob: str) -> bytes:

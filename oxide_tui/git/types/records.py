@@ -49,16 +49,23 @@ class Write:
     before: State | None = None
     after: State | None = None
     time: float = 0.0
-    moved_to: str = ""  # when set, this is a rename of data that was never copied
+    moved_to: str = ""  # when set, this is a rename of ignored or large data
     held_by: str = ""  # the commit that holds it, or BY_HAND
     left_out: bool = False  # that commit settled it, but does not hold the file
     uncertain: bool = False  # found after a crash or between tool calls, so possibly the user's
+    # What a command did to an ignored or large file. It is never merged, shown or committed.
+    ignored: bool = False
 
     @property
     def is_file(self) -> bool:
-        return bool(file_only(self.before) or file_only(self.after))
+        """Whether it is work on a file, such as a diff shows and a commit holds."""
+        return not self.ignored and bool(file_only(self.before) or file_only(self.after))
 
     def blobs(self) -> list[str]:
+        """What it cannot do without. An ignored file whose copy is gone is merely left."""
+        return [] if self.ignored else self.copies()
+
+    def copies(self) -> list[str]:
         return [state.blob for state in (self.before, self.after) if state and state.blob]
 
 
@@ -182,13 +189,15 @@ class Operation:
     pruned: bool = False
     agent: str = ""  # an attached or hosted one
     earlier: tuple[Place, ...] = ()  # before a rebase, a cherry-pick or an amend
+    # While it runs: the ignored paths that its commands made, each with when the last command ended.
+    outputs: dict[str, float] = field(default_factory=dict)
 
     @property
     def files(self) -> tuple[str, ...]:
         changed = {
             write.moved_to or write.path for write in coalesce(self.writes) if write.is_file or write.moved_to
         }
-        return tuple(sorted(changed))
+        return tuple(sorted(changed | {write.path for write in outermost_ignored(self.writes)}))
 
     @property
     def place(self) -> Place:
@@ -250,13 +259,19 @@ def coalesce(writes: Iterable[Write]) -> list[Write]:
         at = latest.get(write.path)
         if write.moved_to:
             latest.clear()
-        elif at is not None and joined[at].after == write.before:
+        elif at is not None and (joined[at].after, joined[at].ignored) == (write.before, write.ignored):
             joined[at] = replace(write, before=joined[at].before)
             continue
         else:
             latest[write.path] = len(joined)
         joined.append(write)
     return [write for write in joined if write.moved_to or write.before != write.after]
+
+
+def outermost_ignored(writes: Iterable[Write]) -> list[Write]:
+    """A folder stands for all that went or came with it."""
+    found = {write.path: write for write in coalesce(write for write in writes if write.ignored)}
+    return [found[path] for path in sorted(found) if found.keys().isdisjoint(parents(path))]
 
 
 def parents(path: str) -> Iterator[str]:

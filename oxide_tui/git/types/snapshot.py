@@ -29,6 +29,12 @@ class Snapshot:
     git_folders: list[str] = field(default_factory=list)
     over_limit: bool = False
     past_limit: set[str] = field(default_factory=set)  # the files that are uncopied for that reason
+    partly_seen: set[str] = field(default_factory=set)  # ignored folders with more than was looked at
+    # What is kept of the uncopied ones all the same; see `keeping`:
+    copies: str = ""  # the blob that lists the small ones
+    lease: str = ""
+    held: dict[str, State] = field(default_factory=dict)
+    touched: set[str] = field(default_factory=set)  # perhaps changed since the earlier snapshot
     # For a command that may write `.git`:
     ref: str = ""
     branches: dict[str, str] | None = None  # remote-tracking ones too

@@ -1,0 +1,55 @@
+"""Telling which ignored files another program is still writing."""
+
+import fcntl
+import os
+import re
+import signal
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+_SIDE_FILE = re.compile("-(wal|shm|journal)$")
+
+
+def database_of(path: str) -> str:
+    """SQLite's files are one whole: a database with the log of another version is corrupt."""
+    return _SIDE_FILE.sub("", path)
+
+
+def is_busy(root: Path, path: str, restored: Collection[str]) -> bool:
+    logs = [f"{path}-{end}" for end in ("wal", "journal") if f"{path}-{end}" not in restored]
+    return _is_open_for_writing(root / path) or any(_has_content(root / log) for log in logs)
+
+
+def _has_content(file: Path) -> bool:
+    try:
+        return file.stat().st_size > 0
+    except OSError:
+        return False
+
+
+def _is_open_for_writing(file: Path) -> bool:
+    """Linux grants no read lease on such a file. Elsewhere there is no telling."""
+    if sys.platform != "linux":
+        return False
+    try:
+        handle = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        fcntl.fcntl(handle, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease sends SIGIO, which would kill us
+        fcntl.fcntl(handle, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError) and _grants_leases(file.parent)
+    finally:
+        os.close(handle)
+    return False
+
+
+def _grants_leases(folder: Path) -> bool:
+    """NFS and SMB refuse in the same words where nobody has the file open. They have no `O_TMPFILE`."""
+    try:
+        os.close(os.open(folder, getattr(os, "O_TMPFILE", 0) | os.O_WRONLY, 0o600))
+    except OSError:
+        return False
+    return True
