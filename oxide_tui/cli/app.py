@@ -13,7 +13,10 @@ def open_app(options: Namespace) -> int | None:
     workspace = workspace_for(options, batch=False)
     workspace.planning = "plan" in options
     draft = "".join(f"{mention_of(path)} " for path in pictures_given(options))
-    return _show(workspace, resume=session_to_resume(options, workspace), draft=draft)
+    status = _show(workspace, resume=session_to_resume(options, workspace), draft=draft)
+    if not status and hasattr(workspace, "session") and workspace.session.transcript.turns:
+        print(f"To go on with this chat: oxide --resume {workspace.session.info.id}")
+    return status
 
 
 def open_watch(options: Namespace) -> int | None:

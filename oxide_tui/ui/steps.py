@@ -134,7 +134,7 @@ class _Step:
         return self.wanted.turn
 
     async def _apply(self, plan: Plan) -> None:
-        message = self.screen.editor.edited.strip() if plan.action == "squash" else ""
+        message = self.screen.editor.edited.strip() if plan.message else ""
         work = partial(
             self.session.apply, plan=plan, message=message, restore_uncertain=self.restore_uncertain
         )

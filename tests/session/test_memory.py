@@ -136,3 +136,14 @@ async def test_a_nearly_full_context_is_compacted_and_a_failure_costs_no_turn(op
     assert "was not compacted. Busy." in chat.notices
     await chat.turn(Say("A bird."))
     assert "A bird." in said_to(chat.models.main) and "heron" not in said_to(chat.models.main)
+
+
+async def test_steps_that_add_up_to_nothing_are_not_told(chat):
+    git, turn = chat.git, (await chat.turn(UTIL)).turn
+    await git.apply(await git.plan_revert(await git.resolve(turn)))
+    await git.undo()
+    assert [(row.kind, row.step) for row in (await git.history()).rows[:1]] == [("undone", "revert")]
+    await git.apply(await git.plan_rewind(turn))
+    await git.redo()
+    await chat.turn()
+    assert "The user" not in chat.last_prompt

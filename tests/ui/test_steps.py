@@ -95,6 +95,7 @@ async def test_one_hunk_and_one_file_are_reverted_from_the_diff(repo):
         await ui.press("home", "]", "]", "r")
         await confirm(ui, "Revert 1 hunk of poem.txt")
         assert repo.read("poem.txt") == POEM.replace("verse 05", "verse five")
+        assert repo.subjects()[0].startswith("Revert 1 hunk of poem.txt in ")
         await select(ui, "Revert")
         await ui.press("down")
         await settled(ui)

@@ -49,3 +49,16 @@ def test_no_character_of_a_long_line_is_lost_or_past_the_edge(markdown):
     lines = Typesetter(37, DARK, markdown).lines(text)
     assert "".join(texts(lines)) == text
     assert max(map(cell_len, texts(lines))) <= 37
+
+
+@pytest.mark.parametrize(
+    "source, shown",
+    [
+        ("Edit __init__.py and __main__.py", ["Edit __init__.py and __main__.py"]),
+        ("See src/*.py and tests/*.py", ["See src/*.py and tests/*.py"]),
+        ("**.gitignore** is __very much__ *it*", [".gitignore is very much it"]),
+        ("9. nine\n10. ten", ["  9. nine", " 10. ten"]),
+    ],
+)
+def test_names_and_numbers_are_shown_as_written(source, shown):
+    assert texts(Typesetter(60, DARK, markdown=True).lines(source)) == shown

@@ -68,7 +68,7 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
 
 
 def _passes(row: Row, text: str, only: HistoryFilter) -> bool:
-    by_ai = row.kind in ("ai", "turn", "undone")
+    by_ai = row.kind in ("ai", "turn", "undone") and row.step == "turn"
     return (
         only.who in ("all", "ai" if by_ai else "user")
         and row.session.startswith(only.session)
@@ -121,7 +121,11 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
                 op.agent or op.model,
                 op.time,
             )
-            yield replace(row, turns=(op.id,), session=op.session, running=op.state == "running"), op.prompt
+            is_running = op.state == "running"
+            yield (
+                replace(row, turns=(op.id,), session=op.session, running=is_running, step=op.kind),
+                op.prompt,
+            )
 
 
 def _is_found_by_files(op: Operation) -> bool:

@@ -137,8 +137,26 @@ def without_redo(worktree: Worktree, branch: str) -> list[Operation]:
 
 
 def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
+    """What the steps since then add up to, so that those which cancel out are never told."""
+    flipped: dict[str, str] = {}
+    for op in worktree.journal.of_kinds(("undo", "redo", "revert"), moment):
+        for id in (op.id,) if op.kind == "revert" else op.targets:
+            if not flipped.pop(id, None):
+                flipped[id] = op.kind
+    found: dict[str, list[Operation]] = {}
+    for op in worktree.journal.many(list(flipped)):
+        action = flipped[op.id] if op.kind == "turn" else "redo" if flipped[op.id] == "undo" else "revert"
+        if op.files:
+            found.setdefault(action, []).append(op)
+
+    def turns_of(op: Operation) -> list[Operation]:
+        return [op] if op.kind == "turn" else worktree.journal.many(op.targets)
+
     return [
-        Reversal(op.kind, tuple(map(info, worktree.journal.many(op.targets))), op.files)
-        for op in worktree.journal.of_kinds(("undo", "redo", "revert"), moment)
-        if op.files
+        Reversal(
+            action,
+            tuple(info(turn) for op in ops for turn in turns_of(op)),
+            tuple(sorted({path for op in ops for path in op.files})),
+        )
+        for action, ops in found.items()
     ]

@@ -77,9 +77,9 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
     overlay.save(*turns.without_redo(worktree, overlay.head.ref))
     step = overlay.step("revert", title, [op.id for op in change.operations])
     step = replace(step, onto=step.start.commit, commits=(PlannedCommit("revert", files),) if files else ())
-    scope = f"{part.removesuffix(' in ')} of " if part else ""
     subject = safe_line(change.subject, LONGEST_SUBJECT)
-    message = f'Revert "{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
+    scope = part or "an edit in " * isinstance(target, OfEdit)
+    message = f'Revert {scope}"{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
     note = (
         "Makes a new commit; no history is rewritten."
         if files

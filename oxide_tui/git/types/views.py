@@ -63,6 +63,7 @@ class Row:
     turns: tuple[str, ...] = ()  # the journal's turns behind it, oldest first; none for another clone's
     session: str = ""
     running: bool = False
+    step: str = "turn"  # or the revert or squash that an uncommitted or undone row stands for
 
 
 @dataclass(frozen=True)

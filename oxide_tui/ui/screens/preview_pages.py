@@ -30,7 +30,7 @@ def of_plan(plan: Plan, *, restore_uncertain: bool, revert_instead: bool = False
     if revert_instead:
         paragraphs.append(("Undo takes the newest turn, which is not the row that you selected.", "warning"))
         hints.append((REVERT, "Revert the selected one"))
-    if editable := plan.action == "squash":
+    if editable := bool(plan.message):
         hints += [("ctrl+j", "New line"), ("tab", "Message or diff")]
     return Page(plan.title, paragraphs, [*hints, CANCEL], plan.diff, plan.message if editable else None)
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token as MarkdownToken
 from pygments.token import Token
 from rich.cells import chop_cells
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement
+from rich.markdown import CodeBlock, Heading, ListItem, Markdown, MarkdownElement
 from rich.segment import Segment
 from rich.style import Style
 from rich.syntax import ANSISyntaxTheme, Syntax
@@ -60,10 +61,34 @@ class _Code(CodeBlock):
         )
 
 
+class _Item(ListItem):
+    def render_number(
+        self, console: Console, options: ConsoleOptions, number: int, last_number: int
+    ) -> RenderResult:
+        # rich only formats the two, and leaves out the dot.
+        return super().render_number(console, options, f"{number}.", f"{last_number}.")  # type: ignore[arg-type]
+
+
+def _keep_names_whole(tokens: list[MarkdownToken]) -> None:
+    """The signs in `__init__.py`, or in `src/*.py and tests/*.py`, are no emphasis."""
+    opened: list[int] = []
+    for at, token in enumerate(tokens):
+        if token.type in ("em_open", "strong_open"):
+            opened.append(at)
+        elif token.type in ("em_close", "strong_close"):
+            start = opened.pop()
+            before, inside = ("".join(t.content for t in part) for part in (tokens[:start], tokens[start:at]))
+            is_name = token.markup[0] == "_" and " " not in inside
+            is_glob = before.endswith("/") or (token.markup == "*" and inside.startswith("."))
+            for sign in (tokens[start], token) if is_name or is_glob else ():
+                sign.type, sign.tag, sign.nesting, sign.content = "text", "", 0, sign.markup
+
+
 class _Markdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
         "heading_open": _Heading,
+        "list_item_open": _Item,
         "fence": _Code,
         "code_block": _Code,
     }
@@ -72,6 +97,8 @@ class _Markdown(Markdown):
         # A link is written out beside its text, so that it hides nothing and opens nothing.
         super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(source)
+        for block in self.parsed:
+            _keep_names_whole(block.children or [])
 
 
 def _styles(theme: Theme) -> RichTheme:

@@ -66,6 +66,7 @@ class TurnView(VerticalGroup, Backdrop):
         self._steps: tuple[PlanStep, ...] = ()  # pinned above the input until the turn ends
         self._plans = False
         self._ending: Ending | None = None
+        self._later: dict[str | None, Ending] = {}  # commits made after the turn had ended
 
     def take(self, event: Event) -> None:
         if not self.children:  # not at `TurnStarted`, which a damaged transcript may lack
@@ -91,12 +92,17 @@ class TurnView(VerticalGroup, Backdrop):
                     blocks.notice("The older turns are now a summary for the model. They stay whole here.")
                 )
             case Landed():
-                self._add(Ending(event.outcome))
+                shown = self._add(Ending(event.outcome))
+                if self._ending and event.outcome.commit:
+                    self._later[event.outcome.commit] = shown
             case TurnEnded():
                 self._end(event)
 
     def learn(self, turn: TurnInfo) -> None:
         self.set_class(turn.state in UNDONE, "undone")
+        if self._ending and (landed := self._later.pop(turn.commit, None)):
+            self._ending.remove()
+            self._ending = landed
         if self._ending:
             self._ending.learn(turn)
 

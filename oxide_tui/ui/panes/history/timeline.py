@@ -115,7 +115,7 @@ class Timeline(RowView):
         current, undone = index == self.cursor, row.kind == "undone"
         paper = (palette.band if self.has_focus else palette.quiet_band) if current else palette.plain
         edge = Segment("▌" if current else " ", palette.accent if self.has_focus else palette.faint)
-        shape, who = _KINDS[row.kind]
+        shape, who = _KINDS[row.kind][0], _who(row)
         tint = palette.faint if undone else palette.accent if who == "AI" else palette.second
         ink = palette.faint + Style(strike=True) if undone else palette.plain
         rail = Segment("│ " if index + 1 < len(self.rows) or self.more else "  ", palette.rule)
@@ -132,7 +132,7 @@ class Timeline(RowView):
 
     def _facts(self, row: Row, state_width: int) -> str:
         """Who, which commit and when. The commit gives way first, and then the end of the name."""
-        who = _KINDS[row.kind][1] or one_line(row.author, 40)
+        who = _who(row) or one_line(row.author, 40)
         commit, when = (row.commit or "")[:7], age(row.time) if row.time else ""
         if self._facts_width:
             columns = [set_cell_size(_name(who, self._name_width), self._name_width)]
@@ -152,6 +152,10 @@ class Timeline(RowView):
         if not row.commit:
             return Segment("uncommitted", palette.warning)
         return Segment("↑ pushed", palette.muted) if row.pushed else Segment("local", palette.sign["+"])
+
+
+def _who(row: Row) -> str:
+    return _KINDS[row.kind][1] if row.step == "turn" else row.step
 
 
 def _name(name: str, width: int) -> str:
