@@ -10,11 +10,21 @@ from oxide_tui.agent.events import AgentEvent, Notice, Spent
 from oxide_tui.agent.prompts import system_prompt, with_notes
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.tools.arguments import validator_for
+from oxide_tui.agent.tools.base import Result
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.agent.tools.toolbox import Toolbox
 from oxide_tui.agent.vision import Viewer
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, Message, Model, ModelError, Reply, Retrying, TextDelta
+from oxide_tui.llm.model import (
+    CHARACTERS_PER_TOKEN,
+    Message,
+    Model,
+    ModelError,
+    Reply,
+    Retrying,
+    TextDelta,
+    ToolCall,
+)
 from oxide_tui.text import count
 
 # Some servers drop the start of a request that is too long, and say nothing. So make room before that.
@@ -33,13 +43,14 @@ class LoopAgent:
         for warning in warnings:
             host.emit(Notice(warning, "warning"))
         asyncio.get_running_loop().run_in_executor(None, validator_for, {})  # loads while the model thinks
-        toolbox = Toolbox(self._tools, host, request)
+        toolbox = Toolbox(self._tools, host, request, self)
         try:
             await _Turn(
                 Viewer(self._model, host), host, message_of("system", system), conversation, toolbox
             ).run()
         finally:
             conversation.answer_open_calls()
+            await toolbox.close()
 
     async def close(self) -> None:
         """The model belongs to whoever made it, and nothing else outlasts a turn."""
@@ -83,13 +94,14 @@ class _Turn:
             self.host.emit(Spent(reply.usage, used, size))
             if not reply.calls:
                 return self._remark_on_ending(reply)
-            for call in reply.calls:
-                result = await self.toolbox.answer(call, truncated=reply.truncated)
-                self.conversation.add(message_of("tool", result.text, result.images, tool_call_id=call.id))
+            await self.toolbox.answer_all(reply.calls, self._tell, truncated=reply.truncated)
         raise OxideError(
             f"Stopped after {count(limits.steps, 'step')} with the model still at work. "
             "Tell it to continue, or raise `limits.steps`."
         )
+
+    def _tell(self, call: ToolCall, result: Result) -> None:
+        self.conversation.add(message_of("tool", result.text, result.images, tool_call_id=call.id))
 
     def _tokens(self) -> int:
         request = (self.system, *self.conversation.messages, {"content": self.toolbox.schemas()})

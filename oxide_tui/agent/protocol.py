@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
+from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.llm.model import Message
 
@@ -90,13 +91,22 @@ class Host(Protocol):
         Raises `OxideError`, with nothing written, unless the file still holds `expected` (None: is absent).
         """
 
+    async def write_all(self, call: str, changes: Sequence[Change]) -> None:
+        """As `write`, for all of these changes or none."""
+
     def watch(
-        self, call: str, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None
+        self,
+        call: str,
+        *,
+        sandboxed: bool,
+        uncertain: Callable[[Path], bool] | None = None,
+        background: bool = False,
     ) -> AbstractAsyncContextManager[Watch]:
         """Journal and show what changes inside the block, also when it is cancelled.
 
         Blocks may nest: the end of an inner one records what has changed so far.
         `uncertain` is asked, once the changes are found, which of them may be the user's.
+        What changes while only `background` blocks are open is uncertain, and never committed.
         Raises `OxideError` on entry when no snapshot can be made, and at the end when no record can.
         """
 

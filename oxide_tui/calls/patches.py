@@ -4,6 +4,10 @@
 Hunk = tuple[str, list[str], list[str], bool]
 
 
+class Misfit(ValueError):
+    """The message is the lines that were not found."""
+
+
 def sections(patch: str) -> list[tuple[str, str, list[str]]]:
     """Each file's action (Add, Delete or Update), name and lines."""
     found: list[tuple[str, str, list[str]]] = []
@@ -37,12 +41,15 @@ def hunks(lines: list[str]) -> list[Hunk]:
 
 
 def apply(text: str, changes: list[Hunk]) -> str:
-    """Raises ValueError where a hunk does not fit to the letter."""
+    """Raises `Misfit` where a hunk does not fit to the letter."""
     lines = text.removesuffix("\n").split("\n") if text else []
     place = 0
     for anchor, old, new, at_end in changes:
         if anchor:
-            place = [line.strip() for line in lines].index(anchor, place) + 1
+            below = [line.strip() for line in lines[place:]]
+            if anchor not in below:
+                raise Misfit(anchor)
+            place += below.index(anchor) + 1
         if not old:
             lines += new
             continue
@@ -50,7 +57,7 @@ def apply(text: str, changes: list[Hunk]) -> str:
         starts = range(max(last, 0) if at_end else place, last + 1)
         start = next((each for each in starts if lines[each : each + len(old)] == old), None)
         if start is None:
-            raise ValueError("a hunk does not fit")
+            raise Misfit("\n".join(old))
         lines[start : start + len(old)] = new
         place = start + len(new)
     return "".join(f"{line}\n" for line in lines)

@@ -103,6 +103,14 @@ class Checks:
 
 
 @dataclass(frozen=True)
+class Tools:
+    edit_format: Literal["auto", "replace", "patch"] = _setting(
+        "auto",
+        "`replace` offers `edit_file`, `patch` offers `apply_patch`; `auto` is `patch` for GPT models.",
+    )
+
+
+@dataclass(frozen=True)
 class Sandbox:
     enabled: bool = _setting(True, "Run the model's commands under bubblewrap.")
     network: bool = _setting(False, "Let sandboxed commands use the network.")
@@ -158,6 +166,7 @@ class Settings:
     commands: Commands = field(default_factory=Commands)
     permissions: Permissions = field(default_factory=Permissions)
     checks: Checks = field(default_factory=Checks)
+    tools: Tools = field(default_factory=Tools)
     sandbox: Sandbox = field(default_factory=Sandbox)
     limits: Limits = field(default_factory=Limits)
     store: Store = field(default_factory=Store)

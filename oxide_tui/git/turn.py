@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from oxide_tui.change import Change
 from oxide_tui.errors import CutOff, OxideError
 
 if TYPE_CHECKING:
@@ -40,20 +41,29 @@ class Turn:
 
     async def write(self, path: Path, content: bytes, expected: bytes | None) -> Edit | None:
         """Journal and write a file, which must still hold `expected` (None: be absent)."""
-        return await self._locked(lambda: self._recorder.write(path, content, expected))
+        return await self.write_all([Change(path, content, expected)])
+
+    async def write_all(self, changes: Sequence[Change]) -> Edit | None:
+        """Journal and make all of these changes, or none."""
+        return await self._locked(lambda: self._recorder.write(changes))
 
     @asynccontextmanager
     async def watch(
-        self, *, sandboxed: bool = False, uncertain: Callable[[Path], bool] | None = None
+        self,
+        *,
+        sandboxed: bool = False,
+        uncertain: Callable[[Path], bool] | None = None,
+        background: bool = False,
     ) -> AsyncIterator[Watched]:
         """Journal whatever changes in the worktree inside the block. Blocks may nest.
 
         `uncertain` is asked, once the changes are found, which of them may be the user's.
+        What changes while only `background` blocks are open is uncertain.
         """
         await self._wait_for_other_commands()
         recorder, watched = self._recorder, Watched((), ())
         try:
-            opened = await self._locked(lambda: recorder.open_watch(watched, sandboxed))
+            opened = await self._locked(lambda: recorder.open_watch(watched, sandboxed, background))
         except OxideError:
             recorder.stop_watching(watched)
             raise

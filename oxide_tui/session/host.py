@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oxide_tui.agent.events import Notice
+from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.git.turn import Turn, Watched
@@ -44,18 +45,28 @@ class TurnHost:
         return self._config.settings
 
     async def write(self, call: str, path: Path, content: bytes, expected: bytes | None) -> None:
+        await self.write_all(call, [Change(path, content, expected)])
+
+    async def write_all(self, call: str, changes: Sequence[Change]) -> None:
         await self._commit_due()
-        await self._show(call, await self.turn.write(path, content, expected))
+        await self._show(call, await self.turn.write_all(changes))
 
     @asynccontextmanager
     async def watch(
-        self, call: str, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None
+        self,
+        call: str,
+        *,
+        sandboxed: bool,
+        uncertain: Callable[[Path], bool] | None = None,
+        background: bool = False,
     ) -> AsyncIterator[_Watch]:
         await self._commit_due()
         watched, view = None, _Watch(())
         self._open_watches += 1
         try:
-            async with self.recording(sandboxed=sandboxed, uncertain=uncertain) as watched:
+            async with self.recording(
+                sandboxed=sandboxed, uncertain=uncertain, background=background
+            ) as watched:
                 view.git_folders = watched.git_folders
                 yield view
         finally:
@@ -66,11 +77,13 @@ class TurnHost:
 
     @asynccontextmanager
     async def recording(
-        self, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None
+        self, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None, background: bool = False
     ) -> AsyncIterator[Watched]:
         """If its changes cannot be recorded the turn stops, even where an agent would go on."""
         bracket = AsyncExitStack()
-        watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed, uncertain=uncertain))
+        watched = await bracket.enter_async_context(
+            self.turn.watch(sandboxed=sandboxed, uncertain=uncertain, background=background)
+        )
         try:
             self.warn(*watched.warnings)
             yield watched

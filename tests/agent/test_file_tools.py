@@ -59,7 +59,7 @@ async def test_a_whole_write_keeps_line_ends_and_byte_order_mark(use, repo, befo
     ("content", "cause"),
     [
         (b"caf\xe9 old\n", "not UTF-8"),
-        ("old\n".encode("utf-16"), "UTF-16"),
+        ("old\n".encode("utf-16")[:-1], "UTF-16"),
         ("old\n".encode("utf-16-be"), "UTF-16"),
         ("old\n".encode("utf-32"), "UTF-32"),
         (b"\x89PNG\0\0old", "binary"),

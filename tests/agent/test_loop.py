@@ -137,7 +137,12 @@ async def test_an_empty_reply_is_remarked_on_and_not_kept(host):
 
 async def test_a_read_only_turn_offers_and_permits_only_reading(host):
     model = await turn(host, Say(calls=[EDIT, ("run_command", {"command": "true"}), READ]), read_only=True)
-    assert {tool["name"] for tool in model.requests[0][1]} == {"read_file", "search", "list_files"}
+    assert {tool["name"] for tool in model.requests[0][1]} == {
+        "read_file",
+        "search",
+        "list_files",
+        "delegate",
+    }
     assert [each.ok for each in host.of(ToolFinished)] == [False, False, True]
     assert not host.written and not host.asked
 
@@ -207,7 +212,7 @@ def test_instructions_follow_only_symlinks_that_stay_in_the_worktree(host, repo,
     [
         ("utf-8-sig", "\nUse café.", ""),
         ("latin-1", "\nUse caf\ufffd.", "ASCII parts"),
-        ("utf-16", "", "UTF-16"),
+        ("utf-32", "", "UTF-32"),
     ],
 )
 async def test_the_user_hears_of_instructions_that_do_not_reach_the_model(

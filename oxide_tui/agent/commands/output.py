@@ -46,6 +46,12 @@ class Output(asyncio.Protocol):
     def is_cut(self) -> bool:
         return self._size > MAX_BYTES or self._start.count(b"\n") > MAX_LINES
 
+    def take(self) -> str:
+        """The text since it was last taken."""
+        text = self.text()
+        self._start, self._end, self._size = bytearray(), bytearray(), 0
+        return text
+
     def text(self) -> str:
         if not self.is_cut:
             return "\n".join(_lines(self._start))

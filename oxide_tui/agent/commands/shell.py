@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,11 +17,13 @@ from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.protocol import Answer, Approval, Host
 from oxide_tui.agent.rules import Use, permit
 from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem
+from oxide_tui.agent.sandbox.network import PrivateNetwork
 from oxide_tui.errors import OxideError
 from oxide_tui.text import one_line
 
 MAX_SECONDS = 1800
 _SECONDS_TO_DRAIN = 1
+_LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
 
 Reach = Literal["sandbox", "network", "outside"]
 
@@ -38,17 +41,25 @@ class Command:
     line: str
     folder: Path
     seconds: float
+    network: PrivateNetwork = field(default_factory=PrivateNetwork)  # joined if it is open
+    background: bool = False
     status: int | None = field(init=False, default=None)  # None while it runs, and when it was stopped
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
     output: Output = field(init=False)
-    _has_run: bool = field(init=False, default=False)
+    started: asyncio.Event = field(init=False, default_factory=asyncio.Event)
+    stopped: asyncio.Event = field(init=False, default_factory=asyncio.Event)
 
     def __post_init__(self) -> None:
         self.output = Output(self._show)
 
     def _show(self, text: str) -> None:
-        self.host.emit(ToolOutput(self.call, text))
+        if not self.background:
+            self.host.emit(ToolOutput(self.call, text))
+
+    def stop(self) -> None:
+        """Have `run` end as it does at the time limit."""
+        self.stopped.set()
 
     def transcript(self) -> str:
         return "\n".join(filter(None, (self.output.text(), self.remark)))
@@ -76,8 +87,16 @@ class Command:
         """Run it, and again with a longer reach where the sandbox stopped it and the user agrees."""
         if not await self._run_watched(reach) or reach == "outside" or self.status is None:
             return
-        obstacle = obstacle_in(self.output.text(), network=reach == "network")
+        # A server of this turn that does not answer is within reach, and the network would not help.
+        is_local = bool(self.network.entry and _LOOPBACK.search(self.line + self.output.text()))
+        obstacle = obstacle_in(self.output.text(), network=reach == "network" or is_local)
         if not obstacle:
+            return
+        if self.background:
+            self.remark = (
+                f"The sandbox may be why it ended: {obstacle.cause}. "
+                "Run it in the foreground, and the user is offered a way past."
+            )
             return
         if self.status == 0:  # as after `… | tail`; or the output merely quotes an error
             self.remark = (
@@ -99,14 +118,23 @@ class Command:
         """Whether it was recorded. Raises only where nothing has run."""
         launch = [shutil.which("bash") or "sh", "-c", self.line], command_environment()
         try:
-            async with self.host.watch(self.call, sandboxed=reach != "outside") as watch:
+            async with self.host.watch(
+                self.call, sandboxed=reach != "outside", background=self.background
+            ) as watch:
                 if reach != "outside":
-                    launch = await asyncio.to_thread(
-                        confine, *launch, self.host, watch, self.folder, network=reach == "network"
+                    entry = self.network.entry if reach == "sandbox" else []
+                    arguments, environment = await asyncio.to_thread(
+                        confine,
+                        *launch,
+                        self.host,
+                        watch,
+                        self.folder,
+                        network=reach == "network" or bool(entry),
                     )
+                    launch = [*entry, *arguments], environment
                 await self._execute(*launch)
         except (OxideError, OSError) as error:
-            if not self._has_run:
+            if not self.started.is_set():
                 raise
             self.remark = "The command ran, but OpenOxide then failed, and may not have recorded its changes."
             self.changed.clear()
@@ -123,13 +151,18 @@ class Command:
             lambda: self.output, os.fdopen(reading, "rb", buffering=0)
         )
         try:
-            with os.fdopen(writing, "wb"), suppress(TimeoutError):
-                async with (
-                    child(arguments, self.folder, environment, stdout=writing, stderr=writing) as process,
-                    asyncio.timeout(self.seconds),
-                ):
-                    self._has_run = True
-                    self.status = await process.wait()
+            with os.fdopen(writing, "wb"):
+                async with child(
+                    arguments, self.folder, environment, stdout=writing, stderr=writing
+                ) as process:
+                    self.started.set()
+                    ends = [asyncio.create_task(end.wait()) for end in (process, self.stopped)]
+                    try:
+                        await asyncio.wait(ends, timeout=self.seconds, return_when=asyncio.FIRST_COMPLETED)
+                    finally:
+                        for end in ends:
+                            end.cancel()
+                    self.status = process.returncode
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.output.drained.wait(), _SECONDS_TO_DRAIN)
         finally:

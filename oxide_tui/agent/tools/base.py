@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.commands.background import Background
+from oxide_tui.agent.protocol import Agent, Host
 from oxide_tui.agent.seen import Seen
 from oxide_tui.errors import OxideError
 
@@ -33,6 +34,7 @@ class Result:
     summary: str
     ok: bool = True
     images: Sequence[str] = ()  # `data:` URLs
+    shown: str = ""  # what the chat unfolds to, where that is not `text`
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Context:
     host: Host
     seen: Seen
     call: str
+    background: Background
+    agent: Agent  # the one that made the call
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,7 @@ class Tool:
     run: Callable[..., Awaitable[Result]]  # takes a `Context`, and the arguments as keywords
     verb: str = "Call"
     subject: Sequence[str] = ()  # the parameters that the chat shows after the verb, in place of the name
+    describe: Callable[..., str] | None = None  # or what it shows, from the arguments
 
 
 def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., Any]], Tool]:

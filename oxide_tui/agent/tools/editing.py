@@ -20,17 +20,16 @@ async def write_file(
     path: FilePath,
     content: Annotated[str, "The whole content. It is written as given, so leave nothing out."],
 ) -> Result:
-    """Create a file, with any missing folders, or replace one that you have read all of.
-    To change part of a file, use edit_file."""
+    """Create a file, with any missing folders, or replace one that you have read all of."""
     if path.endswith("/"):
         raise ToolError(f"{path} names a folder. Write a file in it to create it.", "a folder")
     place, file = await asyncio.to_thread(load, context.host.workspace, path)
-    _check_known(file, content, context.seen)
+    check_known(file, content, context.seen)
     known = context.seen.get(place.name)
     if file and file.text and (unread := known.unread_from if known else 1):
         raise ToolError(
-            f"You have not seen all of {place.name}, so nothing was written. Use edit_file, or read it again "
-            f"from offset={unread} to its end. A file with a line that is shown cut needs edit_file.",
+            f"You have not seen all of {place.name}, so nothing was written. Edit it, or read it again "
+            f"from offset={unread} to its end. A file with a line that is shown cut can only be edited.",
             "not read whole",
         )
     new = await asyncio.to_thread(file.rewritten, content) if file else content.encode()
@@ -38,7 +37,7 @@ async def write_file(
         return Result(f"{place.name} already has this content. Its line ends are always kept.", "unchanged")
     await context.host.write(context.call, place.path, new, file.content if file else None)
     context.seen.note(place.name, digest_of(new))
-    lines = count(new.count(b"\n") + (new[-1:] not in b"\n"), "line")
+    lines = count(len(split_lines(content)), "line")
     return Result(f"{'Replaced' if file else 'Created'} {place.name} ({lines}).", lines)
 
 
@@ -53,14 +52,14 @@ async def edit_file(
     r"""Replace text in a file. old_string must match exactly, indentation included, and in one place only:
     take in neighbouring lines until it is unique. Write \n for line ends; the file keeps its own."""
     file = await asyncio.to_thread(load_existing, context.host.workspace, path)
-    _check_known(file, new_string, context.seen)
+    check_known(file, new_string, context.seen)
     content, result = await asyncio.to_thread(_edited, file, unix(old_string), unix(new_string), replace_all)
     await context.host.write(context.call, file.place.path, content, file.content)
     context.seen.note_own_change(file.place.name, digest_of(content))
     return result
 
 
-def _check_known(file: TextFile | None, new: str, seen: Seen) -> None:
+def check_known(file: TextFile | None, new: str, seen: Seen) -> None:
     if file and file.place.name in seen and seen[file.place.name].digest != file.digest:
         raise ToolError(
             f"{file.place.name} has changed since you read it, so nothing was written. The user may have "
@@ -72,27 +71,29 @@ def _check_known(file: TextFile | None, new: str, seen: Seen) -> None:
         raise ToolError(f"{message} Edit around that line, or copy it with a command.", "a cut line")
 
 
+def check_encodable(file: TextFile, text: str) -> None:
+    if not file.is_unicode and not text.isascii():
+        raise ToolError(
+            f"{file.place.name} is not UTF-8, so an edit can hold only ASCII; other characters would mix two "
+            "encodings. Nothing was changed. Edit around them, or convert the file with iconv first.",
+            "not UTF-8",
+        )
+
+
 def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes, Result]:
     text, name = unix(file.text), file.place.name
     if not old:
         raise ToolError("old_string is empty. To fill a file, use write_file.", "malformed call")
     if old == new:
         raise ToolError("old_string and new_string are the same, line ends aside.", "no change")
-    if not file.is_utf8 and not (old + new).isascii():
-        raise ToolError(
-            f"{name} is not UTF-8, so an edit can hold only ASCII; other characters would mix two "
-            "encodings. Nothing was changed. Edit around them, or convert the file with iconv first.",
-            "not UTF-8",
-        )
+    check_encodable(file, old + new)
     starts = [match.start() for match in re.finditer(re.escape(old), text)]
     if not starts and old.strip() and old.endswith("\n") and text.endswith(old[:-1]):
         # The model cannot see that the last line has no end.
         old, new = old[:-1], new.removesuffix("\n")
         starts = [len(text) - len(old)]
     if not starts:
-        raise ToolError(
-            f"old_string is not in {name}, so nothing was changed. {_hint(text, old)}", "no match"
-        )
+        raise ToolError(f"old_string is not in {name}, so nothing was changed. {hint(text, old)}", "no match")
     lines = [str(text.count("\n", 0, start) + 1) for start in starts[:_PLACES_NAMED]]
     more = ", …" if len(starts) > len(lines) else ""
     where = f"line{'s' if len(set(lines)) > 1 else ''} {', '.join(dict.fromkeys(lines))}{more}"
@@ -106,7 +107,7 @@ def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes
     return content, Result(f"Edited {name} at {where}.", count(len(starts), "replacement"))
 
 
-def _hint(text: str, old: str) -> str:
+def hint(text: str, old: str) -> str:
     lines = split_lines(text)
     if not (near := nearest(lines, old)):
         return "Nothing there is like it; read the file."

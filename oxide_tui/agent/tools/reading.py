@@ -51,7 +51,7 @@ async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Re
         return Result("[The file is empty.]", "empty")
     if last < len(lines):
         shown.append(f"[Lines {first}-{last} of {len(lines)}. Continue with offset={last + 1}.]")
-    if not file.is_utf8:
+    if not file.is_unicode:
         shown.append(
             "[This file is not UTF-8. Bytes shown as \ufffd cannot be matched, and edits keep them.]"
         )

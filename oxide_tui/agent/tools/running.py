@@ -1,10 +1,13 @@
 import asyncio
 from typing import Annotated
 
+from oxide_tui.agent.commands.background import MOST_AT_ONCE, Running
 from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
 from oxide_tui.agent.rules import Denied
 from oxide_tui.agent.seen import changed_files
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+
+Id = Annotated[int, "From run_command."]
 
 
 @tool("runs", "Run", "command")
@@ -12,24 +15,73 @@ async def run_command(
     context: Context,
     command: Annotated[str, "The command line."],
     timeout: Annotated[float, f"Seconds to allow, up to {MAX_SECONDS}. Give it only for a slow command."] = 0,
+    background: Annotated[
+        bool, "Keep it running until the turn ends, as for a server. Not for edits."
+    ] = False,
 ) -> Result:
     """Run a bash command in the workspace, and get its output and exit status. Each call is a new shell
-    with no terminal and no input. Whatever it leaves in the background is ended with it."""
+    with no terminal and no input. Whatever it starts ends with it."""
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character.", "malformed call")
     host, seen, usual = context.host, context.seen, context.host.settings.commands.timeout
-    job = Command(host, context.call, command, host.workspace, min(timeout or usual, max(MAX_SECONDS, usual)))
+    if background and context.background.is_full:
+        raise ToolError(f"{MOST_AT_ONCE} commands are in the background already. Stop one first.", "too many")
+    longest = max(MAX_SECONDS, usual)
+    seconds = longest if background else min(timeout or usual, longest)
+    job = Command(
+        host, context.call, command, host.workspace, seconds, context.background.network, background
+    )
     try:
         reach = await job.ask()
     except Denied as denial:
         return Result(str(denial), denial.summary, ok=False)
+    if background:
+        number = await context.background.start(job, reach)
+        return Result(
+            f"[Started with id {number}. See command_output and stop_command.]", f"background {number}"
+        )
     stale = await asyncio.to_thread(changed_files, host.workspace, [*seen.values()])
     await job.run(reach)
     if own := [seen[name] for name in seen if name not in stale and host.workspace / name in job.changed]:
         for name, digest in (await asyncio.to_thread(changed_files, host.workspace, own)).items():
             seen.note_own_change(name, digest)
-    if job.status is None:
+    return _ended(job, job.transcript())
+
+
+@tool("runs", "Check command", "id")
+async def command_output(
+    context: Context, id: Id, wait: Annotated[float, "Seconds to wait for it to end. Default: 1."] = 1
+) -> Result:
+    """Get a background command's new output, and whether it has ended."""
+    running = _find(context, id)
+    await asyncio.wait([running.task], timeout=min(wait, MAX_SECONDS))
+    job, output = running.command, running.command.output.take()
+    if running.task.done():
+        return _ended(job, "\n".join(filter(None, (output, job.remark))))
+    return Result(f"{output}\n[Still running.]".removeprefix("\n"), "running")
+
+
+@tool("runs", "Stop command", "id")
+async def stop_command(context: Context, id: Id) -> Result:
+    """Stop a background command, and get its last output."""
+    running = _find(context, id)
+    running.command.stop()
+    await asyncio.wait([running.task])
+    return _ended(running.command, running.command.output.take())
+
+
+def _find(context: Context, number: int) -> Running:
+    if number not in context.background:
+        raise ToolError(f"There is no background command {number}. They end with their turn.", "unknown id")
+    return context.background[number]
+
+
+def _ended(job: Command, output: str) -> Result:
+    stopped = job.status is None and job.stopped.is_set()
+    if stopped:
+        ending, summary = "[Stopped.]", "stopped"
+    elif job.status is None:
         ending, summary = f"[Stopped at the time limit of {job.seconds:g} s.]", "timed out"
     else:
         ending, summary = f"[Exit status {job.status}.]", f"exit {job.status}"
-    return Result(f"{job.transcript()}\n{ending}".removeprefix("\n"), summary, ok=job.status == 0)
+    return Result(f"{output}\n{ending}".removeprefix("\n"), summary, ok=stopped or job.status == 0)

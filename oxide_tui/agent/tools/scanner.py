@@ -27,6 +27,8 @@ def _text(path: Path, max_bytes: int) -> str:
         content = path.read_bytes()
     except OSError:
         return ""
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        content = content.decode("utf-16", "replace").encode()
     return "" if b"\0" in content[:_SNIFFED_BYTES] else content.decode("utf-8-sig", "replace")
 
 

@@ -4,6 +4,7 @@ import codecs
 import operator
 import os
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -19,6 +20,7 @@ _WIDE = {
     "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _SNIFFED_BYTES = 8000
 _MOST_ALIGNED_LINES = 5000  # aligning is quadratic, and a thread cannot be interrupted
 
@@ -29,15 +31,17 @@ class TextFile:
     content: bytes
     digest: str
     text: str  # less the byte order mark; bytes that are not UTF-8 are escaped surrogates
-    is_utf8: bool
+    is_unicode: bool
 
     def encoded(self, text: str) -> bytes:
+        if self.is_unicode and (encoding := _UTF16.get(self.content[:2])):
+            return self.content[:2] + text.removeprefix("\ufeff").encode(encoding)
         mark = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
         return mark + (text.removeprefix("\ufeff") if mark else text).encode(errors="surrogateescape")
 
     def rewritten(self, text: str) -> bytes:
         """`text` as this file's whole content, with the file's line ends and byte order mark."""
-        if not self.is_utf8:
+        if not self.is_unicode:
             raise ToolError(
                 f"{self.place.name} is not UTF-8, so writing it whole would damage its other characters. "
                 "Edit its ASCII parts, or convert it with iconv first.",
@@ -57,12 +61,21 @@ def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
         return place, None
     except OSError as error:
         raise ToolError(f"Cannot read {place.name}: {error.strerror}.", "unreadable") from error
+    return place, text_file(place, content)
+
+
+def text_file(place: Place, content: bytes) -> TextFile:
+    """Raises `ToolError` where `content` is not text."""
+    with suppress(UnicodeDecodeError):
+        # Read so, UTF-32 is full of NULs.
+        if content[:2] in _UTF16 and "\0" not in (text := content.decode("utf-16")):
+            return TextFile(place, content, digest_of(content), text, True)
     _check_is_text(place.name, content)
     try:
-        text, is_utf8 = content.decode("utf-8-sig"), True
+        text, is_unicode = content.decode("utf-8-sig"), True
     except UnicodeDecodeError:
-        text, is_utf8 = content.decode("utf-8-sig", "surrogateescape"), False
-    return place, TextFile(place, content, digest_of(content), text, is_utf8)
+        text, is_unicode = content.decode("utf-8-sig", "surrogateescape"), False
+    return TextFile(place, content, digest_of(content), text, is_unicode)
 
 
 def load_existing(workspace: Path, given: str) -> TextFile:
@@ -95,7 +108,9 @@ def _check_is_text(name: str, content: bytes) -> None:
         wide = "UTF-16"
     if wide:
         raise ToolError(
-            f"{name} is {wide} text, and file tools handle UTF-8. Read or convert it with iconv.", wide
+            f"{name} looks like {wide}. File tools handle UTF-8, and sound UTF-16 with a byte order mark. "
+            "Read or convert it with iconv.",
+            wide,
         )
     if b"\0" in start:
         raise ToolError(f"{name} is a binary file ({len(content):,} bytes), not text.", "binary")

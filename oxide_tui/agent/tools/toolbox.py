@@ -2,12 +2,16 @@
 
 import asyncio
 import logging
+import re
 import time
-from itertools import count
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import count, groupby
 from typing import Any
 
+from oxide_tui.agent.commands.background import Background
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
-from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.agent.protocol import Agent, Host, Request
 from oxide_tui.agent.rules import Denied, Use, permit
 from oxide_tui.agent.seen import Seen
 from oxide_tui.agent.tools.arguments import parse
@@ -25,6 +29,9 @@ _SHOWN_AS: dict[Effect, ToolKind] = {
     "network": "other",
     "shows": "other",
 }
+_NOT_FOR_HELPERS = {"delegate"}
+_TRAINED_ON_PATCHES = re.compile(r"\bgpt-|codex", re.IGNORECASE)
+_MOST_AT_ONCE = 6
 # Each calls `permit`, since only it knows its question, its paths or where a redirect leads.
 _ASK_THE_RULES_THEMSELVES = {"run_command", "fetch_url", "apply_patch"}
 
@@ -35,40 +42,75 @@ def _use_of(tool: Tool, arguments: dict[str, Any]) -> Use:
 
 
 class Toolbox:
-    def __init__(self, tools: Registry, host: Host, request: Request) -> None:
+    def __init__(self, tools: Registry, host: Host, request: Request, agent: Agent) -> None:
         self._tools, self._host, self._request = tools, host, request
         self._seen = Seen(host, request.seen)
         self._numbers = count(1)  # some providers give every call the same id
+        self._agent, self._background = agent, Background()
+        style = host.settings.tools.edit_format
+        patches = style == "patch" or (style == "auto" and _TRAINED_ON_PATCHES.search(agent.name))
+        # It still works, since the conversation may have begun with another model.
+        self._unlisted = "edit_file" if patches else "apply_patch"
+        self._slots, self._starting = asyncio.Semaphore(_MOST_AT_ONCE), asyncio.Lock()
+        self._same_subject: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def close(self) -> None:
+        await self._background.close()
 
     def schemas(self) -> list[ToolSchema]:
         """Of the tools that are on offer now."""
         return [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
             for tool in self._tools.values()
-            if tool.effect == "reads" or not self._request.read_only
+            if self._is_usable(tool) and tool.name != self._unlisted
         ]
 
     async def heard(self) -> list[Message]:
         """What the user has said since the last step. The files that it brings count as seen."""
         return await self._request.listen(self._seen) if self._request.listen else []
 
+    async def answer_all(
+        self, calls: Sequence[ToolCall], tell: Callable[[ToolCall, Result], None], *, truncated: bool
+    ) -> None:
+        """In order, but neighbours that only read run side by side. `tell` hears of each that finished."""
+
+        async def answer(call: ToolCall) -> Result:
+            async with self._slots:
+                return await self.answer(call, truncated=truncated)
+
+        for reads, neighbours in groupby(calls, self._only_reads):
+            for batch in [[*neighbours]] if reads else ([call] for call in neighbours):
+                tasks = [asyncio.create_task(answer(call)) for call in batch]
+                try:
+                    await asyncio.gather(*tasks, return_exceptions=True)  # so a cancel waits for them all
+                finally:
+                    for call, task in zip(batch, tasks, strict=True):
+                        if not task.cancelled():
+                            tell(call, task.result())
+                if any(task.cancelled() for task in tasks):
+                    raise asyncio.CancelledError
+
     async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""
-        context = Context(self._host, self._seen, f"{self._request.sender or 'call'}-{next(self._numbers)}")
+        name = f"{self._request.sender or 'call'}-{next(self._numbers)}"
+        context = Context(self._host, self._seen, name, self._background, self._agent)
         result, began = Result("", "interrupted", ok=False), time.monotonic()
         started = ToolStarted(context.call, "other", "Call", one_line(call.name, 80))
         try:
             try:
                 tool = self._find(call.name, truncated)
-                arguments = await asyncio.to_thread(parse, tool, call.arguments)
+                async with self._starting:  # so that calls show in their order
+                    arguments = await asyncio.to_thread(parse, tool, call.arguments)
                 shown = " in ".join(str(arguments[name]) for name in tool.subject if arguments.get(name))
                 subject = (shown or ".") if tool.subject else tool.name * (tool.effect != "shows")
+                subject = tool.describe(**arguments) if tool.describe else subject
                 started = ToolStarted(context.call, _SHOWN_AS[tool.effect], tool.verb, subject)
             finally:
                 self._host.emit(started)
-            if tool.name not in _ASK_THE_RULES_THEMSELVES:
-                await permit(self._host, _use_of(tool, arguments))
-            result = await tool.run(context, **arguments)
+            async with self._same_subject[subject]:  # the parts of one file are read in order
+                if tool.name not in _ASK_THE_RULES_THEMSELVES:
+                    await permit(self._host, _use_of(tool, arguments))
+                result = await tool.run(context, **arguments)
         except Denied as denial:
             result = Result(str(denial), denial.summary, ok=False)
         except ToolError as error:
@@ -77,20 +119,30 @@ class Toolbox:
             self._host.emit(Notice(str(error), "error"))
             result = Result(f"Error: {error}", "failed", ok=False)
         finally:
-            self._host.emit(ToolFinished(context.call, result.ok, result.summary, sendable(result.text)))
+            self._host.emit(
+                ToolFinished(context.call, result.ok, result.summary, sendable(result.shown or result.text))
+            )
             logging.getLogger("oxide").debug("tool %s: %.0f ms", call.name, (time.monotonic() - began) * 1000)
         return result
+
+    def _is_usable(self, tool: Tool) -> bool:
+        if self._request.sender and tool.name in _NOT_FOR_HELPERS:
+            return False
+        return tool.effect == "reads" or not self._request.read_only
+
+    def _only_reads(self, call: ToolCall) -> bool:
+        return call.name in self._tools and self._tools[call.name].effect == "reads"
 
     def _find(self, name: str, truncated: bool) -> Tool:
         if truncated:
             raise ToolError(
                 "Your reply ran into the output limit, so none of its calls was made. Send less at once: "
-                "write the start of a long file, then add to it with edit_file.",
+                "write the start of a long file, then add to it.",
                 "cut short",
             )
-        if name in (offered := [schema["name"] for schema in self.schemas()]):
+        if name in self._tools and self._is_usable(self._tools[name]):
             return self._tools[name]
-        offer = f"Use one of: {', '.join(offered)}."
+        offer = f"Use one of: {', '.join(schema['name'] for schema in self.schemas())}."
         if name in self._tools:
             raise ToolError(f"This turn is read-only, so {name} was not run. {offer}", "read-only turn")
         raise ToolError(f"There is no tool named `{one_line(name, 80)}`. {offer}", "unknown tool")

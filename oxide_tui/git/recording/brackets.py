@@ -22,6 +22,7 @@ class Closed:
     after: Snapshot
     new_ignored: list[str]
     times: set[float]  # of all that was found
+    uncertain: list[str]
 
 
 def close(
@@ -77,8 +78,6 @@ def close(
     if change and not uncertain:
         confirm(worktree, id, [change.time])
     paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file and not write.uncertain))
-    if doubt and (left := [write.path for write in writes if write.is_file and write.uncertain]):
-        notes.append(f"Changed while no tool call ran, so left as your work: {some(left)}.")
     moves = [
         f"Moved {w.path} to {w.moved_to}. It is not committed; undo moves it back."
         for w in writes
@@ -94,6 +93,7 @@ def close(
         after,
         new_ignored,
         times,
+        [*dict.fromkeys(write.path for write in writes if write.is_file and write.uncertain)],
     )
 
 

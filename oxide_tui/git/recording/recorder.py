@@ -3,11 +3,12 @@
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from oxide_tui.change import Change
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
@@ -22,10 +23,19 @@ from oxide_tui.locks import Lock
 from oxide_tui.text import some
 
 _COMMAND_PATIENCE = 120
+_UNATTENDED = "Changed while a background command ran, perhaps by you, so not counted as the AI's"
+_BETWEEN_CALLS = "Changed while no tool call ran, so left as your work"
 _OVER_LIMIT = (
     "There are more untracked files here than one snapshot copies (20,000 files or 500 MB). "
     "What this command does to the rest cannot be undone. Ignore or commit some of them to be safe."
 )
+
+
+@dataclass(frozen=True)
+class _Watcher:
+    key: object
+    sandboxed: bool
+    background: bool
 
 
 class Recorder:
@@ -40,42 +50,26 @@ class Recorder:
         self._header = replace(turns.new_turn(worktree, self.id, head, prompt, model, session), agent=agent)
         self._is_stored = False
         self._commands: Lock | None = None
-        self._watchers: list[object] = []
+        self._watchers: list[_Watcher] = []
         self._snapshot: Snapshot | None = None
         self._pins = ExitStack()
-        self._sandboxed = True
         self._may_owe = False  # whether the journal may hold a command's snapshot that nobody compares with
         self._new_ignored: list[str] = []
 
-    def write(self, file: Path, content: bytes, expected: bytes | None) -> Edit | None:
-        worktree, path = self._worktree, file.relative_to(self._worktree.root).as_posix()
-        before = worktree.disk.read(path)
-        if before and not stat.S_ISREG(before.mode):
-            raise OxideError(f"{path} is not a regular file.")
-        if (before and worktree.store.get(before.blob)) != expected:
-            raise Refused(f"{path} has changed since it was read. Read it again.")
-        if before and not os.access(file, os.W_OK):
-            raise OxideError(f"{path} is read-only. Ask the user whether it may be changed.")
-        if content == expected:
+    def write(self, changes: Sequence[Change]) -> Edit | None:
+        """All of them, or none."""
+        writes = [write for change in changes if (write := self._checked(change))]
+        if not writes:
             return None
-        after = State(before.mode if before else stat.S_IFREG | (0o666 & ~UMASK), worktree.store.put(content))
         # What a running program has done so far comes first, or the journal would be out of order.
         self._pay_what_is_owed()
-        so_far = self._record_changes(self._snapshot) if self._snapshot else None
-        now, notes = time.time(), worktree.disk.link_notes([path])
-        folders = [
-            Write(each, None, State(stat.S_IFDIR | (0o777 & ~UMASK)), now) for each in self._missing(path)
-        ]
-        numbers = self._append([*folders, Write(path, before, after, now)])
-        try:
-            worktree.disk.write(path, after)
-        except (OSError, OxideError):
-            self._may_owe = True
-            worktree.journal.retract(self.id, numbers[-1])
-            raise
+        so_far = self._record_changes(self._snapshot, self._watchers) if self._snapshot else None
+        paths = [write.path for write in writes]
+        notes = self._worktree.disk.link_notes(write.path for write in writes if write.after)
+        numbers = self._make(writes)
         so_far = so_far or Edit(OfEdit(self.id, numbers.start, numbers.start), ())
-        paths = tuple(dict.fromkeys((*so_far.paths, path)))
-        return Edit(replace(so_far.target, stop=numbers.stop), paths, (*so_far.notes, *notes))
+        changed = tuple(dict.fromkeys((*so_far.paths, *paths)))
+        return Edit(replace(so_far.target, stop=numbers.stop), changed, (*so_far.notes, *notes))
 
     def claim_commands(self, waited: float) -> bool:
         """Two commands at once could not be told apart, so processes take turns."""
@@ -84,32 +78,39 @@ class Recorder:
             raise Refused("Another oxide is running a command in this worktree. Try again when it is done.")
         return self._commands is not None
 
-    def open_watch(self, watcher: object, sandboxed: bool) -> tuple[tuple[Path, ...], tuple[str, ...]]:
+    def open_watch(
+        self, watcher: object, sandboxed: bool, background: bool
+    ) -> tuple[tuple[Path, ...], tuple[str, ...]]:
         """Returns the git folders, and warnings."""
         worktree, outermost = self._worktree, self._snapshot is None
+        joining, warnings = _Watcher(watcher, sandboxed, background), tuple[str, ...]()
+        if self._snapshot and not background and _unattended(self._watchers):
+            # What changed up to here is not the new command's.
+            so_far = [*self._watchers, replace(joining, background=True)]
+            warnings = self._record_changes(self._snapshot, so_far).notes
         if (taken := self._snapshot) is None:
             self._pay_what_is_owed()
             taken = snapshot.take(worktree, worktree.journal.written_files(self.id), sandboxed=sandboxed)
             self._append([], taken)
             self._compare_with(taken)
-            self._sandboxed = sandboxed
-        self._watchers.append(watcher)
+        self._watchers.append(joining)
         own = worktree.root / ".git", worktree.location.git_folder, worktree.location.common_folder
         folders = [*own, *(worktree.root / path for path in taken.git_folders)]
-        warnings = (_OVER_LIMIT,) if outermost and taken.over_limit else ()
+        warnings += (_OVER_LIMIT,) if outermost and taken.over_limit else ()
         return tuple(dict.fromkeys(folder for folder in folders if folder and folder.exists())), warnings
 
     def close_watch(self, watcher: object, doubt: Callable[[Path], bool] | None = None) -> Edit | None:
-        before = self._snapshot if any(each is watcher for each in self._watchers) else None
-        self._watchers = [each for each in self._watchers if each is not watcher]
+        watching = self._watchers
+        before = self._snapshot if any(each.key is watcher for each in watching) else None
+        self._watchers = [each for each in watching if each.key is not watcher]
         try:
-            return self._record_changes(before, doubt) if before else None
+            return self._record_changes(before, watching, doubt) if before else None
         finally:
             self.stop_watching(watcher)
 
     def stop_watching(self, watcher: object) -> None:
         """If the command's changes are not recorded by now, its snapshot waits in the journal."""
-        self._watchers = [each for each in self._watchers if each is not watcher]
+        self._watchers = [each for each in self._watchers if each.key is not watcher]
         if not self._watchers:
             self._may_owe |= self._snapshot is not None
             self._compare_with(None)
@@ -139,7 +140,7 @@ class Recorder:
             self._worktree.storage.discard_lock(alive)
 
     def _pay_what_is_owed(self) -> None:
-        if self._may_owe:
+        if self._may_owe and not self._snapshot:
             brackets.close_late(self._worktree, self.id)
             self._may_owe = False
 
@@ -149,18 +150,68 @@ class Recorder:
         if taken:
             self._pins = uncopied.pin(self._worktree, taken)
 
-    def _record_changes(self, before: Snapshot, doubt: Callable[[Path], bool] | None = None) -> Edit:
+    def _record_changes(
+        self, before: Snapshot, watching: Sequence[_Watcher], doubt: Callable[[Path], bool] | None = None
+    ) -> Edit:
+        """`watching` is what has been running since `before`."""
+        sandboxed, uncertain = all(each.sandboxed for each in watching), _unattended(watching)
         closed = brackets.close(
             self._worktree,
             self.id,
             before,
-            sandboxed=self._sandboxed,
+            sandboxed=sandboxed,
             reopen=bool(self._watchers),
+            uncertain=uncertain,
             doubt=doubt,
         )
         self._compare_with(closed.after if self._watchers else None)
         self._new_ignored += closed.new_ignored
-        return closed.edit
+        edit = closed.edit
+        if closed.uncertain:
+            note = f"{_UNATTENDED if uncertain else _BETWEEN_CALLS}: {some(closed.uncertain)}."
+            edit = replace(edit, notes=(*edit.notes, note))
+        return replace(edit, target=replace(edit.target, start=edit.target.stop)) if uncertain else edit
+
+    def _checked(self, change: Change) -> Write | None:
+        worktree = self._worktree
+        path = change.path.relative_to(worktree.root).as_posix()
+        before = worktree.disk.read(path)
+        if before and not stat.S_ISREG(before.mode):
+            raise OxideError(f"{path} is not a regular file.")
+        if (before and worktree.store.get(before.blob)) != change.expected:
+            raise Refused(f"{path} has changed since it was read. Read it again.")
+        if before and not os.access(change.path, os.W_OK):
+            raise OxideError(f"{path} is read-only. Ask the user whether it may be changed.")
+        if change.content == change.expected:
+            return None
+        if change.content is None:
+            return Write(path, before)
+        mode = before.mode if before else stat.S_IFREG | (0o666 & ~UMASK)
+        mode = change.moved_from.stat().st_mode if change.moved_from else mode
+        return Write(path, before, State(mode, worktree.store.put(change.content)))
+
+    def _make(self, writes: Sequence[Write]) -> range:
+        """Each is journaled just before it is made, so that a kill leaves at most one in doubt."""
+        journal, disk = self._worktree.journal, self._worktree.disk
+        folder = State(stat.S_IFDIR | (0o777 & ~UMASK))
+        journaled: dict[int, Write] = {}
+        unmade = None
+        try:
+            for write in writes:
+                now = time.time()
+                batch = [Write(each, None, folder, now) for each in self._missing(write.path)]
+                batch.append(unmade := replace(write, time=now))
+                journaled |= zip(self._append(batch), batch, strict=True)
+                disk.write(write.path, write.after)
+                unmade = None
+        except (OSError, OxideError):
+            self._may_owe |= bool(journaled)
+            for number, write in reversed(journaled.items()):
+                if write is not unmade:
+                    disk.write(write.path, write.before)
+                journal.retract(self.id, number)
+            raise
+        return range(min(journaled), max(journaled) + 1)
 
     def _missing(self, path: str) -> list[str]:
         missing = []
@@ -184,3 +235,8 @@ class Recorder:
         numbers = worktree.journal.append(self.id, writes, self._header if is_first else None, notes)
         self._is_stored = True
         return numbers
+
+
+def _unattended(watching: Sequence[_Watcher]) -> bool:
+    """With no call at work but those in the background, a change is as likely the user's."""
+    return all(each.background for each in watching)

@@ -45,8 +45,9 @@ def plan(steps: Sequence[PlanStep]) -> Content:
 class Fold(Widget):
     """One line that unfolds to the whole of something, and shows its last lines while that arrives."""
 
-    def __init__(self) -> None:
+    def __init__(self, live_lines: int = _LIVE_LINES) -> None:
         super().__init__()
+        self._most_live = live_lines
         self._live = ""
         self._whole: Widget | None = None
 
@@ -96,14 +97,15 @@ class Fold(Widget):
         self.refresh(layout=True)
 
     def _live_lines(self) -> list[str]:
-        lines = self._live.rstrip().split("\n")[-_LIVE_LINES:] if self._live.strip() else []
+        lines = self._live.rstrip().split("\n")[-self._most_live :] if self._live.strip() else []
         # A progress bar draws over itself after a carriage return.
         return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
 
 
 class ToolLine(Fold):
     def __init__(self, started: ToolStarted) -> None:
-        super().__init__()
+        # Helpers read side by side, so each shows only its newest step.
+        super().__init__(1 if started.kind == "read" else _LIVE_LINES)
         self._started = started
         self._finished: ToolFinished | None = None
 

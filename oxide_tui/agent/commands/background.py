@@ -1,0 +1,49 @@
+"""The commands of a turn that run on while the model works."""
+
+import asyncio
+from dataclasses import dataclass
+
+from oxide_tui.agent.commands.shell import Command, Reach
+from oxide_tui.agent.sandbox.network import PrivateNetwork
+
+MOST_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Running:
+    command: Command
+    task: asyncio.Task[None]
+
+
+class Background(dict[int, Running]):
+    """By id, from 1. Their network is made for the first of them, and every later command joins it."""
+
+    def __init__(self) -> None:
+        self.network = PrivateNetwork()
+
+    @property
+    def is_full(self) -> bool:
+        return sum(not each.task.done() for each in self.values()) >= MOST_AT_ONCE
+
+    async def start(self, command: Command, reach: Reach) -> int:
+        """Returns its id once it runs. Raises where it cannot."""
+        if reach == "sandbox":
+            await self.network.open()
+        task = asyncio.create_task(command.run(reach))
+        self[number := len(self) + 1] = Running(command, task)
+        task.add_done_callback(lambda _: command.started.set())
+        await command.started.wait()
+        if task.done():
+            task.result()
+        return number
+
+    async def close(self) -> None:
+        """Even when it is cancelled, it waits until what they changed is recorded."""
+        for each in self.values():
+            each.command.stop()
+        ending = asyncio.gather(*(each.task for each in self.values()), return_exceptions=True)
+        try:
+            await asyncio.shield(ending)
+        finally:
+            await ending
+            self.network.close()

@@ -1,0 +1,163 @@
+import asyncio
+from dataclasses import replace
+from itertools import dropwhile
+from pathlib import Path
+from typing import Annotated
+
+from oxide_tui.agent.rules import Use, permit
+from oxide_tui.agent.seen import digest_of
+from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.editing import check_encodable, check_known, hint
+from oxide_tui.agent.tools.paths import Place, not_found
+from oxide_tui.agent.tools.textfile import TextFile, load, text_file, unix, usual_line_end, with_line_ends_of
+from oxide_tui.calls import patches
+from oxide_tui.change import Change
+from oxide_tui.text import count, one_line
+
+_MOVE = "*** Move to:"
+
+
+@tool("writes", "Patch")
+async def _apply_patch(context: Context, patch: Annotated[str, "The whole patch."]) -> Result:
+    """Edit, add, delete and move files, all or none. Between the lines `*** Begin Patch` and `*** End Patch`
+    put sections: `*** Add File: PATH` with +lines; `*** Delete File: PATH`; or `*** Update File: PATH`,
+    perhaps `*** Move to: PATH`, then hunks in file order. A hunk is `@@`, or `@@ a line above it`, then lines
+    that start with a space (about 3 of exact context on each side), - or +."""
+    await permit(context.host, Use("apply_patch", writes=_paths(patch)))
+    draft = _Draft(context)
+    try:
+        await asyncio.to_thread(draft.take, patch)
+    except ToolError as error:
+        raise ToolError(f"No part of the patch was applied. {error}", error.summary) from None
+    if not (changes := draft.changes()):
+        raise ToolError("The patch changes nothing.", "no change")
+    await context.host.write_all(context.call, changes)
+    for place, file in draft.now.items():
+        if file and place in draft.added:
+            context.seen.note(place.name, digest_of(file.content))
+        elif file:
+            context.seen.note_own_change(place.name, digest_of(file.content))
+    return Result("\n".join(draft.done), count(len(changes), "file"))
+
+
+def _target(lines: list[str]) -> str:
+    return lines[0].removeprefix(_MOVE).strip() if lines and lines[0].startswith(_MOVE) else ""
+
+
+def _paths(patch: str) -> list[str]:
+    named = (path for _, name, lines in patches.sections(patch) for path in (name, _target(lines)))
+    return [*dict.fromkeys(filter(None, named))]
+
+
+apply_patch = replace(_apply_patch, name="apply_patch", describe=lambda patch: ", ".join(_paths(patch)))
+
+
+def _malformed(problem: str) -> ToolError:
+    return ToolError(problem, "malformed patch")
+
+
+class _Draft:
+    """The files as the sections so far would leave them. Nothing is written."""
+
+    def __init__(self, context: Context) -> None:
+        self._workspace, self._seen = context.host.workspace, context.seen
+        self._before: dict[Place, TextFile | None] = {}
+        self._origins: dict[Place, Path] = {}
+        self.now: dict[Place, TextFile | None] = {}
+        self.added: set[Place] = set()
+        self.done: list[str] = []
+
+    def take(self, patch: str) -> None:
+        """Blocks."""
+        sections, ends = patches.sections(patch), patch.count("*** End Patch")
+        if not sections or not ends:
+            raise _malformed("It needs a section such as `*** Update File: PATH`, and `*** End Patch` last.")
+        if "\n*** Begin Patch" in patch.partition("\n*** End Patch")[2]:
+            raise _malformed("Put all sections between one `*** Begin Patch` and one `*** End Patch`.")
+        for action, name, lines in sections:
+            body = list(dropwhile(lambda line: not line, reversed(lines)))[::-1]
+            {"Add": self._add, "Delete": self._delete, "Update": self._update}[action](name, body)
+
+    def changes(self) -> list[Change]:
+        """Deletions come last, so that a move which is cut off loses no file."""
+        found = []
+        for place, new in self.now.items():
+            content, expected = (file.content if file else None for file in (new, self._before[place]))
+            if content != expected:
+                found.append(Change(place.path, content, expected, self._origins.get(place)))
+        return sorted(found, key=lambda change: change.content is None)
+
+    def _open(self, name: str, new: str = "") -> tuple[Place, TextFile | None]:
+        place, file = load(self._workspace, name)
+        check_known(file, new, self._seen)
+        self._before.setdefault(place, file)
+        return place, self.now.setdefault(place, file)
+
+    def _vacant(self, name: str, new: str = "") -> Place:
+        place, file = self._open(name, new)
+        if file or name.endswith("/"):
+            raise ToolError(
+                f"{name} exists already, or names a folder. Update it, or delete it first.", "exists"
+            )
+        return place
+
+    def _existing(self, name: str, new: str = "") -> TextFile:
+        _, file = self._open(name, new)
+        if not file:
+            raise not_found(self._workspace, name)
+        return file
+
+    def _remove(self, name: str) -> Place:
+        if (self._workspace / name).is_symlink():  # its place is the file that it points to
+            raise ToolError(f"{name} is a symlink. Delete or move it with a command.", "a symlink")
+        self.now[place := self._existing(name).place] = None
+        return place
+
+    def _add(self, name: str, lines: list[str]) -> None:
+        _check_lines(name, lines, ("+",))
+        text = "".join(f"{line[1:]}\n" for line in lines)
+        place = self._vacant(name, text)
+        old = self._before[place]
+        self.now[place] = text_file(place, old.rewritten(text) if old else text.encode())
+        self.added.add(place)
+        self.done.append(f"Added {place.name}.")
+
+    def _delete(self, name: str, _: list[str]) -> None:
+        self.done.append(f"Deleted {self._remove(name).name}.")
+
+    def _update(self, name: str, lines: list[str]) -> None:
+        target = _target(lines)
+        lines = lines[1:] if target else lines
+        _check_lines(name, [line for line in lines if line], (" ", "+", "-", "@@", "*** End of File"))
+        new = "\n".join(line[1:] for line in lines if line.startswith("+"))
+        file = self._existing(name, new)
+        check_encodable(file, new)
+        content, place = _patched(file, patches.hunks(lines)), file.place
+        if target:
+            self._remove(name)
+            place = self._vacant(target)
+            self._origins[place] = self._origins.get(file.place, file.place.path)
+        self.now[place] = text_file(place, content)
+        self.done.append(f"Moved {file.place.name} to {place.name}." if target else f"Updated {place.name}.")
+
+
+def _check_lines(name: str, lines: list[str], starts: tuple[str, ...]) -> None:
+    for line in lines:
+        if not line.startswith(starts):
+            wanted = " or ".join(f"`{start}`" for start in starts[:3])
+            raise _malformed(f"Each line for {name} must start with {wanted}, unlike `{one_line(line, 80)}`.")
+
+
+def _patched(file: TextFile, hunks: list[patches.Hunk]) -> bytes:
+    name, text = file.place.name, unix(file.text)
+    if any(anchor and new and not old and not at_end for anchor, old, new, at_end in hunks):
+        # Codex would put these lines at the file's end, which is seldom what is meant.
+        raise _malformed(f"A hunk for {name} only adds lines. Give it a line of context, to say where.")
+    try:
+        new = patches.apply(text, hunks)
+    except patches.Misfit as misfit:
+        problem = f"These lines are not in {name}, or not below the hunk before:\n{misfit}"
+        raise ToolError(f"{problem}\n{hint(text, str(misfit))}", "no match") from None
+    if text and not text.endswith("\n"):
+        new = new.removesuffix("\n")
+    return file.encoded(with_line_ends_of(file.text, new, usual_line_end(file.text)))
