@@ -6,7 +6,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
@@ -114,16 +114,16 @@ class GitContext:
 
     async def follow(self) -> None:
         """Publish changes that are made elsewhere, until cancelled."""
-        detector = await self._detector()
-        self.publish()  # for what happened before the detector first looked
-        while True:
-            if detector.hooks_have_spoken():
-                with suppress(OxideError):  # the next step that needs them says why
-                    await self._locked(lambda: None)
-            files_changed = detector.files_are_due() and await asyncio.to_thread(detector.files_changed)
-            if detector.repository_changed() | files_changed:
-                self.publish()
-            await asyncio.sleep(_POLL_SECONDS)
+        with closing(await self._detector()) as detector:
+            self.publish()  # for what happened before the detector first looked
+            while True:
+                if detector.hooks_have_spoken():
+                    with suppress(OxideError):  # the next step that needs them says why
+                        await self._locked(lambda: None)
+                files_changed = detector.files_are_due() and await asyncio.to_thread(detector.files_changed)
+                if detector.repository_changed() | files_changed:
+                    self.publish()
+                await asyncio.sleep(_POLL_SECONDS)
 
     @_looks
     def _detector(self) -> Detector:

@@ -18,6 +18,7 @@ ROWS = {
     "launch": starting.launch,
     "run": starting.one_run,
     "turn": git_work.turn,
+    "many": git_work.many_files,
     "snapshot": git_work.snapshot,
     "ignored": git_work.ignored,
     "undo": git_work.undo,
@@ -26,6 +27,7 @@ ROWS = {
     "hooks": hooks.hooks,
     "sessions": running_app.sessions,
     "stalls": running_app.stalls,
+    "edit": running_app.hand_edit,
     "long": running_app.long_session,
     "idle": running_app.idle,
 }

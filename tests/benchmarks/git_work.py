@@ -45,6 +45,38 @@ def turn(bench):
     ratio(f"Git's share of a one-edit turn, {LARGE}, to `git commit -a`", *seconds, 1)
 
 
+def many_files(bench):
+    for ends in ("LF", "CRLF"):
+        _many_files(bench, bench.new_repository(f"many-{ends}"), ends)
+
+
+def _many_files(bench, repository, ends):
+    repository.git("config", "core.autocrlf", str(ends == "CRLF"))
+    end = "\r\n" if ends == "CRLF" else "\n"
+
+    def change():
+        for number in range(1000):
+            lines = f"value = {time.time_ns()}", *(f"line {number} {each}" for each in range(40)), ""
+            repository.write(f"many/{number // 50}/{number}.py", end.join(lines))
+
+    def by_hand():
+        change()
+        return timed(repository.git, "add", "-A") + timed(repository.git, "commit", "-qm", "By hand")
+
+    async def as_a_turn(workspace):
+        began = time.perf_counter()
+        running = await workspace.git.snapshot("Change every file")
+        async with running.watch(sandboxed=True):
+            began += timed(change)
+        assert await workspace.commit((await running.finish()).id)
+        return time.perf_counter() - began
+
+    by_hand()
+    with _opened(repository) as (wait, workspace):
+        seconds = bench.medians(lambda: wait(as_a_turn(workspace)), by_hand)
+    ratio(f"A turn that changes 1,000 {ends} files, to `git add -A` and `git commit`", *seconds, 2)
+
+
 def snapshot(bench):
     repository = bench.repository(LARGE)
 

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from functools import partial
 from statistics import median
 
-from tests.benchmarks.bench import PROGRAMS, app, figure, ratio, turn_in
+from tests.benchmarks.bench import PROGRAMS, app, figure, ratio, timed, turn_in
 from tests.benchmarks.model import FLAGS, MAIN
+from tests.benchmarks.repositories import EDITED
 from tests.benchmarks.terminal import Program
 from tests.support.providers import Answer
 from tests.support.session import Chat
@@ -74,6 +75,28 @@ def stalls(bench):
     )
 
 
+def hand_edit(bench):
+    repository = bench.repository("100,000 files")
+    rest = repository.read(EDITED).partition("\n")[2]
+
+    def shown():
+        time.sleep(_SETTLING_SECONDS)
+        began = time.perf_counter()
+        repository.write(EDITED, f"value = {(mark := time.time_ns())}\n{rest}")
+        return program.see(str(mark)) - began
+
+    def status():
+        time.sleep(_SETTLING_SECONDS)
+        return timed(repository.git, "--no-optional-locks", "status")
+
+    repository.write(EDITED, f"value = 0\n{rest}")
+    with app(repository) as program:
+        _ready(program).see("Your changes")
+        seconds = bench.medians(shown, status)
+    repository.git("checkout", "-q", EDITED)
+    ratio("A hand edit until it shows in the diff pane, 100,000 files, to `git status`", *seconds, 5)
+
+
 def long_session(bench):
     long, short = bench.new_repository("long"), bench.new_repository("short")
     with app(long) as late, app(short) as early:
@@ -82,7 +105,7 @@ def long_session(bench):
         _memory("after its first turn", late, 90)
         # Every turn counts, since a turn's cost rises and falls with the context between compactions.
         seconds = [turn_in(late, long) for _ in range(bench.turns - 1)]
-        _memory(f"after {bench.turns:,} turns", late, 150)
+        _memory(f"after {bench.turns:,} turns", late, 100)
         for _ in range(_FEW_TURNS):
             turn_in(early, short)
         turns = bench.medians(partial(_rested_turn, late, long), partial(_rested_turn, early, short))

@@ -1,7 +1,9 @@
 """Noticing what is done elsewhere, cheaply enough to do all the time."""
 
 import os
+import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from oxide_tui.calls import spool
@@ -24,7 +26,17 @@ class Detector:
         self._stamps: list[object] = []
         self._files: object = None
         self._next_look = 0.0
+        self._watch = None
+        if sys.platform == "linux" and worktree.has_repository:
+            from oxide_tui.git.reading.folder_watch import FolderWatch
+
+            with suppress(OSError):
+                self._watch = FolderWatch(worktree)
         self.repository_changed()
+
+    def close(self) -> None:
+        if self._watch:
+            self._watch.close()
 
     def repository_changed(self) -> bool:
         """By the times of a few files. git replaces a ref by renaming, so its folder's time tells."""
@@ -43,17 +55,28 @@ class Detector:
         return bool(spool.waiting(str(self._worktree.root)))
 
     def files_are_due(self) -> bool:
-        return self._worktree.has_repository and time.monotonic() >= self._next_look
+        has_heard = bool(self._watch and self._watch.has_heard())
+        return has_heard or (self._worktree.has_repository and time.monotonic() >= self._next_look)
 
     def files_changed(self) -> bool:
+        try:
+            with self._worktree.looking():
+                if self._watch and self._watch.matters():
+                    return True
+                return time.monotonic() >= self._next_look and self._look()
+        except OxideError:
+            return True  # the panes report it
+
+    def _look(self) -> bool:
+        """For what no watch tells of: another system, a network drive, or a folder past the limit."""
         worktree, began, earlier = self._worktree, time.monotonic(), self._files
         try:
-            with worktree.looking():
-                files = status.changed_files(worktree)
-            self._files = [(file, stamp(worktree.root / file.path)) for file in files]
-        except OxideError:
-            self._files = None  # the panes report it, when they next load
-        self._next_look = time.monotonic() + max(_SOONEST_SECONDS, (time.monotonic() - began) * _REST)
+            files = status.changed_files(worktree)
+        finally:
+            self._next_look = time.monotonic() + max(_SOONEST_SECONDS, (time.monotonic() - began) * _REST)
+        self._files = [(file, stamp(worktree.root / file.path)) for file in files]
+        if self._watch:
+            self._watch.cover(file.path for file in files)
         return earlier is not None and self._files != earlier
 
     def _stamp(self) -> list[object]:

@@ -21,7 +21,7 @@ class Reloader:
         self._load = load
         self._wanted = False
         self._urgent = asyncio.Event()
-        self._rest = _BURST_SECONDS
+        self._rested_at = 0.0
         self.busy = False
 
     def now(self) -> None:
@@ -38,12 +38,12 @@ class Reloader:
         try:
             while self._wanted:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(self._rest):
+                    async with asyncio.timeout(max(self._rested_at - time.monotonic(), _BURST_SECONDS)):
                         await self._urgent.wait()
                 self._wanted, began = False, time.monotonic()
                 self._urgent.clear()
                 await self._load()
                 # Or scans of a large worktree would compete with the turn that sets them off.
-                self._rest = min(max(time.monotonic() - began, _BURST_SECONDS), _LONGEST_REST_SECONDS)
+                self._rested_at = time.monotonic() + min(time.monotonic() - began, _LONGEST_REST_SECONDS)
         finally:
             self.busy = False
