@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from oxide_tui.config import Settings
+from oxide_tui.config.table import Worker
 from oxide_tui.llm.litellm_models import LitellmModels
 from oxide_tui.llm.scripted import ScriptedModel, ScriptedModels
 from oxide_tui.ui.widgets.prose import Prose
@@ -28,7 +29,7 @@ class _Models(ScriptedModels):
         super().__init__(self.main, weak=ScriptedModel("scripted/weak", project.subject))
 
     async def catalog(self):
-        models = LitellmModels(Settings)
+        models = LitellmModels(lambda: Settings(worker=Worker(keep_warm=0)))
         try:
             return await models.catalog()
         finally:

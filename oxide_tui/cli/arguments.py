@@ -193,6 +193,13 @@ def _setup_commands(commands: Any) -> None:
         "--file", type=_path, default=None, metavar="PATH", help="with --restore, only this file"
     )
 
+    worker = _command(commands, "worker", "worker:status", "show or stop the background processes")
+    verbs = worker.add_subparsers(title="commands", metavar="COMMAND")
+    worker.set_defaults(json=False)
+    for command in (worker, _command(verbs, "status", "worker:status", "show them (the default)")):
+        command.add_argument("--json", action="store_true", help="print a JSON object")
+    _command(verbs, "stop", "worker:stop", "end them; a turn that is running goes on")
+
     _command(commands, "watch", "app:open_watch", "the app beside an attached agent, with no model")
     _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
     completion = _command(commands, "completion", "settings:completion", "print a shell completion script")

@@ -7,18 +7,31 @@ import itertools
 import json
 import logging
 import os
+import select
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from oxide_tui import background
+from oxide_tui.config.folders import make_private, stamp, state_folder
+from oxide_tui.errors import OxideError
+
 Event = dict[str, Any]
+Send = Callable[[Event], None]
+Answer = Callable[[Event, Send], Awaitable[Event]]
 
 LOAD_TIMEOUT = 180.0
+STUCK_SECONDS = 3.0
+# Only these reach the process while it loads, and callers share it if they agree on them. The others, keys
+# and proxies among them, are read for each request, and go to the caller's own fork.
+_FOR_LOADING = ("PYTHON", "LITELLM_", "AIOHTTP_", "SSL", "OPENSSL_", "LD_", "DYLD_", "HOME", "LANG", "LC_")
 _VARIABLES = {
     # In any other mode litellm reads a `.env`, which could send the user's key elsewhere.
     "LITELLM_MODE": "PRODUCTION",
@@ -33,29 +46,67 @@ class ChildDied(Exception):
     """The process ended, or could not start, before it had answered."""
 
 
-class Child:
-    """One life of the process. It exits when our end of the socket closes, however we end."""
+def _loading_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.startswith(_FOR_LOADING)} | _VARIABLES
 
-    def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "oxide_tui.llm.worker", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                cwd="/",  # keeps the workspace off the import path, even with "." in PYTHONPATH
-                env=os.environ | _VARIABLES,
-                start_new_session=True,
+
+def warm_address() -> str:
+    """An upgrade in place, of us or of litellm, changes a file here."""
+    litellm = [Path(folder, "litellm/__init__.py") for folder in sys.path]
+    code = [*filter(None, map(stamp, (*sorted(Path(__file__).parent.rglob("*.py")), *litellm)))]
+    return background.address("model", sorted(_loading_environment().items()), code)
+
+
+class Child:
+    """One life of the process. It exits when our end of the socket closes, however we end.
+
+    With `join` it is a fork of the warm process, if one listens. Otherwise it is new, and leaves one behind.
+    """
+
+    def __init__(self, keep_warm: float, *, join: bool) -> None:
+        self._address = warm_address() if keep_warm else ""
+        self._process: subprocess.Popen[bytes] | None = None
+        errors, their_errors = os.pipe()
+        try:
+            warm = background.connect(self._address) if keep_warm and join else None
+            self._socket = (
+                socket.socket(fileno=warm.detach()) if warm else self._start(keep_warm, their_errors)
             )
-        self.pid = self._process.pid
+            with suppress(OSError):  # `_read` finds that it has gone
+                socket.send_fds(self._socket, [b"."], [their_errors])
+        except OSError:
+            os.close(errors)
+            raise
+        finally:
+            os.close(their_errors)
+        self.joined = self._process is None
+        self.pid = self._process.pid if self._process else 0  # a fork says its own
         self.alive = True
         self._ids = itertools.count()
         self._listeners: dict[int, Callable[[Event | None], object]] = {}
         self._outbox: SimpleQueue[Event | None] = SimpleQueue()
-        for carry in (self._write, self._read, self._log_errors):
+        self._outbox.put({"environment": os.environ | _VARIABLES, "keep_warm": keep_warm})
+        for carry in (self._write, self._read, lambda: _log_errors(errors)):
             threading.Thread(target=carry, name="litellm", daemon=True).start()
+
+    def _start(self, keep_warm: float, errors: int) -> socket.socket:
+        if keep_warm:
+            with suppress(OxideError):
+                make_private(state_folder())
+        ours, theirs = socket.socketpair()
+        with theirs:
+            arguments = str(theirs.fileno()), self._address, str(keep_warm)
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "oxide_tui.llm.worker", *arguments],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+                cwd="/",  # keeps the workspace off the import path, even with "." in PYTHONPATH
+                env=_loading_environment(),
+                start_new_session=True,
+            )
+        return ours
 
     async def ask(self, request: Event, silence: float) -> AsyncGenerator[Event, None]:
         """The request's events, up to the one marked `last`. Closing the generator cancels the request.
@@ -92,8 +143,14 @@ class Child:
             self._outbox.put({"id": number, "do": "cancel"})
 
     def kill(self) -> None:
-        self.alive = False
-        self._process.kill()
+        was_alive, self.alive = self.alive, False
+        with suppress(OSError):
+            if self._process:
+                self._process.kill()
+            elif was_alive and self.pid:
+                os.kill(self.pid, signal.SIGKILL)
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def _write(self) -> None:
         with suppress(OSError):
@@ -103,20 +160,20 @@ class Child:
     def _read(self) -> None:
         # A child that is killed mid-line leaves half an event.
         with suppress(OSError, ValueError), self._socket.makefile("rb") as lines:
+            if self.joined and not select.select([lines], [], [], STUCK_SECONDS)[0]:
+                background.stop(self._address)
+                raise TimeoutError
+            self.pid = int(lines.readline())
             for event in map(json.loads, lines):
                 self._tell(event["id"], event)
+        self.alive = False  # first, since a fork's id may be another process's by now
         self.kill()
         self._outbox.put(None)
         for number in list(self._listeners):
             self._tell(number, None)
-        self._process.wait()
+        if self._process:
+            self._process.wait()
         self._socket.close()
-
-    def _log_errors(self) -> None:
-        assert self._process.stderr
-        with self._process.stderr as lines:
-            for line in lines:
-                logging.getLogger("oxide").warning("litellm: %s", line.decode(errors="replace").rstrip())
 
     def _tell(self, number: int, event: Event | None) -> None:
         if listener := self._listeners.get(number):
@@ -124,16 +181,24 @@ class Child:
                 listener(event)
 
 
+def _log_errors(pipe: int) -> None:
+    with os.fdopen(pipe, "rb") as lines:
+        for line in lines:
+            logging.getLogger("oxide").warning("litellm: %s", line.decode(errors="replace").rstrip())
+
+
 class Supervisor:
     """Keeps one live child, started on demand."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep_warm: Callable[[], float]) -> None:
+        self._keep_warm = keep_warm
         self._child: Child | None = None
 
     def child(self) -> Child:
         if not (self._child and self._child.alive):
             try:
-                self._child = Child()
+                # After a fork has failed, the next one might too.
+                self._child = Child(self._keep_warm(), join=not (self._child and self._child.joined))
             except OSError as error:
                 raise ChildDied(f"it could not start: {error.strerror}") from error
         return self._child

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 
 class LitellmModels:
-    """`settings` is called for each request, and never by `start`."""
+    """`settings` is called for each request."""
 
     def __init__(self, settings: Callable[[], Settings]) -> None:
         self._settings = settings
-        self._supervisor = Supervisor()
+        self._supervisor = Supervisor(lambda: settings().worker.keep_warm)
         self._models: dict[str, LitellmModel] = {}
 
     def start(self) -> None:

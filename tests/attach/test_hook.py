@@ -122,12 +122,12 @@ def test_a_process_stays_to_record_commands_and_ends_with_its_folder(repo, monke
         monkeypatch.setenv("OXIDE_HOME", short)
         monkeypatch.setenv("OXIDE_WORKER_KEEP_WARM", "60")
         assert fire("UserPromptSubmit", prompt="Go")
-        wait_for(lambda: any(file.is_socket() for file in Path(short).glob("state/attached/*")))
+        wait_for(lambda: any(file.is_socket() for file in Path(short).glob("state/warm/*")))
         before, call = repo.state(), {"tool_name": "Bash", "tool_input": {"command": "rm util.py"}}
         assert not fire("PreToolUse", **call)
         (repo.path / "util.py").unlink()
         assert not fire("PostToolUse", **call)
         assert main(["-C", str(repo.path), "undo"]) == 0 and repo.state() == before
-        lock = next(Path(short).glob("state/attached/*.lock")).open()
+        lock = next(Path(short).glob("state/warm/*.lock")).open()
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # which it holds for as long as it lives

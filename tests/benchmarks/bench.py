@@ -47,7 +47,8 @@ def run(command, folder):
 
 
 def app(repository, *flags):
-    return Program([OXIDE, *FLAGS, *flags], repository.path)
+    """Its model's process is its own child, so that its memory and CPU time are counted."""
+    return Program([OXIDE, *FLAGS, "-c", "worker.keep_warm=0", *flags], repository.path)
 
 
 def turn_in(program, repository):

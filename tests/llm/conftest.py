@@ -5,16 +5,16 @@ import dataclasses
 
 import pytest
 
-from oxide_tui.config import Settings
 from oxide_tui.llm import client
 from oxide_tui.llm.litellm_models import LitellmModels
 from oxide_tui.llm.providers import PROVIDERS
+from tests.support.models import UNSHARED
 from tests.support.providers import ProviderServer
 
 
 class Chosen:
     def __init__(self):
-        self.settings = Settings()
+        self.settings = UNSHARED
 
     def change(self, **values):
         self.settings = dataclasses.replace(self.settings, **values)
@@ -42,7 +42,7 @@ def server(shared_litellm, monkeypatch):
 
 @pytest.fixture
 def chosen(shared_litellm):
-    shared_litellm[2].settings = Settings()
+    shared_litellm[2].settings = UNSHARED
     return shared_litellm[2]
 
 

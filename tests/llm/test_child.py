@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from oxide_tui.config import Settings
 from oxide_tui.llm.litellm_models import LitellmModels
 from oxide_tui.llm.model import ModelError, Retrying
-from tests.support.models import HELLO, reply_of, streamed
+from tests.support.models import HELLO, UNSHARED, reply_of, streamed
 from tests.support.providers import Answer, ProviderServer
 from tests.support.session import until
 
@@ -61,6 +60,7 @@ async def test_a_killed_child_restarts_and_takes_nothing_from_the_workspace(
 
 _PARENT = """
 import os, subprocess, sys
+from oxide_tui.config import Settings
 from oxide_tui.llm.litellm_models import LitellmModels
 
 class Sharing(subprocess.Popen):
@@ -69,7 +69,7 @@ class Sharing(subprocess.Popen):
         print("started", flush=True)
 
 subprocess.Popen = Sharing
-models = LitellmModels(None)
+models = LitellmModels(Settings)
 models.start()
 models.start()
 print(sorted({"asyncio", "litellm", "keyring"} & set(sys.modules)), flush=True)
@@ -92,7 +92,7 @@ def test_one_child_starts_with_no_heavy_import_and_dies_with_its_parent():
 async def test_why_litellm_cannot_load_is_logged(tmp_path, monkeypatch, caplog):
     (tmp_path / "litellm.py").write_text("raise ImportError('half installed')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    models = LitellmModels(Settings)
+    models = LitellmModels(lambda: UNSHARED)
     with pytest.raises(ModelError, match="half installed"):
         await models.catalog()
     await until(lambda: "litellm.py" in caplog.text)

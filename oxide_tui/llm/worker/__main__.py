@@ -1,49 +1,55 @@
-"""The child's life: load litellm, serve requests side by side, and end the moment the parent does."""
+"""The child's life: load litellm, leave a warm copy behind, and serve one caller until it hangs up."""
 
 import asyncio
 import gc
 import json
 import os
+import select
+import signal
 import socket
 import sys
 import threading
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from oxide_tui.llm.child import Event
+from oxide_tui import background
+from oxide_tui.llm.child import Answer, Event, Send
 from oxide_tui.llm.worker.lazy_exports import defer_exports
 
-Send = Callable[[Event], None]
-Answer = Callable[[Event, Send], Awaitable[Event]]
 _NICENESS = 5
 
 
-def _listen(channel: socket.socket, deliver: Callable[[Event], object]) -> None:
-    try:
-        for line in channel.makefile("rb"):
-            deliver(json.loads(line))
-    finally:
-        os._exit(0)  # with no teardown, and even in the middle of loading
-
-
-def _load() -> Answer:
+def _load(channel: socket.socket) -> Answer:
+    """Ends the process if the caller hangs up meanwhile. A thread would not be safe to fork."""
+    hangup = select.poll()
+    hangup.register(channel, select.POLLHUP)
+    signal.signal(signal.SIGALRM, lambda *_: hangup.poll(0) and os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
     # httpx does without its command line, which would load click, rich and pygments.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # The openai package builds over a thousand pydantic classes, of which a request needs few.
     defer_exports("openai.types")
     try:
         from oxide_tui.llm.worker.answers import answer
-    except Exception as error:
-        failure = {"fault": "other", "detail": f"{type(error).__name__}: {error}"}
-        traceback.print_exc()
-
-        async def refuse(request: Event, send: Send) -> Event:
-            return {"failure": failure}
-
-        return refuse
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
     return answer
+
+
+def _serve(answer: Answer, channel: socket.socket) -> None:
+    with suppress(PermissionError):  # the first one leads a session already
+        os.setsid()
+    channel.sendall(b"%d\n" % os.getpid())
+    (errors,) = socket.recv_fds(channel, 1, 1)[1]
+    os.dup2(errors, 2)
+    lines = channel.makefile("rb")
+    caller = json.loads(lines.readline())
+    os.environ.update(caller["environment"])
+    background.keep_for(caller["keep_warm"])
+    asyncio.run(_answer_all(answer, channel, lines))
 
 
 def _give_way() -> None:
@@ -53,7 +59,7 @@ def _give_way() -> None:
         Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
 
-async def _serve(channel: socket.socket) -> None:
+async def _answer_all(answer: Answer, channel: socket.socket, lines: Iterable[bytes]) -> None:
     loop = asyncio.get_running_loop()
     requests: asyncio.Queue[Event] = asyncio.Queue()
     running: dict[int, asyncio.Task[None]] = {}
@@ -69,11 +75,14 @@ async def _serve(channel: socket.socket) -> None:
             gc.enable()
             _give_way()
 
-    def deliver(request: Event) -> None:
-        loop.call_soon_threadsafe(requests.put_nowait, request)
+    def listen() -> None:
+        try:
+            for line in lines:
+                loop.call_soon_threadsafe(requests.put_nowait, json.loads(line))
+        finally:
+            os._exit(0)  # with no teardown
 
-    threading.Thread(target=_listen, args=(channel, deliver), daemon=True).start()
-    answer = _load()
+    threading.Thread(target=listen, daemon=True).start()
     while True:
         request = await requests.get()
         if request["do"] != "cancel":
@@ -82,8 +91,30 @@ async def _serve(channel: socket.socket) -> None:
             task.cancel()
 
 
-if __name__ == "__main__":
+async def _refuse(error: Exception, request: Event, send: Send) -> Event:
+    return {"failure": {"fault": "other", "detail": f"{type(error).__name__}: {error}"}}
+
+
+def _main(handle: str, address: str, idle_seconds: str) -> None:
     gc.disable()  # loading makes many objects and almost no garbage
-    _channel = socket.socket(fileno=int(sys.argv[1]))
-    _channel.set_inheritable(False)
-    asyncio.run(_serve(_channel))
+    channel = socket.socket(fileno=int(handle))
+    channel.set_inheritable(False)
+    try:
+        answer = _load(channel)
+    except Exception as error:
+        traceback.print_exc()
+        answer = partial(_refuse, error)
+    else:
+        if float(idle_seconds):
+            from oxide_tui.llm.worker import warming
+
+            answer = warming.teaching(answer)
+            # Before a word of the caller's is read, so that the copy knows no key.
+            with suppress(OSError):
+                serve = partial(_serve, answer)
+                background.stay(address, float(idle_seconds), serve, warming.prepare, warming.learn)
+    _serve(answer, channel)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
