@@ -9,7 +9,7 @@ from pathlib import Path
 from oxide_tui.config import Settings
 from oxide_tui.config.table import Worker
 from oxide_tui.llm.litellm_models import LitellmModels
-from oxide_tui.llm.scripted import ScriptedModel, ScriptedModels
+from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
 from oxide_tui.ui.widgets.prose import Prose
 from screens import project
 from tests.support.app import MODEL, SMALL, edits, opened
@@ -151,16 +151,31 @@ async def the_commits(ui, repo):
     await dialog(ui, "hooks", "ctrl+f")
 
 
+def with_helpers(replies):
+    """Helpers ask in any order. One of them finishes, and the others think on."""
+
+    def answer(messages):
+        task = messages[1]["content"].rpartition("\n")[2]
+        if task not in project.FIRST_STEP_OF_HELPER:
+            return replies.pop(0)
+        if len(messages) == 2:
+            return project.FIRST_STEP_OF_HELPER[task]
+        return Say("The project names no version.") if "Python" in task else asyncio.Event().wait
+
+    return answer
+
+
 async def the_plan(ui):
     await ui.send("/new")
     await take(ui, project.PLAN)
     await save(ui, "plan", "starts this plan")
     await dialog(ui, "plan-edit", "f5")
-    ui.workspace.models.main.script[:] = project.CHECKLIST, asyncio.Event().wait
+    ui.workspace.models.main.script = with_helpers([*project.CHECKLIST])
     await ui.press("ctrl+s")
-    await ui.see("Find what relies")
+    await ui.see("Find what relies", "1 step", "Search _links")
     await ui.send("Delete expired links, yes")
     await save(ui, "checklist", "next step")
+    ui.workspace.models.main.script = []
     await ui.press("escape")
     await ui.idle()
 

@@ -172,7 +172,16 @@ _STEPS = (
     ("Move shorten and resolve to SQLite", "pending"),
     ("Test that links outlive a restart", "pending"),
 )
-CHECKLIST = Say(calls=[("update_plan", {"plan": [{"step": text, "status": now} for text, now in _STEPS]})])
+_TASKS = ("Which code reaches into Links._links?", "What do the tests assume of Links?", "Which Python is needed?")
+CHECKLIST = (
+    Say(calls=[("update_plan", {"plan": [{"step": text, "status": now} for text, now in _STEPS]})]),
+    Say("First, what a database would break.", [("delegate", {"task": task}) for task in _TASKS]),
+)
+FIRST_STEP_OF_HELPER = {
+    _TASKS[0]: Say(calls=[("search", {"pattern": "_links"})]),
+    _TASKS[1]: Say(calls=[_read("test_links.py")]),
+    _TASKS[2]: Say(calls=[_read("pyproject.toml")]),
+}
 # What the weak model answers, by a word that it is shown. The first match wins.
 SUBJECTS = (
     ("addresses\nLet links expire", "feat: check addresses, and expire links"),

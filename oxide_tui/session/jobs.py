@@ -102,6 +102,8 @@ class Jobs:
             self._tell(updates.Working(""))
             return
         job = self._waiting.popleft()
+        # These were said to the job that has ended, and must not reach another, which may be read-only.
+        self._waiting = deque(each._replace(steers=None) for each in self._waiting)
         self._start(lambda stop: self._do(job, stop))
         self._tell_queue()
         self._tell(updates.Working(job.doing))
