@@ -57,6 +57,11 @@ def pictures_in(text: str, folder: Path) -> list[str]:
     return [each.path for each in mentions_in(text, folder) if is_picture(each.path)]
 
 
+def without_pictures(text: str, folder: Path) -> str:
+    """It still names them, but attaches none. Blocks."""
+    return _MENTION.sub(lambda each: each[0][1:] if pictures_in(each[0], folder) else each[0], text)
+
+
 def dropped_pictures(pasted: str) -> list[str]:
     """A terminal pastes a dropped file as its path: bare, quoted, escaped or as a `file:` address."""
     if len(pasted) > 10_000:

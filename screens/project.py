@@ -172,7 +172,11 @@ _STEPS = (
     ("Move shorten and resolve to SQLite", "pending"),
     ("Test that links outlive a restart", "pending"),
 )
-_TASKS = ("Which code reaches into Links._links?", "What do the tests assume of Links?", "Which Python is needed?")
+_TASKS = (
+    "Which code reaches into Links._links?",
+    "What do the tests assume of Links?",
+    "Which Python is needed?",
+)
 CHECKLIST = (
     Say(calls=[("update_plan", {"plan": [{"step": text, "status": now} for text, now in _STEPS]})]),
     Say("First, what a database would break.", [("delegate", {"task": task}) for task in _TASKS]),

@@ -57,6 +57,7 @@ class Workspace:
             None  # in `oxide watch`, which shows attached agents in place of a chat
         )
         self.planning = False  # each prompt that is sent asks for a plan
+        self._turn_plans = False  # whether the newest turn to start asked for one
         self._models = models
         self._closing = AsyncExitStack()
         self._closing.push_async_callback(self.git.close)
@@ -103,10 +104,12 @@ class Workspace:
     ) -> None:
         """Queue a turn. With `steer`, one that is running takes the prompt, if it has a step left."""
         plan = self.planning and not read_only
+        steer &= plan == self._turn_plans  # or a wish for a plan would reach a turn that writes
         steer = steer and not self.config.settings.agent and len(prompt) <= LONGEST_PROMPT
         typed = f"/ask {prompt}" if read_only else prompt
 
         async def take_turn(stop: Stop) -> None:
+            self._turn_plans = plan
             try:
                 ended = await self.session.run_turn(
                     stop,

@@ -4,11 +4,12 @@ Dialogs are imported when they are wanted, since this module loads before the fi
 """
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxide_tui.errors import Refused, UsageError
-from oxide_tui.mentions import pictures_in
+from oxide_tui.mentions import pictures_in, without_pictures
 from oxide_tui.session import switches
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.stop import Stop
@@ -80,7 +81,9 @@ def start_plan(view: View) -> None:
         raise Refused("The plan is empty. F5 edits it.")
     _set_planning(view, False)
     view.panes.go_to(view.chat)
-    send(view, proposal.prompt)
+    # The model has seen the request's pictures already.
+    request = without_pictures(proposal.request, view.git.location.workspace)
+    send(view, replace(proposal, request=request).prompt)
 
 
 @everywhere("f5", "Edit plan", "Edit that plan first", footer=True)

@@ -52,6 +52,9 @@ async def test_a_redirect_asks_again_when_it_leaves_the_host_and_obeys_deny_rule
     host.settings = replace(host.settings, permissions=rules)
     assert "forbids" in await use("fetch_url", url=f"{site}/a") and serve.visits == ["/a", "/b", "/c"]
     assert [each.subject for each in host.asked] == [f"{site}/a", f"{other}/c"]
+    host.settings = replace(host.settings, permissions=replace(rules, ask=(f"fetch_url({site}/b)",)))
+    await use("fetch_url", url=f"{site}/a")
+    assert [each.subject for each in host.asked[2:]] == [f"{site}/a", f"{site}/b", f"{other}/c"]
 
 
 async def test_what_is_no_page_or_has_no_end_is_refused_or_cut(use, serve, monkeypatch):

@@ -17,6 +17,7 @@ from tests.support.repository import GITCONFIG
 ROWS = {
     "launch": starting.launch,
     "run": starting.one_run,
+    "prompt": starting.prompt_size,
     "turn": git_work.turn,
     "many": git_work.many_files,
     "snapshot": git_work.snapshot,

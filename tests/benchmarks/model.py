@@ -26,6 +26,7 @@ class InstantModel(ProviderServer):
     """Makes the edit of `next_change`, unless other steps are scripted."""
 
     def answer(self, request):
+        self.requests[:] = [request]  # a long session's would fill the memory
         steps, messages = self.steps[request.model], request.body["messages"]
         answer = steps.pop(0) if steps else _reply(request.model, messages, "tools" in request.body)
         return replace(answer, input_tokens=len(json.dumps(messages)) // _CHARACTERS_PER_TOKEN)

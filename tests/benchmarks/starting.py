@@ -1,9 +1,11 @@
 """Whole processes, from their start."""
 
+import json
+import os
 import sys
 from functools import partial
 
-from tests.benchmarks.bench import PROGRAMS, ratio, run, timed
+from tests.benchmarks.bench import PROGRAMS, figure, ratio, run, timed
 from tests.benchmarks.git_work import commit_all
 from tests.benchmarks.model import FLAGS, MAIN, next_change
 from tests.benchmarks.terminal import Program
@@ -54,3 +56,16 @@ def _run(repository):
     seconds = timed(run, [OXIDE, "run", "--auto-commit", *FLAGS, prompt], repository.path)
     assert repository.show("%s").endswith(subject)
     return seconds
+
+
+def prompt_size(bench):
+    """The JSON of the system message and the tools, as it is sent."""
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    import litellm
+
+    for style in ("replace", "patch"):
+        command = [OXIDE, "run", *FLAGS, "-c", f"tools.edit_format={style}", "Hello"]
+        run(command, bench.repository("small").path)
+        body = bench.model.heard(MAIN)[-1].body
+        tokens = litellm.token_counter(MAIN, text=json.dumps([body["messages"][0], body["tools"]]))
+        figure(f"Tokens of the system prompt and all built-in tools, with `{style}`", tokens, 3500, "")

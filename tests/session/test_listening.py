@@ -109,6 +109,17 @@ async def test_a_message_reaches_the_next_step_unless_it_is_held_or_late(chat):
     assert "> Mind @poem.txt:1" in chat.session.catalog.export(chat.session.info.id)
 
 
+async def test_a_wish_for_a_plan_never_reaches_a_turn_that_writes(chat):
+    def ask_for_plan():
+        chat.workspace.planning = True
+        chat.workspace.send("Rework it", steer=True)
+
+    chat.models.main.script = [ask_for_plan, LOOK]
+    chat.workspace.send("first")
+    await chat.jobs.idle()
+    assert [each.plan for each in chat.shown(TurnStarted)] == [False, True] and not chat.shown(Steered)
+
+
 async def test_a_plan_changes_nothing_and_waits_until_another_turn(open_chat, repo):
     chat = open_chat()
     await chat.turn(replace(UTIL, text="Looking."), Say("1. Raise the size."), prompt="Grow", plan=True)

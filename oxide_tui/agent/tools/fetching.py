@@ -3,7 +3,7 @@ from importlib import import_module
 from typing import Annotated
 
 from oxide_tui.agent.limits import MAX_BYTES
-from oxide_tui.agent.rules import Use, permit
+from oxide_tui.agent.rules import Rules, Use, permit
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
 from oxide_tui.text import count
 
@@ -23,7 +23,9 @@ async def fetch_url(
     address, visited, seconds = web.address(url), set(), web.SECONDS
     for _ in range(_MOST_REDIRECTS + 1):
         site = address.scheme, address.netloc
-        await permit(context.host, Use("fetch_url", url=str(address)), agreed=site in visited)
+        use = Use("fetch_url", url=str(address))
+        agreed = site in visited and Rules.of(context.host).judge(use).verdict != "ask"
+        await permit(context.host, use, agreed=agreed)
         visited.add(site)
         page = await web.get(address, seconds)
         if not page.redirect:

@@ -46,6 +46,7 @@ class Activity(Widget):
         self._retry: tuple[Retrying, float] | None = None
         self._queued: Sequence[tuple[str, bool]] = ()
         self._steps: Sequence[PlanStep] = ()
+        self._calls: set[str] = set()  # that have not finished
         self._clock: Timer | None = None
 
     def _begin(self, doing: str) -> None:
@@ -72,7 +73,14 @@ class Activity(Widget):
                 clock.resume()
 
     def take(self, event: Event | Update) -> None:
+        if isinstance(event, ToolStarted):
+            self._calls.add(event.call)
+        elif isinstance(event, ToolFinished):
+            self._calls.discard(event.call)
+            if self._calls:
+                return
         if isinstance(event, Working):
+            self._calls.clear()
             self._begin(event.doing)
         elif isinstance(event, Queued):
             self._queued = [*zip(event.typed, event.steering, strict=True)]
@@ -104,7 +112,8 @@ class Activity(Widget):
         start = max(min(done - 1, len(steps) - _STEPS_SHOWN), 0)
         shown = steps[start : start + _STEPS_SHOWN]
         later = len(steps) - start - len(shown)
-        return [blocks.plan(shown), *[Content(f"  and {later} more")] * (later > 0)] if steps else []
+        more = [Content(f"  and {later} more")] if later else []
+        return [Content(" "), blocks.plan(shown), *more] if steps else []
 
     def _headline(self) -> Content:
         if not self._doing:

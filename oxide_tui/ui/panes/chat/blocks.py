@@ -123,7 +123,8 @@ class ToolLine(Fold):
             )
         subject = Content(one_line(self._started.subject[:1000], 500))
         room = max(width - len(verb) - result.cell_length - 3, 8)
-        return Content.assemble((verb, "bold"), " ", subject.truncate(room, ellipsis=True), "  ", result)
+        gap = "  " if subject else " "
+        return Content.assemble((verb, "bold"), " ", subject.truncate(room, ellipsis=True), gap, result)
 
     def whole_text(self) -> str:
         output = self._finished.output if self._finished else self._live
