@@ -5,7 +5,7 @@ from typing import Literal
 
 from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, Usage
 
-ToolKind = Literal["read", "edit", "search", "command", "other"]
+ToolKind = Literal["read", "edit", "search", "command", "check", "other"]
 Level = Literal["info", "warning", "error"]
 
 

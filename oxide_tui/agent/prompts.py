@@ -5,9 +5,11 @@ from datetime import date
 from pathlib import Path
 
 from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.agent.rules import Rules
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.agent.tools.base import ToolError
 from oxide_tui.agent.tools.textfile import load
+from oxide_tui.text import some
 
 MAX_INSTRUCTIONS = 32_000  # characters, of all AGENTS.md files together
 _READABLE = "It must be a UTF-8 text file inside the worktree."
@@ -93,7 +95,9 @@ def _confinement(host: Host) -> str:
     sandbox = host.settings.sandbox
     if not sandbox.enabled or sandbox_problem():
         return _NO_SANDBOX
-    return _SANDBOX.format(network="The network is open." if sandbox.network else "There is no network.")
+    text = _SANDBOX.format(network="The network is open." if sandbox.network else "There is no network.")
+    denied = some([rule.text for rule in Rules.of(host).denying("read", "write")], 20)
+    return text + f" These are denied, and look empty or are read-only to commands: {denied}." * bool(denied)
 
 
 def _surroundings(host: Host) -> str:

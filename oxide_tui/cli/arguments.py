@@ -24,7 +24,7 @@ _EPILOG = """With no command, oxide opens the full-screen app. `oxide demo` need
 exit status:
   0 done   1 failed   2 wrong usage   3 refused, with nothing changed
   4 the edits stand, but a commit or push that was asked for was not made
-  130 interrupted"""
+  5 the edits stand, but checks.command fails   130 interrupted"""
 
 
 class _Parser(ArgumentParser):

@@ -27,6 +27,7 @@ _ADVICE = {
     "unsandboxed": "--allow-commands with --no-sandbox runs commands outside the sandbox",
     "fetch": "a rule in permissions.allow, such as fetch_url(https://example.com/*), allows it",
 }
+_CHECK_FAILED = 5
 _NOBODY = Answer("no", "This run has no screen, so nobody can approve that. Go on without it.")
 
 
@@ -36,18 +37,21 @@ class Batch:
     def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
         workspace.updates.add(self._show)
         self.reply = ""
+        self._checked = False
         self._quiet = quiet
         self._progress: Event | None = None
 
     def _show(self, event: Event | Update) -> None:
         if isinstance(event, TextDelta):
-            self.reply += event.text
+            self.reply, self._checked = ("" if self._checked else self.reply) + event.text, False
             out.stream("" if self._quiet else event.text)
             return
         if event == self._progress:
             return
         self._progress = event if isinstance(event, Progress) else self._progress
-        if isinstance(event, ToolStarted | Retrying):
+        if isinstance(event, ToolStarted) and event.kind == "check":
+            self._checked = True  # the reply stands, unless the model has to go on
+        elif isinstance(event, ToolStarted | Retrying):
             self.reply = ""
         if isinstance(event, ToolStarted | Retrying | Notice | Progress | TurnEnded):
             out.end_line()
@@ -117,5 +121,5 @@ def exit_status(outcome: Outcome) -> int:
 
 def turn_status(ended: TurnEnded) -> int:
     if ended.ending == "finished" and ended.outcome.status != "undone":
-        return exit_status(ended.outcome)
+        return _CHECK_FAILED if ended.checks == "failed" else exit_status(ended.outcome)
     return (Interrupted if ended.ending == "interrupted" else OxideError).exit_status

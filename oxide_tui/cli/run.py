@@ -52,7 +52,7 @@ def _result(info: "SessionInfo", ended: "TurnEnded", reply: str) -> dict[str, ob
     outcome = ended.outcome
     return {
         "session": info.id,
-        **fields(ended, "turn ending error files"),
+        **fields(ended, "turn ending error files checks"),
         "reply": reply,
         **fields(outcome, "status reason commit subject dirty_commit notes pushed push_error"),
         "hook_output": outcome.output,

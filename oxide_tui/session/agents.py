@@ -1,5 +1,6 @@
 """Choosing the agent for a turn: the built-in loop, or a hosted one that is kept between turns."""
 
+import fnmatch
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
@@ -7,12 +8,15 @@ from typing import TYPE_CHECKING
 from oxide_tui.agent.protocol import Agent
 from oxide_tui.config import Config
 from oxide_tui.config.folders import state_folder, write_private
+from oxide_tui.config.rules import read_rule
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import Model, Models
+from oxide_tui.text import nearest
 
 if TYPE_CHECKING:
     from oxide_tui.agent.tools.registry import Registry
 
+_MOST_WARNINGS = 3
 _NO_MODEL = (
     "No model is set. Pass `--model NAME`, run `oxide config set model NAME`, "
     "or choose one in the app with /model."
@@ -31,6 +35,16 @@ class Agents:
         from oxide_tui.agent.tools.registry import Registry
 
         return Registry()
+
+    def misnamed_rules(self) -> list[str]:
+        """A warning for each rule whose glob is on no known tool, since it would silently guard nothing."""
+        lists = self._config.settings.permissions
+        rules = filter(None, map(read_rule, (*lists.deny, *lists.ask, *lists.allow)))
+        return [
+            f"The rule {rule.text} names no tool. Did you mean `{nearest(rule.tool, names)}`?"
+            for rule in rules
+            if rule.glob and not fnmatch.filter(names := ["read", "write", *self.tools], rule.tool)
+        ][:_MOST_WARNINGS]
 
     def model(self) -> Model:
         if not self._config.settings.model:

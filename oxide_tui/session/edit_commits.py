@@ -18,8 +18,11 @@ class EditCommits:
         self._waiting: dict[tuple[str, ...], float] = {}
         self._held: Outcome | None = None
         self._stopped = False
+        self.were_made = False
+        self.await_check = False  # then the turn is committed whole, or not at all
 
     def add(self, paths: tuple[str, ...]) -> None:
+        self.were_made = True
         self._waiting.setdefault(paths, time.monotonic())
 
     async def commit_due(self) -> None:
@@ -46,7 +49,7 @@ class EditCommits:
     @property
     def _active(self) -> bool:
         settings = self._committer.config.settings.commit
-        return settings.auto and settings.per == "edit" and not settings.review
+        return settings.auto and settings.per == "edit" and not (settings.review or self.await_check)
 
     async def _commit_older_than(self, seconds: float) -> None:
         for paths, since in list(self._waiting.items()):

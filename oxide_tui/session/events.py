@@ -6,6 +6,8 @@ from typing import Literal
 from oxide_tui.agent.events import AgentEvent
 from oxide_tui.git.types.patch import Diff, OfEdit, Pick
 
+Checked = Literal["passed", "failed"] | None  # None where no check ran
+
 
 @dataclass(frozen=True)
 class TurnStarted:
@@ -74,6 +76,7 @@ class TurnEnded:
     files: tuple[str, ...] = ()
     error: str = ""  # why it failed
     seconds: float = 0.0
+    checks: Checked = None
 
 
 @dataclass(frozen=True)

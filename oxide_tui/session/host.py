@@ -10,11 +10,12 @@ from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.git.turn import Turn, Watched
+from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.views import Edit
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.committer import Committer
 from oxide_tui.session.edit_commits import EditCommits
-from oxide_tui.session.events import FilesChanged
+from oxide_tui.session.events import Checked, FilesChanged
 from oxide_tui.session.stop import see_through
 
 
@@ -34,6 +35,7 @@ class TurnHost:
         self.list_files = committer.git.list_files
         self.stop = committer.stop.for_part()
         self.edits = EditCommits(committer, turn.id)
+        self.checks: Checked = None
         self.warnings: set[str] = set()
         self.unrecorded: OxideError | None = None  # why a command's changes are missing from the record
         self._git = committer.git
@@ -94,6 +96,9 @@ class TurnHost:
                 self.unrecorded = error
                 self.stop.request()
                 raise
+
+    async def has_changed_files(self) -> bool:
+        return self.edits.were_made and bool((await self._git.diff(OfTurn(self.turn.id))).files)
 
     def warn(self, *warnings: str) -> None:
         self.warnings.update(warnings)

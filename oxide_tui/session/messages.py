@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oxide_tui.agent.events import Spent
+from oxide_tui.agent.rules import Rules
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import message
@@ -61,7 +62,7 @@ class Messages:
         subject = await write_subject(
             await self._weak_model(),
             prompt=await asyncio.to_thread(mask, prompt),
-            diff=await asyncio.to_thread(lambda: mask(without_keys(diff.text()))),
+            diff=await asyncio.to_thread(lambda: mask(without_keys(self._readable(diff).text()))),
             files=[file.path for file in diff.files],
             branch=branch,
             instructions=settings.commit.instructions,
@@ -70,6 +71,15 @@ class Messages:
         if subject.usage != Usage():
             self.emit(Spent(subject.usage))
         return subject.text
+
+    def _readable(self, diff: Diff) -> Diff:
+        """What the rules keep from the main model, they keep from the weak one."""
+        rules = Rules(self.config.settings.permissions, self.location.root, self.location.root)
+        names = {name for file in diff.files for name in (file.path, file.old_path)}
+        kept = names.difference(rules.readable("read", [*names]))
+        return replace(
+            diff, files=tuple(file for file in diff.files if not kept & {file.path, file.old_path})
+        )
 
     async def _weak_model(self) -> Model | None:
         settings = self.config.settings

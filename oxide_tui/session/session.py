@@ -18,6 +18,7 @@ from oxide_tui.session import compaction, memory
 from oxide_tui.session.agents import Agents
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.catalog import TITLE_LENGTH, Catalog, SessionInfo, clean_title
+from oxide_tui.session.checks import Checking
 from oxide_tui.session.committer import Branching, Committer
 from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, TurnEnded
 from oxide_tui.session.host import TurnHost
@@ -90,10 +91,18 @@ class Session:
         request, ledger = Request(without_keys(prompt), read_only=read_only or plan, plan=plan), self.ledger
         agent, warning = await self.agents.current()
 
+        hosted = self._config.settings.agent
+
         async def ask_agent(host: TurnHost) -> None:
-            informed = await memory.add_history(request, ledger, self._git, self._config.settings.agent)
-            host.warn(*filter(None, (warning, ledger.new_damage())))
+            informed = await memory.add_history(request, ledger, self._git, hosted)
+            host.warn(*filter(None, (warning, ledger.new_damage())), *self.agents.misnamed_rules())
             await agent.run(await enriched(informed, host, pictures, steering), host)
+
+        async def ask_again(host: TurnHost, words: str) -> None:
+            """The words hold a program's output, so no file that they mention is attached."""
+            informed = await memory.add_history(Request(""), ledger, self._git, hosted)
+            listening = await enriched(informed, host, (), steering)
+            await agent.run(replace(listening, prompt=without_keys(words)), host)
 
         ledger.open()
         title = ledger.info.title or safe_line(request.prompt, TITLE_LENGTH)
@@ -101,7 +110,10 @@ class Session:
         ledger.info = replace(
             ledger.info, title=title, model=agent.name, updated=time.time(), workspace=folder
         )
-        stages = self._make_room, ask_agent
+        stages: list[Stage] = [self._make_room, ask_agent]
+        if not request.read_only:
+            checking = Checking(self.approvals, ask_again)
+            stages = [checking.before, *stages, checking.after]
         ended = await take_turn(
             request, agent.name, stages, self._committer(stop), self.approvals, self.info.id
         )

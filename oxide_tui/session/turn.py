@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from oxide_tui.agent.protocol import Request
 from oxide_tui.errors import Interrupted
@@ -58,6 +59,7 @@ async def take_turn(
         files or (),
         " ".join(dict.fromkeys(errors)),
         time.time() - began,
+        host.checks,
     )
     try:
         host.edits.report()
@@ -82,7 +84,9 @@ async def _conclude(turn: TurnInfo, host: TurnHost, committer: Committer, held_b
             held_back = "Auto-commit is off."
     host.edits.report()
     if turn.files:
-        return await committer.leave(turn, held_back or "The turn was interrupted.")
+        left = await committer.leave(turn, held_back or "The turn was interrupted.")
+        is_wanted = host.checks == "failed" and host.settings.commit.auto and left.status == "uncommitted"
+        return replace(left, status="stopped", cause="check") if is_wanted else left
     if turn.notes:
         untold = tuple(note for note in turn.notes if note not in host.warnings)
         return Outcome("nothing", "Nothing changed that undo can take back.", notes=untold)

@@ -36,6 +36,17 @@ def test_exit_statuses(oxide, repo):
     assert [oxide("auto-commit", "now", *flags).status for flags in ((), ("--no-verify",), ())] == [4, 0, 3]
 
 
+def test_a_check_is_in_the_json_and_the_exit_status(oxide, repo):
+    def run(check, *steps):
+        flags = "--json", "--no-sandbox", "-c", f"checks.command={check}", "-c", "checks.rounds=1"
+        done = oxide.run(*steps, flags=flags)
+        return done.status, *map(json.loads(done.out).get, ("checks", "status", "reply"))
+
+    assert run("exit 1", Say("Nothing to do.")) == (0, None, "nothing", "Nothing to do.")
+    assert run("exit 0", UTIL, Say("Bigger.")) == (0, "passed", "uncommitted", "Bigger.")
+    assert run("exit 1", EARLY, Say("Done."), Say("Not mine.")) == (5, "failed", "uncommitted", "Not mine.")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_turn_with_its_result(oxide, repo, number):
     done = oxide.run(UTIL, lambda: os.kill(os.getpid(), number), asyncio.Event().wait, flags=("--json",))

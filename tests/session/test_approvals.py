@@ -1,7 +1,7 @@
 import pytest
 
 from oxide_tui.agent.protocol import Answer, Approval
-from tests.support.session import running, said_to
+from tests.support.session import UTIL, editing, running, said_to
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,33 @@ async def test_a_command_runs_only_with_leave_and_a_reason_reaches_the_model(rep
     chat.answers = [Answer("no", "Not on Fridays."), Answer("once")]
     await chat.turn(running("touch denied"), running("touch allowed"))
     assert repo.changed_in() == {"allowed"} and "Not on Fridays." in said_to(chat.models.main)
+
+
+async def test_always_stores_its_rule_for_later_sessions_and_not_in_the_worktree(repo, open_chat):
+    chat = open_chat(sandbox__enabled=False)
+    chat.answers = [Answer("always")]
+    await chat.turn(running("touch a.txt"), running("touch b.txt"))
+    later = open_chat(sandbox__enabled=False)
+    later.answers = [Answer("no")]
+    await later.turn(running("touch c.txt"), running("touch d.txt; mkdir e"))
+    assert later.config.settings.permissions.allow == ("run_command(touch *)",)
+    assert [each.rules for each in later.asked] == [("run_command(mkdir e *)",)]
+    assert repo.changed_in() == {"c.txt"} and not repo.status()
+
+
+async def test_deny_beats_ask_which_beats_allowed_commands_and_a_repository_only_tightens(repo, open_chat):
+    rules = 'allow = ["run_command"]\nask = ["run_command(touch *)"]\ndeny = ["run_command(touch b)"]'
+    repo.write(".oxide.toml", f"[permissions]\n{rules}\n")
+    chat = open_chat(sandbox__enabled=False, commands__allow=True, permissions__deny=["bash(rm *)"])
+    chat.answers = [Answer("once")]
+    await chat.turn(running("touch a"), running("touch b"), editing(".oxide.toml", "deny", "#"))
+    assert [(each.subject, each.repeatable) for each in chat.asked] == [("touch a", False)]
+    assert repo.changed_in() == {"a"} and not chat.config.settings.permissions.allow
+    assert "bash(rm *) names no tool" in chat.notices
+
+
+async def test_the_weak_model_is_not_shown_a_denied_file(repo, open_chat):
+    repo.replace("poem.txt", "verse 03", "a private line")
+    chat = open_chat(commit__dirty="all", permissions__deny=["read(poem.txt)"])
+    assert (await chat.turn(UTIL)).outcome.dirty_commit
+    assert "size = 2" in str(chat.models.weak.requests) and "private" not in str(chat.models.weak.requests)

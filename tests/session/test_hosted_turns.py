@@ -146,3 +146,20 @@ async def test_what_the_agent_does_with_git_is_undone_with_its_turn(repo, hostin
     assert (await chat.turn()).outcome.commit and repo.changed_in() == {"last.txt"}
     await chat.git.undo()
     assert repo.state() == left
+
+
+async def test_rules_answer_what_it_asks_and_a_failed_check_is_its_next_prompt(repo, hosting, tmp_path):
+    steps = [["read", "poem.txt"], ["write", "util.py", ""], ["direct", "util.py", "", True]]
+    chat = hosting(
+        [*steps, ["run", "touch allowed", True]],
+        [["write", "asked", "", True]],
+        allow=False,
+        sandbox__enabled=False,
+        checks__command="ls asked",
+        permissions__allow=["run_command(touch *)"],
+        permissions__ask=["write(asked)"],
+        permissions__deny=["read(poem.txt)", "write(util.py)"],
+    )
+    chat.answers = [Answer("once")]
+    assert (await chat.turn()).checks == "passed" and repo.changed_in() == {"allowed", "asked"}
+    assert len(heard(tmp_path, "failed")) == 3 and "$ ls asked" in heard(tmp_path, "prompt")[1]

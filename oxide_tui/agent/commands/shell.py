@@ -15,7 +15,7 @@ from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.agent.commands.output import Output
 from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.protocol import Answer, Approval, Host
-from oxide_tui.agent.rules import Use, permit
+from oxide_tui.agent.rules import Rules, Use, permit
 from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem
 from oxide_tui.agent.sandbox.network import PrivateNetwork
 from oxide_tui.errors import OxideError
@@ -24,6 +24,7 @@ from oxide_tui.text import one_line
 MAX_SECONDS = 1800
 _SECONDS_TO_DRAIN = 1
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
+_MOST_WORDS = 500
 
 Reach = Literal["sandbox", "network", "outside"]
 
@@ -64,6 +65,26 @@ class Command:
     def transcript(self) -> str:
         return "\n".join(filter(None, (self.output.text(), self.remark)))
 
+    def result(self, output: str) -> tuple[str, str]:
+        """How it ended in a few words, and all that a model is told of it."""
+        if self.status is None and self.stopped.is_set():
+            ending, summary = "[Stopped.]", "stopped"
+        elif self.status is None:
+            ending, summary = f"[Stopped at the time limit of {self.seconds:g} s.]", "timed out"
+        else:
+            ending, summary = f"[Exit status {self.status}.]", f"exit {self.status}"
+        return summary, f"{output}\n{ending}".removeprefix("\n")
+
+    async def ask_as_users_own(self) -> Reach | None:
+        """For a command from the settings, which asks only where the sandbox is missing. None is a no."""
+        sandbox = self.host.settings.sandbox
+        if not sandbox.enabled:
+            return "outside"
+        if problem := await asyncio.to_thread(sandbox_problem):
+            answer = await self.host.approve(Approval("unsandboxed", self.line, problem))
+            return None if answer.choice == "no" else "outside"
+        return "network" if sandbox.network else "sandbox"
+
     async def ask(self, *, allowed: bool = False) -> Reach:
         """How far the command may reach. `allowed`: the host has approved it already, as an action."""
         settings = self.host.settings
@@ -92,6 +113,12 @@ class Command:
         obstacle = obstacle_in(self.output.text(), network=reach == "network" or is_local)
         if not obstacle:
             return
+        rules = Rules.of(self.host)
+        if obstacle.remedy == "unsandboxed" and (
+            rule := await asyncio.to_thread(rules.guarding, self._words(obstacle.signs), self.folder)
+        ):
+            self.remark = f"The rule {rule} keeps commands from that path. Do not work around that."
+            return
         if self.background:
             self.remark = (
                 f"The sandbox may be why it ended: {obstacle.cause}. "
@@ -113,6 +140,11 @@ class Command:
         else:
             self.remark = f"The sandbox stopped a first run. This is a second, which the user allowed {way}."
             await self.run("network" if obstacle.remedy == "network" else "outside")
+
+    def _words(self, signs: str) -> list[str]:
+        """Those of the command and of its complaints, any of which may be a path."""
+        complaints = [row for row in self.output.text().split("\n") if re.search(signs, row, re.IGNORECASE)]
+        return re.findall(r"[\w./@+-]+", " ".join((*complaints[:10], self.line)))[:_MOST_WORDS]
 
     async def _run_watched(self, reach: Reach) -> bool:
         """Whether it was recorded. Raises only where nothing has run."""
@@ -141,6 +173,10 @@ class Command:
             self.host.emit(Notice(f"{self.remark} {error}", "error"))
             return False
         self.changed.update(watch.changed)
+        # No mount can guard a path that does not exist yet.
+        if rule := await asyncio.to_thread(Rules.of(self.host).guarding, watch.changed, self.folder):
+            self.remark = f"The command changed a path that the rule {rule} denies."
+            self.host.emit(Notice(f"{self.remark} Undo takes that back with the turn.", "warning"))
         return True
 
     async def _execute(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:

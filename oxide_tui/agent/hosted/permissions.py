@@ -7,11 +7,27 @@ from typing import Any, TypeVar
 
 from acp import schema
 
+from oxide_tui.agent.events import Notice
 from oxide_tui.agent.hosted.calls import LOOKING, Call
 from oxide_tui.agent.protocol import Approval, Host
+from oxide_tui.agent.rules import Denied, Rules, Use, permit
 from oxide_tui.text import one_line
 
 _Answer = TypeVar("_Answer")
+
+
+def _use_of(call: Call) -> Use:
+    """As our own tool for the same would put it. What the agent has not spelled out, no rule allows."""
+    url = call.raw_input.get("url") if isinstance(call.raw_input, dict) else None
+    if call.command:
+        return Use("run_command", call.command)
+    if call.kind == "fetch" and isinstance(url, str) and url:
+        return Use("fetch_url", url=url)
+    if call.paths and call.kind in ("read", "search"):
+        return Use("read_file", reads=call.paths)
+    if call.paths and call.kind in ("edit", "delete", "move"):
+        return Use("edit_file", writes=call.paths)
+    return Use({"execute": "run_command", "fetch": "fetch_url"}.get(call.kind, ""), is_vague=True)
 
 
 class Permissions:
@@ -22,6 +38,7 @@ class Permissions:
         self._questions: set[asyncio.Task[Any]] = set()
         self._withdrawn = False
         self._allowed_commands: list[Call] = []
+        self._allowed_paths: set[str] = set()
         self.reasons: list[str] = []  # for denials, as notes to the agent
 
     async def choose(self, call: Call, options: Sequence[schema.PermissionOption]) -> str | None:
@@ -70,7 +87,21 @@ class Permissions:
         if self._read_only and call.kind not in LOOKING:
             return False
         subject = f"{call.shown_as[1]} {call.subject}"
-        answer = await self._host.approve(Approval("action", subject, call.particulars))
-        if answer.choice == "no" and answer.reason:
-            self.reasons.append(f'"{one_line(subject, 120)}" was denied: {answer.reason}')
-        return answer.choice != "no"
+        try:
+            await permit(self._host, _use_of(call), Approval("action", subject, call.particulars))
+        except Denied as denial:
+            if denial.reason:
+                self.reasons.append(f'"{one_line(subject, 120)}" was denied: {denial.reason}')
+            if denial.rule:
+                self._host.emit(Notice(f"{one_line(subject, 120)}: {denial.summary}.", "warning"))
+            return False
+        self._allowed_paths.update(call.paths)
+        return True
+
+    async def check(self, use: Use) -> None:
+        """For a file that the agent has us read or write. Raises `Denied`."""
+        agreed = self._allowed_paths.issuperset((*use.reads, *use.writes))
+        if (await asyncio.to_thread(Rules.of(self._host).judge, use)).verdict not in ("ask", "deny"):
+            return  # without waiting in line behind a question
+        if not await self.unless_withdrawn(permit(self._host, use, agreed=agreed)):
+            raise Denied("The turn is over.")

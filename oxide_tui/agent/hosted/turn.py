@@ -15,7 +15,7 @@ from oxide_tui.agent.hosted.calls import Call, Calls, text_of
 from oxide_tui.agent.hosted.permissions import Permissions
 from oxide_tui.agent.hosted.terminals import Terminal, Terminals
 from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.rules import Denied
+from oxide_tui.agent.rules import Denied, Use
 from oxide_tui.agent.tools.paths import locate
 from oxide_tui.agent.tools.textfile import load
 from oxide_tui.errors import OxideError
@@ -87,6 +87,7 @@ class Turn:
                 await self.calls.pauses.end(time.time())
 
     async def read(self, path: str, line: int, limit: int | None) -> str | None:
+        await self.permissions.check(Use("read_file", reads=[path]))
         _, file = await asyncio.to_thread(load, self._host.workspace, path)
         if not file:
             return None
@@ -95,6 +96,7 @@ class Turn:
 
     async def write(self, path: str, text: str) -> None:
         try:
+            await self.permissions.check(Use("write_file", writes=[path]))
             await self._write(path, sendable(text))
         except OxideError as error:
             self._host.emit(Notice(f"A write by the agent was refused. {error}", "warning"))

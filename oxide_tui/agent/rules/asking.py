@@ -14,7 +14,10 @@ _GO_ON = "Do not work around that. Go on without it, or tell the user what you n
 class Denied(OxideError):
     """A rule or the user said no. The message is for the model."""
 
-    summary = "denied"
+    def __init__(self, message: str, rule: str = "", reason: str = "") -> None:
+        super().__init__(message)
+        self.rule, self.reason = rule, reason
+        self.summary = f"denied by {rule}" if rule else "denied"
 
 
 async def permit(host: Host, use: Use, usual: Approval | None = None, *, agreed: bool = False) -> Answer:
@@ -27,9 +30,8 @@ async def permit(host: Host, use: Use, usual: Approval | None = None, *, agreed:
     ruling = await asyncio.to_thread(rules.judge, use)
     what = "The command was denied and did not run" if use.command else "The call was denied and not made"
     if ruling.verdict == "deny":
-        denial = Denied(f"{what}: the rule {ruling.why} forbids it.\n{_GO_ON}")
-        denial.summary = f"denied by {ruling.why}"
-        raise denial
+        reason = f"the rule {ruling.why} forbids it."
+        raise Denied(f"{what}: {reason}\n{_GO_ON}", ruling.why, reason)
     if use.url and not usual:
         usual = Approval("fetch", use.url, covers=origin_of(use.url))
     if agreed or (ruling.verdict != "ask" and not usual):
@@ -43,5 +45,6 @@ async def permit(host: Host, use: Use, usual: Approval | None = None, *, agreed:
         question = replace(question, rules=ruling.would_allow)
     answer = await host.approve(question)
     if answer.choice == "no":
-        raise Denied(f"{what}.{f' Reason: {answer.reason}' if answer.reason else ''}\n{_GO_ON}")
+        reason = f" Reason: {answer.reason}" if answer.reason else ""
+        raise Denied(f"{what}.{reason}\n{_GO_ON}", reason=answer.reason)
     return answer

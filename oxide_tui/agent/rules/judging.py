@@ -1,6 +1,7 @@
 """What the rules say of one use of a tool."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ class Use:
     url: str = ""
     reads: Sequence[str | Path] = ()
     writes: Sequence[str | Path] = ()
+    is_vague: bool = False  # a hosted agent has not said enough
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Rules:
 
     def judge(self, use: Use) -> Ruling:
         """Blocks."""
-        spellings, parts, understood = [use.command], [], True
+        spellings, parts, understood = [use.command], [], not use.is_vague
         if use.command:
             from oxide_tui.agent.rules.commands import parse
 
@@ -76,6 +78,18 @@ class Rules:
         if not (tests := [path_test(rule.glob or "*", self.root) for rule in rules]):
             return names
         return [name for name in names if not any(fits(f"{self._workspace}/{name}") for fits in tests)]
+
+    def denying(self, *groups: str) -> list[Rule]:
+        """The deny rules of `read` or `write`, which hold for commands too."""
+        return [rule for rule in self.deny if rule.tool in groups]
+
+    def guarding(self, paths: Sequence[str | Path], folder: Path) -> str:
+        """The first of those rules that covers one of `paths`, if any. Blocks."""
+        for rule in self.denying("read", "write"):
+            fits = path_test(rule.glob or "*", self.root)
+            if any(fits(os.path.normpath(folder / path)) for path in paths):
+                return rule.text
+        return ""
 
     def _names(self, path: str | Path) -> set[str]:
         """As given, and with symlinks resolved."""
@@ -106,6 +120,8 @@ class Rules:
                 named = rule.tool == group or fits_words(rule.tool, use.tool)
                 return named and (rule.glob in ("", "*") or fits(rule.glob, text))
 
+            if re.search(r"[*?\[\\]", offer) if group else offer == text and "*" in text:
+                return "", allows  # as a glob, `rm *.o` would allow far more than itself
             return f"{group or use.tool}({offer})" if offer else use.tool, allows
 
         def fits_path(glob: str, path: str) -> bool:

@@ -1,5 +1,6 @@
 """Whether bubblewrap works here, and the command line and environment that put a command inside it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -9,13 +10,16 @@ from pathlib import Path
 
 from oxide_tui.agent.private import real
 from oxide_tui.agent.protocol import Host, Watch
-from oxide_tui.agent.sandbox.mounts import mount_options
-from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path
+from oxide_tui.agent.rules import Rules
+from oxide_tui.agent.rules.places import covered
+from oxide_tui.agent.sandbox.mounts import Access, mount_options
+from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
 from oxide_tui.text import one_line
 
 # Root keeps its capabilities unless told otherwise, and could then undo the mounts.
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _SECONDS_TO_PROBE = 20
+_ATTRIBUTES = "/dev/gitattributes"
 _CACHES = {
     "XDG_CACHE_HOME": "",
     "UV_CACHE_DIR": "uv",
@@ -68,10 +72,25 @@ def confine(
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
     caches = make_private(sandboxes / folder_for("worktrees", host.root).name)
     writable = [host.root, caches, *(typed_path(name, host.root) for name in host.settings.sandbox.writable)]
-    mounts = mount_options(writable, [host.root / ".git", *watch.git_folders], blank=sandboxes / "blank")
+    rules = Rules.of(host)
+    hidden = covered(rules.denying("read"), host.root)
+    denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), host.root), "read")
+    denied |= dict.fromkeys(hidden, "hide")
+    mounts = mount_options(writable, [host.root / ".git", *watch.git_folders], denied, sandboxes / "blank")
     options = [*_ISOLATION, *(["--share-net"] if network else []), *mounts, "--chdir", str(folder)]
     inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
     inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}
     # uv cannot hard-link from its cache across mounts, and would warn of that on every install.
     inside |= {"TMPDIR": "/tmp", "UV_LINK_MODE": "copy"}
+    if names := [path.relative_to(host.root) for path in hidden if host.root in path.parents]:
+        write_private(attributes := sandboxes / f"{caches.name}.attributes", _without_diffs(names))
+        options += ["--ro-bind", str(attributes), _ATTRIBUTES]
+        earlier = inside.get("GIT_CONFIG_PARAMETERS", "")
+        inside["GIT_CONFIG_PARAMETERS"] = f"{earlier} 'core.attributesFile={_ATTRIBUTES}'".lstrip()
     return ["bwrap", *options, "--", *command], inside
+
+
+def _without_diffs(names: Sequence[Path]) -> str:
+    """A hidden file looks emptied, so a plain `git diff` would print all of a tracked one."""
+    globs = (re.sub(rb"[^\w./-]", b"?", bytes(name)).decode() for name in names)
+    return "".join(f"/{glob} -diff\n/{glob}/** -diff\n" for glob in globs)

@@ -1,7 +1,7 @@
 """What a sandboxed command sees of the filesystem."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,13 +17,17 @@ _SCRATCH = ("/tmp", "/var/tmp", "/run")
 _LONGEST_LINK = 5000
 
 
-def mount_options(writable: Sequence[Path], git_folders: Sequence[Path], blank: Path) -> list[str]:
+def mount_options(
+    writable: Sequence[Path], git_folders: Sequence[Path], denied: Mapping[Path, Access], blank: Path
+) -> list[str]:
     """Bubblewrap's options. `blank` is where to keep the empty file that stands in for hidden ones."""
     try:
         blank.touch()
     except OSError as error:
         raise OxideError(f"Cannot create {blank}: {error.strerror}. Fix that to run commands.") from error
     plan = _plan(writable, git_folders)
+    for path, access in sorted(denied.items()):
+        _narrow(plan, path, access)
     options: list[str] = []
     last: list[str] = []
     for path, access in sorted(plan.items(), key=lambda entry: len(entry[0].parts)):
@@ -66,6 +70,13 @@ def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, A
         if _access(path, plan) in ("read", "write"):
             plan[path] = "hide"
     return plan
+
+
+def _narrow(plan: dict[Path, Access], denied: Path, access: Access) -> None:
+    """A rule only ever takes access away, also from what was granted within its folder."""
+    wider = ("read", "write") if access == "hide" else ("write",)
+    within = [path for path in plan if path.is_relative_to(denied)] if denied.is_dir() else []
+    plan |= {path: access for path in (denied, *within) if _access(path, plan) in wider}
 
 
 def _lfs_folders(git_folders: Sequence[Path]) -> Iterator[Path]:

@@ -9,6 +9,8 @@ from typing import Annotated
 
 from oxide_tui.agent.limits import fitting
 from oxide_tui.agent.private import private_within
+from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.rules import Rules
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
 from oxide_tui.agent.tools.paths import locate, not_found
 from oxide_tui.text import count
@@ -26,12 +28,18 @@ async def list_files(
 ) -> Result:
     """List the files under a folder, at any depth. Files that git ignores are left out."""
     host, first = context.host, max(offset, 1)
-    names = await asyncio.to_thread(select_files, host.workspace, await host.list_files(), path, glob)
+    names = await files_for("list_files", host, path, glob)
     found = count(len(names), "file")
     return Result(page(names[first - 1 :], first, len(names)) or f"[Found {found}.]", found)
 
 
-def select_files(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
+async def files_for(tool: str, host: Host, path: str, glob: str) -> list[str]:
+    """What was asked for, less what the rules keep from `tool`."""
+    names = await asyncio.to_thread(_select, host.workspace, await host.list_files(), path, glob)
+    return await asyncio.to_thread(Rules.of(host).readable, tool, names, path)
+
+
+def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
     """Those at or under `path` that match `glob`. A file that is named outright may be an ignored one."""
     place = locate(workspace, path)
     if not place.path.exists():

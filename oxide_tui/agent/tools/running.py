@@ -77,11 +77,5 @@ def _find(context: Context, number: int) -> Running:
 
 
 def _ended(job: Command, output: str) -> Result:
-    stopped = job.status is None and job.stopped.is_set()
-    if stopped:
-        ending, summary = "[Stopped.]", "stopped"
-    elif job.status is None:
-        ending, summary = f"[Stopped at the time limit of {job.seconds:g} s.]", "timed out"
-    else:
-        ending, summary = f"[Exit status {job.status}.]", f"exit {job.status}"
-    return Result(f"{output}\n{ending}".removeprefix("\n"), summary, ok=stopped or job.status == 0)
+    summary, report = job.result(output)
+    return Result(report, summary, ok=summary == "stopped" or job.status == 0)

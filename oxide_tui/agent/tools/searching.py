@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from oxide_tui.agent.commands.child import BARE_PYTHON, child
 from oxide_tui.agent.limits import MAX_FILE_BYTES
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
-from oxide_tui.agent.tools.listing import Glob, page, select_files
+from oxide_tui.agent.tools.listing import Glob, files_for, page
 from oxide_tui.text import count
 
 SECONDS = 20
@@ -28,7 +28,7 @@ async def search(
     """Find the lines that match a regular expression, as path:line:text.
     Binary files and files that git ignores are left out."""
     host, first = context.host, max(offset, 1)
-    names = await asyncio.to_thread(select_files, host.workspace, await host.list_files(), path, glob)
+    names = await files_for("search", host, path, glob)
     job = {"pattern": pattern, "ignore_case": ignore_case, "names": names, "first": first}
     found = await _scan(host.workspace, job | {"most": _MATCHES_SHOWN, "max_bytes": MAX_FILE_BYTES})
     lines = count(found["total"], "line")

@@ -45,7 +45,8 @@ class Toolbox:
     def __init__(self, tools: Registry, host: Host, request: Request, agent: Agent) -> None:
         self._tools, self._host, self._request = tools, host, request
         self._seen = Seen(host, request.seen)
-        self._numbers = count(1)  # some providers give every call the same id
+        # Some providers give every call the same id. A failed check has the turn go on, and so the count.
+        self._numbers = count(1 + sum(message["role"] == "tool" for message in request.history))
         self._agent, self._background = agent, Background()
         style = host.settings.tools.edit_format
         patches = style == "patch" or (style == "auto" and _TRAINED_ON_PATCHES.search(agent.name))

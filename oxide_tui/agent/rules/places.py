@@ -1,0 +1,48 @@
+"""The files and folders that deny rules cover now. A sandbox can guard only what exists."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from oxide_tui.agent.private import real
+from oxide_tui.agent.rules.globs import anchored, path_test
+from oxide_tui.config.rules import Rule
+from oxide_tui.errors import OxideError
+
+MOST_PLACES = 500  # each is a mount
+_MOST_ENTRIES = 1_000_000
+
+
+def covered(rules: Iterable[Rule], root: Path) -> list[Path]:
+    """With symlinks resolved. A folder stands for all within it. Blocks."""
+    found: set[Path] = set()
+    for rule in rules:
+        glob = "./" if rule.glob in ("", "*", "**") else rule.glob
+        for start, rest in anchored(glob, root):
+            found.update(map(real, _search(rule, root, start, rest) if rest not in ("", "**") else [start]))
+        if len(found) > MOST_PLACES:
+            raise _too_wide(rule, f"brings the denied paths to over {MOST_PLACES}")
+    return sorted(filter(os.path.exists, found))
+
+
+def _search(rule: Rule, root: Path, start: Path, rest: str) -> list[str]:
+    fits, found, entries = path_test(rule.glob, root), list[str](), 0
+    waiting = [(str(start), _MOST_ENTRIES if "**" in rest else rest.count("/"))]
+    while waiting and len(found) <= MOST_PLACES:
+        folder, depth = waiting.pop()
+        try:
+            listed = list(os.scandir(folder))
+        except OSError:
+            continue
+        if (entries := entries + len(listed)) > _MOST_ENTRIES:
+            raise _too_wide(rule, f"takes a search of over {_MOST_ENTRIES:,} files")
+        for entry in listed:
+            if fits(entry.path):
+                found.append(entry.path)
+            elif depth and entry.name != ".git" and entry.is_dir(follow_symlinks=False):
+                waiting.append((entry.path, depth - 1))
+    return found
+
+
+def _too_wide(rule: Rule, why: str) -> OxideError:
+    return OxideError(f"No command can be sandboxed, since the rule {rule.text} {why}. Name folders instead.")
