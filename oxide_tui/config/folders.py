@@ -73,10 +73,10 @@ def write_private(file: Path, text: str | bytes, mode: int = 0o600) -> None:
         raise OxideError(f"Cannot write {file}: {error.strerror}. Check the disk and permissions.") from error
 
 
-def stamp(path: Path) -> tuple[int, int, int] | None:
+def stamp(path: str | Path) -> tuple[int, int, int] | None:
     """A value that changes whenever the file or folder does."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 (a `Path` for each would cost more than the call)
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns

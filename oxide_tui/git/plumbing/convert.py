@@ -73,8 +73,12 @@ def as_entry(worktree: Worktree, state: State | None) -> Entry | None:
     """The reverse of `as_state`."""
     if state is None:
         return None
-    mode = f"{git_mode(state):o}"
-    return Entry(mode, blob_id(worktree, worktree.store.get(state.blob)), copy=state.blob)
+    oid = state.blob
+    if worktree.location.hash_name == "sha1":
+        worktree.store.require([oid])
+    else:
+        oid = blob_id(worktree, worktree.store.get(oid))
+    return Entry(f"{git_mode(state):o}", oid, copy=state.blob)
 
 
 def git_mode(state: State) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import io
 import os
 import threading
 import zlib
@@ -66,7 +67,7 @@ class Store:
         blob, whole = loose(content)
         if self.unkept is not None:
             self.unkept[blob] = content
-        elif self._read(blob) != whole:
+        elif not self._is_checked(blob) and self._read(blob) != whole:
             self._write(blob, zlib.compress(whole, 1))
         return blob
 
@@ -84,7 +85,8 @@ class Store:
     def require(self, blobs: Iterable[str]) -> None:
         """Raise `StoreDamaged` unless all of them are whole."""
         for blob in set(blobs) - (self.unkept or {}).keys():
-            if (looks := stamp(self.file(blob))) is None or self._checked.get(blob) != looks:
+            if not self._is_checked(blob):
+                looks = stamp(self._name(blob))
                 self.get(blob)
                 self._checked[blob] = looks
 
@@ -122,13 +124,18 @@ class Store:
         self.file(blob).unlink(missing_ok=True)
 
     def file(self, blob: str) -> Path:
-        if is_held(blob):
-            return self.held.folder / blob
-        return self.folder.joinpath("objects", blob[:2], blob[2:])
+        return self.held.folder / blob if is_held(blob) else Path(self._name(blob))
+
+    def _name(self, blob: str) -> str:
+        return f"{self.folder}/objects/{blob[:2]}/{blob[2:]}"
+
+    def _is_checked(self, blob: str) -> bool:
+        return (looks := self._checked.get(blob)) is not None and looks == stamp(self._name(blob))
 
     def _read(self, blob: str) -> bytes:
         try:
-            return zlib.decompress(self.file(blob).read_bytes())
+            with io.FileIO(self._name(blob)) as stored:
+                return zlib.decompress(stored.readall())
         except (OSError, zlib.error):
             return b""
 
@@ -148,10 +155,11 @@ class Store:
         self._unsynced[blob] = len(packed)
 
     def _sync(self, blob: str, size: int) -> None:
-        with self.file(blob).open("rb", buffering=0) as stored:
+        with io.FileIO(self._name(blob)) as stored:
             os.fsync(stored.fileno())
             if os.fstat(stored.fileno()).st_size != size:
                 raise OSError(0, "it was cut short")
+        self._checked[blob] = stamp(self._name(blob))
 
     def _cannot_save(self, error: OSError) -> OxideError:
         return OxideError(
