@@ -7,6 +7,8 @@ from typing import Any
 
 from oxide_tui.agent.conversation import Conversation, message_of, size_of
 from oxide_tui.agent.events import AgentEvent, Notice, Spent
+from oxide_tui.agent.extensions.briefing import Briefing
+from oxide_tui.agent.extensions.instructions import paths_named_in
 from oxide_tui.agent.prompts import system_prompt, with_notes
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.tools.arguments import validator_for
@@ -32,21 +34,23 @@ _NEARLY_FULL = 0.9
 
 
 class LoopAgent:
-    def __init__(self, model: Model, tools: Registry) -> None:
+    def __init__(self, model: Model, tools: Registry, warned: set[str] | None = None) -> None:
         self.name, self._model, self._tools = model.name, model, tools
+        self._warned = set() if warned is None else warned
 
     async def run(self, request: Request, host: Host) -> None:
         host = _Signing(host, request.sender) if request.sender else host
         conversation = Conversation(request.history, host.emit)
-        conversation.add(message_of("user", with_notes(request), request.images))
-        system, warnings = await asyncio.to_thread(system_prompt, host, read_only=request.read_only)
-        for warning in warnings:
-            host.emit(Notice(warning, "warning"))
+        briefing = await asyncio.to_thread(Briefing, host, self._warned)
+        briefing.equip(self._tools)
+        prompt = with_notes(request) + briefing.joining(request.seen, conversation.messages)
+        conversation.add(message_of("user", prompt, request.images))
+        system = await asyncio.to_thread(system_prompt, host, briefing.sections, read_only=request.read_only)
         asyncio.get_running_loop().run_in_executor(None, validator_for, {})  # loads while the model thinks
         toolbox = Toolbox(self._tools, host, request, self)
         try:
             await _Turn(
-                Viewer(self._model, host), host, message_of("system", system), conversation, toolbox
+                Viewer(self._model, host), host, message_of("system", system), conversation, toolbox, briefing
             ).run()
         finally:
             conversation.answer_open_calls()
@@ -77,13 +81,14 @@ class _Turn:
     system: Message
     conversation: Conversation
     toolbox: Toolbox
+    briefing: Briefing
 
     async def run(self) -> None:
         limits, used = self.host.settings.limits, 0
         size = limits.context or (await self.model.info()).context or 0
         for _ in range(limits.steps):
             for message in await self.toolbox.heard():
-                self.conversation.add(message)
+                self._add(message)
             # A server counts only what it has been sent so far, and may leave out what it had cached.
             while 0 < size * _NEARLY_FULL < max(used, self._tokens()) and self.conversation.make_room():
                 used = 0
@@ -101,7 +106,13 @@ class _Turn:
         )
 
     def _tell(self, call: ToolCall, result: Result) -> None:
-        self.conversation.add(message_of("tool", result.text, result.images, tool_call_id=call.id))
+        self._add(message_of("tool", result.text, result.images, tool_call_id=call.id), call.arguments)
+
+    def _add(self, message: Message, arguments: str = "{}") -> None:
+        """With the instructions of any folder that it brings the model to."""
+        paths = *paths_named_in(arguments), *self.toolbox.seen
+        joining = self.briefing.joining(paths, self.conversation.messages)
+        self.conversation.add(message | {"content": message["content"] + joining})
 
     def _tokens(self) -> int:
         request = (self.system, *self.conversation.messages, {"content": self.toolbox.schemas()})

@@ -86,6 +86,10 @@ def parser() -> ArgumentParser:
     return top
 
 
+def command_names() -> set[str]:
+    return {name for action in parser()._actions for name in action.choices or ()}
+
+
 def _attach_commands(commands: Any) -> None:
     attach = _command(commands, "attach", "attach:attach", "record another agent's turns, in its own app")
     detach = _command(commands, "detach", "attach:detach", "take our hooks out of an agent's settings")
@@ -200,6 +204,9 @@ def _setup_commands(commands: Any) -> None:
         command.add_argument("--json", action="store_true", help="print a JSON object")
     _command(verbs, "stop", "worker:stop", "end them; a turn that is running goes on")
 
+    _command(
+        commands, "context", "context:show", "list the instructions, skills and commands that are loaded"
+    )
     _command(commands, "watch", "app:open_watch", "the app beside an attached agent, with no model")
     _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
     completion = _command(commands, "completion", "settings:completion", "print a shell completion script")

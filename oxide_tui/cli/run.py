@@ -4,13 +4,17 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from oxide_tui.cli.arguments import command_names
 from oxide_tui.cli.output import errors, fields, out
 from oxide_tui.cli.workspace import pictures_given, run_on, session_to_resume, workspace_for
+from oxide_tui.errors import UsageError
 from oxide_tui.mentions import pictures_in
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import did_you_mean
 
 if TYPE_CHECKING:
+    from oxide_tui.agent.extensions.library import Template
     from oxide_tui.session.catalog import SessionInfo
     from oxide_tui.session.events import TurnEnded
 
@@ -40,12 +44,25 @@ async def _turn(options: Namespace, workspace: Workspace, stop: Stop, prompt: st
     pictures = pictures_given(options)
     if options.prompt != "-":  # what is piped in may be anyone's text
         pictures += pictures_in(prompt, workspace.location.workspace)
+    template = await stop.cancels(_called(workspace, prompt)) if options.prompt.startswith("/") else None
     view = Batch(workspace, quiet=options.json)
     session = workspace.open(session_to_resume(options, workspace))
-    ended = await session.run_turn(stop, prompt, plan="plan" in options, pictures=pictures)
+    ended = await session.run_turn(stop, prompt, plan="plan" in options, pictures=pictures, template=template)
     if options.json:
         out.json(_result(session.info, ended, view.reply))
     return turn_status(ended)
+
+
+async def _called(workspace: Workspace, prompt: str) -> "Template | None":
+    """A prompt such as `/tmp is full` calls nothing, and is sent as it is."""
+    library, name = await workspace.library(), prompt.split()[0][1:]
+    if (template := library.called(prompt, ())) and name in command_names():
+        raise UsageError(
+            f"/{name} is built in: use `oxide {name}`. To run {template.source}, use /{template.full_name}."
+        )
+    if not template and (hint := did_you_mean(name, library.typed_as(()), "/{}", 0.75)):
+        errors.line(f"There is no command /{name}, so this goes to the model as it is. {hint}", "yellow")
+    return template
 
 
 def _result(info: "SessionInfo", ended: "TurnEnded", reply: str) -> dict[str, object]:

@@ -28,6 +28,7 @@ class Agents:
         self._config = config
         self._models = models
         self._hosted: Agent | None = None
+        self._warned: set[str] = set()
 
     @cached_property
     def tools(self) -> "Registry":
@@ -59,7 +60,7 @@ class Agents:
         if not name:
             from oxide_tui.agent.loop import LoopAgent
 
-            return LoopAgent(self.model(), self.tools), ""
+            return LoopAgent(self.model(), self.tools, self._warned), ""
         if self._hosted is None:
             from oxide_tui.agent.hosted.agent import HostedAgent
             from oxide_tui.agent.hosted.catalog import command_for

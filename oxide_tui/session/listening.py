@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from oxide_tui.agent.conversation import message_of
 from oxide_tui.agent.protocol import Request
@@ -13,9 +14,17 @@ from oxide_tui.session.host import TurnHost
 from oxide_tui.session.jobs import Said
 from oxide_tui.session.plans import PLANNING
 
+if TYPE_CHECKING:
+    from oxide_tui.agent.extensions.library import Template
+
 
 async def enriched(
-    request: Request, host: TurnHost, pictures: Sequence[str], steering: Callable[[], Iterable[Said]]
+    request: Request,
+    host: TurnHost,
+    pictures: Sequence[str],
+    steering: Callable[[], Iterable[Said]],
+    template: "Template | None" = None,
+    session: str = "",
 ) -> Request:
     from oxide_tui.session.attachments import (
         attach,  # it brings the tools, which the first paint does without
@@ -29,6 +38,12 @@ async def enriched(
         return messages
 
     seen = Seen(host, request.seen)
-    prompt, images = await attach(request.prompt, host, seen, pictures)
+    prompt = mentioning = request.prompt
+    if template:
+        from oxide_tui.session.invoking import expand
+
+        prompt, mentioning = await expand(template, request, host, session)
+    attached, images = await attach(mentioning, host, seen, pictures)
+    prompt += attached.removeprefix(mentioning)
     notes = (*request.notes, *[PLANNING] * request.plan)
     return replace(request, prompt=prompt, images=images, seen=seen, notes=notes, listen=listen)

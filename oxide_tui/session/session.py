@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.protocol import Request
@@ -31,6 +32,9 @@ from oxide_tui.session.questions import Questions
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.turn import Stage, take_turn
 from oxide_tui.text import some
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.extensions.library import Template
 
 
 class Session:
@@ -77,10 +81,12 @@ class Session:
         plan: bool = False,
         pictures: Sequence[str] = (),
         steering: Callable[[], Iterable[Said]] = tuple,
+        template: "Template | None" = None,
     ) -> TurnEnded:
         """One prompt and all that follows from it. A failure of the agent is in the result, not raised.
 
         `pictures` are paths that the user gave. `steering` is asked before each step for what they have said.
+        `template` is the skill or command that the prompt calls as `/NAME words`.
         """
         if not prompt.strip():
             raise UsageError("The prompt is empty. Say what you want done.")
@@ -96,7 +102,7 @@ class Session:
         async def ask_agent(host: TurnHost) -> None:
             informed = await memory.add_history(request, ledger, self._git, hosted)
             host.warn(*filter(None, (warning, ledger.new_damage())), *self.agents.misnamed_rules())
-            await agent.run(await enriched(informed, host, pictures, steering), host)
+            await agent.run(await enriched(informed, host, pictures, steering, template, self.info.id), host)
 
         async def ask_again(host: TurnHost, words: str) -> None:
             """The words hold a program's output, so no file that they mention is attached."""

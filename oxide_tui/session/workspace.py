@@ -18,6 +18,7 @@ from oxide_tui.session.stop import Stop
 from oxide_tui.session.updates import SessionOpened, Update
 
 if TYPE_CHECKING:
+    from oxide_tui.agent.extensions.library import Library, Template
     from oxide_tui.llm.model import Models
     from oxide_tui.session.events import Event
     from oxide_tui.session.session import Session
@@ -100,7 +101,13 @@ class Workspace:
         await left.close()
 
     def send(
-        self, prompt: str, *, read_only: bool = False, pictures: Sequence[str] = (), steer: bool = False
+        self,
+        prompt: str,
+        *,
+        read_only: bool = False,
+        pictures: Sequence[str] = (),
+        steer: bool = False,
+        template: Template | None = None,
     ) -> None:
         """Queue a turn. With `steer`, one that is running takes the prompt, if it has a step left."""
         plan = self.planning and not read_only
@@ -118,6 +125,7 @@ class Workspace:
                     plan=plan,
                     pictures=pictures,
                     steering=self.jobs.take_steering,
+                    template=template,
                 )
             except Exception:
                 self.jobs.hand_back(typed)
@@ -127,6 +135,17 @@ class Workspace:
 
         steers = Said(prompt, pictures) if steer else None
         self.jobs.add(typed, "Starting", take_turn, is_prompt=not read_only, steers=steers)
+
+    async def library(self) -> Library:
+        """The skills and commands, as the disk has them now."""
+
+        def read() -> Library:
+            from oxide_tui.agent.extensions.files import Files
+            from oxide_tui.agent.extensions.library import Library
+
+            return Library(Files(self.location.root, self.location.workspace, self.config.settings))
+
+        return await asyncio.to_thread(read)
 
     def set_model(self, name: str) -> None:
         """Until the workspace closes, in place of any hosted agent."""

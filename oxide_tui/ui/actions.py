@@ -113,6 +113,7 @@ def sections() -> dict[str, list[tuple[str, str]]]:
             for action in ACTIONS
             if action.slash
         ),
+        ("/NAME [WORDS]", "Use a skill or a command file; /context lists them"),
         ("@PATH", "Attach a file or picture; @PATH:10-40 attaches those lines"),
         ("!COMMAND", "Run a command of your own, in the terminal"),
     ]

@@ -4,6 +4,7 @@ Dialogs are imported when they are wanted, since this module loads before the fi
 """
 
 import asyncio
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,10 +14,10 @@ from oxide_tui.mentions import pictures_in, without_pictures
 from oxide_tui.session import switches
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.stop import Stop
-from oxide_tui.text import one_line
-from oxide_tui.ui.actions import everywhere
+from oxide_tui.text import did_you_mean, one_line, sentences
+from oxide_tui.ui.actions import SLASH_COMMANDS, everywhere
 from oxide_tui.ui.view import View
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt, load_modules
 
 if TYPE_CHECKING:
     from oxide_tui.git.types.views import Action
@@ -40,6 +41,20 @@ def send(view: View, prompt: str, *, read_only: bool = False, **options: Any) ->
 def say(view: View, typed: str, **options: Any) -> None:
     """Send the user's own words, which alone may bring a picture from outside the workspace."""
     send(view, typed, pictures=pictures_in(typed, view.git.location.workspace), **options)
+
+
+async def call_template(view: View, line: str, **options: Any) -> None:
+    """For a line that starts with a slash, and with no command of ours."""
+    library = await view.workspace.library()
+    if template := library.called(line, SLASH_COMMANDS):
+        say(view, line, template=template)
+    elif typed := re.match(r"/([\w:-]{0,40})(?!\S)", line):
+        hint = did_you_mean(typed[1], [*SLASH_COMMANDS, *library.typed_as(SLASH_COMMANDS)], "/{}")
+        causes = (warning for warning in library.warnings if f"/{typed[1].replace(':', '/')}" in warning)
+        hint = (typed[1] and next(causes, "")) or sentences(hint, "/help lists them all.")
+        view.tell(f"There is no command /{typed[1]}. {hint}", "warning")
+    else:  # a path such as /usr/bin/env may start a prompt
+        say(view, line, **options)
 
 
 def _queue(view: View, typed: str, doing: str, work: Work[object]) -> None:
@@ -279,6 +294,15 @@ async def set_up(view: View) -> None:
             view.tell(f"It has no key yet. Quit, set {variable}, and start oxide again.", "warning")
     elif not view.workspace.agent_name:
         view.tell("No model is set. The history and the diff work without one; /setup chooses one.")
+
+
+@everywhere("", "Context", "List the instructions, skills and commands that are loaded", "/context")
+async def show_context(view: View) -> None:
+    await load_modules("oxide_tui.ui.screens.context")
+    from oxide_tui.session.loaded import loaded
+    from oxide_tui.ui.screens.context import ContextScreen
+
+    await ContextScreen(await loaded(view.workspace, SLASH_COMMANDS)).asked_in(view.app)
 
 
 @everywhere("", "Compact", "Summarise older turns for the model", "/compact")

@@ -23,7 +23,7 @@ class View(Screen[None]):
         super().__init__()
         self._compositor = SparingCompositor()
         self.workspace, self.git, self.jobs = workspace, workspace.git, workspace.jobs
-        self.chat = ChatPane(self.git)
+        self.chat = ChatPane(self.git, workspace.library)
         if workspace.watching:
             self.chat.input.placeholder = "/undo, or / for every command"
         self.panes = Panes(self.chat)

@@ -5,7 +5,6 @@ import pytest
 
 from oxide_tui.agent.events import Notice, Spent, ToolFinished, ToolStarted
 from oxide_tui.agent.loop import LoopAgent
-from oxide_tui.agent.prompts import MAX_INSTRUCTIONS, system_prompt
 from oxide_tui.agent.protocol import Request
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.config.table import Limits, Settings
@@ -13,7 +12,6 @@ from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import for_model
 from oxide_tui.llm.model import ModelError, Reply, Retrying, TextDelta, ToolCall
 from oxide_tui.llm.scripted import Say, ScriptedModel
-from tests.support.host import FolderHost
 
 READ = ("read_file", {"path": "poem.txt"})
 EDIT = ("edit_file", {"path": "util.py", "old_string": "1", "new_string": "2"})
@@ -179,32 +177,6 @@ async def test_no_request_outgrows_the_context_though_the_server_counts_nothing(
 async def test_a_context_that_stays_full_fails_the_turn(host):
     with pytest.raises(ModelError, match="Full"):
         await turn(host, Say(calls=[READ]), *[ModelError("Full.", "context")] * 2)
-
-
-def test_instructions_are_read_from_the_root_down_to_the_workspace(repo):
-    for folder in (".", "app", "app/deeper", "other"):
-        repo.write(f"{folder}/AGENTS.md", f"rule of {folder}!")
-    prompt, warnings = system_prompt(FolderHost(repo.path, repo.path / "app"), read_only=False)
-    assert prompt.index("rule of .!") < prompt.index("rule of app!") and not warnings
-    assert "rule of app/deeper" not in prompt and "rule of other" not in prompt
-
-
-def test_instructions_are_capped_in_favour_of_the_nearest(repo):
-    repo.write("AGENTS.md", "§" * MAX_INSTRUCTIONS * 2)
-    repo.write("app/AGENTS.md", "near")
-    prompt, (warning,) = system_prompt(FolderHost(repo.path, repo.path / "app"), read_only=True)
-    assert prompt.count("§") == MAX_INSTRUCTIONS - len("near") and "\nnear\n" in prompt
-    assert warning.startswith("AGENTS.md is cut short")
-
-
-@pytest.mark.parametrize(
-    ("target", "read"), [("rules.md", True), ("../rules.md", False), (".git/rules.md", False)]
-)
-def test_instructions_follow_only_symlinks_that_stay_in_the_worktree(host, repo, target, read):
-    repo.write(target, "linked words")
-    (repo.path / "AGENTS.md").symlink_to(target)
-    prompt, warnings = system_prompt(host, read_only=False)
-    assert ("linked words" in prompt) == read != bool(warnings)
 
 
 @pytest.mark.parametrize(

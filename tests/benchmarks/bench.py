@@ -63,5 +63,9 @@ def ratio(what, seconds, floor, goal):
 
 
 def figure(what, value, goal, unit):
-    verdict = "" if goal is None else f"  {'met' if value <= goal else 'MISSED'} (at most {goal:.{4 if goal >= 1000 else 3}g}{unit})"
+    verdict = (
+        ""
+        if goal is None
+        else f"  {'met' if value <= goal else 'MISSED'} (at most {goal:.{4 if goal >= 1000 else 3}g}{unit})"
+    )
     print(f"{what:<100}{value:>8.{0 if value >= 20 else 2}f}{unit:<3}{verdict}", flush=True)

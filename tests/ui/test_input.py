@@ -163,3 +163,16 @@ async def test_a_plan_is_edited_started_and_steered(repo, tmp_path):
         go_on.set()
         await ui.read("❯ z Done.")
         assert ui.model.requests[3][0][-1]["images"] == ["data:image/gif;base64,R0lGODlh"]
+
+
+async def test_a_command_file_completes_runs_and_is_listed(repo):
+    repo.write(".claude/commands/greet.md", "---\ndescription: Be [b]kind\n---\nSay hello to $1")
+    repo.write(".claude/commands/context.md", "Not the built-in one")
+    async with opened(repo.path) as ui:
+        await ui.type("/gr")
+        await ui.read("❯ /greet Be [b]kind")
+        await ui.press("tab")
+        await ui.turn("Pat")
+        assert last_prompt(ui) == "Say hello to Pat"
+        await ui.send("/context")
+        await ui.see("/project:context", ".claude/commands/greet.md")

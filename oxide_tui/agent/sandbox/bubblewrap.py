@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from oxide_tui.agent.extensions.places import skill_folders
 from oxide_tui.agent.private import real
 from oxide_tui.agent.protocol import Host, Watch
 from oxide_tui.agent.rules import Rules
@@ -76,7 +77,10 @@ def confine(
     hidden = covered(rules.denying("read"), host.root)
     denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), host.root), "read")
     denied |= dict.fromkeys(hidden, "hide")
-    mounts = mount_options(writable, [host.root / ".git", *watch.git_folders], denied, sandboxes / "blank")
+    skills = skill_folders(host.root, host.workspace)
+    mounts = mount_options(
+        writable, [host.root / ".git", *watch.git_folders], skills, denied, sandboxes / "blank"
+    )
     options = [*_ISOLATION, *(["--share-net"] if network else []), *mounts, "--chdir", str(folder)]
     inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
     inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}

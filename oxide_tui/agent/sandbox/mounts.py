@@ -18,7 +18,11 @@ _LONGEST_LINK = 5000
 
 
 def mount_options(
-    writable: Sequence[Path], git_folders: Sequence[Path], denied: Mapping[Path, Access], blank: Path
+    writable: Sequence[Path],
+    git_folders: Sequence[Path],
+    skills: Sequence[Path],
+    denied: Mapping[Path, Access],
+    blank: Path,
 ) -> list[str]:
     """Bubblewrap's options. `blank` is where to keep the empty file that stands in for hidden ones."""
     try:
@@ -26,6 +30,10 @@ def mount_options(
     except OSError as error:
         raise OxideError(f"Cannot create {blank}: {error.strerror}. Fix that to run commands.") from error
     plan = _plan(writable, git_folders)
+    # Skills may lie beside an agent's credentials, which stay hidden.
+    plan |= {
+        skill: "read" for skill in skills if skill not in plan and _access(skill, plan) in ("hide", "tmpfs")
+    }
     for path, access in sorted(denied.items()):
         _narrow(plan, path, access)
     options: list[str] = []

@@ -1,8 +1,11 @@
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
+from oxide_tui.agent.extensions.places import skill_folders
 from oxide_tui.agent.limits import MAX_LINE_LENGTH, MAX_LINES, cut_line, fitting
+from oxide_tui.agent.private import private_within, real
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.seen import Seen
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
@@ -32,11 +35,22 @@ async def read_file(
     return await read(context.host, context.seen, path, offset, limit)
 
 
+def _skill_holding(host: Host, given: str) -> tuple[Path, str] | None:
+    """For a file of a skill that file tools could not otherwise reach: the skill's folder, and its path."""
+    path = real(host.workspace / given.replace("\0", ""))
+    closed = any(map(path.is_relative_to, private_within(host.workspace)))
+    folders = (
+        skill_folders(host.root, host.workspace) if closed or not path.is_relative_to(host.workspace) else []
+    )
+    return next(((folder, str(path)) for folder in folders if path.is_relative_to(folder)), None)
+
+
 async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Result:
+    skill = await asyncio.to_thread(_skill_holding, host, path)
     if is_picture(path):
-        place = await asyncio.to_thread(locate, host.workspace, path)
+        place = await asyncio.to_thread(locate, *skill or (host.workspace, path))
         return await asyncio.to_thread(read_picture, place.path, place.name)
-    file = await asyncio.to_thread(load_existing, host.workspace, path)
+    file = await asyncio.to_thread(load_existing, *skill or (host.workspace, path))
     lines, first = await asyncio.to_thread(split_lines, file.text), max(offset, 1)
     if lines and first > len(lines):
         raise ToolError(f"{path} has only {count(len(lines), 'line')}.", "past the end")
@@ -46,7 +60,8 @@ async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Re
     unread = known.unread_from if known and known.digest == file.digest else 1
     while first <= unread <= last and len(lines[unread - 1]) <= MAX_LINE_LENGTH:
         unread += 1
-    seen.note(file.place.name, file.digest, unread if unread <= len(lines) else 0)
+    if not skill:
+        seen.note(file.place.name, file.digest, unread if unread <= len(lines) else 0)
     if not lines:
         return Result("[The file is empty.]", "empty")
     if last < len(lines):

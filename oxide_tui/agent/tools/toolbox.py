@@ -44,7 +44,7 @@ def _use_of(tool: Tool, arguments: dict[str, Any]) -> Use:
 class Toolbox:
     def __init__(self, tools: Registry, host: Host, request: Request, agent: Agent) -> None:
         self._tools, self._host, self._request = tools, host, request
-        self._seen = Seen(host, request.seen)
+        self.seen = Seen(host, request.seen)
         # Some providers give every call the same id. A failed check has the turn go on, and so the count.
         self._numbers = count(1 + sum(message["role"] == "tool" for message in request.history))
         self._agent, self._background = agent, Background()
@@ -68,7 +68,7 @@ class Toolbox:
 
     async def heard(self) -> list[Message]:
         """What the user has said since the last step. The files that it brings count as seen."""
-        return await self._request.listen(self._seen) if self._request.listen else []
+        return await self._request.listen(self.seen) if self._request.listen else []
 
     async def answer_all(
         self, calls: Sequence[ToolCall], tell: Callable[[ToolCall, Result], None], *, truncated: bool
@@ -94,7 +94,7 @@ class Toolbox:
     async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""
         name = f"{self._request.sender or 'call'}-{next(self._numbers)}"
-        context = Context(self._host, self._seen, name, self._background, self._agent)
+        context = Context(self._host, self.seen, name, self._background, self._agent)
         result, began = Result("", "interrupted", ok=False), time.monotonic()
         started = ToolStarted(context.call, "other", "Call", one_line(call.name, 80))
         try:

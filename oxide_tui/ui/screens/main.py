@@ -14,7 +14,6 @@ from textual.binding import BindingType
 
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import did_you_mean, sentences
 from oxide_tui.ui import commands
 from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
 from oxide_tui.ui.panes.chat.pane import ChatPane
@@ -32,8 +31,7 @@ _FOR_THE_FIRST_TURN = ("cattrs", "oxide_tui.agent.loop", "oxide_tui.llm.client")
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
 _PROMPTS_RECALLED = 30
-# A path such as /usr/bin/env may start a prompt, and is no command.
-_SLASH_COMMAND = re.compile(r"/([\w-]{0,40})(?:\s+(.*))?", re.DOTALL)
+_SLASH_COMMAND = re.compile(r"/(\S*)(?:\s+(.*))?", re.DOTALL)
 
 
 class MainScreen(View):
@@ -160,10 +158,8 @@ class MainScreen(View):
         elif not (message.may_be_command and (typed := _SLASH_COMMAND.fullmatch(text))):
             await self._run(commands.say, text, steer=not message.held)
         elif not (action := SLASH_COMMANDS.get(typed[1].lower())):
-            hint = did_you_mean(typed[1], SLASH_COMMANDS, "/{}")
-            self.tell(
-                sentences(f"There is no command /{typed[1]}.", hint, "/help lists them all."), "warning"
-            )
+            with telling_failure(self):  # awaited here, so that a prompt typed right behind it stays behind
+                await commands.call_template(self, text, steer=not message.held)
         elif typed[2] and not action.argument:
             self.tell(f"/{typed[1]} takes nothing after it.", "warning")
         else:

@@ -27,14 +27,17 @@ class Suggestion:
 
 def word_to_complete(before_cursor: str) -> str:
     """A slash command that starts the input, or an `@name` anywhere in it."""
-    found = re.fullmatch(r"/[\w-]*", before_cursor) or re.search(r"(?<!\S)@\S*\Z", before_cursor[-500:])
+    found = re.fullmatch(r"/[\w.:/+-]*", before_cursor) or re.search(r"(?<!\S)@\S*\Z", before_cursor[-500:])
     return found[0] if found else ""
 
 
-def matching_commands(word: str) -> list[Suggestion]:
+def matching_commands(word: str, templates: Sequence[Suggestion]) -> list[Suggestion]:
     found = [action for action in ACTIONS if any(name.startswith(word[1:]) for name in action.slash)]
     found.sort(key=lambda action: (word[1:] not in action.slash, action.slash[0]))
-    return [Suggestion(f"/{action.slash[0]}", action.usage, action.help) for action in found]
+    ours = [Suggestion(f"/{action.slash[0]}", action.usage, action.help) for action in found]
+    # `/com` also finds `/project:commit`.
+    theirs = [each for each in templates if each.text.startswith(word) or f":{word[1:]}" in each.text]
+    return sorted([*ours, *theirs], key=lambda each: each.text != word)
 
 
 def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:

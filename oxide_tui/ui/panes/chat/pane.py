@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.working import attempt
 
 if TYPE_CHECKING:
+    from oxide_tui.agent.extensions.library import Library
     from oxide_tui.git import GitContext
     from oxide_tui.session.transcript import Transcript
     from oxide_tui.session.watching import Watching
@@ -40,11 +41,11 @@ class ChatPane(Vertical, Backdrop):
     class TurnSelected(Message):
         turn: str
 
-    def __init__(self, git: GitContext) -> None:
+    def __init__(self, git: GitContext, library: Callable[[], Awaitable[Library]]) -> None:
         super().__init__(id="chat")
         self._git = git
         self._completions = Completions()
-        self.input = PromptInput(self._completions, git.list_files)
+        self.input = PromptInput(self._completions, git.list_files, library)
 
     def compose(self) -> ComposeResult:
         yield self._completions

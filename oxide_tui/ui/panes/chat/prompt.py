@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.message import Message
@@ -14,12 +15,16 @@ from oxide_tui.text import count, one_line, visible
 from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
 from oxide_tui.ui.panes.chat.completion import (
     Completions,
+    Suggestion,
     matching_commands,
     matching_files,
     word_to_complete,
 )
 from oxide_tui.ui.widgets.text_box import TextBox
 from oxide_tui.ui.working import toast
+
+if TYPE_CHECKING:
+    from oxide_tui.agent.extensions.library import Library
 
 _FOLD_LINES = 8
 _FOLD_CHARACTERS = 1000
@@ -33,11 +38,19 @@ class PromptInput(TextBox):
         may_be_command: bool
         held: bool = False  # for the next turn
 
-    def __init__(self, completions: Completions, list_files: Callable[[], Awaitable[list[str]]]) -> None:
+    def __init__(
+        self,
+        completions: Completions,
+        list_files: Callable[[], Awaitable[list[str]]],
+        library: Callable[[], Awaitable["Library"]],
+    ) -> None:
         super().__init__("Ask for a change", compact=True)
         self._completions = completions
         self._list_files = list_files
         self._files: list[str] | None = None
+        self._library = library
+        self._templates: list[Suggestion] = []
+        self._templates_fresh = False
         self._folded: dict[str, str] = {}
         self._earlier: list[str] = []
         self._recalled = 0  # how far back in `_earlier`; 0 for the draft
@@ -120,10 +133,23 @@ class PromptInput(TextBox):
             self.run_worker(self._complete_file, group="completion", exclusive=True)  # type: ignore[arg-type]
         else:
             self._files = None
-            self._completions.offer(word, matching_commands(word) if word else ())
+            self._completions.offer(word, matching_commands(word, self._templates) if word else ())
+        if word.startswith("/") and not self._templates_fresh:
+            self.run_worker(self._load_templates, group="templates", exclusive=True)  # type: ignore[arg-type]
+        self._templates_fresh = word.startswith("/")
 
     def on_blur(self) -> None:
         self._completions.offer()
+
+    async def _load_templates(self) -> None:
+        found = [
+            Suggestion(f"/{name}", f"/{name} {each.hint}".rstrip(), one_line(each.description, 200))
+            for name, each in sorted((await self._library()).typed_as(SLASH_COMMANDS).items())
+        ]
+        if found != self._templates:
+            self._templates = found
+            if self.has_focus:
+                self.on_text_area_selection_changed()
 
     async def _complete_file(self) -> None:
         if self._files is None:
@@ -141,7 +167,7 @@ class PromptInput(TextBox):
     def _steer_completions(self, key: str) -> bool:
         completions, word = self._completions, self._word()
         if word.startswith("/") and word != completions.word:
-            completions.offer(word, matching_commands(word) if key == "tab" else ())
+            completions.offer(word, matching_commands(word, self._templates) if key == "tab" else ())
         if not (completions.display and word):
             return False
         if key in ("up", "down"):

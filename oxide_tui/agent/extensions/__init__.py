@@ -1,0 +1,1 @@
+"""Instructions, skills and commands, read from the files that other agents read."""

@@ -1,0 +1,52 @@
+"""What the instruction files and skills tell the built-in agent during one turn."""
+
+from collections.abc import Iterable, Sequence
+
+from oxide_tui.agent.events import Notice
+from oxide_tui.agent.extensions.files import Files
+from oxide_tui.agent.extensions.instructions import Instructions
+from oxide_tui.agent.extensions.library import Library
+from oxide_tui.agent.extensions.skills import skills_section, use_skill
+from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.tools.registry import Registry
+from oxide_tui.llm.model import Message
+
+_AT_THE_START = (
+    "# The project's instructions\nFollow these. A later file overrules an earlier one, and the user's "
+    "request overrules both."
+)
+_DEEPER = "The project has instructions for a folder that you have now reached. Follow them under it."
+
+
+class Briefing:
+    """Making one blocks. `warned` is what the user has been told in this session, and grows."""
+
+    def __init__(self, host: Host, warned: set[str]) -> None:
+        self._host, self._warned = host, warned
+        self._files = Files(host.root, host.workspace, host.settings)
+        self._instructions = Instructions(self._files)
+        self._skills = Library(self._files).skills().values()
+        found = self._instructions.at_start()
+        self.sections = (
+            skills_section(self._skills),
+            "\n".join([_AT_THE_START, *map(str, found)]) * bool(found),
+        )
+
+    def equip(self, tools: Registry) -> None:
+        if self._skills:
+            tools[use_skill.name] = use_skill
+        else:
+            tools.pop(use_skill.name, None)
+
+    def joining(self, paths: Iterable[str], messages: Sequence[Message]) -> str:
+        """What these paths add to the next message. No earlier one changes, so providers' caches hold."""
+        new = [
+            str(each)
+            for each in self._instructions.for_paths(paths)
+            if not any(f">\n{each.text}\n</instructions>" in (said.get("content") or "") for said in messages)
+        ]
+        for warning in self._files.warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self._host.emit(Notice(warning, "warning"))
+        return "\n".join(["\n\n<notes>", _DEEPER, *new, "</notes>"]) if new else ""

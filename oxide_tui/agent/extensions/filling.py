@@ -1,0 +1,102 @@
+"""A template and what was typed after its name, as prose, files to attach and commands to run."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from oxide_tui.agent.extensions.library import Template
+from oxide_tui.agent.extensions.quoting import Value, shell_line
+from oxide_tui.errors import UsageError
+
+_WORD = re.compile(r"""(?<!\S)"([^"]*)"(?!\S)|(?<!\S)'([^']*)'(?!\S)|(\S+)""")
+_SNIPPET = {
+    ".claude": re.compile(r"(?<!\S)!`([^`]+)`|^```![ \t]*\n((?:(?!```).*\n)+)```", re.MULTILINE),
+    ".opencode": re.compile(r"!`([^`]+)`"),
+}
+
+
+class Part(NamedTuple):
+    kind: Literal["prose", "shell", "file"]
+    text: str
+
+
+def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[Part]:
+    """The template is split first, so that nothing in an argument is taken for its syntax."""
+    typed = "".join(line.split(maxsplit=1)[1:]).strip()
+    values = _arguments(template, typed)
+    takes_arguments = any(_pattern(values).finditer(template.body))
+    if template.agent == ".claude":
+        values |= {f"${{{name}}}": Value(text, shlex.quote(text)) for name, text in variables.items()}
+    pattern, parts = _pattern(values), []
+    for kind, text in _gemini_parts(template) if template.agent == ".gemini" else _parts(template):
+        pieces = pattern.split(text)  # every other one is a placeholder
+        if kind == "shell":
+            text = shell_line(pieces[::2], [values[each] for each in pieces[1::2]], template.source)
+        else:
+            pieces[::2] = (re.sub(r"\\(?=\$(?:\d|ARGUMENTS))", "", each) for each in pieces[::2])
+            pieces[1::2] = (values[each].text for each in pieces[1::2])
+            text = "".join(pieces)
+        parts.append(Part(kind, text))
+    if typed and not takes_arguments:
+        ending = {".claude": f"ARGUMENTS: {typed}", ".gemini": line}.get(template.agent, typed)
+        parts.append(Part("prose", f"\n\n{ending}"))
+    return parts
+
+
+def _arguments(template: Template, typed: str) -> dict[str, Value]:
+    """By placeholder. One that is not here stays as it is written, like a price or awk's `$2`."""
+    if template.agent == ".gemini":
+        return {"{{args}}": Value(typed, shlex.quote(typed) if typed else "")}
+    words = ["".join(groups) for groups in _WORD.findall(typed)]
+
+    def span(start: int, end: int | None) -> Value:
+        return Value(" ".join(words[start:end]), shlex.join(words[start:end]))
+
+    values = {"$ARGUMENTS": Value(typed, shlex.join(words))}
+    numbers = {int(each) for each in re.findall(r"\$(?:ARGUMENTS\[)?(\d{1,3})\b", template.body)}
+    if template.agent == ".opencode":  # its highest number takes the rest of the line
+        return values | {f"${n}": span(n - 1, None if n == max(numbers) else n) for n in numbers if n}
+    # Claude Code once counted from 1 and now counts from 0. Files of both kinds are about.
+    first = 0 if template.parameters or re.search(r"(?<!\\)\$0(?!\.?\w)|\$ARGUMENTS\[", template.body) else 1
+    values |= {f"${name}": span(n, n + 1) for n, name in enumerate(template.parameters)}
+    values |= {f"$ARGUMENTS[{n}]": span(n, n + 1) for n in numbers}
+    return values | {f"${n}": span(n - first, n - first + 1) for n in numbers if 0 <= n - first < len(words)}
+
+
+def _pattern(values: Mapping[str, Value]) -> re.Pattern[str]:
+    def ending(name: str) -> str:
+        return r"(?![A-Za-z\d]|\.\d)" if name[-1].isdigit() else r"(?![A-Za-z\d])" * name[-1].isalpha()
+
+    longest_first = sorted(values, key=len, reverse=True)
+    return re.compile(rf"(?<!\\)({'|'.join(re.escape(name) + ending(name) for name in longest_first)})")
+
+
+def _parts(template: Template) -> Iterator[Part]:
+    read = 0
+    for found in _SNIPPET[template.agent].finditer(template.body):
+        yield Part("prose", template.body[read : found.start()])
+        yield Part("shell", found[found.lastindex or 0].strip())
+        read = found.end()
+    yield Part("prose", template.body[read:])
+
+
+def _gemini_parts(template: Template) -> Iterator[Part]:
+    """`!{command}` and `@{path}`, each of which ends where its braces balance."""
+    body, read, opened, depth = template.body, 0, 0, 0
+    for brace in re.finditer(r"[!@]?\{|\}", body):
+        if depth:
+            depth += -1 if brace[0] == "}" else 1
+            if not depth:
+                yield Part("prose", body[read:opened])
+                yield Part(
+                    "shell" if body[opened] == "!" else "file", body[opened + 2 : brace.start()].strip()
+                )
+                read = brace.end()
+        elif len(brace[0]) == 2:
+            opened, depth = brace.start(), 1
+    if depth:
+        raise UsageError(
+            f"In {template.source}, `{body[opened : opened + 2]}` is never closed. Add the brace."
+        )
+    yield Part("prose", body[read:])

@@ -1,0 +1,132 @@
+"""AGENTS.md and its kin, with their imports."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from oxide_tui.agent.extensions.files import Files, Unusable
+from oxide_tui.agent.extensions.places import lineage
+from oxide_tui.agent.private import real
+from oxide_tui.config.folders import config_folder
+from oxide_tui.mentions import from_home, is_file, mention_of, mentions_in
+
+NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", "CLAUDE.local.md")
+MAX_INSTRUCTIONS = 32_000  # characters at the start, and as many again each time that more join
+_DEEPEST_IMPORT = 5
+_MOST_FILES = 500
+_MOST_WORDS = 200  # of a command, that are tried as paths
+_OTHER_PEOPLES = {"node_modules", "site-packages", ".git"}
+_CODE = re.compile(
+    r"^[ \t>]*(```+|~~~+)[^`\n]*$.*?(?:^[ \t>]*\1|\Z)|<!--.*?(?:-->|\Z)|(?<!`)(`{1,3})(?!`)[^\n]{1,999}?\2",
+    re.DOTALL | re.MULTILINE,
+)
+# A copy for another agent often differs in this line alone.
+_TITLE = re.compile(r"\A# (?:AGENTS|CLAUDE|GEMINI)(?:\.md)?\s*\n", re.IGNORECASE)
+
+
+@dataclass
+class Instruction:
+    name: str
+    text: str
+    importer: str = ""
+
+    def __str__(self) -> str:
+        origin = f' imported-by="{self.importer}"' if self.importer else ""
+        return f'<instructions file="{self.name}"{origin}>\n{self.text}\n</instructions>'
+
+
+class Instructions:
+    """Hands out each text once. Its methods block."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._folders: set[Path] = set()
+        self._paths: set[Path] = set()
+        self._texts: set[str] = set()
+        self._reached: set[str] = set()
+
+    def at_start(self) -> list[Instruction]:
+        """The user's own, then from the root down. The user's and the nearest have first claim on room."""
+        mine = config_folder() / "AGENTS.md"
+        own = [*self._with_imports(mine, trusted=True)] if os.path.lexists(mine) else []
+        found = [*map(self._in_folder, lineage(self._files.root, self._files.workspace))]
+        self._cut([own, *reversed(found)])
+        return [each for group in (own, *found) for each in group if each.text]
+
+    def for_paths(self, paths: Iterable[str]) -> list[Instruction]:
+        """What is new on the way down to these, which start at the workspace."""
+        workspace, found = self._files.workspace, []
+        for path in (path for path in paths if path not in self._reached):
+            self._reached.add(path)
+            for folder in lineage(workspace, real(workspace / path.replace("\0", ""))):
+                if folder.name in _OTHER_PEOPLES or not os.path.isdir(folder):
+                    break
+                found.append(self._in_folder(folder))
+        self._cut(found[::-1])
+        return [each for group in found for each in group if each.text]
+
+    def _in_folder(self, folder: Path) -> list[Instruction]:
+        if folder in self._folders:
+            return []
+        self._folders.add(folder)
+        # In the home folder, `.claude` is Claude Code's private one.
+        names = [name for name in NAMES if "/" not in name or folder != real(Path.home())]
+        paths = [folder / name for name in names if os.path.lexists(folder / name)]
+        return [each for path in paths for each in self._with_imports(path, trusted=False)]
+
+    def _with_imports(self, path: Path, *, trusted: bool, by: Sequence[str] = ()) -> Iterator[Instruction]:
+        files, target = self._files, real(path)
+        if target in self._paths:
+            return
+        name, importer = files.name_of(path), "".join(by[-1:])
+        try:
+            if len(by) > _DEEPEST_IMPORT or len(self._paths) >= _MOST_FILES:
+                raise Unusable(f"imports go at most {_DEEPEST_IMPORT} deep, to {_MOST_FILES} files")
+            text = files.read(path, trusted=trusted, imported=bool(by)).strip()
+        except Unusable as cause:
+            files.refuse(path, f"{cause}. {importer} imports it" if by else cause)
+            return
+        self._paths.add(target)
+        if (gist := _TITLE.sub("", text).strip()) not in self._texts:
+            self._texts.add(gist)
+            yield Instruction(name, text, importer)
+        for written in _imports(text[:MAX_INSTRUCTIONS], target.parent):
+            wanted = Path(os.path.normpath(target.parent / from_home(written)))
+            # The user's file may import one of the repository's, which is no more trusted for that.
+            cloned = wanted.is_relative_to(files.root) and not real(Path.home()).is_relative_to(files.root)
+            yield from self._with_imports(wanted, trusted=trusted and not cloned, by=(*by, name))
+
+    def _cut(self, groups: Iterable[list[Instruction]]) -> None:
+        room = MAX_INSTRUCTIONS
+        for each in (each for group in groups for each in group):
+            size = len(each.text)
+            if size > room:
+                limit = f"the model gets {MAX_INSTRUCTIONS:,} characters in all"
+                self._files.warnings.append(f"{each.name} is cut short: {limit}.")
+                each.text = f"{each.text[:room]}\n[The rest is cut for length.]" if room else ""
+            room = max(room - size, 0)
+
+
+def _imports(text: str, folder: Path) -> list[str]:
+    """What exists, and what is plainly meant as a file: `@types/node` and `@property` are neither."""
+    prose = re.sub(r"[*\0]|#\S*", " ", _CODE.sub(" ", text))
+    prose = re.sub(r"(?<!\S)@((?:\\ |\S)+)", lambda at: _unescaped(at[1]), prose)
+    paths = (mention.path for mention in mentions_in(prose, folder))
+    return [path for path in paths if path.endswith(".md") or is_file(folder, path)]
+
+
+def _unescaped(path: str) -> str:
+    return mention_of(path.replace("\\ ", " "))
+
+
+def paths_named_in(arguments: str) -> list[str]:
+    """What may be a path in a tool call: its `path`, and the words of its `command`."""
+    with suppress(ValueError, AttributeError, RecursionError):
+        given = json.loads(arguments, strict=False)
+        words = re.findall(r"[\w./@+-]+", str(given.get("command", "")))[:_MOST_WORDS]
+        return [str(given.get("path", ""))[:4096].encode(errors="replace").decode(), *words]
+    return []

@@ -1,0 +1,142 @@
+"""The skills and commands of a workspace and of the user."""
+
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from oxide_tui.agent.extensions.files import LEADS_OUT, Files, Unusable, with_front_matter
+from oxide_tui.agent.extensions.places import MOST_FOLDERS, Shelf, shelves, walk
+from oxide_tui.agent.private import real
+from oxide_tui.text import one_line
+
+_LONGEST = 200_000
+_MOST_FILES = 1000
+_LONGEST_DESCRIPTION = 1024
+_NAME = re.compile(r"\w[\w.:/+-]{0,99}")
+
+
+@dataclass(frozen=True)
+class Template:
+    """A skill or a command. Fields that would grant tools, pick a model or add hooks are not read."""
+
+    kind: Literal["skill", "command"]
+    name: str
+    scope: Literal["project", "user"]
+    agent: str  # whose syntax the body has, by that agent's folder
+    source: str
+    folder: Path
+    body: str
+    description: str
+    hint: str  # what to type after the name
+    parameters: tuple[str, ...]
+    for_model: bool
+    for_user: bool
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.scope}:{self.name}"
+
+
+class Library:
+    """As the disk has them now. Making one blocks."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        found: dict[tuple[str, str], Template] = {}
+        for shelf in shelves(files.root, files.workspace):
+            for path in self._paths_on(shelf):
+                try:
+                    template = self._read(shelf, path)
+                except Unusable as cause:
+                    files.refuse(path, cause)
+                else:  # a copy or a link for each agent is one
+                    found.setdefault((template.name, template.body), template)
+        self.templates, self.warnings = [*found.values()], files.warnings
+
+    def skills(self) -> dict[str, Template]:
+        """Those that the model may use."""
+        first = {each.name: each for each in reversed(self.templates) if each.kind == "skill"}
+        return {name: first[name] for name in sorted(first) if first[name].for_model}
+
+    def typed_as(self, built_in: Collection[str]) -> dict[str, Template]:
+        """By the name after the slash: its own, or where that is taken, with its scope in front."""
+        named: dict[str, Template] = {}
+        for each in (each for each in self.templates if each.for_user):
+            taken = each.name in named or each.name.lower() in built_in
+            named.setdefault(each.full_name if taken else each.name, each)
+        return named
+
+    def called(self, line: str, built_in: Collection[str]) -> Template | None:
+        """The one that a line such as `/NAME words` asks for."""
+        name = "".join(line.split(maxsplit=1)[:1]).removeprefix("/") if line.startswith("/") else ""
+        in_full = (each for each in self.templates if each.for_user and each.full_name == name)
+        return self.typed_as(built_in).get(name) or next(in_full, None)
+
+    def _paths_on(self, shelf: Shelf) -> Iterator[Path]:
+        suffix = ".toml" if shelf.agent == ".gemini" else ".md"
+        folders, paths = [*walk(shelf)], []
+        for folder, names in folders:
+            if not shelf.holds(folder):
+                self._files.refuse(folder, LEADS_OUT)
+            elif shelf.path.name == "skills":
+                paths += [folder / name for name in names if name.lower() == "skill.md"]
+            else:
+                paths += [folder / name for name in names if name.endswith(suffix) and name[0] != "."]
+        if len(paths) > _MOST_FILES or len(folders) == MOST_FOLDERS:
+            limit = f"at most {_MOST_FILES:,} files in {MOST_FOLDERS:,} folders"
+            self._files.warnings.append(f"{self._files.name_of(shelf.path)} is loaded in part: {limit}.")
+        yield from paths[:_MOST_FILES]
+
+    def _read(self, shelf: Shelf, path: Path) -> Template:
+        is_skill, source = shelf.path.name == "skills", self._files.name_of(path)
+        if is_skill and path.name != "SKILL.md":
+            raise Unusable("its name has to be SKILL.md")
+        text = self._files.read(path, trusted=shelf.root is None)
+        if len(text) > _LONGEST:
+            raise Unusable(f"it is over {_LONGEST:,} characters")
+        fields, body = _from_toml(text) if path.suffix == ".toml" else with_front_matter(text)
+        description = " ".join(filter(None, (_text(fields, "description"), _text(fields, "when_to_use"))))
+        if not (body or (is_skill and description)):
+            raise Unusable("it has no prompt")
+        if is_skill:
+            name = _text(fields, "name") if _NAME.fullmatch(_text(fields, "name")) else path.parent.name
+        else:
+            parts = path.relative_to(shelf.path).with_suffix("").parts
+            name = ("/" if shelf.agent == ".opencode" else ":").join(parts)
+        if not _NAME.fullmatch(name := "-".join(name.split())):
+            raise Unusable("its name cannot be typed as a command. Use letters, digits and hyphens")
+        if is_skill and not description:
+            self._files.warnings.append(f"{source} has no `description`, so its first line stands in.")
+        hint = fields.get("argument-hint")  # `[file]` is a list to YAML
+        return Template(
+            "skill" if is_skill else "command",
+            name,
+            "project" if shelf.root else "user",
+            ".claude" if is_skill else shelf.agent,
+            source,
+            real(path.parent),
+            body,
+            one_line(description or body.partition("\n")[0].lstrip("# "), _LONGEST_DESCRIPTION),
+            one_line(("[{}]" if isinstance(hint, list) else "{}").format(_text(fields, "argument-hint")), 24),
+            tuple(re.findall(r"[A-Za-z_]\w*", _text(fields, "arguments"))),
+            for_model=is_skill and _text(fields, "disable-model-invocation").lower() != "true",
+            for_user=_text(fields, "user-invocable").lower() != "false",
+        )
+
+
+def _from_toml(text: str) -> tuple[dict[str, Any], str]:
+    try:
+        fields = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Unusable(f"it is not valid TOML ({one_line(str(error), 100)})") from error
+    return fields, _text(fields, "prompt")
+
+
+def _text(fields: dict[str, Any], key: str) -> str:
+    value = fields.get(key)
+    parts = value if isinstance(value, list) else [value]
+    text = " ".join(part for part in parts[:50] if isinstance(part, str))
+    return text.encode(errors="replace").decode().strip()

@@ -1,0 +1,67 @@
+"""Where other agents keep skills and commands."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from oxide_tui.agent.private import real, user_config_home
+
+MOST_FOLDERS = 2000  # that are looked into on one shelf
+_AGENTS = (".agents", ".claude", ".codex", ".gemini", ".opencode")
+_COMMANDS = {".claude": ["commands"], ".gemini": ["commands"], ".opencode": ["commands", "command"]}
+
+
+class Shelf(NamedTuple):
+    """A folder of skills or of commands."""
+
+    path: Path
+    agent: str
+    root: Path | None  # the worktree, which nothing here may lead out of; None for the user's own
+
+    def holds(self, path: Path) -> bool:
+        return self.root is None or real(path).is_relative_to(self.root)
+
+
+def lineage(root: Path, folder: Path) -> list[Path]:
+    """From `root` down to `folder`."""
+    return [each for each in (*reversed(folder.parents), folder) if each.is_relative_to(root)]
+
+
+def shelves(root: Path, workspace: Path) -> Iterator[Shelf]:
+    """Those that exist. An earlier one has first claim on a name. Blocks."""
+    home = real(Path.home())
+    folders = [folder for folder in reversed(lineage(root, workspace)) if folder != home]
+    owners: list[tuple[Path, str, Path | None]]
+    owners = [(folder / agent, agent, root) for folder in folders for agent in _AGENTS]
+    owners += [(home / agent, agent, None) for agent in _AGENTS]
+    owners.append((user_config_home() / "opencode", ".opencode", None))
+    for folder, agent, within in owners:
+        for name in ("skills", *_COMMANDS.get(agent, ())):
+            if os.path.isdir(folder / name):
+                yield Shelf(folder / name, agent, within)
+
+
+def walk(shelf: Shelf) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with its files' names. One that leads out of bounds is not entered, and has none."""
+
+    def enter(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+        if real(folder) in entered:
+            return
+        entered.add(real(folder))
+        _, inner, files = next(os.walk(folder), ("", [], [])) if shelf.holds(folder) else ("", [], [])
+        yield folder, sorted(files)
+        if not (shelf.path.name == "skills" and "SKILL.md" in files) and len(folder.parts) < deepest:
+            for name in sorted(inner):
+                if not name.startswith(".") and name != "node_modules":
+                    yield from enter(folder / name)
+
+    entered, deepest = set[Path](), len(shelf.path.parts) + 6
+    return islice(enter(shelf.path), MOST_FOLDERS)
+
+
+def skill_folders(root: Path, workspace: Path) -> list[Path]:
+    """Resolved. The model and its commands may read these, wherever they lie. Blocks."""
+    of_skills = (shelf for shelf in shelves(root, workspace) if shelf.path.name == "skills")
+    return [real(folder) for shelf in of_skills for folder, files in walk(shelf) if "SKILL.md" in files]

@@ -1,0 +1,24 @@
+"""`oxide context`."""
+
+from argparse import Namespace
+
+from oxide_tui.cli.output import errors, out
+from oxide_tui.cli.workspace import as_job
+from oxide_tui.session.loaded import loaded
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.ui import commands  # noqa: F401 - it declares the slash commands
+from oxide_tui.ui.actions import SLASH_COMMANDS
+
+
+@as_job
+async def show(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    found = await stop.cancels(loaded(workspace, SLASH_COMMANDS))
+    rows: list[list[str | tuple[str, str]]] = []
+    for kind, entries in found.by_kind.items():
+        rows.append([(kind, "bold"), *[("" if rows else title, "bold") for title in ("Tokens", "From")]])
+        rows += ([f"  {entry.name}", entry.cost, entry.origin] for entry in entries)
+    out.table(rows, ("cyan", "", "dim"))
+    out.line(found.summary)
+    for warning in found.warnings:
+        errors.line(warning, "yellow")

@@ -1,0 +1,68 @@
+"""From `/NAME words` to the prompt that the agent gets."""
+
+import asyncio
+from collections.abc import Sequence
+
+from oxide_tui.agent.commands.shell import Command
+from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
+from oxide_tui.agent.extensions.filling import filled
+from oxide_tui.agent.extensions.library import Template
+from oxide_tui.agent.extensions.skills import framed
+from oxide_tui.agent.private import real
+from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.agent.rules import Denied
+from oxide_tui.errors import UsageError
+from oxide_tui.git.types.records import new_id
+from oxide_tui.llm.conversation import sendable
+from oxide_tui.mentions import is_file, mention_of
+from oxide_tui.session.jobs import LONGEST_PROMPT
+from oxide_tui.text import one_line
+
+
+async def expand(template: Template, request: Request, host: Host, session: str) -> tuple[str, str]:
+    """The prompt, and the part of it whose `@path`s are to be attached: a command's output is not."""
+    variables = {
+        "CLAUDE_SKILL_DIR": str(template.folder),
+        "CLAUDE_PROJECT_DIR": str(host.root),
+        "CLAUDE_SESSION_ID": session,
+    }
+    parts = await asyncio.to_thread(filled, template, request.prompt, variables)
+    if sum(len(part.text) for part in parts) > LONGEST_PROMPT:
+        raise UsageError(f"/{template.name} comes to over {LONGEST_PROMPT:,} characters. Give it less.")
+    prompt, mentions = "", list[str]()
+    for kind, text in parts:
+        prompt += await _output_of(text, host, read_only=request.read_only) if kind == "shell" else text
+        if kind != "shell":
+            mentions += [text] if kind == "prose" else await _files_at(text, host)
+    if template.kind == "skill":
+        prompt = f"Use this skill now.\n\n{await asyncio.to_thread(framed, template, prompt)}"
+    return prompt, "\n".join(mentions)
+
+
+async def _files_at(given: str, host: Host) -> Sequence[str]:
+    """A mention of the file, or of each one in the folder."""
+    path = real(host.workspace / given.replace("\0", ""))
+    names = await host.list_files()
+    found = [name for name in names if f"{host.workspace}/{name}".startswith(f"{path}/")]
+    if not found and not is_file(host.workspace, given):
+        host.emit(Notice(f"Not attached: there is no file at {one_line(given, 200)}.", "warning"))
+    return [*map(mention_of, found or [given])]
+
+
+async def _output_of(line: str, host: Host, *, read_only: bool) -> str:
+    job = Command(host, f"snippet-{new_id(8)}", line, host.workspace, host.settings.commands.timeout)
+    summary, text = "interrupted", ""
+    host.emit(ToolStarted(job.call, "command", "Run", line))
+    try:
+        if read_only or "\0" in line:
+            summary = "read-only turn" if read_only else "holds a NUL character"
+            text = f"[`{line}` was not run: {summary}.]"
+        else:
+            await job.run(await job.ask())
+            summary = "timed out" if job.status is None else f"exit {job.status}"
+            text = job.transcript() + (f"\n[{summary}]" if job.status != 0 else "")
+    except Denied as denial:
+        summary, text = denial.summary, f"[`{line}`: {denial}]"
+    finally:
+        host.emit(ToolFinished(job.call, job.status == 0, summary, sendable(text)))
+    return text

@@ -1,0 +1,97 @@
+"""All that a workspace has loaded for the model, for `oxide context` and `/context`."""
+
+import asyncio
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from oxide_tui.agent.extensions.files import Files
+from oxide_tui.agent.extensions.instructions import NAMES, Instruction, Instructions
+from oxide_tui.agent.extensions.library import Library
+from oxide_tui.agent.extensions.skills import catalog
+from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import count
+
+_NOTHING = "Nothing is loaded. Start with an AGENTS.md that tells the model about this project."
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Its texts are safe to show."""
+
+    kind: str  # the heading that it stands under
+    name: str
+    source: str
+    tokens: int  # in every request
+    on_use: int = 0  # more, once it is used
+    remark: str = ""
+
+    @property
+    def cost(self) -> str:
+        parts = [f"{self.tokens:,}"] * bool(self.tokens) + [f"{self.on_use:,} on use"] * bool(self.on_use)
+        return " + ".join(parts) or "0"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.source} ({self.remark})" if self.remark else self.source
+
+
+@dataclass(frozen=True)
+class Loaded:
+    entries: list[Entry]
+    warnings: list[str]
+
+    @property
+    def by_kind(self) -> dict[str, list[Entry]]:
+        kinds = dict.fromkeys(entry.kind for entry in self.entries)
+        return {kind: [entry for entry in self.entries if entry.kind == kind] for kind in kinds}
+
+    @property
+    def summary(self) -> str:
+        total = sum(entry.tokens for entry in self.entries)
+        return f"About {count(total, 'token')} go with every request." if self.entries else _NOTHING
+
+
+def tokens_in(text: str) -> int:
+    return -(-len(text) // CHARACTERS_PER_TOKEN)
+
+
+async def loaded(workspace: Workspace, built_in: Collection[str]) -> Loaded:
+    """`built_in` are the names of the app's own commands."""
+    files = Files(workspace.location.root, workspace.location.workspace, workspace.config.settings)
+    paths = await workspace.git.list_files()
+    entries = await asyncio.to_thread(lambda: [*_instructions(files, paths), *_templates(files, built_in)])
+    return Loaded(entries, [*dict.fromkeys(files.warnings)])
+
+
+def _instructions(files: Files, paths: list[str]) -> Iterator[Entry]:
+    def entry(each: Instruction, source: str, tokens: int, on_use: int) -> Entry:
+        origin = f"imported by {each.importer}" if each.importer else source
+        return Entry("Instructions", each.name, origin, tokens, on_use)
+
+    instructions = Instructions(files)
+    for each in instructions.at_start():
+        yield entry(each, "yours" if each.name[0] in "~/" else "the project's", tokens_in(str(each)), 0)
+    for path in (path for path in paths if path.endswith(NAMES) and PurePath(path).name in NAMES):
+        for each in instructions.for_paths([path]):
+            yield entry(each, "joins when its folder is reached", 0, tokens_in(str(each)))
+
+
+def _templates(files: Files, built_in: Collection[str]) -> Iterator[Entry]:
+    library = Library(files)
+    skills, typed = library.skills(), {each: name for name, each in library.typed_as(built_in).items()}
+    lines = catalog(skills.values())
+    for each in sorted(library.templates, key=lambda each: (each.kind != "skill", each.name)):
+        offered, name = skills.get(each.name) is each, typed.get(each)
+        remark = (
+            "" if name == each.name else f"/{each.name} is taken" if each.for_user else "for the model alone"
+        )
+        yield Entry(
+            f"{each.kind.capitalize()}s",
+            f"/{name}" if name else each.name,
+            each.source,
+            tokens_in(lines[each.name]) if offered else 0,
+            tokens_in(each.body) if name or offered else 0,
+            remark,
+        )
