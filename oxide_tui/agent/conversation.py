@@ -5,12 +5,14 @@ from itertools import accumulate
 
 from oxide_tui.agent.events import AgentEvent, MessageAdded, Notice, ResultsDropped
 from oxide_tui.llm.conversation import sendable
-from oxide_tui.llm.model import Message
+from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, Message
 
 _UNANSWERED = (
     "The turn was interrupted before this call finished. It may have had part of its effect, or none."
 )
 _ELIDED = "[This result was dropped to make room in the context. If you need it, ask again, for less.]"
+# Each masking costs a provider's cache of all after it, so it comes seldom and takes much.
+MASKED_PAST = 80_000 * CHARACTERS_PER_TOKEN
 _IMAGE_SIZE = 6000  # as much text as costs about the same
 
 
@@ -64,15 +66,22 @@ class Conversation:
         for call_id in list(self._open):
             self.add(message_of("tool", _UNANSWERED, tool_call_id=call_id))
 
+    def mask_old_output(self) -> bool:
+        """Whether so much tool output had piled up that its older half was dropped, to save cost."""
+        return self._drop_half("To save cost", past=MASKED_PAST)
+
     def make_room(self, *, unseen_too: bool = False) -> bool:
         """Drop the older half, by size, of the tool results from later requests. False if none is left."""
+        return self._drop_half("Since the context is full", unseen_too=unseen_too)
+
+    def _drop_half(self, why: str, *, past: int = 0, unseen_too: bool = False) -> bool:
         sizes = [_spared_size(message) for message in self.messages if message["role"] == "tool"]
         unseen = next(n for n, message in enumerate(reversed(self.messages)) if message["role"] != "tool")
         size = sum(sizes[: len(sizes) - unseen]) or (sum(sizes) if unseen_too else 0)
-        if not size:
+        if size <= past:
             return False
         kept = len(sizes) - next(n for n, spared in enumerate(accumulate(sizes), 1) if spared >= size / 2)
         drop_results(self.messages, kept)
         self._emit(ResultsDropped(kept))
-        self._emit(Notice("The context is full, so the model no longer sees older tool results."))
+        self._emit(Notice(f"{why}, the model no longer sees older tool results."))
         return True

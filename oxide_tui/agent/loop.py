@@ -3,8 +3,10 @@
 import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from oxide_tui.agent.bounds import Bounds
 from oxide_tui.agent.conversation import Conversation, message_of, size_of
 from oxide_tui.agent.events import AgentEvent, Notice, Spent
 from oxide_tui.agent.extensions.briefing import Briefing
@@ -85,10 +87,14 @@ class _Turn:
 
     async def run(self) -> None:
         limits, used = self.host.settings.limits, 0
-        size = limits.context or (await self.model.info()).context or 0
+        info = await self.model.info()
+        size, bounds = limits.context or info.context or 0, Bounds(self.host, info)
         for _ in range(limits.steps):
+            bounds.check()
             for message in await self.toolbox.heard():
                 self._add(message)
+            if self.conversation.mask_old_output():
+                used = 0
             # A server counts only what it has been sent so far, and may leave out what it had cached.
             while 0 < size * _NEARLY_FULL < max(used, self._tokens()) and self.conversation.make_room():
                 used = 0
@@ -99,14 +105,15 @@ class _Turn:
             self.host.emit(Spent(reply.usage, used, size))
             if not reply.calls:
                 return self._remark_on_ending(reply)
-            await self.toolbox.answer_all(reply.calls, self._tell, truncated=reply.truncated)
+            await self.toolbox.answer_all(reply.calls, partial(self._tell, bounds), truncated=reply.truncated)
         raise OxideError(
             f"Stopped after {count(limits.steps, 'step')} with the model still at work. "
             "Tell it to continue, or raise `limits.steps`."
         )
 
-    def _tell(self, call: ToolCall, result: Result) -> None:
-        self._add(message_of("tool", result.text, result.images, tool_call_id=call.id), call.arguments)
+    def _tell(self, bounds: Bounds, call: ToolCall, result: Result) -> None:
+        text = bounds.told(call, result)
+        self._add(message_of("tool", text, result.images, tool_call_id=call.id), call.arguments)
 
     def _add(self, message: Message, arguments: str = "{}") -> None:
         """With the instructions of any folder that it brings the model to."""
@@ -141,14 +148,12 @@ class _Turn:
                     self.host.emit(item)
             raise ModelError("The model's reply broke off. Send the prompt again.", "cut")
         except BaseException:
-            if partial := "".join(said).strip():
-                self.conversation.add(message_of("assistant", partial))
+            if so_far := "".join(said).strip():
+                self.conversation.add(message_of("assistant", so_far))
             raise
 
     def _remark_on_ending(self, reply: Reply) -> None:
         if reply.truncated:
-            self.host.emit(
-                Notice("The reply ran into the model's output limit. Tell it to go on.", "warning")
-            )
-        elif not reply.text.strip():
+            raise OxideError("The reply ran into the model's output limit. Tell it to go on.")
+        if not reply.text.strip():
             self.host.emit(Notice("The model ended its turn without a word."))

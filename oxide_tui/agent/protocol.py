@@ -80,6 +80,10 @@ class Host(Protocol):
     @property
     def settings(self) -> Settings: ...
 
+    @property
+    def cost(self) -> float:
+        """What the turn has cost so far, its helpers included, in US dollars."""
+
     def emit(self, event: AgentEvent) -> None: ...
 
     async def approve(self, approval: Approval) -> Answer:

@@ -278,6 +278,7 @@ def _commit_flags(command: ArgumentParser) -> None:
 
 def _agent_flags(command: ArgumentParser) -> None:
     _commit_flags(command)
+    command.add_argument("--effort", metavar="LEVEL", help="how hard the model reasons: low, medium or high")
     command.add_argument("--agent", metavar="NAME", help="a hosted agent in place of the built-in one")
     command.add_argument(
         "--allow-commands", dest="commands.allow", action="store_true", help="run commands without asking"

@@ -1,6 +1,7 @@
 """The view for when there is no screen: it prints what happens, and denies what needs approval."""
 
 from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
+from oxide_tui.agent.frames import Frames
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.cli.output import errors, out
 from oxide_tui.errors import Interrupted, NotCommitted, OxideError
@@ -39,6 +40,7 @@ class Batch:
         self.reply = ""
         self._checked = False
         self._quiet = quiet
+        self._frames = Frames()
         self._progress: Event | None = None
 
     def _show(self, event: Event | Update) -> None:
@@ -46,6 +48,10 @@ class Batch:
             self.reply, self._checked = ("" if self._checked else self.reply) + event.text, False
             out.stream("" if self._quiet else event.text)
             return
+        if isinstance(event, ToolOutput):
+            _show_output(self._frames.feed(event.text.encode(errors="replace")))
+        if isinstance(event, ToolFinished | TurnEnded):
+            _show_output(self._frames.flush())
         if event == self._progress:
             return
         self._progress = event if isinstance(event, Progress) else self._progress
@@ -68,6 +74,15 @@ def _why_denied(approval: Approval) -> str:
     return f"Denied, since nobody can be asked: {_ADVICE[approval.kind]}.{rules * (approval.kind != 'fetch')}"
 
 
+def _show_output(output: bytes) -> None:
+    """What is printed cannot be drawn over, so a progress bar's last frame gets a line of its own."""
+    first, *frames = output.decode().replace("\r\n", "\n").split("\r")
+    errors.stream(first, "dim")
+    for frame in frames:
+        errors.end_line()
+        errors.stream(frame, "dim")
+
+
 def _report(event: Event | Update) -> None:
     match event:
         case Question(subject=Approval() as approval, answer=answer):
@@ -77,8 +92,6 @@ def _report(event: Event | Update) -> None:
             answer.set_result(Verdict("commit"))
         case ToolStarted(verb=verb, subject=subject):
             errors.spans((f"{verb} ", "bold"), (one_line(subject, 200), ""))
-        case ToolOutput(text=text):
-            errors.stream(text, "dim")
         case ToolFinished(ok=False, summary=summary):
             errors.line(f"  {summary}", "red")
         case FilesChanged(diff=diff):

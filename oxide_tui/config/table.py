@@ -120,6 +120,7 @@ class Sandbox:
 @dataclass(frozen=True)
 class Limits:
     steps: int = _setting(100, "Model replies in one turn before it is stopped.")
+    cost: float = _setting(0, "US dollars after which a turn asks the model no more; 0 for no limit.")
     context: int = _setting(0, "The model's context size in tokens; 0 takes it from litellm's table.")
     reply_timeout: float = _setting(300, "Seconds of silence from a model or hosted agent before giving up.")
     subject_timeout: float = _setting(15, "Seconds to wait for a commit subject.")
@@ -155,6 +156,9 @@ class Settings:
     model: str = _setting("", "The main model, by its litellm name.")
     weak_model: str = _setting(
         "", "The model for commit subjects. Unless set, a small one of the same provider; `none` for none."
+    )
+    effort: Literal["auto", "low", "medium", "high"] = _setting(
+        "auto", "How hard the main model reasons; `auto` leaves it to the provider."
     )
     api_bases: Mapping[str, str] = _setting({}, "Server addresses by provider, for local or private servers.")
     agent: str = _setting("", "A hosted agent to use in place of the built-in one.")

@@ -8,8 +8,8 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from oxide_tui.config import Settings
-from oxide_tui.llm import conversation
 from oxide_tui.llm.child import ChildDied, Event, Supervisor
+from oxide_tui.llm.conversation import Fitted
 from oxide_tui.llm.endpoint import Endpoint, custom_base, find_endpoint
 from oxide_tui.llm.faults import Failure, explain, is_passing, reason
 from oxide_tui.llm.model import (
@@ -62,9 +62,10 @@ class LitellmModel:
         self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), *, retry: bool = True
     ) -> AsyncGenerator[StreamItem, None]:
         endpoint = await find_endpoint(self.name, (await self._describe())["route"], self._settings())
-        request = self._request(endpoint, messages, tools)
+        options, afresh = await self.options(endpoint, tools), False
         for attempt, wait in enumerate((*(RETRY_WAITS if retry else ()), None), start=1):
-            async with aclosing(self._attempt(request)) as items:
+            fitted = Fitted(self.name, messages, tools, afresh=afresh)
+            async with aclosing(self._attempt(options, fitted)) as items:
                 async for item in items:
                     if isinstance(item, Failure):
                         failure = item
@@ -75,9 +76,12 @@ class LitellmModel:
             # Providers quote part of a rejected key, which no mask would find.
             words = "" if failure.fault == "key" else failure.trace or failure.detail
             _log.warning("%s. %s", reason(failure, endpoint), words)
-            if wait is None or not is_passing(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
+            if wait is not None and failure.fault == "reasoning" and not afresh:
+                afresh, seconds = True, 0.0  # as after a change of key, to which reasoning is bound too
+            elif wait is None or not is_passing(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
                 raise explain(failure, endpoint)
-            seconds = wait if failure.retry_after is None else failure.retry_after
+            else:
+                seconds = wait if failure.retry_after is None else failure.retry_after
             yield Retrying(seconds, attempt, reason(failure, endpoint))
             await asyncio.sleep(seconds)
 
@@ -100,23 +104,33 @@ class LitellmModel:
             self._described = await look_up(self._supervisor, {"do": "describe", "model": self.name})
         return self._described
 
-    def _request(self, endpoint: Endpoint, messages: Sequence[Message], tools: Sequence[ToolSchema]) -> Event:
-        limits = self._settings().limits
+    async def options(self, endpoint: Endpoint, tools: Sequence[ToolSchema]) -> Event:
+        """What litellm is given beside the messages."""
+        limits, effort = self._settings().limits, self._settings().effort
         options: Event = {
             "model": endpoint.route,
-            "messages": conversation.for_model(self.name, messages),
             "api_key": endpoint.key,
             "api_base": endpoint.base,
             "timeout": limits.reply_timeout,
         }
         if tools:
             options["tools"] = [{"type": "function", "function": dict(tool)} for tool in tools]
+            if effort != "auto":  # a subject or a summary, which has no tools, needs none
+                options["reasoning_effort"] = effort
+        if endpoint.provider is PROVIDERS["openai"] and not endpoint.base:
+            # Only the Responses API carries reasoning across calls. A private server may lack it.
+            reasons = (await self._describe())["reasons"]
+            if tools and (reasons or (reasons is None and effort != "auto")):
+                options["model"] = "openai/responses/" + endpoint.route.removeprefix("openai/").removeprefix(
+                    "responses/"
+                )
         if endpoint.provider is PROVIDERS["ollama"]:
             options["num_ctx"] = limits.context or OLLAMA_CONTEXT
-        return {"do": "complete", "options": options}
+        return options
 
-    async def _attempt(self, request: Event) -> AsyncGenerator[StreamItem | Failure, None]:
-        silence, began = request["options"]["timeout"], time.monotonic()
+    async def _attempt(self, options: Event, fitted: Fitted) -> AsyncGenerator[StreamItem | Failure, None]:
+        request = {"do": "complete", "options": options | {"messages": fitted.messages}}
+        silence, began = options["timeout"], time.monotonic()
         try:
             async with aclosing(self._supervisor.child().ask(request, silence)) as events:
                 async for event in events:
@@ -125,7 +139,7 @@ class LitellmModel:
                     if event.get("text"):
                         yield TextDelta(event["text"])
                     if "reply" in event:
-                        yield self._reply(**event["reply"])
+                        yield self._reply(fitted, **event["reply"])
                     if "failure" in event:
                         yield Failure(**event["failure"])
         except TimeoutError:
@@ -135,10 +149,10 @@ class LitellmModel:
         finally:
             _log.debug("request to %s: %.0f ms", self.name, (time.monotonic() - began) * 1000)
 
-    def _reply(self, message: Message, usage: Event, truncated: bool) -> Reply:
+    def _reply(self, fitted: Fitted, message: Message, usage: Event, truncated: bool) -> Reply:
+        message = fitted.marked(message)
         calls = tuple(
             ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
             for call in message.get("tool_calls", ())
         )
-        signed = conversation.written_by(self.name, message)
-        return Reply(signed, message["content"], calls, Usage(**usage), truncated)
+        return Reply(message, message["content"], calls, Usage(**usage), truncated)

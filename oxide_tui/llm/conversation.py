@@ -3,11 +3,16 @@
 import json
 import re
 from collections.abc import Sequence
+from hashlib import sha256
+from itertools import chain, count
 from typing import Any
 
-from oxide_tui.llm.model import Message
+from oxide_tui.llm.model import Message, ToolSchema
+from oxide_tui.llm.providers import is_claude
 
-_AUTHOR = "oxide_model"
+_MARKS = _AUTHOR, _PREFIX, _AFRESH = "oxide_model", "oxide_prefix", "oxide_afresh"
+# Gemini refuses a call with no signature, and documents this one for calls that have none.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -33,36 +38,79 @@ def _is_whole_call(call: object) -> bool:
     return False
 
 
-def written_by(model: str, message: Message) -> Message:
-    """`message` marked with its author, who alone gets its signatures and reasoning back."""
-    return message | {_AUTHOR: model}
+class Fitted:
+    """The `messages` of one request. Only a message's author gets its reasoning back.
 
+    Claude's reasoning is also bound to the tools and all the messages before it. So each reply is marked
+    with a digest of those, and goes without its reasoning once they have changed.
+    `afresh` leaves out all reasoning so far, in this request and in those that follow its reply.
+    """
 
-def for_model(model: str, messages: Sequence[Message]) -> list[Message]:
-    fitted = []
-    new_ids: dict[str, str] = {}
-    calls_renamed = 0
-    for message in messages:
-        if message["role"] == "tool":
-            old_id = message["tool_call_id"]
-            message = message | {"tool_call_id": new_ids.get(old_id, old_id)}
-        elif message["role"] == "assistant":
-            calls = message.get("tool_calls") or []
-            if not (calls or message.get("content")):
-                continue  # most providers reject an empty message
-            new_ids = {}
-            if message.get(_AUTHOR) == model:
-                message = {key: value for key, value in message.items() if key != _AUTHOR}
-            else:
-                # Nine letters and digits are the one shape of id that every provider takes.
-                new_ids = {call["id"]: f"call{n:05}" for n, call in enumerate(calls, calls_renamed)}
-                calls_renamed += len(calls)
-                calls = [_plain_call(call, new_ids[call["id"]]) for call in calls]
-                message = {"role": "assistant", "content": message.get("content") or ""}
-            if calls:
-                message["tool_calls"] = [_readable(call) for call in calls]
-        fitted.append(_encodable(_with_parts(message) if "images" in message else message))
-    return fitted
+    def __init__(
+        self,
+        model: str,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSchema] = (),
+        *,
+        afresh: bool = False,
+    ) -> None:
+        self.messages: list[Message] = []
+        self._model, self._afresh = model, afresh
+        self._digest = sha256(json.dumps([dict(tool) for tool in tools]).encode())
+        self._ids: set[str] = set()
+        self._open: list[tuple[str, str]] = []  # each call that awaits its result: its stored id, and ours
+        fresh = (place for place, each in enumerate(messages) if each.get(_AFRESH) and each[_AUTHOR] == model)
+        start = len(messages) if afresh else max(fresh, default=0)
+        for place, message in enumerate(messages):
+            if message["role"] == "tool":
+                message = message | {"tool_call_id": self._answered(message["tool_call_id"])}
+            elif message["role"] == "assistant":
+                if not (message.get("tool_calls") or message.get("content")):
+                    continue  # most providers reject an empty message
+                message = (
+                    self._own(message) if place >= start and self._is_own(message) else self._plain(message)
+                )
+            self.messages.append(_encodable(_with_parts(message) if "images" in message else message))
+            if is_claude(model):
+                self._digest.update(json.dumps(self.messages[-1], sort_keys=True).encode())
+
+    def marked(self, reply: Message) -> Message:
+        """The reply to this request, to be stored. Each of its calls is given an id that no other has."""
+        for call in reply.get("tool_calls", ()):
+            call["id"] = self._unused(call["id"])
+        bound = {_PREFIX: self._digest.hexdigest()[:16]} if is_claude(self._model) else {}
+        return reply | {_AUTHOR: self._model} | bound | ({_AFRESH: True} if self._afresh else {})
+
+    def _is_own(self, message: Message) -> bool:
+        unmoved = not is_claude(self._model) or message.get(_PREFIX) == self._digest.hexdigest()[:16]
+        return message.get(_AUTHOR) == self._model and unmoved
+
+    def _own(self, message: Message) -> Message:
+        calls = message.get("tool_calls") or []
+        self._open = [(call["id"], self._unused(call["id"])) for call in calls]
+        return self._calling({key: message[key] for key in message if key not in _MARKS}, calls)
+
+    def _plain(self, message: Message) -> Message:
+        calls = message.get("tool_calls") or []
+        self._open = [(call["id"], self._unused("")) for call in calls]
+        plain = [_plain_call(call, signed=message.get(_AUTHOR) == self._model) for call in calls]
+        return self._calling({"role": "assistant", "content": message.get("content") or ""}, plain)
+
+    def _calling(self, message: Message, calls: list[Message]) -> Message:
+        sent = [_readable(call | {"id": ours}) for call, (_, ours) in zip(calls, self._open, strict=True)]
+        return message | {"tool_calls": sent} if sent else message
+
+    def _unused(self, wanted: str) -> str:
+        # Nine letters and digits are the one shape of id that every provider takes.
+        choices = chain([wanted], (f"call{number:05}" for number in count(len(self._ids))))
+        self._ids.add(chosen := next(each for each in choices if each and each not in self._ids))
+        return chosen
+
+    def _answered(self, stored: str) -> str:
+        for place, (theirs, _) in enumerate(self._open):
+            if theirs == stored:
+                return self._open.pop(place)[1]
+        return stored
 
 
 def _with_parts(message: Message) -> Message:
@@ -71,9 +119,11 @@ def _with_parts(message: Message) -> Message:
     return {key: value for key, value in message.items() if key != "images"} | {"content": parts}
 
 
-def _plain_call(call: Message, new_id: str) -> Message:
+def _plain_call(call: Message, *, signed: bool) -> Message:
     function = {key: call["function"][key] for key in ("name", "arguments")}
-    return {"id": new_id, "type": "function", "function": function}
+    return {"type": "function", "function": function} | (
+        _UNSIGNED if signed and "extra_content" in call else {}
+    )
 
 
 def _readable(call: Message) -> Message:

@@ -11,7 +11,14 @@ from oxide_tui.text import one_line
 _REASONS: dict[Fault, str] = {
     "key": "{server} did not accept the key",
     "model": "{server} does not know the model `{model}`",
-    "rate": "{server} is limiting requests: a rate limit or quota was reached",
+    "rate": "{server} is limiting requests: a rate limit was reached",
+    "quota": "{server} says that the quota or balance is used up",
+    "oversized": "the request is larger than {server} allows this key in a minute",
+    "refused": "{server} refused to answer",
+    "garbled": "{server} could not make out the model's tool call",
+    "endless": "the reply from {server} did not end, and was stopped",
+    "reasoning": "{server} did not accept the model's earlier reasoning",
+    "effort": "{server} does not take that effort for `{model}`",
     "network": "cannot connect to {server}",
     "context": "the conversation no longer fits the context of `{model}`",
     "cut": "the reply from {server} was cut short",
@@ -22,6 +29,13 @@ _REASONS: dict[Fault, str] = {
 _STEPS: dict[Fault, str] = {
     "model": "Check its name, or choose another with /model or --model.",
     "rate": "Try again later, check your plan, or choose another model with /model.",
+    "quota": "Check your plan, or choose another model with /model.",
+    "oversized": "Shorten it with /compact, or move to a plan with a higher rate limit.",
+    "refused": "None of the reply's calls was made. Reword the request, or choose another model with /model.",
+    "garbled": "Tell it to go on in smaller steps, or choose another model with /model.",
+    "endless": "Nothing of it was used. Send the message again, or choose another model with /model.",
+    "reasoning": "Start afresh with /compact, or choose another model with /model.",
+    "effort": "Set it to `auto` with /effort or --effort.",
     "network": "Check the network, the address, and that the server is running.",
     "context": "Shorten it with /compact, or choose a larger model with /model.",
     "cut": "Nothing of it was used. Send the message again.",
@@ -41,9 +55,7 @@ class Failure:
 
 def is_passing(failure: Failure) -> bool:
     """Whether the same request may succeed a little later."""
-    if failure.fault == "rate":
-        return not re.search(r"insufficient.(quota|balance|credit)|credit balance", failure.detail, re.I)
-    return failure.fault in ("network", "cut", "server")
+    return failure.fault in ("rate", "network", "cut", "server", "garbled")
 
 
 def reason(failure: Failure, endpoint: Endpoint) -> str:

@@ -14,7 +14,10 @@ ToolSchema = Mapping[str, Any]  # the `name`, `description` and `parameters` of 
 
 CHARACTERS_PER_TOKEN = 4
 
-Fault = Literal["key", "model", "rate", "network", "context", "cut", "timeout", "server", "other"]
+Fault = Literal[
+    "key", "model", "rate", "quota", "oversized", "network", "context", "cut", "timeout", "server",
+    "refused", "garbled", "endless", "reasoning", "effort", "other",
+]  # fmt: skip
 
 
 class ModelError(OxideError):
@@ -30,6 +33,7 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0  # US dollars; 0 where the price is unknown
+    cached_tokens: int = 0  # those of the input that the provider read from its cache
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(operator.add, astuple(self), astuple(other)))

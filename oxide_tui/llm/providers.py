@@ -108,6 +108,11 @@ _ALL = (
 PROVIDERS = {provider.name: provider for provider in _ALL}
 
 
+def is_claude(model: str) -> bool:
+    """On any route."""
+    return "claude" in model or model.startswith("anthropic/")
+
+
 def provider_of(model: str) -> Provider | None:
     """The provider that a full model name starts with."""
     name, is_full, _ = model.partition("/")

@@ -42,6 +42,7 @@ class SessionInfo:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0
+    cached_tokens: int = 0
     in_use: bool = False  # open in some process, this one included; never stored
 
     def counting(self, event: Event) -> "SessionInfo":
@@ -52,6 +53,7 @@ class SessionInfo:
                 input_tokens=self.input_tokens + event.usage.input_tokens,
                 output_tokens=self.output_tokens + event.usage.output_tokens,
                 cost=self.cost + event.usage.cost,
+                cached_tokens=self.cached_tokens + event.usage.cached_tokens,
             )
         if isinstance(event, Landed | TurnEnded) and event.outcome.commit:
             return replace(self, commits=self.commits + 1)

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from oxide_tui.agent.events import Notice
+from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
@@ -15,7 +15,7 @@ from oxide_tui.git.types.views import Edit
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.committer import Committer
 from oxide_tui.session.edit_commits import EditCommits
-from oxide_tui.session.events import Checked, FilesChanged
+from oxide_tui.session.events import Checked, Event, FilesChanged
 from oxide_tui.session.stop import see_through
 
 
@@ -30,7 +30,7 @@ class TurnHost:
         self.turn = turn
         self.workspace = committer.git.location.workspace
         self.root = committer.git.location.root
-        self.emit = committer.emit
+        self.cost = 0.0
         self.approve = approvals.ask
         self.list_files = committer.git.list_files
         self.stop = committer.stop.for_part()
@@ -38,6 +38,7 @@ class TurnHost:
         self.checks: Checked = None
         self.warnings: set[str] = set()
         self.unrecorded: OxideError | None = None  # why a command's changes are missing from the record
+        self._emit = committer.emit
         self._git = committer.git
         self._config = committer.config
         self._open_watches = 0
@@ -45,6 +46,11 @@ class TurnHost:
     @property
     def settings(self) -> Settings:
         return self._config.settings
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, Spent):
+            self.cost += event.usage.cost
+        self._emit(event)
 
     async def write(self, call: str, path: Path, content: bytes, expected: bytes | None) -> None:
         await self.write_all(call, [Change(path, content, expected)])

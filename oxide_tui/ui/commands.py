@@ -283,6 +283,17 @@ async def choose_model(view: View, name: str = "") -> None:
         view.tell(f"The model is now {chosen}. It holds until you quit; /setup saves one.")
 
 
+@everywhere("", "Effort", "How hard the model reasons: auto, low, medium or high", "/effort [LEVEL]")
+def set_effort(view: View, level: str = "") -> None:
+    config = view.workspace.config
+    if config.settings.agent:
+        raise UsageError("A hosted agent chooses its own effort. Set it in that agent's settings.")
+    if level:
+        config.set_for_session("effort", level.lower())
+    after = "It holds until you quit." if level else "/effort takes auto, low, medium or high."
+    view.tell(f"The effort is {config.settings.effort}. {after}")
+
+
 @everywhere("", "Set up", "Choose and save a provider and model", "/setup")
 async def set_up(view: View) -> None:
     from oxide_tui.ui.screens.first_run import FirstRunScreen

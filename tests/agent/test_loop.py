@@ -9,7 +9,7 @@ from oxide_tui.agent.protocol import Request
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.config.table import Limits, Settings
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.conversation import for_model
+from oxide_tui.llm.conversation import Fitted
 from oxide_tui.llm.model import ModelError, Reply, Retrying, TextDelta, ToolCall
 from oxide_tui.llm.scripted import Say, ScriptedModel
 
@@ -117,7 +117,7 @@ async def test_a_bad_call_goes_back_as_an_error(host, call, told):
     await turn(host, Say(calls=[call]))
     _, reply, answer, _ = host.messages
     assert told in answer["content"] and not host.written
-    (sent,) = for_model("any", [reply])
+    (sent,) = Fitted("any", [reply]).messages
     assert isinstance(json.loads(sent["tool_calls"][0]["function"]["arguments"]), dict)
     assert host.of(ToolStarted)[0].call == host.of(ToolFinished)[0].call
 

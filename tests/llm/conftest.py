@@ -25,6 +25,7 @@ def shared_litellm():
     chosen = Chosen()
     models = LitellmModels(lambda: chosen.settings)
     with ProviderServer() as server:
+        server.strict = True
         yield server, models, chosen
     asyncio.run(models.close())
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from oxide_tui.agent.events import FileSeen, MessageAdded
+from oxide_tui.agent.events import FileSeen, MessageAdded, Spent
 from oxide_tui.agent.protocol import Answer
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
@@ -79,6 +79,10 @@ class FolderHost:
     async def wait_for(self, kind, text=""):
         while not any(text in repr(event) for event in self.of(kind)):
             await asyncio.sleep(0.01)
+
+    @property
+    def cost(self):
+        return sum(event.usage.cost for event in self.of(Spent))
 
     @property
     def said(self):

@@ -15,13 +15,15 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
+from tests.support import provider_rules
+from tests.support.provider_rules import SIGNATURE
+
 KEY = "loopback-key-0123456789"
-INPUT_TOKENS, OUTPUT_TOKENS = 120, 12
-SIGNATURE = "c2lnbmVkLXRob3VnaHQ="
+INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 120, 100, 12
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Answer:
     truncated: bool = False  # finish as if at the output limit
     cut: bool = False  # close the connection before the finish reason
     stall: bool = False  # go silent before the finish reason, until the client hangs up
+    finish: str = ""  # the finish reason, in place of the usual one
+    error: Mapping = field(default_factory=dict)  # more fields of the error
+    events: Sequence[dict] = ()  # sent as they are, in place of all else
+    signature: str = SIGNATURE
     pieces: int = 2  # how many chunks `text` is streamed in, on the OpenAI route
     input_tokens: int = INPUT_TOKENS  # as reported on the OpenAI route
 
@@ -57,6 +63,7 @@ class ProviderServer(ThreadingHTTPServer):
         self.defaults = {}
         self.steps = defaultdict(list)
         self.requests = []
+        self.strict = False  # whether to reject what the provider would
         self.call_numbers = itertools.count(1)
 
     def __enter__(self):
@@ -84,6 +91,8 @@ class ProviderServer(ThreadingHTTPServer):
 
     def answer(self, request):
         self.requests.append(request)
+        if self.strict and (objection := provider_rules.objection(request)):
+            return Answer(objection, status=400)
         steps = self.steps[request.model]
         while steps:
             if isinstance(step := steps.pop(0), Answer):
@@ -106,11 +115,15 @@ class _Handler(BaseHTTPRequestHandler):
         answer = self.server.answer(request)
         if answer.status != 200:
             return self._refuse(route, answer)
+        if route == "anthropic":
+            answer = replace(answer, signature=provider_rules.bound_signature(body, len(body["messages"])))
         calls = [(next(self.server.call_numbers), name, arguments) for name, arguments in answer.calls]
         if route == "openai" and not body.get("stream"):
             self._begin(answer, "application/json")
             return self.wfile.write(json.dumps(_openai_whole(model, answer)).encode())
         content, ending = _ROUTES[route][1](model, answer, calls)
+        if answer.events:
+            content, ending = [*map(_data, answer.events)], []
         self._begin(answer, "application/x-ndjson" if route == "ollama" else "text/event-stream")
         for line in content if answer.cut or answer.stall else content + ending:
             self.wfile.write(line.encode())
@@ -128,7 +141,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def _refuse(self, route, answer):
-        error = answer.text if route == "ollama" else {"message": answer.text, "code": answer.status}
+        error = (
+            answer.text
+            if route == "ollama"
+            else {"message": answer.text, "code": answer.status, **answer.error}
+        )
         self._begin(answer, "application/json")
         self.wfile.write(json.dumps({"error": error}).encode())
 
@@ -159,9 +176,10 @@ def _openai(model, answer, calls):
         pieces = [{"function": {"arguments": part}} for part in _pieces(json.dumps(arguments))]
         content += [chunk(tool_calls=[{"index": index} | piece]) for piece in (opening, *pieces)]
     usage = {"prompt_tokens": answer.input_tokens, "completion_tokens": OUTPUT_TOKENS}
+    cached = {"prompt_tokens_details": {"cached_tokens": CACHED_TOKENS}}
     return content, [
-        chunk("length" if answer.truncated else "tool_calls" if calls else "stop"),
-        _data(head | {"choices": [], "usage": usage | {"total_tokens": sum(usage.values())}}),
+        chunk(answer.finish or ("length" if answer.truncated else "tool_calls" if calls else "stop")),
+        _data(head | {"choices": [], "usage": usage | cached | {"total_tokens": sum(usage.values())}}),
         "data: [DONE]\n\n",
     ]
 
@@ -208,10 +226,16 @@ def _responses(model, answer, calls):
                 event("function_call_arguments.delta", output_index=index, item_id=item["id"], delta=written),
             ]
         content.append(event("output_item.done", output_index=index, item=output[-1]))
+    if answer.thought:
+        summary = [{"type": "summary_text", "text": answer.thought}]
+        output.insert(
+            0, {"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": SIGNATURE}
+        )
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage["input_tokens_details"] = {"cached_tokens": CACHED_TOKENS}
     whole = head | {"output": output, "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}}
-    status = "incomplete" if answer.truncated else "completed"
-    why = {"reason": "max_output_tokens"} if answer.truncated else None
+    status = "incomplete" if answer.truncated or answer.finish else "completed"
+    why = {"reason": answer.finish or "max_output_tokens"} if status == "incomplete" else None
     return content, [event(status, response=whole | {"status": status, "incomplete_details": why})]
 
 
@@ -224,7 +248,7 @@ def _anthropic(model, answer, calls):
 
     blocks = []
     if answer.thought:
-        signed = {"type": "signature_delta", "signature": SIGNATURE}
+        signed = {"type": "signature_delta", "signature": answer.signature}
         thinking = [*deltas("thinking", "thinking", answer.thought), signed]
         blocks.append(({"type": "thinking", "thinking": ""}, thinking))
     if answer.text:
@@ -240,7 +264,11 @@ def _anthropic(model, answer, calls):
         "model": model,
         "content": [],
     }
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+    usage = {
+        "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
+        "cache_read_input_tokens": CACHED_TOKENS,
+        "output_tokens": 1,
+    }
     content = [event("message_start", message=message | {"usage": usage})]
     for index, (block, pieces) in enumerate(blocks):
         content.append(event("content_block_start", index=index, content_block=block))
@@ -248,7 +276,11 @@ def _anthropic(model, answer, calls):
         content.append(event("content_block_stop", index=index))
     finish = "max_tokens" if answer.truncated else "tool_use" if calls else "end_turn"
     return content, [
-        event("message_delta", delta={"stop_reason": finish}, usage={"output_tokens": OUTPUT_TOKENS}),
+        event(
+            "message_delta",
+            delta={"stop_reason": answer.finish or finish},
+            usage={"output_tokens": OUTPUT_TOKENS},
+        ),
         event("message_stop"),
     ]
 
@@ -265,10 +297,13 @@ def _gemini(model, answer, calls):
     ]
     usage = {
         "promptTokenCount": INPUT_TOKENS,
+        "cachedContentTokenCount": CACHED_TOKENS,
         "candidatesTokenCount": OUTPUT_TOKENS,
         "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
     }
-    last = candidate([{"text": ""}], finishReason="MAX_TOKENS" if answer.truncated else "STOP")
+    last = candidate(
+        [{"text": ""}], finishReason=answer.finish or ("MAX_TOKENS" if answer.truncated else "STOP")
+    )
     return [_data(candidate([part])) for part in parts], [_data(last | {"usageMetadata": usage})]
 
 
@@ -283,7 +318,7 @@ def _ollama(model, answer, calls):
         line({"tool_calls": [{"function": {"index": index, "name": name, "arguments": arguments}}]})
         for index, (_, name, arguments) in enumerate(calls)
     ]
-    finish = "length" if answer.truncated else "stop"
+    finish = answer.finish or ("length" if answer.truncated else "stop")
     return content, [
         line({}, done=True, done_reason=finish, prompt_eval_count=INPUT_TOKENS, eval_count=OUTPUT_TOKENS)
     ]

@@ -5,11 +5,13 @@ import codecs
 import re
 from collections.abc import Callable
 
+from oxide_tui.agent.frames import Frames
 from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES, cut_line, fitting
 
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
 # The end of a long output says more than its start: that is where the errors are.
 _HEAD_BYTES, _HEAD_LINES = MAX_BYTES // 5, MAX_LINES // 5
+_SECONDS_PER_FRAME = 0.5
 
 
 def _lines(data: bytes | bytearray) -> list[str]:
@@ -27,12 +29,25 @@ class Output(asyncio.Protocol):
         self._start = bytearray()
         self._end = bytearray()
         self._size = 0
+        self._frames = Frames()
+        self._next_frame: asyncio.TimerHandle | None = None
         self.drained = asyncio.Event()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._keep(self._frames.flush())
         self.drained.set()
 
     def data_received(self, data: bytes) -> None:
+        self._keep(self._frames.feed(data))
+        if self._frames.held and not self._next_frame:
+            self._next_frame = asyncio.get_running_loop().call_later(_SECONDS_PER_FRAME, self._show_frame)
+
+    def _show_frame(self) -> None:
+        self._next_frame = None
+        if self._frames.held and self._size <= MAX_BYTES:
+            self._show(_ESCAPE.sub("", self._frames.held.decode(errors="replace")))
+
+    def _keep(self, data: bytes) -> None:
         if shown := data[: MAX_BYTES - len(self._start)]:
             self._start += shown
             self._show(_ESCAPE.sub("", self._decoder.decode(shown)))
@@ -54,8 +69,10 @@ class Output(asyncio.Protocol):
 
     def text(self) -> str:
         if not self.is_cut:
-            return "\n".join(_lines(self._start))
+            return "\n".join(_lines(self._start + self._frames.held))
         head = fitting(_lines(self._start), _HEAD_LINES, _HEAD_BYTES)
-        tail = fitting(reversed(_lines(self._end)), MAX_LINES - _HEAD_LINES, MAX_BYTES - _HEAD_BYTES)
+        tail = fitting(
+            reversed(_lines(self._end + self._frames.held)), MAX_LINES - _HEAD_LINES, MAX_BYTES - _HEAD_BYTES
+        )
         gap = f"[… the middle of {self._size:,} bytes is left out; filter the output to see it …]"
         return "\n".join([*head, gap, *reversed(tail)])

@@ -1,14 +1,17 @@
 """The answers to what the parent asks of litellm."""
 
-import uuid
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
 import litellm
 
 from oxide_tui.llm.child import Event
+from oxide_tui.llm.providers import is_claude
 from oxide_tui.llm.worker import table
-from oxide_tui.llm.worker.failures import StreamCut, classify
+from oxide_tui.llm.worker.endings import Ending
+from oxide_tui.llm.worker.failures import Unfinished, classify
+from oxide_tui.llm.worker.pieces import Pieces
 
 litellm.suppress_debug_info = True
 litellm.drop_params = True
@@ -18,6 +21,13 @@ litellm.disable_token_counter = True
 
 # The system prompt, and the conversation so far.
 _CACHE_POINTS = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
+_FREE_OLLAMA_MODEL = {
+    "litellm_provider": "ollama",
+    "mode": "chat",
+    "input_cost_per_token": 0.0,
+    "output_cost_per_token": 0.0,
+}
+_SILENCES_PER_REPLY = 12  # a whole reply may take this many times `limits.reply_timeout`
 
 
 async def answer(request: Event, send: Callable[[Event], None]) -> Event:
@@ -32,41 +42,50 @@ async def answer(request: Event, send: Callable[[Event], None]) -> Event:
 
 async def _complete(options: Event, send: Callable[[Event], None]) -> Event:
     """Sends an event for every chunk, even an empty one, as a sign of life. Returns the reply."""
-    if "claude" in options["model"] or options["model"].startswith("anthropic/"):
-        options["cache_control_injection_points"] = _CACHE_POINTS
-    if options["model"].startswith("ollama_chat/"):
-        from oxide_tui.llm.worker import ollama
-
-        ollama.prepare(options["model"])
+    _adapt(options)
     stream: Any = await litellm.acompletion(
         **options, stream=True, stream_options={"include_usage": True}, max_retries=0
     )
-    chunks = []
+    chunks, pieces, seconds = [], Pieces(), options["timeout"] * _SILENCES_PER_REPLY
     try:
-        async for chunk in stream:
-            chunks.append(chunk)
-            delta = chunk.choices[0].delta if chunk.choices else None
-            send({"text": getattr(delta, "content", ""), "thought": getattr(delta, "reasoning_content", "")})
+        async with asyncio.timeout(seconds) as limit:
+            await stream.fetch_stream()
+            ending = Ending(stream)
+            async for chunk in stream:
+                chunks.append(chunk)
+                delta = chunk.choices[0].delta.model_dump(exclude_none=True) if chunk.choices else {}
+                pieces.add(delta)
+                send({"text": delta.get("content"), "thought": delta.get("reasoning_content")})
+    except TimeoutError:
+        if limit.expired():
+            raise Unfinished("endless", f"it went on for {seconds:g} s") from None
+        raise
     finally:
         await stream.aclose()
-    # The chunks cannot tell: where the provider sent no finish reason, litellm makes up "stop".
-    finish = stream.received_finish_reason or stream.intermittent_finish_reason
-    if not finish:
-        raise StreamCut
+    truncated = ending.is_truncated(pieces.deltas)
     whole: Any = litellm.stream_chunk_builder(chunks)
-    return {
-        "message": _message(whole.choices[0].message),
-        "usage": _usage(whole.usage),
-        "truncated": whole.choices[0].finish_reason == "length",
-    }
+    message = whole.choices[0].message.model_dump(mode="json", exclude_none=True)
+    message |= {"tool_calls": pieces.calls(), "reasoning_details": pieces.reasoning_details()}
+    message = {"role": "assistant", "content": ""} | {key: value for key, value in message.items() if value}
+    return {"message": message, "usage": _usage(whole.usage), "truncated": truncated}
 
 
-def _message(built: Any) -> Event:
-    message = {key: value for key, value in built.model_dump(mode="json", exclude_none=True).items() if value}
-    for call in message.get("tool_calls", ()):
-        call["id"] = call.get("id") or f"call_{uuid.uuid4().hex[:24]}"
-        call["function"] = {"name": "", "arguments": ""} | call["function"]
-    return {"role": "assistant", "content": ""} | message
+def _adapt(options: Event) -> None:
+    model = options["model"]
+    if is_claude(model):
+        options["cache_control_injection_points"] = _CACHE_POINTS
+    if model.startswith("ollama_chat/"):
+        # Of a model that it does not list, litellm asks the default address, and blocks while it does.
+        litellm.model_cost.setdefault(model, _FREE_OLLAMA_MODEL)
+    elif "reasoning_effort" in options and table.reasons(model) is None:
+        # litellm drops the effort of a model that it does not list.
+        if model.startswith(("anthropic/", "gemini/")):
+            table.assume_reasoning(model)
+        else:
+            options["allowed_openai_params"] = ["reasoning_effort"]
+    if model.startswith("openai/responses/"):
+        # With nothing stored at OpenAI, reasoning is carried only by sending it back.
+        options["extra_body"] = {"store": False, "include": ["reasoning.encrypted_content"]}
 
 
 def _usage(usage: Any) -> Event:
@@ -74,4 +93,5 @@ def _usage(usage: Any) -> Event:
         "input_tokens": usage.prompt_tokens,
         "output_tokens": usage.completion_tokens,
         "cost": getattr(usage, "cost", None) or 0.0,
+        "cached_tokens": getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0,
     }

@@ -16,11 +16,16 @@ from oxide_tui.llm.model import Fault
 
 _BY_STATUS: dict[int, Fault] = {
     401: "key",
-    402: "rate",
+    402: "quota",
     404: "model",
     408: "server",
     413: "context",
     429: "rate",
+}
+# These overrule the status.
+_LIMITS: dict[Fault, str] = {
+    "quota": r"insufficient.(quota|balance|credit)|credit balance|quotaId\W+\w*PerDay",
+    "oversized": r"request too large.{0,200}per min",
 }
 # For providers that answer 400 or 403 to everything.
 _BY_WORDS: dict[Fault, str] = {
@@ -28,18 +33,26 @@ _BY_WORDS: dict[Fault, str] = {
     "key": r"(invalid|incorrect|missing).{0,12}(api.?key|credentials)"
     r"|api.?key.{0,12}(not valid|invalid|expired)",
     "model": r"(invalid|unknown) model|not a valid model|model.{0,80}(not found|not exist)",
-    "rate": r"credit balance",
+    "reasoning": r"signature.{0,40}thinking|thinking.{0,40}(signature|block)|thought.signature"
+    r"|encrypted.content|item.{0,80}\brs_",
+    "effort": r"reasoning.effort|\beffort\b|support thinking|thinking.{0,40}not supported",
 }
 _NOT_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ProxyError", "gaierror"}
-_DISCONNECTED = {"RemoteProtocolError", "ReadError", "WriteError", "ServerDisconnectedError", "StreamCut"}
+_DISCONNECTED = {"RemoteProtocolError", "ReadError", "WriteError", "ServerDisconnectedError"}
 
 
-class StreamCut(Exception):
-    """The stream ended with no finish reason from the provider."""
+class Unfinished(Exception):
+    """The provider answered, but not with a reply that can be used."""
+
+    def __init__(self, fault: Fault, detail: str = "") -> None:
+        self.failure = {"fault": fault, "detail": detail}
 
 
 def classify(error: Exception) -> Event:
     causes = list(_causes(error, set()))
+    for cause in causes:
+        if isinstance(cause, Unfinished):
+            return cause.failure
     fault = _fault(error, causes)
     detail = "" if fault in ("cut", "timeout") else _detail(causes[-1] if fault == "network" else error)
     trace = "".join(traceback.format_exception(error)) if fault == "other" else ""
@@ -64,6 +77,15 @@ def _fault(error: Exception, causes: list[BaseException]) -> Fault:
         return "timeout"
     if kinds & _DISCONNECTED or re.search("stream (ended )?(before|without)", str(error), re.IGNORECASE):
         return "cut"
+    if "repeating the same chunk" in str(error):
+        return "endless"
+    for fault, words in _LIMITS.items():
+        if re.search(words, _all_said(causes), re.IGNORECASE):
+            return fault
+    if re.search(r"tokens per min|rate_limit_exceeded", _all_said(causes)):
+        return "rate"
+    if "tool_use_failed" in _all_said(causes):
+        return "garbled"
     if "ContextWindowExceededError" in kinds:
         return "context"
     status = _http_status(causes) or getattr(error, "status_code", 0)
@@ -75,6 +97,11 @@ def _fault(error: Exception, causes: list[BaseException]) -> Fault:
     if isinstance(error, exceptions.APIConnectionError) and not _http_status(causes):
         return "other"  # litellm's wrapper for whatever it does not know
     return "server" if status >= 500 else "other"
+
+
+def _all_said(causes: list[BaseException]) -> str:
+    """An error's code and details are in its body, which litellm's own message may leave out."""
+    return " ".join(f"{cause} {getattr(cause, 'body', '')}" for cause in causes)
 
 
 def _http_status(causes: list[BaseException]) -> int:
@@ -104,7 +131,8 @@ def _retry_after(causes: list[BaseException]) -> float | None:
         for headers in (getattr(cause, "litellm_response_headers", None), getattr(response, "headers", None)):
             if headers and (value := headers.get("retry-after")):
                 return _seconds(value)
-    return None
+    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", _all_said(causes))  # Gemini's
+    return float(in_body[1]) if in_body else None
 
 
 def _seconds(value: str) -> float | None:

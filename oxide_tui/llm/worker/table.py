@@ -14,7 +14,19 @@ def describe(name: str) -> Event:
     route = _route(name)
     provider = provider_of(route)
     small = provider.small if provider and _is_current_chat_model(_entry(provider.small)) else ""
-    return {"route": route, "info": _info(name, _entry(route)), "small": small}
+    return {"route": route, "info": _info(name, _entry(route)), "small": small, "reasons": reasons(route)}
+
+
+def reasons(route: str) -> bool | None:
+    """None for a model that is not listed."""
+    entry = _entry(route)
+    return bool(entry.get("supports_reasoning")) if entry else None
+
+
+def assume_reasoning(route: str) -> None:
+    """List an unknown model as one that reasons. It is likely to be new, so in the newest way."""
+    entry = {"litellm_provider": route.partition("/")[0], "mode": "chat", "supports_reasoning": True}
+    litellm.register_model({route: entry | {"supports_adaptive_thinking": "claude" in route}})
 
 
 def catalog() -> list[Event]:
@@ -43,7 +55,7 @@ def _route(name: str) -> str:
 
 
 def _entry(route: str) -> Event:
-    prefix, _, bare = route.partition("/")
+    prefix, _, bare = route.replace("/responses/", "/").partition("/")
     unprefixed = litellm.model_cost.get(bare, {})
     same_provider = unprefixed.get("litellm_provider", "").startswith(prefix)
     return dict(litellm.model_cost.get(route) or (unprefixed if same_provider else {}))

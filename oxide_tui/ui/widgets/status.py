@@ -70,6 +70,8 @@ class StatusLine(Widget):
         spent = []
         if used := info.input_tokens + info.output_tokens:
             spent.append(Content(wording.tokens(used) + (" tokens" if level < 2 else "")))
+        if info.cached_tokens and level < 4:
+            spent.append(Content(f"{wording.tokens(info.cached_tokens)} cached"))
         if info.cost:
             spent.append(Content(wording.dollars(info.cost)))
         if ledger.context_size:

@@ -1,0 +1,25 @@
+"""A progress bar draws its line again after each carriage return. Only its newest frame matters."""
+
+import re
+
+_OVERDRAWN = re.compile(rb"\r[^\r\n]*(?=\r[^\n])")
+_LONGEST_FRAME = 4000
+
+
+class Frames:
+    """Passes output on, less the frames that were drawn over, and holds back one that still may be."""
+
+    def __init__(self) -> None:
+        self.held = b""
+
+    def feed(self, data: bytes) -> bytes:
+        data = _OVERDRAWN.sub(b"", re.sub(rb"\r\r+", b"\r", self.held + data))
+        start = data.find(b"\r", data.rfind(b"\n") + 1)
+        if start < 0 or len(data) - start > _LONGEST_FRAME:
+            start = len(data)
+        self.held = data[start:]
+        return data[:start]
+
+    def flush(self) -> bytes:
+        held, self.held = self.held, b""
+        return held
