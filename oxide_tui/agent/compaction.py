@@ -36,7 +36,7 @@ async def summarise(model: Model, messages: Sequence[Message]) -> tuple[str, Usa
         try:
             summary, usage = await _fold(model, summary, piece)
         except ModelError as error:
-            if error.fault != "context" or len(piece) <= _SMALLEST_PIECE:
+            if error.fault not in ("context", "oversized") or len(piece) <= _SMALLEST_PIECE:
                 raise
             size = len(piece) // 2
             continue
@@ -55,9 +55,13 @@ async def _fold(model: Model, summary: str, piece: str) -> tuple[str, Usage]:
     earlier = f"<earlier-notes>\n{summary}\n</earlier-notes>\n\n" if summary else ""
     task = f"{earlier}<conversation>\n{piece}\n</conversation>\n\nWrite the notes."
     reply = await ask_once(model, _TASK, task)
-    if notes := re.sub(r"(?s)\A\s*<think>.*?</think>", "", reply.text).strip():
+    notes = re.sub(r"(?s)\A\s*<think>.*?</think>", "", reply.text).strip()
+    if notes and not reply.truncated:
         return notes, reply.usage
-    raise ModelError("The model's summary was empty, so nothing was compacted. Try again, or another model.")
+    flaw = "cut short" if reply.truncated else "empty"
+    raise ModelError(
+        f"The model's summary was {flaw}, so nothing was compacted. Try again, or another model."
+    )
 
 
 def _as_text(message: Message) -> str:

@@ -1,7 +1,7 @@
 """The messages of a turn, kept in a shape that every provider accepts."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from oxide_tui.agent.events import AgentEvent, MessageAdded, Notice, ResultsDropped
 from oxide_tui.llm.conversation import sendable
@@ -76,7 +76,8 @@ class Conversation:
 
     def _drop_half(self, why: str, *, past: int = 0, unseen_too: bool = False) -> bool:
         sizes = [_spared_size(message) for message in self.messages if message["role"] == "tool"]
-        unseen = next(n for n, message in enumerate(reversed(self.messages)) if message["role"] != "tool")
+        newest = takewhile(lambda message: message["role"] != "assistant", reversed(self.messages))
+        unseen = sum(message["role"] == "tool" for message in newest)
         size = sum(sizes[: len(sizes) - unseen]) or (sum(sizes) if unseen_too else 0)
         if size <= past:
             return False

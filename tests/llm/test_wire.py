@@ -46,6 +46,7 @@ def sent(server):
         ("openai/unlisted", "openai", '"reasoning_effort": "high"', THINKS.thought),
         ("openai/gpt-6.2-sol", "responses", '"effort": "high"', SIGNATURE),
         ("openai/responses/unlisted", "responses", '"effort": "high"', SIGNATURE),
+        ("groq/qwen/qwen3-unlisted", "openai", '"reasoning_effort": "high"', '"reasoning": "Read it first."'),
         ("deepseek/deepseek-v4-pro", "openai", '"reasoning_effort": "high"', THINKS.thought),
     ],
 )
@@ -53,13 +54,14 @@ async def test_tools_an_image_effort_and_reasoning_arrive(
     models, server, chosen, name, route, effort, reasoning
 ):
     chosen.change(effort="high")
-    server.script(name.rpartition("/")[2], THINKS)
+    server.script(name.replace("/responses", "").partition("/")[2], THINKS)
     model = models.get(name)
     history = await step(model, [HELLO[0], HELLO[1] | {"images": [f"data:image/png;base64,{PIXEL}"]}])
     reply = await reply_of(model, history)
     assert [request.route for request in server.requests] == [route] * 2
     assert [each for each in (effort, reasoning, "Read.", "BODY") if each not in sent(server)] == []
     assert PIXEL in sent(server) or name.startswith("deepseek")
+    assert (await models.get(name).info()).vision is not False or name.startswith("deepseek")
     assert reply.usage.cached_tokens == (0 if route == "ollama" else CACHED_TOKENS)
 
 
@@ -133,6 +135,12 @@ async def test_what_a_retry_cannot_mend_is_named_at_once(models, server, provide
     assert (error.fault, len(server.requests), words in str(error)) == (fault, 1, True), error
 
 
+async def test_the_wait_in_geminis_body_is_kept(models, server):
+    server.script("main", Answer("Slow", status=429, error={"details": [_WAIT | {"retryDelay": "0.03s"}]}))
+    retrying, *_, reply = await streamed(models.get("gemini/main"), HELLO)
+    assert (retrying.seconds, reply.text) == (0.03, "Done.")
+
+
 @pytest.mark.parametrize("provider", ["openai", "custom_openai"])
 @pytest.mark.parametrize("ids", [{}, {"id": ""}, {"id": "same"}], ids=str)
 @pytest.mark.parametrize("indexes", [[{"index": 0}, {"index": 1}], [{"index": 0}] * 2, [{}] * 2], ids=str)
@@ -171,7 +179,7 @@ async def test_claudes_thinking_is_left_out_once_what_came_before_it_changes(mod
     assert [json.dumps(each.body).count(SIGNATURE) for each in server.requests] == [0, 1, kept, kept + 1]
 
 
-@pytest.mark.parametrize("name", ["anthropic/main", "gemini/main", "openai/responses/main"])
+@pytest.mark.parametrize("name", ["anthropic/main", "openai/responses/main"])
 async def test_reasoning_that_is_rejected_is_left_out_for_good(models, server, name):
     server.defaults["main"] = THINKS
     model = models.get(name)
@@ -180,6 +188,13 @@ async def test_reasoning_that_is_rejected_is_left_out_for_good(models, server, n
     await reply_of(model, [*history, *results_for(reply, "BODY")])
     assert len([item for item in items if isinstance(item, Retrying)]) == 1 and len(server.requests) == 4
     assert SIGNATURE in sent(server) and "c3RhbGU=" not in sent(server)
+
+
+async def test_a_signature_that_gemini_rejects_stops_nothing(models, server):
+    server.script("main", THINKS)
+    model = models.get("gemini/main")
+    history = json.loads(json.dumps(await step(model, HELLO)).replace(SIGNATURE, "c3RhbGU="))
+    assert (await reply_of(model, history)).text == "Done." and "c3RhbGU=" not in sent(server)
 
 
 async def test_openrouters_reasoning_details_go_back_as_whole_blocks(models, server):

@@ -62,7 +62,7 @@ async def _complete(options: Event, send: Callable[[Event], None]) -> Event:
         raise
     finally:
         await stream.aclose()
-    truncated = ending.is_truncated(pieces.deltas)
+    truncated = ending.is_truncated()
     whole: Any = litellm.stream_chunk_builder(chunks)
     message = whole.choices[0].message.model_dump(mode="json", exclude_none=True)
     message |= {"tool_calls": pieces.calls(), "reasoning_details": pieces.reasoning_details()}
@@ -77,12 +77,19 @@ def _adapt(options: Event) -> None:
     if model.startswith("ollama_chat/"):
         # Of a model that it does not list, litellm asks the default address, and blocks while it does.
         litellm.model_cost.setdefault(model, _FREE_OLLAMA_MODEL)
-    elif "reasoning_effort" in options and table.reasons(model) is None:
-        # litellm drops the effort of a model that it does not list.
-        if model.startswith(("anthropic/", "gemini/")):
-            table.assume_reasoning(model)
-        else:
+    elif table.reasons(model) is None:
+        # Of a model that it does not list, litellm drops the effort, and streams no Responses reply.
+        has_effort = "reasoning_effort" in options
+        if model.startswith("openai/responses/") or (
+            has_effort and model.startswith(("anthropic/", "gemini/"))
+        ):
+            table.assume(model)
+        elif has_effort:
             options["allowed_openai_params"] = ["reasoning_effort"]
+    if model.startswith("groq/qwen/"):  # Groq takes reasoning back from these alone, and by this name
+        for message in options["messages"]:
+            if "reasoning_content" in message:
+                message["reasoning"] = message.pop("reasoning_content")
     if model.startswith("openai/responses/"):
         # With nothing stored at OpenAI, reasoning is carried only by sending it back.
         options["extra_body"] = {"store": False, "include": ["reasoning.encrypted_content"]}

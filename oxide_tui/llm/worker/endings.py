@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from oxide_tui.llm.child import Event
 from oxide_tui.llm.model import Fault
 from oxide_tui.llm.worker.failures import Unfinished
 
@@ -24,22 +23,30 @@ class Ending:
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         self._word = ""
-        self._refusal = False
-        # The routes that have no parser of litellm's hand on their word unchanged.
-        if parse := getattr(stream.completion_stream, "chunk_parser", None):
+        self._refusal = ""
+        # The first of litellm's functions to see a chunk: the route's own parser, where it has one.
+        source = stream.completion_stream
+        owner, name = (
+            (source, "chunk_parser") if hasattr(source, "chunk_parser") else (stream, "chunk_creator")
+        )
+        parse = getattr(owner, name)
 
-            def overhear(chunk: Any) -> Any:
-                self._hear(chunk)
-                return parse(chunk)
+        def overhear(chunk: Any) -> Any:
+            self._hear(chunk)
+            return parse(chunk)
 
-            stream.completion_stream.chunk_parser = overhear
+        setattr(owner, name, overhear)
 
     def _hear(self, chunk: Any) -> None:
-        match chunk if isinstance(chunk, dict) else chunk.model_dump(mode="json", warnings=False):
+        said = chunk.model_dump(mode="json", warnings=False) if hasattr(chunk, "model_dump") else chunk
+        match said:
             case {"promptFeedback": {"blockReason": str(word)}}:
                 raise Unfinished("refused", f"the prompt was blocked: {word}")
-            case {"type": "response.refusal.delta"}:
-                self._refusal = True
+            case {"type": "response.refusal.delta", "delta": str(words)} | {
+                "choices": [{"delta": {"refusal": str(words)}}]
+            }:
+                self._refusal += words
+        match said:
             case (
                 {"candidates": [{"finishReason": str(word)}]}
                 | {"delta": {"stop_reason": str(word)}}
@@ -49,10 +56,10 @@ class Ending:
             ):
                 self._word = word or self._word
 
-    def is_truncated(self, deltas: list[Event]) -> bool:
+    def is_truncated(self) -> bool:
         """Raises `Unfinished` unless the reply is complete, or ran into the output limit."""
-        if (refusal := "".join(delta.get("refusal", "") for delta in deltas)) or self._refusal:
-            raise Unfinished("refused", refusal)
+        if self._refusal:
+            raise Unfinished("refused", self._refusal)
         # The chunks cannot tell: where the provider sent no finish reason, litellm makes up "stop".
         word = self._word or self._stream.received_finish_reason or self._stream.intermittent_finish_reason
         if not word:

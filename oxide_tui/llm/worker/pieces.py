@@ -14,13 +14,13 @@ _EXTRAS = "provider_specific_fields", "extra_content"  # Gemini's signature, on 
 
 class Pieces:
     def __init__(self) -> None:
-        self.deltas: list[Event] = []
+        self._deltas: list[Event] = []
         self._size = 0
         self._unchecked = ""
 
     def add(self, delta: Event) -> None:
         """Raises `Unfinished` once the reply is plainly not going to end."""
-        self.deltas.append(delta)
+        self._deltas.append(delta)
         arguments = [call.get("function", {}).get("arguments", "") for call in delta.get("tool_calls", ())]
         text = "".join((delta.get("reasoning_content", ""), delta.get("content", ""), *arguments))
         self._size += len(text)
@@ -39,7 +39,7 @@ class Pieces:
         """Servers leave out or repeat both ids and indexes, so neither alone tells where a call begins."""
         calls: list[Event] = []
         newest: dict[int | None, Event] = {}
-        for piece in (piece for delta in self.deltas for piece in delta.get("tool_calls", ())):
+        for piece in (piece for delta in self._deltas for piece in delta.get("tool_calls", ())):
             call, function = newest.get(piece.get("index")), piece.get("function", {})
             if call is None or _begins_another(piece, call):
                 call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
@@ -56,7 +56,7 @@ class Pieces:
     def reasoning_details(self) -> list[Event]:
         """OpenRouter's. A signature covers a whole block, which is streamed in parts."""
         blocks: list[Event] = []
-        for part in (part for delta in self.deltas for part in delta.get("reasoning_details", ())):
+        for part in (part for delta in self._deltas for part in delta.get("reasoning_details", ())):
             last = blocks[-1] if blocks else {}
             field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(part.get("type"))
             if field and all(last.get(key) == part.get(key) for key in ("type", "index")):

@@ -8,6 +8,7 @@ from oxide_tui.llm.child import Event
 from oxide_tui.llm.providers import provider_of
 
 _PER_MILLION = 1_000_000
+_LISTED = dict(litellm.model_cost)  # less what is assumed later, which must not pass for known
 
 
 def describe(name: str) -> Event:
@@ -23,15 +24,16 @@ def reasons(route: str) -> bool | None:
     return bool(entry.get("supports_reasoning")) if entry else None
 
 
-def assume_reasoning(route: str) -> None:
-    """List an unknown model as one that reasons. It is likely to be new, so in the newest way."""
+def assume(route: str) -> None:
+    """List an unknown model as one that streams and reasons. It is likely to be new, so in the newest way."""
     entry = {"litellm_provider": route.partition("/")[0], "mode": "chat", "supports_reasoning": True}
-    litellm.register_model({route: entry | {"supports_adaptive_thinking": "claude" in route}})
+    newest = dict.fromkeys(("supports_adaptive_thinking", "supports_output_config"), "claude" in route)
+    litellm.register_model({route.replace("/responses/", "/").removeprefix("anthropic/"): entry | newest})
 
 
 def catalog() -> list[Event]:
     rows = {}
-    for name, entry in litellm.model_cost.items():
+    for name, entry in _LISTED.items():
         route = _route(name)
         if route and _is_current_chat_model(entry) and "ft:" not in name:
             rows[route] = _info(route, entry)
@@ -44,7 +46,7 @@ def _route(name: str) -> str:
     if prefix in litellm.provider_list:
         provider = provider_of(name)  # turns `ollama/`, which cannot call tools, into `ollama_chat/`
         return (provider.prefix + bare if provider else name) if bare else ""
-    listed = litellm.model_cost.get(name, {}).get("litellm_provider")
+    listed = _LISTED.get(name, {}).get("litellm_provider")
     if listed in litellm.provider_list:
         return f"{listed}/{name}"
     try:
@@ -56,9 +58,9 @@ def _route(name: str) -> str:
 
 def _entry(route: str) -> Event:
     prefix, _, bare = route.replace("/responses/", "/").partition("/")
-    unprefixed = litellm.model_cost.get(bare, {})
+    unprefixed = _LISTED.get(bare, {})
     same_provider = unprefixed.get("litellm_provider", "").startswith(prefix)
-    return dict(litellm.model_cost.get(route) or (unprefixed if same_provider else {}))
+    return dict(_LISTED.get(route) or (unprefixed if same_provider else {}))
 
 
 def _info(name: str, entry: Event) -> Event:
