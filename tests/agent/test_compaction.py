@@ -1,7 +1,7 @@
 import pytest
 
 from oxide_tui.agent.compaction import summarise, summary_messages
-from oxide_tui.llm.model import ModelError
+from oxide_tui.llm.model import ModelError, Reply
 from oxide_tui.llm.scripted import Say, ScriptedModel
 
 CALL = {"id": "a", "type": "function", "function": {"name": "read_file", "arguments": '{"path": "util.py"}'}}
@@ -32,15 +32,22 @@ async def test_more_than_fits_is_folded_in_piece_by_piece():
     assert "wish-0 " in first and "notes 0" in second and "wish-19" in third and summary == "notes 2"
 
 
-async def test_pieces_shrink_when_the_context_is_smaller_than_believed():
-    model = ScriptedModel("scripted", [ModelError("Full.", "context")])
+@pytest.mark.parametrize("fault", ["context", "oversized"])
+async def test_pieces_shrink_when_the_server_takes_less_than_believed(fault):
+    model = ScriptedModel("scripted", [ModelError("Full.", fault)])
     await summarise(model, LONG)
     refused, *accepted = heard(model)
     assert all(len(request) < len(refused) * 0.6 for request in accepted) and "wish-19" in accepted[-1]
 
 
 @pytest.mark.parametrize(
-    "script", [[Say("")], [ModelError("No.", "key")], [ModelError("Full.", "context")] * 20]
+    "script",
+    [
+        [Say("")],
+        [Reply({}, "Done: the", truncated=True)],
+        [ModelError("No.", "key")],
+        [ModelError("Full.", "context")] * 20,
+    ],
 )
 async def test_no_summary_is_an_error(script):
     with pytest.raises(ModelError):
