@@ -126,6 +126,11 @@ def _history_commands(commands: Any) -> None:
     why = _command(commands, "why", "reading:why", "show the turn or person behind a line")
     why.add_argument("place", metavar="FILE:LINE", help="as in src/app.py:12")
     _switch(why, "--json", "print a JSON object")
+    blame = _command(commands, "blame", "reading:blame", "show the turn or person behind each line")
+    blame.add_argument("file", type=_path, metavar="FILE")
+    _switch(blame, "--json", "print a JSON array")
+    notes = _command(commands, "notes", "reading:sync_notes", "write authorship notes for this branch")
+    notes.add_argument("verb", choices=("sync",), help="give a note to each commit that lacks one")
 
     commit = _command(commands, "commit", "commits:commit", "commit what is staged, under your own name")
     for command in (squash, commit):

@@ -47,6 +47,11 @@ class Output:
         self.end_line()
         self._write([*spans, ("\n", "")])
 
+    def lines(self, spans: Sequence[Span]) -> None:
+        """Many lines in one write. The spans hold their own line ends."""
+        self.end_line()
+        self._write(spans if self.is_terminal else [("".join(text for text, _ in spans), "")])
+
     def flush(self) -> None:
         self._write([])
 

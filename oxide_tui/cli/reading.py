@@ -1,13 +1,15 @@
-"""`oxide log`, `diff` and `why`."""
+"""`oxide log`, `diff`, `why`, `blame` and `notes`."""
 
+import json
 import re
 from argparse import Namespace
 from datetime import datetime
 
-from oxide_tui.cli.output import errors, fields, out
+from oxide_tui.cli.output import Span, errors, fields, out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
+from oxide_tui.git.types.views import Blame, Origin
 from oxide_tui.text import age, count, one_line
 
 
@@ -52,12 +54,67 @@ async def why(options: Namespace, git: GitContext) -> None:
         )
     origin = await git.why(git.location.from_root(place[1]), int(place[2]))
     if options.json:
-        out.json({**vars(origin), "time": timestamp(origin.time) if origin.time else None})
+        out.json(_as_json(origin))
         return
     out.spans((f"{options.place}  ", "dim"), (one_line(origin.text, 200), ""))
     out.line(origin.verdict, "bold")
     out.table([("Prompt", origin.prompt)] * bool(origin.prompt) + origin.facts, ("dim", ""))
-    if origin.from_message:
-        out.line(
-            "This is what the commit's message says; the journal here does not know that turn.", "yellow"
+    if origin.caveat:
+        out.line(origin.caveat, "yellow")
+
+
+def _as_json(origin: Origin) -> dict[str, object]:
+    return {**vars(origin), "time": timestamp(origin.time) if origin.time else None}
+
+
+@with_git
+async def blame(options: Namespace, git: GitContext) -> None:
+    found = await git.blame(git.location.from_root(options.file))
+    (_print_array if options.json else _print_lines)(found)
+
+
+def _print_array(found: Blame) -> None:
+    """An object on each line. What many lines share is encoded once."""
+    shared = {
+        key: json.dumps({name: value for name, value in _as_json(source).items() if name != "text"})[1:]
+        for key, source in {id(source): source for source in found.sources}.items()
+    }
+    rows = (
+        f'\n  {{"line": {line}, "text": {json.dumps(text)}, {shared[id(source)]}'
+        for line, (text, source) in enumerate(zip(found.texts, found.sources, strict=True), 1)
+    )
+    out.line(f"[{','.join(rows)}\n]".replace("\x7f", "\\u007f"))
+
+
+def _print_lines(found: Blame) -> None:
+    """Each prompt is given once, under the lines."""
+    sources = {id(source): source for source in found.sources}
+    labels = {key: one_line(source.label, 26) for key, source in sources.items()}
+    width, digits = max(map(len, labels.values()), default=0), len(str(len(found.texts)))
+    margins = {
+        key: f"{each.sign} {(each.commit or '')[:7]:7} {labels[key]:{width}}" for key, each in sources.items()
+    }
+    spans: list[Span] = []
+    for line, (text, source) in enumerate(zip(found.texts, found.sources, strict=True), 1):
+        spans += (
+            (f"{margins[id(source)]} {line:{digits}} ", "cyan" if source.by_ai else "dim"),
+            (f"{text}\n", ""),
         )
+    out.lines(spans)
+    prompts = {
+        (labels[key], one_line(each.prompt, 200)): None for key, each in sources.items() if each.prompt
+    }
+    caveats = {each.caveat: None for each in sources.values() if each.caveat}
+    if prompts or caveats:
+        out.line()
+    out.table(list(prompts), ("cyan", ""))
+    for caveat in caveats:
+        out.line(f"? {caveat}", "yellow")
+
+
+@with_git
+async def sync_notes(options: Namespace, git: GitContext) -> None:
+    if written := await git.sync_notes():
+        out.line(f"Wrote {count(written, 'note')}. To share them: git push REMOTE refs/notes/ai")
+    else:
+        out.line("No commit on this branch has a turn's lines and lacks a note.")

@@ -67,6 +67,8 @@ class Attribution:
         project=True,
     )
     message_prefix: bool = _setting(False, "Put `openoxide: ` before the subject.", project=True)
+    notes: bool = _setting(False, "Give commits authorship notes under `refs/notes/ai`.")
+    note_prompts: bool = _setting(False, "Put prompts in those notes.")
 
 
 @dataclass(frozen=True)

@@ -201,6 +201,18 @@ class GitContext:
         return why.origin(self._worktree, path, line, target, old_side)
 
     @_looks
+    def blame(self, path: str, target: Target | None = None, old_side: bool = False) -> views.Blame:
+        from oxide_tui.git.reading import why
+
+        return why.blame(self._worktree, path, target, old_side)
+
+    @_plans
+    def sync_notes(self) -> int:
+        from oxide_tui.git.attribution import notes
+
+        return notes.sync(self._worktree)
+
+    @_looks
     def reversals_since(self, moment: float) -> list[views.Reversal]:
         from oxide_tui.git.recording import turns
 

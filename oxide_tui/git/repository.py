@@ -1,5 +1,6 @@
 """What is true of a whole repository: its worktrees, consent to hooks, who wrote which lines, and pruning."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +16,6 @@ from oxide_tui.git.storage import pruning
 from oxide_tui.git.storage.database import Database
 from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.types.records import Operation
 
 _LAST_PRUNED = "last pruned"
 _PRUNE_EVERY_SECONDS = 3600
@@ -36,8 +36,7 @@ class Repository(Database):
     schema = """
         CREATE TABLE worktrees (root BLOB PRIMARY KEY);
         CREATE TABLE hooks (place BLOB PRIMARY KEY, name BLOB, trusted TEXT, written TEXT);
-        CREATE TABLE turns (id TEXT PRIMARY KEY, root BLOB, writes INTEGER);
-        CREATE TABLE lines (path BLOB, turn TEXT, number, fingerprints BLOB, PRIMARY KEY (path, turn, number))
+        CREATE TABLE sketches (key TEXT PRIMARY KEY, lines BLOB)
     """
 
     def __init__(self, location: Location) -> None:
@@ -63,9 +62,8 @@ class Repository(Database):
     def rename_worktree(self, names: Sequence[Path], new: Path) -> None:
         if self.exists():
             with self._writing() as connection:
-                for table in ("worktrees", "turns"):
-                    rows = ((os.fsencode(new), os.fsencode(old)) for old in names)
-                    connection.executemany(f"UPDATE OR REPLACE {table} SET root = ? WHERE root = ?", rows)
+                rows = ((os.fsencode(new), os.fsencode(old)) for old in names)
+                connection.executemany("UPDATE OR REPLACE worktrees SET root = ? WHERE root = ?", rows)
 
     def close_all(self) -> None:
         mark(self._location)
@@ -110,25 +108,14 @@ class Repository(Database):
 
     # Lines
 
-    def entered_turns(self) -> dict[str, int]:
-        """How many writes of each turn the table of lines covers."""
-        return dict(self._rows("SELECT id, writes FROM turns"))
+    def sketches(self, keys: Sequence[str]) -> dict[str, bytes]:
+        query = "SELECT key, lines FROM sketches WHERE key IN (SELECT value FROM json_each(?))"
+        return dict(self._rows(query, json.dumps(keys)))
 
-    def enter_lines(self, root: Path, turns: Iterable[tuple[Operation, dict[int, bytes]]]) -> None:
-        """Each turn with the fingerprints of the lines that it added, by the number of the write."""
-        with self._writing() as connection:
-            for op, found in turns:
-                connection.execute(
-                    "REPLACE INTO turns VALUES (?, ?, ?)", (op.id, os.fsencode(root), len(op.writes))
-                )
-                rows = ((os.fsencode(op.writes[at].path), op.id, at, lines) for at, lines in found.items())
-                connection.executemany("REPLACE INTO lines VALUES (?, ?, ?, ?)", rows)
-
-    def lines_in(self, path: str) -> list[tuple[Storage, str, int, bytes]]:
-        """For each write of this file: where its turn is journaled, the turn, its number and its lines."""
-        query = "SELECT root, turn, number, fingerprints FROM lines JOIN turns ON id = turn WHERE path = ?"
-        rows = self._rows(query, os.fsencode(path))
-        return [(self.storage_of(Path(os.fsdecode(root))), turn, at, lines) for root, turn, at, lines in rows]
+    def keep_sketches(self, sketches: dict[str, bytes]) -> None:
+        if sketches:
+            with self._writing() as connection:
+                connection.executemany("REPLACE INTO sketches VALUES (?, ?)", sketches.items())
 
     # Pruning
 

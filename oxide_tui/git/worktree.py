@@ -129,7 +129,14 @@ class Worktree:
         ):
             self.cancel.clear()
             mark(self.location)
+            if self.location.git_folder != self.location.common_folder:
+                self.remember("enrolled", None, self._enrol)
             yield
+
+    def _enrol(self) -> None:
+        """So that a linked worktree's turns are still found once it has been removed."""
+        with suppress(OxideError):
+            self.repository.storages()
 
     @contextmanager
     def _job(self) -> Iterator[None]:

@@ -1,67 +1,110 @@
-"""The lasting table of which turn wrote which lines. It holds fingerprints, so it outlives the snapshots."""
+"""Sketches: the lines that a write added and a few around them, as checksums that outlive its snapshots."""
 
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
+from itertools import compress
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.repository import Repository
 from oxide_tui.git.storage.comparing import changed_lines
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.storage.store import Store, StoreDamaged
-from oxide_tui.git.types.records import Operation, State, Write, file_only
+from oxide_tui.git.types.records import Operation, Write, file_only
 
-Fingerprint = tuple[int, int, int]  # of the line above, the line itself, and the line below
-_PACKED = struct.Struct("<3I")
-_LARGEST_TEXT = 2_000_000
-
-
-def fingerprints(content: bytes) -> list[Fingerprint]:
-    sums = [0, *(zlib.crc32(line.rstrip(b"\r"), 1) for line in content.removesuffix(b"\n").split(b"\n")), 0]
-    return list(zip(sums, sums[1:], sums[2:], strict=False))
+START, END, GAP = 1, 2, 3  # in place of checksums: a file's two ends, and lines that are left out
+_CONTEXT = 8
+_LARGEST_TEXT = 10_000_000
 
 
-def enter(repository: Repository, storage: Storage, only: Iterable[str] | None = None) -> None:
-    """Add a worktree's turns that the table lacks. That waits until they are asked about or pruned."""
-    entered, sizes = repository.entered_turns(), storage.journal.turn_sizes()
-    new = [id for id in (sizes if only is None else only) if sizes.get(id, 0) > entered.get(id, 0)]
-    if new:
-        turns = [(op, dict(_added(storage.store, op))) for op in storage.journal.many(new)]
-        repository.enter_lines(storage.root, turns)
+class Text:
+    """A version of a file. `START` comes first, so that lines count from 1."""
+
+    def __init__(self, content: bytes) -> None:
+        content = content.removeprefix(BOM_UTF8)
+        content = content.replace(b"\r\n", b"\n") if b"\r" in content else content
+        self.lines = content.removesuffix(b"\n").split(b"\n") if content else []
+        self.sums = [START, *map(zlib.crc32, self.lines), END]
 
 
-def writers(repository: Repository, path: str, line: Fingerprint) -> Iterator[tuple[Operation, Write]]:
-    """The turns of any worktree that wrote such a line beside one of these neighbours. Best first."""
-    for storage in repository.storages():
-        with suppress(OxideError):
-            enter(repository, storage)
-    found = []
-    for storage, turn, number, packed in repository.lines_in(path):
-        same = (each for each in _PACKED.iter_unpack(packed) if each[1] == line[1])
-        fit = max(((each[0] == line[0]) + (each[2] == line[2]) for each in same), default=0)
-        if fit and (op := storage.journal.get(turn)) and op.state in ("done", "retired"):
-            found.append((fit, op, op.writes[number]))
-    return ((op, write) for _, op, write in sorted(found, key=lambda each: (-each[0], -each[2].time)))
+class Sketch:
+    def __init__(self, packed: bytes) -> None:
+        size = len(packed) // 5
+        self.sums: Sequence[int] = struct.unpack_from(f"<{size}I", packed)
+        self.is_added = packed[4 * size :]
+
+    @cached_property
+    def added(self) -> frozenset[int]:
+        return frozenset(compress(self.sums, self.is_added))
 
 
-def _added(store: Store, op: Operation) -> Iterator[tuple[int, bytes]]:
-    # Lines that only moved to a new file, as in a rename, are not the turn's.
-    moved = {line[1] for w in op.writes if w.is_file and not w.after for line in _lines(store, w.before)}
-    for number, write in enumerate(op.writes):
-        lines = [] if write.uncertain or write.ignored else _lines(store, write.after)
-        if lines and write.after and (before := file_only(write.before)):
-            runs = changed_lines(store, before.blob, write.after.blob) if store.has(before.blob) else []
-            lines = [line for _, new in runs for line in lines[new.start : new.stop]]
-        elif moved:
-            lines = [line for line in lines if line[1] not in moved]
-        if lines:
-            yield number, b"".join(_PACKED.pack(*line) for line in lines)
+def sketches(
+    repository: Repository, storage: Storage, writes: Sequence[tuple[Operation, Write]]
+) -> list[Sketch]:
+    """Each is made when it is first asked for. It is empty for what is not text, or is lost."""
+    keys, new = _keys(writes), {}
+    known = repository.sketches(keys)
+    for key, (op, write) in zip(keys, writes, strict=True):
+        if key not in known:
+            with suppress(StoreDamaged):
+                known[key] = new[key] = _draw(storage.store, op, write)
+    with suppress(OxideError):  # looking works on a full disk too
+        repository.keep_sketches(new)
+    return [Sketch(known.get(key, b"")) for key in keys]
 
 
-def _lines(store: Store, state: State | None) -> Sequence[Fingerprint]:
-    with suppress(StoreDamaged):
-        content = store.get(state.blob) if state and state.blob else b""
-        if 0 < len(content) < _LARGEST_TEXT and b"\0" not in content[:8000]:
-            return fingerprints(content)
-    return ()
+def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> None:
+    """Sketch these turns while they still have their snapshots."""
+    kept = (op for op in storage.journal.many(turns) if op.state in ("done", "retired") or op.commits)
+    sketches(repository, storage, [(op, w) for op in kept for w in op.writes if adds_lines(op, w)])
+
+
+def adds_lines(op: Operation, write: Write) -> bool:
+    return op.kind == "turn" and write.is_file and not write.uncertain and bool(file_only(write.after))
+
+
+def _removals(op: Operation) -> list[Write]:
+    return [write for write in op.writes if write.is_file and not write.after]
+
+
+def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:
+    """What a sketch depends on: the two sides, or for a new file the turn, which may have renamed it."""
+    return [" ".join(w.blobs() if file_only(w.before) else (op.id, *w.blobs())) for op, w in writes]
+
+
+def _draw(store: Store, op: Operation, write: Write) -> bytes:
+    assert write.after
+    sums = _sums(store, write.after.blob)
+    if not sums:
+        return b""
+    if before := file_only(write.before):
+        added = {at + 1 for _, new in changed_lines(store, before.blob, write.after.blob) for at in new}
+        shown = {near for at in added for near in range(at - _CONTEXT, at + _CONTEXT + 1)}
+    else:
+        # Lines that only moved to a new file, as in a rename, are not the turn's.
+        moved = {each for w in _likely_sources(op, write) for each in _sums(store, w.blobs()[0])}
+        moved = moved if 2 * sum(each in moved for each in sums[1:-1]) >= len(sums) - 2 else set()
+        added, shown = {at for at in range(1, len(sums) - 1) if sums[at] not in moved}, set(range(len(sums)))
+    kept = [at for at in range(len(sums)) if at in shown or at - 1 in shown]
+    values = [sums[at] if at in shown else GAP for at in kept]
+    return struct.pack(f"<{len(kept)}I", *values) + bytes(at in added for at in kept)
+
+
+def former_names(op: Operation, write: Write) -> list[str]:
+    """The files that a turn may have renamed to the one that it wrote."""
+    return [] if file_only(write.before) else [each.path for each in _likely_sources(op, write)]
+
+
+def _likely_sources(op: Operation, created: Write, most: int = 20) -> list[Write]:
+    name = created.path.rpartition("/")[2]
+    return sorted(
+        _removals(op), key=lambda w: (w.blobs() != created.blobs(), w.path.rpartition("/")[2] != name)
+    )[:most]
+
+
+def _sums(store: Store, blob: str) -> list[int]:
+    content = store.get(blob)
+    return Text(content).sums if len(content) < _LARGEST_TEXT and b"\0" not in content[:8000] else []

@@ -6,7 +6,7 @@ from itertools import count
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
 from oxide_tui.git.committing import prepare
-from oxide_tui.git.committing.commit_maker import CommitMaker
+from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
 from oxide_tui.git.plumbing import effects, index, status
 from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
@@ -73,10 +73,9 @@ def _attempt(
     records = _records(worktree, proposal, git_change)
     effects.apply(worktree, Effect(f"commit of turn {records[-1].id}", records, git=git_change))
     audit.record(worktree.location, "commit", records[-1].id, sorted(proposal.ai), subject, commit)
-    notes = (f"Started the branch {move.after.branch}.",) if branch else ()
-    return Committed(
-        commit, subject, parent if proposal.dirty else None, saved_as, notes + maker.hooks.post_commit()
-    )
+    notes: tuple[str, ...] = (f"Started the branch {move.after.branch}.",) if branch else ()
+    notes += after_commit(worktree, *(each.commit for each in made)) + maker.hooks.post_commit()
+    return Committed(commit, subject, parent if proposal.dirty else None, saved_as, notes)
 
 
 def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, tree: Tree) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 from functools import partial
 
+from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution.message import suffix_for
 from oxide_tui.git.plumbing.hooks import Hooks
 from oxide_tui.git.program.runner import GitTimeout, in_background
@@ -79,3 +80,16 @@ class CommitMaker:
             return ("-S",)
         # git would look the key up by the committer's name, which our suffix has changed.
         return ("-S{} <{}>".format(*self._identities["committer"]),)
+
+
+def after_commit(worktree: Worktree, *commits: str) -> tuple[str, ...]:
+    """Give new commits their authorship notes, where those are wanted. Returns what went wrong."""
+    if not worktree.settings.attribution.notes:
+        return ()
+    from oxide_tui.git.attribution import notes
+
+    try:
+        notes.write(worktree, commits)
+    except OxideError as error:
+        return (f"The commit has no authorship note; `oxide notes sync` tries again. {error}",)
+    return ()

@@ -9,7 +9,7 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import trailers
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.committing.commit_maker import NO_IDENTITY, identity
+from oxide_tui.git.committing.commit_maker import NO_IDENTITY, after_commit, identity
 from oxide_tui.git.plumbing import diffs, hooks, index, status
 from oxide_tui.git.plumbing.convert import as_state, copied, to_entries, to_states
 from oxide_tui.git.plumbing.trees import Tree, log
@@ -58,7 +58,7 @@ def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Com
             _git_commit(worktree, options)
     made = log(worktree, "-1", "HEAD", "--")[0]
     audit.record(worktree.location, "commit", "", sorted(pairs), made.subject, made.id)
-    return Committed(made.id, made.subject)
+    return Committed(made.id, made.subject, notes=after_commit(worktree, made.id))
 
 
 def _git_commit(worktree: Worktree, options: Sequence[str]) -> None:

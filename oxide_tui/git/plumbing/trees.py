@@ -166,9 +166,16 @@ class Logged:
         return self.message.partition("\n")[0]
 
 
-def log(worktree: Worktree, *arguments: str) -> list[Logged]:
+def logged(worktree: Worktree, commits: Iterable[str]) -> dict[str, Logged]:
+    """Of more commits than a command line may take."""
+    found = log(worktree, "--no-walk=unsorted", "--stdin", input="\n".join([*commits, ""]).encode())
+    return {commit.id: commit for commit in found}
+
+
+def log(worktree: Worktree, *arguments: str, input: bytes = b"") -> list[Logged]:
     options = "--no-commit-header", "--format=%H%x00%an%x00%ct%x00%B%x00"
-    items = worktree.git.run("rev-list", *options, *arguments).output.decode(errors="replace").split("\0")
+    output = worktree.git.run("rev-list", *options, *arguments, input=input).output
+    items = output.decode(errors="replace").split("\0")
     return [
         Logged(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])
         for at in range(0, len(items) - 1, 4)

@@ -1,61 +1,100 @@
-"""Who is behind a line: git's blame finds the commit, and the journal the turn within it."""
+"""Who is behind each line: git's blame finds the commit, and the record the turn within it."""
 
-import io
+import math
 import os
 import re
 from codecs import escape_decode
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.attribution import lines, uncommitted
+from oxide_tui.git.attribution import note_format, notes
+from oxide_tui.git.attribution.credit import NewLines, Record, Writers
+from oxide_tui.git.attribution.lines import Text
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import diffs, status, trees
 from oxide_tui.git.plumbing.convert import to_states
-from oxide_tui.git.plumbing.trees import Tree, log
+from oxide_tui.git.plumbing.trees import Logged, Tree, log, logged
+from oxide_tui.git.program.runner import GitError, Result, in_background
 from oxide_tui.git.storage.comparing import changed_lines
 from oxide_tui.git.types.patch import OfCommit, OfEdit, OfSession, OfTurn, Target
-from oxide_tui.git.types.records import BY_HAND, Operation, State, Write, file_only
-from oxide_tui.git.types.views import Origin
+from oxide_tui.git.types.records import Operation, State, file_only
+from oxide_tui.git.types.views import Blame, Origin
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, visible_name
 
+_ENTRY = re.compile(
+    rb"^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n(?:.*\n)*?(?:previous \w+ (.*)\n)?filename (.*)\n", re.MULTILINE
+)
+_MOST_LINES = 500_000
+
+
+@dataclass(frozen=True)
+class _Version:
+    state: State | None
+    commit: str | None  # the one under it
+    until: float = math.inf  # later writes are not in it
+    turns: tuple[str, ...] = ()  # those whose diff it is a side of
+
 
 def origin(worktree: Worktree, path: str, line: int, target: Target | None, old_side: bool) -> Origin:
-    head = worktree.head()
-    state, commit, earlier = _version(worktree, path, target, old_side, head.commit)
-    if state is None:
-        raise Refused(f"There is no file {visible_name(path)}.")
-    rows = io.BytesIO(worktree.store.get(state.blob)).readlines()
-    if not 1 <= line <= len(rows):
-        raise Refused(f"{visible_name(path)} has {count(len(rows), 'line')}, so there is no line {line}.")
-    text = rows[line - 1].decode("utf-8-sig", errors="replace").rstrip("\r\n")
-    in_commit = _state_in(worktree, commit, path)
-    if earlier is None:
-        # A line that HEAD has is no uncommitted turn's, even if a discarded turn wrote one like it.
-        is_committed = _follow(worktree, state, in_commit, line - 1) is not None
-        earlier = [] if is_committed else uncommitted.pending(worktree, head)
-    if turn := _trace(worktree, earlier, path, state, line - 1):
-        found = replace(_of_turn(turn, text), commit=turn.commit)
-        return _with_commit(worktree, found) if turn.commit and worktree.commit_named(turn.commit) else found
-    if in_commit is None and not isinstance(target, OfCommit):
-        gone = [file.path for file in status.changed_files(worktree) if file.status == "deleted"]
-        versions = to_states(worktree, list(Tree(worktree, commit).files(gone).items()))
-        if former := _former_name(worktree, path, state, dict(zip(gone, versions, strict=True))):
-            if turn := _trace(worktree, earlier, former, state, line - 1):
-                return _of_turn(turn, text)
-            path, in_commit = former, _state_in(worktree, commit, former)
-    at = _follow(worktree, state, in_commit, line - 1)
-    return Origin(False, text) if at is None or commit is None else _blame(worktree, commit, path, at, text)
+    return _trace(worktree, path, target, old_side, line).origin(0)
+
+
+def blame(worktree: Worktree, path: str, target: Target | None, old_side: bool) -> Blame:
+    return _trace(worktree, path, target, old_side, None)
+
+
+def _trace(worktree: Worktree, path: str, target: Target | None, old_side: bool, only: int | None) -> Blame:
+    version = _version(worktree, path, target, old_side, worktree.head().commit)
+    if version.state is None:
+        raise Refused(f"There is no file {visible_name(path or '.')}.")
+    text, commit = _text(worktree, path, version.state, only), version.commit
+    wanted = range(1, len(text.lines) + 1) if only is None else [only]
+    whole = in_background(partial(_git_blame, worktree, commit, path)) if commit and not only else None
+    record = Record(worktree, commit, version.turns)
+    record.written_to(path)  # while git works
+    former, committed = path, _state_in(worktree, commit, path)
+    if committed is None and not isinstance(target, OfCommit):
+        former = _former_name(worktree, path, version.state, commit)
+        committed = _state_in(worktree, commit, former) if former else None
+    kept = _kept_lines(worktree, committed, version.state, len(text.lines))
+    places = {kept[line]: line for line in wanted if line in kept}
+    sources: dict[int, Origin] = {}
+    if commit and places:
+        span = [f"-L{line},+1" for line in places] if only else []
+        blamed = whole.result() if whole and former == path else _git_blame(worktree, commit, former, *span)
+        sources |= _committed(worktree, record, blamed, places, text)
+    if new := [line for line in wanted if line not in sources]:
+        writers = record.of_uncommitted(path, former, text, version.until)
+        turns = {turn.id: turn for line in new if (turn := writers.get(line))}
+        known = {id: _of_turn(turn, _holder(worktree, version, turn)) for id, turn in turns.items()}
+        person = Origin(False, "")
+        sources |= {line: known[writers[line].id] if line in writers else person for line in new}
+    texts = [text.lines[line - 1].decode(errors="replace") for line in wanted]
+    return Blame(texts, [sources[line] for line in wanted])
+
+
+def _text(worktree: Worktree, path: str, state: State, only: int | None) -> Text:
+    content, name = worktree.store.get(state.blob), visible_name(path)
+    if only is None and b"\0" in content[:8000]:
+        raise Refused(f"{name} is binary, or UTF-16, so it has no lines to show. Try `git log` on it.")
+    if only is None and content.count(b"\n") > _MOST_LINES:
+        raise Refused(f"{name} has over {_MOST_LINES:,} lines. Ask about one with `oxide why`.")
+    text = Text(content)
+    if only is not None and not 1 <= only <= len(text.lines):
+        raise Refused(f"{name} has {count(len(text.lines), 'line')}, so there is no line {only}.")
+    return text
 
 
 def _version(
     worktree: Worktree, path: str, target: Target | None, old_side: bool, head: str | None
-) -> tuple[State | None, str | None, list[Operation] | None]:
-    """The file that the line is in, the commit under it, and the turns that may have made the difference."""
+) -> _Version:
     if isinstance(target, OfCommit):
         commit = trees.parent_of(worktree, target.commit) if old_side else target.commit
-        return _state_in(worktree, commit, path), commit, []
+        return _Version(_state_in(worktree, commit, path), commit)
     if isinstance(target, OfTurn | OfEdit | OfSession):
         is_session = isinstance(target, OfSession)
         turns = (
@@ -69,21 +108,11 @@ def _version(
         writes = writes[target.start : target.stop] if isinstance(target, OfEdit) else writes
         state = diffs.net_changes(worktree, writes).get(path, (None, None))[not old_side]
         under = turns[0].head if turns and turns[0].head and worktree.commit_named(turns[0].head) else None
-        # Turns that were uncommitted at the time lie between that commit and this version.
-        before = [
-            op
-            for op in worktree.journal.touching(path)
-            if op.head == under and op.kind == "turn" and op not in turns
-        ]
-        return (
-            state,
-            under,
-            [*(op for op in before if op.state == "done" and op.time < turns[0].time), *turns],
-        )
-    return (
-        _state_in(worktree, head, path) if old_side else file_only(worktree.disk.read(path)),
-        head,
-        [] if old_side else None,
+        times = [write.time for write in writes if write.path == path] or [0]
+        until = math.nextafter(min(times), 0) if old_side else max(times)
+        return _Version(state, under, until, tuple(turn.id for turn in turns))
+    return _Version(
+        _state_in(worktree, head, path) if old_side else file_only(worktree.disk.read(path)), head
     )
 
 
@@ -91,112 +120,91 @@ def _state_in(worktree: Worktree, commit: str | None, path: str) -> State | None
     return to_states(worktree, list(Tree(worktree, commit).files([path]).items()))[0] if commit else None
 
 
-def _blame(worktree: Worktree, start: str, path: str, at: int, text: str) -> Origin:
-    options = "--porcelain", "--no-textconv", "--no-ignore-revs-file", f"-L{at + 1},+1"
-    output = worktree.git.run("blame", *options, start, "--", path).output
-    commit, line = output.decode(errors="replace").split()[:2]
-    name = re.findall(rb"^filename (.*)$", output, re.MULTILINE)[0]
-    path = os.fsdecode(escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)
-    logged = log(worktree, "-1", commit)[0]
-    said, maker = claims(logged.author, logged.message), worktree.journal.made(commit)
-    role = next((made.role for made in maker.commits if made.commit == commit), None) if maker else None
-    role = None if role == "shared" else role  # the user's commit, like one made by hand
-    holders = [made.commit for made in maker.commits] if maker and role == "agent" else [commit]
-    candidates = [
-        op
-        for op in _turns_naming(worktree, path)
-        if op.state in ("done", "retired")
-        and (
-            op.id in said.turns
-            or any(
-                w.held_by in holders
-                or (w.held_by == BY_HAND and role in (None, "agent") and int(w.time) <= logged.time)
-                for w in op.writes
-            )
-        )
-    ]
-    found = Origin(False, text, commit)
-    usable = [op for op in candidates if not op.pruned and worktree.store.has(*op.blobs())]
-    state = _state_in(worktree, commit, path)
-    if (state and role != "dirty" and (turn := _trace(worktree, usable, path, state, int(line) - 1))) or (
-        state and not role and (turn := _remembered(worktree, path, state, int(line) - 1, logged.time))
-    ):
-        found = replace(_of_turn(turn, text), commit=commit)
-    elif role == "ai" and candidates:
-        found = replace(_of_turn(candidates[-1], text), commit=commit)
-    elif role == "ai" or (said.by_ai and not role):
-        prompts, models, turns = "\n".join(said.prompts), ", ".join(said.models), ", ".join(said.turns)
-        found = Origin(True, text, commit, turn=turns, prompt=prompts, model=models, from_message=True)
-    return _with_commit(worktree, found)
-
-
-def _remembered(worktree: Worktree, path: str, state: State, at: int, committed: float) -> Operation | None:
-    """For a turn whose snapshots are gone, or that was made in another worktree."""
-    line = lines.fingerprints(worktree.store.get(state.blob))[at]
-    for op, write in lines.writers(worktree.repository, path, line):
-        is_out_of_reach = op.pruned or not worktree.journal.header(op.id)
-        if is_out_of_reach and int(write.time) <= committed:
-            return op
-    return None
-
-
-def _turns_naming(worktree: Worktree, path: str) -> list[Operation]:
-    """With the commits by hand that the journal has not yet taken note of."""
-    head, found = worktree.head(), (op for op in worktree.journal.touching(path) if op.kind == "turn")
-    return [uncommitted.with_absorbed(worktree, op, head) if op.is_pending else op for op in found]
-
-
-def _with_commit(worktree: Worktree, found: Origin) -> Origin:
-    logged = log(worktree, "-1", found.commit or "")[0]
-    return replace(found, subject=logged.subject, author=logged.author, time=found.time or logged.time)
-
-
-def _of_turn(turn: Operation, text: str) -> Origin:
-    found = Origin(True, text, time=turn.time, turn=turn.id, prompt=turn.prompt, model=turn.model)
-    return replace(found, session=turn.session, agent=turn.agent)
-
-
-def _trace(
-    worktree: Worktree, turns: Sequence[Operation], path: str, state: State, at: int
-) -> Operation | None:
-    """The turn that wrote line `at` of `state`, found by walking the line back through their writes."""
-    writes = sorted(
-        ((w, op) for op in turns if op.kind == "turn" for w in op.writes if not w.ignored),
-        key=lambda pair: pair[0].time,
-    )
-    for write, op in reversed(writes):
-        after = file_only(write.after)
-        if write.path != path or after is None or (there := _follow(worktree, state, after, at)) is None:
-            continue
-        source = write if write.before else _renamed_from(worktree, op, write)
-        before = file_only(source.before)
-        earlier = _follow(worktree, after, before, there)
-        if before is None or earlier is None:
-            return op
-        path, state, at = source.path, before, earlier
-    return None
-
-
-def _renamed_from(worktree: Worktree, op: Operation, created: Write) -> Write:
-    removals = {write.path: write for write in op.writes if write.is_file and not write.after}
-    gone = {path: write.before for path, write in removals.items()}
-    return removals.get(_former_name(worktree, created.path, created.after, gone), created)
-
-
-def _former_name(worktree: Worktree, path: str, state: State | None, gone: dict[str, State | None]) -> str:
+def _former_name(worktree: Worktree, path: str, state: State, commit: str | None) -> str:
     """Which of the files that are gone git would take `path` to be."""
-    pairs = {name: (old, None) for name, old in gone.items() if old}
+    gone = (
+        [file.path for file in status.changed_files(worktree) if file.status == "deleted"] if commit else []
+    )
+    versions = to_states(worktree, list(Tree(worktree, commit).files(gone).items())) if gone else []
+    pairs = {name: (old, None) for name, old in zip(gone, versions, strict=True) if old}
     files = diffs.of_states(worktree, {**pairs, path: (None, state)}, 0).files if pairs else ()
     return next((file.old_path for file in files if file.path == path and file.status == "renamed"), "")
 
 
-def _follow(worktree: Worktree, source: State, destination: State | None, at: int) -> int | None:
-    """Where a line of one version is in another; None where that one does not have it."""
-    if destination is None:
-        return None
-    shift = 0
-    for old, new in changed_lines(worktree.store, source.blob, destination.blob):
-        if at in old:
-            return None
-        shift += len(new) - len(old) if old.stop <= at else 0
-    return at + shift
+def _kept_lines(worktree: Worktree, old: State | None, new: State, size: int) -> dict[int, int]:
+    """For each line of `new` that `old` has too, its number there."""
+    if old is None:
+        return {}
+    runs = changed_lines(worktree.store, old.blob, new.blob)
+    gone, came = ({at + 1 for run in runs for at in run[side]} for side in (0, 1))
+    before = (line for line in range(1, size + len(gone) + 1) if line not in gone)
+    return dict(zip((line for line in range(1, size + 1) if line not in came), before, strict=False))
+
+
+def _git_blame(worktree: Worktree, commit: str, path: str, *span: str) -> Result:
+    options = "--incremental", "--no-textconv", "--no-ignore-revs-file", *span
+    return worktree.git.run("blame", *options, commit, "--", path, ok=None)
+
+
+def _committed(
+    worktree: Worktree, record: Record, blamed: Result, places: dict[int, int], text: Text
+) -> Iterator[tuple[int, Origin]]:
+    """`places` leads from the lines that git was asked about to those of `text`."""
+    if blamed.status:
+        raise GitError(f"`git blame` failed: {blamed.complaint}")
+    found: dict[tuple[str, str, str], dict[int, int]] = defaultdict(dict)
+    for commit, then, now, size, former, path in _ENTRY.findall(blamed.output):
+        lines = enumerate(range(int(now), int(now) + int(size)), int(then))
+        found[commit.decode(), _unquoted(path), _unquoted(former)] |= {
+            old: places[line] for old, line in lines if line in places
+        }
+    if not (ids := {commit for commit, _, _ in found}):
+        return
+    noted = in_background(partial(notes.of_commits, worktree, ids))
+    commits = logged(worktree, ids)
+    groups = [
+        NewLines(commits[commit], path, former, {old: text.sums[line] for old, line in numbers.items()})
+        for (commit, path, former), numbers in found.items()
+    ]
+    for new, numbers, writers in zip(groups, found.values(), record.of_commits(groups), strict=True):
+        sources = _sources(record, new, writers, noted.result().get(new.commit.id, ""))
+        yield from zip(numbers.values(), sources, strict=True)
+
+
+def _sources(record: Record, new: NewLines, writers: Writers, note: str) -> Sequence[Origin]:
+    """The record is believed first, then a note, and then the commit's message."""
+    commit = new.commit
+    plain, said = _in(commit), claims(commit.author, commit.message)
+    claimed: dict[int, Origin] = {}
+    if (entries := note_format.read(note, new.path) if note else None) is not None:
+        for span, session in entries:
+            source = replace(plain, by_ai=True, from_note=True, agent=session.tool, model=session.model)
+            source = replace(source, session=session.id, prompt="\n".join(session.prompts or said.prompts))
+            lines = span if len(span) < len(new.sums) else filter(span.__contains__, new.sums)
+            claimed |= dict.fromkeys(lines, source)
+    # A squash or an amend keeps the message of a turn's commit, and adds the user's lines.
+    elif said.by_ai and not record.role(commit.id) and not record.knows(said.turns):
+        plain = replace(plain, by_ai=True, from_message=True, prompt="\n".join(said.prompts))
+        plain = replace(plain, turn=", ".join(said.turns), model=", ".join(said.models))
+    turns = {turn.id: turn for turn in writers.values()}
+    known = {id: _of_turn(turn, commit) for id, turn in turns.items()}
+    return [known[writers[line].id] if line in writers else claimed.get(line, plain) for line in new.sums]
+
+
+def _unquoted(name: bytes) -> str:
+    return os.fsdecode(escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)
+
+
+def _holder(worktree: Worktree, version: _Version, turn: Operation) -> Logged | None:
+    """In a turn's own diff, the commit that it became."""
+    commit = turn.commit and version.turns and worktree.commit_named(turn.commit)
+    return log(worktree, "-1", commit, "--")[0] if commit else None
+
+
+def _in(commit: Logged) -> Origin:
+    return Origin(False, "", commit.id, commit.subject, commit.author, commit.time)
+
+
+def _of_turn(turn: Operation, commit: Logged | None) -> Origin:
+    found = replace(_in(commit) if commit else Origin(False, ""), by_ai=True, time=turn.time, turn=turn.id)
+    return replace(found, prompt=turn.prompt, model=turn.model, session=turn.session, agent=turn.agent)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from oxide_tui.calls import spool
 from oxide_tui.git.attribution.message import with_attribution
-from oxide_tui.git.committing.commit_maker import CommitMaker
+from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
 from oxide_tui.git.plumbing import effects, refs, remote
 from oxide_tui.git.plumbing.convert import put_in_repository, with_copies_of_sides
 from oxide_tui.git.plumbing.trees import Tree
@@ -64,7 +64,8 @@ def _commit(worktree: Worktree, step: Step, message: str) -> list[str]:
     move = HeadMove(step.start, Head(step.start.ref, commit))
     change = replace(step.change, head=move, commits=tuple(made), handovers=tuple(handovers))
     _apply(worktree, replace(step, change=change, records=tuple(records)))
-    return [f"Made commit {commit[:7]}.", *maker.hooks.post_commit()]
+    noted = after_commit(worktree, *(each.commit for each in made))
+    return [f"Made commit {commit[:7]}.", *noted, *maker.hooks.post_commit()]
 
 
 def _apply(worktree: Worktree, step: Step) -> None:

@@ -181,11 +181,16 @@ class Journal(Database):
         query = f"SELECT DISTINCT path FROM writes WHERE operation = ? AND {is_file}"
         return {os.fsdecode(path) for (path,) in self._rows(query, id)}
 
-    def turn_sizes(self) -> dict[str, int]:
-        """How many writes each turn has that stands."""
-        size = "SELECT max(number) + 1 FROM writes WHERE operation = id"
-        query = f"SELECT id, ({size}) FROM steps WHERE kind = 'turn' AND state IN ('done', 'retired')"
-        return {id: size for id, size in self._rows(query) if size}
+    def paths(self) -> list[str]:
+        return [os.fsdecode(path) for (path,) in self._rows("SELECT DISTINCT path FROM writes")]
+
+    def created(self, limit: int) -> list[str]:
+        """The newest files that were made."""
+        query = "SELECT path FROM writes WHERE old_blob = '' AND new_blob != '' ORDER BY time DESC LIMIT ?"
+        return [os.fsdecode(path) for (path,) in self._rows(query, limit)]
+
+    def first_time(self) -> float | None:
+        return next((row[0] for row in self._rows("SELECT min(time) FROM steps")), None)
 
     def append(
         self, id: str, writes: Sequence[Write], header: Operation | None = None, notes: Notes | None = None

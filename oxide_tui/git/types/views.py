@@ -1,6 +1,6 @@
 """What `GitContext` returns and raises. Paths are from the worktree's root."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import localtime, strftime
 from typing import Literal
 
@@ -103,6 +103,23 @@ class Origin:
     session: str = ""
     from_message: bool = False  # the journal does not know the turn; this is what the commit says
     agent: str = ""
+    from_note: bool = False  # likewise, what the commit's authorship note says
+
+    @property
+    def caveat(self) -> str:
+        source = "note" if self.from_note else "message" if self.from_message else ""
+        return source and f"This is a claim in the commit's {source}; this clone has no record of the turn."
+
+    @property
+    def label(self) -> str:
+        """Who, in a few words."""
+        if not self.by_ai:
+            return self.author or "you"
+        return " ".join(filter(None, (self.turn, self.agent or self.model.rpartition("/")[2]))) or "AI"
+
+    @property
+    def sign(self) -> str:
+        return "?" if self.caveat else "◆" if self.by_ai else " "
 
     @property
     def verdict(self) -> str:
@@ -121,6 +138,17 @@ class Origin:
             "Commit": f"{self.commit[:7]} {self.subject[:300]}" if self.commit else "not committed yet",
         }
         return [(label, value) for label, value in facts.items() if value]
+
+
+@dataclass(frozen=True)
+class Blame:
+    """A file's lines. Those of one origin share one source, which has no `text`."""
+
+    texts: list[str]
+    sources: list[Origin]
+
+    def origin(self, index: int) -> Origin:
+        return replace(self.sources[index], text=self.texts[index])
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,8 @@ class WhyScreen(Dialog[str]):
                 yield Static(Content(beginning(origin.prompt, 8, 600)), id="prompt")
             for label, fact in origin.facts:
                 yield Horizontal(Static(label, classes="muted"), Static(Content(visible(fact))))
-            if origin.from_message:
-                yield Static("From the commit's message: this clone has no record of the turn.", id="source")
+            if origin.caveat:
+                yield Static(origin.caveat, id="source")
 
     def action_go_to_turn(self) -> None:
         self.answer(self._turn or None)

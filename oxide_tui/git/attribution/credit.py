@@ -1,0 +1,209 @@
+"""Which turn wrote the lines that are new in a commit or in the working file, by every worktree's record."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.attribution import lines
+from oxide_tui.git.attribution.lines import Sketch, Text
+from oxide_tui.git.attribution.placing import place
+from oxide_tui.git.plumbing.trees import Logged, read_objects
+from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.types.records import BY_HAND, Operation, Write
+from oxide_tui.git.worktree import Worktree
+
+Writers = dict[int, Operation]  # by the number of the line
+_CLOCK_SKEW = 86400
+_NEW_FILES_SEARCHED = 200
+_VERSIONS_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Written:
+    turn: Operation
+    write: Write
+    sketch: Sketch
+
+
+@dataclass(frozen=True)
+class NewLines:
+    """Lines that a commit brought to a file."""
+
+    commit: Logged
+    path: str
+    former: str  # the file's name in the parent; empty where it is new
+    sums: Mapping[int, int]  # each line's checksum, by its number in that commit
+
+
+class Record:
+    """For one job, on the history that ends at `tip`. `shown` turns count even where they are undone."""
+
+    def __init__(self, worktree: Worktree, tip: str | None, shown: Sequence[str] = ()) -> None:
+        self._worktree, self._tip, self._shown = worktree, tip, shown
+        self._written: dict[str, list[Written]] = {}
+        self._turns: dict[str, Operation] = {}
+        self._makers: dict[str, Operation] = {}
+
+    def knows(self, turns: Iterable[str]) -> bool:
+        return any(id in self._turns or each.journal.header(id) for id in turns for each in self._storages)
+
+    def role(self, commit: str) -> str:
+        """Of a commit that `of_commits` was given. Empty for one that no journal made."""
+        maker = self._makers.get(commit)
+        return next(made.role for made in maker.commits if made.commit == commit) if maker else ""
+
+    @cached_property
+    def began(self) -> int | None:
+        """A moment before any commit that can hold a turn's lines."""
+        times = [time for each in self._storages if (time := each.journal.first_time())]
+        return int(min(times)) - _CLOCK_SKEW if times else None
+
+    def paths(self) -> set[str]:
+        return {path for each in self._storages for path in each.journal.paths()}
+
+    def of_commits(self, groups: Sequence[NewLines]) -> list[Writers]:
+        possible = [self._in_files(new.path, new.former) for new in groups]
+        self._makers |= {made.commit: op for op in self._turns.values() for made in op.commits}
+        unknown = [new.commit.id for new in groups if new.commit.id not in self._makers]
+        for storage in self._storages:
+            self._makers |= storage.journal.makers(unknown)
+        found: list[Writers] = []
+        for start in range(0, len(groups), _VERSIONS_AT_ONCE):
+            part = slice(start, start + _VERSIONS_AT_ONCE)
+            found += self._of_some(groups[part], possible[part])
+        return found
+
+    def _of_some(self, groups: Sequence[NewLines], possible: Sequence[list[Written]]) -> list[Writers]:
+        chosen = [self._candidates(new, written) for new, written in zip(groups, possible, strict=True)]
+        names = [
+            # A commit of one turn's work alone needs no search.
+            _name(new) if len({each.turn.id for each in written}) > (self.role(new.commit.id) == "ai") else ""
+            for new, written in zip(groups, chosen, strict=True)
+        ]
+        versions = read_objects(self._worktree, filter(None, names), missing_ok=True)
+        found = []
+        for new, written, name in zip(groups, chosen, names, strict=True):
+            writers = self._placed(written, Text(versions[name]), new.commit.id) if name in versions else {}
+            if self.role(new.commit.id) == "ai":
+                writers = _in_own_commit(new, written) | writers
+            found.append({line: turn for line, turn in writers.items() if line in new.sums})
+        return found
+
+    def of_uncommitted(self, path: str, former: str, text: Text, until: float) -> Writers:
+        written = self._in_files(path, former) + ([] if former else self._renamed(path, set(text.sums)))
+        made = (each for each in written if each.write.time <= until and self._stands(each.turn))
+        return self._placed(made, text, None)
+
+    def _stands(self, turn: Operation, message: str = "") -> bool:
+        """An undone turn lives on in a commit that names it, such as a copy on another branch."""
+        return turn.state not in ("undone", "dropped") or turn.id in self._shown or turn.id in message
+
+    def _candidates(self, new: NewLines, written: list[Written]) -> list[Written]:
+        commit, role, sums = new.commit, self.role(new.commit.id), set(new.sums.values())
+        maker = self._makers.get(commit.id)
+        if maker and role == "ai":
+            turns = {turn for made in maker.commits if made.commit == commit.id for turn in made.turns}
+            return [each for each in written if each.turn.id in turns or each.write.held_by == commit.id]
+        if role == "dirty":  # it may hold what is left of a turn that was committed in part
+            written = [each for each in written if each.write.held_by in ("", BY_HAND) or each.write.left_out]
+        if not new.former and self.began and commit.time > self.began:
+            written = written + self._renamed(new.path, sums)
+        # A command's writes are journaled after the commits that it makes.
+        agent = maker.id if maker and role == "agent" else None
+        return [
+            each
+            for each in written
+            if (
+                each.turn.id == agent or (int(each.write.time) <= commit.time and each.turn.head != commit.id)
+            )
+            and self._stands(each.turn, commit.message)
+            and not each.sketch.added.isdisjoint(sums)
+        ]
+
+    def _placed(self, written: Iterable[Written], text: Text, commit: str | None) -> Writers:
+        unspent = (each for each in written if not self._is_spent(each, commit))
+        ordered = sorted(unspent, key=lambda each: each.write.time)
+        return {line: ordered[at].turn for line, at in place([each.sketch for each in ordered], text).items()}
+
+    def _is_spent(self, written: Written, commit: str | None) -> bool:
+        """An earlier commit brought its lines, so any that are new again were typed again, or reverted to."""
+        holder = written.write.held_by
+        if holder in ("", BY_HAND, commit) or written.write.left_out or self.role(commit or "") == "ai":
+            return False
+        if self._depths.get(holder, -1) <= self._depths.get(commit or "", -1):
+            return False
+        reverts = (
+            op for op in self._turns.values() if op.kind == "revert" and op.state in ("done", "retired")
+        )
+        return not any(
+            write.path == written.write.path and write.time > written.write.time
+            for op in reverts
+            for write in op.writes
+        )
+
+    @cached_property
+    def _depths(self) -> dict[str, int]:
+        since = f"--max-age={self.began or 0}"
+        commits = self._worktree.git.text("rev-list", "--topo-order", since, self._tip) if self._tip else ""
+        return {commit: depth for depth, commit in enumerate(commits.split())}
+
+    def _in_files(self, *paths: str) -> list[Written]:
+        """With what was written under the names that turns renamed them from."""
+        names, found = [path for path in dict.fromkeys(paths) if path], []
+        for name in names:
+            for each in self.written_to(name):
+                found.append(each)
+                if each.sketch.is_added.count(0) > 2:  # more than its two ends were there before
+                    names += [old for old in lines.former_names(each.turn, each.write) if old not in names]
+        return found
+
+    def _renamed(self, path: str, sums: set[int]) -> list[Written]:
+        """The writes to a file that a turn made, and that was given this name before any commit had it."""
+        for name in self._vanished:
+            written = self.written_to(name) if name != path else []
+            added = set[int]().union(*(each.sketch.added for each in written))
+            if 2 * len(added & sums) > max(len(added), len(sums) - 2):
+                return written
+        return []
+
+    @cached_property
+    def _vanished(self) -> list[str]:
+        made = (path for each in self._storages for path in each.journal.created(_NEW_FILES_SEARCHED))
+        return [path for path in made if not os.path.lexists(self._worktree.root / path)]
+
+    def written_to(self, path: str) -> list[Written]:
+        if path not in self._written:
+            self._written[path] = [each for storage in self._storages for each in self._read(storage, path)]
+        return self._written[path]
+
+    def _read(self, storage: Storage, path: str) -> list[Written]:
+        touching = storage.journal.touching(path)
+        self._turns |= {op.id: op for op in touching}
+        writes = [(op, w) for op in touching for w in op.writes if w.path == path and lines.adds_lines(op, w)]
+        sketches = lines.sketches(self._worktree.repository, storage, writes)
+        return [Written(op, write, sketch) for (op, write), sketch in zip(writes, sketches, strict=True)]
+
+    @cached_property
+    def _storages(self) -> list[Storage]:
+        found = [self._worktree.storage]
+        for storage in self._worktree.repository.storages():
+            with suppress(OxideError):  # a damaged journal is that worktree's trouble alone
+                found += [storage] if storage is not found[0] and storage.journal.top() else []
+        return found
+
+
+def _name(new: NewLines) -> str:
+    """For `git cat-file`, which takes a name on each line."""
+    return "" if "\n" in new.path else f"{new.commit.id}:{new.path}"
+
+
+def _in_own_commit(new: NewLines, written: Sequence[Written]) -> Writers:
+    """It holds the AI's work alone, though git may count a line as new that a write only had beside it."""
+    if not written:
+        return {}
+    added = {checksum: each.turn for each in written for checksum in each.sketch.added}
+    beside = {checksum for each in written for checksum in each.sketch.sums} - added.keys()
+    return {line: added.get(each, written[-1].turn) for line, each in new.sums.items() if each not in beside}

@@ -1,0 +1,94 @@
+"""Reading and writing the notes under `refs/notes/ai`. They are never pushed, and never replaced."""
+
+import os
+from collections.abc import Collection, Sequence
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.attribution import note_format
+from oxide_tui.git.attribution.credit import NewLines, Record
+from oxide_tui.git.attribution.lines import Text
+from oxide_tui.git.attribution.note_format import REF, Session
+from oxide_tui.git.plumbing import diffs, status
+from oxide_tui.git.plumbing.trees import Logged, logged, read_objects
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.types.patch import FileDiff
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.secrets import mask
+
+_LONGEST_PROMPT = 20_000
+
+
+def of_commits(worktree: Worktree, commits: Collection[str]) -> dict[str, str]:
+    if not commits:
+        return {}
+    options = "--no-walk", "--stdin", "--no-show-signature", "--no-notes", f"--notes={REF}", "-z"
+    listed = worktree.git.run("log", *options, "--format=%H%n%N", input="\n".join(commits).encode()).output
+    records = (record.partition("\n") for record in os.fsdecode(listed).split("\0"))
+    return {commit: note for commit, _, note in records if note}
+
+
+def sync(worktree: Worktree) -> int:
+    """Give a note to each commit of this branch that has a turn's lines and none yet. Returns how many."""
+    if not worktree.has_repository:
+        raise Refused("This folder is not a git repository, so it has no commits to put notes on.")
+    if reason := status.operation_in_progress(worktree):
+        raise Refused(reason)
+    record = Record(worktree, head := worktree.head().commit)
+    if not head or not record.began:
+        return 0
+    commits = worktree.git.run("rev-list", "--no-merges", f"--max-age={record.began}", head, "--").output
+    options = "--stdin", "--root", "-r", "-z", "--no-renames", "--name-status"
+    items, paths = iter(fields(worktree.git.run("diff-tree", *options, input=commits).output)), record.paths()
+    likely: dict[str, None] = {}  # a new file may be one of a turn's under another name
+    for item in items:
+        if len(item) > 1:
+            commit = item
+        elif next(items) in paths or item == "A":
+            likely[commit] = None
+    return write(worktree, list(likely)[::-1], record)
+
+
+def write(worktree: Worktree, commits: Sequence[str], record: Record | None = None) -> int:
+    """For commits that come oldest first. Returns how many got a note."""
+    noted = of_commits(worktree, commits)
+    if not (bare := [commit for commit in commits if commit not in noted]):
+        return 0
+    record = record or Record(worktree, commits[-1])
+    return sum(_add(worktree, record, commit) for commit in logged(worktree, bare).values())
+
+
+def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
+    files = [
+        file
+        for file in diffs.of_commit(worktree, commit.id, 0).files
+        if file.added and note_format.can_name(file.path)
+    ]
+    names = {file.path: f"{commit.id}:{file.path}" for file in files}
+    versions = read_objects(worktree, names.values(), missing_ok=True)
+    groups = [_new(commit, file, Text(versions.get(names[file.path], b""))) for file in files]
+    sessions: dict[str, Session] = {}
+    prompts = {}
+    for file, writers in zip(files, record.of_commits(groups), strict=True):
+        for hunk in file.hunks:
+            last = None
+            for line in range(hunk.new_start, hunk.new_start + hunk.new_count):
+                if turn := writers.get(line):
+                    new = Session(turn.agent or "openoxide", turn.session or turn.id, turn.model or "unknown")
+                    last = sessions.setdefault(new.key, new)
+                    last.lines.setdefault(file.path, []).append(line)
+                    prompts[turn.time, turn.id] = last, turn.prompt
+            if last:
+                last.deletions += hunk.old_count
+    if not sessions:
+        return False
+    for _, (session, prompt) in sorted(prompts.items()) if worktree.settings.attribution.note_prompts else ():
+        session.prompts.append(mask(prompt[:_LONGEST_PROMPT]))
+    note = note_format.write(commit.id, sessions.values())
+    worktree.git.run(*worktree.no_hooks(), "notes", f"--ref={REF}", "add", "--file=-", commit.id, input=note)
+    return True
+
+
+def _new(commit: Logged, file: FileDiff, text: Text) -> NewLines:
+    added = (line for hunk in file.hunks for line in range(hunk.new_start, hunk.new_start + hunk.new_count))
+    sums = {line: text.sums[line] for line in added if line <= len(text.lines)}
+    return NewLines(commit, file.path, "" if file.status == "added" else file.old_path, sums)

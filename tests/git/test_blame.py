@@ -1,0 +1,156 @@
+"""Who wrote each line, through the user's git habits, and in authorship notes."""
+
+import hashlib
+import json
+
+import pytest
+
+from oxide_tui.errors import Refused
+from tests.support.repository import NAME, POEM
+from tests.support.workspace import EARLY, LATE, UTIL, edit, write
+
+FUNCTION = "def {}():\n    if done:\n        return None\n\n    return value\n\n\n"
+
+
+async def prompts(work, path="poem.txt"):
+    """Of the AI's lines, by number."""
+    sources = (await work.git.blame(path)).sources
+    return {line: each.prompt for line, each in enumerate(sources, 1) if each.by_ai}
+
+
+@pytest.mark.parametrize("how", ["ours", "reset", "rebase"])
+async def test_a_squash_with_the_users_work_keeps_each_lines_writer(repo, work, how):
+    first = await work.turn(EARLY, edit("poem.txt", "verse 10", "a draft"), prompt="First")
+    repo.commit({"poem.txt": repo.read("poem.txt").replace("a draft", "a draft, mended")})
+    await work.turn(LATE, prompt="Second")
+    if how == "ours":
+        await work.git.apply(await work.git.plan_squash(first.id, include_mine=True))
+    elif how == "reset":
+        repo.git("reset", "-q", "--soft", "HEAD~3")
+        repo.git("commit", "-qm", "All")
+    else:
+        editors = "-c", "sequence.editor=sed -i.old '2,$s/^pick/squash/'", "-c", "core.editor=true"
+        repo.git(*editors, "rebase", "-qi", "HEAD~3")
+    assert len(repo.subjects()) == 2
+    assert await prompts(work) == {3: "First", 38: "Second"}
+    assert await work.git.why("poem.txt", 38) == (await work.git.blame("poem.txt")).origin(37)
+
+
+async def test_a_turn_that_is_committed_in_parts(repo, work):
+    await work.turn(EARLY, LATE, prompt="Both", commit=False)
+    repo.replace("poem.txt", "verse 20", "mine")
+    repo.git("add", "-p", input=b"y\ny\nn\n")
+    repo.git("commit", "-qm", "A part")
+    assert await prompts(work) == {3: "Both", 38: "Both"}
+    assert (await work.git.why("poem.txt", 38)).commit is None
+    await work.turn(edit("poem.txt", "verse 30", "more"), prompt="Next")
+    assert await prompts(work) == {3: "Both", 30: "Next", 38: "Both"}
+
+
+async def test_common_lines_go_to_whoever_wrote_them_there(repo, work):
+    repo.commit({"code.py": FUNCTION.format("old")})
+    await work.turn(write("code.py", repo.read("code.py") + FUNCTION.format("new")), commit=False)
+    repo.commit({"code.py": repo.read("code.py") + FUNCTION.format("mine")})
+    assert list(await prompts(work, "code.py")) == list(range(8, 15))
+
+
+async def test_lines_outlive_the_worktree_that_they_were_written_in(repo, work, open_workspace):
+    folder = repo.path.with_name("linked")
+    for step, prompt in (EARLY, "First"), (LATE, "Second"):
+        repo.git("worktree", "add", "-qB", "side", str(folder))
+        linked = open_workspace(folder)
+        await linked.turn(step, prompt=prompt, commit=False)
+        repo.git("-C", str(folder), "commit", "-qam", "By hand")
+        await linked.git.close()
+        repo.git("worktree", "remove", str(folder))
+        repo.git("merge", "-q", "--squash", "side")
+        repo.git("commit", "-qm", "Landed")
+    assert await prompts(work) == {3: "First", 38: "Second"}
+
+
+async def test_a_copy_of_a_turn_that_was_then_undone(repo, work):
+    repo.git("branch", "side")
+    await work.turn(EARLY, prompt="First")
+    made = repo.head()
+    await work.git.undo()
+    repo.git("checkout", "-q", "side")
+    repo.git("cherry-pick", "-x", made)
+    assert await prompts(work) == {3: "First"}
+
+
+async def test_files_as_people_save_them(repo, work):
+    name = 'a "quoted" nåme.txt'
+    repo.commit({".gitattributes": "*.txt text eol=crlf\n", name: "\ufeffone\r\ntwo\r\nthree"})
+    await work.turn(edit(name, "two", "zwei"), edit(name, "three", "三"), prompt="Translate", commit=False)
+    repo.git("commit", "-qam", "Mine")
+    assert (await work.git.blame(name)).texts == ["one", "zwei", "三"]
+    assert await prompts(work, name) == {2: "Translate", 3: "Translate"}
+    repo.write("a.bin", b"\0")
+    for path, cause in ("a.bin", "binary"), ("absent", "no file"), ("", "no file"):
+        with pytest.raises(Refused, match=cause):
+            await work.git.blame(path)
+
+
+def note(repo, commit="HEAD"):
+    files, _, metadata = repo.git("notes", "--ref=ai", "show", commit).partition("---\n")
+    return files, json.loads(metadata)
+
+
+async def test_notes_are_written_when_wanted_and_read_in_a_clone(tmp_path, repo, work, open_workspace):
+    remote = repo.add_remote()
+    await work.turn(UTIL)
+    assert not repo.git("for-each-ref", "refs/notes")
+    work.set("attribution.notes", True)
+    await work.turn(EARLY, write("new file", "a\nb\n"), prompt="Private")
+    key = hashlib.sha256(b"openoxide:session1").hexdigest()[:16]
+    files, metadata = note(repo)
+    assert files == f'"new file"\n  {key} 1-2\npoem.txt\n  {key} 3\n'
+    agent = {"tool": "openoxide", "id": "session1", "model": "test/model"}
+    counts = {"total_additions": 3, "total_deletions": 1, "accepted_lines": 3, "overriden_lines": 0}
+    assert metadata == {
+        "schema_version": "authorship/3.0.0",
+        "base_commit_sha": repo.head(),
+        "prompts": {key: {"agent_id": agent, "messages": [], **counts}},
+    }
+
+    work.set("attribution.note_prompts", True)
+    await work.turn(LATE, prompt="Shared", commit=False)
+    repo.commit({"poem.txt": repo.read("poem.txt").replace("verse 20", "mine")})
+    assert [await work.git.sync_notes(), await work.git.sync_notes()] == [2, 0]
+    await work.git.push()
+    assert not remote.git("for-each-ref", "refs/notes")
+
+    repo.git("clone", "-q", ".", str(tmp_path / "clone"))
+    repo.git("-C", str(tmp_path / "clone"), "fetch", "-q", "origin", "refs/notes/ai:refs/notes/ai")
+    clone = open_workspace(tmp_path / "clone")
+    assert await prompts(clone) == {3: "Private", 38: "Shared"}  # the first by its commit's message
+    assert "claim in the commit's note" in (await clone.git.why("poem.txt", 38)).caveat
+
+
+async def test_a_squash_and_the_users_own_commit_get_notes(repo, work):
+    first = await work.turn(EARLY)
+    await work.turn(LATE)
+    work.set("attribution.notes", True)
+    await work.squash(first.id)
+    assert note(repo)[0].endswith(" 3,38\n")
+    await work.turn(UTIL, commit=False)
+    repo.write(".git/refs/notes/ai.lock", "")
+    assert "no authorship note" in (await work.git.dirty_commit("Mine", ["util.py"])).notes[0]
+
+
+async def test_another_tools_notes_are_claims_and_broken_ones_are_passed_over(repo, work):
+    record = {"agent_id": {"tool": "cursor", "id": "7", "model": "some"}, "messages": [{"type": "user"}, 1]}
+    metadata = json.dumps({"schema_version": "authorship/3.0.0", "prompts": {"abc1234": record}})
+    entries = "other\n  abc1234 9\npoem.txt\n  abc1234 2,39-999999999,x\n  unknown 5\n"
+    for text, lines in (
+        (f"{entries}---\n{metadata}", [2, 39, 40]),
+        (f"{entries}---\n{metadata.replace('3.0', '2.0')}", []),
+        (f"{entries}---\n[", []),
+    ):
+        repo.git("notes", "--ref=ai", "add", "-fF-", input=text.encode())
+        repo.write("poem.txt", f"a title\n{POEM}")
+        sources = (await work.git.blame("poem.txt")).sources
+        assert [line for line, each in enumerate(sources) if each.by_ai] == lines
+        assert {(each.agent, each.from_note, each.author) for each in sources if each.by_ai} <= {
+            ("cursor", True, NAME)
+        }
