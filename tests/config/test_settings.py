@@ -77,7 +77,7 @@ def test_a_repository_sets_only_the_style_of_commits_and_stricter_rules(load):
     file = load().project_file
     for key, setting in SETTINGS.items():
         file.write_text(f"{key} = {as_toml(setting.default)}")
-        config, allowed = load(), key in style or key.startswith("attribution.")
+        config, allowed = load(), key in style or (key.startswith("attribution.") and "note" not in key)
         assert (config.source(key) == str(config.project_file)) == allowed
         assert (f"Ignored `{key}`" in "".join(config.warnings)) != (allowed or setting.proposed)
 
