@@ -16,7 +16,7 @@ async def show(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     found = await stop.cancels(loaded(workspace, SLASH_COMMANDS))
     rows: list[list[str | tuple[str, str]]] = []
     for kind, entries in found.by_kind.items():
-        rows.append([(kind, "bold"), *[("" if rows else title, "bold") for title in ("Tokens", "From")]])
+        rows.append([(title, "bold") for title in (kind, "Tokens", "From")])
         rows += ([f"  {entry.name}", entry.cost, entry.origin] for entry in entries)
     out.table(rows, ("cyan", "", "dim"))
     out.line(found.summary)

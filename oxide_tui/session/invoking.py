@@ -11,11 +11,9 @@ from oxide_tui.agent.extensions.skills import framed
 from oxide_tui.agent.private import real
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.rules import Denied
-from oxide_tui.errors import UsageError
 from oxide_tui.git.types.records import new_id
 from oxide_tui.llm.conversation import sendable
 from oxide_tui.mentions import is_file, mention_of
-from oxide_tui.session.jobs import LONGEST_PROMPT
 from oxide_tui.text import one_line
 
 
@@ -27,8 +25,6 @@ async def expand(template: Template, request: Request, host: Host, session: str)
         "CLAUDE_SESSION_ID": session,
     }
     parts = await asyncio.to_thread(filled, template, request.prompt, variables)
-    if sum(len(part.text) for part in parts) > LONGEST_PROMPT:
-        raise UsageError(f"/{template.name} comes to over {LONGEST_PROMPT:,} characters. Give it less.")
     prompt, mentions = "", list[str]()
     for kind, text in parts:
         prompt += await _output_of(text, host, read_only=request.read_only) if kind == "shell" else text

@@ -75,7 +75,7 @@ def _instructions(files: Files, paths: list[str]) -> Iterator[Entry]:
         yield entry(each, "yours" if each.name[0] in "~/" else "the project's", tokens_in(str(each)), 0)
     for path in (path for path in paths if path.endswith(NAMES) and PurePath(path).name in NAMES):
         for each in instructions.for_paths([path]):
-            yield entry(each, "joins when its folder is reached", 0, tokens_in(str(each)))
+            yield entry(each, "a deeper folder", 0, tokens_in(str(each)))
 
 
 def _templates(files: Files, built_in: Collection[str]) -> Iterator[Entry]:

@@ -16,6 +16,7 @@ from tests.support.repository import GITCONFIG
 
 ROWS = {
     "launch": starting.launch,
+    "extensions": starting.launch_with_extensions,
     "run": starting.one_run,
     "prompt": starting.prompt_size,
     "turn": git_work.turn,

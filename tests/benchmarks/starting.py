@@ -31,6 +31,17 @@ def launch(bench):
             bench.repository(size).git("clean", "-fdq", "--", ".aider*")
 
 
+def launch_with_extensions(bench):
+    plain, extended = (bench.new_repository(name) for name in ("plain", "extended"))
+    for number in range(50):
+        skill = f"---\nname: skill-{number}\ndescription: {'Does one job. ' * 20}\n---\n" + "A step.\n" * 500
+        extended.write(f".claude/skills/skill-{number}/SKILL.md", skill)
+    extended.git("add", "-A")
+    extended.git("commit", "-qm", "Add skills")
+    times = bench.medians(*(partial(_launch, [OXIDE, *FLAGS], each.path) for each in (extended, plain)))
+    ratio("Launch with 50 skills, to one with none", *times, 1.05)
+
+
 def _launch(command, folder):
     with Program(command, folder) as program:
         return program.seconds_to_first_character()

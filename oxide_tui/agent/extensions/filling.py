@@ -9,6 +9,7 @@ from oxide_tui.agent.extensions.library import Template
 from oxide_tui.agent.extensions.quoting import Value, shell_line
 from oxide_tui.errors import UsageError
 
+_MOST_FILLED_IN = 1_000_000
 _WORD = re.compile(r"""(?<!\S)"([^"]*)"(?!\S)|(?<!\S)'([^']*)'(?!\S)|(\S+)""")
 _SNIPPET = {
     ".claude": re.compile(r"(?<!\S)!`([^`]+)`|^```![ \t]*\n((?:(?!```).*\n)+)```", re.MULTILINE),
@@ -25,7 +26,9 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
     """The template is split first, so that nothing in an argument is taken for its syntax."""
     typed = "".join(line.split(maxsplit=1)[1:]).strip()
     values = _arguments(template, typed)
-    takes_arguments = any(_pattern(values).finditer(template.body))
+    uses = _pattern(values).findall(template.body)
+    if sum(len(values[each].text) for each in uses) > _MOST_FILLED_IN:
+        raise UsageError(f"/{template.name} comes to over {_MOST_FILLED_IN:,} characters. Give it less.")
     if template.agent == ".claude":
         values |= {f"${{{name}}}": Value(text, shlex.quote(text)) for name, text in variables.items()}
     pattern, parts = _pattern(values), []
@@ -38,7 +41,7 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
             pieces[1::2] = (values[each].text for each in pieces[1::2])
             text = "".join(pieces)
         parts.append(Part(kind, text))
-    if typed and not takes_arguments:
+    if typed and not uses:
         ending = {".claude": f"ARGUMENTS: {typed}", ".gemini": line}.get(template.agent, typed)
         parts.append(Part("prose", f"\n\n{ending}"))
     return parts

@@ -21,7 +21,8 @@ _MOST_FILES = 500
 _MOST_WORDS = 200  # of a command, that are tried as paths
 _OTHER_PEOPLES = {"node_modules", "site-packages", ".git"}
 _CODE = re.compile(
-    r"^[ \t>]*(```+|~~~+)[^`\n]*$.*?(?:^[ \t>]*\1|\Z)|<!--.*?(?:-->|\Z)|(?<!`)(`{1,3})(?!`)[^\n]{1,999}?\2",
+    r"^[ \t>]*(```++|~~~++)[^`\n]*+$.*?(?:^[ \t>]*\1|\Z)|<!--.*?(?:-->|\Z)"
+    r"|(?<!`)(`{1,3})(?!`)[^\n]{1,999}?\2",
     re.DOTALL | re.MULTILINE,
 )
 # A copy for another agent often differs in this line alone.

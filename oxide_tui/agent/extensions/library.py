@@ -120,7 +120,7 @@ class Library:
             real(path.parent),
             body,
             one_line(description or body.partition("\n")[0].lstrip("# "), _LONGEST_DESCRIPTION),
-            one_line(("[{}]" if isinstance(hint, list) else "{}").format(_text(fields, "argument-hint")), 24),
+            one_line(("[{}]" if isinstance(hint, list) else "{}").format(_text(fields, "argument-hint")), 60),
             tuple(re.findall(r"[A-Za-z_]\w*", _text(fields, "arguments"))),
             for_model=is_skill and _text(fields, "disable-model-invocation").lower() != "true",
             for_user=_text(fields, "user-invocable").lower() != "false",

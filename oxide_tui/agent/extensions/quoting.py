@@ -35,9 +35,10 @@ def shell_line(written: Sequence[str], values: Sequence[Value], source: str) -> 
     outline = _STAND_IN.join(written)
     root = Parser(Language(tree_sitter_bash.language())).parse(outline.encode()).root_node
     line, start = written[0], len(written[0].encode())
+    regular = not (root.has_error or _REREADS.search(outline))
     for value, following in zip(values, written[1:], strict=True):
         leaf = node = root.descendant_for_byte_range(start, start + len(_STAND_IN))
-        ordinary = not (root.has_error or _REREADS.search(outline) or line.endswith(("\\", "$")))
+        ordinary = regular and not line.endswith(("\\", "$"))
         while node := node and node.parent:
             ordinary &= node.type in _ORDINARY
         match leaf.type if leaf and ordinary else "":

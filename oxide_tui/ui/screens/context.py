@@ -2,17 +2,16 @@
 
 from typing import ClassVar
 
+from rich.table import Table
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
-from textual.content import Content
 from textual.widgets import Static
 
-from oxide_tui.session.loaded import Entry, Loaded
+from oxide_tui.session.loaded import Loaded
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
-
-_WIDEST_NAME = 30
 
 
 class ContextScreen(Dialog[None]):
@@ -22,18 +21,23 @@ class ContextScreen(Dialog[None]):
     def __init__(self, loaded: Loaded) -> None:
         super().__init__("Context", ("pagedown", "More"), ("escape", "Close"))
         self._loaded = loaded
-        self._names = min(max((len(entry.name) for entry in loaded.entries), default=0), _WIDEST_NAME)
-        self._costs = max((len(entry.cost) for entry in loaded.entries), default=0)
 
     def contents(self) -> ComposeResult:
         with VerticalScroll():
             yield Static(self._loaded.summary)
             if self._loaded.warnings:
                 yield Static("\n".join(self._loaded.warnings), markup=False, classes="warnings")
-            for kind, entries in self._loaded.by_kind.items():
-                yield Static(kind, classes="heading")
-                yield Static(Content("\n").join(map(self._row, entries)))
+            if self._loaded.entries:
+                yield Static(self._table(), classes="table")
 
-    def _row(self, entry: Entry) -> Content:
-        name, cost = entry.name.ljust(self._names), entry.cost.ljust(self._costs)
-        return Content.assemble((name, "$primary"), f"  {cost}  ", (entry.origin, "$muted"))
+    def _table(self) -> Table:
+        table = Table.grid(padding=(0, 2))
+        for style in ("", "", "dim"):
+            table.add_column(style=style, overflow="fold", max_width=None if style else 40)
+        for kind, entries in self._loaded.by_kind.items():
+            if table.rows:
+                table.add_row()
+            table.add_row(kind, "Tokens", "From", style="bold")
+            for entry in entries:
+                table.add_row(*map(Text, (entry.name, entry.cost, entry.origin)))
+        return table

@@ -15,6 +15,7 @@ from oxide_tui.text import visible_name
 from oxide_tui.ui.actions import ACTIONS
 
 _ROWS = 7
+_WIDEST_LABEL = 22  # a longer one pushes only its own remark
 _MOST_FILES = 50
 
 
@@ -90,6 +91,7 @@ class Completions(Widget):
 
     def render(self) -> Content:
         column = max((len(each.label) for each in self._suggestions if each.remark), default=0)
+        column = min(column, _WIDEST_LABEL)
         rows = []
         for each in self._suggestions[self._first_row :][:_ROWS]:
             sign = ("❯ " if each is self.chosen else "  ", "$primary")

@@ -143,7 +143,7 @@ class PromptInput(TextBox):
 
     async def _load_templates(self) -> None:
         found = [
-            Suggestion(f"/{name}", f"/{name} {each.hint}".rstrip(), one_line(each.description, 200))
+            Suggestion(f"/{name}", f"/{name}", one_line(f"{each.hint} {each.description}", 200))
             for name, each in sorted((await self._library()).typed_as(SLASH_COMMANDS).items())
         ]
         if found != self._templates:
