@@ -116,6 +116,7 @@ async def the_steps(ui):
     await ui.press("ctrl+g", "enter")
     await ui.see("has expired", within=ui.main.panes.diff)
     await dialog(ui, "why", "right_square_bracket", "question_mark")
+    await dialog(ui, "blame", "b")
     await ui.press("f3", "s")
     await ui.pilot.resize_terminal(200, 46)
     await save(ui, "side-by-side")

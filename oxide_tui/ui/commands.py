@@ -224,6 +224,18 @@ async def show_turn_diff(view: View, turn: str = "") -> None:
     view.panes.go_to(view.panes.diff)
 
 
+@everywhere("", "Blame a file", "Show who wrote each line of a file", "/blame FILE")
+async def blame(view: View, file: str = "") -> None:
+    from oxide_tui.ui.messages import TurnWanted
+    from oxide_tui.ui.screens.blame import BlameScreen
+
+    if not file:
+        raise UsageError("Put a file after /blame. @ completes its name.")
+    screen = await BlameScreen.of(view.git, view.git.location.from_root(file.removeprefix("@").strip('"')))
+    if origin := await screen.asked_in(view.app):
+        view.chat.post_message(TurnWanted.behind(origin))
+
+
 @everywhere("", "Ask", "Take a turn that can only read", "/ask QUESTION")
 def ask(view: View, question: str = "") -> None:
     if not question:

@@ -6,7 +6,7 @@ from pathlib import Path
 from textual.message import Message
 
 from oxide_tui.git.types.patch import Pick, Target
-from oxide_tui.git.types.views import Action, Row
+from oxide_tui.git.types.views import Action, Origin, Row
 
 
 @dataclass
@@ -43,6 +43,13 @@ class TurnWanted(Message):
     """Show this turn in the chat and the history."""
 
     turn: str
+    commit: str | None = None  # to show where the turn has no row, as after a commit by hand
+    began: float = 0.0
+
+    @classmethod
+    def behind(cls, origin: Origin) -> "TurnWanted":
+        turn = "" if origin.caveat else origin.turn
+        return cls(turn or origin.commit or "", origin.commit, origin.time)
 
 
 @dataclass

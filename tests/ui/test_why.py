@@ -29,3 +29,20 @@ async def test_another_clones_turn_is_told_from_its_message(repo):
         assert not ui.shows("Go to the turn")
         await ui.press("escape", "ctrl+g", "w")
         await ui.see("not in this clone")
+
+
+async def test_blame_goes_from_a_line_to_the_commit_by_hand_that_holds_its_turn(repo):
+    async with opened(repo.path, *edits("poem.txt", "verse 35", "[b]\x1b"), after=["Spell it [out]"]) as ui:
+        repo.git("reset", "-q", "--soft", "HEAD~")
+        repo.commit({"util.py": "size = 2\n"}, "All mine")
+        holder = repo.head()
+        repo.commit({"util.py": "size = 3\n"})
+        await ui.send("/blame @poem.txt")
+        await ui.see("Blame poem.txt", "1 of 40 by the AI", "Pat Example", "Go to the commit")
+        await ui.press("right_square_bracket")
+        await ui.see("35 │ [b]␛", "Spell it [out]", "All mine", "Go to the turn")
+        await ui.press("question_mark")
+        await ui.see("Why poem.txt:35")
+        await ui.press("enter")
+        await ui.back_in_main()
+        await ui.until(lambda: ui.main.panes.history.selected.commit == holder, "the commit's row")

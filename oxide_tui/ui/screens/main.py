@@ -179,7 +179,7 @@ class MainScreen(View):
         self.panes.history.select_turn(message.turn)
 
     def on_turn_wanted(self, message: messages.TurnWanted) -> None:
-        self.panes.history.select_turn(message.turn)
+        self.panes.history.select_turn(message.turn, message.commit, message.began)
         self.chat.reveal(message.turn)
         if self.panes.single:
             in_chat = message.turn in (self.workspace.watching or self.session.transcript).turns

@@ -12,19 +12,24 @@ from oxide_tui.git.types.views import Origin
 from oxide_tui.text import one_line, visible, visible_name
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.hints import Hint
 from oxide_tui.ui.wording import beginning
 
 
-class WhyScreen(Dialog[str]):
-    """Answers with a turn's id when the user wants to go there."""
+def way_to(origin: Origin) -> list[Hint]:
+    if origin.turn and not origin.caveat:
+        return [("enter", "Go to the turn")]
+    return [("enter", "Go to the commit")] if origin.commit else []
+
+
+class WhyScreen(Dialog[Origin]):
+    """Answers with the origin when the user wants to go there."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "go_to_turn")]
 
     def __init__(self, path: str, line: int, origin: Origin) -> None:
-        self._turn = "" if origin.from_message else origin.turn
-        hints = [("enter", "Go to the turn")] if self._turn else []
-        super().__init__(f"Why {visible_name(path)}:{line}", *hints, ("escape", "Close"))
+        super().__init__(f"Why {visible_name(path)}:{line}", *way_to(origin), ("escape", "Close"))
         self._origin = origin
 
     def contents(self) -> ComposeResult:
@@ -41,4 +46,4 @@ class WhyScreen(Dialog[str]):
                 yield Static(origin.caveat, id="source")
 
     def action_go_to_turn(self) -> None:
-        self.answer(self._turn or None)
+        self.answer(self._origin if way_to(self._origin) else None)

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.types.patch import OfSession, OfUncommitted, Pick
+from oxide_tui.git.types.views import Origin
 from oxide_tui.text import count, visible_name
 from oxide_tui.ui.actions import in_diff
 from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted
@@ -125,31 +126,44 @@ class DiffPane(LiveDiff):
 
     @in_diff("question_mark", "Why", "Show the turn or person behind this line", footer=True)
     def action_why(self) -> None:
+        if self.view.row and not self.view.row.is_code:
+            toast(self, "Move to a line of code to ask who wrote it.")
+        else:
+            self._trace(whole_file=False)
+
+    @in_diff("b", "Blame", "Show the turn or person behind each line of this file")
+    def action_blame(self) -> None:
+        self._trace(whole_file=True)
+
+    def _trace(self, *, whole_file: bool) -> None:
         if not (row := self._row()):
             return
-        if not row.is_code:
-            toast(self, "Move to a line of code to ask who wrote it.")
-            return
         file, target = self.view.sheet.file(row), self.shown
-        path, line = (file.old_path, row.old_number) if row.is_old_only else (file.path, row.new_number)
+        is_old = file.status == "deleted" or (row.is_code and row.is_old_only)
+        path, line = (file.old_path, row.old_number) if is_old else (file.path, row.new_number)
 
         async def ask() -> None:
+            from oxide_tui.ui.screens.blame import BlameScreen
             from oxide_tui.ui.screens.why import WhyScreen
 
             try:
-                origin = await self.git.why(path, line, target, row.is_old_only)
+                screen = (
+                    await BlameScreen.of(self.git, path, line, target, is_old)
+                    if whole_file
+                    else WhyScreen(path, line, await self.git.why(path, line, target, is_old))
+                )
             except OxideError as error:
                 toast(self, str(error))
                 return
             finally:
                 self.label_border()
-            self.app.push_screen(WhyScreen(path, line, origin), go_to)
+            self.app.push_screen(screen, go_to)
 
-        def go_to(turn: str | None) -> None:
-            if turn:
-                self.post_message(TurnWanted(turn))
+        def go_to(origin: Origin | None) -> None:
+            if origin:
+                self.post_message(TurnWanted.behind(origin))
 
-        self.border_subtitle = "tracing the line…"
+        self.border_subtitle = "tracing…"
         attempt(self, ask(), replaces="why")
 
     @in_diff("r", "Revert hunk", "Preview reversing this hunk", footer=True)

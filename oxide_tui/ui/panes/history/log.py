@@ -47,8 +47,11 @@ class Log:
         return log
 
     def index_of_turn(self, turn: str) -> int | None:
+        """A turn is named by its id, or by a commit."""
+        rows = enumerate(self.rows)
         return next(
-            (at for at, row in enumerate(self.rows) if turn in row.turns and row.kind != "dirty"), None
+            (at for at, row in rows if row.commit == turn or (turn in row.turns and row.kind != "dirty")),
+            None,
         )
 
     def index_like(self, row: Row) -> int | None:

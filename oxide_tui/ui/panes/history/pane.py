@@ -45,6 +45,7 @@ class HistoryPane(Keyed, Vertical):
         self._stale = True
         self._page_wanted = self._newest_wanted = False
         self._turn_wanted = ""
+        self._otherwise: tuple[str | None, float] = None, 0
         self.border_title = "History"
         self.border_subtitle = LEGEND
 
@@ -82,8 +83,9 @@ class HistoryPane(Keyed, Vertical):
         self._stale = True
         self._reloader.now()
 
-    def select_turn(self, turn_id: str) -> None:
-        """Select a turn's row: at once if it is here, and otherwise when it has been read."""
+    def select_turn(self, turn_id: str, commit: str | None = None, began: float = 0) -> None:
+        """Select a turn's row, or else `commit`'s: at once if it is here, or when it has been read."""
+        self._otherwise = commit, began
         self._turn_wanted, self._newest_wanted = turn_id, False
         if self._read and (index := self._read.index_of_turn(turn_id)) is not None:
             self._turn_wanted = ""
@@ -132,16 +134,19 @@ class HistoryPane(Keyed, Vertical):
         # After a change, another read follows, and a new turn's row is on its first page.
         if not turn or self._stale or log.index_of_turn(turn) is not None:
             return log
-        # A turn that is not known has changed nothing so far, and may yet get its row.
-        if not (known := (await self.git.turn_states([turn])).get(turn)) or known.state == "running":
-            return log
+        commit, began = self._otherwise
+        if not commit:
+            # A turn that is not known has changed nothing so far, and may yet get its row.
+            if not (known := (await self.git.turn_states([turn])).get(turn)) or known.state == "running":
+                return log
+            commit, began = known.commit, known.time
         if self.filters:
             self._close_entry()
             self._filter_by(Filters())
             return log
-        log = await log.reaching(self.git, turn, known.time) if known.commit else log
+        log = await log.reaching(self.git, commit, began) if commit else log
         if log.index_of_turn(turn) is None and self._turn_wanted == turn:
-            self._turn_wanted = ""
+            self._turn_wanted = commit if commit and log.index_of_turn(commit) is not None else ""
         return log
 
     def _take(self, log: Log) -> None:
