@@ -14,6 +14,19 @@ class Lock:
         os.close(self._handle)
 
 
+def on_folder(folder: Path, *, alone: bool) -> Lock | None:
+    """Any number may hold it, unless one wants it `alone`. None where it cannot be had now."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(handle)
+        return None
+    except OSError:
+        pass  # NFS locks no folder
+    return Lock(folder, handle)
+
+
 def acquire(file: Path, patience: float = 0) -> Lock | None:
     """None where someone else still holds it after `patience` seconds."""
     handle, deadline = os.open(file, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + patience

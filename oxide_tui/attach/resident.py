@@ -66,3 +66,5 @@ def _answer(request: bytes) -> str:
         return f"+{note}"
     except Exception as error:
         return f"-{str(error) or type(error).__name__}"
+    finally:
+        os.chdir("/")  # or a task there would seem to be in use

@@ -13,9 +13,15 @@ def open_app(options: Namespace) -> int | None:
     workspace = workspace_for(options, batch=False)
     workspace.planning = "plan" in options
     draft = "".join(f"{mention_of(path)} " for path in pictures_given(options))
-    status = _show(workspace, resume=session_to_resume(options, workspace), draft=draft)
+    resume = session_to_resume(options, workspace)
+    if "task" in options and not resume:
+        from oxide_tui.session.tasks import session_of
+
+        resume = session_of(workspace)
+    status = _show(workspace, resume=resume, draft=draft)
     if not status and hasattr(workspace, "session") and workspace.session.transcript.turns:
-        print(f"To go on with this chat: oxide --resume {workspace.session.info.id}")
+        way = f"--task {options.task}" if "task" in options else f"--resume {workspace.session.info.id}"
+        print(f"To go on with this chat: oxide {way}")
     return status
 
 

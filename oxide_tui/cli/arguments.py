@@ -68,6 +68,7 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action="version", version=f"oxide {__version__}")
     _common_flags(top, "leading_settings")
     _agent_flags(top)
+    _task_flag(top)
     commands = top.add_subparsers(title="commands", metavar="COMMAND", prog="oxide")
 
     run = _command(commands, "run", "run:run", "run one turn with no screen")
@@ -81,7 +82,10 @@ def parser() -> ArgumentParser:
 
     _attach_commands(commands)
     _history_commands(commands)
+    _task_commands(commands)
     _session_commands(commands)
+    for name in ("run", "wrap", "undo", "redo", "rewind", "revert", "log", "diff", "trust-hooks"):
+        _task_flag(commands.choices[name])
     _setup_commands(commands)
     return top
 
@@ -150,6 +154,42 @@ def _history_commands(commands: Any) -> None:
     _weak_model_flags(switches)
     _hook_flags(switches)
     _command(commands, "trust-hooks", "commits:trust_hooks", "agree to run hooks that a turn changed")
+
+
+def _task_flag(command: ArgumentParser) -> None:
+    command.add_argument("--task", metavar="NAME", help="in that task's worktree")
+
+
+def _task_commands(commands: Any) -> None:
+    task = _command(commands, "task", "tasks:show_list", "work on several things at once, each in a worktree")
+    task.set_defaults(json=False, all=False)
+    verbs = task.add_subparsers(title="commands", metavar="COMMAND")
+    for command in (task, _command(verbs, "list", "tasks:show_list", "list them (the default)")):
+        command.add_argument("--json", action="store_true", help="print a JSON array")
+        command.add_argument("--all", action="store_true", help="dropped ones too")
+    meanings = {
+        "start": "make one from this checkout as it is, and print its folder",
+        "path": "print its folder",
+        "diff": "show what would land",
+        "land": "put its work on this branch, as one step that undo takes back",
+        "sync": "bring this branch's new commits into it",
+        "drop": "remove its worktree and branch",
+        "restore": "bring back one that was dropped, or removed by hand",
+    }
+    named = {verb: _command(verbs, verb, f"tasks:{verb}", meaning) for verb, meaning in meanings.items()}
+    for command in named.values():
+        command.add_argument("name", metavar="NAME")
+    land, sync = named["land"], named["sync"]
+    _switch(named["start"], "--clean", "from HEAD alone, without your uncommitted work")
+    form = land.add_mutually_exclusive_group()
+    _switch(form, "--squash", "as one commit")
+    land.add_argument("-m", "--message", default="", metavar="TEXT", help="as one commit with this message")
+    _switch(form, "--no-commit", "as uncommitted edits, to try them here")
+    _hook_flags(land)
+    for command in (land, sync):
+        _switch(command, "--dry-run", "show what would happen, and change nothing")
+    _switch(sync, "--resolve", "have the task's agent resolve any conflicts")
+    _weak_model_flags(sync)
 
 
 def _session_commands(commands: Any) -> None:

@@ -15,26 +15,26 @@ from oxide_tui.text import one_line
 @as_job
 async def undo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     if options.dry_run:
-        await _take(options, workspace, stop, workspace.git.plan_undo(options.turn, dry_run=True))
+        await take(options, workspace, stop, workspace.git.plan_undo(options.turn, dry_run=True))
     else:
         _show(options, await workspace.git.undo(options.turn, restore_uncertain=options.restore_uncertain))
 
 
 @as_job
 async def redo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    await _take(options, workspace, stop, workspace.git.plan_redo())
+    await take(options, workspace, stop, workspace.git.plan_redo())
 
 
 @as_job
 async def rewind(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    await _take(options, workspace, stop, workspace.git.plan_rewind(options.turn))
+    await take(options, workspace, stop, workspace.git.plan_rewind(options.turn))
 
 
 @as_job
 async def revert(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     pick = None if options.file is None else Pick(workspace.location.from_root(options.file))
     target = await workspace.git.resolve(options.turn)
-    await _take(options, workspace, stop, workspace.git.plan_revert(target, pick))
+    await take(options, workspace, stop, workspace.git.plan_revert(target, pick))
 
 
 @as_job
@@ -45,18 +45,19 @@ async def squash(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     message = options.message.strip()
     planner = workspace.git if message or options.dry_run else workspace.open()
     planning = planner.plan_squash(options.turn, include_mine=options.include_mine)
-    await _take(options, workspace, stop, planning, message)
+    await take(options, workspace, stop, planning, message)
 
 
-async def _take(
+async def take(
     options: Namespace, workspace: Workspace, stop: Stop, planning: Awaitable[Plan], message: str = ""
-) -> None:
+) -> Plan:
     git, plan = workspace.git, await stop.cancels(planning)
     if options.dry_run:
         _show(options, plan)
-        return
+        return plan
     taking = git.apply(plan, message, restore_uncertain=getattr(options, "restore_uncertain", False))
     _show(options, plan, await stop.hurries(taking, git.interrupt))
+    return plan
 
 
 def _show(options: Namespace, plan: Plan, notes: Sequence[str] = ()) -> None:

@@ -35,6 +35,10 @@ def flags(options: Namespace) -> dict[str, Any]:
 
 
 def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
+    if "task" in options:
+        from oxide_tui.cli.tasks import workspace_in_task
+
+        return workspace_in_task(options, batch=batch)
     return Workspace(options.folder, flags(options), batch=batch)
 
 

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path, user_config_path
+from platformdirs import user_cache_path, user_config_path, user_data_path
 
 from oxide_tui import places
 from oxide_tui.errors import OxideError
@@ -28,6 +28,10 @@ def state_folder() -> Path:
 def cache_folder() -> Path:
     home = _home()
     return home / "cache" if home else user_cache_path("oxide")
+
+
+def tasks_folder() -> Path:
+    return Path(os.path.realpath((_home() or user_data_path("oxide")) / "tasks"))
 
 
 def folder_for(kind: str, path: Path) -> Path:

@@ -42,7 +42,7 @@ class Config:
         self.agreements = Agreements(repository)
         self.changes: Listeners[[]] = Listeners()
         self._batch = batch
-        self._flags = dict(flags or {})
+        self.flags = dict(flags or {})
         self._session: dict[str, Any] = {}
         # Keys stored from this process: the stored value beats the flag that it started with.
         self._restated: set[str] = set()
@@ -157,7 +157,7 @@ class Config:
             # The allow-list's variable is an override that `add` and `remove` must not lift.
             if (text := os.environ.get(setting.variable)) and key not in self._restated - {"commit.roots"}:
                 lay(key, values.from_text(key, text, setting.variable), setting.variable)
-        for key, value in self._flags.items():
+        for key, value in self.flags.items():
             if key not in self._restated:
                 lay(key, value, "the command line")
         for key, value in self._session.items():

@@ -113,6 +113,11 @@ class Tools:
 
 
 @dataclass(frozen=True)
+class Tasks:
+    setup: str = _setting("", "A command that runs in each new task, in the sandbox.", proposed=True)
+
+
+@dataclass(frozen=True)
 class Sandbox:
     enabled: bool = _setting(True, "Run the model's commands under bubblewrap.")
     network: bool = _setting(False, "Let sandboxed commands use the network.")
@@ -173,6 +178,7 @@ class Settings:
     permissions: Permissions = field(default_factory=Permissions)
     checks: Checks = field(default_factory=Checks)
     tools: Tools = field(default_factory=Tools)
+    tasks: Tasks = field(default_factory=Tasks)
     sandbox: Sandbox = field(default_factory=Sandbox)
     limits: Limits = field(default_factory=Limits)
     store: Store = field(default_factory=Store)

@@ -19,6 +19,7 @@ from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
     from oxide_tui.git.reading.changes import Detector
+    from oxide_tui.git.tasks.face import Tasks
     from oxide_tui.git.types import views
     from oxide_tui.git.types.attached import Activity
     from oxide_tui.git.types.patch import Diff, Pick, Target
@@ -86,12 +87,22 @@ class GitContext:
 
     @_looks
     def _keeps_anything(self) -> bool:
-        return self._worktree.folder.exists() or self._worktree.repository.exists()
+        repository = self._worktree.repository
+        return self._worktree.folder.exists() or repository.exists() or (repository.folder / "tasks").exists()
 
     def _start_up(self) -> tuple[str, ...]:
         from oxide_tui.git.steps import recovery
 
-        return recovery.start_up(self._worktree)
+        notes = recovery.start_up(self._worktree)
+        if self.location.git_folder and (self._worktree.repository.folder / "tasks").exists():
+            notes += self.tasks.settle()
+        return notes
+
+    @property
+    def tasks(self) -> Tasks:
+        from oxide_tui.git.tasks.face import Tasks
+
+        return Tasks(self._worktree, self._locked)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)

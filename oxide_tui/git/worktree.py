@@ -46,6 +46,16 @@ class Worktree:
     def has_repository(self) -> bool:
         return self.location.git_folder is not None
 
+    @contextmanager
+    def beside(self, location: Location) -> "Iterator[Worktree]":
+        """Another worktree of this repository, under the same settings."""
+        other = Worktree(location, self.config)
+        try:
+            yield other
+        finally:
+            self.recovered += other.recovered
+            other.repository.close_all()
+
     def git_path(self, name: str) -> Path:
         assert self.location.git_folder
         return self.location.git_folder / name

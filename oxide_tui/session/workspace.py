@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oxide_tui import locks
 from oxide_tui.config import Config
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import open_folder
@@ -62,6 +63,9 @@ class Workspace:
         self._models = models
         self._closing = AsyncExitStack()
         self._closing.push_async_callback(self.git.close)
+        is_linked = self.location.git_folder != self.location.common_folder
+        if lock := is_linked and locks.on_folder(self.location.root, alone=False):
+            self._closing.callback(lock.release)  # a task that is open is not dropped
 
     @property
     def models(self) -> Models:

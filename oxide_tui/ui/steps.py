@@ -123,7 +123,7 @@ class _Step:
                     return await self.session.plan_squash(self._turn())
                 except SpansUsersWork:  # the preview says whose work goes in, and Enter agrees to it
                     return await self.session.plan_squash(self._turn(), include_mine=True)
-            case "revert":
+            case _:
                 target = self.wanted.target or await self.git.resolve(self.wanted.turn)
                 self.wanted = replace(self.wanted, target=target)
                 return await self.git.plan_revert(target, self.wanted.pick)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from oxide_tui.errors import OxideError
@@ -47,9 +48,12 @@ class CommitMaker:
             found[f"GIT_{role.upper()}_EMAIL"] = address
         return found
 
-    def commit(self, tree: str, parent: str | None, message: str, *, by_ai: bool) -> tuple[str, str]:
+    def commit(
+        self, tree: str, parent: str | None, message: str, *, by_ai: bool, author: Sequence[str] | None = None
+    ) -> tuple[str, str]:
         """A commit that no ref points to yet, and its subject."""
         worktree, env = self._worktree, self.variables(by_ai=by_ai)
+        env |= zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"), author or (), strict=False)
         message = self.hooks.message(message.replace("\0", "").strip() + "\n", tree, env)
         if not message.strip():
             raise CommitStopped("The commit message is empty.", "failed")

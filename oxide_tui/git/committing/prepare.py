@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from oxide_tui import secrets
+from oxide_tui.config.folders import tasks_folder
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.uncommitted import Peeled
 from oxide_tui.git.committing import keepout
@@ -62,17 +63,22 @@ def propose(worktree: Worktree, turn: str | None, only: Sequence[str] | None) ->
     _Gathering(worktree, proposal).gather()
     if proposal.files:
         _split(worktree, proposal)
+    complete_dirty(worktree, proposal)
+    return proposal
+
+
+def complete_dirty(worktree: Worktree, proposal: Proposal) -> None:
     if proposal.ai and worktree.settings.commit.dirty != "off":
         _add_the_users_other_work(worktree, proposal)
-        _refuse_secrets(worktree, proposal)
-    return proposal
+        refuse_secrets(worktree, proposal)
 
 
 def _outside_allow_list(worktree: Worktree) -> str:
     roots = worktree.settings.commit.roots
-    if not roots or any(
-        worktree.location.workspace.is_relative_to(Path(root).expanduser().resolve()) for root in roots
-    ):
+    location = worktree.location
+    is_task = location.root.is_relative_to(tasks_folder())  # which counts as the folder that it is a copy of
+    folder = location.repository / location.prefix if is_task else location.workspace
+    if not roots or any(folder.is_relative_to(Path(root).expanduser().resolve()) for root in roots):
         return ""
     return "This folder is not on the auto-commit allow-list. `oxide auto-commit add PATH` adds it."
 
@@ -233,7 +239,7 @@ def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
     return {path for pair in zip(items[1::3], items[2::3], strict=True) if ends & set(pair) for path in pair}
 
 
-def _refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
+def refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
     def found_in(entry: Entry | None) -> set[str]:
         return secrets.well_known(content_of(worktree, entry)) if entry else set()
 

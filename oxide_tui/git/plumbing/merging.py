@@ -45,7 +45,12 @@ def merge(
 
 
 def merge_entries(
-    worktree: Worktree, base: Entry | None, ours: Entry | None, theirs: Entry | None
+    worktree: Worktree,
+    base: Entry | None,
+    ours: Entry | None,
+    theirs: Entry | None,
+    *,
+    favour_ours: bool = False,
 ) -> Entry | None:
     if base == ours:
         return theirs
@@ -57,7 +62,7 @@ def merge_entries(
     if any(entry and not entry.copy and entry.flag != "intent" for entry in copies):
         raise MergeConflict  # a submodule
     states = [as_state(entry) for entry in copies]
-    state = merge(worktree, states[0], states[1], states[2])
+    state = merge(worktree, states[0], states[1], states[2], favour_ours=favour_ours)
     if state == states[1]:
         return ours
     entry = as_entry(worktree, state)

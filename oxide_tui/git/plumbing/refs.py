@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from oxide_tui.git.program.runner import GitError, fields
 from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange
@@ -74,12 +75,18 @@ def restash(worktree: Worktree, entries: Mapping[str, str]) -> None:
         worktree.git.run(*worktree.no_hooks(), "stash", "store", "-q", f"--message={entries[commit]}", commit)
 
 
-def open_elsewhere(worktree: Worktree) -> set[str]:
-    """The branches that other worktrees have checked out."""
+def checked_out(worktree: Worktree) -> dict[str, Path]:
+    """Each branch that a worktree has checked out, with that worktree."""
     listed = fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output)
-    return {item.removeprefix("branch ") for item in listed if item.startswith("branch ")} - {
-        worktree.head().ref
+    return {
+        item.removeprefix("branch "): Path(root.removeprefix("worktree "))
+        for root, item in zip(listed, listed[2:], strict=False)
+        if item.startswith("branch ")
     }
+
+
+def open_elsewhere(worktree: Worktree) -> set[str]:
+    return checked_out(worktree).keys() - {worktree.head().ref}
 
 
 def with_pack(worktree: Worktree, change: GitChange, stays: str | None) -> GitChange:

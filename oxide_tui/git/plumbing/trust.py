@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +43,12 @@ def pass_on(worktree: Worktree, turn: str, heir: str) -> dict[str, object]:
     return {_note(turn): None} | (
         {_note(heir): worktree.journal.note(_note(turn), Fingerprints)} if heir else {}
     )
+
+
+def watch_arrivals(worktree: Worktree, names: Iterable[str]) -> None:
+    """Before another worktree's changes to these hooks come here, where a merge may disguise them."""
+    now, places = _fingerprints(worktree), {name: place_of(worktree.root, name) for name in names}
+    worktree.repository.distrust([ChangedHook(at, name, now.get(at, "")) for name, at in places.items()])
 
 
 def untrusted(worktree: Worktree) -> list[str]:

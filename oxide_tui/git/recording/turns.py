@@ -15,7 +15,7 @@ from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import one_line
 
-STEPS = ("turn", "revert", "squash")
+STEPS = ("turn", "revert", "squash", "land", "sync")
 
 
 def info(op: Operation) -> TurnInfo:

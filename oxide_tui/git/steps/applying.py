@@ -1,24 +1,36 @@
 """Taking a plan: checking that it still holds, making its commits, and handing the rest on as one effect."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from oxide_tui.calls import spool
+from oxide_tui.errors import Refused
 from oxide_tui.git.attribution.message import with_attribution
 from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
-from oxide_tui.git.plumbing import effects, refs, remote
-from oxide_tui.git.plumbing.convert import put_in_repository, with_copies_of_sides
+from oxide_tui.git.plumbing import effects, refs, remote, trust
+from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.steps import undo
+from oxide_tui.git.program.location import locate
+from oxide_tui.git.steps import recovery, undo
+from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Step
-from oxide_tui.git.types.records import Effect, GitChange, Handover, Head, HeadMove, NewCommit
+from oxide_tui.git.types.records import Effect, GitChange, Handover, Head, HeadMove, IndexChange, NewCommit
 from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some
+
+_TITLES = {"land": "landing of a task", "sync": "sync of a task"}
 
 
 def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) -> tuple[str, ...]:
     """Returns notes that the plan does not have."""
+    if plan.step and plan.step.root not in ("", str(worktree.root)):
+        with worktree.beside(locate(plan.step.root)) as other, other.changing():
+            recovery.settle(other)
+            return take(other, plan, message, restore_uncertain)
     turn, files = plan.turns[0].id if plan.turns else "", [file.path for file in plan.diff.files]
     with audit.on_error(worktree.location, turn, files):
         step = plan.step
@@ -30,10 +42,13 @@ def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) 
             notes = undo.require_unpushed(worktree, step)
         else:
             notes = remote.require_unpushed(worktree, step.removes, plan.action)
+        if step.distrusted:
+            trust.watch_arrivals(worktree, step.distrusted)
         if step.commits:
             message = message or plan.message
+            is_of_turns = plan.action in ("squash", "land")
             notes += _commit(
-                worktree, step, with_attribution(message, plan.message) if step.removes else message
+                worktree, step, with_attribution(message, plan.message) if is_of_turns else message
             )
         else:
             _apply(worktree, step)
@@ -44,18 +59,30 @@ def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) 
 
 
 def _commit(worktree: Worktree, step: Step, message: str) -> list[str]:
-    parent, base, made = step.onto, Tree(worktree, step.onto), []
+    kind = step.operation.kind
     try:
-        maker = CommitMaker(worktree)
-        for each in step.commits:
-            put_in_repository(worktree, (each.files or {}).values())
-            tree = f"{step.start.commit}^{{tree}}" if each.files is None else base.changed(each.files)
-            parent, _ = maker.commit(tree, parent, each.message or message, by_ai=each.role == "ai")
-            made.append(NewCommit(parent, each.role, each.turns))
+        maker = CommitMaker(worktree, with_hooks=kind != "sync")  # as in a rebase
+        if kind == "land" and "pre-commit" in maker.hooks.names:
+            _commit_checked(worktree, step, maker, message)
+        else:
+            _apply(worktree, _with_commits(worktree, step, maker, message))
     except CommitStopped as stopped:
         raise PlanRefused(f"{stopped} {stopped.output}".strip()) from stopped
+    made = [each.commit for each in worktree.journal[step.operation.id].commits]
+    told = f"Made {'commits' if made[1:] else 'commit'} {some([commit[:7] for commit in made])}."
+    return [told, *after_commit(worktree, *made), *maker.hooks.post_commit()]
+
+
+def _with_commits(worktree: Worktree, step: Step, maker: CommitMaker, message: str) -> Step:
+    parent, base, made = step.onto, Tree(worktree, step.onto), []
+    put_in_repository(worktree, [entry for each in step.commits for entry in (each.files or {}).values()])
+    for each in step.commits:
+        tree = f"{step.start.commit}^{{tree}}" if each.files is None else base.changed(each.files)
+        text, by_ai = each.message or message, each.role == "ai"
+        parent, _ = maker.commit(tree, parent, text, by_ai=by_ai, author=each.author)
+        made.append(NewCommit(parent, each.role, each.turns))
     commit, records, handovers = made[-1].commit, list(step.records), list(step.change.handovers)
-    for op in worktree.journal.many(step.commits[-1].turns):
+    for op in worktree.journal.many(step.commits[-1].turns if step.operation.kind == "squash" else ()):
         for old in step.removes:
             if numbers := tuple(at for at, write in enumerate(op.writes) if write.held_by == old):
                 handovers.append(Handover(op.id, numbers, old, commit))
@@ -63,17 +90,57 @@ def _commit(worktree: Worktree, step: Step, message: str) -> list[str]:
         records.append(op)
     move = HeadMove(step.start, Head(step.start.ref, commit))
     change = replace(step.change, head=move, commits=tuple(made), handovers=tuple(handovers))
-    _apply(worktree, replace(step, change=change, records=tuple(records)))
-    noted = after_commit(worktree, *(each.commit for each in made))
-    return [f"Made commit {commit[:7]}.", *noted, *maker.hooks.post_commit()]
+    return replace(step, change=change, records=tuple(records))
 
 
-def _apply(worktree: Worktree, step: Step) -> None:
+def _commit_checked(worktree: Worktree, step: Step, maker: CommitMaker, message: str) -> None:
+    """pre-commit reads the files, so they are written first. A kill leaves edits that undo takes back."""
+    op = step.operation
+    _apply(worktree, replace(step, change=GitChange(), records=(), operation=replace(op, basis=None)))
+    try:
+        step = _pre_commit(worktree, step, maker)
+        step = replace(step, operation=replace(op, writes=worktree.journal[op.id].writes))
+        _apply(worktree, _with_commits(worktree, step, maker, message), is_written=True)
+    except (CommitStopped, Refused):
+        overlay, op = Overlay(worktree), worktree.journal[op.id]
+        overlay.reverse(op.writes)
+        overlay.require_no_conflicts("take back the landing, which was not committed")
+        effects.apply(
+            worktree, Effect("undo of a landing", (replace(op, state="dropped"),), overlay.writes())
+        )
+        raise
+
+
+def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
+    """As for a turn: once on the whole change, and again if it failed after reformatting."""
+    files, staged = dict(step.commits[-1].files or {}), {each.path: each for each in step.change.index}
+    for last_run in (False, True):
+        put_in_repository(worktree, files.values())
+        tree = Tree(worktree, step.onto).changed(files)
+        result = maker.hooks.pre_commit(tree, sorted(files), maker.variables(by_ai=True))
+        op = worktree.journal[step.operation.id]
+        worktree.journal.save(replace(op, writes=(*op.writes, *result.writes)))
+        for write in result.writes:
+            path = write.path
+            old, new = to_entries(worktree, [(path, write.before), (path, write.after)], files)
+            with suppress(MergeConflict):  # it reformatted lines that are not being committed
+                was, files[path] = files[path], merge_entries(worktree, old, files[path], new)
+                change = staged.get(path) or IndexChange(path, was, was)
+                staged[path] = replace(change, after=merge_entries(worktree, was, change.after, files[path]))
+        if not result.stopped:
+            break
+        if last_run or not result.writes or result.stopped.cause != "hook":
+            raise result.stopped
+    commits = *step.commits[:-1], replace(step.commits[-1], files=files)
+    return replace(step, commits=commits, change=replace(step.change, index=tuple(staged.values())))
+
+
+def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
     op, change = step.operation, replace(step.change, index=with_copies_of_sides(worktree, step.change.index))
-    if op.kind in ("undo", "squash"):
+    if op.kind in ("undo", "squash", "sync"):
         change = refs.with_pack(worktree, change, (change.head.after if change.head else step.start).commit)
     now, held_by = time.time(), change.commits[-1].commit if change.commits else ""
     writes = tuple(replace(write, time=now, held_by=held_by) for write in op.writes)
     op = replace(op, time=now, writes=writes, git_changes=(change,) if change != GitChange() else ())
-    title = f"{op.kind} of {', '.join(op.targets) or 'a commit'}"
-    effects.apply(worktree, Effect(title, (*step.records, op), writes, change))
+    title = _TITLES.get(op.kind) or f"{op.kind} of {', '.join(op.targets) or 'a commit'}"
+    effects.apply(worktree, Effect(title, (*step.records, op), () if is_written else writes, change))

@@ -24,7 +24,7 @@ _LISTED = "(SELECT value FROM json_each(?))"
 _WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags"
 # A `+` keeps SQLite off that column's index, which would have it read and sort the whole branch.
 # Turns from before `git init` have no branch, and belong to whichever is there now.
-_STANDING = "+state IN ('done', 'retired') AND kind IN ('turn', 'revert', 'squash') AND +branch IN (?, '')"
+_STANDING = "+state IN ('done', 'retired') AND kind NOT IN ('undo', 'redo') AND +branch IN (?, '')"
 
 
 class Journal(Database):

@@ -14,6 +14,7 @@ class PlannedCommit:
     files: Mapping[str, Entry | None] | None  # in place of those of `Step.onto`; None for HEAD's own tree
     turns: tuple[str, ...] = ()
     message: str = ""  # empty: the plan's, as the user leaves it
+    author: tuple[str, str, str] | None = None  # name, address and date, where it copies a commit
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class Step:
     records: tuple[Operation, ...]  # of the operations that it changes
     removes: tuple[str, ...] = ()  # commits, oldest first, that no remote may have
     onto: str | None = None
-    commits: tuple[PlannedCommit, ...] = ()  # the last takes over the writes that `removes` held
+    commits: tuple[PlannedCommit, ...] = ()  # a squash's last takes over the writes that `removes` held
+    root: str = ""  # of the worktree that takes it, where that may not be the one that is asked to
+    distrusted: tuple[str, ...] = ()  # hooks' files that it brings, and that await the user's consent
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-Kind = Literal["turn", "revert", "squash", "undo", "redo"]
+Kind = Literal["turn", "revert", "squash", "land", "sync", "undo", "redo"]
 # agent: made by a command of the turn, and so it may hold the user's lines too.
 # shared: a squash of turns with the user's work, under the user's name.
 Role = Literal["ai", "dirty", "revert", "agent", "shared"]
@@ -167,6 +167,18 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What a task has that is not its own work."""
+
+    task: str
+    commit: str
+    files: dict[str, Entry | None] = field(default_factory=dict)  # uncommitted; the task's store has them
+    staged: dict[str, str] = field(default_factory=dict)  # the blobs that the index had for those
+    # The files that a sync put markers in, each with how many rows of `=` are its own:
+    conflicts: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Operation:
     id: str
     kind: Kind
@@ -189,6 +201,7 @@ class Operation:
     pruned: bool = False
     agent: str = ""  # an attached or hosted one
     earlier: tuple[Place, ...] = ()  # before a rebase, a cherry-pick or an amend
+    basis: Basis | None = None  # of the task, once this has landed or synced it
     # While it runs: the ignored paths that its commands made, each with when the last command ended.
     outputs: dict[str, float] = field(default_factory=dict)
 
@@ -210,7 +223,7 @@ class Operation:
     @property
     def commit(self) -> str | None:
         """The newest commit that holds its work."""
-        if self.kind == "squash":
+        if self.kind == "squash" or (self.kind == "sync" and self.commits):
             return self.commits[-1].commit
         holders = [write.held_by for write in self.writes if write.held_by not in ("", BY_HAND)]
         own = [made.commit for made in self.commits if made.commit in holders]
@@ -220,7 +233,9 @@ class Operation:
     def is_pending(self) -> bool:
         """Whether it has edits that no commit holds."""
         stands = (
-            self.kind in ("turn", "revert") and self.state not in ("undone", "dropped") and not self.pruned
+            self.kind in ("turn", "revert", "land")
+            and self.state not in ("undone", "dropped")
+            and not self.pruned
         )
         return stands and any(w.is_file and not w.held_by and not w.uncertain for w in self.writes)
 

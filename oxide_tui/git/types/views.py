@@ -8,7 +8,7 @@ from oxide_tui.errors import NotCommitted, Refused
 from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target
 
-Action = Literal["undo", "redo", "rewind", "revert", "squash"]
+Action = Literal["undo", "redo", "rewind", "revert", "squash", "land", "sync"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class TurnInfo:
     """A turn, or a revert or squash, which share the undo stack with turns."""
 
     id: str
-    kind: str  # "turn", "revert" or "squash"
+    kind: str  # "turn", "revert", "squash", "land" or "sync"
     state: str  # "running", "done", "undone" (redo can reach it), "dropped", "retired" or "pruned"
     prompt: str  # for a revert or squash, its title
     model: str

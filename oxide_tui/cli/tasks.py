@@ -1,0 +1,123 @@
+"""`oxide task`, and the `--task` of other commands."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+
+from oxide_tui.cli.output import errors, fields, out
+from oxide_tui.cli.workspace import as_job, flags, run_on, with_git
+from oxide_tui.git import GitContext
+from oxide_tui.git.types.tasks import Opened, TaskInfo
+from oxide_tui.session import tasks
+from oxide_tui.session.stop import Stop, see_through
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import some
+
+_STYLES = {"working": "cyan", "ready": "green", "conflict": "red", "missing": "red"}
+_STARTS_IT = ("run:run", "app:open_app", "wrap:wrap")
+
+
+def workspace_in_task(options: Namespace, *, batch: bool) -> Workspace:
+    home, found = Workspace(options.folder, flags(options), batch=True), list[Opened]()
+
+    async def enter(stop: Stop) -> None:
+        ask = home.git.tasks.find if options.handler in _STARTS_IT else home.git.tasks.get
+        found.append(await ask(options.task) or await _start(home, stop, options.task, clean=False))
+
+    run_on(home, enter)
+    return Workspace(tasks.folder_in(home, found[0]), tasks.flags_in_task(flags(options)), batch=batch)
+
+
+@as_job
+async def start(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    out.line(str((await _start(workspace, stop, options.name, options.clean)).path))
+
+
+async def _start(workspace: Workspace, stop: Stop, name: str, clean: bool) -> Opened:
+    if workspace.config.settings.tasks.setup or workspace.config.proposed:
+        from oxide_tui.cli.batch import Batch
+
+        Batch(workspace)
+    task = await tasks.start(workspace, stop, name, clean=clean)
+    errors.line(f"Started task {task.name}, on the branch {task.branch}.", "bold")
+    for note in task.notes:
+        errors.line(note)
+    return task
+
+
+@with_git
+async def path(options: Namespace, git: GitContext) -> None:
+    out.line(str((await git.tasks.get(options.name)).path))
+
+
+@with_git
+async def show_list(options: Namespace, git: GitContext) -> None:
+    found = await git.tasks.list(dropped=options.all)
+    if options.json:
+        names = "name path branch state files conflicts overlaps clashes notes"
+        out.json([fields(task, names) | {"path": str(task.path)} for task in found])
+        return
+    rows = [(task.name, (task.state, _STYLES.get(task.state, "dim")), some(task.files)) for task in found]
+    out.table(rows, ("bold", "", ""), crop=True)
+    for warning in _warnings(found):
+        out.line(warning, "yellow")
+    if not found:
+        out.line("There are no tasks. `oxide run --task NAME PROMPT` starts one.")
+
+
+def _warnings(found: list[TaskInfo]) -> Iterable[str]:
+    for at, task in enumerate(found):
+        if task.conflicts:
+            yield f"{task.name} cannot land, for conflicts in {some(task.conflicts)}."
+        for other in (each.name for each in found[at + 1 :] if each.name in task.overlaps):
+            clash = task.clashes.get(other)
+            verb = "would conflict in" if clash else "both change"
+            yield f"{task.name} and {other} {verb} {some(clash or task.overlaps[other])}."
+        yield from (note if task.name in note.split() else f"{task.name}: {note}" for note in task.notes)
+
+
+@with_git
+async def diff(options: Namespace, git: GitContext) -> None:
+    out.diff(await git.tasks.diff(options.name))
+
+
+@as_job
+async def land(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    from oxide_tui.cli.steps import take
+
+    message = options.message.strip()
+    squash = options.squash or bool(message)
+    planning = workspace.git.tasks.plan_land(options.name, squash=squash, commit=not options.no_commit)
+    await take(options, workspace, stop, planning, message)
+    if not options.dry_run:
+        out.line(f"`oxide undo` takes it back. The task stays until `oxide task drop {options.name}`.", "dim")
+
+
+def sync(options: Namespace) -> int:
+    from oxide_tui.cli.run import run
+    from oxide_tui.cli.steps import take
+
+    workspace, requests = Workspace(options.folder, flags(options), batch=True), []
+
+    async def job(stop: Stop) -> None:
+        plan = await take(options, workspace, stop, workspace.git.tasks.plan_sync(options.name))
+        requests.append("" if options.dry_run else plan.prompt)
+
+    run_on(workspace, job)
+    if requests[0] and options.resolve:
+        return run(Namespace(**vars(options), task=options.name, prompt=requests[0], json=False))
+    if requests[0]:
+        ask = f'oxide run --task {options.name} "Resolve the conflict markers"'
+        out.line(f"Edit them in `oxide task path {options.name}`, or ask the agent: `{ask}`.", "yellow")
+    return 0
+
+
+@as_job
+async def drop(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    notes = await see_through(workspace.git.tasks.drop(options.name))
+    out.line(" ".join((f"Dropped task {options.name}.", *notes)))
+
+
+@as_job
+async def restore(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    task = await see_through(workspace.git.tasks.restore(options.name))
+    out.line(" ".join((f"Restored task {task.name} in {task.path}.", *task.notes)))

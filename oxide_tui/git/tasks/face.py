@@ -1,0 +1,99 @@
+"""`GitContext.tasks`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeVar
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.attribution.message import branch_name
+from oxide_tui.git.tasks import dropping, mending, starting
+from oxide_tui.git.tasks.catalog import Catalog
+from oxide_tui.git.types.patch import Diff
+from oxide_tui.git.types.tasks import Opened, TaskInfo
+from oxide_tui.git.types.views import Plan
+from oxide_tui.git.worktree import Worktree
+
+T = TypeVar("T")
+
+
+class Tasks:
+    """The repository's tasks, as seen from one worktree. `GitContext.apply` takes the plans."""
+
+    def __init__(self, worktree: Worktree, locked: Callable[[Callable[[], Any]], Awaitable[Any]]) -> None:
+        self._worktree, self._locked = worktree, locked
+
+    async def list(self, *, dropped: bool = False) -> list[TaskInfo]:
+        from oxide_tui.git.tasks import listing
+
+        return await self._look(lambda catalog: listing.tasks(catalog, dropped))
+
+    async def find(self, name: str) -> Opened | None:
+        """None where there is no such task. Refuses one that has lost a part."""
+        return await self._look(lambda catalog: _opened(catalog, name) if catalog.find(name) else None)
+
+    async def get(self, name: str) -> Opened:
+        return await self._look(lambda catalog: _opened(catalog, name))
+
+    async def name_for(self, prompt: str) -> str:
+        """A name that is free, from a prompt's first words."""
+        words = branch_name(prompt).removeprefix("oxide/").split("-")[:4]
+        return await self._look(lambda catalog: starting.free_name(catalog, "-".join(words)))
+
+    async def start(self, name: str, *, clean: bool = False) -> Opened:
+        """`session.tasks.start` also runs `tasks.setup`."""
+        return await self._look(lambda catalog: starting.start(catalog, name, clean))
+
+    async def adopt_setup(self, name: str) -> tuple[str, ...]:
+        return await self._look(lambda catalog: starting.adopt_setup(catalog, name))
+
+    async def diff(self, name: str) -> Diff:
+        from oxide_tui.git.tasks import landing
+
+        return await self._look(lambda catalog: landing.diff(catalog, name))
+
+    async def plan_land(self, name: str, *, squash: bool = False, commit: bool = True) -> Plan:
+        """Raises `PlanRefused`, with its `conflicts`. With `squash`, the plan has a message to edit."""
+        from oxide_tui.git.tasks import landing
+
+        plan: Plan = await self._locked(partial(self._run, lambda c: landing.plan(c, name, squash, commit)))
+        return plan
+
+    async def plan_sync(self, name: str) -> Plan:
+        """A step of the task's own stack. Where it leaves markers, `prompt` asks an agent to resolve them."""
+        from oxide_tui.git.tasks import syncing
+
+        return await self._look(lambda catalog: syncing.plan(catalog, name))
+
+    async def drop(self, name: str) -> tuple[str, ...]:
+        """Refuses while any workspace is open in the task."""
+        return await self._look(lambda catalog: dropping.drop(catalog, name))
+
+    async def restore(self, name: str) -> Opened:
+        return await self._look(lambda catalog: mending.restore(catalog, name))
+
+    def settle(self) -> tuple[str, ...]:
+        """Blocks. A damaged list of tasks does not stand in the way of other work."""
+        try:
+            with closing(Catalog(self._worktree)) as catalog:
+                return tuple(dropping.settle(catalog))
+        except OxideError as error:
+            return (str(error),)
+
+    async def _look(self, job: Callable[[Catalog], T]) -> T:
+        def run() -> T:
+            with self._worktree.looking():
+                return self._run(job)
+
+        return await asyncio.to_thread(run)
+
+    def _run(self, job: Callable[[Catalog], T]) -> T:
+        with closing(Catalog(self._worktree)) as catalog:
+            self._worktree.recovered += dropping.settle(catalog)
+            return job(catalog)
+
+
+def _opened(catalog: Catalog, name: str) -> Opened:
+    task = catalog.usable(name)
+    return Opened(task.name, task.root, task.branch)

@@ -1,0 +1,269 @@
+"""Planning a landing: the task's work as new commits on this branch, and as edits of this checkout."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.message import (
+    DIRTY_FALLBACK,
+    ai_message,
+    fallback_subject,
+    trailers,
+)
+from oxide_tui.git.committing import keepout, prepare
+from oxide_tui.git.plumbing import diffs, hooks, index, status, trees, trust
+from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.recording import turns
+from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.storage import audit
+from oxide_tui.git.tasks import replaying
+from oxide_tui.git.tasks import work as reading
+from oxide_tui.git.tasks.catalog import Catalog
+from oxide_tui.git.tasks.work import Work
+from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit, Proposal
+from oxide_tui.git.types.patch import Diff
+from oxide_tui.git.types.records import Basis, Entry, State, parents
+from oxide_tui.git.types.tasks import Task
+from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import count, some
+
+
+@dataclass
+class Meeting:
+    """The task's work beside a checkout, in the files that the task touched."""
+
+    work: Work
+    in_head: Entries
+    now: Entries
+    on_disk: dict[str, State | None]
+    result: Entries  # less those in conflict
+    conflicts: list[Conflict]
+
+    @property
+    def files(self) -> list[str]:
+        changed = (path for path, entry in self.result.items() if entry != self.now[path])
+        return sorted({*changed, *(conflict.path for conflict in self.conflicts)})
+
+
+def meet(checkout: Worktree, work: Work) -> Meeting:
+    head = checkout.head().commit or ""
+    replaying.follow_renames(checkout, work, head)
+    paths = {path for change in work.changes for path in change.files}
+    in_head = Tree(checkout, head).files(paths)
+    now, on_disk = reading.files_now(checkout, paths, in_head)
+    replaying.take_along(checkout, work, now)
+    result, conflicts = replaying.merged(checkout, work, now)
+    changed = {path: entry for path, entry in result.items() if entry != now[path]}
+    around = index.read(checkout, {*changed, *(folder for path in changed for folder in parents(path))})
+    return Meeting(work, in_head, now, on_disk, result, conflicts + replaying.in_the_way(changed, around))
+
+
+def look(catalog: Catalog, task: Task, checkout: Worktree) -> Meeting:
+    """With no lock, so the task may be at work."""
+    with catalog.opened(task.root) as worktree, worktree.looking():
+        work = reading.read(catalog, task, worktree, checkout)
+        work.carry(worktree.store, checkout.store)
+    return meet(checkout, work)
+
+
+def diff(catalog: Catalog, name: str) -> Diff:
+    """A file in conflict shows what the task did to it."""
+    task = catalog.usable(name)
+    with catalog.checkout_for(task) as checkout:
+        met = look(catalog, task, checkout)
+        pairs = {
+            path: (met.now[path], met.result[path])
+            if path in met.result
+            else (met.work.base[path], met.work.final[path])
+            for path in met.files
+        }
+        clashing = sorted({*met.work.unresolved, *(conflict.path for conflict in met.conflicts)})
+        notes = [f"In conflict: {some(clashing, 20)}."] if clashing else [] if pairs else ["Nothing to land."]
+        return replace(diffs.of_entries(checkout, pairs), note=" ".join(notes + met.work.notes))
+
+
+def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
+    home, task = catalog.home, catalog.usable(name)
+    with audit.on_error(home.location, None):
+        if home.root == task.root:
+            raise PlanRefused(f"This is task {name} itself. Land it from {task.home}.")
+        reading.bring_to_rest(home, "This checkout")
+        if reason := status.obstacle(home) if commit else "":
+            raise PlanRefused(reason)
+        overlay = Overlay(home)
+        work, distrusted = _at_rest(catalog, task)
+        met = meet(home, work)
+        _require_clean(task, met.conflicts)
+        distrusted = [path for path in distrusted if path in met.files]
+        if distrusted and commit and home.settings.commit.verify and hooks.installed(home):
+            raise PlanRefused(
+                f"A turn in task {name} changed a git hook or its configuration ({some(distrusted)}), and "
+                f"hooks run outside the sandbox. Read it, and agree with `oxide trust-hooks --task {name}`."
+            )
+        exact = {
+            path: state for path, state in work.on_disk.items() if met.result.get(path) == work.final[path]
+        }
+        replaying.write(overlay, met.now, met.result, exact, met.now.keys() - met.on_disk.keys())
+        commits, notes = _commits(overlay, task, met, squash) if commit else ([], [])
+        overlay.writes()
+        _require_clean(task, overlay.conflicts)
+        if not commits and not overlay.changes_anything():
+            raise PlanRefused(" ".join((f"Task {name} has nothing to land here.", *work.notes)))
+    overlay.save(*turns.without_redo(home, overlay.head.ref))
+    step = overlay.step("land", f"Land task {name}", ())
+    basis = Basis(task.id, work.tip, work.loose)
+    reading.keep(catalog, home, basis)
+    model = ", ".join(dict.fromkeys(turn.model for turn in work.turns))
+    operation = replace(step.operation, basis=basis if commit else None, model=model)
+    made = tuple(replace(each, turns=(operation.id, *each.turns)) for each in commits)
+    step = replace(
+        step, operation=operation, onto=step.start.commit, commits=made, distrusted=tuple(distrusted)
+    )
+    notes = (notes or ["Changes only the files; no commit is made."]) + work.notes + overlay.remarks()
+    if moved := [path for path in met.files if (entry := met.result[path]) and entry.mode == SUBMODULE]:
+        notes.append(f"Run `git submodule update` for {some(moved)}. Its new commit may be only in the task.")
+    message = made[-1].message if squash and made else ""
+    if message:
+        step = replace(step, commits=(*made[:-1], replace(made[-1], message="")))
+    infos = tuple(reversed(work.turns))
+    return Plan("land", operation.prompt, infos, overlay.diff(), tuple(notes), message=message, step=step)
+
+
+def _at_rest(catalog: Catalog, task: Task) -> tuple[Work, list[str]]:
+    """The task's work, and the hooks' files in it that await consent."""
+    with catalog.opened(task.root) as worktree, worktree.changing():
+        reading.bring_to_rest(worktree, f"Task {task.name}")
+        with worktree.store.only_looking():
+            work = require_resolved(task, worktree, reading.read(catalog, task, worktree, catalog.home))
+            work.carry(worktree.store, catalog.home.store)
+        return work, trust.untrusted(worktree)
+
+
+def require_resolved(task: Task, worktree: Worktree, work: Work) -> Work:
+    if reason := status.operation_in_progress(worktree):
+        raise PlanRefused(f"In task {task.name}: {reason}")
+    if work.unresolved:
+        raise PlanRefused(
+            f"Task {task.name} has conflicts left in {some(work.unresolved, 20)}. Nothing was changed. "
+            f"Take the markers out in {task.root}, and `git add` or `git rm` a file that has none.",
+            conflicts=tuple(map(Conflict, work.unresolved)),
+        )
+    return work
+
+
+def _require_clean(task: Task, found: list[Conflict], advice: str = "") -> None:
+    if conflicts := tuple({conflict.path: conflict for conflict in reversed(found)}.values())[::-1]:
+        places = "; ".join(map(describe, conflicts[:20])) + ("; and more" if conflicts[20:] else "")
+        advice = (
+            advice or f"`oxide task sync {task.name}` brings the conflict into the task, to resolve there."
+        )
+        raise PlanRefused(
+            f"Cannot land task {task.name}: it conflicts with this checkout in {places}. "
+            f"Nothing was changed. {advice}",
+            conflicts=conflicts,
+        )
+
+
+def _commits(
+    overlay: Overlay, task: Task, met: Meeting, squash: bool
+) -> tuple[list[PlannedCommit], list[str]]:
+    home, work = overlay.worktree, met.work
+    under, kept = _users_versions(overlay, met)
+    ending, conflicts = replaying.merged(home, work, under)
+    advice = "The task builds on uncommitted work there that cannot be committed for you. Commit it first."
+    _require_clean(task, conflicts, advice)
+    # A file that ends as it began is taken through its changes only where that commits nothing of the user's.
+    idle = {path for path in under if ending[path] == under[path]}
+    under = {p: e for p, e in under.items() if p not in idle or e == met.in_head[p] == work.base[p]}
+    ours = {path: ending[path] for path in under.keys() - idle}
+    _require_clean(task, _in_heads_way(overlay, {path: under[path] for path in ours} | ours))
+    proposal = Proposal(None, None, overlay.head, None, in_head=dict(met.in_head), ai=ours, kept=kept)
+    proposal.in_index = overlay.entries(ours)
+    proposal.dirty = {path: entry for path, entry in under.items() if entry != met.in_head[path]}
+    try:
+        prepare.complete_dirty(home, proposal)
+    except CommitStopped as stopped:
+        raise PlanRefused(str(stopped)) from None
+    dirty = proposal.dirty
+    made = replaying.commits(home, work.changes, dirty, under, ending) if ours else []
+    made = [_squashed(home, task, work, made, ours)] if squash and made[1:] else made
+    _stage(overlay, proposal)
+    notes = [f"Makes {count(len(made), 'commit')} on {overlay.head.branch or 'HEAD'}."] if made else []
+    if dirty:
+        made.insert(0, PlannedCommit("dirty", dirty, (), DIRTY_FALLBACK))
+        notes.append(f"Your uncommitted work in {some(sorted(dirty))} goes first, in a commit of your own.")
+    return made, [*notes, *keepout.lines(proposal.kept)]
+
+
+def _users_versions(overlay: Overlay, met: Meeting) -> tuple[Entries, dict[str, str]]:
+    """Each file that is to be committed, as it is under the task's commits, and why the others are not."""
+    home, work = overlay.worktree, met.work
+    mine = dict(met.now)
+    for path, writes in uncommitted.by_path(uncommitted.pending(home, overlay.head)).items():
+        if path in met.on_disk:  # an uncommitted turn's lines are not the user's, and stay uncommitted
+            peeled = uncommitted.peel(home, writes, met.on_disk[path])
+            versions = to_entries(home, [(path, peeled.state)], met.in_head)
+            mine[path] = met.in_head[path] if peeled.entangled else versions[0]
+    staged = overlay.entries(mine)
+    files = {
+        path: Candidate(state, state, met.in_head[path], staged[path])
+        for path, state in met.on_disk.items()
+        if mine[path] != met.in_head[path]
+    }
+    private = keepout.reasons(home, files, [], Tree(home, overlay.head.commit))
+    kept = {path: why for path, why in (private | work.kept_out).items() if path in met.files}
+    kept = {path: why for path, why in kept.items() if path not in work.committed}
+    # The task's change may be here already, uncommitted, and must not pass for the user's.
+    with_task, from_head = replaying.merged(home, work, mine)[0], replaying.merged(home, work, met.in_head)[0]
+    present = {p for p in from_head if p in with_task and with_task[p] == mine[p]}
+    stays = mine.keys() if home.settings.commit.dirty == "off" else private.keys() | present
+    return {p: met.in_head[p] if p in stays else mine[p] for p in mine if p not in kept}, kept
+
+
+def _in_heads_way(overlay: Overlay, files: Entries) -> list[Conflict]:
+    home, head = overlay.worktree, overlay.head.commit
+    above = Tree(home, head).files({folder for path in files for folder in parents(path)})
+    present: Entries = {path: entry for path, entry in above.items() if entry and entry.mode == SUBMODULE}
+    for path, entry in Tree(home, head).entries(files).items():
+        if entry and entry.mode == trees.TREE and files[path]:
+            present |= {
+                f"{path}/{inner}": new for inner, (_, new) in trees.changes(home, None, entry.oid).items()
+            }
+    return replaying.in_the_way(files, present)
+
+
+def _stage(overlay: Overlay, proposal: Proposal) -> None:
+    home, final = overlay.worktree, proposal.dirty | proposal.ai
+    for path, now in overlay.entries(final).items():
+        was, entry = proposal.in_head[path], final[path]
+        staged: Entry | None = now and replace(now, flag="")
+        if path in proposal.dirty:
+            # Lines that are staged but no longer in the file are in no commit, so they stay staged.
+            with suppress(MergeConflict):
+                mine = proposal.dirty[path]
+                if not (now and now.flag == "intent"):
+                    entry = merge_entries(home, mine, merge_entries(home, was, staged, mine), entry)
+        else:
+            try:
+                entry = merge_entries(home, was, staged, entry)
+            except MergeConflict as conflict:
+                overlay.conflicts.append(Conflict(path, conflict.lines))
+        flag = now.flag if now and now.flag != "intent" else ""
+        overlay.stage(path, entry and replace(entry, flag=flag))
+
+
+def _squashed(
+    home: Worktree, task: Task, work: Work, made: list[PlannedCommit], files: Entries
+) -> PlannedCommit:
+    ids = tuple(dict.fromkeys(id for each in made for id in each.turns))
+    infos = [turn for turn in work.turns if turn.id in ids]
+    summary = fallback_subject(infos[0].prompt) if infos else made[0].message.partition("\n")[0]
+    if infos and all(each.role == "ai" for each in made):
+        message = ai_message(home.config, home.location, summary, infos, sorted(files), home.head().branch)
+        return PlannedCommit("ai", made[-1].files, ids, message)
+    by_ai = any(each.role == "ai" for each in made)
+    credit = "\n".join(trailers(home.config, infos, co_author=by_ai))
+    return PlannedCommit("shared", made[-1].files, ids, f"{summary.removeprefix('agent: ')}\n\n{credit}\n")

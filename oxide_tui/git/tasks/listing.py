@@ -1,0 +1,77 @@
+"""The state of each task, and which of them get in each other's way."""
+
+from dataclasses import replace
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.tasks import landing
+from oxide_tui.git.tasks.catalog import Catalog
+from oxide_tui.git.tasks.landing import Meeting
+from oxide_tui.git.tasks.work import carry
+from oxide_tui.git.types.attached import SITTING, Sitting
+from oxide_tui.git.types.tasks import Task, TaskInfo, TaskState
+
+
+def tasks(catalog: Catalog, dropped: bool) -> list[TaskInfo]:
+    found = [_look(catalog, task) for task in catalog.tasks("live")]
+    rows = []
+    for info, met in found:
+        shared = {
+            other.name: (files, theirs)
+            for other, theirs in found
+            if other is not info and (files := tuple(sorted({*info.files} & {*other.files})))
+        }
+        clashes = {
+            name: tuple(path for path in files if _clash(catalog, path, met, theirs))
+            for name, (files, theirs) in shared.items()
+        }
+        overlaps = {name: files for name, (files, _) in shared.items()}
+        rows.append(
+            replace(info, overlaps=overlaps, clashes={n: files for n, files in clashes.items() if files})
+        )
+    away = catalog.tasks("dropped") if dropped else []
+    return rows + [TaskInfo(task.name, task.root, task.branch, "dropped") for task in away]
+
+
+def _look(catalog: Catalog, task: Task) -> tuple[TaskInfo, Meeting | None]:
+    info = TaskInfo(task.name, task.root, task.branch, "missing")
+    try:
+        catalog.usable(task.name)
+    except OxideError as error:
+        return replace(info, notes=(str(error),)), None
+    try:
+        with catalog.checkout_for(task) as checkout:
+            met = landing.look(catalog, task, checkout)
+            carry((*met.now.values(), *met.result.values()), checkout.store, catalog.home.store)
+    except (OSError, OxideError) as error:  # one task's trouble does not hide the others
+        return replace(info, state="conflict", notes=(str(error),)), None
+    conflicts = tuple(sorted({*met.work.unresolved, *(conflict.path for conflict in met.conflicts)}))
+    files = tuple(sorted({*met.files, *_only_uncommitted_here(met)}))
+    state: TaskState = "conflict" if conflicts else "ready" if files else "empty"
+    state = "working" if _is_working(catalog, task) else state
+    return replace(info, state=state, files=files, conflicts=conflicts, notes=tuple(met.work.notes)), met
+
+
+def _only_uncommitted_here(met: Meeting) -> set[str]:
+    """As after `--no-commit`."""
+    work = met.work
+    changed = (
+        path for path in met.result if work.base[path] != work.final[path] and path not in work.kept_out
+    )
+    return {path for path in changed if met.in_head[path] == work.base[path]}
+
+
+def _is_working(catalog: Catalog, task: Task) -> bool:
+    storage = catalog.home.repository.storage_of(task.root)
+    sittings = storage.journal.notes(SITTING, Sitting)
+    return any(map(storage.is_locked, storage.journal.running())) or any(not each.paused for each in sittings)
+
+
+def _clash(catalog: Catalog, path: str, one: Meeting | None, other: Meeting | None) -> bool:
+    if not (one and other and path in one.result and path in other.result):
+        return False  # one of them conflicts with the checkout, which is said already
+    try:
+        merge_entries(catalog.home, one.now[path], one.result[path], other.result[path])
+    except MergeConflict:
+        return True
+    return False

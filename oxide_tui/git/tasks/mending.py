@@ -1,0 +1,83 @@
+"""`restore`: bringing back a dropped task, and rebuilding the parts of one that were removed by hand."""
+
+import os
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.plumbing import refs
+from oxide_tui.git.program.runner import Git
+from oxide_tui.git.tasks import dropping
+from oxide_tui.git.tasks.catalog import Catalog
+from oxide_tui.git.tasks.starting import CHECKOUT_SECONDS
+from oxide_tui.git.types.records import RefChange
+from oxide_tui.git.types.tasks import Opened, Task
+
+
+def restore(catalog: Catalog, name: str) -> Opened:
+    with catalog.locked(name):
+        live, dropped = catalog.find(name), catalog.find(name, "dropped")
+        if live and not catalog.missing(live):
+            advice = "To restore the earlier one, drop this one." if dropped else "Nothing was changed."
+            raise Refused(f"Task {name} is there, and whole. {advice}")
+        if dropped and not live:
+            dropping.restore(catalog, dropped)
+        task = catalog[name]
+        opened = Opened(task.name, task.root, task.branch)
+        return replace(opened, notes=_mend(catalog, task)) if catalog.missing(task) else opened
+
+
+def _mend(catalog: Catalog, task: Task) -> tuple[str, ...]:
+    home, entry, notes = catalog.home, catalog.entry(task), []
+    if not home.commit_named(task.ref):
+        tip = _last_known(catalog, task, entry)
+        refs.swap(home, [RefChange(task.ref, None, tip)], f"restore of task {task.name}")
+        notes.append(f"Made the branch {task.branch} again, at {tip[:7]}.")
+    if not entry:
+        entry = _new_entry(catalog, task)
+    git = Git(home.root, env={"GIT_DIR": str(entry)})
+    if not git.succeeds("rev-parse", "-q", "--verify", "HEAD"):
+        git.run(*home.no_hooks(), "symbolic-ref", "HEAD", task.ref)
+    if not task.root.is_dir():
+        # Filled under another name, since half a checkout would pass for work that deletes files.
+        task.root.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=task.root.parent, prefix=".") as folder:
+            (files := Path(folder, "files")).mkdir()
+            git = Git(files, env={"GIT_DIR": str(entry), "GIT_WORK_TREE": str(files)})
+            git.run(*home.no_hooks(), "checkout-index", "--all", "-u", timeout=CHECKOUT_SECONDS)
+            files.replace(task.root)
+        notes.append("Its folder is rebuilt from git. What was neither committed nor staged is not in it.")
+    catalog.link(task, entry)
+    return tuple(notes)
+
+
+def _new_entry(catalog: Catalog, task: Task) -> Path:
+    """git makes one only with a new folder, so it is given one for a moment."""
+    home = catalog.home
+    task.root.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=task.root.parent, prefix=".") as folder:
+        place = Path(folder, task.root.name)
+        home.git.run(*home.no_hooks(), "worktree", "add", "-q", "--no-checkout", str(place), task.branch)
+        git = Git(place)
+        git.run(*home.no_hooks(), "read-tree", "HEAD")
+        entry = Path(git.text("rev-parse", "--absolute-git-dir"))
+        (entry / "gitdir").write_bytes(os.fsencode(f"{task.root}/.git\n"))
+    return entry
+
+
+def _last_known(catalog: Catalog, task: Task, entry: Path | None) -> str:
+    """By its HEAD's reflog, or else by its journal."""
+    home, seen = catalog.home, []
+    with suppress(OSError, IndexError):
+        lines = (entry / "logs/HEAD").read_bytes().splitlines() if entry else []
+        seen = [line.split()[1].decode() for line in reversed(lines)]
+    for op in home.repository.storage_of(task.root).journal.stack(task.ref):
+        seen += [change.head.after.commit or "" for change in reversed(op.git_changes) if change.head]
+    found = next(filter(None, map(home.commit_named, (*seen, task.basis.commit))), None)
+    if not found:
+        raise Refused(
+            f"git no longer has any commit of task {task.name}. `oxide task drop {task.name}` puts it away."
+        )
+    return found

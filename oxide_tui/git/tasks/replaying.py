@@ -1,0 +1,144 @@
+"""Making a task's changes again, on other versions of its files."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from oxide_tui.git.plumbing import diffs
+from oxide_tui.git.plumbing.convert import to_states
+from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries
+from oxide_tui.git.plumbing.trees import SUBMODULE
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.tasks.work import Change, Work, favouring
+from oxide_tui.git.types.drafts import Entries, PlannedCommit
+from oxide_tui.git.types.records import Entry, State, file_only, is_under, parents
+from oxide_tui.git.types.views import Conflict
+from oxide_tui.git.worktree import Worktree
+
+
+def merged(
+    worktree: Worktree, work: Work, onto: Mapping[str, Entry | None]
+) -> tuple[Entries, list[Conflict]]:
+    """`onto` with the task's changes, less the files where that conflicts."""
+    found, conflicts = {}, []
+    for path in sorted(onto):
+        try:
+            found[path] = merge_entries(worktree, work.base[path], onto[path], work.final[path])
+        except MergeConflict as conflict:
+            conflicts.append(Conflict(path, conflict.lines))
+    return found, conflicts
+
+
+def commits(
+    worktree: Worktree, changes: Sequence[Change], first: Entries, onto: Entries, ending: Entries
+) -> list[PlannedCommit]:
+    """A commit for each change that still is one, with all the files that differ from before `first`.
+
+    Only the paths of `onto` are taken. The last change of a path leaves it as `ending` has it, if it does.
+    """
+    last = {path: at for at, change in enumerate(changes) for path in change.files}
+    now, files, made = dict(onto), dict(first), []
+    for at, change in enumerate(changes):
+        step = {
+            path: ending[path]
+            if path in ending and last[path] == at
+            else favouring(worktree, before, after, now[path])
+            for path, (before, after) in change.files.items()
+            if path in now
+        }
+        if step := {path: entry for path, entry in step.items() if entry != now[path]}:
+            now, files = now | step, files | step
+            made.append(replace(change.commit, files=files))
+    return made
+
+
+def follow_renames(worktree: Worktree, work: Work, head: str) -> None:
+    """A file that the branch has renamed gets the task's changes under its new name."""
+    edited = {p for p, old in work.base.items() if old and work.final[p] and old != work.final[p]}
+    for old, new in renames(worktree, work.basis.commit, head).items() if edited else ():
+        if old in edited and not work.final.get(new) and not work.base.get(new):
+            work.base[new], work.final[new] = work.base[old], work.final[old]
+            work.final[old] = work.base[old]
+            work.on_disk.pop(old, None)
+            work.on_disk.pop(new, None)
+            for change in work.changes:
+                if old in change.files:
+                    change.files[new] = change.files.pop(old)
+
+
+def take_along(worktree: Worktree, work: Work, now: Mapping[str, Entry | None]) -> None:
+    """A file that the task has renamed takes along what was changed in it meanwhile."""
+    gone = {
+        p
+        for p, entry in now.items()
+        if work.base[p] and not work.final[p] and entry not in (None, work.base[p])
+    }
+    if not gone:
+        return
+    added = {path for path, entry in now.items() if work.final[path] and not work.base[path] and not entry}
+    pairs = {path: (work.base[path], work.final[path]) for path in gone | added}
+    for file in diffs.of_entries(worktree, pairs, 0).files:
+        old, new = file.old_path, file.path
+        if old == new:
+            continue
+        was = work.base[old]
+        try:
+            work.final[new] = merge_entries(worktree, was, work.final[new], now[old])
+        except MergeConflict:
+            continue
+        work.base[old] = now[old]
+        work.on_disk.pop(new, None)
+        for change in work.changes:
+            for path in change.files.keys() & {old, new}:
+                before, after = (e and favouring(worktree, was, e, now[old]) for e in change.files[path])
+                change.files[path] = before, after
+
+
+def renames(worktree: Worktree, old: str, new: str) -> dict[str, str]:
+    options = "-r", "-z", "-M", "--name-status", "--diff-filter=R"
+    items = fields(worktree.git.run("diff-tree", *options, old, new).output) if old != new else []
+    return dict(zip(items[1::3], items[2::3], strict=True))
+
+
+def write(
+    overlay: Overlay,
+    now: Entries,
+    wanted: Entries,
+    at_hand: Mapping[str, State | None],
+    skipped: Collection[str],
+) -> None:
+    """Change each file from `now` to `wanted`. `at_hand` has the very bytes of some that are wanted."""
+    worktree = overlay.worktree
+    paths = [path for path, entry in wanted.items() if entry != now[path] and path not in skipped]
+    states = to_states(worktree, [(path, entry) for path in paths for entry in (now[path], wanted[path])])
+    for path, clean, new in zip(paths, states[::2], states[1::2], strict=True):
+        there = overlay.file(path)
+        old = file_only(there)
+        if old and new and clean:
+            new = _changed(worktree, old, clean, new, at_hand.get(path) or new)
+        elif new:
+            new = at_hand.get(path) or new
+        if new or old:
+            overlay.put(path, new)
+        if (entry := wanted[path]) and entry.mode == SUBMODULE and not (there and there.is_folder):
+            overlay.put(path, State(0o40755))
+    for path in (path for path in paths if not wanted[path]):
+        for folder in parents(path):
+            is_ours = is_under(worktree.location.prefix, folder)  # the user is standing in it
+            if (state := overlay.file(folder)) and state.is_folder and not is_ours:
+                overlay.put(folder, None)
+
+
+def _changed(worktree: Worktree, there: State, before: State, after: State, otherwise: State) -> State | None:
+    """What git does not record, such as permissions and what a filter takes out, stays as it is."""
+    try:
+        return merge(worktree, before, there, after)
+    except MergeConflict:
+        return replace(otherwise, mode=there.mode if before.mode == after.mode else after.mode)
+
+
+def in_the_way(files: Entries, present: Mapping[str, Entry | None]) -> list[Conflict]:
+    """Paths that would be a file and a folder at once. `present` has what lies above and below `files`."""
+    after = {path for path, entry in {**present, **files}.items() if entry}
+    clashes = {(path, folder) for path in after for folder in parents(path) if folder in after}
+    return [Conflict(path) for path in sorted({p for pair in clashes for p in pair if files.get(p)})]

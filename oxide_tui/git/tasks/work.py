@@ -1,0 +1,300 @@
+"""A task's own work: a chain of changes from its basis to its files as they are now.
+
+The basis is what the task did not do itself: a commit, with the user's uncommitted work on it. A landing and
+a sync each set a new one, which holds for as long as that step stands.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.message import (
+    DIRTY_FALLBACK,
+    ai_message,
+    claims,
+    fallback_subject,
+    trailers,
+)
+from oxide_tui.git.committing import keepout
+from oxide_tui.git.plumbing import index, status, trees
+from oxide_tui.git.plumbing.convert import copied, to_entries
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.recording import attached, turns
+from oxide_tui.git.steps import recovery
+from oxide_tui.git.storage.disk import LARGE_FILE
+from oxide_tui.git.storage.store import Store
+from oxide_tui.git.tasks import markers
+from oxide_tui.git.tasks.catalog import Catalog
+from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit
+from oxide_tui.git.types.records import Basis, Entry, State, file_only
+from oxide_tui.git.types.tasks import Task
+from oxide_tui.git.types.views import PlanRefused, TurnInfo
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some
+
+Pair = tuple[Entry | None, Entry | None]
+
+
+@dataclass
+class Change:
+    files: dict[str, Pair]
+    commit: PlannedCommit  # less its files
+    original: str = ""  # the task's commit; empty for uncommitted work
+
+
+@dataclass
+class Work:
+    basis: Basis
+    tip: str
+    base: Entries = field(default_factory=dict)  # each path that the task touched, as the basis has it
+    final: Entries = field(default_factory=dict)  # and as the task has it
+    on_disk: dict[str, State | None] = field(default_factory=dict)
+    changes: list[Change] = field(default_factory=list)
+    loose: Entries = field(default_factory=dict)  # what the task's files have and its last commit has not
+    kept_out: dict[str, str] = field(default_factory=dict)
+    unresolved: list[str] = field(default_factory=list)
+    turns: list[TurnInfo] = field(default_factory=list)  # oldest first
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def committed(self) -> set[str]:
+        return {path for change in self.changes if change.original for path in change.files}
+
+    def carry(self, source: Store, destination: Store) -> None:
+        """Each worktree has a store of its own."""
+        sides = [entry for change in self.changes for pair in change.files.values() for entry in pair]
+        carry([*sides, *self.base.values(), *self.final.values(), *self.loose.values()], source, destination)
+        for state in self.on_disk.values():
+            if state:
+                destination.put(source.get(state.blob))
+
+
+def carry(entries: Iterable[Entry | None], source: Store, destination: Store) -> None:
+    for blob in {entry.copy for entry in entries if entry and entry.copy}:
+        destination.put(source.get(blob))
+
+
+def keep(catalog: Catalog, worktree: Worktree, basis: Basis) -> None:
+    store = catalog.store_of(basis.task)
+    carry(basis.files.values(), worktree.store, store)
+    store.sync()
+
+
+def bring_to_rest(worktree: Worktree, what: str) -> None:
+    """Needs the worktree's lock."""
+    recovery.settle(worktree)
+    attached.pause_all(worktree)
+    if worktree.journal.running():
+        raise PlanRefused(f"{what} is in use: a turn is running there. Wait for it, or interrupt it.")
+
+
+def favouring(
+    worktree: Worktree, base: Entry | None, wins: Entry | None, other: Entry | None
+) -> Entry | None:
+    try:
+        return merge_entries(worktree, base, wins, other, favour_ours=True)
+    except MergeConflict:
+        return wins
+
+
+def files_now(
+    worktree: Worktree, paths: Collection[str], in_head: Mapping[str, Entry | None]
+) -> tuple[Entries, dict[str, State | None]]:
+    """What `git add` would take of each path, and what is on disk where that is what it would take."""
+    staged = index.read(worktree, paths)
+    states = {path: file_only(state) for path, state in worktree.disk.read_all(paths).items()}
+    unseen = {
+        path: replace(entry, flag="")
+        for path in paths
+        if (entry := staged[path]) and not states[path] and (entry.mode == SUBMODULE or entry.flag == "skip")
+    }
+    states = {path: state for path, state in states.items() if path not in unseen}
+    entries = to_entries(worktree, list(states.items()), {p: staged[p] or in_head[p] for p in states})
+    return dict(zip(states, entries, strict=True)) | unseen, states
+
+
+def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> Work:
+    """What `worktree`, which is the task's, has for `checkout`."""
+    tip, target = worktree.head().commit, checkout.head().commit
+    assert tip
+    if not target:
+        raise PlanRefused("This branch has no commit yet. Switch to the one that the task is for.")
+    basis, since = _basis(catalog, task, worktree, checkout)
+    work = Work(basis, tip)
+    commits = _commits(worktree, tip, f"^{basis.commit}", f"^{target}")
+    dirty = status.changed_files(worktree)
+    large = {file.path for file in dirty if file.status == "untracked" and _is_large(worktree, file.path)}
+    paths = {file.path for file in dirty} - large | basis.files.keys()
+    paths |= trees.changes(worktree, basis.commit, tip).keys()
+    paths |= {path for change in commits for path in change.files}
+    at_tip, under = Tree(worktree, tip).files(paths), Tree(worktree, basis.commit).files(paths)
+    work.final, work.on_disk = files_now(worktree, paths, at_tip)
+    staged = index.read(worktree, paths)
+    for path in paths - {file.path for file in dirty}:
+        if (entry := staged[path]) and entry.flag in ("skip", "assume"):  # hidden from git on purpose
+            work.final[path] = replace(entry, flag="")
+            work.on_disk.pop(path, None)
+    work.loose = {path: entry for path, entry in work.final.items() if entry != at_tip[path]}
+    in_target = Tree(worktree, target).files(paths)
+    under = copied(worktree, under)
+
+    def is_marked(path: str, entry: Entry | None) -> bool:
+        earlier = [basis.files.get(path, under[path]), in_target[path]]
+        return entry not in earlier and markers.are_new(worktree, path, entry, earlier, basis.conflicts)
+
+    work.unresolved = sorted(
+        path
+        for path in paths
+        if ((entry := staged[path]) and entry.stages) or is_marked(path, work.final[path])
+    )
+    _chain(worktree, work, commits, under, at_tip, since, is_marked)
+    _keep_out(worktree, work, at_tip, staged)
+    work.notes += [f"Stays in the task, being new and over 10 MB: {some(sorted(large))}."] if large else []
+    if (worktree.root / ".gitmodules").exists() and (inner := _changed_submodules(worktree)):
+        work.notes.append(f"Stays in the task, being uncommitted in a submodule: {some(inner)}.")
+    return work
+
+
+def _is_large(worktree: Worktree, path: str) -> bool:
+    return bool((found := worktree.disk.status(path)) and found.st_size > LARGE_FILE)
+
+
+def _changed_submodules(worktree: Worktree) -> list[str]:
+    listed = worktree.git.text("status", "--porcelain=v2", "-z", "-uno", "--no-renames").split("\0")
+    return [each.split(" ", 8)[8] for each in listed if each.startswith("1 ") and each[5] == "S"]
+
+
+def _basis(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> tuple[Basis, float]:
+    """The one in force, and the moment up to which the task's turns have landed."""
+    tip, target = worktree.head().commit or "", checkout.head()
+    basis, began = task.basis, 0.0
+    for op in worktree.journal.of_kinds(["sync"]):
+        if op.basis and op.state in ("done", "retired") and worktree.is_ancestor(op.basis.commit, tip):
+            basis, began = op.basis, op.time
+    fork = worktree.git.text("merge-base", tip, target.commit or "", ok=(0, 1))
+    if not fork:
+        raise PlanRefused(f"Task {task.name} shares no history with this branch. Switch to one that does.")
+    landed = 0.0
+    is_intact = worktree.is_ancestor(basis.commit, tip)
+    for op in reversed(checkout.journal.of_kinds(["land"], began) if is_intact else []):
+        if (
+            op.basis
+            and op.basis.task == task.id
+            and op.state in ("done", "retired")
+            and (checkout.is_ancestor(op.commit, target.commit) if op.commit else op.branch == target.ref)
+            and worktree.is_ancestor(fork, op.basis.commit)
+        ):
+            basis, landed = replace(op.basis, conflicts=basis.conflicts), op.time
+            break
+    carry(basis.files.values(), catalog.store_of(task.id), worktree.store)
+    if landed or (is_intact and worktree.is_ancestor(fork, basis.commit)):
+        return basis, landed
+    return _moved_to(worktree, basis, fork), landed
+
+
+def _moved_to(worktree: Worktree, basis: Basis, commit: str) -> Basis:
+    """After the user has merged, rebased or reset the task by hand."""
+    was = Tree(worktree, worktree.commit_named(basis.commit) or commit).files(basis.files)
+    now = Tree(worktree, commit).files(basis.files)
+    files = {path: favouring(worktree, was[path], now[path], entry) for path, entry in basis.files.items()}
+    return replace(basis, commit=commit, files={p: entry for p, entry in files.items() if entry != now[p]})
+
+
+def _commits(worktree: Worktree, *span: str) -> list[Change]:
+    """Oldest first. What a merge brought is the branch's, and how it was resolved shows in the files."""
+    layout = "--no-commit-header", "--date=raw", "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00"
+    output = worktree.git.run("rev-list", "--reverse", "--topo-order", "--no-merges", *layout, *span).output
+    items, found = output.decode(errors="replace").split("\0"), []
+    for at in range(0, len(items) - 1, 6):
+        id, parent, name, address, date, message = items[at].strip(), *items[at + 1 : at + 6]
+        said = claims(name, message)
+        commit = PlannedCommit(
+            "ai" if said.by_ai else "shared",
+            {},
+            tuple(said.turns),
+            message.strip() or DIRTY_FALLBACK,
+            (name, address, date),
+        )
+        found.append(Change(trees.changes(worktree, parent or None, id), commit, id))
+    return found
+
+
+def _chain(
+    worktree: Worktree,
+    work: Work,
+    commits: list[Change],
+    under: Entries,
+    at_tip: Entries,
+    since: float,
+    is_marked: Callable[[str, Entry | None], bool],
+) -> None:
+    pending = [op for op in uncommitted.pending(worktree, worktree.head()) if op.time > since]
+    by_hand, authors, mixed = dict(work.final), set[str](), set[str]()
+    for path, writes in uncommitted.by_path(pending).items():
+        if path in work.on_disk and path in work.loose:
+            peeled = uncommitted.peel(worktree, writes, work.on_disk[path])
+            by_hand[path] = to_entries(worktree, [(path, peeled.state)], at_tip)[0]
+            authors |= peeled.turns
+            mixed |= {path} if peeled.entangled else set()
+    inherited = dict(work.basis.files)
+    view = _follow(worktree, commits, under | inherited, is_marked)[1]
+    # Putting the user's work away in the task, as `git stash` or `git clean` does, does not undo it for them.
+    put_away = sorted(
+        path
+        for path in inherited
+        if by_hand[path] != view[path]
+        and (
+            by_hand[path] == at_tip[path] or work.basis.staged.get(path) == getattr(by_hand[path], "oid", "")
+        )
+    )
+    for path in put_away:
+        inherited[path] = under[path] if by_hand[path] == at_tip[path] else by_hand[path]
+    if put_away:
+        work.notes.append(f"The task no longer has your uncommitted work in {some(put_away)}. Here it stays.")
+    work.base = under | inherited
+    work.changes, view = _follow(worktree, commits, work.base, is_marked)
+    by_hand |= {p: view[p] for p, entry in by_hand.items() if entry != work.final[p] and is_marked(p, entry)}
+    infos = [turns.info(op) for op in pending if op.id in authors]
+    ids = tuple(turn.id for turn in infos)
+    by_ai = {path: (entry, work.final[path]) for path, entry in by_hand.items() if entry != work.final[path]}
+    message = DIRTY_FALLBACK
+    if mixed:  # no commit could hold the AI's lines alone
+        message += "\n\n" + "\n".join(trailers(worktree.config, infos, co_author=True))
+    hands = {path: (view[path], entry) for path, entry in by_hand.items() if entry != view[path]}
+    work.changes.append(Change(hands, PlannedCommit("shared", {}, (), message)))
+    if by_ai:
+        summary, branch = fallback_subject(infos[0].prompt), worktree.head().branch
+        message = ai_message(worktree.config, worktree.location, summary, infos, sorted(by_ai), branch)
+        work.changes.append(Change(by_ai, PlannedCommit("ai", {}, ids, message)))
+    named = dict.fromkeys(id for change in work.changes if change.files for id in change.commit.turns)
+    work.turns = [turns.info(op) for op in worktree.journal.many(named)]
+
+
+def _follow(
+    worktree: Worktree, commits: list[Change], base: Entries, is_marked: Callable[[str, Entry | None], bool]
+) -> tuple[list[Change], Entries]:
+    """Each commit as a change of `base`, and where they lead. A dirty commit of inherited work is none."""
+    view, unmarked, chain = dict(base), dict[str, Entry | None](), []
+    for change in commits:
+        files, versions = {}, copied(worktree, {path: new for path, (_, new) in change.files.items()})
+        for path, (old, _) in change.files.items():
+            old, new = unmarked.pop(path, old), versions[path]
+            if is_marked(path, new):
+                unmarked[path] = old
+            elif (after := favouring(worktree, old, new, view[path])) != view[path]:
+                files[path], view[path] = (view[path], after), after
+        chain.append(replace(change, files=files))
+    return chain, view
+
+
+def _keep_out(worktree: Worktree, work: Work, at_tip: Entries, staged: Entries) -> None:
+    """Uncommitted work is committed by the rules for any turn."""
+    paths = {path for change in work.changes if not change.original for path in change.files}
+    files = {
+        path: Candidate(None, work.on_disk[path], at_tip[path], staged[path])
+        for path in paths - work.committed
+        if work.on_disk.get(path)
+    }
+    pending = worktree.journal.many(turn.id for turn in work.turns)
+    work.kept_out = keepout.reasons(worktree, files, pending, Tree(worktree, work.tip))

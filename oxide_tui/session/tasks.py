@@ -1,0 +1,88 @@
+"""Working in a task: starting it with its setup command, and opening a workspace there."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, cast
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.types.tasks import Opened
+from oxide_tui.session.stop import Stop, see_through
+from oxide_tui.session.workspace import Workspace
+
+_SETUP = "tasks.setup"
+
+
+async def start(workspace: Workspace, stop: Stop, name: str, *, clean: bool = False) -> Opened:
+    """`workspace` is the user's, and shows the setup's questions and output. If that fails the task stays."""
+    task = await see_through(workspace.git.tasks.start(name, clean=clean))
+    if workspace.config.settings.tasks.setup or _SETUP in workspace.config.proposed:
+        return replace(task, notes=(*task.notes, *await stop.cancels(_set_up(workspace, task))))
+    return task
+
+
+def folder_in(workspace: Workspace, task: Opened) -> Path:
+    """The one that matches the folder that the user is in."""
+    folder = task.path / workspace.location.prefix
+    return folder if folder.is_dir() and folder.resolve() == folder else task.path
+
+
+def flags_in_task(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Each turn is committed, on the task's own branch, which has nowhere to be pushed."""
+    return {"commit.auto": True, "push.auto": False, **flags, "commit.branch": False}
+
+
+async def open_in(workspace: Workspace, task: Opened) -> Workspace:
+    """With the same flags and model process. The caller closes it, and must before the task is dropped."""
+    folder, flags = folder_in(workspace, task), flags_in_task(workspace.config.flags)
+    return await asyncio.to_thread(Workspace, folder, flags, workspace.models)
+
+
+def session_of(workspace: Workspace) -> str | None:
+    """The newest conversation that was held in this task."""
+    from oxide_tui.session.catalog import Catalog
+
+    try:
+        catalog = Catalog(workspace.location.repository)
+        info = catalog.get(catalog.to_continue(workspace.location.root))
+    except OxideError:
+        return None
+    return info.id if Path(info.workspace).is_relative_to(workspace.location.root) else None
+
+
+async def _set_up(workspace: Workspace, task: Opened) -> tuple[str, ...]:
+    from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
+    from oxide_tui.agent.events import Notice
+    from oxide_tui.agent.protocol import Host
+    from oxide_tui.session.approvals import Approvals
+
+    approvals = Approvals(workspace.questions, workspace.config)
+    await approvals.settle(_SETUP, "to run in each new task")
+    if not (line := workspace.config.settings.tasks.setup):
+        return ()
+
+    @asynccontextmanager
+    async def unrecorded(call: str, *, sandboxed: bool) -> AsyncIterator[object]:
+        """All that a new task holds is a copy."""
+        yield SimpleNamespace(git_folders=[workspace.location.common_folder], changed=())
+
+    host = SimpleNamespace(workspace=task.path, root=task.path, settings=workspace.config.settings)
+    host.emit, host.approve, host.watch = workspace.updates.tell, approvals.ask, unrecorded
+    command = Command(cast(Host, host), "setup", line, task.path, MAX_SECONDS)
+    workspace.updates.tell(Notice(f"Setting up task {task.name}: {line}"))
+    try:
+        await command.run(await command.ask(allowed=True))
+    except OxideError as error:
+        command.remark = str(error).partition("\n")[0]
+    finally:
+        notes = await see_through(workspace.git.tasks.adopt_setup(task.name))
+    if command.status != 0:
+        why = f"exited with status {command.status}" if command.status else "did not run to its end"
+        raise OxideError(
+            f"Task {task.name} is started, but `{_SETUP}` {why}. {command.remark}".rstrip()
+            + f"\nFinish the setup by hand in {task.path}, or drop the task."
+        )
+    return notes
