@@ -19,6 +19,7 @@ ROWS = {
     "extensions": starting.launch_with_extensions,
     "run": starting.one_run,
     "prompt": starting.prompt_size,
+    "commands": starting.commands,
     "turn": git_work.turn,
     "many": git_work.many_files,
     "snapshot": git_work.snapshot,

@@ -51,15 +51,23 @@ def one_run(bench):
     for size in SIZES:
         repository = bench.repository(size)
         bare = [sys.executable, PROGRAMS / "bare_call.py", f"openai/{MAIN}"]
-        oxide, call, commit = bench.medians(
+        cold, warm, call, commit = bench.medians(
+            partial(_cold_run, repository),
             partial(_run, repository),
             partial(timed, run, bare, bench.scratch),
             partial(commit_all, repository),
         )
         if size == "small":
-            ratio("`oxide run`, small, to one bare litellm call", oxide, call, 0.8)
+            ratio("A warm `oxide run`, small, to one bare litellm call", warm, call, 0.1)
+            ratio("A cold `oxide run`, small, to that call", cold, call, 0.74)
         else:
-            ratio(f"`oxide run`, {size}, to that call and `git commit -a`", oxide, call + commit, 0.85)
+            ratio(f"A warm `oxide run`, {size}, to that call and `git commit -a`", warm, call + commit, None)
+            ratio(f"A cold `oxide run`, {size}, likewise", cold, call + commit, 0.85)
+
+
+def _cold_run(repository):
+    run([OXIDE, "worker", "stop"], repository.path)
+    return _run(repository)
 
 
 def _run(repository):
@@ -80,3 +88,21 @@ def prompt_size(bench):
         body = bench.model.heard(MAIN)[-1].body
         tokens = litellm.token_counter(MAIN, text=json.dumps([body["messages"][0], body["tools"]]))
         figure(f"Tokens of the system prompt and all built-in tools, with `{style}`", tokens, 3500, "")
+
+
+def commands(bench):
+    repository = bench.new_repository("commands")
+    for _ in range(10):
+        _run(repository)
+
+    def undo():
+        _run(repository)
+        return timed(run, [OXIDE, "undo"], repository.path)
+
+    undone, listed, python = bench.medians(
+        undo,
+        partial(timed, run, [OXIDE, "log"], repository.path),
+        partial(timed, run, [sys.executable, "-c", "pass"], repository.path),
+    )
+    ratio("`oxide log` of 10 turns, to `python -c pass`", listed, python, 14)
+    ratio("`oxide undo`, to `python -c pass`", undone, python, 20)
