@@ -1,8 +1,8 @@
 """What an agent tells its host while it works. Class and field names are part of the transcript format."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from oxide_tui.data import dataclass
 from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, Usage
 
 ToolKind = Literal["read", "edit", "search", "command", "check", "other"]

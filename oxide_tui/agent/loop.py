@@ -13,7 +13,6 @@ from oxide_tui.agent.extensions.briefing import Briefing
 from oxide_tui.agent.extensions.instructions import paths_named_in
 from oxide_tui.agent.prompts import system_prompt, with_notes
 from oxide_tui.agent.protocol import Host, Request
-from oxide_tui.agent.tools.arguments import validator_for
 from oxide_tui.agent.tools.base import Result
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.agent.tools.toolbox import Toolbox
@@ -48,7 +47,6 @@ class LoopAgent:
         prompt = with_notes(request) + briefing.joining(request.seen, conversation.messages)
         conversation.add(message_of("user", prompt, request.images))
         system = await asyncio.to_thread(system_prompt, host, briefing.sections, read_only=request.read_only)
-        asyncio.get_running_loop().run_in_executor(None, validator_for, {})  # loads while the model thinks
         toolbox = Toolbox(self._tools, host, request, self)
         try:
             await _Turn(

@@ -1,5 +1,6 @@
 """The `oxide` command. Each subcommand's module is imported only when it runs."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -23,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         if arguments is None:  # only the exit is left, where Ctrl+C would print a traceback
             signal.signal(signal.SIGINT, signal.SIG_DFL)
+            gc.freeze()  # and would search all that is loaded for garbage
     from oxide_tui.cli.output import errors
 
     errors.line(str(failure), "red")
@@ -42,4 +44,6 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
     log.start(debug="debug" in options)
     module, _, function = options.handler.partition(":")
+    if module != "app":  # loading makes many objects and almost no garbage; the app has its own way
+        gc.set_threshold(50_000)
     return getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options) or 0

@@ -40,8 +40,15 @@ class _Parser(ArgumentParser):
         raise UsageError(f"{self.prog}: {message} See `{self.prog} --help`.")
 
 
+class _Unasked:
+    """Stands in for the parser of a command that was not typed, since making them all is slow."""
+
+    def __getattr__(self, name: str) -> Any:
+        return lambda *arguments, **options: self
+
+
 def parse(arguments: Sequence[str]) -> Namespace:
-    options, extra = parser().parse_known_args(arguments)
+    options, extra = parser(arguments[0] if arguments else "").parse_known_args(arguments)
     if extra and options.handler.startswith("auth:"):
         # What was typed is not repeated: it may well be the key itself.
         raise UsageError("A key never goes on the command line. `oxide auth set PROVIDER` asks for it.")
@@ -54,7 +61,8 @@ def parse(arguments: Sequence[str]) -> Namespace:
     return options
 
 
-def parser() -> ArgumentParser:
+def parser(only: str | None = None) -> ArgumentParser:
+    """With `only`, of that command or of none. If there is no such command, it is whole after all."""
     top = _Parser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
@@ -69,7 +77,9 @@ def parser() -> ArgumentParser:
     _common_flags(top, "leading_settings")
     _agent_flags(top)
     _task_flag(top)
-    commands = top.add_subparsers(title="commands", metavar="COMMAND", prog="oxide")
+    commands: Any = top.add_subparsers(title="commands", metavar="COMMAND", prog="oxide")
+    add = commands.add_parser
+    commands.add_parser = lambda name, **about: add(name, **about) if only in (None, name) else _Unasked()
 
     run = _command(commands, "run", "run:run", "run one turn with no screen")
     run.add_argument("prompt", metavar="PROMPT", help="what to do; - reads it from standard input")
@@ -85,9 +95,9 @@ def parser() -> ArgumentParser:
     _task_commands(commands)
     _session_commands(commands)
     for name in ("run", "wrap", "undo", "redo", "rewind", "revert", "log", "diff", "trust-hooks"):
-        _task_flag(commands.choices[name])
+        _task_flag(commands.choices.get(name, _Unasked()))
     _setup_commands(commands)
-    return top
+    return parser() if only and not commands.choices else top
 
 
 def command_names() -> set[str]:
@@ -156,7 +166,7 @@ def _history_commands(commands: Any) -> None:
     _command(commands, "trust-hooks", "commits:trust_hooks", "agree to run hooks that a turn changed")
 
 
-def _task_flag(command: ArgumentParser) -> None:
+def _task_flag(command: Any) -> None:
     command.add_argument("--task", metavar="NAME", help="in that task's worktree")
 
 

@@ -44,9 +44,9 @@ def deliver(
 
 
 def warm_up() -> None:
-    """Build the readers and writers of the journal's records now, and not in each fork."""
+    """Build the readers of the journal's records now, and not in each fork."""
     for kind in (Operation, Snapshot, Sitting, Activity):
-        codec.prepare(kind)
+        codec.reader(kind)
 
 
 def reversals_since(location: Location, config: Config, moment: float) -> list[Reversal]:

@@ -1,10 +1,11 @@
 """Opening a folder: making sure that the state kept under its path is its own, wherever it has been."""
 
+import fcntl
 import json
 from contextlib import suppress
 from pathlib import Path
 
-from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
+from oxide_tui.config.folders import folder_for, make_private, open_private, state_folder, write_private
 from oxide_tui.errors import OxideError
 from oxide_tui.git.program.location import Location, locate
 from oxide_tui.git.storage.identity import FILE, Identity, home_of, identities, mark
@@ -42,10 +43,9 @@ def _left_behind(kind: str, now: Identity) -> Path | None:
 
 def _carry_over(location: Location, kind: str, now: Identity) -> None:
     """Each step can be made twice and the identity comes last, so the next start finishes after a kill."""
-    from filelock import FileLock
-
     home = home_of(kind, now)
-    with FileLock(make_private(state_folder()) / "moving.lock", mode=0o600):
+    with open(make_private(state_folder()) / "moving.lock", "a", opener=open_private) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         was = Identity.stored_in(home)
         if not (was and now.is_unchanged(was)):
             source = _left_behind(kind, now)

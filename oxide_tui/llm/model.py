@@ -2,9 +2,10 @@
 
 import operator
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, field
 from typing import Any, Literal, Protocol
 
+from oxide_tui.data import dataclass
 from oxide_tui.errors import OxideError
 
 # One chat message in OpenAI's shape, as plain JSON data. Its `content` is text; that of a user or a tool

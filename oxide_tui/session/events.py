@@ -1,9 +1,9 @@
 """What a view hears from a session. Class and field names are part of the transcript format."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from oxide_tui.agent.events import AgentEvent
+from oxide_tui.data import dataclass
 from oxide_tui.git.types.patch import Diff, OfEdit, Pick
 
 Checked = Literal["passed", "failed"] | None  # None where no check ran

@@ -114,8 +114,8 @@ class Transcript:
             self._mark(event)
         if not isinstance(event, ChatCut | ChatRestored):
             self._blocks[-1].events.append(event)
-        data = {"type": type(event).__name__, **codec.to_data(_pictured(event, self._album.put))}
-        line = self._scrub(json.dumps(data, separators=(",", ":")))
+        data = {"type": type(event).__name__, **codec.opened(_pictured(event, self._album.put))}
+        line = self._scrub(codec.to_json(data))
         try:
             with open(self.file, "a", opener=open_private) as out:
                 start = _HEADER if out.tell() == 0 else "\n" if self._torn else ""

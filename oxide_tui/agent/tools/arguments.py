@@ -7,14 +7,43 @@ from typing import Any
 from oxide_tui.agent.tools.base import Tool, ToolError
 from oxide_tui.text import one_line
 
+_KINDS = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
+_PLAIN_WORDS = {
+    "type",
+    "description",
+    "enum",
+    "minimum",
+    "items",
+    "properties",
+    "required",
+    "additionalProperties",
+}
 
-def validator_for(schema: Any) -> Any:
-    """Blocks: the library is slow to import."""
+
+def _plainly_fits(value: Any, schema: Any) -> bool:
+    """Spares nearly every call the library, which is slow to import. In doubt the answer is no."""
+    if not (isinstance(schema, dict) and schema.keys() <= _PLAIN_WORDS):
+        return False
+    if type(value) is not _KINDS.get(str(schema.get("type"))):
+        return False
+    if "enum" in schema and not (isinstance(value, str) and value in schema["enum"]):
+        return False
+    if isinstance(value, list):
+        return all(_plainly_fits(item, schema.get("items")) for item in value)
+    if isinstance(value, dict):
+        known = schema.get("properties", {})
+        is_whole = value.keys() >= set(schema.get("required", ()))
+        return is_whole and all(_plainly_fits(each, known.get(name)) for name, each in value.items())
+    return isinstance(value, str) or bool(value >= schema.get("minimum", value))
+
+
+def _misfit(value: Any, schema: Any) -> Any:
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
     # With its default registry, a `$ref` to an address would be fetched.
-    return validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    validator = validators.validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    return next(validator.iter_errors(value), None)
 
 
 def parse(tool: Tool, written: str) -> dict[str, Any]:
@@ -31,7 +60,7 @@ def parse(tool: Tool, written: str) -> dict[str, Any]:
         }
         # Python also reads infinity, and half a surrogate pair, which no file can hold.
         json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
-        if misfit := next(validator_for(tool.schema).iter_errors(given), None):
+        if not _plainly_fits(given, tool.schema) and (misfit := _misfit(given, tool.schema)):
             problem = misfit.message.replace(repr(misfit.instance), "the value")
             raise ValueError(f"{problem}, at {misfit.json_path}" if misfit.path else problem)
         return given

@@ -1,8 +1,9 @@
 """What is known of an attached agent between its hooks. Field names are the stored format."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from oxide_tui.data import dataclass
 from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.git.types.records import Head, State
 

@@ -1,8 +1,9 @@
 """Changes that are worked out and not yet made: a commit's contents, and a step through history."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from oxide_tui.data import dataclass
 from oxide_tui.git.types.records import Entry, GitChange, Head, Operation, Role, State, Write
 
 Entries = dict[str, Entry | None]

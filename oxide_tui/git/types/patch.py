@@ -1,7 +1,9 @@
 """Diffs as data, and the names for what can be diffed. Paths are from the worktree's root."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
+
+from oxide_tui.data import dataclass
 
 
 @dataclass(frozen=True)

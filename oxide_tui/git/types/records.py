@@ -3,8 +3,10 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
+
+from oxide_tui.data import dataclass
 
 Kind = Literal["turn", "revert", "squash", "land", "sync", "undo", "redo"]
 # agent: made by a command of the turn, and so it may hold the user's lines too.

@@ -1,7 +1,8 @@
 """The worktree as it was before a command. Field names are the stored format."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from oxide_tui.data import dataclass
 from oxide_tui.git.types.records import Entry, State, parents
 
 # Inode, size and time of last change: the same after a rename.

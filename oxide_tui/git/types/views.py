@@ -1,9 +1,10 @@
 """What `GitContext` returns and raises. Paths are from the worktree's root."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from time import localtime, strftime
 from typing import Literal
 
+from oxide_tui.data import dataclass
 from oxide_tui.errors import NotCommitted, Refused
 from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target

@@ -1,0 +1,73 @@
+"""Our quick stand-ins for libraries that are slow to load agree with what they stand in for."""
+
+import dataclasses
+import subprocess
+import sys
+from typing import get_args
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from oxide_tui import codec
+from oxide_tui.agent.tools.arguments import _plainly_fits
+from oxide_tui.git.types.attached import Activity, Sitting
+from oxide_tui.git.types.records import Effect, Entry, Head, Operation, State, Write
+from oxide_tui.git.types.snapshot import Snapshot
+from oxide_tui.git.types.views import AuditEntry
+from oxide_tui.session.catalog import SessionInfo
+from oxide_tui.session.events import Event
+
+STORED = (Effect, Snapshot, Sitting, Activity, AuditEntry, SessionInfo, *get_args(Event))
+
+
+def test_records_compare_hash_and_print_as_dataclasses_do():
+    entry = Entry("100644", "a", copy="one")
+    assert {entry, dataclasses.replace(entry, copy="two")} == {entry} != {Entry("100644", "b")}
+    assert Head("a", "b") != State("a", "b")
+    assert repr(Head("main")) == "Head(ref='main', commit=None)"
+    with pytest.raises(TypeError):
+        hash(Snapshot(None, 0))
+
+
+def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
+    assert all(map(codec.reader, STORED))
+    op = Operation("id", "turn", "done", 1, 2.0, "b", writes=(Write("\udcff", after=State(1)),))
+    snapshot = Snapshot(None, 1.5, states={"a": None}, uncopied={"b": (1, 2, 3)}, crlf={"z", "y"})
+    assert codec.to_json(op.writes) == r'[{"path":"\udcff","after":{"mode":1}}]'
+    assert [codec.from_json(codec.to_json(each), type(each)) for each in (op, snapshot)] == [op, snapshot]
+    assert codec.from_json('{"mode":1,"newer":2}', State) == State(1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[]", "null", '{"mode":"1"}', '{"mode":"1","oid":"a","flag":"no"}', '{"mode":"","oid":"","stages":1}'],
+)
+def test_a_damaged_record_is_a_value_error(text):
+    with pytest.raises(ValueError, match="not a stored Entry"):
+        codec.from_json(text, Entry)
+
+
+def test_what_plainly_fits_a_schema_is_valid():
+    plain = [{"type": kind} for kind in ("string", "integer", "number", "boolean", "array", "object")]
+    plain += [
+        {"type": "integer", "minimum": 1},
+        {"type": "string", "enum": ["a"]},
+        {"type": "string", "maxLength": 0},
+    ]
+    schemas = [*plain, *({"type": "array", "items": each} for each in plain)]
+    schemas += [{"type": "object", "properties": {"a": each}, "required": ["a"]} for each in plain]
+    simple = ["a", "b", 0, 1, 0.5, True, None, [], {}]
+    values = [*simple, *([each] for each in simple), *({name: each} for each in simple for name in "ab")]
+    fitting = [(value, schema) for value in values for schema in schemas if _plainly_fits(value, schema)]
+    assert len(fitting) > 30 and all(
+        Draft202012Validator(schema).is_valid(value) for value, schema in fitting
+    )
+
+
+def test_a_plain_call_of_a_built_in_tool_loads_no_validator():
+    code = """
+import sys
+from oxide_tui.agent.tools import arguments, reading
+assert arguments.parse(reading.read_file, '{"path": "a"}') and "jsonschema" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
