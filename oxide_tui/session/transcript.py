@@ -41,14 +41,11 @@ class Transcript:
         self.damaged_lines = 0
         self._album = Album(file)
         self._scrub = scrub
-        self._blocks = [_Block("")]
-        self._cuts: list[tuple[int, list[_Block]]] = []
-        self._compactions: list[Compacted] = []
         self._held: TextDelta | ThoughtDelta | None = None
         self._torn = False
+        self._is_all_stored = True
         self._parsing = threading.Lock()  # the screen and a thread may read the same turn at once
-        if file.exists():
-            self._index(self._bytes(0, -1))
+        self._index(self._bytes(0, -1) if file.exists() else b"")
 
     @property
     def turns(self) -> list[str]:
@@ -94,6 +91,8 @@ class Transcript:
         elif not isinstance(event, ToolOutput | Progress):
             self.flush()
             self._store(event)
+        if isinstance(event, Compacted) and self._is_all_stored and not self.damaged_lines:
+            self._index(self._bytes(0, -1))  # which lets go of the older turns' events
 
     def _hold(self, delta: TextDelta | ThoughtDelta) -> None:
         if self._held and replace(self._held, text=delta.text) != delta:  # of another kind or sender
@@ -123,6 +122,7 @@ class Transcript:
                 out.write(f"{start}{line}\n")
             self._torn = False
         except OSError as error:
+            self._is_all_stored = False
             raise OxideError(f"Cannot store the conversation in {self.file}: {error.strerror}.") from error
 
     def _mark(self, event: Event) -> None:
@@ -150,7 +150,10 @@ class Transcript:
         version = re.match(rb'\{"version":(\d+)\}', data)
         if version and int(version[1]) > FORMAT_VERSION:
             raise OxideError(f"{self.file} was written by a newer oxide. Upgrade oxide to open it.")
-        self._torn = not data.endswith(b"\n")
+        self._blocks = [_Block("")]
+        self._cuts: list[tuple[int, list[_Block]]] = []
+        self._compactions: list[Compacted] = []
+        self._torn = bool(data) and not data.endswith(b"\n")
         start = version.end() if version else 0
         for landmark in _LANDMARK.finditer(data):
             self._blocks[-1].spans.append((start, landmark.start()))
@@ -163,7 +166,7 @@ class Transcript:
             for event in self._parse(data[start:end]):
                 self._mark(event)
             start = start if landmark[1] == b"Compacted" else end
-        self._blocks[-1].spans.append((start, len(data)))
+        self._blocks[-1].spans += [(start, len(data))] if data else []
 
     def _parsed(self, block: _Block) -> list[Event]:
         with self._parsing:

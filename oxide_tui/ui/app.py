@@ -39,6 +39,7 @@ class OxideApp(App[None]):
     def __init__(self, workspace: Workspace, **opening: Any) -> None:
         super().__init__()
         keep_pastes_whole()
+        garbage.make_less()
         self.workspace = workspace
         self.animation_level = "none"
         self._opening = opening

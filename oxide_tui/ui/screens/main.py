@@ -86,6 +86,8 @@ class MainScreen(View):
 
     async def start(self) -> None:
         """Once it is complete: say what the start found, and then follow changes for as long as it lives."""
+        with telling_failure(self):
+            await self.chat.turns.load_recent()
         keep_up = Reloader(self, self._reload).now
         self.git.subscribe(keep_up)
         keep_up()
@@ -94,7 +96,6 @@ class MainScreen(View):
         elif not self.workspace.watching:
             await self._run(commands.set_up)
         with telling_failure(self):
-            await self.chat.turns.load_recent()
             self._warn(*await self.git.recover())
             for note in await self.workspace.notices():
                 self.tell(note)
