@@ -57,10 +57,11 @@ async def test_tools_an_image_effort_and_reasoning_arrive(
     server.script(name.replace("/responses", "").partition("/")[2], THINKS)
     model = models.get(name)
     history = await step(model, [HELLO[0], HELLO[1] | {"images": [f"data:image/png;base64,{PIXEL}"]}])
+    history[-1]["images"] = history[1]["images"]  # as when a picture is read
     reply = await reply_of(model, history)
     assert [request.route for request in server.requests] == [route] * 2
     assert [each for each in (effort, reasoning, "Read.", "BODY") if each not in sent(server)] == []
-    assert PIXEL in sent(server) or name.startswith("deepseek")
+    assert sent(server).count(PIXEL) == 2 or name.startswith("deepseek")
     assert (await models.get(name).info()).vision is not False or name.startswith("deepseek")
     assert reply.usage.cached_tokens == (0 if route == "ollama" else CACHED_TOKENS)
 
