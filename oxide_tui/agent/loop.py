@@ -145,8 +145,10 @@ class _Turn:
                         said.clear()
                     self.host.emit(item)
             raise ModelError("The model's reply broke off. Send the prompt again.", "cut")
-        except BaseException:
-            if so_far := "".join(said).strip():
+        except BaseException as error:
+            # Sent back, such words would overflow or be refused in every later request.
+            spoilt = isinstance(error, ModelError) and error.fault in ("endless", "refused")
+            if not spoilt and (so_far := "".join(said).strip()):
                 self.conversation.add(message_of("assistant", so_far))
             raise
 

@@ -127,14 +127,15 @@ def _plain_call(call: Message, *, signed: bool) -> Message:
 
 
 def _readable(call: Message) -> Message:
-    """Most routes parse the arguments, so one malformed call would fail every later request."""
+    """Most routes check the name and the arguments, so one malformed call would fail every later request."""
     try:
         # Tools take a raw line break inside a string, so a call that ran must not lose its arguments to one.
         parsed = json.loads(call["function"]["arguments"], strict=False)
     except (ValueError, RecursionError):
         parsed = None
     arguments = json.dumps(_encodable(parsed) if isinstance(parsed, dict) else {}, ensure_ascii=False)
-    return call | {"function": call["function"] | {"arguments": arguments}}
+    name = re.sub(r"[^\w-]", "_", call["function"]["name"][:64], flags=re.ASCII) or "unnamed"
+    return call | {"function": call["function"] | {"name": name, "arguments": arguments}}
 
 
 def _encodable(data: Any) -> Any:

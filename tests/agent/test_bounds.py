@@ -11,7 +11,7 @@ from oxide_tui.agent.events import Notice, ResultsDropped, Spent
 from oxide_tui.agent.frames import Frames
 from oxide_tui.config.table import Limits, Settings
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.model import Reply, ToolCall, Usage
+from oxide_tui.llm.model import ModelError, Reply, TextDelta, ToolCall, Usage
 from oxide_tui.llm.scripted import Say
 from tests.agent.test_loop import READ, calling, turn
 
@@ -48,6 +48,22 @@ async def test_the_cost_limit_counts_helpers_and_stops_before_the_next_request(h
 async def test_a_last_reply_that_is_cut_off_leaves_the_turn_unfinished(host):
     with pytest.raises(OxideError, match="output limit"):
         await turn(host, Reply({"role": "assistant", "content": "Next I"}, "Next I", truncated=True))
+
+
+@pytest.mark.parametrize("fault", ["endless", "refused"])
+async def test_the_words_of_an_endless_or_refused_reply_are_never_sent_back(host, fault):
+    with pytest.raises(ModelError):
+        await turn(host, TextDelta("again and again"), ModelError("Stopped.", fault))
+    assert [message["role"] for message in host.messages] == ["user"]
+
+
+def test_results_that_the_model_has_not_seen_are_kept_though_the_user_spoke_after_them():
+    def read(name, size):
+        return [calling(name), conversation.message_of("tool", name * size, tool_call_id=name)]
+
+    history = [*read("a", 500), *read("b", 5000), conversation.message_of("user", "And this.")]
+    talk = conversation.Conversation(history, lambda _: None)
+    assert talk.make_room() and not talk.make_room() and talk.messages[3] == history[3]
 
 
 async def test_old_output_is_masked_seldom_and_requests_only_grow_in_between(host, repo, monkeypatch):

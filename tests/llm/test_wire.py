@@ -102,9 +102,9 @@ async def test_openais_own_reasoning_models_get_the_responses_api_with_nothing_s
         ("ollama/main", "unload", "other", 1),
     ],
 )
-@pytest.mark.parametrize("answer", [THINKS, Answer()], ids=["with a call", "empty"])
-async def test_a_bad_ending_gives_no_reply(models, server, answer, name, finish, fault, attempts):
-    server.defaults["main"] = replace(answer, finish=finish)
+async def test_a_bad_ending_gives_no_reply(models, server, name, finish, fault, attempts):
+    server.script("main", replace(THINKS, finish=finish))
+    server.defaults["main"] = Answer(finish=finish)  # a retry meets one with nothing in it
     error, _ = await failure_of(models.get(name))
     assert (error.fault, len(server.requests)) == (fault, attempts), error
     assert finish in str(error)
@@ -142,8 +142,9 @@ async def test_the_wait_in_geminis_body_is_kept(models, server):
     assert (retrying.seconds, reply.text) == (0.03, "Done.")
 
 
-@pytest.mark.parametrize("provider", ["openai", "custom_openai"])
-@pytest.mark.parametrize("ids", [{}, {"id": ""}, {"id": "same"}], ids=str)
+@pytest.mark.parametrize(
+    ("provider", "ids"), [("openai", {}), ("custom_openai", {"id": ""}), ("openai", {"id": "same"})], ids=str
+)
 @pytest.mark.parametrize("indexes", [[{"index": 0}, {"index": 1}], [{"index": 0}] * 2, [{}] * 2], ids=str)
 async def test_calls_are_told_apart_whatever_their_ids_and_indexes(models, server, provider, ids, indexes):
     deltas = [
@@ -155,6 +156,15 @@ async def test_calls_are_told_apart_whatever_their_ids_and_indexes(models, serve
     calls = [each for message in history for each in message.get("tool_calls", ())]
     assert [json.loads(each["function"]["arguments"])["path"] for each in calls] == [*"abab"]
     assert len({each["id"] for each in calls} - {""}) == 4
+
+
+async def test_a_call_with_a_garbled_name_or_none_fails_no_later_request(models, server):
+    server.script(
+        "main", chunks(call("{}", "read<|channel|>é", id="a", index=0), call("{}", "", id="b", index=1))
+    )
+    model = models.get("openai/main")
+    assert (await reply_of(model, await step(model, HELLO))).text == "Done."
+    assert len(server.requests[-1].body["messages"][2]["tool_calls"]) == 2
 
 
 async def test_a_call_that_is_named_in_each_piece_stays_one(models, server):

@@ -50,6 +50,9 @@ def _openai(body):
         else:
             waiting = [call["id"] for call in message.get("tool_calls", ())]
             yield from _paired(waiting, waiting)
+        for call in message.get("tool_calls", ()):
+            if not re.fullmatch(r"[a-zA-Z0-9_-]+", call["function"]["name"]):
+                yield "Invalid 'function.name': string does not match pattern."
 
 
 def _responses(body):
