@@ -4,6 +4,7 @@ import re
 import pytest
 
 from oxide_tui.agent.sandbox import sandbox_problem
+from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.llm.scripted import Say
 from tests.support.session import EARLY, LATE, running, said_to, until
 
@@ -34,6 +35,9 @@ async def test_what_no_call_explains_is_neither_committed_as_the_ais_nor_undone(
     assert ended.outcome.status == "committed" and repo.changed_in() == {"made", "poem.txt"}
     assert "my line" not in repo.git("show", "HEAD")
     assert all(name in chat.notices for name in ("mine.txt", "last.txt"))
+    diff = await chat.git.diff(OfTurn(ended.turn))
+    assert [file.path for file in diff.files] == ["made", "poem.txt"] and "mine.txt" in diff.note
+    assert "+my line" not in str(diff)
     await chat.git.undo()
     assert repo.exists("mine.txt") and repo.exists("last.txt") and not repo.exists("made")
     poem = repo.read("poem.txt")

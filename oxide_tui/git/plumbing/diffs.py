@@ -1,7 +1,7 @@
 """Making diffs. git makes them all, in our store or in the repository, since it does not hold the GIL."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from oxide_tui.git.plumbing.convert import as_state, git_mode, with_copies
@@ -12,7 +12,7 @@ from oxide_tui.git.storage.comparing import as_trees
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
 from oxide_tui.git.types.records import Entry, State, Write, coalesce, file_only, outermost_ignored
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import visible_name
+from oxide_tui.text import some, visible_name
 
 Pairs = Mapping[str, tuple[State | None, State | None]]
 _UNSHOWN = "Ignored or large, so not shown"
@@ -42,8 +42,17 @@ def net_changes(worktree: Worktree, writes: Iterable[Write]) -> dict[str, tuple[
     return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def of_writes(worktree: Worktree, writes: Iterable[Write], context: int = 3) -> Diff:
-    writes = list(writes)
+def shown(writes: Sequence[Write]) -> Sequence[Write]:
+    """What may be the user's is not shown beside what was committed, where it would pass for a part of it."""
+    own = [write for write in writes if not write.uncertain]
+    return own if any(write.held_by for write in own) else writes
+
+
+def of_writes(worktree: Worktree, recorded: Sequence[Write], context: int = 3) -> Diff:
+    writes = shown(recorded)
+    doubted = sorted({write.path for write in recorded if write.uncertain and write.is_file})
+    is_partial = doubted and len(writes) < len(recorded)
+    note = f"Not shown, since you may have made them: changes to {some(doubted)}." if is_partial else ""
     moves = [
         FileDiff(w.moved_to, "renamed", w.path, note=f"Moved from {visible_name(w.path)}")
         for w in writes
@@ -58,7 +67,7 @@ def of_writes(worktree: Worktree, writes: Iterable[Write], context: int = 3) -> 
         )
         for w in outermost_ignored(writes)
     ]
-    return Diff((*of_states(worktree, net_changes(worktree, writes), context).files, *moves, *unshown))
+    return Diff((*of_states(worktree, net_changes(worktree, writes), context).files, *moves, *unshown), note)
 
 
 def of_entries(

@@ -106,7 +106,7 @@ def _version(
             return _version(worktree, path, OfCommit(turns[0].commit), old_side, head)
         writes = [write for turn in turns if not turn.pruned for write in turn.writes]
         writes = writes[target.start : target.stop] if isinstance(target, OfEdit) else writes
-        state = diffs.net_changes(worktree, writes).get(path, (None, None))[not old_side]
+        state = diffs.net_changes(worktree, diffs.shown(writes)).get(path, (None, None))[not old_side]
         under = turns[0].head if turns and turns[0].head and worktree.commit_named(turns[0].head) else None
         times = [write.time for write in writes if write.path == path] or [0]
         until = math.nextafter(min(times), 0) if old_side else max(times)

@@ -128,6 +128,8 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
     writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
     # Files that were kept out of the commit are reversed on disk alone.
     carried = {w.path for w in writes if w.held_by == BY_HAND or (w.held_by and not w.left_out)}
+    if pick and any(is_under(write.path, pick.path) for write in diffs.shown(writes)):
+        writes = [*diffs.shown(writes)]
     writes = _picked(worktree, writes, pick) if pick else [write for write in writes if not write.uncertain]
     name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
     commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
