@@ -26,6 +26,7 @@ ROWS = {
     "ignored": git_work.ignored,
     "undo": git_work.undo,
     "history": git_work.history,
+    "blame": git_work.blame,
     "store": git_work.store,
     "hooks": hooks.hooks,
     "sessions": running_app.sessions,

@@ -1,8 +1,10 @@
 """The git layer against git itself."""
 
 import asyncio
+import random
 import time
 from contextlib import contextmanager
+from functools import partial
 
 from oxide_tui.config.folders import folder_for
 from tests.benchmarks.bench import figure, ratio, run, timed
@@ -145,6 +147,26 @@ def history(bench):
             lambda: timed(wait, deep.git.history()), lambda: timed(wait, small.git.history())
         )
     ratio("First page of history, 100,000 commits and 2,000 refs, to small", *seconds, 2)
+
+
+def blame(bench):
+    """Each change rewrites ten lines. A third are the user's, and a third are turns committed by hand."""
+    for changes in (300, 30):
+        repository, chance = bench.new_repository(f"blame{changes}"), random.Random(1)
+        lines = [f"value_{number} = {number}\n" if number % 5 else "\n" for number in range(5000)]
+        repository.commit({"long.py": "".join(lines)})
+        with _opened(repository) as (wait, workspace):
+            for change in range(changes):
+                at = chance.randrange(4990)
+                lines[at : at + 10] = [f"change_{change} = {n}\n" if n % 5 else "\n" for n in range(10)]
+                if change % 3:
+                    wait(workspace.turn(write("long.py", "".join(lines)), commit=change % 3 == 1))
+                if change % 3 != 1:
+                    repository.commit({"long.py": "".join(lines)})
+        commands = [OXIDE, "blame", "long.py"], [OXIDE, "log", "-n1"], ["git", "blame", "long.py"]
+        whole, base, floor = bench.medians(*(partial(timed, run, each, repository.path) for each in commands))
+        what = f"`oxide blame` less `oxide log` ({base * 1000:.0f} ms), 5,000 lines, {changes} commits"
+        ratio(f"{what}, to `git blame`", whole - base, floor, 2)
 
 
 def store(bench):

@@ -19,6 +19,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.types.views import CommitStopped
+from tests.support.authorship import HABITS, Authorship
 from tests.support.repository import Repository
 from tests.support.workspace import Workspace, command, write
 
@@ -46,7 +47,7 @@ def move(weight, **arguments):
     return add
 
 
-class Promises(RuleBasedStateMachine):
+class Promises(Authorship, RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
@@ -141,6 +142,7 @@ class Promises(RuleBasedStateMachine):
                         self.deleted |= mine - self.lines("user")
                     elif file.exists():
                         file.chmod(file.stat().st_mode ^ 0o111)
+            self.writers = dict.fromkeys(self.lines("ai"), turn.id) | self.writers
             if commit and per_edit and kind != "user":
                 await self.try_commit(turn.id, [name])
         if (await turn.finish()).files and commit:
@@ -217,6 +219,16 @@ class Promises(RuleBasedStateMachine):
         self.disowned |= set() if action == "push" else self.lines("ai")
         return self.by_hand()
 
+    @move(5, habit=st.sampled_from(HABITS), name=files, choice=st.integers(0, 15))
+    def blur_who_wrote_what(self, habit, name, choice):
+        getattr(self, habit)(name, choice)
+        tally[habit] += 1
+        self.by_hand()
+
+    @invariant()
+    def each_line_remembers_its_writer(self):
+        tally.update(self.check_blame())
+
     @move(2, action=st.sampled_from(["stash", "stash and look", "rebase"]))
     def set_work_aside(self, action):
         if action == "rebase":  # onto a colleague's commit, which changes a file of its own
@@ -270,13 +282,13 @@ class Promises(RuleBasedStateMachine):
 
     # The way back
 
-    def step(self, name, action):
+    def step(self, name, action, keeps_hand_commits=True):
         """Returns whether it was taken. Either way, it loses nothing of the user's, and nothing pushed."""
         before, mine, staged = self.repo.state(), self.lines("user"), self.staged_lines()
         pushed = set(self.remote.git("rev-list", "--all").split()) & set(
             self.repo.git("rev-list", "HEAD").split()
         )
-        commits = self.repo.git("rev-list", "--grep=By hand", "HEAD").split()
+        commits = self.repo.git("rev-list", "--grep=By hand", "HEAD").split() if keeps_hand_commits else ()
         try:
             self.wait(action)
         except Refused as refusal:
