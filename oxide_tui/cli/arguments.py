@@ -191,6 +191,7 @@ def _task_commands(commands: Any) -> None:
         command.add_argument("name", metavar="NAME")
     land, sync = named["land"], named["sync"]
     _switch(named["start"], "--clean", "from HEAD alone, without your uncommitted work")
+    _switch(named["restore"], "--earlier", "of several with that name, the one dropped longest ago")
     form = land.add_mutually_exclusive_group()
     _switch(form, "--squash", "as one commit")
     land.add_argument("-m", "--message", default="", metavar="TEXT", help="as one commit with this message")

@@ -119,5 +119,5 @@ async def drop(options: Namespace, workspace: Workspace, stop: Stop) -> None:
 
 @as_job
 async def restore(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    task = await see_through(workspace.git.tasks.restore(options.name))
+    task = await see_through(workspace.git.tasks.restore(options.name, earlier=options.earlier))
     out.line(" ".join((f"Restored task {task.name} in {task.path}.", *task.notes)))

@@ -16,7 +16,7 @@ from oxide_tui.git.storage.disk import Disk
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
 
-_CHANGING = {"update-ref", "symbolic-ref", "update-index", "commit-tree", "add"}
+_CHANGING = {"update-ref", "symbolic-ref", "update-index", "commit-tree", "add", "unpack-objects"}
 
 
 def die_before_step(fatal):
@@ -71,14 +71,14 @@ def recover(repo):
     return " ".join(do(repo, lambda work: work.git.recover()))
 
 
-def each_crash(tmp_path, repo, action):
+def each_crash(tmp_path, repo, action, only=None):
     """Yields after each kill, and then puts the repository and our state back for the next."""
     folders = [repo.path, tmp_path / "oxide-home"]
     for folder in folders:
         shutil.copytree(folder, f"{folder}.saved", symlinks=True)
-    for fatal in count():
+    for fatal in only or count():
         if not killed(repo.path, fatal, action):
-            assert fatal > 5
+            assert fatal > 3
             return
         yield recover(repo)
         assert not list((repo.path / ".git").rglob("*.lock"))

@@ -70,8 +70,8 @@ class Tasks:
         """Refuses while any workspace is open in the task."""
         return await self._look(lambda catalog: dropping.drop(catalog, name))
 
-    async def restore(self, name: str) -> Opened:
-        return await self._look(lambda catalog: mending.restore(catalog, name))
+    async def restore(self, name: str, *, earlier: bool = False) -> Opened:
+        return await self._look(lambda catalog: mending.restore(catalog, name, earlier))
 
     def settle(self) -> tuple[str, ...]:
         """Blocks. A damaged list of tasks does not stand in the way of other work."""

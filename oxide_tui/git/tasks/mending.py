@@ -10,20 +10,22 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing import refs
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.tasks import dropping
-from oxide_tui.git.tasks.catalog import Catalog
+from oxide_tui.git.tasks.catalog import Catalog, checked
 from oxide_tui.git.tasks.starting import CHECKOUT_SECONDS
 from oxide_tui.git.types.records import RefChange
 from oxide_tui.git.types.tasks import Opened, Task
 
 
-def restore(catalog: Catalog, name: str) -> Opened:
+def restore(catalog: Catalog, name: str, earlier: bool) -> Opened:
+    """`earlier`: of several that were dropped under this name, the one that was dropped longest ago."""
     with catalog.locked(name):
-        live, dropped = catalog.find(name), catalog.find(name, "dropped")
+        live = catalog.find(name)
+        dropped = [task for task in catalog.tasks("dropped") if task.name == checked(name)]
         if live and not catalog.missing(live):
-            advice = "To restore the earlier one, drop this one." if dropped else "Nothing was changed."
+            advice = "For the earlier one, drop this one and add --earlier." if dropped else "Nothing was changed."
             raise Refused(f"Task {name} is there, and whole. {advice}")
         if dropped and not live:
-            dropping.restore(catalog, dropped)
+            dropping.restore(catalog, dropped[0 if earlier else -1])
         task = catalog[name]
         opened = Opened(task.name, task.root, task.branch)
         return replace(opened, notes=_mend(catalog, task)) if catalog.missing(task) else opened
