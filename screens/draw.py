@@ -89,6 +89,9 @@ async def the_main_story(ui, repo):
     await begin(ui, project.EXPIRE)
     await ui.approval()
     await save(ui, "approval")
+    await ui.pilot.resize_terminal(*SMALL)
+    await save(ui, "small-approval")
+    await ui.pilot.resize_terminal(*WIDE)
     await ui.press("y")
     await ui.idle()
     await save(ui, "main", "feat: expire links")
@@ -207,6 +210,13 @@ async def the_other_screens(ui):
     await dialog(ui, "models", "enter", awaited=["anthropic/"])
 
 
+async def the_check(repo):
+    settings = {"checks.command": "python3 -m unittest"}
+    async with opened(repo.path, size=WIDE, models=_Models(), demo=True, settings=settings) as ui:
+        await take(ui, project.SHORTEN)
+        await save(ui, "check", "round 1 of 3", "feat: shorten the codes")
+
+
 async def the_watch(repo):
     agent = Agent(repo)
     async with opened(repo.path, size=WIDE, watch=True) as ui:
@@ -229,6 +239,7 @@ async def the_watch(repo):
 
 async def draw(home):
     await the_watch(project.create(home / "watched/shortlink"))
+    await the_check(project.create(home / "checked/shortlink"))
     repo = project.create(home / "shortlink")
     async with opened(repo.path, size=(100, 30), settings={"model": ""}) as ui:
         await save(ui, "first-run", "Found in the environment")

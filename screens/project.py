@@ -145,6 +145,13 @@ DOCUMENT = (
     ),
     Say("The README now has an example."),
 )
+SHORTEN = (
+    "Make the codes shorter",
+    Say(calls=[_read("links.py"), _edit("links.py", "token_urlsafe(4)", "token_urlsafe(3.5)")]),
+    Say("Codes are now a little shorter."),
+    Say("The number of bytes has to be whole.", [_edit("links.py", "urlsafe(3.5)", "urlsafe(3)")]),
+    Say("A code now has four characters."),
+)
 EXPLAIN = (
     "/ask How likely is it that two codes collide?",
     Say(calls=[_read("links.py")]),
@@ -189,6 +196,7 @@ FIRST_STEP_OF_HELPER = {
 # What the weak model answers, by a word that it is shown. The first match wins.
 SUBJECTS = (
     ("addresses\nLet links expire", "feat: check addresses, and expire links"),
+    ("codes shorter", "feat: shorten the codes"),
     ("Show how to use", "docs: add a usage example"),
     ("Let links expire", "feat: expire links after 30 days"),
     ("Only accept", "feat: reject addresses that are not http"),

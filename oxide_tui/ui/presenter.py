@@ -77,9 +77,7 @@ async def _ask(view: View, question: updates.Question) -> None:
     from oxide_tui.ui.screens.review import ReviewScreen
 
     subject, answer = question
-    dialog = (
-        ApprovalScreen(subject, view.chat.input) if isinstance(subject, Approval) else ReviewScreen(subject)
-    )
+    dialog = ApprovalScreen(subject, view.panes) if isinstance(subject, Approval) else ReviewScreen(subject)
     answer.add_done_callback(lambda _: dialog.leave())
     _ring(view)
     with view.chat.activity.waiting_for_user():

@@ -27,7 +27,7 @@ def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
         terminal.send("Make it bigger")
         terminal.see("Edit util.py", "feat: grow the size")
         commit = repo.head()
-        terminal.until(lambda: terminal.screen().count("size = 22") == 2, "the edit in the chat and the diff")
+        terminal.see("+1 −1 util.py", "size = 22")
         terminal.see(f"✓ {commit[:7]}", "◆ feat: grow the size")
 
         terminal.press("C-g", "u")

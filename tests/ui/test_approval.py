@@ -6,7 +6,7 @@ import pytest
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.ui.screens import approval
 from tests.support.acp_agent import scripted_agent
-from tests.support.app import SMALL, opened, runs
+from tests.support.app import SMALL, WIDE, opened, runs, writes
 from tests.support.programs import needs
 
 UNSANDBOXED = {"sandbox.enabled": False}
@@ -124,3 +124,22 @@ async def test_each_approval_is_seen_though_it_arrives_while_another_is_on_scree
             await ui.press("y")
         assert await asyncio.gather(*rest) == [Answer("once")] * 2
         await ui.back_in_main()
+
+
+async def test_the_edits_stay_in_view_and_a_finished_command_keeps_its_last_lines(repo):
+    rows = "".join(f"row {number}.\n" for number in range(12))
+    steps = writes("a.txt", rows)[0], *runs("seq 101 120; exit 4")
+    async with opened(repo.path, *steps, size=SMALL, settings=UNSANDBOXED) as ui:
+        await ui.send("Write it")
+        await ui.approval()
+        await ui.see("here: run_command(seq *), run_command(exit *)")
+        await ui.read("row 11.", "Run seq")
+        await ui.press("pageup")
+        await ui.read("row 0.")
+        await ui.press("h")
+        await ui.read("✗ exit 4 115 116 117 118 119 120 Done.")
+        assert "run_command(seq *)" in ui.workspace.config.settings.permissions.allow
+        await ui.pilot.resize_terminal(*WIDE)
+        await ui.read("+12 a.txt ▸ Run")
+        await ui.press("f2")
+        await ui.read("row 11.")

@@ -116,6 +116,8 @@ async def test_a_live_edit_is_followed_in_each_range(repo):
         await ui.idle()
 
         inline = next(each for each in ui.main.query(InlineDiff) if each.diff.files[0].path == "a.txt")
+        await ui.press("escape", "ctrl+r")
+        await ui.until(lambda: inline.size.height > 1, "the edit to unfold")
         drawn = [inline.render_line(y).text.strip() for y in range(inline.size.height)]
         assert len(drawn) == MOST_LINES + 1
         assert drawn[-2:] == ["15 + line 15", "… 185 more changed lines"]

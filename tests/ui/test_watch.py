@@ -12,7 +12,7 @@ async def test_calls_show_as_they_happen_and_the_history_undoes_them(repo):
         await ui.read("Only a question", "No files changed")
         agent.prompt("Tidy [bold]up")
         agent.write("util.py", "size = 2\n")
-        await ui.read("Tidy [bold]up", "size = 2")
+        await ui.read("Tidy [bold]up", "+1 −1 util.py")
         agent.run("rm README.md")
         agent.stop()
         await ui.see("2 files changed", "watching claude")

@@ -13,7 +13,7 @@ from oxide_tui.agent.rules.globs import fits_url, fits_words, origin_of, path_te
 from oxide_tui.config.rules import Rule, read_rule
 from oxide_tui.config.table import Permissions
 
-_MOST_OFFERED = 3
+_LONGEST_OFFER = 160  # characters; more would not be read
 _Test = Callable[[Rule], bool]
 
 
@@ -68,7 +68,7 @@ class Rules:
         unmet = tuple(dict.fromkeys(offer for offer, test in needs if not any(map(test, self.allow))))
         if not unmet:
             return Ruling("allow")
-        can_offer = len(unmet) <= _MOST_OFFERED and all(map(read_rule, unmet))
+        can_offer = len(", ".join(unmet)) <= _LONGEST_OFFER and all(map(read_rule, unmet))
         return Ruling("none", would_allow=unmet if can_offer else ())
 
     def readable(self, tool: str, names: list[str], asked: str = ".") -> list[str]:

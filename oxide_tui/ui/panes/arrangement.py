@@ -92,6 +92,7 @@ class Panes(Horizontal, Backdrop):
 
     def _arrange_panes(self) -> None:
         self.set_class(not self.single, "wide")
+        self.set_class(not (self.single or any(pane.id == "diff" for pane in self._hidden)), "with-diff")
         for pane in self._all:
             pane.display = pane is self.current if self.single else pane not in self._hidden
         self._side.display = self.current is not self.chat if self.single else len(self._hidden) < 2

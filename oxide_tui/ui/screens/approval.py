@@ -4,13 +4,16 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Input, OptionList, Static, TextArea
+from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
 from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.text import visible
+from oxide_tui.ui.panes.arrangement import Panes
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import Options, text_field
+from oxide_tui.ui.widgets.hints import KeyBar
 from oxide_tui.ui.widgets.prose import verbatim
 
 # The keyboard has to rest this long before a key counts as an answer; longer in the middle of a message.
@@ -31,6 +34,7 @@ _QUESTIONS = {
     "fetch": ("Fetch this page?", "The address goes to that host, which cannot be undone."),
     "proposal": ("Run what this repository proposes?", "A yes holds here until the text changes."),
 }
+_STOP = ("escape", "Stop the turn")
 _ANSWERS = {
     "y": Answer("once"),
     "a": Answer("session"),
@@ -56,19 +60,22 @@ def _choices(approval: Approval) -> dict[str, str]:
 
 
 class ApprovalScreen(Dialog[Answer]):
-    """Answers None for Esc, which stops the turn. What was being typed as it appeared goes on to `typing`."""
+    """It takes the input's place, and leaves the edits in view. Answers None for Esc, which stops the turn.
+
+    What was being typed as it appeared goes on to the input.
+    """
 
     DEFAULT_CSS = beside(__file__)
     AUTO_FOCUS = ""
     CLOSES_ON_CLICK = False
 
-    def __init__(self, approval: Approval, typing: TextArea) -> None:
-        super().__init__(_QUESTIONS[approval.kind][0], ("enter", "Choose"), ("escape", "Stop the turn"))
+    def __init__(self, approval: Approval, panes: Panes) -> None:
+        super().__init__(_QUESTIONS[approval.kind][0], ("enter", "Choose"), ("pageup", "Edits"), _STOP)
         self._approval = approval
-        self._typing = typing
+        self._panes, self._typing = panes, panes.chat.input
         self._choices = _choices(approval)
         rows = (
-            Option(Content.assemble((key, "bold $primary"), "  ", text), id=key)
+            Option(Content.assemble((key, "bold $primary"), "  ", visible(text)), id=key)
             for key, text in self._choices.items()
         )
         self._options = Options(*rows, disabled=True)
@@ -83,8 +90,8 @@ class ApprovalScreen(Dialog[Answer]):
     def contents(self) -> ComposeResult:
         with self._text:
             yield verbatim(self._approval.subject)
-            if self._approval.detail:
-                yield verbatim(self._approval.detail, "detail")
+            for detail in filter(None, (self._approval.insisted, self._approval.detail)):
+                yield verbatim(detail, "detail")
         risky = self._approval.kind in ("network", "unsandboxed")
         yield Static(_QUESTIONS[self._approval.kind][1], id="reach", classes="risky" if risky else "muted")
         yield self._options
@@ -93,15 +100,21 @@ class ApprovalScreen(Dialog[Answer]):
     def on_mount(self) -> None:
         self._wait_for_pause()
         self.watch(self._text, "show_vertical_scrollbar", self._mention_more)
+        self.screen_layout_refresh_signal.subscribe(self, lambda _: self._make_room())
+
+    def on_unmount(self) -> None:
+        if self.app.is_running and self._panes.is_attached:
+            self._panes.chat.activity.styles.margin = 0
+            self._panes.screen.query_one(KeyBar).visible = True
+            self._panes.chat.turns.anchor()
 
     def on_resize(self, event: events.Resize) -> None:
-        self._text.styles.max_height = max(event.size.height - 14, 3)
+        self._text.styles.max_height = max(event.size.height - 16, 3)
+        self.frame.set_class(not self._panes.single, "beside")
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("pageup", "pagedown"):
-            (self._text.scroll_page_up if event.key == "pageup" else self._text.scroll_page_down)(
-                animate=False
-            )
+            self._turn_page(-1 if event.key == "pageup" else 1)
         elif not self.armed and event.key != "escape":
             if event.is_printable and event.character and self._typing.text:
                 self._typing.insert(event.character)
@@ -118,12 +131,26 @@ class ApprovalScreen(Dialog[Answer]):
     def on_input_submitted(self, message: Input.Submitted) -> None:
         self.answer(Answer("no", message.value.strip()))
 
+    def _make_room(self) -> None:
+        """The chat ends above the frame, and the keys that do not work meanwhile are hidden."""
+        chat = self._panes.chat
+        chat.screen.query_one(KeyBar).visible = False
+        covered = chat.query_one("#prompt").region.y - self.frame.region.y if chat.display else 0
+        chat.activity.styles.margin = (0, 0, max(covered - 1, 0), 0)
+
+    def _turn_page(self, step: int) -> None:
+        """Of the question while there is more that way, and then of the edits."""
+        panes, text = self._panes, self._text
+        has_more = text.scroll_y > 0 if step < 0 else text.scroll_y < text.max_scroll_y
+        view = text if has_more else panes.diff.view if panes.diff.display else panes.chat.turns
+        (view.scroll_page_up if step < 0 else view.scroll_page_down)(animate=False, force=True)
+
     def _choose(self, key: str) -> None:
         if key in _ANSWERS or self._approval.kind == "proposal":
             self.answer(_ANSWERS.get(key, Answer("no")))
             return
         self._options.display, self._reason.display = False, True
-        self.hints.show(("enter", "Deny"), ("escape", "Stop the turn"))
+        self.hints.show(("enter", "Deny"), _STOP)
         self.set_focus(self._reason)
 
     def _wait_for_pause(self) -> None:
@@ -133,6 +160,7 @@ class ApprovalScreen(Dialog[Answer]):
         self._options.disabled = False
         self._options.highlighted = 0
         self.set_focus(self._options)
+        self._make_room()  # the question before this one may have given it back since
 
     def _mention_more(self, is_cut: bool) -> None:
         self.frame.border_subtitle = "There is more of it: PgDn" if is_cut else ""

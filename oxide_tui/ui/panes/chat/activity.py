@@ -32,7 +32,7 @@ _DOING: dict[type, str] = {
 
 def _doing(event: Event | Update) -> str:
     if isinstance(event, ToolStarted):
-        return "Running a command" if event.kind == "command" else "Working"
+        return {"command": "Running a command", "check": "Running the check"}.get(event.kind, "Working")
     return event.text if isinstance(event, Progress) else _DOING.get(type(event), "")
 
 

@@ -14,7 +14,9 @@ from oxide_tui.ui import wording
 from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.widgets.prose import verbatim
 
+_RUNS = ("command", "check")
 _LIVE_LINES = 6
+_LINES_OF_SUCCESS = 2
 _LIVE_CHARACTERS = 4000
 _PLAN_SIGNS = {"completed": ("✓", "$success"), "in_progress": ("●", "$primary"), "pending": ("○", "$muted")}
 
@@ -84,7 +86,7 @@ class Fold(Widget):
         if wanted and isinstance(self.parent, Widget):
             self._whole = verbatim(self.whole_text().strip("\n") or "No output.", "unfolded")
             self.parent.mount(self._whole, after=self)
-        self.refresh()
+        self.refresh(layout=True)
 
     def stream(self, text: str) -> None:
         height = len(self._live_lines())
@@ -94,12 +96,20 @@ class Fold(Widget):
     def end(self) -> None:
         self._live = ""
         self.unfold(self.unfolded)
-        self.refresh(layout=True)
 
     def _live_lines(self) -> list[str]:
         lines = self._live.rstrip().split("\n")[-self._most_live :] if self._live.strip() else []
         # A progress bar draws over itself after a carriage return.
         return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
+
+
+def _last_lines(finished: ToolFinished) -> list[str]:
+    """More of a failure than of a success, and none that only repeats the summary."""
+    lines = [line for line in finished.output[-_LIVE_CHARACTERS:].split("\n") if line.strip()]
+    if lines and lines[-1].startswith(("[Exit status", "[Stopped", "[Started", "[Still running")):
+        lines.pop()
+    kept = lines[-(_LINES_OF_SUCCESS if finished.ok else _LIVE_LINES) :]
+    return [line.rstrip("\r").rpartition("\r")[2] for line in kept]
 
 
 class ToolLine(Fold):
@@ -108,10 +118,16 @@ class ToolLine(Fold):
         super().__init__(1 if started.kind == "read" else _LIVE_LINES)
         self._started = started
         self._finished: ToolFinished | None = None
+        self._last_lines: list[str] = []
 
     def finish(self, finished: ToolFinished) -> None:
         self._finished = finished
+        if self._started.kind in _RUNS and not finished.summary.startswith("denied"):
+            self._last_lines = _last_lines(finished)
         self.end()
+
+    def _live_lines(self) -> list[str]:
+        return super()._live_lines() or ([] if self.unfolded else self._last_lines)
 
     def heading(self, width: int) -> Content:
         verb, done = one_line(self._started.verb, 20), self._finished
@@ -128,7 +144,7 @@ class ToolLine(Fold):
 
     def whole_text(self) -> str:
         output = self._finished.output if self._finished else self._live
-        return f"$ {self._started.subject}\n{output}" if self._started.kind == "command" else output
+        return f"$ {self._started.subject}\n{output}" if self._started.kind in _RUNS else output
 
 
 class Thought(Fold):

@@ -108,9 +108,11 @@ class TurnView(VerticalGroup, Backdrop):
 
     def toggle_folds(self) -> None:
         folds = list(self.query_children(blocks.Fold))
-        wanted = not all(fold.unfolded for fold in folds)
+        diffs = self.query_children(InlineDiff)
+        wanted = not (all(fold.unfolded for fold in folds) and all(each.has_class("whole") for each in diffs))
         for fold in folds:
             fold.unfold(wanted)
+        diffs.set_class(wanted, "whole")
 
     def on_click(self) -> None:
         if not self.screen.selections:

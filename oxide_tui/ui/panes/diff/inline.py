@@ -10,7 +10,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from oxide_tui.git.types.patch import Diff, OfEdit
-from oxide_tui.text import count
+from oxide_tui.text import count, some
 from oxide_tui.ui.painting import OwnLines
 from oxide_tui.ui.panes.diff.painter import Painter
 from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
@@ -68,8 +68,16 @@ class InlineDiff(OwnLines):
         super().notify_style_update()
         self._strips = None
 
+    def _in_brief(self) -> Strip:
+        palette, diff = Palette(self.app), self.diff
+        counts = (("+", "+", diff.added), ("-", "−", diff.removed))
+        signs = [Segment(f"{shown}{lines} ", palette.sign[sign]) for sign, shown, lines in counts if lines]
+        return Strip([*signs, Segment(some([file.path for file in diff.files], 3), palette.muted)])
+
     def render_line(self, y: int) -> Strip:
         self._lay_out(self.line_width)
+        if self.size.height == 1 and self.styles.max_height and not self.has_class("whole"):
+            return self.finish(self._in_brief())
         if self._strips is None:
             palette = Palette(self.app)
             strips = [
