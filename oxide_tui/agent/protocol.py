@@ -13,6 +13,7 @@ from oxide_tui.data import dataclass
 from oxide_tui.llm.model import Message
 
 if TYPE_CHECKING:
+    from oxide_tui.agent.mcp.entries import Entry
     from oxide_tui.agent.seen import Seen
 
 
@@ -28,6 +29,7 @@ class Request:
     sender: str = ""  # a helper's name, unique within the turn, which its events then carry
     plan: bool = False  # the read-only turn is to end in a plan
     listen: Callable[["Seen"], Awaitable[list[Message]]] | None = None  # takes what the user has said since
+    servers: Sequence["Entry"] = ()  # the MCP servers for a hosted agent to start
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,11 @@ class Approval:
 
     `command` runs in the sandbox, `network` in the sandbox with the network, and `unsandboxed` outside it.
     `action` is whatever a hosted agent asks leave for, or a rule asks about. `fetch` is a URL, and
-    `proposal` a command that the repository's own files name.
+    `proposal` a command that the repository's own files name. `server` is an MCP server that they name,
+    and `tool` a call to any such server.
     """
 
-    kind: Literal["command", "network", "unsandboxed", "action", "fetch", "proposal"]
+    kind: Literal["command", "network", "unsandboxed", "action", "fetch", "proposal", "server", "tool"]
     subject: str  # the command line, or the action's title
     detail: str = ""  # why it is asked, or the action's particulars
     repeatable: bool = True  # whether "for this session" is on offer

@@ -48,7 +48,16 @@ class _Unasked:
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
-    options, extra = parser(arguments[0] if arguments else "").parse_known_args(arguments)
+    reader = parser(arguments[0] if arguments else "")
+    options, extra = reader.parse_known_args(arguments)
+    if options.handler == "mcp:add" and "--" in arguments:  # argparse loses words that follow an option
+        cut = arguments.index("--")
+        options, extra = reader.parse_known_args(arguments[:cut])
+        options.program = [*options.program, *arguments[cut + 1 :]]
+    if extra and options.handler == "mcp:add":
+        raise UsageError(
+            "Put `--` before the server's command, as in `oxide mcp add NAME -- npx -y PACKAGE`."
+        )
     if extra and options.handler.startswith("auth:"):
         # What was typed is not repeated: it may well be the key itself.
         raise UsageError("A key never goes on the command line. `oxide auth set PROVIDER` asks for it.")
@@ -94,6 +103,7 @@ def parser(only: str | None = None) -> ArgumentParser:
     _history_commands(commands)
     _task_commands(commands)
     _session_commands(commands)
+    _mcp_commands(commands)
     for name in ("run", "wrap", "undo", "redo", "rewind", "revert", "log", "diff", "trust-hooks"):
         _task_flag(commands.choices.get(name, _Unasked()))
     _setup_commands(commands)
@@ -220,6 +230,27 @@ def _session_commands(commands: Any) -> None:
     rename.add_argument("title", metavar="TITLE")
     fork.add_argument("turn", nargs="?", default=None, metavar="TURN", help="the last turn to keep")
     _switch(delete, "--yes", "do not ask")
+
+
+def _mcp_commands(commands: Any) -> None:
+    mcp = _command(commands, "mcp", "mcp:show_list", "add, list and trust MCP servers")
+    verbs = mcp.add_subparsers(title="commands", metavar="COMMAND")
+    _command(verbs, "list", "mcp:show_list", "start each server, and say how it stands (the default)")
+    add = _command(verbs, "add", "mcp:add", "add a server for all your repositories")
+    remove = _command(verbs, "remove", "mcp:remove", "remove yours, or stop trusting the repository's")
+    trust = _command(verbs, "trust", "mcp:trust", "let the repository's servers start")
+    log_in = _command(verbs, "login", "mcp:log_in", "sign in to a server with your browser")
+    log_out = _command(verbs, "logout", "mcp:log_out", "revoke and remove a server's tokens")
+    for command in (add, remove, log_in, log_out):
+        command.add_argument("server", metavar="NAME")
+    trust.add_argument("servers", nargs="*", default=[], metavar="NAME", help="only these")
+    add.add_argument("program", nargs="*", default=[], metavar="-- COMMAND", help="the program to start")
+    add.add_argument("--url", default="", help="its address, in place of a command")
+    for flag, name, form, meaning in (
+        ("--env", "variables", "NAME[=VALUE]", "a variable for the program"),
+        ("--header", "headers", "'NAME: VALUE'", "a header to send; ${VARIABLE} is filled in then"),
+    ):
+        add.add_argument(flag, dest=name, action="append", default=[], metavar=form, help=meaning)
 
 
 def _setup_commands(commands: Any) -> None:

@@ -68,8 +68,13 @@ def _why_denied(approval: Approval) -> str:
     if approval.kind == "proposal":
         advice = "Agree to it once in the app, or set it yourself."
         return f"Not run: {one_line(approval.subject, 200)}\n{approval.detail} {advice}"
+    if approval.kind == "server":
+        return f"Not started: {one_line(approval.subject, 200)}\n{approval.detail} `oxide mcp trust` agrees."
     if approval.insisted:
         return f"Denied, since nobody can be asked. {approval.insisted}"
+    if approval.kind == "tool":
+        rule = approval.subject.split()[0]
+        return f"Denied, since nobody can be asked: {rule} in permissions.allow allows it."
     rules = f" So does {' with '.join(approval.rules)} in permissions.allow." if approval.rules else ""
     return f"Denied, since nobody can be asked: {_ADVICE[approval.kind]}.{rules * (approval.kind != 'fetch')}"
 

@@ -18,5 +18,8 @@ class Agreements:
     def add(self, name: str, text: str) -> None:
         write_private(self._file(name, text), f"{name}\n{text}\n")
 
+    def withdraw(self, name: str, text: str) -> None:
+        self._file(name, text).unlink(missing_ok=True)
+
     def _file(self, name: str, text: str) -> Path:
         return self.folder / sha256(ascii((name, text)).encode()).hexdigest()

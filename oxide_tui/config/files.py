@@ -24,7 +24,7 @@ def files_of(root: Path, repository: Path) -> tuple[Path, Path, Path]:
 def read_settings(file: Path) -> list[tuple[str, Any]]:
     """Keys and values, not yet checked."""
     try:
-        table = tomllib.loads(_text_of(file).removeprefix(_BYTE_ORDER_MARK))
+        table = tomllib.loads(text_of(file).removeprefix(_BYTE_ORDER_MARK))
         version = table.pop("version", FORMAT_VERSION)
         found = list(values.flatten(table))
     except (ValueError, RecursionError) as error:
@@ -50,7 +50,7 @@ def write_setting(file: Path, key: str, value: Any) -> bool:
         values.check(key, value, str(file))
     elif key not in stored and not (name and section in SETTINGS and section in stored):
         return False
-    text = _text_of(file) or f"version = {FORMAT_VERSION}\n"
+    text = text_of(file) or f"version = {FORMAT_VERSION}\n"
     document = tomlkit.parse(text.removeprefix(_BYTE_ORDER_MARK).replace("\r\n", "\n").rstrip("\n") + "\n")
     table = document.setdefault(section, tomlkit.table()) if name else document
     if not isinstance(table, dict):
@@ -65,7 +65,7 @@ def write_setting(file: Path, key: str, value: Any) -> bool:
     return True
 
 
-def _text_of(file: Path) -> str:
+def text_of(file: Path) -> str:
     try:
         if not file.is_file():
             return ""

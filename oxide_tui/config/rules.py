@@ -20,4 +20,5 @@ def read_rule(text: str) -> Rule | None:
     found = re.fullmatch(r"([a-z*][\w*.-]*)(?:\((.*[^\s\\])\s*\))?", text) if len(text) <= _LONGEST else None
     if not found or len(re.findall(r"\*+", text)) > _MOST_STARS:
         return None
-    return Rule(text, found[1], (found[2] or "").strip())
+    whole_server = re.fullmatch(r"mcp__(?!.*__)[\w-]+", found[1])  # as Claude Code writes it
+    return Rule(text, f"{found[1]}__*" if whole_server else found[1], (found[2] or "").strip())

@@ -131,7 +131,7 @@ class Limits:
     steps: int = _setting(100, "Model replies in one turn before it is stopped.")
     cost: float = _setting(0, "US dollars after which a turn asks the model no more; 0 for no limit.")
     context: int = _setting(0, "The model's context size in tokens; 0 takes it from litellm's table.")
-    reply_timeout: float = _setting(300, "Seconds of silence from a model or hosted agent before giving up.")
+    reply_timeout: float = _setting(300, "Seconds of silence to allow a model, hosted agent or MCP server.")
     subject_timeout: float = _setting(15, "Seconds to wait for a commit subject.")
 
 

@@ -51,6 +51,21 @@ def find_key(provider: Provider) -> str | None:
     return key
 
 
+def stored_secret(name: str, instead: str) -> str | None:
+    """One that is no provider's key. `instead` is the remedy where there is no keyring."""
+    return _with_keyring(lambda ring: ring.get_password(SERVICE, name), instead=instead)
+
+
+def store_secret(name: str, value: str | None, instead: str) -> None:
+    """None removes it."""
+    _with_keyring(
+        lambda ring: (
+            ring.set_password(SERVICE, name, value) if value else ring.delete_password(SERVICE, name)
+        ),
+        instead=instead,
+    )
+
+
 def key_sources() -> dict[str, str]:
     """Where each provider's key comes from. An unusable keyring counts as empty: see `keyring_problem`."""
     try:
@@ -121,11 +136,13 @@ def _secure_backend() -> "KeyringBackend":
 
 
 def _with_keyring(
-    action: Callable[["KeyringBackend"], _Result], variable: str = "the provider's key variable"
+    action: Callable[["KeyringBackend"], _Result],
+    variable: str = "the provider's key variable",
+    instead: str = "",
 ) -> _Result:
     from keyring.errors import KeyringLocked, NoKeyringError
 
-    instead = f"or set {variable} in the environment."
+    instead = f"or {instead or f'set {variable} in the environment'}."
     try:
         return in_background(lambda: action(_secure_backend())).result(KEYRING_TIMEOUT)
     except NoKeyringError:

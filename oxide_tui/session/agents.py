@@ -41,10 +41,13 @@ class Agents:
         """A warning for each rule whose glob is on no known tool, since it would silently guard nothing."""
         lists = self._config.settings.permissions
         rules = filter(None, map(read_rule, (*lists.deny, *lists.ask, *lists.allow)))
+        names = ["read", "write", *(name for name in self.tools if not name.startswith("mcp__"))]
         return [
-            f"The rule {rule.text} names no tool. Did you mean `{nearest(rule.tool, names)}`?"
+            f"The rule {rule.text} matches nothing: one for an MCP tool takes no glob."
+            if rule.tool.startswith("mcp__")
+            else f"The rule {rule.text} names no tool. Did you mean `{nearest(rule.tool, names)}`?"
             for rule in rules
-            if rule.glob and not fnmatch.filter(names := ["read", "write", *self.tools], rule.tool)
+            if rule.glob and not fnmatch.filter(names, rule.tool)
         ][:_MOST_WARNINGS]
 
     def model(self) -> Model:

@@ -1,5 +1,7 @@
 """Leave for what an agent wants to do, and for what a repository proposes."""
 
+from typing import Literal
+
 from oxide_tui.agent.protocol import Answer, Approval
 from oxide_tui.config import Config
 from oxide_tui.config.files import PROJECT_FILE
@@ -32,13 +34,15 @@ class Approvals:
             self._config.allow_here(approval.rules)
         return answer
 
-    async def agree(self, name: str, text: str, detail: str) -> bool:
+    async def agree(
+        self, name: str, text: str, detail: str, kind: Literal["proposal", "server"] = "proposal"
+    ) -> bool:
         """Whether the user agrees to `text`, which the repository proposes as `name`.
 
         A yes is stored for the repository and a no lasts for the session. A changed text is asked anew.
         """
         if not self._config.agreements.has(name, text) and (name, text) not in self._declined:
-            if (await self.ask(Approval("proposal", text, detail, repeatable=False))).choice == "no":
+            if (await self.ask(Approval(kind, text, detail, repeatable=False))).choice == "no":
                 self._declined.add((name, text))
             else:
                 self._config.agree(name, text)

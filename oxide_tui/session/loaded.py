@@ -11,7 +11,7 @@ from oxide_tui.agent.extensions.library import Library
 from oxide_tui.agent.extensions.skills import catalog
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import count
+from oxide_tui.text import count, visible, visible_name
 
 _NOTHING = "Nothing is loaded. Start with an AGENTS.md that tells the model about this project."
 
@@ -62,7 +62,12 @@ async def loaded(workspace: Workspace, built_in: Collection[str]) -> Loaded:
     files = Files(workspace.location.root, workspace.location.workspace, workspace.config.settings)
     paths = await workspace.git.list_files()
     entries = await asyncio.to_thread(lambda: [*_instructions(files, paths), *_templates(files, built_in)])
-    return Loaded(entries, [*dict.fromkeys(files.warnings)])
+    standings, warnings = await workspace.servers.survey()
+    entries += (
+        Entry("MCP servers", each.entry.name, visible_name(each.entry.source), each.tokens, remark=each.state)
+        for each in standings
+    )
+    return Loaded(entries, [*dict.fromkeys(files.warnings), *map(visible, warnings)])
 
 
 def _instructions(files: Files, paths: list[str]) -> Iterator[Entry]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from oxide_tui.agent.events import AgentSessionOpened, Notice
+from oxide_tui.agent.mcp.entries import Entry
 from oxide_tui.agent.protocol import Request
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError, Refused, UsageError
@@ -29,6 +30,7 @@ from oxide_tui.session.listening import enriched
 from oxide_tui.session.messages import Messages
 from oxide_tui.session.plans import Plans
 from oxide_tui.session.questions import Questions
+from oxide_tui.session.servers import Servers
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.turn import Stage, take_turn
 from oxide_tui.text import some
@@ -48,6 +50,7 @@ class Session:
         git: GitContext,
         config: Config,
         models: Models,
+        servers: Servers,
         questions: Questions,
         show: Callable[[Event], None],
         resume: str | None,
@@ -60,6 +63,7 @@ class Session:
         self._git = git
         self._config = config
         self._questions = questions
+        self._servers = servers
         self.agents = Agents(config, models)
         self._messages = Messages(git.location, config, models, self.ledger.emit)
         self._branching = Branching("" if config.settings.commit.branch else None)
@@ -98,15 +102,21 @@ class Session:
         agent, warning = await self.agents.current()
 
         hosted = self._config.settings.agent
+        handed: list[Entry] = []
 
         async def ask_agent(host: TurnHost) -> None:
             informed = await memory.add_history(request, ledger, self._git, hosted)
             host.warn(*filter(None, (warning, ledger.new_damage())), *self.agents.misnamed_rules())
+            if hosted:
+                handed.extend(await self._servers.to_hand_over(host, self.approvals))
+                informed = replace(informed, servers=handed)
+            elif not request.read_only:
+                await self._servers.offer(self.agents.tools, host, self.approvals)
             await agent.run(await enriched(informed, host, pictures, steering, template, self.info.id), host)
 
         async def ask_again(host: TurnHost, words: str) -> None:
             """The words hold a program's output, so no file that they mention is attached."""
-            informed = await memory.add_history(Request(""), ledger, self._git, hosted)
+            informed = await memory.add_history(Request("", servers=handed), ledger, self._git, hosted)
             listening = await enriched(informed, host, (), steering)
             await agent.run(replace(listening, prompt=without_keys(words)), host)
 

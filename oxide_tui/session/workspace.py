@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from oxide_tui.agent.extensions.library import Library, Template
     from oxide_tui.llm.model import Models
     from oxide_tui.session.events import Event
+    from oxide_tui.session.servers import Servers
     from oxide_tui.session.session import Session
     from oxide_tui.session.watching import Watching
 
@@ -76,6 +78,15 @@ class Workspace:
             self._closing.push_async_callback(self._models.close)
         return self._models
 
+    @cached_property
+    def servers(self) -> Servers:
+        """MCP servers, which outlast a session."""
+        from oxide_tui.session.servers import Servers
+
+        servers = Servers(self.location.root, self.location.workspace, self.config)
+        self._closing.push_async_callback(servers.close)
+        return servers
+
     @property
     def agent_name(self) -> str:
         """The hosted agent or model that the next turn would use; empty when none is set."""
@@ -85,7 +96,9 @@ class Workspace:
         """Take up a stored session, or else a new one."""
         from oxide_tui.session.session import Session
 
-        self.session = Session(self.git, self.config, self.models, self.questions, self.updates.tell, resume)
+        self.session = Session(
+            self.git, self.config, self.models, self.servers, self.questions, self.updates.tell, resume
+        )
         self.updates.tell(SessionOpened())
         return self.session
 

@@ -319,13 +319,30 @@ async def set_up(view: View) -> None:
         view.tell("No model is set. The history and the diff work without one; /setup chooses one.")
 
 
-@everywhere("", "Context", "List the instructions, skills and commands that are loaded", "/context")
+@everywhere("", "Context", "List the loaded instructions, skills, commands and servers", "/context")
 async def show_context(view: View) -> None:
     await load_modules("oxide_tui.ui.screens.context")
     from oxide_tui.session.loaded import loaded
     from oxide_tui.ui.screens.context import ContextScreen
 
     await ContextScreen(await loaded(view.workspace, SLASH_COMMANDS)).asked_in(view.app)
+
+
+@everywhere("", "MCP servers", "Show each MCP server's state and tools", "/mcp [login NAME]")
+async def show_servers(view: View, words: str = "") -> None:
+    from oxide_tui.ui.screens.servers import ServersScreen
+
+    verb, _, name = words.partition(" ")
+    if not words:
+        await ServersScreen(view.workspace.servers).asked_in(view.app)
+    elif verb == "login" and name:
+
+        async def sign_in(stop: Stop) -> None:
+            view.tell(await stop.cancels(view.workspace.servers.sign_in(name.strip(), view.tell)))
+
+        _queue(view, f"/mcp {words}", "Signing in", sign_in)
+    else:
+        raise UsageError("/mcp takes `login NAME`, or nothing. `!oxide mcp --help` lists the rest.")
 
 
 @everywhere("", "Compact", "Summarise older turns for the model", "/compact")

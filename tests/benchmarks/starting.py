@@ -9,6 +9,7 @@ from tests.benchmarks.bench import PROGRAMS, figure, ratio, run, timed
 from tests.benchmarks.git_work import commit_all
 from tests.benchmarks.model import FLAGS, MAIN, next_change
 from tests.benchmarks.terminal import Program
+from tests.support import mcp
 from tests.support.tmux import OXIDE
 
 SIZES = ("small", "10,000 files", "100,000 files")
@@ -36,10 +37,13 @@ def launch_with_extensions(bench):
     for number in range(50):
         skill = f"---\nname: skill-{number}\ndescription: {'Does one job. ' * 20}\n---\n" + "A step.\n" * 500
         extended.write(f".claude/skills/skill-{number}/SKILL.md", skill)
+    servers = {f"server-{number}": mcp.entry() for number in range(5)}
+    extended.write(".mcp.json", json.dumps({"mcpServers": servers}))
     extended.git("add", "-A")
-    extended.git("commit", "-qm", "Add skills")
+    extended.git("commit", "-qm", "Add skills and servers")
+    run([OXIDE, "mcp", "trust"], extended.path)
     times = bench.medians(*(partial(_launch, [OXIDE, *FLAGS], each.path) for each in (extended, plain)))
-    ratio("Launch with 50 skills, to one with none", *times, 1.05)
+    ratio("Launch with 5 MCP servers and 50 skills, to one with none", *times, 1.05)
 
 
 def _launch(command, folder):

@@ -20,9 +20,11 @@ def test_context_lists_each_file_with_its_source_and_tokens(oxide, repo):
     repo.write(".agents/skills/ship/SKILL.md", "---\ndescription: Ships\n---\n" + "y" * 400)
     repo.write(".claude/commands/commit.md", "Commit it")
     repo.write(".gemini/commands/bad.toml", "[")
+    repo.write(".mcp.json", '{"db": {"command": "serve"}}')
     shown = oxide("context")
     lines = [" ".join(line.split()) for line in shown.out.splitlines()]
     assert "style.md 1,018 imported by CLAUDE.md" in lines and "bad.toml is not loaded" in shown.err
+    assert "db 0 .mcp.json (not trusted)" in lines
     assert "web/AGENTS.md 14 on use a deeper folder" in lines
     assert "/ship 4 + 100 on use .agents/skills/ship/SKILL.md" in lines
     assert "/project:commit 3 on use .claude/commands/commit.md (/commit is taken)" in lines

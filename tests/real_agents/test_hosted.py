@@ -13,10 +13,13 @@ import pytest
 from oxide_tui.agent.events import ToolFinished, ToolOutput, ToolStarted
 from oxide_tui.agent.hosted.catalog import KNOWN_AGENTS
 from oxide_tui.agent.hosted.pauses import SECONDS_LATE
+from oxide_tui.agent.mcp.files import store
 from oxide_tui.agent.protocol import Answer as Leave
 from tests.agent.processes import is_held, until
-from tests.real_agents.mocks import AGENTS
+from tests.real_agents.mocks import AGENTS, call
+from tests.support import mcp
 from tests.support.app import opened
+from tests.support.mcp_site import Site
 from tests.support.programs import needs
 from tests.support.providers import Answer, ProviderServer
 from tests.support.session import Chat
@@ -274,3 +277,25 @@ async def test_the_command_line_and_the_panes_show_the_work(repo, agent):
         await ui.read("Edit util.py", "size = 2", "Run echo made", "Both are done.")
         await ui.see("made.txt", "size = 2", within=ui.main.panes.diff)
         await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())
+
+
+@hosting()
+async def test_it_is_handed_our_mcp_servers_without_our_keys(repo, agent, open_chat, monkeypatch):
+    def calling(tool, **arguments):
+        prefix = {"gemini": "mcp_mock_", "opencode": "mock_"}.get(agent.name, "mcp__mock__")
+        return call(prefix + tool, **arguments)
+
+    monkeypatch.setenv("GROQ_API_KEY", "kept-from-servers")
+    chat, before = open_chat(), repo.state()
+    agent.script(Answer("Hello."))
+    await chat.turn()
+    mcp.add(env={"NAMED": "handed-over"})
+    with Site() as site:
+        store("far", {"url": site.url, "headers": {"X-Team": "otters"}})
+        agent.script(calling("environment"), calling("write", path="made.txt"), Answer("Done."))
+        ended = await chat.turn()
+        assert site.headers[0]["X-Team"] == "otters"
+    assert "handed-over" in last_request(agent) and "kept-from-servers" not in last_request(agent)
+    assert (ended.error, ended.files) == ("", ("made.txt",))
+    await chat.git.undo()
+    assert repo.state() == before

@@ -63,7 +63,9 @@ class ScriptedAgent:
         self.log("signed in", method_id)
         return {}
 
-    async def new_session(self, **_):
+    async def new_session(self, mcp_servers=(), **_):
+        if mcp_servers:
+            self.log("servers", [each.model_dump() for each in mcp_servers])
         if not self.script["signed_in"] and not heard(self.folder, "signed in"):
             raise acp.RequestError.auth_required()
         self.session = uuid.uuid4().hex

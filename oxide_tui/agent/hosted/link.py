@@ -22,6 +22,7 @@ from oxide_tui.agent.hosted.client import Client
 from oxide_tui.agent.hosted.modes import Modes, Opened
 from oxide_tui.agent.hosted.turn import Turn
 from oxide_tui.agent.hosted.wire import Wire, quoted
+from oxide_tui.agent.mcp.handing import handed
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.errors import OxideError
 
@@ -60,6 +61,7 @@ class Link:
         self._patience = 0.0
         self._session = ""
         self._modes = Modes()
+        self._servers: list[Any] = []
 
     @property
     def is_alive(self) -> bool:
@@ -76,6 +78,13 @@ class Link:
         try:
             if not self._started:
                 await self._start(host)
+            able = self._greeting.agent_capabilities
+            servers = await handed(request.servers, able.mcp_capabilities if able else None, host)
+            if self._session and servers != self._servers:  # an agent takes them only as it opens a session
+                await self.close()
+                self._session = ""
+                await self._start(host)
+            self._servers = servers
             if not self._session or request.agent_session != self._session:
                 await self._open_signed_in(request.agent_session, host)
             await self._set_mode(read_only=request.read_only)
@@ -174,7 +183,7 @@ class Link:
                 host.emit(
                     Notice(f"{error} It starts afresh, with no memory of the earlier turns.", "warning")
                 )
-        opened = await self._ask(self._connection.new_session(cwd=folder, mcp_servers=[]))
+        opened = await self._ask(self._connection.new_session(cwd=folder, mcp_servers=self._servers))
         self._session, self._modes = opened.session_id, Modes.of(opened)
         self._client.cost = 0.0
         host.emit(AgentSessionOpened(self._name, self._session))
@@ -182,9 +191,11 @@ class Link:
     async def _resume(self, session: str, folder: str) -> Opened:
         able = self._greeting.agent_capabilities or schema.AgentCapabilities()
         if able.session_capabilities and able.session_capabilities.resume is not None:
-            return await self._ask(self._connection.resume_session(session, folder, mcp_servers=[]))
+            return await self._ask(
+                self._connection.resume_session(session, folder, mcp_servers=self._servers)
+            )
         if able.load_session:
-            return await self._ask(self._connection.load_session(folder, session, mcp_servers=[]))
+            return await self._ask(self._connection.load_session(folder, session, mcp_servers=self._servers))
         raise _Declined(f"{self._name} cannot resume a session.")
 
     async def _set_mode(self, *, read_only: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 from oxide_tui.agent.commands.background import Background
-from oxide_tui.agent.protocol import Agent, Host
+from oxide_tui.agent.protocol import Agent, Approval, Host
 from oxide_tui.agent.seen import Seen
 from oxide_tui.data import dataclass
 from oxide_tui.errors import OxideError
@@ -56,6 +56,8 @@ class Tool:
     verb: str = "Call"
     subject: Sequence[str] = ()  # the parameters that the chat shows after the verb, in place of the name
     describe: Callable[..., str] | None = None  # or what it shows, from the arguments
+    question: Callable[[dict[str, Any]], Approval] | None = None  # to put before a call that no rule allows
+    listed: bool = True  # otherwise the model is not sent it, but may call it
 
 
 def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., Any]], Tool]:

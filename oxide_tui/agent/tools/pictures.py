@@ -21,14 +21,23 @@ _STARTS = {
 def read_picture(path: Path, name: str) -> Result:
     """Raises `ToolError`. Blocks."""
     try:
-        if (size := path.stat().st_size) > MAX_PICTURE_BYTES:
-            limit = f"a picture may have {MAX_PICTURE_BYTES:,}. Scale it down."
-            raise ToolError(f"{name} has {size:,} bytes, and {limit}", "too large")
+        _check_size(path.stat().st_size, name)
         content = read_bytes(Place(path, name))
     except OSError as error:
         raise ToolError(f"Cannot read {name}: {error.strerror}.", "unreadable") from error
+    return Result(f"[The picture {name}.]", "picture", images=[picture_url(content, name)])
+
+
+def picture_url(content: bytes, name: str) -> str:
+    """Raises `ToolError`."""
+    _check_size(len(content), name)
     kind = next((kind for kind, start in _STARTS.items() if re.match(start, content, re.DOTALL)), None)
     if not kind:
         raise ToolError(f"{name} is no PNG, JPEG, GIF or WebP picture. Convert it to one.", "not a picture")
-    url = f"data:image/{kind};base64,{b64encode(content).decode()}"
-    return Result(f"[The picture {name}.]", "picture", images=[url])
+    return f"data:image/{kind};base64,{b64encode(content).decode()}"
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_PICTURE_BYTES:
+        limit = f"a picture may have {MAX_PICTURE_BYTES:,}. Scale it down."
+        raise ToolError(f"{name} has {size:,} bytes, and {limit}", "too large")

@@ -63,7 +63,7 @@ class Toolbox:
         return [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
             for tool in self._tools.values()
-            if self._is_usable(tool) and tool.name != self._unlisted
+            if self._is_usable(tool) and tool.listed and tool.name != self._unlisted
         ]
 
     async def heard(self) -> list[Message]:
@@ -110,7 +110,8 @@ class Toolbox:
                 self._host.emit(started)
             async with self._same_subject[subject]:  # the parts of one file are read in order
                 if tool.name not in _ASK_THE_RULES_THEMSELVES:
-                    await permit(self._host, _use_of(tool, arguments))
+                    question = tool.question(arguments) if tool.question else None
+                    await permit(self._host, _use_of(tool, arguments), question)
                 result = await tool.run(context, **arguments)
         except Denied as denial:
             result = Result(str(denial), denial.summary, ok=False)

@@ -33,8 +33,17 @@ _QUESTIONS = {
     "action": ("Allow this?", "The agent asks before it goes on."),
     "fetch": ("Fetch this page?", "The address goes to that host, which cannot be undone."),
     "proposal": ("Run what this repository proposes?", "A yes holds here until the text changes."),
+    "server": (
+        "Use this repository's MCP server?",
+        "With your rights. A yes holds here until the entry changes.",
+    ),
+    "tool": (
+        "Call this MCP tool?",
+        "What it changes in the project can be undone. What it does elsewhere cannot.",
+    ),
 }
 _STOP = ("escape", "Stop the turn")
+_PROPOSED = ("proposal", "server")
 _ANSWERS = {
     "y": Answer("once"),
     "a": Answer("session"),
@@ -44,7 +53,7 @@ _ANSWERS = {
 
 
 def _choices(approval: Approval) -> dict[str, str]:
-    if approval.kind == "proposal":
+    if approval.kind in _PROPOSED:
         return {"y": "Yes, now and from now on", "n": "No, not in this session"}
     choices = {"y": "Yes, once"}
     if approval.repeatable:
@@ -92,7 +101,7 @@ class ApprovalScreen(Dialog[Answer]):
             yield verbatim(self._approval.subject)
             for detail in filter(None, (self._approval.insisted, self._approval.detail)):
                 yield verbatim(detail, "detail")
-        risky = self._approval.kind in ("network", "unsandboxed")
+        risky = self._approval.kind in ("network", "unsandboxed", "server", "tool")
         yield Static(_QUESTIONS[self._approval.kind][1], id="reach", classes="risky" if risky else "muted")
         yield self._options
         yield self._reason
@@ -146,7 +155,7 @@ class ApprovalScreen(Dialog[Answer]):
         (view.scroll_page_up if step < 0 else view.scroll_page_down)(animate=False, force=True)
 
     def _choose(self, key: str) -> None:
-        if key in _ANSWERS or self._approval.kind == "proposal":
+        if key in _ANSWERS or self._approval.kind in _PROPOSED:
             self.answer(_ANSWERS.get(key, Answer("no")))
             return
         self._options.display, self._reason.display = False, True

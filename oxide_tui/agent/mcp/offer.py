@@ -1,0 +1,139 @@
+"""The servers' tools as the model's: all at once while they are few, and otherwise found by a search."""
+
+import asyncio
+import json
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from mcp import types
+
+from oxide_tui.agent.events import ToolOutput
+from oxide_tui.agent.mcp.results import result_of
+from oxide_tui.agent.mcp.schemas import LONGEST_DESCRIPTION, cut, fitted, portable
+from oxide_tui.agent.mcp.server import Server
+from oxide_tui.agent.protocol import Approval
+from oxide_tui.agent.tools.base import Context, Result, Tool, tool
+from oxide_tui.agent.tools.registry import Registry
+from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
+from oxide_tui.text import count, one_line
+
+_FEW_TOOLS, _FEW_TOKENS = 30, 5000
+_FOUND_AT_ONCE, _KEPT = 5, 15
+
+
+def _tokens(tools: Iterable[Tool]) -> int:
+    sent = (json.dumps([each.name, each.description, each.schema]) for each in tools if each.listed)
+    return sum(map(len, sent)) // CHARACTERS_PER_TOKEN
+
+
+class Offer:
+    """Keeps a registry in step with the servers."""
+
+    def __init__(self, registry: Registry) -> None:
+        self.registry = registry
+        self._by_server: dict[str, list[Tool]] = {}
+        self._found: list[str] = []  # the newest last
+        self._added: list[str] = []
+
+    def of(self, server: str) -> list[Tool]:
+        return [self.registry[each.name] for each in self._by_server.get(server, ())]
+
+    def tokens(self, server: str) -> int:
+        """What it adds to each request, with its share of the search tool."""
+        finder = [self.registry[name] for name in self._added if not name.startswith("mcp__")]
+        return _tokens(self.of(server)) + _tokens(finder) // len(self._by_server)
+
+    def update(self, servers: Iterable[Server]) -> None:
+        self._by_server = {}
+        prefixes: set[str] = set()
+        for server in servers:
+            # With `__` in it, a rule for one server would cover another.
+            part = re.sub(r"__+|_$", "-", fitted(server.entry.name, 30))
+            prefixes.add(part := f"{part}-{len(prefixes)}" if part in prefixes else part)
+            prefix, names = f"mcp__{part}__", {each.name for each in server.tools}
+            tools = self._by_server[server.entry.name] = []
+            for each in server.tools:
+                names.add(name := fitted(each.name, 64 - len(prefix), names - {each.name}))
+                tools.append(_tool(prefix + name, server, each))
+        self._register()
+
+    @property
+    def _all(self) -> list[Tool]:
+        return [each for tools in self._by_server.values() for each in tools]
+
+    def _register(self) -> None:
+        tools = self._all
+        if len(tools) > _FEW_TOOLS or _tokens(tools) > _FEW_TOKENS:
+            tools = [self._finder(), *(replace(each, listed=each.name in self._found) for each in tools)]
+        for name in self._added:
+            del self.registry[name]
+        self._added = [each.name for each in tools]
+        self.registry.update(zip(self._added, tools, strict=True))
+
+    def _finder(self) -> Tool:
+        @tool("shows", "Find tools", "query")
+        async def find_tools(
+            context: Context, query: Annotated[str, "A few words for what the tool does, or its name."]
+        ) -> Result:
+            """Search the tools of the user's MCP servers. Those found can be called from then on."""
+            found = _matching(query, self._all)[:_FOUND_AT_ONCE]
+            if not found:
+                return Result("No tool matches. Try other words, or a server's name.", "none")
+            names = [each.name for each in found]
+            self._found = [*(name for name in self._found if name not in names), *names][-_KEPT:]
+            self._register()
+            lines = (f"{each.name}: {one_line(each.description, 150)}" for each in found)
+            return Result("\n".join(["You can now call:", *lines]), count(len(found), "tool"))
+
+        servers = {name: tools for name, tools in self._by_server.items() if tools}
+        share = max((LONGEST_DESCRIPTION - len(find_tools.description)) // len(servers) - 1, 20)
+        lines = (
+            one_line(
+                f"{name} ({len(tools)}): {' '.join(each.name.split('__', 2)[2] for each in tools)}", share
+            )
+            for name, tools in servers.items()
+        )
+        return replace(find_tools, description=cut("\n".join([find_tools.description, *lines])))
+
+
+def _words(text: str) -> set[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
+    return {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", spaced)}
+
+
+def _matching(query: str, tools: Sequence[Tool]) -> list[Tool]:
+    """The best first. A word counts for more in a name, and the fewer tools have it."""
+    texts = [(_words(each.name), _words(each.description)) for each in tools]
+    scores = [100.0 * (each.name in query.split()) for each in tools]
+    for word in _words(query[:500]):
+        weights = [3 * (word in name) + (word in description) for name, description in texts]
+        rarity = math.log(1 + len(tools) / (sum(map(bool, weights)) or 1))
+        scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
+    ranked = sorted(zip(scores, tools, strict=True), key=lambda pair: -pair[0])
+    return [each for score, each in ranked if score]
+
+
+def _tool(name: str, server: Server, listed: types.Tool) -> Tool:
+    schema, theirs = portable(listed.input_schema)
+
+    def question(arguments: dict[str, Any]) -> Approval:
+        shown = f"\n{json.dumps(arguments, indent=2, ensure_ascii=False)}" if arguments else ""
+        return Approval("tool", name + shown, covers=f"any call of {name}")
+
+    async def run(context: Context, /, **arguments: Any) -> Result:
+        def show(line: str) -> None:
+            context.host.emit(ToolOutput(context.call, f"{line}\n"))
+
+        sent = {theirs.get(key, key): value for key, value in arguments.items()}
+        async with context.host.watch(context.call, sandboxed=False):
+            answer = await server.call(listed.name, sent, show)
+        return await asyncio.to_thread(result_of, answer)
+
+    def describe(**arguments: Any) -> str:
+        return f"{name} {json.dumps(arguments, ensure_ascii=False)[:500]}" if arguments else name
+
+    description = cut(listed.description or listed.title or listed.name)
+    return Tool(name, description, schema, "network", run, describe=describe, question=question)

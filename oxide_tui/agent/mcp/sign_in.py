@@ -1,0 +1,105 @@
+"""OAuth, with the tokens in the system keyring."""
+
+import asyncio
+import subprocess
+from collections.abc import Callable
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+
+from mcp.client.oauth import (
+    AuthorizationHandler,
+    InMemoryOAuthStore,
+    OAuthApp,
+    OAuthError,
+    StoreKey,
+    UserAuth,
+    authorize_in_browser,
+)
+
+from oxide_tui import locks
+from oxide_tui.agent.commands.child import BARE_PYTHON
+from oxide_tui.agent.commands.environment import command_environment
+from oxide_tui.config.folders import make_private, state_folder
+from oxide_tui.errors import OxideError
+from oxide_tui.llm import keys
+
+INSTEAD = "send a token in a header"
+
+
+class _Store(InMemoryOAuthStore):
+    """A file says which tokens there are, so that no other server makes the keyring ask to be unlocked."""
+
+    async def get(self, key: StoreKey) -> str | None:
+        if key.kind != "tokens":
+            return await super().get(key)
+        return await asyncio.wrap_future(keys.in_background(partial(_read, _marker(key))))
+
+    async def compare_and_set(
+        self, key: StoreKey, expected: str | None, value: str | None, ttl: int | None
+    ) -> bool:
+        if key.kind != "tokens":
+            return await super().compare_and_set(key, expected, value, ttl)
+        return await asyncio.wrap_future(keys.in_background(partial(_swap, _marker(key), expected, value)))
+
+
+def _marker(key: StoreKey) -> Path:
+    return state_folder() / "mcp" / f"mcp-{sha256(str(key).encode()).hexdigest()[:32]}"
+
+
+def _read(marker: Path) -> str | None:
+    return keys.stored_secret(marker.name, INSTEAD) if marker.exists() else None
+
+
+def _swap(marker: Path, expected: str | None, value: str | None) -> bool:
+    if not (lock := locks.acquire(make_private(marker.parent) / "lock", keys.KEYRING_TIMEOUT)):
+        raise OxideError("Another oxide is waiting for the system keyring. Unlock it.")
+    try:
+        if _read(marker) != expected:
+            return False
+        keys.store_secret(marker.name, value, INSTEAD)
+        if value is None:
+            marker.unlink()
+        else:
+            marker.touch(0o600)
+        return True
+    finally:
+        lock.release()
+
+
+def auth_for(url: str, handler: AuthorizationHandler | None = None) -> UserAuth:
+    """With no `handler`, it uses and renews stored tokens, and never opens a browser."""
+    return OAuthApp("OpenOxide", store=_Store(), authorization_handler=handler).auth(url, user_id="local")
+
+
+async def require_keyring() -> None:
+    await asyncio.wrap_future(keys.in_background(partial(keys.stored_secret, "mcp", INSTEAD)))
+
+
+async def forget(url: str) -> bool:
+    """Revoke and remove the tokens, and say whether there were any."""
+    auth = auth_for(url)
+    try:
+        if had_some := await auth.get_tokens() is not None:
+            await auth.delete_tokens()
+    except OAuthError as error:
+        raise OxideError(f"The tokens were not removed. {error.__cause__ or error}") from error
+    return had_some
+
+
+def in_browser(url: str, tell: Callable[[str], object]) -> UserAuth:
+    async def open_url(start: str) -> None:
+        tell(f"Sign in with your browser. If none opens, go to {start}")
+        # In a process with no terminal, since the choice may be a text browser. It is the user's to close.
+        quiet = subprocess.DEVNULL
+        opener = subprocess.Popen(
+            [*BARE_PYTHON, "-m", "webbrowser", start],
+            env=command_environment() | {"TERM": ""},
+            stdin=quiet,
+            stdout=quiet,
+            stderr=quiet,
+            start_new_session=True,
+        )
+        keys.in_background(opener.wait)
+
+    return auth_for(url, partial(authorize_in_browser, open_url=open_url))

@@ -1,0 +1,72 @@
+"""A server at an address."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from oxide_tui.agent.mcp.entries import Entry
+from oxide_tui.agent.mcp.pipes import LARGEST_MESSAGE, TOO_LARGE
+from oxide_tui.agent.mcp.sign_in import auth_for
+
+_SECONDS_TO_CONNECT = 10
+
+
+class _Bounded(httpx2.AsyncByteStream):
+    """The library limits an event, but not a plain answer."""
+
+    def __init__(self, stream: Any, fail: Callable[[str], None]) -> None:
+        self._stream, self._fail = stream, fail
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        room = LARGEST_MESSAGE
+        async for data in self._stream:
+            if (room := room - len(data)) < 0:
+                self._fail(TOO_LARGE)
+                raise httpx2.ReadError(TOO_LARGE)
+            yield data
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class Web:
+    """`fail` is told why, once the connection is of no more use."""
+
+    def __init__(self, entry: Entry, fail: Callable[[str], None], auth: httpx2.Auth | None = None) -> None:
+        self._entry, self._fail = entry, fail
+        self._auth = auth or (auth_for(entry.url) if entry.signs_in else None)
+        self.remark = ""
+
+    @asynccontextmanager
+    async def transport(self) -> AsyncIterator[Any]:
+        url, limit = self._entry.url, LARGEST_MESSAGE
+        if self._entry.sse:
+            async with sse_client(
+                url, httpx_client_factory=self._client, max_sse_event_size=limit
+            ) as streams:
+                yield streams
+        else:
+            async with (
+                self._client() as client,
+                streamable_http_client(url, http_client=client, max_sse_event_size=limit) as streams,
+            ):
+                yield streams
+
+    def _client(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
+        headers = {name: value for name, value in self._entry.headers.items() if value}
+        return httpx2.AsyncClient(
+            headers=headers | {"Accept-Encoding": "identity"},  # so that the size is known as it arrives
+            auth=self._auth,
+            timeout=httpx2.Timeout(_SECONDS_TO_CONNECT, read=None),
+            event_hooks={"response": [self._inspect]},
+        )
+
+    async def _inspect(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self.remark = f" It answered with HTTP status {response.status_code}." * response.is_error
+        if not response.headers.get("content-type", "").startswith("text/event-stream"):
+            response.stream = _Bounded(response.stream, self._fail)
