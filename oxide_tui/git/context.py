@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import threading
-from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import closing, suppress
-from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
+from oxide_tui.git.access import Access, changes, looks, plans
 from oxide_tui.git.opening import open_folder
-from oxide_tui.git.program.location import Location
 from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
@@ -23,55 +20,17 @@ if TYPE_CHECKING:
     from oxide_tui.git.types import views
     from oxide_tui.git.types.attached import Activity
     from oxide_tui.git.types.patch import Diff, Pick, Target
-    from oxide_tui.git.worktree import Worktree
 
-T = TypeVar("T")
-P = ParamSpec("P")
-Job = Callable[Concatenate["GitContext", P], T]
 _POLL_SECONDS = 0.4
 
 
-def _looks(job: Job[P, T]) -> Job[P, Coroutine[Any, Any, T]]:
-    """Takes no lock, and keeps no copy of any file."""
-
-    def run(context: GitContext, /, *arguments: P.args, **options: P.kwargs) -> T:
-        from oxide_tui.git.recording import following
-
-        following.before_looking(context._worktree)
-        with context._worktree.looking():
-            return job(context, *arguments, **options)
-
-    return wraps(job)(lambda *arguments, **options: asyncio.to_thread(run, *arguments, **options))
-
-
-def _changes(job: Job[P, T], *, in_view: bool = True) -> Job[P, Coroutine[Any, Any, T]]:
-    @wraps(job)
-    async def run(context: GitContext, /, *arguments: P.args, **options: P.kwargs) -> T:
-        return await context._locked(partial(job, context, *arguments, **options), in_view)
-
-    return run
-
-
-def _plans(job: Job[P, T]) -> Job[P, Coroutine[Any, Any, T]]:
-    """Needs the lock but changes nothing in view, so the panes are spared a scan."""
-    return _changes(job, in_view=False)
-
-
-class GitContext:
+class GitContext(Access):
     """One workspace's repository and undo record.
 
     It takes one write at a time, across processes too, and a write that has begun is finished even when
     its task is cancelled. Any method may raise `OxideError`. A turn is named by its id or by any name of
     its commit.
     """
-
-    def __init__(self, location: Location, config: Config) -> None:
-        self.location = location
-        self._config = config
-        self._opened: Worktree | None = None
-        self._opening = threading.Lock()
-        self._writer = ThreadPoolExecutor(1, "oxide-write")
-        self._subscribers: list[Callable[[], None]] = []
 
     @classmethod
     async def open(cls, folder: str | Path = ".") -> Self:
@@ -85,7 +44,7 @@ class GitContext:
         """Finish or roll back what a killed process left, prune old snapshots, and say what was done."""
         return await self._locked(self._start_up, settled=False) if await self._keeps_anything() else ()
 
-    @_looks
+    @looks
     def _keeps_anything(self) -> bool:
         repository = self._worktree.repository
         return self._worktree.folder.exists() or repository.exists() or (repository.folder / "tasks").exists()
@@ -104,25 +63,6 @@ class GitContext:
 
         return Tasks(self._worktree, self._locked)
 
-    async def close(self) -> None:
-        await asyncio.to_thread(self._writer.shutdown)
-        if self._opened:
-            self._opened.repository.close_all()
-
-    # Changes
-
-    def subscribe(self, changed: Callable[[], None]) -> Callable[[], None]:
-        """Call `changed` on the event loop when history or turns may have changed.
-
-        Returns the function that unsubscribes.
-        """
-        self._subscribers.append(changed)
-        return lambda: self._subscribers.remove(changed)
-
-    def publish(self) -> None:
-        for changed in tuple(self._subscribers):
-            changed()
-
     async def follow(self) -> None:
         """Publish changes that are made elsewhere, until cancelled."""
         with closing(await self._detector()) as detector:
@@ -136,39 +76,34 @@ class GitContext:
                     self.publish()
                 await asyncio.sleep(_POLL_SECONDS)
 
-    @_looks
+    @looks
     def _detector(self) -> Detector:
         from oxide_tui.git.reading.changes import Detector
 
         return Detector(self._worktree)
 
-    def interrupt(self) -> None:
-        """Stop the hook or push that is running, if any."""
-        if self._opened:
-            self._opened.cancel.set()
-
     # Reading
 
-    @_looks
+    @looks
     def status(self) -> views.Status:
         from oxide_tui.git.plumbing import status
 
         return status.summary(self._worktree)
 
-    @_looks
+    @looks
     def changed_files(self) -> list[views.ChangedFile]:
         from oxide_tui.git.plumbing import status
 
         return status.changed_files(self._worktree)
 
-    @_looks
+    @looks
     def list_files(self) -> list[str]:
         """The workspace's files, less ignored ones and litter. These paths alone are from the workspace."""
         from oxide_tui.git.plumbing import status
 
         return status.list_files(self._worktree)
 
-    @_looks
+    @looks
     def history(
         self, only: views.HistoryFilter | None = None, cursor: int = 0, limit: int = 100
     ) -> views.HistoryPage:
@@ -177,70 +112,70 @@ class GitContext:
 
         return history.page(self._worktree, only, cursor, limit)
 
-    @_looks
+    @looks
     def turns(self, limit: int | None = None) -> list[views.TurnInfo]:
         """This branch's turns that changed something and stand, newest first."""
         from oxide_tui.git.recording import turns
 
         return turns.standing(self._worktree, limit)
 
-    @_looks
+    @looks
     def turn_states(self, ids: Sequence[str]) -> dict[str, views.TurnInfo]:
         """Those of the turns that changed something, in whatever state."""
         from oxide_tui.git.recording import turns
 
         return turns.by_id(self._worktree, ids)
 
-    @_looks
+    @looks
     def resolve(self, name: str | None) -> Target:
         """What a turn's id or a commit's name stands for; by default the newest turn."""
         from oxide_tui.git.recording import turns
 
         return turns.resolve(self._worktree, name)
 
-    @_looks
+    @looks
     def diff(self, target: Target, context: int = 3) -> Diff:
         from oxide_tui.git.reading import targets
 
         return targets.diff(self._worktree, target, context)
 
-    @_looks
+    @looks
     def why(self, path: str, line: int, target: Target | None = None, old_side: bool = False) -> views.Origin:
         """Who wrote a line of the working file, or of one side of `target`'s diff."""
         from oxide_tui.git.reading import why
 
         return why.origin(self._worktree, path, line, target, old_side)
 
-    @_looks
+    @looks
     def blame(self, path: str, target: Target | None = None, old_side: bool = False) -> views.Blame:
         from oxide_tui.git.reading import why
 
         return why.blame(self._worktree, path, target, old_side)
 
-    @_plans
+    @plans
     def sync_notes(self) -> int:
         from oxide_tui.git.attribution import notes
 
         return notes.sync(self._worktree)
 
-    @_looks
+    @looks
     def reversals_since(self, moment: float) -> list[views.Reversal]:
         from oxide_tui.git.recording import turns
 
         return turns.reversals_since(self._worktree, moment)
 
-    @_looks
+    @looks
     def audit_log(self, count: int = 20) -> list[views.AuditEntry]:
         from oxide_tui.git.storage import audit
 
         return audit.last(self.location, count)
 
-    @_looks
+    @looks
     def activity(self, after: int = 0) -> dict[int, Activity]:
         """What attached agents have done lately, by a number that rises."""
         return self._worktree.journal.activity(after)
 
-    @_looks
+    @looks
     def checks(self) -> list[views.Check]:
         from oxide_tui.git.reading import health
 
@@ -248,14 +183,14 @@ class GitContext:
 
     # Turns and commits
 
-    @_plans
+    @plans
     def snapshot(self, prompt: str, *, model: str = "", session: str = "", agent: str = "") -> Turn:
         """Begin a turn. All that goes through the result is journaled before it happens."""
         from oxide_tui.git.recording.recorder import Recorder
 
         return Turn(self._locked, Recorder(self._worktree, prompt, model, session, agent))
 
-    @_plans
+    @plans
     def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> views.Draft:
         """What `turn`, or only its `paths`, would commit. None stands for every uncommitted turn.
 
@@ -265,7 +200,7 @@ class GitContext:
 
         return prepare.draft(self._worktree, turn, paths)
 
-    @_changes
+    @changes
     def ai_commit(
         self, draft: views.Draft, message: str, dirty_subject: str = "", branch: str = ""
     ) -> views.Committed:
@@ -277,54 +212,54 @@ class GitContext:
 
         return commit.make(self._worktree, draft, message, dirty_subject, branch)
 
-    @_changes
+    @changes
     def dirty_commit(self, message: str, paths: Sequence[str] | None = None) -> views.Committed:
         """Commit what is staged, or else `paths` as they are on disk, under the user's plain name."""
         from oxide_tui.git.committing import manual
 
         return manual.commit(self._worktree, message, paths)
 
-    @_looks
+    @looks
     def dirty_diff(self, paths: Sequence[str] | None = None) -> Diff:
         """What `dirty_commit` would hold, less files that a model should not see. Refuses when empty."""
         from oxide_tui.git.committing import manual
 
         return manual.preview(self._worktree, paths)
 
-    @_changes
+    @changes
     def drop(self, turn: str, picks: Sequence[Pick]) -> None:
         """Take files and hunks out of an uncommitted turn, and off the disk."""
         from oxide_tui.git.steps import revert
 
         revert.drop(self._worktree, turn, picks)
 
-    @_changes
+    @changes
     def push(self, turn: str = "") -> None:
         """A plain `git push`. Raises `NotCommitted` with git's reason."""
         from oxide_tui.git.plumbing import remote
 
         remote.push(self._worktree, turn)
 
-    @_looks
+    @looks
     def untrusted_hooks(self) -> list[str]:
         """Hook files that a turn changed, and that the user has not yet agreed to run."""
         from oxide_tui.git.plumbing import trust
 
         return trust.untrusted(self._worktree)
 
-    @_changes
+    @changes
     def trust_hooks(self) -> None:
         from oxide_tui.git.plumbing import trust
 
         trust.agree(self._worktree)
 
-    @_looks
+    @looks
     def note_skip(self, turn: views.TurnInfo, reason: str) -> None:
         from oxide_tui.git.storage import audit
 
         audit.record(self.location, "skip", turn.id, turn.files, reason)
 
-    @_changes
+    @changes
     def note_landing(self, turn: str, text: str, *, failed: bool) -> None:
         """What became of an attached turn's commit."""
         from oxide_tui.git.recording import attached
@@ -333,39 +268,39 @@ class GitContext:
 
     # Moving through history. Each raises `PlanRefused`, with nothing changed.
 
-    @_changes
+    @changes
     def plan_undo(self, turn: str | None = None, *, dry_run: bool = False) -> views.Plan:
         """Unless `dry_run`, this context passes a retired turn after one refusal. Nothing is stored."""
         from oxide_tui.git.steps import undo
 
         return undo.plan_undo(self._worktree, turn, "" if dry_run else "for now")
 
-    @_plans
+    @plans
     def plan_redo(self) -> views.Plan:
         from oxide_tui.git.steps import undo
 
         return undo.plan_redo(self._worktree)
 
-    @_plans
+    @plans
     def plan_rewind(self, turn: str) -> views.Plan:
         from oxide_tui.git.steps import undo
 
         return undo.plan_rewind(self._worktree, turn)
 
-    @_plans
+    @plans
     def plan_revert(self, target: Target, pick: Pick | None = None) -> views.Plan:
         """Reverse an edit, a turn or a commit, or only `pick` from its diff."""
         from oxide_tui.git.steps import revert
 
         return revert.plan(self._worktree, target, pick)
 
-    @_plans
+    @plans
     def plan_squash(self, turn: str, *, include_mine: bool = False) -> views.Plan:
         from oxide_tui.git.steps import squash
 
         return squash.plan(self._worktree, turn, include_mine)
 
-    @_changes
+    @changes
     def apply(
         self, plan: views.Plan, message: str = "", *, restore_uncertain: bool = False
     ) -> tuple[str, ...]:
@@ -374,7 +309,7 @@ class GitContext:
 
         return applying.take(self._worktree, plan, message, restore_uncertain)
 
-    @_changes
+    @changes
     def undo(self, turn: str | None = None, *, restore_uncertain: bool = False) -> views.Plan:
         from oxide_tui.git.steps import applying, undo
 
@@ -387,45 +322,22 @@ class GitContext:
         await self.apply(plan)
         return plan
 
-    @_changes
+    @changes
     def repair(self) -> list[str]:
         """Mend the store's damaged snapshots. Returns what was done, and what is lost."""
         from oxide_tui.git.steps import repair
 
         return repair.repair(self._worktree)
 
-    @_looks
+    @looks
     def removed(self) -> list[views.Removed]:
         from oxide_tui.git.steps import recovery
 
         return recovery.removed(self._worktree)
 
-    @_changes
+    @changes
     def restore(self, operation: str, path: str | None = None) -> list[str]:
         """Write back what an undo removed, beside any file that is in the way. Returns the paths written."""
         from oxide_tui.git.steps import recovery
 
         return recovery.restore(self._worktree, operation, path)
-
-    @property
-    def _worktree(self) -> Worktree:
-        from oxide_tui.git.worktree import Worktree
-
-        with self._opening:
-            self._opened = self._opened or Worktree(self.location, self._config)
-        return self._opened
-
-    async def _locked(self, job: Callable[[], T], in_view: bool = True, settled: bool = True) -> T:
-        def run() -> T:
-            from oxide_tui.git.steps import recovery
-
-            with self._worktree.changing():
-                if settled:
-                    recovery.settle(self._worktree)
-                return job()
-
-        running = asyncio.get_running_loop().run_in_executor(self._writer, run)
-        # Nobody is left to hear of a failure once the caller has been cancelled.
-        running.add_done_callback(lambda done: done.exception())
-        running.add_done_callback(lambda _: self.publish() if in_view else None)
-        return await asyncio.shield(running)

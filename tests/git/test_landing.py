@@ -13,7 +13,9 @@ THEIRS = POEM.replace("verse 03", "their line")
 
 
 def added(repo, revision):
-    return [line[1:] for line in repo.git("show", "--format=", "-U0", revision).splitlines() if line[0] == "+"][1:]
+    return [
+        line[1:] for line in repo.git("show", "--format=", "-U0", revision).splitlines() if line[0] == "+"
+    ][1:]
 
 
 @pytest.fixture
@@ -63,7 +65,11 @@ async def test_a_task_lands_again_and_after_a_reset(repo, work, land, refused):
     assert (len(repo.subjects()), repo.read("poem.txt")) == (3, task.read("poem.txt"))
     repo.git("reset", "-q", "--hard", "HEAD~2")
     await task.land(squash=True)
-    assert (repo.show("%an"), added(repo, "HEAD"), len(repo.subjects())) == (AI, ["a better line by the AI"], 2)
+    assert (repo.show("%an"), added(repo, "HEAD"), len(repo.subjects())) == (
+        AI,
+        ["a better line by the AI"],
+        2,
+    )
 
 
 async def test_nothing_of_the_users_is_overwritten(repo, work, refused):
@@ -90,7 +96,10 @@ async def test_cleaning_a_task_does_not_clean_the_checkout(repo, work):
     task.git("clean", "-qf")
     await task.turn(EARLY)
     await task.land()
-    assert (repo.read("poem.txt"), repo.status()) == (mine.replace("verse 03", "an early line by the AI"), "?? draft.txt")
+    assert (repo.read("poem.txt"), repo.status()) == (
+        mine.replace("verse 03", "an early line by the AI"),
+        "?? draft.txt",
+    )
 
 
 async def test_edits_that_were_tried_here_do_not_land_as_the_users(repo, work):
@@ -100,7 +109,11 @@ async def test_edits_that_were_tried_here_do_not_land_as_the_users(repo, work):
     await work.turn(LATE, commit=False)
     assert (await task.info()).state == "ready"
     await task.land()
-    assert (len(repo.subjects()), repo.show("%an"), added(repo, "HEAD")) == (2, AI, ["an early line by the AI"])
+    assert (len(repo.subjects()), repo.show("%an"), added(repo, "HEAD")) == (
+        2,
+        AI,
+        ["an early line by the AI"],
+    )
     assert "a late line" in repo.git("diff")
 
 
@@ -114,8 +127,13 @@ async def test_renames_modes_and_line_ends(repo, work, land):
     repo.commit({"old/x": THEIRS * 2 + "more\n"})
     await land(task)
     assert "an early line" in repo.read("song.txt") and repo.read("x").endswith("more\n")
-    assert repo.state()["run.bat"] == (b"a\r\nc\r\n", 0o100600) and not repo.exists("old") and not repo.status()
-    assert repo.git("ls-tree", "-r", "--format=%(objectmode)", "HEAD", "README.md", "util.py") == "100755\n120000"
+    assert (
+        repo.state()["run.bat"] == (b"a\r\nc\r\n", 0o100600) and not repo.exists("old") and not repo.status()
+    )
+    assert (
+        repo.git("ls-tree", "-r", "--format=%(objectmode)", "HEAD", "README.md", "util.py")
+        == "100755\n120000"
+    )
 
 
 async def test_hooks_see_the_landed_files_and_may_refuse(repo, work, land, refused):
@@ -123,10 +141,15 @@ async def test_hooks_see_the_landed_files_and_may_refuse(repo, work, land, refus
     await task.turn(EARLY)
     repo.hook("pre-commit", "! grep -q early poem.txt")
     await refused(task.land(), "pre-commit hook rejected")
-    repo.hook("pre-commit", "grep -q EARLY poem.txt || { sed -i.bak s/early/EARLY/ poem.txt; rm *.bak; false; }")
+    repo.hook(
+        "pre-commit", "grep -q EARLY poem.txt || { sed -i.bak s/early/EARLY/ poem.txt; rm *.bak; false; }"
+    )
     repo.hook("commit-msg", 'echo "Checked: yes" >> "$1"')
     await land(task)
-    assert (added(repo, "HEAD"), repo.status()) == (["an EARLY line by the AI"], "") and "Checked" in repo.show("%B")
+    assert (added(repo, "HEAD"), repo.status()) == (
+        ["an EARLY line by the AI"],
+        "",
+    ) and "Checked" in repo.show("%B")
 
 
 async def test_a_hook_that_the_task_changed_waits_for_consent(repo, work, refused):

@@ -81,7 +81,10 @@ class Machine:
             self.tally["undo refused"] += 1
 
     async def land(self, task=None):
-        task, form = task or await self.task(), self.chance.choice([{}, {}, {"squash": True}, {"commit": False}])
+        task, form = (
+            task or await self.task(),
+            self.chance.choice([{}, {}, {"squash": True}, {"commit": False}]),
+        )
         before, there, had = self.repo.state(), task.state(), lines(self.repo)
         try:
             await task.land(**form)

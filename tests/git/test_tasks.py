@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from oxide_tui.errors import Refused, UsageError
+from oxide_tui.errors import UsageError
 from tests.git import test_crashes
 from tests.git.test_crashes import do
 from tests.support.repository import POEM
 from tests.support.tasks import Task, collect_garbage
-from tests.support.workspace import EARLY, LATE, Workspace, edit
+from tests.support.workspace import EARLY, LATE, edit
 
 
 def without_refs(state):
@@ -72,7 +72,9 @@ async def test_a_dropped_task_comes_back_until_it_is_pruned(repo, work, refused)
     repo.git("commit", "-q", "--amend", "-m", "The task's base is on no branch now")
     await Task.start(work)
     await refused(work.git.tasks.restore("one"), "drop this one")
-    await work.git.tasks.drop("one", )
+    await work.git.tasks.drop(
+        "one",
+    )
     collect_garbage(repo)
     await work.git.tasks.restore("one", earlier=True)
     assert (without_refs(task.state()), task.git("log", "-p", "HEAD"), task.git("show", ":util.py")) == before

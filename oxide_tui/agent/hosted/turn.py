@@ -68,7 +68,8 @@ class Turn:
 
     def account_for(self, usage: schema.Usage | None) -> None:
         if usage:
-            self._host.emit(replace(self._spent, usage=Usage(usage.input_tokens, usage.output_tokens)))
+            spent = Usage(usage.input_tokens or 0, usage.output_tokens or 0)
+            self._host.emit(replace(self._spent, usage=spent))
 
     async def permit(
         self, patch: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]

@@ -75,21 +75,22 @@ class Toolbox:
     ) -> None:
         """In order, but neighbours that only read run side by side. `tell` hears of each that finished."""
 
-        async def answer(call: ToolCall) -> Result:
-            async with self._slots:
-                return await self.answer(call, truncated=truncated)
+        async def answer(call: ToolCall, results: list[Result]) -> None:
+            async with self._slots:  # not returned: a task that is stopped as it ends loses its result
+                results.append(await self.answer(call, truncated=truncated))
 
         for reads, neighbours in groupby(calls, self._only_reads):
             for batch in [[*neighbours]] if reads else ([call] for call in neighbours):
-                tasks = [asyncio.create_task(answer(call)) for call in batch]
+                slots: list[tuple[ToolCall, list[Result]]] = [(call, []) for call in batch]
+                tasks = [asyncio.create_task(answer(*slot)) for slot in slots]
                 try:
                     await asyncio.gather(*tasks, return_exceptions=True)  # so a cancel waits for them all
                 finally:
-                    for call, task in zip(batch, tasks, strict=True):
-                        if not task.cancelled():
-                            tell(call, task.result())
-                if any(task.cancelled() for task in tasks):
-                    raise asyncio.CancelledError
+                    for call, results in slots:
+                        for result in results:
+                            tell(call, result)
+                for task in tasks:
+                    task.result()
 
     async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""

@@ -22,7 +22,9 @@ def restore(catalog: Catalog, name: str, earlier: bool) -> Opened:
         live = catalog.find(name)
         dropped = [task for task in catalog.tasks("dropped") if task.name == checked(name)]
         if live and not catalog.missing(live):
-            advice = "For the earlier one, drop this one and add --earlier." if dropped else "Nothing was changed."
+            advice = (
+                "For the earlier one, drop this one and add --earlier." if dropped else "Nothing was changed."
+            )
             raise Refused(f"Task {name} is there, and whole. {advice}")
         if dropped and not live:
             dropping.restore(catalog, dropped[0 if earlier else -1])

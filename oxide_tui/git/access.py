@@ -1,0 +1,102 @@
+"""How the event loop reaches a worktree: looks run side by side, and changes one at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from oxide_tui.config import Config
+from oxide_tui.git.program.location import Location
+
+if TYPE_CHECKING:
+    from oxide_tui.git.worktree import Worktree
+
+T = TypeVar("T")
+P = ParamSpec("P")
+A = TypeVar("A", bound="Access")
+Job = Callable[Concatenate[A, P], T]
+
+
+def looks(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
+    """Takes no lock, and keeps no copy of any file."""
+
+    def run(context: A, /, *arguments: P.args, **options: P.kwargs) -> T:
+        from oxide_tui.git.recording import following
+
+        following.before_looking(context._worktree)
+        with context._worktree.looking():
+            return job(context, *arguments, **options)
+
+    return wraps(job)(lambda *arguments, **options: asyncio.to_thread(run, *arguments, **options))
+
+
+def changes(job: Job[A, P, T], *, in_view: bool = True) -> Job[A, P, Coroutine[Any, Any, T]]:
+    @wraps(job)
+    async def run(context: A, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return await context._locked(partial(job, context, *arguments, **options), in_view)
+
+    return run
+
+
+def plans(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
+    """Needs the lock but changes nothing in view, so the panes are spared a scan."""
+    return changes(job, in_view=False)
+
+
+class Access:
+    def __init__(self, location: Location, config: Config) -> None:
+        self.location = location
+        self._config = config
+        self._opened: Worktree | None = None
+        self._opening = threading.Lock()
+        self._writer = ThreadPoolExecutor(1, "oxide-write")
+        self._subscribers: list[Callable[[], None]] = []
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._writer.shutdown)
+        if self._opened:
+            self._opened.repository.close_all()
+
+    def subscribe(self, changed: Callable[[], None]) -> Callable[[], None]:
+        """Call `changed` on the event loop when history or turns may have changed.
+
+        Returns the function that unsubscribes.
+        """
+        self._subscribers.append(changed)
+        return lambda: self._subscribers.remove(changed)
+
+    def publish(self) -> None:
+        for changed in tuple(self._subscribers):
+            changed()
+
+    def interrupt(self) -> None:
+        """Stop the hook or push that is running, if any."""
+        if self._opened:
+            self._opened.cancel.set()
+
+    @property
+    def _worktree(self) -> Worktree:
+        from oxide_tui.git.worktree import Worktree
+
+        with self._opening:
+            self._opened = self._opened or Worktree(self.location, self._config)
+        return self._opened
+
+    async def _locked(self, job: Callable[[], T], in_view: bool = True, settled: bool = True) -> T:
+        def run() -> T:
+            from oxide_tui.git.steps import recovery
+
+            with self._worktree.changing():
+                if settled:
+                    recovery.settle(self._worktree)
+                return job()
+
+        running = asyncio.get_running_loop().run_in_executor(self._writer, run)
+        # Nobody is left to hear of a failure once the caller has been cancelled.
+        running.add_done_callback(lambda done: done.exception())
+        running.add_done_callback(lambda _: self.publish() if in_view else None)
+        return await asyncio.shield(running)
