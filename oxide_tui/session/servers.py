@@ -78,7 +78,7 @@ class Servers:
         for name, server in self._running.items():
             if server.problem and not server.tools:
                 self._warn(host, f"{server.fault} /mcp tries it again.")
-            elif name in fresh and not server.settled.is_set():
+            elif name in fresh and server.is_starting:
                 self._warn(host, f"The MCP server {name} is still starting. Its tools join when it is ready.")
 
     async def to_hand_over(self, host: TurnHost, approvals: Approvals) -> list[Entry]:
@@ -203,7 +203,7 @@ class Servers:
             )
         if server.problem:
             return Standing(entry, "failed", f"It {server.problem}")
-        if not (server.settled.is_set() or server.tools):
+        if server.is_starting:
             return Standing(entry, "starting", f"It has not answered within {SECONDS_TO_START} s.")
         names = tuple(tool.name for tool in self._offer.of(entry.name))
         return Standing(entry, count(len(names), "tool"), "", names, self._offer.tokens(entry.name))

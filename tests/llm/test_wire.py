@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from oxide_tui.agent.mcp.schemas import portable
+from oxide_tui.agent.tools import BUILT_IN
 from oxide_tui.llm.endpoint import Endpoint
-from oxide_tui.llm.model import Retrying
+from oxide_tui.llm.model import ModelError, Retrying
 from oxide_tui.llm.providers import PROVIDERS
 from tests.support.models import HELLO, TOOLS, failure_of, reply_of, results_for, streamed
 from tests.support.providers import CACHED_TOKENS, SIGNATURE, Answer
@@ -64,6 +66,23 @@ async def test_tools_an_image_effort_and_reasoning_arrive(
     assert sent(server).count(PIXEL) == 2 or name.startswith("deepseek")
     assert (await models.get(name).info()).vision is not False or name.startswith("deepseek")
     assert reply.usage.cached_tokens == (0 if route == "ollama" else CACHED_TOKENS)
+
+
+@pytest.mark.parametrize("name", ["openai/a", "openai/responses/a", "anthropic/a", "gemini/a"])
+async def test_our_tools_and_a_servers_are_taken_where_a_careless_one_is_not(models, server, name):
+    fields = {"odd[name]": {"type": "array"}, "state": {"enum": ["", "on"]}, "size": {"enum": [1, 2]}}
+    theirs = {"properties": fields, "oneOf": [{"properties": {"kind": {"const": "a"}}}]}
+    schemas = {tool.name: tool.schema for tool in BUILT_IN} | {"mcp__a__b": portable(theirs)[0]}
+    tools = [{"name": key, "description": "Does.", "parameters": each} for key, each in schemas.items()]
+    assert (await reply_of(models.get(name), HELLO, tools)).text == "Done."
+    with pytest.raises(ModelError, match=r"schema|Property keys|enum"):
+        await reply_of(models.get(name), HELLO, [tools[-1] | {"parameters": theirs}])
+
+
+@pytest.mark.parametrize("name", ["openai/responses/unlisted", "openai/gpt-5.5-pro"])
+async def test_optional_arguments_stay_optional_in_the_responses_api(models, server, name):
+    await reply_of(models.get(name))
+    assert server.requests[-1].body["tools"][0]["strict"] is False
 
 
 @pytest.mark.parametrize("provider", ["openrouter", "groq", "xai", "mistral", "lm_studio", "custom_openai"])

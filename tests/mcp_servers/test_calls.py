@@ -75,6 +75,12 @@ async def test_a_paged_list_is_whole_and_a_changed_one_is_followed(chat, protoco
     assert "mcp__mock__write" not in names(chat, 1) and "sprout got" in results(chat)[1]
 
 
+async def test_a_server_that_changes_its_list_at_once_is_not_called_late(chat):
+    add("restless")
+    await chat.turn()
+    assert len(names(chat)) == 9 and "still starting" not in chat.notices
+
+
 async def test_200_tools_are_searched_for(chat):
     add("many")
     find = Say(calls=[("find_tools", {"query": "Fetch reports 137"})])

@@ -45,6 +45,7 @@ def test_a_schema_loses_what_some_provider_refuses_and_takes_all_that_it_took():
     assert not re.search(r'"(\$\w+|oneOf|allOf|const|format)"', json.dumps(schema))
     assert schema["properties"]["to"]["description"] == '(format: "uri")'
     assert schema["properties"]["list"]["anyOf"][0] == {"type": "array", "items": {}}
+    assert schema["properties"]["tree"]["properties"]["n"]["type"] == "number"
     Draft202012Validator.check_schema(schema)
     fits = Draft202012Validator(schema).is_valid
     assert fits({"tree": {"n": 1, "next": {"n": 2}}, "kind": "a", "list": None}) and fits(

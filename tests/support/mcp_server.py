@@ -17,7 +17,7 @@ def text(words):
 
 
 class Server:
-    """`options` may hold `newer`, for the protocol with no handshake, and `many`, for 200 more tools."""
+    """`options`: `newer` has no handshake, `many` 200 more tools, and `restless` an ever-changing list."""
 
     def __init__(self, send, options=()):
         self.send, self.options, self.subscription = send, options, None
@@ -64,6 +64,8 @@ class Server:
             {"name": name, "description": f"Does {name}, as described at length. " * 5, "inputSchema": schema}
             for name in self.tools[start:end]
         ]
+        if "restless" in self.options:
+            self.notify("tools/list_changed")
         return {"tools": page} | ({"nextCursor": str(end)} if self.tools[end:] else {})
 
     def tools_call(self, request):

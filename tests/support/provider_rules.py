@@ -6,6 +6,10 @@ from hashlib import sha256
 
 SIGNATURE = "c2lnbmVkLXRob3VnaHQ="
 _SKIP = ("skip_thought_signature_validator", "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=")
+_GEMINI_SCHEMA = (
+    "type format title description nullable enum default anyOf properties required propertyOrdering "
+    "items minItems maxItems minLength maxLength pattern minimum maximum"
+)
 
 
 def objection(request):
@@ -34,7 +38,25 @@ def _paired(calls, results):
         yield "Each tool call must be followed by its result."
 
 
+def _parts(schema):
+    yield schema
+    inner = *schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items")
+    for each in filter(None, inner):
+        yield from _parts(each)
+
+
+def _declared(tools, key="parameters"):
+    for tool in tools:
+        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["name"]):
+            yield "Invalid tool name: string does not match pattern."
+        if tool[key].get("type") != "object" or tool[key].keys() & {"oneOf", "anyOf", "allOf"}:
+            yield "A tool's schema must have type 'object', and no oneOf, anyOf or allOf at the top level."
+        if any(part.get("type") == "array" and "items" not in part for part in _parts(tool[key])):
+            yield "Invalid schema for function: array schema missing items."
+
+
 def _openai(body):
+    yield from _declared(tool["function"] for tool in body.get("tools", ()))
     waiting = []
     for message in body["messages"]:
         if any(name.startswith("oxide") for name in message):
@@ -57,6 +79,7 @@ def _openai(body):
 
 def _responses(body):
     yield from _unknown(body, "model input instructions tools stream stream_options reasoning store include")
+    yield from _declared(body.get("tools", ()))
 
     def ids(kind):
         return [item["call_id"] for item in body["input"] if item.get("type") == kind]
@@ -72,6 +95,10 @@ def _responses(body):
 
 def _anthropic(body):
     yield from _unknown(body, "model messages system tools max_tokens stream thinking output_config")
+    yield from _declared(body.get("tools", ()), "input_schema")
+    for name in (name for tool in body.get("tools", ()) for name in tool["input_schema"]["properties"]):
+        if not re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", name):
+            yield "Property keys should match pattern."
     if body.get("thinking", {}).get("budget_tokens", 0) >= body["max_tokens"]:
         yield "`max_tokens` must be greater than `thinking.budget_tokens`."
     calls, results = [], []
@@ -93,6 +120,14 @@ def _gemini(body):
     yield from _unknown(
         body, "contents system_instruction systemInstruction tools toolConfig generationConfig"
     )
+    tools = [tool for group in body.get("tools", ()) for tool in group["function_declarations"]]
+    if any(tool.get("parametersJsonSchema", {"type": "object"}).get("type") != "object" for tool in tools):
+        yield "The schema must describe an object."
+    yield from _declared(tools := [tool for tool in tools if "parameters" in tool])
+    for part in (part for tool in tools for part in _parts(tool["parameters"])):
+        yield from _unknown(part, _GEMINI_SCHEMA)
+        if not all(isinstance(choice, str) and choice for choice in part.get("enum", ())):
+            yield "Each value of an enum must be a string, and cannot be empty."
     waiting = 0
     for content in body["contents"]:
         calls, results = (

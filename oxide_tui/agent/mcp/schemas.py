@@ -12,6 +12,7 @@ Schema = dict[str, Any]
 
 LONGEST_DESCRIPTION = 1024
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+_TYPE_OF = {str: "string", int: "number", float: "number", bool: "boolean"}
 # Some provider refuses each of these, so the model is told them in words.
 _IN_WORDS = ("default", "format", "pattern", "minimum", "maximum", "minItems", "maxItems", "maxLength")
 _DEEPEST = 16
@@ -79,10 +80,13 @@ class _Loosener:
         own: Schema = {}
         told = [key for key in _IN_WORDS if key in given]
         choices = [given["const"]] if "const" in given else _list(given.get("enum"))
-        if choices and all(isinstance(choice, str) for choice in choices):
+        if choices and all(isinstance(choice, str) and choice for choice in choices):
             own |= {"type": "string", "enum": [*map(sendable, choices)]}
         elif choices:
             told.append("const" if "const" in given else "enum")
+            # With no type, Gemini would be told to give an object.
+            if len(types := {_TYPE_OF.get(type(choice)) for choice in choices}) == 1 and None not in types:
+                own["type"] = types.pop()
         if isinstance(given.get("properties"), dict):
             named = {sendable(name): inner(each) for name, each in given["properties"].items()}
             own |= {"type": "object"} | ({"properties": named} if named else {})

@@ -53,6 +53,11 @@ class Server:
         return bool(self._task and not self._task.done())
 
     @property
+    def is_starting(self) -> bool:
+        """Not so while it lists its tools again, as many have it do at once."""
+        return not (self.settled.is_set() or self.tools)
+
+    @property
     def fault(self) -> str:
         return f"The MCP server {self.entry.name} {self.problem or 'was stopped.'}"
 

@@ -90,6 +90,10 @@ def _adapt(options: Event) -> None:
         for message in options["messages"]:
             if "reasoning_content" in message:
                 message["reasoning"] = message.pop("reasoning_content")
+    if model.startswith(("openai/", "azure/")) and ("/responses/" in model or table.reasons(model)):
+        # These may go to the Responses API, which otherwise has the model fill in every optional argument.
+        for tool in options.get("tools", ()):
+            tool["function"]["strict"] = False
     if model.startswith("openai/responses/"):
         # With nothing stored at OpenAI, reasoning is carried only by sending it back.
         options["extra_body"] = {"store": False, "include": ["reasoning.encrypted_content"]}
