@@ -1,4 +1,7 @@
-"""The process is killed before each step of a commit, an undo and a redo, and nothing is lost."""
+"""The process is killed before each step of a commit, an undo and a redo, and nothing is lost.
+
+The variants of these are killed at a few steps only, unless EVERY_KILL is set.
+"""
 
 import asyncio
 import os
@@ -20,14 +23,17 @@ _CHANGING = {"update-ref", "symbolic-ref", "update-index", "commit-tree", "add",
 
 
 def die_before_step(fatal):
-    """Kill this process at the `fatal`th thing that changes the journal, the repository or a file."""
+    """Kill this process at the `fatal`th thing that changes the journal, the repository or a file.
+
+    A word in place of the number picks the first call of that method or git command.
+    """
     steps = count()
 
     def step_of(owner, name, counts=lambda *arguments: True):
         real = getattr(owner, name)
 
         def counted(*arguments, **options):
-            if counts(*arguments) and next(steps) == fatal:
+            if counts(*arguments) and fatal in (next(steps), name, *arguments[1:]):
                 os.kill(os.getpid(), signal.SIGKILL)
             return real(*arguments, **options)
 
@@ -71,14 +77,17 @@ def recover(repo):
     return " ".join(do(repo, lambda work: work.git.recover()))
 
 
-def each_crash(tmp_path, repo, action, only=None):
+def each_crash(tmp_path, repo, action, *chosen):
     """Yields after each kill, and then puts the repository and our state back for the next."""
     folders = [repo.path, tmp_path / "oxide-home"]
+    for sample in repo.path.glob(".git/hooks/*.sample"):
+        sample.unlink()
     for folder in folders:
+        folder.mkdir(exist_ok=True)
         shutil.copytree(folder, f"{folder}.saved", symlinks=True)
-    for fatal in only or count():
+    for fatal in chosen if chosen and not os.environ.get("EVERY_KILL") else count():
         if not killed(repo.path, fatal, action):
-            assert fatal > 3
+            assert isinstance(fatal, int) and fatal > 3
             return
         yield recover(repo)
         assert not list((repo.path / ".git").rglob("*.lock"))
@@ -104,7 +113,8 @@ STEPS = EARLY, write("pkg/new.txt", "new\n"), command("rm util.py; mkdir util.py
 def test_a_killed_commit_is_finished_or_rolled_back(tmp_path, repo, half_staged, branch):
     turn = do(repo, lambda work: work.turn(*STEPS, commit=False))
     uncommitted, said = repo.state(), set()
-    for note in each_crash(tmp_path, repo, lambda work: work.commit(turn.id, branch=branch)):
+    chosen = ("update-ref", "symbolic-ref") if branch else ()
+    for note in each_crash(tmp_path, repo, lambda work: work.commit(turn.id, branch=branch), *chosen):
         said.add(note.partition(" the ")[0])
         if note.startswith("Finished"):
             assert (len(repo.subjects()), repo.status()) == (3, "")
@@ -127,7 +137,8 @@ def test_a_killed_undo_or_redo_is_finished_or_rolled_back(tmp_path, repo, half_s
     def take(work):
         return getattr(work.git, step)()
 
-    for note in each_crash(tmp_path, repo, take):
+    chosen = ("update-ref", "symbolic-ref") if branch else () if step == "undo" and commit else ("write",)
+    for note in each_crash(tmp_path, repo, take, *chosen):
         if not note.startswith("Finished"):
             assert repo.state() == start
             do(repo, take)
@@ -145,7 +156,7 @@ def test_a_turn_killed_at_any_write_keeps_its_edits_and_undoes(tmp_path, repo, h
 
 def test_an_edit_made_between_a_crash_and_the_restart_is_kept(tmp_path, repo):
     do(repo, lambda work: work.turn(EARLY, commit=False))
-    assert killed(repo.path, 1, lambda work: work.git.undo())
+    assert killed(repo.path, "write", lambda work: work.git.undo())
     repo.replace("poem.txt", "verse 25", "typed since")
     assert recover(repo).startswith("Finished")
     assert repo.read("poem.txt") == POEM.replace("verse 25", "typed since")

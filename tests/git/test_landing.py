@@ -82,8 +82,9 @@ async def test_nothing_of_the_users_is_overwritten(repo, work, refused):
     (task.path / "util.py").unlink()
     for name in ("rows.db", "new.txt", "folder/inner", "file", "util.py"):
         repo.write(name, "mine\n")
-    refusal = await refused(task.land(), "conflicts with this checkout")
-    assert {each.path for each in refusal.conflicts} >= {"rows.db", "new.txt", "util.py", "folder", "file"}
+    refusal = await refused(task.land(), "file, folder is a file on one side")
+    assert {each.path for each in refusal.conflicts} == {"rows.db", "new.txt", "util.py", "folder", "file"}
+    assert {*(await task.info()).conflicts} == {each.path for each in refusal.conflicts}
 
 
 async def test_cleaning_a_task_does_not_clean_the_checkout(repo, work):

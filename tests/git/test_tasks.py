@@ -1,14 +1,12 @@
 """Starting, listing, dropping and restoring tasks, also when the process is killed."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
 
 from oxide_tui.errors import UsageError
-from tests.git import test_crashes
-from tests.git.test_crashes import do
+from tests.git.test_crashes import do, each_crash
 from tests.support.repository import POEM
 from tests.support.tasks import Task, collect_garbage
 from tests.support.workspace import EARLY, LATE, edit
@@ -116,17 +114,6 @@ async def test_tasks_follow_a_moved_repository(tmp_path, repo, open_workspace):
     assert "an early line" in repo.read("poem.txt") and task.read("poem.txt") == POEM
 
 
-def each_crash(tmp_path, repo, action, expected):
-    """One kill in the middle of the work, or with EVERY_KILL set one before each step."""
-    every = os.environ.get("EVERY_KILL")
-    steps = test_crashes.each_crash(tmp_path, repo, action, *([] if every else [[expected]]))
-    notes = []
-    for note in steps:
-        notes.append(note)
-        yield note
-    assert any("interrupted" in note for note in notes)
-
-
 @pytest.fixture
 def task(repo, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
@@ -152,7 +139,7 @@ def on(task, verb):
 def test_a_killed_start_is_rolled_back(tmp_path, repo):
     repo.write("draft.txt", "mine\n")
     before = repo.state()
-    for _ in each_crash(tmp_path, repo, lambda work: work.git.tasks.start("one"), 2):
+    for _ in each_crash(tmp_path, repo, lambda work: work.git.tasks.start("one"), "write"):
         assert repo.state() == before and len(repo.git("worktree", "list").splitlines()) == 1
         assert do(repo, Task.start).read("draft.txt") == "mine\n"
 
@@ -162,7 +149,7 @@ def test_a_killed_landing_or_sync_is_whole_or_not_at_all(tmp_path, repo, task, v
     changed = repo if verb == "land" else task
     repo.hook("pre-commit", "true") if hook else None
     before = changed.state()
-    for _ in each_crash(tmp_path, repo, on(task, verb), 8):
+    for _ in each_crash(tmp_path, repo, on(task, verb), "update-ref" if hook else "write"):
         do(changed, lambda work: work.git.recover())
         if changed.state() != before:
             assert "an early line" in changed.read("poem.txt") and changed.read("util.py") == "size = 3\n"
@@ -175,7 +162,7 @@ def test_a_killed_landing_or_sync_is_whole_or_not_at_all(tmp_path, repo, task, v
 def test_a_killed_drop_or_restore_loses_nothing(tmp_path, repo, task, verb):
     before = task.state()
     do(repo, on(task, "drop")) if verb == "restore" else None
-    for _ in each_crash(tmp_path, repo, on(task, verb), 3):
+    for _ in each_crash(tmp_path, repo, on(task, verb), "update-ref", "replace"):
         collect_garbage(repo)
         if not task.path.exists():
             do(repo, on(task, "restore"))

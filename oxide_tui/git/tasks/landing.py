@@ -11,7 +11,7 @@ from oxide_tui.git.attribution.message import (
     trailers,
 )
 from oxide_tui.git.committing import keepout, prepare
-from oxide_tui.git.plumbing import diffs, hooks, index, status, trees, trust
+from oxide_tui.git.plumbing import diffs, hooks, status, trees, trust
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
@@ -41,6 +41,7 @@ class Meeting:
     on_disk: dict[str, State | None]
     result: Entries  # less those in conflict
     conflicts: list[Conflict]
+    blocked: list[Conflict]  # those of them that are a file on one side and a folder on the other
 
     @property
     def files(self) -> list[str]:
@@ -57,8 +58,8 @@ def meet(checkout: Worktree, work: Work) -> Meeting:
     replaying.take_along(checkout, work, now)
     result, conflicts = replaying.merged(checkout, work, now)
     changed = {path: entry for path, entry in result.items() if entry != now[path]}
-    around = index.read(checkout, {*changed, *(folder for path in changed for folder in parents(path))})
-    return Meeting(work, in_head, now, on_disk, result, conflicts + replaying.in_the_way(changed, around))
+    blocked = [Conflict(path) for path in replaying.blocked(checkout, changed)]
+    return Meeting(work, in_head, now, on_disk, result, conflicts + blocked, blocked)
 
 
 def look(catalog: Catalog, task: Task, checkout: Worktree) -> Meeting:
@@ -96,7 +97,10 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
         overlay = Overlay(home)
         work, distrusted = _at_rest(catalog, task)
         met = meet(home, work)
-        _require_clean(task, met.conflicts)
+        shapes = (
+            f"{some([each.path for each in met.blocked])} is a file on one side and a folder on the other."
+        )
+        _require_clean(task, met.conflicts, f"{shapes} Rename one of the two." if met.blocked else "")
         distrusted = [path for path in distrusted if path in met.files]
         if distrusted and commit and home.settings.commit.verify and hooks.installed(home):
             raise PlanRefused(

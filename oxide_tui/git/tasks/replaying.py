@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from oxide_tui.git.plumbing import diffs
+from oxide_tui.git.plumbing import diffs, index
 from oxide_tui.git.plumbing.convert import to_states
 from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE
@@ -135,6 +135,28 @@ def _changed(worktree: Worktree, there: State, before: State, after: State, othe
         return merge(worktree, before, there, after)
     except MergeConflict:
         return replace(otherwise, mode=there.mode if before.mode == after.mode else after.mode)
+
+
+def blocked(worktree: Worktree, changed: Entries) -> list[str]:
+    """Where `changed` needs a folder in place of a file that stays, or the other way round."""
+    disk, above = worktree.disk, {folder for path in changed if changed[path] for folder in parents(path)}
+
+    def is_folder(path: str) -> bool:
+        return bool((found := disk.status(path)) and State(found.st_mode).is_folder)
+
+    def stays(path: str) -> bool:
+        if not is_folder(path):
+            return bool(changed.get(path, disk.status(path)))
+        return any(stays(f"{path}/{name}") for name in disk.names_in(path))
+
+    staged = index.read(worktree, above)
+    files = {
+        path for path in above if changed.get(path, staged[path]) or (not is_folder(path) and stays(path))
+    }
+    folders = {
+        p for p, entry in changed.items() if entry and entry.mode != SUBMODULE and is_folder(p) and stays(p)
+    }
+    return sorted(files | folders)
 
 
 def in_the_way(files: Entries, present: Mapping[str, Entry | None]) -> list[Conflict]:

@@ -20,7 +20,7 @@ from oxide_tui.git.tasks import work as reading
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.tasks.work import Work
 from oxide_tui.git.types.drafts import Entries, PlannedCommit, Proposal
-from oxide_tui.git.types.records import Basis, Entry, Head, parents
+from oxide_tui.git.types.records import Basis, Entry, Head
 from oxide_tui.git.types.tasks import Task
 from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
@@ -77,8 +77,7 @@ def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, wo
     _stage(overlay, at_tip, in_tip, unmerged)
     overlay.writes()
     changed = {path: entry for path, entry in wanted.items() if entry != now[path]}
-    around = overlay.entries({*changed, *(folder for path in changed for folder in parents(path))})
-    if stuck := sorted({c.path for c in overlay.conflicts + replaying.in_the_way(changed, around)}):
+    if stuck := sorted({*(c.path for c in overlay.conflicts), *replaying.blocked(worktree, changed)}):
         raise PlanRefused(
             f"Cannot sync task {task.name}: {some(stuck, 20)} is a file on one side and a folder on the "
             "other. Nothing was changed. Rename it in the task, and sync again."
