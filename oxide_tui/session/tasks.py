@@ -65,7 +65,7 @@ async def _set_up(workspace: Workspace, task: Opened) -> tuple[str, ...]:
         return ()
 
     @asynccontextmanager
-    async def unrecorded(call: str, *, sandboxed: bool) -> AsyncIterator[object]:
+    async def unrecorded(call: str, **how: object) -> AsyncIterator[object]:
         """All that a new task holds is a copy."""
         yield SimpleNamespace(git_folders=[workspace.location.common_folder], changed=())
 
@@ -74,7 +74,8 @@ async def _set_up(workspace: Workspace, task: Opened) -> tuple[str, ...]:
     command = Command(cast(Host, host), "setup", line, task.path, MAX_SECONDS)
     workspace.updates.tell(Notice(f"Setting up task {task.name}: {line}"))
     try:
-        await command.run(await command.ask(allowed=True))
+        if reach := await command.ask_as_users_own():
+            await command.run(reach)
     except OxideError as error:
         command.remark = str(error).partition("\n")[0]
     finally:

@@ -106,10 +106,12 @@ async def test_cleaning_a_task_does_not_clean_the_checkout(repo, work):
 async def test_edits_that_were_tried_here_do_not_land_as_the_users(repo, work):
     task = await Task.start(work)
     await task.turn(EARLY)
+    task.write(".env", "KEY=1\n")
     await task.land(commit=False)
     await work.turn(LATE, commit=False)
-    assert (await task.info()).state == "ready"
-    await task.land()
+    assert [file.path for file in (await work.git.tasks.diff("one")).files] == ["poem.txt"]
+    assert "here already: poem.txt" in " ".join((await task.land()).notes)
+    assert repo.status() == " M poem.txt\n?? .env"
     assert (len(repo.subjects()), repo.show("%an"), added(repo, "HEAD")) == (
         2,
         AI,
@@ -135,6 +137,19 @@ async def test_renames_modes_and_line_ends(repo, work, land):
         repo.git("ls-tree", "-r", "--format=%(objectmode)", "HEAD", "README.md", "util.py")
         == "100755\n120000"
     )
+
+
+async def test_uncommitted_work_with_converted_line_ends(repo, work, land):
+    repo.git("config", "core.autocrlf", "true")
+    repo.write("poem.txt", POEM.replace("verse 10", "inherited").replace("\n", "\r\n"))
+    task = await Task.start(work)
+    task.replace("poem.txt", "verse 20", "by hand")
+    repo.replace("poem.txt", "verse 30", "since")
+    await task.sync()
+    task.write("new.txt", "new\r\n")
+    assert "Makes 2 commits" in await land(task)
+    assert repo.read("poem.txt") == task.read("poem.txt") and "by hand\r\n" in repo.read("poem.txt")
+    assert (repo.subjects()[0], repo.status()) == ("chore: save the work of task one", "")
 
 
 async def test_hooks_see_the_landed_files_and_may_refuse(repo, work, land, refused):

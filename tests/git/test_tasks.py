@@ -70,9 +70,7 @@ async def test_a_dropped_task_comes_back_until_it_is_pruned(repo, work, refused)
     repo.git("commit", "-q", "--amend", "-m", "The task's base is on no branch now")
     await Task.start(work)
     await refused(work.git.tasks.restore("one"), "drop this one")
-    await work.git.tasks.drop(
-        "one",
-    )
+    await work.git.tasks.drop("one")
     collect_garbage(repo)
     await work.git.tasks.restore("one", earlier=True)
     assert (without_refs(task.state()), task.git("log", "-p", "HEAD"), task.git("show", ":util.py")) == before

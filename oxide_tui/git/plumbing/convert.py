@@ -3,7 +3,8 @@
 import hashlib
 import stat
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -57,11 +58,23 @@ def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -
     )
     files = {(path, entry.oid) for path, entry in copies if entry and entry.copy and entry.mode != LINK}
     kinds = filters.conversions(worktree, (path for path, _ in files))
-    blobs = filters.checked_out(worktree, [each for each in files if each[0] in kinds])
+    with _lent(worktree, [entry for path, entry in entries if path in kinds]) as objects:
+        blobs = filters.checked_out(worktree, [each for each in files if each[0] in kinds], objects)
     return [
         as_state(entry and replace(entry, copy=blobs.get((path, entry.oid), entry.copy)))
         for path, entry in copies
     ]
+
+
+@contextmanager
+def _lent(worktree: Worktree, entries: Sequence[Entry | None]) -> Iterator[dict[str, str]]:
+    """Yields the variable by which git finds blobs that may be in our store alone. None is left behind."""
+    if not any(entry and entry.copy for entry in entries):
+        yield {}
+        return
+    with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
+        put_in_repository(worktree, entries, {"GIT_OBJECT_DIRECTORY": folder})
+        yield {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder}
 
 
 def as_state(entry: Entry | None) -> State | None:
@@ -120,13 +133,15 @@ def with_copies_of_sides(worktree: Worktree, changes: Sequence[IndexChange]) -> 
     return tuple(IndexChange(change.path, next(sides), next(sides)) for change in changes)
 
 
-def put_in_repository(worktree: Worktree, entries: Iterable[Entry | None]) -> None:
+def put_in_repository(
+    worktree: Worktree, entries: Iterable[Entry | None], env: Mapping[str, str] | None = None
+) -> None:
     """Write the entries' blobs from our store into the repository."""
     copies = {entry.copy for entry in entries if entry and entry.copy}
     if not copies:
         return
-    with tempfile.TemporaryDirectory(dir=worktree.folder) as folder:
+    with tempfile.TemporaryDirectory(dir=None if env else worktree.folder) as folder:
         for copy in copies:
             Path(folder, copy).write_bytes(worktree.store.get(copy))
         names = joined(f"{folder}/{copy}" for copy in copies).replace(b"\0", b"\n")
-        worktree.git.run("hash-object", "-w", "--no-filters", "--stdin-paths", input=names)
+        worktree.git.run("hash-object", "-w", "--no-filters", "--stdin-paths", input=names, env=env)

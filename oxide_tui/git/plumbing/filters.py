@@ -66,19 +66,23 @@ def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, 
     return {version: contents[oid] for version, oid in oids.items()}
 
 
-def checked_out(worktree: Worktree, versions: Collection[Version]) -> dict[Version, str]:
-    """What a checkout makes of these blobs of the repository, as blobs of our store."""
+def checked_out(
+    worktree: Worktree, versions: Collection[Version], objects: Mapping[str, str]
+) -> dict[Version, str]:
+    """What a checkout makes of these blobs, as blobs of our store. `objects` lends git further ones."""
     alone, rounds = _in_rounds(worktree, versions)
     found = {
         (path, oid): worktree.store.put(
-            worktree.git.run("cat-file", "--filters", f"--path={path}", oid).output
+            worktree.git.run("cat-file", "--filters", f"--path={path}", oid, env=objects).output
         )
         for path, oid in alone
     }
     for files in rounds:
         with index_of(worktree, files) as env:
             folder = Path(env["GIT_INDEX_FILE"]).with_name("files")
-            worktree.git.run(*worktree.no_hooks(), "checkout-index", "--all", f"--prefix={folder}/", env=env)
+            worktree.git.run(
+                *worktree.no_hooks(), "checkout-index", "--all", f"--prefix={folder}/", env={**env, **objects}
+            )
             found |= {each: worktree.store.put((folder / each[0]).read_bytes()) for each in files.items()}
     return found
 

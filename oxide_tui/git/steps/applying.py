@@ -67,7 +67,7 @@ def _commit(worktree: Worktree, step: Step, message: str) -> list[str]:
         else:
             _apply(worktree, _with_commits(worktree, step, maker, message))
     except CommitStopped as stopped:
-        raise PlanRefused(f"{stopped} {stopped.output}".strip()) from stopped
+        raise PlanRefused(f"{stopped} Nothing was changed.\n{stopped.output}".strip()) from stopped
     made = [each.commit for each in worktree.journal[step.operation.id].commits]
     told = f"Made {'commits' if made[1:] else 'commit'} {some([commit[:7] for commit in made])}."
     return [told, *after_commit(worktree, *made), *maker.hooks.post_commit()]

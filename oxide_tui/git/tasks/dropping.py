@@ -33,7 +33,7 @@ def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
         if task.root.is_dir():
             held.callback(_require_unused(task).release)
         _require_removable(catalog, task)
-        if not catalog.missing(task):
+        if not (lost := catalog.missing(task)):
             worktree = held.enter_context(catalog.opened(task.root))
             held.enter_context(worktree.changing())
             bring_to_rest(worktree, f"Task {name}")
@@ -42,7 +42,8 @@ def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
         task = _put_away(catalog, task)
         for path in litter:
             shutil.rmtree(_files(task) / path, ignore_errors=True)
-    return (f"`oxide task restore {name}` brings all of it back for {home.settings.store.max_days:g} days.",)
+    what, days = "what was left of it" if lost else "all of it", home.settings.store.max_days
+    return (f"`oxide task restore {name}` brings {what} back for {days:g} days.",)
 
 
 def restore(catalog: Catalog, task: Task) -> Opened:

@@ -42,11 +42,12 @@ class Meeting:
     result: Entries  # less those in conflict
     conflicts: list[Conflict]
     blocked: list[Conflict]  # those of them that are a file on one side and a folder on the other
+    tried: list[str]  # their change is here already, but uncommitted, as after `--no-commit`
 
     @property
     def files(self) -> list[str]:
         changed = (path for path, entry in self.result.items() if entry != self.now[path])
-        return sorted({*changed, *(conflict.path for conflict in self.conflicts)})
+        return sorted({*changed, *self.tried, *(conflict.path for conflict in self.conflicts)})
 
 
 def meet(checkout: Worktree, work: Work) -> Meeting:
@@ -59,7 +60,12 @@ def meet(checkout: Worktree, work: Work) -> Meeting:
     result, conflicts = replaying.merged(checkout, work, now)
     changed = {path: entry for path, entry in result.items() if entry != now[path]}
     blocked = [Conflict(path) for path in replaying.blocked(checkout, changed)]
-    return Meeting(work, in_head, now, on_disk, result, conflicts + blocked, blocked)
+    here = {
+        p: in_head[p] for p in result.keys() - changed.keys() - work.kept_out.keys() if now[p] != in_head[p]
+    }
+    from_head = replaying.merged(checkout, work, here)[0]
+    tried = sorted(path for path in here if path not in from_head or from_head[path] != in_head[path])
+    return Meeting(work, in_head, now, on_disk, result, conflicts + blocked, blocked, tried)
 
 
 def look(catalog: Catalog, task: Task, checkout: Worktree) -> Meeting:
@@ -77,7 +83,7 @@ def diff(catalog: Catalog, name: str) -> Diff:
         met = look(catalog, task, checkout)
         pairs = {
             path: (met.now[path], met.result[path])
-            if path in met.result
+            if path in met.result and path not in met.tried
             else (met.work.base[path], met.work.final[path])
             for path in met.files
         }
@@ -115,7 +121,8 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
         overlay.writes()
         _require_clean(task, overlay.conflicts)
         if not commits and not overlay.changes_anything():
-            raise PlanRefused(" ".join((f"Task {name} has nothing to land here.", *work.notes)))
+            said = "is here already, uncommitted" if met.tried else "has nothing to land here"
+            raise PlanRefused(" ".join((f"Task {name} {said}.", *notes, *work.notes)))
     overlay.save(*turns.without_redo(home, overlay.head.ref))
     step = overlay.step("land", f"Land task {name}", ())
     basis = Basis(task.id, work.tip, work.loose)
@@ -126,7 +133,8 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
     step = replace(
         step, operation=operation, onto=step.start.commit, commits=made, distrusted=tuple(distrusted)
     )
-    notes = (notes or ["Changes only the files; no commit is made."]) + work.notes + overlay.remarks()
+    notes = ([] if made else ["Changes only the files; no commit is made."]) + notes
+    notes += work.notes + overlay.remarks()
     if moved := [path for path in met.files if (entry := met.result[path]) and entry.mode == SUBMODULE]:
         notes.append(f"Run `git submodule update` for {some(moved)}. Its new commit may be only in the task.")
     message = made[-1].message if squash and made else ""
@@ -195,7 +203,10 @@ def _commits(
     made = replaying.commits(home, work.changes, dirty, under, ending) if ours else []
     made = [_squashed(home, task, work, made, ours)] if squash and made[1:] else made
     _stage(overlay, proposal)
-    notes = [f"Makes {count(len(made), 'commit')} on {overlay.head.branch or 'HEAD'}."] if made else []
+    total = count(len(made) + bool(dirty), "commit")
+    notes = [f"Makes {total} on {overlay.head.branch or 'HEAD'}."] if made else []
+    if tried := [path for path in met.tried if path in ours]:
+        notes.append(f"Also commits the task's edits that are here already: {some(tried)}.")
     if dirty:
         made.insert(0, PlannedCommit("dirty", dirty, (), DIRTY_FALLBACK))
         notes.append(f"Your uncommitted work in {some(sorted(dirty))} goes first, in a commit of your own.")
@@ -218,8 +229,8 @@ def _users_versions(overlay: Overlay, met: Meeting) -> tuple[Entries, dict[str, 
         if mine[path] != met.in_head[path]
     }
     private = keepout.reasons(home, files, [], Tree(home, overlay.head.commit))
-    kept = {path: why for path, why in (private | work.kept_out).items() if path in met.files}
-    kept = {path: why for path, why in kept.items() if path not in work.committed}
+    loose = mine.keys() - work.committed
+    kept = {path: why for path, why in (private | work.kept_out).items() if path in loose}
     # The task's change may be here already, uncommitted, and must not pass for the user's.
     with_task, from_head = replaying.merged(home, work, mine)[0], replaying.merged(home, work, met.in_head)[0]
     present = {p for p in from_head if p in with_task and with_task[p] == mine[p]}

@@ -46,19 +46,10 @@ def _look(catalog: Catalog, task: Task) -> tuple[TaskInfo, Meeting | None]:
     except (OSError, OxideError) as error:  # one task's trouble does not hide the others
         return replace(info, state="conflict", notes=(str(error),)), None
     conflicts = tuple(sorted({*met.work.unresolved, *(conflict.path for conflict in met.conflicts)}))
-    files = tuple(sorted({*met.files, *_only_uncommitted_here(met)}))
+    files = tuple(met.files)
     state: TaskState = "conflict" if conflicts else "ready" if files else "empty"
     state = "working" if _is_working(catalog, task) else state
     return replace(info, state=state, files=files, conflicts=conflicts, notes=tuple(met.work.notes)), met
-
-
-def _only_uncommitted_here(met: Meeting) -> set[str]:
-    """As after `--no-commit`."""
-    work = met.work
-    changed = (
-        path for path in met.result if work.base[path] != work.final[path] and path not in work.kept_out
-    )
-    return {path for path in changed if met.in_head[path] == work.base[path]}
 
 
 def _is_working(catalog: Catalog, task: Task) -> bool:

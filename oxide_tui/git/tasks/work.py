@@ -148,7 +148,7 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
         for path in paths
         if ((entry := staged[path]) and entry.stages) or is_marked(path, work.final[path])
     )
-    _chain(worktree, work, commits, under, at_tip, since, is_marked)
+    _chain(worktree, task, work, commits, under, at_tip, since, is_marked)
     _keep_out(worktree, work, at_tip, staged)
     work.notes += [f"Stays in the task, being new and over 10 MB: {some(sorted(large))}."] if large else []
     if (worktree.root / ".gitmodules").exists() and (inner := _changed_submodules(worktree)):
@@ -222,6 +222,7 @@ def _commits(worktree: Worktree, *span: str) -> list[Change]:
 
 def _chain(
     worktree: Worktree,
+    task: Task,
     work: Work,
     commits: list[Change],
     under: Entries,
@@ -258,7 +259,7 @@ def _chain(
     infos = [turns.info(op) for op in pending if op.id in authors]
     ids = tuple(turn.id for turn in infos)
     by_ai = {path: (entry, work.final[path]) for path, entry in by_hand.items() if entry != work.final[path]}
-    message = DIRTY_FALLBACK
+    message = f"chore: save the work of task {task.name}"
     if mixed:  # no commit could hold the AI's lines alone
         message += "\n\n" + "\n".join(trailers(worktree.config, infos, co_author=True))
     hands = {path: (view[path], entry) for path, entry in by_hand.items() if entry != view[path]}
