@@ -2,11 +2,16 @@
 
 import sys
 from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from oxide_tui.cli.workspace import pictures_given, session_to_resume, workspace_for
+from oxide_tui.cli.workspace import flags, pictures_given, session_to_resume, workspace_for
 from oxide_tui.errors import OxideError
 from oxide_tui.mentions import mention_of
 from oxide_tui.session.workspace import Workspace
+
+if TYPE_CHECKING:
+    from oxide_tui.ui.app import OxideApp
 
 
 def open_app(options: Namespace) -> int | None:
@@ -18,11 +23,23 @@ def open_app(options: Namespace) -> int | None:
         from oxide_tui.session.tasks import session_of
 
         resume = session_of(workspace)
-    status = _show(workspace, resume=resume, draft=draft)
-    if not status and hasattr(workspace, "session") and workspace.session.transcript.turns:
-        way = f"--task {options.task}" if "task" in options else f"--resume {workspace.session.info.id}"
+    home, task = _home_of(workspace, options), getattr(options, "task", "")
+    app = _show(workspace, home=home, task_name=task * (home is not workspace), resume=resume, draft=draft)
+    last = app.workspace
+    if not app.return_code and hasattr(last, "session") and last.session.transcript.turns:
+        task = (app.tabs and app.tabs.front.name) or (task if last is workspace else "")
+        way = f"--task {task}" if task else f"--resume {last.session.info.id}"
         print(f"To go on with this chat: oxide {way}")
-    return status
+    return app.return_code
+
+
+def _home_of(workspace: Workspace, options: Namespace) -> Workspace:
+    """The checkout that tasks land on."""
+    if "task" not in options or Path(options.folder).resolve().is_relative_to(workspace.location.root):
+        return workspace
+    home = Workspace(options.folder, flags(options))
+    workspace.share_models_of(home)
+    return home
 
 
 def open_watch(options: Namespace) -> int | None:
@@ -35,21 +52,21 @@ def open_watch(options: Namespace) -> int | None:
     welcome = f"Prompts and tool calls show here, as soon as you use {' or '.join(names)} in this folder."
     return _show(
         workspace, welcome=welcome if names else "No agent is attached yet. `oxide attach` lists them."
-    )
+    ).return_code
 
 
 def open_demo(options: Namespace) -> int | None:
     from oxide_tui.session.demo import WELCOME, demo
 
     with demo() as workspace:
-        return _show(workspace, welcome=WELCOME, demo=True)
+        return _show(workspace, welcome=WELCOME, demo=True).return_code
 
 
-def _show(workspace: Workspace, **opening: object) -> int | None:
+def _show(workspace: Workspace, **opening: Any) -> "OxideApp":
     if not (sys.stdin and sys.stdout and sys.stdin.isatty() and sys.stdout.isatty()):
         raise OxideError("The app needs a terminal. In a script or a pipe, use `oxide run PROMPT`.")
     from oxide_tui.ui.app import OxideApp
 
     app = OxideApp(workspace, **opening)
     app.run()
-    return app.return_code
+    return app

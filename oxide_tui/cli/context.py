@@ -7,7 +7,7 @@ from oxide_tui.cli.workspace import as_job
 from oxide_tui.session.loaded import loaded
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.ui import commands  # noqa: F401 - it declares the slash commands
+from oxide_tui.ui import commands, task_commands  # noqa: F401 - they declare the slash commands
 from oxide_tui.ui.actions import SLASH_COMMANDS
 
 

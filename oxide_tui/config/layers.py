@@ -14,7 +14,7 @@ from oxide_tui.config.table import SETTINGS, Settings, build
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.listeners import Listeners
 
-DEFAULT, SWITCH = "default", "this repository's switch"
+DEFAULT, SWITCH, SESSION = "default", "this repository's switch", "this session"
 _MOST_WARNINGS = 10
 
 
@@ -98,7 +98,7 @@ class Config:
         return True
 
     def set_for_session(self, key: str, value: Any) -> None:
-        values.check(key, value, "this session")
+        values.check(key, value, SESSION)
         self._session[key] = value
         self._resolved = self._resolve()
         self.changes.tell()
@@ -161,7 +161,7 @@ class Config:
             if key not in self._restated:
                 lay(key, value, "the command line")
         for key, value in self._session.items():
-            lay(key, value, "this session")
+            lay(key, value, SESSION)
         return _Resolved(build(found), found, sources, tuple(warnings[:_MOST_WARNINGS]), proposed)
 
 

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 class LitellmModels:
     """`settings` is called for each request."""
 
-    def __init__(self, settings: Callable[[], Settings]) -> None:
+    def __init__(self, settings: Callable[[], Settings], supervisor: Supervisor | None = None) -> None:
         self._settings = settings
-        self._supervisor = Supervisor(lambda: settings().worker.keep_warm)
+        self._supervisor = supervisor or Supervisor(lambda: settings().worker.keep_warm)
         self._models: dict[str, LitellmModel] = {}
 
     def start(self) -> None:
@@ -35,6 +35,9 @@ class LitellmModels:
         if name not in self._models:
             self._models[name] = LitellmModel(name, self._supervisor, self._settings)
         return self._models[name]
+
+    def under(self, settings: Callable[[], Settings]) -> LitellmModels:
+        return LitellmModels(settings, self._supervisor)
 
     async def weak_for(self, name: str) -> Model | None:
         small = await self.get(name).small_sibling()

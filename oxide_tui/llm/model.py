@@ -1,12 +1,15 @@
 """What a language model is to the rest of the program."""
 
 import operator
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import astuple, field
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from oxide_tui.data import dataclass
 from oxide_tui.errors import OxideError
+
+if TYPE_CHECKING:
+    from oxide_tui.config import Settings
 
 # One chat message in OpenAI's shape, as plain JSON data. Its `content` is text; that of a user or a tool
 # may have `images` beside it, as `data:` URLs.
@@ -118,6 +121,9 @@ class Models(Protocol):
         """Begin loading in the background, so that the first request waits less. Contacts nothing."""
 
     def get(self, name: str) -> Model: ...
+
+    def under(self, settings: "Callable[[], Settings]") -> "Models":
+        """The same process, asked with other settings. Only the original is closed."""
 
     async def weak_for(self, name: str) -> Model | None:
         """A small model of the same provider as `name`, where one is known."""

@@ -98,6 +98,9 @@ class ScriptedModels:
 
         return self._models.get(name) or ScriptedModel(name, refuse)
 
+    def under(self, settings: object) -> "ScriptedModels":
+        return self
+
     async def weak_for(self, name: str) -> Model | None:
         return self._weak
 

@@ -19,9 +19,13 @@ _SETUP = "tasks.setup"
 async def start(workspace: Workspace, stop: Stop, name: str, *, clean: bool = False) -> Opened:
     """`workspace` is the user's, and shows the setup's questions and output. If that fails the task stays."""
     task = await see_through(workspace.git.tasks.start(name, clean=clean))
-    if workspace.config.settings.tasks.setup or _SETUP in workspace.config.proposed:
-        return replace(task, notes=(*task.notes, *await stop.cancels(_set_up(workspace, task))))
+    if needs_setup(workspace):
+        return replace(task, notes=(*task.notes, *await stop.cancels(set_up(workspace, task, workspace))))
     return task
+
+
+def needs_setup(workspace: Workspace) -> bool:
+    return bool(workspace.config.settings.tasks.setup) or _SETUP in workspace.config.proposed
 
 
 def folder_in(workspace: Workspace, task: Opened) -> Path:
@@ -38,7 +42,9 @@ def flags_in_task(flags: Mapping[str, Any]) -> dict[str, Any]:
 async def open_in(workspace: Workspace, task: Opened) -> Workspace:
     """With the same flags and model process. The caller closes it, and must before the task is dropped."""
     folder, flags = folder_in(workspace, task), flags_in_task(workspace.config.flags)
-    return await asyncio.to_thread(Workspace, folder, flags, workspace.models)
+    opened = await asyncio.to_thread(Workspace, folder, flags)
+    opened.share_models_of(workspace)
+    return opened
 
 
 def session_of(workspace: Workspace) -> str | None:
@@ -53,13 +59,13 @@ def session_of(workspace: Workspace) -> str | None:
     return info.id if Path(info.workspace).is_relative_to(workspace.location.root) else None
 
 
-async def _set_up(workspace: Workspace, task: Opened) -> tuple[str, ...]:
+async def set_up(workspace: Workspace, task: Opened, shown_in: Workspace) -> tuple[str, ...]:
     from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
     from oxide_tui.agent.events import Notice
     from oxide_tui.agent.protocol import Host
     from oxide_tui.session.approvals import Approvals
 
-    approvals = Approvals(workspace.questions, workspace.config)
+    approvals = Approvals(shown_in.questions, workspace.config)
     await approvals.settle(_SETUP, "to run in each new task")
     if not (line := workspace.config.settings.tasks.setup):
         return ()
@@ -70,9 +76,9 @@ async def _set_up(workspace: Workspace, task: Opened) -> tuple[str, ...]:
         yield SimpleNamespace(git_folders=[workspace.location.common_folder], changed=())
 
     host = SimpleNamespace(workspace=task.path, root=task.path, settings=workspace.config.settings)
-    host.emit, host.approve, host.watch = workspace.updates.tell, approvals.ask, unrecorded
+    host.emit, host.approve, host.watch = shown_in.updates.tell, approvals.ask, unrecorded
     command = Command(cast(Host, host), "setup", line, task.path, MAX_SECONDS)
-    workspace.updates.tell(Notice(f"Setting up task {task.name}: {line}"))
+    shown_in.updates.tell(Notice(f"Setting up task {task.name}: {line}"))
     try:
         if reach := await command.ask_as_users_own():
             await command.run(reach)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from oxide_tui import locks
 from oxide_tui.config import Config
+from oxide_tui.config.folders import folder_for
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import open_folder
 from oxide_tui.listeners import Listeners
@@ -77,6 +78,15 @@ class Workspace:
             self._models = LitellmModels(lambda: self.config.settings)
             self._closing.push_async_callback(self._models.close)
         return self._models
+
+    def share_models_of(self, other: Workspace) -> None:
+        """Before a session is opened. `other` has to stay open for as long as this one."""
+        self._models = other.models.under(lambda: self.config.settings)
+
+    @property
+    def has_had_tasks(self) -> bool:
+        """Cheap enough to ask at each change, where listing them is not."""
+        return (folder_for("repositories", self.location.repository) / "tasks").exists()
 
     @cached_property
     def servers(self) -> Servers:

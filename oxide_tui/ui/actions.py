@@ -11,6 +11,7 @@ from textual.keys import key_to_character
 F = TypeVar("F", bound=Callable[..., object])
 SCOPE_TITLES = {
     "app": "Everywhere",
+    "tasks": "With tasks",
     "chat": "In the chat",
     "history": "In the history",
     "diff": "In the diff",
@@ -46,6 +47,8 @@ class Action:
 
     @property
     def binding(self) -> Binding:
+        if self.scope == "tasks":
+            return Binding(self.keys, f"task('{self.name}')", self.title, show=self.footer, priority=True)
         of_app = self.scope == "app"
         target = f"command('{self.name}')" if of_app else self.name
         first = of_app and self.keys not in _PANES_FIRST
@@ -61,7 +64,7 @@ def _declare(
 ) -> Callable[[F], F]:
     """`slash` is as in "/quit /exit" or "/revert [TURN]"."""
     names = [word[1:] for word in slash.split() if word[0] == "/"]
-    argument = "".join(word for word in slash.split() if word[0] != "/")
+    argument = " ".join(word for word in slash.split() if word[0] != "/")
 
     def declare(run: F) -> F:
         ACTIONS.append(Action(scope, run, title, help, keys, footer, names, argument))
@@ -71,8 +74,8 @@ def _declare(
     return declare
 
 
-# The first is for a function of `ui.commands`, the others for a pane's `action_` method.
-everywhere, in_chat, in_history, in_diff = (partial(_declare, scope) for scope in SCOPE_TITLES)
+# For a function of `ui.commands`, one of `ui.task_commands`, and a pane's `action_` method.
+everywhere, with_tasks, in_chat, in_history, in_diff = (partial(_declare, scope) for scope in SCOPE_TITLES)
 
 
 class Keyed:

@@ -6,15 +6,13 @@ Dialogs are imported when they are wanted, since this module loads before the fi
 import asyncio
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxide_tui.errors import Refused, UsageError
 from oxide_tui.mentions import pictures_in, without_pictures
 from oxide_tui.session import switches
-from oxide_tui.session.jobs import Work
 from oxide_tui.session.stop import Stop
-from oxide_tui.text import did_you_mean, one_line, sentences
+from oxide_tui.text import did_you_mean, sentences
 from oxide_tui.ui.actions import SLASH_COMMANDS, everywhere
 from oxide_tui.ui.view import View
 from oxide_tui.ui.working import attempt, load_modules
@@ -55,11 +53,6 @@ async def call_template(view: View, line: str, **options: Any) -> None:
         view.tell(f"There is no command /{typed[1]}. {hint}", "warning")
     else:  # a path such as /usr/bin/env may start a prompt
         say(view, line, **options)
-
-
-def _queue(view: View, typed: str, doing: str, work: Work[object]) -> None:
-    view.chat.show_end()
-    view.jobs.add(typed, doing, work)
 
 
 # The footer and the help list keys in the order of this file.
@@ -166,6 +159,8 @@ async def show_palette(view: View) -> None:
     if action.argument[:1].isalpha():
         view.panes.go_to(view.chat)
         view.chat.input.insert(f"/{action.slash[0]} ", (0, 0))
+    elif action.scope == "tasks":
+        view.post_message(view.TaskCommand(action))
     elif action.scope == "app":
         await view.run_action(action.binding.action)
     else:
@@ -195,7 +190,7 @@ async def auto_commit(view: View, words: str = "") -> None:
     if words not in ("", "now"):
         view.tell(await switches.run(view.workspace, words.split()))
     elif words or await AutoCommitMenu(view.workspace).asked_in(view.app):
-        _queue(view, "/auto-commit now", "Committing", view.session.commit_turns)
+        view.queue("/auto-commit now", "Committing", view.session.commit_turns)
 
 
 @everywhere("", "Undo", "Preview undoing the newest turn", "/undo")
@@ -260,12 +255,13 @@ def commit(view: View, message: str = "") -> None:
             raise Refused("There is nothing to commit: no file has changed.")
         if not any(file.staged for file in changed):
             with view.chat.activity.waiting_for_user():
+                await stop.cancels(view.until_seen())
                 if not (paths := await stop.cancels(FilePicker(changed).asked_in(view.app))):
                     return
         await view.session.commit_for_user(stop, message, paths)
 
     switches.require_repository(view.workspace)
-    _queue(view, f"/commit {message}".rstrip(), "Committing", run)
+    view.queue(f"/commit {message}".rstrip(), "Committing", run)
 
 
 @everywhere("", "Branch", "Put the next commit on a new branch", "/branch [WORDS]")
@@ -279,7 +275,7 @@ async def review_hooks(view: View) -> None:
 
     view.jobs.require_idle()
     if await (await hooks_dialog(view.git)).asked_in(view.app):
-        _queue(view, "/hooks", "Committing", lambda stop: view.session.commit_turns(stop, trust_hooks=True))
+        view.queue("/hooks", "Committing", lambda stop: view.session.commit_turns(stop, trust_hooks=True))
 
 
 @everywhere("", "Model", "Change the model, or pick from a list", "/model [NAME]")
@@ -310,6 +306,7 @@ def set_effort(view: View, level: str = "") -> None:
 async def set_up(view: View) -> None:
     from oxide_tui.ui.screens.first_run import FirstRunScreen
 
+    await view.until_seen()
     if chosen := await FirstRunScreen(view.workspace.config).asked_in(view.app):
         view.workspace.set_model(chosen.model)
         view.tell(f"The model is now {chosen.model}. It is saved in your settings.")
@@ -340,14 +337,14 @@ async def show_servers(view: View, words: str = "") -> None:
         async def sign_in(stop: Stop) -> None:
             view.tell(await stop.cancels(view.workspace.servers.sign_in(name.strip(), view.tell)))
 
-        _queue(view, f"/mcp {words}", "Signing in", sign_in)
+        view.queue(f"/mcp {words}", "Signing in", sign_in)
     else:
         raise UsageError("/mcp takes `login NAME`, or nothing. `!oxide mcp --help` lists the rest.")
 
 
 @everywhere("", "Compact", "Summarise older turns for the model", "/compact")
 def compact(view: View) -> None:
-    _queue(view, "/compact", "Compacting", view.session.compact)
+    view.queue("/compact", "Compacting", view.session.compact)
 
 
 @everywhere("", "New session", "Start a new session", "/new")
@@ -364,8 +361,8 @@ def switch_theme(view: View, name: str = "") -> None:
 
 
 @everywhere("ctrl+q", "Quit", "Quit; a running turn keeps its edits", "/quit /exit", footer=True)
-def leave(view: View) -> None:
-    view.app.exit()
+async def leave(view: View) -> None:
+    await view.app.action_quit()
 
 
 # What the panes and the input ask for.
@@ -384,26 +381,3 @@ async def fork(view: View, session: str, turn: str) -> None:
     view.jobs.require_idle()
     await new_session(view, (await asyncio.to_thread(view.session.catalog.fork, session, turn)).id)
     view.tell("This is a new session, with the chat up to that turn. No file was changed.")
-
-
-def run_own_command(view: View, line: str) -> None:
-    """It waits for a running turn, so that what it changes is never taken for the turn's."""
-    from oxide_tui.ui.terminal import lend, run_shell
-
-    async def run(_: Stop) -> None:
-        status = await lend(view.app, lambda: run_shell(line, view.git.location.workspace))
-        view.tell(f"$ {one_line(line, 200)} · exit {status}", "warning" if status else "info")
-        view.git.publish()
-
-    if not line:
-        raise UsageError("Put a command after the !, such as !git push.")
-    _queue(view, f"!{line}", "Running your command", run)
-
-
-async def open_editor(view: View, file: Path, line: int) -> None:
-    from oxide_tui.ui.terminal import editor_command, lend, run
-
-    command, folder = editor_command(file, line), view.git.location.workspace
-    if status := await view.jobs.run(lambda _: lend(view.app, lambda: run(command, folder))):
-        view.tell(f"The editor ended with status {status}.", "warning")
-    view.git.publish()

@@ -1,5 +1,6 @@
 """Drawing a workspace's updates: each goes to the panes that show it, and a question becomes a dialog."""
 
+import asyncio
 from typing import Any
 
 from oxide_tui.agent.events import Notice, Spent
@@ -68,8 +69,8 @@ def _end_turn(view: View, ended: events.TurnEnded) -> None:
         view.panes.history.select_turn(ended.turn)
     if not view.chat.display and (trouble := ended.error or ended.outcome.reason):
         toast(view, trouble, "error" if ended.error else "info")
-    if ended.seconds >= LONG_TURN_SECONDS:
-        _ring(view)
+    if ended.seconds >= LONG_TURN_SECONDS and not view.app.app_focus:
+        view.ring()
 
 
 async def _ask(view: View, question: updates.Question) -> None:
@@ -79,15 +80,17 @@ async def _ask(view: View, question: updates.Question) -> None:
     subject, answer = question
     dialog = ApprovalScreen(subject, view.panes) if isinstance(subject, Approval) else ReviewScreen(subject)
     answer.add_done_callback(lambda _: dialog.leave())
-    _ring(view)
-    with view.chat.activity.waiting_for_user():
+    if view.in_front.is_set() and not view.app.app_focus:
+        view.ring()
+    with view.chat.activity.waiting_for_user(), view.question():
+        while not (view.in_front.is_set() or answer.done()):
+            seen = asyncio.ensure_future(view.until_seen())
+            try:
+                await asyncio.wait([seen, answer], return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                seen.cancel()
         given: Any = await dialog.asked_in(view.app, again=True)
     if not (given or answer.done()):  # Esc, which a review takes for an answer
         view.jobs.interrupt()
     if not answer.done():
         answer.set_result(given or Answer("no"))
-
-
-def _ring(view: View) -> None:
-    if view.workspace.config.settings.ui.bell and not view.app.app_focus:
-        view.app.bell()

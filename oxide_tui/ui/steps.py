@@ -1,7 +1,9 @@
 """Undo, redo, revert, rewind and squash in the app: plan, preview, and apply on Enter."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.types.patch import Diff, OfTurn
@@ -11,6 +13,7 @@ from oxide_tui.ui.screens import preview_pages as pages
 from oxide_tui.ui.screens.preview import Closed, PreviewScreen
 from oxide_tui.ui.view import View
 
+T = TypeVar("T")
 _PLANNING = {
     "undo": "Checking the files, and whether the turn has been pushed…",
     "redo": "Checking the files…",
@@ -23,19 +26,34 @@ _PLANNING = {
 async def take_step(view: View, wanted: StepWanted) -> str:
     """Runs until the user has answered. It may return a prompt to send in place of a step that conflicts."""
     view.jobs.require_idle()
-    screen = PreviewScreen()
-    if screen.is_open_in(view.app):
-        return ""
-    try:
-        await view.app.push_screen(screen)
+
+    async def steps(screen: PreviewScreen) -> str:
         outcome: StepWanted | str = wanted
         while isinstance(outcome, StepWanted):
             outcome = await _Step(screen, view, outcome).run()
         return outcome
+
+    return await in_preview(view, steps) or ""
+
+
+async def in_preview(view: View, work: Callable[[PreviewScreen], Awaitable[T]]) -> T | None:
+    """None where the user closes it."""
+    screen = PreviewScreen()
+    if screen.is_open_in(view.app):
+        return None
+    try:
+        await view.app.push_screen(screen)
+        return await work(screen)
     except Closed:
-        return ""
+        return None
     finally:
         screen.leave()
+
+
+async def apply(screen: PreviewScreen, view: View, plan: Plan, *, restore_uncertain: bool = False) -> None:
+    message = screen.editor.edited.strip() if plan.message else ""
+    work = partial(view.session.apply, plan=plan, message=message, restore_uncertain=restore_uncertain)
+    await screen.carry_out(view.jobs.run(work), view.jobs.interrupt)
 
 
 class _Step:
@@ -134,11 +152,7 @@ class _Step:
         return self.wanted.turn
 
     async def _apply(self, plan: Plan) -> None:
-        message = self.screen.editor.edited.strip() if plan.message else ""
-        work = partial(
-            self.session.apply, plan=plan, message=message, restore_uncertain=self.restore_uncertain
-        )
-        await self.screen.carry_out(self.view.jobs.run(work), self.view.jobs.interrupt)
+        await apply(self.screen, self.view, plan, restore_uncertain=self.restore_uncertain)
 
     async def _way_out(self, error: OxideError, key: str) -> StepWanted | str:
         if isinstance(error, PlanRefused) and key == pages.REVERT:

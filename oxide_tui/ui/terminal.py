@@ -11,13 +11,36 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from oxide_tui.errors import OxideError
+from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.session.signals import handling
-from oxide_tui.text import visible
+from oxide_tui.session.stop import Stop
+from oxide_tui.text import one_line, visible
+from oxide_tui.ui.view import View
 
 _GO_TO_FLAG = ("code", "code-insiders", "codium", "cursor")
 _COLON_LINE = ("subl", "zed", "hx", "helix")
 _TERMINAL = asyncio.Lock()  # workspaces share it
+
+
+def run_own_command(view: View, line: str) -> None:
+    """It waits for a running turn, so that what it changes is never taken for the turn's."""
+
+    async def work(stop: Stop) -> None:
+        await stop.cancels(view.until_seen())
+        status = await lend(view.app, lambda: run_shell(line, view.git.location.workspace))
+        view.tell(f"$ {one_line(line, 200)} · exit {status}", "warning" if status else "info")
+        view.git.publish()
+
+    if not line:
+        raise UsageError("Put a command after the !, such as !git push.")
+    view.queue(f"!{line}", "Running your command", work)
+
+
+async def open_editor(view: View, file: Path, line: int) -> None:
+    command, folder = editor_command(file, line), view.git.location.workspace
+    if status := await view.jobs.run(lambda _: lend(view.app, lambda: run(command, folder))):
+        view.tell(f"The editor ended with status {status}.", "warning")
+    view.git.publish()
 
 
 def editor_command(file: Path, line: int) -> list[str]:

@@ -1,11 +1,19 @@
 """The widgets that show one workspace. Commands act on them, and its updates are drawn in them."""
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
+from textual.message import Message
 from textual.screen import Screen
 
+from oxide_tui.listeners import Listeners
+from oxide_tui.session.jobs import Work
 from oxide_tui.session.workspace import Workspace
+from oxide_tui.ui.actions import Action
 from oxide_tui.ui.painting import SparingCompositor
 from oxide_tui.ui.panes.arrangement import Panes
 from oxide_tui.ui.panes.chat.pane import ChatPane
@@ -19,6 +27,13 @@ if TYPE_CHECKING:
 
 
 class View(Screen[None]):
+    @dataclass
+    class TaskCommand(Message):
+        """Goes up to the app, which has the tabs."""
+
+        action: Action
+        words: str = ""
+
     def __init__(self, workspace: Workspace, *, demo: bool) -> None:
         super().__init__()
         self._compositor = SparingCompositor()
@@ -29,6 +44,10 @@ class View(Screen[None]):
         self.panes = Panes(self.chat)
         self.status = StatusLine(workspace, demo=demo)
         self.following_edits = False  # the diff stays on a running turn's edits, whatever the history does
+        self.in_front = asyncio.Event()  # clear while another tab is shown
+        self.in_front.set()
+        self.questions = 0  # that wait for the user
+        self.asking: Listeners[[]] = Listeners()
 
     @property
     def session(self) -> "Session":
@@ -41,3 +60,29 @@ class View(Screen[None]):
         self.chat.turns.tell(text, level)
         if not self.chat.display:
             toast(self, text, level)
+
+    def queue(self, typed: str, doing: str, work: Work[object]) -> None:
+        self.chat.show_end()
+        self.jobs.add(typed, doing, work)
+
+    async def until_seen(self) -> None:
+        """What needs the keyboard waits for its tab, and rings."""
+        if not self.in_front.is_set():
+            self.ring()
+            with self.question():
+                while not self.in_front.is_set():
+                    await self.in_front.wait()
+
+    @contextmanager
+    def question(self) -> Iterator[None]:
+        self.questions += 1
+        self.asking.tell()
+        try:
+            yield
+        finally:
+            self.questions -= 1
+            self.asking.tell()
+
+    def ring(self) -> None:
+        if self.workspace.config.settings.ui.bell:
+            self.app.bell()

@@ -51,6 +51,22 @@ async def load_modules(*names: str) -> None:
     await asyncio.to_thread(lambda: [import_module(name) for name in names])
 
 
+def is_hidden(widget: Widget) -> bool:
+    """Whether it is in a tab other than the one in front."""
+    front = _in_front(widget)
+    return bool(front and not front.is_set())
+
+
+async def while_hidden(widget: Widget) -> None:
+    if front := _in_front(widget):
+        await front.wait()
+
+
+def _in_front(widget: Widget) -> asyncio.Event | None:
+    return getattr(widget.screen, "in_front", None) if widget.is_attached else None
+
+
 def toast(owner: Widget, text: str, level: "Level" = "info") -> None:
     severity = "information" if level == "info" else level
-    owner.notify(wording.beginning(text, 6, 400), severity=severity, markup=False)
+    if not is_hidden(owner):
+        owner.notify(wording.beginning(text, 6, 400), severity=severity, markup=False)

@@ -50,8 +50,14 @@ class Driver:
     def __init__(self, app, pilot):
         self.app = app
         self.pilot = pilot
-        self.main = app.main
-        self.workspace = app.workspace
+
+    @property
+    def main(self):
+        return self.app.main
+
+    @property
+    def workspace(self):
+        return self.app.workspace
 
     @property
     def typed(self):

@@ -89,7 +89,11 @@ def test_no_key_has_two_meanings():
     reference.as_markdown()  # which loads every pane
     for scope in ("chat", "diff", "history"):
         keys = [
-            key for each in ACTIONS if each.scope in ("app", scope) for key in each.keys.split(",") if key
+            key
+            for each in ACTIONS
+            if each.scope in ("app", "tasks", scope)
+            for key in each.keys.split(",")
+            if key
         ]
         assert len(keys) - 1 == len(set(keys))  # Esc stops a turn, and otherwise goes back
 

@@ -111,6 +111,16 @@ class ApprovalScreen(Dialog[Answer]):
         self.watch(self._text, "show_vertical_scrollbar", self._mention_more)
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._make_room())
 
+    def on_screen_suspend(self) -> None:
+        """Back from another tab or a dialog, a key that was meant for there is no answer."""
+        if not self._reason.display:
+            self._options.disabled = True
+
+    def on_screen_resume(self) -> None:
+        super().on_screen_resume()
+        if not self.armed:
+            self._wait_for_pause()
+
     def on_unmount(self) -> None:
         if self.app.is_running and self._panes.is_attached:
             self._panes.chat.activity.styles.margin = 0
@@ -166,6 +176,8 @@ class ApprovalScreen(Dialog[Answer]):
         self.after_pause(PAUSE_WHILE_TYPING_SECONDS if self._typing.text else PAUSE_SECONDS, self._arm)
 
     def _arm(self) -> None:
+        if not self.is_active:
+            return
         self._options.disabled = False
         self._options.highlighted = 0
         self.set_focus(self._options)

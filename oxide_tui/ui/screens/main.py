@@ -38,6 +38,7 @@ class MainScreen(View):
     """The first paint has little but the input, so that typing can begin. `complete` adds the rest.
 
     `welcome` is Markdown that stays in the chat. With `demo`, the model is labelled as scripted.
+    `task_name` is empty in the user's own checkout.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [action.binding for action in of_scope("app") if action.keys]
@@ -50,8 +51,10 @@ class MainScreen(View):
         welcome: str = "",
         demo: bool = False,
         draft: str = "",
+        task_name: str = "",
     ) -> None:
         super().__init__(workspace, demo=demo)
+        self.demo, self.task_name = demo, task_name
         self._draft = draft
         self.is_complete = self.started = False
         self._resume, self._welcome = resume, welcome
@@ -85,7 +88,7 @@ class MainScreen(View):
             self.is_complete = True
 
     async def start(self) -> None:
-        """Once it is complete: say what the start found, and then follow changes for as long as it lives."""
+        """Once it is complete: show the chat, and say what the start found."""
         with telling_failure(self):
             await self.chat.turns.load_recent()
         keep_up = Reloader(self, self._reload).now
@@ -102,7 +105,6 @@ class MainScreen(View):
             turns = await self.git.turns(_PROMPTS_RECALLED)
             self.chat.input.remember(turn.prompt for turn in reversed(turns) if turn.kind == "turn")
         self.started = True
-        await self.workspace.follow()
 
     def _start_models(self) -> None:
         if self.workspace.config.settings.model:
@@ -155,7 +157,9 @@ class MainScreen(View):
         await self.complete()
         text = message.text
         if message.may_be_command and text.startswith("!"):
-            await self._run(commands.run_own_command, text[1:].strip())
+            from oxide_tui.ui.terminal import run_own_command
+
+            await self._run(run_own_command, text[1:].strip())
         elif not (message.may_be_command and (typed := _SLASH_COMMAND.fullmatch(text))):
             await self._run(commands.say, text, steer=not message.held)
         elif not (action := SLASH_COMMANDS.get(typed[1].lower())):
@@ -163,6 +167,8 @@ class MainScreen(View):
                 await commands.call_template(self, text, steer=not message.held)
         elif typed[2] and not action.argument:
             self.tell(f"/{typed[1]} takes nothing after it.", "warning")
+        elif action.scope == "tasks":
+            self.post_message(self.TaskCommand(action, typed[2] or ""))
         else:
             await self._run(action.run, *filter(None, [typed[2]]))
 
@@ -207,4 +213,6 @@ class MainScreen(View):
         await self._run(commands.fork, message.session, message.turn)
 
     async def on_editor_wanted(self, message: messages.EditorWanted) -> None:
-        await self._run(commands.open_editor, message.file, message.line)
+        from oxide_tui.ui.terminal import open_editor
+
+        await self._run(open_editor, message.file, message.line)

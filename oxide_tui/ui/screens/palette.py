@@ -7,7 +7,11 @@ _TITLE_WIDTH = 22
 
 
 def _choice(action: Action) -> Choice[Action]:
-    title = action.title if action.scope == "app" else f"{action.scope.title()}: {action.title.lower()}"
+    title = (
+        action.title
+        if action.scope in ("app", "tasks")
+        else f"{action.scope.title()}: {action.title.lower()}"
+    )
     way = action.key_label if action.keys else f"/{action.slash[0]}"
     return Choice(action, title.ljust(_TITLE_WIDTH), action.help, way)
 

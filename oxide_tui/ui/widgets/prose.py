@@ -15,6 +15,7 @@ from textual.widgets import Static
 
 from oxide_tui.text import visible
 from oxide_tui.ui.painting import OwnLines
+from oxide_tui.ui.working import while_hidden
 
 if TYPE_CHECKING:
     from oxide_tui.ui.widgets.typesetting import Line, Typesetter
@@ -86,6 +87,7 @@ class Prose(OwnLines):
 
     async def _draw(self) -> None:
         while self._stale:
+            await while_hidden(self)
             self._stale = False
             theme = self.app.current_theme
             self._show(await asyncio.to_thread(self._set, self.text, max(self._width, 4), theme))

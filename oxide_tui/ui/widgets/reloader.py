@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from textual.widget import Widget
 
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt, while_hidden
 
 _BURST_SECONDS = 0.08
 _LONGEST_REST_SECONDS = 1.0
@@ -40,6 +40,7 @@ class Reloader:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(max(self._rested_at - time.monotonic(), _BURST_SECONDS)):
                         await self._urgent.wait()
+                await while_hidden(self._owner)
                 self._wanted, began = False, time.monotonic()
                 self._urgent.clear()
                 await self._load()

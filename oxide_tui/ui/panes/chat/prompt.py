@@ -86,15 +86,18 @@ class PromptInput(TextBox):
         self._put(f"{self.text.rstrip()} {label} ".lstrip())
 
     def send(self, *, held: bool = False) -> None:
+        if typed := self.text.strip():
+            self.post_message(self.Submitted(self.take(), typed[0] in "/!", held))
+
+    def take(self) -> str:
+        """Empty it, and return what it held, unfolded."""
         typed = self.text.strip()
-        if not typed:
-            return
         labels = re.compile("|".join(map(re.escape, self._folded)) or "(?!)")
         text = labels.sub(lambda label: self._folded[label[0]], typed).strip()
         self._add_to_earlier(typed)
         self.clear()
         self._completions.offer()
-        self.post_message(self.Submitted(text, typed[0] in "/!", held))
+        return text
 
     def recall(self, step: int) -> None:
         at_edge = self.navigator.is_first_wrapped_line if step > 0 else self.navigator.is_last_wrapped_line

@@ -1,0 +1,144 @@
+"""Landing, syncing, dropping and restoring a task, and choosing which."""
+
+from collections.abc import Collection, Coroutine
+from dataclasses import replace
+from typing import Any
+
+from oxide_tui.errors import OxideError, Refused, UsageError
+from oxide_tui.git.types.views import Plan, PlanRefused
+from oxide_tui.session.stop import see_through
+from oxide_tui.ui import commands, steps
+from oxide_tui.ui.screens import preview_pages as pages
+from oxide_tui.ui.screens.picker import Choice, Picker
+from oxide_tui.ui.screens.preview import Page, PreviewScreen
+from oxide_tui.ui.tabs.tab import LOOKS, Tab
+from oxide_tui.ui.tabs.tabs import Tabs
+from oxide_tui.ui.tabs.wording import for_the_app, remark_on
+
+_SYNC, _BY_HAND = "s", "m"
+_WHOLE = ("working", "ready", "conflict", "empty")
+_FLAGS = ("--squash", "--no-commit")
+
+
+async def go_to(tabs: Tabs, name: str) -> None:
+    if name := name or await _pick(tabs, "Go", (*_WHOLE, "missing"), always=True):
+        await tabs.show(await tabs.named(name))
+
+
+async def land(tabs: Tabs, words: str) -> None:
+    names = [word for word in words.split() if word not in _FLAGS]
+    squash, uncommitted = (flag in words.split() for flag in _FLAGS)
+    if names[1:] or (squash and uncommitted) or any(name[0] == "-" for name in names):
+        raise UsageError("/land takes a task's name, and either --squash or --no-commit.")
+    if not (tab := await _at_rest(tabs, "".join(names), "Land")):
+        return
+    home = await tabs.open(tabs.own)
+    if home.jobs.busy:
+        raise Refused("A turn is running in your own checkout. Wait for it, or stop it with Esc in its tab.")
+
+    async def preview(screen: PreviewScreen) -> str:
+        planning = home.git.tasks.plan_land(tab.name, squash=squash, commit=not uncommitted)
+        try:
+            plan = await _planned(screen, "Land", planning)
+            page = pages.of_plan(plan, restore_uncertain=False)
+            while await screen.ask(page) != "enter":  # the editor's keys are in its hints too
+                pass
+            await steps.apply(screen, home, plan)
+        except OxideError as error:
+            return await screen.ask(_refusal("land", tab, error))
+        return "landed"
+
+    outcome = await steps.in_preview(home, preview)
+    if outcome == _SYNC:
+        await sync(tabs, tab.name)
+    elif outcome == "landed":
+        await tabs.show(tabs.own)
+        home.tell(f"/undo here takes it back. The task stays until /drop {tab.name}.")
+        home.panes.history.select_newest()
+        await tabs.list_again()
+
+
+async def sync(tabs: Tabs, name: str) -> None:
+    if not (tab := await _at_rest(tabs, name, "Sync")):
+        return
+    view = await tabs.open(tab)
+
+    async def preview(screen: PreviewScreen) -> str | None:
+        try:
+            plan = await _planned(screen, "Sync", tabs.home.git.tasks.plan_sync(tab.name))
+            page = pages.of_plan(plan, restore_uncertain=False)
+            if has_agent := bool(plan.prompt and not view.workspace.watching):
+                keys = [("enter", "Sync, and ask the agent"), (_BY_HAND, "Sync, and resolve by hand")]
+                page = replace(page, hints=[*keys, pages.CANCEL])
+            key = await screen.ask(page)
+            await steps.apply(screen, view, plan)
+        except OxideError as error:
+            await screen.ask(_refusal("sync", tab, error))
+            return None
+        return plan.prompt if has_agent and key == "enter" else ""
+
+    if (request := await steps.in_preview(view, preview)) is not None:
+        await tabs.show(tab)
+        if request:
+            commands.send(view, request)
+
+
+async def drop(tabs: Tabs, name: str) -> None:
+    if name := name or tabs.front.name or await _pick(tabs, "Drop", (*_WHOLE, "missing")):
+        await tabs.list_again()
+        tab = next((tab for tab in tabs.all if tab.name == name), None) or await _task_named(tabs, name)
+        notes = await tabs.drop(tab)
+        tabs.view.tell(for_the_app(" ".join((f"Dropped task {name}.", *notes))))
+
+
+async def restore(tabs: Tabs, name: str) -> None:
+    if name := name or await _pick(tabs, "Restore", ("dropped", "missing"), always=True):
+        task = await see_through(tabs.home.git.tasks.restore(name))
+        tabs.view.tell(" ".join((f"Restored task {task.name}.", *task.notes)))
+        await tabs.list_again()
+
+
+async def _at_rest(tabs: Tabs, name: str, verb: str) -> Tab | None:
+    """The task that is named, or else the one in front, or else one that the user picks."""
+    if not (name := name or tabs.front.name or await _pick(tabs, verb, _WHOLE)):
+        return None
+    if (tab := await _task_named(tabs, name)).busy:
+        raise Refused(f"Task {tab.name} is working. Wait for it, or stop it with Esc in its tab.")
+    return tab
+
+
+async def _task_named(tabs: Tabs, name: str) -> Tab:
+    if (tab := await tabs.named(name)) is tabs.own:
+        raise Refused(f"This folder is task {name} itself. Start oxide in the checkout that it came from.")
+    return tab
+
+
+async def _pick(tabs: Tabs, verb: str, states: Collection[str], *, always: bool = False) -> str:
+    """With one to choose from, the list is shown only if `always`."""
+    found = await tabs.home.git.tasks.list(dropped=True) if tabs.home.has_had_tasks else []
+    live = {tab.name: tab.state for tab in tabs.all if tab.view}
+    choices = {}
+    for task in (task for task in found if task.state in states):
+        look = LOOKS[task.state if task.state == "dropped" else live.get(task.name, task.state)]
+        choices[task.name] = Choice(
+            task.name, task.name, remark_on(task), f"{look.sign} {look.word or 'nothing to land'}"
+        )
+    if not choices:
+        advice = "Type a prompt and press F6 to start one."
+        raise Refused("No task has been dropped." if "dropped" in states else f"There is no task. {advice}")
+    if len(choices) == 1 and not always:
+        return next(iter(choices))
+    return await Picker("Tasks", verb, list(choices.values())).asked_in(tabs.app) or ""
+
+
+async def _planned(screen: PreviewScreen, title: str, planning: Coroutine[Any, Any, Plan]) -> Plan:
+    plan = await screen.work_out(title, "Comparing the task with your checkout…", planning)
+    return replace(plan, notes=tuple(map(for_the_app, plan.notes)))
+
+
+def _refusal(action: str, tab: Tab, error: OxideError) -> Page:
+    page, said = pages.of_refusal(action, error), for_the_app(str(error))
+    ways = (
+        [(_SYNC, "Sync the task")] if isinstance(error, PlanRefused) and f"/sync {tab.name}" in said else []
+    )
+    return replace(page, paragraphs=[(said, ""), *page.paragraphs[1:]], hints=[*ways, ("escape", "Close")])

@@ -1,0 +1,49 @@
+"""One tab, and how its state is put."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from oxide_tui.git.types.tasks import TaskInfo
+from oxide_tui.ui.screens.main import MainScreen
+
+
+class Look(NamedTuple):
+    sign: str  # each state has its own, so that colour is never needed
+    word: str
+    style: str
+
+
+LOOKS = {
+    "asking": Look("?", "needs you", "bold $warning"),
+    "working": Look("●", "working", "$primary"),
+    "failed": Look("!", "failed", "bold $error"),
+    "conflict": Look("✗", "conflict", "$error"),
+    "ready": Look("✓", "ready", "$success"),
+    "missing": Look("∅", "missing", "$error"),
+    "dropped": Look("↶", "dropped", "$muted"),
+    "empty": Look("·", "", "$muted"),
+}
+
+
+@dataclass(eq=False)
+class Tab:
+    name: str  # empty for the user's own checkout
+    info: TaskInfo | None = None
+    view: MainScreen | None = None  # from its first use on
+    mode: str = ""
+    starting: bool = False
+    failed: bool = False  # while it was hidden, and not looked at since
+    unlisted: bool = False  # it has worked since `info` was read
+    was_shown: bool = False
+
+    @property
+    def busy(self) -> bool:
+        return self.starting or bool(self.view and self.view.jobs.busy)
+
+    @property
+    def state(self) -> str:
+        if self.view and self.view.questions:
+            return "asking"
+        if self.failed and not self.busy:
+            return "failed"
+        return "working" if self.busy or self.unlisted else self.info.state if self.info else "empty"

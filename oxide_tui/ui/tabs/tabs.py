@@ -1,0 +1,317 @@
+"""The tabs: which there are, which is in front, and opening and closing their workspaces.
+
+A task has no workspace until it is used. A hidden tab takes events, but sets no text, reads nothing from git
+for its panes, and watches no files.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import Any
+
+from textual.widgets import Static
+
+from oxide_tui.config.layers import SESSION
+from oxide_tui.errors import OxideError, Refused
+from oxide_tui.git.types.tasks import Opened
+from oxide_tui.session import events, tasks, updates
+from oxide_tui.session.stop import Stop, see_through
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import some
+from oxide_tui.ui import commands
+from oxide_tui.ui.screens.dialog import Confirm
+from oxide_tui.ui.screens.main import MainScreen
+from oxide_tui.ui.tabs.bar import Label, TabBar
+from oxide_tui.ui.tabs.tab import Tab
+from oxide_tui.ui.tabs.wording import for_the_app
+from oxide_tui.ui.working import attempt
+
+_INHERITED = ("model", "agent", "effort")
+_BURST_SECONDS = 0.1
+# Listing looks at every task's files, so it is followed by a rest this many times as long.
+_REST = 5
+
+
+class _QuitDialog(Confirm):
+    """Its own class, so that it is known to be open."""
+
+
+class Tabs:
+    """`keep_doing` runs work that outlasts any tab, and tells its failure."""
+
+    def __init__(
+        self,
+        first: MainScreen,
+        home: Workspace,
+        brought_forward: Callable[[MainScreen], None],
+        keep_doing: Callable[[Coroutine[Any, Any, object]], None],
+    ) -> None:
+        self.app, self.home = first.app, home
+        self._brought_forward, self._keep_doing = brought_forward, keep_doing
+        self._demo = first.demo
+        self._modes = (f"tab-{number}" for number in count())
+        self._changing = asyncio.Lock()  # the list of tabs, or a tab's workspace
+        self._stale, self._urgent = asyncio.Event(), asyncio.Event()
+        self._bars: dict[Tab, TabBar] = {}
+        self._open: list[Workspace] = []  # of tasks
+        self._branch = ""
+        self.own = Tab("")
+        self.front = self.own if first.workspace is home else Tab(first.task_name)
+        self.all = list(dict.fromkeys((self.own, self.front)))
+        self.front.mode = self.app.current_mode
+        self.app.add_mode(self.front.mode, lambda: first)
+        self._adopt(self.front, first)
+        if self.front is self.own:
+            self.own.was_shown = True
+        else:
+            self._open.append(first.workspace)
+            self._wake(self.front, first)
+        home.git.subscribe(self._stale.set)
+        home.config.changes.add(self._share_settings)
+        self._list_now()
+        keep_doing(self._keep_listed())
+
+    @property
+    def view(self) -> MainScreen:
+        assert self.front.view
+        return self.front.view
+
+    def allows(self, command: str) -> bool:
+        """For a key. A question may be left standing in its tab, but no other dialog."""
+        dialogs = len(self.app.screen_stack) - 1
+        if command == "land":
+            return not dialogs and len(self.all) > 1
+        return dialogs <= min(self.view.questions, 1) and len(self.all) > 1
+
+    async def named(self, name: str) -> Tab:
+        """Refuses a task that is not there, or not whole."""
+        task = await self.home.git.tasks.get(name)
+        if task.path == self.home.location.root:
+            return self.own
+        async with self._changing:
+            return self._tab_of(task.name)
+
+    async def cycle(self, step: int) -> None:
+        if len(self.all) < 2:
+            raise Refused("There is no task yet. Type a prompt and press F6 to start one.")
+        at = self.all.index(self.front)
+        for tab in [*self.all[at + 1 :], *self.all[:at]][::step]:
+            try:
+                await self.show(tab)
+                break
+            except OxideError as error:  # it must not bar the way to those behind it
+                self.view.tell(for_the_app(str(error)), "warning")
+
+    async def show(self, tab: Tab) -> None:
+        view = await self.open(tab)
+        if tab is self.front or tab not in self.all:
+            return
+        self.view.in_front.clear()
+        self.view.workers.cancel_group(self.view, "follow")
+        self.app.clear_notifications()
+        self.front, tab.failed = tab, False
+        self.app.switch_mode(tab.mode)
+        self._brought_forward(view)
+        view.in_front.set()
+        self._wake(tab, view)
+        self._draw()
+
+    async def open(self, tab: Tab) -> MainScreen:
+        """It stays hidden."""
+        if tab.view:
+            return tab.view
+        async with self._changing:
+            if tab.view is None:
+                await self._mount(tab, await self.home.git.tasks.get(tab.name) if tab.name else None)
+        assert tab.view
+        return tab.view
+
+    async def start(self, prompt: str, asker: Tab | None = None) -> None:
+        """The user stays where they are, since they may be typing the next prompt already."""
+        source = (asker or self.own).view or self.view
+        try:
+            if self.home.watching:
+                raise Refused("This only watches. `oxide task start NAME` makes a task for your agent.")
+            if not source.workspace.agent_name:
+                raise Refused("No model is set, and a task needs one. /setup chooses it.")
+            tab, task = await self._make(prompt)
+        except (OxideError, OSError):
+            source.chat.input.hand_back([prompt])
+            raise
+        view, config = await self.open(tab), source.workspace.config
+        for key in _INHERITED:
+            if config.source(key) == SESSION:
+                view.workspace.config.set_for_session(key, config.value(key))
+        for note in task.notes:
+            view.tell(note)
+        if tasks.needs_setup(self.home):
+            view.jobs.add("tasks.setup", "Setting up", partial(self._set_up, view, task))
+        view.workspace.planning = source.workspace.planning
+        view.chat.show_planning(view.workspace.planning)
+        commands.say(view, prompt, steer=False)
+        if asker:
+            self.view.tell(f"Started task {task.name}. F8 goes to the next tab.")
+
+    async def drop(self, tab: Tab) -> tuple[str, ...]:
+        if tab.busy:
+            raise Refused(f"Task {tab.name} is working. Wait for it, or stop it with Esc in its tab.")
+        if was_in_front := tab is self.front:
+            await self.show(self.own)
+        try:
+            async with self._changing:
+                await self._unmount(tab)
+                notes = await see_through(self.home.git.tasks.drop(tab.name))
+                self.all.remove(tab)
+        except OxideError:
+            if was_in_front:
+                with suppress(OxideError):
+                    await self.show(tab)
+            raise
+        self._draw()
+        return notes
+
+    async def list_again(self) -> None:
+        known = list(self.all)
+        ended = [tab for tab in known if tab.unlisted and not tab.busy]
+        try:
+            self._branch = (await self.home.git.status()).branch
+            found = await self.home.git.tasks.list() if self.home.has_had_tasks else []
+        finally:
+            for tab in ended:
+                tab.unlisted = False
+        listed = {info.name: info for info in found if info.path != self.home.location.root}
+        dropped = {tab.name for tab in known if tab not in self.all}
+        for name, info in listed.items():
+            if name not in dropped:
+                self._tab_of(name).info = info
+        gone = [tab for tab in known if tab.name and tab.name not in listed and not (tab.view or tab.busy)]
+        self.all = [tab for tab in self.all if tab not in gone]
+        self._draw()
+
+    def needs_leave_to_quit(self) -> bool:
+        """Asked twice, it does not."""
+        is_asked = isinstance(self.app.screen, _QuitDialog)
+        return len(self.all) > 1 and any(tab.busy for tab in self.all) and not is_asked
+
+    async def ask_to_quit(self) -> None:
+        busy = some([self._title(tab) for tab in self.all if tab.busy])
+        text = f"Work is under way in {busy}. Quitting stops it. The tasks and their edits are kept."
+        if await _QuitDialog("Quit?", "Quit", Static(text, markup=False), otherwise="Stay").asked_in(
+            self.app
+        ):
+            self.app.exit()
+
+    async def close(self) -> None:
+        """All are stopped at once, and one's failure leaves no other open."""
+        self.home.jobs.interrupt()
+        for outcome in await asyncio.gather(*(each.aclose() for each in self._open), return_exceptions=True):
+            if outcome:
+                raise outcome
+
+    async def _make(self, prompt: str) -> tuple[Tab, Opened]:
+        async with self._changing:
+            tab = self._tab_of(await self.home.git.tasks.name_for(prompt))
+            tab.starting = True
+            self._draw()
+            try:
+                task = await see_through(self.home.git.tasks.start(tab.name))
+                await self._mount(tab, task)
+            finally:
+                tab.starting = False
+                self._list_now()
+        return tab, task
+
+    async def _set_up(self, view: MainScreen, task: Opened, stop: Stop) -> None:
+        for note in await stop.cancels(tasks.set_up(self.home, task, view.workspace)):
+            view.tell(note)
+
+    async def _mount(self, tab: Tab, task: Opened | None) -> None:
+        workspace, resume = self.home, None
+        if task:
+            self._open.append(workspace := await tasks.open_in(self.home, task))
+            if self.home.watching:
+                workspace.only_watch()
+            else:
+                resume = await asyncio.to_thread(tasks.session_of, workspace)
+        view = MainScreen(workspace, resume, demo=self._demo, task_name=tab.name)
+        view.in_front.clear()
+        tab.mode = next(self._modes)
+        self.app.add_mode(tab.mode, lambda: view)
+        await self.app._init_mode(tab.mode)  # Textual would mount it only on switching to it
+        await view.complete()
+        self._adopt(tab, view)
+
+    async def _unmount(self, tab: Tab) -> None:
+        if view := tab.view:
+            tab.view, tab.was_shown = None, False
+            del self._bars[tab]
+            await self.app.remove_mode(tab.mode)
+            self._open.remove(view.workspace)
+            await see_through(view.workspace.aclose())
+
+    def _adopt(self, tab: Tab, view: MainScreen) -> None:
+        tab.view = view
+        self._bars[tab] = TabBar(lambda at: self._keep_doing(self.show(self.all[at])))
+        view.mount(self._bars[tab], after=view.status)
+        view.asking.add(self._draw)
+        view.workspace.updates.add(partial(self._hear, tab))
+        if tab is not self.own:
+            view.git.subscribe(lambda: None if tab.busy else self._stale.set())
+            view.workspace.config.changes.add(self.home.config.refresh)
+
+    def _wake(self, tab: Tab, view: MainScreen) -> None:
+        if not tab.was_shown:
+            tab.was_shown = True
+            attempt(view, view.start())
+        if tab is not self.own:  # which is always followed
+            attempt(view, view.workspace.follow(), replaces="follow")
+
+    def _tab_of(self, name: str) -> Tab:
+        if not (tab := next((tab for tab in self.all if tab.name == name), None)):
+            self.all.append(tab := Tab(name))
+        return tab
+
+    def _hear(self, tab: Tab, update: events.Event | updates.Update) -> None:
+        if isinstance(update, updates.JobFailed) or (isinstance(update, events.TurnEnded) and update.error):
+            tab.failed = tab is not self.front
+        elif isinstance(update, updates.Working):
+            if not update.doing:
+                tab.unlisted = tab is not self.own
+                self._list_now()
+            self._draw()
+
+    def _share_settings(self) -> None:
+        for workspace in self._open:
+            workspace.config.refresh()
+
+    def _list_now(self) -> None:
+        self._stale.set()
+        self._urgent.set()
+
+    async def _keep_listed(self) -> None:
+        said = ""
+        while await self._stale.wait():
+            await asyncio.sleep(_BURST_SECONDS)
+            self._stale.clear()
+            self._urgent.clear()
+            began = time.monotonic()
+            try:
+                await self.list_again()
+            except (OxideError, OSError) as error:
+                if said != (said := str(error)):
+                    self.view.tell(said, "warning")
+                self._draw()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._urgent.wait(), (time.monotonic() - began) * _REST)
+
+    def _title(self, tab: Tab) -> str:
+        return tab.name or self._branch or self.home.location.root.name
+
+    def _draw(self) -> None:
+        self._bars[self.front].show(
+            [Label(self._title(tab), tab.state, tab is self.front) for tab in self.all]
+        )
+        self.view.refresh_bindings()

@@ -1,0 +1,80 @@
+"""The keys and slash commands of tasks. Each takes the tabs, and the text after its slash command if any."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING
+
+from oxide_tui.ui.actions import with_tasks
+
+if TYPE_CHECKING:
+    from oxide_tui.ui.tabs.tabs import Tabs
+
+SWITCHES = ("previous_tab", "next_tab")
+
+
+@with_tasks(
+    "f6", "New task", "Start what is typed as a task, in a tab and worktree of its own", "/task [PROMPT]"
+)
+def new_task(tabs: Tabs, prompt: str = "") -> Awaitable[None] | None:
+    # Not a coroutine, so that the input is taken before the next key reaches it.
+    box = tabs.view.chat.input
+    if prompt := prompt or (box.take().removeprefix("/task").strip() if box.text.strip() else ""):
+        return tabs.start(prompt, tabs.front)
+    tabs.view.panes.go_to(tabs.view.chat)
+    box.insert("/task ")
+    tabs.view.tell("Say what the task should do, and press Enter.")
+    return None
+
+
+@with_tasks("f7", "Previous tab", "Go to the tab on the left")
+async def previous_tab(tabs: Tabs) -> None:
+    await tabs.cycle(-1)
+
+
+@with_tasks("f8", "Next tab", "Go to the tab on the right", footer=True)
+async def next_tab(tabs: Tabs) -> None:
+    await tabs.cycle(1)
+
+
+@with_tasks(
+    "f9",
+    "Land task",
+    "Preview putting a task's work on your branch; takes --squash or --no-commit",
+    "/land [NAME]",
+    footer=True,
+)
+async def land(tabs: Tabs, words: str = "") -> None:
+    from oxide_tui.ui.tabs import ends
+
+    await ends.land(tabs, words)
+
+
+@with_tasks("", "Tasks", "Go to a task's tab, or pick from a list", "/tasks [NAME]")
+async def go_to_task(tabs: Tabs, name: str = "") -> None:
+    from oxide_tui.ui.tabs import ends
+
+    await ends.go_to(tabs, name)
+
+
+@with_tasks(
+    "", "Sync task", "Bring your branch into a task, and give its agent the conflicts", "/sync [NAME]"
+)
+async def sync(tabs: Tabs, name: str = "") -> None:
+    from oxide_tui.ui.tabs import ends
+
+    await ends.sync(tabs, name)
+
+
+@with_tasks("", "Drop task", "Put a task away, with a way back", "/drop [NAME]")
+async def drop(tabs: Tabs, name: str = "") -> None:
+    from oxide_tui.ui.tabs import ends
+
+    await ends.drop(tabs, name)
+
+
+@with_tasks("", "Restore task", "Bring back a task that was dropped", "/restore [NAME]")
+async def restore(tabs: Tabs, name: str = "") -> None:
+    from oxide_tui.ui.tabs import ends
+
+    await ends.restore(tabs, name)

@@ -1,0 +1,128 @@
+import asyncio
+import subprocess
+import sys
+
+from oxide_tui.llm.litellm_models import LitellmModels
+from oxide_tui.llm.scripted import Say
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.ui.tabs.bar import Label, line_of
+from oxide_tui.ui.tabs.tab import LOOKS
+from tests.support import workspace as plain
+from tests.support.app import SMALL, opened, runs, writes
+from tests.support.repository import Repository
+from tests.support.tasks import Task
+
+
+def folder_of(ui):
+    return Repository(ui.workspace.location.root)
+
+
+async def test_one_key_starts_a_task_which_lands_is_undone_dropped_and_restored(repo):
+    before = repo.state()
+    async with opened(repo.path, *writes("a.txt", said="Wrote it.")) as ui:
+        await ui.type([*"Add a", "f6", *"mine"])
+        await ui.see("✓ add-a ready", "F9 Land task")
+        assert (ui.typed, repo.exists("a.txt")) == ("mine", False)
+        await ui.type(["f8", *"its"])
+        await ui.see("Wrote it.")
+        assert ui.typed == "its"
+        await ui.press("f9")
+        await ui.see("Land task add-a", "Makes 1 commit on main.", "a.txt")
+        await ui.press("enter")
+        await ui.see("Land task add-a: done.")
+        assert (ui.typed, repo.read("a.txt"), repo.status()) == ("mine", "new\n", "")
+        await ui.workspace.git.undo()
+        await ui.see("✓ add-a ready")
+        await ui.press("f8", "ctrl+c")
+        await ui.send("/drop")
+        await ui.see("Dropped task add-a. /restore add-a brings")
+        await ui.lose("F9 Land task")
+        assert repo.state() == before
+        await ui.press("ctrl+c")
+        await ui.send("/restore add-a")
+        await ui.see("✓ add-a ready")
+        await ui.click("✓ add-a")
+        await ui.see("Wrote it.")
+
+
+async def test_a_hidden_question_rings_and_waits_and_quitting_asks(repo):
+    steps = runs("touch made")[0], asyncio.Event().wait
+    async with opened(repo.path, *steps, size=SMALL, settings={"sandbox.enabled": False}) as ui:
+        rung = []
+        ui.app.bell = lambda: rung.append(True)
+        await ui.send("/task Run it")
+        await ui.see("? run-it needs you")
+        await ui.type("yy")
+        assert (ui.dialog, ui.typed, len(rung)) == ("", "yy", 1)
+        await ui.press("f8")
+        await ui.approval()
+        await ui.press("f7")
+        assert (ui.dialog, ui.typed) == ("", "yy")
+        await ui.type(["f8", "n"])  # too soon to be an answer
+        await ui.approval()
+        await ui.press("y")
+        await ui.see("● run-it working")
+        task = folder_of(ui)
+        await ui.until(lambda: len(ui.model.requests) == 2)
+        await ui.send("/drop")
+        await ui.read("Task run-it is working.")
+        await ui.press("f7", "ctrl+q")
+        await ui.see("Work is under way in run-it.")
+        await ui.press("escape")
+        await ui.back_in_main()
+        assert ui.app.return_code is None
+        await ui.press("ctrl+q")
+        await ui.see("Work is under way")
+        await ui.press("y")
+        await ui.until(lambda: ui.app.return_code == 0)
+    assert task.exists("made") and not repo.exists("made")
+
+
+async def test_a_conflict_shows_refuses_the_landing_and_goes_to_the_tasks_agent(repo):
+    home = plain.Workspace(repo.path)
+    task = await Task.start(home)
+    await task.turn(plain.UTIL)
+    await home.git.close()
+    repo.commit({"util.py": "size = 3\n"})
+    resolving = Say(calls=[("read_file", {"path": "util.py"})]), *writes("util.py", "size = 5\n")
+    async with opened(repo.path, *resolving) as ui:
+        await ui.see("✗ one conflict")
+        assert not ui.app.tabs.all[1].view  # a task costs nothing until it is used
+        await ui.press("f9")
+        await ui.see("it conflicts with this checkout in util.py", "/sync one brings")
+        await ui.press("s")
+        await ui.see("Sync, and ask the agent")
+        await ui.press("enter")
+        await ui.see("✓ one ready")
+        assert "Resolve the conflicts with main" in str(ui.model.requests[0][0][-1])
+        assert (task.read("util.py"), repo.read("util.py")) == ("size = 5\n", "size = 3\n")
+
+
+async def test_a_task_that_cannot_start_hands_its_prompt_back(tmp_path):
+    (folder := tmp_path / "plain").mkdir()
+    async with opened(folder) as ui:
+        await ui.type([*"Add a", "f6"])
+        await ui.read("Tasks need a git repository.")
+        assert ui.typed == "Add a"
+
+
+def test_workspaces_share_a_model_process_and_keep_their_own_settings(repo):
+    home, task = Workspace(repo.path), Workspace(repo.path, {"effort": "high"})
+    task.share_models_of(home)
+    assert isinstance(task.models, LitellmModels) and task.models._supervisor is home.models._supervisor
+    assert [each.models._settings().effort for each in (home, task)] == ["auto", "high"]
+
+
+def test_any_number_of_tabs_fit_and_a_question_is_never_left_out():
+    assert len({look.sign for look in LOOKS.values()}) == len(LOOKS)
+    for number in (1, 3, 8, 20, 60):
+        labels = [Label(f"[b]long-name-of-task-{n}", "working", n == 0) for n in range(number)]
+        line = line_of([*labels, Label("last", "asking", False)], 80)
+        assert line.cell_length <= 80 and "?" in line.plain and line.plain.count("▌") == 1
+        assert "[b]long-name" in line.plain
+
+
+def test_with_no_task_nothing_of_the_tabs_is_loaded():
+    code = "import sys, oxide_tui.ui.app; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "oxide_tui.ui.app" in loaded and "ui.tabs" not in loaded and "git.tasks" not in loaded
