@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from contextlib import asynccontextmanager
 
 import pytest
@@ -11,6 +12,7 @@ from oxide_tui.git.context import Turn
 from tests.support.repository import GITCONFIG, Repository
 
 gc.set_threshold(50_000)  # the usual 700 costs a screen test a twentieth of its time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 _INHERITED = ("GIT_", "OXIDE_", "XDG_", "DBUS_", "GNUPG", "GPG_", "SSH_", "EMAIL", "NO_COLOR", "TMUX")
 
 

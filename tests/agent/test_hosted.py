@@ -65,7 +65,7 @@ async def test_text_thoughts_plans_and_costs_stream_from_one_process(hosting, ho
     unknown = {"jsonrpc": "2.0", "method": "session/update", "params": {"update": {"sessionUpdate": "novel"}}}
     hosting.script(
         [["think", "Hm."], ["plan", "a", "b"], ["say", "Hel"], ["say", "lo"], ["spend", 10, 100, 0.25]],
-        [["print", json.dumps(unknown)], ["spend", 30, 100, 0.75]],
+        [["print", json.dumps(unknown)], ["spend", 30, 100, 0.75], ["count", 7, 3]],
     )
     await hosting.turn()
     await hosting.turn(notes=["Turn 1 was undone."])
@@ -73,7 +73,8 @@ async def test_text_thoughts_plans_and_costs_stream_from_one_process(hosting, ho
         host.of(TextDelta) == [TextDelta("Hel"), TextDelta("lo")] and host.of(ThoughtDelta)[0].text == "Hm."
     )
     assert [step.text for step in host.of(PlanUpdated)[0].steps] == ["a", "b"]
-    assert [(each.context_used, each.usage.cost) for each in host.of(Spent)] == [(10, 0.25), (30, 0.5)]
+    spent = [(each.context_used, each.usage.cost, each.usage.output_tokens) for each in host.of(Spent)]
+    assert spent == [(10, 0.25, 0), (30, 0.5, 0), (30, 0, 3)]
     assert host.messages[:2] == [{"role": "user", "content": "go"}, {"role": "assistant", "content": "Hello"}]
     assert "Turn 1 was undone." in hosting.heard("prompt")[1]
     assert len(hosting.heard("started")) == len(hosting.heard("new")) == 1

@@ -106,7 +106,7 @@ async def test_a_rewind_passes_a_large_file_that_came_and_went(repo, work):
 
 async def test_what_a_killed_command_removed_is_still_held(repo, work, open_workspace, large):
     turn = await work.git.snapshot("Clean up")
-    await turn._locked(lambda: turn._recorder.open_watch(object(), True))
+    await turn._locked(lambda: turn._recorder.open_watch(object(), True, False))
     large.unlink()
     (repo.path / ".env").unlink()
     turn._recorder.release()

@@ -144,10 +144,10 @@ async def test_refused_squashes_change_nothing(repo, work, refused):
     second = await work.turn(LATE)
     await refused(work.squash(first.id), r"builds on the AI's in poem\.txt")
     await work.turn(UTIL)
-    repo.git("push", "-q")
-    await refused(work.squash(second.id), "never rewritten")
     repo.commit({"README.md": "mine\n"})
     await refused(work.squash(second.id), "made by hand")
+    repo.git("push", "-q")
+    await refused(work.git.plan_squash(second.id, include_mine=True), "never rewritten")
 
 
 async def test_dropped_hunks_leave_the_turn(repo, work):

@@ -25,7 +25,7 @@ async def test_prompts_wait_their_turn(chat):
     await chat.jobs.idle()
     assert [each.prompt for each in chat.shown(TurnStarted)] == ["first", "second", "third"]
     offered = {tool["name"] for tool in chat.models.main.requests[-1][1]}
-    assert offered == {"read_file", "search", "list_files"}
+    assert offered == {"read_file", "search", "list_files", "delegate"}
 
 
 @pytest.mark.parametrize("trouble", ["interrupted", "failed"])

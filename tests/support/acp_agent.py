@@ -111,7 +111,7 @@ class ScriptedAgent:
         self.cancelled.set()
 
     async def prompt(self, prompt, **_):
-        self.cancelled = asyncio.Event()
+        self.cancelled, self.usage = asyncio.Event(), None
         remaining = self.script["turns"][len(heard(self.folder, "prompt")) :]
         self.log("prompt", "".join(block.text for block in prompt))
         for name, *arguments in remaining[0] if remaining else [["say", "Done."]]:
@@ -119,7 +119,7 @@ class ScriptedAgent:
                 return {"stopReason": reason}
             if self.cancelled.is_set():
                 return {"stopReason": "cancelled"}
-        return {"stopReason": "end_turn"}
+        return {"stopReason": "end_turn", "usage": self.usage}
 
     async def update(self, kind, /, **fields):
         note = acp.SessionNotification.model_validate(
@@ -177,6 +177,9 @@ class ScriptedAgent:
         await self.update(
             "plan", entries=[{"content": each, "priority": "low", "status": "pending"} for each in steps]
         )
+
+    async def do_count(self, taken, given):
+        self.usage = {"inputTokens": taken, "outputTokens": given, "totalTokens": taken + given}
 
     async def do_spend(self, used, size, total_cost):
         await self.update(

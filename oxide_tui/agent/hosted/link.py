@@ -115,7 +115,7 @@ class Link:
         finally:
             self._client.end()
             await turn.finish()
-        turn.account_for(response.usage)
+        turn.account_for(self._wire.last_result.get("usage"))
         await self._set_mode(read_only=False)  # or a later resume would find the session read-only
         if response.stop_reason == "cancelled" and turn.calls.any_denied:
             turn.notify(f"{self._name} ended its turn at that denial. Tell it what to do instead.")

@@ -66,10 +66,10 @@ class Turn:
         self._spent = Spent(Usage(cost=cost), update.used, update.size)
         self._host.emit(self._spent)
 
-    def account_for(self, usage: schema.Usage | None) -> None:
-        if usage:
-            spent = Usage(usage.input_tokens or 0, usage.output_tokens or 0)
-            self._host.emit(replace(self._spent, usage=spent))
+    def account_for(self, usage: object) -> None:
+        match usage:
+            case {"inputTokens": int(taken), "outputTokens": int(given)}:
+                self._host.emit(replace(self._spent, usage=Usage(taken, given)))
 
     async def permit(
         self, patch: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]

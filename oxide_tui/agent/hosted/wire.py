@@ -33,6 +33,7 @@ class Wire:
         self._last_message = time.monotonic()
         self._junk = ""
         self._ended = False
+        self.last_result: Any = None  # as sent: the library drops the fields that are not in the standard
 
     @property
     def is_open(self) -> bool:
@@ -71,6 +72,7 @@ class Wire:
         self.restart_clock()
         if "method" in message and "id" in message:
             self._owed.add(repr(message["id"]))
+        self.last_result = message.get("result", self.last_result)
         return message
 
     async def close(self) -> None:

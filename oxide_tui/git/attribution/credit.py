@@ -94,8 +94,12 @@ class Record:
 
     def of_uncommitted(self, path: str, former: str, text: Text, until: float) -> Writers:
         written = self._in_files(path, former) + ([] if former else self._renamed(path, set(text.sums)))
-        made = (each for each in written if each.write.time <= until and self._stands(each.turn))
-        return self._placed(made, text, None)
+        made = [each for each in written if each.write.time <= until and self._stands(each.turn)]
+        writers = self._placed(made, text, None)
+        if any(each.write.held_by not in ("", BY_HAND) for each in made):
+            # The same line, committed on another branch, is not the one that waits here.
+            writers |= self._placed((each for each in made if not each.write.held_by), text, None)
+        return writers
 
     def _stands(self, turn: Operation, message: str = "") -> bool:
         """An undone turn lives on in a commit that names it, such as a copy on another branch."""
