@@ -237,7 +237,33 @@ async def the_watch(repo):
         await save(ui, "watch", "2 files changed")
 
 
+async def the_tasks(repo):
+    async with opened(repo.path, size=WIDE, models=_Models(), demo=True) as ui:
+        model = ui.workspace.models.main
+        for (prompt, *steps), awaited in (
+            (project.LIST_LINKS, "✓ list-all-links"),
+            (("Count visits", *project.COUNT_VISITS[1:]), "✓ count-visits"),
+            (("Add a CLI", asyncio.Event().wait), "● add-a-cli"),
+            (project.RUN_TESTS, "? run-the-tests"),
+        ):
+            model.script[:] = steps
+            await ui.type([*prompt, "f6"])
+            await ui.see(awaited)
+            await ui.until(lambda: not model.script, prompt)
+        repo.replace("links.py", "return link.url", "return link.url.strip()")
+        repo.git("commit", "-qam", "fix: trim addresses")
+        await ui.press("f8")
+        await save(ui, "tasks", "✗ count-visits", "feat: list all links")
+        await dialog(ui, "landing", "f9", awaited=["Makes 1 commit"])
+        await ui.pilot.resize_terminal(*SMALL)
+        ui.workspace.config.set_for_user("ui.theme", "light")
+        await ui.until(lambda: ui.app.theme == "oxide-light")
+        await save(ui, "small-tasks")
+        ui.workspace.config.set_for_user("ui.theme", "dark")
+
+
 async def draw(home):
+    await the_tasks(project.create(home / "tasks/shortlink"))
     await the_watch(project.create(home / "watched/shortlink"))
     await the_check(project.create(home / "checked/shortlink"))
     repo = project.create(home / "shortlink")

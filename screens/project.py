@@ -193,9 +193,28 @@ FIRST_STEP_OF_HELPER = {
     _TASKS[1]: Say(calls=[_read("test_links.py")]),
     _TASKS[2]: Say(calls=[_read("pyproject.toml")]),
 }
+LIST_LINKS = (
+    "List all links",
+    Say(
+        "`Links` keeps them in a dictionary, so a listing needs no new state.",
+        [
+            _read("links.py"),
+            _edit(
+                "links.py",
+                "    def resolve(",
+                "    def all(self):\n"
+                "        return {code: link.url for code, link in self._links.items()}\n\n"
+                "    def resolve(",
+            ),
+        ],
+    ),
+    Say("`all` returns each code with its address."),
+)
+RUN_TESTS = ("Run the tests", Say(calls=[("run_command", {"command": "python3 -m unittest"})]))
 # What the weak model answers, by a word that it is shown. The first match wins.
 SUBJECTS = (
     ("addresses\nLet links expire", "feat: check addresses, and expire links"),
+    ("List all links", "feat: list all links"),
     ("codes shorter", "feat: shorten the codes"),
     ("Show how to use", "docs: add a usage example"),
     ("Let links expire", "feat: expire links after 30 days"),

@@ -56,10 +56,10 @@ def open_watch(options: Namespace) -> int | None:
 
 
 def open_demo(options: Namespace) -> int | None:
-    from oxide_tui.session.demo import WELCOME, demo
+    from oxide_tui.session.demo import TASKS, WELCOME, demo
 
     with demo() as workspace:
-        return _show(workspace, welcome=WELCOME, demo=True).return_code
+        return _show(workspace, prompts=list(TASKS), welcome=WELCOME, demo=True).return_code
 
 
 def _show(workspace: Workspace, **opening: Any) -> "OxideApp":

@@ -1,14 +1,16 @@
 """`oxide demo`: a throwaway repository with a local remote, and a model that plays a script."""
 
+import asyncio
 import os
+import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from oxide_tui.git.program.runner import Git
-from oxide_tui.llm.model import Message
+from oxide_tui.llm.model import Message, StreamItem, ToolSchema
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
 from oxide_tui.session.workspace import Workspace
 
@@ -21,6 +23,7 @@ This is the real app on a throwaway repository. The model plays three prepared c
 1. Type **Reject empty carts** and press Enter. The turn lands as a commit.
 2. Press **Ctrl+G**, then **u** and Enter to undo it. **U** and Enter redoes it.
 3. Go back with **Esc** and type **!git push**. Now undo is refused, and **r** reverts.
+4. Two tasks are at work in the tabs above. **F8** goes to one, and **F9** lands it once it is ready.
 """
 _FILES = {
     "README.md": "# Corner shop\n\nWorks out what a shopping cart costs.\n",
@@ -56,6 +59,7 @@ class _Scene:
     subject: str
     summary: str
     new_file: tuple[str, str] | None = None
+    file: str = "cart.py"
 
 
 _SCENES = (
@@ -86,6 +90,30 @@ _SCENES = (
         "`Item` is frozen now, so it can also be a dictionary key.",
     ),
 )
+# By their prompts. They start with the demo, and conflict with no other scene.
+TASKS = {
+    "Add discounts": _Scene(
+        "A discount is a share of the total, so it can have a module of its own.",
+        '"""What a shopping cart costs."""',
+        '"""What a shopping cart costs, before any discount."""',
+        "feat: add discounts",
+        "`discounted` takes a percentage off the total. **F9** lands it in your own checkout.",
+        (
+            "discount.py",
+            "from cart import Item, total\n\n\ndef discounted(items: list[Item], percent: int) -> int:\n"
+            "    return total(items) * (100 - percent) // 100\n",
+        ),
+    ),
+    "Document usage": _Scene(
+        "The README says what the shop is for, but not how to use it.",
+        "costs.\n",
+        'costs.\n\n## Usage\n\n```python\ntotal([Item("tea", 350, quantity=2)])  # 700\n```\n',
+        "docs: show how to use the cart",
+        "The README has an example now. **F9** lands it, and **/drop** puts it away.",
+        file="README.md",
+    ),
+}
+_TASK_PAUSE = 120  # before each answer, in words' time: long enough to be seen at work
 
 
 @contextmanager
@@ -104,10 +132,9 @@ def demo(delay: float = 0.025) -> Iterator[Workspace]:
         )
         try:
             shop = _make_repository(folder)
-            player = _Player(shop / "cart.py")
             models = ScriptedModels(
-                ScriptedModel(MODEL, player.answer, delay=delay, context=128_000),
-                weak=ScriptedModel("demo/scripted-subjects", player.subject),
+                _Player(MODEL, _answer, delay=delay, context=128_000),
+                weak=ScriptedModel("demo/scripted-subjects", _subject),
             )
             yield Workspace(shop, {"model": MODEL}, models)
         finally:
@@ -131,34 +158,48 @@ def _make_repository(folder: Path) -> Path:
     return shop
 
 
-class _Player:
+class _Player(ScriptedModel):
+    async def stream(
+        self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), *, retry: bool = True
+    ) -> AsyncGenerator[StreamItem, None]:
+        if _task_in(_this_turn(messages)):
+            await asyncio.sleep(self.delay * _TASK_PAUSE)
+        async for item in super().stream(messages, tools):
+            yield item
+
+
+def _this_turn(messages: Sequence[Message]) -> Sequence[Message]:
+    return messages[max(at for at, message in enumerate(messages) if message["role"] == "user") :]
+
+
+def _task_in(turn: Sequence[Message]) -> _Scene | None:
+    return next(
+        (scene for prompt, scene in TASKS.items() if prompt in str(turn[0]["content"]).split("\n")), None
+    )
+
+
+def _answer(messages: Sequence[Message]) -> Say:
     """Plays the first scene that the file does not show yet, so that undo makes it playable again."""
+    turn = _this_turn(messages)
+    scenes = [task] if (task := _task_in(turn)) else _SCENES
+    step, path = sum(message["role"] == "assistant" for message in turn), scenes[0].file
+    if step == 0:
+        return Say(f"Let me look at {path} first.", [("read_file", {"path": path})])
+    code = re.sub(r"(?m)^ *\d+\t", "", f"{turn[2]['content']}\n")
+    if not (scene := next((each for each in scenes if each.old in code and each.new not in code), None)):
+        return Say(
+            "That was the whole script. Undo a turn to play it again, or start `oxide` with a real model."
+        )
+    if step == 1:
+        calls = [("edit_file", {"path": path, "old_string": scene.old, "new_string": scene.new})]
+        if scene.new_file:
+            calls.append(("write_file", {"path": scene.new_file[0], "content": scene.new_file[1]}))
+        return Say(scene.plan, calls)
+    return Say(scene.summary)
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        self._scene: _Scene | None = None
 
-    def answer(self, messages: Sequence[Message]) -> Say:
-        roles = [message["role"] for message in reversed(messages)]
-        step = roles[: roles.index("user")].count("assistant")
-        if step == 0:
-            code = self._file.read_text(errors="replace") if self._file.is_file() else ""
-            self._scene = next((each for each in _SCENES if each.old in code and each.new not in code), None)
-        if (scene := self._scene) is None:
-            return Say(
-                "That was the whole script. Undo a turn to play it again, or start `oxide` with a real model."
-            )
-        if step == 0:
-            return Say("Let me look at the cart first.", [("read_file", {"path": "cart.py"})])
-        if step == 1:
-            calls = [("edit_file", {"path": "cart.py", "old_string": scene.old, "new_string": scene.new})]
-            if scene.new_file:
-                calls.append(("write_file", {"path": scene.new_file[0], "content": scene.new_file[1]}))
-            return Say(scene.plan, calls)
-        return Say(scene.summary)
-
-    def subject(self, messages: Sequence[Message]) -> Say:
-        """It knows a subject only for the diff of one of its own scenes."""
-        added = "\n".join(line for line in str(messages[-1]["content"]).split("\n") if line.startswith("+"))
-        played = [scene for scene in _SCENES if scene.new.splitlines()[0] in added]
-        return Say(played[0].subject if len(played) == 1 else "")
+def _subject(messages: Sequence[Message]) -> Say:
+    """It knows a subject only for the diff of one of its own scenes."""
+    added = "\n".join(line for line in str(messages[-1]["content"]).split("\n") if line.startswith("+"))
+    played = [each for each in (*_SCENES, *TASKS.values()) if max(each.new.split("\n"), key=len) in added]
+    return Say(played[0].subject if len(played) == 1 else "")

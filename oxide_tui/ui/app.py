@@ -95,8 +95,8 @@ class OxideApp(App[None]):
             await self.home.aclose()
 
     async def action_quit(self) -> None:
-        if self.tabs and self.tabs.needs_leave_to_quit():
-            self._attempt(self.tabs.ask_to_quit())
+        if self.tabs:
+            self.tabs.quit()
         else:
             self.exit()
 

@@ -31,6 +31,7 @@ ROWS = {
     "hooks": hooks.hooks,
     "sessions": running_app.sessions,
     "stalls": running_app.stalls,
+    "tabs": running_app.tabs,
     "edit": running_app.hand_edit,
     "long": running_app.long_session,
     "idle": running_app.idle,

@@ -29,6 +29,7 @@ class InstantModel(ProviderServer):
         self.requests[:] = [request]  # a long session's would fill the memory
         steps, messages = self.steps[request.model], request.body["messages"]
         answer = steps.pop(0) if steps else _reply(request.model, messages, "tools" in request.body)
+        answer = answer() if callable(answer) else answer
         return replace(answer, input_tokens=len(json.dumps(messages)) // _CHARACTERS_PER_TOKEN)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import threading
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -19,6 +20,8 @@ _SETTLING_SECONDS = 2
 _MODEL_LOADING_SECONDS = 3
 _IDLE_SECONDS = 180
 _HISTORY, _SESSIONS, _ESCAPE = "\x07", "\x0f", "\x1b"
+_NEW_TASK, _PREVIOUS_TAB, _NEXT_TAB = "\x1b[17~", "\x1b[18~", "\x1b[19~"
+_TASKS = 8
 _PARAGRAPH = (
     "## Part {0}\n\nThe **value** is read by `function_{0}`, which returns it as it is.\n\n"
     "- one point\n- and another\n\n```python\ndef function_{0}():\n    return value\n```\n\n"
@@ -40,8 +43,7 @@ def stalls(bench):
             began = time.perf_counter()
             work()
             time.sleep(_SETTLING_SECONDS)
-            found = (map(float, line.split()) for line in log.read_text().splitlines())
-            every.append(max((stall for ended, stall in found if ended > began), default=0))
+            every.append(_longest_stall(log, began))
             return every[-1]
 
         def stream():
@@ -73,6 +75,56 @@ def stalls(bench):
     figure(
         f"  The worst of all {len(every)} runs, of which {over} passed 100 ms", max(every) * 1000, None, " ms"
     )
+
+
+def _longest_stall(log, since):
+    found = (map(float, line.split()) for line in log.read_text().splitlines())
+    return max((stall for ended, stall in found if ended > since), default=0)
+
+
+def tabs(bench):
+    """Eight tasks stream at once, with one of them in front."""
+    repository, log = bench.new_repository("tabs"), bench.scratch / "tab-stalls"
+    command = [sys.executable, PROGRAMS / "watched_app.py", log, *FLAGS, "-c", "worker.keep_warm=0"]
+    text = "".join(map(_PARAGRAPH.format, range(100)))
+
+    def stream(first):
+        together, last = threading.Barrier(_TASKS + 1), f"Finished{time.time_ns()}"
+
+        def answer():
+            together.wait()
+            return Answer(text + last, pieces=2000)
+
+        bench.model.script(MAIN, *[answer] * _TASKS)
+        for number in range(_TASKS):
+            program.type(f"Task {number}{_NEW_TASK}" if first else f"{_NEXT_TAB}Explain the code\r")
+            deadline = time.monotonic() + 120
+            while together.n_waiting <= number:
+                assert time.monotonic() < deadline, f"Task {number} never asked the model."
+                time.sleep(0.05)
+        program.type(_NEXT_TAB * (1 if first else 2))
+        time.sleep(_SETTLING_SECONDS)
+        began = time.perf_counter()
+        together.wait()
+        program.see(last)
+        time.sleep(_SETTLING_SECONDS)
+        stall = _longest_stall(log, began)
+        program.type(_PREVIOUS_TAB)
+        time.sleep(_SETTLING_SECONDS)
+        return stall
+
+    with Program(command, repository.path) as program:
+        turn_in(_ready(program), repository)
+        time.sleep(_SETTLING_SECONDS)
+        before = program.megabytes()[0]
+        found = [stream(first=True), stream(first=False)]  # by then, each tab has been looked at
+        added, children = program.megabytes()[0] - before, program.processes()[1:]
+        models = sum(b"llm.worker" in (child / "cmdline").read_bytes() for child in children)
+        found += [stream(first=False) for _ in range(bench.runs - 2)]
+    figure(f"Model processes while {_TASKS} tasks stream", models, 1, "")
+    figure("  Memory that each task adds", added / _TASKS, 15, " MB")
+    figure("  Longest stall of the event loop", median(found) * 1000, 100, " ms")
+    figure(f"  The worst of all {len(found)} runs", max(found) * 1000, None, " ms")
 
 
 def hand_edit(bench):

@@ -1,6 +1,6 @@
 import os
 
-from oxide_tui.session.demo import demo
+from oxide_tui.session.demo import TASKS, demo
 from oxide_tui.session.stop import Stop
 
 
@@ -11,6 +11,7 @@ async def test_each_scene_gets_its_subject_and_nothing_is_left(tmp_path):
         subjects = [(await session.run_turn(Stop(), "Go")).outcome.subject for _ in range(4)]
         await git.undo()
         again = await session.run_turn(Stop(), "Go")
+        of_tasks = [(await session.run_turn(Stop(), prompt)).outcome.subject for prompt in TASKS]
         await workspace.aclose()
     assert subjects == [
         "feat: reject empty carts",
@@ -19,5 +20,6 @@ async def test_each_scene_gets_its_subject_and_nothing_is_left(tmp_path):
         "",
     ]
     assert again.outcome.subject == subjects[2]
+    assert of_tasks == ["feat: add discounts", "docs: show how to use the cart"]
     assert os.environ == environment
     assert not git.location.root.exists() and not (tmp_path / "oxide-home").exists()

@@ -85,8 +85,8 @@ def test_the_demo_takes_a_coloured_paste_as_one_prompt_and_plays_a_turn(tmp_path
         terminal.paste("\x1b[31mFAILED\x1b[0m\n" + "/quit\n" * 20)
         terminal.see("❯ [Pasted #1: 21 lines]")
         terminal.press("Enter")
-        terminal.see("feat: reject empty carts", "!git push")
-        terminal.send("/quit")
+        terminal.see("feat: reject empty carts", "!git push", "add-discounts", "document-usage")
+        terminal.press("C-q", "C-q")  # the second agrees, if the tasks are still at work
         terminal.see("[ended 0]")
         assert terminal.is_restored()
 

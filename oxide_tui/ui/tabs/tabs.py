@@ -35,10 +35,6 @@ _BURST_SECONDS = 0.1
 _REST = 5
 
 
-class _QuitDialog(Confirm):
-    """Its own class, so that it is known to be open."""
-
-
 class Tabs:
     """`keep_doing` runs work that outlasts any tab, and tells its failure."""
 
@@ -58,6 +54,7 @@ class Tabs:
         self._bars: dict[Tab, TabBar] = {}
         self._open: list[Workspace] = []  # of tasks
         self._branch = ""
+        self._asked_to_quit = False
         self.own = Tab("")
         self.front = self.own if first.workspace is home else Tab(first.task_name)
         self.all = list(dict.fromkeys((self.own, self.front)))
@@ -191,18 +188,21 @@ class Tabs:
         self.all = [tab for tab in self.all if tab not in gone]
         self._draw()
 
-    def needs_leave_to_quit(self) -> bool:
-        """Asked twice, it does not."""
-        is_asked = isinstance(self.app.screen, _QuitDialog)
-        return len(self.all) > 1 and any(tab.busy for tab in self.all) and not is_asked
-
-    async def ask_to_quit(self) -> None:
-        busy = some([self._title(tab) for tab in self.all if tab.busy])
-        text = f"Work is under way in {busy}. Quitting stops it. The tasks and their edits are kept."
-        if await _QuitDialog("Quit?", "Quit", Static(text, markup=False), otherwise="Stay").asked_in(
-            self.app
-        ):
+    def quit(self) -> None:
+        """With work under way it asks first. Quitting again is a yes."""
+        busy = [self._title(tab) for tab in self.all if tab.busy]
+        if busy and len(self.all) > 1 and not self._asked_to_quit:
+            self._asked_to_quit = True
+            self._keep_doing(self._ask_to_quit(busy))
+        else:
             self.app.exit()
+
+    async def _ask_to_quit(self, busy: list[str]) -> None:
+        text = f"Work is under way in {some(busy)}. Quitting stops it. The tasks and their edits are kept."
+        dialog = Confirm("Quit?", "Quit", Static(text, markup=False), otherwise="Stay")
+        if await dialog.asked_in(self.app, again=True):
+            self.app.exit()
+        self._asked_to_quit = False
 
     async def close(self) -> None:
         """All are stopped at once, and one's failure leaves no other open."""
