@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from oxide_tui.agent.mcp import files
-from oxide_tui.agent.mcp.entries import Entry, is_address, read_entry
+from oxide_tui.agent.mcp.entries import Entry, read_entry
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import Refused, UsageError
 from oxide_tui.session.servers import NO_SERVERS
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import is_address
 
 _EXAMPLES = "as in `oxide mcp add NAME -- COMMAND…` or `oxide mcp add NAME --url URL`"
 

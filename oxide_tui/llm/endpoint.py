@@ -10,7 +10,7 @@ from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm import keys
 from oxide_tui.llm.model import ModelError
 from oxide_tui.llm.providers import Provider, provider_of
-from oxide_tui.text import one_line
+from oxide_tui.text import is_address, one_line
 
 # Given no key, litellm would send OpenAI's to other providers' servers.
 NO_KEY = "no-key"
@@ -59,21 +59,13 @@ async def find_endpoint(model: str, route: str, settings: Settings) -> Endpoint:
 
 
 def _checked(base: str | None, name: str) -> str | None:
-    if base is None or _is_address(base):
+    if base is None or is_address(base):
         return base
     raise ModelError(
         f"The server address for {name} is missing, or is not a URL such as http://localhost:8000/v1. "
         f"Set `api_bases.{name}` with `oxide config`.",
         "network",
     )
-
-
-def _is_address(base: str) -> bool:
-    try:
-        parts = urlsplit(base)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 async def _key(provider: Provider, *, required: bool) -> str:

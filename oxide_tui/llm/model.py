@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from dataclasses import astuple, field
+from dataclasses import astuple
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from oxide_tui.data import dataclass
@@ -51,22 +51,17 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class FromAgent:
-    sender: str = field(default="", kw_only=True)  # empty for the agent that the user talks to
-
-
-@dataclass(frozen=True)
-class TextDelta(FromAgent):
+class TextDelta:
     text: str
 
 
 @dataclass(frozen=True)
-class ThoughtDelta(FromAgent):
+class ThoughtDelta:
     text: str
 
 
 @dataclass(frozen=True)
-class Retrying(FromAgent):
+class Retrying:
     """The request starts again in `seconds`. Deltas that came before it are void."""
 
     seconds: float

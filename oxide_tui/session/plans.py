@@ -44,9 +44,9 @@ class Plans:
         reply = ""
         for event in self._transcript.events(turn):
             match event:
-                case TextDelta(sender=""):
+                case TextDelta():
                     reply += event.text
-                case ToolStarted(sender="") | Retrying(sender=""):
+                case ToolStarted() | Retrying():
                     reply = ""
                 case TurnEnded(ending="finished"):
                     return reply.strip()

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from oxide_tui.agent.events import Spent, ToolFinished, ToolOutput, ToolStarted
+from oxide_tui.agent.events import Notice, Spent, ToolFinished, ToolOutput, ToolStarted
 from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.protocol import Request
 from oxide_tui.agent.tools.registry import Registry
@@ -20,7 +20,15 @@ async def test_a_helper_only_reads_and_only_its_answer_comes_back(repo, host):
     assert "delegate" not in [tool["name"] for tool in model.requests[1][1]]
     assert host.said == "Done." and not host.seen and len(host.of(ToolStarted)) == 1
     assert host.of(ToolOutput)[0] == ToolOutput("call-1", "Read util.py\n")
-    assert [bool(each.sender) for each in host.of(Spent)] == [False, True, True, False]
+    assert [bool(each.context_used) for each in host.of(Spent)] == [True, False, False, True]
+
+
+async def test_a_file_that_a_helper_met_first_is_still_warned_of(repo, host):
+    repo.write("deep/AGENTS.md", "@missing.md")
+    look = Say(calls=[("list_files", {"path": "deep"})])
+    model = ScriptedModel("scripted", [Say(calls=TWO.calls[:1]), look, Say("Nothing."), look])
+    await LoopAgent(model, Registry()).run(Request("go"), host)
+    assert ["missing.md" in each.text for each in host.of(Notice)] == [True]
 
 
 async def test_helpers_run_side_by_side_and_stop_together(host):

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from oxide_tui.errors import OxideError
-from oxide_tui.text import one_line
+from oxide_tui.text import is_address, one_line
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]{0,2000}))?\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -82,14 +81,6 @@ class Entry:
             if not (text.isascii() and text.isprintable()):
                 raise OxideError(f"has a line break or other than ASCII in its header {name}. Fix the value.")
         return entry
-
-
-def is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 def read_entry(blank: Entry, written: Any) -> Entry | None:
