@@ -31,11 +31,17 @@ def test_each_agents_file_is_read_as_it_is(repo, monkeypatch):
     monkeypatch.setenv("TEAM", "otters")
     repo.write(
         ".mcp.json",
-        json.dumps({"m": {"command": "${CLAUDE_PROJECT_DIR}/run", "env": {"N": 1}}, "mine": entry()}),
+        json.dumps(
+            {
+                "m": {"command": "${CLAUDE_PROJECT_DIR}/run", "env": {"N": 1, "T": "${env:TEAM}"}},
+                "mine": entry(),
+            }
+        ),
     )
     for name, text in {
         ".gemini/settings.json": GEMINI,
         "opencode.jsonc": OPENCODE,
+        ".opencode/opencode.json": '{"mcp": {"near": {"command": ["run"]}}}',
         ".codex/config.toml": CODEX,
     }.items():
         repo.write(name, text)
@@ -45,12 +51,13 @@ def test_each_agents_file_is_read_as_it_is(repo, monkeypatch):
     assert not warnings and [name for name in found if not found[name].proposed] == ["mine"]
     assert {name: (each.target, {**each.variables, **each.headers}) for name, each in found.items()} == {
         "mine": ("own", {}),
-        "m": (f"{repo.path}/run", {"N": "1"}),
+        "m": (f"{repo.path}/run", {"N": "1", "T": "otters"}),
         "c": ("run", {"TEAM": "otters"}),
         "ch": ("http://127.0.0.1/c", {"X": "otters", "Authorization": "Bearer otters"}),
         "g": ("run a//b otters", {}),
         "gh": ("http://127.0.0.1/g", {"X": "otters"}),
         "gs": ("http://127.0.0.1/sse", {}),
+        "near": ("run", {}),
         "o": ("run b", {"T": "otters"}),
     }
     assert found["g"].folder == repo.path / "tools" and [*filter(found["g"].offers, "abc")] == ["a"]
@@ -66,6 +73,7 @@ def test_each_agents_file_is_read_as_it_is(repo, monkeypatch):
         ('{"mcpServers": []}', "no object"),
         ('{"a": 1}', "no object"),
         ('{"a": {}}', "neither"),
+        ('{"a": {"command": "a", "env": {"KEY": "${input:key}"}}}', "Use a variable"),
         ('{"a": {"type": "ws", "url": "ws://127.0.0.1"}}', "type"),
         ('{"a": {"command": "a", "args": [[]]}}', "`args`"),
         ('{"a": {"command": "a\\u0000"}}', "`command`"),

@@ -71,6 +71,7 @@ def test_arguments_are_filled_in_as_each_agent_does(fill, file, body, typed, pro
         (GEMINI, '!{: é; echo "$(printf %s {{args}})"}'),
         (CLAUDE, '!`printf %s "$ARGUMENTS"`'),
         (CLAUDE, "```!\nx='$ARGUMENTS'\nprintf %s \"$x\"\n```"),
+        (CLAUDE, '!`printf %s "${ARGUMENTS:-.}"`'),
         (OPENCODE, '!`[ -n "$ARGUMENTS" ] && printf %s "$ARGUMENTS"`'),
     ],
 )
@@ -80,6 +81,15 @@ def test_an_argument_stays_text_in_a_snippet(fill, tmp_path, file, body):
         subprocess.run(["bash", "-c", line], cwd=tmp_path, capture_output=True, text=True).stdout.strip()
         == AWKWARD
     )
+
+
+@pytest.mark.parametrize("file", [CLAUDE, OPENCODE])
+@pytest.mark.parametrize(("typed", "line"), [("", "git diff ${1:-main}.."), ("'a;'", "git diff 'a;'..")])
+def test_a_default_in_a_snippet_gives_way_to_the_argument(fill, file, typed, line):
+    prose, snippet, *rest = (
+        text for _, text in fill(file, "f() { ${1:-x}; } !`git diff ${1:-main}..`", typed)
+    )
+    assert (prose, snippet) == ("f() { ${1:-x}; } ", line) and typed in rest[-1]
 
 
 def test_bare_arguments_are_separate_words(fill):

@@ -1,8 +1,9 @@
 from oxide_tui.config import Config
 from oxide_tui.llm import keys
+from oxide_tui.llm.model import Reply, Usage
 from oxide_tui.llm.providers import PROVIDERS
 from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
-from tests.support.app import SMALL, opened
+from tests.support.app import SMALL, WIDE, opened
 
 NO_MODEL = {"model": ""}
 
@@ -84,3 +85,12 @@ async def test_the_picker_searches_thousands_of_models(repo):
         await ui.read("I am 3999.")
         await ui.send("/model maker/m-7")
         await ui.see("maker/m-7", within=ui.main.status)
+
+
+async def test_effort_is_set_for_the_session_and_cached_tokens_are_shown(repo):
+    reply = Reply({"role": "assistant", "content": "Hi."}, "Hi.", usage=Usage(900, 10, cached_tokens=800))
+    async with opened(repo.path, reply, size=WIDE) as ui:
+        await ui.send("/effort High")
+        await ui.read("The effort is high.")
+        await ui.turn("Hello")
+        await ui.see("800 cached")

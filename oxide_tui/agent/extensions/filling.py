@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from oxide_tui.agent.extensions.library import Template
@@ -10,6 +11,7 @@ from oxide_tui.agent.extensions.quoting import Value, shell_line
 from oxide_tui.errors import UsageError
 
 _MOST_FILLED_IN = 1_000_000
+_MOST_BRACED = 200
 _WORD = re.compile(r"""(?<!\S)"([^"]*)"(?!\S)|(?<!\S)'([^']*)'(?!\S)|(\S+)""")
 _SNIPPET = {
     ".claude": re.compile(r"(?<!\S)!`([^`]+)`|^```![ \t]*\n((?:(?!```).*\n)+)```", re.MULTILINE),
@@ -26,8 +28,9 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
     """The template is split first, so that nothing in an argument is taken for its syntax."""
     typed = "".join(line.split(maxsplit=1)[1:]).strip()
     values = _arguments(template, typed)
-    uses = _pattern(values).findall(template.body)
-    if sum(len(values[each].text) for each in uses) > _MOST_FILLED_IN:
+    is_used, braced = _pattern(values).search(template.body), _braced(template.body, values)
+    values |= braced
+    if sum(len(values[each].text) for each in _pattern(values).findall(template.body)) > _MOST_FILLED_IN:
         raise UsageError(f"/{template.name} comes to over {_MOST_FILLED_IN:,} characters. Give it less.")
     if template.agent == ".claude":
         values |= {f"${{{name}}}": Value(text, shlex.quote(text)) for name, text in variables.items()}
@@ -38,10 +41,10 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
             text = shell_line(pieces[::2], [values[each] for each in pieces[1::2]], template.source)
         else:
             pieces[::2] = (re.sub(r"\\(?=\$(?:\d|ARGUMENTS))", "", each) for each in pieces[::2])
-            pieces[1::2] = (values[each].text for each in pieces[1::2])
+            pieces[1::2] = (each if each in braced else values[each].text for each in pieces[1::2])
             text = "".join(pieces)
         parts.append(Part(kind, text))
-    if typed and not uses:
+    if typed and not is_used:
         ending = {".claude": f"ARGUMENTS: {typed}", ".gemini": line}.get(template.agent, typed)
         parts.append(Part("prose", f"\n\n{ending}"))
     return parts
@@ -57,7 +60,7 @@ def _arguments(template: Template, typed: str) -> dict[str, Value]:
         return Value(" ".join(words[start:end]), shlex.join(words[start:end]))
 
     values = {"$ARGUMENTS": Value(typed, shlex.join(words))}
-    numbers = {int(each) for each in re.findall(r"\$(?:ARGUMENTS\[)?(\d{1,3})\b", template.body)}
+    numbers = {int(each) for each in re.findall(r"\$(?:ARGUMENTS\[|\{)?(\d{1,3})\b", template.body)}
     if template.agent == ".opencode":  # its highest number takes the rest of the line
         return values | {f"${n}": span(n - 1, None if n == max(numbers) else n) for n in numbers if n}
     # Claude Code once counted from 1 and now counts from 0. Files of both kinds are about.
@@ -65,6 +68,12 @@ def _arguments(template: Template, typed: str) -> dict[str, Value]:
     values |= {f"${name}": span(n, n + 1) for n, name in enumerate(template.parameters)}
     values |= {f"$ARGUMENTS[{n}]": span(n, n + 1) for n in numbers}
     return values | {f"${n}": span(n - first, n - first + 1) for n in numbers if 0 <= n - first < len(words)}
+
+
+def _braced(body: str, values: Mapping[str, Value]) -> dict[str, Value]:
+    """The likes of `${1:-main}`, for snippets. With no such argument, the shell takes the default."""
+    found = islice(re.finditer(r"\$\{(ARGUMENTS|\d{1,3})(?::-[^{}\n]{0,200})?\}", body), _MOST_BRACED)
+    return {each[0]: value for each in found if (value := values.get(f"${each[1]}")) and value.text}
 
 
 def _pattern(values: Mapping[str, Value]) -> re.Pattern[str]:

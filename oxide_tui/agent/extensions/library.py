@@ -110,7 +110,7 @@ class Library:
             raise Unusable("its name cannot be typed as a command. Use letters, digits and hyphens")
         if is_skill and not description:
             self._files.warnings.append(f"{source} has no `description`, so its first line stands in.")
-        hint = fields.get("argument-hint")  # `[file]` is a list to YAML
+        hint = _text(fields, "argument-hint", ", ")  # `[file]` is a list to YAML
         return Template(
             "skill" if is_skill else "command",
             name,
@@ -120,7 +120,7 @@ class Library:
             real(path.parent),
             body,
             one_line(description or body.partition("\n")[0].lstrip("# "), _LONGEST_DESCRIPTION),
-            one_line(("[{}]" if isinstance(hint, list) else "{}").format(_text(fields, "argument-hint")), 60),
+            one_line(f"[{hint}]" if isinstance(fields.get("argument-hint"), list) else hint, 60),
             tuple(re.findall(r"[A-Za-z_]\w*", _text(fields, "arguments"))),
             for_model=is_skill and _text(fields, "disable-model-invocation").lower() != "true",
             for_user=_text(fields, "user-invocable").lower() != "false",
@@ -135,8 +135,8 @@ def _from_toml(text: str) -> tuple[dict[str, Any], str]:
     return fields, _text(fields, "prompt")
 
 
-def _text(fields: dict[str, Any], key: str) -> str:
+def _text(fields: dict[str, Any], key: str, joint: str = " ") -> str:
     value = fields.get(key)
     parts = value if isinstance(value, list) else [value]
-    text = " ".join(part for part in parts[:50] if isinstance(part, str))
+    text = joint.join(part for part in parts[:50] if isinstance(part, str))
     return text.encode(errors="replace").decode().strip()

@@ -17,11 +17,14 @@ _KEY = "mcpServers"
 _MOST_SERVERS = 50  # in one file
 # Each file's key, and how it names a variable that may be unset.
 _IN_A_REPOSITORY = {
-    ".mcp.json": (_KEY, ""),
+    ".mcp.json": (_KEY, r"\$\{env:(\w+)\}"),
     ".codex/config.toml": ("mcp_servers", ""),
     ".gemini/settings.json": (_KEY, r"\$\{(\w+)\}|\$(\w+)"),
-    "opencode.json": ("mcp", r"\{env:(\w+)\}"),
-    "opencode.jsonc": ("mcp", r"\{env:(\w+)\}"),
+    **{
+        f"{folder}opencode.{suffix}": ("mcp", r"\{env:(\w+)\}")
+        for folder in (".opencode/", "")
+        for suffix in ("json", "jsonc")
+    },
 }
 _STRING = r'("(?:\\.|[^"\\])*+"?)'
 _NOT_JSON = (r"//.*|/\*[\s\S]*?(?:\*/|\Z)", r",(?=\s*[}\]])")  # comments, then last commas
@@ -103,6 +106,6 @@ def _servers_in(document: Any, key: str, file: Path) -> dict[str, Any]:
 
 def _respelled(written: Any, variable: str) -> Any:
     text = json.dumps(written, ensure_ascii=False)
-    if "{file:" in text:
-        raise ValueError("`{file:…}` is not read. Use a variable")
+    if unread := re.search(r"\{file:|\$\{input:", text):
+        raise ValueError(f"`{unread[0]}…}}` is not read. Use a variable")
     return json.loads(re.sub(variable, lambda found: f"${{{found[found.lastindex or 0]}:-}}", text))
