@@ -141,7 +141,7 @@ def _history_commands(commands: Any) -> None:
     for command in (undo, redo, rewind, revert, squash):
         _switch(command, "--dry-run", "show what would happen, and change nothing")
     for command in (undo, rewind):
-        _switch(command, "--restore-uncertain", "after a crash in a command, also restore what changed since")
+        _switch(command, "--restore-uncertain", "also take back changes that may be yours")
     _switch(squash, "--include-mine", "take in your own work among them; the commit is then yours")
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")

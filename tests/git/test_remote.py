@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from oxide_tui.errors import NotCommitted
+from oxide_tui.errors import NotCommitted, Refused
 from oxide_tui.git.types.patch import OfTurn
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, UTIL
@@ -70,6 +70,17 @@ async def test_a_turn_above_a_pushed_one_is_undone(repo, work):
     assert [row.pushed for row in (await work.git.history()).rows] == [False, True, True]
     await work.git.undo()
     assert repo.head() == repo.head("origin/main")
+
+
+async def test_a_relative_remote_is_asked_from_a_linked_worktree(repo, open_workspace, tmp_path):
+    remote, linked = repo.add_remote(), tmp_path / "far" / "linked"
+    repo.git("remote", "set-url", "origin", "../origin.git")
+    repo.git("worktree", "add", "-q", str(linked))
+    work = open_workspace(linked)
+    await work.turn(EARLY)
+    repo.git("push", "-q", str(remote.path), "linked")
+    with pytest.raises(Refused, match="is on origin"):
+        await work.git.undo()
 
 
 async def test_an_unreachable_remote_is_said(repo, work):

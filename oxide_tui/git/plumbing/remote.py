@@ -67,6 +67,8 @@ def _find(worktree: Worktree, commits: Sequence[str]) -> Found:
     for line in worktree.git.text("remote", "-v").splitlines():
         name, _, rest = line.partition("\t")
         if address := rest.partition(" (fetch)")[0].removesuffix(" (push)"):
+            if address.startswith(("./", "../")) and not (worktree.root / address).exists():
+                address = str(worktree.location.repository / address)  # written for the main worktree
             addresses[address] = name
     addresses.pop(".", None)
     with ThreadPoolExecutor(8) as pool:
