@@ -28,6 +28,7 @@ ROWS = {
     "history": git_work.history,
     "blame": git_work.blame,
     "store": git_work.store,
+    "task": git_work.task,
     "hooks": hooks.hooks,
     "sessions": running_app.sessions,
     "stalls": running_app.stalls,

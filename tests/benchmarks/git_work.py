@@ -5,6 +5,7 @@ import random
 import time
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 
 from oxide_tui.config.folders import folder_for
 from tests.benchmarks.bench import figure, ratio, run, timed
@@ -180,3 +181,21 @@ def store(bench):
         sizes.append(sum(file.stat().st_size for file in kept if file.is_file()) / 1e6)
     what = f"Store and journal after {bench.turns:,} one-line turns, 10,000 files to small"
     figure(f"{what}: {sizes[0]:.2f} MB against {sizes[1]:.2f} MB", sizes[0] / sizes[1], 1.1, "×")
+
+
+def task(bench):
+    """Our start-up is the time of `oxide task path`. The checkout has uncommitted work."""
+    repository, numbers = bench.new_repository("tasks", files=10_000), count()
+    repository.write(EDITED, _changed(repository))
+
+    def start():
+        return timed(run, [OXIDE, "task", "start", f"t{next(numbers)}"], repository.path)
+
+    def add():
+        return timed(repository.git, "worktree", "add", "-q", str(bench.scratch / f"w{next(numbers)}"))
+
+    whole, base, floor = bench.medians(
+        start, partial(timed, run, [OXIDE, "task", "path", "t0"], repository.path), add
+    )
+    what = f"`oxide task start` less start-up ({base * 1000:.0f} ms), 10,000 files, to `git worktree add`"
+    ratio(what, whole - base, floor, 1.3)

@@ -55,7 +55,7 @@ async def test_each_line_lands_under_its_authors_name(repo, work, land):
     assert [(await work.git.why("poem.txt", n)).prompt for n in (3, 10, 20, 38)] == ["Early", "", "", "Late"]
 
 
-async def test_a_task_lands_again_and_after_a_reset(repo, work, land, refused):
+async def test_a_task_lands_again_and_after_a_reset_or_a_revert(repo, work, land, refused):
     task = await Task.start(work)
     await task.turn(EARLY)
     await task.land()
@@ -64,11 +64,15 @@ async def test_a_task_lands_again_and_after_a_reset(repo, work, land, refused):
     await land(task)
     assert (len(repo.subjects()), repo.read("poem.txt")) == (3, task.read("poem.txt"))
     repo.git("reset", "-q", "--hard", "HEAD~2")
+    repo.git("commit", "-q", "--allow-empty", "-m", "Meanwhile")
+    await task.land()
+    await work.revert()
+    assert (repo.subjects()[0], repo.read("poem.txt")) == ('Revert "Land task one"', POEM)
     await task.land(squash=True)
     assert (repo.show("%an"), added(repo, "HEAD"), len(repo.subjects())) == (
         AI,
         ["a better line by the AI"],
-        2,
+        6,
     )
 
 
@@ -198,6 +202,7 @@ async def test_a_sync_hands_over_the_conflict_and_no_commit_lands_markers(repo, 
     await land(task)
     assert repo.read("poem.txt") == THEIRS.replace("their", "an early line by the AI\ntheir")
     assert "=======" not in repo.git("log", "-p") and not repo.exists("util.py")
+    assert [(await work.git.why("poem.txt", n)).prompt for n in (3, 4)] == ["Make the change", ""]
 
 
 @pytest.mark.parametrize("by_hand", [("merge", "-q", "--no-edit", "main"), ("rebase", "-q", "main")])

@@ -127,7 +127,6 @@ class Machine:
         for name in (name for name in FILES if task.exists(name) and MARKERS[0] in task.read(name)):
             kept = (line for line in task.read(name).splitlines(True) if not line.startswith(MARKERS))
             task.write(name, "".join(dict.fromkeys(kept)))
-            self.disowned |= {*lines(task)}
         task.git("add", "-A") if task.git("ls-files", "-u") else None
         assert not (await task.info()).conflicts
 

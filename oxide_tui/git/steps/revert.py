@@ -80,6 +80,12 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
     subject = safe_line(change.subject, LONGEST_SUBJECT)
     scope = part or "an edit in " * isinstance(target, OfEdit)
     message = f'Revert {scope}"{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
+    landed = [
+        c.commit for op in change.operations if op.kind == "land" for c in op.commits if c.role != "dirty"
+    ]
+    if landed[1:] and not scope and isinstance(target, OfTurn):
+        message = f'Revert "{change.operations[0].prompt}"\n\n'
+        message += "".join(f"This reverts commit {commit}.\n" for commit in reversed(landed))
     note = (
         "Makes a new commit; no history is rewritten."
         if files

@@ -200,7 +200,7 @@ def _commits(
     except CommitStopped as stopped:
         raise PlanRefused(str(stopped)) from None
     dirty = proposal.dirty
-    made = replaying.commits(home, work.changes, dirty, under, ending) if ours else []
+    made = replaying.commits(home, work.changes, dirty, under, ending, work.resolved) if ours else []
     made = [_squashed(home, task, work, made, ours)] if squash and made[1:] else made
     _stage(overlay, proposal)
     total = count(len(made) + bool(dirty), "commit")

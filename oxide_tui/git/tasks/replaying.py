@@ -1,14 +1,17 @@
 """Making a task's changes again, on other versions of its files."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from io import BytesIO
 
 from oxide_tui.git.plumbing import diffs, index
-from oxide_tui.git.plumbing.convert import to_states
+from oxide_tui.git.plumbing.convert import as_entry, as_state, to_states, with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE
 from oxide_tui.git.program.runner import fields
 from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.storage.comparing import changed_lines
 from oxide_tui.git.tasks.work import Change, Work, favouring
 from oxide_tui.git.types.drafts import Entries, PlannedCommit
 from oxide_tui.git.types.records import Entry, State, file_only, is_under, parents
@@ -30,14 +33,19 @@ def merged(
 
 
 def commits(
-    worktree: Worktree, changes: Sequence[Change], first: Entries, onto: Entries, ending: Entries
+    worktree: Worktree,
+    changes: Sequence[Change],
+    first: Entries,
+    onto: Entries,
+    ending: Entries,
+    resolved: Collection[str] = (),
 ) -> list[PlannedCommit]:
     """A commit for each change that still is one, with all the files that differ from before `first`.
 
     Only the paths of `onto` are taken. The last change of a path leaves it as `ending` has it, if it does.
     """
     last = {path: at for at, change in enumerate(changes) for path in change.files}
-    now, files, made = dict(onto), dict(first), []
+    now, shown, files, made = dict(onto), dict(onto), dict(first), []
     for at, change in enumerate(changes):
         step = {
             path: ending[path]
@@ -46,10 +54,34 @@ def commits(
             for path, (before, after) in change.files.items()
             if path in now
         }
-        if step := {path: entry for path, entry in step.items() if entry != now[path]}:
-            now, files = now | step, files | step
+        now |= step
+        step |= {p: _keeping(worktree, onto[p], step[p], ending[p]) for p in step if p in resolved}
+        if step := {path: entry for path, entry in step.items() if entry != shown[path]}:
+            shown, files = shown | step, files | step
             made.append(replace(change.commit, files=files))
     return made
+
+
+def _keeping(
+    worktree: Worktree, start: Entry | None, between: Entry | None, end: Entry | None
+) -> Entry | None:
+    """`between`, with the lines that both `start` and `end` have.
+
+    Else a commit in conflict would remove the branch's lines, and the resolution would pass for their author.
+    """
+    states, store = list(map(as_state, with_copies(worktree, [start, between, end]))), worktree.store
+    first, middle, last = states
+    if not (first and middle and last) or middle in (first, last):
+        return between
+    had, lines, wanted = (BytesIO(store.get(state.blob)).readlines() for state in (first, middle, last))
+    added = {at for _, new in changed_lines(store, first.blob, last.blob) for at in new}
+    lacking = Counter(had) - Counter(lines)
+    for old, new in reversed(changed_lines(store, middle.blob, last.blob)):
+        back = [wanted[at] for at in new if at not in added and lacking[wanted[at]]]
+        lines[old.stop : old.stop] = back
+    if not all(line.endswith(b"\n") for line in lines[:-1]):
+        return between
+    return as_entry(worktree, replace(middle, blob=store.put(b"".join(lines))))
 
 
 def follow_renames(worktree: Worktree, work: Work, head: str) -> None:

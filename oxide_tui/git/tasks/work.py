@@ -27,7 +27,7 @@ from oxide_tui.git.storage.store import Store
 from oxide_tui.git.tasks import markers
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit
-from oxide_tui.git.types.records import Basis, Entry, State, file_only
+from oxide_tui.git.types.records import Basis, Entry, Operation, State, file_only
 from oxide_tui.git.types.tasks import Task
 from oxide_tui.git.types.views import PlanRefused, TurnInfo
 from oxide_tui.git.worktree import Worktree
@@ -54,6 +54,7 @@ class Work:
     loose: Entries = field(default_factory=dict)  # what the task's files have and its last commit has not
     kept_out: dict[str, str] = field(default_factory=dict)
     unresolved: list[str] = field(default_factory=list)
+    resolved: set[str] = field(default_factory=set)  # the files that a sync has put markers in
     turns: list[TurnInfo] = field(default_factory=list)  # oldest first
     notes: list[str] = field(default_factory=list)
 
@@ -122,6 +123,7 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
         raise PlanRefused("This branch has no commit yet. Switch to the one that the task is for.")
     basis, since = _basis(catalog, task, worktree, checkout)
     work = Work(basis, tip)
+    work.resolved = {p for op in worktree.journal.of_kinds(["sync"]) if op.basis for p in op.basis.conflicts}
     commits = _commits(worktree, tip, f"^{basis.commit}", f"^{target}")
     dirty = status.changed_files(worktree)
     large = {file.path for file in dirty if file.status == "untracked" and _is_large(worktree, file.path)}
@@ -177,12 +179,21 @@ def _basis(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree)
         raise PlanRefused(f"Task {task.name} shares no history with this branch. Switch to one that does.")
     landed = 0.0
     is_intact = worktree.is_ancestor(basis.commit, tip)
-    for op in reversed(checkout.journal.of_kinds(["land"], began) if is_intact else []):
+    steps = checkout.journal.of_kinds(["land", "revert"], began) if is_intact else []
+    reverts = {op.prompt: op for op in steps if op.kind == "revert" and op.state in ("done", "retired")}
+
+    def stands(op: Operation | None) -> bool:
+        return bool(
+            op and (checkout.is_ancestor(op.commit, target.commit) if op.commit else op.branch == target.ref)
+        )
+
+    for op in reversed(steps):
         if (
             op.basis
             and op.basis.task == task.id
             and op.state in ("done", "retired")
-            and (checkout.is_ancestor(op.commit, target.commit) if op.commit else op.branch == target.ref)
+            and stands(op)
+            and not stands(reverts.get(f"Revert {turns.label(op)}"))  # as a whole, so it can land again
             and worktree.is_ancestor(fork, op.basis.commit)
         ):
             basis, landed = replace(op.basis, conflicts=basis.conflicts), op.time
