@@ -3,14 +3,14 @@
 from typing import Literal
 
 from oxide_tui.data import dataclass
-from oxide_tui.llm.model import Message, Retrying, TextDelta, ThoughtDelta, Usage
+from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, Usage
 
 ToolKind = Literal["read", "edit", "search", "command", "check", "other"]
 Level = Literal["info", "warning", "error"]
 
 
 @dataclass(frozen=True)
-class ToolStarted:
+class ToolStarted(FromAgent):
     call: str  # unique within the turn
     kind: ToolKind
     verb: str  # "Read", "Edit", "Run"
@@ -18,7 +18,7 @@ class ToolStarted:
 
 
 @dataclass(frozen=True)
-class ToolOutput:
+class ToolOutput(FromAgent):
     """More output of a running command. It is shown, not stored."""
 
     call: str
@@ -26,7 +26,7 @@ class ToolOutput:
 
 
 @dataclass(frozen=True)
-class ToolFinished:
+class ToolFinished(FromAgent):
     call: str
     ok: bool
     summary: str  # a few words: "120 lines", "exit 1", "denied"
@@ -40,14 +40,14 @@ class PlanStep:
 
 
 @dataclass(frozen=True)
-class PlanUpdated:
+class PlanUpdated(FromAgent):
     """The agent's whole plan, in place of its earlier one."""
 
     steps: tuple[PlanStep, ...]
 
 
 @dataclass(frozen=True)
-class Spent:
+class Spent(FromAgent):
     """The cost of one reply, and how full the context is after it."""
 
     usage: Usage
@@ -56,20 +56,20 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(FromAgent):
     text: str
     level: Level = "info"
 
 
 @dataclass(frozen=True)
-class MessageAdded:
+class MessageAdded(FromAgent):
     """The conversation that the model sees grew by one message."""
 
     message: Message
 
 
 @dataclass(frozen=True)
-class FileSeen:
+class FileSeen(FromAgent):
     """The model now knows this file's content, whose SHA-256 is `digest`."""
 
     path: str  # from the workspace
@@ -78,14 +78,14 @@ class FileSeen:
 
 
 @dataclass(frozen=True)
-class ResultsDropped:
+class ResultsDropped(FromAgent):
     """From here on, the model sees only the newest `kept` of the tool results so far."""
 
     kept: int
 
 
 @dataclass(frozen=True)
-class AgentSessionOpened:
+class AgentSessionOpened(FromAgent):
     """A hosted agent's own id for this conversation, to resume it by."""
 
     agent: str

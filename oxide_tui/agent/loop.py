@@ -2,12 +2,13 @@
 
 import asyncio
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from oxide_tui.agent.bounds import Bounds
 from oxide_tui.agent.conversation import Conversation, message_of, size_of
-from oxide_tui.agent.events import Notice, Spent
+from oxide_tui.agent.events import AgentEvent, Notice, Spent
 from oxide_tui.agent.extensions.briefing import Briefing
 from oxide_tui.agent.extensions.instructions import paths_named_in
 from oxide_tui.agent.prompts import system_prompt, with_notes
@@ -39,8 +40,9 @@ class LoopAgent:
         self._warned = set() if warned is None else warned
 
     async def run(self, request: Request, host: Host) -> None:
+        host = _Signing(host, request.sender) if request.sender else host
         conversation = Conversation(request.history, host.emit)
-        warned = set[str]() if request.is_helper else self._warned  # the user sees none of a helper's
+        warned = set[str]() if request.sender else self._warned  # the user sees none of a helper's
         briefing = await asyncio.to_thread(Briefing, host, warned)
         briefing.equip(self._tools)
         prompt = with_notes(request) + briefing.joining(request.seen, conversation.messages)
@@ -57,6 +59,20 @@ class LoopAgent:
 
     async def close(self) -> None:
         """The model belongs to whoever made it, and nothing else outlasts a turn."""
+
+
+@dataclass
+class _Signing:
+    """A host that puts a helper's name on its events."""
+
+    host: Host
+    sender: str
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.host, name)
+
+    def emit(self, event: AgentEvent) -> None:
+        self.host.emit(replace(event, sender=event.sender or self.sender))
 
 
 @dataclass

@@ -26,7 +26,7 @@ class Request:
     read_only: bool = False
     agent_session: str = ""  # the newest `AgentSessionOpened` of this agent
     images: Sequence[str] = ()  # `data:` URLs
-    is_helper: bool = False
+    sender: str = ""  # a helper's name, unique within the turn, which its events then carry
     plan: bool = False  # the read-only turn is to end in a plan
     listen: Callable[["Seen"], Awaitable[list[Message]]] | None = None  # takes what the user has said since
     servers: Sequence["Entry"] = ()  # the MCP servers for a hosted agent to start

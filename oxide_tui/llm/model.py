@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from oxide_tui.data import dataclass
@@ -51,17 +51,22 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class TextDelta:
+class FromAgent:
+    sender: str = field(default="", kw_only=True)  # empty for the agent that the user talks to
+
+
+@dataclass(frozen=True)
+class TextDelta(FromAgent):
     text: str
 
 
 @dataclass(frozen=True)
-class ThoughtDelta:
+class ThoughtDelta(FromAgent):
     text: str
 
 
 @dataclass(frozen=True)
-class Retrying:
+class Retrying(FromAgent):
     """The request starts again in `seconds`. Deltas that came before it are void."""
 
     seconds: float

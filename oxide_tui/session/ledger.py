@@ -72,7 +72,7 @@ class Ledger:
             self._store(lambda: self.transcript.append(TurnEnded(last_turn, "killed", _KILLED)))
 
     def _measure_context(self, event: Event) -> None:
-        if isinstance(event, Spent):
+        if isinstance(event, Spent) and not event.sender:
             self.context_used = event.context_used or self.context_used
             self.context_size = event.context_size or self.context_size
         elif isinstance(event, Compacted):

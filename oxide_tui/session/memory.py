@@ -24,7 +24,7 @@ _NAMED_FILES = 30
 async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted: str) -> Request:
     transcript = ledger.transcript
     events = await asyncio.to_thread(transcript.live_events)
-    seen = {event.path: event for event in events if isinstance(event, FileSeen)}
+    seen = {event.path: event for event in events if isinstance(event, FileSeen) and not event.sender}
     notes, last_told = _untold(transcript)
     for reversal in await git.reversals_since(last_told) if last_told else ():
         # A turn that was rewound out of the chat is nothing to the model.
@@ -48,9 +48,9 @@ def messages(transcript: Transcript, events: Iterable[Event]) -> list[Message]:
     history = summary_messages(compaction.summary) if compaction else []
     for event in events:
         match event:
-            case MessageAdded():
+            case MessageAdded(sender=""):
                 history.append(event.message)
-            case ResultsDropped():
+            case ResultsDropped(sender=""):
                 drop_results(history, event.kept)
     return history
 

@@ -44,9 +44,9 @@ class Plans:
         reply = ""
         for event in self._transcript.events(turn):
             match event:
-                case TextDelta():
+                case TextDelta(sender=""):
                     reply += event.text
-                case ToolStarted() | Retrying():
+                case ToolStarted(sender="") | Retrying(sender=""):
                     reply = ""
                 case TurnEnded(ending="finished"):
                     return reply.strip()

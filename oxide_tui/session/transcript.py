@@ -95,7 +95,7 @@ class Transcript:
             self._index(self._bytes(0, -1))  # which lets go of the older turns' events
 
     def _hold(self, delta: TextDelta | ThoughtDelta) -> None:
-        if self._held and type(self._held) is not type(delta):
+        if self._held and replace(self._held, text=delta.text) != delta:  # of another kind or sender
             self.flush()
         self._held = delta = replace(delta, text=(self._held.text if self._held else "") + delta.text)
         # Never inside a word: a key that is split over two lines could not be scrubbed.

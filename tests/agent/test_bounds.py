@@ -38,7 +38,7 @@ async def test_a_failure_after_each_new_attempt_is_no_repetition(host):
 
 async def test_the_cost_limit_counts_helpers_and_stops_before_the_next_request(host):
     host.settings = Settings(limits=Limits(cost=1))
-    host.emit(Spent(Usage(cost=0.5)))
+    host.emit(Spent(Usage(cost=0.5), sender="helper"))
     read = Reply(calling("a"), calls=(ToolCall("a", READ[0], json.dumps(READ[1])),))
     with pytest.raises(OxideError, match=r"\$1\.1, .*\$1\. .*limits\.cost"):
         await turn(host, *[replace(read, usage=Usage(cost=0.3))] * 5)

@@ -20,7 +20,7 @@ async def test_a_helper_only_reads_and_only_its_answer_comes_back(repo, host):
     assert "delegate" not in [tool["name"] for tool in model.requests[1][1]]
     assert host.said == "Done." and not host.seen and len(host.of(ToolStarted)) == 1
     assert host.of(ToolOutput)[0] == ToolOutput("call-1", "Read util.py\n")
-    assert [bool(each.context_used) for each in host.of(Spent)] == [True, False, False, True]
+    assert [bool(each.sender) for each in host.of(Spent)] == [False, True, True, False]
 
 
 async def test_a_file_that_a_helper_met_first_is_still_warned_of(repo, host):

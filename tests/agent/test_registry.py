@@ -8,6 +8,7 @@ from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.protocol import Request
 from oxide_tui.agent.tools.base import Result, tool
 from oxide_tui.agent.tools.registry import Registry
+from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import ModelError
 from oxide_tui.llm.scripted import Say, ScriptedModel
 from tests.support.providers import ProviderServer
@@ -48,13 +49,19 @@ async def test_lists_and_nested_objects_are_checked_and_passed_on(host, steps, t
 
 async def test_a_tool_that_is_added_mid_turn_is_offered_next_and_to_that_registry_alone(host):
     tools, listing = Registry(), Say(calls=[("list_files", {})])
-    first, second, _ = await turn(host, tools, lambda: tools.update(draw=draw), listing, drawing([]))
+    first, second, _ = await turn(host, tools, lambda: tools.add(draw), listing, drawing([]))
     assert second[1] == [
         *first[1],
         {"name": "draw", "description": "Draw the steps.", "parameters": draw.schema},
     ]
     assert [(each.verb, each.subject) for each in host.of(ToolStarted)] == [("List", "."), ("Draw", "draw")]
     assert "draw" not in Registry()
+
+
+@pytest.mark.parametrize("name", ["search", "", "a.b", "é", "n" * 65])
+def test_a_name_that_is_taken_or_that_a_provider_would_refuse_is_refused(name):
+    with pytest.raises(OxideError, match="name of its own"):
+        Registry().add(replace(draw, name=name))
 
 
 @pytest.mark.parametrize("effect", ["reads", "writes", "runs", "network"])
@@ -76,3 +83,8 @@ async def test_images_reach_the_model_and_go_with_a_dropped_result(host):
     *_, before, after = await turn(host, Registry((draw,)), drawing([]), full, images=[PICTURE])
     assert [each.get("images") for each in before[0]] == [None, [PICTURE], None, [PICTURE]]
     assert [each.get("images") for each in after[0]] == [None, [PICTURE], None, None]
+
+
+async def test_every_event_of_a_helper_names_it(host):
+    await turn(host, Registry(), Say("Looking.", [("read_file", {"path": "util.py"})]), sender="scout")
+    assert {event.sender for event in host.events} == {"scout"} and host.of(ToolStarted)[0].call == "scout-1"

@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
+from oxide_tui.agent.events import MessageAdded
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.context import Turn
-from oxide_tui.llm.model import ModelError
+from oxide_tui.llm.model import ModelError, TextDelta
 from oxide_tui.llm.scripted import Say
 from tests.support.session import EARLY, UTIL, running, said_to
 
@@ -93,7 +94,7 @@ async def test_dropped_results_stay_dropped_in_later_turns_and_after_a_restart(c
 
 async def test_a_tool_that_a_session_adds_is_offered_in_that_session_alone(chat, open_chat):
     tools, other = chat.session.agents.tools, open_chat()
-    tools["look"] = replace(tools["list_files"], name="look")
+    tools.add(replace(tools["list_files"], name="look"))
     for each in (chat, other):
         await each.turn(Say(calls=[("look", {})]))
     assert "poem.txt" in said_to(chat.models.main) and "no tool named" in said_to(other.models.main)
@@ -113,6 +114,19 @@ async def test_a_command_that_cannot_be_recorded_stops_the_turn_and_keeps_its_ou
     assert (await chat.turn(running("echo $((6 * 7))"), UTIL)).ending == "failed"
     await chat.turn()
     assert "42\nThe command ran, but" in said_to(chat.models.main)
+
+
+async def test_a_helpers_events_are_kept_apart_and_out_of_the_conversation(chat, open_chat):
+    await chat.turn()
+    aside = MessageAdded({"role": "user", "content": "heron"}, sender="helper")
+    events = [TextDelta("mine"), TextDelta("theirs", sender="helper"), aside]
+    for event in events:
+        chat.session.ledger.emit(event)
+    await chat.close()
+    later = open_chat(chat.session.info.id)
+    assert later.session.ledger.transcript.live_events()[-3:] == events
+    await later.turn()
+    assert "heron" not in said_to(later.models.main)
 
 
 async def test_a_nearly_full_context_is_compacted_and_a_failure_costs_no_turn(open_chat):

@@ -27,9 +27,7 @@ class _Aside:
                 self._host.emit(ToolOutput(self._call, self.steps[-1]))
             case MessageAdded(message={"role": "assistant"}):
                 self.answer = (event.message.get("content") or "").strip()
-            case Spent():  # how full its own context is says nothing of the conversation's
-                self._host.emit(Spent(event.usage))
-            case Notice(level="error"):
+            case Spent() | Notice(level="error"):
                 self._host.emit(event)
 
 
@@ -42,7 +40,7 @@ async def delegate(
     if not task.strip():
         raise ToolError("The task is empty.", "malformed call")
     aside = _Aside(context.host, context.call)
-    await context.agent.run(Request(task, [_BRIEF], read_only=True, is_helper=True), cast(Host, aside))
+    await context.agent.run(Request(task, [_BRIEF], read_only=True, sender=context.call), cast(Host, aside))
     if not aside.answer:
         raise ToolError("The helper gave no answer. Ask again, or look for yourself.", "no answer")
     answer = aside.answer[:MAX_BYTES] + "\n[The rest is cut for length.]" * (len(aside.answer) > MAX_BYTES)

@@ -94,7 +94,7 @@ class Toolbox:
 
     async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""
-        name = f"call-{next(self._numbers)}"
+        name = f"{self._request.sender or 'call'}-{next(self._numbers)}"
         context = Context(self._host, self.seen, name, self._background, self._agent)
         result, began = Result("", "interrupted", ok=False), time.monotonic()
         started = ToolStarted(context.call, "other", "Call", one_line(call.name, 80))
@@ -129,7 +129,7 @@ class Toolbox:
         return result
 
     def _is_usable(self, tool: Tool) -> bool:
-        if self._request.is_helper and tool.name in _NOT_FOR_HELPERS:
+        if self._request.sender and tool.name in _NOT_FOR_HELPERS:
             return False
         return tool.effect == "reads" or not self._request.read_only
 
