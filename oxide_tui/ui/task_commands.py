@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from oxide_tui.ui.actions import with_tasks
 if TYPE_CHECKING:
     from oxide_tui.ui.tabs.tabs import Tabs
 
+_COMMAND = re.compile(r"\s*(!|/(?!task(\s|$))[\w:-]*(\s|$))")
 SWITCHES = ("previous_tab", "next_tab")
 
 
@@ -19,7 +21,10 @@ SWITCHES = ("previous_tab", "next_tab")
 def new_task(tabs: Tabs, prompt: str = "") -> Awaitable[None] | None:
     # Not a coroutine, so that the input is taken before the next key reaches it.
     box = tabs.view.chat.input
-    if prompt := prompt or (box.take().removeprefix("/task").strip() if box.text.strip() else ""):
+    if not prompt and _COMMAND.match(box.text):
+        tabs.view.tell("That is a command, and a task starts from a prompt.", "warning")
+        return None
+    if prompt := prompt or (re.sub(r"^/task(\s+|$)", "", box.take()) if box.text.strip() else ""):
         return tabs.start(prompt, tabs.front)
     tabs.view.panes.go_to(tabs.view.chat)
     box.insert("/task ")

@@ -40,7 +40,7 @@ async def test_files_and_commands_complete(repo):
         await ui.type("/re")
         await ui.read("/redo", "/revert [TURN]")
         await ui.press("down", "tab")
-        assert ui.typed == "/revert "
+        assert ui.typed == "/restore "
         await ui.press("ctrl+c")
         await ui.send("/hel")
         await ui.until(lambda: ui.dialog == "HelpScreen")

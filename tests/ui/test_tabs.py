@@ -104,6 +104,10 @@ async def test_a_task_that_cannot_start_hands_its_prompt_back(tmp_path):
         await ui.type([*"Add a", "f6"])
         await ui.read("Tasks need a git repository.")
         assert ui.typed == "Add a"
+        await ui.press("ctrl+c")
+        await ui.type([*"!ls", "f6"])
+        await ui.read("That is a command")
+        assert ui.typed == "!ls"
 
 
 def test_workspaces_share_a_model_process_and_keep_their_own_settings(repo):

@@ -62,7 +62,8 @@ class MainScreen(View):
         self._warned: set[str] = set()
 
     def on_mount(self) -> None:
-        self.chat.show_planning(self.workspace.planning)
+        if self.workspace.planning:
+            self.chat.show_planning(True)
         self.chat.input.insert(self._draft)
 
     async def complete(self) -> None:

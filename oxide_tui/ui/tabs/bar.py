@@ -14,7 +14,7 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.tabs.tab import LOOKS
 
 # How many cells a name may take, and whether every state is spelled out. Each says the same in less.
-_LEVELS = ((50, True), (20, True), (14, True), (14, False), (9, False), (6, False), (4, False), (0, False))
+_LEVELS = ((50, True), (20, True), (14, True), *((room, False) for room in (*range(14, 3, -1), 0)))
 _LEAST_IN_FRONT = 14
 
 
@@ -46,7 +46,7 @@ def _drawn(at: int, label: Label, room: int, *, spelled: bool) -> Content:
     name = Content.styled(visible(label.name), "bold $foreground" if label.in_front else "")
     parts = [Content.styled(sign, style)] * bool(word or not room)
     parts += [name.truncate(room, ellipsis=True)] if room else []
-    if word and (spelled or label.in_front or (label.state == "asking" and room >= _LEAST_IN_FRONT)):
+    if word and (spelled or label.in_front or (label.state == "asking" and room)):
         parts.append(Content.styled(word, style))
     edge = ("▌", "$primary") if label.in_front else ("│" if at else " ", "$rule")
     tab = Content.assemble(edge, " " * spelled, Content(" ").join(parts), " " * (1 + spelled))

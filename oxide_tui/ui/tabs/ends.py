@@ -41,7 +41,7 @@ async def land(tabs: Tabs, words: str) -> None:
         try:
             plan = await _planned(screen, "Land", planning)
             page = pages.of_plan(plan, restore_uncertain=False)
-            while await screen.ask(page) != "enter":  # the editor's keys are in its hints too
+            while await screen.ask(page) != "enter":  # the editor's keys are hints too
                 pass
             await steps.apply(screen, home, plan)
         except OxideError as error:
@@ -117,6 +117,7 @@ async def _pick(tabs: Tabs, verb: str, states: Collection[str], *, always: bool 
     """With one to choose from, the list is shown only if `always`."""
     found = await tabs.home.git.tasks.list(dropped=True) if tabs.home.has_had_tasks else []
     live = {tab.name: tab.state for tab in tabs.all if tab.view}
+    found = found[::-1] if "dropped" in states else found  # what was just dropped comes first
     choices = {}
     for task in (task for task in found if task.state in states):
         look = LOOKS[task.state if task.state == "dropped" else live.get(task.name, task.state)]

@@ -1,6 +1,7 @@
 """One tab, and how its state is put."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oxide_tui.git.types.tasks import TaskInfo
@@ -35,6 +36,7 @@ class Tab:
     failed: bool = False  # while it was hidden, and not looked at since
     unlisted: bool = False  # it has worked since `info` was read
     was_shown: bool = False
+    changing: asyncio.Lock = field(default_factory=asyncio.Lock)  # held while it is made, opened or dropped
 
     @property
     def busy(self) -> bool:

@@ -49,7 +49,7 @@ class Tabs:
         self._brought_forward, self._keep_doing = brought_forward, keep_doing
         self._demo = first.demo
         self._modes = (f"tab-{number}" for number in count())
-        self._changing = asyncio.Lock()  # the list of tabs, or a tab's workspace
+        self._naming, self._listing = asyncio.Lock(), asyncio.Lock()
         self._stale, self._urgent = asyncio.Event(), asyncio.Event()
         self._bars: dict[Tab, TabBar] = {}
         self._open: list[Workspace] = []  # of tasks
@@ -88,14 +88,15 @@ class Tabs:
         task = await self.home.git.tasks.get(name)
         if task.path == self.home.location.root:
             return self.own
-        async with self._changing:
-            return self._tab_of(task.name)
+        return self._tab_of(task.name)
 
     async def cycle(self, step: int) -> None:
         if len(self.all) < 2:
             raise Refused("There is no task yet. Type a prompt and press F6 to start one.")
         at = self.all.index(self.front)
         for tab in [*self.all[at + 1 :], *self.all[:at]][::step]:
+            if tab.changing.locked():  # the keys would wait for it
+                continue
             try:
                 await self.show(tab)
                 break
@@ -120,7 +121,7 @@ class Tabs:
         """It stays hidden."""
         if tab.view:
             return tab.view
-        async with self._changing:
+        async with tab.changing:
             if tab.view is None:
                 await self._mount(tab, await self.home.git.tasks.get(tab.name) if tab.name else None)
         assert tab.view
@@ -158,10 +159,10 @@ class Tabs:
         if was_in_front := tab is self.front:
             await self.show(self.own)
         try:
-            async with self._changing:
+            async with tab.changing:
                 await self._unmount(tab)
                 notes = await see_through(self.home.git.tasks.drop(tab.name))
-                self.all.remove(tab)
+                self.all = [each for each in self.all if each is not tab]
         except OxideError:
             if was_in_front:
                 with suppress(OxideError):
@@ -171,7 +172,13 @@ class Tabs:
         return notes
 
     async def list_again(self) -> None:
+        async with self._listing:
+            await self._list()
+
+    async def _list(self) -> None:
+        """What was made or dropped meanwhile is newer than the list."""
         known = list(self.all)
+        settled = [tab for tab in known if tab.name and not tab.changing.locked()]
         ended = [tab for tab in known if tab.unlisted and not tab.busy]
         try:
             self._branch = (await self.home.git.status()).branch
@@ -184,7 +191,7 @@ class Tabs:
         for name, info in listed.items():
             if name not in dropped:
                 self._tab_of(name).info = info
-        gone = [tab for tab in known if tab.name and tab.name not in listed and not (tab.view or tab.busy)]
+        gone = [tab for tab in settled if not (tab.name in listed or tab.view or tab.changing.locked())]
         self.all = [tab for tab in self.all if tab not in gone]
         self._draw()
 
@@ -212,8 +219,7 @@ class Tabs:
                 raise outcome
 
     async def _make(self, prompt: str) -> tuple[Tab, Opened]:
-        async with self._changing:
-            tab = self._tab_of(await self.home.git.tasks.name_for(prompt))
+        async with self._naming, (tab := self._tab_of(await self.home.git.tasks.name_for(prompt))).changing:
             tab.starting = True
             self._draw()
             try:
@@ -229,14 +235,15 @@ class Tabs:
             view.tell(note)
 
     async def _mount(self, tab: Tab, task: Opened | None) -> None:
-        workspace, resume = self.home, None
+        workspace, resume, welcome = self.home, None, ""
         if task:
             self._open.append(workspace := await tasks.open_in(self.home, task))
             if self.home.watching:
                 workspace.only_watch()
+                welcome = f"What an attached agent does in `{task.path}` shows here."
             else:
                 resume = await asyncio.to_thread(tasks.session_of, workspace)
-        view = MainScreen(workspace, resume, demo=self._demo, task_name=tab.name)
+        view = MainScreen(workspace, resume, welcome, demo=self._demo, task_name=tab.name)
         view.in_front.clear()
         tab.mode = next(self._modes)
         self.app.add_mode(tab.mode, lambda: view)

@@ -51,9 +51,12 @@ class StatusLine(Widget):
 
     def _place(self, level: int) -> Content:
         longest = (40, 40, 24, 14, 9)[level]
+        location = self._workspace.location
+        # A task's folder would only repeat its branch.
+        folder = location.repository if self._branch.startswith("oxide/") else location.root
         return Content.assemble(
             ("◆ oxide  " if level < 1 else "◆ ", "bold $primary"),
-            (one_line(self._workspace.location.root.name or "/", longest), "bold $foreground"),
+            (one_line(folder.name or "/", longest), "bold $foreground"),
             " · " if self._branch else "",
             (one_line(self._branch, longest + 4), "$secondary"),
         )
