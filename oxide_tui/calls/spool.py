@@ -45,7 +45,8 @@ def put(root: str, record: "dict[str, Any]", paths: "list[str] | tuple[()]" = ()
             os.fsync(entry.fileno())
         os.rename(name, f"{name}.entry")
     except OSError:
-        os.unlink(name)
+        if os.path.exists(name):
+            os.unlink(name)
         raise
 
 

@@ -68,7 +68,9 @@ def _show(options: Namespace, plan: Plan, notes: Sequence[str] = ()) -> None:
     out.counts(plan.diff)
     for note in (*plan.notes, *notes):
         out.line(note)
-    if plan.uncertain and not getattr(options, "restore_uncertain", True):
+    if plan.uncertain and options.restore_uncertain:
+        out.line("They are restored too, and are not counted above. A commit that may be yours stays.")
+    elif plan.uncertain:
         again = "" if options.dry_run else "run `oxide redo`, and then "
         out.line(
             f"They are left as they are. To restore them too, {again}undo with --restore-uncertain.", "yellow"

@@ -75,7 +75,7 @@ class Worktree:
         return Head(self.git.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)) or DETACHED)
 
     def commit_named(self, name: str) -> str | None:
-        if not self.has_repository or "\0" in name:
+        if not self.has_repository or "\0" in name or name.startswith("^"):
             return None
         found = self.git.text("rev-parse", "-q", "--verify", "--end-of-options", name, ok=None)
         return (

@@ -1,5 +1,6 @@
 """Whatever is wrong, a hook exits 0, soon, and prints only what the agent expects."""
 
+import errno
 import fcntl
 import json
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.attach import hook, install, recording
+from oxide_tui.calls import spool
 from oxide_tui.cli import main
 from oxide_tui.places import heard_file
 
@@ -131,3 +133,12 @@ def test_a_process_stays_to_record_commands_and_ends_with_its_folder(repo, monke
         lock = next(Path(short).glob("state/warm/*.lock")).open()
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # which it holds for as long as it lives
+
+
+def test_an_entry_that_cannot_be_made_gives_the_true_cause(monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as disk, pytest.raises(OSError, match="No space"):
+        disk.setattr("os.open", full)
+        spool.put("/project", {})

@@ -72,6 +72,7 @@ def test_after_a_denied_command_hand_work_is_uncertain_and_never_dropped(repo, a
     assert cli("auto-commit", "now").status == 0 and repo.changed_in() == {"util.py"}
     assert "draft.txt" in cli("undo").out and repo.state() == kept
     cli("redo")
+    assert "restored too" in cli("undo", "--restore-uncertain", "--dry-run").out
     cli("undo", "--restore-uncertain")
     assert repo.subjects()[0] == "A commit by hand"
 

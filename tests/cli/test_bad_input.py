@@ -28,6 +28,10 @@ CASES = [
     ("log -c comit.per=edit", 2, "`commit.per`"),
     ("log -n -1", 2, "not a count"),
     ("-C nowhere log", 2, "nowhere"),
+    ("-C ~nobody-here log", 2, "~nobody-here"),
+    ("-C ../loop log", 2, "symbolic links"),
+    ("blame ../loop/a", 2, "outside"),
+    ("revert ^HEAD", 3, "neither"),
     ("-C poem.txt log", 2, "is a file"),
     *((f"{command} wrong", 3, "oxide log") for command in ("undo", "rewind", "revert", "squash", "diff")),
     (f"undo {LATIN}", 3, "oxide log"),
@@ -63,6 +67,7 @@ CASES = [
 
 def test_each_mistake_gets_its_status_and_a_way_forward(oxide, repo):
     oxide.run(UTIL)
+    repo.path.with_name("loop").symlink_to("loop")
     before, wrong = repo.state(), {}
     for line, status, said in CASES:
         done = oxide(*shlex.split(line))
@@ -119,3 +124,8 @@ def test_a_closed_pipe_is_no_error(spawn, words):
     process = spawn(words, stdin=subprocess.DEVNULL)
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+def test_a_root_of_an_unknown_user_allows_no_commit(oxide):
+    done = oxide.run(UTIL, flags=("--auto-commit", "-c", "commit.roots=~nobody-here/code"))
+    assert done.status == 4 and "allow-list" in done.err

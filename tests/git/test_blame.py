@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 
 import pytest
 
@@ -154,3 +155,14 @@ async def test_another_tools_notes_are_claims_and_broken_ones_are_passed_over(re
         assert {(each.agent, each.from_note, each.author) for each in sources if each.by_ai} <= {
             ("cursor", True, NAME)
         }
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file systems take only UTF-8 names")
+async def test_a_name_that_is_not_utf_8_gets_its_note_and_its_blame(repo, work):
+    name = "caf\udce9.txt"
+    work.set("attribution.notes", True)
+    await work.turn(write(name, POEM), prompt="First")
+    assert name in repo.git("notes", "--ref=ai", "show")
+    await work.turn(edit(name, "verse 03", "later"), prompt="Second", commit=False)
+    repo.commit({name: repo.read(name)})
+    assert (await prompts(work, name))[3] == "Second"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.repository import Repository
 from tests.support.workspace import EARLY, UTIL, command, meanwhile
 
 ACTIONS = [
@@ -120,3 +121,18 @@ async def test_a_merge_that_the_turn_left_open_is_not_half_undone(repo, work, re
     script = "git commit -qam A; git checkout -q side; echo > poem.txt; git commit -qam B; git merge main; :"
     await work.turn(command(script), commit=False)
     await refused(work.git.undo(), "merge is in progress")
+
+
+@pytest.mark.parametrize(("staged", "script"), [(True, "git commit -qm Bump"), (False, "git add -A")])
+async def test_a_submodules_staging_comes_back(repo, work, round_trip, staged, script):
+    library = Repository.create(repo.path / "vendor")
+    repo.git("add", "vendor")
+    repo.git("commit", "-qm", "Add a submodule")
+    library.commit({"util.py": "size = 2\n"})
+    if staged:
+        repo.git("add", "vendor")
+    await round_trip(command(script), commit=False)
+    await work.git.undo()
+    repo.git("add", "vendor")
+    await work.git.dirty_commit("Move the submodule")
+    assert repo.changed_in() == {"vendor"}

@@ -234,3 +234,12 @@ async def test_submodules(tmp_path, repo, work, land):
     await work.git.tasks.drop("one")
     await work.git.tasks.restore("one")
     assert task.state() == before and task.git("-C", "lib", "log", "-1", "--format=%s") == "Only here"
+
+
+async def test_an_undone_landing_is_told_as_an_undo(repo, work):
+    task = await Task.start(work)
+    await task.turn(EARLY)
+    await task.land()
+    await work.git.undo()
+    (told,) = await work.git.reversals_since(0)
+    assert (told.action, told.turns[0].prompt, told.files) == ("undo", "Land task one", ("poem.txt",))

@@ -182,3 +182,15 @@ async def test_a_squashed_turn_is_reverted_whole_where_the_squash_cancels_it(rep
     await work.squash(first.id)
     await work.revert(second.id)
     assert (repo.changed_in(), repo.status()) == ({"draft.txt", "util.py"}, "")
+
+
+async def test_reverting_a_commit_removes_the_folders_that_it_made(repo, work):
+    repo.git("rm", "-q", "util.py")
+    repo.commit({"util.py/size.py": "size = 1\n", "new/deep/a.py": "a\n", "shared/b.py": "b\n"})
+    repo.write("shared/mine.txt", "mine\n")
+    before = repo.state()
+    await work.revert("HEAD")
+    assert repo.read("util.py") == "size = 1\n" and not repo.exists("new")
+    assert repo.status() == "?? shared/" and repo.read("shared/mine.txt") == "mine\n"
+    await work.git.undo()
+    assert repo.state() == before

@@ -96,7 +96,7 @@ def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:
     if not worktree.has_repository:
         raise Refused("This folder is not a git repository. Run `git init` first.")
     wanted = (
-        [path for path, each in status.tracked_changes(worktree).items() if each.staged]
+        [path for path, each in status.tracked_changes(worktree, submodules=True).items() if each.staged]
         if paths is None
         else paths
     )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from oxide_tui import secrets
-from oxide_tui.config.folders import tasks_folder
+from oxide_tui.config.folders import tasks_folder, typed_path
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.uncommitted import Peeled
 from oxide_tui.git.committing import keepout
@@ -78,7 +78,7 @@ def _outside_allow_list(worktree: Worktree) -> str:
     location = worktree.location
     is_task = location.root.is_relative_to(tasks_folder())  # which counts as the folder that it is a copy of
     folder = location.repository / location.prefix if is_task else location.workspace
-    if not roots or any(folder.is_relative_to(Path(root).expanduser().resolve()) for root in roots):
+    if not roots or any(folder.is_relative_to(typed_path(root, Path())) for root in roots):
         return ""
     return "This folder is not on the auto-commit allow-list. `oxide auto-commit add PATH` adds it."
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oxide_tui.git.plumbing import index, untracked
+from oxide_tui.git.plumbing.trees import SUBMODULE
 from oxide_tui.git.program.runner import fields, in_background, literal
 from oxide_tui.git.types.records import is_under
 from oxide_tui.git.types.views import ChangedFile, Status
@@ -27,6 +28,7 @@ class Dirty:
     staged: bool
     status: str
     unmerged: bool = False
+    is_submodule: bool = False
 
 
 def summary(worktree: Worktree) -> Status:
@@ -34,18 +36,19 @@ def summary(worktree: Worktree) -> Status:
     return Status(head.branch, head.commit, worktree.has_repository)
 
 
-def tracked_changes(worktree: Worktree) -> dict[str, Dirty]:
+def tracked_changes(worktree: Worktree, *, submodules: bool = False) -> dict[str, Dirty]:
     if not worktree.has_repository:
         return {}
-    options = "--porcelain=v2", "-z", "-uno", "--no-renames", "--ignore-submodules=all"
+    ignored = "dirty" if submodules else "all"  # with either, git is never run inside one
+    options = "--porcelain=v2", "-z", "-uno", "--no-renames", f"--ignore-submodules={ignored}"
     found = {}
     for record in fields(worktree.git.run("status", *options).output):
         if record.startswith("u "):
             found[record.split(" ", 10)[10]] = Dirty(False, "modified", unmerged=True)
         elif record.startswith("1 "):
-            _, letters, *_, path = record.split(" ", 8)
+            _, letters, _, *modes, _, _, path = record.split(" ", 8)
             status = "deleted" if "D" in letters else "added" if "A" in letters else "modified"
-            found[path] = Dirty(letters[0] != ".", status)
+            found[path] = Dirty(letters[0] != ".", status, is_submodule={*modes} <= {SUBMODULE, "000000"})
     return found
 
 

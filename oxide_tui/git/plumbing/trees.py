@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from oxide_tui.git.program.runner import GitError, fields, literal
+from oxide_tui.git.program.runner import GitError, as_lines, fields, literal
 from oxide_tui.git.types.records import Entry, parents
 from oxide_tui.git.worktree import Worktree
 
@@ -25,7 +25,7 @@ def read_objects(
     wanted = list(dict.fromkeys(names))
     if not wanted:
         return {}
-    output = worktree.git.run("cat-file", "--batch", input="\n".join([*wanted, ""]).encode(), env=env).output
+    output = worktree.git.run("cat-file", "--batch", input=as_lines(wanted), env=env).output
     found, at = {}, 0
     for name in wanted:
         end = output.index(b"\n", at)
@@ -168,7 +168,7 @@ class Logged:
 
 def logged(worktree: Worktree, commits: Iterable[str]) -> dict[str, Logged]:
     """Of more commits than a command line may take."""
-    found = log(worktree, "--no-walk=unsorted", "--stdin", input="\n".join([*commits, ""]).encode())
+    found = log(worktree, "--no-walk=unsorted", "--stdin", input=as_lines(commits))
     return {commit.id: commit for commit in found}
 
 

@@ -43,7 +43,7 @@ class Location:
     def from_root(self, name: str) -> str:
         """A path as the user types it, as a path from the root."""
         path = Path(os.path.normpath(self.workspace / name))
-        path = path if path.is_relative_to(self.root) else path.parent.resolve() / path.name
+        path = path if path.is_relative_to(self.root) else Path(os.path.realpath(path.parent), path.name)
         if not path.is_relative_to(self.root):
             raise UsageError(f"{name} is outside {self.root}. Name a file inside it.")
         return "" if path == self.root else path.relative_to(self.root).as_posix()
@@ -58,8 +58,8 @@ def git_version() -> tuple[int, ...]:
 
 
 def locate(folder: str | Path = ".") -> Location:
-    try:
-        workspace = Path(folder).expanduser().resolve(strict=True)
+    try:  # `Path` raises other errors on an unknown `~user` or a symlink loop
+        workspace = Path(os.path.realpath(os.path.expanduser(folder), strict=True))  # noqa: PTH111
     except OSError as error:
         raise UsageError(f"Cannot open {folder}: {error.strerror}. Name a folder that exists.") from error
     if not workspace.is_dir():

@@ -52,6 +52,10 @@ def joined(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
+def as_lines(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\n" for name in names)
+
+
 def fields(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 

@@ -49,12 +49,13 @@ def take(
         else in_background(lambda: git_actions.note_refs(worktree, snapshot))
     )
     tops = in_background(lambda: untracked.tops(worktree))
-    changes = in_background(lambda: status.tracked_changes(worktree))
+    changes = in_background(lambda: status.tracked_changes(worktree, submodules=True))
     doubtful, dirty = tracked.doubtful(worktree), changes.result()
     snapshot.crlf, snapshot.filtered = set(doubtful.crlf), set(doubtful.filtered)
     staged = [path for path, each in dirty.items() if each.staged or each.unmerged or each.status == "added"]
     snapshot.staged = copied(worktree, {p: e for p, e in index.read(worktree, staged).items() if p in dirty})
 
+    dirty = {path: each for path, each in dirty.items() if not each.is_submodule}
     listed = {path: worktree.disk.status(path) for path in (*always, *dirty, *doubtful.to_copy)}
     # git hides what is inside a folder that has taken a tracked file's name.
     hiding = [path for path in dirty if (found := listed[path]) and stat.S_ISDIR(found.st_mode)]

@@ -145,12 +145,12 @@ def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
                 flipped[id] = op.kind
     found: dict[str, list[Operation]] = {}
     for op in worktree.journal.many(list(flipped)):
-        action = flipped[op.id] if op.kind == "turn" else "redo" if flipped[op.id] == "undo" else "revert"
+        action = flipped[op.id] if op.kind != "revert" else "redo" if flipped[op.id] == "undo" else "revert"
         if op.files:
             found.setdefault(action, []).append(op)
 
     def turns_of(op: Operation) -> list[Operation]:
-        return [op] if op.kind == "turn" else worktree.journal.many(op.targets)
+        return worktree.journal.many(op.targets) if op.kind == "revert" else [op]
 
     return [
         Reversal(

@@ -1,6 +1,7 @@
 """Reversing a turn, a commit, or part of one, while keeping later work."""
 
 import io
+import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,7 @@ from oxide_tui.git.plumbing.convert import (
     with_copies,
 )
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
@@ -35,6 +36,7 @@ from oxide_tui.git.types.records import (
     Write,
     coalesce,
     is_under,
+    parents,
 )
 from oxide_tui.git.types.views import Conflict, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
@@ -155,10 +157,10 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
     worktree = overlay.worktree
     if not worktree.is_ancestor(commit, overlay.head.commit):
         raise PlanRefused(f"Commit {commit[:7]} is not on this branch, so there is nothing to revert here.")
-    parents = worktree.git.text("cat-file", "commit", commit).partition("\n\n")[0].count("\nparent ")
+    parent_count = worktree.git.text("cat-file", "commit", commit).partition("\n\n")[0].count("\nparent ")
     parent = trees.parent_of(worktree, commit)
-    if parents > 1 or (parents and not parent):
-        kind = "a merge" if parents > 1 else "the edge of a shallow clone"
+    if parent_count > 1 or (parent_count and not parent):
+        kind = "a merge" if parent_count > 1 else "the edge of a shallow clone"
         raise PlanRefused(f"Commit {commit[:7]} is {kind}. Use `git revert` for that.")
     changed = trees.changes(worktree, parent, commit)
     if any(entry and entry.mode == SUBMODULE for pair in changed.values() for entry in pair):
@@ -179,6 +181,7 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
     writes = [
         Write(c.path, old, new) for c, old, new in zip(committed, on_disk[::2], on_disk[1::2], strict=True)
     ]
+    writes += _folders_made(worktree, Tree(worktree, parent), writes)
     maker = worktree.journal.made(commit)
     ids = [
         id
@@ -188,6 +191,17 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
     ]
     name, subject = f"commit {commit[:7]}", _subject(worktree, commit)
     return _Change(name, subject, writes, committed, commit, worktree.journal.many(ids))
+
+
+def _folders_made(worktree: Worktree, earlier: Tree, writes: list[Write]) -> list[Write]:
+    """A commit names only files. Their new folders go with them, unless those hold something else."""
+    above = earlier.entries({folder for write in writes if write.after for folder in parents(write.path)})
+    new = sorted(folder for folder, entry in above.items() if not (entry and entry.mode == TREE))
+    return [
+        Write(folder, None, State(found.st_mode))
+        for folder in new
+        if (found := worktree.disk.status(folder)) and stat.S_ISDIR(found.st_mode)
+    ]
 
 
 def _subject(worktree: Worktree, commit: str) -> str:
