@@ -1,6 +1,6 @@
 """The process is killed before each step of a commit, an undo and a redo, and nothing is lost.
 
-The variants of these are killed at a few steps only, unless EVERY_KILL is set.
+All but the plain undo are killed at a few steps only, unless EVERY_KILL is set.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from oxide_tui.git.plumbing.index import NewIndex
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.storage.database import Database
 from oxide_tui.git.storage.disk import Disk
@@ -41,6 +42,7 @@ def die_before_step(fatal):
 
     step_of(Database, "_writing")
     step_of(Disk, "write")
+    step_of(NewIndex, "install")
     step_of(Path, "replace")
     step_of(Git, "run", lambda _, *words: not _CHANGING.isdisjoint(words))
 
@@ -113,7 +115,7 @@ STEPS = EARLY, write("pkg/new.txt", "new\n"), command("rm util.py; mkdir util.py
 def test_a_killed_commit_is_finished_or_rolled_back(tmp_path, repo, half_staged, branch):
     turn = do(repo, lambda work: work.turn(*STEPS, commit=False))
     uncommitted, said = repo.state(), set()
-    chosen = ("update-ref", "symbolic-ref") if branch else ()
+    chosen = ("update-ref", "symbolic-ref") if branch else ("update-ref", "install")
     for note in each_crash(tmp_path, repo, lambda work: work.commit(turn.id, branch=branch), *chosen):
         said.add(note.partition(" the ")[0])
         if note.startswith("Finished"):
@@ -147,7 +149,9 @@ def test_a_killed_undo_or_redo_is_finished_or_rolled_back(tmp_path, repo, half_s
 
 def test_a_turn_killed_at_any_write_keeps_its_edits_and_undoes(tmp_path, repo, half_staged):
     do(repo, lambda work: work.turn())
-    for note in each_crash(tmp_path, repo, lambda work: work.turn(EARLY, UTIL, STEPS[1], commit=False)):
+    for note in each_crash(
+        tmp_path, repo, lambda work: work.turn(EARLY, UTIL, STEPS[1], commit=False), "write", 6
+    ):
         if repo.state() != half_staged:
             assert "cut off" in note
             do(repo, lambda work: work.git.undo())

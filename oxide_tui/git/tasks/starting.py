@@ -35,6 +35,7 @@ CHECKOUT_SECONDS = 1800
 class _Inheritance:
     files: dict[str, State | None] = field(default_factory=dict)
     staged: dict[str, Entry | None] = field(default_factory=dict)
+    in_head: dict[str, Entry | None] = field(default_factory=dict)
     included: list[str] = field(default_factory=list)
     too_large: list[str] = field(default_factory=list)
 
@@ -75,7 +76,8 @@ def adopt_setup(catalog: Catalog, name: str) -> tuple[str, ...]:
             if worktree.journal.top() or worktree.head().commit != task.basis.commit:
                 return ()
             paths = {file.path for file in status.changed_files(worktree)} | task.basis.files.keys()
-            files = _entries(worktree, worktree.disk.read_all(paths - {*_too_large(worktree, paths)}))
+            in_head = Tree(worktree, task.basis.commit).files(paths)
+            files = _entries(worktree, paths - {*_too_large(worktree, paths)}, in_head)
             basis = replace(task.basis, files=files)
             keep(catalog, worktree, basis)
         changed = sorted(p for p in files if p not in task.basis.files or files[p] != task.basis.files[p])
@@ -140,6 +142,7 @@ def _read(catalog: Catalog, task: Task, clean: bool) -> _Inheritance:
     found.too_large = _too_large(home, [file.path for file in changed if file.status == "untracked"])
     disk = Disk(home.root, catalog.store_of(task.id))
     found.files = disk.read_all({file.path for file in changed} - {*found.too_large})
+    found.in_head = Tree(home, task.basis.commit).files(file.path for file in changed)
     found.staged = index.read(home, (file.path for file in changed if file.status != "untracked"))
     if unmerged := sorted(path for path, entry in found.staged.items() if entry and entry.stages):
         raise Refused(f"Resolve the conflict in {some(unmerged)} first, or add --clean to start from HEAD.")
@@ -165,15 +168,15 @@ def _hand_down(catalog: Catalog, task: Task, found: _Inheritance) -> Basis:
         return task.basis
     location = Location(task.root, task.root, catalog.entry(task), catalog.common, home.location.hash_name)
     with home.beside(location) as worktree, worktree.looking():
-        if found.staged:
-            now = index.read(worktree, found.staged)
-            changes = [IndexChange(p, now[p], entry) for p, entry in found.staged.items() if entry != now[p]]
+        if staged_here := {p: entry for p, entry in found.staged.items() if entry != found.in_head[p]}:
+            now = index.read(worktree, staged_here)
+            changes = [IndexChange(p, now[p], entry) for p, entry in staged_here.items() if entry != now[p]]
             if changes:
                 make_private(worktree.folder)
                 index.NewIndex(worktree, changes).install()
         staged = {path: entry.oid for path, entry in found.staged.items() if entry}
         basis = replace(
-            task.basis, files=_entries(worktree, worktree.disk.read_all(found.files)), staged=staged
+            task.basis, files=_entries(worktree, found.files.keys(), found.in_head), staged=staged
         )
         keep(catalog, worktree, basis)
     return basis
@@ -189,8 +192,10 @@ def put_files(disk: Disk, files: Mapping[str, State | None]) -> None:
             disk.write(path, state)
 
 
-def _entries(worktree: Worktree, states: Mapping[str, State | None]) -> dict[str, Entry | None]:
-    in_head = Tree(worktree, worktree.head().commit).files(states)
+def _entries(
+    worktree: Worktree, paths: Iterable[str], in_head: Mapping[str, Entry | None]
+) -> dict[str, Entry | None]:
+    states = worktree.disk.read_all(paths)
     entries = zip(states, to_entries(worktree, list(states.items()), in_head), strict=True)
     return {
         path: entry
