@@ -31,6 +31,18 @@ def state_folder() -> str:
     return os.path.join(states, "oxide")
 
 
+def touch(file: str) -> None:
+    """Make the file and its folders for the owner alone, or renew its time."""
+    if not os.path.exists(file):
+        mask = os.umask(0o077)
+        try:
+            os.makedirs(os.path.dirname(file), exist_ok=True)
+            open(file, "ab").close()
+        finally:
+            os.umask(mask)
+    os.utime(file)
+
+
 def heard_file(agent: str) -> str:
     """Its time is when a hook of `agent` last ran."""
     return os.path.join(state_folder(), "attached", agent)

@@ -50,6 +50,10 @@ def some(names: Sequence[str], limit: int = 5) -> str:
     return listed if len(names) <= limit else f"{listed} and {len(names) - limit:,} more"
 
 
+def commits_named(commits: Sequence[str]) -> str:
+    return f"{'commits' if commits[1:] else 'commit'} {some([commit[:7] for commit in commits])}"
+
+
 def age(moment: float) -> str:
     """How long ago `moment` was, in a few characters: now, 5m, 3h, 2d, 4mo, 1y."""
     seconds = time.time() - moment
@@ -57,6 +61,12 @@ def age(moment: float) -> str:
         if seconds >= length:
             return f"{int(seconds // length)}{unit}"
     return "now"
+
+
+def timestamp(moment: float) -> str:
+    from datetime import datetime
+
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
 
 
 def fenced(code: str, language: str) -> str:

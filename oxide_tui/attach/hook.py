@@ -7,7 +7,7 @@ import sys
 
 from oxide_tui.attach import AGENTS
 from oxide_tui.attach.events import Event, answer, parse
-from oxide_tui.places import heard_file
+from oxide_tui.places import heard_file, touch
 
 PATIENCE = 5.0  # seconds for an event, and a fifth as many to leave word that it was missed
 MOST_BYTES = 64 * 2**20
@@ -66,7 +66,10 @@ def _serve(delivery: Delivery) -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
-    _note_heard(delivery.agent)
+    try:
+        touch(heard_file(delivery.agent))
+    except OSError:
+        pass  # the record will meet the same trouble, and say so
     # Read even what we will not use: an agent reports a hook whose input it could not write.
     data = sys.stdin.buffer.read(MOST_BYTES + 1)
     if os.environ.get("OXIDE_TURN"):  # we host or wrap this agent, and record it there
@@ -79,21 +82,6 @@ def _serve(delivery: Delivery) -> None:
         from oxide_tui.attach import resident
 
         resident.stay(sessions.keep_warm)
-
-
-def _note_heard(agent: str) -> None:
-    file = heard_file(agent)
-    try:
-        if not os.path.exists(file):
-            mask = os.umask(0o077)
-            try:
-                os.makedirs(os.path.dirname(file), exist_ok=True)
-                open(file, "ab").close()
-            finally:
-                os.umask(mask)
-        os.utime(file)
-    except OSError:
-        pass  # the record will meet the same trouble, and say so
 
 
 def _give_up(delivery: Delivery, busy: _thread.LockType) -> None:

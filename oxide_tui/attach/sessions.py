@@ -74,10 +74,8 @@ def admit(event: Event, root: str) -> bool:
     prompt = {"kind": "prompt", "prompt": session.prompt, "model": session.model, "workspace": workspace}
     spool.put(root, {"agent": event.agent, "session": event.session, **prompt})
     Path(admission(event, root)).touch(0o600)
-    if event.kind == "prompt" or event.paths:
-        hooked.deliver(
-            location, config, patient=False
-        )  # which notes the git hooks as they are before the call
+    if event.kind == "prompt" or event.paths:  # to note the git hooks as they are before the call
+        hooked.deliver(location, config, patient=False)
     return True
 
 

@@ -63,14 +63,8 @@ READING = {
         *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
         *("web_fetch", "google_web_search", "list_mcp_resources", "read_mcp_resource", "get_internal_docs"),
         *("list_background_processes", "read_background_output", "ask_user", "activate_skill"),
-        *(
-            "write_todos",
-            "update_topic",
-            "enter_plan_mode",
-            "exit_plan_mode",
-            "invoke_agent",
-            "complete_task",
-        ),
+        *("write_todos", "update_topic", "enter_plan_mode", "exit_plan_mode"),
+        *("invoke_agent", "complete_task"),
     ),
     "opencode": (
         *("read", "glob", "grep", "list", "lsp", "webfetch", "websearch", "codesearch", "skill", "question"),

@@ -9,7 +9,7 @@ import stat
 import time
 
 from oxide_tui.calls.requests import digest
-from oxide_tui.places import state_folder
+from oxide_tui.places import state_folder, touch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,13 +64,8 @@ def read(file: str) -> "tuple[dict[str, Any], dict[str, tuple[int, bytes]]]":
 
 def miss(root: str, agent: str, reason: str) -> None:
     """The word is in the name of an empty file, which even a full disk usually takes."""
-    mask = os.umask(0o077)
-    try:
-        os.makedirs(folder(root), exist_ok=True)
-        shown = reason.encode("ascii", "replace").decode().replace("/", "\\").replace("\0", "")[:200]
-        open(f"{folder(root)}/{_MISSED}{agent}.{shown}", "wb").close()
-    finally:
-        os.umask(mask)
+    shown = reason.encode("ascii", "replace").decode().replace("/", "\\").replace("\0", "")[:200]
+    touch(f"{folder(root)}/{_MISSED}{agent}.{shown}")
 
 
 def missed(root: str, *, forget: bool = False) -> list[str]:
@@ -81,10 +76,8 @@ def missed(root: str, *, forget: bool = False) -> list[str]:
         if forget or time.time() - when > _MISSED_SECONDS:
             os.unlink(f"{folder(root)}/{name}")
             continue
-        moment, reason = (
-            time.strftime("%d %b, %H:%M", time.localtime(when)),
-            reason.replace("\\", "/").rstrip("."),
-        )
+        moment = time.strftime("%d %b, %H:%M", time.localtime(when))
+        reason = reason.replace("\\", "/").rstrip(".")
         warnings.append(
             f"Some of {agent}'s work was not recorded ({moment}), so undo may leave it: {reason}."
         )

@@ -3,18 +3,13 @@
 import json
 import re
 from argparse import Namespace
-from datetime import datetime
 
 from oxide_tui.cli.output import Span, errors, fields, out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.views import Blame, Origin
-from oxide_tui.text import age, count, one_line
-
-
-def timestamp(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+from oxide_tui.text import age, count, one_line, timestamp
 
 
 @with_git

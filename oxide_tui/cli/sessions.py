@@ -4,11 +4,10 @@ import sys
 from argparse import Namespace
 
 from oxide_tui.cli.output import errors, out
-from oxide_tui.cli.reading import timestamp
 from oxide_tui.errors import Refused
 from oxide_tui.git.opening import open_folder
 from oxide_tui.session.catalog import Catalog, SessionInfo
-from oxide_tui.text import age, count
+from oxide_tui.text import age, count, timestamp
 
 
 def _catalog(options: Namespace) -> Catalog:

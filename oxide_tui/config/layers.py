@@ -65,8 +65,7 @@ class Config:
 
     def agree(self, name: str, text: str) -> None:
         self.agreements.add(name, text)
-        self._resolved = self._resolve()
-        self.changes.tell()
+        self._take_effect()
 
     def allow_here(self, allowed: Iterable[str]) -> None:
         """Add rules to those that are stored for the repository."""
@@ -100,8 +99,7 @@ class Config:
     def set_for_session(self, key: str, value: Any) -> None:
         values.check(key, value, SESSION)
         self._session[key] = value
-        self._resolved = self._resolve()
-        self.changes.tell()
+        self._take_effect()
 
     def set_for_repository(self, key: str, value: Any) -> None:
         self._store(self.switches_file, key, value)
@@ -120,6 +118,9 @@ class Config:
             self._session.pop(key, None)
             self._restated.add(key)
         self._stamps = self._stamp_files()
+        self._take_effect()
+
+    def _take_effect(self) -> None:
         self._resolved = self._resolve()
         self.changes.tell()
 

@@ -197,7 +197,7 @@ class Setting:
     meaning: str
     project: bool
     variable: str
-    proposed: bool = False
+    proposed: bool
 
 
 def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Setting]:
@@ -206,12 +206,9 @@ def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Set
         if is_dataclass(entry.type):
             yield from _describe(fields(entry.type), f"{key}.")
         else:
-            about = entry.metadata
-            variable = about["variable"] or "OXIDE_" + key.upper().replace(".", "_")
-            default = cast(Any, entry.default_factory)()
-            yield Setting(
-                key, entry.type, default, about["meaning"], about["project"], variable, about["proposed"]
-            )
+            about = dict(entry.metadata)
+            about["variable"] = about["variable"] or "OXIDE_" + key.upper().replace(".", "_")
+            yield Setting(key, entry.type, cast(Any, entry.default_factory)(), **about)
 
 
 SETTINGS = {setting.key: setting for setting in _describe(fields(Settings))}

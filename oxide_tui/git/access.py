@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from oxide_tui.config import Config
 from oxide_tui.git.program.location import Location
+from oxide_tui.listeners import Listeners
 
 if TYPE_CHECKING:
     from oxide_tui.git.worktree import Worktree
@@ -54,7 +55,7 @@ class Access:
         self._opened: Worktree | None = None
         self._opening = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "oxide-write")
-        self._subscribers: list[Callable[[], None]] = []
+        self._subscribers: Listeners[[]] = Listeners()
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)
@@ -66,12 +67,10 @@ class Access:
 
         Returns the function that unsubscribes.
         """
-        self._subscribers.append(changed)
-        return lambda: self._subscribers.remove(changed)
+        return self._subscribers.add(changed)
 
     def publish(self) -> None:
-        for changed in tuple(self._subscribers):
-            changed()
+        self._subscribers.tell()
 
     def interrupt(self) -> None:
         """Stop the hook or push that is running, if any."""

@@ -236,9 +236,9 @@ class GitContext(Access):
     @changes
     def push(self, turn: str = "") -> None:
         """A plain `git push`. Raises `NotCommitted` with git's reason."""
-        from oxide_tui.git.plumbing import remote
+        from oxide_tui.git.plumbing import pushing
 
-        remote.push(self._worktree, turn)
+        pushing.push(self._worktree, turn)
 
     @looks
     def untrusted_hooks(self) -> list[str]:
@@ -331,13 +331,13 @@ class GitContext(Access):
 
     @looks
     def removed(self) -> list[views.Removed]:
-        from oxide_tui.git.steps import recovery
+        from oxide_tui.git.steps import restoring
 
-        return recovery.removed(self._worktree)
+        return restoring.removed(self._worktree)
 
     @changes
     def restore(self, operation: str, path: str | None = None) -> list[str]:
         """Write back what an undo removed, beside any file that is in the way. Returns the paths written."""
-        from oxide_tui.git.steps import recovery
+        from oxide_tui.git.steps import restoring
 
-        return recovery.restore(self._worktree, operation, path)
+        return restoring.restore(self._worktree, operation, path)

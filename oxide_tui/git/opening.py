@@ -2,7 +2,7 @@
 
 import fcntl
 import json
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from oxide_tui.config.folders import folder_for, make_private, open_private, state_folder, write_private
@@ -68,10 +68,9 @@ def _carry_over(location: Location, kind: str, now: Identity) -> None:
 def _rename_worktree(location: Location, names: list[Path], new: Path) -> None:
     from oxide_tui.git.repository import Repository
 
-    repository = Repository(location)
-    with suppress(OxideError):  # a damaged record is reported where it is needed
+    # A damaged record is reported where it is needed.
+    with closing(Repository(location)) as repository, suppress(OxideError):
         repository.rename_worktree([name for name in names if name != new], new)
-    repository.close()
 
 
 def _rename_paths(location: Location, old: Path, new: Path) -> None:
@@ -82,11 +81,8 @@ def _rename_paths(location: Location, old: Path, new: Path) -> None:
         is_done = new.is_relative_to(old) and path.is_relative_to(new)
         return str(new / path.relative_to(old)) if path.is_relative_to(old) and not is_done else name
 
-    repository = Repository(location)
-    try:
+    with closing(Repository(location)) as repository:
         repository.rename_hooks(renamed)
-    finally:
-        repository.close()
     for file in repository.folder.glob("sessions/*.json"):
         with suppress(ValueError, KeyError, TypeError):  # a damaged summary
             info = json.loads(file.read_bytes())

@@ -56,6 +56,10 @@ class Worktree:
             self.recovered += other.recovered
             other.repository.close_all()
 
+    def git_over_files(self) -> Git:
+        """For listing and ignoring files, which works with no repository too."""
+        return self.git if self.has_repository else self.store.git(self.root)
+
     def git_path(self, name: str) -> Path:
         assert self.location.git_folder
         return self.location.git_folder / name
@@ -104,11 +108,8 @@ class Worktree:
         """git's options for running none. Ref and index updates fire hooks that nobody was asked about."""
         # Since git 2.54 the config can name hooks, which `core.hooksPath` does not switch off.
         named = {key[:-6] for key in self.git_config() if key.startswith("hook.") and key.endswith(".event")}
-        return (
-            "-c",
-            f"core.hooksPath={os.devnull}",
-            *(f"--config-env={hook}.enabled={FALSE}" for hook in named),
-        )
+        switches = (f"--config-env={hook}.enabled={FALSE}" for hook in named)
+        return "-c", f"core.hooksPath={os.devnull}", *switches
 
     def remember(self, name: str, key: object, compute: Callable[[], T]) -> T:
         """`compute()`, done again only when `key` has changed."""

@@ -139,9 +139,7 @@ class Record:
             return False
         if self._depths.get(holder, -1) <= self._depths.get(commit or "", -1):
             return False
-        reverts = (
-            op for op in self._turns.values() if op.kind == "revert" and op.state in ("done", "retired")
-        )
+        reverts = (op for op in self._turns.values() if op.kind == "revert" and op.stands)
         return not any(
             write.path == written.write.path and write.time > written.write.time
             for op in reverts

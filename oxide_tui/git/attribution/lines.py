@@ -17,6 +17,7 @@ from oxide_tui.git.types.records import Operation, Write, file_only
 
 START, END, GAP = 1, 2, 3  # in place of checksums: a file's two ends, and lines that are left out
 _CONTEXT = 8
+_MOST_SOURCES = 20
 _LARGEST_TEXT = 10_000_000
 
 
@@ -58,16 +59,12 @@ def sketches(
 
 def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> None:
     """Sketch these turns while they still have their snapshots."""
-    kept = (op for op in storage.journal.many(turns) if op.state in ("done", "retired") or op.commits)
+    kept = (op for op in storage.journal.many(turns) if op.stands or op.commits)
     sketches(repository, storage, [(op, w) for op in kept for w in op.writes if adds_lines(op, w)])
 
 
 def adds_lines(op: Operation, write: Write) -> bool:
-    return op.kind == "turn" and write.is_file and not write.uncertain and bool(file_only(write.after))
-
-
-def _removals(op: Operation) -> list[Write]:
-    return [write for write in op.writes if write.is_file and not write.after]
+    return op.kind == "turn" and write.is_certain_work and bool(file_only(write.after))
 
 
 def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:
@@ -98,11 +95,12 @@ def former_names(op: Operation, write: Write) -> list[str]:
     return [] if file_only(write.before) else [each.path for each in _likely_sources(op, write)]
 
 
-def _likely_sources(op: Operation, created: Write, most: int = 20) -> list[Write]:
+def _likely_sources(op: Operation, created: Write) -> list[Write]:
     name = created.path.rpartition("/")[2]
-    return sorted(
-        _removals(op), key=lambda w: (w.blobs() != created.blobs(), w.path.rpartition("/")[2] != name)
-    )[:most]
+    removals = [write for write in op.writes if write.is_file and not write.after]
+    return sorted(removals, key=lambda w: (w.blobs() != created.blobs(), w.path.rpartition("/")[2] != name))[
+        :_MOST_SOURCES
+    ]
 
 
 def _sums(store: Store, blob: str) -> list[int]:

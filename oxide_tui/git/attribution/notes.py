@@ -10,7 +10,7 @@ from oxide_tui.git.attribution.lines import Text
 from oxide_tui.git.attribution.note_format import REF, Session
 from oxide_tui.git.plumbing import diffs, status
 from oxide_tui.git.plumbing.trees import Logged, logged, read_objects
-from oxide_tui.git.program.runner import fields
+from oxide_tui.git.program.runner import as_lines, fields
 from oxide_tui.git.types.patch import FileDiff
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import mask
@@ -22,7 +22,7 @@ def of_commits(worktree: Worktree, commits: Collection[str]) -> dict[str, str]:
     if not commits:
         return {}
     options = "--no-walk", "--stdin", "--no-show-signature", "--no-notes", f"--notes={REF}", "-z"
-    listed = worktree.git.run("log", *options, "--format=%H%n%N", input="\n".join(commits).encode()).output
+    listed = worktree.git.run("log", *options, "--format=%H%n%N", input=as_lines(commits)).output
     records = (record.partition("\n") for record in os.fsdecode(listed).split("\0"))
     return {commit: note for commit, _, note in records if note}
 

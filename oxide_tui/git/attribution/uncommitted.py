@@ -17,7 +17,7 @@ from oxide_tui.git.worktree import Worktree
 def pending_writes(op: Operation) -> dict[str, list[Pending]]:
     found = defaultdict(list)
     for at, write in enumerate(op.writes):
-        if write.is_file and not write.held_by and not write.uncertain:
+        if write.is_certain_work and not write.held_by:
             found[write.path].append(Pending(op.id, at, write))
     return found
 

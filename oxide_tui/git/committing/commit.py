@@ -11,7 +11,6 @@ from oxide_tui.git.plumbing import effects, index, status
 from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Pending, Proposal
@@ -132,10 +131,7 @@ def _entry_after(
     if now in (in_head, committed):
         return committed
     if worktree.settings.commit.dirty == "off":
-        try:
-            return merge_entries(worktree, in_head, now, committed)
-        except MergeConflict:
-            raise prepare.overlap(path) from None
+        return prepare.merge_apart(worktree, path, in_head, now, committed)
     # The user staged the file after the AI's last write, with more of their own in it.
     on_disk = to_entries(worktree, [(path, worktree.disk.read(path))], {path: now})[0]
     if now == on_disk:
@@ -186,10 +182,8 @@ def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> t
 
 def _free_ref(worktree: Worktree, branch: str) -> str:
     """A name that no branch has, here or on a remote."""
-    refs = fields(
-        worktree.git.run("for-each-ref", "--format=%(refname)%00", "refs/heads", "refs/remotes").output
-    )
-    names = {ref.strip().split("/", 2 if ref.strip().startswith("refs/heads/") else 3)[-1] for ref in refs}
+    refs = worktree.git.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split("\n")
+    names = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     if branch.partition("/")[0] in names:
         branch = branch.replace("/", "-", 1)  # git cannot have both `oxide` and `oxide/…`
     taken = names | {folder for name in names for folder in parents(name)}

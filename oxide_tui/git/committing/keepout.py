@@ -7,10 +7,10 @@ from pathlib import Path
 from oxide_tui import secrets
 from oxide_tui.git.plumbing import filters
 from oxide_tui.git.plumbing.convert import blob_id
-from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
 from oxide_tui.git.plumbing.untracked import Litter, ignored
 from oxide_tui.git.program.runner import fields
+from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import Candidate
 from oxide_tui.git.types.records import Operation, State, is_under, parents
 from oxide_tui.git.worktree import Worktree

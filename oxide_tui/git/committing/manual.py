@@ -11,17 +11,17 @@ from oxide_tui.git.attribution.message import trailers
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.committing.commit_maker import NO_IDENTITY, after_commit, identity
 from oxide_tui.git.plumbing import diffs, hooks, index, status
-from oxide_tui.git.plumbing.convert import as_state, copied, to_entries, to_states
-from oxide_tui.git.plumbing.trees import Tree, log
+from oxide_tui.git.plumbing.convert import against_head, as_state, copied, to_states
+from oxide_tui.git.plumbing.trees import Sides, Tree, log
 from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, joined, literal
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.git.types.records import Entry, Operation
+from oxide_tui.git.types.records import Operation
 from oxide_tui.git.types.views import CommitStopped, Committed
 from oxide_tui.git.worktree import Worktree
 
-Pairs = dict[str, tuple[Entry | None, Entry | None]]
+Pairs = dict[str, Sides]
 
 
 def preview(worktree: Worktree, paths: Sequence[str] | None) -> Diff:
@@ -95,22 +95,14 @@ def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
 def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:
     if not worktree.has_repository:
         raise Refused("This folder is not a git repository. Run `git init` first.")
-    wanted = (
-        [path for path, each in status.tracked_changes(worktree, submodules=True).items() if each.staged]
-        if paths is None
-        else paths
-    )
-    in_head = Tree(worktree, worktree.head().commit).files(wanted)
+    tree = Tree(worktree, worktree.head().commit)
     if paths is None:
-        in_index = index.read(worktree, wanted)
-        entries = [in_index[path] for path in wanted]
+        changed = status.tracked_changes(worktree, submodules=True)
+        in_head = tree.files(path for path, each in changed.items() if each.staged)
+        in_index = index.read(worktree, in_head)
+        pairs = {path: (old, in_index[path]) for path, old in in_head.items() if old != in_index[path]}
     else:
-        entries = to_entries(worktree, list(worktree.disk.read_all(paths).items()), in_head)
-    pairs = {
-        path: (in_head[path], entry)
-        for path, entry in zip(wanted, entries, strict=True)
-        if entry != in_head[path]
-    }
+        pairs = against_head(worktree, worktree.disk.read_all(paths), tree.files(paths))
     if not pairs:
         raise Refused(
             "Nothing is staged. Stage what you want to commit with `git add`."

@@ -9,13 +9,12 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.uncommitted import Peeled
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, status
-from oxide_tui.git.plumbing.convert import content_of, to_entries
+from oxide_tui.git.plumbing.convert import content_of, to_entries, to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.tracked import LARGE_FILE
-from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import fields
+from oxide_tui.git.plumbing.trees import Tree, renames
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
+from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import Candidate, Proposal
 from oxide_tui.git.types.records import Entry, Head, Operation, State, file_only, is_under, parents
 from oxide_tui.git.types.views import CommitStopped, Draft
@@ -31,14 +30,9 @@ def draft(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> D
     own = worktree.journal.get(turn) if turn else None
     with audit.on_error(worktree.location, turn, own.files if own else ()):
         proposal = propose(worktree, turn, only)
+    kept_out = keepout.lines(proposal.kept)
     if not proposal.ai and proposal.kept:
-        audit.record(
-            worktree.location,
-            "skip",
-            turn or "",
-            sorted(proposal.kept),
-            " ".join(keepout.lines(proposal.kept)),
-        )
+        audit.record(worktree.location, "skip", turn or "", sorted(proposal.kept), " ".join(kept_out))
     return Draft(
         turns=tuple(map(turns.info, proposal.turns)),
         files=tuple(sorted(proposal.ai)),
@@ -47,7 +41,7 @@ def draft(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> D
         dirty_diff=diffs.of_entries(
             worktree, {p: (proposal.in_head[p], e) for p, e in proposal.dirty.items()}
         ),
-        kept_out=keepout.lines(proposal.kept),
+        kept_out=kept_out,
         branch=proposal.head.branch,
         proposal=proposal,
     )
@@ -169,35 +163,32 @@ def _split(worktree: Worktree, proposal: Proposal) -> None:
     files = proposal.files
     proposal.in_head = {path: file.in_head for path, file in files.items()}
     proposal.in_index = {path: file.in_index for path, file in files.items()}
-    states = [(path, state) for path, file in files.items() for state in (file.before, file.after)]
-    entries = to_entries(
-        worktree, states, {path: file.in_index or file.in_head for path, file in files.items()}
+    tracked = {path: file.in_index or file.in_head for path, file in files.items()}
+    pairs = to_entry_pairs(
+        worktree, ((path, file.before, file.after) for path, file in files.items()), tracked
     )
-    for path, mine, final in zip(files, entries[::2], entries[1::2], strict=True):
+    for path, (mine, final) in zip(files, pairs, strict=True):
         if mine == final:
             continue
         if worktree.settings.commit.dirty == "off":
-            final = _without_users_lines(worktree, path, mine, files[path].in_head, final)
+            final = merge_apart(worktree, path, mine, files[path].in_head, final)
         elif mine != files[path].in_head:
             proposal.dirty[path] = mine
         if final != proposal.under_ai(path):
             proposal.ai[path] = final
 
 
-def _without_users_lines(
-    worktree: Worktree, path: str, mine: Entry | None, in_head: Entry | None, final: Entry | None
+def merge_apart(
+    worktree: Worktree, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None
 ) -> Entry | None:
+    """With no dirty commit, the AI's lines and the user's have to merge."""
     try:
-        return merge_entries(worktree, mine, in_head, final)
+        return merge_entries(worktree, base, ours, theirs)
     except MergeConflict:
-        raise overlap(path) from None
-
-
-def overlap(path: str) -> CommitStopped:
-    return CommitStopped(
-        f"The AI's lines overlap your uncommitted ones in {visible_name(path)}, and `commit.dirty` is off. "
-        "Commit by hand, or set it to `touched`."
-    )
+        raise CommitStopped(
+            f"The AI's lines overlap your uncommitted ones in {visible_name(path)}, and `commit.dirty` is "
+            "off. Commit by hand, or set it to `touched`."
+        ) from None
 
 
 def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
@@ -234,9 +225,8 @@ def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
     }
     if not ends or not proposal.head.commit:
         return set()
-    options = "--cached", "-z", "-M", "--name-status", "--diff-filter=R"
-    items = fields(worktree.git.run("diff-index", *options, proposal.head.commit, "--").output)
-    return {path for pair in zip(items[1::3], items[2::3], strict=True) if ends & set(pair) for path in pair}
+    staged = renames(worktree, proposal.head.commit, None)
+    return {path for pair in staged.items() if ends & set(pair) for path in pair}
 
 
 def refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from oxide_tui.git.plumbing import filters
-from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, TREE, Entries, read_objects
-from oxide_tui.git.program.runner import joined
+from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, TREE, Entries, Sides, read_objects
+from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.storage.disk import SYMLINK, UMASK
 from oxide_tui.git.types.records import Entry, IndexChange, State, file_only
 from oxide_tui.git.worktree import Worktree
@@ -49,6 +49,22 @@ def to_entries(
             )
         entries.append(entry)
     return entries
+
+
+def to_entry_pairs(
+    worktree: Worktree, changes: Iterable[tuple[str, State | None, State | None]], tracked: Entries
+) -> list[Sides]:
+    """`to_entries` for both sides of each path's change."""
+    entries = to_entries(worktree, [(path, state) for path, *sides in changes for state in sides], tracked)
+    return list(zip(entries[::2], entries[1::2], strict=True))
+
+
+def against_head(
+    worktree: Worktree, states: Mapping[str, State | None], in_head: Entries
+) -> dict[str, Sides]:
+    """Both entries of each file that `git add` would make differ from HEAD."""
+    entries = zip(states, to_entries(worktree, list(states.items()), in_head), strict=True)
+    return {path: (in_head[path], entry) for path, entry in entries if entry != in_head[path]}
 
 
 def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -> list[State | None]:
@@ -143,5 +159,5 @@ def put_in_repository(
     with tempfile.TemporaryDirectory(dir=None if env else worktree.folder) as folder:
         for copy in copies:
             Path(folder, copy).write_bytes(worktree.store.get(copy))
-        names = joined(f"{folder}/{copy}" for copy in copies).replace(b"\0", b"\n")
+        names = as_lines(f"{folder}/{copy}" for copy in copies)
         worktree.git.run("hash-object", "-w", "--no-filters", "--stdin-paths", input=names, env=env)

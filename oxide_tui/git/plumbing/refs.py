@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from oxide_tui.git.program.runner import GitError, fields
+from oxide_tui.git.program.runner import GitError, as_lines, fields
 from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange
 from oxide_tui.git.types.views import Stale
 from oxide_tui.git.worktree import Worktree
@@ -97,8 +97,8 @@ def with_pack(worktree: Worktree, change: GitChange, stays: str | None) -> GitCh
     if not any(left):
         return change
     kept = (f"^{commit}" for commit in (stays, *(each.after for each in change.refs)) if commit)
-    revisions = "".join(f"{line}\n" for line in (*filter(None, left), *kept))
-    pack = worktree.git.run("pack-objects", "--revs", "--stdout", "-q", input=revisions.encode()).output
+    revisions = as_lines((*filter(None, left), *kept))
+    pack = worktree.git.run("pack-objects", "--revs", "--stdout", "-q", input=revisions).output
     return replace(change, pack=worktree.store.put(pack))
 
 

@@ -1,16 +1,12 @@
-"""Remotes: whether a commit has reached one, and pushing."""
+"""Whether a commit has reached a remote."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from oxide_tui.errors import NotCommitted
-from oxide_tui.git.plumbing import hooks
-from oxide_tui.git.program.runner import GitTimeout
-from oxide_tui.git.storage import audit
+from oxide_tui.git.program.runner import GitTimeout, as_lines
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask
 
 ASK_SECONDS = 5
 _DISCOVERED = "pushed commits"
@@ -29,16 +25,16 @@ def unpushed(worktree: Worktree, tips: Sequence[str], limit: int | None = None) 
     if not tips:
         return set()
     known = worktree.journal.note(_DISCOVERED, list[str]) or []
-    revisions = "".join(f"{line}\n" for line in (*tips, *(f"^{commit}" for commit in known)))
+    revisions = as_lines((*tips, *(f"^{commit}" for commit in known)))
     most = (f"--max-count={limit}",) if limit else ()
     command = "rev-list", "--ignore-missing", *most, "--stdin", "--not", "--remotes"
-    return set(worktree.git.text(*command, input=revisions.encode()).split())
+    return set(worktree.git.text(*command, input=revisions).split())
 
 
 def pushed_among(worktree: Worktree, commits: Sequence[str]) -> set[str]:
     if not commits:
         return set()
-    names = "".join(f"{commit}\n" for commit in commits).encode()
+    names = as_lines(commits)
     present = worktree.git.text("rev-list", "--ignore-missing", "--no-walk", "--stdin", input=names).split()
     has_remote = any(key.startswith("remote.") for key in worktree.git_config())
     return set(present) - unpushed(worktree, present) if present and has_remote else set()
@@ -93,16 +89,9 @@ def _ask(worktree: Worktree, address: str, commits: Sequence[str]) -> list[str] 
     """Those of the commits that the remote has; None where it cannot be asked."""
     git, tips = worktree.git, [f"--negotiation-tip={commit}" for commit in commits[-100:]]
     options = "-c", "protocol.version=2", "-c", "fetch.negotiationAlgorithm=consecutive"
+    command = *worktree.no_hooks(), *options, "fetch", "--negotiate-only", "--no-recurse-submodules"
     try:
-        command = (
-            *worktree.no_hooks(),
-            *options,
-            "fetch",
-            "--negotiate-only",
-            "--no-recurse-submodules",
-            *tips,
-        )
-        answer = git.run(*command, "--", address, ok=None, timeout=ASK_SECONDS)
+        answer = git.run(*command, *tips, "--", address, ok=None, timeout=ASK_SECONDS)
         if answer.status:
             # An older server cannot negotiate, but still lists its refs.
             answer = git.run("ls-remote", "--", address, ok=None, timeout=ASK_SECONDS)
@@ -110,43 +99,8 @@ def _ask(worktree: Worktree, address: str, commits: Sequence[str]) -> list[str] 
         return None
     if answer.status:
         return None
-    theirs = "".join(
-        f"^{line.split()[0]}\n" for line in answer.output.decode(errors="replace").splitlines() if line
-    )
-    revisions = "".join(f"{commit}\n" for commit in commits) + theirs
+    theirs = [f"^{line.split()[0]}" for line in answer.output.decode(errors="replace").splitlines() if line]
     if not theirs:
         return []
-    lacking = git.text("rev-list", "--ignore-missing", "--stdin", input=revisions.encode()).split()
+    lacking = git.text("rev-list", "--ignore-missing", "--stdin", input=as_lines((*commits, *theirs))).split()
     return [commit for commit in commits if commit not in lacking]
-
-
-def push(worktree: Worktree, turn: str) -> None:
-    with audit.on_error(worktree.location, turn):
-        head, config = worktree.head(), worktree.git_config()
-        chosen = f"branch.{head.branch}.remote", f"branch.{head.branch}.pushremote", "remote.pushdefault"
-        if not head.branch or config.keys().isdisjoint(chosen):
-            raise NotCommitted(
-                "Not pushed: this branch has no upstream. Push it once with `git push -u REMOTE BRANCH`."
-            )
-        if _would_force(worktree):
-            raise NotCommitted("Not pushed: your git config would force or mirror this push. Push by hand.")
-        if hooks.installed(worktree, ("pre-push", "reference-transaction")):
-            hooks.require_trust(worktree)
-        try:
-            timeout = worktree.settings.push.timeout
-            env = {"SSH_ASKPASS_REQUIRE": "never", "GIT_ASKPASS": ""}
-            done = worktree.git.run_with_hooks("push", timeout=timeout, cancel=worktree.cancel, env=env)
-        except GitTimeout as error:
-            raise NotCommitted(
-                f"The push {error}. The commit stands; `git status` shows whether it arrived."
-            ) from error
-        if done.status:
-            raise NotCommitted(f"The push failed, and the commit stands:\n{mask(done.complaint)}")
-    audit.record(worktree.location, "push", turn, commit=head.commit or "")
-
-
-def _would_force(worktree: Worktree) -> bool:
-    mirrors = (key for key in worktree.git_config() if key.startswith("remote.") and key.endswith(".mirror"))
-    # A remote may have several refspecs, so git is asked about them all.
-    forced = "config", "--get-regexp", r"^remote\..*\.push$", r"^\+"
-    return any(map(worktree.git_switch, mirrors)) or worktree.git.succeeds(*forced)

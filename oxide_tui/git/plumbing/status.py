@@ -78,7 +78,7 @@ def list_files(worktree: Worktree) -> list[str]:
 
 
 def _untracked_files(worktree: Worktree, prefix: str) -> list[str]:
-    git = worktree.git if worktree.has_repository else worktree.store.git(worktree.root)
+    git = worktree.git_over_files()
     pathspec = literal([prefix] if prefix else [])
     excluded = [f"--exclude={name}" for name in untracked.LITTER_PATTERNS]
     paths = fields(

@@ -10,8 +10,7 @@ from oxide_tui.git.plumbing import index
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.filters import Conversion, conversions
 from oxide_tui.git.program.runner import fields
-from oxide_tui.git.storage.disk import LARGE_FILE as LARGE_FILE
-from oxide_tui.git.storage.disk import signature
+from oxide_tui.git.storage.disk import LARGE_FILE, signature
 from oxide_tui.git.worktree import Worktree
 
 _FLAGGED = re.compile(rb"\0[a-zS] \d+ \w+ \d\t([^\0]*)")

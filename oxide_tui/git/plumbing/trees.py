@@ -12,6 +12,7 @@ from oxide_tui.git.worktree import Worktree
 TREE, SUBMODULE, LINK = "40000", "160000", "120000"
 Listing = dict[str, Entry]
 Entries = Mapping[str, Entry | None]
+Sides = tuple[Entry | None, Entry | None]  # before and after
 _FOLDERS_AT_ONCE = 200  # a command line has a limit
 
 
@@ -38,23 +39,27 @@ def read_objects(
     return found
 
 
-def changes(
-    worktree: Worktree, old: str | None, new: str | None
-) -> dict[str, tuple[Entry | None, Entry | None]]:
+def changes(worktree: Worktree, old: str | None, new: str | None) -> dict[str, Sides]:
     """The files that differ between two commits or trees."""
     if old == new:
         return {}
     sides = old or empty_tree(worktree), new or empty_tree(worktree)
     items = fields(worktree.git.run("diff-tree", "-r", "-z", "--no-renames", *sides).output)
-    found = {}
-    for record, path in zip(items[::2], items[1::2], strict=True):
-        old_mode, new_mode, old_oid, new_oid, _ = record[1:].split()
-        found[path] = entry_or_none(old_mode, old_oid), entry_or_none(new_mode, new_oid)
-    return found
+    return dict(zip(items[1::2], map(sides_of, items[::2]), strict=True))
 
 
-def entry_or_none(mode: str, oid: str) -> Entry | None:
-    return Entry(mode, oid) if int(mode) else None
+def sides_of(record: str) -> Sides:
+    """From a record of git's raw diff."""
+    old_mode, new_mode, old, new, _ = record[1:].split()
+    return Entry(old_mode, old) if int(old_mode) else None, Entry(new_mode, new) if int(new_mode) else None
+
+
+def renames(worktree: Worktree, old: str, new: str | None) -> dict[str, str]:
+    """Each old name with its new one, from a commit to another, or with None to the index."""
+    command = ("diff-tree", old, new) if new else ("diff-index", "--cached", old)
+    options = "-r", "-z", "-M", "--name-status", "--diff-filter=R", "--"
+    items = fields(worktree.git.run(*command, *options).output) if old != new else []
+    return dict(zip(items[1::3], items[2::3], strict=True))
 
 
 def empty_tree(worktree: Worktree) -> str:

@@ -110,12 +110,14 @@ def _fingerprints(worktree: Worktree) -> Fingerprints:
         # Top level first, so that the hooks themselves are never the ones past the limit.
         files += [*folder.glob("*"), *sorted(folder.glob("*/*"))[:_MOST_FILES]]
     return {
-        place_of(
-            file.parent, file.name
-        ): f"{os.access(file, os.X_OK)} {hashlib.sha256(file.read_bytes()).hexdigest()}"
+        place_of(file.parent, file.name): _fingerprint(file)
         for file in files
         if file.suffix not in (".sample", ".pyc") and file.is_file() and os.access(file, os.R_OK)
     }
+
+
+def _fingerprint(file: Path) -> str:
+    return f"{os.access(file, os.X_OK)} {hashlib.sha256(file.read_bytes()).hexdigest()}"
 
 
 def _name(worktree: Worktree, place: str) -> str:

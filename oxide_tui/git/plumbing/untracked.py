@@ -91,7 +91,7 @@ class Walk:
 
 def walk(worktree: Worktree, start: Iterable[str], is_moved: Callable[[os.stat_result], bool]) -> Walk:
     """Nested repositories are walked as plain folders: git is never run on a `.git` that a command made."""
-    git = worktree.git if worktree.has_repository else worktree.store.git(worktree.root)
+    git = worktree.git_over_files()
     litter, result = Litter(worktree), Walk()
     level, closed = _statuses(worktree, start), []
     while level:

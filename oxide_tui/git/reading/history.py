@@ -7,7 +7,7 @@ from itertools import islice
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import remote, status
-from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.convert import against_head
 from oxide_tui.git.plumbing.trees import Logged, Tree, log
 from oxide_tui.git.program.runner import in_background, literal
 from oxide_tui.git.recording import turns
@@ -61,9 +61,8 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
     if made.role in ("agent", "shared"):
         return replace(row, kind="ai" if made.role == "agent" else "user")
     row = replace(row, kind=made.role)
-    is_whole_turn = row.turns == (maker.id,) and [each for each in maker.commits if each.role != "dirty"] == [
-        made
-    ]
+    own = [each for each in maker.commits if each.role != "dirty"]
+    is_whole_turn = row.turns == (maker.id,) and own == [made]
     return replace(row, target=OfTurn(maker.id)) if is_whole_turn else row
 
 
@@ -84,10 +83,8 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
     pending = uncommitted.pending(worktree, head)
     writes = uncommitted.by_path(pending)
     if mine := [path for path in _users_own(worktree, head, dirty, writes) if is_under(path, folder)]:
-        yield (
-            Row("changes", "changes", f"Your changes · {count(len(mine), 'file')}", OfUncommitted(mine=True)),
-            "",
-        )
+        subject = f"Your changes · {count(len(mine), 'file')}"
+        yield Row("changes", "changes", subject, OfUncommitted(mine=True)), ""
     undone = [op for undo in reversed(journal.undos(head.ref)) for op in journal.many(undo.targets)]
     # A turn that changed only folders, refs or what is uncertain has no pending file to be found by.
     newest = [
@@ -112,24 +109,20 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
         *(op for op in standing if op.state != "running"),
     ):
         if not folder or any(is_under(path, folder) for path in op.files):
-            subject = one_line(op.prompt[:2000], _LONGEST_SUBJECT)
-            row = Row(
-                op.id,
-                "undone" if op.state == "undone" else "turn",
-                subject,
-                OfTurn(op.id),
-                op.agent or op.model,
-                op.time,
-            )
-            is_running = op.state == "running"
-            yield (
-                replace(row, turns=(op.id,), session=op.session, running=is_running, step=op.kind),
-                op.prompt,
-            )
+            yield _uncommitted_row(op), op.prompt
+
+
+def _uncommitted_row(op: Operation) -> Row:
+    subject = one_line(op.prompt[:2000], _LONGEST_SUBJECT)
+    row = Row(
+        op.id, "undone" if op.state == "undone" else "turn", subject, OfTurn(op.id), op.agent or op.model
+    )
+    running = op.state == "running"
+    return replace(row, time=op.time, turns=(op.id,), session=op.session, running=running, step=op.kind)
 
 
 def _is_found_by_files(op: Operation) -> bool:
-    return not op.git_changes and any(write.is_file and not write.uncertain for write in op.writes)
+    return not op.git_changes and any(write.is_certain_work for write in op.writes)
 
 
 def _is_as_left(worktree: Worktree, last: Pending) -> bool:
@@ -138,10 +131,8 @@ def _is_as_left(worktree: Worktree, last: Pending) -> bool:
 
 def _users_own(worktree: Worktree, head: Head, dirty: set[str], writes: dict[str, list[Pending]]) -> set[str]:
     """The changed files that have more in them than uncommitted turns put there."""
-    shared = [
-        (path, uncommitted.peel(worktree, writes[path], worktree.disk.read(path)).state)
+    mine = {
+        path: uncommitted.peel(worktree, writes[path], worktree.disk.read(path)).state
         for path in dirty & writes.keys()
-    ]
-    in_head = Tree(worktree, head.commit).files(path for path, _ in shared)
-    entries = to_entries(worktree, shared, in_head)
-    return dirty - {path for (path, _), entry in zip(shared, entries, strict=True) if entry == in_head[path]}
+    }
+    return (dirty - mine.keys()).union(against_head(worktree, mine, Tree(worktree, head.commit).files(mine)))

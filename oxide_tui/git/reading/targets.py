@@ -3,10 +3,10 @@
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import status
-from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.convert import against_head
 from oxide_tui.git.plumbing.diffs import of_commit, of_entries, of_writes
-from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.patch import Diff, FileDiff, OfCommit, OfEdit, OfSession, OfTurn, Target
 from oxide_tui.git.worktree import Worktree
 
@@ -61,12 +61,7 @@ def _uncommitted(worktree: Worktree, mine: bool, context: int) -> Diff:
         for path, writes in uncommitted.by_path(uncommitted.pending(worktree, head)).items():
             if path in states:
                 states[path] = uncommitted.peel(worktree, writes, states[path]).state
-    entries = to_entries(worktree, list(states.items()), in_head)
-    pairs = {
-        path: (in_head[path], entry)
-        for path, entry in zip(states, entries, strict=True)
-        if entry != in_head[path]
-    }
+    pairs = against_head(worktree, states, in_head)
     skipped = [
         FileDiff(p, "modified" if in_head[p] else "added", p, note="Over 10 MB, so not shown")
         for p in sorted(large)

@@ -18,7 +18,7 @@ from oxide_tui.git.recording import brackets, following, snapshot, turns
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.attached import SITTING, Activity, Files, Heard, OpenCall, Sitting
 from oxide_tui.git.types.patch import OfEdit
-from oxide_tui.git.types.records import State, Write, new_id, parents
+from oxide_tui.git.types.records import State, Write, differs, new_id, parents
 from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
 from oxide_tui.git.types.views import Edit
 from oxide_tui.git.worktree import Worktree
@@ -103,8 +103,11 @@ def pause_all(worktree: Worktree) -> None:
 
 def pause(worktree: Worktree, sitting: Sitting, *, may_run: bool) -> None:
     _look(worktree, sitting)
-    if worktree.journal.header(sitting.turn):
-        _say_may_run(worktree, sitting, may_run)
+    if turn := worktree.journal.header(sitting.turn):
+        if may_run:
+            worktree.journal.append(
+                turn.id, [], replace(turn, notes=tuple(dict.fromkeys((*turn.notes, MAY_RUN))))
+            )
         turns.conclude(worktree, sitting.turn, keep_snapshot=True)
     sitting.paused = worktree.head()
     worktree.journal.save(notes={sitting.key: sitting, **trust.begin(worktree, sitting.turn)})
@@ -154,13 +157,6 @@ def _leave(worktree: Worktree, sitting: Sitting) -> None:
     )
 
 
-def _say_may_run(worktree: Worktree, sitting: Sitting, may_run: bool) -> None:
-    if may_run and (turn := worktree.journal.header(sitting.turn)):
-        worktree.journal.append(
-            turn.id, [], replace(turn, notes=tuple(dict.fromkeys((*turn.notes, MAY_RUN))))
-        )
-
-
 def _open(worktree: Worktree, sitting: Sitting, heard: Heard) -> None:
     _resume(worktree, sitting)
     if heard.files:
@@ -205,7 +201,7 @@ def _look(worktree: Worktree, sitting: Sitting, ending: OpenCall | None = None) 
     before = worktree.journal.note(snapshot_note(sitting.turn), Snapshot) if sitting.commands else None
     if before is None:
         return None
-    others = [each for each in sittings(worktree) if each.key != sitting.key and not each.paused]
+    others = _others(worktree, sitting)
     contested = bool(_rivals(worktree, sitting)) or worktree.storage.is_locked("commands")
     closed = brackets.close(
         worktree,
@@ -223,9 +219,13 @@ def _look(worktree: Worktree, sitting: Sitting, ending: OpenCall | None = None) 
     return closed.edit
 
 
+def _others(worktree: Worktree, sitting: Sitting) -> list[Sitting]:
+    return [each for each in sittings(worktree) if each.key != sitting.key and not each.paused]
+
+
 def _rivals(worktree: Worktree, sitting: Sitting) -> list[Sitting]:
     """Other sessions with a command running."""
-    others = (each for each in sittings(worktree) if each.key != sitting.key and not each.paused)
+    others = _others(worktree, sitting)
     return [each for each in others if each.commands and time.time() - each.heard < _SILENT_SECONDS]
 
 
@@ -247,9 +247,7 @@ def _look_at_files(
             )
         return False
 
-    changed = [
-        Write(p, old, now[p]) for p, old in call.files.items() if p in now and snapshot.differs(old, now[p])
-    ]
+    changed = [Write(p, old, now[p]) for p, old in call.files.items() if p in now and differs(old, now[p])]
     if not changed:
         return None
     journaled = worktree.journal.writes_since(call.time)

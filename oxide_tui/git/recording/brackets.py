@@ -77,7 +77,7 @@ def close(
     worktree.store.held.release(before.lease)
     if change and not uncertain:
         confirm(worktree, id, [change.time])
-    paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file and not write.uncertain))
+    paths = tuple(dict.fromkeys(write.path for write in writes if write.is_certain_work))
     moves = [
         f"Moved {w.path} to {w.moved_to}. It is not committed; undo moves it back."
         for w in writes

@@ -7,12 +7,10 @@ from functools import cached_property
 
 from oxide_tui.git.plumbing.convert import with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import entry_or_none
-from oxide_tui.git.program.runner import fields
-from oxide_tui.git.types.records import Entry
+from oxide_tui.git.plumbing.trees import Sides, sides_of
+from oxide_tui.git.program.runner import as_lines, fields
 from oxide_tui.git.worktree import Worktree
 
-Sides = tuple[Entry | None, Entry | None]
 _NEWEST_COMMITS = 1000
 
 
@@ -36,7 +34,7 @@ class Copies:
     def __init__(self, worktree: Worktree, head: str, ours: Iterable[str]) -> None:
         self._worktree, self._head = worktree, head
         self.ours = self._read(ours, "--no-walk")  # less those that `git gc` has taken
-        outside = worktree.git.text("rev-list", "--stdin", input=_lines([*self.ours, f"^{head}"])).split()
+        outside = worktree.git.text("rev-list", "--stdin", input=as_lines([*self.ours, f"^{head}"])).split()
         self.present = self.ours.keys() - outside
         self._signatures: dict[str, object] = {}
 
@@ -69,7 +67,7 @@ class Copies:
     @cached_property
     def changes(self) -> dict[str, dict[str, Sides]]:
         """Of the commits that are gone, and those that they may have become. A merge has none."""
-        commits = _lines({*(self.ours.keys() - self.present), *self._later} if self._later else ())
+        commits = as_lines({*(self.ours.keys() - self.present), *self._later} if self._later else ())
         options = "--stdin", "--root", "-r", "-z", "--no-renames"
         items = iter(fields(self._worktree.git.run("diff-tree", *options, input=commits).output))
         found: dict[str, dict[str, Sides]] = {}
@@ -77,8 +75,7 @@ class Copies:
             if not item.startswith(":"):
                 files = found[item] = {}
             else:
-                old_mode, new_mode, old, new, _ = item[1:].split()
-                files[next(items)] = entry_or_none(old_mode, old), entry_or_none(new_mode, new)
+                files[next(items)] = sides_of(item)
         return found
 
     @cached_property
@@ -117,7 +114,7 @@ class Copies:
     def _read(self, commits: Iterable[str], *options: str) -> dict[str, Commit]:
         form = "--no-commit-header", "--format=%H%x00%P%x00%an %ae %at%x00%at%x00%ct%x00%B%x00"
         done = self._worktree.git.run(
-            "rev-list", *form, *options, "--ignore-missing", "--stdin", input=_lines(commits)
+            "rev-list", *form, *options, "--ignore-missing", "--stdin", input=as_lines(commits)
         )
         items = iter(done.output.decode(errors="replace").split("\0"))
         found = (
@@ -127,7 +124,3 @@ class Copies:
             for id, parents, author, written, committed, message in zip(*[items] * 6, strict=False)
         )
         return {commit.id: commit for commit in found}
-
-
-def _lines(names: Iterable[str]) -> bytes:
-    return "".join(f"{name}\n" for name in names).encode()

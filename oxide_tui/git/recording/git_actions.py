@@ -7,6 +7,7 @@ from oxide_tui.config.folders import stamp
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import refs, trees
 from oxide_tui.git.plumbing.convert import with_copies_of_sides
+from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.types.records import (
     BY_HAND,
     DETACHED,
@@ -94,15 +95,8 @@ def _with_commits(worktree: Worktree, change: GitChange, before: Snapshot, after
 
     def beyond(known: Iterable[str]) -> list[list[str]]:
         lines = *filter(None, tips), *(f"^{commit}" for commit in (before.head, *known) if commit)
-        command = (
-            "rev-list",
-            "--ignore-missing",
-            "--reverse",
-            "--no-commit-header",
-            "--format=%H %at %ct",
-            "--stdin",
-        )
-        listed = worktree.git.text(*command, input="".join(f"{line}\n" for line in lines).encode())
+        options = "--ignore-missing", "--reverse", "--no-commit-header", "--format=%H %at %ct", "--stdin"
+        listed = worktree.git.text("rev-list", *options, input=as_lines(lines))
         return [line.split() for line in listed.splitlines()]
 
     if not any(tips):

@@ -112,7 +112,6 @@ def notes(before: Snapshot, writes: list[Write]) -> tuple[list[str], list[str]]:
 
 def own_output(turn: Operation, before: Snapshot) -> set[str]:
     """What earlier commands of the turn made, and nobody has written since. Undo owes none of it."""
-
     if not turn.outputs:
         return set()
     newer = ((path, seen[2] / 1e9) for path, seen in before.uncopied.items() if seen[2] / 1e9 >= turn.time)

@@ -20,7 +20,7 @@ class Search:
         ours = {id for op in self._operations for place in _places(op) for id in _ids(place)}
         self._copies = Copies(worktree, head.commit, ours)
         self._changed: dict[str, Operation] = {}
-        standing = [op for op in self._operations if op.state in ("done", "retired")]
+        standing = [op for op in self._operations if op.stands]
         # A commit is one turn's. What a turn's own rebase made goes back with that turn's undo.
         self._taken = {id for op in standing for id in _ids(op.place)}
         self._taken |= {id for op in standing for change in op.git_changes for id in change.brought}
@@ -32,26 +32,26 @@ class Search:
         for op in self._operations:
             op = self._record(op.id) if op.id in self._changed else op
             place = None if op.id in squashed else self._place_of(op)
-            if place and (place != op.place or op.state not in ("done", "retired")):
+            if place and (place != op.place or not op.stands):
                 self._move(op, place)
             if place and op.kind == "squash":
                 squashed.update(op.targets)
             if place and place.branch == self._ref:
                 here.append(op.id)
-            elif op.branch == self._ref and op.state in ("done", "retired") and not here:
+            elif op.branch == self._ref and op.stands and not here:
                 self.is_missing = True
         if self._changed:
             self._order(map(self._record, here))
         return list(self._changed.values())
 
     def _place_of(self, op: Operation) -> Place | None:
-        stands, places = op.state in ("done", "retired"), _places(op)
-        if not stands and op.branch == self._ref:
+        places = _places(op)
+        if not op.stands and op.branch == self._ref:
             return None
         present = [place for place in reversed(places) if self._copies.present.issuperset(_ids(place))]
         # A turn that is undone on one branch still stands on another where it has been.
         known = next((place for place in present if place.branch == self._ref), None)
-        if known or not stands:
+        if known or not op.stands:
             return known
         if op.place in present:
             return op.place

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from oxide_tui.git.plumbing import index, status, tracked, trees, untracked
 from oxide_tui.git.plumbing.convert import as_state, copied, to_states
-from oxide_tui.git.plumbing.tracked import LARGE_FILE
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.plumbing.untracked import identity
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import git_actions, keeping, uncopied
-from oxide_tui.git.types.records import FOLDER, Entry, State, Write, parents
+from oxide_tui.git.storage.disk import LARGE_FILE
+from oxide_tui.git.types.records import FOLDER, Entry, State, Write, differs, parents
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.worktree import Worktree
 
@@ -123,12 +123,7 @@ def _copy(worktree: Worktree, snapshot: Snapshot, listed: dict[str, os.stat_resu
 
 
 def compare(
-    worktree: Worktree,
-    before: Snapshot,
-    after: Snapshot,
-    *,
-    sandboxed: bool = False,
-    outputs: Collection[str] = (),
+    worktree: Worktree, before: Snapshot, after: Snapshot, *, sandboxed: bool, outputs: Collection[str]
 ) -> Difference:
     moves = uncopied.moves(before, after)
     arrived = set(moves.values())
@@ -164,10 +159,6 @@ def compare(
         and after.uncopied_folders.isdisjoint(parents(path))
     ]
     return Difference(writes, lost, unrecorded)
-
-
-def differs(old: State | None, new: State | None) -> bool:
-    return old != new and not (old and new and old.is_folder and new.is_folder)
 
 
 def _from_head(

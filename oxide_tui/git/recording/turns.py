@@ -8,7 +8,7 @@ from itertools import islice
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, remote, trust
-from oxide_tui.git.types.patch import OfCommit, OfTurn, Target
+from oxide_tui.git.types.patch import OfCommit, OfTurn
 from oxide_tui.git.types.records import Head, Operation, coalesce
 from oxide_tui.git.types.snapshot import snapshot_note
 from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
@@ -95,7 +95,7 @@ def by_id(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
     return {op.id: info(now(op)) for op in worktree.journal.many(ids)}
 
 
-def resolve(worktree: Worktree, name: str | None) -> Target:
+def resolve(worktree: Worktree, name: str | None) -> OfTurn | OfCommit:
     if name is None:
         newest = next((op for op in stack(worktree, worktree.head()) if op.kind != "squash"), None)
         if not newest:
@@ -117,9 +117,7 @@ def resolve(worktree: Worktree, name: str | None) -> Target:
 def named(worktree: Worktree, name: str) -> Operation:
     """The journal's turn of that id or commit."""
     target = resolve(worktree, name)
-    op = worktree.journal[target.turn] if isinstance(target, OfTurn) else None
-    if isinstance(target, OfCommit):
-        op = worktree.journal.made(target.commit)
+    op = worktree.journal[target.turn] if isinstance(target, OfTurn) else worktree.journal.made(target.commit)
     if op is None:
         raise PlanRefused(
             f"{one_line(name, 60)} is no turn that this worktree's journal knows. You can revert "

@@ -20,7 +20,7 @@ from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.records import Effect, GitChange, Handover, Head, HeadMove, IndexChange, NewCommit
 from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
+from oxide_tui.text import commits_named
 
 _TITLES = {"land": "landing of a task", "sync": "sync of a task"}
 
@@ -69,8 +69,7 @@ def _commit(worktree: Worktree, step: Step, message: str) -> list[str]:
     except CommitStopped as stopped:
         raise PlanRefused(f"{stopped} Nothing was changed.\n{stopped.output}".strip()) from stopped
     made = [each.commit for each in worktree.journal[step.operation.id].commits]
-    told = f"Made {'commits' if made[1:] else 'commit'} {some([commit[:7] for commit in made])}."
-    return [told, *after_commit(worktree, *made), *maker.hooks.post_commit()]
+    return [f"Made {commits_named(made)}.", *after_commit(worktree, *made), *maker.hooks.post_commit()]
 
 
 def _with_commits(worktree: Worktree, step: Step, maker: CommitMaker, message: str) -> Step:

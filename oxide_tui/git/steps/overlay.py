@@ -10,7 +10,7 @@ from oxide_tui.git.recording import attached
 from oxide_tui.git.steps import in_use
 from oxide_tui.git.storage import held
 from oxide_tui.git.types.drafts import Step
-from oxide_tui.git.types.patch import Diff, Target
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import (
     DETACHED,
     FOLDER,
@@ -25,6 +25,7 @@ from oxide_tui.git.types.records import (
     State,
     Write,
     coalesce,
+    differs,
     is_under,
     new_id,
     parents,
@@ -165,7 +166,7 @@ class Overlay:
         removals, others = [], []
         for write in sorted(self._files.values(), key=lambda write: write.path.count("/"), reverse=True):
             before, after = write.before, write.after
-            if before == after or (before and after and before.is_folder and after.is_folder):
+            if not differs(before, after):
                 continue
             if before and before.is_folder and not self._empties(write.path):
                 self.conflicts += [Conflict(write.path)] if after else []
@@ -277,7 +278,7 @@ class Overlay:
     def diff(self) -> Diff:
         return diffs.of_writes(self.worktree, self.writes())
 
-    def require_no_conflicts(self, verb: str, revert: Target | None = None) -> None:
+    def require_no_conflicts(self, verb: str) -> None:
         self.writes()
         first_in_each: dict[str, Conflict] = {}
         for conflict in self.conflicts:
@@ -288,7 +289,6 @@ class Overlay:
                 f"Cannot {verb}: that conflicts with later edits in {places}. Nothing was changed. "
                 "Take those edits out first, or make the change by hand.",
                 conflicts=conflicts,
-                revert=revert,
             )
 
     def step(self, kind: Kind, title: str, targets: Sequence[str]) -> Step:

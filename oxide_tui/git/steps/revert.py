@@ -13,13 +13,12 @@ from oxide_tui.git.plumbing.convert import (
     as_entry,
     as_state,
     put_in_repository,
-    to_entries,
+    to_entry_pairs,
     to_states,
-    with_copies,
+    with_copies_of_sides,
 )
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
-from oxide_tui.git.program.runner import fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
@@ -144,10 +143,10 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
     subject = _subject(worktree, commit) if commit else op.prompt
     pairs = {path: pair for path, pair in diffs.net_changes(worktree, writes).items() if path in carried}
     in_head = Tree(worktree, overlay.head.commit).files(pairs)
-    entries = to_entries(worktree, [(path, state) for path, pair in pairs.items() for state in pair], in_head)
+    entries = to_entry_pairs(worktree, ((path, *pair) for path, pair in pairs.items()), in_head)
     committed = [
         IndexChange(path, before, after)
-        for path, before, after in zip(pairs, entries[::2], entries[1::2], strict=True)
+        for path, (before, after) in zip(pairs, entries, strict=True)
         if commit or in_head[path] or not after
     ]
     return _Change(name, subject, writes, committed, commit or overlay.head.commit, [op])
@@ -165,13 +164,8 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
     changed = trees.changes(worktree, parent, commit)
     if any(entry and entry.mode == SUBMODULE for pair in changed.values() for entry in pair):
         raise PlanRefused(f"Commit {commit[:7]} changes a submodule. Use `git revert` for that.")
-    states = [
-        as_state(entry)
-        for entry in with_copies(worktree, [entry for pair in changed.values() for entry in pair])
-    ]
-    stored = [
-        Write(path, old, new) for path, old, new in zip(changed, states[::2], states[1::2], strict=True)
-    ]
+    copies = with_copies_of_sides(worktree, [IndexChange(path, *pair) for path, pair in changed.items()])
+    stored = [Write(each.path, as_state(each.before), as_state(each.after)) for each in copies]
     stored = _picked(worktree, stored, pick) if pick else stored
     committed = [
         IndexChange(w.path, as_entry(worktree, w.before), as_entry(worktree, w.after)) for w in stored
@@ -250,9 +244,8 @@ def _following_renames(worktree: Worktree, change: _Change, head: Head) -> _Chan
     edited = [each.path for each in change.committed if each.before and each.after]
     if not change.commit or not head.commit or all(Tree(worktree, head.commit).files(edited).values()):
         return change
-    options = "-r", "-z", "-M", "--name-status", "--diff-filter=R"
-    items = fields(worktree.git.run("diff-tree", *options, change.commit, head.commit).output)
-    names = {old: new for old, new in zip(items[1::3], items[2::3], strict=True) if old in edited}
+    renamed = trees.renames(worktree, change.commit, head.commit)
+    names = {old: new for old, new in renamed.items() if old in edited}
     return replace(
         change,
         writes=[replace(each, path=names.get(each.path, each.path)) for each in change.writes],

@@ -7,7 +7,7 @@ from typing import Literal
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import remote, status
-from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.convert import to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.recording import turns
 from oxide_tui.git.recording.turns import label
@@ -19,7 +19,7 @@ from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.records import BY_HAND, DETACHED, GitChange, Operation, coalesce, outermost_ignored
 from oxide_tui.git.types.views import Action, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some
+from oxide_tui.text import commits_named, count, some
 
 _USE_REVERT = "Revert it instead: `oxide revert {}`."
 
@@ -94,8 +94,8 @@ def plan_redo(worktree: Worktree) -> Plan:
             *(replace(overlay.record(op.id), state="done") for op in operations),
         )
         title = f"Redo {label(operations[0]) if len(operations) == 1 else count(len(operations), 'turn')}"
-        commits = [made.commit[:7] for op in reversed(operations) for made in op.commits]
-        notes = [f"Brings back {'commits' if commits[1:] else 'commit'} {some(commits)}."] if commits else []
+        commits = [made.commit for op in reversed(operations) for made in op.commits]
+        notes = [f"Brings back {commits_named(commits)}."] if commits else []
         notes += unreachable + overlay.remarks()
         step = replace(overlay.step("redo", title, undo.targets), removes=removes)
         return Plan(
@@ -154,7 +154,6 @@ def _reverse_all(
             removed[:0] = [*change.brought, *(made.commit for made in change.commits)]
         if not op.commits:
             _require_uncommitted(overlay, overlay.record(op.id))
-        if not op.commits:
             _unstage(overlay, op)
         overlay.reverse(write for write in op.writes if restore_uncertain or not write.uncertain)
         overlay.require_no_conflicts(f"{verb} {label(op)}")
@@ -250,15 +249,13 @@ def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple
 
 def _unstage(overlay: Overlay, op: Operation) -> None:
     """Where the user has staged an uncommitted turn's edits, take them out of the index too."""
-    writes = [write for write in coalesce(op.writes) if write.is_file and not write.uncertain]
+    writes = [write for write in coalesce(op.writes) if write.is_certain_work]
     if op.staged is None or op.git_changes or not overlay.worktree.has_repository:
         return
     now = overlay.entries(write.path for write in writes)
     since = [write for write in writes if now[write.path] != op.staged.get(write.path)]
-    entries = to_entries(
-        overlay.worktree, [(w.path, state) for w in since for state in (w.before, w.after)], now
-    )
-    for write, before, after in reversed(list(zip(since, entries[::2], entries[1::2], strict=True))):
+    entries = to_entry_pairs(overlay.worktree, ((w.path, w.before, w.after) for w in since), now)
+    for write, (before, after) in reversed(list(zip(since, entries, strict=True))):
         entry, then = now[write.path], op.staged.get(write.path)
         try:
             if then and then.flag == "unmerged":
@@ -289,7 +286,7 @@ def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str
     ai, dirty = (
         [made.commit[:7] for made in commits if (made.role == "dirty") == wanted] for wanted in (False, True)
     )
-    notes = [f"Removes {'commits' if ai[1:] else 'commit'} {some(ai)}."] if ai else []
+    notes = [f"Removes {commits_named(ai)}."] if ai else []
     if any(op.kind == "squash" for op in operations[-1:]):
         notes.append("The squashed commits come back as they were.")
     elif dirty:

@@ -2,17 +2,17 @@
 
 import contextlib
 import json
-import os
+import time
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 
 from oxide_tui import codec
-from oxide_tui.config.folders import folder_for, make_private
-from oxide_tui.errors import OxideError
+from oxide_tui.config.folders import folder_for, make_private, open_private
+from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.types.views import AuditEntry, CommitStopped
 from oxide_tui.secrets import mask
+from oxide_tui.text import timestamp
 
 FORMAT_VERSION = 1
 ROTATE_AT = 1024 * 1024
@@ -32,15 +32,14 @@ def record(
     reason: str = "",
     commit: str = "",
 ) -> None:
-    now = datetime.now().astimezone().isoformat(timespec="seconds")
-    entry = AuditEntry(now, event, turn, tuple(files[:_MOST_FILES]), mask(reason), commit)
+    entry = AuditEntry(timestamp(time.time()), event, turn, tuple(files[:_MOST_FILES]), mask(reason), commit)
     older, newer = _files(location)
     # What is being logged has happened, and must not be reported as failed for want of a log line.
     with contextlib.suppress(OSError, OxideError):
         make_private(newer.parent)
         if newer.exists() and newer.stat().st_size > ROTATE_AT:
             newer.replace(older)
-        with open(newer, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+        with open(newer, "a", opener=open_private) as log:
             log.write(json.dumps({"version": FORMAT_VERSION, **vars(entry)}) + "\n")
 
 
@@ -51,7 +50,7 @@ def on_error(location: Location, turn: str | None, files: Sequence[str] = ()) ->
         yield
     except OxideError as error:
         skipped = isinstance(error, CommitStopped) and error.cause in ("skipped", "untrusted")
-        event = "refusal" if error.exit_status == 3 else "skip" if skipped else "failure"
+        event = "refusal" if isinstance(error, Refused) else "skip" if skipped else "failure"
         record(location, event, turn or "", files, str(error))
         raise
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from oxide_tui.config.folders import stamp, write_private
+from oxide_tui.config.folders import open_private, stamp, write_private
 from oxide_tui.errors import OxideError
 from oxide_tui.git.storage import held
 from oxide_tui.git.storage.store import Store
@@ -176,7 +176,7 @@ class Disk:
         if stat.S_ISLNK(state.mode):
             draft.symlink_to(os.fsdecode(content))
             return
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+        with open(draft, "xb", opener=open_private) as out:
             out.write(content)
             if old:
                 with contextlib.suppress(PermissionError):

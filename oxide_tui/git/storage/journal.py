@@ -15,7 +15,7 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.storage import version_1
 from oxide_tui.git.storage.database import Database, Notes, as_text
 from oxide_tui.git.types.attached import Activity
-from oxide_tui.git.types.records import BY_HAND, Operation, State, Write
+from oxide_tui.git.types.records import Operation, State, Write
 
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _PAGE = 200
@@ -80,11 +80,6 @@ class Journal(Database):
 
     def pending(self) -> list[Operation]:
         return self._select("pending = 1 ORDER BY position")
-
-    def absorbed_above(self, commit: str | None) -> list[Operation]:
-        """The operations that began at this commit, and that the user then committed by hand."""
-        by_hand = "EXISTS (SELECT 1 FROM writes WHERE operation = id AND held_by = ?)"
-        return self._select(f"head IS ? AND +pending = 0 AND {by_hand} ORDER BY position", commit, BY_HAND)
 
     def of_session(self, session: str) -> list[Operation]:
         return self._select(
@@ -198,14 +193,12 @@ class Journal(Database):
         """Add writes to a running turn, and return their numbers. `header` replaces its record."""
         self._sync_store()
         with self._writing(notes) as connection:
-            last = connection.execute("SELECT max(number) FROM writes WHERE operation = ?", (id,)).fetchone()[
-                0
-            ]
-            start = 0 if last is None else last + 1
+            query = "SELECT ifnull(max(number) + 1, 0) FROM writes WHERE operation = ?"
+            (start,) = connection.execute(query, (id,)).fetchone()
             if header:
                 _put(connection, header)
             _put_writes(connection, id, writes, start)
-            if any(write.is_file and not write.uncertain for write in writes):
+            if any(write.is_certain_work for write in writes):
                 connection.execute("UPDATE steps SET pending = 1 WHERE id = ? AND NOT pending", (id,))
         return range(start, start + len(writes))
 
@@ -269,14 +262,5 @@ def _write(row: Sequence[Any]) -> Write:
     path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags = row
     before = State(old_mode, old_blob) if old_mode else None
     after = State(new_mode, new_blob) if new_mode else None
-    return Write(
-        os.fsdecode(path),
-        before,
-        after,
-        time,
-        os.fsdecode(moved_to),
-        held_by,
-        bool(flags & 1),
-        bool(flags & 2),
-        bool(flags & 4),
-    )
+    marks = bool(flags & 1), bool(flags & 2), bool(flags & 4)
+    return Write(os.fsdecode(path), before, after, time, os.fsdecode(moved_to), held_by, *marks)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from oxide_tui.config.folders import make_private, stamp
+from oxide_tui.config.folders import make_private, open_private, stamp
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.storage.held import Held, is_held
@@ -145,7 +145,7 @@ class Store:
         try:
             if not file.parent.is_dir():
                 make_private(file.parent)
-            with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+            with open(draft, "wb", opener=open_private) as out:
                 out.write(packed)
             draft.replace(file)
         except OSError as error:

@@ -8,8 +8,7 @@ from io import BytesIO
 from oxide_tui.git.plumbing import diffs, index
 from oxide_tui.git.plumbing.convert import as_entry, as_state, to_states, with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries
-from oxide_tui.git.plumbing.trees import SUBMODULE
-from oxide_tui.git.program.runner import fields
+from oxide_tui.git.plumbing.trees import SUBMODULE, renames
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage.comparing import changed_lines
 from oxide_tui.git.tasks.work import Change, Work, favouring
@@ -124,12 +123,6 @@ def take_along(worktree: Worktree, work: Work, now: Mapping[str, Entry | None]) 
             for path in change.files.keys() & {old, new}:
                 before, after = (e and favouring(worktree, was, e, now[old]) for e in change.files[path])
                 change.files[path] = before, after
-
-
-def renames(worktree: Worktree, old: str, new: str) -> dict[str, str]:
-    options = "-r", "-z", "-M", "--name-status", "--diff-filter=R"
-    items = fields(worktree.git.run("diff-tree", *options, old, new).output) if old != new else []
-    return dict(zip(items[1::3], items[2::3], strict=True))
 
 
 def write(

@@ -45,6 +45,11 @@ def file_only(state: State | None) -> State | None:
     return None if state is None or state.is_folder else state
 
 
+def differs(old: State | None, new: State | None) -> bool:
+    """Two folders are alike, whatever their modes."""
+    return old != new and not (old and new and old.is_folder and new.is_folder)
+
+
 @dataclass(frozen=True)
 class Write:
     path: str
@@ -62,6 +67,10 @@ class Write:
     def is_file(self) -> bool:
         """Whether it is work on a file, such as a diff shows and a commit holds."""
         return not self.ignored and bool(file_only(self.before) or file_only(self.after))
+
+    @property
+    def is_certain_work(self) -> bool:
+        return self.is_file and not self.uncertain
 
     def blobs(self) -> list[str]:
         """What it cannot do without. An ignored file whose copy is gone is merely left."""
@@ -215,6 +224,11 @@ class Operation:
         return tuple(sorted(changed | {write.path for write in outermost_ignored(self.writes)}))
 
     @property
+    def stands(self) -> bool:
+        """It has ended, and is not undone."""
+        return self.state in ("done", "retired")
+
+    @property
     def place(self) -> Place:
         return Place(self.branch, self.position, self.git_changes)
 
@@ -234,12 +248,9 @@ class Operation:
     @property
     def is_pending(self) -> bool:
         """Whether it has edits that no commit holds."""
-        stands = (
-            self.kind in ("turn", "revert", "land")
-            and self.state not in ("undone", "dropped")
-            and not self.pruned
-        )
-        return stands and any(w.is_file and not w.held_by and not w.uncertain for w in self.writes)
+        if self.kind not in ("turn", "revert", "land") or self.state in ("undone", "dropped") or self.pruned:
+            return False
+        return any(write.is_certain_work and not write.held_by for write in self.writes)
 
     def blobs(self) -> Iterator[str]:
         """All that it needs from the store."""

@@ -21,12 +21,12 @@ class Status:
 
 @dataclass(frozen=True)
 class TurnInfo:
-    """A turn, or a revert or squash, which share the undo stack with turns."""
+    """A turn, or a revert, squash, landing or sync, which share the undo stack with turns."""
 
     id: str
     kind: str  # "turn", "revert", "squash", "land" or "sync"
     state: str  # "running", "done", "undone" (redo can reach it), "dropped", "retired" or "pruned"
-    prompt: str  # for a revert or squash, its title
+    prompt: str  # for the other kinds, its title
     model: str
     session: str
     branch: str
@@ -64,7 +64,7 @@ class Row:
     turns: tuple[str, ...] = ()  # the journal's turns behind it, oldest first; none for another clone's
     session: str = ""
     running: bool = False
-    step: str = "turn"  # or the revert or squash that an uncommitted or undone row stands for
+    step: str = "turn"  # or the other kind that an uncommitted or undone row stands for
 
 
 @dataclass(frozen=True)
@@ -242,7 +242,7 @@ class CommitStopped(NotCommitted):
 
 @dataclass(frozen=True)
 class Reversal:
-    """An undo, redo, rewind or revert that took place."""
+    """What the undos, redos and reverts of some time add up to, for one `action`."""
 
     action: str
     turns: tuple[TurnInfo, ...]
