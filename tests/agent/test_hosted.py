@@ -163,7 +163,10 @@ async def test_terminals_run_in_the_sandbox_and_are_asked_for_once(hosting, host
     await hosting.turn()
     host.answers["command"] = Answer("no", "Too risky.")
     await hosting.turn()
-    assert hosting.summaries[-3:] == ["exit 4", hosting.heard("failed")[0], "denied"]
+    exited, refused, denied = hosting.summaries[-3:]
+    assert (exited, denied) == ("exit 4", "denied")
+    assert "leads outside the workspace" in hosting.heard("failed")[0]
+    assert refused and hosting.heard("failed")[0].startswith(refused.removesuffix("…"))  # a long path cuts it
     assert not repo.exists("denied")
     assert "Too risky." in hosting.heard("failed")[-1]
 
