@@ -50,6 +50,12 @@ class Watching:
                 async for id, event in self._events_of(activity):
                     self._turns[id].events.append(event)
                     yield id, event
+        # An agent that is interrupted sends no closing event, so an undo may be the first sign of the end.
+        if unended := [id for id, turn in self._turns.items() if not turn.has_ended]:
+            for id, info in (await self._git.turn_states(unended)).items():
+                for event in await self._end(self._turns[id]) if info.state == "undone" else ():
+                    self._turns[id].events.append(event)
+                    yield id, event
 
     async def _events_of(self, activity: Activity) -> AsyncIterator[tuple[str, Event]]:
         id, self.agent = activity.turn, activity.agent or self.agent
@@ -81,13 +87,15 @@ class Watching:
             return [*shown, *(Notice(note, "warning") for note in activity.notes)]
         if activity.kind == "landed":
             return [Notice(activity.text, "warning")] if activity.failed else []
-        if activity.kind == "prompt" or turn.has_ended:
-            return []
-        turn.has_ended, info = True, (await self._git.turn_states([activity.turn])).get(activity.turn)
+        return [] if activity.kind == "prompt" or turn.has_ended else await self._end(turn)
+
+    async def _end(self, turn: _Turn) -> list[Event]:
+        id = turn.started.turn
+        turn.has_ended, info = True, (await self._git.turn_states([id])).get(id)
         outcome = Outcome("nothing", "No files changed.")
         if info:
             outcome = Outcome("uncommitted", f"{count(len(info.files), 'file')} changed.")
-        return [*_unended(turn), TurnEnded(activity.turn, "finished", outcome, info.files if info else ())]
+        return [*_unended(turn), TurnEnded(id, "finished", outcome, info.files if info else ())]
 
 
 def _unended(turn: _Turn) -> Iterator[Event]:

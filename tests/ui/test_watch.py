@@ -23,3 +23,17 @@ async def test_calls_show_as_they_happen_and_the_history_undoes_them(repo):
         await ui.press("enter")
         await ui.read("Undone")
         assert repo.state() == before and not ui.model.requests
+
+
+async def test_a_large_change_is_counted_whole_and_an_undo_ends_an_interrupted_turn(repo):
+    repo.commit({f"docs/{number}.md": "one\ntwo\n" for number in range(40)})
+    agent = Agent(repo)
+    agent.prompt("Tidy up")
+    agent.run("rm -r docs")
+    agent.run("true", ends=False)
+    async with opened(repo.path, size=WIDE, watch=True) as ui:
+        await ui.read("−80 40 files: docs/0.md")
+        await ui.press("ctrl+g", "u")
+        await ui.see("Undo turn")
+        await ui.press("enter")
+        await ui.read("its end was not heard", "Undone")

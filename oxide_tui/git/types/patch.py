@@ -38,14 +38,22 @@ class FileDiff:
 class Diff:
     files: tuple[FileDiff, ...] = ()
     note: str = ""  # says so when this is not the whole of it
+    # The files that shortening left out still count.
+    more_files: int = 0
+    more_added: int = 0
+    more_removed: int = 0
+
+    @property
+    def file_count(self) -> int:
+        return self.more_files + len(self.files)
 
     @property
     def added(self) -> int:
-        return sum(file.added for file in self.files)
+        return self.more_added + sum(file.added for file in self.files)
 
     @property
     def removed(self) -> int:
-        return sum(file.removed for file in self.files)
+        return self.more_removed + sum(file.removed for file in self.files)
 
     def text(self) -> str:
         """As a unified diff, for reading."""
@@ -68,7 +76,10 @@ class Diff:
                     hunks.append(replace(hunk, lines=tuple(line[:width] for line in hunk.lines[:lines])))
                 lines -= len(hunk.lines)
             kept.append(replace(file, hunks=tuple(hunks)))
-        return self if tuple(kept) == self.files else Diff(tuple(kept), "Shortened here.")
+        if tuple(kept) == self.files:
+            return self
+        rest = replace(self, files=self.files[files:])
+        return Diff(tuple(kept), "Shortened here.", rest.file_count, rest.added, rest.removed)
 
 
 @dataclass(frozen=True)

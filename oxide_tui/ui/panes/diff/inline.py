@@ -18,6 +18,7 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.palette import Palette
 
 MOST_LINES = 16
+_MOST_NAMES = 3
 
 
 class InlineDiff(OwnLines):
@@ -55,7 +56,7 @@ class InlineDiff(OwnLines):
         while rows and rows[-1].kind in loose_ends:
             rows.pop()
         lines = self.diff.added + self.diff.removed - sum(row.is_change and not row.part for row in rows)
-        files = len(self.diff.files) - sum(row.kind == Kind.FILE for row in rows)
+        files = self.diff.file_count - sum(row.kind == Kind.FILE for row in rows)
         more = [count(lines, "more changed line")] * (lines > 0) + [count(files, "more file")] * (files > 0)
         self._rest = f"… {', '.join(more)}" if more else "…" if cut or self.diff.note else ""
         self._painter, self._row_count, self._strips = Painter(sheet), len(rows), None
@@ -71,8 +72,11 @@ class InlineDiff(OwnLines):
     def _in_brief(self) -> Strip:
         palette, diff = Palette(self.app), self.diff
         counts = (("+", "+", diff.added), ("-", "−", diff.removed))
-        signs = [Segment(f"{shown}{lines} ", palette.sign[sign]) for sign, shown, lines in counts if lines]
-        return Strip([*signs, Segment(some([file.path for file in diff.files], 3), palette.muted)])
+        signs = [Segment(f"{shown}{lines:,} ", palette.sign[sign]) for sign, shown, lines in counts if lines]
+        names = some([file.path for file in diff.files[:_MOST_NAMES]])
+        if diff.file_count > _MOST_NAMES:  # the number goes first, since the line may be cut
+            names = f"{count(diff.file_count, 'file')}: {names}, …"
+        return Strip([*signs, Segment(names, palette.muted)])
 
     def render_line(self, y: int) -> Strip:
         self._lay_out(self.line_width)
