@@ -150,6 +150,20 @@ async def test_squash_commits_the_edited_message(repo):
         assert repo.changed_in() == {"a.txt", "b.txt"}
 
 
+async def test_tab_goes_to_the_diff_of_a_squash_and_keeps_the_edited_message(repo):
+    async with opened(repo.path, *writes("a.txt"), *writes("b.txt"), size=SMALL, after=["One", "Two"]) as ui:
+        await select(ui, "One")
+        await ui.press("s")
+        await asked(ui, "Squash 2 turns")
+        await ui.press("ctrl+u")
+        await ui.type("feat: add a and b")
+        await ui.press("tab", "ctrl+j")
+        screen = ui.app.screen
+        assert (screen.editor.document[0], screen.browser.has_focus_within) == ("feat: add a and b", True)
+        await confirm(ui, "Squash")
+        assert repo.subjects() == ["feat: add a and b", "Start"]
+
+
 async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
     died = subprocess.run([sys.executable, "-c", DIES_IN_A_COMMAND], cwd=repo.path)
     assert died.returncode == -signal.SIGKILL

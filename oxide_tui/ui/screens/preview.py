@@ -16,6 +16,7 @@ from oxide_tui.ui.widgets.hints import Hint
 
 T = TypeVar("T")
 Paragraph = tuple[str | Content, str]  # with its CSS classes
+EDITING: tuple[Hint, ...] = (("ctrl+j", "New line"), ("tab", "Message or diff"))  # which answer no page
 _PATIENCE_SECONDS = 0.2
 
 
@@ -27,7 +28,7 @@ class Closed(Exception):
 class Page:
     title: str
     paragraphs: Sequence[Paragraph]
-    hints: Sequence[Hint]  # the keys that answer it, with Esc
+    hints: Sequence[Hint]  # the keys that answer it, with Esc, and those of `EDITING`
     diff: Diff | None = None
     message: str | None = None  # a commit message to edit
     refusal: bool = False
@@ -48,7 +49,7 @@ class PreviewScreen(DiffDialog[None]):
         """The key that the user answers with. Raises `Closed` for Esc."""
         await self._draw(page)
         self.page = page
-        key = await self._listen([key for key, _ in page.hints] + [*page.other_keys])
+        key = await self._listen([hint[0] for hint in page.hints if hint not in EDITING] + [*page.other_keys])
         self.page = None
         if key == "escape":
             raise Closed

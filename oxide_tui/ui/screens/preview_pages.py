@@ -11,7 +11,7 @@ from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.types.patch import Diff, Pick
 from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused, TurnInfo
 from oxide_tui.text import age, count, fenced, one_line, some, visible_name
-from oxide_tui.ui.screens.preview import Page, Paragraph
+from oxide_tui.ui.screens.preview import EDITING, Page, Paragraph
 from oxide_tui.ui.widgets.hints import Hint
 from oxide_tui.ui.wording import beginning
 
@@ -31,7 +31,7 @@ def of_plan(plan: Plan, *, restore_uncertain: bool, revert_instead: bool = False
         paragraphs.append(("Undo takes the newest turn, which is not the row that you selected.", "warning"))
         hints.append((REVERT, "Revert the selected one"))
     if editable := bool(plan.message):
-        hints += [("ctrl+j", "New line"), ("tab", "Message or diff")]
+        hints += EDITING
     return Page(plan.title, paragraphs, [*hints, CANCEL], plan.diff, plan.message if editable else None)
 
 

@@ -40,9 +40,7 @@ async def land(tabs: Tabs, words: str) -> None:
         planning = home.git.tasks.plan_land(tab.name, squash=squash, commit=not uncommitted)
         try:
             plan = await _planned(screen, "Land", planning)
-            page = pages.of_plan(plan, restore_uncertain=False)
-            while await screen.ask(page) != "enter":  # the editor's keys are hints too
-                pass
+            await screen.ask(pages.of_plan(plan, restore_uncertain=False))
             await steps.apply(screen, home, plan)
         except OxideError as error:
             return await screen.ask(_refusal("land", tab, error))
