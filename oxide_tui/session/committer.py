@@ -19,7 +19,6 @@ from oxide_tui.session.stop import Stop
 from oxide_tui.text import count, some
 
 _STAYS = "The edits stay, and can be undone."
-_GONE = ("undone", "dropped")
 
 
 @dataclass
@@ -105,7 +104,7 @@ class Committer:
     async def _with_way_back(self, outcome: Outcome, turn: str | None, usual: str) -> Outcome:
         """Say what holds by now: another process may have undone the edits, or a program moved HEAD."""
         found = await self._now(turn)
-        if found and found.state in _GONE:
+        if found and found.is_undone:
             return Outcome("undone", "Another oxide has undone this turn, so nothing is left to commit.")
         if found and found.notes and found.state == "done":
             try:
@@ -164,7 +163,7 @@ class Committer:
     async def _new_branch(self, draft: Draft) -> str:
         """Undoing the turn that made the branch removes it, so the next commit then needs one again."""
         made_by = await self._now(self.branching.turn)
-        if self.branching.words is None or (made_by and made_by.state not in _GONE):
+        if self.branching.words is None or (made_by and not made_by.is_undone):
             return ""
         return branch_name(self.branching.words or draft.turns[0].prompt)
 

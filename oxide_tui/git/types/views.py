@@ -37,6 +37,11 @@ class TurnInfo:
     notes: tuple[str, ...] = ()  # such as what cannot come back
     agent: str = ""  # an attached or hosted one
 
+    @property
+    def is_undone(self) -> bool:
+        """Whether or not redo can still reach it."""
+        return self.state in ("undone", "dropped")
+
 
 @dataclass(frozen=True)
 class Edit:

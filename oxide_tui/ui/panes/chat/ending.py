@@ -17,7 +17,6 @@ _REMEDIES = {
     "hook": "hands this to the model to fix",
     "untrusted": "shows the changed hooks, and lets you agree to run them",
 }
-UNDONE = ("undone", "dropped")
 
 
 class Ending(VerticalGroup, Backdrop):
@@ -30,7 +29,7 @@ class Ending(VerticalGroup, Backdrop):
 
     def learn(self, turn: TurnInfo) -> None:
         """Take in that the turn was since undone, or committed after all."""
-        since = (turn.state in UNDONE, None if self._outcome.commit else turn.commit)
+        since = (turn.is_undone, None if self._outcome.commit else turn.commit)
         if since != self._since:
             self._since = since
             self.refresh(recompose=True)

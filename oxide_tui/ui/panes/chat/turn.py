@@ -17,7 +17,7 @@ from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, Ste
 from oxide_tui.text import count
 from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat import blocks
-from oxide_tui.ui.panes.chat.ending import UNDONE, Ending
+from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import Prose
 
@@ -99,7 +99,7 @@ class TurnView(VerticalGroup, Backdrop):
                 self._end(event)
 
     def learn(self, turn: TurnInfo) -> None:
-        self.set_class(turn.state in UNDONE, "undone")
+        self.set_class(turn.is_undone, "undone")
         if self._ending and (landed := self._later.pop(turn.commit, None)):
             self._ending.remove()
             self._ending = landed
