@@ -26,9 +26,8 @@ async def enriched(
     template: "Template | None" = None,
     session: str = "",
 ) -> Request:
-    from oxide_tui.session.attachments import (
-        attach,  # it brings the tools, which the first paint does without
-    )
+    # It brings the tools, which the first paint does without.
+    from oxide_tui.session.attachments import attach
 
     async def listen(seen: Seen) -> list[Message]:
         messages = []

@@ -58,9 +58,7 @@ class Workspace:
         self.updates: Listeners[[Event | Update]] = Listeners()
         self.jobs = Jobs(self.updates.tell)
         self.questions = Questions(self.updates.tell)
-        self.watching: Watching | None = (
-            None  # in `oxide watch`, which shows attached agents in place of a chat
-        )
+        self.watching: Watching | None = None  # `oxide watch` shows attached agents in place of a chat
         self.planning = False  # each prompt that is sent asks for a plan
         self._turn_plans = False  # whether the newest turn to start asked for one
         self._models = models

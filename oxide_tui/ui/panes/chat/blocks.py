@@ -99,8 +99,12 @@ class Fold(Widget):
 
     def _live_lines(self) -> list[str]:
         lines = self._live.rstrip().split("\n")[-self._most_live :] if self._live.strip() else []
-        # A progress bar draws over itself after a carriage return.
-        return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
+        return _as_last_drawn(lines)
+
+
+def _as_last_drawn(lines: list[str]) -> list[str]:
+    """A progress bar draws over itself after a carriage return."""
+    return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
 
 
 def _last_lines(finished: ToolFinished) -> list[str]:
@@ -108,8 +112,7 @@ def _last_lines(finished: ToolFinished) -> list[str]:
     lines = [line for line in finished.output[-_LIVE_CHARACTERS:].split("\n") if line.strip()]
     if lines and lines[-1].startswith(("[Exit status", "[Stopped", "[Started", "[Still running")):
         lines.pop()
-    kept = lines[-(_LINES_OF_SUCCESS if finished.ok else _LIVE_LINES) :]
-    return [line.rstrip("\r").rpartition("\r")[2] for line in kept]
+    return _as_last_drawn(lines[-(_LINES_OF_SUCCESS if finished.ok else _LIVE_LINES) :])
 
 
 class ToolLine(Fold):
