@@ -4,11 +4,12 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from oxide_tui import codec, locks
 from oxide_tui.agent.events import AgentSessionOpened, Spent
@@ -25,6 +26,8 @@ from oxide_tui.text import one_line
 
 TITLE_LENGTH = 80
 _SPOKEN = tuple(f'{{"type":"{kind.__name__}"'.encode() for kind in (TurnStarted, Steered, TextDelta))
+_File = TypeVar("_File")
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
@@ -77,17 +80,17 @@ class Catalog:
         """Newest first. `text` is looked for in titles, prompts and replies, in any case."""
         files = iter(self._newest_first(everywhere))
         if text:
-            files = (file for file in files if _mentions(Path(file), text.casefold()))
-        return [
-            _info(Path(file)) for file in islice(files, offset, None if limit is None else offset + limit)
-        ]
+            files = _still_there(lambda file: file if _mentions(Path(file), text.casefold()) else None, files)
+        page = islice(files, offset, None if limit is None else offset + limit)
+        return [*_still_there(_info, map(Path, page))]
 
     def to_continue(self, root: Path) -> str:
         """The newest session of the worktree at `root`, or if it has none the repository's."""
         files = [Path(file) for file in self._newest_first(False)]
         if not files:
             raise Refused("There is no session to continue in this repository. Start without --continue.")
-        return next((file for file in files if _worktree_of(_info(file)) == root), files[0]).stem
+        here = (info.id for info in _still_there(_info, files) if _worktree_of(info) == root)
+        return next(here, files[0].stem)
 
     def get(self, session: str) -> SessionInfo:
         """By its id, or the start of it."""
@@ -167,13 +170,9 @@ class Catalog:
 
     def _newest_first(self, everywhere: bool) -> tuple[str, ...]:
         folders = state_folder().glob("repositories/*/sessions") if everywhere else [self._folder]
-        found = [
-            (entry.stat().st_mtime_ns, entry.path)
-            for folder in folders
-            if folder.is_dir()
-            for entry in os.scandir(folder)
-            if entry.name.endswith(".jsonl")
-        ]
+        entries = (entry for folder in folders if folder.is_dir() for entry in os.scandir(folder))
+        transcripts = (entry for entry in entries if entry.name.endswith(".jsonl"))
+        found = _still_there(lambda entry: (entry.stat().st_mtime_ns, entry.path), transcripts)
         return tuple(path for _, path in sorted(found, reverse=True))
 
     @contextmanager
@@ -201,6 +200,14 @@ def claim(file: Path, patience: float = 0.2) -> locks.Lock:
 
 def save(file: Path, info: SessionInfo) -> None:
     write_private(file.with_suffix(".json"), codec.to_json(info))
+
+
+def _still_there(read: Callable[[_File], _Found | None], files: Iterable[_File]) -> Iterator[_Found]:
+    """What `read` finds in each. Another oxide may delete a session at any moment."""
+    for file in files:
+        with suppress(FileNotFoundError):
+            if found := read(file):
+                yield found
 
 
 def _info(file: Path) -> SessionInfo:

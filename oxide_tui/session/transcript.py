@@ -89,8 +89,10 @@ class Transcript:
         if isinstance(event, TextDelta | ThoughtDelta):
             self._hold(event)
         elif not isinstance(event, ToolOutput | Progress):
-            self.flush()
-            self._store(event)
+            try:
+                self.flush()
+            finally:  # on a full disk it is still kept in memory
+                self._store(event)
         if isinstance(event, Compacted) and self._is_all_stored and not self.damaged_lines:
             self._index(self._bytes(0, -1))  # which lets go of the older turns' events
 

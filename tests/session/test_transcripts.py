@@ -6,6 +6,7 @@ from oxide_tui.errors import OxideError, Refused
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.llm.scripted import Say
 from oxide_tui.session.events import FilesChanged, TurnEnded
+from oxide_tui.session.transcript import Transcript
 from tests.support.repository import Repository
 from tests.support.session import UTIL, said_to, writing
 
@@ -90,6 +91,32 @@ async def test_a_transcript_that_cannot_be_written_is_said_once_and_costs_no_com
     chat.session.transcript.file.mkdir(parents=True)
     assert (await chat.turn(UTIL)).outcome.status == "committed"
     assert chat.notices.count("Cannot store the conversation") == 1
+
+
+async def test_an_event_after_text_that_cannot_be_stored_stays_in_memory(chat, tmp_path):
+    ended = await chat.turn()
+    transcript = Transcript(tmp_path / "no-folder" / "session.jsonl")
+    with pytest.raises(OxideError):
+        transcript.append(chat.session.transcript.start_of(ended.turn))
+    transcript.append(TextDelta("A walrus."))
+    with pytest.raises(OxideError):
+        transcript.append(ended)
+    assert transcript.events(ended.turn)[1:] == [TextDelta("A walrus."), ended]
+
+
+@pytest.mark.parametrize("text", ["", "heron"])
+async def test_a_session_that_is_deleted_while_they_are_listed_is_left_out(chat, monkeypatch, text):
+    await chat.turn(prompt="heron")
+    catalog, kept = chat.session.catalog, chat.session.info.id
+    fork, newest_first = catalog.fork(kept), catalog._newest_first
+
+    def then_delete(everywhere):
+        files = newest_first(everywhere)
+        catalog.delete(fork.id)
+        return files
+
+    monkeypatch.setattr(catalog, "_newest_first", then_delete)
+    assert [info.id for info in catalog.list(text=text)] == [kept]
 
 
 async def test_a_session_has_one_writer_and_one_repository(chat, open_chat, tmp_path):

@@ -103,7 +103,7 @@ class Record:
 
     def _stands(self, turn: Operation, message: str = "") -> bool:
         """An undone turn lives on in a commit that names it, such as a copy on another branch."""
-        return turn.state not in ("undone", "dropped") or turn.id in self._shown or turn.id in message
+        return not turn.is_undone or turn.id in self._shown or turn.id in message
 
     def _candidates(self, new: NewLines, written: list[Written]) -> list[Written]:
         commit, role, sums = new.commit, self.role(new.commit.id), set(new.sums.values())

@@ -120,7 +120,7 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
     if not isinstance(target, OfTurn | OfEdit):
         raise PlanRefused("Only an edit, a turn or a commit can be reverted. Select one in the history.")
     op = worktree.journal[target.turn]
-    if op.state in ("running", "undone", "dropped"):
+    if not op.stands:
         raise PlanRefused(
             f"Turn {op.id} is {'still running' if op.state == 'running' else 'already undone'}."
         )

@@ -229,6 +229,10 @@ class Operation:
         return self.state in ("done", "retired")
 
     @property
+    def is_undone(self) -> bool:
+        return self.state in ("undone", "dropped")
+
+    @property
     def place(self) -> Place:
         return Place(self.branch, self.position, self.git_changes)
 
@@ -248,7 +252,7 @@ class Operation:
     @property
     def is_pending(self) -> bool:
         """Whether it has edits that no commit holds."""
-        if self.kind not in ("turn", "revert", "land") or self.state in ("undone", "dropped") or self.pruned:
+        if self.kind not in ("turn", "revert", "land") or self.is_undone or self.pruned:
             return False
         return any(write.is_certain_work and not write.held_by for write in self.writes)
 
