@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import lines
 from oxide_tui.git.attribution.lines import Sketch, Text
-from oxide_tui.git.attribution.placing import place
+from oxide_tui.git.attribution.placing import clues, place
 from oxide_tui.git.plumbing.trees import Logged, read_objects
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.types.records import BY_HAND, Operation, Write
@@ -65,7 +65,8 @@ class Record:
         return {path for each in self._storages for path in each.journal.paths()}
 
     def of_commits(self, groups: Sequence[NewLines]) -> list[Writers]:
-        possible = [self._in_files(new.path, new.former) for new in groups]
+        in_files = cache(self._in_files)
+        possible = [in_files(new.path, new.former) for new in groups]
         self._makers |= {made.commit: op for op in self._turns.values() for made in op.commits}
         unknown = [new.commit.id for new in groups if new.commit.id not in self._makers]
         for storage in self._storages:
@@ -86,11 +87,15 @@ class Record:
         versions = read_objects(self._worktree, filter(None, names), missing_ok=True)
         found = []
         for new, written, name in zip(groups, chosen, names, strict=True):
-            writers = self._placed(written, Text(versions[name]), new.commit.id) if name in versions else {}
+            writers = self._in_version(new, written, Text(versions[name])) if name in versions else {}
             if self.role(new.commit.id) == "ai":
                 writers = _in_own_commit(new, written) | writers
             found.append({line: turn for line, turn in writers.items() if line in new.sums})
         return found
+
+    def _in_version(self, new: NewLines, written: list[Written], text: Text) -> Writers:
+        needed = clues(text, new.sums)
+        return self._placed((w for w in written if not needed.isdisjoint(w.sketch.sums)), text, new.commit.id)
 
     def of_uncommitted(self, path: str, former: str, text: Text, until: float) -> Writers:
         written = self._in_files(path, former) + ([] if former else self._renamed(path, set(text.sums)))

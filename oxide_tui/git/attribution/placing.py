@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import compress, product
 
 from oxide_tui.git.attribution.lines import Sketch, Text
 
@@ -17,6 +18,8 @@ _SURE_ALONE = 3  # so many lines in a row are no coincidence
 
 def place(sketches: Sequence[Sketch], text: Text) -> dict[int, int]:
     """For each line that one of the sketches added, which one did. They come oldest first."""
+    if not sketches:
+        return {}
     wanted, places = {each for sketch in sketches for each in sketch.sums}, defaultdict(list)
     for at in compress(range(len(text.sums)), map(wanted.__contains__, text.sums)):
         places[text.sums[at]].append(at)
@@ -28,12 +31,26 @@ def place(sketches: Sequence[Sketch], text: Text) -> dict[int, int]:
     return loose | firm
 
 
+def clues(text: Text, lines: Iterable[int]) -> set[int]:
+    """A sketch with none of these checksums is placed on none of `lines`, since a run must say something."""
+    found, seen = set(), set()
+    for start, step in product(lines, (-1, 1)):
+        line = start
+        while (line, step) not in seen and not _says_something(text, line):
+            seen.add((line, step))
+            line += step
+        if (line, step) not in seen:
+            found.update(text.sums[line : line + 1])
+    return found
+
+
+def _says_something(text: Text, line: int) -> bool:
+    return not 0 < line <= len(text.lines) or bool(_WORD.search(text.lines[line - 1]))
+
+
 def _added_lines(sketch: Sketch, text: Text, places: dict[int, list[int]]) -> Iterator[tuple[int, bool]]:
     """A run is firm where it reaches into what was around it. Any other must lie in order between those."""
-
-    def says_something(line: int) -> bool:
-        return not 0 < line <= len(text.lines) or bool(_WORD.search(text.lines[line - 1]))
-
+    says_something = partial(_says_something, text)
     anchors: list[Pair] = []
     unsure = []
     for run in _runs(sketch, text, places):
