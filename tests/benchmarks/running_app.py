@@ -194,7 +194,7 @@ def sessions(bench):
 async def _store_sessions(repository, number):
     chat = Chat(repository.path)
     for _ in range(_FEW_TURNS):
-        await chat.session.run_turn("Explain the code")
+        await chat.turn(prompt="Explain the code")
     for _ in range(number - 1):
         chat.session.catalog.fork(chat.session.info.id)
     await chat.session.close()
