@@ -252,7 +252,7 @@ class Promises(Authorship, RuleBasedStateMachine):
         self.colleague.repo.commit({"theirs": f"{next(self.numbers)}\n"})
         repo.git("rebase", "-q", "--autostash", "theirs", check=False)
         repo.git("rebase", "--abort", check=False)
-        self.checked |= set(repo.git("rev-list", "--grep=y hand", "HEAD").split())
+        self.checked |= self.commits_named("y hand")
         self.disowned |= self.lines("ai")
         self.by_hand()
         if expected and repo.head() != old and self.on_disk() == on_disk:
@@ -282,13 +282,16 @@ class Promises(Authorship, RuleBasedStateMachine):
 
     # The way back
 
-    def step(self, name, action, keeps_hand_commits=True):
+    def commits_named(self, words):
+        return set(self.repo.git("rev-list", f"--grep={words}", "HEAD").split())
+
+    def step(self, name, action):
         """Returns whether it was taken. Either way, it loses nothing of the user's, and nothing pushed."""
         before, mine, staged = self.repo.state(), self.lines("user"), self.staged_lines()
         pushed = set(self.remote.git("rev-list", "--all").split()) & set(
             self.repo.git("rev-list", "HEAD").split()
         )
-        commits = self.repo.git("rev-list", "--grep=By hand", "HEAD").split() if keeps_hand_commits else ()
+        commits, squashes = self.commits_named("By hand"), self.commits_named("Ours, by hand")
         try:
             self.wait(action)
         except Refused as refusal:
@@ -296,6 +299,8 @@ class Promises(Authorship, RuleBasedStateMachine):
             tally[f"{name} refused"] += 1
             return False
         tally[name] += 1
+        if self.commits_named("Ours, by hand") - squashes:
+            commits = ()  # the user agreed to squash them, and a redo does it again
         assert {*pushed, *commits} <= set(self.repo.git("rev-list", "HEAD").split())
         assert mine - self.deleted <= self.lines("user")
         assert staged - self.deleted <= self.staged_lines() | self.lines("user")

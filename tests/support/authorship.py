@@ -59,7 +59,7 @@ class Authorship:
             )
 
         turn, depth = self.chosen(choice % 4)
-        if depth and self.step("squash with mine", squash(), keeps_hand_commits=False):
+        if depth and self.step("squash with mine", squash()):
             self.disowned |= set(self.writers)
 
     def rewrite_a_line(self, name, choice):
