@@ -136,6 +136,27 @@ async def test_a_squash_can_be_squashed_reverted_from_and_rewound(repo, work):
     assert repo.state() == after
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+async def test_a_revert_of_work_outside_a_squash_is_the_users(repo, work, refused, by_hand):
+    if by_hand:
+        repo.git("rm", "-q", "poem.txt")
+        repo.git("commit", "-qm", "Remove the poem")
+    removal = repo.head() if by_hand else (await work.turn(command("rm poem.txt"))).id
+    first = await work.turn(UTIL)
+    await work.revert(removal)
+    await refused(work.squash(first.id), "your revert of other work")
+    await work.git.apply(await work.git.plan_squash(first.id, include_mine=True))
+    assert (repo.show("%an"), repo.changed_in()) == (NAME, {"poem.txt", "util.py"})
+
+
+async def test_a_revert_of_a_turn_in_a_squash_cancels_it(repo, work):
+    first = await work.turn(command("rm poem.txt"))
+    await work.turn(UTIL)
+    await work.revert(first.id)
+    await work.squash(first.id)
+    assert (repo.show("%an"), repo.changed_in()) == (f"{NAME} (openoxide)", {"util.py"})
+
+
 async def test_refused_squashes_change_nothing(repo, work, refused):
     repo.add_remote()
     first = await work.turn(EARLY)

@@ -29,9 +29,20 @@ def plan(worktree: Worktree, name: str, include_mine: bool) -> Plan:
         unreachable = remote.require_unpushed(worktree, ids, "squash")
         tree = Tree(worktree, base)
         dirty = [made.commit for made in commits if made.role == "dirty"]
-        by_hand = [made.commit for made in commits if made.role in ("agent", "shared")]
+        makers = worktree.journal.makers(ids)
+        inside = dict.fromkeys(
+            [*(t for made in commits for t in made.turns), *(m.id for m in makers.values())]
+        )
+        by_hand = {
+            made.commit: "a commit made by hand" for made in commits if made.role in ("agent", "shared")
+        }
+        for commit in (made.commit for made in commits if made.role == "revert"):
+            # Unless it cancels a turn in the squash, it may bring back the user's lines.
+            if not makers[commit].targets or not inside.keys() >= {*makers[commit].targets}:
+                by_hand[commit] = "your revert of other work"
         if by_hand and not include_mine:
-            raise SpansUsersWork(f"{by_hand[0][:7]}, a commit made by hand, lies among those turns")
+            commit, what = next(iter(by_hand.items()))
+            raise SpansUsersWork(f"{commit[:7]}, {what}, lies among those turns")
         taken_in = [commit for commit in ids if include_mine and commit in (*dirty, *by_hand)]
         mine = {} if taken_in else _gather_dirty(worktree, tree, dirty)
         final = {path: new for path, (_, new) in trees.changes(worktree, base, overlay.head.commit).items()}
@@ -40,9 +51,7 @@ def plan(worktree: Worktree, name: str, include_mine: bool) -> Plan:
         pairs = {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
         if not pairs:
             raise PlanRefused("Those turns add up to no change. Rewind to before them instead.")
-    makers = [maker.id for commit in ids if (maker := worktree.journal.made(commit))]
-    held = worktree.journal.many(dict.fromkeys([*(turn for made in commits for turn in made.turns), *makers]))
-    held = sorted((op for op in held if op.kind != "squash"), key=lambda op: op.time)
+    held = sorted((op for op in worktree.journal.many(inside) if op.kind != "squash"), key=lambda op: op.time)
     infos = [turns.info(op) for op in held if op.kind == "turn"] or list(map(turns.info, held))
     title = f"Squash {count(len(infos), 'turn')}"
 
