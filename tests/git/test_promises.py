@@ -340,6 +340,13 @@ class Promises(Authorship, RuleBasedStateMachine):
     @move(4, pick=picks, action=st.sampled_from(["revert", "squash"]))
     def revert_or_squash(self, pick, action):
         before, on_disk, (turn, depth) = self.repo.state(), self.on_disk(), self.chosen(pick)
+        if (
+            action == "revert"
+            and depth
+            and (last := self.wait(self.work.git.turns(depth))[-1]).kind == "squash"
+        ):
+            added = self.repo.git("show", "--format=", last.commit).splitlines()
+            self.deleted |= {line[1:] for line in added if line.startswith("+user")}  # squashed in on request
         if depth and self.step(action, getattr(self.work, action)(turn)):
             assert action == "revert" or self.on_disk() == on_disk
             self.undo_to, self.redo_to = [*self.undo_to, before], []

@@ -12,7 +12,7 @@ from oxide_tui.git.storage import journal, pruning
 from oxide_tui.git.storage.store import loose
 from oxide_tui.git.types.patch import OfUncommitted
 from oxide_tui.git.types.views import CommitStopped
-from tests.support.repository import Repository
+from tests.support.repository import POEM, Repository
 from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
 
@@ -234,3 +234,14 @@ async def test_hooks_that_the_config_names_obey_no_verify(tmp_path, repo, open_w
     assert not (tmp_path / "ran").exists()
     await open_workspace(repo.path).turn(LATE)
     assert (tmp_path / "ran").exists()
+
+
+async def test_a_turn_without_snapshots_does_not_revert_the_rest_of_its_squash(repo, work, refused, objects):
+    first = await work.turn(EARLY)
+    await work.turn(UTIL)
+    await work.squash(first.id)
+    for copy in objects():
+        copy.unlink()
+    await refused(work.revert(first.id), "holds other work too")
+    await work.revert("HEAD")
+    assert (repo.changed_in(), repo.read("poem.txt")) == ({"poem.txt", "util.py"}, POEM)

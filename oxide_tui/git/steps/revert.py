@@ -126,6 +126,11 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         )
     is_whole = not op.pruned and op.kind != "squash" and worktree.store.has(*op.blobs())
     if op.commit and not (is_whole and op.writes):
+        if not pick and _shares_commit(worktree, op, op.commit):
+            raise PlanRefused(
+                f"The snapshots of turn {op.id} are pruned or lost, and its commit {op.commit[:7]} holds "
+                "other work too. Revert that commit, or one file of it."
+            )
         return replace(_of_commit(overlay, op.commit, pick), operations=[op])
     if not is_whole:
         raise PlanRefused(
@@ -150,6 +155,13 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         if commit or in_head[path] or not after
     ]
     return _Change(name, subject, writes, committed, commit or overlay.head.commit, [op])
+
+
+def _shares_commit(worktree: Worktree, op: Operation, commit: str) -> bool:
+    maker = worktree.journal.made(commit)
+    if not maker or maker.id == op.id:
+        return False
+    return any(m.commit == commit and (m.role == "shared" or {*m.turns} - {op.id}) for m in maker.commits)
 
 
 def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
