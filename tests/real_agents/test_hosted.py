@@ -274,7 +274,7 @@ async def test_the_command_line_and_the_panes_show_the_work(repo, agent):
         await ui.send("Double the size")
         # The driver's own patience is shorter than the agent's start.
         await until(lambda: ui.main.session.transcript.turns and not ui.workspace.jobs.busy)
-        await ui.read("Edit util.py", "size = 2", "Run echo made", "Both are done.")
+        await ui.read("Edit util.py", "+1 −1 util.py", "Run echo made", "Both are done.")
         await ui.see("made.txt", "size = 2", within=ui.main.panes.diff)
         await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())
 
@@ -282,8 +282,8 @@ async def test_the_command_line_and_the_panes_show_the_work(repo, agent):
 @hosting()
 async def test_it_is_handed_our_mcp_servers_without_our_keys(repo, agent, open_chat, monkeypatch):
     def calling(tool, **arguments):
-        prefix = {"gemini": "mcp_mock_", "opencode": "mock_"}.get(agent.name, "mcp__mock__")
-        return call(prefix + tool, **arguments)
+        prefix = {"claude": "mcp__mock__", "codex": "mcp__mock.", "gemini": "mcp_mock_", "opencode": "mock_"}
+        return call(prefix[agent.name] + tool, **arguments)
 
     monkeypatch.setenv("GROQ_API_KEY", "kept-from-servers")
     chat, before = open_chat(), repo.state()
