@@ -1,27 +1,77 @@
-"""Recognising secrets: in file names, in the environment, in content, and in prompts."""
+"""Recognising secrets: by a file's name, by a variable's name, and by their shape in text.
+
+This is the only list of each. Commits, the sandbox, the logs and the masking all ask here.
+"""
 
 import os
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatch
+from fnmatch import translate
+from functools import cache
 
 HIDDEN = "[hidden]"
 _HIDDEN_KEY = "[provider key]"
 keys_from_keyring: set[str] = set()  # those read so far: reading the others might prompt the user
 
+# Variables that sign the user in to a provider or another service.
 _KEY_VARIABLE = re.compile(
-    r"(.*_)?(API_?KEY|API_TOKEN|AUTH_TOKEN|OAUTH_TOKEN)"
-    r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
-    r"|AZURE_(AD_TOKEN|OPENAI_AD_TOKEN|CLIENT_SECRET|PASSWORD)"
-    r"|VERTEX(AI)?_CREDENTIALS|HF_TOKEN|HUGGING_FACE_HUB_TOKEN|DATABRICKS_TOKEN|WATSONX_TOKEN"
+    r"(.*_)?(API_?KEY|(AUTH|ACCESS)?TOKEN|PAT|CLIENT_SECRET|(SECRET_)?ACCESS_KEY(_ID)?)"
+    r"|AWS_BEARER_TOKEN_BEDROCK|AZURE_PASSWORD|TWINE_PASSWORD|UV_PUBLISH_PASSWORD|VERTEX(AI)?_CREDENTIALS"
 )
-_SECRET_NAMES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", ".pypirc", ".git-credentials", ".htpasswd"),
+# Variables that a project's own programs tend to need, such as the password of its database.
+_PASSWORD_VARIABLE = re.compile(
+    r".*(PASSWORD|PASSWD|PASSPHRASE|SECRET)|.*_(PASS|PWD)|(.*_)?(SECRET|PRIVATE|SIGNING|ENCRYPTION)_KEY(_BASE)?"
+)
+
+# Files of credentials that tools keep in the home folder. They are secret in any other folder too.
+_CREDENTIAL_FILES = (
+    *(".netrc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token", ".Xauthority", ".claude.json"),
+    *(".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml"),
+    *(".terraform.d/credentials.tfrc.json", ".cache/huggingface/token"),
+)
+# Folders of the home folder, each with its files that hold keys. A project may have a folder of the same
+# name, such as `.claude`, and there only those files are secret.
+_CREDENTIAL_FOLDERS = {
+    ".ssh": ("id_*",),
+    ".gnupg": ("*",),
+    ".password-store": (),  # encrypted, and usually kept in git
+    ".pki": ("*",),
+    ".aws": ("credentials", "sso/*"),
+    ".azure": ("*token*",),
+    ".kube": ("config",),
+    ".docker": ("config.json",),
+    ".oci": ("sessions/*",),
+    ".claude": (".credentials.json",),
+    ".codex": ("auth.json",),
+    ".gemini": ("oauth_creds.json",),
+    ".mozilla": ("*",),
+    ".thunderbird": ("*",),
+}
+PLACES_IN_HOME = (*_CREDENTIAL_FILES, *_CREDENTIAL_FOLDERS, ".aider.conf.yml")
+PLACES_IN_CONFIG = (
+    *("gh", "hub", "glab-cli", "github-copilot", "git/credentials"),
+    *("gcloud", "doctl", "rclone", "op", "sops", "containers/auth.json"),
+    *("google-chrome", "chromium"),
+)
+PLACES_IN_DATA = ("keyrings", "kwalletd", "python_keyring", "uv/credentials", "opencode/auth.json")
+PLACE_VARIABLES = (
+    *("GNUPGHOME", "PASSWORD_STORE_DIR", "XAUTHORITY", "NETRC", "KUBECONFIG", "DOCKER_CONFIG"),
+    *("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "GH_CONFIG_DIR"),
+)
+# Each is matched against the end of a path.
+SECRET_FILE_PATTERNS = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".htpasswd"),
     *("id_rsa", "id_dsa", "id_ecdsa*", "id_ed25519*"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore"),
-    *("credentials", "credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml", "*.tfstate"),
+    *("credentials", "credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml"),
+    *("*.tfstate", "*.tfstate.backup"),
+    *_CREDENTIAL_FILES,
+    *(f"{folder}/{name}" for folder, names in _CREDENTIAL_FOLDERS.items() for name in names),
+    *(f".config/{place}{inside}" for place in PLACES_IN_CONFIG for inside in ("", "/*")),
+    *(f".local/share/{place}{inside}" for place in PLACES_IN_DATA for inside in ("", "/*")),
 )
 _HARMLESS_WORDS = {"example", "sample", "template", "dist", "pub"}
+
 # Only with some key material after it: code that parses keys names the first line too.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\[rn]|[\s+-]){1,9}[\w+/=:-]{4}"
@@ -53,8 +103,22 @@ _LABELLED = (
 
 
 def has_secret_name(path: str) -> bool:
-    name = path.rpartition("/")[2].lower()
-    return _HARMLESS_WORDS.isdisjoint(name.split(".")) and any(fnmatch(name, each) for each in _SECRET_NAMES)
+    """Whether a file of this name or path usually holds secrets. `.env` does, and `.env.example` does not."""
+    parts = path.lower().split("/")
+    if not _HARMLESS_WORDS.isdisjoint(parts[-1].split(".")):
+        return False
+    names, paths = _secret_files()
+    return bool(names.match(parts[-1])) or any(
+        paths.match("/".join(parts[at:])) for at in range(len(parts) - 1)
+    )
+
+
+@cache
+def _secret_files() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """The patterns for one name, and those with a folder. Compiled on first use, to keep the start quick."""
+    names = "|".join(translate(each.lower()) for each in SECRET_FILE_PATTERNS if "/" not in each)
+    paths = "|".join(translate(each.lower()) for each in SECRET_FILE_PATTERNS if "/" in each)
+    return re.compile(names), re.compile(paths)
 
 
 def holds_private_key(content: bytes) -> bool:
@@ -68,8 +132,13 @@ def well_known(content: bytes) -> set[str]:
 
 
 def secret_variables(names: Iterable[str]) -> set[str]:
-    """The variables that hold a key of any provider, ours or another of litellm's."""
+    """The variables that hold the user's key or token for a provider or another service."""
     return {name for name in names if _KEY_VARIABLE.fullmatch(name.upper())}
+
+
+def names_a_secret(variable: str) -> bool:
+    """Whether a variable of this name holds a key, a token or a password."""
+    return bool(_KEY_VARIABLE.fullmatch(variable.upper()) or _PASSWORD_VARIABLE.fullmatch(variable.upper()))
 
 
 def without_keys(text: str, *, shortest: int = 12) -> str:

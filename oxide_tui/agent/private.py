@@ -3,26 +3,8 @@
 import os
 from pathlib import Path
 
+from oxide_tui import secrets
 from oxide_tui.config.folders import cache_folder, config_folder, state_folder
-
-_IN_HOME = (
-    *(".ssh", ".gnupg", ".password-store", ".pki", ".Xauthority"),
-    *(".netrc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token"),
-    *(".aws", ".azure", ".kube", ".docker", ".oci", ".terraform.d/credentials.tfrc.json"),
-    *(".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml"),
-    *(".claude", ".claude.json", ".codex", ".gemini", ".aider.conf.yml", ".cache/huggingface/token"),
-    *(".mozilla", ".thunderbird"),
-)
-_IN_CONFIG = (
-    *("gh", "hub", "glab-cli", "github-copilot", "git/credentials"),
-    *("gcloud", "doctl", "rclone", "op", "sops", "containers/auth.json"),
-    *("google-chrome", "chromium"),
-)
-_IN_DATA = ("keyrings", "kwalletd", "python_keyring", "uv/credentials", "opencode/auth.json")
-_NAMED_BY = (
-    *("GNUPGHOME", "PASSWORD_STORE_DIR", "XAUTHORITY", "NETRC", "KUBECONFIG", "DOCKER_CONFIG"),
-    *("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "GH_CONFIG_DIR"),
-)
 
 
 def real(path: Path | str) -> Path:
@@ -42,10 +24,15 @@ def credentials() -> list[Path]:
     """The usual places of keys and tokens, whether or not they exist."""
     data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     places = [
-        *(Path.home() / name for name in _IN_HOME),
-        *(user_config_home() / name for name in _IN_CONFIG),
-        *(data_home / name for name in _IN_DATA),
-        *(Path(part) for name in _NAMED_BY for part in os.environ.get(name, "").split(os.pathsep) if part),
+        *(Path.home() / name for name in secrets.PLACES_IN_HOME),
+        *(user_config_home() / name for name in secrets.PLACES_IN_CONFIG),
+        *(data_home / name for name in secrets.PLACES_IN_DATA),
+        *(
+            Path(part)
+            for name in secrets.PLACE_VARIABLES
+            for part in os.environ.get(name, "").split(os.pathsep)
+            if part
+        ),
     ]
     return [real(place) for place in places]
 

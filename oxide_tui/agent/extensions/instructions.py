@@ -12,6 +12,7 @@ from oxide_tui.agent.extensions.files import Files, Unusable
 from oxide_tui.agent.extensions.places import lineage
 from oxide_tui.agent.private import real
 from oxide_tui.config.folders import config_folder
+from oxide_tui.litter import has_litter_name
 from oxide_tui.mentions import from_home, is_file, mention_of, mentions_in
 
 NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", "CLAUDE.local.md")
@@ -19,7 +20,6 @@ MAX_INSTRUCTIONS = 32_000  # characters at the start, and as many again each tim
 _DEEPEST_IMPORT = 5
 _MOST_FILES = 500
 _MOST_WORDS = 200  # of a command, that are tried as paths
-_OTHER_PEOPLES = {"node_modules", "site-packages", ".git"}
 _CODE = re.compile(
     r"^[ \t>]*(```++|~~~++)[^`\n]*+$.*?(?:^[ \t>]*\1|\Z)|<!--.*?(?:-->|\Z)"
     r"|(?<!`)(`{1,3})(?!`)[^\n]{1,999}?\2",
@@ -64,7 +64,7 @@ class Instructions:
         for path in (path for path in paths if path not in self._reached):
             self._reached.add(path)
             for folder in lineage(workspace, real(workspace / path.replace("\0", ""))):
-                if folder.name in _OTHER_PEOPLES or not os.path.isdir(folder):
+                if folder.name == ".git" or has_litter_name(folder.name) or not os.path.isdir(folder):
                     break
                 found.append(self._in_folder(folder))
         self._cut(found[::-1])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oxide_tui.agent.private import real, user_config_home
+from oxide_tui.litter import has_litter_name
 
 MOST_FOLDERS = 2000  # that are looked into on one shelf
 _AGENTS = (".agents", ".claude", ".codex", ".gemini", ".opencode")
@@ -54,7 +55,7 @@ def walk(shelf: Shelf) -> Iterator[tuple[Path, list[str]]]:
         yield folder, sorted(files)
         if not (shelf.path.name == "skills" and "SKILL.md" in files) and len(folder.parts) < deepest:
             for name in sorted(inner):
-                if not name.startswith(".") and name != "node_modules":
+                if not name.startswith(".") and not has_litter_name(name):
                     yield from enter(folder / name)
 
     entered, deepest = set[Path](), len(shelf.path.parts) + 6

@@ -9,6 +9,7 @@ from oxide_tui.git.program.runner import fields, in_background, literal
 from oxide_tui.git.types.records import is_under
 from oxide_tui.git.types.views import ChangedFile, Status
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.litter import LITTER_PATTERNS
 
 _IN_PROGRESS = {
     "rebase-merge": "rebase",
@@ -80,7 +81,7 @@ def list_files(worktree: Worktree) -> list[str]:
 def _untracked_files(worktree: Worktree, prefix: str) -> list[str]:
     git = worktree.git_over_files()
     pathspec = literal([prefix] if prefix else [])
-    excluded = [f"--exclude={name}" for name in untracked.LITTER_PATTERNS]
+    excluded = [f"--exclude={name}" for name in LITTER_PATTERNS]
     paths = fields(
         git.run("ls-files", "-z", "--others", "--exclude-standard", *excluded, "--", *pathspec).output
     )

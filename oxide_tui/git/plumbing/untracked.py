@@ -1,29 +1,19 @@
 """Walking what git does not track, and telling the user's files from ignored ones and from litter."""
 
 import os
-import re
 import stat
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from fnmatch import translate
 from itertools import islice
 
 from oxide_tui.git.program.runner import Git, fields, joined
 from oxide_tui.git.types.records import parents
 from oxide_tui.git.types.snapshot import Identity
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.litter import has_litter_name, is_litter_folder
 
-LITTER_PATTERNS = (
-    *("__pycache__", "*.pyc", "*.egg-info", ".venv", ".tox", ".nox", ".coverage", ".hypothesis"),
-    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints", "node_modules", ".DS_Store"),
-    ".oxide-draft",
-)
-_LITTER_NAME = re.compile("|".join(map(translate, LITTER_PATTERNS)))
-# Where one of these is ignored, it is a cache. Elsewhere it may be the project's own.
-_CACHES = {".cache", ".gradle", ".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".terraform", ".turbo"}
-_CACHE_MARKS = "CACHEDIR.TAG", "pyvenv.cfg"
 MOST_IGNORED_SEEN = 10_000
 _MOST_WALKED = 200_000
 
@@ -43,11 +33,11 @@ class Litter:
         return self.named(path) or any(map(self.is_folder, parents(path)))
 
     def named(self, path: str) -> bool:
-        return bool(_LITTER_NAME.match(path.rpartition("/")[2]))
+        return has_litter_name(path)
 
     def is_folder(self, path: str) -> bool:
         if path not in self._folders:
-            self._folders[path] = self.named(path) or os.path.lexists(f"{self._root}/{path}/pyvenv.cfg")
+            self._folders[path] = is_litter_folder(f"{self._root}/{path}")
         return self._folders[path]
 
 
@@ -148,9 +138,7 @@ def _entries(worktree: Worktree, top: str, litter: Litter, result: Walk) -> Iter
     while waiting:
         folder = waiting.popleft()
         place = f"{worktree.root}/{folder}/"
-        is_cache = folder.rpartition("/")[2] in _CACHES or any(
-            os.access(place + mark, os.F_OK) for mark in _CACHE_MARKS
-        )
+        is_cache = is_litter_folder(place[:-1], ignored=True)
         try:
             children = None if is_cache or place == ours else os.scandir(place)
         except OSError:  # unreadable, or removed meanwhile
