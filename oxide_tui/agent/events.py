@@ -2,52 +2,47 @@
 
 from typing import Literal
 
-from oxide_tui.data import dataclass
+from msgspec import Struct
+
 from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, Usage
 
 ToolKind = Literal["read", "edit", "search", "command", "check", "other"]
 Level = Literal["info", "warning", "error"]
 
 
-@dataclass(frozen=True)
-class ToolStarted(FromAgent):
+class ToolStarted(FromAgent, frozen=True):
     call: str  # unique within the turn
     kind: ToolKind
     verb: str  # "Read", "Edit", "Run"
     subject: str  # the path, pattern or command
 
 
-@dataclass(frozen=True)
-class ToolOutput(FromAgent):
+class ToolOutput(FromAgent, frozen=True):
     """More output of a running command. It is shown, not stored."""
 
     call: str
     text: str
 
 
-@dataclass(frozen=True)
-class ToolFinished(FromAgent):
+class ToolFinished(FromAgent, frozen=True):
     call: str
     ok: bool
     summary: str  # a few words: "120 lines", "exit 1", "denied"
     output: str = ""  # what the line unfolds to; capped
 
 
-@dataclass(frozen=True)
-class PlanStep:
+class PlanStep(Struct, frozen=True, omit_defaults=True):
     text: str
     status: Literal["pending", "in_progress", "completed"]
 
 
-@dataclass(frozen=True)
-class PlanUpdated(FromAgent):
+class PlanUpdated(FromAgent, frozen=True):
     """The agent's whole plan, in place of its earlier one."""
 
     steps: tuple[PlanStep, ...]
 
 
-@dataclass(frozen=True)
-class Spent(FromAgent):
+class Spent(FromAgent, frozen=True):
     """The cost of one reply, and how full the context is after it."""
 
     usage: Usage
@@ -55,21 +50,18 @@ class Spent(FromAgent):
     context_size: int = 0  # 0 where unknown
 
 
-@dataclass(frozen=True)
-class Notice(FromAgent):
+class Notice(FromAgent, frozen=True):
     text: str
     level: Level = "info"
 
 
-@dataclass(frozen=True)
-class MessageAdded(FromAgent):
+class MessageAdded(FromAgent, frozen=True):
     """The conversation that the model sees grew by one message."""
 
     message: Message
 
 
-@dataclass(frozen=True)
-class FileSeen(FromAgent):
+class FileSeen(FromAgent, frozen=True):
     """The model now knows this file's content, whose SHA-256 is `digest`."""
 
     path: str  # from the workspace
@@ -77,15 +69,13 @@ class FileSeen(FromAgent):
     unread_from: int = 0  # the first line that it has not been shown whole, if there is one
 
 
-@dataclass(frozen=True)
-class ResultsDropped(FromAgent):
+class ResultsDropped(FromAgent, frozen=True):
     """From here on, the model sees only the newest `kept` of the tool results so far."""
 
     kept: int
 
 
-@dataclass(frozen=True)
-class AgentSessionOpened(FromAgent):
+class AgentSessionOpened(FromAgent, frozen=True):
     """A hosted agent's own id for this conversation, to resume it by."""
 
     agent: str

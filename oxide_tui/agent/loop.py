@@ -2,9 +2,11 @@
 
 import asyncio
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.bounds import Bounds
 from oxide_tui.agent.conversation import Conversation, message_of, size_of

@@ -2,14 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
 from oxide_tui.change import Change
 from oxide_tui.config import Settings
-from oxide_tui.data import dataclass
 from oxide_tui.llm.model import Message
 
 if TYPE_CHECKING:

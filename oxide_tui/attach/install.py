@@ -7,10 +7,11 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from oxide_tui.attach.jsontext import JsonText
 from oxide_tui.attach.tools import EVENTS, READING
@@ -28,8 +29,7 @@ _CODEX_MATCHER = (
 )
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     """A file's text now and as it should be; None where there is no file."""
 
     file: Path

@@ -34,13 +34,7 @@ def ask(event: Event) -> str | None:
 
 def stay(idle_seconds: float) -> None:
     """Leave a fork of this process behind, which has the code loaded already."""
-    background.stay(background.address("hooks"), idle_seconds, _serve, _prepare)
-
-
-def _prepare() -> None:
-    from oxide_tui.git import hooked
-
-    hooked.warm_up()
+    background.stay(background.address("hooks"), idle_seconds, _serve, lambda: None)
 
 
 def _serve(connection: "socket") -> None:

@@ -6,8 +6,10 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from oxide_tui.attach.events import Event
 from oxide_tui.attach.routing import admission, facts, root_of
@@ -26,8 +28,7 @@ _COMMIT_SECONDS = 3.5  # the agent waits this long, and a slower commit goes on 
 keep_warm = 0.0  # seconds, by the settings that were last read
 
 
-@dataclass
-class _Session:
+class _Session(Struct):
     prompt: str = "(a prompt that was not heard)"
     model: str = ""
     folder: str = ""
@@ -130,4 +131,4 @@ def _load(event: Event) -> _Session:
 
 
 def _save(event: Event, session: _Session, *reached: str) -> None:
-    write_private(_file(event), json.dumps({**vars(session), "roots": [*{*session.roots, *reached}]}))
+    write_private(_file(event), json.dumps({**asdict(session), "roots": [*{*session.roots, *reached}]}))

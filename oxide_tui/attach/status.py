@@ -3,8 +3,9 @@
 import re
 import shutil
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.attach import install
 from oxide_tui.errors import OxideError
@@ -16,8 +17,7 @@ _TRUST_CODEX = (
 _TRUST_GEMINI = "Gemini CLI runs hooks only in folders that you have told it to trust."
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     installed: bool
     attached: bool
     heard: float | None

@@ -4,6 +4,8 @@ import json
 import re
 from argparse import Namespace
 
+from msgspec.structs import asdict
+
 from oxide_tui.cli.output import Span, errors, fields, out
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import UsageError
@@ -59,7 +61,7 @@ async def why(options: Namespace, git: GitContext) -> None:
 
 
 def _as_json(origin: Origin) -> dict[str, object]:
-    return {**vars(origin), "time": timestamp(origin.time) if origin.time else None}
+    return {**asdict(origin), "time": timestamp(origin.time) if origin.time else None}
 
 
 @with_git

@@ -1,10 +1,8 @@
 """The one table of settings. It drives parsing, `oxide config` and the reference page."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import Field, field, fields, is_dataclass
+from dataclasses import Field, dataclass, field, fields, is_dataclass
 from typing import Any, Literal, cast
-
-from oxide_tui.data import dataclass
 
 SUBJECT_FIELDS = ("summary", "turn", "files", "repo", "branch", "session")
 

@@ -5,15 +5,12 @@ from contextlib import contextmanager, suppress
 from time import time
 from typing import Any
 
-from oxide_tui import codec
 from oxide_tui.config import Config
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.recording import attached, turns
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.per_worktree import Busy
-from oxide_tui.git.types.attached import Activity, Heard, Sitting
-from oxide_tui.git.types.records import Operation
-from oxide_tui.git.types.snapshot import Snapshot
+from oxide_tui.git.types.attached import Heard
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.git.worktree import Worktree
 
@@ -41,12 +38,6 @@ def deliver(
         ]
         return {(each.agent, each.session): op.id for each, op in stopped if op and op.is_pending}
     return {}
-
-
-def warm_up() -> None:
-    """Build the readers of the journal's records now, and not in each fork."""
-    for kind in (Operation, Snapshot, Sitting, Activity):
-        codec.reader(kind)
 
 
 def reversals_since(location: Location, config: Config, moment: float) -> list[Reversal]:

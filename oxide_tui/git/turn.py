@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from msgspec import Struct
 
 from oxide_tui.change import Change
 from oxide_tui.errors import CutOff, OxideError
@@ -26,8 +27,7 @@ class Locked(Protocol):
     def __call__(self, job: Callable[[], T]) -> Awaitable[T]: ...
 
 
-@dataclass
-class Watched:
+class Watched(Struct):
     git_folders: tuple[Path, ...]
     warnings: tuple[str, ...]  # known before the block runs
     edit: Edit | None = None  # known after it

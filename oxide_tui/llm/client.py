@@ -5,7 +5,8 @@ import logging
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.config import Settings
 from oxide_tui.llm.child import ChildDied, Event, Supervisor

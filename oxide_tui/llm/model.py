@@ -2,10 +2,11 @@
 
 import operator
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from dataclasses import astuple, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from oxide_tui.data import dataclass
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from oxide_tui.errors import OxideError
 
 if TYPE_CHECKING:
@@ -32,8 +33,7 @@ class ModelError(OxideError):
         self.fault = fault
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0  # US dollars; 0 where the price is unknown
@@ -43,30 +43,25 @@ class Usage:
         return Usage(*map(operator.add, astuple(self), astuple(other)))
 
 
-@dataclass(frozen=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True):
     id: str
     name: str
     arguments: str  # JSON as the model wrote it, so possibly malformed
 
 
-@dataclass(frozen=True)
-class FromAgent:
-    sender: str = field(default="", kw_only=True)  # empty for the agent that the user talks to
+class FromAgent(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    sender: str = ""  # empty for the agent that the user talks to
 
 
-@dataclass(frozen=True)
-class TextDelta(FromAgent):
+class TextDelta(FromAgent, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class ThoughtDelta(FromAgent):
+class ThoughtDelta(FromAgent, frozen=True):
     text: str
 
 
-@dataclass(frozen=True)
-class Retrying(FromAgent):
+class Retrying(FromAgent, frozen=True):
     """The request starts again in `seconds`. Deltas that came before it are void."""
 
     seconds: float
@@ -74,8 +69,7 @@ class Retrying(FromAgent):
     reason: str
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     """The whole answer, last in every stream. A stream that broke off raises and never gives one."""
 
     message: Message  # to send back unchanged in later requests
@@ -88,8 +82,7 @@ class Reply:
 StreamItem = TextDelta | ThoughtDelta | Retrying | Reply
 
 
-@dataclass(frozen=True)
-class ModelInfo:
+class ModelInfo(Struct, frozen=True):
     name: str
     context: int | None = None  # input tokens
     input_price: float | None = None  # US dollars per million tokens

@@ -2,15 +2,15 @@
 
 from typing import Literal
 
+from msgspec import Struct
+
 from oxide_tui.agent.events import AgentEvent
-from oxide_tui.data import dataclass
 from oxide_tui.git.types.patch import Diff, OfEdit, Pick
 
 Checked = Literal["passed", "failed"] | None  # None where no check ran
 
 
-@dataclass(frozen=True)
-class TurnStarted:
+class TurnStarted(Struct, frozen=True, omit_defaults=True):
     turn: str
     prompt: str
     model: str
@@ -19,15 +19,13 @@ class TurnStarted:
     plan: bool = False
 
 
-@dataclass(frozen=True)
-class Steered:
+class Steered(Struct, frozen=True, omit_defaults=True):
     """What the user said during the turn, as it reaches the model."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class FilesChanged:
+class FilesChanged(Struct, frozen=True, omit_defaults=True):
     """What a tool call changed. `call` may name no `ToolStarted`, as when a hosted agent writes unasked."""
 
     call: str
@@ -35,15 +33,13 @@ class FilesChanged:
     target: OfEdit
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(Struct, frozen=True, omit_defaults=True):
     """What is being waited for, until the next event. It is shown, not stored."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True, omit_defaults=True):
     """What became of a turn's edits, or of a commit that was asked for."""
 
     # nothing: there was nothing to commit. uncommitted: by choice or interruption. undone: at review, or
@@ -61,15 +57,13 @@ class Outcome:
     push_error: str = ""
 
 
-@dataclass(frozen=True)
-class Landed:
+class Landed(Struct, frozen=True, omit_defaults=True):
     """The outcome of a commit that is not a turn's last word: one per edit, `/commit`, `/auto-commit now`."""
 
     outcome: Outcome
 
 
-@dataclass(frozen=True)
-class TurnEnded:
+class TurnEnded(Struct, frozen=True, omit_defaults=True):
     turn: str
     ending: Literal["finished", "interrupted", "failed", "killed"]
     outcome: Outcome
@@ -79,28 +73,24 @@ class TurnEnded:
     checks: Checked = None
 
 
-@dataclass(frozen=True)
-class Compacted:
+class Compacted(Struct, frozen=True, omit_defaults=True):
     """For the model, `summary` stands in for every turn up to and including `through`."""
 
     through: str
     summary: str
 
 
-@dataclass(frozen=True)
-class ChatCut:
+class ChatCut(Struct, frozen=True, omit_defaults=True):
     """`turn` and all after it left the conversation. A view draws the chat anew."""
 
     turn: str
 
 
-@dataclass(frozen=True)
-class ChatRestored:
+class ChatRestored(Struct, frozen=True, omit_defaults=True):
     """The last `ChatCut` was taken back. A view draws the chat anew."""
 
 
-@dataclass(frozen=True)
-class NoteForModel:
+class NoteForModel(Struct, frozen=True, omit_defaults=True):
     """Something to tell the agent with its next prompt. It is stored, not shown."""
 
     text: str
@@ -121,15 +111,13 @@ Event = (
 )
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Struct, frozen=True, omit_defaults=True):
     turn: str
     diff: Diff
     message: str
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True, omit_defaults=True):
     choice: Literal["commit", "keep", "undo"]
     message: str = ""  # empty: as offered
     dropped: tuple[Pick, ...] = ()  # taken off the disk for `commit` and `keep`

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.mcp.entries import Entry
 from oxide_tui.agent.protocol import Request
@@ -171,14 +173,14 @@ class Session:
     async def plan_squash(self, turn: str, *, include_mine: bool = False) -> Plan:
         """The plan, with a fresh subject in its message."""
         plan = await self._git.plan_squash(turn, include_mine=include_mine)
-        return replace(plan, message=await self._messages.for_squash(plan))
+        return structs.replace(plan, message=await self._messages.for_squash(plan))
 
     def naming_foreign_turns(self, plan: Plan) -> Plan:
         """With a note where it takes turns that this conversation did not make; all share one stack."""
         turns = [turn for turn in plan.turns if turn.kind == "turn" and turn.session != self.info.id]
         ids = [turn.id for turn in turns if turn.id not in self.transcript.turns]
         note = f"{'Turns' if ids[1:] else 'Turn'} {some(ids)} came from another session, not from this chat."
-        return replace(plan, notes=(note, *plan.notes)) if ids else plan
+        return structs.replace(plan, notes=(note, *plan.notes)) if ids else plan
 
     async def apply(
         self, stop: Stop, plan: Plan, message: str = "", *, restore_uncertain: bool = False

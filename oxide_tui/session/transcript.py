@@ -4,9 +4,12 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
+
+import msgspec
+from msgspec.structs import replace
 
 from oxide_tui import codec
 from oxide_tui.agent.events import MessageAdded, ToolOutput
@@ -115,7 +118,7 @@ class Transcript:
             self._mark(event)
         if not isinstance(event, ChatCut | ChatRestored):
             self._blocks[-1].events.append(event)
-        data = {"type": type(event).__name__, **codec.opened(_pictured(event, self._album.put))}
+        data = {"type": type(event).__name__, **msgspec.to_builtins(_pictured(event, self._album.put))}
         line = self._scrub(codec.to_json(data))
         try:
             with open(self.file, "a", opener=open_private) as out:
@@ -199,7 +202,7 @@ def _pictured(event: Event, change: Callable[[Message], Message]) -> Event:
 
 
 def _event(record: Any) -> Event:
-    event: Event = codec.from_data(record, _TYPES[record["type"]])
+    event: Event = msgspec.convert(record, _TYPES[record["type"]])
     if isinstance(event, MessageAdded) and not is_whole(event.message):
         raise ValueError("not a whole message")
     return event

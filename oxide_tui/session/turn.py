@@ -3,7 +3,8 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.protocol import Request
 from oxide_tui.errors import Interrupted

@@ -4,10 +4,10 @@ import asyncio
 import shlex
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from acp import schema
+from msgspec.structs import replace
 
 from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
 from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from oxide_tui.agent.commands.background import Background
 from oxide_tui.agent.protocol import Agent, Approval, Host
 from oxide_tui.agent.seen import Seen
-from oxide_tui.data import dataclass
 from oxide_tui.errors import OxideError
 
 Effect = Literal["reads", "writes", "runs", "network", "shows"]

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, cached_property
+
+from msgspec import Struct
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import lines
@@ -21,15 +22,13 @@ _NEW_FILES_SEARCHED = 200
 _VERSIONS_AT_ONCE = 100
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(Struct, frozen=True):
     turn: Operation
     write: Write
     sketch: Sketch
 
 
-@dataclass(frozen=True)
-class NewLines:
+class NewLines(Struct, frozen=True):
     """Lines that a commit brought to a file."""
 
     commit: Logged

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oxide_tui.config import Config
 from oxide_tui.git.program.location import Location
@@ -81,8 +82,7 @@ def with_attribution(message: str, offered: str) -> str:
     return message if "\nOxide-Turn: " in message else with_subject(offered, message.rstrip())
 
 
-@dataclass(frozen=True)
-class Claims:
+class Claims(Struct, frozen=True):
     """What a commit says of itself. Anyone can write these, so undo never relies on them."""
 
     prompts: list[str]

@@ -6,9 +6,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
+
+from msgspec import Struct, field
 
 REF = "refs/notes/ai"
 _SCHEMA = "authorship/3.0.0"
@@ -18,8 +19,7 @@ _FILE = re.compile(r'^(?:"([^"]*)"|(\S.*))\n((?:  .*\n)+)', re.MULTILINE)
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 
 
-@dataclass
-class Session:
+class Session(Struct):
     tool: str
     id: str
     model: str

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from oxide_tui.git.plumbing.convert import copied, to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
@@ -97,8 +98,7 @@ def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
     return op.changing(absorbed, held_by=BY_HAND) if absorbed else op
 
 
-@dataclass(frozen=True)
-class Peeled:
+class Peeled(Struct, frozen=True):
     state: State | None  # with the AI's lines taken out
     turns: frozenset[str]  # those whose lines were there
     clean: bool = True  # False: the user rewrote some of the AI's lines

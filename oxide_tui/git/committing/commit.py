@@ -1,8 +1,9 @@
 """The one path by which turns become commits: hooks, trees, commit objects, and then one effect."""
 
 from collections import defaultdict
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
 from oxide_tui.git.committing import prepare

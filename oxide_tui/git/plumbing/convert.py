@@ -5,8 +5,9 @@ import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import filters
 from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, TREE, Entries, Sides, read_objects

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.convert import as_state, git_mode, with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge

@@ -5,8 +5,9 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, status, trust
@@ -40,8 +41,7 @@ def require_trust(worktree: Worktree) -> None:
         )
 
 
-@dataclass
-class Formatted:
+class Formatted(Struct):
     """What pre-commit did to the files of the commit."""
 
     writes: list[Write] = field(default_factory=list)

@@ -1,7 +1,8 @@
 """Three-way merges of whole paths: content, mode, and being there at all."""
 
 import stat
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.convert import as_entry, as_state, with_copies
 from oxide_tui.git.storage.comparing import changed_lines, merged

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oxide_tui.git.program.runner import GitError, as_lines, fields
 from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from oxide_tui.git.program.runner import GitTimeout, as_lines
 from oxide_tui.git.types.views import PlanRefused
@@ -13,8 +14,7 @@ _DISCOVERED = "pushed commits"
 _MOST_DISCOVERED = 50
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     commit: str = ""  # empty: none of them is pushed, as far as can be seen
     remote: str = ""
     notes: list[str] = field(default_factory=list)

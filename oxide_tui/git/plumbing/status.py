@@ -1,7 +1,8 @@
 """What state the worktree is in, read without taking any of git's locks."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.git.plumbing import index, untracked
 from oxide_tui.git.plumbing.trees import SUBMODULE
@@ -22,8 +23,7 @@ _IN_PROGRESS = {
 }
 
 
-@dataclass(frozen=True)
-class Dirty:
+class Dirty(Struct, frozen=True):
     """A tracked path that differs between HEAD, the index and the disk."""
 
     staged: bool

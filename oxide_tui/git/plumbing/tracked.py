@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.plumbing import index
@@ -18,16 +19,14 @@ _SUBMODULE = re.compile(rb" 160000 \w+ \d\t([^\0]*)")
 _PLAIN = re.compile(rb"\0H 100\d+ (\w+) 0\t([^\0]*)")
 
 
-@dataclass
-class Doubtful:
+class Doubtful(Struct):
     to_copy: list[str] = field(default_factory=list)
     crlf: list[str] = field(default_factory=list)  # their blob with CRLF for every line end
     filtered: list[str] = field(default_factory=list)  # too large to copy; their filter is trusted
     submodules: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _Listing:
+class _Listing(Struct, frozen=True):
     flagged: list[str]
     submodules: list[str]
     converted: dict[str, tuple[str, Conversion]]

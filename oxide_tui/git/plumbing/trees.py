@@ -3,7 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oxide_tui.git.program.runner import GitError, as_lines, fields, literal
 from oxide_tui.git.types.records import Entry, parents
@@ -159,8 +160,7 @@ def _by_depth(folders: Iterable[str]) -> list[list[str]]:
     return [levels[depth] for depth in sorted(levels)]
 
 
-@dataclass(frozen=True)
-class Logged:
+class Logged(Struct, frozen=True):
     id: str
     author: str
     time: float

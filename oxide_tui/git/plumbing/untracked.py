@@ -5,8 +5,9 @@ import stat
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from itertools import islice
+
+from msgspec import Struct, field
 
 from oxide_tui.git.program.runner import Git, fields, joined
 from oxide_tui.git.types.records import parents
@@ -61,8 +62,7 @@ def tops(worktree: Worktree) -> list[str]:
     ]
 
 
-@dataclass
-class Walk:
+class Walk(Struct):
     found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
     passed: dict[str, Identity] = field(default_factory=dict)  # ignored, litter, moved or out of reach
     passed_folders: set[str] = field(default_factory=set)

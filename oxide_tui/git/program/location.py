@@ -4,8 +4,9 @@ import os
 import re
 import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.program.runner import Git
@@ -13,8 +14,7 @@ from oxide_tui.git.program.runner import Git
 OLDEST_GIT = (2, 36)  # for `git hook run`
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(Struct, frozen=True):
     workspace: Path  # the starting folder
     root: Path  # the top of the worktree; the workspace where there is no repository
     git_folder: Path | None = None

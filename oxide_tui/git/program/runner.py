@@ -10,9 +10,10 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct
 
 from oxide_tui.errors import OxideError
 
@@ -41,8 +42,7 @@ class GitTimeout(GitError):
     pass
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     status: int
     output: bytes
     complaint: str

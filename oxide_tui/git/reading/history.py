@@ -1,8 +1,9 @@
 """The rows of the history: the branch's real log, with what is not committed yet above it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import claims

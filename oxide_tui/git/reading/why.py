@@ -6,8 +6,10 @@ import re
 from codecs import escape_decode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import note_format, notes
@@ -31,8 +33,7 @@ _ENTRY = re.compile(
 _MOST_LINES = 500_000
 
 
-@dataclass(frozen=True)
-class _Version:
+class _Version(Struct, frozen=True):
     state: State | None
     commit: str | None  # the one under it
     until: float = math.inf  # later writes are not in it

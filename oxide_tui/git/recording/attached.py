@@ -7,8 +7,9 @@ the stack. If the agent is heard from again before anything else has happened, t
 import stat
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import fulfilled

@@ -1,8 +1,10 @@
 """Closing the bracket around a command: what changed since its snapshot becomes writes of its turn."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.untracked import Litter
 from oxide_tui.git.recording import git_actions, keeping, snapshot
@@ -16,8 +18,7 @@ from oxide_tui.text import some
 _STASHED = "Its entry in `git stash list` stays: undo never drops one."
 
 
-@dataclass(frozen=True)
-class Closed:
+class Closed(Struct, frozen=True):
     edit: Edit
     after: Snapshot
     new_ignored: list[str]

@@ -1,7 +1,8 @@
 """Keeping a branch's undo stack when the user renames the branch."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.types.records import DETACHED, GitChange, Head, HeadMove, Operation, Place

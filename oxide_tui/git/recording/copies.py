@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from oxide_tui.git.plumbing.convert import with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
@@ -14,8 +15,7 @@ from oxide_tui.git.worktree import Worktree
 _NEWEST_COMMITS = 1000
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     id: str
     parents: tuple[str, ...]
     author: str  # with the address and the time

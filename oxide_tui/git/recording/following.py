@@ -5,7 +5,8 @@ A turn keeps each place where it has been, and goes back there when HEAD does.
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.types.records import UNDER_WAY, Effect, Head
@@ -15,8 +16,7 @@ _FOLLOWED = "followed"
 _REFLOG_TAIL = 65536
 
 
-@dataclass(frozen=True)
-class _Followed:
+class _Followed(Struct, frozen=True):
     head: Head
     is_missing: bool = False  # the newest turn's commit was not found, so a commit by hand may bring it back
 

@@ -1,7 +1,8 @@
 """What a command did with git: to HEAD, the branches, the index and the stash."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.attribution import uncommitted

@@ -1,8 +1,9 @@
 """Finding each turn's place in the history of HEAD, and rewriting its record to fit."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from oxide_tui.git.recording.copies import Commit, Copies
 from oxide_tui.git.types.records import GitChange, Head, HeadMove, IndexChange, NewCommit, Operation, Place

@@ -5,8 +5,10 @@ import stat
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.change import Change
 from oxide_tui.errors import OxideError, Refused
@@ -31,8 +33,7 @@ _OVER_LIMIT = (
 )
 
 
-@dataclass(frozen=True)
-class _Watcher:
+class _Watcher(Struct, frozen=True):
     key: object
     sandboxed: bool
     background: bool

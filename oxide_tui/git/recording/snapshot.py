@@ -4,7 +4,9 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import index, status, tracked, trees, untracked
 from oxide_tui.git.plumbing.convert import as_state, copied, to_states
@@ -22,8 +24,7 @@ MOST_BYTES = 500 * 1024 * 1024
 _COARSEST_CLOCK = 2  # seconds, of a file system
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     writes: list[Write]
     lost: list[str]  # changed or removed, and never copied
     unrecorded: list[str]  # made or changed, and left as it is by undo

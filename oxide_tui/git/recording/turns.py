@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted

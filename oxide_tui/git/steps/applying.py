@@ -2,7 +2,8 @@
 
 import time
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.calls import spool
 from oxide_tui.errors import Refused

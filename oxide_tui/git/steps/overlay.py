@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import diffs, index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries

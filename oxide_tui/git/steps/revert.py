@@ -3,7 +3,9 @@
 import io
 import stat
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
@@ -42,8 +44,7 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some, visible_name
 
 
-@dataclass(frozen=True)
-class _Change:
+class _Change(Struct, frozen=True):
     """What is to be reversed."""
 
     name: str

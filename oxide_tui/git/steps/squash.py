@@ -1,7 +1,8 @@
 """Making one commit of several turns, with the user's work among them gathered ahead of it or taken in."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, ai_message, fallback_subject, trailers
 from oxide_tui.git.plumbing import diffs, remote, status, trees

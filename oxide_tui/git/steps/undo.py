@@ -1,9 +1,10 @@
 """Planning undo, rewind and redo. Each reverses journaled operations, and trusts nothing but the journal."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
+
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import remote, status

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from oxide_tui import codec
 from oxide_tui.config.folders import folder_for, make_private, open_private
 from oxide_tui.errors import OxideError, Refused
@@ -40,7 +42,7 @@ def record(
         if newer.exists() and newer.stat().st_size > ROTATE_AT:
             newer.replace(older)
         with open(newer, "a", opener=open_private) as log:
-            log.write(json.dumps({"version": FORMAT_VERSION, **vars(entry)}) + "\n")
+            log.write(json.dumps({"version": FORMAT_VERSION, **asdict(entry)}) + "\n")
 
 
 @contextlib.contextmanager

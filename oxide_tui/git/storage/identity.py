@@ -8,8 +8,10 @@ import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from oxide_tui.config.folders import folder_for, write_private
 from oxide_tui.errors import OxideError
@@ -20,8 +22,7 @@ _WRITTEN_ONCE = ("commondir", "description", "info/exclude")
 _SECOND = 10**9
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(Struct, frozen=True):
     path: str
     git_folder: str  # empty where there is no repository
     device: int

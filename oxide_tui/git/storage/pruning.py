@@ -2,7 +2,8 @@
 
 import os
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.git.storage import ignored_copies
 from oxide_tui.git.storage.per_worktree import Storage

@@ -5,7 +5,8 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from oxide_tui import codec
+import msgspec
+
 from oxide_tui.git.types.records import UNDER_WAY, Operation
 
 _RENAMED = {"landings": "git_changes", "marks": "handovers", "carrier": "held_by"}
@@ -15,7 +16,7 @@ def take_operations(connection: sqlite3.Connection) -> Iterator[Operation]:
     """Yields them, and drops their table. A record that cannot be read is kept as a note."""
     for id, record in connection.execute("SELECT id, record FROM operations").fetchall():
         try:
-            yield codec.from_data(_upgraded(json.loads(record)), Operation)
+            yield msgspec.convert(_upgraded(json.loads(record)), Operation)
         except ValueError:
             connection.execute("REPLACE INTO notes VALUES (?, ?)", (f"unreadable {id}", record))
     for (record,) in connection.execute("SELECT record FROM notes WHERE key = ?", (UNDER_WAY,)).fetchall():

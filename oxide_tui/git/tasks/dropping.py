@@ -8,9 +8,10 @@ import os
 import shutil
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oxide_tui import locks
 from oxide_tui.config.folders import make_private

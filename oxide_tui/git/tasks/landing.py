@@ -1,7 +1,9 @@
 """Planning a landing: the task's work as new commits on this branch, and as edits of this checkout."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import (
@@ -31,8 +33,7 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some
 
 
-@dataclass
-class Meeting:
+class Meeting(Struct):
     """The task's work beside a checkout, in the files that the task touched."""
 
     work: Work

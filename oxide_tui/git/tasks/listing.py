@@ -1,6 +1,6 @@
 """The state of each task, and which of them get in each other's way."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries

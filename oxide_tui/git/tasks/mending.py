@@ -3,8 +3,9 @@
 import os
 import tempfile
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing import refs

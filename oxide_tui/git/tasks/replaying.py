@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from io import BytesIO
+
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import diffs, index
 from oxide_tui.git.plumbing.convert import as_entry, as_state, to_states, with_copies

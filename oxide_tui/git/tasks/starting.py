@@ -5,9 +5,11 @@ import shutil
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from oxide_tui.config.folders import folder_for, make_private, tasks_folder
 from oxide_tui.errors import OxideError, Refused
@@ -31,8 +33,7 @@ INCLUDE_FILE = ".worktreeinclude"
 CHECKOUT_SECONDS = 1800
 
 
-@dataclass
-class _Inheritance:
+class _Inheritance(Struct):
     files: dict[str, State | None] = field(default_factory=dict)
     staged: dict[str, Entry | None] = field(default_factory=dict)
     in_head: dict[str, Entry | None] = field(default_factory=dict)

@@ -4,7 +4,7 @@ Afterwards the task is as if it had started now. In a conflict its commits keep 
 get markers.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK
 from oxide_tui.git.committing import prepare

@@ -5,7 +5,9 @@ a sync each set a new one, which holds for as long as that step stands.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import (
@@ -36,15 +38,13 @@ from oxide_tui.text import some
 Pair = tuple[Entry | None, Entry | None]
 
 
-@dataclass
-class Change:
+class Change(Struct):
     files: dict[str, Pair]
     commit: PlannedCommit  # less its files
     original: str = ""  # the task's commit; empty for uncommitted work
 
 
-@dataclass
-class Work:
+class Work(Struct):
     basis: Basis
     tip: str
     base: Entries = field(default_factory=dict)  # each path that the task touched, as the basis has it

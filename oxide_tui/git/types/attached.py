@@ -1,9 +1,9 @@
 """What is known of an attached agent between its hooks. Field names are the stored format."""
 
-from dataclasses import field
 from typing import Any
 
-from oxide_tui.data import dataclass
+from msgspec import Struct, field
+
 from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.git.types.records import Head, State
 
@@ -11,8 +11,7 @@ SITTING = "attached "  # how the journal's note for a `Sitting` starts
 Files = dict[str, State | None]
 
 
-@dataclass(frozen=True)
-class Heard:
+class Heard(Struct, frozen=True, omit_defaults=True):
     """One event. `kind` is prompt, before, after, stop, abort, or leave: the session has a new prompt."""
 
     kind: str
@@ -31,8 +30,7 @@ class Heard:
     files: Files = field(default_factory=dict)  # a file tool's, as they were then
 
 
-@dataclass
-class OpenCall:
+class OpenCall(Struct, omit_defaults=True):
     id: str
     time: float  # when its files were last looked at
     files: Files  # none for a command
@@ -40,8 +38,7 @@ class OpenCall:
     unsure: list[float] = field(default_factory=list)  # the times of what its end would prove to be its own
 
 
-@dataclass
-class Sitting:
+class Sitting(Struct, omit_defaults=True):
     """One prompt of one session, in one worktree."""
 
     agent: str
@@ -66,8 +63,7 @@ class Sitting:
         return [call for call in self.calls if not call.files]
 
 
-@dataclass(frozen=True)
-class Activity:
+class Activity(Struct, frozen=True, omit_defaults=True):
     """What an attached agent did, for showing. `kind` is as in `Heard`, or landed."""
 
     kind: str

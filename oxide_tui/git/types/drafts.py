@@ -1,16 +1,15 @@
 """Changes that are worked out and not yet made: a commit's contents, and a step through history."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
 
-from oxide_tui.data import dataclass
+from msgspec import Struct, field
+
 from oxide_tui.git.types.records import Entry, GitChange, Head, Operation, Role, State, Write
 
 Entries = dict[str, Entry | None]
 
 
-@dataclass(frozen=True)
-class PlannedCommit:
+class PlannedCommit(Struct, frozen=True):
     role: Role
     files: Mapping[str, Entry | None] | None  # in place of those of `Step.onto`; None for HEAD's own tree
     turns: tuple[str, ...] = ()
@@ -18,8 +17,7 @@ class PlannedCommit:
     author: tuple[str, str, str] | None = None  # name, address and date, where it copies a commit
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     """All that taking a plan does. It holds only while HEAD is at `start` and the journal's top is `top`."""
 
     start: Head
@@ -34,8 +32,7 @@ class Step:
     distrusted: tuple[str, ...] = ()  # hooks' files that it brings, and that await the user's consent
 
 
-@dataclass(frozen=True)
-class Pending:
+class Pending(Struct, frozen=True):
     """A write that no commit holds."""
 
     operation: str
@@ -43,16 +40,14 @@ class Pending:
     write: Write
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     before: State | None  # the user's version
     after: State | None
     in_head: Entry | None
     in_index: Entry | None
 
 
-@dataclass
-class Proposal:
+class Proposal(Struct):
     turn: str | None
     only: Sequence[str] | None
     head: Head

@@ -1,13 +1,12 @@
 """Diffs as data, and the names for what can be diffed. Paths are from the worktree's root."""
 
-from dataclasses import replace
 from typing import Literal
 
-from oxide_tui.data import dataclass
+from msgspec import Struct
+from msgspec.structs import replace
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(Struct, frozen=True, omit_defaults=True):
     old_start: int
     old_count: int
     new_start: int
@@ -23,8 +22,7 @@ class Hunk:
         return f"@@ {ranges} @@ {self.heading}".rstrip()
 
 
-@dataclass(frozen=True)
-class FileDiff:
+class FileDiff(Struct, frozen=True, omit_defaults=True):
     path: str
     status: Literal["added", "modified", "deleted", "renamed"]
     old_path: str
@@ -34,8 +32,7 @@ class FileDiff:
     note: str = ""  # one line on what hunks cannot show: a binary file, a rename, a mode change
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Struct, frozen=True, omit_defaults=True):
     files: tuple[FileDiff, ...] = ()
     note: str = ""  # says so when this is not the whole of it
     # The files that shortening left out still count.
@@ -82,8 +79,7 @@ class Diff:
         return Diff(tuple(kept), "Shortened here.", rest.file_count, rest.added, rest.removed)
 
 
-@dataclass(frozen=True)
-class OfEdit:
+class OfEdit(Struct, frozen=True, omit_defaults=True):
     """The writes from `start` up to `stop` of one turn: one tool call's work."""
 
     turn: str
@@ -91,25 +87,21 @@ class OfEdit:
     stop: int
 
 
-@dataclass(frozen=True)
-class OfTurn:
+class OfTurn(Struct, frozen=True, omit_defaults=True):
     turn: str
 
 
-@dataclass(frozen=True)
-class OfCommit:
+class OfCommit(Struct, frozen=True, omit_defaults=True):
     commit: str
 
 
-@dataclass(frozen=True)
-class OfSession:
+class OfSession(Struct, frozen=True, omit_defaults=True):
     """What a session's turns add up to, less the undone ones."""
 
     session: str
 
 
-@dataclass(frozen=True)
-class OfUncommitted:
+class OfUncommitted(Struct, frozen=True, omit_defaults=True):
     """The worktree against HEAD; with `mine`, less the lines of uncommitted turns."""
 
     mine: bool = False
@@ -118,8 +110,7 @@ class OfUncommitted:
 Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted
 
 
-@dataclass(frozen=True)
-class Pick:
+class Pick(Struct, frozen=True, omit_defaults=True):
     """One file of a diff, or some of its hunks."""
 
     path: str

@@ -3,10 +3,10 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import field, replace
 from typing import Any, Literal
 
-from oxide_tui.data import dataclass
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 Kind = Literal["turn", "revert", "squash", "land", "sync", "undo", "redo"]
 # agent: made by a command of the turn, and so it may hold the user's lines too.
@@ -26,8 +26,7 @@ def new_id(length: int = 6) -> str:
             return name
 
 
-@dataclass(frozen=True)
-class State:
+class State(Struct, frozen=True, omit_defaults=True):
     """A file, symlink or folder on disk. Where there is none, None stands in its place."""
 
     mode: int  # st_mode
@@ -50,8 +49,7 @@ def differs(old: State | None, new: State | None) -> bool:
     return old != new and not (old and new and old.is_folder and new.is_folder)
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True, omit_defaults=True):
     path: str
     before: State | None = None
     after: State | None = None
@@ -80,26 +78,36 @@ class Write:
         return [state.blob for state in (self.before, self.after) if state and state.blob]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True, omit_defaults=True):
     """A path in a tree or in the index."""
 
     mode: str
     oid: str
     flag: Literal["", "intent", "skip", "assume", "unmerged"] = ""
-    copy: str = field(default="", compare=False)  # the same bytes in our store
+    copy: str = ""  # the same bytes in our store
     stages: tuple[str, ...] = ()  # of an unmerged path, each as "mode oid stage"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self._in_git() == other._in_git()
 
-@dataclass(frozen=True)
-class IndexChange:
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._in_git())
+
+    def _in_git(self) -> tuple[object, ...]:
+        """Return what git knows of it, which is the same whether or not we have a copy."""
+        return self.mode, self.oid, self.flag, self.stages
+
+
+class IndexChange(Struct, frozen=True, omit_defaults=True):
     path: str
     before: Entry | None = None
     after: Entry | None = None
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(Struct, frozen=True, omit_defaults=True):
     ref: str  # a branch's full name, DETACHED, or empty where there is no repository
     commit: str | None = None
 
@@ -108,30 +116,26 @@ class Head:
         return "" if self.ref == DETACHED else self.ref.removeprefix("refs/heads/")
 
 
-@dataclass(frozen=True)
-class HeadMove:
+class HeadMove(Struct, frozen=True, omit_defaults=True):
     """Between two refs, only HEAD itself changes. On one, that ref moves."""
 
     before: Head
     after: Head
 
 
-@dataclass(frozen=True)
-class RefChange:
+class RefChange(Struct, frozen=True, omit_defaults=True):
     name: str
     before: str | None = None
     after: str | None = None
 
 
-@dataclass(frozen=True)
-class NewCommit:
+class NewCommit(Struct, frozen=True, omit_defaults=True):
     commit: str
     role: Role
     turns: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Handover:
+class Handover(Struct, frozen=True, omit_defaults=True):
     """Some writes of an operation passed from one commit to another. Empty stands for none."""
 
     operation: str
@@ -140,8 +144,7 @@ class Handover:
     after: str
 
 
-@dataclass(frozen=True)
-class GitChange:
+class GitChange(Struct, frozen=True, omit_defaults=True):
     """One change of HEAD, the branches and the index."""
 
     head: HeadMove | None = None
@@ -164,8 +167,7 @@ class GitChange:
         return RefChange(move.before.ref, move.before.commit, move.after.commit), *self.branches
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True, omit_defaults=True):
     """Where an operation's commits are, or once were."""
 
     branch: str
@@ -177,8 +179,7 @@ class Place:
         return [made for change in self.git_changes if not change.uncertain for made in change.commits]
 
 
-@dataclass(frozen=True)
-class Basis:
+class Basis(Struct, frozen=True, omit_defaults=True):
     """What a task has that is not its own work."""
 
     task: str
@@ -189,8 +190,7 @@ class Basis:
     conflicts: dict[str, int] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Operation:
+class Operation(Struct, frozen=True, omit_defaults=True):
     id: str
     kind: Kind
     # Retired: the user was told that undo cannot reach it. It is passed over, unless its work comes back.
@@ -273,8 +273,7 @@ class Operation:
         return replace(self, writes=tuple(writes))
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(Struct, frozen=True, omit_defaults=True):
     """A change of files, index, HEAD and journal that happens whole or not at all."""
 
     title: str

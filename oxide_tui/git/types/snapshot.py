@@ -1,8 +1,7 @@
 """The worktree as it was before a command. Field names are the stored format."""
 
-from dataclasses import field
+from msgspec import Struct, field
 
-from oxide_tui.data import dataclass
 from oxide_tui.git.types.records import Entry, State, parents
 
 # Inode, size and time of last change: the same after a rename.
@@ -14,8 +13,7 @@ def snapshot_note(turn: str) -> str:
     return f"snapshot of {turn}"
 
 
-@dataclass
-class Snapshot:
+class Snapshot(Struct, omit_defaults=True):
     """A path that is in neither `states` nor `uncopied` is as the commit `head` has it."""
 
     head: str | None

@@ -1,8 +1,9 @@
 """A task, as it is stored and as it is listed."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct, field
 
 from oxide_tui.git.types.records import Basis
 
@@ -12,8 +13,7 @@ Phase = Literal["starting", "live", "dropping", "dropped", "restoring", "abandon
 TaskState = Literal["working", "ready", "conflict", "empty", "missing", "dropped"]
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True, omit_defaults=True):
     name: str
     folder: str
     home: str  # the worktree that it was started from
@@ -40,8 +40,7 @@ class Task:
         return f"refs/heads/{self.branch}"
 
 
-@dataclass(frozen=True)
-class TaskInfo:
+class TaskInfo(Struct, frozen=True, omit_defaults=True):
     name: str
     path: Path
     branch: str
@@ -53,8 +52,7 @@ class TaskInfo:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Opened:
+class Opened(Struct, frozen=True, omit_defaults=True):
     """A task that can be worked in."""
 
     name: str

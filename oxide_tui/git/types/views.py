@@ -1,10 +1,11 @@
 """What `GitContext` returns and raises. Paths are from the worktree's root."""
 
-from dataclasses import field, replace
 from time import localtime, strftime
 from typing import Literal
 
-from oxide_tui.data import dataclass
+from msgspec import Struct
+from msgspec.structs import replace
+
 from oxide_tui.errors import NotCommitted, Refused
 from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target
@@ -12,15 +13,13 @@ from oxide_tui.git.types.patch import Diff, OfEdit, Target
 Action = Literal["undo", "redo", "rewind", "revert", "squash", "land", "sync"]
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     branch: str  # empty on a detached HEAD, and with no repository
     head: str | None  # None before the first commit
     has_repository: bool
 
 
-@dataclass(frozen=True)
-class TurnInfo:
+class TurnInfo(Struct, frozen=True):
     """A turn, or a revert, squash, landing or sync, which share the undo stack with turns."""
 
     id: str
@@ -43,8 +42,7 @@ class TurnInfo:
         return self.state in ("undone", "dropped")
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """What one write or command changed."""
 
     target: OfEdit
@@ -52,8 +50,7 @@ class Edit:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     """One line of the history."""
 
     key: str  # unique, and stable across refreshes
@@ -72,29 +69,25 @@ class Row:
     step: str = "turn"  # or the other kind that an uncommitted or undone row stands for
 
 
-@dataclass(frozen=True)
-class HistoryFilter:
+class HistoryFilter(Struct, frozen=True):
     who: Literal["all", "ai", "user"] = "all"
     session: str = ""
     path: str = ""  # a file or folder
     text: str = ""  # in the message or prompt, in any case
 
 
-@dataclass(frozen=True)
-class HistoryPage:
+class HistoryPage(Struct, frozen=True):
     rows: tuple[Row, ...]
     next: int | None  # the cursor of the next page
 
 
-@dataclass(frozen=True)
-class ChangedFile:
+class ChangedFile(Struct, frozen=True):
     path: str
     status: str  # "modified", "deleted", "added" or "untracked"
     staged: bool
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(Struct, frozen=True):
     """Who is behind a line."""
 
     by_ai: bool
@@ -146,8 +139,7 @@ class Origin:
         return [(label, value) for label, value in facts.items() if value]
 
 
-@dataclass(frozen=True)
-class Blame:
+class Blame(Struct, frozen=True):
     """A file's lines. Those of one origin share one source, which has no `text`."""
 
     texts: list[str]
@@ -157,8 +149,7 @@ class Blame:
         return replace(self.sources[index], text=self.texts[index])
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """A step through history, worked out and not yet taken. `GitContext.apply` takes it."""
 
     action: Action
@@ -170,11 +161,10 @@ class Plan:
     message: str = ""  # of the commit that it makes; `apply` takes an edited one
     # Files whose change may be the user's. They are left alone unless `restore_uncertain` is given.
     uncertain: tuple[str, ...] = ()
-    step: Step | None = field(default=None, repr=False, compare=False)
+    step: Step | None = None
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(Struct, frozen=True):
     path: str
     lines: tuple[tuple[int, int], ...] = ()  # first and last line of each place, in the file as it is now
 
@@ -205,8 +195,7 @@ class SpansUsersWork(PlanRefused):
         )
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """The commits that some turns would become. With no `files` there is nothing to commit."""
 
     turns: tuple[TurnInfo, ...]  # oldest first
@@ -216,11 +205,10 @@ class Draft:
     dirty_diff: Diff  # the user's work that goes first
     kept_out: tuple[str, ...]  # a line for each reason
     branch: str
-    proposal: Proposal | None = field(default=None, repr=False, compare=False)
+    proposal: Proposal | None = None
 
 
-@dataclass(frozen=True)
-class Committed:
+class Committed(Struct, frozen=True):
     commit: str
     subject: str
     dirty_commit: str | None = None
@@ -245,8 +233,7 @@ class CommitStopped(NotCommitted):
         self.output = output
 
 
-@dataclass(frozen=True)
-class Reversal:
+class Reversal(Struct, frozen=True):
     """What the undos, redos and reverts of some time add up to, for one `action`."""
 
     action: str
@@ -254,8 +241,7 @@ class Reversal:
     files: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Removed:
+class Removed(Struct, frozen=True):
     """A file's content that an undo or redo removed or overwrote."""
 
     operation: str
@@ -263,8 +249,7 @@ class Removed:
     path: str
 
 
-@dataclass(frozen=True)
-class AuditEntry:
+class AuditEntry(Struct, frozen=True):
     time: str
     event: str
     turn: str = ""
@@ -273,8 +258,7 @@ class AuditEntry:
     commit: str = ""
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     name: str
     state: Literal["ok", "warning", "problem"]
     finding: str

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from msgspec import Struct
 from textual import events
 from textual.content import Content
 
@@ -24,8 +24,7 @@ class Closed(Exception):
     """The user left the dialog."""
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True):
     title: str
     paragraphs: Sequence[Paragraph]
     hints: Sequence[Hint]  # the keys that answer it, with Esc, and those of `EDITING`

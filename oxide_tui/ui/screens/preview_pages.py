@@ -1,9 +1,9 @@
 """The wording of each preview and refusal."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 
+from msgspec.structs import replace
 from textual.content import Content
 from textual.style import Style
 

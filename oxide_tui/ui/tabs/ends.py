@@ -1,8 +1,9 @@
 """Landing, syncing, dropping and restoring a task, and choosing which."""
 
 from collections.abc import Collection, Coroutine
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git.types.views import Plan, PlanRefused

@@ -1,17 +1,15 @@
-"""Our quick stand-ins for libraries that are slow to load agree with what they stand in for."""
-
-import dataclasses
 import subprocess
 import sys
 from typing import get_args
 
+import msgspec
 import pytest
 from jsonschema import Draft202012Validator
 
 from oxide_tui import codec
 from oxide_tui.agent.tools.arguments import _plainly_fits
 from oxide_tui.git.types.attached import Activity, Sitting
-from oxide_tui.git.types.records import Effect, Entry, Head, Operation, State, Write
+from oxide_tui.git.types.records import Effect, Entry, Operation, State, Write
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.types.views import AuditEntry
 from oxide_tui.session.catalog import SessionInfo
@@ -20,17 +18,14 @@ from oxide_tui.session.events import Event
 STORED = (Effect, Snapshot, Sitting, Activity, AuditEntry, SessionInfo, *get_args(Event))
 
 
-def test_records_compare_hash_and_print_as_dataclasses_do():
+def test_an_entry_is_the_same_with_or_without_our_copy():
     entry = Entry("100644", "a", copy="one")
-    assert {entry, dataclasses.replace(entry, copy="two")} == {entry} != {Entry("100644", "b")}
-    assert Head("a", "b") != State("a", "b")
-    assert repr(Head("main")) == "Head(ref='main', commit=None)"
-    with pytest.raises(TypeError):
-        hash(Snapshot(None, 0))
+    assert {entry, Entry("100644", "a", copy="two")} == {entry} != {Entry("100644", "b")}
+    assert (entry != Entry("100644", "a")) is False
 
 
 def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
-    assert all(map(codec.reader, STORED))
+    assert all(map(msgspec.json.Decoder, STORED))
     op = Operation("id", "turn", "done", 1, 2.0, "b", writes=(Write("\udcff", after=State(1)),))
     snapshot = Snapshot(None, 1.5, states={"a": None}, uncopied={"b": (1, 2, 3)}, crlf={"z", "y"})
     assert codec.to_json(op.writes) == r'[{"path":"\udcff","after":{"mode":1}}]'
@@ -43,7 +38,7 @@ def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
     ["[]", "null", '{"mode":"1"}', '{"mode":"1","oid":"a","flag":"no"}', '{"mode":"","oid":"","stages":1}'],
 )
 def test_a_damaged_record_is_a_value_error(text):
-    with pytest.raises(ValueError, match="not a stored Entry"):
+    with pytest.raises(ValueError, match=r"Expected|Object|Invalid"):
         codec.from_json(text, Entry)
 
 
