@@ -1,51 +1,26 @@
 """All that format version 1 stored opens whole. The expected values are that release's own answers."""
 
-import json
 import os
-import time
 
 import pytest
 
 from oxide_tui.git.storage import journal
 from oxide_tui.git.storage.per_worktree import Storage
 from tests.cli.conftest import Oxide
-from tests.formats.version_1 import ANSWERS, ask, state, unpack
+from tests.formats.stored import ask, check_story
+from tests.formats.versions import VERSION_1
 
-OLD = json.loads(ANSWERS.read_text("utf-8"))
+OLD = VERSION_1.answers()
 
 
 @pytest.fixture
 def project(tmp_path):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "UTC")
-        time.tzset()
-        yield unpack(tmp_path)
-    time.tzset()
-
-
-def with_fields_of(old, new):
-    """`new` without the fields that later releases have added."""
-    if isinstance(old, list):
-        return [with_fields_of(*pair) for pair in zip(old, new, strict=True)]
-    return {key: new[key] for key in old}
+    return VERSION_1.unpack(tmp_path)
 
 
 @pytest.mark.parametrize("title", OLD["stories"])
 def test_commands_answer_as_they_did(project, title):
-    story = OLD["stories"][title]
-    worktree = project.with_name(story["worktree"])
-    for number, old in enumerate(story["steps"]):
-        status, out, err = ask(worktree, *old["command"].split())
-        where = f"step {number}, oxide {old['command']}: {err}"
-        assert status == old["status"], where
-        if "json" in old:
-            assert with_fields_of(old["json"], json.loads(out)) == old["json"], where
-        if "text" in old:
-            assert out == old["text"], where
-        if "notes" in old:
-            assert old["notes"] in err, where
-        if "state" in old:
-            assert state(worktree) == old["state"], where
+    check_story(project, OLD["stories"][title])
 
 
 def test_a_changed_hook_runs_only_after_consent(project):
@@ -71,9 +46,7 @@ def test_a_migration_that_is_killed_starts_again(project, saved):
         Storage(project).journal.top()
         os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
-    test_commands_answer_as_they_did(
-        project, next(t for t, s in OLD["stories"].items() if s["worktree"] == "project")
-    )
+    check_story(project, next(each for each in OLD["stories"].values() if each["worktree"] == "project"))
 
 
 def test_a_compacted_and_rewound_session_resumes(project, capfd, monkeypatch):

@@ -2,29 +2,25 @@
 
 Run it with the code of commit 4ef29ba, from the root of a checkout of that commit:
 
-    PYTHONPATH=. .venv/bin/python PATH/TO/write_version_1.py
+    PYTHONPATH=.:PATH/TO/tests .venv/bin/python -m formats.write_version_1
 """
 
 import asyncio
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tarfile
-import tempfile
-import time
 import traceback
-from pathlib import Path
-
-from version_1 import ANSWERS, ARCHIVE, PLACEHOLDER, WORKTREES, ask, relocate, state, unpack
 
 from oxide_tui.git import effects
 from oxide_tui.llm import litellm_models
 from oxide_tui.llm.scripted import Say
-from tests.support.repository import GITCONFIG, Repository
+from tests.support.repository import Repository
 from tests.support.session import EARLY, LATE, MODEL, UTIL, Chat, Scripts, editing, running, writing
+
+from .stored import as_release, ask
+from .versions import VERSION_1
 
 # The age limit keeps the snapshots from being pruned, however late they are opened.
 CONFIG = "[store]\nmax_days = 100000\n\n[commit]\ntimeout = 45\n"
@@ -118,7 +114,7 @@ def write_archive(folder):
     (folder / "oxide-home").mkdir(mode=0o700)
     (folder / "oxide-home/config.toml").write_text(CONFIG)
     repo = Repository.create(folder / "project", "--template=")
-    for name in WORKTREES[1:5]:
+    for name in VERSION_1.worktrees[1:5]:
         repo.git("worktree", "add", "-q", f"../{name}")
     other = Repository.create(folder / "hooked", "--template=")
     other.hook("pre-commit", "true", "hooks")
@@ -129,25 +125,11 @@ def write_archive(folder):
         in_child(work, folder)
     for switch in (["on"], ["push", "off"]):
         assert ask(repo.path, "auto-commit", *switch)[0] == 0
-
-    def anonymous(member):
-        return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
-
-    relocate(folder, [file for file in folder.rglob("*") if file.is_file()], str(folder), PLACEHOLDER)
-    with tarfile.open(ARCHIVE, "w:xz") as archive:
-        for name in ("oxide-home", *WORKTREES):
-            archive.add(folder / name, name, filter=anonymous)
-
-
-def fresh(folder):
-    shutil.rmtree(folder)
-    folder.mkdir()
-    return unpack(folder)
+    VERSION_1.pack(folder)
 
 
 def write_answers(folder):
-    """Each story starts from the archive. A step that only reads keeps its output, any other the state."""
-    home = fresh(folder)
+    home = VERSION_1.unpack_afresh(folder)
     turns = [turn["id"] for turn in json.loads(ask(home, "log", "--json")[1])]
     sessions = [each["id"] for each in json.loads(ask(home, "sessions", "--all", "--json")[1])]
     removal = ask(home, "doctor", "--removed")[1].split()[0]  # the list itself tells ages
@@ -184,39 +166,17 @@ def write_answers(folder):
         "killed commit": ("committing", [log, "undo", "redo"]),
         "changed hook": ("hooked", [log, "diff", "undo", "redo", "auto-commit now"]),
     }
-    answers = {}
-    for title, (name, commands) in stories.items():
-        worktree, steps = fresh(folder).with_name(name), []
-        for command in commands:
-            status, out, err = ask(worktree, *command.split())
-            step = {"command": command, "status": status}
-            if command.startswith(("undo", "redo", "doctor", "auto-commit now")):
-                print(name, command, status, out, err)
-            else:
-                step |= {"json": json.loads(out)} if "--json" in command else {"text": out}
-                step |= {"notes": err} if err else {}
-            if not steps or not step.keys() & {"json", "text"}:
-                step["state"] = state(worktree)
-            steps.append(step)
-        answers[title] = {"worktree": name, "steps": steps}
     models = Scripts()
     litellm_models.LitellmModels = lambda _: models
-    assert ask(fresh(folder), "run", "--model", MODEL, "--resume", sessions[0], "Go on")[0] == 0
+    assert (
+        ask(VERSION_1.unpack_afresh(folder), "run", "--model", MODEL, "--resume", sessions[0], "Go on")[0]
+        == 0
+    )
     resumed = {"session": sessions[0], "messages": models.main.requests[0][0][1:-1]}
-    text = json.dumps({"stories": answers, "resumed": resumed}, indent=1, ensure_ascii=False)
-    assert str(folder) not in text
-    ANSWERS.write_text(text + "\n", "utf-8")
+    VERSION_1.write_answers(folder, stories, resumed=resumed)
 
 
 if __name__ == "__main__":
-    assert subprocess.check_output(["git", "rev-parse", "HEAD"]).startswith(b"4ef29ba")
-    with tempfile.TemporaryDirectory() as scratch:
-        user = Path(scratch).resolve()
-        (user / ".gitconfig").write_text(GITCONFIG)
-        (user / "all").mkdir()
-        kept = {"PATH": os.environ["PATH"], "HOME": str(user), "OXIDE_HOME": str(user / "all/oxide-home")}
-        os.environ.clear()
-        os.environ.update(kept, TZ="UTC", GIT_CONFIG_NOSYSTEM="1", PYTHONDONTWRITEBYTECODE="1")
-        time.tzset()
-        write_archive(user / "all")
-        write_answers(user / "all")
+    with as_release("4ef29ba") as scratch:
+        write_archive(scratch)
+        write_answers(scratch)
