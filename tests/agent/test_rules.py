@@ -36,6 +36,56 @@ def test_a_denied_command_is_found_however_it_is_spelled_and_what_cannot_be_pars
     assert {line: judge(Use("run_command", line), **lists).verdict for line in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("verdict", "lines"),
+    {
+        "deny": (
+            *(
+                "echo == Cleanup ==\nrm notes.md",
+                "git >/dev/null push",
+                "ls && git 2>&1 push -f",
+                ">out rm x",
+            ),
+            *(
+                "$'rm' x",
+                "$'\\x72m' x",
+                "git $'push'",
+                "bash <<E\nrm x\nE",
+                "sh <<< 'rm x'",
+                "trap 'rm x' EXIT",
+            ),
+            *("sudo -u me env A=1 timeout 5 rm x", "find . -exec rm {} +", "bash -o pipefail -c 'rm x'"),
+        ),
+        "ask": (
+            *("echo rm x | sh", "git $ACTION", "git {push,}", "echo push | xargs git", "env $PROGRAM"),
+            *("time { rm x; }", 'eval "$CODE"', "source <(echo rm x)", "printf -v 'a[$(rm x)]' 1"),
+        ),
+        "allow": (
+            *("echo == Done ==\nls", "git log $RANGE", "ls *.py 2>/dev/null | wc -l", "command -v bash"),
+            *("cat > a.py <<'E'\nrm = `x`\nE\npython a.py", "python - <<E\nprint(1)\nE", "bash build.sh $X"),
+            *(
+                'for f in *.py; do echo "${f%.py}"; done',
+                "pytest \\\n  -q",
+                'find "$D" -name rm',
+                "[ $a == b ]",
+            ),
+            *('A="$(pwd)/x" make -j$(nproc)', "grep -l a * | xargs -I{} wc {}", ". .venv/bin/activate && ls"),
+            *(
+                "sed -i 's/a[0-9]$/b/' x",
+                'grep -E "^(a|b)$" x',
+                "export A=$B:c; echo $((1 + 2))",
+                "echo {1..3}",
+            ),
+            *("cat <<'E' > a\n  indented\nE", "if [[ -f a && $b =~ ^c ]]; then ls; fi", 'echo "a $b c" # d'),
+        ),
+    }.items(),
+)
+def test_rules_read_a_line_as_bash_does(verdict, lines):
+    lists = {"allow": ("run_command",), "deny": ("run_command(rm *)", "run_command(git push *)")}
+    verdicts = {line: judge(Use("run_command", line), **lists).verdict for line in lines}
+    assert verdicts == dict.fromkeys(lines, verdict)
+
+
 def test_the_rule_on_offer_allows_the_command_and_is_no_blank_cheque():
     expected = {
         "pytest -q tests": ("pytest *",),

@@ -20,6 +20,12 @@ def fits_words(glob: str, text: str) -> bool:
     return fnmatchcase(text, re.sub(r"[\[?]", r"[\g<0>]", glob)) or f"{text} *" == glob
 
 
+def may_fit_words(glob: str, beginning: str) -> bool:
+    """Whether a command that begins so could match. A glob that starts with `*` would fit all, and is left out."""
+    head, star, _ = glob.partition("*")
+    return bool(head) and (f"{head} ".startswith(beginning) or bool(star and beginning.startswith(head)))
+
+
 def origin_of(url: str) -> str:
     """Scheme, host and any unusual port, spelled one way. Empty for what is no URL."""
     try:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from oxide_tui.agent.private import real
 from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.rules.globs import fits_url, fits_words, origin_of, path_test
+from oxide_tui.agent.rules.globs import fits_url, fits_words, may_fit_words, origin_of, path_test
 from oxide_tui.config.rules import Rule, read_rule
 from oxide_tui.config.table import Permissions
 
@@ -50,20 +50,24 @@ class Rules:
 
     def judge(self, use: Use) -> Ruling:
         """Blocks."""
-        spellings, parts, understood = [use.command], [], not use.is_vague
+        spellings, parts, beginnings, understood = [use.command], [], [], not use.is_vague
         if use.command:
-            from oxide_tui.agent.rules.commands import parse
+            from oxide_tui.agent.rules.commands import CommandParts
 
-            parsed = parse(use.command)
-            spellings, parts, understood = spellings + parsed.spellings, parsed.parts, parsed.understood
+            line = CommandParts(use.command)
+            spellings, parts, beginnings = line.spellings, line.parts, line.beginnings
+            understood = line.understood
         if rule := next((rule for rule in self.deny if self._touches(rule, use, spellings)), None):
             return Ruling("deny", rule.text)
         if rule := next((rule for rule in self.ask if self._touches(rule, use, spellings)), None):
             return Ruling("ask", f"The rule {rule.text} asks for this.")
+        guards = [rule for rule in (*self.deny, *self.ask) if fits_words(rule.tool, use.tool)]
         if not understood:
-            if any(fits_words(rule.tool, use.tool) for rule in (*self.deny, *self.ask)):
-                return Ruling("ask", "It cannot be parsed, so the rules cannot be applied to it.")
-            return Ruling("none")
+            why = "What it would run cannot be told from its text, so the rules cannot be applied to it."
+            return Ruling("ask", why) if guards else Ruling("none")
+        for rule in guards:
+            if any(may_fit_words(rule.glob, beginning) for beginning in beginnings):
+                return Ruling("ask", f"The rule {rule.text} may apply once its arguments are expanded.")
         needs = self._needs(use, parts)
         unmet = tuple(dict.fromkeys(offer for offer, test in needs if not any(map(test, self.allow))))
         if not unmet:
