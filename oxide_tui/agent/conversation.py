@@ -39,8 +39,15 @@ def _spared_size(result: Message) -> int:
 
 
 class Conversation:
-    def __init__(self, history: Sequence[Message], emit: Callable[[AgentEvent], None]) -> None:
-        self._emit = emit
+    """`without_secrets` is applied to each new message, before it is stored or sent."""
+
+    def __init__(
+        self,
+        history: Sequence[Message],
+        emit: Callable[[AgentEvent], None],
+        without_secrets: Callable[[Message], Message],
+    ) -> None:
+        self._emit, self._without_secrets = emit, without_secrets
         self._open: list[str] = []
         self.messages: list[Message] = []
         for message in history:
@@ -59,7 +66,7 @@ class Conversation:
             self._open = [call["id"] for call in message.get("tool_calls") or ()]
 
     def add(self, message: Message) -> None:
-        self._append(message)
+        self._append(message := self._without_secrets(message))
         self._emit(MessageAdded(message))
 
     def answer_open_calls(self) -> None:

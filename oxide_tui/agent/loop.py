@@ -13,6 +13,7 @@ from oxide_tui.agent.conversation import Conversation, message_of, size_of
 from oxide_tui.agent.events import AgentEvent, Notice, Spent
 from oxide_tui.agent.extensions.briefing import Briefing
 from oxide_tui.agent.extensions.instructions import paths_named_in
+from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.prompts import system_prompt, with_notes
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.agent.tools.base import Result
@@ -43,18 +44,19 @@ class LoopAgent:
 
     async def run(self, request: Request, host: Host) -> None:
         host = _Signing(host, request.sender) if request.sender else host
-        conversation = Conversation(request.history, host.emit)
+        masks = await current_masks(host)
+        history = await asyncio.to_thread(lambda: [*map(masks.hide_in, request.history)])
+        conversation = Conversation(history, host.emit, masks.hide_in)
         warned = set[str]() if request.sender else self._warned  # the user sees none of a helper's
         briefing = await asyncio.to_thread(Briefing, host, warned)
         briefing.equip(self._tools)
         prompt = with_notes(request) + briefing.joining(request.seen, conversation.messages)
         conversation.add(message_of("user", prompt, request.images))
         system = await asyncio.to_thread(system_prompt, host, briefing.sections, read_only=request.read_only)
+        opening = message_of("system", masks.hide(system))
         toolbox = Toolbox(self._tools, host, request, self)
         try:
-            await _Turn(
-                Viewer(self._model, host), host, message_of("system", system), conversation, toolbox, briefing
-            ).run()
+            await _Turn(Viewer(self._model, host), host, opening, conversation, toolbox, briefing).run()
         finally:
             conversation.answer_open_calls()
             await toolbox.close()

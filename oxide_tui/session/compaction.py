@@ -2,6 +2,7 @@
 
 from oxide_tui.agent.compaction import summarise
 from oxide_tui.agent.events import MessageAdded, Spent
+from oxide_tui.agent.masking import SecretMasks
 from oxide_tui.errors import Refused
 from oxide_tui.llm.model import Model
 from oxide_tui.session import memory
@@ -17,7 +18,7 @@ def is_due(ledger: Ledger) -> bool:
     return 0 < _NEARLY_FULL * ledger.context_size < ledger.context_used
 
 
-async def compact(ledger: Ledger, model: Model, running_turn: str = "") -> None:
+async def compact(ledger: Ledger, model: Model, masks: SecretMasks, running_turn: str = "") -> None:
     transcript = ledger.transcript
     turns = [turn for turn in transcript.live_turns if turn != running_turn]
     older = turns[:-_TURNS_KEPT_WHOLE] or turns
@@ -25,7 +26,7 @@ async def compact(ledger: Ledger, model: Model, running_turn: str = "") -> None:
     if not any(isinstance(event, MessageAdded) for event in covered):
         raise Refused("There is nothing to compact yet.")
     ledger.emit(Progress(f"Summarising {count(len(older), 'turn')}"))
-    summary, usage = await summarise(model, memory.messages(transcript, covered))
+    summary, usage = await summarise(model, [*map(masks.hide_in, memory.messages(transcript, covered))])
     ledger.emit(Spent(usage))
     ledger.emit(Compacted(older[-1], summary))
     ledger.save()

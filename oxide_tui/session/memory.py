@@ -2,26 +2,32 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from oxide_tui.agent.compaction import summary_messages
 from oxide_tui.agent.conversation import drop_results
 from oxide_tui.agent.events import AgentSessionOpened, FileSeen, MessageAdded, ResultsDropped
+from oxide_tui.agent.limits import MAX_LINE_LENGTH
 from oxide_tui.agent.protocol import Request
 from oxide_tui.agent.seen import changed_files
+from oxide_tui.config import Settings
+from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.patch import Pick
+from oxide_tui.git.types.patch import OfTurn, Pick
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.llm.model import Message
 from oxide_tui.session.events import Event, NoteForModel, TurnStarted
 from oxide_tui.session.ledger import Ledger
+from oxide_tui.session.readable import readable_diff
 from oxide_tui.session.transcript import Transcript
-from oxide_tui.text import one_line, some
+from oxide_tui.text import fenced, one_line, some
 
 _NAMED_FILES = 30
+_SHOWN_REVERTS, _SHOWN_LINES = 5, 60
 
 
-async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted: str) -> Request:
+async def add_history(request: Request, ledger: Ledger, git: GitContext, settings: Settings) -> Request:
     transcript = ledger.transcript
     events = await asyncio.to_thread(transcript.live_events)
     seen = {event.path: event for event in events if isinstance(event, FileSeen) and not event.sender}
@@ -30,7 +36,7 @@ async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted:
         # A turn that was rewound out of the chat is nothing to the model.
         cut = [t.session == ledger.info.id and t.id not in transcript.turns for t in reversal.turns]
         if not (cut and all(cut)):
-            notes.append(reversal_note(reversal))
+            notes.append(reversal_note(reversal) + await _reverted_lines(reversal, git, settings))
     if changed := await asyncio.to_thread(changed_files, git.location.workspace, seen.values()):
         names = some(sorted(changed), _NAMED_FILES)
         notes.append(f"These files have changed since you last saw them, so read them again: {names}.")
@@ -39,7 +45,7 @@ async def add_history(request: Request, ledger: Ledger, git: GitContext, hosted:
         notes=tuple(notes),
         history=messages(transcript, events),
         seen=seen,
-        agent_session=_agent_session(transcript, hosted) if hosted else "",
+        agent_session=_agent_session(transcript, settings.agent) if settings.agent else "",
     )
 
 
@@ -89,7 +95,26 @@ def reversal_note(reversal: Reversal) -> str:
     files = some(reversal.files, _NAMED_FILES)
     if reversal.action == "redo":
         return f"The user redid {turns}, so those changes are back in: {files}."
-    done = "reverted changes made for" if reversal.action == "revert" else "undid"
+    if reversal.action == "revert":  # it may be of one hunk, one file or one edit
+        return (
+            f"The user reverted changes made for {turns}, in: {files}. Do not make those again unless asked. "
+            "Whatever was not reverted still stands."
+        )
     return (
-        f"The user {done} {turns}. Those changes are gone from: {files}. Do not make them again unless asked."
+        f"The user undid {turns}. Those changes are gone from: {files}. Do not make them again unless asked."
     )
+
+
+async def _reverted_lines(reversal: Reversal, git: GitContext, settings: Settings) -> str:
+    """The diffs of the reverts, so that the model knows which of its changes have gone."""
+    if reversal.action != "revert":
+        return ""
+    shown = ""
+    for revert in reversal.operations[-_SHOWN_REVERTS:]:
+        with suppress(OxideError):  # its snapshots may have been pruned
+            whole = await asyncio.to_thread(
+                readable_diff, await git.diff(OfTurn(revert)), git.location.root, settings
+            )
+            diff = whole.shortened(_SHOWN_LINES, MAX_LINE_LENGTH)
+            shown += diff.text() + f"{diff.note}\n" * bool(diff.note)
+    return f" The revert made this change:\n{fenced(shown, 'diff')}" if shown else ""

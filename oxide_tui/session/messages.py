@@ -4,10 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from oxide_tui.agent.events import Spent
-from oxide_tui.agent.rules import Rules
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import message
@@ -18,6 +15,7 @@ from oxide_tui.llm.model import Model, Models, Usage
 from oxide_tui.llm.subjects import write_subject
 from oxide_tui.secrets import mask, without_keys
 from oxide_tui.session.events import Event, Progress
+from oxide_tui.session.readable import masks_now, readable_diff
 from oxide_tui.text import count
 
 
@@ -61,10 +59,13 @@ class Messages:
         if not diff.files or settings.weak_model == "none" or not (settings.weak_model or settings.model):
             return None
         self.emit(Progress("Writing the commit message"))
+        root = self.location.root
+        hide = (await asyncio.to_thread(masks_now, root, settings)).hide
+        shown = await asyncio.to_thread(readable_diff, diff, root, settings)
         subject = await write_subject(
             await self._weak_model(),
-            prompt=await asyncio.to_thread(mask, prompt),
-            diff=await asyncio.to_thread(lambda: mask(without_keys(self._readable(diff).text()))),
+            prompt=await asyncio.to_thread(lambda: mask(hide(prompt))),
+            diff=await asyncio.to_thread(lambda: mask(without_keys(hide(shown.text())))),
             files=[file.path for file in diff.files],
             branch=branch,
             instructions=settings.commit.instructions,
@@ -73,15 +74,6 @@ class Messages:
         if subject.usage != Usage():
             self.emit(Spent(subject.usage))
         return subject.text
-
-    def _readable(self, diff: Diff) -> Diff:
-        """What the rules keep from the main model, they keep from the weak one."""
-        rules = Rules(self.config.settings.permissions, self.location.root, self.location.root)
-        names = {name for file in diff.files for name in (file.path, file.old_path)}
-        kept = names.difference(rules.readable("read", [*names]))
-        return replace(
-            diff, files=tuple(file for file in diff.files if not kept & {file.path, file.old_path})
-        )
 
     async def _weak_model(self) -> Model | None:
         settings = self.config.settings

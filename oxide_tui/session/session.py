@@ -1,5 +1,6 @@
 """One conversation, and all that can be asked of it."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -32,6 +33,7 @@ from oxide_tui.session.listening import enriched
 from oxide_tui.session.messages import Messages
 from oxide_tui.session.plans import Plans
 from oxide_tui.session.questions import Questions
+from oxide_tui.session.readable import masks_now
 from oxide_tui.session.servers import Servers
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.turn import Stage, take_turn
@@ -107,7 +109,7 @@ class Session:
         handed: list[Entry] = []
 
         async def ask_agent(host: TurnHost) -> None:
-            informed = await memory.add_history(request, ledger, self._git, hosted)
+            informed = await memory.add_history(request, ledger, self._git, host.settings)
             host.warn(*filter(None, (warning, ledger.new_damage())), *self.agents.misnamed_rules())
             if hosted:
                 handed.extend(await self._servers.to_hand_over(host, self.approvals))
@@ -118,7 +120,7 @@ class Session:
 
         async def ask_again(host: TurnHost, words: str) -> None:
             """The words hold a program's output, so no file that they mention is attached."""
-            informed = await memory.add_history(Request("", servers=handed), ledger, self._git, hosted)
+            informed = await memory.add_history(Request("", servers=handed), ledger, self._git, host.settings)
             listening = await enriched(informed, host, (), steering)
             await agent.run(replace(listening, prompt=without_keys(words)), host)
 
@@ -212,7 +214,7 @@ class Session:
         """Summarise the older turns for the model. The transcript stays whole."""
         if self._config.settings.agent:
             raise Refused("A hosted agent keeps its own context, so there is nothing to compact here.")
-        await stop.cancels(compaction.compact(self.ledger, self.agents.model()))
+        await stop.cancels(self._compact())
 
     def rename(self, title: str) -> None:
         self.ledger.save(title=clean_title(title))
@@ -220,9 +222,13 @@ class Session:
     async def _make_room(self, host: TurnHost) -> None:
         if compaction.is_due(self.ledger) and not self._config.settings.agent:
             try:
-                await compaction.compact(self.ledger, self.agents.model(), host.turn.id)
+                await self._compact(host.turn.id)
             except OxideError as error:
                 host.warn(f"The context is nearly full, and was not compacted. {error}")
+
+    async def _compact(self, running_turn: str = "") -> None:
+        masks = await asyncio.to_thread(masks_now, self._git.location.root, self._config.settings)
+        await compaction.compact(self.ledger, self.agents.model(), masks, running_turn)
 
     def _committer(self, stop: Stop) -> Committer:
         return Committer(

@@ -62,7 +62,7 @@ def test_results_that_the_model_has_not_seen_are_kept_though_the_user_spoke_afte
         return [calling(name), conversation.message_of("tool", name * size, tool_call_id=name)]
 
     history = [*read("a", 500), *read("b", 5000), conversation.message_of("user", "And this.")]
-    talk = conversation.Conversation(history, lambda _: None)
+    talk = conversation.Conversation(history, lambda _: None, dict)
     assert talk.make_room() and not talk.make_room() and talk.messages[3] == history[3]
 
 

@@ -157,7 +157,7 @@ def ran_by_bash(tmp_path):
     work.mkdir()
     (work / "in").touch()
     for name in ("ok", "bad", "tool"):
-        (programs / name).write_text(f'#!/bin/sh\nprintf "%s\\n" "{name} $* " >&9\n')
+        (programs / name).write_text(f'#!/bin/sh\nprintf "%s\\0" "{name} $* " >&9\n')
         (programs / name).chmod(0o755)
     for name in ("bash", "env", "xargs", "nice"):
         (programs / name).symlink_to(shutil.which(name))
@@ -184,6 +184,6 @@ def test_bash_runs_nothing_that_is_denied_and_only_what_is_allowed(ran_by_bash):
         forbidden += ("bad ", "tool ") * (verdict(line, allow=("run_command(ok *)",)) == "allow")
         if forbidden:
             passed += 1
-            wrong += [line for ran in ran_by_bash(line).split("\n") if ran.startswith(forbidden)][:1]
+            wrong += [line for ran in ran_by_bash(line).split("\0") if ran.startswith(forbidden)][:1]
     assert not wrong, "\n".join(map(repr, sorted(wrong, key=len)[:40]))
     assert passed > LINES / 5, "asking about everything is no answer"

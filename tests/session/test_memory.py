@@ -6,9 +6,10 @@ import pytest
 from oxide_tui.agent.events import MessageAdded
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.context import Turn
+from oxide_tui.git.types.patch import Pick
 from oxide_tui.llm.model import ModelError, TextDelta
 from oxide_tui.llm.scripted import Say
-from tests.support.session import EARLY, UTIL, running, said_to
+from tests.support.session import EARLY, LATE, UTIL, running, said_to
 
 
 async def test_the_model_hears_once_of_steps_taken_in_another_process(chat, open_chat):
@@ -23,6 +24,16 @@ async def test_the_model_hears_once_of_steps_taken_in_another_process(chat, open
     await other.apply(await other.plan_revert(await other.resolve(None)))
     await chat.turn()
     assert "reverted" in chat.last_prompt and "redid" not in chat.last_prompt
+
+
+async def test_the_model_hears_which_hunk_was_reverted_and_that_the_rest_stands(chat):
+    await chat.turn(EARLY, LATE)
+    target = await chat.git.resolve(None)
+    (file,) = (await chat.git.diff(target)).files
+    await chat.git.apply(await chat.git.plan_revert(target, Pick(file.path, file.hunks[:1])))
+    await chat.turn()
+    assert "-an early line\n+verse 03" in chat.last_prompt and "still stands" in chat.last_prompt
+    assert "a late line" not in chat.last_prompt and "gone" not in chat.last_prompt
 
 
 async def test_an_undo_is_still_told_after_a_turn_that_never_reached_the_model(open_chat):

@@ -14,6 +14,7 @@ from oxide_tui.agent.commands.child import child
 from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.agent.commands.output import Output
 from oxide_tui.agent.events import Notice, ToolOutput
+from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import Answer, Approval, Host
 from oxide_tui.agent.rules import Rules, Use, permit
 from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem
@@ -31,6 +32,10 @@ Reach = Literal["sandbox", "network", "outside"]
 
 def _reason(answer: Answer) -> str:
     return f" Reason: {answer.reason}" if answer.reason else ""
+
+
+def _words_in(text: str) -> list[str]:
+    return re.findall(r"~?[\w./@+-]+", text)[:_MOST_WORDS]
 
 
 @dataclass
@@ -63,7 +68,10 @@ class Command:
         self.stopped.set()
 
     def transcript(self) -> str:
-        return "\n".join(filter(None, (self.output.text(), self.remark)))
+        """Its output and our remark on it, with secrets masked."""
+        masks, output = masks_for(self.host.root), self.output.text()
+        masks.learn(output, printed=True)
+        return "\n".join(filter(None, (masks.hide(output), self.remark)))
 
     def result(self, output: str) -> tuple[str, str]:
         """How it ended in a few words, and all that a model is told of it."""
@@ -144,7 +152,7 @@ class Command:
     def _words(self, signs: str) -> list[str]:
         """Those of the command and of its complaints, any of which may be a path."""
         complaints = [row for row in self.output.text().split("\n") if re.search(signs, row, re.IGNORECASE)]
-        return re.findall(r"[\w./@+-]+", " ".join((*complaints[:10], self.line)))[:_MOST_WORDS]
+        return _words_in(" ".join((*complaints[:10], self.line)))
 
     async def _run_watched(self, reach: Reach) -> bool:
         """Whether it was recorded. Raises only where nothing has run."""
@@ -165,6 +173,7 @@ class Command:
                     )
                     launch = [*entry, *arguments], environment
                 await self._execute(*launch)
+                await current_masks(self.host, _words_in(self.line))  # it may have made a secret file
         except (OxideError, OSError) as error:
             if not self.started.is_set():
                 raise

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from oxide_tui.agent.conversation import message_of
 from oxide_tui.agent.events import MessageAdded, Notice
+from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.prompts import with_notes
 from oxide_tui.agent.protocol import Host, Request
 from oxide_tui.errors import OxideError
@@ -38,6 +39,7 @@ class HostedAgent:
 
         # Notes are told once, so they are kept until a prompt has carried them.
         self._untold += request.notes
+        masks = await current_masks(host)
         turn = Turn(host, read_only=request.read_only)
         if self._link and not self._link.is_alive:
             await self.close()
@@ -47,7 +49,7 @@ class HostedAgent:
                 turn.calls.pauses.begin()
             await link.prepare(request, host)
             notes = [*dict.fromkeys(self._untold), *([_READ_ONLY] if request.read_only else [])]
-            prompt = sendable(with_notes(replace(request, notes=notes)))
+            prompt = sendable(masks.hide(with_notes(replace(request, notes=notes))))
             if request.images and not link.sees_pictures:
                 raise OxideError(f"{self._name} takes no pictures. Send the prompt without, or use a model.")
             host.emit(MessageAdded(message_of("user", prompt, request.images)))

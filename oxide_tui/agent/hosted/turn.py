@@ -14,6 +14,7 @@ from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, 
 from oxide_tui.agent.hosted.calls import Call, Calls, text_of
 from oxide_tui.agent.hosted.permissions import Permissions
 from oxide_tui.agent.hosted.terminals import Terminal, Terminals
+from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.rules import Denied, Use
 from oxide_tui.agent.tools.paths import locate
@@ -92,7 +93,9 @@ class Turn:
         _, file = await asyncio.to_thread(load, self._host.workspace, path)
         if not file:
             return None
-        *ended, last = sendable(file.text).split("\n")
+        masks = await current_masks(self._host, [path])
+        await asyncio.to_thread(masks.learn, file.text)
+        *ended, last = sendable(await asyncio.to_thread(masks.hide, file.text)).split("\n")
         return "".join([*(f"{each}\n" for each in ended), last][line - 1 :][:limit])
 
     async def write(self, path: str, text: str) -> None:
@@ -106,6 +109,7 @@ class Turn:
     async def _write(self, path: str, text: str) -> None:
         workspace = self._host.workspace
         place, file = await asyncio.to_thread(load, workspace, path)
+        text = await asyncio.to_thread(masks_for(self._host.root).restore, text, file.text if file else "")
         content = await asyncio.to_thread(file.rewritten, text) if file else text.encode()
         if file and file.content == content:
             return
@@ -135,6 +139,7 @@ class Turn:
         line = shlex.join(words) if len(words) > 1 else words[0]
         if variables:
             line = f"export {shlex.join(map('='.join, variables.items()))}; {line}"
+        masks_for(self._host.root).refuse_masks(line)
         name = self.terminals.new_id()
         async with self._in_order:
             self._check_may_act()

@@ -11,10 +11,12 @@ from typing import Annotated, Any
 from mcp import types
 
 from oxide_tui.agent.events import ToolOutput
+from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.mcp.results import result_of
 from oxide_tui.agent.mcp.schemas import LONGEST_DESCRIPTION, cut, fitted, portable
 from oxide_tui.agent.mcp.server import Server
 from oxide_tui.agent.protocol import Approval
+from oxide_tui.agent.secret_values import values_in_variables
 from oxide_tui.agent.tools.base import Context, Result, Tool, tool
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
@@ -128,8 +130,11 @@ def _tool(name: str, server: Server, listed: types.Tool) -> Tool:
             context.host.emit(ToolOutput(context.call, f"{line}\n"))
 
         sent = {theirs.get(key, key): value for key, value in arguments.items()}
+        entry = server.entry.filled()  # a server may quote its own token, as in an error
+        masks_for(context.host.root).add(values_in_variables({**entry.variables, **entry.headers}))
         async with context.host.watch(context.call, sandboxed=False):
             answer = await server.call(listed.name, sent, show)
+            await current_masks(context.host)  # it may have made a secret file
         return await asyncio.to_thread(result_of, answer)
 
     def describe(**arguments: Any) -> str:

@@ -38,7 +38,7 @@ def result_of(answer: types.CallToolResult) -> Result:
     whole = sendable("\n".join(parts)).encode()
     text = whole[:MAX_BYTES].decode(errors="ignore") or "[No output.]"
     if len(whole) > MAX_BYTES:
-        text += f"\n[The rest of {len(whole):,} bytes is left out. Ask for less.]"
+        text += f"…\n[The rest of {len(whole):,} bytes is left out. Ask for less.]"
     if answer.is_error:
         return Result(f"Error: {text}", "failed", ok=False, images=images)
     return Result(text, "picture" if images else "done", images=images)

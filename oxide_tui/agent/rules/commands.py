@@ -31,7 +31,8 @@ _WRAPPERS = {
 }
 # These run text as code, or change what a name runs, in ways that are not followed here.
 _NOT_FOLLOWED = re.compile(
-    r"(?:alias|enable|fc|bind|su|runuser|script|parallel|coproc) .*|hash .*-\w*p.*|flock .* (?:-c|--command) .*"
+    r"(?:alias|enable|fc|bind|su|runuser|script|parallel|coproc) .*|hash .*-\w*p.*"
+    r"|flock .* (?:-c|--command) .*"
     r"|(?:mapfile|readarray|compgen|complete) .*-\w*[CFW].*|env (?:.* )?(?:-\w*S|--s).*",
     re.DOTALL,
 )
@@ -154,7 +155,7 @@ def _program_places(words: Sequence[ShellWord]) -> Iterator[int]:
 
 
 def _script_of(program: str, arguments: Sequence[ShellWord], given: str | None) -> str | None:
-    """The shell code that a program is handed as text. Empty if there is none, and None if it is not known."""
+    """The shell code that a program is handed as text: empty if there is none, None if it is unknown."""
     if program in ("eval", "watch", "trap"):
         code = [*dropwhile(lambda word: re.fullmatch(r"-[\w-]*|[\d.]+", word.value), arguments)]
         code = code[:1] if program == "trap" else code

@@ -21,7 +21,7 @@ def fits_words(glob: str, text: str) -> bool:
 
 
 def may_fit_words(glob: str, beginning: str) -> bool:
-    """Whether a command that begins so could match. A glob that starts with `*` would fit all, and is left out."""
+    """Whether a command that begins so could match. False for a glob that starts with `*`, as any could."""
     head, star, _ = glob.partition("*")
     return bool(head) and (f"{head} ".startswith(beginning) or bool(star and beginning.startswith(head)))
 

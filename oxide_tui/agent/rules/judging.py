@@ -83,6 +83,11 @@ class Rules:
             return names
         return [name for name in names if not any(fits(f"{self._workspace}/{name}") for fits in tests)]
 
+    def opens(self, path: str) -> bool:
+        """Whether an allow rule names this secret file, so that the model may see its values. Blocks."""
+        rules = (rule for rule in self.allow if rule.tool in ("read", "read_file") and rule.glob)
+        return any(path_test(rule.glob, self.root)(path) for rule in rules)
+
     def denying(self, *groups: str) -> list[Rule]:
         """The deny rules of `read` or `write`, which hold for commands too."""
         return [rule for rule in self.deny if rule.tool in groups]

@@ -8,12 +8,12 @@ import codecs
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 import tree_sitter_bash
+from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
-_ANSI_C = r"\$'(?:\\.|[^'\\])*+'"
+_ANSI_C = r"\$'(?:\\(?!x\{).|[^'\\])*+'"
 _PIECE = re.compile(
     rf"""\\.|'[^']*'|{_ANSI_C}|\$?"(?:\\.|[^"\\$`]|\$(?=["\s/]))*+"|[^\s'"\\$`;&|<>()]|\$\Z""", re.DOTALL
 )
@@ -34,14 +34,14 @@ _REDIRECTS = {"file_redirect", "herestring_redirect", "heredoc_redirect"}
 _ENDS_IN_COMMAND = {"list", "pipeline", "negated_command", "redirected_statement"}
 
 
-class ShellWord(NamedTuple):
+class ShellWord(Struct, frozen=True):
     written: str
     value: str  # without its quotes; where it is not `known`, only the part before the first expansion
     known: bool  # false if it holds a variable, a substitution or a brace expansion
 
 
 class ShellLine:
-    """A parsed command line. Where `is_exact` is false, bash may run something that the tree does not show."""
+    """A parsed command line. Unless `is_exact`, bash may run something that the tree does not show."""
 
     def __init__(self, line: str) -> None:
         self._source = line.encode(errors="replace")
@@ -90,7 +90,7 @@ class ShellLine:
             word = read_word(self.text(redirect.children[-1]))
             return word.value if word.known else None
         delimiter, body = _child(redirect, "heredoc_start"), _child(redirect, "heredoc_body")
-        if not (delimiter and body) or self.text(redirect).startswith("<<-") and "<<" in self.text(body):
+        if not (delimiter and body) or "<<" in self.text(body):
             return None
         is_literal = _is_quoted(self.text(delimiter)) or not re.search(r"[$`\\]", self.text(body))
         return self.text(body) if is_literal else None
@@ -156,7 +156,7 @@ class ShellLine:
         return _is_quoted(written) or not re.search(r"`|\$[(\[]|\\\n", rest[: delimiter.start()])
 
     def _hides_something(self, leaf: Node) -> bool:
-        """Whether bash would find a command, or the end of a word, in what the grammar takes for plain text."""
+        """Whether bash would find a command or a word's end in what the grammar takes for plain text."""
         text = self.text(leaf)
         match leaf.type:
             case "`":  # a backslash, a quote or a comment means something else between backticks

@@ -3,6 +3,7 @@ import re
 from typing import Annotated
 
 from oxide_tui.agent.limits import CUT_NOTICE
+from oxide_tui.agent.masking import masks_for
 from oxide_tui.agent.seen import Seen, digest_of
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
 from oxide_tui.agent.tools.matching import nearest, replace
@@ -32,6 +33,9 @@ async def write_file(
             f"from offset={unread} to its end. A file with a line that is shown cut can only be edited.",
             "not read whole",
         )
+    content = await asyncio.to_thread(
+        masks_for(context.host.root).restore, content, file.text if file else ""
+    )
     new = await asyncio.to_thread(file.rewritten, content) if file else content.encode()
     if file and new == file.content:
         return Result(f"{place.name} already has this content. Its line ends are always kept.", "unchanged")
@@ -53,6 +57,10 @@ async def edit_file(
     take in neighbouring lines until it is unique. Write \n for line ends; the file keeps its own."""
     file = await asyncio.to_thread(load_existing, context.host.workspace, path)
     check_known(file, new_string, context.seen)
+    restore = masks_for(context.host.root).restore
+    old_string, new_string = [
+        await asyncio.to_thread(restore, each, file.text) for each in (old_string, new_string)
+    ]
     content, result = await asyncio.to_thread(_edited, file, unix(old_string), unix(new_string), replace_all)
     await context.host.write(context.call, file.place.path, content, file.content)
     context.seen.note_own_change(file.place.name, digest_of(content))

@@ -4,6 +4,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Annotated
 
+from oxide_tui.agent.masking import masks_for
 from oxide_tui.agent.rules import Use, permit
 from oxide_tui.agent.seen import digest_of
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
@@ -61,6 +62,7 @@ class _Draft:
 
     def __init__(self, context: Context) -> None:
         self._workspace, self._seen = context.host.workspace, context.seen
+        self._masks = masks_for(context.host.root)
         self._before: dict[Place, TextFile | None] = {}
         self._origins: dict[Place, Path] = {}
         self.now: dict[Place, TextFile | None] = {}
@@ -118,6 +120,7 @@ class _Draft:
         text = "".join(f"{line[1:]}\n" for line in lines)
         place = self._vacant(name, text)
         old = self._before[place]
+        text = self._masks.restore(text, old.text if old else "")
         self.now[place] = text_file(place, old.rewritten(text) if old else text.encode())
         self.added.add(place)
         self.done.append(f"Added {place.name}.")
@@ -132,6 +135,7 @@ class _Draft:
         new = "\n".join(line[1:] for line in lines if line.startswith("+"))
         file = self._existing(name, new)
         check_encodable(file, new)
+        lines = self._masks.restore("\n".join(lines), file.text).split("\n") if lines else []
         content, place = _patched(file, patches.hunks(lines)), file.place
         if target:
             self._remove(name)

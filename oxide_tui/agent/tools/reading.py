@@ -5,6 +5,7 @@ from typing import Annotated
 
 from oxide_tui.agent.extensions.places import skill_folders
 from oxide_tui.agent.limits import MAX_LINE_LENGTH, MAX_LINES, cut_line, fitting
+from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.private import private_within, real
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.seen import Seen
@@ -15,6 +16,7 @@ from oxide_tui.agent.tools.textfile import load_existing, split_lines
 from oxide_tui.mentions import is_picture
 from oxide_tui.text import count
 
+_LONGEST_KEY = 200  # lines
 FilePath = Annotated[str, "The file, from the workspace."]
 
 
@@ -56,6 +58,9 @@ async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Re
         raise ToolError(f"{path} has only {count(len(lines), 'line')}.", "past the end")
     shown = numbered(lines, range(len(lines))[first - 1 :][: limit or MAX_LINES])
     last = first + len(shown) - 1
+    # With the lines around them, since a private key is known by its first line.
+    masks = await current_masks(host, [path, str(file.place.path)])
+    await asyncio.to_thread(masks.learn, "\n".join(lines[max(first - _LONGEST_KEY, 0) : last + 1]))
     known = seen.get(file.place.name)
     unread = known.unread_from if known and known.digest == file.digest else 1
     while first <= unread <= last and len(lines[unread - 1]) <= MAX_LINE_LENGTH:
@@ -72,4 +77,4 @@ async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Re
         )
     whole = first == 1 and last == len(lines)
     summary = count(last, "line") if whole else f"lines {first:,}–{last:,} of {len(lines):,}"
-    return Result("\n".join(shown), summary)
+    return Result(await asyncio.to_thread(masks.hide, "\n".join(shown)), summary)

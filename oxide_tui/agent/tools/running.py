@@ -3,6 +3,7 @@ from typing import Annotated
 
 from oxide_tui.agent.commands.background import MOST_AT_ONCE, Running
 from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
+from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.rules import Denied
 from oxide_tui.agent.seen import changed_files
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
@@ -55,6 +56,7 @@ async def command_output(
     """Get a background command's new output, and whether it has ended."""
     running = _find(context, id)
     await asyncio.wait([running.task], timeout=min(wait, MAX_SECONDS))
+    await current_masks(context.host)  # it may have made a secret file meanwhile
     job, output = running.command, running.command.output.take()
     if running.task.done():
         return _ended(job, "\n".join(filter(None, (output, job.remark))))

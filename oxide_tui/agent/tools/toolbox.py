@@ -6,11 +6,14 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import count, groupby
 from typing import Any
 
 from oxide_tui.agent.commands.background import Background
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
+from oxide_tui.agent.extensions.instructions import paths_named_in
+from oxide_tui.agent.masking import MaskInText, current_masks, masks_for
 from oxide_tui.agent.protocol import Agent, Host, Request
 from oxide_tui.agent.rules import Denied, Use, permit
 from oxide_tui.agent.seen import Seen
@@ -60,8 +63,9 @@ class Toolbox:
 
     def schemas(self) -> list[ToolSchema]:
         """Of the tools that are on offer now."""
+        hide = masks_for(self._host.root).hide
         return [
-            {"name": tool.name, "description": tool.description, "parameters": tool.schema}
+            {"name": tool.name, "description": hide(tool.description), "parameters": tool.schema}
             for tool in self._tools.values()
             if self._is_usable(tool) and tool.listed and tool.name != self._unlisted
         ]
@@ -110,13 +114,19 @@ class Toolbox:
             finally:
                 self._host.emit(started)
             async with self._same_subject[subject]:  # the parts of one file are read in order
+                masks = await current_masks(self._host, paths_named_in(call.arguments))
+                if tool.effect in ("runs", "network"):
+                    masks.refuse_masks(str(arguments))
                 if tool.name not in _ASK_THE_RULES_THEMSELVES:
                     question = tool.question(arguments) if tool.question else None
                     await permit(self._host, _use_of(tool, arguments), question)
                 result = await tool.run(context, **arguments)
+            # With no await, so that a stop cannot lose the result of a call that has finished.
+            masks.learn(result.text, printed=tool.effect == "runs" or tool.name.startswith("mcp__"))
+            result = replace(result, text=masks.hide(result.text))
         except Denied as denial:
             result = Result(str(denial), denial.summary, ok=False)
-        except ToolError as error:
+        except (ToolError, MaskInText) as error:
             result = Result(f"Error: {error}", error.summary, ok=False)
         except (OxideError, OSError) as error:
             self._host.emit(Notice(str(error), "error"))

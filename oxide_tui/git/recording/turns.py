@@ -156,6 +156,7 @@ def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
             action,
             tuple(info(turn) for op in ops for turn in turns_of(op)),
             tuple(sorted({path for op in ops for path in op.files})),
+            tuple(op.id for op in ops),
         )
         for action, ops in found.items()
     ]

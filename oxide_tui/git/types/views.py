@@ -239,6 +239,7 @@ class Reversal(Struct, frozen=True):
     action: str
     turns: tuple[TurnInfo, ...]
     files: tuple[str, ...]
+    operations: tuple[str, ...] = ()  # the ids of the reverts, or of what was undone or redone
 
 
 class Removed(Struct, frozen=True):
