@@ -47,6 +47,7 @@ def write_setting(file: Path, key: str, value: Any) -> bool:
     stored = dict(read_settings(file))
     section, _, name = key.partition(".")
     if value is not None:
+        values.refuse_key_as_name(key, value)
         values.check(key, value, str(file))
     elif key not in stored and not (name and section in SETTINGS and section in stored):
         return False

@@ -97,6 +97,7 @@ class Config:
         return True
 
     def set_for_session(self, key: str, value: Any) -> None:
+        values.refuse_key_as_name(key, value)
         values.check(key, value, SESSION)
         self._session[key] = value
         self._take_effect()

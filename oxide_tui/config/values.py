@@ -17,6 +17,11 @@ _SWITCH_WORDS = {"on": True, "yes": True, "1": True, "true": True} | dict.fromke
 )
 _LARGEST_NUMBER = 1_000_000_000
 _LONGEST_TIMEOUT = 86_400
+# A key that was pasted after a name, or one with no prefix, as Mistral's.
+_KEY_IN_NAME = (
+    r"sk-(?:ant|proj|or|svcacct)-[\w-]{8}|sk-[\da-f]{32}|AIza[\w-]{35}|^[\da-f]{32}$"
+    r"|(?=[A-Za-z]*\d)[A-Za-z\d]{32}(?<![\da-f]{32})"
+)
 
 
 def lookup(key: str, source: str) -> tuple[Setting, str]:
@@ -70,6 +75,19 @@ def check(key: str, value: Any, source: str) -> tuple[str, Any]:
     if wanted := _unmet(setting, value):
         raise UsageError(f"{source}: `{key}` is {one_line(as_toml(value), 80)}, but must be {wanted}.")
     return setting.key, tuple(value) if isinstance(value, list) else value
+
+
+def refuse_key_as_name(key: str, value: Any) -> None:
+    """Raises where a provider's key was pasted in place of a model's name, which is stored and shown."""
+    if key not in ("model", "weak_model", "agent") or not isinstance(value, str):
+        return
+    from oxide_tui.secrets import well_known
+
+    if well_known(value.encode(errors="replace")) or re.search(_KEY_IN_NAME, value):
+        raise UsageError(
+            f"That looks like a key, so it was not taken as the {key.replace('_', ' ')}. "
+            "Give a key to /setup or `oxide auth set PROVIDER`."
+        )
 
 
 def _unmet(setting: Setting, value: Any) -> str:

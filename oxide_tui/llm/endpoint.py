@@ -76,6 +76,7 @@ async def _key(provider: Provider, *, required: bool) -> str:
         raise ModelError(str(error), "key") from None
     except OxideError as error:
         key, remedy = None, f"`oxide auth set {provider.name}` needs the keyring. {error}"
+        remedy += " In the app, /setup takes a key for as long as it runs."
     if required and not key:
         raise ModelError(f"There is no key for {provider.title}. {remedy}", "key")
     return key or NO_KEY

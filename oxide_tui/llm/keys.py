@@ -1,4 +1,4 @@
-"""Provider keys: the environment first, then the system keyring, and never a file.
+"""Provider keys: the environment first, then memory or the system keyring, and never a file.
 
 The keyring may wait on an unlock prompt, so call whatever touches it off the event loop.
 """
@@ -22,12 +22,20 @@ SERVICE = "openoxide"
 KEYRING_TIMEOUT = 30.0  # long enough to type a password into an unlock prompt
 
 _Result = TypeVar("_Result")
+_held: dict[str, str] = {}  # by provider, the keys that no keyring could take
 
 
 def set_key(provider: str, key: str) -> None:
     known = provider_named(provider)
     key = _checked(key, "That key")
     _with_keyring(lambda ring: ring.set_password(SERVICE, known.name, key), known.key_variable)
+    _held.pop(known.name, None)
+
+
+def hold_key(provider: str, key: str) -> None:
+    """Use a key until the program ends. It stays out of the environment, so no child inherits it."""
+    _held[provider_named(provider).name] = key = _checked(key, "That key")
+    keys_from_keyring.add(key)
 
 
 def remove_key(provider: str) -> bool:
@@ -46,6 +54,8 @@ def find_key(provider: Provider) -> str | None:
     """The key to send. Raises where the environment has none and the keyring cannot be read."""
     if variable := provider.variable_in_use():
         return _checked(os.environ[variable], variable)
+    if provider.name in _held:
+        return _held[provider.name]
     key = _with_keyring(lambda ring: ring.get_password(SERVICE, provider.name), provider.key_variable)
     keys_from_keyring.add(key or "")
     return key
@@ -73,9 +83,9 @@ def key_sources() -> dict[str, str]:
     except OxideError:
         stored = set()
     return {
-        name: f"environment ({variable})" if variable else "keyring"
+        name: f"environment ({variable})" if variable else "memory" if name in _held else "keyring"
         for name, provider in PROVIDERS.items()
-        if (variable := provider.variable_in_use()) or name in stored
+        if (variable := provider.variable_in_use()) or name in stored or name in _held
     }
 
 

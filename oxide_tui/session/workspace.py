@@ -133,9 +133,13 @@ class Workspace:
         pictures: Sequence[str] = (),
         steer: bool = False,
         template: Template | None = None,
+        may_plan: bool = True,
     ) -> None:
-        """Queue a turn. With `steer`, one that is running takes the prompt, if it has a step left."""
-        plan = self.planning and not read_only
+        """Queue a turn. With `steer`, one that is running takes the prompt, if it has a step left.
+
+        `may_plan` is false for a repair that the user chose with a key, which has to edit files.
+        """
+        plan = self.planning and may_plan and not read_only
         steer &= plan == self._turn_plans  # or a wish for a plan would reach a turn that writes
         steer = steer and not self.config.settings.agent and len(prompt) <= LONGEST_PROMPT
         typed = f"/ask {prompt}" if read_only else prompt

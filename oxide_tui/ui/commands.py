@@ -79,7 +79,7 @@ async def fix_commit(view: View) -> None:
     view.session.ledger.stopped_commit = None
     view.panes.go_to(view.chat)
     output = stopped.output[-_HOOK_OUTPUT_SENT:].strip() or stopped.reason
-    send(view, f"Fix what the commit hook reports, and leave the hook as it is.\n\n{output}")
+    send(view, f"Fix what the commit hook reports, and leave the hook as it is.\n\n{output}", may_plan=False)
 
 
 @everywhere("ctrl+s", "Start plan", "Carry out the plan that was just made", footer=True)
@@ -310,8 +310,14 @@ async def set_up(view: View) -> None:
     if chosen := await FirstRunScreen(view.workspace.config).asked_in(view.app):
         view.workspace.set_model(chosen.model)
         view.tell(f"The model is now {chosen.model}. It is saved in your settings.")
-        if variable := chosen.missing_variable:
-            view.tell(f"It has no key yet. Quit, set {variable}, and start oxide again.", "warning")
+        if chosen.key == "missing":
+            view.tell(
+                f"It has no key yet. Give /setup one, or start oxide with {chosen.variable} set.", "warning"
+            )
+        elif chosen.key == "memory":
+            view.tell(
+                f"Its key is held in memory until you quit. Set {chosen.variable} to keep one.", "warning"
+            )
     elif not view.workspace.agent_name:
         view.tell("No model is set. The history and the diff work without one; /setup chooses one.")
 
@@ -374,7 +380,7 @@ async def step(view: View, action: "Action", **details: Any) -> None:
 
     if request := await take_step(view, StepWanted(action, **details)):
         view.panes.go_to(view.chat)
-        send(view, request)
+        send(view, request, may_plan=False)
 
 
 async def fork(view: View, session: str, turn: str) -> None:

@@ -1,4 +1,9 @@
+import os
+
+import pytest
+
 from oxide_tui.config import Config
+from oxide_tui.errors import UsageError
 from oxide_tui.llm import keys
 from oxide_tui.llm.model import Reply, Usage
 from oxide_tui.llm.providers import PROVIDERS
@@ -28,8 +33,41 @@ async def test_the_first_run_can_be_skipped_and_starts_no_model(repo):
         await ui.see("Welcome to oxide")
         assert (ui.typed, models.starts) == ("Do it", 0)
         await ui.see("There is no system keyring.")
+        await ui.press("enter", "enter", "enter")
+        await ui.read("It has no key yet.")
+
+
+async def test_with_no_keyring_a_key_is_held_in_memory_and_never_taken_for_a_model(repo, monkeypatch):
+    monkeypatch.setattr(keys, "_held", {})
+    monkeypatch.setattr(keys, "keys_from_keyring", set())
+    key = "sk-ant-api03-" + "aB3-" * 20
+    async with opened(repo.path, settings=NO_MODEL, size=SMALL) as ui:
+        await ui.see("There is no system keyring.", "held in memory until you quit.", "Model")
         await ui.press("enter", "enter")
-        await ui.read("It has no key yet. Quit, set ANTHROPIC_API_KEY")
+        await ui.paste(key)
+        await ui.press("enter")
+        await ui.see("That looks like a key")
+        await ui.paste(key)
+        await ui.press("enter")
+        assert not ui.shows("sk-ant")
+        await ui.send("a-model")
+        await ui.read("Its key is held in memory")
+        await ui.send(f"/model {key}")
+        await ui.see("That looks like a key")
+        assert ui.workspace.agent_name == "anthropic/a-model"
+    assert keys.find_key(PROVIDERS["anthropic"]) == key and key not in str(os.environ)
+    assert key not in Config(repo.path, repo.path).user_file.read_text()
+
+
+@pytest.mark.parametrize(
+    "key", ["sk-" + "0a" * 16, "gpt-6sk-proj-" + "aB3_" * 9, "aB3x" * 8, "gsk_" + "a1" * 26]
+)
+def test_no_key_is_stored_as_a_model(repo, key):
+    config = Config(repo.path, repo.path)
+    config.set_for_user("model", "ollama_chat/hf.co/maker/Llama-3.2-1B-Instruct-GGUF@sha256:" + "0a" * 32)
+    with pytest.raises(UsageError, match="looks like a key") as refusal:
+        config.set_for_user("weak_model", key)
+    assert key not in str(refusal.value) + config.user_file.read_text()
 
 
 async def test_a_local_server_is_saved_with_its_address(repo):
@@ -38,10 +76,11 @@ async def test_a_local_server_is_saved_with_its_address(repo):
         await ui.see("There is no system keyring.")
         await ui.press("end", "up", "up", "enter")
         await ui.send("nowhere")
+        await ui.press("enter")
         await ui.send("coder")
         await ui.see("The address has to start with http")
         await ui.send("http://localhost:9")
-        await ui.press("enter")
+        await ui.press("enter", "enter")
         await ui.back_in_main()
         await ui.turn("Hello")
         await ui.read("From the local model.")

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical, VerticalGroup
@@ -10,7 +10,8 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from oxide_tui.config import Config
-from oxide_tui.errors import UsageError
+from oxide_tui.config.values import refuse_key_as_name
+from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm import keys
 from oxide_tui.llm.providers import PROVIDERS, Provider, provider_of
 from oxide_tui.ui.screens.dialog import Dialog
@@ -19,6 +20,7 @@ from oxide_tui.ui.widgets.controls import Options, text_field
 from oxide_tui.ui.working import attempt
 
 _PROVIDERS = list(PROVIDERS.values())
+KeyPlace = Literal["settled", "memory", "missing"]  # settled: stored, in the environment or not needed
 
 
 class _Field(VerticalGroup):
@@ -34,7 +36,8 @@ class _Field(VerticalGroup):
 
 class Setup(NamedTuple):
     model: str
-    missing_variable: str  # that has to hold the key, where no keyring could take it
+    key: KeyPlace
+    variable: str  # that can hold the key
 
 
 class FirstRunScreen(Dialog[Setup]):
@@ -81,7 +84,9 @@ class FirstRunScreen(Dialog[Setup]):
         self._address.note.display = False
         self._key.input.value = ""
         names = [name.removeprefix(provider.prefix) for name in provider.suggested]
-        self._model.input.value = names[0] if names else ""
+        current = self._config.settings.model
+        kept = current.removeprefix(provider.prefix) if current.startswith(provider.prefix) else ""
+        self._model.input.value = kept or (names[0] if names else "")
         self._model.note.update(f"Or {', '.join(names[1:])}" if names[1:] else "As your server names it.")
         self._describe_key(provider)
         self.say()
@@ -105,17 +110,16 @@ class FirstRunScreen(Dialog[Setup]):
 
     def _describe_key(self, provider: Provider) -> None:
         source = self._key_sources.get(provider.name, "")
-        can_store = not self._keyring_problem and not source.startswith("environment")
-        if self._key.input.has_focus and not can_store:
-            self.focus_next()
-        self._key.input.display = can_store
+        takes_key = not source.startswith("environment")
+        if self._key.input.has_focus and not takes_key:
+            self.set_focus(self._list)  # not on to the model's field, where a key must not be pasted
+        self._key.input.display = takes_key
         self._key.input.placeholder = "Paste it here" if provider.needs_key and not source else "Optional"
-        self._key.display = can_store or provider.needs_key or bool(source)
         if source:
-            note = f"✓ Found in the {source}."
+            note = "✓ Held in memory until you quit." if source == "memory" else f"✓ Found in the {source}."
         elif self._keyring_problem:
             note = self._keyring_problem.replace("the provider's key variable", provider.key_variable)
-            note += " Then start oxide again."
+            note += " A key pasted here is held in memory until you quit."
         elif not self._looked.is_set():
             note = "Looking for the system keyring…"
         else:
@@ -124,28 +128,46 @@ class FirstRunScreen(Dialog[Setup]):
         self._key.note.set_class(bool(self._keyring_problem) and not source, "problem")
 
     async def _save(self, provider: Provider) -> None:
+        self._refuse_key_in(self._model)
+        if self._address.display and not re.fullmatch(r"https?://[^/]+/.*", self._address.value):
+            self._refuse_key_in(self._address)
         name, address = self._model.value, self._address.value
         if self._address.display and not re.fullmatch(r"https?://\S+", address):
             self.set_focus(self._address.input)
             raise UsageError("The address has to start with http:// or https://.")
         if len(name.split()) != 1:
             raise UsageError("Give the model's name, as one word.")
-        has_key = await self._store_key(provider)
+        key = await self._store_key(provider)
         if self._address.display:
             self._config.set_for_user(f"api_bases.{provider.name}", address)
         model = name if name.startswith(provider.prefix) else provider.prefix + name
         self._config.set_for_user("model", model)
-        self.answer(Setup(model, "" if has_key else provider.key_variable))
+        self.answer(Setup(model, key, provider.key_variable))
 
-    async def _store_key(self, provider: Provider) -> bool:
-        """False where the provider needs a key, and there is no keyring to put one in."""
+    def _refuse_key_in(self, field: _Field) -> None:
+        """A key in another field would be saved and shown, so it is taken off the screen."""
+        try:
+            refuse_key_as_name("model", field.value)
+        except UsageError:
+            field.input.value = ""
+            self.set_focus(self._key.input if self._key.input.display else field.input)
+            raise UsageError("That looks like a key, so it was not saved. Paste it under Key.") from None
+
+    async def _store_key(self, provider: Provider) -> KeyPlace:
         self.say("Waiting for the system keyring…")
         await self._looked.wait()
         key, found = self._key.value, provider.name in self._key_sources
         if key and self._key.input.display:
-            await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
-            return True
-        if provider.needs_key and not found and not self._keyring_problem:
+            keys.hold_key(provider.name, key)
+            if self._keyring_problem:
+                return "memory"
+            try:
+                await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
+            except OxideError:  # as when the user declines to unlock it
+                return "memory"
+        elif provider.needs_key and not found:
+            if self._keyring_problem:
+                return "missing"
             self.set_focus(self._key.input)
             raise UsageError(f"Paste the key, or start oxide with {provider.key_variable} set.")
-        return found or not provider.needs_key
+        return "settled"
