@@ -13,10 +13,12 @@ from rich.text import Text
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.filter import ANSIToTruecolor, LineFilter
+from textual.widgets import Static
 
 from oxide_tui.errors import OxideError
 from oxide_tui.log import explained
 from oxide_tui.session.workspace import Workspace
+from oxide_tui.text import some
 from oxide_tui.ui import garbage, task_commands
 from oxide_tui.ui.actions import SLASH_COMMANDS, Action, of_scope
 from oxide_tui.ui.endings import leave_on_signals
@@ -58,6 +60,7 @@ class OxideApp(App[None]):
         self.workspace, self.home = workspace, home or workspace  # the first is that of the tab in front
         self.tabs: Tabs | None = None  # until there is a task
         self._prompts = prompts
+        self._asked_to_quit = False
         self.animation_level = "none"
         self._opening = opening
         for theme in THEMES.values():
@@ -95,10 +98,33 @@ class OxideApp(App[None]):
             await self.home.aclose()
 
     async def action_quit(self) -> None:
-        if self.tabs:
-            self.tabs.quit()
+        """Asks first where that would stop work or lose a draft. Quitting again is a yes."""
+        if not self._asked_to_quit and (losses := self._lost_by_quitting()):
+            self._asked_to_quit = True
+            self._attempt(self._ask_to_quit(losses))
         else:
             self.exit()
+
+    def _lost_by_quitting(self) -> str:
+        views = [tab.view for tab in self.tabs.all if tab.view] if self.tabs else [self.main]
+        losses = []
+        if self.tabs and len(self.tabs.all) > 1 and (busy := self.tabs.at_work()):
+            losses.append(
+                f"Work is under way in {some(busy)}. Quitting stops it. The tasks and their edits are kept."
+            )
+        elif self.workspace.jobs.busy:
+            losses.append("Work is under way. Quitting stops it, and a turn keeps its edits, uncommitted.")
+        if any(view.chat.input.has_draft for view in views):
+            losses.append("What you have typed is not sent, and would be lost.")
+        return " ".join(losses)
+
+    async def _ask_to_quit(self, losses: str) -> None:
+        from oxide_tui.ui.screens.dialog import Confirm
+
+        dialog = Confirm("Quit?", "Quit", Static(losses, markup=False), otherwise="Stay")
+        if await dialog.asked_in(self, again=True):
+            self.exit()
+        self._asked_to_quit = False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "task":

@@ -146,13 +146,30 @@ async def test_the_bell_rings_only_out_of_focus(repo, monkeypatch):
         assert rung
 
 
-async def test_quitting_mid_turn_keeps_the_edit_and_its_undo(repo):
+async def test_quitting_with_a_draft_asks(repo):
+    async with opened(repo.path) as ui:
+        await ui.type("Half a thought")
+        await ui.press("ctrl+q")
+        await ui.see("What you have typed is not sent")
+        await ui.press("n")
+        await ui.back_in_main()
+        assert (ui.typed, ui.app.return_code) == ("Half a thought", None)
+        await ui.press("ctrl+c", "ctrl+q")
+        await ui.until(lambda: ui.app.return_code == 0)
+
+
+async def test_quitting_mid_turn_asks_and_keeps_the_edit_and_its_undo(repo):
     before = repo.state()
     async with opened(repo.path, writes("a.txt")[0], asyncio.Event().wait) as ui:
         await ui.send("Add a")
         await ui.until(lambda: len(ui.model.requests) == 2)
         session = ui.main.session.info.id
         await ui.press("ctrl+q")
+        await ui.see("Quit?", "Work is under way.")
+        await ui.press("escape")
+        await ui.back_in_main()
+        assert ui.workspace.jobs.busy
+        await ui.press("ctrl+q", "ctrl+q")
         await ui.until(lambda: ui.app.return_code == 0)
     assert repo.exists("a.txt")
     async with opened(repo.path, resume=session) as ui:

@@ -71,13 +71,15 @@ async def test_branch_names_the_next_commits_branch(repo):
         await ui.see("oxide/add-a-cache", within=ui.main.status)
 
 
-async def test_one_key_hands_a_hooks_complaint_to_the_model(repo):
+async def test_one_key_hands_a_hooks_complaint_to_the_model_also_with_planning_on(repo):
     repo.hook("pre-commit", "if grep -q bad a.txt; then echo 'a.txt: bad [/word]'; exit 1; fi")
     async with opened(repo.path, *writes("a.txt", "bad\n"), *edits("a.txt", "bad", "good")) as ui:
         await ui.turn("Add a")
         await ui.read("a.txt: bad [/word]", "Ctrl+F hands this to the model")
+        await ui.send("/plan")
         await ui.press("ctrl+f")
         await ui.until(lambda: repo.changed_in() == {"a.txt"})
+        assert ui.workspace.planning
         assert "a.txt: bad [/word]" in ui.model.requests[2][0][-1]["content"]
 
 

@@ -79,7 +79,7 @@ async def sync(tabs: Tabs, name: str) -> None:
     if (request := await steps.in_preview(view, preview)) is not None:
         await tabs.show(tab)
         if request:
-            commands.send(view, request)
+            commands.send(view, request, may_plan=False)
 
 
 async def drop(tabs: Tabs, name: str) -> None:

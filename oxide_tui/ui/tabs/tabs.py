@@ -12,17 +12,13 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from textual.widgets import Static
-
 from oxide_tui.config.layers import SESSION
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.types.tasks import Opened
 from oxide_tui.session import events, tasks, updates
 from oxide_tui.session.stop import Stop, see_through
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import some
 from oxide_tui.ui import commands
-from oxide_tui.ui.screens.dialog import Confirm
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.tabs.bar import Label, TabBar
 from oxide_tui.ui.tabs.tab import Tab
@@ -54,7 +50,6 @@ class Tabs:
         self._bars: dict[Tab, TabBar] = {}
         self._open: list[Workspace] = []  # of tasks
         self._branch = ""
-        self._asked_to_quit = False
         self.own = Tab("")
         self.front = self.own if first.workspace is home else Tab(first.task_name)
         self.all = list(dict.fromkeys((self.own, self.front)))
@@ -195,21 +190,9 @@ class Tabs:
         self.all = [tab for tab in self.all if tab not in gone]
         self._draw()
 
-    def quit(self) -> None:
-        """With work under way it asks first. Quitting again is a yes."""
-        busy = [self._title(tab) for tab in self.all if tab.busy]
-        if busy and len(self.all) > 1 and not self._asked_to_quit:
-            self._asked_to_quit = True
-            self._keep_doing(self._ask_to_quit(busy))
-        else:
-            self.app.exit()
-
-    async def _ask_to_quit(self, busy: list[str]) -> None:
-        text = f"Work is under way in {some(busy)}. Quitting stops it. The tasks and their edits are kept."
-        dialog = Confirm("Quit?", "Quit", Static(text, markup=False), otherwise="Stay")
-        if await dialog.asked_in(self.app, again=True):
-            self.app.exit()
-        self._asked_to_quit = False
+    def at_work(self) -> list[str]:
+        """The titles of the tabs in which work is under way."""
+        return [self._title(tab) for tab in self.all if tab.busy]
 
     async def close(self) -> None:
         """All are stopped at once, and one's failure leaves no other open."""

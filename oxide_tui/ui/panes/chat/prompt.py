@@ -57,6 +57,12 @@ class PromptInput(TextBox):
         self._draft = ""
         self._offered = ""
 
+    @property
+    def has_draft(self) -> bool:
+        """Whether it holds words of the user's that were never sent, also behind a recalled prompt."""
+        texts = self.text, self._draft if self._recalled else ""
+        return any(text.strip() and text not in self._earlier for text in texts)
+
     def remember(self, prompts: Iterable[str]) -> None:
         """Add prompts, oldest first, from before any that were typed here."""
         self._earlier[:0] = [
