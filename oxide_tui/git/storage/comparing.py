@@ -35,12 +35,15 @@ def merged(store: Store, base: str, ours: str, theirs: str, *, favour_ours: bool
 
 def changed_lines(store: Store, old: str, new: str) -> list[tuple[range, range]]:
     """Each run of changed lines, as it is in `old` and in `new`, counted from 0."""
-    if old == new:
-        return []
+    return [] if old == new else changed_spans(store.get(old), store.get(new))
+
+
+def changed_spans(old: bytes, new: bytes) -> list[tuple[range, range]]:
+    """Return each run of lines that differs between two contents, on both sides, counted from 0."""
     import pygit2
 
     flag = pygit2.enums.DiffOption.FORCE_TEXT
-    patch = pygit2.Patch.create_from(store.get(old), store.get(new), flag=flag, context_lines=0)
+    patch = pygit2.Patch.create_from(old, new, flag=flag, context_lines=0)
     return [(span(h.old_start, h.old_lines), span(h.new_start, h.new_lines)) for h in patch.hunks]
 
 
