@@ -8,6 +8,7 @@ from pathlib import PurePath
 from oxide_tui.agent.extensions.files import Files
 from oxide_tui.agent.extensions.instructions import NAMES, Instruction, Instructions
 from oxide_tui.agent.extensions.library import Library
+from oxide_tui.agent.extensions.path_rules import RULES
 from oxide_tui.agent.extensions.skills import catalog
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
 from oxide_tui.session.workspace import Workspace
@@ -78,9 +79,11 @@ def _instructions(files: Files, paths: list[str]) -> Iterator[Entry]:
     instructions = Instructions(files)
     for each in instructions.at_start():
         yield entry(each, "yours" if each.name[0] in "~/" else "the project's", tokens_in(str(each)), 0)
-    for path in (path for path in paths if path.endswith(NAMES) and PurePath(path).name in NAMES):
+    for path in (path for path in paths if PurePath(path).name in NAMES or f"/{RULES}/" in path):
         for each in instructions.for_paths([path]):
             yield entry(each, "a deeper folder", 0, tokens_in(str(each)))
+    for each in instructions.for_other_paths():
+        yield entry(each, "for some paths", 0, tokens_in(str(each)))
 
 
 def _templates(files: Files, built_in: Collection[str]) -> Iterator[Entry]:
@@ -96,7 +99,7 @@ def _templates(files: Files, built_in: Collection[str]) -> Iterator[Entry]:
             f"{each.kind.capitalize()}s",
             f"/{name}" if name else each.name,
             each.source,
-            tokens_in(lines[each.name]) if offered else 0,
+            tokens_in(lines.get(each.name, "")) if offered else 0,
             tokens_in(each.body) if name or offered else 0,
             remark,
         )

@@ -8,6 +8,7 @@ from oxide_tui.agent.extensions.instructions import MAX_INSTRUCTIONS, Instructio
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import config_folder, write_private
 from oxide_tui.llm.scripted import Say
+from oxide_tui.session.loaded import loaded
 from tests.support.session import said_to, writing
 
 
@@ -34,6 +35,44 @@ def test_the_users_come_first_and_then_each_folder_down_to_the_workspace(root, h
     names = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", "CLAUDE.local.md", "app/AGENTS.md"]
     found, warnings = at_start(root, {n: n for n in (*names, "app/in/AGENTS.md", "lib/AGENTS.md")}, "app")
     assert [*found.values()] == ["mine @~/.claude/CLAUDE.md", "mine too", *names] and not warnings
+
+
+def test_an_override_takes_the_place_of_its_folders_agents_file(root):
+    files = {"AGENTS.md": "a", "AGENTS.override.md": "b", "CLAUDE.md": "c", "in/AGENTS.md": "d"}
+    found, _ = at_start(root, files | {"in/AGENTS.override.md": "\n"}, "in")
+    assert [*found.values()] == ["b", "c", "d"]
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "['db/**/*.{sql,py}']",
+        "docs/**, db/**",
+        "\n  - **/*.sql",
+        "*.{sql,py}",
+        "[**/*.sql]",
+        "\n- '!'\n- ./db/a",
+    ],
+)
+def test_a_rule_with_paths_waits_for_a_file_that_matches(root, paths):
+    write_private(root / ".claude/rules/deep/db.md", f"---\r\npaths: {paths}\r\n---\r\nScoped")
+    write_private(root / ".claude/rules/all.md", "---\npaths: '**'\n---\nAlways")
+    instructions = Instructions(Files(root, root, Settings()))
+    assert [each.text for each in instructions.at_start()] == ["Always"]
+    assert not instructions.for_paths(["app/main.js", "../db/a/1.sql"])
+    assert [each.text for each in instructions.for_paths(["db/a/1.sql", "db/a/2.sql"])] == ["Scoped"]
+
+
+async def test_rules_reach_the_model_once_and_none_leads_out_of_the_worktree(repo, chat, home):
+    write_private(home / "outside/rule.md", "Rule lynx")
+    repo.write(".claude/rules/py.md", "---\npaths: ['*.py']\n---\nRule otter")
+    (repo.path / ".claude/rules/linked").symlink_to(home / "outside")
+    listed = {each.name: each.source for each in (await loaded(chat.workspace, ())).entries}
+    assert listed == {".claude/rules/py.md": "for some paths"}
+    await chat.turn(reading("poem.txt"), reading("util.py"))
+    await chat.turn(reading("util.py"))
+    assert "otter" not in said_to(chat.models.main, 1) and said_to(chat.models.main).count("Rule otter") == 1
+    assert "lynx" not in said_to(chat.models.main) and "rules/linked is not loaded" in chat.notices
 
 
 def test_a_text_is_sent_once_however_it_was_copied(root):

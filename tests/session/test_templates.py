@@ -120,13 +120,12 @@ def test_where_quoting_is_not_enough_only_a_plain_word_is_taken(fill, snippet):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        (".agents/skills/a/SKILL.md", "---\nname: [\n---\nx", "not valid YAML"),
-        (".agents/skills/a/SKILL.md", "---\nname: " + "[" * 5000 + "\n---\nx", "200 brackets"),
+        (".agents/skills/a/SKILL.md", "---\nname: [\n---\n", "no prompt"),
+        (".agents/skills/a/SKILL.md", "---\nname: " + "[" * 25_000 + "\n---\nx", "20,000 characters"),
         (".agents/skills/a/SKILL.md", "---\nname: a\nx", "no closing"),
         (".agents/skills/a/skill.md", "x", "has to be SKILL.md"),
         (CLAUDE, b"\0\1\2\3\0", "binary"),
         (CLAUDE, "x" * 200_001, "over 200,000"),
-        (CLAUDE, "---\n- a\n---\nx", "not valid YAML"),
         (GEMINI, "prompt = ", "not valid TOML"),
         (GEMINI, "prompt = 3", "no prompt"),
         (".claude/commands/[x].md", "x", "cannot be typed"),
@@ -148,6 +147,53 @@ def test_front_matter_is_read_as_people_write_it(library):
         ("Use when: asked", "[a] [b]"),
         ("Title", "[file]"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("written", "description"),
+    [
+        ("description: Plain\nauthor: @me: you\ntags: [a, b] c", "Plain"),
+        ('description: "Says "hi" twice"', 'Says "hi" twice'),
+        ("description: [WIP] One\ntwo, unindented\nmetadata:\n\tkey: tabbed", "[WIP] One two, unindented"),
+        ("description: >\n  Folded\nand not\nversion: *", "Folded and not"),
+        ("description: " + "[" * 5000, "[" * 1023 + "…"),
+    ],
+    ids=range(5),
+)
+def test_front_matter_that_is_not_yaml_keeps_its_fields(library, written, description):
+    text = f"---\nname: named\n{written}\ndisable-model-invocation: true\n---\nBody"
+    found = library({".claude/skills/a/SKILL.md": text})
+    assert [(each.name, each.description, each.for_model) for each in found.templates] == [
+        ("named", description, False)
+    ]
+    assert not found.warnings
+
+
+def test_code_keeps_its_own_numbered_variables(fill):
+    code = '```sh\nf() { echo "$0 ${1:-x}" $2; }\n```\n'
+    text = "".join(part.text for part in fill(".claude/skills/c/SKILL.md", f"Do $1.\n{code}$2", "a b"))
+    assert text == f"Do a.\n{code}b"
+
+
+def test_awk_keeps_its_fields_in_a_command_and_its_snippets(fill):
+    awk = "awk -F' ' '{ print $2 }'"
+    parts = fill(CLAUDE, f"!`ls $1 | {awk}`\n```\ngh view $1 | {awk}\n```", "a b")
+    assert [part.text for part in parts if part.text] == [f"ls a | {awk}", f"\n```\ngh view a | {awk}\n```"]
+
+
+async def test_many_skills_are_searched_for_and_cost_a_request_little(chat, home):
+    await chat.turn()
+    plain = len(str(chat.models.main.requests[-1]))
+    for number in range(150):
+        about = "Trims hedges" if number == 99 else f"Does job {number}" + " thoroughly" * 20
+        write_private(home / f".claude/skills/skill-of-number-{number}/SKILL.md", skill(about, body="Snip."))
+    await chat.turn(
+        Say(calls=[("find_skills", {"query": "trim a hedge"})]),
+        Say(calls=[("use_skill", {"name": "skill-of-number-99"})]),
+    )
+    assert len(str(chat.models.main.requests[1])) - plain < 4000
+    assert "- skill-of-number-99: Trims hedges" in said_to(chat.models.main, 2)
+    assert "Snip." in said_to(chat.models.main)
 
 
 def test_every_file_gets_a_name_and_none_takes_a_built_in_one(library, home, tmp_path):

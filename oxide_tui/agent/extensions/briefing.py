@@ -6,7 +6,7 @@ from oxide_tui.agent.events import Notice
 from oxide_tui.agent.extensions.files import Files
 from oxide_tui.agent.extensions.instructions import Instructions
 from oxide_tui.agent.extensions.library import Library
-from oxide_tui.agent.extensions.skills import skills_section, use_skill
+from oxide_tui.agent.extensions.skills import are_searched, find_skills, skills_section, use_skill
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.llm.model import Message
@@ -15,7 +15,7 @@ _AT_THE_START = (
     "# The project's instructions\nFollow these. A later file overrules an earlier one, and the user's "
     "request overrules both."
 )
-_DEEPER = "The project has instructions for a folder that you have now reached. Follow them under it."
+_DEEPER = "The project has instructions for files that you have now reached. Follow them there."
 
 
 class Briefing:
@@ -33,10 +33,11 @@ class Briefing:
         )
 
     def equip(self, tools: Registry) -> None:
-        if self._skills:
-            tools[use_skill.name] = use_skill
-        else:
-            tools.pop(use_skill.name, None)
+        for tool, is_wanted in ((use_skill, bool(self._skills)), (find_skills, are_searched(self._skills))):
+            if is_wanted:
+                tools[tool.name] = tool
+            else:
+                tools.pop(tool.name, None)
 
     def joining(self, paths: Iterable[str], messages: Sequence[Message]) -> str:
         """What these paths add to the next message. No earlier one changes, so providers' caches hold."""

@@ -1,7 +1,7 @@
 """Reading a file that was written for another agent, and saying why one cannot be used."""
 
-import json
 import re
+import textwrap
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,13 @@ from oxide_tui.agent.tools.textfile import read_bytes, text_file, unix
 from oxide_tui.config import Settings
 from oxide_tui.llm.conversation import sendable
 from oxide_tui.secrets import has_secret_name
-from oxide_tui.text import one_line, visible_name
+from oxide_tui.text import visible_name
 
 LEADS_OUT = "it leads outside the worktree, which a repository's files may not"
 _LONGEST_FRONT_MATTER = 20_000
 _MOST_BRACKETS = 200  # the parser's time grows with the square of their depth
 _FRONT_MATTER = re.compile(r"\s*?---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-# Other agents take a colon or brackets in these as they stand, though YAML does not.
-_LOOSE_VALUE = re.compile(
-    r"^(description|when_to_use|argument-hint|allowed-tools):[ \t]+([^\s|>].*(?:\n[ \t]+\S.*)*)", re.MULTILINE
-)
+_FIELD = re.compile(r"^([\w-]+)[ \t]*:(?!//)(.*(?:\n(?![\w-]+[ \t]*:(?!//)).*)*)", re.MULTILINE)
 
 
 class Unusable(Exception):
@@ -77,26 +74,41 @@ def with_front_matter(text: str) -> tuple[dict[str, Any], str]:
         if re.match(r"\s*?---[ \t]*\n[\w-]+:", text):
             raise Unusable("its front matter has no closing `---` line")
         return {}, text.strip()
-    if len(found[1]) > _LONGEST_FRONT_MATTER or sum(map(found[1].count, "[{")) > _MOST_BRACKETS:
-        limit = f"{_LONGEST_FRONT_MATTER:,} characters or {_MOST_BRACKETS} brackets"
-        raise Unusable(f"its front matter has over {limit}")
+    if len(found[1]) > _LONGEST_FRONT_MATTER:
+        raise Unusable(f"its front matter has over {_LONGEST_FRONT_MATTER:,} characters")
     return _fields(found[1]), text[found.end() :].strip()
 
 
 @lru_cache(maxsize=2000)
 def _fields(written: str) -> dict[str, Any]:
+    """Other agents load a file whose front matter is not valid YAML, so then each field is read by itself."""
+    if fields := _as_yaml(written):
+        return fields
+    for field in _FIELD.finditer(textwrap.dedent(written)):
+        fields |= _as_yaml(field[0]) or {field[1]: _as_written(field[2])}
+    return fields
+
+
+def _as_yaml(written: str) -> dict[str, Any]:
+    """Empty where it is not a valid mapping."""
     import yaml
 
-    def quoted(line: re.Match[str]) -> str:
-        return f"{line[1]}: {json.dumps(line[2].strip(), ensure_ascii=False)}"
+    if sum(map(written.count, "[{")) > _MOST_BRACKETS:
+        return {}
+    try:
+        fields = yaml.load(written, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
 
-    for spelling in (written, _LOOSE_VALUE.sub(quoted, written)):
-        try:
-            fields = yaml.load(spelling, yaml.BaseLoader) or {}
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            problem = one_line(getattr(error, "problem", None) or str(error), 100)
-        else:
-            if isinstance(fields, dict):
-                return fields
-            problem = "it has no `name: value` lines"
-    raise Unusable(f"its front matter is not valid YAML ({problem})")
+
+def _as_written(value: str) -> str | list[str]:
+    """A field's text, or its items where each line starts with a dash."""
+    lines = [line.strip() for line in value.split("\n") if line.strip()]
+    if lines and all(line.startswith("- ") for line in lines):
+        return [_unquoted(line[2:].strip()) for line in lines]
+    return _unquoted(" ".join(lines[1:] if lines and re.fullmatch(r"[|>][+-]?", lines[0]) else lines))
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if re.fullmatch(r"""(["']).*\1""", text) else text

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,11 @@ from oxide_tui.errors import UsageError
 _MOST_FILLED_IN = 1_000_000
 _MOST_BRACED = 200
 _WORD = re.compile(r"""(?<!\S)"([^"]*)"(?!\S)|(?<!\S)'([^']*)'(?!\S)|(\S+)""")
+_OWN_DOLLAR = "\ufdd0"  # Unicode keeps this one for a program's private use
+_FENCED = re.compile(r"^[ \t>]*(```++|~~~++)[^`\n]*+$.*?(?:^[ \t>]*\1|\Z)", re.DOTALL | re.MULTILINE)
+_AWK_PROGRAM = re.compile(
+    r"""(\b[gmn]?awk(?: +(?:-[Fv] *)(?:'[^'\n]*'|"[^"\n]*"|[^\s'"])+){0,9} +)('[^']{0,2000}')"""
+)
 _SNIPPET = {
     ".claude": re.compile(r"(?<!\S)!`([^`]+)`|^```![ \t]*\n((?:(?!```).*\n)+)```", re.MULTILINE),
     ".opencode": re.compile(r"!`([^`]+)`"),
@@ -26,6 +32,7 @@ class Part(NamedTuple):
 
 def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[Part]:
     """The template is split first, so that nothing in an argument is taken for its syntax."""
+    template = replace(template, body=_with_own_dollars_marked(template))
     typed = "".join(line.split(maxsplit=1)[1:]).strip()
     values = _arguments(template, typed)
     is_used, braced = _pattern(values).search(template.body), _braced(template.body, values)
@@ -37,6 +44,7 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
     pattern, parts = _pattern(values), []
     for kind, text in _gemini_parts(template) if template.agent == ".gemini" else _parts(template):
         pieces = pattern.split(text)  # every other one is a placeholder
+        pieces[::2] = (each.replace(_OWN_DOLLAR, "$") for each in pieces[::2])
         if kind == "shell":
             text = shell_line(pieces[::2], [values[each] for each in pieces[1::2]], template.source)
         else:
@@ -48,6 +56,19 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
         ending = {".claude": f"ARGUMENTS: {typed}", ".gemini": line}.get(template.agent, typed)
         parts.append(Part("prose", f"\n\n{ending}"))
     return parts
+
+
+def _with_own_dollars_marked(template: Template) -> str:
+    """The body, with a mark for the `$` of each `$1` that belongs to a skill's code or to an awk program."""
+
+    def marked(code: str) -> str:
+        return re.sub(r"(?<!\\)\$(?=\{?\d)", _OWN_DOLLAR, code)
+
+    def marked_unless_snippet(fence: re.Match[str]) -> str:
+        return fence[0] if fence[0].startswith("```!") else marked(fence[0])
+
+    body = _AWK_PROGRAM.sub(lambda found: found[1] + marked(found[2]), template.body)
+    return _FENCED.sub(marked_unless_snippet, body) if template.kind == "skill" else body
 
 
 def _arguments(template: Template, typed: str) -> dict[str, Value]:

@@ -1,21 +1,29 @@
 """AGENTS.md and its kin, with their imports."""
 
+import codecs
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from oxide_tui.agent.extensions.files import Files, Unusable
+from oxide_tui.agent.extensions.files import Files, Unusable, with_front_matter
+from oxide_tui.agent.extensions.path_rules import RULES, globs_in, matcher, rule_files
 from oxide_tui.agent.extensions.places import lineage
 from oxide_tui.agent.private import real
+from oxide_tui.agent.tools.base import ToolError
+from oxide_tui.agent.tools.paths import Place
+from oxide_tui.agent.tools.textfile import read_bytes
 from oxide_tui.config.folders import config_folder
 from oxide_tui.litter import has_litter_name
 from oxide_tui.mentions import from_home, is_file, mention_of, mentions_in
+from oxide_tui.text import one_line
 
-NAMES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", "CLAUDE.local.md")
+_OVERRIDE = "AGENTS.override.md"
+NAMES = (_OVERRIDE, "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", "CLAUDE.local.md")
 MAX_INSTRUCTIONS = 32_000  # characters at the start, and as many again each time that more join
 _DEEPEST_IMPORT = 5
 _MOST_FILES = 500
@@ -34,9 +42,11 @@ class Instruction:
     name: str
     text: str
     importer: str = ""
+    paths: Sequence[str] = ()  # the globs that it is for, if not for all
 
     def __str__(self) -> str:
         origin = f' imported-by="{self.importer}"' if self.importer else ""
+        origin += f' for-paths="{one_line(", ".join(self.paths), 300)}"' if self.paths else ""
         return f'<instructions file="{self.name}"{origin}>\n{self.text}\n</instructions>'
 
 
@@ -49,10 +59,12 @@ class Instructions:
         self._paths: set[Path] = set()
         self._texts: set[str] = set()
         self._reached: set[str] = set()
+        # The rules that wait for a path, each with the folder that its globs start from, and their test.
+        self._waiting: dict[Path, tuple[Path, Callable[[str], bool]]] = {}
 
     def at_start(self) -> list[Instruction]:
         """The user's own, then from the root down. The user's and the nearest have first claim on room."""
-        mine = config_folder() / "AGENTS.md"
+        mine = config_folder() / _agents_file(config_folder())
         own = [*self._with_imports(mine, trusted=True)] if os.path.lexists(mine) else []
         found = [*map(self._in_folder, lineage(self._files.root, self._files.workspace))]
         self._cut([own, *reversed(found)])
@@ -67,17 +79,50 @@ class Instructions:
                 if folder.name == ".git" or has_litter_name(folder.name) or not os.path.isdir(folder):
                     break
                 found.append(self._in_folder(folder))
+            found.append(self._rules_for(real(workspace / path.replace("\0", ""))))
         self._cut(found[::-1])
         return [each for group in found for each in group if each.text]
+
+    def for_other_paths(self) -> list[Instruction]:
+        """The rules whose `paths` nothing has matched so far."""
+        return [
+            each for rule in self._waiting for each in self._with_imports(rule, trusted=False) if each.text
+        ]
+
+    def _rules_for(self, path: Path) -> list[Instruction]:
+        due = [
+            rule
+            for rule, (folder, fits) in self._waiting.items()
+            if folder in path.parents and fits(str(path.relative_to(folder)))
+        ]
+        for rule in due:
+            del self._waiting[rule]
+        return [each for rule in due for each in self._with_imports(rule, trusted=False)]
 
     def _in_folder(self, folder: Path) -> list[Instruction]:
         if folder in self._folders:
             return []
         self._folders.add(folder)
         # In the home folder, `.claude` is Claude Code's private one.
-        names = [name for name in NAMES if "/" not in name or folder != real(Path.home())]
+        is_home = folder == real(Path.home())
+        names = [_agents_file(folder), *(name for name in NAMES[2:] if not (is_home and "/" in name))]
         paths = [folder / name for name in names if os.path.lexists(folder / name)]
+        if not is_home and os.path.isdir(folder / RULES):
+            paths += self._general_rules(folder)
         return [each for path in paths for each in self._with_imports(path, trusted=False)]
+
+    def _general_rules(self, folder: Path) -> Iterator[Path]:
+        """A folder's rules that always hold. The others are set aside until a path matches."""
+        for rule in islice(rule_files(self._files, folder), _MOST_FILES):
+            try:
+                fields, _ = with_front_matter(self._files.read(rule, trusted=False))
+            except Unusable as cause:
+                self._files.refuse(rule, cause)
+                continue
+            if globs := globs_in(fields.get("paths")):
+                self._waiting[rule] = folder, matcher(globs)
+            else:
+                yield rule
 
     def _with_imports(self, path: Path, *, trusted: bool, by: Sequence[str] = ()) -> Iterator[Instruction]:
         files, target = self._files, real(path)
@@ -88,13 +133,14 @@ class Instructions:
             if len(by) > _DEEPEST_IMPORT or len(self._paths) >= _MOST_FILES:
                 raise Unusable(f"imports go at most {_DEEPEST_IMPORT} deep, to {_MOST_FILES} files")
             text = files.read(path, trusted=trusted, imported=bool(by)).strip()
+            fields, text = with_front_matter(text) if f"/{RULES}/" in str(path) else ({}, text)
         except Unusable as cause:
             files.refuse(path, f"{cause}. {importer} imports it" if by else cause)
             return
         self._paths.add(target)
         if (gist := _TITLE.sub("", text).strip()) not in self._texts:
             self._texts.add(gist)
-            yield Instruction(name, text, importer)
+            yield Instruction(name, text, importer, globs_in(fields.get("paths")))
         for written in _imports(text[:MAX_INSTRUCTIONS], target.parent):
             wanted = Path(os.path.normpath(target.parent / from_home(written)))
             # The user's file may import one of the repository's, which is no more trusted for that.
@@ -110,6 +156,14 @@ class Instructions:
                 self._files.warnings.append(f"{each.name} is cut short: {limit}.")
                 each.text = f"{each.text[:room]}\n[The rest is cut for length.]" if room else ""
             room = max(room - size, 0)
+
+
+def _agents_file(folder: Path) -> str:
+    """As in Codex, an override that is not empty takes the place of its folder's AGENTS.md."""
+    with suppress(OSError, ToolError):
+        if read_bytes(Place(real(folder / _OVERRIDE), _OVERRIDE)).removeprefix(codecs.BOM_UTF8).strip():
+            return _OVERRIDE
+    return "AGENTS.md"
 
 
 def _imports(text: str, folder: Path) -> list[str]:

@@ -9,26 +9,46 @@ from typing import Annotated
 
 from oxide_tui.agent.extensions.files import Files
 from oxide_tui.agent.extensions.library import Library, Template
+from oxide_tui.agent.limits import fitting
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.ranking import best_matches
 from oxide_tui.text import count, did_you_mean, one_line, sentences, some
 
-_ROOM = 32_000  # characters, for all descriptions together
+_ROOM = 8000  # characters, for all descriptions together
+_ROOM_FOR_NAMES = 2000
+_FOUND_AT_ONCE = 8
 _MOST_LISTED = 50
 _HEADING = (
     "# Skills\nWhen a task fits one of these, first call use_skill with its name, and follow what it says."
 )
+_SEARCH_HEADING = (
+    "# Skills\nThe user has {} skills, each with instructions for one kind of task. Before you start a task, "
+    "search them with find_skills. If one fits, call use_skill and follow what it says. They include:"
+)
 _SNIPPETS = "Where it has !`command`, it wants that command's output: run it."
 
 
+def _line(skill: Template) -> str:
+    return f"- {skill.name}: {skill.description}"
+
+
+def are_searched(skills: Collection[Template]) -> bool:
+    """Whether there are too many to describe in every request, so that the model has to search them."""
+    return sum(len(_line(skill)) + 1 for skill in skills) > _ROOM
+
+
 def catalog(skills: Collection[Template]) -> dict[str, str]:
-    """Each one's line, by name."""
-    crowded = sum(len(skill.description) for skill in skills) > _ROOM
-    room = max(_ROOM // len(skills), 40) if crowded else _ROOM
-    return {skill.name: f"- {skill.name}: {one_line(skill.description, room)}" for skill in skills}
+    """What every request says of each skill, by name. Of very many, only some names are given."""
+    if not are_searched(skills):
+        return {skill.name: _line(skill) for skill in skills}
+    names = (skill.name for skill in sorted(skills, key=lambda skill: skill.scope != "project"))
+    return {name: name for name in fitting(names, max_bytes=_ROOM_FOR_NAMES)}
 
 
 def skills_section(skills: Collection[Template]) -> str:
+    if are_searched(skills):
+        return "\n".join([_SEARCH_HEADING.format(len(skills)), *catalog(skills).values()])
     return "\n".join([_HEADING, *catalog(skills).values()]) if skills else ""
 
 
@@ -47,8 +67,12 @@ def framed(skill: Template, text: str) -> str:
     return f'<skill name="{skill.name}">\n{text}{where * bool(others)}\n</skill>'
 
 
+def _skills_of(host: Host) -> dict[str, Template]:
+    return Library(Files(host.root, host.workspace, host.settings)).skills()
+
+
 def _load(host: Host, name: str) -> Result:
-    skills = Library(Files(host.root, host.workspace, host.settings)).skills()
+    skills = _skills_of(host)
     if not (skill := skills.get(name.strip().removeprefix("/"))):
         missing = f"There is no skill `{one_line(name, 80)}` that you may use."
         raise ToolError(sentences(missing, did_you_mean(name, skills)), "no such skill")
@@ -60,6 +84,17 @@ def _load(host: Host, name: str) -> Result:
 
 
 @tool("reads", "Skill", "name")
-async def use_skill(context: Context, name: Annotated[str, "As listed under Skills."]) -> Result:
+async def use_skill(context: Context, name: Annotated[str, "The skill's name."]) -> Result:
     """Get a skill's instructions."""
     return await asyncio.to_thread(_load, context.host, name)
+
+
+@tool("reads", "Find skills", "query")
+async def find_skills(
+    context: Context, query: Annotated[str, "A few words for the task, or a name."]
+) -> Result:
+    """Search the user's skills, and get the names and descriptions of those that fit best."""
+    matches = await asyncio.to_thread(lambda: best_matches(query, [*_skills_of(context.host).values()]))
+    if not (found := matches[:_FOUND_AT_ONCE]):
+        return Result("No skill matches. Try other words, or go on without one.", "none")
+    return Result("\n".join(map(_line, found)), count(len(found), "skill"))

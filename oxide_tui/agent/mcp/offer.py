@@ -2,9 +2,8 @@
 
 import asyncio
 import json
-import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -18,6 +17,7 @@ from oxide_tui.agent.mcp.server import Server
 from oxide_tui.agent.protocol import Approval
 from oxide_tui.agent.secret_values import values_in_variables
 from oxide_tui.agent.tools.base import Context, Result, Tool, tool
+from oxide_tui.agent.tools.ranking import best_matches
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
 from oxide_tui.text import count, one_line
@@ -81,7 +81,7 @@ class Offer:
             context: Context, query: Annotated[str, "A few words for what the tool does, or its name."]
         ) -> Result:
             """Search the tools of the user's MCP servers. Those found can be called from then on."""
-            found = _matching(query, self._all)[:_FOUND_AT_ONCE]
+            found = best_matches(query, self._all)[:_FOUND_AT_ONCE]
             if not found:
                 return Result("No tool matches. Try other words, or a server's name.", "none")
             names = [each.name for each in found]
@@ -99,23 +99,6 @@ class Offer:
             for name, tools in servers.items()
         )
         return replace(find_tools, description=cut("\n".join([find_tools.description, *lines])))
-
-
-def _words(text: str) -> set[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    return {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", spaced)}
-
-
-def _matching(query: str, tools: Sequence[Tool]) -> list[Tool]:
-    """The best first. A word counts for more in a name, and the fewer tools have it."""
-    texts = [(_words(each.name), _words(each.description)) for each in tools]
-    scores = [100.0 * (each.name in query.split()) for each in tools]
-    for word in _words(query[:500]):
-        weights = [3 * (word in name) + (word in description) for name, description in texts]
-        rarity = math.log(1 + len(tools) / (sum(map(bool, weights)) or 1))
-        scores = [score + weight * rarity for score, weight in zip(scores, weights, strict=True)]
-    ranked = sorted(zip(scores, tools, strict=True), key=lambda pair: -pair[0])
-    return [each for score, each in ranked if score]
 
 
 def _tool(name: str, server: Server, listed: types.Tool) -> Tool:

@@ -26,6 +26,21 @@ def may_fit_words(glob: str, beginning: str) -> bool:
     return bool(head) and (f"{head} ".startswith(beginning) or bool(star and beginning.startswith(head)))
 
 
+def without_braces(glob: str, most: int) -> list[str]:
+    """The globs that `*.{ts,tsx}` stands for. Empty where they are more than `most`."""
+    waiting, plain = [glob], list[str]()
+    while waiting:
+        if len(waiting) + len(plain) > most:
+            return []
+        if choice := re.search(r"\{([^{}]*,[^{}]*)\}", pattern := waiting.pop()):
+            waiting += [
+                pattern[: choice.start()] + each + pattern[choice.end() :] for each in choice[1].split(",")
+            ]
+        else:
+            plain.append(pattern)
+    return plain
+
+
 def origin_of(url: str) -> str:
     """Scheme, host and any unusual port, spelled one way. Empty for what is no URL."""
     try:

@@ -11,6 +11,7 @@ from oxide_tui.agent.limits import fitting
 from oxide_tui.agent.private import private_within
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.rules import Rules
+from oxide_tui.agent.rules.globs import without_braces
 from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
 from oxide_tui.agent.tools.paths import locate, not_found
 from oxide_tui.text import count
@@ -60,18 +61,10 @@ def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str
 
 def _matcher(glob: str) -> Callable[[str], object]:
     """A glob with no slash matches a file's name at any depth, and `**/` may stand for no folder at all."""
-    waiting = [glob if "/" in glob else f"**/{glob}"]
-    plain: list[str] = []
-    while waiting:
-        if len(waiting) + len(plain) > _MAX_ALTERNATIVES:
-            raise ToolError("The glob has too many alternatives. Use a simpler one.", "bad glob")
-        pattern = waiting.pop()
-        if choice := re.search(r"\{([^{}]*,[^{}]*)\}|\*\*/", pattern):
-            options = choice[1].split(",") if choice[1] else ["", "*/"]
-            waiting += [pattern[: choice.start()] + option + pattern[choice.end() :] for option in options]
-        else:
-            plain.append(fnmatch.translate(pattern))
-    return re.compile("|".join(plain)).match
+    anywhere = (glob if "/" in glob else f"**/{glob}").replace("**/", "{,*/}")
+    if not (plain := without_braces(anywhere, _MAX_ALTERNATIVES)):
+        raise ToolError("The glob has too many alternatives. Use a simpler one.", "bad glob")
+    return re.compile("|".join(map(fnmatch.translate, plain))).match
 
 
 def page(rows: Sequence[str], first: int, total: int) -> str:
