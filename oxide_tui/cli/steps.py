@@ -55,8 +55,17 @@ async def take(
     if options.dry_run:
         _show(options, plan)
         return plan
-    taking = git.apply(plan, message, restore_uncertain=getattr(options, "restore_uncertain", False))
-    _show(options, plan, await stop.hurries(taking, git.interrupt))
+    if plan.action == "land":
+        from oxide_tui.session.approvals import Approvals
+        from oxide_tui.session.tree_checks import TreeChecker, apply_plan
+
+        approvals = Approvals(workspace.questions, workspace.config)
+        checker = TreeChecker(git, workspace.config, approvals, workspace.updates.tell)
+        notes = await apply_plan(git, checker, stop, plan, message, restore_uncertain=False)
+    else:
+        taking = git.apply(plan, message, restore_uncertain=getattr(options, "restore_uncertain", False))
+        notes = await stop.hurries(taking, git.interrupt)
+    _show(options, plan, notes)
     return plan
 
 

@@ -82,8 +82,10 @@ async def diff(options: Namespace, git: GitContext) -> None:
 
 @as_job
 async def land(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    from oxide_tui.cli.batch import Batch
     from oxide_tui.cli.steps import take
 
+    Batch(workspace)
     message = options.message.strip()
     squash = options.squash or bool(message)
     planning = workspace.git.tasks.plan_land(options.name, squash=squash, commit=not options.no_commit)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,6 +15,7 @@ from oxide_tui.git.opening import open_folder
 from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
+    from oxide_tui.git.plumbing.checkouts import ScratchCheckout
     from oxide_tui.git.reading.changes import Detector
     from oxide_tui.git.tasks.face import Tasks
     from oxide_tui.git.types import views
@@ -181,6 +182,20 @@ class GitContext(Access):
 
         return health.checks(self._worktree)
 
+    @looks
+    def check_out(self, tree: str, scratch: Path) -> ScratchCheckout:
+        """Write a tree or commit into the empty folder `scratch`. `TreeChecker` runs a command on it."""
+        from oxide_tui.git.plumbing import checkouts
+
+        return checkouts.check_out(self._worktree, tree, scratch)
+
+    @looks
+    def working_tree(self) -> str:
+        """The id of the tree that the working files amount to, or else nothing."""
+        from oxide_tui.git.plumbing import checkouts
+
+        return checkouts.working_tree(self._worktree)
+
     # Turns and commits
 
     @plans
@@ -202,15 +217,22 @@ class GitContext(Access):
 
     @changes
     def ai_commit(
-        self, draft: views.Draft, message: str, dirty_subject: str = "", branch: str = ""
+        self,
+        draft: views.Draft,
+        message: str,
+        dirty_subject: str = "",
+        branch: str = "",
+        *,
+        passed: Collection[str] | None = None,
     ) -> views.Committed:
         """Land the user's work in the draft's files and then the AI's: both, or neither.
 
         With `branch`, they go on a new branch of that name or the next free one. Raises `CommitStopped`.
+        With `passed`, raises `UncheckedTree` unless the last commit's tree is one of those.
         """
         from oxide_tui.git.committing import commit
 
-        return commit.make(self._worktree, draft, message, dirty_subject, branch)
+        return commit.make(self._worktree, draft, message, dirty_subject, branch, passed)
 
     @changes
     def dirty_commit(self, message: str, paths: Sequence[str] | None = None) -> views.Committed:
@@ -302,12 +324,20 @@ class GitContext(Access):
 
     @changes
     def apply(
-        self, plan: views.Plan, message: str = "", *, restore_uncertain: bool = False
+        self,
+        plan: views.Plan,
+        message: str = "",
+        *,
+        restore_uncertain: bool = False,
+        passed: Collection[str] | None = None,
     ) -> tuple[str, ...]:
-        """Take the step, after checking again that it is safe. Returns any further notes."""
+        """Take the step, after checking again that it is safe. Returns any further notes.
+
+        `passed` is as for `ai_commit`.
+        """
         from oxide_tui.git.steps import applying
 
-        return applying.take(self._worktree, plan, message, restore_uncertain)
+        return applying.take(self._worktree, plan, message, restore_uncertain, passed)
 
     @changes
     def undo(self, turn: str | None = None, *, restore_uncertain: bool = False) -> views.Plan:

@@ -6,8 +6,10 @@ from itertools import count
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
 from oxide_tui.config.table import Checks
+from oxide_tui.git import GitContext
 from oxide_tui.llm.conversation import sendable
 from oxide_tui.session.approvals import Approvals
+from oxide_tui.session.committer import PassedCheck
 from oxide_tui.session.events import NoteForModel
 from oxide_tui.session.host import TurnHost
 from oxide_tui.text import fenced, one_line
@@ -25,6 +27,7 @@ class Checking:
 
     approvals: Approvals
     ask_again: Callable[[TurnHost, str], Awaitable[None]]
+    git: GitContext
     _settings: Checks = field(default_factory=Checks)
     _runs: "count[int]" = field(default_factory=lambda: count(1))
 
@@ -41,6 +44,8 @@ class Checking:
         for number in count(1):
             summary, report = await self._run(host, line)
             if host.checks == "passed":
+                # The commit may hold another tree: less the user's other work, or what a review drops.
+                host.passed_check = PassedCheck(line, {await self.git.working_tree()})
                 break
             if not report:
                 return f"The check `{one_line(line, 60)}` did not run, since there is no sandbox."

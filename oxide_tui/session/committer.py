@@ -1,9 +1,10 @@
 """From a finished turn to its commit: the review, the commit, its branch and the push."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.agent.events import Notice
@@ -18,9 +19,14 @@ from oxide_tui.session.memory import dropped_note
 from oxide_tui.session.messages import Messages
 from oxide_tui.session.questions import Questions
 from oxide_tui.session.stop import Stop
+from oxide_tui.session.tree_checks import TreeChecker
 from oxide_tui.text import count, some
 
 _STAYS = "The edits stay, and can be undone."
+_PASSED_EARLIER = (
+    "It passed on the working files, so the commit lacks something that it needs: "
+    "uncommitted work of yours, a file that is kept out, or what was dropped at review."
+)
 
 
 @dataclass
@@ -29,8 +35,14 @@ class Branching:
     turn: str = ""  # whose commit made it
 
 
-@dataclass(frozen=True)
-class Committer:
+class PassedCheck(Struct, frozen=True):
+    """The check that a turn passed, which its commit is held to."""
+
+    line: str
+    trees: set[str]  # those that it has passed on
+
+
+class Committer(Struct, frozen=True):
     """For one job. What `stop` cuts short before a commit has begun raises `Interrupted`."""
 
     git: GitContext
@@ -40,12 +52,16 @@ class Committer:
     branching: Branching
     emit: Callable[[Event], None]
     stop: Stop
+    checker: TreeChecker
+    check: PassedCheck | None = None
 
-    async def end_turn(self, turn: TurnInfo) -> Outcome | None:
+    async def end_turn(self, turn: TurnInfo, check: PassedCheck | None) -> Outcome | None:
         """Commit a turn that finished, if the settings say so by now."""
         self.config.refresh()
         settings = self.config.settings.commit
-        return await self.commit(turn.id, review=settings.review) if turn.files and settings.auto else None
+        if not (turn.files and settings.auto):
+            return None
+        return await replace(self, check=check).commit(turn.id, review=settings.review)
 
     async def leave(self, turn: TurnInfo, reason: str) -> Outcome:
         await self.git.note_skip(turn, reason)
@@ -153,11 +169,26 @@ class Committer:
         return await self._land(draft, message, dirty_subject)
 
     async def _land(self, draft: Draft, message: str, dirty_subject: str) -> Outcome:
-        self.emit(Progress("Committing"))
-        branch = await self._new_branch(draft)
-        self.stop.check()
-        landing = self.git.ai_commit(draft, message, dirty_subject, branch)
-        committed = await self.stop.hurries(landing, self.git.interrupt)
+        branch, check = await self._new_branch(draft), self.check
+
+        def commit(_: object = None) -> Awaitable[Committed]:
+            self.emit(Progress("Committing"))
+            self.stop.check()
+            making = self.git.ai_commit(
+                draft, message, dirty_subject, branch, passed=check.trees if check else None
+            )
+            return self.stop.hurries(making, self.git.interrupt)
+
+        if check:
+            try:
+                committed = await self.checker.commit_if_passing(check.line, check.trees, commit, self.stop)
+            except CommitStopped as stopped:
+                if stopped.cause != "check":
+                    raise
+                await self.git.note_skip(draft.turns[-1], str(stopped))
+                raise CommitStopped(f"{stopped} {_PASSED_EARLIER}", "check", stopped.output) from None
+        else:
+            committed = await commit()
         if branch:
             self.branching.turn = draft.turns[-1].id
         return _committed(committed, draft.kept_out)

@@ -13,7 +13,7 @@ from oxide_tui.git.turn import Turn, Watched
 from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.views import Edit
 from oxide_tui.session.approvals import Approvals
-from oxide_tui.session.committer import Committer
+from oxide_tui.session.committer import Committer, PassedCheck
 from oxide_tui.session.edit_commits import EditCommits
 from oxide_tui.session.events import Checked, Event, FilesChanged
 from oxide_tui.session.stop import see_through
@@ -36,6 +36,7 @@ class TurnHost:
         self.stop = committer.stop.for_part()
         self.edits = EditCommits(committer, turn.id)
         self.checks: Checked = None
+        self.passed_check: PassedCheck | None = None
         self.warnings: set[str] = set()
         self.unrecorded: OxideError | None = None  # why a command's changes are missing from the record
         self._emit = committer.emit

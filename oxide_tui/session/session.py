@@ -36,6 +36,7 @@ from oxide_tui.session.questions import Questions
 from oxide_tui.session.readable import masks_now
 from oxide_tui.session.servers import Servers
 from oxide_tui.session.stop import Stop
+from oxide_tui.session.tree_checks import TreeChecker, apply_plan
 from oxide_tui.session.turn import Stage, take_turn
 from oxide_tui.text import some
 
@@ -132,7 +133,7 @@ class Session:
         )
         stages: list[Stage] = [self._make_room, ask_agent]
         if not request.read_only:
-            checking = Checking(self.approvals, ask_again)
+            checking = Checking(self.approvals, ask_again, self._git)
             stages = [checking.before, *stages, checking.after]
         ended = await take_turn(
             request, agent.name, stages, self._committer(stop), self.approvals, self.info.id
@@ -188,8 +189,7 @@ class Session:
         self, stop: Stop, plan: Plan, message: str = "", *, restore_uncertain: bool = False
     ) -> None:
         """Take a step through history and say so in the chat. A redo also brings back a rewound chat."""
-        taking = self._git.apply(plan, message, restore_uncertain=restore_uncertain)
-        notes = await stop.hurries(taking, self._git.interrupt)
+        notes = await apply_plan(self._git, self._checker(), stop, plan, message, restore_uncertain)
         self.ledger.stopped_commit = None
         if plan.action == "redo" and self.transcript.last_cut & {turn.id for turn in plan.turns}:
             self.ledger.emit(ChatRestored())
@@ -230,9 +230,19 @@ class Session:
         masks = await asyncio.to_thread(masks_now, self._git.location.root, self._config.settings)
         await compaction.compact(self.ledger, self.agents.model(), masks, running_turn)
 
+    def _checker(self) -> TreeChecker:
+        return TreeChecker(self._git, self._config, self.approvals, self.ledger.emit)
+
     def _committer(self, stop: Stop) -> Committer:
         return Committer(
-            self._git, self._config, self._messages, self._questions, self._branching, self.ledger.emit, stop
+            self._git,
+            self._config,
+            self._messages,
+            self._questions,
+            self._branching,
+            self.ledger.emit,
+            stop,
+            self._checker(),
         )
 
     def _landed(self, outcome: Outcome) -> Outcome:

@@ -1,10 +1,8 @@
 """Working in a task: starting it with its setup command, and opening a workspace there."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, cast
 
 from msgspec.structs import replace
@@ -65,19 +63,16 @@ async def set_up(workspace: Workspace, task: Opened, shown_in: Workspace) -> tup
     from oxide_tui.agent.events import Notice
     from oxide_tui.agent.protocol import Host
     from oxide_tui.session.approvals import Approvals
+    from oxide_tui.session.unrecorded import UnrecordedHost
 
     approvals = Approvals(shown_in.questions, workspace.config)
     await approvals.settle(_SETUP, "to run in each new task")
     if not (line := workspace.config.settings.tasks.setup):
         return ()
 
-    @asynccontextmanager
-    async def unrecorded(call: str, **how: object) -> AsyncIterator[object]:
-        """All that a new task holds is a copy."""
-        yield SimpleNamespace(git_folders=[workspace.location.common_folder], changed=())
-
-    host = SimpleNamespace(workspace=task.path, root=task.path, settings=workspace.config.settings)
-    host.emit, host.approve, host.watch = shown_in.updates.tell, approvals.ask, unrecorded
+    settings, common = workspace.config.settings, workspace.location.common_folder
+    assert common
+    host = UnrecordedHost(task.path, task.path, settings, shown_in.updates.tell, approvals.ask, [common])
     command = Command(cast(Host, host), "setup", line, task.path, MAX_SECONDS)
     shown_in.updates.tell(Notice(f"Setting up task {task.name}: {line}"))
     try:

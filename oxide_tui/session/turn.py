@@ -60,7 +60,7 @@ async def take_turn(
         files or (),
         " ".join(dict.fromkeys(errors)),
         time.time() - began,
-        host.checks,
+        "failed" if outcome.cause == "check" else host.checks,
     )
     try:
         host.edits.report()
@@ -80,7 +80,7 @@ async def _conclude(turn: TurnInfo, host: TurnHost, committer: Committer, held_b
     with suppress(Interrupted):
         if not held_back:
             committer.stop.check()
-            if outcome := await host.edits.finish() or await committer.end_turn(turn):
+            if outcome := await host.edits.finish() or await committer.end_turn(turn, host.passed_check):
                 return await committer.push_after(outcome, turn.id)
             held_back = "Auto-commit is off."
     host.edits.report()

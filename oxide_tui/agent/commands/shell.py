@@ -17,9 +17,10 @@ from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import Answer, Approval, Host
 from oxide_tui.agent.rules import Rules, Use, permit
-from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem
+from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem, unconfined
 from oxide_tui.agent.sandbox.network import PrivateNetwork
 from oxide_tui.errors import OxideError
+from oxide_tui.stand_in import StandIn
 from oxide_tui.text import one_line
 
 MAX_SECONDS = 1800
@@ -49,6 +50,7 @@ class Command:
     seconds: float
     network: PrivateNetwork = field(default_factory=PrivateNetwork)  # joined if it is open
     background: bool = False
+    stand_ins: Sequence[StandIn] = ()  # scratch folders that it sees in place of real ones
     status: int | None = field(init=False, default=None)  # None while it runs, and when it was stopped
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
@@ -170,8 +172,14 @@ class Command:
                         watch,
                         self.folder,
                         network=reach == "network" or bool(entry),
+                        stand_ins=self.stand_ins,
                     )
                     launch = [*entry, *arguments], environment
+                elif self.stand_ins:
+                    launch = (
+                        await asyncio.to_thread(unconfined, launch[0], self.stand_ins, self.folder),
+                        launch[1],
+                    )
                 await self._execute(*launch)
                 await current_masks(self.host, _words_in(self.line))  # it may have made a secret file
         except (OxideError, OSError) as error:

@@ -1,6 +1,6 @@
 """The bubblewrap sandbox that the model's commands run in."""
 
-from oxide_tui.agent.sandbox.bubblewrap import confine, sandbox_problem
+from oxide_tui.agent.sandbox.bubblewrap import confine, sandbox_problem, stand_in_caveats, unconfined
 from oxide_tui.agent.sandbox.obstacles import obstacle_in
 
-__all__ = ["confine", "obstacle_in", "sandbox_problem"]
+__all__ = ["confine", "obstacle_in", "sandbox_problem", "stand_in_caveats", "unconfined"]

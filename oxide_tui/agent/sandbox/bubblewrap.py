@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from oxide_tui.agent.private import real
 from oxide_tui.agent.protocol import Host, Watch
 from oxide_tui.agent.rules import Rules
 from oxide_tui.agent.rules.places import covered
-from oxide_tui.agent.sandbox.mounts import Access, mount_options
+from oxide_tui.agent.sandbox.mounts import Access, mount_options, stand_in_options
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
+from oxide_tui.stand_in import StandIn
 from oxide_tui.text import one_line
 
 # Root keeps its capabilities unless told otherwise, and could then undo the mounts.
@@ -67,6 +69,7 @@ def confine(
     folder: Path,
     *,
     network: bool,
+    stand_ins: Sequence[StandIn] = (),
 ) -> tuple[list[str], dict[str, str]]:
     """The command line and environment that run `command` in `folder`. Blocks."""
     sandboxes = real(make_private(cache_folder() / "sandbox"))
@@ -78,9 +81,8 @@ def confine(
     denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), host.root), "read")
     denied |= dict.fromkeys(hidden, "hide")
     skills = skill_folders(host.root, host.workspace)
-    mounts = mount_options(
-        writable, [host.root / ".git", *watch.git_folders], skills, denied, sandboxes / "blank"
-    )
+    git_folders, borrowing = [host.root / ".git", *watch.git_folders], _borrowing() if stand_ins else "read"
+    mounts = mount_options(writable, git_folders, skills, denied, sandboxes / "blank", stand_ins, borrowing)
     options = [*_ISOLATION, *(["--share-net"] if network else []), *mounts, "--chdir", str(folder)]
     inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
     inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}
@@ -92,6 +94,62 @@ def confine(
         earlier = inside.get("GIT_CONFIG_PARAMETERS", "")
         inside["GIT_CONFIG_PARAMETERS"] = f"{earlier} 'core.attributesFile={_ATTRIBUTES}'".lstrip()
     return ["bwrap", *options, "--", *command], inside
+
+
+def unconfined(command: Sequence[str], stand_ins: Sequence[StandIn], folder: Path) -> list[str]:
+    """The command line that runs `command` with the user's rights, but on the stand-ins. Blocks.
+
+    Without bubblewrap it runs in the first stand-in's own folder, where symlinks lead to what that borrows.
+    """
+    if not sandbox_problem():
+        mounts = stand_in_options(stand_ins, _borrowing())
+        return ["bwrap", *mounts, "--die-with-parent", "--chdir", str(folder), "--", *command]
+    files = stand_ins[0]
+    for path in (path for path in files.borrowed if path.name != ".git"):
+        link = files.folder / path.relative_to(files.place)
+        with suppress(OSError):  # the empty folder of a submodule
+            link.rmdir()
+        link.symlink_to(path)
+    return ["sh", "-c", 'cd "$0" && exec "$@"', str(files.source_of(folder)), *command]
+
+
+def stand_in_caveats(files: StandIn, failed: bool) -> tuple[str, ...]:
+    """What could not be arranged here for a command that ran on `files`. Blocks."""
+    if sandbox_problem():
+        return (
+            "With no sandbox, the command ran in a scratch folder that is no git repository and shares your "
+            "ignored folders. If the project is installed in editable mode, it tested your working files.",
+        )
+    if failed and _borrowing() == "read" and any(path.name != ".git" for path in files.borrowed):
+        return (
+            "Ignored folders were read-only, which may be why the command failed. "
+            "Writing to a throwaway copy of them needs bubblewrap 0.11 and overlayfs.",
+        )
+    return ()
+
+
+@cache
+def _borrowing() -> Access:
+    """How a stand-in gets the real folders that it borrows."""
+    folder = str(Path(__file__).parent)
+    probe = [
+        "bwrap",
+        *_ISOLATION,
+        "--ro-bind",
+        "/",
+        "/",
+        "--overlay-src",
+        folder,
+        "--tmp-overlay",
+        folder,
+        "true",
+    ]
+    with suppress(OSError, subprocess.SubprocessError):
+        subprocess.run(
+            probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_TO_PROBE, check=True
+        )
+        return "overlay"
+    return "read"
 
 
 def _without_diffs(names: Sequence[Path]) -> str:

@@ -1,7 +1,7 @@
 """What a sandboxed command sees of the filesystem."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -9,8 +9,10 @@ from typing import Literal
 from oxide_tui.agent.private import credentials, own_folders, real, user_config_home
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError
+from oxide_tui.stand_in import StandIn
 
-Access = Literal["read", "write", "hide", "tmpfs", "dev", "proc"]  # the last three are bubblewrap's words
+# "overlay" can be written, but the writes are thrown away. The last three are bubblewrap's words.
+Access = Literal["read", "write", "overlay", "hide", "tmpfs", "dev", "proc"]
 
 # Other programs keep their sockets and temporary files here. A command gets empty ones of its own.
 _SCRATCH = ("/tmp", "/var/tmp", "/run")
@@ -23,6 +25,8 @@ def mount_options(
     skills: Sequence[Path],
     denied: Mapping[Path, Access],
     blank: Path,
+    stand_ins: Sequence[StandIn] = (),
+    borrowing: Access = "read",
 ) -> list[str]:
     """Bubblewrap's options. `blank` is where to keep the empty file that stands in for hidden ones."""
     try:
@@ -34,18 +38,51 @@ def mount_options(
     plan |= {
         skill: "read" for skill in skills if skill not in plan and _access(skill, plan) in ("hide", "tmpfs")
     }
+    for each in stand_ins:
+        plan = {path: how for path, how in plan.items() if how != "write" or each.place not in path.parents}
+        plan[each.place] = "write" if each.folder.is_dir() else "read"
+        for path in each.borrowed:
+            if path not in plan and _access(path, plan) == "write":
+                plan[path] = borrowing if path.is_dir() else "read"
     for path, access in sorted(denied.items()):
         _narrow(plan, path, access)
+    return _options(plan, stand_ins, blank)
+
+
+def stand_in_options(stand_ins: Sequence[StandIn], borrowing: Access) -> list[str]:
+    """Bubblewrap's options that put the stand-ins in place and confine nothing else."""
+    plan: dict[Path, Access] = {}
+    for each in stand_ins:
+        plan[each.place] = "write" if each.folder.is_dir() else "read"
+        plan |= {
+            path: borrowing if path.is_dir() and path.name != ".git" else "read" for path in each.borrowed
+        }
+    return ["--dev-bind", "/", "/", *_options(plan, stand_ins, Path(os.devnull))]
+
+
+def _options(plan: dict[Path, Access], stand_ins: Sequence[StandIn], blank: Path) -> list[str]:
+    def source(path: Path) -> Path:
+        around = [each for each in stand_ins if path.is_relative_to(each.place)]
+        return max(around, key=lambda each: len(each.place.parts)).source_of(path) if around else real(path)
+
+    def is_there(path: Path) -> bool:
+        """A stand-in may lack a path of the real folder, or have a symlink there that leads anywhere."""
+        found = source(path)
+        return path.exists() and found.exists() and (found == path or real(found) == found)
+
+    plan = {path: access for path, access in plan.items() if not stand_ins or is_there(path)}
     options: list[str] = []
     last: list[str] = []
     for path, access in sorted(plan.items(), key=lambda entry: len(entry[0].parts)):
         name = str(path)
         match access:
             case "read":
-                options += ["--ro-bind", str(real(path)), name]
+                options += ["--ro-bind", str(source(path)), name]
             case "write":
-                options += _writable(path, plan)
-            case "hide" if path.is_dir():
+                options += _writable(path, plan, source)
+            case "overlay":
+                options += ["--overlay-src", name, "--tmp-overlay", name]
+            case "hide" if source(path).is_dir():
                 options += ["--tmpfs", name]
                 last += ["--remount-ro", name]  # once the mounts inside it are made
             case "hide":
@@ -82,7 +119,7 @@ def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, A
 
 def _narrow(plan: dict[Path, Access], denied: Path, access: Access) -> None:
     """A rule only ever takes access away, also from what was granted within its folder."""
-    wider = ("read", "write") if access == "hide" else ("write",)
+    wider = ("read", "write", "overlay") if access == "hide" else ("write",)
     within = [path for path in plan if path.is_relative_to(denied)] if denied.is_dir() else []
     plan |= {path: access for path in (denied, *within) if _access(path, plan) in wider}
 
@@ -122,13 +159,15 @@ def _sockets() -> Iterator[Path]:
             yield real(path)
 
 
-def _writable(folder: Path, plan: dict[Path, Access]) -> list[str]:
+def _writable(folder: Path, plan: dict[Path, Access], source: Callable[[Path], Path]) -> list[str]:
     """Mount `folder` so that no folder above a protected path in it can be renamed, taking the path along.
 
     Linux refuses to rename a mount point, even one that another mount covers. So each such folder is made
     one and `folder` is mounted again on top, which leaves a single filesystem for ordinary renames.
     """
-    protected = [path for path, access in plan.items() if access != "write" and folder in path.parents]
+    protected = [
+        path for path, access in plan.items() if access not in ("write", "overlay") and folder in path.parents
+    ]
     pinned = sorted({parent for path in protected for parent in path.parents if folder in parent.parents})
     mounts = [folder, *pinned, folder] if pinned else [folder]
-    return [option for path in mounts for option in ("--bind", str(path), str(path))]
+    return [option for path in mounts for option in ("--bind", str(source(path)), str(path))]

@@ -1,13 +1,14 @@
 """The one path by which turns become commits: hooks, trees, commit objects, and then one effect."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import count
 
 from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
 from oxide_tui.git.committing import prepare
-from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
+from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, require_checked
 from oxide_tui.git.plumbing import effects, index, status
 from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
@@ -34,7 +35,14 @@ from oxide_tui.git.worktree import Worktree
 _ATTEMPTS = 3
 
 
-def make(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, branch: str) -> Committed:
+def make(
+    worktree: Worktree,
+    draft: Draft,
+    message: str,
+    dirty_subject: str,
+    branch: str,
+    passed: Collection[str] | None = None,
+) -> Committed:
     proposal = draft.proposal
     assert proposal
     with audit.on_error(worktree.location, proposal.turn, draft.files):
@@ -44,25 +52,38 @@ def make(worktree: Worktree, draft: Draft, message: str, dirty_subject: str, bra
             if not proposal.ai:
                 raise CommitStopped("The turn's edits have been committed or taken out meanwhile.")
             try:
-                return _attempt(worktree, proposal, message, dirty_subject or DIRTY_FALLBACK, branch)
+                return _attempt(worktree, proposal, message, dirty_subject or DIRTY_FALLBACK, branch, passed)
             except Stale:
                 proposal.seen = None  # the user committed or staged meanwhile
         raise CommitStopped("The repository kept changing while the commit was being made.", "failed")
 
 
 def _attempt(
-    worktree: Worktree, proposal: Proposal, message: str, dirty_subject: str, branch: str
+    worktree: Worktree,
+    proposal: Proposal,
+    message: str,
+    dirty_subject: str,
+    branch: str,
+    passed: Collection[str] | None,
 ) -> Committed:
     maker, tree = CommitMaker(worktree), Tree(worktree, proposal.head.commit)
+
+    def checked_tree() -> str:
+        put_in_repository(worktree, (*proposal.dirty.values(), *proposal.ai.values()))
+        require_checked(written := tree.changed(proposal.dirty | proposal.ai), passed)
+        return written
+
     if "pre-commit" in maker.hooks.names:
+        if passed is not None:
+            checked_tree()  # first, so that the hook need not run a second time
         _run_pre_commit(worktree, proposal, maker, tree)
-    put_in_repository(worktree, (*proposal.dirty.values(), *proposal.ai.values()))
+    final = checked_tree()
     parent, made, saved_as = proposal.head.commit, [], ""
     ids = tuple(op.id for op in proposal.turns)
     if proposal.dirty:
         parent, saved_as = maker.commit(tree.changed(proposal.dirty), parent, dirty_subject, by_ai=False)
         made.append(NewCommit(parent, "dirty", ids))
-    commit, subject = maker.commit(tree.changed(proposal.dirty | proposal.ai), parent, message, by_ai=True)
+    commit, subject = maker.commit(final, parent, message, by_ai=True)
     made.append(NewCommit(commit, "ai", ids))
     ref = _free_ref(worktree, branch) if branch else proposal.head.ref
     move, staged = HeadMove(proposal.head, Head(ref, commit)), _index_changes(worktree, proposal)

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution.message import suffix_for
 from oxide_tui.git.plumbing.hooks import Hooks
 from oxide_tui.git.program.runner import GitTimeout, in_background
-from oxide_tui.git.types.views import CommitStopped
+from oxide_tui.git.types.views import CommitStopped, UncheckedTree
 from oxide_tui.git.worktree import Worktree
 
 NO_IDENTITY = (
@@ -84,6 +84,12 @@ class CommitMaker:
             return ("-S",)
         # git would look the key up by the committer's name, which our suffix has changed.
         return ("-S{} <{}>".format(*self._identities["committer"]),)
+
+
+def require_checked(tree: str, passed: Collection[str] | None) -> None:
+    """Raise `UncheckedTree` unless `tree` has `passed` the check. None means that there is no check."""
+    if passed is not None and tree not in passed:
+        raise UncheckedTree(tree)
 
 
 def after_commit(worktree: Worktree, *commits: str) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Taking a plan: checking that it still holds, making its commits, and handing the rest on as one effect."""
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from oxide_tui.calls import spool
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution.message import with_attribution
-from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
+from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, require_checked
 from oxide_tui.git.plumbing import effects, refs, remote, trust
 from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
@@ -19,14 +20,20 @@ from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Step
 from oxide_tui.git.types.records import Effect, GitChange, Handover, Head, HeadMove, IndexChange, NewCommit
-from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale
+from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale, UncheckedTree
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import commits_named
 
 _TITLES = {"land": "landing of a task", "sync": "sync of a task"}
 
 
-def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) -> tuple[str, ...]:
+def take(
+    worktree: Worktree,
+    plan: Plan,
+    message: str,
+    restore_uncertain: bool,
+    passed: Collection[str] | None = None,
+) -> tuple[str, ...]:
     """Returns notes that the plan does not have."""
     if plan.step and plan.step.root not in ("", str(worktree.root)):
         with worktree.beside(locate(plan.step.root)) as other, other.changing():
@@ -48,9 +55,13 @@ def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) 
         if step.commits:
             message = message or plan.message
             is_of_turns = plan.action in ("squash", "land")
-            notes += _commit(
-                worktree, step, with_attribution(message, plan.message) if is_of_turns else message
-            )
+            message = with_attribution(message, plan.message) if is_of_turns else message
+            try:
+                notes += _commit(worktree, step, message, passed)
+            except UncheckedTree as unchecked:
+                # Files that were written for pre-commit are taken back by now, but the journal has moved on.
+                unchecked.plan = replace(plan, step=replace(step, top=worktree.journal.top()))
+                raise
         else:
             _apply(worktree, step)
     if plan.action in ("undo", "rewind"):
@@ -59,18 +70,26 @@ def take(worktree: Worktree, plan: Plan, message: str, restore_uncertain: bool) 
     return tuple(note for note in notes if note not in plan.notes)
 
 
-def _commit(worktree: Worktree, step: Step, message: str) -> list[str]:
+def _commit(worktree: Worktree, step: Step, message: str, passed: Collection[str] | None) -> list[str]:
     kind = step.operation.kind
+    _require_checked(worktree, step, passed)
     try:
         maker = CommitMaker(worktree, with_hooks=kind != "sync")  # as in a rebase
         if kind == "land" and "pre-commit" in maker.hooks.names:
-            _commit_checked(worktree, step, maker, message)
+            _commit_after_hook(worktree, step, maker, message, passed)
         else:
             _apply(worktree, _with_commits(worktree, step, maker, message))
     except CommitStopped as stopped:
         raise PlanRefused(f"{stopped} Nothing was changed.\n{stopped.output}".strip()) from stopped
     made = [each.commit for each in worktree.journal[step.operation.id].commits]
     return [f"Made {commits_named(made)}.", *after_commit(worktree, *made), *maker.hooks.post_commit()]
+
+
+def _require_checked(worktree: Worktree, step: Step, passed: Collection[str] | None) -> None:
+    if passed is not None:
+        files = step.commits[-1].files or {}
+        put_in_repository(worktree, files.values())
+        require_checked(Tree(worktree, step.onto).changed(files), passed)
 
 
 def _with_commits(worktree: Worktree, step: Step, maker: CommitMaker, message: str) -> Step:
@@ -93,15 +112,18 @@ def _with_commits(worktree: Worktree, step: Step, maker: CommitMaker, message: s
     return replace(step, change=change, records=tuple(records))
 
 
-def _commit_checked(worktree: Worktree, step: Step, maker: CommitMaker, message: str) -> None:
+def _commit_after_hook(
+    worktree: Worktree, step: Step, maker: CommitMaker, message: str, passed: Collection[str] | None
+) -> None:
     """pre-commit reads the files, so they are written first. A kill leaves edits that undo takes back."""
     op = step.operation
     _apply(worktree, replace(step, change=GitChange(), records=(), operation=replace(op, basis=None)))
     try:
         step = _pre_commit(worktree, step, maker)
+        _require_checked(worktree, step, passed)
         step = replace(step, operation=replace(op, writes=worktree.journal[op.id].writes))
         _apply(worktree, _with_commits(worktree, step, maker, message), is_written=True)
-    except (CommitStopped, Refused):
+    except (CommitStopped, Refused, UncheckedTree):
         overlay, op = Overlay(worktree), worktree.journal[op.id]
         overlay.reverse(op.writes)
         overlay.require_no_conflicts("take back the landing, which was not committed")

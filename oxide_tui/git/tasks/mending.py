@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing import refs
+from oxide_tui.git.plumbing.checkouts import CHECKOUT_SECONDS
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.tasks import dropping
 from oxide_tui.git.tasks.catalog import Catalog, checked
-from oxide_tui.git.tasks.starting import CHECKOUT_SECONDS
 from oxide_tui.git.types.records import RefChange
 from oxide_tui.git.types.tasks import Opened, Task
 

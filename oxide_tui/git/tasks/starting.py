@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from oxide_tui.config.folders import folder_for, make_private, tasks_folder
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.plumbing import index, status
+from oxide_tui.git.plumbing.checkouts import CHECKOUT_SECONDS
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
 from oxide_tui.git.plumbing.untracked import ignored
@@ -30,7 +31,6 @@ from oxide_tui.text import count as counted
 from oxide_tui.text import some
 
 INCLUDE_FILE = ".worktreeinclude"
-CHECKOUT_SECONDS = 1800
 
 
 class _Inheritance(Struct):

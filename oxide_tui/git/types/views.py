@@ -174,6 +174,15 @@ class Stale(Refused):
         super().__init__("The files or the repository changed meanwhile, so nothing was done. Try again.")
 
 
+class UncheckedTree(Exception):
+    """Nothing was committed, since `tree` has yet to pass the check. `plan` is the step to take then."""
+
+    def __init__(self, tree: str) -> None:
+        super().__init__("The commit waits for the check.")
+        self.tree = tree
+        self.plan: Plan | None = None
+
+
 class PlanRefused(Refused):
     """A step through history was refused. `revert` is what can be reverted in its place, if anything."""
 
@@ -220,12 +229,13 @@ class CommitStopped(NotCommitted):
     """No commit was made, and the edits stay.
 
     `skipped`: by a rule. `untrusted`: the model changed a hook. `hook`: one rejected it, with `output`.
+    `check`: `checks.command` fails on it, with `output`.
     """
 
     def __init__(
         self,
         message: str,
-        cause: Literal["skipped", "untrusted", "hook", "failed"] = "skipped",
+        cause: Literal["skipped", "untrusted", "hook", "check", "failed"] = "skipped",
         output: str = "",
     ) -> None:
         super().__init__(message)
