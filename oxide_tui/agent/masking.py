@@ -11,13 +11,13 @@ from pathlib import Path
 
 from msgspec.structs import astuple
 
-from oxide_tui.agent import secret_values
+from oxide_tui import secret_values
 from oxide_tui.agent.protocol import Host
 from oxide_tui.agent.rules import Rules
-from oxide_tui.agent.secret_values import SecretValue
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import Message
 from oxide_tui.mentions import from_home
+from oxide_tui.secret_values import SecretValue
 from oxide_tui.secrets import has_secret_name
 
 _MASK = re.compile(r"\[hidden: [\w. -]{1,110}\]|\[provider key\]")

@@ -15,11 +15,11 @@ from oxide_tui.agent.mcp.results import result_of
 from oxide_tui.agent.mcp.schemas import LONGEST_DESCRIPTION, cut, fitted, portable
 from oxide_tui.agent.mcp.server import Server
 from oxide_tui.agent.protocol import Approval
-from oxide_tui.agent.secret_values import values_in_variables
 from oxide_tui.agent.tools.base import Context, Result, Tool, tool
 from oxide_tui.agent.tools.ranking import best_matches
 from oxide_tui.agent.tools.registry import Registry
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN
+from oxide_tui.secret_values import values_in_variables
 from oxide_tui.text import count, one_line
 
 _FEW_TOOLS, _FEW_TOKENS = 30, 5000

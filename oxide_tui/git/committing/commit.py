@@ -77,6 +77,7 @@ def _attempt(
         if passed is not None:
             checked_tree()  # first, so that the hook need not run a second time
         _run_pre_commit(worktree, proposal, maker, tree)
+        prepare.refuse_secrets(worktree, proposal)  # again, for what the hook wrote
     final = checked_tree()
     parent, made, saved_as = proposal.head.commit, [], ""
     ids = tuple(op.id for op in proposal.turns)

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from oxide_tui import secrets
 from oxide_tui.config.folders import tasks_folder, typed_path
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.uncommitted import Peeled
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.plumbing import diffs, index, status
-from oxide_tui.git.plumbing.convert import content_of, to_entries, to_entry_pairs
+from oxide_tui.git.plumbing import diffs, index, secret_check, status
+from oxide_tui.git.plumbing.convert import to_entries, to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree, renames
 from oxide_tui.git.recording import turns
@@ -58,13 +57,13 @@ def propose(worktree: Worktree, turn: str | None, only: Sequence[str] | None) ->
     if proposal.files:
         _split(worktree, proposal)
     complete_dirty(worktree, proposal)
+    refuse_secrets(worktree, proposal)
     return proposal
 
 
 def complete_dirty(worktree: Worktree, proposal: Proposal) -> None:
     if proposal.ai and worktree.settings.commit.dirty != "off":
         _add_the_users_other_work(worktree, proposal)
-        refuse_secrets(worktree, proposal)
 
 
 def _outside_allow_list(worktree: Worktree) -> str:
@@ -230,14 +229,11 @@ def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
 
 
 def refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
-    def found_in(entry: Entry | None) -> set[str]:
-        return secrets.well_known(content_of(worktree, entry)) if entry else set()
-
-    for path, entry in proposal.dirty.items():
-        # One that HEAD has in any of these files is no news: the user may have renamed that file.
-        if (found := found_in(entry)) and found.difference(*map(found_in, proposal.in_head.values())):
+    """Raise `CommitStopped` if the dirty commit or the AI's would add a secret."""
+    for files, whose in ((proposal.dirty, "Your uncommitted work"), (proposal.ai, "The AI's work")):
+        changes = {path: (proposal.in_head[path], entry) for path, entry in files.items()}
+        if files and (paths := secret_check.adding_secrets(worktree, proposal.head.commit, changes)):
             raise CommitStopped(
-                f"Your uncommitted work in {visible_name(path)} holds a secret (a private key or an access "
-                "token), and saving it first would put that into the history. "
-                "Check the file, then commit by hand."
+                f"{whose} in {some(paths)} holds {secret_check.WHAT_IT_FINDS}, and a commit would put that "
+                "into the history. Take it out, or check the file and commit by hand."
             )

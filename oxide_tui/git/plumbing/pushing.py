@@ -1,11 +1,12 @@
 """A plain `git push`, never a forced one."""
 
 from oxide_tui.errors import NotCommitted
-from oxide_tui.git.plumbing import hooks
+from oxide_tui.git.plumbing import hooks, secret_check, trees
 from oxide_tui.git.program.runner import GitTimeout
 from oxide_tui.git.storage import audit
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask
+from oxide_tui.secrets import has_secret_name, mask
+from oxide_tui.text import some
 
 
 def push(worktree: Worktree, turn: str) -> None:
@@ -18,6 +19,7 @@ def push(worktree: Worktree, turn: str) -> None:
             )
         if _would_force(worktree):
             raise NotCommitted("Not pushed: your git config would force or mirror this push. Push by hand.")
+        _refuse_secrets(worktree)
         if hooks.installed(worktree, ("pre-push", "reference-transaction")):
             hooks.require_trust(worktree)
         try:
@@ -31,6 +33,31 @@ def push(worktree: Worktree, turn: str) -> None:
         if done.status:
             raise NotCommitted(f"The push failed, and the commit stands:\n{mask(done.complaint)}")
     audit.record(worktree.location, "push", turn, commit=head.commit or "")
+
+
+def _refuse_secrets(worktree: Worktree) -> None:
+    """A push also carries the commits that were made by hand or by an agent's own `git commit`."""
+    for line in worktree.git.text("rev-list", "--parents", "--reverse", *_outgoing(worktree)).splitlines():
+        commit, *parents = line.split()
+        first = parents[0] if parents else None
+        changes = trees.changes(worktree, first, commit)
+        for other in parents[1:]:  # a merge adds only what no parent has
+            own = trees.changes(worktree, other, commit)
+            changes = {path: sides for path, sides in changes.items() if path in own}
+        paths = [path for path, (old, new) in changes.items() if new and not old and has_secret_name(path)]
+        if paths := paths or secret_check.adding_secrets(worktree, first, changes):
+            raise NotCommitted(
+                f"Not pushed: commit {commit[:7]} adds what looks like a secret, in {some(paths)}. "
+                "Take it out of that commit, or check the file and push by hand."
+            )
+
+
+def _outgoing(worktree: Worktree) -> tuple[str, ...]:
+    """The arguments by which `git rev-list` lists what a plain push may send."""
+    config = worktree.git_config()
+    has_refspec = any(key.startswith("remote.") and key.endswith(".push") for key in config)
+    sent = "--branches" if has_refspec or config.get("push.default") == "matching" else "HEAD"
+    return sent, "--not", "--remotes", "--"
 
 
 def _would_force(worktree: Worktree) -> bool:

@@ -13,7 +13,7 @@ from oxide_tui.git.attribution.message import (
     trailers,
 )
 from oxide_tui.git.committing import keepout, prepare
-from oxide_tui.git.plumbing import diffs, hooks, status, trees, trust
+from oxide_tui.git.plumbing import diffs, hooks, secret_check, status, trees, trust
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
@@ -28,7 +28,7 @@ from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit, Propos
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import Basis, Entry, State, parents
 from oxide_tui.git.types.tasks import Task
-from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused
+from oxide_tui.git.types.views import Conflict, Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some
 
@@ -57,6 +57,9 @@ def meet(checkout: Worktree, work: Work) -> Meeting:
     paths = {path for change in work.changes for path in change.files}
     in_head = Tree(checkout, head).files(paths)
     now, on_disk = reading.files_now(checkout, paths, in_head)
+    for path in work.untracked & paths:  # only git forgets these, and this checkout's own copy stays
+        now[path] = in_head[path]
+        on_disk.pop(path, None)
     replaying.take_along(checkout, work, now)
     result, conflicts = replaying.merged(checkout, work, now)
     changed = {path: entry for path, entry in result.items() if entry != now[path]}
@@ -196,10 +199,7 @@ def _commits(
     proposal = Proposal(None, None, overlay.head, None, in_head=dict(met.in_head), ai=ours, kept=kept)
     proposal.in_index = overlay.entries(ours)
     proposal.dirty = {path: entry for path, entry in under.items() if entry != met.in_head[path]}
-    try:
-        prepare.complete_dirty(home, proposal)
-    except CommitStopped as stopped:
-        raise PlanRefused(str(stopped)) from None
+    prepare.complete_dirty(home, proposal)
     dirty = proposal.dirty
     made = replaying.commits(home, work.changes, dirty, under, ending, work.resolved) if ours else []
     made = [_squashed(home, task, work, made, ours)] if squash and made[1:] else made
@@ -211,7 +211,24 @@ def _commits(
     if dirty:
         made.insert(0, PlannedCommit("dirty", dirty, (), DIRTY_FALLBACK))
         notes.append(f"Your uncommitted work in {some(sorted(dirty))} goes first, in a commit of your own.")
+    _refuse_secrets(home, task, made)
     return made, [*notes, *keepout.lines(proposal.kept)]
+
+
+def _refuse_secrets(home: Worktree, task: Task, made: list[PlannedCommit]) -> None:
+    """Each commit counts, since a secret that a later one takes out would still be in the history."""
+    head = home.head().commit
+    files = Tree(home, head).files(made[-1].files or () if made else ())
+    for commit in made:
+        changes = {path: (files.get(path), entry) for path, entry in (commit.files or {}).items()}
+        files |= commit.files or {}
+        if paths := secret_check.adding_secrets(home, head, changes):
+            whose = "Your uncommitted work" if commit.role == "dirty" else f"The work of task {task.name}"
+            raise PlanRefused(
+                f"{whose} in {some(paths)} holds {secret_check.WHAT_IT_FINDS}, and landing would put that "
+                "into the history. Nothing was changed. Take it out and land with --squash, or land with "
+                "--no-commit and commit by hand."
+            )
 
 
 def _users_versions(overlay: Overlay, met: Meeting) -> tuple[Entries, dict[str, str]]:

@@ -53,6 +53,7 @@ class Work(Struct):
     changes: list[Change] = field(default_factory=list)
     loose: Entries = field(default_factory=dict)  # what the task's files have and its last commit has not
     kept_out: dict[str, str] = field(default_factory=dict)
+    untracked: set[str] = field(default_factory=set)  # taken out of git by the task, and still on its disk
     unresolved: list[str] = field(default_factory=list)
     resolved: set[str] = field(default_factory=set)  # the files that a sync has put markers in
     turns: list[TurnInfo] = field(default_factory=list)  # oldest first
@@ -137,7 +138,13 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
         if (entry := staged[path]) and entry.flag in ("skip", "assume"):  # hidden from git on purpose
             work.final[path] = replace(entry, flag="")
             work.on_disk.pop(path, None)
-    work.loose = {path: entry for path, entry in work.final.items() if entry != at_tip[path]}
+    work.untracked = _no_longer_tracked(worktree, work, commits, staged, under, at_tip)
+    still_shown = {file.path: work.final[file.path] for file in dirty if file.path in work.untracked}
+    for path in work.untracked:
+        work.final[path] = work.on_disk[path] = None
+    if work.untracked:
+        work.notes.append(f"No longer tracked, and left as it is on disk: {some(sorted(work.untracked))}.")
+    work.loose = {path: entry for path, entry in work.final.items() if entry != at_tip[path]} | still_shown
     in_target = Tree(worktree, target).files(paths)
     under = copied(worktree, under)
 
@@ -156,6 +163,19 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
     if (worktree.root / ".gitmodules").exists() and (inner := _changed_submodules(worktree)):
         work.notes.append(f"Stays in the task, being uncommitted in a submodule: {some(inner)}.")
     return work
+
+
+def _no_longer_tracked(
+    worktree: Worktree, work: Work, commits: list[Change], staged: Entries, under: Entries, at_tip: Entries
+) -> set[str]:
+    """The files that the task took out of git and that no commit may take back, such as an ignored `.env`."""
+    committed = {path for change in commits for path in change.files}
+    files = {
+        path: Candidate(None, state, None, None)
+        for path, state in work.on_disk.items()
+        if state and not staged[path] and (under[path] or at_tip[path] or path in committed)
+    }
+    return set(keepout.reasons(worktree, files, [], Tree(worktree, work.tip))) if files else set()
 
 
 def _is_large(worktree: Worktree, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the values that a model must not see: those in files such as `.env`, and in the environment."""
+"""Finds the values that no model or commit may get: those in files such as `.env`, and in the environment."""
 
 import json
 import os
@@ -101,6 +101,11 @@ def values_in_file(path: str) -> list[SecretValue]:
         content = Path(path).read_bytes()
     except (OSError, ValueError):
         return []
+    return values_in_content(path, content)
+
+
+def values_in_content(path: str, content: bytes) -> list[SecretValue]:
+    """The values in one version of the secret file `path`."""
     text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
     if "\0" in text:
         return []
