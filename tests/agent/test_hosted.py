@@ -244,6 +244,23 @@ async def test_silence_is_a_hang_unless_it_is_the_users(hosting, host):
     assert host.said == "Thanks"
 
 
+async def test_a_quiet_command_is_not_a_hang(hosting, host):
+    command = {"title": "make", "kind": "execute", "status": "in_progress"}
+    hosting.script([], [["call", "build", command], ["shell", "sleep 0.8"], ["say", "Built"]])
+    await hosting.turn()
+    host.settings = Settings(limits=Limits(reply_timeout=0.4))
+    await hosting.turn()
+    assert host.said == "Built"
+
+
+async def test_files_that_we_read_and_write_for_it_keep_their_secrets(hosting, host, repo):
+    repo.write(".env", "PASSWORD=heron-4471\n")
+    hosting.script([["read", ".env"], ["write", ".env", "PASSWORD=[hidden: PASSWORD]\nB=1\n"]])
+    await hosting.turn()
+    assert "PASSWORD=[hidden: PASSWORD]" in str(host.events) and "heron" not in str(host.events)
+    assert repo.read(".env") == "PASSWORD=heron-4471\nB=1\n"
+
+
 async def test_sign_in_needs_are_shown_and_notes_wait_for_a_prompt_that_is_sent(hosting):
     hosting.script(signed_in=False)
     with pytest.raises(OxideError, match=r"sign in.*Run `scripted login`"):

@@ -15,6 +15,7 @@ from acp import RequestError, schema
 from oxide_tui import __version__
 from oxide_tui.agent.commands.child import child
 from oxide_tui.agent.commands.environment import user_environment
+from oxide_tui.agent.commands.shell import MAX_SECONDS
 from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.hosted import sign_in
 from oxide_tui.agent.hosted.catalog import recognised
@@ -103,7 +104,7 @@ class Link:
         content: list[Any] = [schema.TextContentBlock(type="text", text=text)]
         for kind, data in (url.removeprefix("data:").split(";base64,") for url in images):
             content.append(schema.ImageContentBlock(type="image", mime_type=kind, data=data))
-        pending = asyncio.create_task(self._ask(self._connection.prompt(self._session, content)))
+        pending = asyncio.create_task(self._ask(self._connection.prompt(self._session, content), turn))
         try:
             response = await asyncio.shield(pending)
         except asyncio.CancelledError:
@@ -218,17 +219,21 @@ class Link:
                 await self._kill()
             await asyncio.gather(pending, return_exceptions=True)
 
-    async def _ask(self, request: Coroutine[Any, Any, _Answer]) -> _Answer:
+    def _patience_in(self, turn: Turn | None) -> float:
+        """The seconds of silence to allow. A build or a test run may be quiet for long."""
+        return max(self._patience, MAX_SECONDS) if turn and turn.calls.running("command") else self._patience
+
+    async def _ask(self, request: Coroutine[Any, Any, _Answer], turn: Turn | None = None) -> _Answer:
         """The answer to a request. Every way in which that can fail becomes an `OxideError`."""
         self._wire.restart_clock()  # the time between turns is not the agent's silence
         pending = asyncio.create_task(request)
         try:
-            while not pending.done() and self._wire.silence < self._patience:
-                await asyncio.wait([pending], timeout=self._patience - self._wire.silence)
+            while not pending.done() and (left := self._patience_in(turn) - self._wire.silence) > 0:
+                await asyncio.wait([pending], timeout=min(left, self._patience))
             if pending.done():
                 return pending.result()
             fault = (
-                f"said nothing for {self._patience:g} s and was stopped.{self._wire.last_words} "
+                f"said nothing for {self._patience_in(turn):g} s and was stopped.{self._wire.last_words} "
                 "If it needs longer, raise `limits.reply_timeout`."
             )
         except RequestError as error:
