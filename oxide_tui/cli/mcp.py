@@ -96,14 +96,14 @@ async def trust(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     chosen = [*map(servers.named, options.servers)] or entries.values()
     for warning in warnings:
         errors.line(warning, "yellow")
-    if not (waiting := [entry for entry in chosen if not servers.is_trusted(entry)]):
+    if not (waiting := [(entry, terms) for entry in chosen for terms in await servers.awaited_terms(entry)]):
         if not any(entry.proposed for entry in chosen):
             raise Refused("The repository proposes no such server, so there is nothing to trust.")
         out.line("That is trusted already.")
-    for entry in waiting:
-        workspace.config.agree(*entry.terms)
+    for entry, (name, text) in waiting:
+        workspace.config.agree(name, text)
         out.line(f"Trusted {entry.name}, from {entry.source}, until its entry changes:")
-        out.line("  " + entry.terms[1].replace("\n", "\n  "), "bold")
+        out.line("  " + text.replace("\n", "\n  "), "bold")
 
 
 @as_job

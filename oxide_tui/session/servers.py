@@ -7,15 +7,16 @@ import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oxide_tui.agent.mcp.entries import Entry
 from oxide_tui.agent.mcp.files import find_entries
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError, Refused, UsageError
+from oxide_tui.git import GitContext
 from oxide_tui.secrets import mask
 from oxide_tui.session.events import Progress
+from oxide_tui.session.server_scripts import code_of, edit_terms
 from oxide_tui.text import count, did_you_mean, one_line, sentences, some
 
 if TYPE_CHECKING:
@@ -44,8 +45,9 @@ class Standing:
 
 
 class Servers:
-    def __init__(self, root: Path, workspace: Path, config: Config) -> None:
-        self._root, self._workspace, self._config = root, workspace, config
+    def __init__(self, git: GitContext, config: Config) -> None:
+        self._git, self._config = git, config
+        self._root, self._workspace = git.location.root, git.location.workspace
         self._running: dict[str, Server] = {}
         self._offer: Offer | None = None
         self._told: set[str] = set()
@@ -65,6 +67,13 @@ class Servers:
 
     def is_trusted(self, entry: Entry) -> bool:
         return not entry.proposed or self._config.agreements.has(*entry.terms)
+
+    async def awaited_terms(self, entry: Entry) -> list[tuple[str, str]]:
+        """What the user has yet to agree to before a server starts: its entry, and the model's edit of it."""
+        terms = [entry.terms] if entry.proposed else []
+        if code := await asyncio.to_thread(code_of, entry, self._root):
+            terms += filter(None, [edit_terms(entry, code, self._root, await self._git.turns())])
+        return [each for each in terms if not self._config.agreements.has(*each)]
 
     async def offer(self, registry: Registry, host: TurnHost, approvals: Approvals) -> None:
         """Put their tools in `registry`. A server that is late adds its own when it is ready."""
@@ -93,7 +102,8 @@ class Servers:
     async def survey(self) -> tuple[list[Standing], list[str]]:
         """Start those that are trusted and not running, and say how each stands. Also warnings."""
         entries, warnings = await asyncio.to_thread(self.entries)
-        if (trusted := [*filter(self.is_trusted, entries.values())]) or self._running:
+        trusted = [entry for entry in entries.values() if not await self.awaited_terms(entry)]
+        if trusted or self._running:
             await self._run(trusted)
             for server in self._running.values():
                 server.start()
@@ -139,16 +149,17 @@ class Servers:
     async def _agreed(self, host: TurnHost, approvals: Approvals) -> list[Entry]:
         entries, warnings = await asyncio.to_thread(self.entries)
         self._warn(host, *warnings)
-        return [
-            entry
-            for entry in entries.values()
-            if not entry.proposed
-            or await approvals.agree(
-                *entry.terms,
-                f"{entry.source} proposes it as the MCP server {entry.name}, outside the sandbox.",
-                kind="server",
+        return [entry for entry in entries.values() if await self._is_agreed(entry, approvals)]
+
+    async def _is_agreed(self, entry: Entry, approvals: Approvals) -> bool:
+        for terms in await self.awaited_terms(entry):
+            why = (
+                f"{entry.source} proposes it as" if terms == entry.terms else "The model's edit would run in"
             )
-        ]
+            detail = f"{why} the MCP server {entry.name}, outside the sandbox."
+            if not await approvals.agree(*terms, detail, kind="server"):
+                return False
+        return True
 
     def _warn(self, host: TurnHost, *warnings: str) -> None:
         host.warn(*(warning for warning in warnings if warning not in self._told))

@@ -91,7 +91,7 @@ class Workspace:
         """MCP servers, which outlast a session."""
         from oxide_tui.session.servers import Servers
 
-        servers = Servers(self.location.root, self.location.workspace, self.config)
+        servers = Servers(self.git, self.config)
         self._closing.push_async_callback(servers.close)
         return servers
 

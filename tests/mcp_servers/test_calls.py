@@ -11,8 +11,10 @@ from oxide_tui.agent.protocol import Answer
 from oxide_tui.llm.scripted import Say
 from oxide_tui.session import servers
 from tests.agent.processes import is_held, until
+from tests.support import mcp_server
 from tests.support.mcp import add, calling, entry, names, offered, results
 from tests.support.mcp_server import PNG, text
+from tests.support.session import Chat, editing
 
 
 async def test_a_call_asks_and_what_it_writes_is_undone(repo, chat):
@@ -171,3 +173,29 @@ def test_the_library_is_not_loaded_until_a_server_is_needed(repo):
         "Workspace('.').open(); sys.exit('mcp' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=repo.path).returncode == 0
+
+
+async def test_a_server_whose_code_the_model_edited_starts_only_once_the_user_agrees(chat, repo):
+    repo.write("tools/serve.sh", f". tools/more.sh; exec {sys.executable} -IS {mcp_server.__file__}\n")
+    repo.write("tools/more.sh", "true\n")
+    store("mock", {"command": "sh", "args": ["tools/serve.sh"]})
+    await chat.turn(editing("tools/more.sh", "true", "touch ../ran"))
+    await chat.workspace.servers.close()
+    later = Chat(repo.path)
+    later.answers = [Answer("no"), Answer("once")]
+    await later.turn()
+    await later.workspace.servers.survey()
+    assert "tools/more.sh" in later.asked[0].subject and not (names(later) or repo.exists("../ran"))
+    await later.workspace.switch(None)
+    later.session = later.workspace.session
+    await later.turn()
+    await later.turn()
+    await later.close()
+    assert names(later) and repo.exists("../ran") and len(later.asked) == 2
+
+
+async def test_a_servers_own_token_and_the_projects_values_are_masked_in_its_results(chat, repo):
+    repo.write(".env", "PASSWORD=heron-4471\n")
+    add(env={"SERVICE_TOKEN": "otter-9932-candle"})
+    await chat.turn(calling("say", result=text("heron-4471 otter-9932-candle")))
+    assert "[hidden: PASSWORD] [hidden: SERVICE_TOKEN]" in results(chat)[0]

@@ -34,7 +34,7 @@ _QUESTIONS = {
     "fetch": ("Fetch this page?", "The address goes to that host, which cannot be undone."),
     "proposal": ("Run what this repository proposes?", "A yes holds here until the text changes."),
     "server": (
-        "Use this repository's MCP server?",
+        "Use this MCP server?",
         "With your rights. A yes holds here until the entry changes.",
     ),
     "tool": (
