@@ -21,7 +21,7 @@ _SHORTEST_SECRET = 6  # a shorter value would be found by chance in other text
 _SHORTEST_KEY = 12  # a provider's key that is shorter is a placeholder, such as "lm-studio"
 # One pattern reads dotenv, shell, INI, TOML, YAML and JSON alike, and lines that are commented out.
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w.-])(?P<before>(?P<name>[A-Za-z_][\w.-]{0,99})["']?(?:[ \t]*=|:(?=[ \t"]))[ \t]*)"""
+    r"""(?<![\w.-])(?P<before>(?P<name>\w[\w.-]{0,99})["']?(?:[ \t]*=|:(?=[ \t"]))[ \t]*)"""
     r"""(?:(?P<quote>["'`])(?P<quoted>(?:\\.|(?!(?P=quote))[^\\]){0,20000}+)(?P=quote)(?=[\s,;}#]|\Z)"""
     r'|(?P<plain>(?:(?<=":)|(?<=": ))[\w.+-]+(?=[,}])'
     r"|(?!=\s)[^\s{\[][^\r\n]*|[{\[][^\s\"{\[]+))",
@@ -34,10 +34,10 @@ _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){0,20000})
 _PRINTED_VARIABLE = re.compile(
     r"""\b([A-Z][A-Z\d_]{1,99})=(["']?)([^\s"'$(){}<>\[\]]{8,500})\2$""", re.MULTILINE
 )
-_REFERENCE = re.compile(r"\$\{?[A-Z_]+\}?(?:[/:].*)?|\$\{\w+\}|\$\(.*\)")
+_REFERENCE = re.compile(r"\$\{?[A-Z_]+\}?[/:].*|\$\{\w+\}|\$\(.*\)")
 _NO_VALUE = re.compile(r"(?:true|false|yes|no|on|off|null|none|[01|>]|-----[A-Z\d ]+-----|),?", re.IGNORECASE)
 _SECRET_WORD = re.compile(
-    r"pass(?:word|wd|phrase)|secret|token|(?:\b|_)(?:key|pass|pwd|pin|auth|salt)\Z", re.I
+    r"pass(?:word|wd|phrase)|secret|token|(?:\b|_)(?:key|pass|pwd|pin|auth|salt)\d*\Z", re.I
 )
 # Text that turns up in code for reasons of its own: words, a path, a version, or a server on this machine.
 _ORDINARY = re.compile(
@@ -163,6 +163,8 @@ def values_printed(output: str) -> Iterator[SecretValue]:
 def spellings(value: str) -> list[str]:
     """The value, and how it looks once a program has read its escapes or put it in JSON, a URL or a shell."""
     read = re.sub(r"""\\([\\"'$`])""", r"\1", value)
+    if "'\\''" in value:  # as a shell quotes a quote
+        read = value.removeprefix("'").removesuffix("'").replace("'\\''", "'")
     shell = re.sub(r'[\\"$`]', r"\\\g<0>", read)
     encoded = json.dumps(read)[1:-1], repr(read)[1:-1], quote(read, safe="", errors="replace"), shell
     return [*dict.fromkeys((value, read, *encoded))]
@@ -170,6 +172,13 @@ def spellings(value: str) -> list[str]:
 
 def _assigned(text: str) -> Iterator[SecretValue]:
     for found in _ASSIGNMENT.finditer(text):
+        line = text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2]
+        if (
+            line.lstrip().startswith("#")
+            and "=" not in found["before"]
+            and not _SECRET_WORD.search(found["name"])
+        ):
+            continue  # prose, as in "# Note: …"
         value = found["quoted"] if found["quote"] else re.split(r"\s#", found["plain"])[0].rstrip()
         yield from _settings(found["name"], value, found["before"] + (found["quote"] or ""))
 
@@ -190,6 +199,7 @@ def _classified(name: str, value: str, before: str) -> SecretValue:
         is_distinct = len(value) >= _SHORTEST_SECRET and value.lower() not in _STOCK_PASSWORDS
     else:
         is_distinct = len(value) >= 8 and not _ORDINARY.fullmatch(value)
+    is_distinct &= not re.fullmatch(r"\$[A-Z_]+", value)  # more likely another variable's name
     is_path = value.startswith(("./", "~/")) or (value.startswith("/") and os.path.lexists(value))
     return SecretValue(name, value, "" if is_distinct and not is_path else before or "\n")
 

@@ -4,7 +4,10 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from oxide_tui.agent.events import Spent
+from oxide_tui.agent.masking import masks_for
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import message
@@ -30,7 +33,8 @@ class Messages:
         written = await self._subject(
             "\n".join(turn.prompt for turn in draft.turns), draft.diff, draft.branch
         )
-        return self._whole(written or message.fallback_subject(draft.turns[-1].prompt), draft)
+        prompt = masks_for(self.location.root).hide(draft.turns[-1].prompt)
+        return self._whole(written or message.fallback_subject(prompt), draft)
 
     def for_edit(self, draft: Draft) -> str:
         verb = "create" if draft.created == draft.files else "edit"
@@ -52,7 +56,9 @@ class Messages:
         return message.with_subject(plan.message, line)
 
     def _whole(self, summary: str, draft: Draft) -> str:
-        return message.ai_message(self.config, self.location, summary, draft.turns, draft.files, draft.branch)
+        hide = masks_for(self.location.root).hide  # a prompt may quote a value of `.env`
+        turns = [replace(turn, prompt=hide(turn.prompt)) for turn in draft.turns]
+        return message.ai_message(self.config, self.location, summary, turns, draft.files, draft.branch)
 
     async def _subject(self, prompt: str, diff: Diff, branch: str) -> str | None:
         settings = self.config.settings

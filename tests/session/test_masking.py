@@ -47,6 +47,11 @@ def masks_of(tmp_path):
         (".env", f'A="{SECRET}\nline-2-of-it"\n', 'A="[hidden: A]\n[hidden: A 2]"\n'),
         (".env", "A=pä#ss wört1\nTOKEN=YWJjZGVmZ2hpams=\n", "A=[hidden: A]\nTOKEN=[hidden: TOKEN]\n"),
         (".env", "A=\nPORT=3000\nB=${A}\nON=yes\n", "A=\nPORT=3000\nB=${A}\nON=yes\n"),
+        (
+            ".env",
+            "# Note: for tests\nÜ1=a-1\nPASS2=12345",
+            "# Note: for tests\nÜ1=[hidden: Ü1]\nPASS2=[hidden: PASS2]",
+        ),
         (".npmrc", f"//host/:_authToken={SECRET}\n", "//host/:_authToken=[hidden: _authToken]\n"),
         (".netrc", "machine a login b password otter\n", "machine a login b password [hidden: password]\n"),
         ("secrets.yml", f"db:\n  pass: {SECRET}\n", "db:\n  pass: [hidden: pass]\n"),
@@ -97,10 +102,12 @@ async def test_no_model_is_sent_a_value_by_any_route(repo, open_chat, monkeypatc
         *(Say("Done."), writing("fixed")),
         prompt=f"See @api/.env and @deploy.txt, and use {SECRET}",
     )
+    await chat.turn(writing("more"), prompt=f"Try {SECRET}")
+    assert "Try [hidden: DB_PASSWORD]" in repo.git("log", "--format=%B")
     repo.write("api/.env", "")
     await chat.turn(calling("read_file", path="copy"))
     await chat.do("compact")
-    sent = heard(chat)
+    sent = heard(chat) + repo.git("log", "--format=%B")
     assert chat.models.weak.requests and "check failed" in sent
     assert not [
         each for each in (SECRET, "=staging", "otter-9932", "made-42", TOKEN, KEY_LINE) if each in sent
