@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from textual.app import ComposeResult
@@ -158,14 +159,13 @@ class FirstRunScreen(Dialog[Setup]):
         await self._looked.wait()
         key, found = self._key.value, provider.name in self._key_sources
         if key and self._key.input.display:
+            with suppress(OxideError):  # as when the user declines to unlock it
+                if not self._keyring_problem:
+                    await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
+                    return "settled"
             keys.hold_key(provider.name, key)
-            if self._keyring_problem:
-                return "memory"
-            try:
-                await asyncio.wrap_future(keys.in_background(lambda: keys.set_key(provider.name, key)))
-            except OxideError:  # as when the user declines to unlock it
-                return "memory"
-        elif provider.needs_key and not found:
+            return "memory"
+        if provider.needs_key and not found:
             if self._keyring_problem:
                 return "missing"
             self.set_focus(self._key.input)
