@@ -57,9 +57,9 @@ async def test_a_subject_never_costs_a_commit(repo, open_chat, trouble):
 async def test_the_weak_model_sees_no_secret(repo, chat, monkeypatch):
     monkeypatch.setenv("MISTRAL_API_KEY", "shapeless0123456789")
     await chat.turn(
-        writing("db.py", "a = 'shapeless0123456789'\nurl = 'pg://me:swordfish@db'\n"),
+        writing("db.py", "url = 'pg://me:swordfish@db'\n"),
         writing(".env", "ONLY=here\n"),
-        prompt="Use password=hunter22 for it",
+        prompt="Use password=hunter22 for it, or shapeless0123456789",
     )
     seen = said_to(chat.models.weak) + repo.show("%B") + chat.session.info.title
     assert "db.py" in seen

@@ -75,7 +75,7 @@ async def test_stopping_one_workspace_leaves_another_running(open_chat, tmp_path
 
 @pytest.mark.parametrize("place", ["model", "finish", "commit"])
 async def test_a_bug_anywhere_still_closes_the_turn(chat, monkeypatch, place):
-    def bug(*_):
+    def bug(*_, **__):
         raise ZeroDivisionError
 
     if place != "model":
