@@ -1,19 +1,59 @@
-"""A scratch folder that a sandboxed program sees in place of a real one."""
+"""What the git layer and the sandbox tell each other, since neither imports the other."""
 
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Protocol, Self
 
 from msgspec import Struct
 
 
 class StandIn(Struct, frozen=True):
-    """The program finds `folder` at the path `place`, and can change nothing of the real one."""
+    """A scratch `folder` that a sandboxed program finds at `place`, so that it cannot change the real one."""
 
     place: Path
     folder: Path
     borrowed: tuple[Path, ...] = ()  # paths below `place` that show what is really there
+
+    @classmethod
+    def copy_of(cls, place: Path, folder: Path, copied: Sequence[str] = ()) -> Self:
+        """Copy the files of `place` and the paths `copied` to `folder`. Its other subfolders are borrowed."""
+        folder.mkdir()
+        own = {Path(path).parts[0] for path in copied}
+        borrowed = [path for path in place.iterdir() if path.is_dir() and path.name not in own]
+        for path in (*place.iterdir(), *(place / name for name in copied)):
+            copy = folder / path.relative_to(place)
+            if path.is_file():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):  # a lock, which has gone meanwhile
+                    shutil.copy2(path, copy)
+        for name in (name for name in copied if (place / name).is_dir()):
+            shutil.copytree(place / name, folder / name, symlinks=True, dirs_exist_ok=True)
+        return cls(place, folder, tuple(borrowed))
 
     def source_of(self, path: Path) -> Path:
         """Where the contents that the program sees at `path` come from."""
         if not path.is_relative_to(self.place) or any(map(path.is_relative_to, self.borrowed)):
             return path
         return self.folder / path.relative_to(self.place)
+
+
+class HookSandbox(Protocol):
+    """The sandbox that git hooks run in."""
+
+    def problem(self) -> str | None:
+        """Why no sandbox can run here, if that is so."""
+
+    def obstacle(self, output: str) -> str:
+        """How the sandbox stood in the way of a hook that failed with `output`. Empty if it did not."""
+
+    def launcher(
+        self,
+        git_folders: Sequence[Path],
+        readable: Sequence[Path],
+        writable: Sequence[Path],
+        stand_ins: Sequence[StandIn],
+        variables: Mapping[str, str],
+    ) -> list[str]:
+        """The words that go before a command line to run it in the sandbox, at the worktree's root."""

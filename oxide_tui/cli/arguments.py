@@ -173,7 +173,8 @@ def _history_commands(commands: Any) -> None:
     )
     _weak_model_flags(switches)
     _hook_flags(switches)
-    _command(commands, "trust-hooks", "commits:trust_hooks", "agree to run hooks that a turn changed")
+    trust = _command(commands, "trust-hooks", "commits:trust_hooks", "let git hooks run outside the sandbox")
+    _switch(trust, "--revoke", "run them in the sandbox again")
 
 
 def _task_flag(command: Any) -> None:

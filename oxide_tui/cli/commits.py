@@ -31,9 +31,18 @@ async def auto_commit(options: Namespace, workspace: Workspace, stop: Stop) -> i
 
 @with_git
 async def trust_hooks(options: Namespace, git: GitContext) -> None:
+    if options.revoke:
+        await git.trust_hooks(revoke=True)
+        out.line("Hooks run in the sandbox again, wherever the built-in agent has worked.")
+        return
     changed = await git.untrusted_hooks()
-    if not changed:
-        raise Refused("No turn has changed a hook, so there is nothing to agree to.")
+    if not (changed or await git.hook_files()):
+        raise Refused("There is no hook here and no turn has changed one, so there is nothing to agree to.")
     await git.trust_hooks()
-    out.line(f"Hooks will run with {some(changed, 20)} as they are now.")
+    if changed:
+        out.line(f"Hooks will run with {some(changed, 20)} as they are now.")
+    out.line(
+        "This repository's hooks now run outside the sandbox, and so does any code of the model's that they "
+        "call. `oxide trust-hooks --revoke` takes that back."
+    )
     out.line("`oxide auto-commit now` commits the turns that were waiting.", "dim")

@@ -15,6 +15,7 @@ from oxide_tui.listeners import Listeners
 
 if TYPE_CHECKING:
     from oxide_tui.git.worktree import Worktree
+    from oxide_tui.stand_in import HookSandbox
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -49,7 +50,8 @@ def plans(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
 
 
 class Access:
-    def __init__(self, location: Location, config: Config) -> None:
+    def __init__(self, location: Location, config: Config, hook_sandbox: HookSandbox | None = None) -> None:
+        self._hook_sandbox = hook_sandbox
         self.location = location
         self._config = config
         self._opened: Worktree | None = None
@@ -83,6 +85,7 @@ class Access:
 
         with self._opening:
             self._opened = self._opened or Worktree(self.location, self._config)
+            self._opened.hook_sandbox = self._hook_sandbox
         return self._opened
 
     async def _locked(self, job: Callable[[], T], in_view: bool = True, settled: bool = True) -> T:

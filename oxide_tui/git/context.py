@@ -269,11 +269,26 @@ class GitContext(Access):
 
         return trust.untrusted(self._worktree)
 
+    @looks
+    def hook_files(self) -> list[str]:
+        """The installed hooks that a commit or a push would run."""
+        from oxide_tui.git.plumbing import hooks
+
+        return hooks.files(self._worktree)
+
     @changes
-    def trust_hooks(self) -> None:
+    def trust_hooks(self, *, revoke: bool = False) -> None:
+        """Agree to the hooks that turns changed, and that the repository's hooks run outside the sandbox."""
         from oxide_tui.git.plumbing import trust
 
-        trust.agree(self._worktree)
+        (trust.revoke if revoke else trust.agree)(self._worktree)
+
+    @plans
+    def note_built_in_turn(self) -> None:
+        """Call it before the built-in agent can write. From then on, hooks run in the sandbox."""
+        from oxide_tui.git.plumbing import trust
+
+        trust.note_built_in_turn(self._worktree)
 
     @looks
     def note_skip(self, turn: views.TurnInfo, reason: str) -> None:

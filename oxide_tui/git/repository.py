@@ -106,6 +106,14 @@ class Repository(Database):
         with self._writing() as connection:
             connection.executemany("DELETE FROM hooks WHERE place = ?", ((os.fsencode(p),) for p in places))
 
+    def has_flag(self, name: str) -> bool:
+        return bool(self.note(name, bool))
+
+    def set_flag(self, name: str, value: bool) -> None:
+        if value != self.has_flag(name):
+            with self._writing({name: value or None}):
+                pass
+
     # Lines
 
     def sketches(self, keys: Sequence[str]) -> dict[str, bytes]:

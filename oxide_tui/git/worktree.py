@@ -16,6 +16,7 @@ from oxide_tui.git.repository import Repository
 from oxide_tui.git.storage.disk import Disk
 from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.types.records import DETACHED, Head
+from oxide_tui.stand_in import HookSandbox
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ class Worktree:
         self.storage = self.repository.storage_of(location.root)
         self.folder, self.store, self.journal = self.storage.folder, self.storage.store, self.storage.journal
         self.disk = Disk(location.root, self.store)
+        self.hook_sandbox: HookSandbox | None = None
         self.cancel = threading.Event()
         self.following = threading.Lock()  # so that no look reads what another is about to move
         self.recovered: list[str] = []  # what was done about a crash, until someone is told

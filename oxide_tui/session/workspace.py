@@ -15,6 +15,7 @@ from oxide_tui.config.folders import folder_for
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import open_folder
 from oxide_tui.listeners import Listeners
+from oxide_tui.session.hook_sandbox import AgentHookSandbox
 from oxide_tui.session.jobs import LONGEST_PROMPT, Jobs, Said
 from oxide_tui.session.questions import Questions
 from oxide_tui.session.stop import Stop
@@ -53,7 +54,7 @@ class Workspace:
     ) -> None:
         self.location = open_folder(folder)
         self.config = Config(self.location.root, self.location.repository, flags, batch=batch)
-        self.git = GitContext(self.location, self.config)
+        self.git = GitContext(self.location, self.config, AgentHookSandbox(self.location.root, self.config))
         self.config.changes.add(self.git.publish)
         self.updates: Listeners[[Event | Update]] = Listeners()
         self.jobs = Jobs(self.updates.tell)

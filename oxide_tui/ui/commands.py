@@ -269,7 +269,7 @@ def branch(view: View, words: str = "") -> None:
     view.tell(view.session.start_branch(words))
 
 
-@everywhere("", "Hooks", "Read and allow hooks the model changed", "/hooks")
+@everywhere("", "Hooks", "Read git hooks, and let them run freely", "/hooks")
 async def review_hooks(view: View) -> None:
     from oxide_tui.ui.screens.hooks import hooks_dialog
 

@@ -115,6 +115,7 @@ def test_ctrl_c_during_start_up(oxide, monkeypatch):
 def test_ctrl_c_during_a_step_still_reports_what_happened(oxide, repo):
     oxide.run(UTIL)
     repo.hook("post-commit", f"kill -TERM {os.getpid()}; exec sleep 100")
+    oxide("trust-hooks")
     done = oxide("revert")
     assert done.status == 0 and "done" in done.out and repo.read("util.py") == "size = 1\n"
 

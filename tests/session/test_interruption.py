@@ -9,10 +9,11 @@ from tests.support.session import EARLY, UTIL, until
 
 
 async def interrupted_in_hook(repo, chat, hook, work):
-    started = repo.path.parent / "hook-started"
+    started = repo.path / "hook-started.pyc"
     repo.hook(hook, f"touch {started}; exec sleep 100")
     task = asyncio.create_task(work)
     await until(lambda: started.exists() or task.done())
+    started.unlink()
     chat.jobs.interrupt()
     return await task
 

@@ -90,7 +90,7 @@ async def test_a_changed_hook_is_shown_and_runs_once_agreed(repo):
     repo.git("config", "core.hooksPath", "hooks")
     async with opened(repo.path, *edits("hooks/pre-commit", "true", "touch ../ran")) as ui:
         await ui.turn("Change the hook")
-        await ui.read("Ctrl+F shows the changed hooks")
+        await ui.read("Ctrl+F shows the hooks")
         await ui.press("ctrl+f")
         await ui.see("Run the changed hooks?")
         await ui.press("escape")

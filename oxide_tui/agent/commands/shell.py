@@ -17,7 +17,7 @@ from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import Answer, Approval, Host
 from oxide_tui.agent.rules import Rules, Use, permit
-from oxide_tui.agent.sandbox import confine, obstacle_in, sandbox_problem, unconfined
+from oxide_tui.agent.sandbox import Confinement, confine, obstacle_in, sandbox_problem, unconfined
 from oxide_tui.agent.sandbox.network import PrivateNetwork
 from oxide_tui.errors import OxideError
 from oxide_tui.stand_in import StandIn
@@ -165,14 +165,12 @@ class Command:
             ) as watch:
                 if reach != "outside":
                     entry = self.network.entry if reach == "sandbox" else []
+                    host, network = self.host, reach == "network" or bool(entry)
+                    confinement = Confinement(
+                        host.root, host.workspace, host.settings, watch.git_folders, network, self.stand_ins
+                    )
                     arguments, environment = await asyncio.to_thread(
-                        confine,
-                        *launch,
-                        self.host,
-                        watch,
-                        self.folder,
-                        network=reach == "network" or bool(entry),
-                        stand_ins=self.stand_ins,
+                        confine, *launch, confinement, self.folder
                     )
                     launch = [*entry, *arguments], environment
                 elif self.stand_ins:

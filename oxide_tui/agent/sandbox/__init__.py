@@ -1,6 +1,12 @@
 """The bubblewrap sandbox that the model's commands run in."""
 
-from oxide_tui.agent.sandbox.bubblewrap import confine, sandbox_problem, stand_in_caveats, unconfined
+from oxide_tui.agent.sandbox.bubblewrap import (
+    Confinement,
+    confine,
+    sandbox_problem,
+    stand_in_caveats,
+    unconfined,
+)
 from oxide_tui.agent.sandbox.obstacles import obstacle_in
 
-__all__ = ["confine", "obstacle_in", "sandbox_problem", "stand_in_caveats", "unconfined"]
+__all__ = ["Confinement", "confine", "obstacle_in", "sandbox_problem", "stand_in_caveats", "unconfined"]

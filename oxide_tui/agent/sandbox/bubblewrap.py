@@ -9,18 +9,21 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from msgspec import Struct
+
 from oxide_tui.agent.extensions.places import skill_folders
 from oxide_tui.agent.private import real
-from oxide_tui.agent.protocol import Host, Watch
 from oxide_tui.agent.rules import Rules
 from oxide_tui.agent.rules.places import covered
 from oxide_tui.agent.sandbox.mounts import Access, mount_options, stand_in_options
+from oxide_tui.config import Settings
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
 from oxide_tui.stand_in import StandIn
 from oxide_tui.text import one_line
 
 # Root keeps its capabilities unless told otherwise, and could then undo the mounts.
-_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+_NAMESPACES = ("--unshare-all", "--cap-drop", "ALL")
+_ISOLATION = (*_NAMESPACES, "--die-with-parent", "--new-session")
 _SECONDS_TO_PROBE = 20
 _ATTRIBUTES = "/dev/gitattributes"
 _CACHES = {
@@ -37,6 +40,21 @@ _SESSION_VARIABLES = {
     *("DBUS_SESSION_BUS_ADDRESS", "GNOME_KEYRING_CONTROL", "SSH_AUTH_SOCK", "GPG_AGENT_INFO"),
     *("DISPLAY", "WAYLAND_DISPLAY", "TMUX", "TMUX_PANE", "XDG_RUNTIME_DIR", "TMP", "TEMP"),
 }
+
+
+class Confinement(Struct, frozen=True):
+    """What one sandboxed program may reach."""
+
+    root: Path
+    workspace: Path
+    settings: Settings
+    read_only: Sequence[Path]  # every `.git`, and whatever else must be in sight and stay as it is
+    network: bool = False
+    stand_ins: Sequence[StandIn] = ()
+    writable: Sequence[Path] = ()  # besides the worktree and those of the settings
+    # A git hook has to see an interrupt and to outlive a crash of ours, to put unstaged work back.
+    # Whoever starts it must then give it a session of its own, with no terminal.
+    dies_with_us: bool = True
 
 
 @cache
@@ -62,33 +80,29 @@ def _why_not() -> str | None:
 
 
 def confine(
-    command: Sequence[str],
-    environment: Mapping[str, str],
-    host: Host,
-    watch: Watch,
-    folder: Path,
-    *,
-    network: bool,
-    stand_ins: Sequence[StandIn] = (),
+    command: Sequence[str], environment: Mapping[str, str], confinement: Confinement, folder: Path
 ) -> tuple[list[str], dict[str, str]]:
     """The command line and environment that run `command` in `folder`. Blocks."""
+    root, settings, stand_ins = confinement.root, confinement.settings, confinement.stand_ins
     sandboxes = real(make_private(cache_folder() / "sandbox"))
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
-    caches = make_private(sandboxes / folder_for("worktrees", host.root).name)
-    writable = [host.root, caches, *(typed_path(name, host.root) for name in host.settings.sandbox.writable)]
-    rules = Rules.of(host)
-    hidden = covered(rules.denying("read"), host.root)
-    denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), host.root), "read")
+    caches = make_private(sandboxes / folder_for("worktrees", root).name)
+    writable = [root, caches, *(typed_path(name, root) for name in settings.sandbox.writable)]
+    writable += confinement.writable
+    rules = Rules(settings.permissions, root, confinement.workspace)
+    hidden = covered(rules.denying("read"), root)
+    denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), root), "read")
     denied |= dict.fromkeys(hidden, "hide")
-    skills = skill_folders(host.root, host.workspace)
-    git_folders, borrowing = [host.root / ".git", *watch.git_folders], _borrowing() if stand_ins else "read"
+    skills = skill_folders(root, confinement.workspace)
+    git_folders, borrowing = [root / ".git", *confinement.read_only], _borrowing() if stand_ins else "read"
     mounts = mount_options(writable, git_folders, skills, denied, sandboxes / "blank", stand_ins, borrowing)
-    options = [*_ISOLATION, *(["--share-net"] if network else []), *mounts, "--chdir", str(folder)]
+    isolation = _ISOLATION if confinement.dies_with_us else _NAMESPACES
+    options = [*isolation, *(["--share-net"] if confinement.network else []), *mounts, "--chdir", str(folder)]
     inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
     inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}
     # uv cannot hard-link from its cache across mounts, and would warn of that on every install.
     inside |= {"TMPDIR": "/tmp", "UV_LINK_MODE": "copy"}
-    if names := [path.relative_to(host.root) for path in hidden if host.root in path.parents]:
+    if names := [path.relative_to(root) for path in hidden if root in path.parents]:
         write_private(attributes := sandboxes / f"{caches.name}.attributes", _without_diffs(names))
         options += ["--ro-bind", str(attributes), _ATTRIBUTES]
         earlier = inside.get("GIT_CONFIG_PARAMETERS", "")

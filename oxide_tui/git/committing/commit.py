@@ -10,7 +10,7 @@ from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
 from oxide_tui.git.committing import prepare
 from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, require_checked
 from oxide_tui.git.plumbing import effects, index, status
-from oxide_tui.git.plumbing.convert import copied, put_in_repository, to_entries, with_copies_of_sides
+from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.recording import turns
@@ -125,7 +125,7 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, 
                 ) from None
             proposal.writes.append(Pending(owner.id, at, write))
         untouched = (result.staged.keys() & proposal.ai.keys()) - {write.path for write in result.writes}
-        for path, entry in copied(worktree, {path: result.staged[path] for path in untouched}).items():
+        for path, entry in ((path, result.staged[path]) for path in untouched):
             # `git add` of a file that the user has typed in since would stage their lines as the AI's.
             if entry and entry != to_entries(worktree, [(path, before[path])], proposal.in_head)[0]:
                 proposal.ai[path] = entry

@@ -10,8 +10,15 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import trailers
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.committing.commit_maker import NO_IDENTITY, after_commit, identity
-from oxide_tui.git.plumbing import diffs, hooks, index, status
-from oxide_tui.git.plumbing.convert import against_head, as_state, copied, to_states
+from oxide_tui.git.plumbing import diffs, hooks, index, status, trust
+from oxide_tui.git.plumbing.convert import (
+    against_head,
+    as_state,
+    blob_id,
+    copied,
+    put_in_repository,
+    to_states,
+)
 from oxide_tui.git.plumbing.trees import Sides, Tree, log
 from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, joined, literal
 from oxide_tui.git.recording import turns
@@ -39,8 +46,12 @@ def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Com
     ):
         if not identity(worktree, "author"):
             raise CommitStopped(NO_IDENTITY)
+        apart = None
         if settings.verify and hooks.installed(worktree):
             hooks.require_trust(worktree)
+            if trust.hooks_need_sandbox(worktree):  # so `git commit` cannot be left to run them
+                apart = hooks.Hooks(worktree, enabled=True)
+                pairs, message = _run_hooks(worktree, apart, pairs, message, staged=paths is None)
         credit = trailers(
             worktree.config, [turns.info(op) for op in _turns_in(worktree, pairs, paths is None)]
         )
@@ -55,22 +66,50 @@ def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Com
             Path(folder, "paths").write_bytes(joined(literal(pairs)))
             options += ["--only", f"--pathspec-from-file={folder}/paths", "--pathspec-file-nul"]
         with _known_to_git(worktree, [path for path, (old, _) in pairs.items() if old is None]):
-            _git_commit(worktree, options)
+            _git_commit(worktree, options, with_hooks=settings.verify and not apart)
     made = log(worktree, "-1", "HEAD", "--")[0]
     audit.record(worktree.location, "commit", "", sorted(pairs), made.subject, made.id)
-    return Committed(made.id, made.subject, notes=after_commit(worktree, made.id))
+    notes = after_commit(worktree, made.id) + (apart.post_commit() if apart else ())
+    return Committed(made.id, made.subject, notes=notes)
 
 
-def _git_commit(worktree: Worktree, options: Sequence[str]) -> None:
+def _run_hooks(
+    worktree: Worktree, runner: hooks.Hooks, pairs: Pairs, message: str, *, staged: bool
+) -> tuple[Pairs, str]:
+    """Run the hooks that come before a commit. Returns the changes and the message as they leave them."""
+
+    def tree() -> str:
+        put_in_repository(worktree, (new for _, new in pairs.values()))
+        return Tree(worktree, worktree.head().commit).changed({path: new for path, (_, new) in pairs.items()})
+
+    if "pre-commit" in runner.names:
+        result = runner.pre_commit(tree(), sorted(pairs), {})
+        if result.stopped:
+            raise result.stopped
+        if staged and result.staged:
+            put_in_repository(worktree, result.staged.values())
+            null = "0" * len(blob_id(worktree, b""))
+            rows = (
+                f"{e.mode if e else 0} {e.oid if e else null}\t{path}" for path, e in result.staged.items()
+            )
+            worktree.git.run(*worktree.no_hooks(), "update-index", "-z", "--index-info", input=joined(rows))
+        if result.staged:
+            pairs = _changes(worktree, None if staged else [*pairs, *result.staged])
+    return pairs, runner.message(message.replace("\0", "").strip() + "\n", tree(), {})
+
+
+def _git_commit(worktree: Worktree, options: Sequence[str], *, with_hooks: bool) -> None:
     settings = worktree.settings.commit
-    command = *IN_UTF8, *(() if settings.verify else worktree.no_hooks()), "commit", "--quiet", *options
+    command = *IN_UTF8, *(() if with_hooks else worktree.no_hooks()), "commit", "--quiet", *options
     try:
         done = worktree.git.run_with_hooks(*command, timeout=settings.timeout, cancel=worktree.cancel)
     except GitTimeout as error:
         raise CommitStopped(f"`git commit` {error}.", "failed") from error
     if done.status:
         raise CommitStopped(
-            "`git commit` failed.", "hook" if hooks.installed(worktree) else "failed", done.complaint
+            "`git commit` failed.",
+            "hook" if with_hooks and hooks.installed(worktree) else "failed",
+            done.complaint,
         )
 
 

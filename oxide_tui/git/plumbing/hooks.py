@@ -4,16 +4,18 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, status, trust
-from oxide_tui.git.plumbing.convert import to_entries
-from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import GitTimeout
+from oxide_tui.git.plumbing.checkouts import objects_in
+from oxide_tui.git.plumbing.convert import as_entry, disk_mode, to_entries
+from oxide_tui.git.plumbing.hook_sandbox import SandboxedHooks
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree, read_objects, sides_of
+from oxide_tui.git.program.runner import GitTimeout, fields
 from oxide_tui.git.types.records import Entry, State, Write, file_only
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
@@ -32,11 +34,20 @@ def installed(worktree: Worktree, names: tuple[str, ...] = COMMIT_HOOKS) -> list
     ]
 
 
+def files(worktree: Worktree) -> list[str]:
+    if not worktree.has_repository:
+        return []
+    folder = trust.hooks_folder(worktree)
+    found = (folder / name for name in installed(worktree, (*COMMIT_HOOKS, "pre-push")))
+    shown = (file if file.exists() else worktree.git_path("config") for file in found)
+    return list(dict.fromkeys(str(file).removeprefix(f"{worktree.root}/") for file in shown))
+
+
 def require_trust(worktree: Worktree) -> None:
     if changed := trust.untrusted(worktree):
         raise CommitStopped(
-            f"A turn changed a git hook or its configuration ({some(changed)}), and hooks run outside the "
-            "sandbox. Commits wait until you have read that and agree to run it: `oxide trust-hooks`.",
+            f"A turn changed a git hook or its configuration ({some(changed)}). Commits wait until you have "
+            "read that and agree to run it outside the sandbox: `oxide trust-hooks`.",
             "untrusted",
         )
 
@@ -55,22 +66,23 @@ class Hooks:
         self.names = installed(worktree) if enabled else []
         if self.names:
             require_trust(worktree)
+        self._sandbox = (
+            SandboxedHooks(worktree) if self.names and trust.hooks_need_sandbox(worktree) else None
+        )
 
     def pre_commit(self, tree: str, paths: list[str], env: Mapping[str, str]) -> Formatted:
         worktree, result = self._worktree, Formatted()
         others = status.tracked_changes(worktree).keys() - set(paths)
         before, unstaged = worktree.disk.read_all(paths), worktree.disk.read_all(others)
         with self._index_of(tree) as index_env:
+            if self._sandbox:  # where `.git/objects` is read-only
+                index_env |= objects_in(worktree, Path(index_env["GIT_INDEX_FILE"]).with_name("objects"))
             try:
                 self._run("pre-commit", env={**env, **index_env})
-                staged = Tree(
-                    worktree, worktree.git.text(*worktree.no_hooks(), "write-tree", env=index_env)
-                ).files(paths)
-                given = Tree(worktree, tree).files(paths)
-                result.staged = {path: entry for path, entry in staged.items() if entry != given[path]}
+                result.staged = self._staged_beyond(tree, index_env)
             except CommitStopped as stopped:
                 result.stopped = stopped
-                if stopped.cause != "hook":
+                if stopped.cause == "failed":
                     self._put_back(before | unstaged, tree)
         after, now = worktree.disk.read_all(paths), time.time()
         result.writes = [
@@ -87,6 +99,8 @@ class Hooks:
             file.write_bytes(text.encode(errors="replace"))
             self._run("prepare-commit-msg", str(file), "message", env={**env, **index_env})
             self._run("commit-msg", str(file), env={**env, **index_env})
+            if file.is_symlink() or not file.is_file():  # it could lead to a file that the sandbox hides
+                raise CommitStopped("A hook replaced the file of the commit message.", "failed")
             return self._worktree.git.text("stripspace", input=file.read_bytes()) + "\n"
 
     def post_commit(self) -> tuple[str, ...]:
@@ -97,20 +111,40 @@ class Hooks:
             return (f"{stopped} {stopped.output[-500:]}".strip(),)
         return ()
 
+    def _staged_beyond(self, tree: str, env: Mapping[str, str]) -> dict[str, Entry | None]:
+        """What a hook has staged, with the blobs copied to our store."""
+        worktree = self._worktree
+        items = fields(
+            worktree.git.run("diff-index", "--cached", "-z", "--no-renames", tree, "--", env=env).output
+        )
+        staged = {path: sides_of(record)[1] for record, path in zip(items[::2], items[1::2], strict=True)}
+        files = {path: entry for path, entry in staged.items() if entry and entry.mode != SUBMODULE}
+        blobs = read_objects(worktree, (entry.oid for entry in files.values()), env)
+        return staged | {
+            path: as_entry(worktree, State(disk_mode(entry), worktree.store.put(blobs[entry.oid])))
+            for path, entry in files.items()
+        }
+
     def _run(self, name: str, *arguments: str, env: Mapping[str, str]) -> None:
         if name not in self.names:
             return
         worktree = self._worktree
         command = "hook", "run", "--ignore-missing", name, "--", *arguments
+        scratch = [Path(env["GIT_INDEX_FILE"]).parent] if "GIT_INDEX_FILE" in env else []
+        limit = worktree.settings.commit.timeout
         try:
-            done = worktree.git.run_with_hooks(
-                *command, timeout=worktree.settings.commit.timeout, cancel=worktree.cancel, env=env
-            )
+            with ExitStack() as stack:
+                launcher = stack.enter_context(self._sandbox.launcher(name, scratch)) if self._sandbox else []
+                done = worktree.git.run_with_hooks(
+                    *command, timeout=limit, cancel=worktree.cancel, env=env, launcher=launcher
+                )
         except GitTimeout as error:
             advice = "" if worktree.cancel.is_set() else " `--commit-timeout` gives it longer."
             raise CommitStopped(f"The {name} hook {error}.{advice}", "failed") from error
         if done.status:
             verdict = "failed" if name == "post-commit" else "rejected the commit"
+            if self._sandbox:
+                raise self._sandbox.failure(name, verdict, done.complaint)
             raise CommitStopped(f"The {name} hook {verdict}.", "hook", done.complaint)
 
     @contextmanager

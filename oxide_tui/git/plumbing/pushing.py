@@ -1,7 +1,15 @@
 """A plain `git push`, never a forced one."""
 
+import os
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
 from oxide_tui.errors import NotCommitted
-from oxide_tui.git.plumbing import hooks, secret_check, trees
+from oxide_tui.git.plumbing import hooks, secret_check, trees, trust
+from oxide_tui.git.plumbing.hook_sandbox import SandboxedHooks
 from oxide_tui.git.program.runner import GitTimeout
 from oxide_tui.git.storage import audit
 from oxide_tui.git.worktree import Worktree
@@ -20,12 +28,20 @@ def push(worktree: Worktree, turn: str) -> None:
         if _would_force(worktree):
             raise NotCommitted("Not pushed: your git config would force or mirror this push. Push by hand.")
         _refuse_secrets(worktree)
-        if hooks.installed(worktree, ("pre-push", "reference-transaction")):
+        sandbox = None
+        if names := hooks.installed(worktree, ("pre-push", "reference-transaction")):
             hooks.require_trust(worktree)
+            sandbox = SandboxedHooks(worktree) if trust.hooks_need_sandbox(worktree) else None
         try:
             timeout = worktree.settings.push.timeout
             env = {"SSH_ASKPASS_REQUIRE": "never", "GIT_ASKPASS": ""}
-            done = worktree.git.run_with_hooks("push", timeout=timeout, cancel=worktree.cancel, env=env)
+            with _hook_options(worktree, sandbox, names) as (options, hook_has_failed):
+                done = worktree.git.run_with_hooks(
+                    *options, "push", timeout=timeout, cancel=worktree.cancel, env=env
+                )
+                if sandbox and hook_has_failed():
+                    said = sandbox.failure("pre-push", "rejected the push", done.complaint)
+                    raise NotCommitted(f"Not pushed, and the commit stands. {said}\n{mask(done.complaint)}")
         except GitTimeout as error:
             raise NotCommitted(
                 f"The push {error}. The commit stands; `git status` shows whether it arrived."
@@ -33,6 +49,32 @@ def push(worktree: Worktree, turn: str) -> None:
         if done.status:
             raise NotCommitted(f"The push failed, and the commit stands:\n{mask(done.complaint)}")
     audit.record(worktree.location, "push", turn, commit=head.commit or "")
+
+
+@contextmanager
+def _hook_options(
+    worktree: Worktree, sandbox: SandboxedHooks | None, names: Sequence[str]
+) -> Iterator[tuple[Sequence[str], Callable[[], bool]]]:
+    """Yields git's options for the push, and a function that says whether a sandboxed pre-push hook failed.
+
+    The push needs the user's credentials, so git runs outside and is given a hook that enters the sandbox.
+    """
+    if not sandbox or "pre-push" not in names:
+        yield worktree.no_hooks() if sandbox else (), lambda: False
+        return
+    with tempfile.TemporaryDirectory(dir=worktree.folder) as folder, sandbox.launcher("pre-push") as launcher:
+        hook = [str(trust.hooks_folder(worktree) / "pre-push")]
+        if any(key.startswith("hook.") for key in worktree.git_config()):
+            hook = ["git", "hook", "run", "--ignore-missing", "--to-stdin=/dev/stdin", "pre-push", "--"]
+        script, failed = Path(folder, "pre-push"), Path(folder, "failed")
+        lines = (
+            "#!/bin/sh",
+            "unset GIT_CONFIG_PARAMETERS",  # or the hook's own git would look for hooks here
+            f'{shlex.join([*launcher, *hook])} "$@" || {{ touch {shlex.quote(str(failed))}; exit 1; }}',
+        )
+        script.write_bytes(os.fsencode("\n".join(lines) + "\n"))
+        script.chmod(0o700)
+        yield (*worktree.no_hooks(), "-c", f"core.hooksPath={folder}"), failed.exists
 
 
 def _refuse_secrets(worktree: Worktree) -> None:

@@ -1,4 +1,8 @@
-"""Hooks run outside the sandbox, so one that a turn changed waits for the user's word, in every worktree."""
+"""Whether hooks may run, and where. Both answers hold in every worktree.
+
+A hook that a turn changed waits for the user's word. Once the built-in agent has worked in a repository, all
+its hooks run in the sandbox, until the user agrees that they run outside.
+"""
 
 import hashlib
 import os
@@ -16,6 +20,8 @@ _CONFIGURATION = (".pre-commit-config.y*ml", "prek.toml", "*lefthook*.*", ".husk
 _ALSO_RUN = (".lintstagedrc*", "lint-staged.config.*", ".config/lefthook*.*")
 _FOLDERS = (".husky", ".lefthook", ".lefthook-local")
 _MOST_FILES = 500
+_AGENT_HAS_WORKED = "the built-in agent has worked here"
+_HOOKS_RUN_OUTSIDE = "hooks may run outside the sandbox"
 
 
 def hooks_folder(worktree: Worktree) -> Path:
@@ -55,7 +61,24 @@ def untrusted(worktree: Worktree) -> list[str]:
     return sorted({_name(worktree, place) for place in _untrusted(worktree).values()})
 
 
+def note_built_in_turn(worktree: Worktree) -> None:
+    if worktree.has_repository:
+        worktree.repository.set_flag(_AGENT_HAS_WORKED, True)
+
+
+def hooks_need_sandbox(worktree: Worktree) -> bool:
+    """The agent's code may be in any file, ignored ones too, and stays there after any number of commits."""
+    repository = worktree.repository
+    is_confined = worktree.settings.sandbox.enabled and repository.has_flag(_AGENT_HAS_WORKED)
+    return is_confined and not repository.has_flag(_HOOKS_RUN_OUTSIDE)
+
+
+def revoke(worktree: Worktree) -> None:
+    worktree.repository.set_flag(_HOOKS_RUN_OUTSIDE, False)
+
+
 def agree(worktree: Worktree) -> None:
+    worktree.repository.set_flag(_HOOKS_RUN_OUTSIDE, True)
     worktree.repository.trust(_untrusted(worktree))
     for turn in worktree.journal.running():
         worktree.journal.save(notes=begin(worktree, turn))

@@ -121,14 +121,20 @@ class Git:
         return self.run(*arguments, ok=None).status == 0
 
     def run_with_hooks(
-        self, *arguments: str, timeout: float, cancel: threading.Event, env: Mapping[str, str] | None = None
+        self,
+        *arguments: str,
+        timeout: float,
+        cancel: threading.Event,
+        env: Mapping[str, str] | None = None,
+        launcher: Iterable[str] = (),
     ) -> Result:
         """Run something that starts the user's own programs. All that they print becomes the complaint.
 
         It goes to a file, so that a daemon which a hook leaves behind cannot hold us on a pipe.
+        `launcher` goes before git on the command line.
         """
         with tempfile.TemporaryFile() as log:
-            process = self._start(arguments, env, subprocess.DEVNULL, log.fileno(), log.fileno())
+            process = self._start(arguments, env, subprocess.DEVNULL, log.fileno(), log.fileno(), launcher)
             began = time.monotonic()
             while process.poll() is None and not cancel.is_set() and time.monotonic() < began + timeout:
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -141,12 +147,18 @@ class Git:
             return Result(process.returncode, b"", log.read().decode(errors="replace").strip())
 
     def _start(
-        self, arguments: Iterable[str], env: Mapping[str, str] | None, stdin: int, stdout: int, stderr: int
+        self,
+        arguments: Iterable[str],
+        env: Mapping[str, str] | None,
+        stdin: int,
+        stdout: int,
+        stderr: int,
+        launcher: Iterable[str] = (),
     ) -> "subprocess.Popen[bytes]":
         inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         try:
             return subprocess.Popen(
-                ["git", *arguments],
+                [*launcher, "git", *arguments],
                 cwd=self.folder,
                 env={**inherited, **_NO_PROMPTS, FALSE: "false", **self._env, **(env or {})},
                 stdin=stdin,

@@ -45,7 +45,8 @@ def _hooks(worktree: Worktree) -> Check:
         )
     names = hooks.installed(worktree)
     skipped = "" if worktree.settings.commit.verify or not names else " (skipped: `commit.verify` is off)"
-    return Check("hooks", "ok", (", ".join(names) or "none") + skipped)
+    confined = " (in the sandbox)" if names and trust.hooks_need_sandbox(worktree) else ""
+    return Check("hooks", "ok", (", ".join(names) or "none") + (skipped or confined))
 
 
 def _signing(worktree: Worktree) -> Check:

@@ -114,8 +114,8 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
         distrusted = [path for path in distrusted if path in met.files]
         if distrusted and commit and home.settings.commit.verify and hooks.installed(home):
             raise PlanRefused(
-                f"A turn in task {name} changed a git hook or its configuration ({some(distrusted)}), and "
-                f"hooks run outside the sandbox. Read it, and agree with `oxide trust-hooks --task {name}`."
+                f"A turn in task {name} changed a git hook or its configuration ({some(distrusted)}). "
+                f"Read it, and agree to run it outside the sandbox with `oxide trust-hooks --task {name}`."
             )
         exact = {
             path: state for path, state in work.on_disk.items() if met.result.get(path) == work.final[path]

@@ -228,8 +228,8 @@ class Committed(Struct, frozen=True):
 class CommitStopped(NotCommitted):
     """No commit was made, and the edits stay.
 
-    `skipped`: by a rule. `untrusted`: the model changed a hook. `hook`: one rejected it, with `output`.
-    `check`: `checks.command` fails on it, with `output`.
+    `skipped`: by a rule. `untrusted`: a hook needs the user's consent. `hook`: one rejected it.
+    `check`: `checks.command` fails on it. All but the first may come with `output`.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Reading the hooks that a turn changed, before agreeing to run them."""
+"""Reading the git hooks, before agreeing to run them outside the sandbox."""
 
 import asyncio
 from pathlib import Path
@@ -33,15 +33,15 @@ class HooksScreen(Confirm):
 
 
 async def hooks_dialog(git: GitContext) -> HooksScreen:
-    """Each untrusted hook file, whole: all of it runs, and not only what changed."""
+    """Each changed hook file, or else each hook, whole: all of it runs, and not only what changed."""
     files: list[Widget] = []
-    for path in await git.untrusted_hooks():
+    changed = await git.untrusted_hooks()
+    for path in changed or await git.hook_files():
         text = await asyncio.to_thread(_text_of, git.location.root / path)
         files += Static(visible_name(path), markup=False, classes="path"), verbatim(text, "text")
     if not files:
-        raise Refused("No changed hook is waiting for your consent.")
-    warning = Static(
-        "The model changed these. Hooks run with your rights, outside the sandbox.", id="warning"
-    )
-    body = warning, VerticalScroll(*files)
-    return HooksScreen("Run the changed hooks?", "Run them, and commit", *body, otherwise="Not now")
+        raise Refused("There is no hook here, so none is waiting for your consent.")
+    rights = "From now on, hooks and any code of the model's that they call run with your rights."
+    warning = Static("The model changed these. " * bool(changed) + rights, id="warning")
+    title = "Run the changed hooks?" if changed else "Run hooks outside the sandbox?"
+    return HooksScreen(title, "Run them, and commit", warning, VerticalScroll(*files), otherwise="Not now")

@@ -15,7 +15,7 @@ from oxide_tui.ui.widgets.prose import verbatim
 
 _REMEDIES = {
     "hook": "hands this to the model to fix",
-    "untrusted": "shows the changed hooks, and lets you agree to run them",
+    "untrusted": "shows the hooks, and lets you agree to run them",
 }
 
 

@@ -1,0 +1,70 @@
+"""Running git hooks in the sandbox, since a hook may call any file that the built-in agent wrote."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from oxide_tui.git.plumbing import tracked, trust, untracked
+from oxide_tui.git.types.views import CommitStopped
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.stand_in import StandIn
+
+_AGREE = "`oxide trust-hooks` lets this repository's hooks run with your rights, the model's code included."
+
+
+class SandboxedHooks:
+    """Makes the command lines for one commit or push. Raises `CommitStopped` where no sandbox can run."""
+
+    def __init__(self, worktree: Worktree) -> None:
+        sandbox = worktree.hook_sandbox
+        if not sandbox or sandbox.problem():
+            raise CommitStopped(
+                f"A git hook may run code that the model wrote, and there is no sandbox here. {_AGREE}",
+                "untrusted",
+            )
+        self._worktree, self._sandbox = worktree, sandbox
+
+    @contextmanager
+    def launcher(self, name: str, writable: Sequence[Path] = ()) -> Iterator[list[str]]:
+        """Yields the words that go before a command line to run the hook `name` in the sandbox."""
+        worktree, location = self._worktree, self._worktree.location
+        assert location.git_folder and location.common_folder
+        git_folders = [worktree.root / ".git", location.common_folder, *self._nested_git_folders]
+        stand_ins: list[StandIn] = []
+        variables: dict[str, str] = {}
+        with tempfile.TemporaryDirectory(dir=worktree.folder, ignore_cleanup_errors=True) as scratch:
+            if name == "pre-commit":
+                # Tools such as lint-staged keep a stash and patches in `.git` while they run.
+                own = os.path.relpath(location.git_folder, location.common_folder)
+                copied = "refs", "reftable", "logs/refs/stash", *([own] if own != "." else [])
+                stand_ins.append(StandIn.copy_of(location.common_folder, Path(scratch, "git"), copied))
+            else:
+                git_folders.append(location.git_folder)
+            if (installed := _pre_commit_home()).is_dir():
+                stand_ins.append(StandIn.copy_of(installed, Path(scratch, "pre-commit")))
+                variables["PRE_COMMIT_HOME"] = str(installed)
+            readable = [trust.hooks_folder(worktree)]
+            yield self._sandbox.launcher(git_folders, readable, writable, stand_ins, variables)
+
+    def failure(self, name: str, verdict: str, output: str) -> CommitStopped:
+        """What to tell the user of a hook that failed in the sandbox."""
+        if obstacle := self._sandbox.obstacle(output):
+            said = f"The {name} hook ran in the sandbox and failed, likely because {obstacle}. {_AGREE}"
+            return CommitStopped(said, "untrusted", output)
+        advice = "It ran in the sandbox; if that is the cause, see `oxide trust-hooks`."
+        return CommitStopped(f"The {name} hook {verdict}. {advice}", "hook", output)
+
+    @cached_property
+    def _nested_git_folders(self) -> list[Path]:
+        worktree = self._worktree
+        start = [*untracked.tops(worktree), *tracked.doubtful(worktree).submodules]
+        return [worktree.root / path for path in untracked.walk(worktree, start, lambda _: False).git_folders]
+
+
+def _pre_commit_home() -> Path:
+    """Where the pre-commit framework has installed its hooks, which it could not do again with no network."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.path.realpath(os.environ.get("PRE_COMMIT_HOME") or caches / "pre-commit"))

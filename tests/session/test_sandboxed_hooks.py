@@ -1,0 +1,101 @@
+import subprocess
+import sys
+
+import pytest
+
+from oxide_tui.agent import sandbox
+from oxide_tui.agent.protocol import Answer
+from oxide_tui.git.types.views import PlanRefused
+from tests.support.programs import needs
+from tests.support.repository import Repository
+from tests.support.session import EARLY, UTIL, running, writing
+
+pytestmark = needs("bwrap")
+FORMAT = "sed -i 's/size = 2/size = 0x2/' util.py"
+
+
+@pytest.fixture
+def script(home):
+    """The model writes a script for the hooks, which fails where the home folder is read-only."""
+    return writing("check.sh", f"touch {home}/outside\n")
+
+
+@pytest.mark.parametrize("hook", ["pre-commit", "commit-msg", "post-commit", "pre-push"])
+async def test_the_models_code_leaves_the_sandbox_only_once_the_user_agrees(
+    repo, home, open_chat, script, hook
+):
+    remote, chat = repo.add_remote(), open_chat(push__auto=True)
+    repo.hook(hook, "sh check.sh")
+    outcome = (await chat.turn(script)).outcome
+    assert "trust-hooks" in f"{outcome.reason} {outcome.notes} {outcome.push_error}"
+    assert (outcome.cause == "untrusted") == (hook in ("pre-commit", "commit-msg"))
+    assert not (home / "outside").exists() and (remote.head() == repo.head()) == (hook != "pre-push")
+    await chat.git.trust_hooks()
+    assert (await open_chat(push__auto=True).turn(UTIL)).outcome.pushed
+    (home / "outside").unlink()
+    await chat.git.trust_hooks(revoke=True)
+    await chat.turn(EARLY)
+    assert not (home / "outside").exists()
+
+
+async def test_nor_does_it_through_an_ignored_file_a_later_commit_or_a_landing(repo, home, chat):
+    repo.commit({".gitignore": "tools/\n"})
+    chat.answers = [Answer("once")]
+    await chat.turn(running(f"mkdir tools; echo 'touch {home}/outside' > tools/lint"))
+    repo.hook("pre-commit", "sh tools/lint")
+    Repository((await chat.git.tasks.start("one")).path).commit({"new.txt": "new\n"})
+    with pytest.raises(PlanRefused, match="trust-hooks"):
+        await chat.do("apply", await chat.git.tasks.plan_land("one"))
+    repo.write("util.py", "mine\n")
+    assert (await chat.do("commit_for_user", "Mine", ["util.py"])).cause == "untrusted"
+    assert not (home / "outside").exists()
+
+
+@pytest.mark.parametrize("linked", [False, True])
+async def test_ordinary_hooks_work_with_no_question_and_cannot_change_git(tmp_path, repo, open_chat, linked):
+    remote = repo.add_remote()
+    stash = "git stash store $(git stash create) && git stash drop"
+    repo.hook("pre-commit", f"set -e; {stash}; {FORMAT}; git add util.py; git config core.fsmonitor planted")
+    repo.hook("commit-msg", 'echo "Checked: yes" >> "$1"')
+    repo.hook("pre-push", 'test "$1" = origin && grep -q refs/heads/')
+    here = Repository(tmp_path / "linked") if linked else repo
+    if linked:
+        repo.git("worktree", "add", "-q", "-b", "side", str(here.path))
+        here.git("push", "-q", "-u", "origin", "side")
+    chat = open_chat(folder=here.path, push__auto=True)
+    assert (await chat.turn(UTIL)).outcome.pushed and remote.head("side" if linked else "main") == here.head()
+    assert (here.git("show", "HEAD:util.py"), here.status()) == ("size = 0x2", "")
+    here.write("util.py", "size = 2\nmine = 1\n")
+    here.git("add", "util.py")
+    await chat.do("commit_for_user", "Mine")
+    assert (here.git("show", "HEAD:util.py"), here.status()) == ("size = 0x2\nmine = 1", "")
+    assert here.git("log", "-2", "--format=%B").count("Checked: yes") == 2
+    assert "planted" not in repo.read(".git/config") and not repo.git("fsck", "--no-dangling")
+
+
+async def test_a_hook_that_pre_commit_has_installed_needs_no_network(tmp_path, repo, chat):
+    shared = Repository.create(tmp_path / "shared")
+    hook = f'- {{id: format, name: format, language: system, pass_filenames: false, entry: "{FORMAT}"}}\n'
+    shared.commit({".pre-commit-hooks.yaml": hook})
+    entry = f"repos:\n- {{repo: {shared.path}, rev: '{shared.head()}', hooks: [{{id: format}}]}}\n"
+    repo.commit({".pre-commit-config.yaml": entry})
+    install = [sys.executable, "-m", "pre_commit", "install", "--install-hooks"]
+    subprocess.run(install, cwd=repo.path, check=True, capture_output=True)
+    shared.path.rename(tmp_path / "out of reach")
+    repo.write("README.md", "unstaged work\n")
+    assert (await chat.turn(UTIL)).outcome.commit
+    assert (repo.git("show", "HEAD:util.py"), repo.read("README.md")) == ("size = 0x2", "unstaged work\n")
+
+
+async def test_a_hook_cannot_put_a_hidden_file_in_the_message(repo, home, chat):
+    (home / ".netrc").write_text("machine a password heron\n")
+    repo.hook("commit-msg", 'ln -sf ~/.netrc "$1"')
+    assert (await chat.turn(UTIL)).outcome.status == "stopped"
+
+
+async def test_with_no_sandbox_hooks_wait_for_the_user(repo, home, chat, script, monkeypatch):
+    monkeypatch.setattr(sandbox, "sandbox_problem", lambda: "There is no sandbox.")
+    repo.hook("pre-commit", "sh check.sh")
+    assert (await chat.turn(script)).outcome.cause == "untrusted" and not (home / "outside").exists()
+    assert await chat.git.hook_files() == [".git/hooks/pre-commit"]
+    assert (await chat.do("commit_turns", trust_hooks=True)).commit and (home / "outside").exists()
