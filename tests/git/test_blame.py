@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sys
 
 import pytest
@@ -103,21 +104,21 @@ async def test_notes_are_written_when_wanted_and_read_in_a_clone(tmp_path, repo,
     assert not repo.git("for-each-ref", "refs/notes")
     work.set("attribution.notes", True)
     await work.turn(EARLY, write("new file", "a\nb\n"), prompt="Private")
-    key = hashlib.sha256(b"openoxide:session1").hexdigest()[:16]
+    key = "s_" + hashlib.sha256(b"openoxide:session1").hexdigest()[:14]
     files, metadata = note(repo)
-    assert files == f'"new file"\n  {key} 1-2\npoem.txt\n  {key} 3\n'
-    agent = {"tool": "openoxide", "id": "session1", "model": "test/model"}
-    counts = {"total_additions": 3, "total_deletions": 1, "accepted_lines": 3, "overriden_lines": 0}
+    assert re.fullmatch(f'"new file"\n  ({key}::t_[0-9a-f]{{14}}) 1-2\npoem.txt\n  \\1 3\n', files)
     assert metadata == {
         "schema_version": "authorship/3.0.0",
         "base_commit_sha": repo.head(),
-        "prompts": {key: {"agent_id": agent, "messages": [], **counts}},
+        "prompts": {},
+        "sessions": {key: {"agent_id": {"tool": "openoxide", "id": "session1", "model": "test/model"}}},
     }
 
     work.set("attribution.note_prompts", True)
     await work.turn(LATE, prompt="Shared", commit=False)
     repo.commit({"poem.txt": repo.read("poem.txt").replace("verse 20", "mine")})
     assert [await work.git.sync_notes(), await work.git.sync_notes()] == [2, 0]
+    assert "messages" not in repo.git("notes", "--ref=ai", "show")
     await work.git.push()
     assert not remote.git("for-each-ref", "refs/notes")
 
@@ -133,7 +134,7 @@ async def test_a_squash_and_the_users_own_commit_get_notes(repo, work):
     await work.turn(LATE)
     work.set("attribution.notes", True)
     await work.squash(first.id)
-    assert note(repo)[0].endswith(" 3,38\n")
+    assert [line.split()[1] for line in note(repo)[0].splitlines()[1:]] == ["3", "38"]
     await work.turn(UTIL, commit=False)
     repo.write(".git/refs/notes/ai.lock", "")
     assert "no authorship note" in (await work.git.dirty_commit("Mine", ["util.py"])).notes[0]
@@ -155,6 +156,21 @@ async def test_another_tools_notes_are_claims_and_broken_ones_are_passed_over(re
         assert {(each.agent, each.from_note, each.author) for each in sources if each.by_ai} <= {
             ("cursor", True, NAME)
         }
+
+
+@pytest.mark.parametrize(
+    ("table", "key"), [("prompts", "0123456789abcdef"), ("sessions", "s_0123456789abcd")]
+)
+async def test_a_key_that_another_note_defines(repo, work, table, key):
+    def add_note(entries, records):
+        metadata = json.dumps({"schema_version": "authorship/3.0.0", "prompts": {}} | records)
+        repo.git("notes", "--ref=ai", "add", "-F-", input=f"{entries}---\n{metadata}".encode())
+
+    add_note("", {table: {key: {"agent_id": {"tool": "cursor", "id": "7", "model": "some"}}}})
+    repo.commit({"new.txt": "a\nb\nc\n"})
+    used = f"{key}::t_{'1' * 14}" if table == "sessions" else key
+    add_note(f"new.txt\n  {used} 1\n  h_{'2' * 14} 2\n  {'3' * 16} 3\n", {})
+    assert [each.agent for each in (await work.git.blame("new.txt")).sources] == ["cursor", "", ""]
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file systems take only UTF-8 names")

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import note_format
 from oxide_tui.git.attribution.credit import NewLines, Record
 from oxide_tui.git.attribution.lines import Text
-from oxide_tui.git.attribution.note_format import REF, Session
+from oxide_tui.git.attribution.note_format import REF, AgentSession
 from oxide_tui.git.plumbing import diffs, status
 from oxide_tui.git.plumbing.trees import Logged, logged, read_objects
 from oxide_tui.git.program.runner import as_lines, fields
@@ -16,6 +18,7 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import mask
 
 _LONGEST_PROMPT = 20_000
+_MOST_NOTES = 20  # that are read in search of one key
 
 
 def of_commits(worktree: Worktree, commits: Collection[str]) -> dict[str, str]:
@@ -25,6 +28,19 @@ def of_commits(worktree: Worktree, commits: Collection[str]) -> dict[str, str]:
     listed = worktree.git.run("log", *options, "--format=%H%n%N", input=as_lines(commits)).output
     records = (record.partition("\n") for record in os.fsdecode(listed).split("\0"))
     return {commit: note for commit, _, note in records if note}
+
+
+def session_elsewhere(worktree: Worktree, key: str) -> AgentSession | None:
+    """The session that any note defines under `key`. A note of git-ai may use a key of an earlier one."""
+
+    def search() -> AgentSession | None:
+        options = "-l", "-z", "--fixed-strings", "--no-recurse-submodules", "-e", f'"{key}"'
+        names = fields(worktree.git.run("grep", *options, REF, "--", ok=None).output)
+        found = (os.fsdecode(note) for note in read_objects(worktree, names[:_MOST_NOTES]).values())
+        session = next(filter(None, (note_format.session_in(note, key) for note in found)), None)
+        return session and replace(session, prompts=[])  # those are of another commit's lines
+
+    return worktree.once_per_job((REF, key), search)
 
 
 def sync(worktree: Worktree) -> int:
@@ -66,19 +82,18 @@ def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
     names = {file.path: f"{commit.id}:{file.path}" for file in files}
     versions = read_objects(worktree, names.values(), missing_ok=True)
     groups = [_new(commit, file, Text(versions.get(names[file.path], b""))) for file in files]
-    sessions: dict[str, Session] = {}
+    sessions: dict[str, AgentSession] = {}
     prompts = {}
     for file, writers in zip(files, record.of_commits(groups), strict=True):
         for hunk in file.hunks:
-            last = None
             for line in range(hunk.new_start, hunk.new_start + hunk.new_count):
                 if turn := writers.get(line):
-                    new = Session(turn.agent or "openoxide", turn.session or turn.id, turn.model or "unknown")
-                    last = sessions.setdefault(new.key, new)
-                    last.lines.setdefault(file.path, []).append(line)
-                    prompts[turn.time, turn.id] = last, turn.prompt
-            if last:
-                last.deletions += hunk.old_count
+                    new = AgentSession(
+                        turn.agent or "openoxide", turn.session or turn.id, turn.model or "unknown"
+                    )
+                    session = sessions.setdefault(new.key, new)
+                    session.lines.setdefault((file.path, turn.id), []).append(line)
+                    prompts[turn.time, turn.id] = session, turn.prompt
     if not sessions:
         return False
     for _, (session, prompt) in sorted(prompts.items()) if worktree.settings.attribution.note_prompts else ():

@@ -168,16 +168,19 @@ def _committed(
         for (commit, path, former), numbers in found.items()
     ]
     for new, numbers, writers in zip(groups, found.values(), record.of_commits(groups), strict=True):
-        sources = _sources(record, new, writers, noted.result().get(new.commit.id, ""))
+        sources = _sources(worktree, record, new, writers, noted.result().get(new.commit.id, ""))
         yield from zip(numbers.values(), sources, strict=True)
 
 
-def _sources(record: Record, new: NewLines, writers: Writers, note: str) -> Sequence[Origin]:
+def _sources(
+    worktree: Worktree, record: Record, new: NewLines, writers: Writers, note: str
+) -> Sequence[Origin]:
     """The record is believed first, then a note, and then the commit's message."""
     commit = new.commit
     plain, said = _in(commit), claims(commit.author, commit.message)
     claimed: dict[int, Origin] = {}
-    if (entries := note_format.read(note, new.path) if note else None) is not None:
+    elsewhere = partial(notes.session_elsewhere, worktree)
+    if (entries := note_format.read(note, new.path, elsewhere) if note else None) is not None:
         for span, session in entries:
             source = replace(plain, by_ai=True, from_note=True, agent=session.tool, model=session.model)
             source = replace(source, session=session.id, prompt="\n".join(session.prompts or said.prompts))
