@@ -3,9 +3,12 @@
 import hashlib
 import json
 import re
+import struct
 import sys
+import zlib
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from tests.support.repository import NAME, POEM
@@ -91,6 +94,44 @@ async def test_files_as_people_save_them(repo, work):
     for path, cause in ("a.bin", "binary"), ("absent", "no file"), ("", "no file"):
         with pytest.raises(Refused, match=cause):
             await work.git.blame(path)
+
+
+@pytest.mark.parametrize("commit", [False, True])
+async def test_a_change_of_spacing_alone_keeps_the_author(repo, work, commit):
+    await work.turn(edit("poem.txt", "verse 03", "by  the AI"), prompt="Write", commit=commit)
+    repo.replace("poem.txt", "by  the AI", "\tby the AI ")
+    await work.turn(edit("poem.txt", "verse 20", "  verse  20"), LATE, prompt="Space", commit=commit)
+    assert await prompts(work) == {3: "Write", 38: "Space"}
+    repo.git("commit", "-qam", "Mine", "--allow-empty")
+    assert await prompts(work) == {3: "Write", 38: "Space"}
+
+
+async def test_an_uncertain_line_is_nobodys_for_sure(repo, work):
+    turn = await work.turn(EARLY, LATE, prompt="Both", commit=False)
+    journal = work.git._worktree.journal
+    journal.save(journal[turn.id].changing([1], uncertain=True))
+    for step in (lambda: None), (lambda: repo.git("commit", "-qam", "Mine")):
+        step()
+        origin = await work.git.why("poem.txt", 38)
+        assert (origin.uncertain, origin.by_ai, origin.turn, origin.sign) == (True, False, turn.id, "?")
+        assert "uncertain" in origin.verdict and await prompts(work) == {3: "Both"}
+    await work.git.sync_notes()
+    assert note(repo)[0].endswith(" 3\n")
+
+
+async def test_exact_checksums_that_were_stored_for_a_pruned_turn(repo, work):
+    turn = await work.turn(edit("poem.txt", "verse 03", "by the AI"), prompt="Old", commit=False)
+    worktree = work.git._worktree
+    blobs = worktree.journal[turn.id].writes[0].blobs()
+    sums = [1, *(zlib.crc32(line.encode()) for line in repo.read("poem.txt").splitlines()[:11])]
+    packed = struct.pack("<12I", *sums) + bytes(at == 3 for at in range(12))
+    worktree.repository.keep_sketches({" ".join(blobs): packed})
+    worktree.journal.save(replace(worktree.journal[turn.id], pruned=True))
+    for blob in blobs:
+        worktree.store.remove(blob)
+    assert await prompts(work) == {3: "Old"}
+    repo.git("commit", "-qam", "Mine")
+    assert await prompts(work) == {3: "Old"}
 
 
 def note(repo, commit="HEAD"):

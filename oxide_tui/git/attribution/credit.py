@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import lines
@@ -16,7 +17,6 @@ from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.types.records import BY_HAND, Operation, Write
 from oxide_tui.git.worktree import Worktree
 
-Writers = dict[int, Operation]  # by the number of the line
 _CLOCK_SKEW = 86400
 _NEW_FILES_SEARCHED = 200
 _VERSIONS_AT_ONCE = 100
@@ -28,6 +28,9 @@ class Written(Struct, frozen=True):
     sketch: Sketch
 
 
+Writers = dict[int, Written]  # by the number of the line
+
+
 class NewLines(Struct, frozen=True):
     """Lines that a commit brought to a file."""
 
@@ -35,6 +38,7 @@ class NewLines(Struct, frozen=True):
     path: str
     former: str  # the file's name in the parent; empty where it is new
     sums: Mapping[int, int]  # each line's checksum, by its number in that commit
+    text: Text  # a version that has those lines
 
 
 class Record:
@@ -89,7 +93,7 @@ class Record:
             writers = self._in_version(new, written, Text(versions[name])) if name in versions else {}
             if self.role(new.commit.id) == "ai":
                 writers = _in_own_commit(new, written) | writers
-            found.append({line: turn for line, turn in writers.items() if line in new.sums})
+            found.append({line: each for line, each in writers.items() if line in new.sums})
         return found
 
     def _in_version(self, new: NewLines, written: list[Written], text: Text) -> Writers:
@@ -97,44 +101,46 @@ class Record:
         return self._placed((w for w in written if not needed.isdisjoint(w.sketch.sums)), text, new.commit.id)
 
     def of_uncommitted(self, path: str, former: str, text: Text, until: float) -> Writers:
-        written = self._in_files(path, former) + ([] if former else self._renamed(path, set(text.sums)))
-        made = [each for each in written if each.write.time <= until and self._stands(each.turn)]
+        written = self._in_files(path, former) + ([] if former else self._renamed(path, text, set(text.sums)))
+        made = [each for each in _fitted(written, text) if each.write.time <= until and self._stands(each)]
         writers = self._placed(made, text, None)
         if any(each.write.held_by not in ("", BY_HAND) for each in made):
             # The same line, committed on another branch, is not the one that waits here.
             writers |= self._placed((each for each in made if not each.write.held_by), text, None)
         return writers
 
-    def _stands(self, turn: Operation, message: str = "") -> bool:
-        """An undone turn lives on in a commit that names it, such as a copy on another branch."""
-        return not turn.is_undone or turn.id in self._shown or turn.id in message
+    def _stands(self, written: Written, message: str = "") -> bool:
+        """An undone turn lives on in a commit that names it, and in the uncertain changes that undo left."""
+        turn = written.turn
+        return not turn.is_undone or written.write.uncertain or turn.id in self._shown or turn.id in message
 
     def _candidates(self, new: NewLines, written: list[Written]) -> list[Written]:
         commit, role, sums = new.commit, self.role(new.commit.id), set(new.sums.values())
         maker = self._makers.get(commit.id)
         if maker and role == "ai":
             turns = {turn for made in maker.commits if made.commit == commit.id for turn in made.turns}
-            return [each for each in written if each.turn.id in turns or each.write.held_by == commit.id]
+            own = (each for each in written if each.turn.id in turns or each.write.held_by == commit.id)
+            return _fitted((each for each in own if not each.write.uncertain), new.text)
         if role == "dirty":  # it may hold what is left of a turn that was committed in part
             written = [each for each in written if each.write.held_by in ("", BY_HAND) or each.write.left_out]
         if not new.former and self.began and commit.time > self.began:
-            written = written + self._renamed(new.path, sums)
+            written = written + self._renamed(new.path, new.text, sums)
         # A command's writes are journaled after the commits that it makes.
         agent = maker.id if maker and role == "agent" else None
         return [
             each
-            for each in written
+            for each in _fitted(written, new.text)
             if (
                 each.turn.id == agent or (int(each.write.time) <= commit.time and each.turn.head != commit.id)
             )
-            and self._stands(each.turn, commit.message)
+            and self._stands(each, commit.message)
             and not each.sketch.added.isdisjoint(sums)
         ]
 
     def _placed(self, written: Iterable[Written], text: Text, commit: str | None) -> Writers:
         unspent = (each for each in written if not self._is_spent(each, commit))
         ordered = sorted(unspent, key=lambda each: each.write.time)
-        return {line: ordered[at].turn for line, at in place([each.sketch for each in ordered], text).items()}
+        return {line: ordered[at] for line, at in place([each.sketch for each in ordered], text).items()}
 
     def _is_spent(self, written: Written, commit: str | None) -> bool:
         """An earlier commit brought its lines, so any that are new again were typed again, or reverted to."""
@@ -166,10 +172,10 @@ class Record:
                     names += [old for old in lines.former_names(each.turn, each.write) if old not in names]
         return found
 
-    def _renamed(self, path: str, sums: set[int]) -> list[Written]:
+    def _renamed(self, path: str, text: Text, sums: set[int]) -> list[Written]:
         """The writes to a file that a turn made, and that was given this name before any commit had it."""
         for name in self._vanished:
-            written = self.written_to(name) if name != path else []
+            written = _fitted(self.written_to(name), text) if name != path else []
             added = set[int]().union(*(each.sketch.added for each in written))
             if 2 * len(added & sums) > max(len(added), len(sums) - 2):
                 return written
@@ -201,6 +207,13 @@ class Record:
         return found
 
 
+def _fitted(written: Iterable[Written], text: Text) -> list[Written]:
+    return [
+        each if (sketch := each.sketch.fitted_to(text)) is each.sketch else replace(each, sketch=sketch)
+        for each in written
+    ]
+
+
 def _name(new: NewLines) -> str:
     """For `git cat-file`, which takes a name on each line."""
     return "" if "\n" in new.path else f"{new.commit.id}:{new.path}"
@@ -210,6 +223,6 @@ def _in_own_commit(new: NewLines, written: Sequence[Written]) -> Writers:
     """It holds the AI's work alone, though git may count a line as new that a write only had beside it."""
     if not written:
         return {}
-    added = {checksum: each.turn for each in written for checksum in each.sketch.added}
+    added = {checksum: each for each in written for checksum in each.sketch.added}
     beside = {checksum for each in written for checksum in each.sketch.sums} - added.keys()
-    return {line: added.get(each, written[-1].turn) for line, each in new.sums.items() if each not in beside}
+    return {line: added.get(each, written[-1]) for line, each in new.sums.items() if each not in beside}

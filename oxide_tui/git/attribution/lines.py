@@ -10,7 +10,7 @@ from itertools import compress
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.repository import Repository
-from oxide_tui.git.storage.comparing import changed_lines
+from oxide_tui.git.storage.comparing import changed_spans
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.storage.store import Store, StoreDamaged
 from oxide_tui.git.types.records import Operation, Write, file_only
@@ -19,23 +19,49 @@ START, END, GAP = 1, 2, 3  # in place of checksums: a file's two ends, and lines
 _CONTEXT = 8
 _MOST_SOURCES = 20
 _LARGEST_TEXT = 10_000_000
+SPACING = b" \t\r\f\v"
+_WITHOUT_SPACING = "w "  # starts a sketch's key. Those stored without it have checksums of the exact lines.
 
 
 class Text:
-    """A version of a file. `START` comes first, so that lines count from 1."""
+    """A version of a file, with a checksum for each line that ignores its spacing.
+
+    `START` comes first, so that lines count from 1.
+    """
 
     def __init__(self, content: bytes) -> None:
         content = content.removeprefix(BOM_UTF8)
         content = content.replace(b"\r\n", b"\n") if b"\r" in content else content
         self.lines = content.removesuffix(b"\n").split(b"\n") if content else []
-        self.sums = [START, *map(zlib.crc32, self.lines), END]
+        self._bare = (b"\n".join(self.lines) + b"\n" * bool(content)).translate(None, SPACING)
+        self.sums = [START, *map(zlib.crc32, self._bare.split(b"\n")[:-1]), END]
+
+    def changes_since(self, old: "Text") -> list[tuple[range, range]]:
+        """Return the runs of lines that differ in more than spacing, on both sides, counted from 0."""
+        return [] if old._bare == self._bare else changed_spans(old._bare, self._bare)
+
+    @cached_property
+    def by_exact_sum(self) -> dict[int, int]:
+        return dict(zip(map(zlib.crc32, self.lines), self.sums[1:], strict=False))
 
 
 class Sketch:
-    def __init__(self, packed: bytes) -> None:
+    def __init__(self, packed: bytes, *, is_exact: bool = False) -> None:
         size = len(packed) // 5
         self.sums: Sequence[int] = struct.unpack_from(f"<{size}I", packed)
         self.is_added = packed[4 * size :]
+        self._is_exact = is_exact
+        self._fitted: tuple[Text, Sketch] | None = None
+
+    def fitted_to(self, text: Text) -> "Sketch":
+        """Return it with checksums that compare with those of `text`. Only an exact sketch changes."""
+        if not self._is_exact:
+            return self
+        if not self._fitted or self._fitted[0] is not text:
+            fitted = Sketch(b"")
+            fitted.sums = [text.by_exact_sum.get(each, each) for each in self.sums]
+            fitted.is_added, self._fitted = self.is_added, (text, fitted)
+        return self._fitted[1]
 
     @cached_property
     def added(self) -> frozenset[int]:
@@ -54,7 +80,13 @@ def sketches(
                 known[key] = new[key] = _draw(storage.store, op, write)
     with suppress(OxideError):  # looking works on a full disk too
         repository.keep_sketches(new)
-    return [Sketch(known.get(key, b"")) for key in keys]
+    exact = repository.sketches([key.removeprefix(_WITHOUT_SPACING) for key in keys if key not in known])
+    return [
+        Sketch(known[key])
+        if key in known
+        else Sketch(exact.get(key.removeprefix(_WITHOUT_SPACING), b""), is_exact=True)
+        for key in keys
+    ]
 
 
 def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> None:
@@ -64,22 +96,30 @@ def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> Non
 
 
 def adds_lines(op: Operation, write: Write) -> bool:
-    return op.kind == "turn" and write.is_certain_work and bool(file_only(write.after))
+    is_work = write.is_certain_work or (write.uncertain and write.is_file)
+    return op.kind == "turn" and is_work and bool(file_only(write.after))
 
 
 def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:
     """What a sketch depends on: the two sides, or for a new file the turn, which may have renamed it."""
-    return [" ".join(w.blobs() if file_only(w.before) else (op.id, *w.blobs())) for op, w in writes]
+    parts = (w.blobs() if file_only(w.before) else (op.id, *w.blobs()) for op, w in writes)
+    return [_WITHOUT_SPACING + " ".join(each) for each in parts]
 
 
 def _draw(store: Store, op: Operation, write: Write) -> bytes:
     assert write.after
-    sums = _sums(store, write.after.blob)
-    if not sums:
+    content = store.get(write.after.blob)
+    if not is_text(content):
         return b""
+    text = Text(content)
+    sums = text.sums
     if before := file_only(write.before):
-        added = {at + 1 for _, new in changed_lines(store, before.blob, write.after.blob) for at in new}
+        earlier = Text(store.get(before.blob))
+        added = {at + 1 for _, new in text.changes_since(earlier) for at in new}
         shown = {near for at in added for near in range(at - _CONTEXT, at + _CONTEXT + 1)}
+        # A line that was only respaced is kept as one that was there before.
+        unchanged = set(earlier.lines)
+        shown.update(at for at, line in enumerate(text.lines, 1) if line not in unchanged)
     else:
         # Lines that only moved to a new file, as in a rename, are not the turn's.
         moved = {each for w in _likely_sources(op, write) for each in _sums(store, w.blobs()[0])}
@@ -105,4 +145,8 @@ def _likely_sources(op: Operation, created: Write) -> list[Write]:
 
 def _sums(store: Store, blob: str) -> list[int]:
     content = store.get(blob)
-    return Text(content).sums if len(content) < _LARGEST_TEXT and b"\0" not in content[:8000] else []
+    return Text(content).sums if is_text(content) else []
+
+
+def is_text(content: bytes) -> bool:
+    return len(content) < _LARGEST_TEXT and b"\0" not in content[:8000]

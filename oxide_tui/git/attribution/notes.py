@@ -87,7 +87,8 @@ def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
     for file, writers in zip(files, record.of_commits(groups), strict=True):
         for hunk in file.hunks:
             for line in range(hunk.new_start, hunk.new_start + hunk.new_count):
-                if turn := writers.get(line):
+                if (written := writers.get(line)) and not written.write.uncertain:
+                    turn = written.turn
                     new = AgentSession(
                         turn.agent or "openoxide", turn.session or turn.id, turn.model or "unknown"
                     )
@@ -106,4 +107,4 @@ def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
 def _new(commit: Logged, file: FileDiff, text: Text) -> NewLines:
     added = (line for hunk in file.hunks for line in range(hunk.new_start, hunk.new_start + hunk.new_count))
     sums = {line: text.sums[line] for line in added if line <= len(text.lines)}
-    return NewLines(commit, file.path, "" if file.status == "added" else file.old_path, sums)
+    return NewLines(commit, file.path, "" if file.status == "added" else file.old_path, sums, text)

@@ -13,14 +13,13 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import note_format, notes
-from oxide_tui.git.attribution.credit import NewLines, Record, Writers
+from oxide_tui.git.attribution.credit import NewLines, Record, Writers, Written
 from oxide_tui.git.attribution.lines import Text
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import diffs, status, trees
 from oxide_tui.git.plumbing.convert import to_states
 from oxide_tui.git.plumbing.trees import Logged, Tree, log, logged
 from oxide_tui.git.program.runner import GitError, Result, in_background
-from oxide_tui.git.storage.comparing import changed_lines
 from oxide_tui.git.types.patch import OfCommit, OfEdit, OfSession, OfTurn, Target
 from oxide_tui.git.types.records import Operation, State, file_only
 from oxide_tui.git.types.views import Blame, Origin
@@ -61,7 +60,7 @@ def _trace(worktree: Worktree, path: str, target: Target | None, old_side: bool,
     if committed is None and not isinstance(target, OfCommit):
         former = _former_name(worktree, path, version.state, commit)
         committed = _state_in(worktree, commit, former) if former else None
-    kept = _kept_lines(worktree, committed, version.state, len(text.lines))
+    kept = _kept_lines(worktree, committed, text)
     places = {kept[line]: line for line in wanted if line in kept}
     sources: dict[int, Origin] = {}
     if commit and places:
@@ -70,10 +69,10 @@ def _trace(worktree: Worktree, path: str, target: Target | None, old_side: bool,
         sources |= _committed(worktree, record, blamed, places, text)
     if new := [line for line in wanted if line not in sources]:
         writers = record.of_uncommitted(path, former, text, version.until)
-        turns = {turn.id: turn for line in new if (turn := writers.get(line))}
-        known = {id: _of_turn(turn, _holder(worktree, version, turn)) for id, turn in turns.items()}
+        kinds = {_kind(each): each for line in new if (each := writers.get(line))}
+        known = {kind: _of_turn(each, _holder(worktree, version, each.turn)) for kind, each in kinds.items()}
         person = Origin(False, "")
-        sources |= {line: known[writers[line].id] if line in writers else person for line in new}
+        sources |= {line: known[_kind(writers[line])] if line in writers else person for line in new}
     texts = [text.lines[line - 1].decode(errors="replace") for line in wanted]
     return Blame(texts, [sources[line] for line in wanted])
 
@@ -132,18 +131,18 @@ def _former_name(worktree: Worktree, path: str, state: State, commit: str | None
     return next((file.old_path for file in files if file.path == path and file.status == "renamed"), "")
 
 
-def _kept_lines(worktree: Worktree, old: State | None, new: State, size: int) -> dict[int, int]:
-    """For each line of `new` that `old` has too, its number there."""
+def _kept_lines(worktree: Worktree, old: State | None, new: Text) -> dict[int, int]:
+    """For each line of `new` that `old` has too, however it is spaced, its number there."""
     if old is None:
         return {}
-    runs = changed_lines(worktree.store, old.blob, new.blob)
+    runs, size = new.changes_since(Text(worktree.store.get(old.blob))), len(new.lines)
     gone, came = ({at + 1 for run in runs for at in run[side]} for side in (0, 1))
     before = (line for line in range(1, size + len(gone) + 1) if line not in gone)
     return dict(zip((line for line in range(1, size + 1) if line not in came), before, strict=False))
 
 
 def _git_blame(worktree: Worktree, commit: str, path: str, *span: str) -> Result:
-    options = "--incremental", "--no-textconv", "--no-ignore-revs-file", *span
+    options = "--incremental", "-w", "--no-textconv", "--no-ignore-revs-file", *span
     return worktree.git.run("blame", *options, commit, "--", path, ok=None)
 
 
@@ -164,7 +163,7 @@ def _committed(
     noted = in_background(partial(notes.of_commits, worktree, ids))
     commits = logged(worktree, ids)
     groups = [
-        NewLines(commits[commit], path, former, {old: text.sums[line] for old, line in numbers.items()})
+        NewLines(commits[commit], path, former, {old: text.sums[line] for old, line in numbers.items()}, text)
         for (commit, path, former), numbers in found.items()
     ]
     for new, numbers, writers in zip(groups, found.values(), record.of_commits(groups), strict=True):
@@ -190,9 +189,9 @@ def _sources(
     elif said.by_ai and not record.role(commit.id) and not record.knows(said.turns):
         plain = replace(plain, by_ai=True, from_message=True, prompt="\n".join(said.prompts))
         plain = replace(plain, turn=", ".join(said.turns), model=", ".join(said.models))
-    turns = {turn.id: turn for turn in writers.values()}
-    known = {id: _of_turn(turn, commit) for id, turn in turns.items()}
-    return [known[writers[line].id] if line in writers else claimed.get(line, plain) for line in new.sums]
+    kinds = {_kind(each): each for each in writers.values()}
+    known = {kind: _of_turn(each, commit) for kind, each in kinds.items()}
+    return [known[_kind(writers[line])] if line in writers else claimed.get(line, plain) for line in new.sums]
 
 
 def _unquoted(name: bytes) -> str:
@@ -209,6 +208,13 @@ def _in(commit: Logged) -> Origin:
     return Origin(False, "", commit.id, commit.subject, commit.author, commit.time)
 
 
-def _of_turn(turn: Operation, commit: Logged | None) -> Origin:
-    found = replace(_in(commit) if commit else Origin(False, ""), by_ai=True, time=turn.time, turn=turn.id)
+def _kind(written: Written) -> tuple[str, bool]:
+    """Lines of one kind share an origin."""
+    return written.turn.id, written.write.uncertain
+
+
+def _of_turn(written: Written, commit: Logged | None) -> Origin:
+    turn, uncertain = written.turn, written.write.uncertain
+    found = _in(commit) if commit else Origin(False, "")
+    found = replace(found, by_ai=not uncertain, uncertain=uncertain, time=turn.time, turn=turn.id)
     return replace(found, prompt=turn.prompt, model=turn.model, session=turn.session, agent=turn.agent)

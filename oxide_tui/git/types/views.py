@@ -103,6 +103,7 @@ class Origin(Struct, frozen=True):
     from_message: bool = False  # the journal does not know the turn; this is what the commit says
     agent: str = ""
     from_note: bool = False  # likewise, what the commit's authorship note says
+    uncertain: bool = False  # `turn` may have written it, or a person; `by_ai` is then false
 
     @property
     def caveat(self) -> str:
@@ -112,16 +113,20 @@ class Origin(Struct, frozen=True):
     @property
     def label(self) -> str:
         """Who, in a few words."""
+        if self.uncertain:
+            return f"{self.turn} uncertain"
         if not self.by_ai:
             return self.author or "you"
         return " ".join(filter(None, (self.turn, self.agent or self.model.rpartition("/")[2]))) or "AI"
 
     @property
     def sign(self) -> str:
-        return "?" if self.caveat else "◆" if self.by_ai else " "
+        return "?" if self.caveat or self.uncertain else "◆" if self.by_ai else " "
 
     @property
     def verdict(self) -> str:
+        if self.uncertain:
+            return f"It is uncertain who wrote this line: the AI in turn {self.turn}, or a person meanwhile."
         return "The AI wrote this line." if self.by_ai else "A person wrote this line, not the AI."
 
     @property
@@ -130,7 +135,7 @@ class Origin(Struct, frozen=True):
         facts = {
             "Agent": self.agent,
             "Model": "" if self.model == self.agent else self.model,
-            "Author": "" if self.by_ai else self.author,
+            "Author": "" if self.by_ai or self.uncertain else self.author,
             "When": strftime("%d %b %Y, %H:%M", localtime(self.time)) if self.time else "",
             "Turn": self.turn,
             "Session": self.session,

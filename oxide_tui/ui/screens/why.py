@@ -37,6 +37,7 @@ class WhyScreen(Dialog[Origin]):
         with VerticalScroll():
             yield Static(Content(one_line(origin.text[:1000], 200) or "(a blank line)"), id="line")
             sign = ("◆ ", "$primary") if origin.by_ai else ("● ", "$secondary")
+            sign = ("? ", "$warning") if origin.uncertain else sign
             yield Static(Content.assemble(sign, (origin.verdict, "bold")), id="verdict")
             if origin.prompt:
                 yield Static(Content(beginning(origin.prompt, 8, 600)), id="prompt")
