@@ -12,6 +12,7 @@ from tests.benchmarks.terminal import Program
 from tests.support.tmux import OXIDE
 
 PROGRAMS = Path(__file__).with_name("programs")
+IDLE_SECONDS = 180
 
 
 @dataclass

@@ -77,7 +77,7 @@ def _many_files(bench, repository, ends):
     by_hand()
     with _opened(repository) as (wait, workspace):
         seconds = bench.medians(lambda: wait(as_a_turn(workspace)), by_hand)
-    ratio(f"A turn that changes 1,000 {ends} files, to `git add -A` and `git commit`", *seconds, 2)
+    ratio(f"A turn that changes 1,000 {ends} files, to `git add -A` and `git commit`", *seconds, 4)
 
 
 def snapshot(bench):

@@ -1,16 +1,28 @@
 """An attached agent's hooks, each a whole process, as the agent starts it."""
 
 import json
+import os
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
+from uuid import uuid4
 
-from oxide_tui.attach.install import hook_command
-from tests.benchmarks.bench import ratio, run, timed
+import psutil
+
+from oxide_tui.attach.install import attaching, hook_command
+from tests.benchmarks.bench import IDLE_SECONDS, figure, ratio, run, timed
+from tests.benchmarks.repositories import EDITED
+from tests.support.tmux import OXIDE
+
+LARGE = "100,000 files"
+_SETTLING_SECONDS = 30
 
 
 def hooks(bench):
-    for size in ("small", "100,000 files"):
+    for size in ("small", LARGE):
         repository = bench.repository(size)
         file = repository.path / repository.git("ls-files").partition("\n")[0]
         fire, original = partial(_fire, repository), file.read_text()
@@ -30,6 +42,99 @@ def hooks(bench):
             6 * python + 2 * status,
             1,
         )
+
+
+def around_a_command(bench):
+    repository = bench.repository("small")
+    with _session(repository) as send:
+        send("UserPromptSubmit", prompt="Measure the hooks")
+        seconds = bench.medians(
+            partial(_command, send, repository),
+            partial(timed, run, [sys.executable, "-c", "pass"], repository.path),
+        )
+        send("Stop")
+    ratio("All hooks around a command, small, to `python -c pass`", *seconds, 12)
+
+
+def prompt_and_stop(bench):
+    repository = bench.repository(LARGE)
+
+    def stop():
+        _command(send, repository)
+        return send("Stop")
+
+    with _session(repository) as send:
+        prompt, stopping, status = bench.medians(
+            lambda: send("UserPromptSubmit", prompt="Measure the hooks"),
+            stop,
+            partial(timed, repository.git, "status"),
+        )
+    ratio(f"A prompt's hook, {LARGE}, to `git status`", prompt, status, 2)
+    ratio(f"A stop's hook, {LARGE}, to `git status`", stopping, status, 2)
+
+
+def idle_watcher(bench):
+    repository = bench.repository(LARGE)
+    run([OXIDE, "worker", "stop"], repository.path)  # earlier rows' watchers would be counted
+    with _session(repository) as send:
+        send("UserPromptSubmit", prompt="Start the watcher")
+        _command(send, repository)
+        send("Stop")
+        time.sleep(_SETTLING_SECONDS)
+        if not (watchers := list(_watchers())):
+            print(f"The idle watcher, {LARGE}: none is running, so nothing was measured.")
+            return
+        before = _cpu_seconds(watchers)
+        time.sleep(IDLE_SECONDS)
+        share = (_cpu_seconds(watchers) - before) / IDLE_SECONDS * 100
+        megabytes = sum(each.memory_info().rss for each in watchers) / 1e6
+    figure(
+        f"The watcher's CPU over {IDLE_SECONDS} idle seconds, {LARGE}, children included", share, 0.5, " %"
+    )
+    figure(f"The idle watcher's memory, {LARGE}", megabytes, 60, " MB")
+
+
+def _watchers():
+    """The processes of this run that watch files. They are detached, so their OXIDE_HOME tells them."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            opened = (file.readlink().name for file in Path(f"/proc/{process.pid}/fd").iterdir())
+            if "anon_inode:inotify" in opened and _is_ours(process):
+                yield process
+
+
+def _is_ours(process):
+    return process.pid != os.getpid() and process.environ().get("OXIDE_HOME") == os.environ["OXIDE_HOME"]
+
+
+def _cpu_seconds(processes):
+    times = [process.cpu_times() for process in processes]
+    return sum(each.user + each.system + each.children_user + each.children_system for each in times)
+
+
+@contextmanager
+def _session(repository):
+    """Yields a function that sends an event, if `oxide attach` asks for it, and returns the seconds taken."""
+    wanted, session = json.loads(attaching("claude").new)["hooks"], str(uuid4())
+    original = repository.read(EDITED)
+
+    def send(name, **fields):
+        return timed(_fire, repository, name, session_id=session, **fields) if name in wanted else 0
+
+    send("SessionStart", source="startup")
+    yield send
+    send("SessionEnd", reason="other")
+    run([OXIDE, "worker", "stop"], repository.path)
+    repository.write(EDITED, original)
+
+
+def _command(send, repository):
+    """The seconds that Claude Code's events take around a command that changes one file."""
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": str(uuid4())}
+    seconds = send("PreToolUse", **call)
+    running = timed(repository.write, EDITED, repository.read(EDITED) + "more\n")
+    seconds += send("PostToolUse", duration_ms=round(running * 1000), **call)
+    return seconds + send("PostToolBatch", tool_calls=[call])
 
 
 def _call(fire, file, tool, **given):

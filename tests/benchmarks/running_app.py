@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from statistics import median
 
-from tests.benchmarks.bench import PROGRAMS, app, figure, ratio, timed, turn_in
+from tests.benchmarks.bench import IDLE_SECONDS, PROGRAMS, app, figure, ratio, timed, turn_in
 from tests.benchmarks.model import FLAGS, MAIN
 from tests.benchmarks.repositories import EDITED
 from tests.benchmarks.terminal import Program
@@ -18,7 +18,6 @@ from tests.support.session import Chat
 _FEW_TURNS = 10
 _SETTLING_SECONDS = 2
 _MODEL_LOADING_SECONDS = 3
-_IDLE_SECONDS = 180
 _HISTORY, _SESSIONS, _ESCAPE = "\x07", "\x0f", "\x1b"
 _NEW_TASK, _PREVIOUS_TAB, _NEXT_TAB = "\x1b[17~", "\x1b[18~", "\x1b[19~"
 _TASKS = 8
@@ -218,7 +217,7 @@ def idle(bench):
             turn_in(_ready(program), bench.repository(size))
         time.sleep(5 * _SETTLING_SECONDS)
         before = [program.cpu_seconds() for program in programs]
-        time.sleep(_IDLE_SECONDS)
+        time.sleep(IDLE_SECONDS)
         for size, program, start in zip(sizes, programs, before, strict=True):
-            share = (program.cpu_seconds() - start) / _IDLE_SECONDS * 100
-            figure(f"CPU over {_IDLE_SECONDS} idle seconds, {size}, children included", share, 1, " %")
+            share = (program.cpu_seconds() - start) / IDLE_SECONDS * 100
+            figure(f"CPU over {IDLE_SECONDS} idle seconds, {size}, children included", share, 1, " %")
