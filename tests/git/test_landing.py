@@ -196,7 +196,9 @@ async def test_a_sync_hands_over_the_conflict_and_no_commit_lands_markers(repo, 
     assert task.state() == before
     await task.sync()
     task.git("rm", "-qf", "util.py")
-    await task.turn(edit("poem.txt", "<<<<<<< task one\n", ""), edit("poem.txt", ">>>>>>> main\n", ""))
+    await task.turn(
+        edit("poem.txt", "<<<<<<< task one\n", ""), edit("poem.txt", ">>>>>>> main\n", ""), commit=False
+    )
     await refused(task.land(), "conflicts left in poem.txt")
     await task.turn(edit("poem.txt", "=======\n", ""), prompt="Resolve")
     await land(task)

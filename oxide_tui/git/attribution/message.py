@@ -14,6 +14,7 @@ from oxide_tui.text import one_line, visible_name
 
 SUFFIX = " (openoxide)"
 DIRTY_FALLBACK = "chore: save in-progress work"
+TRAILERS = "Assisted-by: openoxide (", "Co-authored-by: openoxide (", "Oxide-Turn: "  # how ours begin
 LONGEST_SUBJECT = 72
 LONGEST_PROMPT = 280
 LONGEST_BRANCH = 40

@@ -17,6 +17,7 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
 
 TOO_LARGE = "new, and over 10 MB"
+RENAMED = "the new name of a file that is kept out"
 
 
 def reasons(
@@ -80,7 +81,7 @@ def _copies_of_kept(
     """A private file does not become the AI's work by being given another name."""
     gone = {before.blob for path in kept if (before := files[path].before) and not files[path].after}
     return {
-        path: "the new name of a file that is kept out"
+        path: RENAMED
         for path, file in files.items()
         if not file.in_head and file.after and file.after.blob in gone and worktree.store.get(file.after.blob)
     }

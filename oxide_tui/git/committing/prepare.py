@@ -1,13 +1,13 @@
 """Working out, from the journal, what the dirty commit and the AI commit would hold."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from oxide_tui.config.folders import tasks_folder, typed_path
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.uncommitted import Peeled
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.plumbing import diffs, index, secret_check, status
+from oxide_tui.git.plumbing import diffs, index, markers, secret_check, status
 from oxide_tui.git.plumbing.convert import to_entries, to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree, renames
@@ -166,15 +166,34 @@ def _split(worktree: Worktree, proposal: Proposal) -> None:
     pairs = to_entry_pairs(
         worktree, ((path, file.before, file.after) for path, file in files.items()), tracked
     )
+    marked = markers.left_by_syncs(worktree)
     for path, (mine, final) in zip(files, pairs, strict=True):
         if mine == final:
             continue
+        if path in marked:
+            mine = _without_markers(worktree, path, mine, final, files[path].in_head, marked)
         if worktree.settings.commit.dirty == "off":
             final = merge_apart(worktree, path, mine, files[path].in_head, final)
         elif mine != files[path].in_head:
             proposal.dirty[path] = mine
         if final != proposal.under_ai(path):
             proposal.ai[path] = final
+
+
+def _without_markers(
+    worktree: Worktree,
+    path: str,
+    mine: Entry | None,
+    final: Entry | None,
+    in_head: Entry | None,
+    marked: Mapping[str, int],
+) -> Entry | None:
+    """The user's version of a file in which a sync left a conflict. The markers are nobody's work."""
+    if markers.are_new(worktree, path, final, [in_head], marked):
+        raise CommitStopped(f"{visible_name(path)} still has conflict markers. Take them out first.")
+    if mine and markers.are_new(worktree, path, mine, [in_head], marked):
+        mine = markers.tasks_side(worktree, mine)
+    return in_head if markers.are_new(worktree, path, mine, [in_head], marked) else mine
 
 
 def merge_apart(
@@ -211,8 +230,11 @@ def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
     kept = keepout.reasons(worktree, files, proposal.turns, tree) | dict.fromkeys(large, keepout.TOO_LARGE)
     proposal.kept |= kept
     wanted = [(path, state) for path, state in on_disk.items() if path not in kept]
+    marked = markers.left_by_syncs(worktree) if wanted else {}
     for (path, _), entry in zip(wanted, to_entries(worktree, wanted, in_index), strict=True):
-        if entry != in_head[path]:
+        if path in marked and markers.are_new(worktree, path, entry, [in_head[path]], marked):
+            proposal.kept[path] = "has conflict markers"
+        elif entry != in_head[path]:
             proposal.dirty[path] = entry
             proposal.in_head[path], proposal.in_index[path] = in_head[path], in_index[path]
 

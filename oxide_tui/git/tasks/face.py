@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution.message import branch_name
+from oxide_tui.git.recording import following
 from oxide_tui.git.tasks import dropping, mending, starting
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.types.patch import Diff
@@ -83,6 +84,7 @@ class Tasks:
 
     async def _look(self, job: Callable[[Catalog], T]) -> T:
         def run() -> T:
+            following.before_looking(self._worktree)  # a rebase may have moved a landing
             with self._worktree.looking():
                 return self._run(job)
 

@@ -22,6 +22,7 @@ from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.tasks import replaying
 from oxide_tui.git.tasks import work as reading
+from oxide_tui.git.tasks.basis import keep
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.tasks.work import Work
 from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit, Proposal
@@ -106,6 +107,7 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
             raise PlanRefused(reason)
         overlay = Overlay(home)
         work, distrusted = _at_rest(catalog, task)
+        _require_not_behind(home, task, work)
         met = meet(home, work)
         shapes = (
             f"{some([each.path for each in met.blocked])} is a file on one side and a folder on the other."
@@ -130,7 +132,7 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
     overlay.save(*turns.without_redo(home, overlay.head.ref))
     step = overlay.step("land", f"Land task {name}", ())
     basis = Basis(task.id, work.tip, work.loose)
-    reading.keep(catalog, home, basis)
+    keep(catalog, home, basis)
     model = ", ".join(dict.fromkeys(turn.model for turn in work.turns))
     operation = replace(step.operation, basis=basis if commit else None, model=model)
     made = tuple(replace(each, turns=(operation.id, *each.turns)) for each in commits)
@@ -156,6 +158,26 @@ def _at_rest(catalog: Catalog, task: Task) -> tuple[Work, list[str]]:
             work = require_resolved(task, worktree, reading.read(catalog, task, worktree, catalog.home))
             work.carry(worktree.store, catalog.home.store)
         return work, trust.untrusted(worktree)
+
+
+def _require_not_behind(home: Worktree, task: Task, work: Work) -> None:
+    """Refuse where the task has taken in upstream's commits and this branch has not: they would be copied."""
+    own = {change.original for change in work.changes if change.original}
+    if not own or not any(key.startswith("remote.") for key in home.git_config()):
+        return
+    head = home.head()
+    tracked = home.git.text("for-each-ref", "--format=%(upstream)", head.ref).split()
+    names = [f"refs/remotes/*/{name}" for name in (head.branch, "HEAD") if name]
+    refs = home.git.text("for-each-ref", "--format=%(refname)", *tracked, *names).split()
+    for ref in sorted(refs, key=lambda ref: ref not in tracked):
+        shared = home.git.text("merge-base", work.tip, ref, ok=(0, 1))
+        upstream = home.git.text("rev-list", shared, "^HEAD", "--").split() if shared else []
+        if found := own.intersection(upstream):
+            raise PlanRefused(
+                f"Task {task.name} has {count(len(found), 'commit')} of {ref.split('/', 2)[2]} that this "
+                "branch lacks, and landing would copy them. Nothing was changed. Bring this branch up to "
+                "date first, as with `git pull`, and land again."
+            )
 
 
 def require_resolved(task: Task, worktree: Worktree, work: Work) -> Work:

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.tasks import landing
+from oxide_tui.git.tasks.basis import carry
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.tasks.landing import Meeting
-from oxide_tui.git.tasks.work import carry
+from oxide_tui.git.tasks.work import conflicts
 from oxide_tui.git.types.attached import SITTING, Sitting
 from oxide_tui.git.types.tasks import Task, TaskInfo, TaskState
 
@@ -61,8 +61,4 @@ def _is_working(catalog: Catalog, task: Task) -> bool:
 def _clash(catalog: Catalog, path: str, one: Meeting | None, other: Meeting | None) -> bool:
     if not (one and other and path in one.result and path in other.result):
         return False  # one of them conflicts with the checkout, which is said already
-    try:
-        merge_entries(catalog.home, one.now[path], one.result[path], other.result[path])
-    except MergeConflict:
-        return True
-    return False
+    return conflicts(catalog.home, one.now[path], one.result[path], other.result[path])

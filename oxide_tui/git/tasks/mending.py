@@ -13,6 +13,7 @@ from oxide_tui.git.plumbing.checkouts import CHECKOUT_SECONDS
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.tasks import dropping
 from oxide_tui.git.tasks.catalog import Catalog, checked
+from oxide_tui.git.tasks.starting import share_keys
 from oxide_tui.git.types.records import RefChange
 from oxide_tui.git.types.tasks import Opened, Task
 
@@ -42,6 +43,7 @@ def _mend(catalog: Catalog, task: Task) -> tuple[str, ...]:
         notes.append(f"Made the branch {task.branch} again, at {tip[:7]}.")
     if not entry:
         entry = _new_entry(catalog, task)
+    share_keys(home, entry)
     git = Git(home.root, env={"GIT_DIR": str(entry)})
     if not git.succeeds("rev-parse", "-q", "--verify", "HEAD"):
         git.run(*home.no_hooks(), "symbolic-ref", "HEAD", task.ref)

@@ -19,11 +19,11 @@ from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
 from oxide_tui.git.plumbing.untracked import ignored
 from oxide_tui.git.program.location import Location
-from oxide_tui.git.program.runner import fields, in_background
+from oxide_tui.git.program.runner import Git, fields, in_background
 from oxide_tui.git.storage.disk import LARGE_FILE, Disk
 from oxide_tui.git.tasks import dropping
+from oxide_tui.git.tasks.basis import keep
 from oxide_tui.git.tasks.catalog import Catalog, checked
-from oxide_tui.git.tasks.work import keep
 from oxide_tui.git.types.records import Basis, Entry, IndexChange, State, file_only, new_id, parents
 from oxide_tui.git.types.tasks import Opened, Task
 from oxide_tui.git.worktree import Worktree
@@ -55,8 +55,21 @@ def start(catalog: Catalog, name: str, clean: bool) -> Opened:
         try:
             _require_free(catalog, task)
             catalog.save(task)
-            add = "worktree", "add", "-q", "--no-track", "-b", task.branch, task.folder, commit
-            home.git.run(*home.no_hooks(), *add, timeout=CHECKOUT_SECONDS)
+            add = (
+                "worktree",
+                "add",
+                "-q",
+                "--no-checkout",
+                "--no-track",
+                "-b",
+                task.branch,
+                task.folder,
+                commit,
+            )
+            home.git.run(*home.no_hooks(), *add)
+            share_keys(home, catalog.entry(task))
+            check_out = "reset", "-q", "--hard", "--no-recurse-submodules"
+            Git(task.root).run(*home.no_hooks(), *check_out, timeout=CHECKOUT_SECONDS)
             found = reading.result()
             task = catalog.save(replace(task, basis=_hand_down(catalog, task, found), phase="live"))
         except (OSError, OxideError):
@@ -67,6 +80,13 @@ def start(catalog: Catalog, name: str, clean: bool) -> Opened:
             shutil.rmtree(catalog.store_of(task.id).folder, ignore_errors=True)
             raise
     return Opened(name, task.root, task.branch, tuple(_notes(home, found)))
+
+
+def share_keys(home: Worktree, git_folder: Path | None) -> None:
+    """git-crypt looks for its keys in each worktree's own git folder. A link lets one `lock` remove them."""
+    keys = home.git_path("git-crypt")
+    if git_folder and keys.is_dir() and not os.path.lexists(link := git_folder / keys.name):
+        link.symlink_to(os.path.relpath(keys.resolve(), git_folder))
 
 
 def adopt_setup(catalog: Catalog, name: str) -> tuple[str, ...]:

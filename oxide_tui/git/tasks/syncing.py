@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK
 from oxide_tui.git.committing import prepare
-from oxide_tui.git.plumbing import remote, status, trees
+from oxide_tui.git.plumbing import markers, remote, status, trees
 from oxide_tui.git.plumbing.convert import copied, put_in_repository
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.tasks import landing, markers, replaying
+from oxide_tui.git.tasks import landing, replaying
 from oxide_tui.git.tasks import work as reading
+from oxide_tui.git.tasks.basis import carry, keep
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.tasks.work import Work
 from oxide_tui.git.types.drafts import Entries, PlannedCommit, Proposal
@@ -60,7 +61,7 @@ def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, wo
     rules: dict[str, int] = {}
     for path in (conflict.path for conflict in conflicts):
         sides = work.base[path], work.final[path], theirs[path]
-        marked = markers.written(worktree, *sides, labels=(f"task {task.name}", branch))
+        marked = markers.written(worktree, *sides, labels=(markers.TASK_LABEL + task.name, branch))
         wanted[path] = marked or work.final[path] or theirs[path]
         if marked:
             rules[path] = markers.rules_in(worktree, marked)
@@ -94,7 +95,7 @@ def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, wo
     step = overlay.step("sync", f"Sync task {task.name} with {branch}", ())
     marked_files = list(rules)
     basis = Basis(task.id, onto, inherited, conflicts=rules)
-    reading.keep(catalog, worktree, basis)
+    keep(catalog, worktree, basis)
     made = tuple(replace(each, turns=(step.operation.id, *each.turns)) for each in commits)
     step = replace(step, operation=replace(step.operation, basis=basis), root=str(worktree.root))
     step = replace(step, onto=onto, commits=made, removes=tuple(own))
@@ -115,7 +116,7 @@ def _their_versions(worktree: Worktree, checkout: Worktree, work: Work, in_targe
     paths = {path for change in work.changes for path in change.files} | work.basis.files.keys()
     now = reading.files_now(checkout, paths, in_target)[0]
     now = {path: entry for path, entry in now.items() if entry != in_target[path]}
-    reading.carry(now.values(), checkout.store, worktree.store)
+    carry(now.values(), checkout.store, worktree.store)
     needed = work.basis.files.keys() | {
         conflict.path for conflict in replaying.merged(worktree, work, now)[1]
     }

@@ -1,10 +1,6 @@
-"""A task's own work: a chain of changes from its basis to its files as they are now.
+"""A task's own work: a chain of changes from its basis to its files as they are now."""
 
-The basis is what the task did not do itself: a commit, with the user's uncommitted work on it. A landing and
-a sync each set a new one, which holds for as long as that step stands.
-"""
-
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -18,7 +14,7 @@ from oxide_tui.git.attribution.message import (
     trailers,
 )
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.plumbing import index, status, trees
+from oxide_tui.git.plumbing import diffs, index, markers, status, trees
 from oxide_tui.git.plumbing.convert import copied, to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
@@ -26,13 +22,14 @@ from oxide_tui.git.recording import attached, turns
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.storage.store import Store
-from oxide_tui.git.tasks import markers
+from oxide_tui.git.tasks.basis import carry, favouring, in_force
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit
-from oxide_tui.git.types.records import Basis, Entry, Operation, State, file_only
+from oxide_tui.git.types.records import Basis, Entry, State, file_only
 from oxide_tui.git.types.tasks import Task
 from oxide_tui.git.types.views import PlanRefused, TurnInfo
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.secrets import has_secret_name
 from oxide_tui.text import some
 
 Pair = tuple[Entry | None, Entry | None]
@@ -55,7 +52,8 @@ class Work(Struct):
     kept_out: dict[str, str] = field(default_factory=dict)
     untracked: set[str] = field(default_factory=set)  # taken out of git by the task, and still on its disk
     unresolved: list[str] = field(default_factory=list)
-    resolved: set[str] = field(default_factory=set)  # the files that a sync has put markers in
+    resolved: set[str] = field(default_factory=set)  # the files that had a conflict with the branch
+    moved: dict[str, str] = field(default_factory=dict)  # inherited untracked files: old names by new
     turns: list[TurnInfo] = field(default_factory=list)  # oldest first
     notes: list[str] = field(default_factory=list)
 
@@ -72,17 +70,6 @@ class Work(Struct):
                 destination.put(source.get(state.blob))
 
 
-def carry(entries: Iterable[Entry | None], source: Store, destination: Store) -> None:
-    for blob in {entry.copy for entry in entries if entry and entry.copy}:
-        destination.put(source.get(blob))
-
-
-def keep(catalog: Catalog, worktree: Worktree, basis: Basis) -> None:
-    store = catalog.store_of(basis.task)
-    carry(basis.files.values(), worktree.store, store)
-    store.sync()
-
-
 def bring_to_rest(worktree: Worktree, what: str) -> None:
     """Needs the worktree's lock."""
     recovery.settle(worktree)
@@ -91,13 +78,12 @@ def bring_to_rest(worktree: Worktree, what: str) -> None:
         raise PlanRefused(f"{what} is in use: a turn is running there. Wait for it, or interrupt it.")
 
 
-def favouring(
-    worktree: Worktree, base: Entry | None, wins: Entry | None, other: Entry | None
-) -> Entry | None:
+def conflicts(worktree: Worktree, base: Entry | None, one: Entry | None, other: Entry | None) -> bool:
     try:
-        return merge_entries(worktree, base, wins, other, favour_ours=True)
+        merge_entries(worktree, base, one, other)
     except MergeConflict:
-        return wins
+        return True
+    return False
 
 
 def files_now(
@@ -122,7 +108,7 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
     assert tip
     if not target:
         raise PlanRefused("This branch has no commit yet. Switch to the one that the task is for.")
-    basis, since = _basis(catalog, task, worktree, checkout)
+    basis, since = in_force(catalog, task, worktree, checkout)
     work = Work(basis, tip)
     work.resolved = {p for op in worktree.journal.of_kinds(["sync"]) if op.basis for p in op.basis.conflicts}
     commits = _commits(worktree, tip, f"^{basis.commit}", f"^{target}")
@@ -150,7 +136,8 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
 
     def is_marked(path: str, entry: Entry | None) -> bool:
         earlier = [basis.files.get(path, under[path]), in_target[path]]
-        return entry not in earlier and markers.are_new(worktree, path, entry, earlier, basis.conflicts)
+        own = [entry for change in commits for entry in change.files.get(path, ())]
+        return entry not in earlier and markers.are_new(worktree, path, entry, earlier, basis.conflicts, own)
 
     work.unresolved = sorted(
         path
@@ -185,51 +172,6 @@ def _is_large(worktree: Worktree, path: str) -> bool:
 def _changed_submodules(worktree: Worktree) -> list[str]:
     listed = worktree.git.text("status", "--porcelain=v2", "-z", "-uno", "--no-renames").split("\0")
     return [each.split(" ", 8)[8] for each in listed if each.startswith("1 ") and each[5] == "S"]
-
-
-def _basis(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> tuple[Basis, float]:
-    """The one in force, and the moment up to which the task's turns have landed."""
-    tip, target = worktree.head().commit or "", checkout.head()
-    basis, began = task.basis, 0.0
-    for op in worktree.journal.of_kinds(["sync"]):
-        if op.basis and op.state in ("done", "retired") and worktree.is_ancestor(op.basis.commit, tip):
-            basis, began = op.basis, op.time
-    fork = worktree.git.text("merge-base", tip, target.commit or "", ok=(0, 1))
-    if not fork:
-        raise PlanRefused(f"Task {task.name} shares no history with this branch. Switch to one that does.")
-    landed = 0.0
-    is_intact = worktree.is_ancestor(basis.commit, tip)
-    steps = checkout.journal.of_kinds(["land", "revert"], began) if is_intact else []
-    reverts = {op.prompt: op for op in steps if op.kind == "revert" and op.state in ("done", "retired")}
-
-    def stands(op: Operation | None) -> bool:
-        return bool(
-            op and (checkout.is_ancestor(op.commit, target.commit) if op.commit else op.branch == target.ref)
-        )
-
-    for op in reversed(steps):
-        if (
-            op.basis
-            and op.basis.task == task.id
-            and op.state in ("done", "retired")
-            and stands(op)
-            and not stands(reverts.get(f"Revert {turns.label(op)}"))  # as a whole, so it can land again
-            and worktree.is_ancestor(fork, op.basis.commit)
-        ):
-            basis, landed = replace(op.basis, conflicts=basis.conflicts), op.time
-            break
-    carry(basis.files.values(), catalog.store_of(task.id), worktree.store)
-    if landed or (is_intact and worktree.is_ancestor(fork, basis.commit)):
-        return basis, landed
-    return _moved_to(worktree, basis, fork), landed
-
-
-def _moved_to(worktree: Worktree, basis: Basis, commit: str) -> Basis:
-    """After the user has merged, rebased or reset the task by hand."""
-    was = Tree(worktree, worktree.commit_named(basis.commit) or commit).files(basis.files)
-    now = Tree(worktree, commit).files(basis.files)
-    files = {path: favouring(worktree, was[path], now[path], entry) for path, entry in basis.files.items()}
-    return replace(basis, commit=commit, files={p: entry for p, entry in files.items() if entry != now[p]})
 
 
 def _commits(worktree: Worktree, *span: str) -> list[Change]:
@@ -270,11 +212,12 @@ def _chain(
             authors |= peeled.turns
             mixed |= {path} if peeled.entangled else set()
     inherited = dict(work.basis.files)
-    view = _follow(worktree, commits, under | inherited, is_marked)[1]
+    view = _follow(worktree, commits, under | inherited, is_marked, set())[1]
     # Putting the user's work away in the task, as `git stash` or `git clean` does, does not undo it for them.
+    work.moved = _moved(worktree, work, under)
     put_away = sorted(
         path
-        for path in inherited
+        for path in inherited.keys() - work.moved.values()
         if by_hand[path] != view[path]
         and (
             by_hand[path] == at_tip[path] or work.basis.staged.get(path) == getattr(by_hand[path], "oid", "")
@@ -285,7 +228,7 @@ def _chain(
     if put_away:
         work.notes.append(f"The task no longer has your uncommitted work in {some(put_away)}. Here it stays.")
     work.base = under | inherited
-    work.changes, view = _follow(worktree, commits, work.base, is_marked)
+    work.changes, view = _follow(worktree, commits, work.base, is_marked, work.resolved)
     by_hand |= {p: view[p] for p, entry in by_hand.items() if entry != work.final[p] and is_marked(p, entry)}
     infos = [turns.info(op) for op in pending if op.id in authors]
     ids = tuple(turn.id for turn in infos)
@@ -303,10 +246,26 @@ def _chain(
     work.turns = [turns.info(op) for op in worktree.journal.many(named)]
 
 
+def _moved(worktree: Worktree, work: Work, under: Entries) -> dict[str, str]:
+    """The untracked files that the task inherited and has renamed: each old name by its new one."""
+    inherited = work.basis.files
+    gone = {p: (entry, None) for p, entry in inherited.items() if entry and not (under[p] or work.final[p])}
+    new = {p: (None, entry) for p, entry in work.final.items() if entry and not inherited.get(p, under[p])}
+    files = diffs.of_entries(worktree, {**gone, **new}, 0).files if gone and new else ()
+    return {file.path: file.old_path for file in files if file.old_path != file.path}
+
+
 def _follow(
-    worktree: Worktree, commits: list[Change], base: Entries, is_marked: Callable[[str, Entry | None], bool]
+    worktree: Worktree,
+    commits: list[Change],
+    base: Entries,
+    is_marked: Callable[[str, Entry | None], bool],
+    resolved: set[str],
 ) -> tuple[list[Change], Entries]:
-    """Each commit as a change of `base`, and where they lead. A dirty commit of inherited work is none."""
+    """Each commit as a change of `base`, and where they lead. A dirty commit of inherited work is none.
+
+    A file in which a commit conflicts with `base`, as after a merge by hand, is added to `resolved`.
+    """
     view, unmarked, chain = dict(base), dict[str, Entry | None](), []
     for change in commits:
         files, versions = {}, copied(worktree, {path: new for path, (_, new) in change.files.items()})
@@ -315,6 +274,7 @@ def _follow(
             if is_marked(path, new):
                 unmarked[path] = old
             elif (after := favouring(worktree, old, new, view[path])) != view[path]:
+                resolved.update([path] if conflicts(worktree, old, new, view[path]) else [])
                 files[path], view[path] = (view[path], after), after
         chain.append(replace(change, files=files))
     return chain, view
@@ -330,3 +290,6 @@ def _keep_out(worktree: Worktree, work: Work, at_tip: Entries, staged: Entries) 
     }
     pending = worktree.journal.many(turn.id for turn in work.turns)
     work.kept_out = keepout.reasons(worktree, files, pending, Tree(worktree, work.tip))
+    for new in files.keys() & work.moved.keys():
+        if has_secret_name(work.moved[new]):
+            work.kept_out[new] = keepout.RENAMED
