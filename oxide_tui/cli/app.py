@@ -55,6 +55,12 @@ def open_watch(options: Namespace) -> int | None:
     ).return_code
 
 
+def open_review(options: Namespace) -> int | None:
+    workspace = workspace_for(options)
+    workspace.only_watch()
+    return _show(workspace, only_review=True).return_code
+
+
 def open_demo(options: Namespace) -> int | None:
     from oxide_tui.session.demo import TASKS, WELCOME, demo
 

@@ -101,6 +101,7 @@ def parser(only: str | None = None) -> ArgumentParser:
 
     _attach_commands(commands)
     _history_commands(commands)
+    _review_commands(commands)
     _task_commands(commands)
     _session_commands(commands)
     _mcp_commands(commands)
@@ -175,6 +176,19 @@ def _history_commands(commands: Any) -> None:
     _hook_flags(switches)
     trust = _command(commands, "trust-hooks", "commits:trust_hooks", "let git hooks run outside the sandbox")
     _switch(trust, "--revoke", "run them in the sandbox again")
+
+
+def _review_commands(commands: Any) -> None:
+    review = _command(commands, "review", "review:review", "read what the agents did since you last looked")
+    act = review.add_mutually_exclusive_group()
+    _switch(act, "--json", "print the unread hunks as a JSON array")
+    named: dict[str, Any] = {"type": _path, "default": None, "metavar": "ID"}
+    act.add_argument("--accept", nargs="*", help="mark these hunks or paths as read, or all", **named)
+    act.add_argument("--reject", nargs="+", help="take these hunks or paths out of the files", **named)
+    act.add_argument("--comment", help="comment on a hunk, for the next prompt", **named)
+    review.add_argument("-m", "--message", default="", metavar="TEXT", help="the comment, or why you reject")
+    _hook_flags(review)
+    _task_flag(review)
 
 
 def _task_flag(command: Any) -> None:

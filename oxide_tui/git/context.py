@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -17,6 +17,7 @@ from oxide_tui.git.turn import Turn
 if TYPE_CHECKING:
     from oxide_tui.git.plumbing.checkouts import ScratchCheckout
     from oxide_tui.git.reading.changes import Detector
+    from oxide_tui.git.review.face import WorktreeReview
     from oxide_tui.git.tasks.face import Tasks
     from oxide_tui.git.types import views
     from oxide_tui.git.types.attached import Activity
@@ -63,6 +64,16 @@ class GitContext(Access):
         from oxide_tui.git.tasks.face import Tasks
 
         return Tasks(self._worktree, self._locked)
+
+    @property
+    def review(self) -> WorktreeReview:
+        from oxide_tui.git.review.face import WorktreeReview
+
+        return WorktreeReview(self._worktree, self._look, self._locked)
+
+    @looks
+    def _look(self, job: Callable[[], object]) -> object:
+        return job()
 
     async def follow(self) -> None:
         """Publish changes that are made elsewhere, until cancelled."""

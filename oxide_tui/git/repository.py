@@ -59,6 +59,14 @@ class Repository(Database):
                 known.add(root)
         return [self.storage_of(root) for root in sorted(known)]
 
+    def readable_storages(self, first: Storage) -> list[Storage]:
+        """Return `first`, and then each other storage whose journal has any step."""
+        found = [first]
+        for storage in self.storages():
+            with suppress(OxideError):  # a damaged journal is that worktree's trouble alone
+                found += [storage] if storage is not first and storage.journal.top() else []
+        return found
+
     def rename_worktree(self, names: Sequence[Path], new: Path) -> None:
         if self.exists():
             with self._writing() as connection:

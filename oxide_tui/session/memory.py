@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from posixpath import relpath
 
 from oxide_tui.agent.compaction import summary_messages
 from oxide_tui.agent.conversation import drop_results
@@ -14,7 +15,9 @@ from oxide_tui.agent.seen import changed_files
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.patch import OfTurn, Pick
+from oxide_tui.git.program.location import Location
+from oxide_tui.git.types.patch import Diff, FileDiff, OfTurn, Pick
+from oxide_tui.git.types.review import ReviewNote
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.llm.model import Message
 from oxide_tui.session.events import Event, NoteForModel, TurnStarted
@@ -69,6 +72,34 @@ def dropped_note(picks: Sequence[Pick]) -> str:
             lines = "\n".join(line[:200] for line in hunk.lines[:40])
             parts.append(f"this hunk of {pick.path}:\n{lines}")
     return "At review the user dropped, and so removed from the files, " + "\nand ".join(parts)
+
+
+async def take_review_notes(ledger: Ledger, git: GitContext, settings: Settings) -> None:
+    """Move what the user said in review into the transcript, where it waits until the agent is reached."""
+    if notes := await git.review.hand_over_notes():
+        ledger.emit(NoteForModel(await asyncio.to_thread(review_note, notes, git.location, settings)))
+
+
+def review_note(notes: Sequence[ReviewNote], location: Location, settings: Settings) -> str:
+    """Word the user's comments and rejections for an agent, with paths from its workspace. Blocks."""
+    if not notes:
+        return ""
+    quotes = Diff(tuple(FileDiff(note.path, "modified", note.path, hunks=(note.hunk,)) for note in notes))
+    readable = {file.path for file in readable_diff(quotes, location.root, settings).files if file.hunks}
+    advice = " What they rejected is gone from the files. Do not make those changes again unless asked."
+    parts = ["The user has reviewed the changes so far." + advice * any(note.rejection for note in notes)]
+    for note in notes:
+        hunk, place = note.hunk, relpath(note.path, location.prefix or ".")
+        if hunk.lines:
+            place += f":{hunk.new_start}" + f"-{hunk.new_start + hunk.new_count - 1}" * (hunk.new_count > 1)
+        said = f"{'Rejected' if note.rejection else 'Comment'} at {place}" + f" ({note.about})" * bool(
+            note.about
+        )
+        quote = "".join(f"{line}\n" for line in hunk.lines) if note.path in readable else ""
+        parts.append(
+            said + (f": {note.text}" if note.text else ".") + (quote and f"\n{fenced(quote, 'diff')}")
+        )
+    return "\n\n".join(parts)
 
 
 def _untold(transcript: Transcript) -> tuple[list[str], float]:

@@ -132,6 +132,7 @@ class Session:
         ledger.info = replace(
             ledger.info, title=title, model=agent.name, updated=time.time(), workspace=folder
         )
+        await memory.take_review_notes(ledger, self._git, self._config.settings)
         stages: list[Stage] = [self._make_room, ask_agent]
         if not request.read_only:
             checking = Checking(self.approvals, ask_again, self._git)

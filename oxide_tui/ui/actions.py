@@ -15,6 +15,7 @@ SCOPE_TITLES = {
     "chat": "In the chat",
     "history": "In the history",
     "diff": "In the diff",
+    "review": "In a review",
 }
 _KEY_LABELS = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn", "up": "↑", "down": "↓"}
 _KEY_LABELS |= {"slash": "/", "plus": "+", "minus": "-"}
@@ -75,7 +76,9 @@ def _declare(
 
 
 # For a function of `ui.commands`, one of `ui.task_commands`, and a pane's `action_` method.
-everywhere, with_tasks, in_chat, in_history, in_diff = (partial(_declare, scope) for scope in SCOPE_TITLES)
+everywhere, with_tasks, in_chat, in_history, in_diff, in_review = (
+    partial(_declare, scope) for scope in SCOPE_TITLES
+)
 
 
 class Keyed:
@@ -109,6 +112,7 @@ def sections() -> dict[str, list[tuple[str, str]]]:
             if one.keys
         ]
         for scope, title in SCOPE_TITLES.items()
+        if of_scope(scope)
     }
     found["Commands"] = [
         *sorted(

@@ -19,7 +19,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.log import explained
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import some
-from oxide_tui.ui import garbage, task_commands
+from oxide_tui.ui import commands, garbage, task_commands
 from oxide_tui.ui.actions import SLASH_COMMANDS, Action, of_scope
 from oxide_tui.ui.endings import leave_on_signals
 from oxide_tui.ui.pasting import keep_pastes_whole
@@ -38,7 +38,7 @@ _FIRST_KEYS_SECONDS = 0.05
 class OxideApp(App[None]):
     """`opening` is for the first screen. Where `workspace` is a task's, `home` is the user's checkout.
 
-    A task is started at once for each of `prompts`.
+    A task is started at once for each of `prompts`. With `only_review`, it shows the review and then ends.
     """
 
     TITLE = "oxide"
@@ -52,14 +52,20 @@ class OxideApp(App[None]):
     ]
 
     def __init__(
-        self, workspace: Workspace, home: Workspace | None = None, prompts: Sequence[str] = (), **opening: Any
+        self,
+        workspace: Workspace,
+        home: Workspace | None = None,
+        prompts: Sequence[str] = (),
+        *,
+        only_review: bool = False,
+        **opening: Any,
     ) -> None:
         super().__init__()
         keep_pastes_whole()
         garbage.make_less()
         self.workspace, self.home = workspace, home or workspace  # the first is that of the tab in front
         self.tabs: Tabs | None = None  # until there is a task
-        self._prompts = prompts
+        self._prompts, self._only_review = prompts, only_review
         self._asked_to_quit = False
         self.animation_level = "none"
         self._opening = opening
@@ -197,6 +203,9 @@ class OxideApp(App[None]):
         self.panic(Text(f"{explained(sys.exception())}\n{advice}"))
 
     async def _start(self) -> None:
+        if self._only_review and not await self._review_alone():
+            self.exit()
+            return
         await asyncio.sleep(_FIRST_KEYS_SECONDS)
         first = self.main
         await first.complete()
@@ -206,6 +215,16 @@ class OxideApp(App[None]):
         if first.workspace is self.home:
             await first.start()
         await self.home.follow()
+
+    async def _review_alone(self) -> bool:
+        """Returns whether the user went on from it to the history."""
+        garbage.collect_rarely()
+        await self._telling(self.home.git.recover())
+        following = asyncio.create_task(self._telling(self.home.follow()))
+        try:
+            return await commands.review(self.main)
+        finally:
+            following.cancel()
 
     async def _wait_for_tasks(self) -> None:
         """They may also be started from another terminal."""

@@ -121,6 +121,18 @@ def show_help(view: View) -> None:
     view.app.push_screen(HelpScreen(view.panes.current.id or "chat"))
 
 
+@everywhere("ctrl+l", "Review", "Review what the agents did since you last looked", "/unread", footer=True)
+async def review(view: View) -> bool:
+    """Returns whether the user left it for a turn in the history."""
+    await load_modules("oxide_tui.ui.screens.review.screen")
+    from oxide_tui.ui.screens.review.screen import UnreadScreen
+
+    if wanted := await UnreadScreen(view).asked_in(view.app):
+        view.post_message(type(wanted)(wanted.turn, wanted.commit, wanted.began))
+    view.git.publish()
+    return wanted is not None
+
+
 @everywhere("f2", "Diff", "Show or hide the diff", footer=True)
 def toggle_diff(view: View) -> None:
     view.panes.toggle(view.panes.diff)

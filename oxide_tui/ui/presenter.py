@@ -75,10 +75,14 @@ def _end_turn(view: View, ended: events.TurnEnded) -> None:
 
 async def _ask(view: View, question: updates.Question) -> None:
     from oxide_tui.ui.screens.approval import ApprovalScreen
-    from oxide_tui.ui.screens.review import ReviewScreen
+    from oxide_tui.ui.screens.review.commit import CommitReviewScreen
 
     subject, answer = question
-    dialog = ApprovalScreen(subject, view.panes) if isinstance(subject, Approval) else ReviewScreen(subject)
+    dialog = (
+        ApprovalScreen(subject, view.panes)
+        if isinstance(subject, Approval)
+        else CommitReviewScreen(view.git, subject)
+    )
     answer.add_done_callback(lambda _: dialog.leave())
     if view.in_front.is_set() and not view.app.app_focus:
         view.ring()

@@ -6,7 +6,7 @@ from oxide_tui.ui.actions import sections
 
 
 def as_markdown() -> str:
-    for declaring in ("app", "panes.history.pane", "panes.diff.pane"):
+    for declaring in ("app", "panes.history.pane", "panes.diff.pane", "screens.review.screen"):
         import_module(f"oxide_tui.ui.{declaring}")
     lines = [
         "# Keys and commands",

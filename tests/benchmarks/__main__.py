@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import oxide_tui
-from tests.benchmarks import git_work, hooks, running_app, starting
+from tests.benchmarks import git_work, hooks, reviewing, running_app, starting
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.model import InstantModel
 from tests.support.repository import GITCONFIG
@@ -27,6 +27,7 @@ ROWS = {
     "undo": git_work.undo,
     "history": git_work.history,
     "blame": git_work.blame,
+    "review": reviewing.review,
     "store": git_work.store,
     "task": git_work.task,
     "hooks": hooks.hooks,

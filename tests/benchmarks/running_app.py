@@ -42,7 +42,7 @@ def stalls(bench):
             began = time.perf_counter()
             work()
             time.sleep(_SETTLING_SECONDS)
-            every.append(_longest_stall(log, began))
+            every.append(longest_stall(log, began))
             return every[-1]
 
         def stream():
@@ -76,7 +76,7 @@ def stalls(bench):
     )
 
 
-def _longest_stall(log, since):
+def longest_stall(log, since):
     found = (map(float, line.split()) for line in log.read_text().splitlines())
     return max((stall for ended, stall in found if ended > since), default=0)
 
@@ -107,7 +107,7 @@ def tabs(bench):
         together.wait()
         program.see(last)
         time.sleep(_SETTLING_SECONDS)
-        stall = _longest_stall(log, began)
+        stall = longest_stall(log, began)
         program.type(_PREVIOUS_TAB)
         time.sleep(_SETTLING_SECONDS)
         return stall

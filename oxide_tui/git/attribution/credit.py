@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cache, cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution import lines
 from oxide_tui.git.attribution.lines import Sketch, Text
 from oxide_tui.git.attribution.placing import clues, place
@@ -200,11 +198,7 @@ class Record:
 
     @cached_property
     def _storages(self) -> list[Storage]:
-        found = [self._worktree.storage]
-        for storage in self._worktree.repository.storages():
-            with suppress(OxideError):  # a damaged journal is that worktree's trouble alone
-                found += [storage] if storage is not found[0] and storage.journal.top() else []
-        return found
+        return self._worktree.repository.readable_storages(self._worktree.storage)
 
 
 def _fitted(written: Iterable[Written], text: Text) -> list[Written]:

@@ -95,9 +95,13 @@ def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> Non
     sketches(repository, storage, [(op, w) for op in kept for w in op.writes if adds_lines(op, w)])
 
 
+def is_work(op: Operation, write: Write) -> bool:
+    """Whether an agent made this change to a file, or may have."""
+    return op.kind == "turn" and (write.is_certain_work or (write.uncertain and write.is_file))
+
+
 def adds_lines(op: Operation, write: Write) -> bool:
-    is_work = write.is_certain_work or (write.uncertain and write.is_file)
-    return op.kind == "turn" and is_work and bool(file_only(write.after))
+    return is_work(op, write) and bool(file_only(write.after))
 
 
 def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:

@@ -95,6 +95,7 @@ class MainScreen(View):
         keep_up = Reloader(self, self._reload).now
         self.git.subscribe(keep_up)
         keep_up()
+        self.git.subscribe(Reloader(self, self.status.count_unread).soon)
         if self.workspace.agent_name:
             self.set_timer(_MODEL_START_SECONDS, self._start_models)
         elif not self.workspace.watching:
@@ -186,7 +187,8 @@ class MainScreen(View):
     def _select_row(self, message: ChatPane.TurnSelected) -> None:
         self.panes.history.select_turn(message.turn)
 
-    def on_turn_wanted(self, message: messages.TurnWanted) -> None:
+    async def on_turn_wanted(self, message: messages.TurnWanted) -> None:
+        await self.complete()
         self.panes.history.select_turn(message.turn, message.commit, message.began)
         self.chat.reveal(message.turn)
         if self.panes.single:

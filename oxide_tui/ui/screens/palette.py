@@ -18,6 +18,7 @@ def _choice(action: Action) -> Choice[Action]:
 
 def palette(*, with_fix: bool) -> Picker[Action]:
     left_out = {"show_palette", "interrupt", "back_to_input", "" if with_fix else "fix_commit"}
-    listed = [each for scope in SCOPE_TITLES for each in of_scope(scope) if each.name not in left_out]
+    scopes = [scope for scope in SCOPE_TITLES if scope != "review"]  # it is a screen of its own
+    listed = [each for scope in scopes for each in of_scope(scope) if each.name not in left_out]
     listed.sort(key=lambda each: not each.slash)
     return Picker("Actions", "Run", [_choice(action) for action in listed])

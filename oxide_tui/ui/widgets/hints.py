@@ -30,8 +30,9 @@ class Hints(Widget):
         self._hints: Sequence[Hint] = hints
 
     def show(self, *hints: Hint) -> None:
-        self._hints = hints
-        self.refresh(layout=True)
+        if hints != self._hints:
+            self._hints = hints
+            self.refresh(layout=True)
 
     def render(self) -> Content:
         return _GAP.join(map(_drawn, self._hints))
@@ -61,8 +62,13 @@ class KeyBar(Hints):
 
 @lru_cache(32)
 def _fitted(hints: tuple[Hint, ...], width: int) -> Content:
+    return _GAP.join(map(_drawn, fitting(hints, width)))
+
+
+def fitting(hints: Sequence[Hint], width: int) -> list[Hint]:
+    """Return as many of the hints as fit on one line."""
     shown = list(hints)
-    while (line := _GAP.join(map(_drawn, shown))).cell_length > width and len(shown) > 1:
+    while _GAP.join(map(_drawn, shown)).cell_length > width and len(shown) > 1:
         # Help stays, since it lists all the rest.
         del shown[-2 if shown[-1][0] == "f1" else -1]
-    return line
+    return shown

@@ -1,11 +1,14 @@
 """The status line: where we are, which model answers, whether turns are committed, and what it has cost."""
 
+from contextlib import suppress
+
 from textual import events
 from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
 from oxide_tui.config.layers import SWITCH
+from oxide_tui.errors import OxideError
 from oxide_tui.session.switches import switches
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import one_line
@@ -29,12 +32,20 @@ class StatusLine(Widget):
         self._workspace = workspace
         self._demo = demo
         self._branch = ""
+        self._unread = 0
 
     async def reload(self) -> None:
         self.refresh()
         status = await self._workspace.git.status()
         self._branch = status.branch or ("detached HEAD" if status.has_repository else "no repository")
         self.refresh()
+
+    async def count_unread(self) -> None:
+        with suppress(OxideError):  # the review itself says what is wrong
+            unread = sum(len(file.hunks) for file in await self._workspace.git.review.unread())
+            if unread != self._unread:
+                self._unread = unread
+                self.refresh()
 
     def render(self) -> Content:
         # Each level says the same in fewer characters.
@@ -59,6 +70,9 @@ class StatusLine(Widget):
             (one_line(folder.name or "/", longest), "bold $foreground"),
             " · " if self._branch else "",
             (one_line(self._branch, longest + 4), "$secondary"),
+            _opens("review", Content.styled(f"  {self._unread:,} unread", "$warning"))
+            if self._unread
+            else "",
         )
 
     def _state(self, level: int) -> list[Content]:

@@ -19,7 +19,7 @@ _WIDEST_FRAME = 7  # the borders, padding and scrollbar of a dialog
 
 def totals(diff: Diff) -> Content:
     return Content.assemble(
-        (count(len(diff.files), "file"), "$muted"),
+        (count(len({file.path for file in diff.files}), "file"), "$muted"),
         (f" +{diff.added:,}" if diff.added else "", "$success"),
         (f" −{diff.removed:,}" if diff.removed else "", "$error"),
     )
@@ -28,10 +28,12 @@ def totals(diff: Diff) -> Content:
 class DiffBrowser(Keyed, Vertical):
     DEFAULT_CSS = beside(__file__)
 
-    def __init__(self, view: DiffView | None = None, *, id: str | None = None) -> None:
+    def __init__(
+        self, view: DiffView | None = None, files: FileList | None = None, *, id: str | None = None
+    ) -> None:
         super().__init__(id=id)
         self.view = DiffView() if view is None else view
-        self.files = FileList()
+        self.files = FileList() if files is None else files
         self.files.display = False
 
     def compose(self) -> ComposeResult:
@@ -44,10 +46,9 @@ class DiffBrowser(Keyed, Vertical):
     def on_row_view_moved(self, event: RowView.Moved) -> None:
         event.stop()
         if event.view is self.files:
-            self.view.go_to_file(self.files.cursor)
+            self.view.go_to_file(self.files.chosen_file)
         elif (row := self.view.row) and not self.files.has_focus:
-            self.files.put_cursor(row.file)
-            self.files.reveal_cursor()
+            self.files.point_at(row.file)
 
     def on_row_view_opened(self, event: RowView.Opened) -> None:
         event.stop()
@@ -73,7 +74,7 @@ class DiffBrowser(Keyed, Vertical):
 
     def _step_file(self, direction: int, otherwise: str) -> None:
         if (row := self.view.row) and self.view.go_to_file(row.file + direction):
-            self.files.put_cursor(row.file + direction)
+            self.files.point_at(row.file + direction)
         else:
             toast(self, otherwise)
 

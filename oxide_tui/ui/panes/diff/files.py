@@ -17,6 +17,14 @@ class FileList(RowView):
         self.styles.height = min(len(files), most)
         self.set_tops(range(len(files) + 1))
 
+    @property
+    def chosen_file(self) -> int:
+        return self.cursor
+
+    def point_at(self, file: int) -> None:
+        self.put_cursor(file)
+        self.reveal_cursor()
+
     def on_resize(self) -> None:
         self.repaint()
 

@@ -9,6 +9,8 @@ from oxide_tui.text import one_line, visible
 from oxide_tui.ui.actions import in_diff
 from oxide_tui.ui.panes.diff import ranges, syntax
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
+from oxide_tui.ui.panes.diff.files import FileList
+from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.widgets.reloader import Reloader
 from oxide_tui.ui.working import toast
 
@@ -18,8 +20,15 @@ _COLOURED_AT_ONCE = 4
 
 
 class LiveDiff(DiffBrowser):
-    def __init__(self, git: GitContext, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(
+        self,
+        git: GitContext,
+        view: DiffView | None = None,
+        files: FileList | None = None,
+        *,
+        id: str | None = None,
+    ) -> None:
+        super().__init__(view, files, id=id)
         self.git = git
         self.session = ""
         self.target: Target | None = None

@@ -28,6 +28,8 @@ class Look:
     cursor: bool = False
     selected: bool = False
     dropped: bool = False
+    faded: bool = False  # it has been dealt with
+    titled: bool = False  # a hunk's heading is meant to be read
     label: Segment | None = None  # on a file's or hunk's heading
     search: re.Pattern[str] | None = None
 
@@ -82,7 +84,10 @@ class Painter:
         lead = "┄" * ((sheet.digits + 1) * (1 + sheet.both_numbers) + 1)
         room = sheet.width - Segment.get_line_length(right) - len(lead) - 5
         heading = cut_end(one_line(sheet.hunk(row).heading, 200), room)
-        name = Segment(f" {heading} " if heading else "", palette.faint + Style(italic=True))
+        name = Segment(
+            f" {heading} " if heading else "",
+            palette.second if look.titled else palette.faint + Style(italic=True),
+        )
         line = [edge, Segment(lead, palette.rule), name, Segment("┄" * sheet.width, palette.rule)]
         return spread(line, right, sheet.width, palette.plain)
 
@@ -110,9 +115,15 @@ class Painter:
         sheet = self.sheet
         sign = sheet.hunk(row).lines[line][0] if row.is_change else " "
         text = sheet.code(row, line)
-        paper = palette.plain if look.dropped else palette.band if look.selected else palette.line[sign]
+        paper = (
+            palette.plain
+            if look.dropped or look.faded
+            else palette.band
+            if look.selected
+            else palette.line[sign]
+        )
         digits = "".join(f"{'' if row.part or each is None else each:>{sheet.digits}} " for each in numbers)
-        ink = palette.faint if look.dropped else palette.sign[sign]
+        ink = palette.faint if look.dropped or look.faded else palette.sign[sign]
         gutter = Segment(digits, palette.strong if look.cursor else ink if row.is_change else palette.faint)
         styles = self._styles(row, line, sign, text, palette, look)
         indent = hang(text, sheet.code_width)
@@ -130,8 +141,8 @@ class Painter:
 
     def _styles(self, row: Row, line: int, sign: str, text: str, palette: Palette, look: Look) -> list[Style]:
         """A style for each character."""
-        if look.dropped:
-            return [palette.faint + Style(strike=sign == "+")] * len(text)
+        if look.dropped or (look.faded and not look.search):
+            return [palette.faint + Style(strike=look.dropped and sign == "+")] * len(text)
         styles = [palette.plain] * len(text)
         for start, stop, role in [] if row.part else self.colouring.of(row, line, sign):
             styles[start:stop] = [palette.syntax[role]] * (stop - start)

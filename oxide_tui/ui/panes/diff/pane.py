@@ -1,6 +1,7 @@
 """The diff pane: what can be done with the lines of a diff."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
     from oxide_tui.ui.widgets.entry import Entry
 
-_SEARCH, _COMMENT = "Search", "Comment"
+_SEARCH = "Search"
 
 
 class DiffPane(LiveDiff):
@@ -37,7 +38,7 @@ class DiffPane(LiveDiff):
     ]
 
     _entry: "Entry | None" = None
-    _quote = ""
+    _answered: Callable[[str], None] | None = None  # takes the entry's text, unless that is a search
 
     @cached_property
     def _search(self) -> Search:
@@ -98,9 +99,18 @@ class DiffPane(LiveDiff):
     @in_diff("c", "Comment", "Put a comment on the selected lines into the next prompt", footer=True)
     async def action_comment(self) -> None:
         if rows := self._chosen_rows():
-            self._quote = excerpts.quoted(self.view.sheet, rows, self.git.location.prefix)
+            quote = excerpts.quoted(self.view.sheet, rows, self.git.location.prefix)
             self.view.select_from(rows[0] if self.view.cursor == rows[-1] else rows[-1])
-            await self._open_entry(_COMMENT, "goes into your next prompt")
+
+            def post(text: str) -> None:
+                self.post_message(Commented(f"{quote}\n{text}".rstrip()))
+
+            await self.ask("Comment", "goes into your next prompt", post)
+
+    async def ask(self, label: str, placeholder: str, answered: Callable[[str], None]) -> None:
+        """Open a line to type in at the foot of the pane. Enter hands its text to `answered`."""
+        self._answered = answered
+        await self._open_entry(label, placeholder)
 
     @in_diff("slash", "Search", "Search the diff; Enter goes to the next match")
     async def action_search(self) -> None:
@@ -140,6 +150,9 @@ class DiffPane(LiveDiff):
             return
         file, target = self.view.sheet.file(row), self.shown
         is_old = file.status == "deleted" or (row.is_code and row.is_old_only)
+        if is_old and target is None:  # a review's old side is no version of the file
+            toast(self, "That line is no longer in the file. Ask about one that is.")
+            return
         path, line = (file.old_path, row.old_number) if is_old else (file.path, row.new_number)
 
         async def ask() -> None:
@@ -225,7 +238,7 @@ class DiffPane(LiveDiff):
             self.workers.cancel_group(self, "search")
             self._entry = self.view.search = None
             self.focus_content()
-            self.view.select_from(None if entry.label == _COMMENT else self.view.selected_from)
+            self.view.select_from(self.view.selected_from if entry.label == _SEARCH else None)
             entry.remove()
 
     def on_input_changed(self, event: "Input.Changed") -> None:
@@ -238,9 +251,9 @@ class DiffPane(LiveDiff):
         event.stop()
         if self._entry and self._entry.label == _SEARCH:
             self._seek(1)
-        elif self._entry:
+        elif self._entry and self._answered:
             self.on_entry_closed()
-            self.post_message(Commented(f"{self._quote}\n{event.value.strip()}".rstrip()))
+            self._answered(event.value.strip())
 
     def on_entry_stepped(self, event: "Entry.Stepped") -> None:
         if self.view.search:

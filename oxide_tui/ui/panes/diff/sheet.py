@@ -72,6 +72,7 @@ class Place(NamedTuple):
     path: str
     order: int
     offset: int
+    file: int = 0  # its number, which tells apart several files of one path
 
 
 _FIELDS = len(Row._fields)
@@ -170,10 +171,11 @@ class Sheet:
         span = self._span(row.file)
         index = max(span[0], min(index, span[-1]))
         order = self._order(index)
-        return Place(self.file(row).path, order, index - span[bisect_left(span, order, key=self._order)])
+        offset = index - span[bisect_left(span, order, key=self._order)]
+        return Place(self.file(row).path, order, offset, row.file)
 
     def find(self, place: Place) -> int | None:
-        if not (span := self._span_of(place.path)):
+        if not (span := self._span_of(place.path, place.file)):
             return None
         first = bisect_left(span, place.order, key=self._order)
         last = bisect_right(span, place.order, key=self._order) - 1
@@ -185,11 +187,9 @@ class Sheet:
             return None
         return span[min(bisect_left(span, number, key=lambda index: self[index].new_number), len(span) - 1)]
 
-    def _span_of(self, path: str) -> range:
-        laid_out = self.diff.files[: len(self.file_rows)]
-        return next(
-            (self._span(number) for number, file in enumerate(laid_out) if file.path == path), range(0)
-        )
+    def _span_of(self, path: str, near: int = 0) -> range:
+        numbers = [at for at, file in enumerate(self.diff.files[: len(self.file_rows)]) if file.path == path]
+        return self._span(min(numbers, key=lambda at: abs(at - near))) if numbers else range(0)
 
     def _span(self, file: int) -> range:
         """A file's rows, less the gap or footnote after them."""
@@ -228,6 +228,9 @@ class Sheet:
                         self.hunk_rows.append(start)
                         self.change_rows.append(len(self))
                     yield row
+                if not hunk.lines:  # its heading is all that there is to stop at
+                    self.hunk_rows.append(start)
+                    self.change_rows.append(start)
         if self.diff.note and self.diff.files:
             yield Row(Kind.GAP, len(self.diff.files) - 1)
             yield Row(Kind.FOOTNOTE, len(self.diff.files) - 1)
@@ -235,7 +238,7 @@ class Sheet:
     def _hunk_rows(self, file: int, position: int, hunk: Hunk) -> Iterator[Row]:
         # An empty side is numbered by the line before it.
         old, new = hunk.old_start + (not hunk.old_count), hunk.new_start + (not hunk.new_count)
-        if position or new > 1 or (self._every_hunk and len(self.diff.files[file].hunks) > 1):
+        if position or new > 1 or self._every_hunk:
             yield Row(Kind.HUNK, file, position, ABSENT, ABSENT, old, new)
         for kind, left, right in self._arranged(hunk.lines):
             yield Row(kind, file, position, left, right, old, new)

@@ -1,0 +1,166 @@
+"""One file's unread changes: its lines, and what became of the file as a whole."""
+
+import os
+import stat
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+
+from msgspec import Struct
+
+from oxide_tui.git.attribution import lines
+from oxide_tui.git.attribution.placing import place
+from oxide_tui.git.plumbing.convert import git_mode
+from oxide_tui.git.review.chains import AgentWrite
+from oxide_tui.git.review.weave import FileWeave, MarkNames, WovenLine
+from oxide_tui.git.storage import held
+from oxide_tui.git.storage.store import Store, StoreDamaged
+from oxide_tui.git.types.records import State
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import visible_name
+
+
+class WholeFileChange(Struct, frozen=True):
+    """The net change of one aspect of a file, by one or more unread writes."""
+
+    first: AgentWrite
+    last: AgentWrite
+    marks: tuple[str, ...]
+
+
+class FileChanges(Struct, frozen=True):
+    path: str
+    now: State | None
+    rows: list[WovenLine]
+    existence: WholeFileChange | None = None
+    name: WholeFileChange | None = None
+    mode: WholeFileChange | None = None
+    content: WholeFileChange | None = None  # of a link, or a binary or large file
+    remark: str = ""  # why lines cannot show that content
+
+
+def changes_of(
+    worktree: Worktree,
+    path: str,
+    chain: Sequence[AgentWrite],
+    read: Collection[str],
+    first_version: bytes | None = None,
+) -> FileChanges:
+    """Compare a working file with its writes. With `first_version`, others' changes since are shown too."""
+    found = worktree.disk.look(path)
+    now = found if found and not found.is_folder else None
+    text_of = cache(_text_of)
+
+    def aspect(
+        name: str, value: object, sides: Callable[[AgentWrite], tuple[object, object] | None]
+    ) -> WholeFileChange | None:
+        return _net_change(chain, read, name, value, sides)
+
+    def opaque_sides(write: AgentWrite) -> tuple[object, object] | None:
+        store, sides = write.storage.store, (write.before, write.after)
+        try:
+            is_text = all(text_of(store, side) is not None for side in sides)
+        except StoreDamaged:
+            is_text = content is not None
+        return None if is_text or not all(sides) else (_identity(write.before), _identity(write.after))
+
+    existence = aspect("exists", bool(now), lambda write: (bool(write.before), bool(write.after)))
+    if not (now or existence):
+        return FileChanges(path, None, [])
+    content = text_of(worktree.store, now)
+    rows = [] if content is None else _woven(worktree, chain, read, content, text_of, first_version)
+    if not now:
+        return FileChanges(path, None, rows, existence)
+    return FileChanges(
+        path,
+        now,
+        rows,
+        existence,
+        None if existence else aspect("name", path, lambda write: (write.old_path, write.write.path)),
+        None if existence else aspect("mode", git_mode(now), _modes),
+        aspect("content", _identity(now), opaque_sides),
+        "" if content is not None else _why_no_lines(worktree.store, now),
+    )
+
+
+def _net_change(
+    chain: Sequence[AgentWrite],
+    read: Collection[str],
+    name: str,
+    now: object,
+    sides: Callable[[AgentWrite], tuple[object, object] | None],
+) -> WholeFileChange | None:
+    """Walk back from how the aspect is now, through the unread writes that led there."""
+    value, writes = now, []
+    for write in reversed(chain):
+        if (pair := sides(write)) and pair[0] != pair[1] == value and (write.is_here or name == "content"):
+            if write.key + name in read:
+                break
+            value = pair[0]
+            writes.append(write)
+    marks = tuple(write.key + name for write in writes)
+    return WholeFileChange(writes[-1], writes[0], marks) if value != now else None
+
+
+def _woven(
+    worktree: Worktree,
+    chain: Sequence[AgentWrite],
+    read: Collection[str],
+    content: bytes,
+    text_of: Callable[[Store, State | None], bytes | None],
+    first_version: bytes | None,
+) -> list[WovenLine]:
+    versions, lost = [], []
+    for write in chain:
+        try:
+            before, after = (text_of(write.storage.store, s) or b"" for s in (write.before, write.after))
+            versions.append((write, before, after))
+        except StoreDamaged:
+            lost += [write] if write.after else []
+    start = first_version if first_version is not None else versions[0][1] if versions else content
+    weave = FileWeave(start, read)
+    for version in versions:
+        weave.apply(*version)
+    weave.pass_gap(content)
+    if lost:
+        _credit_pruned(worktree, weave, lost, lines.Text(content), read)
+    return weave.rows(with_users=first_version is not None)
+
+
+def _credit_pruned(
+    worktree: Worktree, weave: FileWeave, lost: Sequence[AgentWrite], text: lines.Text, read: Collection[str]
+) -> None:
+    """Find the lines that writes added by the checksums that blame keeps. What they removed is not known."""
+    sketches = [lines.sketches(worktree.repository, w.storage, [(w.turn, w.write)])[0] for w in lost]
+    names = [MarkNames(write) for write in lost]
+    for line, at in sorted(place([sketch.fitted_to(text) for sketch in sketches], text).items()):
+        content, write = text.lines[line - 1], lost[at]
+        mark = names[at].next("+", content)
+        # Two diffs may disagree on which blank line is the new one.
+        if content.strip() or not any(each.startswith(write.key) for each in read):
+            weave.credit(line - 1, write, mark)
+
+
+def _text_of(store: Store, state: State | None) -> bytes | None:
+    """Return a version's lines, which are none where there is no file. None where it is not text."""
+    if state is None:
+        return b""
+    if stat.S_ISLNK(state.mode) or held.is_held(state.blob):
+        return None
+    content = store.get(state.blob)
+    return content if lines.is_text(content) else None
+
+
+def _identity(state: State | None) -> object:
+    return state and (stat.S_ISLNK(state.mode), state.blob)
+
+
+def _modes(write: AgentWrite) -> tuple[int, int] | None:
+    if write.before and write.after and stat.S_ISREG(write.before.mode) and stat.S_ISREG(write.after.mode):
+        return git_mode(write.before), git_mode(write.after)
+    return None
+
+
+def _why_no_lines(store: Store, state: State) -> str:
+    if stat.S_ISLNK(state.mode):
+        return f"Symbolic link to {visible_name(os.fsdecode(store.get(state.blob)))}"
+    return "Binary or large file"

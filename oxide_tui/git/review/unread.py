@@ -1,0 +1,104 @@
+"""All that is unread in a worktree, file by file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from oxide_tui.git.plumbing.trees import read_objects
+from oxide_tui.git.program.runner import fields, joined
+from oxide_tui.git.review import chains, marks
+from oxide_tui.git.review.chains import AgentWrite, Chains
+from oxide_tui.git.review.files import FileChanges, changes_of
+from oxide_tui.git.review.hunks import review_file
+from oxide_tui.git.storage.disk import signature
+from oxide_tui.git.types.review import ReviewFile
+from oxide_tui.git.worktree import Worktree
+
+_GENERATED_NAMES = (
+    *("*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json", "go.sum", "Package.resolved"),
+    *("*.min.js", "*.min.css", "*.js.map", "*.css.map", "*.pb.go", "*_pb2.py", "*_pb2_grpc.py"),
+)
+_GENERATED_NOTICE = re.compile(r"@generated\b|\bgenerated\b.*\bDO NOT EDIT\b", re.IGNORECASE)
+_NOTICE_LINES = 5
+
+
+class UnreadWork:
+    """The agents' writes and the user's marks, as they are at one moment."""
+
+    def __init__(self, worktree: Worktree) -> None:
+        self._worktree = worktree
+        self.chains, undone = chains.gather(worktree)
+        self._marks = marks.read(worktree, undone) if self.chains else {}
+
+    def changes(self, path: str, first_version: bytes | None = None) -> FileChanges:
+        chain = self.chains[path]
+        read = {write.key + name for write in chain for name in self._marks.get(write.key, "").split()}
+        return changes_of(self._worktree, path, chain, read, first_version)
+
+    def files(self, context: int, *, with_users: bool = False) -> list[ReviewFile]:
+        """In the order of their paths. A file is worked out again only once something about it changes."""
+        known: dict[str, tuple[object, ReviewFile | None]] = self._worktree.remember(
+            f"review with {context} lines", None, dict
+        )
+        found = []
+        for path in sorted(self.chains):
+            key = self._fingerprint(path, self.chains[path])
+            last = known.get(path)
+            if not (key and last and last[0] == key):
+                last = known[path] = key, self._file(path, context)
+            found += [last[1]] if last[1] else []
+        if not with_users:
+            return found
+        first = _first_versions(self._worktree, {file.path: self.chains[file.path] for file in found})
+        return [self._file(file.path, context, first[file.path]) or file for file in found]
+
+    def _file(self, path: str, context: int, first_version: bytes | None = None) -> ReviewFile | None:
+        try:
+            return review_file(self.changes(path, first_version), context)
+        except PermissionError:
+            return None  # it shows once it can be read again
+
+    def _fingerprint(self, path: str, chain: Sequence[AgentWrite]) -> object:
+        """None while the file is too new for its times to show a further change."""
+        status = self._worktree.disk.status(path)
+        looks = signature(status) if status else "absent"
+        writes = [(w.key, w.is_here, w.write.uncertain, self._marks.get(w.key)) for w in chain]
+        return looks and (looks, writes)
+
+
+def _first_versions(worktree: Worktree, files: Chains) -> Mapping[str, bytes]:
+    """Read each file as it was committed when an agent first wrote to it."""
+    firsts = {path: chain[0] for path, chain in files.items() if "\n" not in chain[0].old_path}
+    names = {path: f"{w.turn.head}:{w.old_path}" for path, w in firsts.items() if w.turn.head}
+    versions = read_objects(worktree, names.values(), missing_ok=True)
+    return {path: versions.get(names.get(path, ""), b"") for path in files}
+
+
+def with_generated_marked(worktree: Worktree, files: Sequence[ReviewFile]) -> list[ReviewFile]:
+    """Know such files by their names, a notice at their top, or `linguist-generated` in .gitattributes."""
+    said: dict[str, str] = {}
+    if files and worktree.has_repository:
+        paths = joined(file.path for file in files)
+        items = fields(
+            worktree.git.run("check-attr", "-z", "--stdin", "linguist-generated", input=paths).output
+        )
+        said = {
+            path: value for path, value in zip(items[::3], items[2::3], strict=True) if value != "unspecified"
+        }
+    return [
+        replace(
+            file,
+            generated=said[file.path] in ("set", "true") if file.path in said else _looks_generated(file),
+        )
+        for file in files
+    ]
+
+
+def _looks_generated(file: ReviewFile) -> bool:
+    name, first = file.path.rpartition("/")[2], file.hunks[0].hunk
+    top = first.lines[:_NOTICE_LINES] if first.new_start <= 1 else ()
+    return any(fnmatchcase(name, pattern) for pattern in _GENERATED_NAMES) or any(
+        _GENERATED_NOTICE.search(line[:300]) for line in top
+    )
