@@ -295,11 +295,15 @@ class GitContext(Access):
         (trust.revoke if revoke else trust.agree)(self._worktree)
 
     @plans
-    def note_built_in_turn(self) -> None:
-        """Call it before the built-in agent can write. From then on, hooks run in the sandbox."""
+    def note_built_in_turn(self) -> list[Path]:
+        """Call it before the built-in agent can write. From then on, hooks run in the sandbox.
+
+        Returns the files that git itself runs, which the agent may change only if the user agrees.
+        """
         from oxide_tui.git.plumbing import trust
 
         trust.note_built_in_turn(self._worktree)
+        return trust.programs_in_config(self._worktree)
 
     @looks
     def note_skip(self, turn: views.TurnInfo, reason: str) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oxide_tui.agent.events import Notice, Spent
+from oxide_tui.agent.protocol import Approval
 from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
@@ -17,6 +18,7 @@ from oxide_tui.session.committer import Committer, PassedCheck
 from oxide_tui.session.edit_commits import EditCommits
 from oxide_tui.session.events import Checked, Event, FilesChanged
 from oxide_tui.session.stop import see_through
+from oxide_tui.text import visible_name
 
 
 @dataclass
@@ -37,6 +39,7 @@ class TurnHost:
         self.edits = EditCommits(committer, turn.id)
         self.checks: Checked = None
         self.passed_check: PassedCheck | None = None
+        self.run_by_git: Sequence[Path] = ()  # files that git runs outside the sandbox, such as a filter
         self.warnings: set[str] = set()
         self.unrecorded: OxideError | None = None  # why a command's changes are missing from the record
         self._emit = committer.emit
@@ -57,6 +60,8 @@ class TurnHost:
         await self.write_all(call, [Change(path, content, expected)])
 
     async def write_all(self, call: str, changes: Sequence[Change]) -> None:
+        for path in (change.path for change in changes if change.path in self.run_by_git):
+            await self._ask_to_change_program(visible_name(str(path.relative_to(self.root))))
         await self._commit_due()
         await self._show(call, await self.turn.write_all(changes))
 
@@ -76,7 +81,7 @@ class TurnHost:
             async with self.recording(
                 sandboxed=sandboxed, uncertain=uncertain, background=background
             ) as watched:
-                view.git_folders = watched.git_folders
+                view.git_folders = [*watched.git_folders, *self.run_by_git]
                 yield view
         finally:
             self._open_watches -= 1
@@ -111,6 +116,13 @@ class TurnHost:
         self.warnings.update(warnings)
         for warning in warnings:
             self.emit(Notice(warning, "warning"))
+
+    async def _ask_to_change_program(self, name: str) -> None:
+        why = f"Your git config runs {name} as a program, outside the sandbox."
+        if self.settings.sandbox.enabled:
+            answer = await self.approve(Approval("action", f"Change {name}", repeatable=False, insisted=why))
+            if answer.choice == "no":
+                raise OxideError(f"{why} The user did not agree to a change of it. {answer.reason}".strip())
 
     async def _commit_due(self) -> None:
         # A hook that ran beside a command would have its changes taken for the command's.

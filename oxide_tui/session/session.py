@@ -116,7 +116,7 @@ class Session:
                 handed.extend(await self._servers.to_hand_over(host, self.approvals))
                 informed = replace(informed, servers=handed)
             elif not request.read_only:
-                await self._git.note_built_in_turn()
+                host.run_by_git = await self._git.note_built_in_turn()
                 await self._servers.offer(self.agents.tools, host, self.approvals)
             await agent.run(await enriched(informed, host, pictures, steering, template, self.info.id), host)
 

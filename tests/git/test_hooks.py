@@ -9,6 +9,7 @@ from oxide_tui.git.program import runner
 from oxide_tui.git.types.views import CommitStopped
 from tests.support.programs import needs
 from tests.support.repository import NAME, POEM
+from tests.support.tasks import Task
 from tests.support.workspace import EARLY, SUBJECT, UTIL, command, edit, meanwhile, write
 
 FORMAT = "sed -i 's/size = 2/size = 0x2/' util.py"
@@ -208,3 +209,16 @@ async def test_a_rejected_commit_of_picked_files_leaves_them_untracked(repo, wor
     with pytest.raises(CommitStopped):
         await work.git.dirty_commit("Add it", ["new.txt"])
     assert repo.status() == "?? new.txt"
+
+
+@pytest.mark.parametrize("landed", [False, True])
+async def test_files_that_the_hook_writes_and_stages_are_committed_and_undone(repo, work, landed):
+    repo.write("draft.txt", "mine\n")
+    if landed:
+        await (task := await Task.start(work)).turn(UTIL)
+    repo.hook("pre-commit", "cp util.py util.lock; echo built >> README.md; git add -A")
+    before = repo.state()
+    await (task.land() if landed else work.turn(UTIL))
+    assert (repo.changed_in(), repo.status()) == ({"util.py", "util.lock", "README.md"}, "?? draft.txt")
+    await work.git.undo()
+    assert repo.state() == before

@@ -8,7 +8,7 @@ from oxide_tui.agent.protocol import Answer
 from oxide_tui.git.types.views import PlanRefused
 from tests.support.programs import needs
 from tests.support.repository import Repository
-from tests.support.session import EARLY, UTIL, running, writing
+from tests.support.session import EARLY, UTIL, editing, running, writing
 
 pytestmark = needs("bwrap")
 FORMAT = "sed -i 's/size = 2/size = 0x2/' util.py"
@@ -99,3 +99,42 @@ async def test_with_no_sandbox_hooks_wait_for_the_user(repo, home, chat, script,
     assert (await chat.turn(script)).outcome.cause == "untrusted" and not (home / "outside").exists()
     assert await chat.git.hook_files() == [".git/hooks/pre-commit"]
     assert (await chat.do("commit_turns", trust_hooks=True)).commit and (home / "outside").exists()
+
+
+async def test_a_script_that_git_runs_as_a_filter_is_changed_only_if_the_user_agrees(repo, chat):
+    repo.commit({"tools/clean": "cat\n"})
+    repo.git("config", "filter.tidy.clean", 'sh "$(git rev-parse --show-toplevel)/tools/clean"')
+    change, no = editing("tools/clean", "cat", "cat -"), Answer("no")
+    chat.answers = [no, Answer("once"), no]
+    await chat.turn(change, running("echo planted > tools/clean || mv tools moved"))
+    assert repo.read("tools/clean") == "cat\n" and "tools/clean" in chat.asked[0].insisted
+    chat.answers = [Answer("once")]
+    await chat.turn(change)
+    assert repo.read("tools/clean") == "cat -\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "stays"),
+    [
+        ("git config user.name Pat; git remote add origin https://example.com/a.git", True),
+        ("git config core.fsmonitor ./watch", False),
+        ("touch .git/hooks/pre-commit", False),
+    ],
+)
+async def test_a_repository_that_a_command_makes_stays_only_if_it_runs_nothing(
+    tmp_path, open_chat, more, stays
+):
+    (folder := tmp_path / "plain").mkdir()
+    chat = open_chat(folder=folder, commands__allow=True)
+    await chat.turn(running(f"git init -q; {more}"))
+    assert ((folder / ".git").exists(), ".git-unreviewed-1" in chat.notices) == (stays, not stays)
+
+
+async def test_a_command_can_replace_neither_a_linked_git_folder_nor_fill_an_empty_submodule(
+    tmp_path, repo, open_chat
+):
+    repo.commit({".gitmodules": '[submodule "lib"]\n\tpath = lib\n'})
+    (repo.path / "lib").mkdir()
+    (repo.path / ".git").symlink_to((repo.path / ".git").rename(tmp_path / "real.git"))
+    await open_chat(commands__allow=True).turn(running("git init -q lib; rm .git; git init -q"))
+    assert (repo.path / ".git").readlink() == tmp_path / "real.git" and not repo.exists("lib/.git")

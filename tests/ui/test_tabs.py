@@ -9,6 +9,7 @@ from oxide_tui.ui.tabs.bar import Label, line_of
 from oxide_tui.ui.tabs.tab import LOOKS
 from tests.support import workspace as plain
 from tests.support.app import SMALL, opened, runs, writes
+from tests.support.programs import needs
 from tests.support.repository import Repository
 from tests.support.tasks import Task
 
@@ -96,6 +97,23 @@ async def test_a_conflict_shows_refuses_the_landing_and_goes_to_the_tasks_agent(
         await ui.see("✓ one ready")
         assert "Resolve the conflicts with main" in str(ui.model.requests[0][0][-1])
         assert (task.read("util.py"), repo.read("util.py")) == ("size = 5\n", "size = 3\n")
+
+
+@needs("bwrap")
+async def test_a_landing_asks_about_the_repositorys_check_and_shows_its_failure(repo):
+    repo.commit({".oxide.toml": '[checks]\ncommand = "! grep -H 2 util.py"\n'})
+    home = plain.Workspace(repo.path)
+    await (await Task.start(home)).turn(plain.UTIL)
+    await home.git.close()
+    async with opened(repo.path) as ui:
+        await ui.see("✓ one ready")
+        await ui.press("f8", "f9")
+        await ui.see("Makes 1 commit on main.")
+        await ui.press("enter")
+        await ui.approval()
+        await ui.press("y")
+        await ui.see("fails (exit 1)", "util.py:size = 2")
+        assert repo.read("util.py") == "size = 1\n"
 
 
 async def test_a_task_that_cannot_start_hands_its_prompt_back(tmp_path):

@@ -19,6 +19,7 @@ from oxide_tui.agent.protocol import Answer, Approval, Host
 from oxide_tui.agent.rules import Rules, Use, permit
 from oxide_tui.agent.sandbox import Confinement, confine, obstacle_in, sandbox_problem, unconfined
 from oxide_tui.agent.sandbox.network import PrivateNetwork
+from oxide_tui.agent.sandbox.repositories import GitFolderGuard
 from oxide_tui.errors import OxideError
 from oxide_tui.stand_in import StandIn
 from oxide_tui.text import one_line
@@ -178,7 +179,13 @@ class Command:
                         await asyncio.to_thread(unconfined, launch[0], self.stand_ins, self.folder),
                         launch[1],
                     )
-                await self._execute(*launch)
+                guard = GitFolderGuard(self.host.root)
+                try:
+                    await self._execute(*launch)
+                finally:
+                    if reach != "outside" and (said := guard.undo_tampering()):
+                        self.remark = said
+                        self.host.emit(Notice(said, "warning"))
                 await current_masks(self.host, _words_in(self.line))  # it may have made a secret file
         except (OxideError, OSError) as error:
             if not self.started.is_set():

@@ -16,6 +16,7 @@ from oxide_tui.agent.private import real
 from oxide_tui.agent.rules import Rules
 from oxide_tui.agent.rules.places import covered
 from oxide_tui.agent.sandbox.mounts import Access, mount_options, stand_in_options
+from oxide_tui.agent.sandbox.repositories import empty_submodules
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
 from oxide_tui.stand_in import StandIn
@@ -94,7 +95,10 @@ def confine(
     denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), root), "read")
     denied |= dict.fromkeys(hidden, "hide")
     skills = skill_folders(root, confinement.workspace)
-    git_folders, borrowing = [root / ".git", *confinement.read_only], _borrowing() if stand_ins else "read"
+    git_folders, borrowing = (
+        [root / ".git", *confinement.read_only, *empty_submodules(root)],
+        _borrowing() if stand_ins else "read",
+    )
     mounts = mount_options(writable, git_folders, skills, denied, sandboxes / "blank", stand_ins, borrowing)
     isolation = _ISOLATION if confinement.dies_with_us else _NAMESPACES
     options = [*isolation, *(["--share-net"] if confinement.network else []), *mounts, "--chdir", str(folder)]

@@ -111,6 +111,9 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, 
         owner = worktree.journal[_owner(proposal).id]
         if result.writes:
             worktree.journal.save(replace(owner, writes=(*owner.writes, *result.writes)))
+        added = tree.files(write.path for write in result.writes if write.path not in combined)
+        proposal.in_head |= added
+        proposal.ai |= added
         for at, write in enumerate(result.writes, len(owner.writes)):
             old, new = to_entries(
                 worktree, [(write.path, write.before), (write.path, write.after)], proposal.in_head

@@ -33,6 +33,7 @@ class SandboxedHooks:
         worktree, location = self._worktree, self._worktree.location
         assert location.git_folder and location.common_folder
         git_folders = [worktree.root / ".git", location.common_folder, *self._nested_git_folders]
+        git_folders += trust.programs_in_config(worktree)  # which must stay as they are too
         stand_ins: list[StandIn] = []
         variables: dict[str, str] = {}
         with tempfile.TemporaryDirectory(dir=worktree.folder, ignore_cleanup_errors=True) as scratch:

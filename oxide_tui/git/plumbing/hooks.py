@@ -3,22 +3,23 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.plumbing import index, status, trust
+from oxide_tui.git.plumbing import index, status, trust, untracked
 from oxide_tui.git.plumbing.checkouts import objects_in
-from oxide_tui.git.plumbing.convert import as_entry, disk_mode, to_entries
+from oxide_tui.git.plumbing.convert import as_entry, disk_mode, to_entries, to_states
 from oxide_tui.git.plumbing.hook_sandbox import SandboxedHooks
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree, read_objects, sides_of
 from oxide_tui.git.program.runner import GitTimeout, fields
 from oxide_tui.git.types.records import Entry, State, Write, file_only
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.secrets import has_secret_name
 from oxide_tui.text import some
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -53,7 +54,7 @@ def require_trust(worktree: Worktree) -> None:
 
 
 class Formatted(Struct):
-    """What pre-commit did to the files of the commit."""
+    """What pre-commit did to the files of the commit, and to those that it wrote and added to it."""
 
     writes: list[Write] = field(default_factory=list)
     staged: dict[str, Entry | None] = field(default_factory=dict)
@@ -72,7 +73,8 @@ class Hooks:
 
     def pre_commit(self, tree: str, paths: list[str], env: Mapping[str, str]) -> Formatted:
         worktree, result = self._worktree, Formatted()
-        others = status.tracked_changes(worktree).keys() - set(paths)
+        changed = status.changed_files(worktree)
+        others = {file.path for file in changed if file.status != "untracked"} - set(paths)
         before, unstaged = worktree.disk.read_all(paths), worktree.disk.read_all(others)
         with self._index_of(tree) as index_env:
             if self._sandbox:  # where `.git/objects` is read-only
@@ -84,6 +86,8 @@ class Hooks:
                 result.stopped = stopped
                 if stopped.cause == "failed":
                     self._put_back(before | unstaged, tree)
+        made = self._made_by_hook(result.staged.keys() - {*paths, *(file.path for file in changed)}, tree)
+        before, paths = before | made, [*paths, *made]
         after, now = worktree.disk.read_all(paths), time.time()
         result.writes = [
             Write(path, before[path], after[path], now) for path in paths if before[path] != after[path]
@@ -110,6 +114,20 @@ class Hooks:
         except CommitStopped as stopped:
             return (f"{stopped} {stopped.output[-500:]}".strip(),)
         return ()
+
+    def _made_by_hook(self, staged: Collection[str], tree: str) -> dict[str, State | None]:
+        """Those of these clean or new files that the hook wrote, such as a lock file, as they were before."""
+        worktree = self._worktree
+        given, litter = Tree(worktree, tree).files(staged), untracked.Litter(worktree)
+        unwanted = untracked.ignored(worktree.git, [path for path, entry in given.items() if not entry])
+        hidden = {path for path, entry in index.read(worktree, staged).items() if entry and entry.flag}
+        files = [
+            (path, entry)
+            for path, entry in sorted(given.items())
+            if (entry and entry.mode != SUBMODULE and path not in hidden)
+            or not (entry or path in unwanted or path in litter or has_secret_name(path))
+        ]
+        return dict(zip((path for path, _ in files), to_states(worktree, files), strict=True))
 
     def _staged_beyond(self, tree: str, env: Mapping[str, str]) -> dict[str, Entry | None]:
         """What a hook has staged, with the blobs copied to our store."""

@@ -6,6 +6,7 @@ its hooks run in the sandbox, until the user agrees that they run outside.
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,10 @@ _CONFIGURATION = (".pre-commit-config.y*ml", "prek.toml", "*lefthook*.*", ".husk
 _ALSO_RUN = (".lintstagedrc*", "lint-staged.config.*", ".config/lefthook*.*")
 _FOLDERS = (".husky", ".lefthook", ".lefthook-local")
 _MOST_FILES = 500
+_PROGRAM_KEY = re.compile(
+    r"filter\..+\.(clean|smudge|process)|diff\..+\.(textconv|command)|merge\..+\.driver"
+    r"|core\.(fsmonitor|sshcommand|askpass)|gpg\.(.+\.)?program|credential\.(.+\.)?helper"
+)
 _AGENT_HAS_WORKED = "the built-in agent has worked here"
 _HOOKS_RUN_OUTSIDE = "hooks may run outside the sandbox"
 
@@ -62,8 +67,26 @@ def untrusted(worktree: Worktree) -> list[str]:
 
 
 def note_built_in_turn(worktree: Worktree) -> None:
-    if worktree.has_repository:
-        worktree.repository.set_flag(_AGENT_HAS_WORKED, True)
+    worktree.repository.set_flag(_AGENT_HAS_WORKED, True)  # with no repository too, since one may come
+
+
+def programs_in_config(worktree: Worktree) -> list[Path]:
+    """The worktree's files that git's config names as programs, such as a filter's script.
+
+    git runs these at almost any command, and they cannot be put in the sandbox as hooks are.
+    """
+    config = worktree.git_config() if worktree.has_repository else {}
+    lines = (line for key, line in config.items() if _PROGRAM_KEY.fullmatch(key))
+    # A word after "/" may follow a command that prints the root.
+    words = {word for line in lines for word in re.split(r"""[\s"'()!;&|<>=]+""", line) if word}
+    files = {
+        Path(os.path.realpath(worktree.root / each)) for word in words for each in (word, word.lstrip("/"))
+    }
+    return sorted(
+        file
+        for file in files
+        if worktree.root in file.parents and os.access(file, os.R_OK) and file.is_file()
+    )
 
 
 def hooks_need_sandbox(worktree: Worktree) -> bool:

@@ -142,6 +142,7 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
         result = maker.hooks.pre_commit(tree, sorted(files), maker.variables(by_ai=True))
         op = worktree.journal[step.operation.id]
         worktree.journal.save(replace(op, writes=(*op.writes, *result.writes)))
+        files = Tree(worktree, step.onto).files(write.path for write in result.writes) | files
         for write in result.writes:
             path = write.path
             old, new = to_entries(worktree, [(path, write.before), (path, write.after)], files)

@@ -15,6 +15,7 @@ from oxide_tui.ui.screens.preview import Page, PreviewScreen
 from oxide_tui.ui.tabs.tab import LOOKS, Tab
 from oxide_tui.ui.tabs.tabs import Tabs
 from oxide_tui.ui.tabs.wording import for_the_app, remark_on
+from oxide_tui.ui.view import View
 
 _SYNC, _BY_HAND = "s", "m"
 _WHOLE = ("working", "ready", "conflict", "empty")
@@ -37,17 +38,21 @@ async def land(tabs: Tabs, words: str) -> None:
     if home.jobs.busy:
         raise Refused("A turn is running in your own checkout. Wait for it, or stop it with Esc in its tab.")
 
-    async def preview(screen: PreviewScreen) -> str:
+    async def preview(screen: PreviewScreen) -> str | tuple[Plan, str]:
         planning = home.git.tasks.plan_land(tab.name, squash=squash, commit=not uncommitted)
         try:
             plan = await _planned(screen, "Land", planning)
             await screen.ask(pages.of_plan(plan, restore_uncertain=False))
+            if not uncommitted and _has_check(home):
+                return plan, screen.editor.edited.strip() if plan.message else ""
             await steps.apply(screen, home, plan)
         except OxideError as error:
             return await screen.ask(_refusal("land", tab, error))
         return "landed"
 
     outcome = await steps.in_preview(home, preview)
+    if isinstance(outcome, tuple):
+        outcome = await _land_with_check(tabs, tab, home, *outcome)
     if outcome == _SYNC:
         await sync(tabs, tab.name)
     elif outcome == "landed":
@@ -55,6 +60,22 @@ async def land(tabs: Tabs, words: str) -> None:
         home.tell(f"/undo here takes it back. The task stays until /drop {tab.name}.")
         home.panes.history.select_newest()
         await tabs.list_again()
+
+
+def _has_check(home: View) -> bool:
+    config = home.workspace.config
+    return bool(config.settings.checks.command.strip()) or "checks.command" in config.proposed
+
+
+async def _land_with_check(tabs: Tabs, tab: Tab, home: View, plan: Plan, message: str) -> str | None:
+    """With the preview closed, since a check takes a while and may have questions for the user."""
+    await tabs.show(tabs.own)
+    try:
+        await home.jobs.run(lambda stop: home.session.apply(stop, plan, message))
+    except OxideError as error:
+        page = _refusal("land", tab, error)
+        return await steps.in_preview(home, lambda screen: screen.ask(page))
+    return "landed"
 
 
 async def sync(tabs: Tabs, name: str) -> None:
