@@ -56,7 +56,7 @@ def review(bench):
         with Program([OXIDE, "review"], repository.path) as program:
             program.see("Prompt number")
             program.type("c")
-            return program.see("goes to the agent") - program.began
+            return program.see("with your next prompt") - program.began
 
     figure(
         "`oxide review` until it has shown a hunk and taken a key",

@@ -66,9 +66,9 @@ def _writes_of(storage: Storage, operations: Sequence[Operation], here: set[str]
         # Undo leaves a turn's uncertain changes in the files.
         writes = [w for w in op.writes if lines.is_work(op, w) and (w.uncertain or not op.is_undone)]
         for write, source in _with_sources(storage.store, writes):
-            name = os.fsencode(" ".join((op.id, write.path, repr(source.before), repr(write.after))))
-            key = hashlib.sha1(name).hexdigest()[:WRITE_KEY_LENGTH]
             sides = file_only(source.before), file_only(write.after)
+            name = op.id, write.path, *(f"{side.mode:o}:{side.blob}" if side else "" for side in sides)
+            key = hashlib.sha1(os.fsencode(" ".join(name))).hexdigest()[:WRITE_KEY_LENGTH]
             found.append(AgentWrite(key, op, write, storage, source.path, *sides, op.id in here))
     return sorted(found, key=lambda each: each.write.time)
 

@@ -125,5 +125,5 @@ def _by(write: AgentWrite | None, hunk: ReviewHunk) -> ReviewHunk:
     if write is None:
         return hunk
     turn = write.turn
-    hunk = replace(hunk, turn=turn.id, prompt=turn.prompt, agent=turn.agent, model=turn.model)
+    hunk = replace(hunk, turn=turn.id, agent=turn.agent, model=turn.model)
     return replace(hunk, time=turn.time, uncertain=write.write.uncertain)

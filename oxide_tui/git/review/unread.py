@@ -1,15 +1,19 @@
 """All that is unread in a worktree, file by file."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
+from oxide_tui import __version__
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.program.runner import fields, joined
 from oxide_tui.git.review import chains, marks
-from oxide_tui.git.review.chains import AgentWrite, Chains
+from oxide_tui.git.review.cache import CACHE_FILE, UnreadCache
+from oxide_tui.git.review.chains import Chains
 from oxide_tui.git.review.files import FileChanges, changes_of
 from oxide_tui.git.review.hunks import review_file
 from oxide_tui.git.storage.disk import signature
@@ -39,20 +43,26 @@ class UnreadWork:
 
     def files(self, context: int, *, with_users: bool = False) -> list[ReviewFile]:
         """In the order of their paths. A file is worked out again only once something about it changes."""
-        known: dict[str, tuple[object, ReviewFile | None]] = self._worktree.remember(
-            f"review with {context} lines", None, dict
+        keys = {path: self._fingerprint(path) for path in sorted(self.chains)}
+        with closing(UnreadCache(self._worktree.folder / CACHE_FILE)) as cache:
+            known = cache.load(context)
+            files = {
+                path: known[key] if key in known else self._file(path, context) for path, key in keys.items()
+            }
+            new = {key: files[path] for path, key in keys.items() if key and key not in known}
+            cache.update(context, new, known.keys() - keys.values())
+        found = [file for file in files.values() if file]
+        if with_users:
+            first = _first_versions(self._worktree, {file.path: self.chains[file.path] for file in found})
+            found = [self._file(file.path, context, first[file.path]) or file for file in found]
+        return [self._with_prompts(file) for file in found]
+
+    def _with_prompts(self, file: ReviewFile) -> ReviewFile:
+        """A prompt can be long, so it is not cached with each hunk."""
+        prompts = {write.turn.id: write.turn.prompt for write in self.chains[file.path]}
+        return replace(
+            file, hunks=tuple(replace(hunk, prompt=prompts.get(hunk.turn, "")) for hunk in file.hunks)
         )
-        found = []
-        for path in sorted(self.chains):
-            key = self._fingerprint(path, self.chains[path])
-            last = known.get(path)
-            if not (key and last and last[0] == key):
-                last = known[path] = key, self._file(path, context)
-            found += [last[1]] if last[1] else []
-        if not with_users:
-            return found
-        first = _first_versions(self._worktree, {file.path: self.chains[file.path] for file in found})
-        return [self._file(file.path, context, first[file.path]) or file for file in found]
 
     def _file(self, path: str, context: int, first_version: bytes | None = None) -> ReviewFile | None:
         try:
@@ -60,12 +70,16 @@ class UnreadWork:
         except PermissionError:
             return None  # it shows once it can be read again
 
-    def _fingerprint(self, path: str, chain: Sequence[AgentWrite]) -> object:
-        """None while the file is too new for its times to show a further change."""
+    def _fingerprint(self, path: str) -> str:
+        """Empty while the file is too new for its times to show a further change."""
         status = self._worktree.disk.status(path)
-        looks = signature(status) if status else "absent"
-        writes = [(w.key, w.is_here, w.write.uncertain, self._marks.get(w.key)) for w in chain]
-        return looks and (looks, writes)
+        if not (looks := signature(status) if status else "absent"):
+            return ""
+        writes = [
+            (w.key, w.is_here, w.write.uncertain, w.turn.pruned, self._marks.get(w.key))
+            for w in self.chains[path]
+        ]
+        return hashlib.sha1(ascii((__version__, path, looks, writes)).encode()).hexdigest()
 
 
 def _first_versions(worktree: Worktree, files: Chains) -> Mapping[str, bytes]:

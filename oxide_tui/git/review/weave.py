@@ -64,7 +64,7 @@ class FileWeave:
         self._gone: dict[
             int, tuple[AgentEdit | None, int]
         ] = {}  # what last took it out, and in which version
-        self._line_in: dict[int, int] = {}  # by slot, where the two differ
+        self._line_in: dict[int, int] = {}  # by slot; with no entry, a slot holds the line of its number
         self._slot_of: dict[int, int] = {}
         self._versions: dict[bytes, list[int]] = {}  # the lines of each earlier content
         self._first_unread: int | None = None  # the version before the gap before the first unread write
@@ -110,7 +110,8 @@ class FileWeave:
 
     def credit(self, index: int, write: AgentWrite, mark: str) -> None:
         """Give a line of the newest version to a write whose snapshots are gone, unless another has it."""
-        (line,) = self._lines([self._history.current[index]])
+        slot = self._history.current[index]
+        line = self._line_in.setdefault(slot, slot)
         self._added.setdefault(line, (AgentEdit(write), mark))
 
     def rows(self, *, with_users: bool = False) -> list[WovenLine]:
@@ -122,6 +123,9 @@ class FileWeave:
         since = self._first_unread if with_users and self._first_unread is not None else history.version
         present = set(history.current)
         for slot in history.all_lines():
+            if slot in present and not history.added_in[slot] and slot not in self._line_in:
+                found.append(WovenLine(" ", history.texts[slot]))  # most lines, at a fraction of the cost
+                continue
             line, text = self._line_in.get(slot, slot), history.texts[slot]
             edit, mark = self._added.get(line, (None, ""))
             is_new = history.added_in[line] > since
