@@ -54,6 +54,10 @@ def parse(arguments: Sequence[str]) -> Namespace:
         cut = arguments.index("--")
         options, extra = reader.parse_known_args(arguments[:cut])
         options.program = [*options.program, *arguments[cut + 1 :]]
+    if "paths" in options and "--" in arguments:  # or the first path would pass for a turn
+        cut = arguments.index("--")
+        options, extra = reader.parse_known_args(arguments[:cut])
+        options.paths = [*options.paths, *arguments[cut + 1 :]]
     if extra and options.handler == "mcp:add":
         raise UsageError(
             "Put `--` before the server's command, as in `oxide mcp add NAME -- npx -y PACKAGE`."
@@ -134,7 +138,7 @@ def _history_commands(commands: Any) -> None:
     revert = _command(commands, "revert", "steps:revert", "reverse a turn and keep later work")
     squash = _command(commands, "squash", "steps:squash", "make one commit of the turns from TURN on")
     log = _command(commands, "log", "reading:log", "list the turns, newest first")
-    diff = _command(commands, "diff", "reading:diff", "show a turn's diff")
+    diff = _command(commands, "diff", "reading:diff", "show the diff of a turn, a range or the branch")
     for command in (undo, revert, diff):
         command.add_argument("turn", nargs="?", default=None, metavar="TURN", help=f"{_TURN} (the newest)")
     for command in (rewind, squash):
@@ -147,6 +151,10 @@ def _history_commands(commands: Any) -> None:
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
     log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
+    _switch(diff, "--stat", "only each file's counts")
+    diff.add_argument("--base", default=None, metavar="REV", help="all since the branch left REV")
+    for command in (log, diff):
+        command.add_argument("paths", nargs="*", default=[], metavar="-- PATH", help="only these paths")
 
     why = _command(commands, "why", "reading:why", "show the turn or person behind a line")
     why.add_argument("place", metavar="FILE:LINE", help="as in src/app.py:12")

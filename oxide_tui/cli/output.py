@@ -6,7 +6,8 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from oxide_tui.errors import OxideError
@@ -24,6 +25,16 @@ class Output:
     def __init__(self, stream: Literal["stdout", "stderr"]) -> None:
         self._stream = stream
         self._in_a_line = False
+        self._held: list[str] | None = None
+
+    @contextmanager
+    def held_back(self) -> Iterator[list[str]]:
+        """Collect what would be written, with its styles. `emit` writes it."""
+        self._held = []
+        try:
+            yield self._held
+        finally:
+            self._held = None
 
     @property
     def is_terminal(self) -> bool:
@@ -107,10 +118,17 @@ class Output:
             self.line(diff.note, "yellow")
 
     def _write(self, spans: Iterable[Span]) -> None:
+        text = "".join(self._styled(visible(text), style) for text, style in spans)
+        if self._held is None:
+            self.emit(text)
+        else:
+            self._held.append(text)
+
+    def emit(self, text: str) -> None:
+        """Write text that is safe and styled already."""
         stream = getattr(sys, self._stream)
         if stream is None:
             return
-        text = "".join(self._styled(visible(text), style) for text, style in spans)
         encoding = stream.encoding or "utf-8"
         try:
             stream.write(text.encode(encoding, "backslashreplace").decode(encoding))

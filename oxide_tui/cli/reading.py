@@ -7,16 +7,24 @@ from argparse import Namespace
 from msgspec.structs import asdict
 
 from oxide_tui.cli.output import Span, errors, fields, out
+from oxide_tui.cli.paging import paged
 from oxide_tui.cli.workspace import with_git
 from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
+from oxide_tui.git.types.patch import OfBranch
+from oxide_tui.git.types.records import is_under
 from oxide_tui.git.types.views import Blame, Origin
-from oxide_tui.text import age, count, one_line, timestamp
+from oxide_tui.text import age, count, one_line, sentences, timestamp
 
 
+@paged
 @with_git
 async def log(options: Namespace, git: GitContext) -> None:
-    turns = await git.turns(options.count)
+    paths = [git.location.from_root(name) for name in options.paths]
+    turns = await git.turns(None if paths else options.count)
+    if paths:
+        touching = (t for t in turns if any(is_under(file, path) for file in t.files for path in paths))
+        turns = list(touching)[: options.count]
     if options.json:
         names = "id kind prompt commit pushed files model session branch state agent"
         out.json([fields(turn, names) | {"time": timestamp(turn.time)} for turn in turns])
@@ -34,12 +42,25 @@ async def log(options: Namespace, git: GitContext) -> None:
     ]
     out.table(rows, ("bold", "yellow", "green", "dim", "dim", ""), crop=True)
     if not turns and options.count != 0:
-        errors.line("There is no turn on this branch yet.", "dim")
+        errors.line(
+            "No turn on this branch changed that." if paths else "There is no turn on this branch yet.", "dim"
+        )
 
 
+@paged
 @with_git
 async def diff(options: Namespace, git: GitContext) -> None:
-    out.diff(await git.diff(await git.resolve(options.turn)))
+    paths = [git.location.from_root(name) for name in options.paths]
+    if options.base and options.turn:
+        raise UsageError("--base takes no turn or range. Put `--` before a path.")
+    target = OfBranch(options.base) if options.base else await git.resolve(options.turn)
+    found = (await git.diff(target)).within(paths)
+    if not options.stat:
+        out.diff(found)
+    elif found.files or found.note:
+        out.counts(found)
+        total = f"{count(len(found.files), 'file')}, +{found.added:,} -{found.removed:,}."
+        out.line(sentences(total, found.note), "bold")
 
 
 @with_git
@@ -64,6 +85,7 @@ def _as_json(origin: Origin) -> dict[str, object]:
     return {**asdict(origin), "time": timestamp(origin.time) if origin.time else None}
 
 
+@paged
 @with_git
 async def blame(options: Namespace, git: GitContext) -> None:
     found = await git.blame(git.location.from_root(options.file))

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from oxide_tui.cli.output import errors, fields, out
+from oxide_tui.cli.paging import paged
 from oxide_tui.cli.workspace import as_job, flags, run_on, with_git
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.tasks import Opened, TaskInfo
@@ -75,6 +76,7 @@ def _warnings(found: list[TaskInfo]) -> Iterable[str]:
         yield from (note if task.name in note.split() else f"{task.name}: {note}" for note in task.notes)
 
 
+@paged
 @with_git
 async def diff(options: Namespace, git: GitContext) -> None:
     out.diff(await git.tasks.diff(options.name))

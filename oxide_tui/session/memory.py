@@ -37,7 +37,8 @@ async def add_history(request: Request, ledger: Ledger, git: GitContext, setting
     notes, last_told = _untold(transcript)
     for reversal in await git.reversals_since(last_told) if last_told else ():
         # A turn that was rewound out of the chat is nothing to the model.
-        cut = [t.session == ledger.info.id and t.id not in transcript.turns for t in reversal.turns]
+        own = {turn.id for turn in reversal.turns if turn.kind == "turn" and turn.session == ledger.info.id}
+        cut = [turn.id in own and turn.id not in transcript.turns for turn in reversal.turns]
         if not (cut and all(cut)):
             notes.append(reversal_note(reversal) + await _reverted_lines(reversal, git, settings))
     if changed := await asyncio.to_thread(changed_files, git.location.workspace, seen.values()):

@@ -191,6 +191,9 @@ class Session:
         self, stop: Stop, plan: Plan, message: str = "", *, restore_uncertain: bool = False
     ) -> None:
         """Take a step through history and say so in the chat. A redo also brings back a rewound chat."""
+        if plan.action == "land" and plan.step:  # so that the session's diff has the task's work
+            landing = structs.replace(plan.step.operation, session=self.info.id)
+            plan = structs.replace(plan, step=structs.replace(plan.step, operation=landing))
         notes = await apply_plan(self._git, self._checker(), stop, plan, message, restore_uncertain)
         self.ledger.stopped_commit = None
         if plan.action == "redo" and self.transcript.last_cut & {turn.id for turn in plan.turns}:

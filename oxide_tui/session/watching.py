@@ -30,6 +30,7 @@ class Watching:
 
     def __init__(self, git: GitContext) -> None:
         self.agent = ""  # the last that was heard from
+        self.session = ""  # of that agent's newest turn that changed anything
         self._git = git
         self._turns: dict[str, _Turn] = {}
         self._seen = 0
@@ -45,6 +46,8 @@ class Watching:
         """Each event since the last call, with its turn."""
         found = await self._git.activity(self._seen)
         recent = list(dict.fromkeys(each.turn for each in found.values()))[-_MOST_TURNS:]
+        states = await self._git.turn_states(recent) if recent else {}
+        self.session = next((states[id].session for id in reversed(recent) if id in states), self.session)
         for self._seen, activity in found.items():
             if activity.turn in recent:
                 async for id, event in self._events_of(activity):

@@ -42,6 +42,9 @@ def _show_update(view: View, update: updates.Update) -> None:
 
 async def show_attached(view: View, watching: Watching) -> None:
     async for turn, event in watching.news():
+        if watching.session != view.panes.diff.session:
+            view.panes.diff.session = watching.session
+            view.panes.history.take_session(watching.session)
         _show_event(view, event, turn)
 
 

@@ -215,3 +215,17 @@ async def test_why_does_not_credit_a_turn_that_was_thrown_away(repo, work):
     repo.git("commit", "-qam", "Mine")
     origin = await work.git.why("poem.txt", 8)
     assert (origin.text, origin.by_ai, origin.author) == ("step 1", False, NAME)
+
+
+async def test_the_filter_finds_names_authors_and_changed_lines(repo, work):
+    await work.turn(write("src/Deep[1].py", "needle (one)\n"), prompt="First")
+    await work.turn(edit("poem.txt", "verse 03", "x"), prompt="Second")
+    await work.turn(edit("poem.txt", "verse 38", "Needle (two)"), prompt="Third", commit=False)
+    for text, found in (
+        *(("deep[1].py", ["ai"]), ("needle (", ["turn", "ai"]), ("VERSE 03", ["ai", "user"])),
+        *(("verse 38", ["turn", "user"]), ("poem.txt", ["turn", "ai", "user"]), ("absent", [])),
+    ):
+        assert await kinds(work, text=text) == found, text
+    assert await kinds(work, path="Deep[1].py", name="Deep[1].py") == ["ai"]
+    assert await kinds(work, author="test/model") == ["turn", "ai", "ai"]
+    assert await kinds(work, author="pat") == await kinds(work, text="pat ex") == ["ai", "ai", "user"]

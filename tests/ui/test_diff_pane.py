@@ -109,6 +109,8 @@ async def test_a_live_edit_is_followed_in_each_range(repo):
         await ui.press("r")
         await ui.see("Revert works on one edit, turn or commit.")
         await ui.press("m")
+        await ui.see("There is no main branch to compare", within=pane)
+        await ui.press("m")
         await showing(OfEdit, "z.txt")
         gates[0].set()
         await showing(OfEdit, "y.txt")

@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 
+from oxide_tui.git.types.patch import OfSession
 from oxide_tui.llm.litellm_models import LitellmModels
 from oxide_tui.llm.scripted import Say
 from oxide_tui.session.workspace import Workspace
@@ -32,6 +33,8 @@ async def test_one_key_starts_a_task_which_lands_is_undone_dropped_and_restored(
         await ui.press("enter")
         await ui.see("Land task add-a: done.")
         assert (ui.typed, repo.read("a.txt"), repo.status()) == ("mine", "new\n", "")
+        of_session = await ui.main.git.diff(OfSession(ui.main.session.info.id))
+        assert [file.path for file in of_session.files] == ["a.txt"]
         await ui.workspace.git.undo()
         await ui.see("✓ add-a ready")
         await ui.press("f8", "ctrl+c")

@@ -2,6 +2,7 @@
 
 from tests.support.app import WIDE, opened
 from tests.support.attached import Agent
+from tests.ui.pane_harness import open_diff
 
 
 async def test_calls_show_as_they_happen_and_the_history_undoes_them(repo):
@@ -37,3 +38,15 @@ async def test_a_large_change_is_counted_whole_and_an_undo_ends_an_interrupted_t
         await ui.see("Undo turn")
         await ui.press("enter")
         await ui.read("its end was not heard", "Undone")
+
+
+async def test_the_sessions_diff_is_the_agents(repo):
+    agent = Agent(repo)
+    for name in "one.txt", "two.txt":
+        agent.prompt(f"Write {name}")
+        agent.write(name, "new\n")
+        agent.stop()
+    async with opened(repo.path, size=WIDE, watch=True) as ui:
+        await open_diff(ui, "Write two.txt")
+        await ui.press("m")
+        await ui.see("this session", "2 files +2", within=ui.main.panes.diff)

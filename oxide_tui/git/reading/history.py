@@ -10,11 +10,12 @@ from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import remote, status
 from oxide_tui.git.plumbing.convert import against_head
 from oxide_tui.git.plumbing.trees import Logged, Tree, log
-from oxide_tui.git.program.runner import in_background, literal
+from oxide_tui.git.program.runner import in_background
+from oxide_tui.git.reading import searching
 from oxide_tui.git.recording import turns
 from oxide_tui.git.types.drafts import Pending
 from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted
-from oxide_tui.git.types.records import Head, Operation, file_only, is_under
+from oxide_tui.git.types.records import Head, Operation, file_only
 from oxide_tui.git.types.views import HistoryFilter, HistoryPage, Row
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, one_line
@@ -25,26 +26,25 @@ _LONGEST_SUBJECT = 200
 
 def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int) -> HistoryPage:
     head, only = worktree.head(), only or HistoryFilter()
-    batch = _FILTERED_BATCH if only.who != "all" or only.session or only.text else limit
+    batch = _FILTERED_BATCH if only.who != "all" or only.session or only.text or only.author else limit
     # Beside the rest, since it reads every remote branch. A path's commits may lie at any depth.
     tips, depth = [head.commit] if head.commit else [], None if only.path else cursor + batch
     unpushed = in_background(lambda: remote.unpushed(worktree, tips, depth))
     rows = (
-        []
-        if cursor
-        else [row for row, text in _above_head(worktree, head, only.path) if _passes(row, text, only)]
+        [] if cursor else [row for row, text in _above_head(worktree, head, only) if _passes(row, text, only)]
     )
     if head.commit is None:
         return HistoryPage(tuple(rows), None)
-    pathspec = literal([only.path] if only.path else [])
+    pathspec = searching.pathspecs(only)
     commits = log(worktree, f"--skip={cursor}", f"--max-count={batch + 1}", head.commit, "--", *pathspec)
     makers = worktree.journal.makers([commit.id for commit in commits[:batch]])
     found: list[tuple[Logged, Operation | None]] = []
-    scanned = 0
+    scanned, changing = 0, searching.commits_with(worktree, commits[:batch], only.text)
     for commit in commits[:batch]:
         scanned += 1
         maker = makers.get(commit.id)
-        if _passes(_row(commit, maker, False), commit.message + (maker.prompt if maker else ""), only):
+        text = commit.message + (maker.prompt if maker else "") + only.text * (commit.id in changing)
+        if _passes(_row(commit, maker, False), text, only, maker):
             found.append((commit, maker))
             if len(found) == limit:
                 break
@@ -67,25 +67,27 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
     return replace(row, target=OfTurn(maker.id)) if is_whole_turn else row
 
 
-def _passes(row: Row, text: str, only: HistoryFilter) -> bool:
+def _passes(row: Row, text: str, only: HistoryFilter, maker: Operation | None = None) -> bool:
     by_ai = row.kind in ("ai", "turn", "undone") and row.step == "turn"
+    authors = f"{row.author}\n{maker.agent}\n{maker.model}" if maker and by_ai else row.author
     return (
-        only.who in ("all", "ai" if by_ai else "user")
+        only.author.casefold() in authors.casefold()
+        and only.who in ("all", "ai" if by_ai else "user")
         and row.session.startswith(only.session)
         and only.text.casefold()
-        in f"{text}\n{row.subject}\n{row.commit or ''} {' '.join(row.turns)}".casefold()
+        in f"{text}\n{authors}\n{row.subject}\n{row.commit or ''} {' '.join(row.turns)}".casefold()
     )
 
 
-def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[Row, str]]:
+def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator[tuple[Row, str]]:
     """Each row, with more text to search."""
     journal = worktree.journal
     dirty = {file.path for file in status.changed_files(worktree)}
     pending = uncommitted.pending(worktree, head)
     writes = uncommitted.by_path(pending)
-    if mine := [path for path in _users_own(worktree, head, dirty, writes) if is_under(path, folder)]:
+    if mine := [path for path in _users_own(worktree, head, dirty, writes) if only.has_path(path)]:
         subject = f"Your changes · {count(len(mine), 'file')}"
-        yield Row("changes", "changes", subject, OfUncommitted(mine=True)), ""
+        yield Row("changes", "changes", subject, OfUncommitted(mine=True)), "\n".join(mine)
     undone = [op for undo in reversed(journal.undos(head.ref)) for op in journal.many(undo.targets)]
     # A turn that changed only folders, refs or what is uncertain has no pending file to be found by.
     newest = [
@@ -109,8 +111,8 @@ def _above_head(worktree: Worktree, head: Head, folder: str) -> Iterator[tuple[R
         *undone,
         *(op for op in standing if op.state != "running"),
     ):
-        if not folder or any(is_under(path, folder) for path in op.files):
-            yield _uncommitted_row(op), op.prompt
+        if not only.path or any(map(only.has_path, op.files)):
+            yield _uncommitted_row(op), f"{op.prompt}\n{searching.changed_text(worktree, op, only.text)}"
 
 
 def _uncommitted_row(op: Operation) -> Row:

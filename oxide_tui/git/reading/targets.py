@@ -1,16 +1,23 @@
-"""The diff of anything that can be selected: an edit, a turn, a commit, a session, or what is uncommitted."""
+"""The diff of anything that can be selected: an edit, a turn, a commit, a session, a branch, and so on."""
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import status
+from oxide_tui.git.plumbing import status, trees
 from oxide_tui.git.plumbing.convert import against_head
 from oxide_tui.git.plumbing.diffs import of_commit, of_entries, of_writes
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.patch import Diff, FileDiff, OfCommit, OfEdit, OfSession, OfTurn, Target
+from oxide_tui.git.types.patch import Diff, FileDiff, OfBranch, OfCommit, OfEdit, OfSession, OfTurn, Target
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import one_line
 
 MOST_UNCOMMITTED = 2000
+_MAIN_BRANCHES = (
+    "refs/remotes/origin/HEAD",
+    "refs/remotes/origin/main",
+    "refs/heads/main",
+    "refs/heads/master",
+)
 
 
 def diff(worktree: Worktree, target: Target, context: int) -> Diff:
@@ -29,6 +36,8 @@ def diff(worktree: Worktree, target: Target, context: int) -> Diff:
             (write for op in (*operations, *reverts) for write in op.writes), key=lambda write: write.time
         )
         return of_writes(worktree, writes, context)
+    if isinstance(target, OfBranch):
+        return _uncommitted(worktree, False, context, fork_point(worktree, target.base))
     if not isinstance(target, OfEdit | OfTurn):
         return _uncommitted(worktree, target.mine, context)
     op = worktree.journal.header(target.turn)
@@ -44,7 +53,28 @@ def diff(worktree: Worktree, target: Target, context: int) -> Diff:
     return of_writes(worktree, op.writes, context)
 
 
-def _uncommitted(worktree: Worktree, mine: bool, context: int) -> Diff:
+def fork_point(worktree: Worktree, base: str) -> str:
+    """Find the commit where this branch left `base`, or else the nearest of the usual main branches."""
+    head = worktree.head()
+    if not head.commit:
+        raise Refused("There is no commit yet, and so no branch to show.")
+    names = [base] if base else [name for name in _MAIN_BRANCHES if name != head.ref]
+    tips = list(filter(None, map(worktree.commit_named, names)))
+    if base and not tips:
+        raise Refused(
+            f"`{one_line(base, 60)}` is no branch or commit. `git branch --all` lists the branches."
+        )
+    if not tips and (upstream := worktree.commit_named("@{upstream}")):
+        tips = [upstream]
+    if not tips:
+        raise Refused("There is no main branch to compare this one with. Try `oxide diff --base REV`.")
+    if found := worktree.git.text("merge-base", head.commit, *tips, ok=(0, 1)):
+        return found
+    raise Refused(f"This branch shares no commit with {one_line(base, 60) or 'the main branch'}.")
+
+
+def _uncommitted(worktree: Worktree, mine: bool, context: int, since: str | None = None) -> Diff:
+    """With `since`, the commits after that one are included."""
     if not worktree.has_repository:
         pending = sorted(
             (w for op in worktree.journal.pending() for w in op.writes), key=lambda write: write.time
@@ -62,6 +92,10 @@ def _uncommitted(worktree: Worktree, mine: bool, context: int) -> Diff:
             if path in states:
                 states[path] = uncommitted.peel(worktree, writes, states[path]).state
     pairs = against_head(worktree, states, in_head)
+    if since:
+        for path, (old, new) in trees.changes(worktree, since, head.commit).items():
+            pairs[path] = old, pairs[path][1] if path in pairs else new
+    pairs = {path: pair for path, pair in pairs.items() if pair[0] != pair[1] and path not in large}
     skipped = [
         FileDiff(p, "modified" if in_head[p] else "added", p, note="Over 10 MB, so not shown")
         for p in sorted(large)

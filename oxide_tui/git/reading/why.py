@@ -20,7 +20,8 @@ from oxide_tui.git.plumbing import diffs, status, trees
 from oxide_tui.git.plumbing.convert import to_states
 from oxide_tui.git.plumbing.trees import Logged, Tree, log, logged
 from oxide_tui.git.program.runner import GitError, Result, in_background
-from oxide_tui.git.types.patch import OfCommit, OfEdit, OfSession, OfTurn, Target
+from oxide_tui.git.reading.targets import fork_point
+from oxide_tui.git.types.patch import OfBranch, OfCommit, OfEdit, OfSession, OfTurn, Target
 from oxide_tui.git.types.records import Operation, State, file_only
 from oxide_tui.git.types.views import Blame, Origin
 from oxide_tui.git.worktree import Worktree
@@ -111,6 +112,8 @@ def _version(
         times = [write.time for write in writes if write.path == path] or [0]
         until = math.nextafter(min(times), 0) if old_side else max(times)
         return _Version(state, under, until, tuple(turn.id for turn in turns))
+    if isinstance(target, OfBranch) and old_side:
+        head = fork_point(worktree, target.base)
     return _Version(
         _state_in(worktree, head, path) if old_side else file_only(worktree.disk.read(path)), head
     )

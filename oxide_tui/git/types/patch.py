@@ -1,9 +1,12 @@
 """Diffs as data, and the names for what can be diffed. Paths are from the worktree's root."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from oxide_tui.git.types.records import is_under
 
 
 class Hunk(Struct, frozen=True, omit_defaults=True):
@@ -63,6 +66,11 @@ class Diff(Struct, frozen=True, omit_defaults=True):
                 lines += (hunk.header, *hunk.lines)
         return "".join(f"{line}\n" for line in lines)
 
+    def within(self, paths: Sequence[str]) -> "Diff":
+        """Keep only the files at or under these paths. With none, keep all."""
+        kept = (f for f in self.files if any(is_under(f.path, p) or is_under(f.old_path, p) for p in paths))
+        return replace(self, files=tuple(kept)) if paths else self
+
     def shortened(self, lines: int = 200, width: int = 500, files: int = 30) -> "Diff":
         """The start of it, small enough to keep in a transcript."""
         kept = []
@@ -107,7 +115,13 @@ class OfUncommitted(Struct, frozen=True, omit_defaults=True):
     mine: bool = False
 
 
-Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted
+class OfBranch(Struct, frozen=True, omit_defaults=True):
+    """The worktree against the commit where this branch left `base`; by default, the main branch."""
+
+    base: str = ""
+
+
+Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted | OfBranch
 
 
 class Pick(Struct, frozen=True, omit_defaults=True):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from oxide_tui.errors import NotCommitted, Refused
 from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target
+from oxide_tui.git.types.records import is_under
 
 Action = Literal["undo", "redo", "rewind", "revert", "squash", "land", "sync"]
 
@@ -73,7 +74,12 @@ class HistoryFilter(Struct, frozen=True):
     who: Literal["all", "ai", "user"] = "all"
     session: str = ""
     path: str = ""  # a file or folder
-    text: str = ""  # in the message or prompt, in any case
+    text: str = ""  # in the message, prompt, author, a changed file's path or a changed line, in any case
+    name: str = ""  # with `path`: a file or folder of this name, in any folder, will do too
+    author: str = ""  # a part of the name of the person, agent or model
+
+    def has_path(self, path: str) -> bool:
+        return is_under(path, self.path) or self.name in path.split("/")
 
 
 class HistoryPage(Struct, frozen=True):

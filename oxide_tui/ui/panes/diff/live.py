@@ -63,7 +63,7 @@ class LiveDiff(DiffBrowser):
         """Show a live edit in the chosen range."""
         self._turn_to(self._ranges.for_edit(edit, self.session), edit)
 
-    @in_diff("m", "Range", "Show the edit, its turn, the session, or all that is uncommitted")
+    @in_diff("m", "Range", "Show the edit, its turn, the session, all that is uncommitted, or the branch")
     def action_cycle_range(self) -> None:
         self._turn_to(self._ranges.after(self.target, self.session))
 

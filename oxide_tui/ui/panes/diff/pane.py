@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.types.patch import OfSession, OfUncommitted, Pick
+from oxide_tui.git.types.patch import OfBranch, OfSession, OfUncommitted, Pick
 from oxide_tui.git.types.views import Origin
 from oxide_tui.text import count, visible_name
 from oxide_tui.ui.actions import in_diff
@@ -192,7 +192,7 @@ class DiffPane(LiveDiff):
             self.post_message(StepWanted("revert", target=self.shown, pick=pick))
 
     def _can_revert(self) -> bool:
-        if mixed := isinstance(self.shown, OfSession | OfUncommitted):
+        if mixed := isinstance(self.shown, OfSession | OfUncommitted | OfBranch):
             toast(self, "Revert works on one edit, turn or commit. Select one in the history.")
         return not mixed
 

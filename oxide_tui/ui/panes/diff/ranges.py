@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass
 
-from oxide_tui.git.types.patch import Diff, OfCommit, OfEdit, OfSession, OfTurn, OfUncommitted, Target
+from oxide_tui.git.types.patch import (
+    Diff,
+    OfBranch,
+    OfCommit,
+    OfEdit,
+    OfSession,
+    OfTurn,
+    OfUncommitted,
+    Target,
+)
 
 
 @dataclass
 class Ranges:
-    """The four ranges: an edit, the selected turn or commit, the session, and all that is uncommitted."""
+    """The ranges: an edit, the selected turn or commit, the session, what is uncommitted, and the branch."""
 
     edit: OfEdit | None = None
     selected: Target | None = None
@@ -19,13 +28,14 @@ class Ranges:
             "selected": self.selected,
             "session": OfSession(session) if session else None,
             "uncommitted": OfUncommitted(),
+            "branch": OfBranch(),
         }
         return {name: target for name, target in every.items() if target}
 
     def note(self, target: Target | None) -> None:
         if isinstance(target, OfEdit):
             self.edit, self.selected = target, OfTurn(target.turn)
-        elif not isinstance(target, OfSession) and target != OfUncommitted():
+        elif not isinstance(target, OfSession | OfBranch) and target != OfUncommitted():
             self.selected = target
 
     def for_edit(self, edit: OfEdit, session: str) -> Target:
@@ -53,6 +63,8 @@ def name_of(target: Target) -> str:
             return "this session"
         case OfUncommitted():
             return "your changes" if target.mine else "all uncommitted"
+        case OfBranch():
+            return "this branch"
 
 
 def when_empty(target: Target | None) -> tuple[str, str]:

@@ -7,14 +7,14 @@ from typing import Literal
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.types.views import HistoryFilter
 
-_FIELD = re.compile(r'(?:^|\s)(path|session):(?:"([^"]*)"?|(\S*))')
+_FIELD = re.compile(r'(?:^|\s)(path|session|author):(?:"([^"]*)"?|(\S*))')
 
 
 @dataclass(frozen=True)
 class Filters:
     who: Literal["all", "ai", "user"] = "all"
     this_session: bool = False
-    typed: str = ""  # words, path:NAME and session:ID
+    typed: str = ""  # words, path:NAME, author:NAME and session:ID
 
     def __bool__(self) -> bool:
         return self.who != "all" or self.this_session or bool(self.typed.strip())
@@ -26,6 +26,8 @@ class Filters:
             fields.get("session") or (session if self.this_session else ""),
             location.from_root(fields["path"]) if fields.get("path") else "",
             _FIELD.sub("", self.typed).strip(),
+            name if "/" not in (name := fields.get("path", "").rstrip("/")) else "",
+            fields.get("author", ""),
         )
 
     def describe(self) -> str:

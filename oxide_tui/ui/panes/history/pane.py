@@ -275,12 +275,12 @@ class HistoryPane(Keyed, Vertical):
     def action_this_session(self) -> None:
         self._filter_by(replace(self.filters, this_session=not self.filters.this_session))
 
-    @in_history("slash", "Filter", "Filter by text, path:NAME or session:ID", footer=True)
+    @in_history("slash", "Filter", "Filter by text, path:NAME, author:NAME or session:ID", footer=True)
     async def action_filter(self) -> None:
         from oxide_tui.ui.widgets.entry import Entry
 
         if not self._entry:
-            self._entry = Entry("/", "text  path:NAME  session:ID", self.filters.typed)
+            self._entry = Entry("/", "text  path:NAME  author:NAME  session:ID", self.filters.typed)
             await self.mount(self._entry)
         self._entry.take_focus()
 
