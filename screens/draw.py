@@ -127,11 +127,21 @@ async def the_steps(ui):
     await ui.pilot.resize_terminal(*WIDE)
 
 
+async def the_review(ui):
+    await ui.press("ctrl+l")
+    await ui.see("hunks")
+    await ui.press("a", "a", "c")
+    await ui.send("Add a test for this")
+    await save(ui, "review", "✎ Add a test")
+    await ui.press("u", "escape")
+    await ui.back_in_main()
+
+
 async def the_commits(ui, repo):
     ui.workspace.config.set_for_session("commit.review", True)
     await begin(ui, project.DOCUMENT)
     await ui.approval()
-    await dialog(ui, "review")
+    await dialog(ui, "commit-review")
     await ui.idle()
     ui.workspace.config.set_for_session("commit.review", False)
     await ui.press("f4")
@@ -274,6 +284,7 @@ async def draw(home):
         await the_main_story(ui, repo)
         await the_small_screen(ui)
         await the_steps(ui)
+        await the_review(ui)
         await the_commits(ui, repo)
         await the_other_screens(ui)
         await the_plan(ui)

@@ -79,7 +79,7 @@ class Model:
         if hunks := [hunk for file in await self.work.git.review.unread() for hunk in file.hunks]:
             before, hunk = self.repo.state(), self.chance.choice(hunks)
             await self.work.git.review.reject([hunk])
-            start = hunk.hunk.new_start - 1
+            start = hunk.hunk.new_start - bool(hunk.hunk.new_count)
             expected = [line.text for line in self.lines[hunk.path]]
             expected[start : start + hunk.hunk.new_count] = [t[1:] for t in hunk.hunk.lines if t[0] != "+"]
             assert self.repo.read(hunk.path).splitlines() == expected

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -48,7 +48,7 @@ def changes_of(
     """Compare a working file with its writes. With `first_version`, others' changes since are shown too."""
     found = worktree.disk.look(path)
     now = found if found and not found.is_folder else None
-    text_of = cache(_text_of)
+    text_of = lru_cache(8)(_text_of)
 
     def aspect(
         name: str, value: object, sides: Callable[[AgentWrite], tuple[object, object] | None]
@@ -109,17 +109,16 @@ def _woven(
     text_of: Callable[[Store, State | None], bytes | None],
     first_version: bytes | None,
 ) -> list[WovenLine]:
-    versions, lost = [], []
+    weave, lost = None if first_version is None else FileWeave(first_version, read), []
     for write in chain:
         try:
             before, after = (text_of(write.storage.store, s) or b"" for s in (write.before, write.after))
-            versions.append((write, before, after))
         except StoreDamaged:
             lost += [write] if write.after else []
-    start = first_version if first_version is not None else versions[0][1] if versions else content
-    weave = FileWeave(start, read)
-    for version in versions:
-        weave.apply(*version)
+            continue
+        weave = weave or FileWeave(before, read)
+        weave.apply(write, before, after)
+    weave = weave or FileWeave(content, read)
     weave.pass_gap(content)
     if lost:
         _credit_pruned(worktree, weave, lost, lines.Text(content), read)

@@ -19,6 +19,7 @@ from oxide_tui.git.review.chains import AgentWrite
 from oxide_tui.git.storage.comparing import changed_spans
 
 _WORD = re.compile(rb"[\w\x80-\xff]")
+_VERSIONS_KEPT = 50
 _MOST_REPEATS = 20  # a line that occurs more often than this starts no search for a moved block
 
 
@@ -66,18 +67,20 @@ class FileWeave:
         ] = {}  # what last took it out, and in which version
         self._line_in: dict[int, int] = {}  # by slot; with no entry, a slot holds the line of its number
         self._slot_of: dict[int, int] = {}
-        self._versions: dict[bytes, list[int]] = {}  # the lines of each earlier content
+        self._versions: dict[bytes, list[int]] = {}  # the lines of each recent content
+        self._standing: dict[AgentEdit, bool] = {}
         self._first_unread: int | None = None  # the version before the gap before the first unread write
 
     def pass_gap(self, content: bytes) -> None:
         """Go on to a version that no agent's write made."""
         if content == self._content:
             return
-        before, edits = self._lines(self._history.current), self._advance(content)
+        known, before = self._versions.get(content), self._lines(self._history.current)
+        edits = self._advance(content)
         slots = [slot for edit in edits for slot in edit.added]
         for edit in edits:
             self._gone.update(dict.fromkeys(self._lines(edit.removed), (None, self._history.version)))
-        if (known := self._versions.get(content)) is not None:
+        if known is not None:
             self._gone.update(dict.fromkeys(set(before).difference(known), (None, self._history.version)))
             for slot, line in zip(self._history.current, known, strict=True):
                 self._bring_back(line, slot)
@@ -107,6 +110,7 @@ class FileWeave:
             if self._first_unread is None and not all(mark in self._read for mark in marks):
                 self._first_unread = start
         self._find_in_place([slot for edit in edits for slot in edit.added], pending, _exact)
+        self._standing.clear()
 
     def credit(self, index: int, write: AgentWrite, mark: str) -> None:
         """Give a line of the newest version to a write whose snapshots are gone, unless another has it."""
@@ -145,7 +149,9 @@ class FileWeave:
         if line in self._added and self._added[line][1] not in self._read:
             return None  # it came and went unseen
         for edit, mark in reversed(self._removed.get(line, ())):
-            if self._stands(edit):
+            if edit not in self._standing:
+                self._standing[edit] = self._stands(edit)
+            if self._standing[edit]:
                 return None if mark in self._read else (edit, mark)
         return None
 
@@ -170,7 +176,10 @@ class FileWeave:
 
     def _advance(self, content: bytes) -> list[LineEdit]:
         self._versions[self._content] = self._lines(self._history.current)
+        if len(self._versions) > _VERSIONS_KEPT:
+            del self._versions[next(iter(self._versions))]
         self._content = content
+        self._standing.clear()
         return self._history.advance(content)
 
     def _lines(self, slots: Iterable[int]) -> list[int]:

@@ -1,5 +1,6 @@
 """The status line: where we are, which model answers, whether turns are committed, and what it has cost."""
 
+import asyncio
 from contextlib import suppress
 
 from textual import events
@@ -16,6 +17,7 @@ from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
 
 _NEARLY_FULL = 0.7
+_REST_SECONDS = 0.3
 _GAP = Content("   ")
 
 
@@ -41,6 +43,13 @@ class StatusLine(Widget):
         self.refresh()
 
     async def count_unread(self) -> None:
+        """It waits for a rest between turns, since it may replay a long record."""
+        jobs = self._workspace.jobs
+        while True:
+            await jobs.idle()
+            await asyncio.sleep(_REST_SECONDS)
+            if not jobs.busy:
+                break
         with suppress(OxideError):  # the review itself says what is wrong
             unread = sum(len(file.hunks) for file in await self._workspace.git.review.unread())
             if unread != self._unread:
