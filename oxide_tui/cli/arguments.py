@@ -106,6 +106,7 @@ def parser(only: str | None = None) -> ArgumentParser:
     _attach_commands(commands)
     _history_commands(commands)
     _review_commands(commands)
+    _tidy_commands(commands)
     _task_commands(commands)
     _session_commands(commands)
     _mcp_commands(commands)
@@ -197,6 +198,33 @@ def _review_commands(commands: Any) -> None:
     review.add_argument("-m", "--message", default="", metavar="TEXT", help="the comment, or why you reject")
     _hook_flags(review)
     _task_flag(review)
+
+
+def _tidy_commands(commands: Any) -> None:
+    tidy = _command(commands, "tidy", "tidy:tidy", "rewrite the unpushed work as a few good commits")
+    tidy.set_defaults(interactive=False, base=None, session=None, new_branch=None, plan_file=None)
+    tidy.add_argument("-i", "--interactive", action="store_true", help="edit the proposal beside its diff")
+    tidy.add_argument("--base", metavar="REV", help="take all since the branch left REV")
+    tidy.add_argument("--session", type=_name, metavar="ID", help="only that session's work")
+    tidy.add_argument(
+        "--plan", dest="plan_file", type=_path, metavar="FILE", help="make these commits; - is standard input"
+    )
+    tidy.add_argument("--new-branch", type=_name, metavar="NAME", help="put the result on a new branch")
+    _switch(tidy, "--check", "hold each new commit to checks.command")
+    _switch(tidy, "--dry-run", "show what would happen, and change nothing")
+    _switch(tidy, "--json", "print the changes and the commits as one JSON object")
+    _hook_flags(tidy)
+    pr = _command(commands, "pr", "pull_request:describe", "print a pull request's title and description")
+    pr.add_argument("--base", default=None, metavar="REV", help="the branch that it is for")
+    _switch(pr, "--prompts", "quote the prompts too")
+    _switch(pr, "--check", "run checks.command on the last commit, and report the result")
+    part = pr.add_mutually_exclusive_group()
+    _switch(part, "--title", "print only the title")
+    _switch(part, "--body", "print only the description")
+    _switch(part, "--json", "print a JSON object with both")
+    for command in (tidy, pr):
+        _weak_model_flags(command)
+        _task_flag(command)
 
 
 def _task_flag(command: Any) -> None:
@@ -344,6 +372,12 @@ def _count(text: str) -> int:
     if not re.fullmatch("[0-9]{1,9}", text):
         raise ArgumentTypeError(f"`{text}` is not a count, such as 10")
     return int(text)
+
+
+def _name(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("it is empty")
+    return text
 
 
 def _path(text: str) -> str:

@@ -38,9 +38,7 @@ class Commit:
         "The subject line. Also `{turn}`, `{files}` (a count), `{repo}`, `{branch}` and `{session}`.",
         project=True,
     )
-    instructions: str = _setting(
-        "", "House style for subjects, in place of the Conventional Commits rule.", project=True
-    )
+    instructions: str = _setting("", "House style for subjects, in place of that of the log.", project=True)
     include_prompt: bool = _setting(True, "Put the prompt in the message's body.")
     max_files_listed: int = _setting(20, "How many files the message's body lists.", project=True)
     verify: bool = _setting(True, "Run the repository's commit hooks.")

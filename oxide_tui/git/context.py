@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Self
 
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
-from oxide_tui.git.access import Access, changes, looks, plans
+from oxide_tui.git.access import changes, looks, plans
 from oxide_tui.git.opening import open_folder
+from oxide_tui.git.rewriter_access import RewriterAccess
 from oxide_tui.git.turn import Turn
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.4
 
 
-class GitContext(Access):
+class GitContext(RewriterAccess):
     """One workspace's repository and undo record.
 
     It takes one write at a time, across processes too, and a write that has begun is finished even when
@@ -217,8 +218,8 @@ class GitContext(Access):
         return Turn(self._locked, Recorder(self._worktree, prompt, model, session, agent))
 
     @plans
-    def prepare_commit(self, turn: str | None, paths: Sequence[str] | None = None) -> views.Draft:
-        """What `turn`, or only its `paths`, would commit. None stands for every uncommitted turn.
+    def prepare_commit(self, turn: str, paths: Sequence[str] | None = None) -> views.Draft:
+        """What `turn`, or only its `paths`, would commit.
 
         Raises `CommitStopped` where no commit may be made.
         """
@@ -345,12 +346,6 @@ class GitContext(Access):
         from oxide_tui.git.steps import revert
 
         return revert.plan(self._worktree, target, pick)
-
-    @plans
-    def plan_squash(self, turn: str, *, include_mine: bool = False) -> views.Plan:
-        from oxide_tui.git.steps import squash
-
-        return squash.plan(self._worktree, turn, include_mine)
 
     @changes
     def apply(

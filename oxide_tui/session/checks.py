@@ -45,7 +45,8 @@ class Checking:
             summary, report = await self._run(host, line)
             if host.checks == "passed":
                 # The commit may hold another tree: less the user's other work, or what a review drops.
-                host.passed_check = PassedCheck(line, {await self.git.working_tree()})
+                host.passed_check = PassedCheck(line, {tree := await self.git.working_tree()})
+                await self.git.note_check(tree, line, passed=True)
                 break
             if not report:
                 return f"The check `{one_line(line, 60)}` did not run, since there is no sandbox."

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +14,8 @@ from oxide_tui.errors import Interrupted, OxideError, Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import branch_name
 from oxide_tui.git.types.patch import OfTurn, Pick
-from oxide_tui.git.types.views import CommitStopped, Committed, Draft, TurnInfo
+from oxide_tui.git.types.rewrites import TidyScope
+from oxide_tui.git.types.views import CommitStopped, Committed, Draft, NothingToTidy, TurnInfo
 from oxide_tui.session.events import Event, NoteForModel, Outcome, Progress, Review, Verdict
 from oxide_tui.session.memory import dropped_note
 from oxide_tui.session.messages import Messages
@@ -21,6 +23,9 @@ from oxide_tui.session.questions import Questions
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.tree_checks import TreeChecker
 from oxide_tui.text import count, some
+
+if TYPE_CHECKING:
+    from oxide_tui.session.tidying import Tidier
 
 _STAYS = "The edits stay, and can be undone."
 _PASSED_EARLIER = (
@@ -72,10 +77,8 @@ class Committer(Struct, frozen=True):
             )
         return await self._with_way_back(left, turn.id, "The edits are uncommitted, and can be undone.")
 
-    async def commit(
-        self, turn: str | None, *, paths: Sequence[str] | None = None, review: bool = False
-    ) -> Outcome:
-        """Commit a turn, or only its `paths` as one edit. None stands for every uncommitted turn."""
+    async def commit(self, turn: str, *, paths: Sequence[str] | None = None, review: bool = False) -> Outcome:
+        """Commit a turn, or only its `paths` as one edit."""
         try:
             draft = await self.stop.cancels(self.git.prepare_commit(turn, paths))
             if not draft.files:
@@ -83,13 +86,45 @@ class Committer(Struct, frozen=True):
             message, dirty_subject = await self.stop.cancels(
                 self._messages(draft, one_edit=paths is not None)
             )
-            if review and turn:
+            if review:
                 return await self._reviewed(turn, draft, message, dirty_subject)
             return await self._land(draft, message, dirty_subject)
         except Interrupted:
             raise
         except OxideError as error:
             return await self._with_way_back(_stopped(error), turn, _STAYS)
+
+    async def commit_all(self, tidier: "Tidier") -> Outcome:
+        """Commit every uncommitted turn that has ended, grouped as a tidy would group them."""
+        git, scope = self.git, TidyScope(as_automatic=True)
+        try:
+            proposal = await self.stop.cancels(tidier.propose(scope))
+            prompts = [turn.prompt for commit in proposal.commits for turn in commit.turns]
+            scope = replace(scope, new_branch=await self._new_branch(next(iter(prompts), "")))
+            plan = await self.stop.cancels(git.plan_tidy(scope, proposal.outlines, proposal.work))
+            if not (plan.step and plan.step.commits):
+                return Outcome("nothing", "Nothing to commit.", notes=plan.notes)
+            self.emit(Progress("Committing"))
+            self.stop.check()
+            _, *notes = await self.stop.hurries(git.apply(plan), git.interrupt)
+        except NothingToTidy as nothing:
+            reason = "Nothing to commit." if nothing.notes else "There is no uncommitted turn to commit."
+            return Outcome("nothing", reason, notes=nothing.notes)
+        except Interrupted:
+            raise
+        except OxideError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, CommitStopped) else error
+            return await self._with_way_back(_stopped(cause), None, _STAYS)
+        if scope.new_branch:
+            self.branching.turn = plan.step.joins
+            notes.append(f"Started the branch {(await git.status()).branch}.")
+        last, *earlier = (row for row in (await git.history(limit=len(plan.commits))).rows if row.commit)
+        dirty = earlier.pop() if earlier and earlier[-1].kind == "dirty" else None
+        notes[:0] = (*(f"Before that: {row.key[:7]} {row.subject}" for row in earlier), *plan.notes)
+        made = Committed(last.key, last.subject, notes=tuple(notes))
+        return _committed(
+            replace(made, dirty_commit=dirty.key, dirty_subject=dirty.subject) if dirty else made
+        )
 
     async def push_after(self, outcome: Outcome, turn: str = "") -> Outcome:
         settings = self.config.settings
@@ -131,9 +166,7 @@ class Committer(Struct, frozen=True):
                 usual = f"The edits stay. Undo cannot take them back, but `oxide revert {found.id}` can."
         return replace(outcome, reason=f"{outcome.reason} {usual}".rstrip())
 
-    async def _nothing(self, draft: Draft, turn: str | None) -> Outcome:
-        if not (turn or draft.kept_out):
-            return Outcome("nothing", "There is no uncommitted turn to commit.")
+    async def _nothing(self, draft: Draft, turn: str) -> Outcome:
         nothing = Outcome("nothing", "Nothing to commit.", notes=draft.kept_out)
         return await self._with_way_back(nothing, turn, _STAYS if draft.kept_out else "")
 
@@ -169,7 +202,7 @@ class Committer(Struct, frozen=True):
         return await self._land(draft, message, dirty_subject)
 
     async def _land(self, draft: Draft, message: str, dirty_subject: str) -> Outcome:
-        branch, check = await self._new_branch(draft), self.check
+        branch, check = await self._new_branch(draft.turns[0].prompt), self.check
 
         def commit(_: object = None) -> Awaitable[Committed]:
             self.emit(Progress("Committing"))
@@ -193,12 +226,12 @@ class Committer(Struct, frozen=True):
             self.branching.turn = draft.turns[-1].id
         return _committed(committed, draft.kept_out)
 
-    async def _new_branch(self, draft: Draft) -> str:
+    async def _new_branch(self, prompt: str) -> str:
         """Undoing the turn that made the branch removes it, so the next commit then needs one again."""
         made_by = await self._now(self.branching.turn)
         if self.branching.words is None or (made_by and not made_by.is_undone):
             return ""
-        return branch_name(self.branching.words or draft.turns[0].prompt)
+        return branch_name(self.branching.words or prompt)
 
 
 def _dropped(pick: Pick) -> str:

@@ -42,6 +42,7 @@ from oxide_tui.text import some
 
 if TYPE_CHECKING:
     from oxide_tui.agent.extensions.library import Template
+    from oxide_tui.session.tidying import Tidier
 
 
 class Session:
@@ -70,7 +71,7 @@ class Session:
         self._questions = questions
         self._servers = servers
         self.agents = Agents(config, models)
-        self._messages = Messages(git.location, config, models, self.ledger.emit)
+        self._messages = Messages(git, config, models, self.ledger.emit)
         self._branching = Branching("" if config.settings.commit.branch else None)
 
     @property
@@ -156,7 +157,7 @@ class Session:
         if trust_hooks:
             await self._git.trust_hooks()
         committer = self._committer(stop)
-        return self._landed(await committer.push_after(await committer.commit(None)))
+        return self._landed(await committer.push_after(await committer.commit_all(self.tidier())))
 
     async def commit_turn(self, stop: Stop, turn: str) -> Outcome:
         """For a turn that was recorded elsewhere, and belongs to no conversation here."""
@@ -179,6 +180,11 @@ class Session:
         """The plan, with a fresh subject in its message."""
         plan = await self._git.plan_squash(turn, include_mine=include_mine)
         return structs.replace(plan, message=await self._messages.for_squash(plan))
+
+    def tidier(self) -> "Tidier":
+        from oxide_tui.session.tidying import Tidier
+
+        return Tidier(self._git, self._messages, self._checker(), self.ledger.emit)
 
     def naming_foreign_turns(self, plan: Plan) -> Plan:
         """With a note where it takes turns that this conversation did not make; all share one stack."""

@@ -81,6 +81,8 @@ class TreeChecker:
         finally:
             await see_through(asyncio.to_thread(scratch.cleanup))
         summary, _ = command.result("")
+        if line == settings.checks.command.strip():
+            await self._git.note_check(tree, line, passed=command.status == 0)
         return CheckResult(command.status, summary, command.transcript(), (*checkout.caveats, *caveats))
 
     async def commit_if_passing(

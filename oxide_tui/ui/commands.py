@@ -220,6 +220,14 @@ async def revert(view: View, turn: str = "") -> None:
     await step(view, "revert", target=await view.git.resolve(turn or None))
 
 
+@everywhere("", "Tidy", "Regroup the unpushed work, or all since BASE, as a few good commits", "/tidy [BASE]")
+async def tidy(view: View, base: str = "") -> None:
+    await load_modules("oxide_tui.ui.screens.tidy.opening")
+    from oxide_tui.ui.screens.tidy.opening import tidy_in_app
+
+    await tidy_in_app(view, base or None)
+
+
 @everywhere("", "Last diff", "Show a turn's diff, or the newest's", "/diff [TURN]")
 async def show_turn_diff(view: View, turn: str = "") -> None:
     from oxide_tui.git.types.patch import OfTurn
@@ -390,7 +398,9 @@ async def step(view: View, action: "Action", **details: Any) -> None:
     from oxide_tui.ui.messages import StepWanted
     from oxide_tui.ui.steps import take_step
 
-    if request := await take_step(view, StepWanted(action, **details)):
+    if action == "tidy":
+        await tidy(view)
+    elif request := await take_step(view, StepWanted(action, **details)):
         view.panes.go_to(view.chat)
         send(view, request, may_plan=False)
 

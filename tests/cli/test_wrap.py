@@ -9,9 +9,9 @@ from oxide_tui.git.recording.recorder import Recorder
 from tests.support.session import MODEL, SUBJECT
 
 
-def test_with_no_model_the_subject_names_the_command(oxide, repo):
+def test_with_no_model_the_subject_says_what_changed(oxide, repo):
     assert oxide("wrap", "--auto-commit", "--", "touch", "a b").status == 0
-    assert repo.subjects()[0] == "agent: touch 'a b'"
+    assert repo.subjects()[0] == "Add a b"
     oxide("wrap", "--auto-commit", "--model", MODEL, "touch", "--", "-c")
     assert (repo.subjects()[0], repo.changed_in()) == (SUBJECT, {"-c"})
 

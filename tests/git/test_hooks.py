@@ -183,7 +183,7 @@ async def test_a_failing_signer_gives_no_unsigned_commit_unless_signing_is_off(r
     assert next(check for check in await work.git.checks() if check.name == "signing").state == "problem"
     work.set("commit.sign", False)
     await work.commit()
-    assert repo.show("%G?|%s") == f"N|{SUBJECT}"
+    assert repo.show("%G?|%s") == "N|Update poem.txt"
 
 
 async def test_a_changed_hook_is_untrusted_again_after_redo(repo, work):

@@ -51,7 +51,7 @@ async def test_a_subject_never_costs_a_commit(repo, open_chat, trouble):
     chat.models.weak.delay = 60 if trouble == "slow" else 0
     repo.replace("poem.txt", "verse 20", "mine")
     await chat.turn(EARLY, prompt="Fix the poem")
-    assert repo.subjects() == ["agent: Fix the poem", "chore: save in-progress work", "Start"]
+    assert repo.subjects() == ["Fix the poem", "chore: save in-progress work", "Start"]
 
 
 async def test_the_weak_model_sees_no_secret(repo, chat, monkeypatch):

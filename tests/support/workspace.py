@@ -6,6 +6,8 @@ from oxide_tui.config import Config
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import ai_message
 from oxide_tui.git.opening import open_folder
+from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
+from oxide_tui.git.types.views import CommitStopped, NothingToTidy, PlanRefused
 
 SUBJECT = "feat: make the change"
 
@@ -74,6 +76,8 @@ class Workspace:
 
     async def commit(self, turn=None, paths=None, branch=""):
         self.committed = None
+        if turn is None:
+            return await self.commit_all()
         self.draft = draft = await self.git.prepare_commit(turn, paths)
         if draft.files:
             message = ai_message(
@@ -81,6 +85,24 @@ class Workspace:
             )
             self.committed = await self.git.ai_commit(draft, message, branch=branch)
         return self.committed
+
+    async def commit_all(self):
+        """As `auto-commit now`."""
+        try:
+            return (await self.tidy(as_automatic=True)).step
+        except NothingToTidy:
+            return None
+        except PlanRefused as refusal:
+            raise CommitStopped(str(refusal)) from refusal
+
+    async def tidy(self, *outlines, **scope):
+        """Make the proposed commits, or else these: each a message and the names of its changes."""
+        scope = TidyScope(**scope)
+        outlines = [CommitOutline(message, tuple(names)) for message, *names in outlines]
+        plan = await self.git.plan_tidy(scope, outlines or (await self.git.propose_tidy(scope)).outlines)
+        if plan.step:
+            await self.git.apply(plan)
+        return plan
 
     async def revert(self, name=None, pick=None):
         await self.git.apply(await self.git.plan_revert(await self.git.resolve(name), pick))

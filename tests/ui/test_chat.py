@@ -21,7 +21,7 @@ async def test_a_turn_shows_its_reply_calls_diff_and_commit(repo):
         await ui.read("Ask for a change.")
         await ui.turn("Double the size")
         await ui.read("❯ Double the size", "Read util.py", "Edit util.py", "+1 −1 util.py", "It is two now.")
-        await ui.read(f"✓ {repo.head()[:7]} agent: Double the size")
+        await ui.read(f"✓ {repo.head()[:7]} Double the size")
         await ui.see("size = 2", within=ui.main.panes.diff)
         await ui.see("project · main", "tokens", "% context", within=ui.main.status)
         await ui.until(lambda: ui.main.panes.history.selected.commit == repo.head())

@@ -19,7 +19,7 @@ async def test_the_menu_stores_both_switches_and_commits_now(repo):
         await ui.see("Commit the uncommitted turns now")
         await ui.press("n")
         await ui.until(lambda: repo.changed_in() == {"a.txt"})
-        await ui.read(f"✓ {repo.head()[:7]} agent: Add a")
+        await ui.read(f"✓ {repo.head()[:7]} Add a.txt")
 
 
 async def test_the_status_line_follows_keys_commands_and_other_windows(repo):
@@ -100,7 +100,7 @@ async def test_a_changed_hook_is_shown_and_runs_once_agreed(repo):
         await ui.see("Run the changed hooks?", "#!/bin/sh touch ../ran")
         assert not repo.exists("../ran")
         await ui.press("y")
-        await ui.until(lambda: repo.subjects()[0] == "agent: Change the hook")
+        await ui.until(lambda: repo.subjects()[0] == "Change the hook")
         assert repo.exists("../ran")
 
 

@@ -26,14 +26,14 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
     gate = asyncio.Event()
     running = [writes("c.txt")[0], gate.wait, Say("Done.")]
     steps = [*edits("poem.txt", "30", "thirty"), *writes("b.txt"), *running]
-    async with opened(repo.path, *steps, size=WIDE, after=["First", "Second"]) as ui:
+    async with opened(repo.path, *steps, size=WIDE, after=["Fix first", "Add second"]) as ui:
         history = ui.main.panes.history
         repo.write("util.py", "size = 2\n")
-        await select(ui, "Second")
+        await select(ui, "Add second")
         await ui.press("u")
         await confirm(ui, "Undo")
-        await ui.see("× Second AI undone", "○ Your changes · 1 file you uncommitted", within=history)
-        await ui.see("◆ agent: First AI now local", "◐ chore: save", "dirty now local", within=history)
+        await ui.see("× Add second AI undone", "○ Your changes · 1 file you uncommitted", within=history)
+        await ui.see("◆ Fix first AI now local", "◐ chore: save", "dirty now local", within=history)
         await ui.see("● Start Pat now ↑ pushed", "◆ AI ● person ◐ dirty commit", within=history)
         assert history.selected.kind == "undone"
 
@@ -46,11 +46,11 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
         ui.app.clear_notifications()
 
         repo.git("push", "-q")
-        await ui.see("◆ agent: First AI now ↑ pushed", within=history)
+        await ui.see("◆ Fix first AI now ↑ pushed", within=history)
         await ui.press("escape", "enter")
-        await ui.see("◇ Second AI running…", within=history)
+        await ui.see("◇ Add second AI running…", within=history)
         gate.set()
-        await ui.until(lambda: history.selected.subject == "agent: Second")
+        await ui.until(lambda: history.selected.subject == "Add second")
 
 
 async def test_a_narrow_pane_cuts_nothing_off_and_takes_the_mouse(repo):
@@ -84,25 +84,25 @@ async def test_pages_load_on_the_way_down_and_the_selection_survives_a_new_commi
         assert (history.selected.subject, ui.lines(history)[1][:30]) == ("Commit 230", before)
 
         history.select_turn(turn)
-        await ui.see("▌◆ agent: Long ago", within=history)
+        await ui.see("▌◆ Add a.txt", within=history)
         await ui.press("ctrl+g")
         await ui.see("▌● From elsewhere", within=history)
 
 
 async def test_filters_by_author_session_path_and_text(repo):
-    await take_turns(repo.path, ScriptedModel(MODEL, writes("docs/old.txt")), "Old work")
-    async with opened(repo.path, *writes("new.txt"), after=["New work"]) as ui:
-        history, everything = ui.main.panes.history, ("agent: New work", "agent: Old work", "Start")
-        await select(ui, "New work")
+    await take_turns(repo.path, ScriptedModel(MODEL, writes("docs/old.txt")), "Add old work")
+    async with opened(repo.path, *writes("new.txt"), after=["Add new work"]) as ui:
+        history, everything = ui.main.panes.history, ("Add new work", "Add old work", "Start")
+        await select(ui, "Add new work")
         for key, subjects in (("a", everything[:2]), ("a", ["Start"]), ("a", everything)):
             await ui.press(key)
             await listed(ui, *subjects)
         await ui.press("t")
-        await listed(ui, "agent: New work")
+        await listed(ui, "Add new work")
         await ui.see("History · this session", within=history)
         await ui.press("escape", "/")
         await ui.send("path:docs WORK")
-        await listed(ui, "agent: Old work")
+        await listed(ui, "Add old work")
         await ui.press("/")
         await ui.send("[no such thing")
         await ui.see("Nothing matches", within=history)
@@ -112,11 +112,11 @@ async def test_filters_by_author_session_path_and_text(repo):
         await ui.press("escape")
         await listed(ui, *everything)
 
-        await select(ui, "Old work")
+        await select(ui, "Add old work")
         session = ui.main.session.info.id
         await ui.press("f")
         await ui.until(lambda: ui.main.session.info.id != session, "the fork")
-        await ui.read("Old work")
+        await ui.read("Add old work")
 
 
 async def test_a_filter_looks_through_a_long_history(repo):

@@ -20,7 +20,7 @@ async def test_dropped_hunks_and_files_stay_out_of_the_commit_with_its_edited_me
     async with opened(repo.path, *steps, settings=REVIEWING, size=SMALL) as ui:
         await ui.send("Change both")
         await ui.approval()
-        await ui.see("agent: Change both", "0 of 3 hunks")
+        await ui.see("Update poem.txt and util.py", "0 of 3 hunks")
         await ui.press("R", "u", "]", "r", "R")
         await ui.see("dropping 1 file and 1 hunk", "✗ rejected")
         await ui.press("tab")
@@ -28,7 +28,7 @@ async def test_dropped_hunks_and_files_stay_out_of_the_commit_with_its_edited_me
         await ui.press("escape", "enter")
         await ui.idle()
         assert await ui.main.git.review.unread() == []
-    assert repo.subjects()[0] == "agent: Change both, or just the poem"
+    assert repo.subjects()[0] == "Update poem.txt and util.py, or just the poem"
     assert (repo.changed_in(), repo.status()) == ({"poem.txt"}, "")
     assert repo.read("poem.txt") == POEM.replace("verse 05", "verse five")
 

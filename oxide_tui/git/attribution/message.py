@@ -38,15 +38,20 @@ def ai_message(
     files: Sequence[str],
     branch: str,
 ) -> str:
-    settings = config.settings.commit
-    paragraphs = [subject(config, location, summary, turns, len(files), branch)]
+    line = subject(config, location, summary, turns, len(files), branch)
+    return "\n\n".join((line, *attribution(config, turns, files))) + "\n"
+
+
+def attribution(config: Config, turns: Sequence[TurnInfo], files: Sequence[str]) -> list[str]:
+    """Return the paragraphs that follow the subject of an AI commit: prompts, files and trailers."""
+    settings, paragraphs = config.settings.commit, []
     if settings.include_prompt:
         paragraphs += [f"Prompt: {safe_line(turn.prompt, LONGEST_PROMPT)}" for turn in turns]
     if limit := settings.max_files_listed:
         listed = [f"  - {visible_name(path)}" for path in files[:limit]]
         more = [f"  and {len(files) - limit} more"] if len(files) > limit else []
         paragraphs.append("\n".join(("Touched:", *listed, *more)))
-    return "\n\n".join((*paragraphs, "\n".join(trailers(config, turns)))) + "\n"
+    return [*paragraphs, "\n".join(trailers(config, turns))]
 
 
 def subject(

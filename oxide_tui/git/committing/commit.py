@@ -86,7 +86,7 @@ def _attempt(
         made.append(NewCommit(parent, "dirty", ids))
     commit, subject = maker.commit(final, parent, message, by_ai=True)
     made.append(NewCommit(commit, "ai", ids))
-    ref = _free_ref(worktree, branch) if branch else proposal.head.ref
+    ref = free_ref(worktree, branch) if branch else proposal.head.ref
     move, staged = HeadMove(proposal.head, Head(ref, commit)), _index_changes(worktree, proposal)
     branches = (RefChange(ref, None, commit),) if branch else ()
     git_change = GitChange(move, staged, tuple(made), _handovers(proposal, commit), branches)
@@ -206,7 +206,7 @@ def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> t
     return (*turns.without_redo(worktree, proposal.head.ref), *handed.values(), owner)
 
 
-def _free_ref(worktree: Worktree, branch: str) -> str:
+def free_ref(worktree: Worktree, branch: str) -> str:
     """A name that no branch has, here or on a remote."""
     refs = worktree.git.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split("\n")
     names = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}

@@ -49,12 +49,20 @@ class CommitMaker:
         return found
 
     def commit(
-        self, tree: str, parent: str | None, message: str, *, by_ai: bool, author: Sequence[str] | None = None
+        self,
+        tree: str,
+        parent: str | None,
+        message: str,
+        *,
+        by_ai: bool,
+        author: Sequence[str] | None = None,
+        is_copy: bool = False,
     ) -> tuple[str, str]:
         """A commit that no ref points to yet, and its subject."""
         worktree, env = self._worktree, self.variables(by_ai=by_ai)
         env |= zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"), author or (), strict=False)
-        message = self.hooks.message(message.replace("\0", "").strip() + "\n", tree, env)
+        message = message.replace("\0", "").strip() + "\n"
+        message = message if is_copy else self.hooks.message(message, tree, env)
         if not message.strip():
             raise CommitStopped("The commit message is empty.", "failed")
         command = "commit-tree", *self._signing(), *(("-p", parent) if parent else ()), tree
@@ -92,14 +100,15 @@ def require_checked(tree: str, passed: Collection[str] | None) -> None:
         raise UncheckedTree(tree)
 
 
-def after_commit(worktree: Worktree, *commits: str) -> tuple[str, ...]:
-    """Give new commits their authorship notes, where those are wanted. Returns what went wrong."""
-    if not worktree.settings.attribution.notes:
+def after_commit(worktree: Worktree, *commits: str, replaced: Sequence[str] = ()) -> tuple[str, ...]:
+    """Give new commits authorship notes, if those are wanted or `replaced` had any. Returns failures."""
+    if not (worktree.settings.attribution.notes or replaced):
         return ()
     from oxide_tui.git.attribution import notes
 
     try:
-        notes.write(worktree, commits)
+        if worktree.settings.attribution.notes or notes.of_commits(worktree, replaced):
+            notes.write(worktree, commits)
     except OxideError as error:
         return (f"The commit has no authorship note; `oxide notes sync` tries again. {error}",)
     return ()

@@ -25,13 +25,13 @@ def versions(worktree: Worktree, head: Head) -> object:
     return head, index.version(worktree), worktree.journal.top(), worktree.settings
 
 
-def draft(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> Draft:
-    own = worktree.journal.get(turn) if turn else None
+def draft(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Draft:
+    own = worktree.journal.get(turn)
     with audit.on_error(worktree.location, turn, own.files if own else ()):
         proposal = propose(worktree, turn, only)
     kept_out = keepout.lines(proposal.kept)
     if not proposal.ai and proposal.kept:
-        audit.record(worktree.location, "skip", turn or "", sorted(proposal.kept), " ".join(kept_out))
+        audit.record(worktree.location, "skip", turn, sorted(proposal.kept), " ".join(kept_out))
     return Draft(
         turns=tuple(map(turns.info, proposal.turns)),
         files=tuple(sorted(proposal.ai)),
@@ -46,12 +46,12 @@ def draft(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> D
     )
 
 
-def propose(worktree: Worktree, turn: str | None, only: Sequence[str] | None) -> Proposal:
-    if reason := status.obstacle(worktree) or (turn and _outside_allow_list(worktree)):
+def propose(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Proposal:
+    if reason := status.obstacle(worktree) or _outside_allow_list(worktree):
         raise CommitStopped(reason)
     head = worktree.head()
     proposal = Proposal(turn, only, head, versions(worktree, head))
-    if turn and (own := worktree.journal.get(turn)) and own.hindrance:
+    if (own := worktree.journal.get(turn)) and own.hindrance:
         raise CommitStopped(f"{own.hindrance} Nothing is committed on top of that.")
     _Gathering(worktree, proposal).gather()
     if proposal.files:
@@ -90,12 +90,7 @@ class _Gathering:
 
     def gather(self) -> None:
         proposal = self._proposal
-        first = (
-            [proposal.turn]
-            if proposal.turn
-            else [id for id, op in self._pending.items() if op.state != "running"]
-        )
-        paths = self._join([id for id in first if id in self._pending])
+        paths = self._join([proposal.turn] if proposal.turn in self._pending else [])
         paths = paths if proposal.only is None else paths & set(proposal.only)
         while paths:
             paths = self._join(self._consider(paths)) - self._seen

@@ -28,13 +28,22 @@ class SandboxedHooks:
         self._worktree, self._sandbox = worktree, sandbox
 
     @contextmanager
-    def launcher(self, name: str, writable: Sequence[Path] = ()) -> Iterator[list[str]]:
-        """Yields the words that go before a command line to run the hook `name` in the sandbox."""
+    def launcher(
+        self, name: str, writable: Sequence[Path] = (), files: StandIn | None = None
+    ) -> Iterator[list[str]]:
+        """Yields the words that go before a command line to run the hook `name` in the sandbox.
+
+        With `files`, the hook finds those in place of the worktree's.
+        """
         worktree, location = self._worktree, self._worktree.location
         assert location.git_folder and location.common_folder
-        git_folders = [worktree.root / ".git", location.common_folder, *self._nested_git_folders]
+        git_folders = [
+            worktree.root / ".git",
+            location.common_folder,
+            *(() if files else self._nested_git_folders),
+        ]
         git_folders += trust.programs_in_config(worktree)  # which must stay as they are too
-        stand_ins: list[StandIn] = []
+        stand_ins = [files] if files else []
         variables: dict[str, str] = {}
         with tempfile.TemporaryDirectory(dir=worktree.folder, ignore_cleanup_errors=True) as scratch:
             if name == "pre-commit":

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, status, trust, untracked
-from oxide_tui.git.plumbing.checkouts import objects_in
+from oxide_tui.git.plumbing.checkouts import check_out, objects_in
 from oxide_tui.git.plumbing.convert import as_entry, disk_mode, to_entries, to_states
 from oxide_tui.git.plumbing.hook_sandbox import SandboxedHooks
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree, read_objects, sides_of
@@ -20,6 +20,7 @@ from oxide_tui.git.types.records import Entry, State, Write, file_only
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import has_secret_name
+from oxide_tui.stand_in import StandIn
 from oxide_tui.text import some
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -94,6 +95,35 @@ class Hooks:
         ]
         return result
 
+    def pre_commit_on_copy(self, tree: str, env: Mapping[str, str]) -> list[str]:
+        """Run pre-commit on a scratch checkout of `tree`, so that no working file changes. Returns notes."""
+        worktree = self._worktree
+        with tempfile.TemporaryDirectory(prefix="oxide-hook-", ignore_cleanup_errors=True) as scratch:
+            checkout, own = check_out(worktree, tree, Path(scratch).resolve()), Path(scratch, "own").resolve()
+            own.mkdir()
+            copy = checkout.files.folder
+            index_env = {"GIT_INDEX_FILE": str(checkout.index.folder.rename(own / "index"))}
+            place = {"GIT_DIR": str(worktree.location.git_folder), "GIT_WORK_TREE": str(copy)}
+            index_env |= objects_in(worktree, own / "objects") if self._sandbox else {}
+            for real in () if self._sandbox else checkout.files.borrowed:
+                if not (link := copy / real.relative_to(worktree.root)).exists():
+                    link.symlink_to(real)
+
+            def reformatted() -> list[str]:
+                listing = "diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules", tree, "--"
+                return fields(worktree.git.run(*listing, env=index_env | place).output)
+
+            try:
+                where = {} if self._sandbox else place
+                self._run("pre-commit", env={**env, **index_env, **where}, files=checkout.files)
+            except CommitStopped as stopped:
+                if stopped.cause != "hook" or not (paths := reformatted()):
+                    raise
+                advice = f"It would change {some(paths)}, so run it on your files first."
+                raise CommitStopped(f"{stopped} {advice}", "hook", stopped.output) from None
+            paths = reformatted()
+        return [f"The pre-commit hook would change {some(paths)}. That was not taken in."] if paths else []
+
     def message(self, text: str, tree: str, env: Mapping[str, str]) -> str:
         """The message as the hooks leave it."""
         if {"prepare-commit-msg", "commit-msg"}.isdisjoint(self.names):
@@ -143,16 +173,20 @@ class Hooks:
             for path, entry in files.items()
         }
 
-    def _run(self, name: str, *arguments: str, env: Mapping[str, str]) -> None:
+    def _run(self, name: str, *arguments: str, env: Mapping[str, str], files: StandIn | None = None) -> None:
         if name not in self.names:
             return
         worktree = self._worktree
-        command = "hook", "run", "--ignore-missing", name, "--", *arguments
+        command = ["hook", "run", "--ignore-missing", name, "--", *arguments]
+        if files and not self._sandbox:
+            command[:0] = "-C", str(files.folder), "-c", f"core.hooksPath={trust.hooks_folder(worktree)}"
         scratch = [Path(env["GIT_INDEX_FILE"]).parent] if "GIT_INDEX_FILE" in env else []
         limit = worktree.settings.commit.timeout
         try:
             with ExitStack() as stack:
-                launcher = stack.enter_context(self._sandbox.launcher(name, scratch)) if self._sandbox else []
+                launcher = (
+                    stack.enter_context(self._sandbox.launcher(name, scratch, files)) if self._sandbox else []
+                )
                 done = worktree.git.run_with_hooks(
                     *command, timeout=limit, cancel=worktree.cancel, env=env, launcher=launcher
                 )

@@ -70,6 +70,16 @@ def merge_entries(
     return replace(entry, flag=ours.flag) if entry and ours and ours.flag != "intent" else entry
 
 
+def merge_favouring(
+    worktree: Worktree, base: Entry | None, wins: Entry | None, other: Entry | None
+) -> Entry | None:
+    """Merge two versions of a file, taking `wins` wherever they conflict."""
+    try:
+        return merge_entries(worktree, base, wins, other, favour_ours=True)
+    except MergeConflict:
+        return wins
+
+
 def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
     """Whether `entry` has the change from `before` to `after` in it, or part of it."""
     try:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 
 from oxide_tui import secret_values, secrets
 from oxide_tui.git.plumbing.trees import SUBMODULE, Sides, read_objects
@@ -32,6 +33,12 @@ def adding_secrets(worktree: Worktree, parent: str | None, changes: Mapping[str,
     known = {secret for _, had in earlier for secret in had}
     fresh = {secret for secret in set().union(*found.values()) - known if not _has(worktree, parent, secret)}
     return sorted(path for path in found if found[path] & fresh)
+
+
+def hider(worktree: Worktree, paths: Iterable[str]) -> Callable[[str], str]:
+    """Return a function that masks, in text for a commit message, the passwords in use near `paths`."""
+    values = sorted(_values_in_use(worktree, paths), key=len, reverse=True)
+    return partial(re.compile("|".join(map(re.escape, values))).sub, secrets.HIDDEN) if values else str
 
 
 def _secrets_in(

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -14,6 +14,7 @@ TREE, SUBMODULE, LINK = "40000", "160000", "120000"
 Listing = dict[str, Entry]
 Entries = Mapping[str, Entry | None]
 Sides = tuple[Entry | None, Entry | None]  # before and after
+_FolderEdit = tuple[str, Entry | None, bool]  # a name, what it becomes, and whether that is about a folder
 _FOLDERS_AT_ONCE = 200  # a command line has a limit
 
 
@@ -96,25 +97,38 @@ class Tree:
 
     def changed(self, files: Entries) -> str:
         """Write the tree that has these files in place of its own, and return its id."""
-        self._load(files)
-        folders = {"", *(folder for path in files for folder in parents(path))}
-        listings = {folder: dict(self._listings.get(folder, {})) for folder in folders}
-        for path, entry in files.items():
-            folder, _, name = path.rpartition("/")
-            if entry:
-                listings[folder][name] = entry
-            elif (old := listings[folder].get(name)) and old.mode != TREE:
-                del listings[folder][name]
-        for level in reversed(_by_depth(folders)[1:]):
-            filled = [folder for folder in level if listings[folder] and not files.get(folder)]
-            written = dict(zip(filled, self._write([listings[folder] for folder in filled]), strict=True))
-            for folder in level:
+        return self.changed_in_turn([files])[0]
+
+    def changed_in_turn(self, steps: Sequence[Entries]) -> list[str]:
+        """Write the tree after each of these changes, made one on top of another, and return their ids.
+
+        It takes one git process for each depth of folder, however many steps there are.
+        """
+        self._load({path for files in steps for path in files})
+        edits: list[dict[str, list[_FolderEdit]]] = []  # for each step, by folder
+        for files in steps:
+            edits.append({folder: [] for path in files for folder in parents(path)} | {"": []})
+            for path, entry in files.items():
+                folder, _, name = path.rpartition("/")
+                edits[-1][folder].append((name, entry, False))
+        roots: list[str] = []
+        for level in reversed(_by_depth({folder for folders in edits for folder in folders})):
+            listings = {folder: dict(self._listings.get(folder, {})) for folder in level}
+            versions = [
+                (step, folder, _edit_listing(listings[folder], edits[step][folder]))
+                for step, folders in enumerate(edits)
+                for folder in folders
+                if folder in listings
+            ]
+            written = iter(self._write([listing for _, folder, listing in versions if listing or not folder]))
+            for step, folder, listing in versions:
                 above, _, name = folder.rpartition("/")
-                if folder in written:
-                    listings[above][name] = Entry(TREE, written[folder])
-                elif (old := listings[above].get(name)) and old.mode == TREE:
-                    del listings[above][name]
-        return self._write([listings[""]])[0]
+                tree = Entry(TREE, next(written)) if listing or not folder else None
+                if tree and not folder:
+                    roots.append(tree.oid)
+                elif not steps[step].get(folder):
+                    edits[step][above].append((name, tree, True))
+        return roots
 
     def _at(self, path: str) -> Entry | None:
         folder, _, name = path.rpartition("/")
@@ -151,6 +165,16 @@ class Tree:
         return self._worktree.git.text(
             "mktree", "-z", "--batch", "--missing", input=os.fsencode(text)
         ).split()
+
+
+def _edit_listing(listing: Listing, edits: Iterable[_FolderEdit]) -> Listing:
+    """Change a folder's listing, and return a copy. A file's removal leaves a folder of that name alone."""
+    for name, entry, is_folder in edits:
+        if entry:
+            listing[name] = entry
+        elif (old := listing.get(name)) and (old.mode == TREE) == is_folder:
+            del listing[name]
+    return dict(listing)
 
 
 def _by_depth(folders: Iterable[str]) -> list[list[str]]:

@@ -59,7 +59,7 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
         return replace(row, kind="ai") if claims(commit.author, commit.message).by_ai else row
     made = next(made for made in maker.commits if made.commit == commit.id)
     row = replace(row, turns=made.turns or (maker.id,), session=maker.session)
-    if made.role in ("agent", "shared"):
+    if made.role in ("agent", "shared", "user"):
         return replace(row, kind="ai" if made.role == "agent" else "user")
     row = replace(row, kind=made.role)
     own = [each for each in maker.commits if each.role != "dirty"]

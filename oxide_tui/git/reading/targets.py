@@ -46,6 +46,9 @@ def diff(worktree: Worktree, target: Target, context: int) -> Diff:
     op = op and worktree.journal.get(op.id)
     if op is None:
         return Diff(note="This turn changed nothing in the end.")
+    if op.kind == "tidy" and op.commit:
+        base = trees.parent_of(worktree, op.commits[0].commit)
+        return of_entries(worktree, trees.changes(worktree, base, op.commit), context)
     if op.commit and (op.pruned or op.kind == "squash" or not worktree.store.has(*op.blobs())):
         return of_commit(worktree, op.commit, context)
     if op.pruned:

@@ -103,7 +103,7 @@ def _version(
             if isinstance(target, OfSession)
             else [worktree.journal[target.turn]]
         )
-        if not is_session and turns[0].commit and (turns[0].pruned or turns[0].kind == "squash"):
+        if not is_session and turns[0].commit and (turns[0].pruned or turns[0].kind in ("squash", "tidy")):
             return _version(worktree, path, OfCommit(turns[0].commit), old_side, head)
         writes = [write for turn in turns if not turn.pruned for write in turn.writes]
         writes = writes[target.start : target.stop] if isinstance(target, OfEdit) else writes

@@ -35,7 +35,7 @@ class Search:
             place = None if op.id in squashed else self._place_of(op)
             if place and (place != op.place or not op.stands):
                 self._move(op, place)
-            if place and op.kind == "squash":
+            if place and op.kind in ("squash", "tidy"):
                 squashed.update(op.targets)
             if place and place.branch == self._ref:
                 here.append(op.id)

@@ -16,7 +16,7 @@ from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import one_line
 
-STEPS = ("turn", "revert", "squash", "land", "sync")
+STEPS = ("turn", "revert", "squash", "tidy", "land", "sync")
 
 
 def info(op: Operation) -> TurnInfo:
@@ -98,7 +98,9 @@ def by_id(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
 
 def resolve(worktree: Worktree, name: str | None) -> OfTurn | OfCommit:
     if name is None:
-        newest = next((op for op in stack(worktree, worktree.head()) if op.kind != "squash"), None)
+        newest = next(
+            (op for op in stack(worktree, worktree.head()) if op.kind not in ("squash", "tidy")), None
+        )
         if not newest:
             raise Refused("There is no turn on this branch yet.")
         return OfTurn(newest.id)
@@ -111,7 +113,10 @@ def resolve(worktree: Worktree, name: str | None) -> OfTurn | OfCommit:
         )
     maker = worktree.journal.made(commit)
     # A dirty commit is the user's own work, and not the turn that it was made for.
-    is_turn = maker and any(made.commit == commit and made.role in ("ai", "revert") for made in maker.commits)
+    is_turn = maker and any(
+        made.commit == commit and made.role in ("ai", "revert") and maker.id in (made.turns or [maker.id])
+        for made in maker.commits
+    )
     return OfTurn(maker.id) if maker and is_turn else OfCommit(commit)
 
 

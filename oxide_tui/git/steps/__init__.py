@@ -1,1 +1,1 @@
-"""Moving through history: undo, redo, rewind, revert, squash, and recovery after a crash."""
+"""Moving through history: undo, redo, rewind, revert, and recovery after a crash."""

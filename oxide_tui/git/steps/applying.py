@@ -15,16 +15,16 @@ from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_c
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.program.location import locate
-from oxide_tui.git.steps import recovery, undo
+from oxide_tui.git.steps import new_commits, recovery, undo
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.drafts import Step
-from oxide_tui.git.types.records import Effect, GitChange, Handover, Head, HeadMove, IndexChange, NewCommit
+from oxide_tui.git.types.drafts import Step, WriteReassignment
+from oxide_tui.git.types.records import Effect, GitChange, IndexChange
 from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale, UncheckedTree
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import commits_named
 
-_TITLES = {"land": "landing of a task", "sync": "sync of a task"}
+_TITLES = {"land": "landing of a task", "sync": "sync of a task", "tidy": "tidy"}
 
 
 def take(
@@ -66,50 +66,42 @@ def take(
             _apply(worktree, step)
     if plan.action in ("undo", "rewind"):
         spool.missed(str(worktree.root), forget=True)
-    audit.record(worktree.location, plan.action, turn, files, plan.title)
+    if step.joins:
+        for made, summary in zip(
+            worktree.journal[step.joins].git_changes[-1].commits, plan.commits, strict=True
+        ):
+            audit.record(worktree.location, "commit", step.joins, summary.files, summary.subject, made.commit)
+    else:
+        audit.record(worktree.location, plan.action, turn, files, plan.title)
     return tuple(note for note in notes if note not in plan.notes)
 
 
 def _commit(worktree: Worktree, step: Step, message: str, passed: Collection[str] | None) -> list[str]:
-    kind = step.operation.kind
+    kind, notes = step.operation.kind, list[str]()
     _require_checked(worktree, step, passed)
     try:
         maker = CommitMaker(worktree, with_hooks=kind != "sync")  # as in a rebase
-        if kind == "land" and "pre-commit" in maker.hooks.names:
+        place = step.pre_commit if "pre-commit" in maker.hooks.names else ""
+        if place == "in place" and not step.joins:
             _commit_after_hook(worktree, step, maker, message, passed)
         else:
-            _apply(worktree, _with_commits(worktree, step, maker, message))
+            step = _pre_commit(worktree, step, maker) if place == "in place" else step
+            trees = new_commits.write_trees(worktree, step)
+            variables = maker.variables(by_ai=step.commits[-1].role == "ai")
+            notes = maker.hooks.pre_commit_on_copy(trees[-1], variables) if place == "on a copy" else []
+            _apply(worktree, new_commits.with_commits(worktree, step, trees, maker, message))
     except CommitStopped as stopped:
         raise PlanRefused(f"{stopped} Nothing was changed.\n{stopped.output}".strip()) from stopped
-    made = [each.commit for each in worktree.journal[step.operation.id].commits]
-    return [f"Made {commits_named(made)}.", *after_commit(worktree, *made), *maker.hooks.post_commit()]
+    made = [each.commit for each in worktree.journal[step.joins or step.operation.id].git_changes[-1].commits]
+    notes += after_commit(worktree, *made, replaced=step.removes)
+    return [f"Made {commits_named(made)}.", *notes, *maker.hooks.post_commit()]
 
 
 def _require_checked(worktree: Worktree, step: Step, passed: Collection[str] | None) -> None:
     if passed is not None:
-        files = step.commits[-1].files or {}
+        files = step.commits[-1].files
         put_in_repository(worktree, files.values())
         require_checked(Tree(worktree, step.onto).changed(files), passed)
-
-
-def _with_commits(worktree: Worktree, step: Step, maker: CommitMaker, message: str) -> Step:
-    parent, base, made = step.onto, Tree(worktree, step.onto), []
-    put_in_repository(worktree, [entry for each in step.commits for entry in (each.files or {}).values()])
-    for each in step.commits:
-        tree = f"{step.start.commit}^{{tree}}" if each.files is None else base.changed(each.files)
-        text, by_ai = each.message or message, each.role == "ai"
-        parent, _ = maker.commit(tree, parent, text, by_ai=by_ai, author=each.author)
-        made.append(NewCommit(parent, each.role, each.turns))
-    commit, records, handovers = made[-1].commit, list(step.records), list(step.change.handovers)
-    for op in worktree.journal.many(step.commits[-1].turns if step.operation.kind == "squash" else ()):
-        for old in step.removes:
-            if numbers := tuple(at for at, write in enumerate(op.writes) if write.held_by == old):
-                handovers.append(Handover(op.id, numbers, old, commit))
-                op = op.changing(numbers, held_by=commit)
-        records.append(op)
-    move = HeadMove(step.start, Head(step.start.ref, commit))
-    change = replace(step.change, head=move, commits=tuple(made), handovers=tuple(handovers))
-    return replace(step, change=change, records=tuple(records))
 
 
 def _commit_after_hook(
@@ -117,32 +109,38 @@ def _commit_after_hook(
 ) -> None:
     """pre-commit reads the files, so they are written first. A kill leaves edits that undo takes back."""
     op = step.operation
-    _apply(worktree, replace(step, change=GitChange(), records=(), operation=replace(op, basis=None)))
+    files_only = replace(step, change=GitChange(), records=(), reassigned=())
+    _apply(worktree, replace(files_only, operation=replace(op, basis=None)))
     try:
         step = _pre_commit(worktree, step, maker)
         _require_checked(worktree, step, passed)
         step = replace(step, operation=replace(op, writes=worktree.journal[op.id].writes))
-        _apply(worktree, _with_commits(worktree, step, maker, message), is_written=True)
+        trees = new_commits.write_trees(worktree, step)
+        _apply(worktree, new_commits.with_commits(worktree, step, trees, maker, message), is_written=True)
     except (CommitStopped, Refused, UncheckedTree):
         overlay, op = Overlay(worktree), worktree.journal[op.id]
         overlay.reverse(op.writes)
         overlay.require_no_conflicts("take back the landing, which was not committed")
         effects.apply(
-            worktree, Effect("undo of a landing", (replace(op, state="dropped"),), overlay.writes())
+            worktree,
+            Effect("undo of a landing", (replace(op, state="dropped"),), overlay.writes()),
         )
         raise
 
 
 def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
     """As for a turn: once on the whole change, and again if it failed after reformatting."""
-    files, staged = dict(step.commits[-1].files or {}), {each.path: each for each in step.change.index}
+    files, staged = dict(step.commits[-1].files), {each.path: each for each in step.change.index}
     for last_run in (False, True):
         put_in_repository(worktree, files.values())
         tree = Tree(worktree, step.onto).changed(files)
         result = maker.hooks.pre_commit(tree, sorted(files), maker.variables(by_ai=True))
-        op = worktree.journal[step.operation.id]
+        op = worktree.journal[step.joins or step.operation.id]
         worktree.journal.save(replace(op, writes=(*op.writes, *result.writes)))
         files = Tree(worktree, step.onto).files(write.path for write in result.writes) | files
+        if step.joins and (numbers := tuple(range(len(op.writes), len(op.writes) + len(result.writes)))):
+            formatting = WriteReassignment(op.id, numbers, "", len(step.commits) - 1, False)
+            step = replace(step, reassigned=(*step.reassigned, formatting))
         for write in result.writes:
             path = write.path
             old, new = to_entries(worktree, [(path, write.before), (path, write.after)], files)
@@ -154,16 +152,30 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
             break
         if last_run or not result.writes or result.stopped.cause != "hook":
             raise result.stopped
-    commits = *step.commits[:-1], replace(step.commits[-1], files=files)
+    last = step.commits[-1].files
+    # What the hook did to a file goes in the commit that left the file so.
+    commits = tuple(
+        replace(each, files={p: files[p] if entry == last[p] else entry for p, entry in each.files.items()})
+        for each in step.commits[:-1]
+    )
+    commits += (replace(step.commits[-1], files=files),)
     return replace(step, commits=commits, change=replace(step.change, index=tuple(staged.values())))
 
 
 def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
+    step = new_commits.with_handovers(worktree, step)
     op, change = step.operation, replace(step.change, index=with_copies_of_sides(worktree, step.change.index))
-    if op.kind in ("undo", "squash", "sync"):
+    if op.kind in ("undo", "squash", "tidy", "sync"):
         change = refs.with_pack(worktree, change, (change.head.after if change.head else step.start).commit)
     now, held_by = time.time(), change.commits[-1].commit if change.commits else ""
     writes = tuple(replace(write, time=now, held_by=held_by) for write in op.writes)
     op = replace(op, time=now, writes=writes, git_changes=(change,) if change != GitChange() else ())
     title = _TITLES.get(op.kind) or f"{op.kind} of {', '.join(op.targets) or 'a commit'}"
+    if step.joins:
+        turn = next(each for each in step.records if each.id == step.joins)
+        place = {"state": "done", "branch": op.branch, "position": op.position}
+        op, title = (
+            replace(turn, git_changes=(*turn.git_changes, change), **place),
+            f"commit of turn {turn.id}",
+        )
     effects.apply(worktree, Effect(title, (*step.records, op), () if is_written else writes, change))

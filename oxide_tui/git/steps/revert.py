@@ -125,6 +125,8 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         raise PlanRefused(
             f"Turn {op.id} is {'still running' if op.state == 'running' else 'already undone'}."
         )
+    if op.kind == "tidy":
+        raise PlanRefused("A tidy changes no file. Undo it, or revert one of its commits or turns.")
     is_whole = not op.pruned and op.kind != "squash" and worktree.store.has(*op.blobs())
     if op.commit and not (is_whole and op.writes):
         if not pick and _shares_commit(worktree, op, op.commit):

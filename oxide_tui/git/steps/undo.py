@@ -290,6 +290,8 @@ def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str
     notes = [f"Removes {commits_named(ai)}."] if ai else []
     if any(op.kind == "squash" for op in operations[-1:]):
         notes.append("The squashed commits come back as they were.")
+    elif any(op.kind == "tidy" for op in operations[-1:]):
+        notes.append("The commits and the uncommitted work are as they were before the tidy.")
     elif dirty:
         notes.append(f"Your own work in {some(dirty)} stays in the files, uncommitted again.")
     moved = overlay.head.ref == overlay.start.ref and overlay.head != overlay.start

@@ -105,6 +105,11 @@ class Journal(Database):
         clause = "id IN (SELECT operation FROM writes WHERE path = ?) ORDER BY position"
         return self._select(clause, os.fsencode(path))
 
+    def held_by(self, commits: Sequence[str]) -> list[Operation]:
+        """Return the operations with a write in one of these commits."""
+        clause = f"id IN (SELECT operation FROM writes WHERE held_by IN {_LISTED}) ORDER BY position"
+        return self._select(clause, json.dumps(commits)) if commits else []
+
     def mentioning(self, text: str) -> list[Operation]:
         """Operations whose record holds this string, such as a branch's name."""
         return self._select("instr(record, ?) ORDER BY position", json.dumps(text))
@@ -150,6 +155,18 @@ class Journal(Database):
 
     def branches(self) -> set[str]:
         return {branch for (branch,) in self._rows("SELECT DISTINCT branch FROM steps")}
+
+    def commits_of_branch(self, branch: str, session: str) -> set[str]:
+        """Return the commits that a branch's standing steps made, in sessions that start with `session`."""
+        steps = f"SELECT id FROM steps WHERE {_STANDING} AND instr(session, ?) = 1"
+        query = f"SELECT id FROM commits WHERE operation IN ({steps})"
+        return {commit for (commit,) in self._rows(query, as_text(branch), session)}
+
+    def starts_of_branch(self, branch: str, session: str) -> set[str | None]:
+        """Return where HEAD was when each of a branch's standing or running turns began."""
+        clause = "kind = 'turn' AND state IN ('running', 'done', 'retired') AND branch = ?"
+        query = f"SELECT head FROM steps WHERE {clause} AND instr(session, ?) = 1"
+        return {commit for (commit,) in self._rows(query, as_text(branch), session)}
 
     def running(self) -> list[str]:
         return [id for (id,) in self._rows("SELECT id FROM steps WHERE state = 'running'")]

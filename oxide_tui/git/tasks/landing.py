@@ -137,7 +137,12 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
     operation = replace(step.operation, basis=basis if commit else None, model=model)
     made = tuple(replace(each, turns=(operation.id, *each.turns)) for each in commits)
     step = replace(
-        step, operation=operation, onto=step.start.commit, commits=made, distrusted=tuple(distrusted)
+        step,
+        operation=operation,
+        onto=step.start.commit,
+        commits=made,
+        distrusted=tuple(distrusted),
+        pre_commit="in place",
     )
     notes = ([] if made else ["Changes only the files; no commit is made."]) + notes
     notes += work.notes + overlay.remarks()
@@ -218,7 +223,7 @@ def _commits(
     under = {p: e for p, e in under.items() if p not in idle or e == met.in_head[p] == work.base[p]}
     ours = {path: ending[path] for path in under.keys() - idle}
     _require_clean(task, _in_heads_way(overlay, {path: under[path] for path in ours} | ours))
-    proposal = Proposal(None, None, overlay.head, None, in_head=dict(met.in_head), ai=ours, kept=kept)
+    proposal = Proposal("", None, overlay.head, None, in_head=dict(met.in_head), ai=ours, kept=kept)
     proposal.in_index = overlay.entries(ours)
     proposal.dirty = {path: entry for path, entry in under.items() if entry != met.in_head[path]}
     prepare.complete_dirty(home, proposal)

@@ -131,7 +131,7 @@ def _commits(worktree: Worktree, work: Work, theirs: Entries, in_target: Entries
     dirty = {path: entry for path, entry in onto.items() if entry != in_target[path]}
     try:
         prepare.refuse_secrets(
-            worktree, Proposal(None, None, worktree.head(), None, in_head=in_target, dirty=dirty)
+            worktree, Proposal("", None, worktree.head(), None, in_head=in_target, dirty=dirty)
         )
     except CommitStopped as stopped:
         raise PlanRefused(str(stopped)) from None

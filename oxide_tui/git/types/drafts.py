@@ -1,6 +1,7 @@
 """Changes that are worked out and not yet made: a commit's contents, and a step through history."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -11,10 +12,21 @@ Entries = dict[str, Entry | None]
 
 class PlannedCommit(Struct, frozen=True):
     role: Role
-    files: Mapping[str, Entry | None] | None  # in place of those of `Step.onto`; None for HEAD's own tree
+    files: Mapping[str, Entry | None]  # in place of those of `Step.onto`
     turns: tuple[str, ...] = ()
     message: str = ""  # empty: the plan's, as the user leaves it
     author: tuple[str, str, str] | None = None  # name, address and date, where it copies a commit
+    is_copy: bool = False  # its message has been through the hooks, which could add to it a second time
+
+
+class WriteReassignment(Struct, frozen=True):
+    """Some writes of an operation that a step gives to another commit, or leaves uncommitted."""
+
+    operation: str
+    writes: tuple[int, ...]
+    before: str
+    after: int | str  # the place of one of the step's commits, or else any other value of `Write.held_by`
+    left_out: bool
 
 
 class Step(Struct, frozen=True):
@@ -27,7 +39,12 @@ class Step(Struct, frozen=True):
     records: tuple[Operation, ...]  # of the operations that it changes
     removes: tuple[str, ...] = ()  # commits, oldest first, that no remote may have
     onto: str | None = None
-    commits: tuple[PlannedCommit, ...] = ()  # a squash's last takes over the writes that `removes` held
+    commits: tuple[PlannedCommit, ...] = ()
+    reassigned: tuple[WriteReassignment, ...] = ()
+    # Where that hook runs: on the working files, which it may format, or on a copy of the last tree.
+    pre_commit: Literal["", "in place", "on a copy"] = ""
+    # The turn that its commits become part of, so that they undo together. It then has no record of its own.
+    joins: str = ""
     root: str = ""  # of the worktree that takes it, where that may not be the one that is asked to
     distrusted: tuple[str, ...] = ()  # hooks' files that it brings, and that await the user's consent
 
@@ -48,7 +65,7 @@ class Candidate(Struct, frozen=True):
 
 
 class Proposal(Struct):
-    turn: str | None
+    turn: str
     only: Sequence[str] | None
     head: Head
     seen: object  # what it was worked out from; see `prepare.versions`

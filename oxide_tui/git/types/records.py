@@ -8,10 +8,10 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-Kind = Literal["turn", "revert", "squash", "land", "sync", "undo", "redo"]
+Kind = Literal["turn", "revert", "squash", "tidy", "land", "sync", "undo", "redo"]
 # agent: made by a command of the turn, and so it may hold the user's lines too.
-# shared: a squash of turns with the user's work, under the user's name.
-Role = Literal["ai", "dirty", "revert", "agent", "shared"]
+# shared: turns together with the user's work, under the user's name. user: the user's own, made again.
+Role = Literal["ai", "dirty", "revert", "agent", "shared", "user"]
 BY_HAND = "by hand"
 UNDER_WAY = "effect under way"  # the journal's note that holds an `Effect` while it is applied
 DETACHED = "HEAD"
@@ -243,7 +243,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     @property
     def commit(self) -> str | None:
         """The newest commit that holds its work."""
-        if self.kind == "squash" or (self.kind == "sync" and self.commits):
+        if self.kind == "squash" or (self.kind in ("sync", "tidy") and self.commits):
             return self.commits[-1].commit
         holders = [write.held_by for write in self.writes if write.held_by not in ("", BY_HAND)]
         own = [made.commit for made in self.commits if made.commit in holders]

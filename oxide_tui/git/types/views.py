@@ -11,7 +11,7 @@ from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target
 from oxide_tui.git.types.records import is_under
 
-Action = Literal["undo", "redo", "rewind", "revert", "squash", "land", "sync"]
+Action = Literal["undo", "redo", "rewind", "revert", "squash", "tidy", "land", "sync"]
 
 
 class Status(Struct, frozen=True):
@@ -21,10 +21,10 @@ class Status(Struct, frozen=True):
 
 
 class TurnInfo(Struct, frozen=True):
-    """A turn, or a revert, squash, landing or sync, which share the undo stack with turns."""
+    """A turn, or a revert, squash, tidy, landing or sync, which share the undo stack with turns."""
 
     id: str
-    kind: str  # "turn", "revert", "squash", "land" or "sync"
+    kind: str  # "turn", "revert", "squash", "tidy", "land" or "sync"
     state: str  # "running", "done", "undone" (redo can reach it), "dropped", "retired" or "pruned"
     prompt: str  # for the other kinds, its title
     model: str
@@ -36,6 +36,8 @@ class TurnInfo(Struct, frozen=True):
     pushed: bool = False  # filled by `GitContext.turns` alone
     notes: tuple[str, ...] = ()  # such as what cannot come back
     agent: str = ""  # an attached or hosted one
+    reply: str = ""  # the start of the agent's closing reply
+    earlier_prompt: str = ""  # the one before it in the session, if that changed nothing
 
     @property
     def is_undone(self) -> bool:
@@ -160,6 +162,12 @@ class Blame(Struct, frozen=True):
         return replace(self.sources[index], text=self.texts[index])
 
 
+class CommitSummary(Struct, frozen=True):
+    subject: str
+    files: tuple[str, ...]
+    turns: tuple[TurnInfo, ...]  # oldest first
+
+
 class Plan(Struct, frozen=True):
     """A step through history, worked out and not yet taken. `GitContext.apply` takes it."""
 
@@ -173,6 +181,7 @@ class Plan(Struct, frozen=True):
     # Files whose change may be the user's. They are left alone unless `restore_uncertain` is given.
     uncertain: tuple[str, ...] = ()
     step: Step | None = None
+    commits: tuple[CommitSummary, ...] = ()  # of a tidy: all of the work's, once it is taken, oldest first
 
 
 class Conflict(Struct, frozen=True):
@@ -213,6 +222,12 @@ class SpansUsersWork(PlanRefused):
             f"Cannot squash: {why}. Add --include-mine to make it all one commit of yours, with the AI as "
             "co-author, or squash from a later turn."
         )
+
+
+class NothingToTidy(PlanRefused):
+    def __init__(self, message: str, notes: tuple[str, ...]) -> None:
+        super().__init__(message)
+        self.notes = notes
 
 
 class Draft(Struct, frozen=True):

@@ -229,6 +229,10 @@ class HistoryPane(Keyed, Vertical):
         else:
             self.post_message(StepWanted("squash", row.turns[0]))
 
+    @in_history("T", "Tidy", "Regroup the unpushed work as a few good commits", footer=True)
+    def action_tidy(self) -> None:
+        self.post_message(StepWanted("tidy"))
+
     @in_history("f", "Fork", "Start a new session from the chat up to the selected turn")
     def action_fork(self) -> None:
         if not (row := self._turn_row("Fork")):

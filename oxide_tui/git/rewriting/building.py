@@ -1,0 +1,149 @@
+"""Working out each commit's files. A file is the lines that the changes placed so far leave alive."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct, field
+
+from oxide_tui.git.attribution.line_history import LineHistory
+from oxide_tui.git.attribution.subjects import FileSummary
+from oxide_tui.git.rewriting.changes import Change, ChangeSet, TrackedFile
+from oxide_tui.git.rewriting.grouping import new_names
+from oxide_tui.git.rewriting.placement import UNCOMMITTED, Placement
+from oxide_tui.git.types.records import Entry
+
+SaveBlob = Callable[[bytes], str]  # keeps a file's content, and returns its id
+_FileVersion = tuple[str, Entry | None]  # a file's name and entry
+
+
+class BuiltCommit(Struct):
+    """The result for one commit of a plan."""
+
+    files: dict[str, tuple[Entry | None, Entry | None]] = field(default_factory=dict)  # before and after
+    changes: list[Change] = field(default_factory=list)  # all that it holds a part of, oldest first
+    visible: list[Change] = field(default_factory=list)  # those that no other change in it takes back
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether its changes cancel out."""
+        return not self.visible
+
+
+def build(changes: ChangeSet, placement: Placement, save: SaveBlob) -> list[BuiltCommit]:
+    """Build every commit of a placement that keeps the needs."""
+    commits = [BuiltCommit() for _ in range(placement.commits)]
+    for change in changes:
+        for number in placement.numbers(change):
+            if number != UNCOMMITTED:
+                commits[number].changes.append(change)
+    tree, versions = dict(changes.base), dict[TrackedFile, _FileVersion]()
+    for number, commit in enumerate(commits):
+        by_file = defaultdict(list)
+        for change in commit.changes:
+            by_file[change.file].append(change)
+        old = {file: versions.get(file, (file.first_path, file.first_entry)) for file in by_file}
+        versions |= {file: _version(file, placement, number, save) for file in by_file}
+        after: dict[str, Entry | None] = {path: None for path, entry in old.values() if entry}
+        after |= {path: entry for path, entry in map(versions.__getitem__, by_file) if entry}
+        commit.files = {path: (tree[path], entry) for path, entry in after.items() if tree[path] != entry}
+        tree |= after
+        visible = {
+            change
+            for file, held in by_file.items()
+            if any(entry and path in commit.files for path, entry in (old[file], versions[file]))
+            for change in _visible(held)
+        }
+        commit.visible = [each for each in commit.changes if each in visible or each.kind == "empty commit"]
+    return commits
+
+
+def left_over(changes: ChangeSet, placement: Placement, commits: Sequence[BuiltCommit]) -> list[Change]:
+    """Return the changes that end up uncommitted, wholly or in part, less those that cancel out."""
+    tip = {**changes.base, **{path: new for commit in commits for path, (_, new) in commit.files.items()}}
+    by_file = defaultdict(list)
+    for change in changes:
+        if change.path and placement.numbers(change)[-1] == UNCOMMITTED:
+            by_file[change.file].append(change)
+    waiting = [
+        change
+        for held in by_file.values()
+        if any(tip[each.path] != changes.last_entry(each.path) for each in held)
+        for change in _visible(held)
+    ]
+    found = set(waiting)
+    for change in waiting:
+        needed = {each for each in change.all_needs() if placement.numbers(each)[-1] == UNCOMMITTED} - found
+        found |= needed
+        waiting += needed
+    return [change for change in changes if change in found]
+
+
+def file_summaries(commit: BuiltCommit) -> list[FileSummary]:
+    """Say what a commit does to each file, for its subject."""
+    names: dict[str, list[str]] = {}
+    for change in commit.visible:
+        names.setdefault(change.path, []).extend(new_names(change))
+    renamed = {c.path: c.old_path for c in commit.visible if c.kind == "rename"}
+    found = []
+    for path, (old, new) in commit.files.items():
+        state = "renamed" if path in renamed else "modified" if old and new else "added" if new else "deleted"
+        if new or path not in renamed.values():
+            found.append(FileSummary(path, state, names.get(path, ()), renamed.get(path, "")))
+    return found
+
+
+def _version(file: TrackedFile, placement: Placement, number: int, save: SaveBlob) -> _FileVersion:
+    """Return a file as the commits up to `number` leave it."""
+    made = [change for change in file.changes if placement.numbers(change)[0] <= number]
+    rest = file.changes[len(made) :]
+    if (
+        made[-1] is file.changes[len(made) - 1]
+        and not (rest and rest[0].source is made[-1].source)
+        and all(placement.numbers(change)[-1] <= number for change in made if change in placement.split)
+    ):
+        return made[-1].path, made[-1].entry  # just as one of the sources left it
+    path, entry, edits = file.first_path, file.first_entry, list[Change]()
+    for change in made:
+        if change.kind in ("create", "replace", "delete"):
+            entry, edits = change.entry, [change] if change.added else []
+        elif change.kind == "rename":
+            path = change.path
+        elif change.kind == "mode" and entry and change.entry:
+            entry = Entry(change.entry.mode, entry.oid)
+        elif change.kind == "lines":
+            edits.append(change)
+    if entry and edits and (lines := edits[0].lines):
+        entry = Entry(entry.mode, save(_content(lines, edits, placement, number)))
+    return path, entry
+
+
+def _content(lines: LineHistory, edits: Sequence[Change], placement: Placement, number: int) -> bytes:
+    has_base = edits[0].kind == "lines"
+    alive = set(range(lines.added_in.count(0))) if has_base else set()
+    for change in edits:
+        for position, at in enumerate(placement.of_lines(change)):
+            if at <= number and position < len(change.removed):
+                alive.discard(change.removed[position])
+            elif at <= number:
+                alive.add(change.added[position - len(change.removed)])
+    return lines.join(filter(alive.__contains__, lines.all_lines()))
+
+
+def _visible(held: Sequence[Change]) -> Sequence[Change]:
+    """Return those of one file's changes in a commit that show in the commit's diff."""
+    if all(change.source is held[0].source for change in held):
+        return held
+    came = {(change.lines, line) for change in held for line in change.added}
+    went = {(change.lines, line) for change in held for line in change.removed}
+    added = {c: c.texts([line for line in c.added if (c.lines, line) not in went]) for c in held}
+    removed = {c: c.texts([line for line in c.removed if (c.lines, line) not in came]) for c in held}
+    # A revert brings a line back as another line with the same text.
+    balance = Counter(text for texts in added.values() for text in texts)
+    balance.subtract(text for texts in removed.values() for text in texts)
+    return [
+        change
+        for change in held
+        if change.kind != "lines"
+        or any(balance[text] > 0 for text in added[change])
+        or any(balance[text] < 0 for text in removed[change])
+    ] or held

@@ -1,0 +1,169 @@
+"""Reading all that is uncommitted as a chain from HEAD to the working files.
+
+The turns' writes are links of the chain. Whatever lies between them is a hand edit.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+
+from msgspec import Struct, field
+
+from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.committing import keepout
+from oxide_tui.git.plumbing import index, status
+from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.rewriting.carrying import carry_edit
+from oxide_tui.git.rewriting.changes import WorkSource
+from oxide_tui.git.storage.disk import LARGE_FILE
+from oxide_tui.git.types.drafts import Candidate, Entries, Pending
+from oxide_tui.git.types.records import (
+    Entry,
+    Head,
+    Operation,
+    Role,
+    State,
+    coalesce,
+    file_only,
+    is_under,
+    parents,
+)
+from oxide_tui.git.worktree import Worktree
+
+_MOST_UNTRACKED = 500  # of the user's own new files; past that they are likely some tool's output
+
+
+class UncommittedWork(Struct):
+    sources: list[WorkSource] = field(default_factory=list)
+    in_head: Entries = field(default_factory=dict)  # each path that a source names
+    operations: list[Operation] = field(default_factory=list)
+    kept_out: dict[str, str] = field(default_factory=dict)  # turns' files that no commit may hold, and why
+    notes: list[str] = field(default_factory=list)
+
+
+def read(worktree: Worktree, head: Head) -> UncommittedWork:
+    work = UncommittedWork(operations=uncommitted.pending(worktree, head))
+    writes, tree = uncommitted.by_path(work.operations), Tree(worktree, head.commit)
+    changed = status.changed_files(worktree)
+    untracked = {file.path for file in changed if file.status == "untracked"} - writes.keys()
+    if len(untracked) > _MOST_UNTRACKED:
+        work.notes.append(f"Your {len(untracked):,} untracked files are too many to list as changes.")
+    skipped = {p for p in untracked if len(untracked) > _MOST_UNTRACKED or _is_large(worktree, p)}
+    paths = {file.path for file in changed} - skipped | writes.keys()
+    in_head, staged = tree.files(paths), index.read(worktree, paths)
+    on_disk = {path: file_only(state) for path, state in worktree.disk.read_all(paths).items()}
+    writes = {
+        path: found for path, each in writes.items() if (found := _present(worktree, each, on_disk[path]))
+    }
+    candidates = {
+        path: Candidate(state, state, in_head[path], staged[path]) for path, state in on_disk.items()
+    }
+    for path, each in writes.items():
+        first, last = file_only(each[0].write.before), file_only(each[-1].write.after)
+        candidates[path] = Candidate(first, last, in_head[path], staged[path])
+    kept = keepout.reasons(worktree, candidates, work.operations, tree)
+    work.kept_out = {path: reason for path, reason in kept.items() if path in writes}
+    paths = {p for p in paths - kept.keys() if not ((entry := in_head[p]) and entry.mode == SUBMODULE)}
+    work.in_head = {path: in_head[path] for path in paths}
+    pending = [each for path in paths & writes.keys() for each in writes[path]]
+    sides = [
+        (each.write.path, file_only(s)) for each in pending for s in (each.write.before, each.write.after)
+    ]
+    states = list({*sides, *((path, on_disk[path]) for path in paths)})
+    tracked = {path: staged[path] or in_head[path] for path in paths}
+    entries = dict(zip(states, to_entries(worktree, states, tracked), strict=True))
+    chain = _Chain(worktree, head, work, entries, {path: entries[path, on_disk[path]] for path in paths})
+    for id, run in groupby(sorted(pending, key=lambda each: each.write.time), lambda each: each.operation):
+        chain.add_run(id, list(run))
+    work.sources = chain.sources()
+    return work
+
+
+def _is_large(worktree: Worktree, path: str) -> bool:
+    return bool((found := worktree.disk.status(path)) and found.st_size > LARGE_FILE)
+
+
+def _present(worktree: Worktree, writes: Sequence[Pending], on_disk: State | None) -> list[Pending]:
+    """Leave out the writes that the user has put away whole, as `git stash` or `git checkout` does."""
+    if on_disk == file_only(writes[-1].write.after):
+        return list(writes)
+    peeled = uncommitted.peel(worktree, writes, on_disk)
+    return [] if peeled.clean and not peeled.turns else list(writes)
+
+
+class _Chain:
+    """Gathers writes into sources. Each turn's source comes after one for the hand edits that lead to it."""
+
+    def __init__(
+        self,
+        worktree: Worktree,
+        head: Head,
+        work: UncommittedWork,
+        entries: Mapping[tuple[str, State | None], Entry | None],
+        on_disk: Entries,
+    ) -> None:
+        self._on_disk = on_disk
+        self._worktree, self._head, self._entries = worktree, head, entries
+        self._operations = {op.id: op for op in work.operations}
+        self._sources: list[WorkSource] = []
+        self._versions = dict(work.in_head)  # as the sources so far leave each file
+        # As the last write left each file on disk. That differs from `_versions` where HEAD has moved since.
+        self._recorded: Entries = {}
+        self._last_source: dict[str, int] = {}  # by path
+        self._open_source: dict[str, int] = {}  # by turn
+        self._folders = {folder for path in work.in_head for folder in parents(path)}
+
+    def add_run(self, turn: str, run: Sequence[Pending]) -> None:
+        """Add writes of one turn that no other turn came between."""
+        writes = coalesce(each.write for each in run)
+        is_kept = {write.path: bool(file_only(write.after)) for write in writes}
+        for write in sorted(writes, key=lambda write: is_kept[write.path]):
+            path = write.path
+            before, after = (self._entries[path, file_only(s)] for s in (write.before, write.after))
+            version = self._versions[path]
+            if before != version:
+                recorded = (
+                    self._recorded.get(path) if path in self._recorded else self._when_begun(turn, path)
+                )
+                version = carry_edit(self._worktree, recorded, before, version, self._on_disk[path])
+            by_hand: Entries = {path: version} if version != self._versions[path] else {}
+            others = self._files_in_the_way(path) if after else []
+            by_hand |= {other: None for other in others if self._versions[other]}
+            at = self._source_for(turn, [path, *others], by_hand)
+            self._put(at - 1, by_hand)
+            self._put(at, {path: carry_edit(self._worktree, before, after, version, self._on_disk[path])})
+            self._recorded[path] = after
+
+    def sources(self) -> list[WorkSource]:
+        last = WorkSource("", {path: e for path, e in self._on_disk.items() if e != self._versions[path]})
+        return [source for source in (*self._sources, last) if source.files]
+
+    def _when_begun(self, turn: str, path: str) -> Entry | None:
+        """Return the file as HEAD had it when the turn began."""
+        commit = self._operations[turn].head
+        if commit == self._head.commit:
+            return self._versions[path]
+        is_there = commit and self._worktree.once_per_job(commit, lambda: self._worktree.commit_named(commit))
+        return Tree(self._worktree, commit).files([path])[path] if is_there else self._versions[path]
+
+    def _files_in_the_way(self, path: str) -> list[str]:
+        """Return the paths that cannot be files while `path` is one."""
+        inside = (
+            (p for p in self._versions if p != path and is_under(p, path)) if path in self._folders else ()
+        )
+        return [*inside, *(folder for folder in parents(path) if folder in self._versions)]
+
+    def _source_for(self, turn: str, paths: Iterable[str], by_hand: Entries) -> int:
+        """Return the turn's last source if nothing later has touched these paths, and otherwise a new one."""
+        at = self._open_source.get(turn, -1)
+        if at < 0 or any(self._last_source.get(path, -1) + (path in by_hand) > at for path in paths):
+            kind = self._operations[turn].kind
+            role: Role = "ai" if kind == "turn" else "revert" if kind == "revert" else "shared"
+            self._sources += WorkSource("", {}), WorkSource(turn, {}, role, (turn,))
+            at = self._open_source[turn] = len(self._sources) - 1
+        return at
+
+    def _put(self, at: int, files: Entries) -> None:
+        self._sources[at].files |= files
+        self._versions |= files
+        self._last_source |= dict.fromkeys(files, at)

@@ -1,0 +1,245 @@
+"""Reading commits, uncommitted turns and hand edits as one set of changes, each with who made it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.attribution.credit import NewLines, Record, Writers
+from oxide_tui.git.attribution.lines import Text
+from oxide_tui.git.plumbing import diffs, index, secret_check, trees
+from oxide_tui.git.plumbing.convert import blob_id
+from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
+from oxide_tui.git.program.runner import as_lines, fields, in_background
+from oxide_tui.git.recording import turns
+from oxide_tui.git.rewriting import uncommitted_work
+from oxide_tui.git.rewriting.building import BuiltCommit, build
+from oxide_tui.git.rewriting.changes import Change, ChangeSet, WorkSource
+from oxide_tui.git.rewriting.placement import Placement
+from oxide_tui.git.types.records import BY_HAND, Entry, Head, Operation
+from oxide_tui.git.types.views import TurnInfo
+from oxide_tui.git.worktree import Worktree
+
+_LARGEST_TEXT = 5_000_000  # a larger file is replaced whole
+_COMMIT_LAYOUT = "--date=raw", "--format=%H%x00%an%x00%ae%x00%ad%x00%B%x00"
+
+
+class BranchWork(Struct):
+    """All that lies on a base commit, up to HEAD or up to the working files."""
+
+    base: str | None  # None where the work starts with the repository's first commit
+    head: Head
+    seen: object  # the journal's top and the index's version when it was read
+    changes: ChangeSet
+    operations: dict[str, Operation]  # those that a source names, from any worktree's journal
+    new_blobs: dict[str, bytes]  # by id, the contents that the repository may not have
+    blob_id: Callable[[bytes], str]
+    hide: Callable[[str], str]  # masks the passwords that a prompt may quote
+    pending: list[Operation] = field(default_factory=list)  # this worktree's turns with uncommitted writes
+    kept_out: dict[str, str] = field(default_factory=dict)  # turns' files that no commit may hold, and why
+    notes: list[str] = field(default_factory=list)
+    _infos: dict[str, TurnInfo] = field(default_factory=dict)
+
+    @property
+    def commits(self) -> list[WorkSource]:
+        return [source for source in self.changes.sources if source.is_commit]
+
+    def turns_of(self, changes: Iterable[Change]) -> tuple[TurnInfo, ...]:
+        """Return the turns that wrote these changes, oldest first, as a message may quote them."""
+        ids = dict.fromkeys(turn for change in changes for turn in change.turns)
+        for id in ids.keys() - self._infos.keys():
+            info = turns.info(self.operations[id])
+            texts = {name: self.hide(getattr(info, name)) for name in ("prompt", "reply", "earlier_prompt")}
+            self._infos[id] = replace(info, **texts)
+        return tuple(self._infos[id] for id in ids)
+
+    def build(self, placement: Placement) -> list[BuiltCommit]:
+        def save(content: bytes) -> str:
+            if (oid := self.blob_id(content)) not in self.changes.texts:
+                self.new_blobs[oid] = content
+            return oid
+
+        return build(self.changes, placement, save)
+
+    def stored(self, worktree: Worktree, entry: Entry | None) -> Entry | None:
+        """Return the entry with a copy in our store, if the repository may lack its blob."""
+        if entry and entry.oid in self.new_blobs:
+            return Entry(entry.mode, entry.oid, copy=worktree.store.put(self.new_blobs[entry.oid]))
+        return entry
+
+
+def version(worktree: Worktree) -> object:
+    """Return something that differs once work that was read may be out of date."""
+    return worktree.head(), worktree.journal.top(), index.version(worktree)
+
+
+def read(worktree: Worktree, base: str | None, commits: Sequence[str], *, uncommitted: bool) -> BranchWork:
+    """Read `commits`, which lead in one line from `base` to HEAD, and maybe all that is uncommitted."""
+    head, seen = worktree.head(), version(worktree)
+    with worktree.store.only_looking() if worktree.store.unkept is None else nullcontext():
+        sources, at_base, operations = _read_commits(worktree, commits)
+        loose = uncommitted_work.read(worktree, head) if uncommitted else uncommitted_work.UncommittedWork()
+        sources += loose.sources
+        at_base = loose.in_head | at_base
+        new_blobs = {
+            entry.oid: worktree.store.get(entry.copy)
+            for source in loose.sources
+            for entry in source.files.values()
+            if entry and entry.copy
+        }
+        changes = cut_into_changes(worktree, at_base, sources, new_blobs)
+        operations |= {op.id: op for op in loose.operations}
+        hide = secret_check.hider(worktree, at_base)
+        work = BranchWork(base, head, seen, changes, operations, new_blobs, partial(blob_id, worktree), hide)
+        work.pending, work.kept_out, work.notes = loose.operations, loose.kept_out, loose.notes
+        _find_operations(worktree, work)
+        _credit(worktree, work)
+    return work
+
+
+def turns_of_commits(worktree: Worktree, commits: Sequence[str]) -> dict[str, tuple[TurnInfo, ...]]:
+    """Return the turns behind each commit's lines. Merges may lie between the commits."""
+    rows = worktree.git.text(
+        "rev-list", "--no-walk=unsorted", "--parents", "--stdin", input=as_lines(commits)
+    )
+    runs: list[list[str]] = []
+    for commit, *parents in map(str.split, rows.splitlines()):
+        if not (runs and parents == runs[-1][-1:]):
+            runs.append([])
+        runs[-1].append(commit)
+    found: dict[str, tuple[TurnInfo, ...]] = {}
+    for work in (read(worktree, None, run, uncommitted=False) for run in runs):
+        found |= {source.id: work.turns_of(held) for source, held in work.changes.by_source.items()}
+    return found
+
+
+def cut_into_changes(
+    worktree: Worktree,
+    base: Mapping[str, Entry | None],
+    sources: Sequence[WorkSource],
+    at_hand: Mapping[str, bytes],
+) -> ChangeSet:
+    """Find the sources' renames and read their files. `at_hand` has the blobs that git may not have."""
+    versions, entries = dict(base), set(base.values())
+    for source in sources:
+        pairs = {path: (versions[path], entry) for path, entry in source.files.items()}
+        source.renames = _renames(worktree, pairs)
+        # A copy that was made while only looking does not last.
+        source.files = {path: entry and Entry(entry.mode, entry.oid) for path, entry in source.files.items()}
+        versions |= {path: new for path, (_, new) in pairs.items()}
+        entries.update(source.files.values())
+    wanted = {entry.oid for entry in entries if entry and entry.mode != SUBMODULE} - at_hand.keys()
+    sizes = worktree.git.text("cat-file", "--batch-check=%(objectsize) %(objectname)", input=as_lines(wanted))
+    rows = [row.split() for row in sizes.splitlines()]
+    small = [oid for size, oid in rows if size.isdigit() and int(size) <= _LARGEST_TEXT]
+    contents = {**trees.read_objects(worktree, small), **at_hand}
+    texts = {oid: each for oid, each in contents.items() if len(each) <= _LARGEST_TEXT and b"\0" not in each}
+    return ChangeSet({path: e and Entry(e.mode, e.oid) for path, e in base.items()}, sources, texts)
+
+
+def _renames(worktree: Worktree, pairs: Mapping[str, Sides]) -> dict[str, str]:
+    gone = {path: pair for path, pair in pairs.items() if pair[0] and not pair[1]}
+    new = {path: pair for path, pair in pairs.items() if pair[1] and not pair[0]}
+    files = diffs.of_entries(worktree, gone | new, 0).files if gone and new else ()
+    return {file.old_path: file.path for file in files if file.status == "renamed"}
+
+
+def _read_commits(
+    worktree: Worktree, commits: Sequence[str]
+) -> tuple[list[WorkSource], dict[str, Entry | None], dict[str, Operation]]:
+    """Return a source for each commit, their files in the base, and the operations that made them."""
+    if not commits:
+        return [], {}, {}
+    git, names = worktree.git, as_lines(commits)
+    listing = "rev-list", "--no-commit-header", "--no-walk=unsorted", *_COMMIT_LAYOUT, "--stdin"
+    comparing = "diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", "--ignore-submodules=none"
+    listed = in_background(lambda: git.run(*listing, input=names).output.decode(errors="replace").split("\0"))
+    compared = in_background(lambda: fields(git.run(*comparing, input=names).output))
+    makers, sources = worktree.journal.makers(commits), {}
+    made = {each.commit: each for op in {op.id: op for op in makers.values()}.values() for each in op.commits}
+    for at in range(0, len(listed.result()) - 1, 5):
+        id, name, address, date, message = (item.strip() for item in listed.result()[at : at + 5])
+        source = sources[id] = WorkSource(
+            id, {}, is_commit=True, message=message, author=(name, address, date)
+        )
+        if id in made:
+            source.role, source.turns = made[id].role, made[id].turns or (makers[id].id,)
+            source.is_arranged = makers[id].kind in ("tidy", "squash")
+    at_base: dict[str, Entry | None] = {}
+    items = iter(compared.result())
+    for item in items:
+        if item.startswith(":"):
+            path, (old, new) = next(items), trees.sides_of(item)
+            source.files[path] = new
+            at_base.setdefault(path, old)
+        else:
+            source = sources[item]
+    return list(sources.values()), at_base, {op.id: op for op in makers.values()}
+
+
+def _find_operations(worktree: Worktree, work: BranchWork) -> None:
+    """Add the turns that the sources name. Those of a landed task are in the task's own journal."""
+    wanted = {turn for source in work.changes.sources for turn in source.turns} - work.operations.keys()
+    for storage in (worktree.storage, *worktree.repository.storages()) if wanted else ():
+        with suppress(OxideError):  # a damaged journal is that worktree's trouble alone
+            work.operations |= {op.id: op for op in storage.journal.many(wanted - work.operations.keys())}
+
+
+def _credit(worktree: Worktree, work: BranchWork) -> None:
+    """Say of each change which turns wrote it. Where its source does not settle that, ask as blame does."""
+    record = Record(worktree, work.head.commit)
+    unsettled: dict[tuple[WorkSource, str], list[Change]] = {}
+    for source, changes in work.changes.by_source.items():
+        named = (op for id in source.turns if (op := work.operations.get(id)) and op.kind == "turn")
+        authors = list(named) if source.role in ("ai", "agent") else []
+        for change in changes:
+            if source.role == "ai" and len(authors) == 1:
+                change.turns, change.by_hand = (authors[0].id,), False
+                continue
+            wrote = [op for op in authors if any(write.path == change.path for write in op.writes)]
+            if guess := wrote or authors * (source.role == "ai"):
+                change.turns, change.by_hand = (guess[-1].id,), False
+            if change.added and change.entry and source.role != "revert":
+                unsettled.setdefault((source, change.path), []).append(change)
+    committed = {key: changes for key, changes in unsettled.items() if key[0].is_commit}
+    logged = trees.logged(worktree, {source.id for source, _ in committed}) if committed else {}
+    groups = [_new_lines(work, logged[source.id], changes) for (source, _), changes in committed.items()]
+    for changes, writers in zip(committed.values(), record.of_commits(groups), strict=True):
+        _credit_lines(work, changes, writers)
+    for (source, path), changes in unsettled.items():
+        # What is left of a turn that was committed in part looks like a hand edit. So does a landing.
+        touching = () if source.is_commit else worktree.journal.touching(path)
+        if any(op.kind == "land" or any(w.held_by == BY_HAND for w in op.writes) for op in touching):
+            _credit_lines(work, changes, record.of_uncommitted(path, path, _text(work, changes[0]), math.inf))
+
+
+def _text(work: BranchWork, change: Change) -> Text:
+    assert change.entry
+    return Text(work.changes.texts[change.entry.oid])
+
+
+def _line_numbers(change: Change) -> range:
+    return range(change.start + 1, change.start + 1 + len(change.added))
+
+
+def _new_lines(work: BranchWork, commit: trees.Logged, changes: Sequence[Change]) -> NewLines:
+    first, text = changes[0], _text(work, changes[0])
+    former = {new: old for old, new in first.source.renames.items()}.get(first.path, first.path)
+    added = {line: text.sums[line] for change in changes for line in _line_numbers(change)}
+    return NewLines(commit, first.path, "" if first.kind == "create" else former, added, text)
+
+
+def _credit_lines(work: BranchWork, changes: Sequence[Change], writers: Writers) -> None:
+    work.operations |= {each.turn.id: each.turn for each in writers.values()}
+    for change in changes:
+        lines = dict(zip(_line_numbers(change), change.texts(change.added), strict=True))
+        found = Counter(writers[line].turn.id for line in lines if line in writers)
+        if found or change.source.role != "ai":
+            change.turns = tuple(id for id, _ in found.most_common())
+        if change.source.role != "ai":
+            change.by_hand = not found or any(text.strip() for at, text in lines.items() if at not in writers)

@@ -1,0 +1,63 @@
+"""Making the commit objects of a step, before any ref moves."""
+
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from oxide_tui.git.committing.commit_maker import CommitMaker
+from oxide_tui.git.plumbing.convert import put_in_repository
+from oxide_tui.git.plumbing.trees import Entries, Tree
+from oxide_tui.git.types.drafts import Step
+from oxide_tui.git.types.records import Handover, Head, HeadMove, NewCommit, Operation
+from oxide_tui.git.worktree import Worktree
+
+
+def write_trees(worktree: Worktree, step: Step) -> list[str]:
+    """Write the files and the tree of each of a step's commits, and return the trees' ids."""
+    nothing: Entries = {}
+    changes = [
+        {path: entry for path, entry in files.items() if path not in earlier or earlier[path] is not entry}
+        for earlier, files in pairwise((nothing, *(each.files for each in step.commits)))
+    ]
+    put_in_repository(worktree, (entry for files in changes for entry in files.values()))
+    return Tree(worktree, step.onto).changed_in_turn(changes)
+
+
+def with_commits(worktree: Worktree, step: Step, trees: list[str], maker: CommitMaker, message: str) -> Step:
+    """Make the commits, and return the step with the move of HEAD to the last of them."""
+    parent, made = step.onto, []
+    for each, tree in zip(step.commits, trees, strict=True):
+        parent, _ = maker.commit(
+            tree,
+            parent,
+            each.message or message,
+            by_ai=each.role == "ai",
+            author=each.author,
+            is_copy=each.is_copy,
+        )
+        made.append(NewCommit(parent, each.role, each.turns))
+    ref = (step.change.head.after if step.change.head else step.start).ref
+    branches = tuple(
+        replace(each, after=parent) if each.name == ref else each for each in step.change.branches
+    )
+    move = HeadMove(step.start, Head(ref, parent))
+    return replace(step, change=replace(step.change, head=move, commits=tuple(made), branches=branches))
+
+
+def with_handovers(worktree: Worktree, step: Step) -> Step:
+    """Return the step with the records of the turns whose writes it gives to other commits.
+
+    They are read only now, since a turn that is still running may have grown since the step was planned.
+    """
+    records: dict[str, Operation] = {op.id: op for op in step.records}
+    handovers = list(step.change.handovers)
+    for each in step.reassigned:
+        holder = step.change.commits[each.after].commit if isinstance(each.after, int) else each.after
+        op = records.get(each.operation) or worktree.journal[each.operation]
+        records[op.id] = op.changing(
+            each.writes, held_by=holder, **{"left_out": True} if each.left_out else {}
+        )
+        handovers.append(Handover(op.id, each.writes, each.before, holder))
+    return replace(
+        step, change=replace(step.change, handovers=tuple(handovers)), records=tuple(records.values())
+    )

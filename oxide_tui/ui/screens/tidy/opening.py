@@ -1,0 +1,68 @@
+"""The two ways to the tidy screen: from the app, and alone as `oxide tidy -i`."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from textual.app import App
+
+from oxide_tui.agent.protocol import Answer
+from oxide_tui.git.rewriting.tidy import TidyProposal
+from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
+from oxide_tui.git.types.views import Plan
+from oxide_tui.session.events import Event, Progress
+from oxide_tui.session.stop import Stop
+from oxide_tui.session.updates import Question, Update
+from oxide_tui.session.workspace import Workspace
+from oxide_tui.ui.screens.tidy.screen import TidyScreen
+from oxide_tui.ui.themes import THEMES
+from oxide_tui.ui.view import View
+
+
+async def tidy_in_app(view: View, base: str | None) -> None:
+    view.jobs.require_idle()
+    tidier, scope = view.session.tidier(), TidyScope(base)
+    proposal = await view.jobs.run(lambda stop: stop.cancels(tidier.propose(scope)))
+
+    async def make(outlines: Sequence[CommitOutline], check: bool) -> Plan:
+        return await view.jobs.run(
+            partial(tidier.make, scope=scope, outlines=outlines, work=proposal.work, check=check)
+        )
+
+    if plan := await TidyScreen(view.git, proposal, make, view.jobs.interrupt).asked_in(view.app):
+        view.tell(" ".join((f"{plan.title}: done." if plan.step else f"{plan.title}.", *plan.notes)))
+
+
+class TidyApp(App[Plan | None]):
+    """The screen with no chat behind it. It ends with the plan that was taken, if any."""
+
+    TITLE = "oxide tidy"
+    ENABLE_COMMAND_PALETTE = False
+
+    def __init__(self, workspace: Workspace, proposal: TidyProposal, *, check: bool) -> None:
+        super().__init__()
+        self._workspace, self._proposal, self._stop = workspace, proposal, Stop()
+        self._tidy_screen = TidyScreen(
+            workspace.git, proposal, self._make, lambda: self._stop.request(), check=check
+        )
+        theme = THEMES[workspace.config.settings.ui.theme]
+        self.register_theme(theme)
+        self.theme, self.animation_level = theme.name, "none"
+        workspace.updates.add(self._hear)
+
+    def on_mount(self) -> None:
+        self.push_screen(self._tidy_screen, self.exit)
+
+    def action_help_quit(self) -> None:
+        """Ctrl+C."""
+        self.simulate_key("escape")
+
+    async def _make(self, outlines: Sequence[CommitOutline], check: bool) -> Plan:
+        self._stop, proposal = Stop(), self._proposal
+        tidier = self._workspace.session.tidier()
+        return await tidier.make(self._stop, proposal.scope, outlines, proposal.work, check=check)
+
+    def _hear(self, event: Event | Update) -> None:
+        if isinstance(event, Progress):
+            self._tidy_screen.say(f"{event.text}…")
+        elif isinstance(event, Question):  # as with no screen: what needs approval is agreed to in the app
+            event.answer.set_result(Answer("no"))
