@@ -6,6 +6,8 @@ import sys
 import time
 from functools import partial
 
+from oxide_tui.config.folders import folder_for
+from oxide_tui.git.review.cache import CACHE_FILE
 from tests.benchmarks.bench import PROGRAMS, figure, ratio, run, timed
 from tests.benchmarks.running_app import longest_stall
 from tests.benchmarks.terminal import Program
@@ -52,11 +54,17 @@ def review(bench):
         5,
     )
 
+    def uncached():
+        (folder_for("worktrees", repository.path) / CACHE_FILE).unlink()
+        return timed(run, commands[0], repository.path)
+
+    ratio("  The first time, with no file cached", bench.medians(uncached)[0] - start, floor, 5)
+
     def first_key():
         with Program([OXIDE, "review"], repository.path) as program:
             program.see("Prompt number")
-            program.type("c")
-            return program.see("with your next prompt") - program.began
+            program.type("a")
+            return program.see(" 1 of ") - program.began
 
     figure(
         "`oxide review` until it has shown a hunk and taken a key",
@@ -68,10 +76,10 @@ def review(bench):
         program.see("Prompt number")
         time.sleep(3)
         stalls = []
-        for _ in range(_ACCEPTS):
+        for number in range(_ACCEPTS):
             began = time.perf_counter()
             program.type("a")
-            program.see("accepted")
+            program.see(f" {number + 1} of ")
             time.sleep(1)
             stalls.append(longest_stall(log, began))
     figure("Longest stall on accepting a hunk", sorted(stalls)[_ACCEPTS // 2] * 1000, 50, " ms")

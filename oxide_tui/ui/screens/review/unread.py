@@ -13,7 +13,6 @@ from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import sentences, visible
 from oxide_tui.ui.actions import in_review
 from oxide_tui.ui.messages import TurnWanted
-from oxide_tui.ui.panes.diff import syntax
 from oxide_tui.ui.screens.review.outline import ReviewOutline
 from oxide_tui.ui.screens.review.pane import ReviewPane
 from oxide_tui.ui.screens.review.turn import TurnDialog
@@ -61,7 +60,6 @@ class UnreadPane(ReviewPane):
         outline = None
         if not (is_same and options == self._arranged and self.progress.rejected.isdisjoint(self._listed)):
             outline = await asyncio.to_thread(ReviewOutline, files, by_prompt=options[1], toggled=options[3])
-            await syntax.load(file.path for file in outline.diff.files[:1])
         if saves != self._saves:
             return  # it is out of date, and that save asks for another
         self.progress.comments = {note.hunk_id: note.text for note in notes if not note.rejection}
