@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import lines
+from oxide_tui.git.storage import disk
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
@@ -195,3 +196,37 @@ async def test_lock_files_and_generated_files_are_known(repo, work):
     )
     files = await work.git.review.unread(mark_generated=True)
     assert [file.path for file in files if file.generated] == ["api.go", "made.py", "uv.lock"]
+
+
+async def test_converted_line_ends_and_a_folder_in_a_files_place(repo, work):
+    repo.git("config", "core.autocrlf", "true")
+    repo.commit({"crlf.txt": "a\r\nb\r\nc\r\n"})
+    await work.turn(edit("crlf.txt", "b", "B"))
+    await work.turn(command("rm util.py; mkdir util.py; echo a > util.py/a"), commit=False)
+    await work.git.review.reject(await hunks(work))
+    assert (repo.read("crlf.txt"), repo.read("util.py"), repo.status()) == (
+        "a\r\nb\r\nc\r\n",
+        "size = 1\n",
+        "",
+    )
+
+
+async def test_a_folder_with_no_repository(tmp_path, open_workspace):
+    (folder := tmp_path / "plain").mkdir()
+    (folder / "old").write_text("1\n2\n")
+    work = open_workspace(folder)
+    await work.turn(edit("old", "1", "x"), write("new", "n\n"), commit=False)
+    (folder / "new").rename(folder / "renamed")
+    assert [hunk.path for hunk in await hunks(work, mark_generated=True)] == ["old", "renamed"]
+    await work.git.review.reject(await hunks(work))
+    assert [(file.name, file.read_text()) for file in folder.iterdir()] == [("old", "1\n2\n")]
+
+
+async def test_the_cache_knows_when_a_file_or_its_marks_have_changed(repo, work, monkeypatch):
+    monkeypatch.setattr(disk, "_SETTLED_NS", 0)
+    await work.turn(EARLY, LATE, write("new", "n\n"), commit=False)
+    new, early, late = await hunks(work)
+    assert await hunks(work) == [new, early, late]
+    await work.git.review.accept(early.marks())
+    repo.write("new", "mine\nn\n")
+    assert [(hunk.id, hunk.first_line) for hunk in await hunks(work)] == [(new.id, 2), (late.id, 38)]

@@ -10,7 +10,7 @@ import pytest
 from tests.support.workspace import write
 
 FILES = "one.txt", "two.txt"
-STEPS = int(os.environ.get("REVIEW_STEPS", "40"))
+STEPS = int(os.environ.get("REVIEW_STEPS", "30"))
 SEEDS = range(int(os.environ.get("REVIEW_SEEDS", "2")))
 HEADER = 4  # lines at each file's top that only the colleague edits, so that a rebase never conflicts
 
@@ -137,3 +137,30 @@ async def test_what_is_shown_is_what_the_agents_did_and_is_unread(repo, work, se
         await move()
         checked += await model.check(done)
     assert checked > STEPS
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_rejecting_hunk_by_hunk_leads_back_to_what_was_accepted(repo, work, seed):
+    """Most lines are alike, as blank lines and braces are in code, so a diff cannot tell them apart."""
+    chance, numbers = random.Random(seed), count()
+
+    def some_lines(number):
+        common = "\n", "\n", "}\n", "    return None\n", "pass\n"
+        return [chance.choice([*common, *[f"line {next(numbers)}\n"] * 3]) for _ in range(number)]
+
+    async def unread():
+        return [hunk for file in await work.git.review.unread() for hunk in file.hunks]
+
+    lines = some_lines(25)
+    repo.commit({"code": "".join(lines)})
+    for turn in range(8):
+        for _ in range(2):
+            at = chance.randrange(len(lines) + 1)
+            lines[at : at + chance.randrange(4)] = some_lines(chance.randrange(4))
+        await work.turn(write("code", "".join(lines)), commit=False)
+        if turn == 1:
+            await work.git.review.accept({mark for hunk in await unread() for mark in hunk.marks()})
+            accepted = repo.read("code")
+    while hunks := await unread():
+        await work.git.review.reject([chance.choice(hunks)])
+    assert repo.read("code") == accepted

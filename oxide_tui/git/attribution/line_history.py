@@ -57,6 +57,18 @@ class LineHistory:
         self.current, self._content = new + old[done:], content
         return edits
 
+    def renumber(self, current: Sequence[int], order: Sequence[int]) -> None:
+        """Say which lines the newest version has, where the caller knows that some are earlier ones again.
+
+        `order` is what `all_lines` yields from then on. Each line takes the text that it has now.
+        """
+        for line, text in zip(current, [self.texts[line] for line in self.current], strict=True):
+            self.texts[line] = text
+            self.removed_in.pop(line, None)
+        self.removed_in.update(dict.fromkeys(set(self.current).difference(current), self.version))
+        self.current = list(current)
+        self._following = dict(zip((_TOP, *order), (*order, _TOP), strict=True))
+
     def all_lines(self) -> Iterator[int]:
         """Yield the lines of all versions, in one order that agrees with each version's own.
 

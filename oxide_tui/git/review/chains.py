@@ -43,8 +43,8 @@ class AgentWrite(Struct, frozen=True):
 Chains = dict[str, list[AgentWrite]]  # by the file's present path, oldest first
 
 
-def gather(worktree: Worktree) -> tuple[Chains, set[str]]:
-    """Return the writes to each file, and the ids of the reverts and rejections that have been undone."""
+def gather(worktree: Worktree) -> tuple[Chains, dict[str, float]]:
+    """Return the writes to each file, and the time of each revert or rejection that stands, by its id."""
     head, storages = worktree.head(), worktree.repository.readable_storages(worktree.storage)
     steps = [each.journal.of_kinds(("turn", "revert", "land")) for each in storages]
     here = _turns_here(worktree, head, steps)
@@ -57,7 +57,9 @@ def gather(worktree: Worktree) -> tuple[Chains, set[str]]:
             chain += chains.pop(each.old_path, [])
         chain.append(each)
     _follow_users_renames(worktree, head, chains)
-    return chains, {op.id for ops in steps for op in ops if op.kind == "revert" and op.is_undone}
+    return chains, {
+        op.id: op.time for ops in steps for op in ops if op.kind == "revert" and op.stands and op.id in here
+    }
 
 
 def _writes_of(storage: Storage, operations: Sequence[Operation], here: set[str]) -> list[AgentWrite]:

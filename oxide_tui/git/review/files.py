@@ -19,6 +19,11 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import visible_name
 
 
+class Rejection(Struct, frozen=True):
+    time: float
+    marks: set[str]
+
+
 class WholeFileChange(Struct, frozen=True):
     """The net change of one aspect of a file, by one or more unread writes."""
 
@@ -43,6 +48,7 @@ def changes_of(
     path: str,
     chain: Sequence[AgentWrite],
     read: Collection[str],
+    rejections: Sequence[Rejection],
     first_version: bytes | None = None,
 ) -> FileChanges:
     """Compare a working file with its writes. With `first_version`, others' changes since are shown too."""
@@ -67,7 +73,13 @@ def changes_of(
     if not (now or existence):
         return FileChanges(path, None, [])
     content = text_of(worktree.store, now)
-    rows = [] if content is None else _woven(worktree, chain, read, content, text_of, first_version)
+    rows = []
+    if content is not None:
+        weave, lost = _replay(chain, read, rejections, text_of, first_version)
+        weave.pass_gap(content)
+        if lost:
+            _credit_pruned(worktree, weave, lost, lines.Text(content), read)
+        rows = weave.rows(with_users=first_version is not None)
     if not now:
         return FileChanges(path, None, rows, existence)
     return FileChanges(
@@ -101,15 +113,16 @@ def _net_change(
     return WholeFileChange(writes[-1], writes[0], marks) if value != now else None
 
 
-def _woven(
-    worktree: Worktree,
+def _replay(
     chain: Sequence[AgentWrite],
     read: Collection[str],
-    content: bytes,
+    rejections: Sequence[Rejection],
     text_of: Callable[[Store, State | None], bytes | None],
     first_version: bytes | None,
-) -> list[WovenLine]:
+) -> tuple[FileWeave, list[AgentWrite]]:
+    """Weave the writes and the rejections among them. Also returns the writes whose snapshots are lost."""
     weave, lost = None if first_version is None else FileWeave(first_version, read), []
+    waiting = sorted(rejections, key=lambda each: each.time)
     for write in chain:
         try:
             before, after = (text_of(write.storage.store, s) or b"" for s in (write.before, write.after))
@@ -117,12 +130,13 @@ def _woven(
             lost += [write] if write.after else []
             continue
         weave = weave or FileWeave(before, read)
+        while waiting and waiting[0].time < write.write.time:
+            weave.reject(waiting.pop(0).marks)
         weave.apply(write, before, after)
-    weave = weave or FileWeave(content, read)
-    weave.pass_gap(content)
-    if lost:
-        _credit_pruned(worktree, weave, lost, lines.Text(content), read)
-    return weave.rows(with_users=first_version is not None)
+    weave = weave or FileWeave(b"", read)
+    for rejection in waiting:
+        weave.reject(rejection.marks)
+    return weave, lost
 
 
 def _credit_pruned(

@@ -9,6 +9,7 @@ from oxide_tui.git.worktree import Worktree
 
 MARKS_FILE = "review.sqlite"
 WRITE_KEY_LENGTH = 12  # a mark is a write's key, followed by the name of one change that the write made
+StoredMarks = dict[str, dict[str, str]]  # by write and then by step, those names with spaces between
 
 
 class MarkDatabase(Database):
@@ -16,11 +17,10 @@ class MarkDatabase(Database):
     # `step` is empty for what was accepted. A rejection's marks hold only while its step stands.
     schema = "CREATE TABLE marks (write TEXT, step TEXT, changes TEXT, PRIMARY KEY (write, step))"
 
-    def by_write(self, undone: Collection[str]) -> dict[str, str]:
-        found: dict[str, str] = defaultdict(str)
+    def by_write(self) -> StoredMarks:
+        found: StoredMarks = defaultdict(dict)
         for write, step, changes in self._rows("SELECT * FROM marks"):
-            if step not in undone:
-                found[write] += f" {changes}"
+            found[write][step] = changes
         return found
 
     def change(self, marks: Iterable[str], step: str, *, remove: bool) -> None:
@@ -35,10 +35,9 @@ class MarkDatabase(Database):
                 connection.execute("REPLACE INTO marks VALUES (?, ?, ?)", (write, step, now))
 
 
-def read(worktree: Worktree, undone: Collection[str]) -> dict[str, str]:
-    """Return the names of each write's changes that are read, less those of the `undone` rejections."""
+def read(worktree: Worktree) -> StoredMarks:
     with closing(MarkDatabase(worktree.repository.folder / MARKS_FILE)) as database:
-        return database.by_write(undone)
+        return database.by_write()
 
 
 def store(worktree: Worktree, marks: Collection[str], step: str = "", *, remove: bool = False) -> None:

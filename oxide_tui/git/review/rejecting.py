@@ -21,7 +21,7 @@ from oxide_tui.git.review.unread import UnreadWork
 from oxide_tui.git.steps import applying
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.types.drafts import PlannedCommit
-from oxide_tui.git.types.records import IndexChange, State, parents
+from oxide_tui.git.types.records import IndexChange, State, file_only, parents
 from oxide_tui.git.types.review import ReviewHunk
 from oxide_tui.git.types.views import Plan
 from oxide_tui.git.worktree import Worktree
@@ -41,7 +41,7 @@ def reject(
     if not chosen <= {mark for file in files for mark in _marks_in(file)}:
         raise Refused("That has changed since it was shown, so nothing was rejected. Look at it again.")
     maybe_committed, keys = set(), {mark[: marks.WRITE_KEY_LENGTH] for mark in chosen}
-    for file in files:
+    for file in reversed(files):  # so that a folder is emptied before a file takes its place
         writes = [write for write in work.chains[file.path] if write.key in keys]
         _require_snapshots(writes)
         touched = _take_out(overlay, file, chosen)
@@ -63,7 +63,6 @@ def reject(
     plan = Plan("revert", title, infos, overlay.diff(), (), message=message if committed else "", step=step)
     told = [notes.about(hunk, lines, reason, step.operation.id) for hunk in hunks]
     remarks += applying.take(worktree, plan, "", False)
-    # A diff may take a line that was put back for one of the agent's, so the marks say that it is settled.
     marks.store(worktree, chosen, step.operation.id)
     notes.add(worktree, told)
     return replace(plan, notes=(*remarks, *overlay.remarks()))
@@ -98,7 +97,7 @@ def _take_out(overlay: Overlay, file: FileChanges, chosen: set[str]) -> list[str
     if file.mode and is_chosen(file.mode) and state and (old := file.mode.first.before):
         state = replace(state, mode=stat.S_IFMT(state.mode) | stat.S_IMODE(old.mode))
     target = file.name.first.old_path if file.name and is_chosen(file.name) else path
-    if (target != path or not file.now) and overlay.file(target):
+    if (target != path or not file.now) and file_only(overlay.file(target)):
         raise Refused(f"Something else is at {visible_name(target)} now. Move that away, and try again.")
     overlay.put(path, None)
     overlay.put(target, state)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from fnmatch import fnmatchcase
@@ -13,8 +14,8 @@ from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.program.runner import fields, joined
 from oxide_tui.git.review import chains, marks
 from oxide_tui.git.review.cache import CACHE_FILE, UnreadCache
-from oxide_tui.git.review.chains import Chains
-from oxide_tui.git.review.files import FileChanges, changes_of
+from oxide_tui.git.review.chains import AgentWrite, Chains
+from oxide_tui.git.review.files import FileChanges, Rejection, changes_of
 from oxide_tui.git.review.hunks import review_file
 from oxide_tui.git.storage.disk import signature
 from oxide_tui.git.types.review import ReviewFile
@@ -33,13 +34,21 @@ class UnreadWork:
 
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
-        self.chains, undone = chains.gather(worktree)
-        self._marks = marks.read(worktree, undone) if self.chains else {}
+        self.chains, self._reverts = chains.gather(worktree)
+        self._marks = marks.read(worktree) if self.chains else {}
 
     def changes(self, path: str, first_version: bytes | None = None) -> FileChanges:
-        chain = self.chains[path]
-        read = {write.key + name for write in chain for name in self._marks.get(write.key, "").split()}
-        return changes_of(self._worktree, path, chain, read, first_version)
+        chain, by_step = self.chains[path], defaultdict[str, set[str]](set)
+        for write in chain:
+            for step, names in self._marks_of(write):
+                by_step[step].update(write.key + name for name in names.split())
+        rejections = [Rejection(self._reverts[step], each) for step, each in by_step.items() if step]
+        read = set[str]().union(*by_step.values())
+        return changes_of(self._worktree, path, chain, read, rejections, first_version)
+
+    def _marks_of(self, write: AgentWrite) -> list[tuple[str, str]]:
+        stored = self._marks.get(write.key, {}).items()
+        return [(step, names) for step, names in stored if not step or step in self._reverts]
 
     def files(self, context: int, *, with_users: bool = False) -> list[ReviewFile]:
         """In the order of their paths. A file is worked out again only once something about it changes."""
@@ -76,8 +85,7 @@ class UnreadWork:
         if not (looks := signature(status) if status else "absent"):
             return ""
         writes = [
-            (w.key, w.is_here, w.write.uncertain, w.turn.pruned, self._marks.get(w.key))
-            for w in self.chains[path]
+            (w.key, w.is_here, w.write.uncertain, w.turn.pruned, self._marks_of(w)) for w in self.chains[path]
         ]
         return hashlib.sha1(ascii((__version__, path, looks, writes)).encode()).hexdigest()
 
