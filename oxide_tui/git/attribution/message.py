@@ -26,10 +26,6 @@ def safe_line(text: str, limit: int) -> str:
     return one_line(mask(text[:_MASKED_LENGTH]), limit)
 
 
-def fallback_subject(prompt: str) -> str:
-    return safe_line(f"agent: {prompt}", LONGEST_SUBJECT)
-
-
 def ai_message(
     config: Config,
     location: Location,

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, LONGEST_SUBJECT, claims, safe_line
-from oxide_tui.git.plumbing.trees import log
+from oxide_tui.git.plumbing.trees import Sides, log
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
@@ -90,6 +90,10 @@ class FileSummary(Struct, frozen=True):
 def read_style(worktree: Worktree) -> SubjectStyle:
     """Learn the style from the newest commits, less those that oxide wrote the subjects of."""
     head = worktree.head().commit
+    return worktree.remember("subject style", head, lambda: _style_below(worktree, head))
+
+
+def _style_below(worktree: Worktree, head: str | None) -> SubjectStyle:
     commits = log(worktree, "--no-merges", f"--max-count={_COMMITS_READ}", head, "--") if head else []
     ours = worktree.journal.makers([commit.id for commit in commits])
     theirs = (c for c in commits if c.id not in ours and not claims(c.author, c.message).by_ai)
@@ -125,6 +129,15 @@ def subject_for(turns: Sequence[TurnInfo], files: Sequence[FileSummary], style: 
         topics = (topic for turn in first for topic in _topics(turn.prompt))
         summary = ": ".join((_of_files(files), *islice(topics, 1)))
     return _styled(summary, files, style)
+
+
+def subject_of_entries(worktree: Worktree, turns: Sequence[TurnInfo], files: Mapping[str, Sides]) -> str:
+    """Return `subject_for` some changed files, without reading them."""
+    states = {
+        path: "modified" if old and new else "added" if new else "deleted"
+        for path, (old, new) in files.items()
+    }
+    return subject_for(turns, [FileSummary(*each) for each in sorted(states.items())], read_style(worktree))
 
 
 def says_nothing(subject: str) -> bool:

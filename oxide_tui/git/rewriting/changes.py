@@ -79,6 +79,10 @@ class Change(Struct, eq=False):
     def texts(self, numbers: Sequence[int]) -> list[bytes]:
         return [self.lines.texts[line] for line in numbers] if self.lines else []
 
+    def position_of(self, added_line: int) -> int:
+        """Return where a line that it adds comes among its removed and added lines."""
+        return len(self.removed) + added_line - self.added[0]
+
     def surrounding_lines(self) -> Sequence[int]:
         """Return the two lines that it was inserted between, if a single commit or turn wrote both."""
         if self.removed or not (self.above and self.below):

@@ -100,15 +100,7 @@ class PlanEditor:
         placement = Placement(start.commits)
         placement.whole, placement.split = dict(start.whole), dict(start.split)
         for change, positions in selection.items():
-            numbers = list(start.of_lines(change)) if change.can_split else [number]
-            for position in positions if change.can_split else ():
-                numbers[position] = number
-            placement.whole.pop(change, None)
-            placement.split.pop(change, None)
-            if len(set(numbers)) > 1:
-                placement.split[change] = numbers
-            else:
-                placement.whole[change] = number
+            placement.put(change, number, positions)
         return placement
 
     def _rebuild(self) -> None:

@@ -57,6 +57,18 @@ class Placement:
         """Return the commit for each position."""
         return self.split.get(change) or [self.whole.get(change, UNCOMMITTED)] * change.size
 
+    def put(self, change: Change, number: int, positions: Iterable[int] | None = None) -> None:
+        """Move a change, or only some of its lines, to a commit."""
+        numbers = list(self.of_lines(change)) if change.can_split and positions is not None else []
+        for position in positions or () if numbers else ():
+            numbers[position] = number
+        self.whole.pop(change, None)
+        self.split.pop(change, None)
+        if len(set(numbers)) > 1:
+            self.split[change] = numbers
+        else:
+            self.whole[change] = number
+
     def require_possible(self) -> None:
         """Raise `ImpossibleOrder` for the first change that comes before one that it needs."""
         for change in (*self.whole, *self.split):
@@ -72,7 +84,7 @@ class Placement:
         wanted = dict(zip(change.removed, self.of_lines(change), strict=False))
         for line in change.needed_lines():
             adder = change.adders[line]
-            position = len(adder.removed) + line - adder.added[0]
+            position = adder.position_of(line)
             added_at = self.split[adder][position] if adder in self.split else self.numbers(adder)[0]
             yield wanted.get(line, first), adder, added_at
 

@@ -80,22 +80,16 @@ def version(worktree: Worktree) -> object:
 
 def read(worktree: Worktree, base: str | None, commits: Sequence[str], *, uncommitted: bool) -> BranchWork:
     """Read `commits`, which lead in one line from `base` to HEAD, and maybe all that is uncommitted."""
-    head, seen = worktree.head(), version(worktree)
+    head = worktree.head()
     with worktree.store.only_looking() if worktree.store.unkept is None else nullcontext():
         sources, at_base, operations = _read_commits(worktree, commits)
         loose = uncommitted_work.read(worktree, head) if uncommitted else uncommitted_work.UncommittedWork()
-        sources += loose.sources
-        at_base = loose.in_head | at_base
-        new_blobs = {
-            entry.oid: worktree.store.get(entry.copy)
-            for source in loose.sources
-            for entry in source.files.values()
-            if entry and entry.copy
-        }
-        changes = cut_into_changes(worktree, at_base, sources, new_blobs)
-        operations |= {op.id: op for op in loose.operations}
-        hide = secret_check.hider(worktree, at_base)
-        work = BranchWork(base, head, seen, changes, operations, new_blobs, partial(blob_id, worktree), hide)
+        work = of_sources(worktree, loose.in_head | at_base, sources + loose.sources)
+        work.base, work.head, work.operations = (
+            base,
+            head,
+            operations | {op.id: op for op in loose.operations},
+        )
         work.pending, work.kept_out, work.notes = loose.operations, loose.kept_out, loose.notes
         _find_operations(worktree, work)
         _credit(worktree, work)
@@ -118,17 +112,22 @@ def turns_of_commits(worktree: Worktree, commits: Sequence[str]) -> dict[str, tu
     return found
 
 
-def cut_into_changes(
+def of_sources(
     worktree: Worktree,
     base: Mapping[str, Entry | None],
     sources: Sequence[WorkSource],
-    at_hand: Mapping[str, bytes],
-) -> ChangeSet:
-    """Find the sources' renames and read their files. `at_hand` has the blobs that git may not have."""
+    *,
+    finds_renames: bool = True,
+) -> BranchWork:
+    """Read the files of some sources that lie on HEAD, and cut them into changes."""
+    given = (entry for files in (base, *(source.files for source in sources)) for entry in files.values())
+    at_hand = {
+        oid: worktree.store.get(copy) for oid, copy in {(e.oid, e.copy) for e in given if e and e.copy}
+    }
     versions, entries = dict(base), set(base.values())
     for source in sources:
         pairs = {path: (versions[path], entry) for path, entry in source.files.items()}
-        source.renames = _renames(worktree, pairs)
+        source.renames = _renames(worktree, pairs) if finds_renames else {}
         # A copy that was made while only looking does not last.
         source.files = {path: entry and Entry(entry.mode, entry.oid) for path, entry in source.files.items()}
         versions |= {path: new for path, (_, new) in pairs.items()}
@@ -139,7 +138,11 @@ def cut_into_changes(
     small = [oid for size, oid in rows if size.isdigit() and int(size) <= _LARGEST_TEXT]
     contents = {**trees.read_objects(worktree, small), **at_hand}
     texts = {oid: each for oid, each in contents.items() if len(each) <= _LARGEST_TEXT and b"\0" not in each}
-    return ChangeSet({path: e and Entry(e.mode, e.oid) for path, e in base.items()}, sources, texts)
+    changes = ChangeSet({path: e and Entry(e.mode, e.oid) for path, e in base.items()}, sources, texts)
+    head, hide = worktree.head(), secret_check.hider(worktree, base)
+    return BranchWork(
+        head.commit, head, version(worktree), changes, {}, at_hand, partial(blob_id, worktree), hide
+    )
 
 
 def _renames(worktree: Worktree, pairs: Mapping[str, Sides]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from oxide_tui.git.attribution.message import (
     claims,
 )
-from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.plumbing.merging import merge_favouring
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.program.runner import literal
 from oxide_tui.git.recording import turns
@@ -34,15 +34,6 @@ def keep(catalog: Catalog, worktree: Worktree, basis: Basis) -> None:
     store = catalog.store_of(basis.task)
     carry(basis.files.values(), worktree.store, store)
     store.sync()
-
-
-def favouring(
-    worktree: Worktree, base: Entry | None, wins: Entry | None, other: Entry | None
-) -> Entry | None:
-    try:
-        return merge_entries(worktree, base, wins, other, favour_ours=True)
-    except MergeConflict:
-        return wins
 
 
 def in_force(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> tuple[Basis, float]:
@@ -120,5 +111,7 @@ def _moved_to(worktree: Worktree, basis: Basis, commit: str) -> Basis:
     """After the user has merged, rebased or reset the task by hand."""
     was = Tree(worktree, worktree.commit_named(basis.commit) or commit).files(basis.files)
     now = Tree(worktree, commit).files(basis.files)
-    files = {path: favouring(worktree, was[path], now[path], entry) for path, entry in basis.files.items()}
+    files = {
+        path: merge_favouring(worktree, was[path], now[path], entry) for path, entry in basis.files.items()
+    }
     return replace(basis, commit=commit, files={p: entry for p, entry in files.items() if entry != now[p]})

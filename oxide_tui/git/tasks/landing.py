@@ -9,9 +9,9 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import (
     DIRTY_FALLBACK,
     ai_message,
-    fallback_subject,
     trailers,
 )
+from oxide_tui.git.attribution.subjects import subject_of_entries
 from oxide_tui.git.committing import keepout, prepare
 from oxide_tui.git.plumbing import diffs, hooks, secret_check, status, trees, trust
 from oxide_tui.git.plumbing.convert import to_entries
@@ -320,10 +320,11 @@ def _squashed(
 ) -> PlannedCommit:
     ids = tuple(dict.fromkeys(id for each in made for id in each.turns))
     infos = [turn for turn in work.turns if turn.id in ids]
-    summary = fallback_subject(infos[0].prompt) if infos else made[0].message.partition("\n")[0]
+    sides = {path: (work.base[path], entry) for path, entry in files.items()}
+    summary = subject_of_entries(home, infos, sides) if infos else made[0].message.partition("\n")[0]
     if infos and all(each.role == "ai" for each in made):
         message = ai_message(home.config, home.location, summary, infos, sorted(files), home.head().branch)
         return PlannedCommit("ai", made[-1].files, ids, message)
     by_ai = any(each.role == "ai" for each in made)
     credit = "\n".join(trailers(home.config, infos, co_author=by_ai))
-    return PlannedCommit("shared", made[-1].files, ids, f"{summary.removeprefix('agent: ')}\n\n{credit}\n")
+    return PlannedCommit("shared", made[-1].files, ids, f"{summary}\n\n{credit}\n")

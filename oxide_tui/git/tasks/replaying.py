@@ -1,19 +1,15 @@
 """Making a task's changes again, on other versions of its files."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from io import BytesIO
 
 from msgspec.structs import replace
 
-from oxide_tui.git.attribution.message import TRAILERS
 from oxide_tui.git.plumbing import diffs, index
-from oxide_tui.git.plumbing.convert import as_entry, as_state, to_states, with_copies
-from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries
+from oxide_tui.git.plumbing.convert import to_states
+from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries, merge_favouring
 from oxide_tui.git.plumbing.trees import SUBMODULE, renames
+from oxide_tui.git.rewriting.replay import replay
 from oxide_tui.git.steps.overlay import Overlay
-from oxide_tui.git.storage.comparing import changed_lines
-from oxide_tui.git.tasks.basis import favouring
 from oxide_tui.git.tasks.work import Change, Work, conflicts
 from oxide_tui.git.types.drafts import Entries, PlannedCommit
 from oxide_tui.git.types.records import Entry, State, file_only, is_under, parents
@@ -47,74 +43,21 @@ def commits(
     Only the paths of `onto` are taken. The last change of a path leaves it as `ending` has it, if it does.
     """
     last = {path: at for at, change in enumerate(changes) for path in change.files}
-    now, shown, files, made = dict(onto), dict(onto), dict(first), []
-    contested, waiting = set(resolved), list[PlannedCommit]()
+    now, contested, merged_commits = dict(onto), set(resolved), []
     for at, change in enumerate(changes):
         own = {path: sides for path, sides in change.files.items() if path in now}
         contested |= {
             path for path in own.keys() & ending.keys() if conflicts(worktree, *own[path], now[path])
         }
-        step = {
+        files = {
             path: ending[path]
             if path in ending and last[path] == at
-            else favouring(worktree, *sides, now[path])
+            else merge_favouring(worktree, *sides, now[path])
             for path, sides in own.items()
         }
-        has_changes = any(entry != now[path] for path, entry in step.items())
-        now |= step
-        step |= {p: _keeping(worktree, onto[p], step[p], ending[p]) for p in step if p in contested}
-        if step := {path: entry for path, entry in step.items() if entry != shown[path]}:
-            shown, files = shown | step, files | step
-            resolves = not contested.isdisjoint(step)
-            made.append(
-                replace(_joined([*waiting, change.commit]) if resolves else change.commit, files=files)
-            )
-            waiting = [] if resolves else waiting
-        elif has_changes:  # all of it was in conflict, and comes with the resolution
-            waiting.append(change.commit)
-    return made
-
-
-def _joined(parts: Sequence[PlannedCommit]) -> PlannedCommit:
-    """One commit for work that was in conflict and its resolution, which is last. It credits them all."""
-    is_one_author = len({each.role for each in parts}) == 1
-    main = parts[0] if is_one_author else next(each for each in parts if each.role != "ai")
-    lines = [line for each in parts for line in each.message.split("\n") if line.startswith(TRAILERS)]
-    missing = [line for line in dict.fromkeys(lines) if line not in main.message.split("\n")]
-    gap = "\n" if main.message.rstrip().rpartition("\n")[2].startswith(TRAILERS) else "\n\n"
-    message = main.message.rstrip() + gap + "\n".join(missing) if missing else main.message
-    return replace(
-        main, message=message, turns=tuple(dict.fromkeys(id for each in parts for id in each.turns))
-    )
-
-
-def _keeping(
-    worktree: Worktree, start: Entry | None, between: Entry | None, end: Entry | None
-) -> Entry | None:
-    """`between`, a version of a file in conflict, made so that it takes out none of the branch's work.
-
-    It keeps the lines that both `start` and `end` have. Where it replaces lines of `start` by lines that the
-    resolution rewrote, `start`'s stay until the resolution.
-    """
-    states, store = list(map(as_state, with_copies(worktree, [start, between, end]))), worktree.store
-    first, middle, last = states
-    if middle in (first, last) or not first:
-        return between
-    if not (middle and last) or any(b"\0" in store.get(state.blob)[:8000] for state in (first, middle, last)):
-        return start
-    had, lines, wanted = (BytesIO(store.get(state.blob)).readlines() for state in (first, middle, last))
-    added = {at for _, new in changed_lines(store, first.blob, last.blob) for at in new}
-    lasting = {wanted[at] for at in added}
-    for old, new in reversed(changed_lines(store, first.blob, middle.blob)):
-        if old and not lasting.issuperset(lines[new.start : new.stop]):
-            lines[new.start : new.stop] = had[old.start : old.stop]
-    lacking = Counter(had) - Counter(lines)
-    for old, new in reversed(changed_lines(store, store.put(b"".join(lines)), last.blob)):
-        back = [wanted[at] for at in new if at not in added and lacking[wanted[at]]]
-        lines[old.stop : old.stop] = back
-    if not all(line.endswith(b"\n") for line in lines[:-1]):
-        return start
-    return as_entry(worktree, replace(middle, blob=store.put(b"".join(lines))))
+        now |= files
+        merged_commits.append(replace(change.commit, files=files))
+    return replay(worktree, onto, merged_commits, contested, first)
 
 
 def follow_renames(worktree: Worktree, work: Work, head: str) -> None:
@@ -155,7 +98,9 @@ def take_along(worktree: Worktree, work: Work, now: Mapping[str, Entry | None]) 
         work.on_disk.pop(new, None)
         for change in work.changes:
             for path in change.files.keys() & {old, new}:
-                before, after = (e and favouring(worktree, was, e, now[old]) for e in change.files[path])
+                before, after = (
+                    e and merge_favouring(worktree, was, e, now[old]) for e in change.files[path]
+                )
                 change.files[path] = before, after
 
 

@@ -10,19 +10,19 @@ from oxide_tui.git.attribution.message import (
     DIRTY_FALLBACK,
     ai_message,
     claims,
-    fallback_subject,
     trailers,
 )
+from oxide_tui.git.attribution.subjects import subject_of_entries
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, markers, status, trees
 from oxide_tui.git.plumbing.convert import copied, to_entries
-from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
+from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries, merge_favouring
 from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
 from oxide_tui.git.recording import attached, turns
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.storage.store import Store
-from oxide_tui.git.tasks.basis import carry, favouring, in_force
+from oxide_tui.git.tasks.basis import carry, in_force
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit
 from oxide_tui.git.types.records import Basis, Entry, State, file_only
@@ -239,7 +239,7 @@ def _chain(
     hands = {path: (view[path], entry) for path, entry in by_hand.items() if entry != view[path]}
     work.changes.append(Change(hands, PlannedCommit("shared", {}, (), message)))
     if by_ai:
-        summary, branch = fallback_subject(infos[0].prompt), worktree.head().branch
+        summary, branch = subject_of_entries(worktree, infos, by_ai), worktree.head().branch
         message = ai_message(worktree.config, worktree.location, summary, infos, sorted(by_ai), branch)
         work.changes.append(Change(by_ai, PlannedCommit("ai", {}, ids, message)))
     named = dict.fromkeys(id for change in work.changes if change.files for id in change.commit.turns)
@@ -273,7 +273,7 @@ def _follow(
             old, new = unmarked.pop(path, old), versions[path]
             if is_marked(path, new):
                 unmarked[path] = old
-            elif (after := favouring(worktree, old, new, view[path])) != view[path]:
+            elif (after := merge_favouring(worktree, old, new, view[path])) != view[path]:
                 resolved.update([path] if conflicts(worktree, old, new, view[path]) else [])
                 files[path], view[path] = (view[path], after), after
         chain.append(replace(change, files=files))
