@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from socket import socket
 
+    from oxide_tui.locks import Lock
+
 _news = -1  # the pipe that `tell` writes to
 
 
@@ -84,6 +86,32 @@ def stop(address: str) -> None:
         pass
 
 
+def end_frozen() -> None:
+    """Kill those that a signal has stopped, and their forks, since they may hold a worktree's lock."""
+    from contextlib import suppress
+
+    import psutil
+
+    for pid in running().values():
+        with suppress(psutil.Error):
+            for process in (*psutil.Process(pid).children(), psutil.Process(pid)):
+                if process.status() == psutil.STATUS_STOPPED:
+                    process.kill()
+
+
+def register(address: str) -> "Lock | None":
+    """List this process for `running` and `stop`. None where another has the address."""
+    from pathlib import Path
+
+    from oxide_tui import locks
+
+    file = Path(f"{address}.lock")
+    file.parent.mkdir(0o700, exist_ok=True)
+    if lock := locks.acquire(file, 0.1):  # `running` may hold it for a moment
+        file.write_text(f"{os.getpid()} {_machine()}")
+    return lock
+
+
 def _vacate(address: str) -> None:
     os.unlink(f"{address}.lock")
     os.unlink(address)
@@ -145,17 +173,13 @@ def _listen(
     import time
     from pathlib import Path
 
-    from oxide_tui import locks
-
-    file = Path(f"{address}.lock")
-    file.parent.mkdir(0o700, exist_ok=True)
-    if not (lock := locks.acquire(file, 0.1)):  # `running` may hold it for a moment
+    if not (lock := register(address)):
         return
+    file = lock.file
     mask = os.umask(0o177)
     Path(address).unlink(missing_ok=True)
     listener = socket.create_server(address, family=socket.AF_UNIX)
     os.umask(mask)
-    file.write_text(f"{os.getpid()} {_machine()}")
     ours, heard, lines = file.stat(), time.time(), list[str]()
     prepare()
     while os.path.samestat(ours, file.stat()) and os.path.exists(address):  # raises once the folder is gone

@@ -9,7 +9,7 @@ LITTER_PATTERNS = (
     *("__pycache__", "*.pyc", "*.egg-info", ".venv", "site-packages", ".tox", ".nox", ".coverage"),
     *(".hypothesis", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"),
     *("node_modules", ".next", ".nuxt", ".parcel-cache", ".svelte-kit", ".turbo", ".terraform"),
-    *(".DS_Store", ".oxide-draft"),
+    *(".DS_Store", ".oxide-draft", ".*.sw[op]", ".#*"),
 )
 # People keep files of their own under these names too, so they are litter only where git ignores them.
 _LITTER_IF_IGNORED = ".cache", ".gradle"

@@ -8,14 +8,15 @@ from jsonschema import Draft202012Validator
 
 from oxide_tui import codec
 from oxide_tui.agent.tools.arguments import _plainly_fits
-from oxide_tui.git.types.attached import Activity, Sitting
+from oxide_tui.git.types.attached import Activity
 from oxide_tui.git.types.records import Effect, Entry, Operation, State, Write
-from oxide_tui.git.types.snapshot import Snapshot
+from oxide_tui.git.types.snapshot import ScannedFile, ScannedFiles, Snapshot
+from oxide_tui.git.types.spans import OpenWork
 from oxide_tui.git.types.views import AuditEntry
 from oxide_tui.session.catalog import SessionInfo
 from oxide_tui.session.events import Event
 
-STORED = (Effect, Snapshot, Sitting, Activity, AuditEntry, SessionInfo, *get_args(Event))
+STORED = (Effect, Snapshot, OpenWork, Activity, AuditEntry, SessionInfo, *get_args(Event))
 
 
 def test_an_entry_is_the_same_with_or_without_our_copy():
@@ -27,7 +28,9 @@ def test_an_entry_is_the_same_with_or_without_our_copy():
 def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
     assert all(map(msgspec.json.Decoder, STORED))
     op = Operation("id", "turn", "done", 1, 2.0, "b", writes=(Write("\udcff", after=State(1)),))
-    snapshot = Snapshot(None, 1.5, states={"a": None}, uncopied={"b": (1, 2, 3)}, crlf={"z", "y"})
+    snapshot = Snapshot(
+        None, "", 1.5, files=ScannedFiles({"a": None, "\udcff": ScannedFile(1)}, crlf={"z", "y"})
+    )
     assert codec.to_json(op.writes) == r'[{"path":"\udcff","after":{"mode":1}}]'
     assert [codec.from_json(codec.to_json(each), type(each)) for each in (op, snapshot)] == [op, snapshot]
     assert codec.from_json('{"mode":1,"newer":2}', State) == State(1)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, Unpack
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
 from oxide_tui.change import Change
@@ -57,6 +57,16 @@ class Answer:
     network: bool = False  # a `command` may use the network this once
 
 
+class WatchedWork(TypedDict, total=False):
+    """What goes on inside a watched block. With none of these, every change there is the turn's."""
+
+    command: str  # its line, or empty for a tool; a file that the user saves meanwhile then stays theirs
+    folder: Path  # where the command runs
+    background: bool  # its changes are uncertain, and never committed
+    since: float  # when the command began, if it was before the block
+    idle: tuple[float, float]  # an earlier time in which the agent ran nothing
+
+
 class Watch(Protocol):
     """The worktree, remembered around something that may change it."""
 
@@ -106,14 +116,11 @@ class Host(Protocol):
         call: str,
         *,
         sandboxed: bool,
-        uncertain: Callable[[Path], bool] | None = None,
-        background: bool = False,
+        **work: Unpack[WatchedWork],
     ) -> AbstractAsyncContextManager[Watch]:
         """Journal and show what changes inside the block, also when it is cancelled.
 
         Blocks may nest: the end of an inner one records what has changed so far.
-        `uncertain` is asked, once the changes are found, which of them may be the user's.
-        What changes while only `background` blocks are open is uncertain, and never committed.
         Raises `OxideError` on entry when no snapshot can be made, and at the end when no record can.
         """
 

@@ -5,7 +5,7 @@ import os
 import re
 import time
 
-from oxide_tui.attach.tools import EVENTS, FAILURES, READING, WRITING
+from oxide_tui.attach.tools import EVENTS, FAILURES, NAMESPACES, READING, WRITING
 from oxide_tui.calls import requests
 
 Message = dict[str, object]
@@ -14,25 +14,36 @@ _BACKGROUNDED = r"(?<![&|<>])&(?![&>])|\b(?:setsid|disown)\b"
 
 
 class Event:
-    """`kind` is prompt, before, after, stop (the answer is finished) or abort (it never will be).
+    """What one hook was told. The kinds:
 
-    Calls can follow a stop with no prompt between: another hook blocked it, or a background task ended.
+    start, end: of the session. prompt: the user's. resume: the agent hears that a background task ended.
+    before, asked, after: a call, and its permission dialog. batch: the agent's hooks for some calls have run.
+    subagent: one has been started. stop: the answer is finished. abort: it never will be.
     """
 
     model = ""
     prompt = ""
+    prompt_id = ""  # the agent's own
+    subagent = ""
+    transcript = ""
     call = ""  # equal for a call's before and after
+    calls: tuple[str, ...] = ()  # of a batch
     verb = ""
     subject = ""
     paths: tuple[str, ...] | None = None  # absolute; None where the call may write anywhere
     request: requests.Request | None = None
+    seconds: float | None = None  # for which the call ran, without any dialog
     failed = False
+    denied = False
     lingers = False  # a command may still be running after this event
+    task = ""  # the agent's id for a background command or subagent
+    running_tasks: list[str] | None = None  # at a stop, where the agent lists them
 
     def __init__(self, kind: str, agent: str, session: str, folder: str) -> None:
         self.kind, self.agent, self.session = kind, agent, session
         self.folder = folder  # the agent's; Claude Code's follows a command's `cd`
-        self.time = time.time()
+        self.time, self.tick = time.time(), time.monotonic()
+        self.hook_parent = os.getppid()
         self.workdir = folder  # the call's own
 
     def __repr__(self) -> str:
@@ -50,35 +61,91 @@ def parse(agent: str, message: object) -> Event | None:
     if not os.path.isabs(folder) or "\0" in folder:
         raise ValueError("the event's cwd is not an absolute path")
     event = Event(kind, agent, _needed(message, "session_id"), os.path.normpath(folder))
-    event.model = _text(message, "model")
-    if kind in ("before", "after"):
+    event.model, event.subagent = _text(message, "model"), _text(message, "agent_id")
+    event.prompt_id, event.transcript = (
+        _text(message, "prompt_id", "turn_id"),
+        _text(message, "transcript_path"),
+    )
+    if name == "Notification":
+        return _gemini_dialog(event, message)
+    if kind in ("before", "asked", "after"):
         return _call(event, message)
-    if message.get("agent_id"):  # a subagent's prompt or stop lies within the user's turn
+    if kind == "batch":
+        return _batch(event, message)
+    if event.subagent and kind != "subagent":  # a subagent's prompt or stop lies within the user's turn
         return None
     event.prompt = _text(message, "prompt") if kind == "prompt" else ""
     if agent == "claude" and event.prompt.startswith("<task-notification>"):
-        return None
-    event.lingers = bool(message.get("background_tasks")) or (agent, name) == ("codex", "Interrupt")
+        event.task, event.call = (_tagged(event.prompt, tag) for tag in ("task-id", "tool-use-id"))
+        event.kind, event.prompt = "resume", ""
+    if isinstance(tasks := message.get("background_tasks"), list):
+        event.running_tasks = [_text(_table(task), "id") for task in tasks]
     return event
 
 
 def answer(agent: str, event: Event | None, context: str) -> str:
-    """All four take silence for consent, and a note only with a prompt."""
+    """Word a note for the agent. All four take silence for consent, and a note only with a prompt."""
     if event is None or event.kind != "prompt" or not context:
         return ""
     name = next(name for name, kind in EVENTS[agent].items() if kind == "prompt")
     return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
 
 
+def ask_the_user(agent: str, event: Event | None, reason: str) -> str:
+    """Word the answer that has the user approve a command which undo could not take back.
+
+    Codex and OpenCode have no such answer.
+    """
+    if event is None or (event.kind, event.verb) != ("before", "Run"):
+        return ""
+    reason = f"oxide may not be able to undo this command: {reason.rstrip('.')}."
+    if agent == "gemini":
+        return json.dumps({"decision": "ask", "systemMessage": reason})
+    decision = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "ask",
+        "permissionDecisionReason": reason,
+    }
+    return json.dumps({"hookSpecificOutput": decision}) if agent == "claude" else ""
+
+
+def _tagged(text: str, tag: str) -> str:
+    return found[1] if (found := re.search(f"<{tag}>([^<]*)</{tag}>", text)) else ""
+
+
+def _gemini_dialog(event: Event, message: Message) -> Event | None:
+    if message.get("notification_type") != "ToolPermission":
+        return None
+    if command := _text(_table(message.get("details")), "command"):
+        event.verb, event.subject = "Run", command
+    return event
+
+
+def _batch(event: Event, message: Message) -> Event | None:
+    listed = message.get("tool_calls")
+    calls = [
+        call
+        for each in (listed if isinstance(listed, list) else [])
+        if (call := _call(Event("after", event.agent, event.session, event.folder), _table(each)))
+    ]
+    event.calls = tuple(call.call for call in calls)
+    event.paths = tuple(path for call in calls for path in call.paths or ())
+    return event if calls else None
+
+
 def _call(event: Event, message: Message) -> Event | None:
     tool = _needed(message, "tool_name")
-    if tool in READING[event.agent] or message.get("tool_target_is_remote"):
+    names = tool, *(tool.removeprefix(namespace) for namespace in NAMESPACES)
+    if any(name in READING[event.agent] for name in names) or message.get("tool_target_is_remote"):
         return None
     given = _table(message.get("tool_input"))
     event.call = _text(message, "tool_use_id") or requests.digest(json.dumps([tool, given], sort_keys=True))
     event.verb, event.subject = "Use", tool
     response = _table(message.get("tool_response"))
-    event.failed = message["hook_event_name"] in FAILURES or bool(response.get("error"))
+    event.failed = message.get("hook_event_name") in FAILURES or bool(response.get("error"))
+    event.denied = message.get("hook_event_name") == "PermissionDenied"
+    if isinstance(took := message.get("duration_ms"), int | float) and 0 <= took < 1e12:
+        event.seconds = took / 1000
     role = WRITING[event.agent].get(tool)
     if role == "patch" and (command := _text(message, "parent_tool_use_id")):
         # Codex applies a command's `apply_patch` itself, and then never closes the command.
@@ -96,6 +163,7 @@ def _command(event: Event, tool: str, given: Message, response: Message) -> None
     event.workdir = _absolute(event, _text(given, "dir_path", "workdir"))
     report = _text(response, "llmContent")  # Gemini CLI tells only the model
     event.failed |= bool(response.get("exit") or re.search(r"(?m)^Exit Code: [1-9]", report))
+    event.task = _text(response, "backgroundTaskId")
     event.lingers = bool(
         tool == "Monitor"
         or given.get("run_in_background")

@@ -1,4 +1,4 @@
-"""`oxide hook AGENT`: one event on standard input. Whatever is wrong, the agent goes on, and soon."""
+"""`oxide hook AGENT`: one event on standard input. Whatever is wrong, the agent goes on."""
 
 import _thread
 import json
@@ -6,10 +6,12 @@ import os
 import sys
 
 from oxide_tui.attach import AGENTS
-from oxide_tui.attach.events import Event, answer, parse
+from oxide_tui.attach.events import Event, answer, ask_the_user, parse
+from oxide_tui.calls.spool import HOOK_PATIENCE, NotKept
 from oxide_tui.places import heard_file, touch
 
-PATIENCE = 5.0  # seconds for an event, and a fifth as many to leave word that it was missed
+PATIENCE = HOOK_PATIENCE
+_LAST_WORD_SECONDS = 1.0  # to leave word that an event was missed
 MOST_BYTES = 64 * 2**20
 
 
@@ -19,6 +21,7 @@ class Delivery:
     def __init__(self, agent: str) -> None:
         self.agent = agent
         self.event: Event | None = None
+        self.reply = 1  # where the agent listens
 
     def take(self, data: bytes, folder: str = "") -> str:
         """What to print. `folder` is the agent's own, where its events do not say."""
@@ -34,7 +37,7 @@ class Delivery:
             return answer(self.agent, self.event, recording.record(self.event))
         except BaseException as error:
             self.miss(str(error) or type(error).__name__)
-            return ""
+            return ask_the_user(self.agent, self.event, str(error)) if isinstance(error, NotKept) else ""
 
     def miss(self, reason: str) -> None:
         try:
@@ -62,7 +65,7 @@ def main(agent: str) -> int:
 
 def _serve(delivery: Delivery) -> None:
     # Neither we nor a child may print by chance, or keep the agent waiting on its pipes.
-    reply = os.dup(1)
+    reply = delivery.reply = os.dup(1)
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
@@ -92,11 +95,13 @@ def _give_up(delivery: Delivery, busy: _thread.LockType) -> None:
     telling.acquire()
 
     def tell() -> None:
-        delivery.miss(f"it took over {PATIENCE:g} seconds")
+        reason = f"keeping the files took over {PATIENCE:g} seconds"
+        os.write(delivery.reply, ask_the_user(delivery.agent, delivery.event, reason).encode())
+        delivery.miss(reason)
         telling.release()
 
     try:
         _thread.start_new_thread(tell, ())
-        telling.acquire(timeout=PATIENCE / 5)
+        telling.acquire(timeout=_LAST_WORD_SECONDS)
     finally:
         os._exit(0)

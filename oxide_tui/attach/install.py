@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from oxide_tui.attach.jsontext import JsonText
 from oxide_tui.attach.tools import EVENTS, READING
+from oxide_tui.calls.spool import HOOK_PATIENCE
 from oxide_tui.config.folders import write_private
 from oxide_tui.errors import OxideError, Refused
 
@@ -125,7 +126,8 @@ def _groups(agent: str) -> dict[str, dict[str, Any]]:
     matcher = _CODEX_MATCHER if agent == "codex" else f"^(?!({'|'.join(READING[agent])})$)"
     groups: dict[str, dict[str, Any]] = {}
     for event, kind in EVENTS[agent].items():
-        seconds = 3 if (agent, kind) == ("codex", "abort") else 15  # Codex warns of more than 3 there
+        # Codex warns of more than 3 seconds there.
+        seconds = 3 if agent == "codex" and kind in ("abort", "end") else int(HOOK_PATIENCE) + 15
         timeout = seconds * 1000 if agent == "gemini" else seconds
         hook = {"type": "command", "command": command, "timeout": timeout}
         named = {"name": "oxide"} if agent == "gemini" else {}  # or it shows the command while that runs

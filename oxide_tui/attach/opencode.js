@@ -8,7 +8,7 @@ const READING = new Set(__READING__)
 
 const deliver = (message) =>
   new Promise((resolve) => {
-    const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"], timeout: 15000 })
+    const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"], timeout: 75000 })
     let printed = ""
     child.on("error", () => resolve("")).on("close", () => resolve(printed))
     child.stdout.on("data", (data) => (printed += data))

@@ -3,12 +3,17 @@
 import os
 
 from oxide_tui.attach.events import Event
-from oxide_tui.attach.routing import admission, facts, root_of
+from oxide_tui.attach.routing import admission, facts, reached_roots, root_of
 from oxide_tui.calls import spool
 
 
 def record(event: Event) -> str:
-    """Returns a note for the agent, if there is one."""
+    """Record an event, and return a note for the agent if there is one."""
+    if event.kind in ("asked", "subagent", "batch"):
+        files = _by_root(event) if event.kind == "batch" else {}
+        for root in reached_roots(event):
+            spool.put(root, facts(event) | {"request": None}, files.get(root, ()))
+        return ""
     if event.paths is None:
         from oxide_tui.attach import resident
 
@@ -17,12 +22,7 @@ def record(event: Event) -> str:
         from oxide_tui.attach import sessions
 
         return sessions.record(event)
-    own, found = root_of(event, event.folder), dict[str, list[str]]()
-    for file in map(os.path.realpath, event.paths):
-        root = own if file.startswith(f"{own}/") else root_of(event, os.path.dirname(file), repository=True)
-        if root and ".git" not in (path := os.path.relpath(file, root)).split("/"):
-            found.setdefault(root, []).extend(_with_folders(path))
-    for root, paths in found.items():
+    for root, paths in _by_root(event).items():
         if not os.path.exists(admission(event, root)):
             from oxide_tui.attach import sessions
 
@@ -32,6 +32,17 @@ def record(event: Event) -> str:
     return ""
 
 
+def _by_root(event: Event) -> dict[str, list[str]]:
+    """Sort a file tool's paths by worktree. One that is in none goes with the agent's own."""
+    own, found = root_of(event, event.folder), dict[str, list[str]]()
+    for file in map(os.path.realpath, event.paths or ()):
+        root = root_of(event, os.path.dirname(file), repository=True)
+        root = own if file.startswith(f"{own}/") or not root else root
+        if ".git" not in (path := file.removeprefix(f"{root}/")).split("/"):
+            found.setdefault(root, []).extend(_with_folders(path))
+    return found
+
+
 def missed(agent: str, event: Event | None, reason: str) -> None:
     """Leave word that an event was not recorded. After a timeout this runs in a thread, beside `record`."""
     event = event or Event("", agent, "", os.getcwd())
@@ -39,5 +50,5 @@ def missed(agent: str, event: Event | None, reason: str) -> None:
 
 
 def _with_folders(path: str) -> list[str]:
-    """A tool makes those that are missing."""
-    return [*_with_folders(os.path.dirname(path)), path] if path else []
+    """Put the folders above a path before it, since a tool makes those that are missing."""
+    return [*_with_folders(os.path.dirname(path)), path] if path.strip("/") else []

@@ -9,38 +9,55 @@ import os
 
 from oxide_tui import background
 from oxide_tui.attach.events import Event
+from oxide_tui.calls.spool import NotKept
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from socket import socket
 
-_LONGEST_EVENT_SECONDS = 30
+_LONGEST_EVENT_SECONDS = 900  # it goes on copying after the hook has given up, so the next need not
+_ANSWER_SECONDS = 3
 
 
 def ask(event: Event) -> str | None:
-    """The note for the agent, or None where there is no such process."""
-    if not (connection := background.connect(background.address("hooks"))):
+    """Have the event recorded, and return the note for the agent. None where no such process answers."""
+    if not (connection := background.connect(address := background.address("hooks"))):
         return None
     try:
+        connection.settimeout(_ANSWER_SECONDS)
+        try:
+            is_listening = bool(connection.recv(1))
+        except OSError:
+            is_listening = False
+        if not is_listening:
+            background.stop(address)  # it is frozen
+            return None
+        connection.settimeout(None)
         connection.sendall(json.dumps([vars(event), os.getcwd(), dict(os.environ)]).encode())
         connection.shutdown(_socket.SHUT_WR)
         reply = b"".join(iter(lambda: connection.recv(65536), b"")).decode()
     finally:
         connection.close()
     if not reply.startswith("+"):
-        raise ValueError(reply[1:] or "the recorder was stopped")
+        raise (ValueError if reply.startswith("-") else NotKept)(reply[1:] or "the recorder was stopped")
     return reply[1:]
 
 
 def stay(idle_seconds: float) -> None:
     """Leave a fork of this process behind, which has the code loaded already."""
-    background.stay(background.address("hooks"), idle_seconds, _serve, lambda: None)
+    background.stay(background.address("hooks"), idle_seconds, _serve, _prepare)
+
+
+def _prepare() -> None:
+    """Load what only some events need now, and not in each fork."""
+    import oxide_tui.calls.command_effects  # noqa: F401
 
 
 def _serve(connection: "socket") -> None:
     import signal
 
     signal.alarm(_LONGEST_EVENT_SECONDS)
+    connection.sendall(b".")
     connection.sendall(_answer(connection.makefile("rb").read()).encode(errors="replace"))
     connection.shutdown(_socket.SHUT_RDWR)
 
@@ -59,6 +76,6 @@ def _answer(request: bytes) -> str:
         background.keep_for(sessions.keep_warm)
         return f"+{note}"
     except Exception as error:
-        return f"-{str(error) or type(error).__name__}"
+        return f"{'!' if isinstance(error, NotKept) else '-'}{str(error) or type(error).__name__}"
     finally:
         os.chdir("/")  # or a task there would seem to be in use

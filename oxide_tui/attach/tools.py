@@ -1,22 +1,27 @@
 """Each agent's names for its events and tools. A tool that is not named here may write anywhere."""
 
 _SHARED = {
+    "SessionStart": "start",
     "UserPromptSubmit": "prompt",
     "PreToolUse": "before",
+    "PermissionRequest": "asked",
     "PostToolUse": "after",
+    "SubagentStart": "subagent",
     "Stop": "stop",
-    "SessionEnd": "abort",
+    "SessionEnd": "end",
 }
 FAILURES = ("PostToolUseFailure", "PermissionDenied")
 EVENTS = {
-    "claude": _SHARED | dict.fromkeys(FAILURES, "after") | {"StopFailure": "abort"},
+    "claude": _SHARED | dict.fromkeys(FAILURES, "after") | {"PostToolBatch": "batch", "StopFailure": "abort"},
     "codex": _SHARED | {"Interrupt": "abort"},
     "gemini": {
+        "SessionStart": "start",
         "BeforeAgent": "prompt",
         "BeforeTool": "before",
+        "Notification": "asked",
         "AfterTool": "after",
         "AfterAgent": "stop",
-        "SessionEnd": "abort",
+        "SessionEnd": "end",
     },
     # Our own plugin sends these.
     "opencode": _SHARED | {"PostToolUseFailure": "after", "Interrupt": "abort"},
@@ -43,21 +48,22 @@ WRITING = {
     },
 }
 
-# These write nothing themselves. Some wait for the user or for a subagent, whose own calls have hooks: a
-# bracket around them would take in hand edits.
+# These write nothing themselves. Some wait for the user or for a subagent, whose own calls have hooks: the
+# time that they take is never the agent's.
 READING = {
     "claude": (
         *("Read", "Glob", "Grep", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch", "ToolSearch"),
-        *("ListMcpResourcesTool", "ReadMcpResourceTool", "Skill", "AskUserQuestion", "ReportFindings"),
+        *("ListMcpResourcesTool", "ReadMcpResourceTool", "AskUserQuestion", "ReportFindings"),
         *("Agent", "Task", "Workflow", "ListAgents", "SendMessage", "TaskOutput", "TaskStop"),
         *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode"),
-        *("EnterWorktree", "ExitWorktree", "ScheduleWakeup", "CronCreate", "CronDelete", "CronList"),
+        *("EnterWorktree", "ScheduleWakeup", "CronCreate", "CronDelete", "CronList"),
     ),
     "codex": (
         *("view_image", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
         *("update_plan", "request_user_input", "request_permissions", "tool_search", "list_agent_models"),
         *("spawn_agent", "wait_agent", "send_input", "send_message", "followup_task", "resume_agent"),
         *("close_agent", "interrupt_agent", "list_agents", "get_goal", "create_goal", "update_goal"),
+        *("wait", "sleep", "curr_time", "request_user_input_async", "send_message_to_user_async"),
     ),
     "gemini": (
         *("read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"),
@@ -71,3 +77,5 @@ READING = {
         *("task", "todowrite", "todoread", "plan_enter", "plan_exit", "invalid"),
     ),
 }
+# Codex puts a tool's namespace straight in front of its name, as in `clocksleep`.
+NAMESPACES = ("collaboration", "clock")

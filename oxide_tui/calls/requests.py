@@ -53,8 +53,7 @@ def patch(text: str, folder: str) -> Request:
 
 def fulfilled(request: Request | None, path: str, before: bytes | None, now: bytes | None) -> bool:
     """Whether the file at `path`, which held `before` when the call began, holds what it asked for."""
-    real = os.path.realpath(path)
-    wish = next((wish for name, wish in (request or {}).items() if os.path.realpath(name) == real), {})
+    wish = _wish_for(request, path)
     if now is None or "gone" in wish:
         return now is None and "gone" in wish
     held = _comparable(_decoded(now))
@@ -66,6 +65,21 @@ def fulfilled(request: Request | None, path: str, before: bytes | None, now: byt
         return held in map(_comparable, _outcomes(wish, _decoded(before)))
     except (ValueError, LookupError, TypeError, AttributeError):  # it does not fit, or is no notebook
         return False
+
+
+def without_edit(request: Request | None, path: str, now: bytes) -> bytes | None:
+    """Take a plain replacement back out of a file. None where it is not there exactly once."""
+    replacements = _wish_for(request, path).get("edits")
+    for old, new, _ in reversed(replacements or ()):
+        if not new or now.count(new := new.encode()) != 1:
+            return None
+        now = now.replace(new, old.encode())
+    return now if replacements else None
+
+
+def _wish_for(request: Request | None, path: str) -> Wish:
+    real = os.path.realpath(path)
+    return next((wish for name, wish in (request or {}).items() if os.path.realpath(name) == real), {})
 
 
 def _moved(source: str, wish: Wish) -> Wish:

@@ -15,9 +15,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+HOOK_PATIENCE = 60.0  # seconds for which a hook waits until its event is in the record
 LARGEST_FILE = 200 * 2**20
 _MISSED = "missed."
 _MISSED_SECONDS = 7 * 86400
+
+
+class NotKept(Exception):
+    """A command is about to run, and what it could destroy has not been kept. The message says why."""
 
 
 def folder(root: str) -> str:
@@ -30,19 +35,22 @@ def admission(root: str, agent: str, session: str) -> str:
 
 
 def put(root: str, record: "dict[str, Any]", paths: "list[str] | tuple[()]" = ()) -> None:
-    """With `paths`, which are from the root, as they are now."""
-    files, contents = {}, []
+    """Leave an event, with `paths` as they are now. They are from the root, or absolute if outside it."""
+    files, times, contents = {}, {}, []
     for path in paths:
-        mode, content = _read(f"{root}/{path}")
+        mode, content, times[path] = _read(os.path.join(root, path))
         files[path] = mode, len(content)
         contents.append(content)
-    now = time.time()
-    name = f"{folder(root)}/{now:017.6f}.{os.getpid()}"
+    record = {"time": time.time(), "tick": time.monotonic(), **record, "changed_at": times, "files": files}
+    # The names give the order, even if the clock has gone back.
+    newest = max((float(os.path.basename(file)[:17]) for file in waiting(root)), default=0)
+    name = f"{folder(root)}/{max(time.time(), newest + 1e-5):017.6f}.{os.getpid()}"
     try:
         with open(name, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as entry:
-            entry.writelines((json.dumps({**record, "time": now, "files": files}).encode(), b"\n", *contents))
-            entry.flush()
-            os.fsync(entry.fileno())
+            entry.writelines((json.dumps(record).encode(), b"\n", *contents))
+            if any(contents):
+                entry.flush()
+                os.fsync(entry.fileno())
         os.rename(name, f"{name}.entry")
     except OSError:
         if os.path.exists(name):
@@ -53,6 +61,18 @@ def put(root: str, record: "dict[str, Any]", paths: "list[str] | tuple[()]" = ()
 def waiting(root: str) -> list[str]:
     """Oldest first."""
     return [f"{folder(root)}/{name}" for name in _names(root) if name.endswith(".entry")]
+
+
+def waiting_paths(root: str) -> set[str]:
+    """List the files that waiting entries hold copies of."""
+    paths = set()
+    for file in waiting(root):
+        try:
+            with open(file, "rb") as entry:
+                paths.update(json.loads(entry.readline())["files"])
+        except (OSError, ValueError, LookupError, TypeError):
+            pass  # it is reported when its turn comes
+    return paths
 
 
 def read(file: str) -> "tuple[dict[str, Any], dict[str, tuple[int, bytes]]]":
@@ -66,6 +86,15 @@ def miss(root: str, agent: str, reason: str) -> None:
     """The word is in the name of an empty file, which even a full disk usually takes."""
     shown = reason.encode("ascii", "replace").decode().replace("/", "\\").replace("\0", "")[:200]
     touch(f"{folder(root)}/{_MISSED}{agent}.{shown}")
+
+
+def missed_since(root: str, moment: float) -> str:
+    """Return why an event could not be recorded, if one has failed since then."""
+    words = (name for name in _names(root) if name.startswith(_MISSED))
+    recent = (
+        name for name in words if 0 <= os.stat(f"{folder(root)}/{name}").st_mtime + 0.02 - moment < 1000
+    )
+    return next((name.split(".", 2)[2].replace("\\", "/") for name in recent), "")
 
 
 def missed(root: str, *, forget: bool = False) -> list[str]:
@@ -91,14 +120,15 @@ def _names(root: str) -> list[str]:
         return []
 
 
-def _read(file: str) -> tuple[int, bytes]:
+def _read(file: str) -> tuple[int, bytes, float]:
+    """Return a file's mode, its bytes, and when it last changed."""
     try:
         status = os.lstat(file)
         if not stat.S_ISREG(status.st_mode):
-            return status.st_mode if stat.S_ISDIR(status.st_mode) else 0, b""
+            return status.st_mode if stat.S_ISDIR(status.st_mode) else 0, b"", status.st_ctime
         if status.st_size > LARGEST_FILE:
             raise ValueError(f"{file} is over {LARGEST_FILE >> 20} MB")
         with open(file, "rb") as opened:
-            return status.st_mode, opened.read()
+            return status.st_mode, opened.read(), status.st_ctime
     except (FileNotFoundError, NotADirectoryError):
-        return 0, b""
+        return 0, b"", time.time()

@@ -148,6 +148,17 @@ def _history_commands(commands: Any) -> None:
         _switch(command, "--dry-run", "show what would happen, and change nothing")
     for command in (undo, rewind):
         _switch(command, "--restore-uncertain", "also take back changes that may be yours")
+    for command in (undo, rewind, revert):
+        _switch(command, "--force", "in a conflict, overwrite the later edits; they are kept as a version")
+        command.add_argument(
+            "--skip",
+            action="append",
+            type=_path,
+            default=[],
+            metavar="PATH",
+            help="leave this file or folder as it is",
+        )
+    _add_versions(commands)
     _switch(squash, "--include-mine", "take in your own work among them; the commit is then yours")
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
@@ -435,3 +446,20 @@ def _agent_flags(command: ArgumentParser) -> None:
     earlier = command.add_mutually_exclusive_group()
     earlier.add_argument("--continue", dest="newest", action="store_true", help="resume the newest session")
     earlier.add_argument("--resume", metavar="ID", help="resume that session")
+
+
+def _add_versions(commands: Any) -> None:
+    when = 'a version\'s id, a turn (TURN^ as it began), a commit, or a time such as "20 minutes ago"'
+    versions = _command(
+        commands, "versions", "versions:versions", "list a file's saved versions, newest first"
+    )
+    versions.add_argument("file", type=_path, metavar="PATH")
+    _switch(versions, "--json", "print a JSON array")
+    show = _command(commands, "show", "versions:show", "print a file as it was")
+    show.add_argument("place", metavar="WHEN:PATH", help=f"WHEN is {when}")
+    restore = _command(commands, "restore", "versions:restore", "put files back as they were")
+    restore.add_argument("--at", dest="when", required=True, metavar="WHEN", help=when)
+    restore.add_argument(
+        "paths", nargs="+", type=_path, metavar="PATH", help="a file or folder; `.` for all of this one"
+    )
+    _switch(restore, "--dry-run", "show what would happen, and change nothing")

@@ -26,13 +26,13 @@ async def log(options: Namespace, git: GitContext) -> None:
         touching = (t for t in turns if any(is_under(file, path) for file in t.files for path in paths))
         turns = list(touching)[: options.count]
     if options.json:
-        names = "id kind prompt commit pushed files model session branch state agent"
+        names = "id kind prompt commit pushed files model session branch state agent uncertain"
         out.json([fields(turn, names) | {"time": timestamp(turn.time)} for turn in turns])
         return
     rows = [
         (
             turn.id,
-            turn.commit[:7] if turn.commit else "uncommitted",
+            turn.commit[:7] if turn.commit else "reset away" if turn.was_reset_away else "uncommitted",
             "pushed" if turn.pushed else "pruned" if turn.state == "pruned" else "",
             age(turn.time),
             count(len(turn.files), "file"),

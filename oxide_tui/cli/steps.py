@@ -1,23 +1,34 @@
 """`oxide undo`, `redo`, `rewind`, `revert` and `squash`."""
 
+import signal
+import sys
 from argparse import Namespace
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+
+from msgspec.structs import asdict, replace
 
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import as_job
+from oxide_tui.errors import Interrupted, Refused
+from oxide_tui.git.types.drafts import StepOptions
 from oxide_tui.git.types.patch import Pick
 from oxide_tui.git.types.views import Plan
+from oxide_tui.session.signals import handling
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import one_line
+from oxide_tui.text import one_line, some
 
 
 @as_job
 async def undo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    git, chosen = workspace.git, _choices(options, workspace)
+    chosen = await _ask_about_uncertain(
+        options, chosen, lambda: git.plan_undo(options.turn, dry_run=True, options=chosen)
+    )
     if options.dry_run:
-        await take(options, workspace, stop, workspace.git.plan_undo(options.turn, dry_run=True))
+        await take(options, workspace, stop, git.plan_undo(options.turn, dry_run=True, options=chosen))
     else:
-        _show(options, await workspace.git.undo(options.turn, restore_uncertain=options.restore_uncertain))
+        _show(options, await git.undo(options.turn, **asdict(chosen)))
 
 
 @as_job
@@ -27,14 +38,18 @@ async def redo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
 
 @as_job
 async def rewind(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    await take(options, workspace, stop, workspace.git.plan_rewind(options.turn))
+    git, chosen = workspace.git, _choices(options, workspace)
+    chosen = await _ask_about_uncertain(options, chosen, lambda: git.plan_rewind(options.turn, chosen))
+    await take(options, workspace, stop, git.plan_rewind(options.turn, chosen))
 
 
 @as_job
 async def revert(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     pick = None if options.file is None else Pick(workspace.location.from_root(options.file))
     target = await workspace.git.resolve(options.turn)
-    await take(options, workspace, stop, workspace.git.plan_revert(target, pick))
+    await take(
+        options, workspace, stop, workspace.git.plan_revert(target, pick, _choices(options, workspace))
+    )
 
 
 @as_job
@@ -46,6 +61,39 @@ async def squash(options: Namespace, workspace: Workspace, stop: Stop) -> None:
     planner = workspace.git if message or options.dry_run else workspace.open()
     planning = planner.plan_squash(options.turn, include_mine=options.include_mine)
     await take(options, workspace, stop, planning, message)
+
+
+def _choices(options: Namespace, workspace: Workspace) -> StepOptions:
+    skip = tuple(map(workspace.location.path_for_log, options.skip))
+    return StepOptions(getattr(options, "restore_uncertain", False), options.force, skip)
+
+
+async def _ask_about_uncertain(
+    options: Namespace, chosen: StepOptions, plan: Callable[[], Awaitable[Plan]]
+) -> StepOptions:
+    """On a terminal, let the user say whether to take back the changes that may be theirs."""
+    if (
+        options.dry_run
+        or chosen.restore_uncertain
+        or not (out.is_terminal and sys.stdin and sys.stdin.isatty())
+    ):
+        return chosen
+    try:
+        uncertain = (await plan()).uncertain
+    except Refused:
+        return chosen  # the step itself says why
+    if not uncertain:
+        return chosen
+    out.line(f"These changed during the turn, but you may have changed them yourself: {some(uncertain, 20)}.")
+    out.stream("Take them back too? [y/N] ", "bold")
+    # Ctrl+C must end the wait, and nothing has been changed yet.
+    with handling(_interrupt, signal.SIGINT):
+        answer = sys.stdin.readline()
+    return replace(chosen, restore_uncertain=answer.strip().lower() in ("y", "yes"))
+
+
+def _interrupt(_: int) -> None:
+    raise Interrupted
 
 
 async def take(
@@ -63,27 +111,24 @@ async def take(
         checker = TreeChecker(git, workspace.config, approvals, workspace.updates.tell)
         notes = await apply_plan(git, checker, stop, plan, message, restore_uncertain=False)
     else:
-        taking = git.apply(plan, message, restore_uncertain=getattr(options, "restore_uncertain", False))
+        taking = git.apply(plan, message)
         notes = await stop.hurries(taking, git.interrupt)
     _show(options, plan, notes)
     return plan
 
 
 def _show(options: Namespace, plan: Plan, notes: Sequence[str] = ()) -> None:
-    out.line(f"{plan.title}: {'a dry run, nothing was changed' if options.dry_run else 'done'}.", "bold")
+    result = "only in part, see below" if plan.uncertain or plan.left else "done"
+    out.line(f"{plan.title}: {'a dry run, nothing was changed' if options.dry_run else result}.", "bold")
     out.table(
         [(f"  {turn.id}", one_line(turn.prompt, 100)) for turn in plan.turns], ("yellow", ""), crop=True
     )
     out.counts(plan.diff)
     for note in (*plan.notes, *notes):
         out.line(note)
-    if plan.uncertain and options.restore_uncertain:
-        out.line("They are restored too, and are not counted above. A commit that may be yours stays.")
-    elif plan.uncertain:
-        again = "" if options.dry_run else "run `oxide redo`, and then "
-        out.line(
-            f"They are left as they are. To restore them too, {again}undo with --restore-uncertain.", "yellow"
-        )
+    if plan.uncertain:
+        way = "add --restore-uncertain" if options.dry_run else "run `oxide undo --restore-uncertain` now"
+        out.line(f"They are left as they are. To take them back too, {way}.", "yellow")
     if options.dry_run:
         out.line()
         out.diff(plan.diff)

@@ -7,7 +7,11 @@ from oxide_tui import background
 from oxide_tui.cli.output import out
 from oxide_tui.llm.child import warm_address
 
-_ROLES = {"model": "keeps litellm loaded", "hooks": "records attached agents' hooks"}
+_ROLES = {
+    "model": "keeps litellm loaded",
+    "hooks": "records attached agents' hooks",
+    "watcher": "keeps each saved version of a folder's files",
+}
 _NONE = "No background process is running."
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -21,6 +22,7 @@ T = TypeVar("T")
 P = ParamSpec("P")
 A = TypeVar("A", bound="Access")
 Job = Callable[Concatenate[A, P], T]
+_WATCHER_PATIENCE = 5
 
 
 def looks(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
@@ -58,9 +60,12 @@ class Access:
         self._opening = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "oxide-write")
         self._subscribers: Listeners[[]] = Listeners()
+        self._watchers: list[threading.Thread] = []
 
     async def close(self) -> None:
         await asyncio.to_thread(self._writer.shutdown)
+        for thread in self._watchers:
+            await asyncio.to_thread(thread.join, _WATCHER_PATIENCE)
         if self._opened:
             self._opened.repository.close_all()
 
@@ -79,6 +84,25 @@ class Access:
         if self._opened:
             self._opened.cancel.set()
 
+    @asynccontextmanager
+    async def _watching_files(self, delay: float = 0) -> AsyncIterator[None]:
+        """Log each file that is saved, from `delay` seconds into the block until its end."""
+        stop = threading.Event()
+
+        def watch() -> None:
+            if not stop.wait(delay):
+                from oxide_tui.git import watcher
+
+                watcher.watch(self.location, self._config, stop, lambda _: True)
+
+        thread = threading.Thread(target=watch, name="oxide-watch", daemon=True)
+        self._watchers = [*(each for each in self._watchers if each.is_alive()), thread]
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+
     @property
     def _worktree(self) -> Worktree:
         from oxide_tui.git.worktree import Worktree
@@ -89,16 +113,23 @@ class Access:
         return self._opened
 
     async def _locked(self, job: Callable[[], T], in_view: bool = True, settled: bool = True) -> T:
+        return await asyncio.shield(self._start_locked(job, in_view, settled))
+
+    def _start_locked(self, job: Callable[[], T], in_view: bool, settled: bool = True) -> asyncio.Future[T]:
         def run() -> T:
             from oxide_tui.git.steps import recovery
 
             with self._worktree.changing():
                 if settled:
                     recovery.settle(self._worktree)
-                return job()
+                try:
+                    return job()
+                finally:
+                    if in_view:
+                        recovery.after_own_step(self._worktree)
 
         running = asyncio.get_running_loop().run_in_executor(self._writer, run)
         # Nobody is left to hear of a failure once the caller has been cancelled.
         running.add_done_callback(lambda done: done.exception())
         running.add_done_callback(lambda _: self.publish() if in_view else None)
-        return await asyncio.shield(running)
+        return running

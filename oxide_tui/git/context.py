@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,17 +15,21 @@ from oxide_tui.git.access import changes, looks, plans
 from oxide_tui.git.opening import open_folder
 from oxide_tui.git.rewriter_access import RewriterAccess
 from oxide_tui.git.turn import Turn
+from oxide_tui.git.types.drafts import StepOptions
 
 if TYPE_CHECKING:
     from oxide_tui.git.plumbing.checkouts import ScratchCheckout
     from oxide_tui.git.reading.changes import Detector
+    from oxide_tui.git.recording.recorder import Recorder
     from oxide_tui.git.review.face import WorktreeReview
     from oxide_tui.git.tasks.face import Tasks
     from oxide_tui.git.types import views
     from oxide_tui.git.types.attached import Activity
     from oxide_tui.git.types.patch import Diff, Pick, Target
 
+_AS_USUAL = StepOptions()
 _POLL_SECONDS = 0.4
+_BRIEF_COMMAND = 1.0  # seconds; a command that is over by then is not worth a watcher
 
 
 class GitContext(RewriterAccess):
@@ -77,15 +82,15 @@ class GitContext(RewriterAccess):
         return job()
 
     async def follow(self) -> None:
-        """Publish changes that are made elsewhere, until cancelled."""
-        with closing(await self._detector()) as detector:
+        """Log the files that are saved and publish changes that are made elsewhere, until cancelled."""
+        detector = await self._detector()
+        async with self._watching_files(_BRIEF_COMMAND):
             self.publish()  # for what happened before the detector first looked
             while True:
                 if detector.hooks_have_spoken():
                     with suppress(OxideError):  # the next step that needs them says why
                         await self._locked(lambda: None)
-                files_changed = detector.files_are_due() and await asyncio.to_thread(detector.files_changed)
-                if detector.repository_changed() | files_changed:
+                if detector.repository_changed():
                     self.publish()
                 await asyncio.sleep(_POLL_SECONDS)
 
@@ -166,6 +171,38 @@ class GitContext(RewriterAccess):
         return why.blame(self._worktree, path, target, old_side)
 
     @plans
+    def versions(self, path: str) -> list[views.FileVersion]:
+        """List a file's versions, newest first."""
+        from oxide_tui.git.reading import moments
+        from oxide_tui.git.recording import open_work
+
+        open_work.catch_up(self._worktree, always=True)
+        return moments.versions(self._worktree, path)
+
+    @plans
+    def content_at(self, place: str) -> bytes:
+        """Read a file as it was, given as `WHEN:PATH` with the path as the user types it."""
+        from oxide_tui.git.reading import moments
+        from oxide_tui.git.recording import open_work
+
+        open_work.catch_up(self._worktree, always=True)
+        return moments.content_at(self._worktree, place)
+
+    @changes
+    def settle_author(self, turn: str, paths: Sequence[str] = (), *, by_agent: bool) -> list[str]:
+        """Say who made a turn's uncertain changes, or its changes to `paths`. Returns the files."""
+        from oxide_tui.git.recording import corrections
+
+        return corrections.of_turn(self._worktree, turn, paths, by_agent=by_agent)
+
+    @changes
+    def give_to_the_agent(self, after: int, through: int, paths: Sequence[str] = ()) -> list[str]:
+        """Say that the user's edits in a stretch of the log were the work of the turn before them."""
+        from oxide_tui.git.recording import corrections
+
+        return corrections.give_to_the_agent(self._worktree, after, through, paths)
+
+    @plans
     def sync_notes(self) -> int:
         from oxide_tui.git.attribution import notes
 
@@ -210,12 +247,18 @@ class GitContext(RewriterAccess):
 
     # Turns and commits
 
-    @plans
-    def snapshot(self, prompt: str, *, model: str = "", session: str = "", agent: str = "") -> Turn:
+    async def snapshot(self, prompt: str, *, model: str = "", session: str = "", agent: str = "") -> Turn:
         """Begin a turn. All that goes through the result is journaled before it happens."""
+        recorder = await self._recorder(prompt, model, session, agent)
+        # It runs while the model thinks, and is over before the turn's first write.
+        self._start_locked(recorder.checkpoint_at_prompt, in_view=False)
+        return Turn(self._locked, recorder, partial(self._watching_files, _BRIEF_COMMAND))
+
+    @plans
+    def _recorder(self, prompt: str, model: str, session: str, agent: str) -> Recorder:
         from oxide_tui.git.recording.recorder import Recorder
 
-        return Turn(self._locked, Recorder(self._worktree, prompt, model, session, agent))
+        return Recorder(self._worktree, prompt, model, session, agent)
 
     @plans
     def prepare_commit(self, turn: str, paths: Sequence[str] | None = None) -> views.Draft:
@@ -322,11 +365,13 @@ class GitContext(RewriterAccess):
     # Moving through history. Each raises `PlanRefused`, with nothing changed.
 
     @changes
-    def plan_undo(self, turn: str | None = None, *, dry_run: bool = False) -> views.Plan:
+    def plan_undo(
+        self, turn: str | None = None, *, dry_run: bool = False, options: StepOptions = _AS_USUAL
+    ) -> views.Plan:
         """Unless `dry_run`, this context passes a retired turn after one refusal. Nothing is stored."""
         from oxide_tui.git.steps import undo
 
-        return undo.plan_undo(self._worktree, turn, "" if dry_run else "for now")
+        return undo.plan_undo(self._worktree, turn, "" if dry_run else "for now", options)
 
     @plans
     def plan_redo(self) -> views.Plan:
@@ -335,17 +380,26 @@ class GitContext(RewriterAccess):
         return undo.plan_redo(self._worktree)
 
     @plans
-    def plan_rewind(self, turn: str) -> views.Plan:
+    def plan_rewind(self, turn: str, options: StepOptions = _AS_USUAL) -> views.Plan:
         from oxide_tui.git.steps import undo
 
-        return undo.plan_rewind(self._worktree, turn)
+        return undo.plan_rewind(self._worktree, turn, options)
 
     @plans
-    def plan_revert(self, target: Target, pick: Pick | None = None) -> views.Plan:
+    def plan_revert(
+        self, target: Target, pick: Pick | None = None, options: StepOptions = _AS_USUAL
+    ) -> views.Plan:
         """Reverse an edit, a turn or a commit, or only `pick` from its diff."""
         from oxide_tui.git.steps import revert
 
-        return revert.plan(self._worktree, target, pick)
+        return revert.plan(self._worktree, target, pick, options)
+
+    @plans
+    def plan_restore(self, when: str, paths: Sequence[str]) -> views.Plan:
+        """Plan to put files and folders back as they were. `moments.resolve` says what `when` takes."""
+        from oxide_tui.git.reading import restore_plan
+
+        return restore_plan.plan(self._worktree, when, paths)
 
     @changes
     def apply(
@@ -365,11 +419,20 @@ class GitContext(RewriterAccess):
         return applying.take(self._worktree, plan, message, restore_uncertain, passed)
 
     @changes
-    def undo(self, turn: str | None = None, *, restore_uncertain: bool = False) -> views.Plan:
+    def undo(
+        self,
+        turn: str | None = None,
+        *,
+        restore_uncertain: bool = False,
+        force: bool = False,
+        skip: Sequence[str] = (),
+    ) -> views.Plan:
         from oxide_tui.git.steps import applying, undo
 
-        plan = undo.plan_undo(self._worktree, turn, "for good")
-        applying.take(self._worktree, plan, "", restore_uncertain)
+        plan = undo.plan_undo(
+            self._worktree, turn, "for good", StepOptions(restore_uncertain, force, tuple(skip))
+        )
+        applying.take(self._worktree, plan, "", False)
         return plan
 
     async def redo(self) -> views.Plan:

@@ -18,6 +18,7 @@ from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.storage.per_worktree import Storage
 
 _LAST_PRUNED = "last pruned"
+_ADDED = "bytes added since pruning"
 _PRUNE_EVERY_SECONDS = 3600
 _HOOKS_OF_VERSION_1 = "untrusted hooks"
 
@@ -138,17 +139,25 @@ class Repository(Database):
     def prune_when_due(self, limits: Limits, keep_lines: Callable[[Storage, list[str]], None]) -> None:
         """In every worktree that is not busy. `keep_lines` is first given the turns whose snapshots go."""
         now, last = time.time(), self.note(_LAST_PRUNED, list[float]) or [0.0]
-        if now - last[0] < _PRUNE_EVERY_SECONDS and last[1:] == [limits.max_days, limits.max_megabytes]:
+        room, added = limits.max_megabytes * 2**20, self.note(_ADDED, int) or 0
+        is_recent = abs(now - last[0]) < _PRUNE_EVERY_SECONDS
+        if is_recent and added < room / 10 and last[1:] == [limits.max_days, limits.max_megabytes]:
             return
         for storage in self.storages():
             with suppress(OxideError), storage.exclusive(patience=0):
-                operations, objects = pruning.choose(
-                    storage, now - limits.max_days * 86400, limits.max_megabytes * 2**20
-                )
-                keep_lines(storage, [op.id for op in operations])
-                pruning.prune(storage, operations, objects)
-        with self._writing({_LAST_PRUNED: [now, limits.max_days, limits.max_megabytes]}):
+                storage.drop_baseline_older_than(now - limits.max_days * 86400)
+                choice = pruning.choose(storage, now - limits.max_days * 86400, room)
+                keep_lines(storage, [op.id for op in choice.operations])
+                pruning.prune(storage, choice)
+        with self._writing({_LAST_PRUNED: [now, limits.max_days, limits.max_megabytes], _ADDED: None}):
             pass
+
+    def count_added_bytes(self, storage: Storage) -> None:
+        """Note how much a store has grown, so that pruning comes before the hour where it grows fast."""
+        added, storage.store.added_bytes = storage.store.added_bytes, 0
+        if added:
+            with self._writing({_ADDED: added + (self.note(_ADDED, int) or 0)}):
+                pass
 
 
 def place_of(root: Path, name: str) -> str:

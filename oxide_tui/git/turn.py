@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from oxide_tui.change import Change
 from oxide_tui.errors import CutOff, OxideError
+from oxide_tui.git.types.records import new_id
 
 if TYPE_CHECKING:
     from oxide_tui.git.recording.recorder import Recorder
@@ -34,10 +35,16 @@ class Watched(Struct):
 
 
 class Turn:
-    def __init__(self, locked: Locked, recorder: Recorder) -> None:
+    def __init__(
+        self,
+        locked: Locked,
+        recorder: Recorder,
+        watching_files: Callable[[], AbstractAsyncContextManager[None]],
+    ) -> None:
         self.id = recorder.id
         self._locked = locked
         self._recorder = recorder
+        self._watching_files = watching_files
 
     async def write(self, path: Path, content: bytes, expected: bytes | None) -> Edit | None:
         """Journal and write a file, which must still hold `expected` (None: be absent)."""
@@ -52,30 +59,38 @@ class Turn:
         self,
         *,
         sandboxed: bool = False,
-        uncertain: Callable[[Path], bool] | None = None,
         background: bool = False,
+        command: str | None = None,
+        folder: Path | None = None,
+        since: float | None = None,
+        idle: tuple[float, float] | None = None,
     ) -> AsyncIterator[Watched]:
-        """Journal whatever changes in the worktree inside the block. Blocks may nest.
+        """Record what changes in the worktree inside the block as this turn's. Blocks may nest.
 
-        `uncertain` is asked, once the changes are found, which of them may be the user's.
-        What changes while only `background` blocks are open is uncertain.
+        With a `command` line, which runs in `folder`, each change is judged by the evidence, so that a file
+        which the user saves meanwhile stays theirs. A change in a `background` block is uncertain.
+
+        An inner block can tell of the past: of a command that has run `since` a moment, or of an `idle`
+        time in which the agent ran nothing.
         """
+        from oxide_tui.git.recording.recorder import SpanRequest
+
         await self._wait_for_other_commands()
-        recorder, watched = self._recorder, Watched((), ())
+        recorder, id = self._recorder, new_id()
+        request = SpanRequest(sandboxed, background, command, folder, since, idle)
         try:
-            opened = await self._locked(lambda: recorder.open_watch(watched, sandboxed, background))
+            watched = Watched(*await self._locked(lambda: recorder.open_span(id, request)))
         except OxideError:
-            recorder.stop_watching(watched)
+            recorder.stop_watching(id)
             raise
         except asyncio.CancelledError:
-            await self._locked(lambda: recorder.close_watch(watched))
+            await self._locked(lambda: recorder.close_span(id))
             raise
-        watched.git_folders, watched.warnings = opened
         try:
-            yield watched
+            async with self._watching_files():
+                yield watched
         finally:
-            close = partial(recorder.close_watch, watched, uncertain)
-            give_up = partial(recorder.stop_watching, watched)
+            close, give_up = partial(recorder.close_span, id), partial(recorder.stop_watching, id)
             watched.edit = await self._record(close, give_up, "The command ran, but what it changed is")
 
     async def finish(self) -> TurnInfo:

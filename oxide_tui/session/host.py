@@ -1,12 +1,13 @@
 """The host that an agent, and every other stage, is handed for one turn."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 from oxide_tui.agent.events import Notice, Spent
-from oxide_tui.agent.protocol import Approval
+from oxide_tui.agent.protocol import Approval, WatchedWork
 from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
@@ -67,20 +68,13 @@ class TurnHost:
 
     @asynccontextmanager
     async def watch(
-        self,
-        call: str,
-        *,
-        sandboxed: bool,
-        uncertain: Callable[[Path], bool] | None = None,
-        background: bool = False,
+        self, call: str, *, sandboxed: bool, **work: Unpack[WatchedWork]
     ) -> AsyncIterator[_Watch]:
         await self._commit_due()
         watched, view = None, _Watch(())
         self._open_watches += 1
         try:
-            async with self.recording(
-                sandboxed=sandboxed, uncertain=uncertain, background=background
-            ) as watched:
+            async with self.recording(sandboxed=sandboxed, **work) as watched:
                 view.git_folders = [*watched.git_folders, *self.run_by_git]
                 yield view
         finally:
@@ -90,14 +84,10 @@ class TurnHost:
                 await self._show(call, watched.edit)
 
     @asynccontextmanager
-    async def recording(
-        self, *, sandboxed: bool, uncertain: Callable[[Path], bool] | None = None, background: bool = False
-    ) -> AsyncIterator[Watched]:
+    async def recording(self, *, sandboxed: bool, **work: Unpack[WatchedWork]) -> AsyncIterator[Watched]:
         """If its changes cannot be recorded the turn stops, even where an agent would go on."""
         bracket = AsyncExitStack()
-        watched = await bracket.enter_async_context(
-            self.turn.watch(sandboxed=sandboxed, uncertain=uncertain, background=background)
-        )
+        watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed, **work))
         try:
             self.warn(*watched.warnings)
             yield watched

@@ -58,7 +58,7 @@ def check_trouble(agent, events, top):
     assert len({event.session for event in events}) == 1
     kinds = [event.kind for event in events]
     # Codex may stop a second time, on hearing from its subagent.
-    assert kinds.count("prompt") == 1 and set(kinds[kinds.index("stop") :]) <= {"stop", "abort"}
+    assert kinds.count("prompt") == 1 and set(kinds[kinds.index("stop") :]) <= {"stop", "end", "resume"}
     command, *_, delegated = (event for event in events if event.kind == "after")
     assert command.subject == "rm README.md; exit 3"
     assert command.failed == (agent != "codex")  # which does not tell a hook the exit status
@@ -70,6 +70,6 @@ def check_trouble(agent, events, top):
 
 def check_denial(agent, events):
     """Only OpenCode closes a denied call. With no screen, Gemini CLI never begins one."""
-    calls = [event.kind for event in events if event.call]
+    calls = [event.kind for event in events if event.call and event.kind != "asked"]
     assert calls == {"gemini": [], "opencode": ["before", "after"]}.get(agent, ["before"])
     assert "stop" in [event.kind for event in events]

@@ -199,6 +199,7 @@ def test_codex_needs_its_hooks_trusted(oxide):
     assert "/hooks" in oxide("attach", "codex")
     file = install.settings_file("codex")
     events = "user_prompt_submit pre_tool_use post_tool_use stop session_end interrupt"
+    events += " session_start permission_request subagent_start"
     states = [f'[hooks.state."{file}:{event}:0:0"]\ntrusted_hash = "sha256:0"\n' for event in events.split()]
     file.with_name("config.toml").write_text("".join(states[1:]))
     assert "/hooks" in oxide("attach")

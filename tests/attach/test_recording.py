@@ -5,8 +5,9 @@ import json
 import pytest
 
 from oxide_tui.attach import sessions
-from oxide_tui.git import hooked
+from oxide_tui.calls import spool
 from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.storage.store import loose
 from tests.cli.conftest import oxide  # noqa: F401
 from tests.support.attached import Agent
 from tests.support.repository import POEM, Repository
@@ -44,7 +45,7 @@ def test_a_look_in_the_middle_of_a_call_does_not_split_the_turn(repo, agent, cli
     assert "may still be running" in cli("undo", "--dry-run").out
     agent.end(call)
     call = agent.run("git commit -qam Util", ends=False)
-    assert "may be yours" in cli("undo").err
+    assert "Removes commit" in cli("undo", "--dry-run").out
     repo.write("late.txt", "late\n")
     agent.end(call)
     agent.stop()
@@ -72,7 +73,7 @@ def test_after_a_denied_command_hand_work_is_uncertain_and_never_dropped(repo, a
     assert cli("auto-commit", "now").status == 0 and repo.changed_in() == {"util.py"}
     assert "draft.txt" in cli("undo").out and repo.state() == kept
     cli("redo")
-    assert "restored too" in cli("undo", "--restore-uncertain", "--dry-run").out
+    assert "may be yours stays" in cli("undo", "--restore-uncertain", "--dry-run").out
     cli("undo", "--restore-uncertain")
     assert repo.subjects()[0] == "A commit by hand"
 
@@ -96,7 +97,7 @@ def test_two_agents_are_credited_apart_or_not_at_all(repo, agent, cli):
     other.prompt("Second")
     slow = agent.run("echo 1 > first.txt", ends=False)
     writing = other.write("second.txt", "2\n", ends=False)
-    other.run("echo 3 > either.txt")
+    other.run("f=either.txt; echo 3 > $f")
     other.end(writing)
     agent.end(slow)
     agent.stop()
@@ -120,19 +121,24 @@ def test_an_ignored_file_and_another_repository_are_recorded(tmp_path, repo, age
 
 
 @pytest.mark.parametrize("is_repository", [False, True])
-def test_in_a_home_or_plain_folder_only_file_tools_are_recorded(home, cli, is_repository):
+def test_a_home_folder_is_recorded_only_where_a_call_names_a_file(home, cli, is_repository):
     folder = Repository.create(home) if is_repository else Repository(home)
     (home.parent / ".git").mkdir()  # which makes no repository
     agent = Agent(folder)
     agent.prompt()
     agent.write("notes/one.txt", "one\n")
-    agent.run("echo two > two.txt")
+    folder.write("old/letter.txt", "dear\n")
+    folder.write("unread.txt", "never copied\n")
+    agent.run("f=two.txt; echo two > $f; rm -r ~/old")
     assert cli("-C", str(home), "undo").status == 0
-    assert folder.exists("two.txt") and not folder.exists("notes")
+    assert folder.exists("two.txt") and not folder.exists("notes") and folder.exists("old/letter.txt")
+    assert not Storage(home).store.has(loose(b"never copied\n")[0])
 
 
-def test_recording_can_be_switched_off(tmp_path, repo, agent, cli):
+def test_recording_can_be_switched_off(tmp_path, repo, cli):
     cli("config", "set", "--repo", "attach.record", "false")
+    repo.write("draft.txt", "hours of work\n")
+    agent = Agent(repo)
     agent.prompt()
     agent.write("util.py", "size = 2\n")
     agent.run("rm draft.txt")
@@ -141,7 +147,8 @@ def test_recording_can_be_switched_off(tmp_path, repo, agent, cli):
 
 
 def test_under_a_held_lock_an_edit_is_kept_and_a_missed_command_is_said(repo, agent, cli, monkeypatch):
-    monkeypatch.setattr(hooked, "_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(spool, "HOOK_PATIENCE", 0.01)
+    monkeypatch.setattr(sessions, "_BRIEF_PATIENCE", 0.01)
     with Storage(repo.path).exclusive(0):
         agent.write("poem.txt", "short\n")
         agent.run("rm draft.txt")

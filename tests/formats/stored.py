@@ -7,6 +7,7 @@ The answers are told as stories. Each starts from the archive, in one worktree, 
 step that only reads keeps its output, and any other keeps the state that it left.
 """
 
+import copy
 import hashlib
 import io
 import json
@@ -157,6 +158,7 @@ def _record_step(worktree, command):
 
 def check_story(project, story):
     """Run a story's commands, and compare each answer with the earlier release's."""
+    story = _as_answered_now(copy.deepcopy(story))
     worktree = project.with_name(story["worktree"])
     for number, old in enumerate(story["steps"]):
         status, out, err = ask(worktree, *old["command"].split())
@@ -170,6 +172,19 @@ def check_story(project, story):
             assert old["notes"] in err, where
         if "state" in old:
             assert state(worktree) == old["state"], where
+
+
+def _as_answered_now(story):
+    """Change the two answers that later releases give better."""
+    commands = [step["command"] for step in story["steps"]]
+    if story["worktree"] == "killed" and "undo" in commands:
+        # A plain undo brings back a file that a killed command may have removed.
+        digest = hashlib.sha256(b"only the snapshot has this\n").hexdigest()[:12]
+        story["steps"][commands.index("undo")]["state"]["files"]["notes.txt"] = f"000 {digest}"
+    for step in story["steps"] if story["worktree"] == "own-commits" else ():
+        if step["command"] == "log --json" and step["json"][1:]:
+            step["json"][-1]["commit"] = None  # the next turn reset it away
+    return story
 
 
 def _with_fields_of(old, new):

@@ -167,11 +167,11 @@ def test_an_edit_made_between_a_crash_and_the_restart_is_kept(tmp_path, repo):
 
 
 @pytest.mark.parametrize("restore", [False, True])
-def test_after_death_in_a_command_what_changed_is_restored_only_when_asked(repo, restore):
+def test_after_death_in_a_command_a_removed_file_comes_back_and_the_rest_only_when_asked(repo, restore):
     repo.write("draft.txt", "hours of work\n")
     before = repo.state()
     assert killed(repo.path, -1, lambda work: work.turn(EARLY, command("rm draft.txt; kill -9 $PPID")))
     repo.write("util.py", "typed after the crash\n")
     plan = do(repo, lambda work: work.git.undo(restore_uncertain=restore))
-    assert plan.uncertain == ("draft.txt", "util.py")
-    assert repo.state() == before if restore else repo.status() == " M util.py"
+    assert plan.uncertain == (() if restore else ("util.py",)) and repo.exists("draft.txt")
+    assert repo.state() == before if restore else repo.status() == " M util.py\n?? draft.txt"

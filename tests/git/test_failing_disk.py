@@ -188,5 +188,6 @@ async def test_a_command_that_fills_the_disk_is_taken_up_once_there_is_room(repo
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert "was cut off" in " ".join(await work.git.recover())
-    assert (await work.git.undo(restore_uncertain=True)).uncertain == ("draft.txt", "out.bin")
+    assert (await work.git.undo()).uncertain == ("out.bin",)
+    await work.git.undo(restore_uncertain=True)
     assert repo.state() == before

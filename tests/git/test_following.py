@@ -104,7 +104,7 @@ async def test_a_trailer_on_another_change_proves_nothing(repo, work, refused, c
     await work.turn(EARLY)
     repo.write("poem.txt", content)
     repo.git("commit", "-qa", "--amend", "--no-edit")
-    await refused(work.git.undo(), "retired")
+    await refused(work.git.undo(), "cannot be undone")
 
 
 async def test_rebased_turns_are_squashed_and_a_rebased_squash_is_not_undone(repo, work, behind, refused):

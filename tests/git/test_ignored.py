@@ -1,6 +1,5 @@
 """Ignored and large files that a command removes or overwrites."""
 
-import errno
 import os
 import shutil
 import sqlite3
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.git.plumbing import untracked
+from oxide_tui.git.recording.recorder import SpanRequest
 from oxide_tui.git.storage import held, pruning
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.storage.per_worktree import Storage
@@ -45,7 +45,7 @@ def start_of(file):
 
 def prune(repo, room):
     storage = Storage(repo.path)
-    pruning.prune(storage, *pruning.choose(storage, 0, room))
+    pruning.prune(storage, pruning.choose(storage, 0, room))
     storage.journal.close()
 
 
@@ -71,12 +71,12 @@ async def test_an_edit_by_a_tool_does_not_show_what_a_command_overwrote(work, ro
 
 
 @pytest.mark.parametrize("reflinks", [False, True])
-async def test_a_large_file_comes_back_unread(repo, work, large, monkeypatch, reflinks):
+async def test_a_large_file_that_is_rewritten_in_place_comes_back(repo, work, large, monkeypatch, reflinks):
     if reflinks:
         monkeypatch.setattr(held, "clone", shutil.copyfile)
-    await work.turn(command("true"))
-    assert large.stat().st_nlink == 1 and not list(Storage(repo.path).store.folder.glob("leases/*"))
-    await work.turn(command("echo x > weights.bin" if reflinks else "rm weights.bin; echo x > weights.bin"))
+    await work.turn(command("test $(stat -c %h weights.bin) = 1"), command("true"))
+    assert len(list(Storage(repo.path).store.held.files())) == 1
+    await work.turn(command("echo x > weights.bin"))
     for _ in range(2):
         await work.git.undo()
         assert (start_of(large), large.stat().st_nlink) == (b"weights", 1)
@@ -84,16 +84,16 @@ async def test_a_large_file_comes_back_unread(repo, work, large, monkeypatch, re
         assert start_of(large) == b"x\n"
 
 
-@pytest.mark.parametrize("links", [True, False])
-async def test_a_large_file_that_could_not_be_held_is_named(work, large, monkeypatch, links):
-    def unsupported(*_):
-        raise OSError(errno.EXDEV, "another file system")
-
-    monkeypatch.setattr(held, "clone", unsupported)
-    if not links:
-        monkeypatch.setattr(os, "link", unsupported)
-    turn = await work.turn(command("echo >> weights.bin" if links else "rm weights.bin"), UTIL)
+async def test_a_large_file_past_the_stores_size_is_named_and_the_undo_is_not_called_whole(work, large):
+    work.set("store.max_megabytes", 5)
+    turn = await work.turn(command("rm weights.bin"), UTIL)
     assert "cannot come back: weights.bin" in turn.notes[0]
+    assert (await work.git.undo()).left == ("weights.bin",)
+
+
+async def test_a_large_file_that_a_command_made_is_undone_and_never_committed(repo, round_trip):
+    await round_trip(command(f"truncate -s {LARGE_FILE + 1} big"), UTIL)
+    assert repo.changed_in() == {"util.py"}
 
 
 async def test_a_rewind_passes_a_large_file_that_came_and_went(repo, work):
@@ -106,16 +106,14 @@ async def test_a_rewind_passes_a_large_file_that_came_and_went(repo, work):
 
 async def test_what_a_killed_command_removed_is_still_held(repo, work, open_workspace, large):
     turn = await work.git.snapshot("Clean up")
-    await turn._locked(lambda: turn._recorder.open_watch(object(), True, False))
+    await turn._locked(lambda: turn._recorder.open_span("call", SpanRequest(sandboxed=True)))
     large.unlink()
     (repo.path / ".env").unlink()
     turn._recorder.release()
     prune(repo, room=0)
     git = open_workspace(repo.path).git
     await git.recover()
-    plan = await git.plan_undo()
-    assert plan.uncertain == (".env", "weights.bin")
-    await git.apply(plan, restore_uncertain=True)
+    assert not (await git.undo()).uncertain
     assert start_of(large) == b"weights" and repo.read(".env") == "private .env\n"
 
 
@@ -171,7 +169,7 @@ async def test_a_huge_folder_is_named_and_crowds_out_no_other(repo, work, monkey
         (repo.path / f"data/{number}").touch()
     turn = await work.turn(command("rm -r data out"))
     await work.git.undo()
-    assert "not all that was removed from data" in turn.notes[0] and repo.read("out/result") == "mine\n"
+    assert "not all that was removed from data" in str(turn.notes) and repo.read("out/result") == "mine\n"
 
 
 async def test_copies_are_pruned_first_and_their_loss_blocks_nothing(repo, work, large):

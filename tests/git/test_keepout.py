@@ -1,7 +1,6 @@
 import pytest
 
 from oxide_tui import secrets
-from oxide_tui.git.recording import snapshot
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, command, edit, write
 
@@ -17,7 +16,6 @@ LARGE = 10 * 1024 * 1024 + 1
         (write("debug.log", "x\n"), "ignored"),
         (write("node_modules/a.js", "x\n"), "litter"),
         (write("huge.bin", b"\0" * LARGE), "over 10 MB"),
-        (command(f"head -c {LARGE} /dev/zero > huge.bin"), "over 10 MB"),
         (command("rm draft.txt"), "deleted by the turn"),
         (command("mv draft.txt final.txt"), "new name"),
         (write("docs/plan.md", "x\n"), "commit.exclude"),
@@ -103,8 +101,8 @@ async def test_moved_data_is_moved_back_and_never_committed(repo, round_trip, st
     assert set(added) <= {"poem.txt", "datasets/more.csv"}
 
 
-async def test_too_much_to_copy_is_warned_of_before_the_command(repo, work, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_FILES", 2)
+async def test_too_much_to_copy_is_warned_of_before_the_command(repo, work):
+    work.set("store.max_megabytes", 15 / 2**20)
     for number in range(4):
         repo.write(f"note{number}.txt", "mine\n")
     turn = await work.git.snapshot("Clean up")

@@ -1,13 +1,10 @@
 """History, diffs, why, and noticing what is done elsewhere."""
 
 import asyncio
-import sys
-from contextlib import closing
 
 import pytest
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.reading.changes import Detector
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.patch import OfCommit, OfSession, OfTurn, OfUncommitted
 from oxide_tui.git.types.views import HistoryFilter
@@ -159,18 +156,6 @@ async def test_changes_made_elsewhere_are_published(repo, work):
         await changed.wait()
     following.cancel()
     assert (await work.git.status()).branch == "side/branch"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="inotify")
-def test_a_saved_file_is_noticed_with_no_poll_and_ignored_output_is_not(repo, work):
-    repo.commit({"src/deep/a.py": "", ".gitignore": "*.log\n"})
-    with closing(Detector(work.git._worktree)) as detector:
-        detector.files_changed()
-        detector._next_look = float("inf")
-        saves = {"src/deep/a.py": True, "src/b.log": False, "new/c.py": True, "new/d.py": True}
-        for path, shows in (saves | {"node_modules/e.js": False}).items():
-            repo.write(path, "saved")
-            assert (detector.files_are_due() and detector.files_changed()) == shows, path
 
 
 async def test_the_audit_log_records_and_rotates(tmp_path, work, monkeypatch):

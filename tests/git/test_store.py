@@ -7,8 +7,7 @@ import time
 import pytest
 
 from oxide_tui.git.program.runner import Git
-from oxide_tui.git.recording import snapshot
-from oxide_tui.git.storage import journal, pruning
+from oxide_tui.git.storage import journal
 from oxide_tui.git.storage.store import loose
 from oxide_tui.git.types.patch import OfUncommitted
 from oxide_tui.git.types.views import CommitStopped
@@ -84,10 +83,10 @@ async def test_a_lost_snapshot_does_not_stop_new_turns_in_that_file(
     assert repo.changed_in() == {"util.py"}
 
 
-async def test_untracked_files_past_the_limit_cost_no_tracked_or_new_file(repo, round_trip, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_FILES", 3)
+async def test_untracked_files_past_the_limit_cost_no_tracked_or_new_file(repo, work, round_trip):
+    work.set("store.max_megabytes", 100 / 2**20)
     for number in range(6):
-        repo.write(f"data/{number}", "x")
+        repo.write(f"data/{number}", "x" * 20)
     repo.replace("poem.txt", "verse 20", "mine")
     info = await round_trip(command("echo ai | tee -a util.py poem.txt new.txt"))
     assert info.files == ("new.txt", "poem.txt", "util.py")
@@ -106,8 +105,10 @@ async def test_looking_copies_nothing(repo, work, objects):
 async def test_copies_that_no_turn_needs_are_pruned(repo, work, objects, monkeypatch):
     repo.write(".env", "TOKEN=1\n")
     await work.turn(command("true"))
-    assert objects()
-    monkeypatch.setattr(pruning, "_GRACE_SECONDS", -1)
+    await work.git.recover()
+    assert objects()  # for the next command
+    later = time.time() + 31 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
     await work.git.recover()
     assert objects() == []
 
@@ -152,7 +153,7 @@ async def test_an_edit_reads_no_earlier_write_of_its_turn(repo, work, monkeypatc
         patch.setattr(journal, "_write", lambda row, real=journal._write: read.append(row) or real(row))
         made = await turn.write(repo.path / "util.py", b"size = 2\n", b"size = 1\n")
         assert (await work.git.diff(made.target)).added == 1
-    assert len(read) == 1 and len((await turn.finish()).files) == 51
+    assert {row[0] for row in read} == {b"util.py"} and len((await turn.finish()).files) == 51
 
 
 async def test_converted_line_ends_take_no_git_call_for_each_file(tmp_path, open_workspace, git_calls):
@@ -186,7 +187,7 @@ async def test_a_turn_that_was_stashed_for_a_while_is_live_again(repo, work, ope
     before = repo.state()
     turn = await work.turn(EARLY, commit=False)
     repo.git("stash", "-q")
-    await refused(getattr(work.git, refuse)(), "retired")
+    await refused(getattr(work.git, refuse)(), "cannot be undone")
     assert bool(await open_workspace(repo.path).git.turns()) == (refuse == "plan_undo")
     repo.git("stash", "pop", "-q")
     assert (await work.git.why("poem.txt", 3)).turn == turn.id
@@ -202,7 +203,7 @@ async def test_a_turn_that_was_reset_away_for_a_while_is_live_again(repo, work, 
     before = repo.state()
     await work.turn(EARLY)
     repo.git("reset", "-q", "--hard", "HEAD~")
-    await refused(work.git.undo(), "retired")
+    await refused(work.git.undo(), "cannot be undone")
     repo.git("reset", "-q", "--hard", "ORIG_HEAD")
     await work.git.undo()
     assert repo.state() == before

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from oxide_tui.git.recording import snapshot
 from tests.support.repository import Repository
 from tests.support.workspace import command, edit
 
@@ -70,10 +69,12 @@ async def test_a_nested_repository_that_undo_cannot_restore_is_named(repo, work,
     assert any(said in note for note in (await work.git.plan_undo()).notes)
 
 
-async def test_output_past_the_limit_is_named_and_the_users_files_still_come_back(repo, work, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_FILES", 2)
+async def test_output_past_the_limit_is_named_and_the_users_files_still_come_back(repo, work):
+    work.set("store.max_megabytes", 20 / 2**20)
     repo.write("z.txt", "mine\n")
-    info = await work.turn(command("echo x > z.txt; echo 1 > n1; echo 2 > n2; echo 3 > n3"), commit=False)
+    info = await work.turn(
+        command("echo x > z.txt; echo 1111 > n1; echo 2222 > n2; echo 3333 > n3"), commit=False
+    )
     await work.git.undo()
     left = sorted(file.name for file in repo.path.glob("n?"))
     assert repo.read("z.txt") == "mine\n" and len(left) == 1

@@ -146,8 +146,8 @@ async def test_a_retired_turn_is_said_once_and_then_passed(repo, work, refused, 
     await work.turn(write("first.txt", "first\n"), commit=False)
     await work.turn(EARLY, commit=commit)
     repo.git(*by_hand.split())
-    await refused(work.git.plan_undo(dry_run=True), "retired")
-    await refused(work.git.undo(), "retired")
+    await refused(work.git.plan_undo(dry_run=True), "cannot be undone")
+    await refused(work.git.undo(), "cannot be undone")
     await work.git.undo()
     assert not repo.exists("first.txt")
 

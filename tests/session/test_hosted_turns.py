@@ -93,14 +93,14 @@ async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
     chat.answers = [edit_by_hand]
     await asyncio.gather(chat.turn(), between_calls())
     assert repo.changed_in() == {"poem.txt", "util.py"} and "+by hand" not in repo.git("show")
-    assert "left as your work" in chat.notices
+    assert "You may have made these changes" in chat.notices
     plan = await chat.git.undo()
-    assert plan.uncertain == ("draft.txt", "new/notes.txt", "old/notes.txt", "poem.txt")
+    assert plan.uncertain == ("new/notes.txt", "poem.txt")
     assert (repo.read("poem.txt"), repo.read("util.py")) == (
         poem.replace("verse 38", "by hand"),
         "size = 1\n",
     )
-    assert repo.exists("new/notes.txt") and not repo.exists("draft.txt")
+    assert repo.exists("new/notes.txt") and repo.exists("draft.txt")
     await chat.git.redo()
     await chat.git.undo(restore_uncertain=True)
     assert repo.state() == before

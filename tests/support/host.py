@@ -49,7 +49,7 @@ class FolderHost:
         self.written.append((call, path))
 
     @asynccontextmanager
-    async def watch(self, call, *, sandboxed, uncertain=None, background=False):
+    async def watch(self, call, *, sandboxed, **work):
         watch = FolderWatch(call, sandboxed, [*self.root.rglob(".git"), *self.git_folders_behind])
         if not self._depth:
             self._recorded = self._contents()

@@ -162,7 +162,11 @@ class Command:
         launch = [shutil.which("bash") or "sh", "-c", self.line], command_environment()
         try:
             async with self.host.watch(
-                self.call, sandboxed=reach != "outside", background=self.background
+                self.call,
+                sandboxed=reach != "outside",
+                background=self.background,
+                command=self.line,
+                folder=self.folder,
             ) as watch:
                 if reach != "outside":
                     entry = self.network.entry if reach == "sandbox" else []

@@ -12,9 +12,9 @@ from typing import Any
 from acp import schema
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
-from oxide_tui.agent.hosted.pauses import Pauses
+from oxide_tui.agent.hosted.pauses import SECONDS_LATE, Pauses
 from oxide_tui.agent.limits import MAX_BYTES, cut_line, fitting
-from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.protocol import Host, WatchedWork
 from oxide_tui.errors import OxideError
 from oxide_tui.text import one_line
 
@@ -93,6 +93,17 @@ class Call:
     started: bool = False
     finished: bool = False
     denied: bool = False
+    announced: float = field(default_factory=time.time)
+
+    def as_work(self) -> WatchedWork:
+        """Describe a command that has run since it was announced. Any other call owns all its time."""
+        if self.kind != "execute" or not self.is_foretold:
+            return {}
+        line = self.raw_input.get("command") if isinstance(self.raw_input, dict) else None
+        return {
+            "command": line if isinstance(line, str) else self.title,
+            "since": self.announced - SECONDS_LATE,
+        }
 
     def apply(self, patch: Patch) -> None:
         for name in ("title", "kind", "status", "locations", "raw_input", "raw_output"):
@@ -267,7 +278,7 @@ class Calls:
         if call.kind in LOOKING and self._others_at_work(call):
             return
         try:
-            async with self._host.watch(call.id, sandboxed=False) as watch:
+            async with self._host.watch(call.id, sandboxed=False, **call.as_work()) as watch:
                 pass
         except OxideError as error:
             self._host.emit(Notice(str(error), "warning"))

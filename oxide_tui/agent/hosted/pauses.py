@@ -5,8 +5,6 @@ writes. The whole turn is watched instead, and each change is dated by its file'
 """
 
 import time
-from contextlib import suppress
-from pathlib import Path
 
 from oxide_tui.agent.events import Notice
 from oxide_tui.agent.protocol import Host
@@ -31,25 +29,8 @@ class Pauses:
         since, until, self._since = self._since, moment - SECONDS_LATE, None
         if since is None or until <= since:
             return
-
-        def in_pause(path: Path) -> bool:
-            return since < self._changed_at(path, since) < until
-
         try:
-            async with self._host.watch("", sandboxed=False, uncertain=in_pause):
+            async with self._host.watch("", sandboxed=False, idle=(since, until)):
                 pass
         except OxideError as error:
             self._host.emit(Notice(str(error), "warning"))
-
-    def _changed_at(self, path: Path, since: float) -> float:
-        """At the latest. A file that is gone, or moved with its folder, shows only in the folders above."""
-        if (own := _change_time(path)) > since:
-            return own
-        folders = (folder for folder in path.parents if folder.is_relative_to(self._host.root))
-        return max(map(_change_time, folders), default=0.0)
-
-
-def _change_time(path: Path) -> float:
-    with suppress(OSError):
-        return path.lstat().st_ctime
-    return 0.0

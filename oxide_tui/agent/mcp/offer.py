@@ -115,7 +115,7 @@ def _tool(name: str, server: Server, listed: types.Tool) -> Tool:
         sent = {theirs.get(key, key): value for key, value in arguments.items()}
         entry = server.entry.filled()  # a server may quote its own token, as in an error
         masks_for(context.host.root).add(values_in_variables({**entry.variables, **entry.headers}))
-        async with context.host.watch(context.call, sandboxed=False):
+        async with context.host.watch(context.call, sandboxed=False, command=""):
             answer = await server.call(listed.name, sent, show)
             await current_masks(context.host)  # it may have made a secret file
         return await asyncio.to_thread(result_of, answer)

@@ -6,7 +6,7 @@ from itertools import dropwhile
 
 from tree_sitter import Node
 
-from oxide_tui.agent.rules.syntax import ShellLine, ShellWord
+from oxide_tui.calls.shell_syntax import ShellLine, ShellWord
 
 _LONGEST_LINE = 100_000
 _DEEPEST_SHELL = 4

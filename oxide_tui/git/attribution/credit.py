@@ -149,7 +149,7 @@ class Record:
             return False
         reverts = (op for op in self._turns.values() if op.kind == "revert" and op.stands)
         return not any(
-            write.path == written.write.path and write.time > written.write.time
+            write.path == written.write.path and write.sequence > written.write.sequence
             for op in reverts
             for write in op.writes
         )

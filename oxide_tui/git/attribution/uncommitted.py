@@ -1,23 +1,27 @@
 """Telling the AI's uncommitted lines from the user's, in files that both have changed."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.convert import copied, to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
 from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import GitError
+from oxide_tui.git.program.runner import GitError, literal
 from oxide_tui.git.types.drafts import Pending
 from oxide_tui.git.types.records import BY_HAND, Head, Operation, State, Write, coalesce, file_only
 from oxide_tui.git.worktree import Worktree
 
+_MOST_PATHS, _MOST_COMMITS = 100, 20  # that are looked at to find the commit of one turn
+
 
 def pending_writes(op: Operation) -> dict[str, list[Pending]]:
     found = defaultdict(list)
-    for at, write in enumerate(op.writes):
+    for at, write in sorted(enumerate(op.writes), key=lambda each: each[1].sequence or math.inf):
         if write.is_certain_work and not write.held_by:
             found[write.path].append(Pending(op.id, at, write))
     return found
@@ -28,7 +32,7 @@ def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
     for op in operations:
         for path, writes in pending_writes(op).items():
             found[path] += writes
-    return {path: sorted(writes, key=lambda each: each.write.time) for path, writes in found.items()}
+    return {path: sorted(writes, key=lambda each: each.write.sequence) for path, writes in found.items()}
 
 
 def pending(worktree: Worktree, head: Head) -> list[Operation]:
@@ -53,8 +57,27 @@ def _damaged(worktree: Worktree, files: dict[str, list[Pending]]) -> dict[str, l
 def note_absorbed(worktree: Worktree, head: Head) -> None:
     """Store which edits the user has committed by hand, so that nobody has to work it out again."""
     here = [op for op in worktree.journal.pending() if op.state != "running" and op.branch in (head.ref, "")]
-    if changed := [now for op in here if (now := with_absorbed(worktree, op, head)) is not op]:
+    if changed := [now for op in here if (now := with_hand_commit(worktree, op, head)) is not op]:
         worktree.journal.save(*changed)
+
+
+def with_hand_commit(worktree: Worktree, op: Operation, head: Head) -> Operation:
+    """Do as `with_absorbed` does, and find the commit by which those edits came to be in the history."""
+    if (now := with_absorbed(worktree, op, head)) is op:
+        return op
+    paths = {new.path for old, new in zip(op.writes, now.writes, strict=True) if old != new}
+    span = head.commit or "", *([f"^{op.head}"] if op.head else [])
+    options = "--ignore-missing", "--reverse", *span, "--", *literal(sorted(paths)[:_MOST_PATHS])
+    commits = worktree.git.text("rev-list", *options, ok=None).split() or [head.commit or ""]
+    holders = (
+        c for c in commits[:-1][:_MOST_COMMITS] if with_absorbed(worktree, op, Head(head.ref, c)) == now
+    )
+    return replace(now, hand_commit=next(holders, commits[-1]))
+
+
+def without_hand_commit(op: Operation) -> Operation:
+    held = (at for at, write in enumerate(op.writes) if write.held_by == BY_HAND)
+    return replace(op.changing(held, held_by=""), hand_commit="")
 
 
 def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable[str]) -> list[str]:

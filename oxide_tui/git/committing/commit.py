@@ -1,5 +1,6 @@
 """The one path by which turns become commits: hooks, trees, commit objects, and then one effect."""
 
+import time
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import count
@@ -13,7 +14,7 @@ from oxide_tui.git.plumbing import effects, index, status
 from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.recording import turns
+from oxide_tui.git.recording import labelling, open_work, turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Pending, Proposal
 from oxide_tui.git.types.records import (
@@ -46,6 +47,8 @@ def make(
     proposal = draft.proposal
     assert proposal
     with audit.on_error(worktree.location, proposal.turn, draft.files):
+        if worktree.storage.open_work().open_commands:
+            open_work.catch_up(worktree)  # so that what they did to git is not taken for this commit
         for _ in range(_ATTEMPTS):
             if proposal.seen != prepare.versions(worktree, worktree.head()):
                 proposal = prepare.propose(worktree, proposal.turn, proposal.only)
@@ -107,7 +110,10 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, 
         put_in_repository(worktree, combined.values())
         paths = sorted(combined)
         before = worktree.disk.read_all(paths)
+        open_work.log_files(worktree, before)
+        began = time.time()
         result = maker.hooks.pre_commit(tree.changed(combined), paths, maker.variables(by_ai=True))
+        result.writes = labelling.of_commit_hook(worktree, result.writes, began)
         owner = worktree.journal[_owner(proposal).id]
         if result.writes:
             worktree.journal.save(replace(owner, writes=(*owner.writes, *result.writes)))
@@ -115,6 +121,8 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, 
         proposal.in_head |= added
         proposal.ai |= added
         for at, write in enumerate(result.writes, len(owner.writes)):
+            if write.uncertain:
+                continue
             old, new = to_entries(
                 worktree, [(write.path, write.before), (write.path, write.after)], proposal.in_head
             )

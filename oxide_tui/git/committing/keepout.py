@@ -99,7 +99,8 @@ def _nested_repositories(worktree: Worktree, paths: Collection[str], tree: Tree)
 def _ignored_at_first(worktree: Worktree, paths: Collection[str], turns: Sequence[Operation]) -> set[str]:
     """By the ignore files as they were before these turns changed any."""
     writes = sorted(
-        (w for turn in turns for w in turn.writes if Path(w.path).name == ".gitignore"), key=lambda w: -w.time
+        (w for turn in turns for w in turn.writes if Path(w.path).name == ".gitignore"),
+        key=lambda w: -w.sequence,
     )
     earlier = {write.path: write.before for write in writes}
     if not earlier or not paths:

@@ -12,7 +12,8 @@ from oxide_tui.git.plumbing import index, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
 from oxide_tui.git.storage.held import is_held
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import UNDER_WAY, Effect, Write
+from oxide_tui.git.types.records import UNDER_WAY, Effect, GitChange, Write
+from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
 from oxide_tui.git.types.views import Stale
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
@@ -27,7 +28,7 @@ def apply(worktree: Worktree, effect: Effect) -> None:
         worktree.journal.save(notes={UNDER_WAY: effect})
         try:
             failure = _try(worktree, effect, new_index)
-            worktree.journal.save(*(() if failure else effect.records), notes={UNDER_WAY: None})
+            worktree.journal.save(*(() if failure else effect.records), notes=_when_done(effect))
         except (OSError, OxideError) as error:
             raise CutOff(
                 f"The {effect.title} was cut off. {cause_of(error)} "
@@ -35,6 +36,10 @@ def apply(worktree: Worktree, effect: Effect) -> None:
             ) from error
         if failure:
             raise failure
+
+
+def _when_done(effect: Effect) -> dict[str, object]:
+    return {UNDER_WAY: None} | ({OWN_GIT_CHANGE: True} if effect.git != GitChange() else {})
 
 
 def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -> Exception | None:
@@ -78,7 +83,7 @@ def finish_interrupted(worktree: Worktree) -> str:
         lost = [c.path for c in changes if c.after and c.after.copy and not worktree.store.has(c.after.copy)]
         if changes := [change for change in changes if change.path not in lost]:
             index.NewIndex(worktree, changes).install()
-        worktree.journal.save(*effect.records, notes={UNDER_WAY: None})
+        worktree.journal.save(*effect.records, notes=_when_done(effect))
     kept = f" Left as it is, being changed since or having lost its snapshot: {some(left + lost)}."
     return f"Finished the interrupted {effect.title}.{kept if left or lost else ''}"
 

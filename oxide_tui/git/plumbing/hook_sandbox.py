@@ -70,8 +70,8 @@ class SandboxedHooks:
     @cached_property
     def _nested_git_folders(self) -> list[Path]:
         worktree = self._worktree
-        start = [*untracked.tops(worktree), *tracked.doubtful(worktree).submodules]
-        return [worktree.root / path for path in untracked.walk(worktree, start, lambda _: False).git_folders]
+        start = [*untracked.tops(worktree), *tracked.unreliable_files(worktree, None).submodules]
+        return [worktree.root / path for path in untracked.walk(worktree, start).git_folders]
 
 
 def _pre_commit_home() -> Path:

@@ -45,6 +45,30 @@ def merge(
     return State((ours.mode & ~changed_bits) | (theirs.mode & changed_bits), blob or ours.blob)
 
 
+def merge_past_spacing(
+    worktree: Worktree, base: State | None, ours: State | None, theirs: State | None
+) -> State | None:
+    """Merge as `merge` does, but take a change of spacing alone in `ours` for no conflict."""
+    try:
+        return merge(worktree, base, ours, theirs)
+    except MergeConflict as conflict:
+        if not (conflict.lines and base and ours and theirs):
+            raise
+        store = worktree.store
+        if blob := merged(store, base.blob, ours.blob, theirs.blob, ignore_spacing=True):
+            return merge(worktree, replace(base, blob=ours.blob), ours, replace(theirs, blob=blob))
+        # A formatter also joins and splits lines, which git's merge cannot pass over.
+        old, new = (store.get(state.blob).split(b"\n") for state in (base, ours))
+        for was, now in reversed(changed_lines(store, base.blob, ours.blob)):
+            if b"".join(b"".join(old[was.start : was.stop]).split()) == b"".join(
+                b"".join(new[now.start : now.stop]).split()
+            ):
+                new[now.start : now.stop] = old[was.start : was.stop]
+        if not merged(store, base.blob, store.put(b"\n".join(new)), theirs.blob):
+            raise
+        return merge(worktree, base, theirs, ours, favour_ours=True)
+
+
 def merge_entries(
     worktree: Worktree,
     base: Entry | None,

@@ -11,6 +11,8 @@ from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange
 from oxide_tui.git.types.views import Stale
 from oxide_tui.git.worktree import Worktree
 
+_PRESENT = "rev-list", "--ignore-missing", "--no-walk", "--stdin"
+
 
 def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
     """All of them, if each is still where it was, or none."""
@@ -72,7 +74,7 @@ def stashes(worktree: Worktree) -> dict[str, str]:
 
 def restash(worktree: Worktree, entries: Mapping[str, str]) -> None:
     present = stashes(worktree) if entries else {}
-    for commit in (commit for commit in entries if commit not in present):
+    for commit in (commit for commit in entries if commit not in present and worktree.commit_named(commit)):
         worktree.git.run(*worktree.no_hooks(), "stash", "store", "-q", f"--message={entries[commit]}", commit)
 
 
@@ -95,7 +97,10 @@ def with_pack(worktree: Worktree, change: GitChange, stays: str | None) -> GitCh
     left = [each.before for each in change.refs]
     left += [change.head.before.commit] if change.head and change.head.before.ref == DETACHED else []
     left += change.dropped
-    if not any(left):
+    wanted = as_lines(filter(None, left))
+    # `git gc` may have taken some of them already.
+    left = [*worktree.git.text(*_PRESENT, input=wanted).split()] if wanted else []
+    if not left:
         return change
     kept = (f"^{commit}" for commit in (stays, *(each.after for each in change.refs)) if commit)
     revisions = as_lines((*filter(None, left), *kept))

@@ -2,55 +2,65 @@
 
 import os
 import re
+import time
+from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.plumbing import index
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.filters import Conversion, conversions
 from oxide_tui.git.program.runner import fields
-from oxide_tui.git.storage.disk import LARGE_FILE, signature
+from oxide_tui.git.storage.disk import LARGE_FILE
+from oxide_tui.git.types.snapshot import ScannedFiles, Snapshot
 from oxide_tui.git.worktree import Worktree
 
+_COARSEST_CLOCK = 2  # seconds, of a file system
 _FLAGGED = re.compile(rb"\0[a-zS] \d+ \w+ \d\t([^\0]*)")
 _SUBMODULE = re.compile(rb" 160000 \w+ \d\t([^\0]*)")
+_ATTRIBUTES = re.compile(rb" (\w+) 0\t(?:[^\0]*/)?\.gitattributes(?=\0)")
 _PLAIN = re.compile(rb"\0H 100\d+ (\w+) 0\t([^\0]*)")
 
 
-class Doubtful(Struct):
-    to_copy: list[str] = field(default_factory=list)
-    crlf: list[str] = field(default_factory=list)  # their blob with CRLF for every line end
-    filtered: list[str] = field(default_factory=list)  # too large to copy; their filter is trusted
-    submodules: list[str] = field(default_factory=list)
-
-
-class _Listing(Struct, frozen=True):
+class _IndexListing(Struct, frozen=True):
     flagged: list[str]
     submodules: list[str]
+    attributes: list[str]
     converted: dict[str, tuple[str, Conversion]]
 
 
-def doubtful(worktree: Worktree) -> Doubtful:
+def unreliable_files(worktree: Worktree, earlier: Snapshot | None) -> ScannedFiles:
+    """Start a scan's result with the tracked files whose bytes git may not have.
+
+    A file that has not changed since the `earlier` scan is not read again.
+    """
     if not worktree.has_repository:
-        return Doubtful()
-    rules = [stamp(file) for file in _attribute_files(worktree)]
-    key = index.version(worktree), rules, worktree.git_switch("core.autocrlf")
-    listing = worktree.remember("tracked files", key, lambda: _list(worktree, any(rules) or key[2]))
-    result = Doubtful(list(listing.flagged), submodules=listing.submodules)
-    judged: dict[str, tuple[object, str]] = worktree.remember("forms", None, dict)
+        return ScannedFiles()
+    rules, autocrlf = (
+        [stamp(file) for file in _attribute_files(worktree)],
+        worktree.git_switch("core.autocrlf"),
+    )
+    was, key = earlier.files if earlier else ScannedFiles(), f"{index.version(worktree)}/{rules, autocrlf}"
+    if was.index_key == key:  # any that has changed since is now dirty, and so is copied anyway
+        return replace(was, entries={}, unlisted=set(), git_folders=[])
+    listing = _list(worktree, any(rules) or autocrlf)
+    result = ScannedFiles(to_copy=set(listing.flagged), submodules=listing.submodules, index_key=key)
+    same_rules = earlier and was.index_key.endswith(f"/{rules, autocrlf}") and earlier.time <= time.time()
+    same_rules = same_rules and listing.attributes == was.attributes
+    result.attributes = listing.attributes
+    judged_before = earlier.time - _COARSEST_CLOCK if earlier and same_rules else 0
     for path, (oid, kind) in listing.converted.items():
-        if not (status := worktree.disk.status(path)):
-            continue
-        if status.st_size > LARGE_FILE and kind != "line ends":
-            result.filtered.append(path)
-            continue
-        seen = signature(status)
-        if seen is None or judged.get(path, (None,))[0] != (seen, oid):
-            judged[path] = (seen, oid), _form(worktree, path, oid)
-        if (form := judged[path][1]) != "same":
-            (result.crlf if form == "crlf" else result.to_copy).append(path)
+        with suppress(OSError):
+            status = os.lstat(worktree.disk.place(path))
+            if status.st_size > LARGE_FILE and kind != "line ends":
+                result.filtered.add(path)
+            elif status.st_ctime < judged_before and path not in was.entries:
+                result.crlf.update([path] if path in was.crlf else [])
+            elif (form := _form(worktree, path, oid)) != "same":
+                (result.crlf if form == "crlf" else result.to_copy).add(path)
     return result
 
 
@@ -65,7 +75,7 @@ def _form(worktree: Worktree, path: str, oid: str) -> str:
     return "crlf" if blob_id(worktree, plain) == oid and plain.replace(b"\n", b"\r\n") == content else "other"
 
 
-def _list(worktree: Worktree, has_rules: bool) -> _Listing:
+def _list(worktree: Worktree, has_rules: bool) -> _IndexListing:
     output = b"\0" + worktree.git.run("ls-files", "-z", "-v", "--stage", "--sparse").output
 
     def paths(pattern: re.Pattern[bytes]) -> list[str]:
@@ -78,8 +88,11 @@ def _list(worktree: Worktree, has_rules: bool) -> _Listing:
         converted = {
             path: (oids[path], kind) for path, kind in conversions(worktree, oids, ask_index=True).items()
         }
-    return _Listing(
-        [path for path in paths(_FLAGGED) if not path.endswith("/")], paths(_SUBMODULE), converted
+    return _IndexListing(
+        [path for path in paths(_FLAGGED) if not path.endswith("/")],
+        paths(_SUBMODULE),
+        paths(_ATTRIBUTES) if converted else [],
+        converted,
     )
 
 

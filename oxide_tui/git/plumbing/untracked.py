@@ -3,24 +3,20 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from msgspec import Struct, field
 
 from oxide_tui.git.program.runner import Git, fields, joined
-from oxide_tui.git.types.records import parents
-from oxide_tui.git.types.snapshot import Identity
+from oxide_tui.git.storage.disk import FILE_TYPES
+from oxide_tui.git.types.records import is_under, parents
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.litter import has_litter_name, is_litter_folder
 
 MOST_IGNORED_SEEN = 10_000
 _MOST_WALKED = 200_000
-
-
-def identity(status: os.stat_result) -> Identity:
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class Litter:
@@ -64,23 +60,22 @@ def tops(worktree: Worktree) -> list[str]:
 
 class Walk(Struct):
     found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
-    passed: dict[str, Identity] = field(default_factory=dict)  # ignored, litter, moved or out of reach
-    passed_folders: set[str] = field(default_factory=set)
-    keepable: dict[str, os.stat_result] = field(default_factory=dict)  # the user's data among those passed
-    partly_seen: set[str] = field(default_factory=set)
+    ignored: dict[str, os.stat_result] = field(default_factory=dict)  # with the outermost folders of litter
+    unlisted: set[str] = field(default_factory=set)  # folders that were not looked into, or only in part
     git_folders: list[str] = field(default_factory=list)
-    cut_short: bool = False
 
-    def pass_over(self, path: str, status: os.stat_result, *, keep: bool = False) -> None:
-        self.passed[path] = identity(status)
-        if keep:
-            self.keepable[path] = status
+    def pass_over(self, path: str, status: os.stat_result) -> None:
+        self.ignored[path] = status
         if stat.S_ISDIR(status.st_mode):
-            self.passed_folders.add(path)
+            self.unlisted.add(path)
 
 
-def walk(worktree: Worktree, start: Iterable[str], is_moved: Callable[[os.stat_result], bool]) -> Walk:
-    """Nested repositories are walked as plain folders: git is never run on a `.git` that a command made."""
+def walk(worktree: Worktree, start: Iterable[str], in_full: Collection[str] = ()) -> Walk:
+    """List all that is under the paths in `start`.
+
+    Ignored folders are listed up to a limit, except the paths in `in_full`, which may lie outside.
+    Nested repositories are walked as plain folders: git is never run on a `.git` that a command made.
+    """
     git = worktree.git_over_files()
     litter, result = Litter(worktree), Walk()
     level, closed = _statuses(worktree, start), []
@@ -95,74 +90,85 @@ def walk(worktree: Worktree, start: Iterable[str], is_moved: Callable[[os.stat_r
             elif litter.is_folder(path) if is_folder else litter.named(path):
                 if is_folder:
                     result.pass_over(path, status)
-            elif path in unwanted or is_moved(status) or _is_out_of_reach(worktree, path, status):
-                result.pass_over(path, status, keep=True)
+            elif path in unwanted or _is_out_of_reach(worktree, path, status):
+                result.pass_over(path, status)
                 closed += [path] if is_folder else []
             elif is_folder and len(result.found) + len(below) > _MOST_WALKED:
                 result.pass_over(path, status)
-                result.cut_short = True
             else:
                 result.found[path] = status
                 below += [f"{path}/{name}" for name in worktree.disk.names_in(path)] if is_folder else []
-        level = _statuses(worktree, below)
-    _look_inside(worktree, closed, litter, result)
+        level = _statuses(worktree, below, in_real_folders=True)
+    _look_inside(worktree, closed, result, MOST_IGNORED_SEEN)
+    _add_in_full(worktree, in_full, result)
     return result
 
 
+def _add_in_full(worktree: Worktree, paths: Collection[str], result: Walk) -> None:
+    folders = set()
+    for path, status in _statuses(worktree, paths).items():
+        if path.startswith("/") or not result.unlisted.isdisjoint(parents(path)):
+            result.pass_over(path, status)
+        folders |= {folder for folder in result.unlisted if is_under(folder, path)}
+    outermost = [each for each in folders if folders.isdisjoint(parents(each))]
+    _look_inside(
+        worktree, [each for each in outermost if each not in result.git_folders], result, _MOST_WALKED
+    )
+
+
 def _is_out_of_reach(worktree: Worktree, path: str, status: os.stat_result) -> bool:
-    """Unreadable, or our own state, as in a repository at the home folder."""
-    place = f"{worktree.root}/{path}"
+    """Whether it is unreadable, or is our own state, as in a repository at the home folder."""
+    place = worktree.disk.place(path)
     if stat.S_ISDIR(status.st_mode):
         return place == str(worktree.folder.parent.parent) or not os.access(place, os.R_OK | os.X_OK)
     return stat.S_ISREG(status.st_mode) and not os.access(place, os.R_OK)
 
 
-def _statuses(worktree: Worktree, paths: Iterable[str]) -> dict[str, os.stat_result]:
-    return {path: status for path in paths if (status := worktree.disk.status(path))}
+def _statuses(
+    worktree: Worktree, paths: Iterable[str], *, in_real_folders: bool = False
+) -> dict[str, os.stat_result]:
+    """Leave out what is gone or cannot be reached. `in_real_folders`: no symlink lies above any of them."""
+    disk, found = worktree.disk, {}
+    for path in paths:
+        with suppress(OSError):
+            status = os.lstat(disk.place(path)) if in_real_folders else disk.status(path)
+            if status and stat.S_IFMT(status.st_mode) in FILE_TYPES:
+                found[path] = status
+    return found
 
 
-def _look_inside(worktree: Worktree, folders: list[str], litter: Litter, result: Walk) -> None:
-    """Note what ignored folders hold, up to a limit, to tell later what was moved or destroyed."""
-    waiting, left = deque(_entries(worktree, folder, litter, result) for folder in folders), MOST_IGNORED_SEEN
-    result.partly_seen.update(folders)
-    while waiting and left > 0:  # in turns, so that one huge folder does not crowd out the others
-        entries, share = waiting.popleft(), min(left, 200)
+def _look_inside(worktree: Worktree, folders: list[str], result: Walk, limit: int) -> None:
+    waiting = deque(_entries(worktree, folder, result) for folder in folders)
+    while waiting and limit > 0:  # in turns, so that one huge folder does not crowd out the others
+        entries, share = waiting.popleft(), min(limit, 200)
         seen = sum(1 for _ in islice(entries, share))
-        left -= seen
+        limit -= seen
         waiting += [entries] if seen == share else []
 
 
-def _entries(worktree: Worktree, top: str, litter: Litter, result: Walk) -> Iterator[None]:
-    """Notes one more entry at each step, shallow first."""
-    waiting, ours = deque([top]), f"{worktree.folder.parent.parent}/"
+def _entries(worktree: Worktree, top: str, result: Walk) -> Iterator[None]:
+    """Note one more entry under an ignored folder at each step, shallow first."""
+    waiting, ours = deque([top]), str(worktree.folder.parent.parent)
     while waiting:
-        folder = waiting.popleft()
-        place = f"{worktree.root}/{folder}/"
-        is_cache = is_litter_folder(place[:-1], ignored=True)
-        try:
-            children = None if is_cache or place == ours else os.scandir(place)
-        except OSError:  # unreadable, or removed meanwhile
-            children = None
-        if children is None:
-            del result.keepable[folder]
-        with children or nullcontext():
-            for child in children or ():
-                waiting += _note(f"{folder}/{child.name}", child, litter, result)
+        place = worktree.disk.place(folder := waiting.popleft())
+        if place == ours or is_litter_folder(place, ignored=True):
+            continue
+        with suppress(OSError), os.scandir(place) as children:  # unreadable, or removed meanwhile
+            for child in children:
+                waiting += _note(f"{folder}/{child.name}", child, result)
                 yield
-        result.partly_seen.discard(folder)
+            result.unlisted.discard(folder)
 
 
-def _note(path: str, child: os.DirEntry[str], litter: Litter, result: Walk) -> list[str]:
-    """Returns the path, if it is a folder to look into."""
-    if litter.named(child.name):
-        return []
+def _note(path: str, child: os.DirEntry[str], result: Walk) -> list[str]:
+    """Add one entry, and return its path if it is a folder to look into."""
     try:
-        result.pass_over(path, child.stat(follow_symlinks=False), keep=child.name != ".git")
+        status = child.stat(follow_symlinks=False)
     except OSError:
         return []
-    if child.name == ".git":
+    is_folder = stat.S_ISDIR(status.st_mode)
+    if stat.S_IFMT(status.st_mode) in FILE_TYPES and (is_folder or not has_litter_name(child.name)):
+        result.pass_over(path, status)
+    if child.name == ".git" and path not in result.git_folders:
         result.git_folders.append(path)
-    elif path in result.passed_folders:
-        result.partly_seen.add(path)
-        return [path]
-    return []
+    return [path] if is_folder and child.name != ".git" else []

@@ -48,6 +48,14 @@ class Location(Struct, frozen=True):
             raise UsageError(f"{name} is outside {self.root}. Name a file inside it.")
         return "" if path == self.root else path.relative_to(self.root).as_posix()
 
+    def path_for_log(self, name: str) -> str:
+        """Spell a typed path as the log does: from the root, or in full if it is outside."""
+        try:
+            return self.from_root(name)
+        except UsageError:
+            path = Path(os.path.normpath(self.workspace / name))
+            return str(Path(os.path.realpath(path.parent), path.name))
+
 
 def git_version() -> tuple[int, ...]:
     if not shutil.which("git"):

@@ -125,7 +125,7 @@ def _uncommitted_row(op: Operation) -> Row:
 
 
 def _is_found_by_files(op: Operation) -> bool:
-    return not op.git_changes and any(write.is_certain_work for write in op.writes)
+    return op.kind != "restore" and not op.git_changes and any(write.is_certain_work for write in op.writes)
 
 
 def _is_as_left(worktree: Worktree, last: Pending) -> bool:

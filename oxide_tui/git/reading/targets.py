@@ -33,7 +33,7 @@ def diff(worktree: Worktree, target: Target, context: int) -> Diff:
             if op.state == "done" and own & set(op.targets)
         ]
         writes = sorted(
-            (write for op in (*operations, *reverts) for write in op.writes), key=lambda write: write.time
+            (write for op in (*operations, *reverts) for write in op.writes), key=lambda write: write.sequence
         )
         return of_writes(worktree, writes, context)
     if isinstance(target, OfBranch):
@@ -80,7 +80,7 @@ def _uncommitted(worktree: Worktree, mine: bool, context: int, since: str | None
     """With `since`, the commits after that one are included."""
     if not worktree.has_repository:
         pending = sorted(
-            (w for op in worktree.journal.pending() for w in op.writes), key=lambda write: write.time
+            (w for op in worktree.journal.pending() for w in op.writes), key=lambda write: write.sequence
         )
         return of_writes(worktree, [] if mine else pending, context)
     changed = [

@@ -1,7 +1,7 @@
-"""The turns of attached agents. Each hook is a new process, so their open calls live in the journal.
+"""Turning attached agents' events into spans and turns. Each hook is a new process, so all is in the journal.
 
-A closing event may never come. So a turn is only ever *paused*: its open calls are looked at, and it goes on
-the stack. If the agent is heard from again before anything else has happened, the same turn goes on.
+No event is trusted to come. A turn goes on the stack whenever its agent stops or the user runs a command of
+ours, and the same turn goes on if more of its work arrives.
 """
 
 import stat
@@ -9,258 +9,313 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
-from oxide_tui.calls import spool
-from oxide_tui.calls.requests import fulfilled
+from oxide_tui.calls import requests, spool, transcripts
+from oxide_tui.errors import OxideError, cause_of
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import status, trust
-from oxide_tui.git.recording import brackets, following, snapshot, turns
+from oxide_tui.git.plumbing import trust
+from oxide_tui.git.recording import baseline, checkpoints, following, labelling, open_work, turns
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.attached import SITTING, Activity, Files, Heard, OpenCall, Sitting
+from oxide_tui.git.types.attached import Activity, SpooledEvent
 from oxide_tui.git.types.patch import OfEdit
-from oxide_tui.git.types.records import State, Write, differs, new_id, parents
-from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
-from oxide_tui.git.types.views import Edit
+from oxide_tui.git.types.records import State, Write, new_id
+from oxide_tui.git.types.spans import AttachedSession, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import mask
 
-MAY_RUN = "A call of this turn may still be running, and go on changing files."
 NOT_LANDED = "a commit or push that failed"  # a note of the journal
-_SILENT_SECONDS = 900  # longer than the agents let a command run
-_FORGOTTEN_SECONDS = 86400
+UNHEARD_PROMPT = "(a prompt that no hook reported)"
+_SHOWN = ("prompt", "before", "after", "stop", "abort")
+_FILE_TOOL_SECONDS = 2.0  # the longest that one is taken to have run, where its agent does not say
+_CLOCK_JUMP = 2.0
+_NO_ID = "?"  # of a background command that its agent does not keep track of
 
 
-def sittings(worktree: Worktree) -> list[Sitting]:
-    return worktree.journal.notes(SITTING, Sitting)
-
-
-def take_spool(worktree: Worktree) -> None:
+def journal_spool(worktree: Worktree) -> None:
+    """Take in the events that hooks have left, in order."""
     for file in map(Path, spool.waiting(str(worktree.root))):
+        work = worktree.storage.open_work()
         try:
             record, found = spool.read(str(file))
-            heard = Heard(**record)
+            event = msgspec.convert(record, SpooledEvent)
         except (ValueError, TypeError, KeyError):
             spool.miss(str(worktree.root), "an agent", "what its hook had saved was damaged")
         else:
-            put = worktree.store.put
-            files = {
-                p: State(m, "" if stat.S_ISDIR(m) else put(data)) if m else None
-                for p, (m, data) in found.items()
-            }
-            take(worktree, replace(heard, files=files), file.name)
+            if work.last_event != file.name:  # or else a process was killed before it could remove the entry
+                work.last_event = file.name
+                _EventHandler(worktree, work, event, _states(worktree, found)).handle()
         file.unlink()
 
 
-def take(worktree: Worktree, heard: Heard, entry: str = "") -> None:
-    fresh = Sitting(heard.agent, heard.session, new_id(), heard.prompt, heard.model, heard.workspace)
-    sitting, edit = worktree.journal.note(fresh.key, Sitting), None
-    if sitting and entry and entry == sitting.entry:
-        return  # a process was killed before it could remove the entry
-    if heard.kind in ("prompt", "leave"):
-        if sitting:
-            _leave(worktree, sitting)
-            fresh.cut = sitting.cut
-        sitting = fresh if heard.kind == "prompt" else sitting
-        if heard.kind == "prompt":
-            _begin(worktree, fresh)
-    if sitting is None:
-        if heard.call:
-            spool.miss(str(worktree.root), heard.agent, "its turn's record was lost")
-        return
-    if heard.kind == "before":
-        _open(worktree, sitting, heard)
-    elif heard.kind == "after":
-        edit = _close(worktree, sitting, heard)
-    elif heard.kind in ("stop", "abort") and not sitting.paused:
-        pause(worktree, sitting, may_run=sitting.lingers or heard.lingers)
-    sitting.heard, sitting.entry = heard.time, entry
-    text = heard.prompt or mask(heard.subject[:2000])
-    shown = Activity(
-        heard.kind, sitting.turn, heard.time, heard.agent, text, heard.call, heard.verb, heard.failed
-    )
-    shown = replace(shown, edit=edit.target if edit.paths else None, notes=edit.notes) if edit else shown
-    worktree.journal.save(notes={sitting.key: sitting}, activity=None if heard.kind == "leave" else shown)
+def _states(worktree: Worktree, found: dict[str, tuple[int, bytes]]) -> baseline.States:
+    return {
+        path: State(mode, "" if stat.S_ISDIR(mode) else worktree.store.put(content)) if mode else None
+        for path, (mode, content) in found.items()
+    }
+
+
+def pause_all(worktree: Worktree) -> None:
+    """Put attached agents' turns on the stack as they are now, so that the user can see and undo them."""
+    with open_work.editing(worktree) as work:
+        if any(span.session for span in work.open_spans):
+            open_work.scan(worktree, work)
+        for session in work.sessions.values():
+            session.is_active = False
+    following.catch_up(worktree)
 
 
 def note_landing(worktree: Worktree, turn: str, text: str, failed: bool) -> None:
-    """A failure is said by the next command too, since nobody may be watching."""
+    """Record what became of a turn's commit. The next command says a failure too, since nobody may watch."""
     worktree.journal.save(activity=Activity("landed", turn, time.time(), text=text, failed=failed))
     if failed:
         worktree.journal.save(notes={NOT_LANDED: f"Turn {turn}: {text}"})
 
 
-def pause_all(worktree: Worktree) -> None:
-    """So that the user can see and undo a turn that was interrupted."""
-    for sitting in sittings(worktree):
-        if not sitting.paused:
-            pause(worktree, sitting, may_run=sitting.lingers or bool(sitting.calls))
-        elif time.time() - sitting.heard > _FORGOTTEN_SECONDS:
-            _leave(worktree, sitting)
-            worktree.journal.save(notes={sitting.key: None})
-            Path(spool.admission(str(worktree.root), sitting.agent, sitting.session)).unlink(missing_ok=True)
-    following.catch_up(worktree)
+class _EventHandler:
+    def __init__(
+        self, worktree: Worktree, work: OpenWork, event: SpooledEvent, files: baseline.States
+    ) -> None:
+        self._worktree, self._work, self._event, self._files = worktree, work, event, files
+        session = AttachedSession(event.agent, event.session, "", is_active=False)
+        self._session = session = work.sessions.setdefault(session.key, session)
+        session.heard, session.has_ended = event.time, event.kind == "end"
+        session.process = event.process or session.process
+        session.transcript = (not event.subagent and event.transcript) or session.transcript
+        text = event.prompt or mask(event.subject[:2000])
+        self._shown = Activity(
+            event.kind, "", event.time, event.agent, text, event.call, event.verb, event.failed
+        )
 
+    def handle(self) -> None:
+        event, was_active = self._event, self._session.is_active
+        self._note_that_the_agent_went_on()
+        handlers = {
+            "prompt": self._prompt,
+            "before": self._before,
+            "asked": self._asked,
+            "after": self._after,
+            "batch": self._batch,
+            "subagent": self._turn,
+            "resume": self._resume,
+            **dict.fromkeys(("stop", "abort", "end", "leave"), self._stop),
+        }
+        handlers.get(event.kind, lambda: None)()
+        open_work.store(self._worktree, self._work)
+        shown = replace(self._shown, kind="abort") if event.kind == "end" and was_active else self._shown
+        if shown.kind in _SHOWN and (turn := shown.turn or self._session.turn):
+            self._worktree.journal.save(activity=replace(shown, turn=turn))
 
-def pause(worktree: Worktree, sitting: Sitting, *, may_run: bool) -> None:
-    _look(worktree, sitting)
-    if turn := worktree.journal.header(sitting.turn):
-        if may_run:
-            worktree.journal.append(
-                turn.id, [], replace(turn, notes=tuple(dict.fromkeys((*turn.notes, MAY_RUN))))
-            )
-        turns.conclude(worktree, sitting.turn, keep_snapshot=True)
-    sitting.paused = worktree.head()
-    worktree.journal.save(notes={sitting.key: sitting, **trust.begin(worktree, sitting.turn)})
+    # Prompts
 
+    def _prompt(self) -> None:
+        self._outlive()
+        self._session.is_active = False
+        if not self._event.call:  # or else a call brought the prompt here, and takes its own checkpoint
+            self._scan()
+        open_work.store(self._worktree, self._work)
+        following.catch_up(self._worktree)
+        self._begin(self._event.prompt)
 
-def _begin(worktree: Worktree, sitting: Sitting, notes: dict[str, object] | None = None) -> None:
-    head = worktree.head()
-    uncommitted.note_absorbed(worktree, head)
-    turn = turns.new_turn(
-        worktree, sitting.turn, head, sitting.prompt, sitting.model or sitting.agent, sitting.session
-    )
-    notes = trust.begin(worktree, turn.id) if notes is None else notes
-    worktree.journal.save(
-        replace(turn, agent=sitting.agent, workspace=sitting.workspace), notes={**notes, sitting.key: sitting}
-    )
+    def _begin(self, prompt: str) -> str:
+        worktree, event, session, head = self._worktree, self._event, self._session, self._worktree.head()
+        uncommitted.note_absorbed(worktree, head)
+        last = self._work.turns.get(session.turn)
+        model = event.model or (last.model if last else event.agent)
+        workspace = last.workspace if last and event.kind != "prompt" else event.workspace
+        turn = turns.new_turn(worktree, new_id(), head, prompt, model, session.id)
+        turn = self._work.turns[turn.id] = replace(turn, agent=event.agent, workspace=workspace)
+        session.turn, session.is_active = turn.id, True
+        session.causes |= {event.prompt_id: turn.id} if event.prompt_id else {}
+        worktree.journal.save(turn, notes=trust.begin(worktree, turn.id))
+        return turn.id
 
+    def _resume(self) -> None:
+        """Handle the end of a background task. What the agent then does belongs to that task's turn."""
+        causes, event = self._session.causes, self._event
+        if turn := causes.get(event.task) or causes.get(event.call) or self._session.turn:
+            causes |= {event.prompt_id: turn} if event.prompt_id and event.prompt_id not in causes else {}
+        if ended := [span for span in self._own_spans() if span.task and span.task == event.task]:
+            for span in ended:
+                span.ended = span.ended or event.time
+            self._scan()
 
-def _resume(worktree: Worktree, sitting: Sitting) -> None:
-    if not (paused := sitting.paused):
-        return
-    journal, earlier, sitting.paused = worktree.journal, sitting.turn, None
-    turn = journal.get(earlier)
-    if (
-        turn
-        and (turn.state, turn.position, paused) == ("done", journal.top(), worktree.head())
-        and not turn.pruned
-    ):
-        notes = tuple(note for note in turn.notes if note != MAY_RUN)
-        journal.save(replace(turn, state="running", notes=notes), notes={sitting.key: sitting})
-        return
-    sitting.turn = new_id() if turn else earlier
-    moved = {
-        snapshot_note(earlier): None,
-        snapshot_note(sitting.turn): journal.note(snapshot_note(earlier), Snapshot),
-    }
-    _begin(worktree, sitting, moved | trust.pass_on(worktree, earlier, sitting.turn))
+    def _turn(self) -> str:
+        """Find the turn of the prompt that caused this event, and begin one if no hook reported it."""
+        event, session = self._event, self._session
+        if event.subagent in session.causes:
+            return session.causes[event.subagent]
+        is_unheard = event.prompt_id not in ("", *session.causes) and session.causes and not event.subagent
+        if is_unheard or not session.turn:
+            typed = transcripts.typed_command(session.transcript, event.prompt_id)
+            self._begin(mask(typed) or UNHEARD_PROMPT)
+        turn = session.causes.get(event.prompt_id, session.turn)
+        if event.subagent:
+            session.causes[event.subagent] = turn
+        else:
+            session.turn, session.is_active = turn, True
+        return turn
 
+    def _stop(self) -> None:
+        event, session = self._event, self._session
+        self._outlive()
+        for task in event.running_tasks or ():
+            session.causes.setdefault(task, session.turn)
+        for span in self._own_spans():
+            is_gone = event.running_tasks is not None and span.task not in ("", _NO_ID, *event.running_tasks)
+            is_gone |= event.running_tasks == [] and span.task == _NO_ID and "&" not in span.command
+            if is_gone or (event.kind == "end" and not span.process):
+                span.ended = span.ended or event.time
+        if event.kind == "stop" and session.turn:
+            # The agent's own hooks for this event run beside ours.
+            self._open(Span("", session.turn, "hooks", event.time))
+        if event.kind in ("stop", "abort") or self._own_spans():
+            self._scan()
+        session.is_active = False
 
-def _leave(worktree: Worktree, sitting: Sitting) -> None:
-    if not sitting.paused:
-        pause(worktree, sitting, may_run=sitting.lingers)
-    sitting.cut, sitting.calls = [call.id for call in sitting.calls] or sitting.cut, []
-    if unclosed := worktree.journal.note(snapshot_note(sitting.turn), Snapshot):
-        worktree.store.held.release(unclosed.lease)
-    worktree.journal.save(
-        notes={snapshot_note(sitting.turn): None, **trust.pass_on(worktree, sitting.turn, "")}
-    )
+    def _outlive(self) -> None:
+        """Count a command that is still running when its prompt ends as a background command."""
+        open_work.observe(self._work)
+        for span in self._own_spans():
+            if span.kind == "command" and span.process and not span.ended and not span.subagent:
+                span.kind = "background"
 
+    # Calls
 
-def _open(worktree: Worktree, sitting: Sitting, heard: Heard) -> None:
-    _resume(worktree, sitting)
-    if heard.files:
-        for call in sitting.calls:  # an earlier call on these files is over, whether we heard of that or not
-            _look_at_files(worktree, sitting, call, heard.files, heard.time, ended=False)
-    elif status.is_home_repository(worktree) or not worktree.has_repository:
-        return
-    else:
-        for other in _rivals(worktree, sitting):
-            _look(worktree, other)  # what has changed so far is not this command's
-            worktree.journal.save(notes={other.key: other})
-        _look(worktree, sitting)
-        if not sitting.commands:
-            taken = snapshot.take(worktree, worktree.journal.written_files(sitting.turn), sandboxed=False)
-            worktree.journal.save(notes={snapshot_note(sitting.turn): taken})
-    sitting.calls.append(OpenCall(heard.call, heard.time, heard.files, heard.request))
+    def _before(self) -> None:
+        worktree, event = self._worktree, self._event
+        span = Span(event.call, self._turn(), "edit" if self._files else "command", event.time)
+        self._shown = replace(self._shown, turn=span.turn)
+        if self._files:
+            checkpoints.checkpoint_files(worktree, self._work, self._files, event.changed_at, remember=True)
+            files = [path for path in self._files if not any(p.startswith(f"{path}/") for p in self._files)]
+            self._open(replace(span, paths=list(self._files), endangered=files, request=event.request))
+            return
+        if event.verb == "Run":
+            span = open_work.with_command(worktree, span, event.subject, event.workdir)
+            span.command = mask(event.subject[:500])
+        if time.monotonic() - event.tick > spool.HOOK_PATIENCE:
+            self._open(span)  # its hook has given up, so the command may have begun
+            self._scan()
+        else:
+            self._scan(span.endangered)
+            self._open(replace(span, opened=time.time(), tick=time.monotonic()))
 
+    def _asked(self) -> None:
+        """Note a permission dialog. The event names no call, so it is the newest of that kind."""
+        command = mask(self._event.subject[:500]) if self._event.verb == "Run" else ""
+        waiting = [s for s in self._own_spans() if s.kind in ("edit", "command") and s.command == command]
+        if waiting:
+            waiting[-1].asked = True
+            labelling.relabel(self._worktree, self._work, waiting[-1].after)
 
-def _close(worktree: Worktree, sitting: Sitting, heard: Heard) -> Edit | None:
-    call = next((call for call in reversed(sitting.calls) if call.id == heard.call), None)
-    if call is None:
-        if heard.call in sitting.cut:
-            spool.miss(str(worktree.root), sitting.agent, "a call went on into the next prompt")
-        return None
-    _resume(worktree, sitting)
-    sitting.lingers |= heard.lingers
-    if call.files:
-        now = heard.files or worktree.disk.read_all(call.files)
-        edit = _look_at_files(worktree, sitting, call, now, heard.time, ended=not heard.failed)
-    else:
-        edit = _look(worktree, sitting, ending=call)
-    if call.unsure and not (call.files and heard.failed):
-        brackets.confirm(worktree, sitting.turn, set(call.unsure))
-    sitting.calls.remove(call)
-    return edit
+    def _after(self) -> None:
+        event = self._event
+        span = next(
+            (s for s in reversed(self._own_spans()) if s.id == event.call and s.kind != "hooks"), None
+        )
+        if span is None:
+            self._shown = replace(self._shown, kind="")
+            return
+        notes = self._close_edit(span) if span.kind == "edit" else self._close_command(span)
+        journal = self._worktree.journal
+        own = [write for id, write in journal.changes(span.after) if id == span.turn and write.is_file]
+        edit = OfEdit(span.turn, journal.first_number(span.turn, span.after), journal.write_count(span.turn))
+        self._shown = replace(self._shown, turn=span.turn, edit=edit if own else None, notes=tuple(notes))
+        if not event.denied:
+            paths = span.paths if span.kind == "edit" else []
+            self._open(Span(span.id, span.turn, "hooks", event.time, paths=paths))
 
+    def _close_edit(self, span: Span) -> list[str]:
+        worktree, event = self._worktree, self._event
+        now = self._files or worktree.disk.read_all(span.paths)
+        span.outcome, span.ended = "denied" if event.failed else "finished", event.time
+        span.began = event.time - (_FILE_TOOL_SECONDS if event.seconds is None else event.seconds)
+        if span.asked:
+            self._log_what_was_saved_at_the_dialog(span, now)
+        found = checkpoints.checkpoint_files(worktree, self._work, now, event.changed_at)
+        span.fulfilled_by += [] if event.failed else [write.sequence for write in found]
+        labelling.close(worktree, self._work, span)
+        span.request = None
+        return []
 
-def _look(worktree: Worktree, sitting: Sitting, ending: OpenCall | None = None) -> Edit | None:
-    """Journal what the open calls have changed so far. Only one that ends proves that it ran."""
-    for call in reversed(sitting.calls):
-        _look_at_files(worktree, sitting, call, worktree.disk.read_all(call.files), time.time(), ended=False)
-    before = worktree.journal.note(snapshot_note(sitting.turn), Snapshot) if sitting.commands else None
-    if before is None:
-        return None
-    others = _others(worktree, sitting)
-    contested = bool(_rivals(worktree, sitting)) or worktree.storage.is_locked("commands")
-    closed = brackets.close(
-        worktree,
-        sitting.turn,
-        brackets.usable(worktree, before),
-        sandboxed=False,
-        reopen=sitting.commands != [ending],
-        uncertain=contested or not ending,
-        foreign={
-            path for other in others for call in other.calls for path in call.files if _is_asked(call, path)
-        },
-    )
-    for call in sitting.commands if not (contested or ending) else ():
-        call.unsure += closed.times
-    return closed.edit
+    def _log_what_was_saved_at_the_dialog(self, span: Span, now: baseline.States) -> None:
+        """Where no watcher saw the user's version of the file, work it out by taking the tool's edit back."""
+        worktree = self._worktree
+        for path, state in ((path, state) for path, state in now.items() if state and state.blob):
+            with suppress(StoreDamaged):
+                content = worktree.store.get(state.blob)
+                earlier = requests.without_edit(span.request, worktree.disk.place(path), content)
+                if earlier is None or span.fulfilled_by:
+                    continue
+                mine = replace(state, blob=worktree.store.put(earlier))
+                was = checkpoints.known_states(worktree, baseline.load(worktree), {path: mine}).get(path)
+                if was and was != mine and not labelling.is_reformatting(worktree, Write(path, was, mine)):
+                    worktree.journal.append("", [Write(path, was, mine, span.opened)])
 
+    def _close_command(self, span: Span) -> list[str]:
+        event = self._event
+        ending = (
+            None if event.seconds is not None else transcripts.ending_of(self._session.transcript, span.id)
+        )
+        span.clock_jumped = abs((event.time - span.opened) - (event.tick - span.tick)) > _CLOCK_JUMP
+        span.outcome, span.ended = "denied" if event.denied else "finished", event.time
+        span.kind, span.began = "command", span.began or (None if span.asked else span.opened)
+        if ending:
+            open_work.apply_ending(span, ending)
+            # It is a poll that reports the end, perhaps long after.
+            span.outcome = "unknown" if event.time - ending.time > _CLOCK_JUMP else span.outcome
+        elif event.seconds is not None:
+            span.set_duration(event.seconds)
+        notes = self._scan()
+        if span.is_open:  # the scan failed, so a later one closes it, and must go by the times
+            span.outcome = "denied" if event.denied else "unknown"
+        if event.lingers and not event.denied:
+            self._session.causes |= {event.task: span.turn} if event.task else {}
+            lingering = Span(span.id, span.turn, "background", event.time, task=event.task or _NO_ID)
+            self._open(replace(lingering, paths=span.paths, git_verbs=span.git_verbs, command=span.command))
+        return notes
 
-def _others(worktree: Worktree, sitting: Sitting) -> list[Sitting]:
-    return [each for each in sittings(worktree) if each.key != sitting.key and not each.paused]
+    def _batch(self) -> None:
+        """Handle the end of a batch of calls, by which the agent's own hooks for them have all run."""
+        worktree, event = self._worktree, self._event
+        spans = [span for span in self._own_spans() if span.subagent == event.subagent]
+        refused = [s for s in spans if s.kind in ("edit", "command") and s.id in event.calls]
+        hooks = [span for span in spans if span.kind == "hooks" and span.id in event.calls]
+        checkpoints.checkpoint_files(worktree, self._work, self._files, event.changed_at)
+        for span in hooks:
+            span.outcome = "finished"
+            changes = (write for _, write in worktree.journal.changes(span.after) if write.path in span.paths)
+            span.fulfilled_by += [w.sequence for w in changes if w.time <= (span.ended or event.time)]
+        for span in refused:
+            span.outcome = "denied"
+        labelling.close(worktree, self._work, *refused)
+        if hooks:
+            labelling.relabel(worktree, self._work, min(span.after for span in hooks))
 
+    def _note_that_the_agent_went_on(self) -> None:
+        event = self._event
+        if event.kind not in ("prompt", "before", "batch", "stop", "abort"):
+            return
+        for span in (span for span in self._own_spans() if span.subagent == event.subagent):
+            if span.kind == "hooks":
+                span.ended = span.ended or event.time
+            elif span.left_behind is None and span.kind != "background":
+                span.left_behind = event.time
 
-def _rivals(worktree: Worktree, sitting: Sitting) -> list[Sitting]:
-    """Other sessions with a command running."""
-    others = _others(worktree, sitting)
-    return [each for each in others if each.commands and time.time() - each.heard < _SILENT_SECONDS]
+    def _open(self, span: Span) -> None:
+        span.after, span.session = self._worktree.journal.last_sequence(), self._session.key
+        span.subagent, span.tick = self._event.subagent, span.tick or self._event.tick
+        self._work.spans.append(span)
 
+    def _own_spans(self) -> list[Span]:
+        return [span for span in self._work.open_spans if span.session == self._session.key]
 
-def _is_asked(call: OpenCall, path: str) -> bool:
-    """And is not only a folder above what is."""
-    return not any(other.startswith(f"{path}/") for other in call.files)
-
-
-def _look_at_files(
-    worktree: Worktree, sitting: Sitting, call: OpenCall, now: Files, moment: float, *, ended: bool
-) -> Edit | None:
-    def content(state: State | None) -> bytes | None:
-        return worktree.store.get(state.blob) if state and state.blob else None
-
-    def is_own(write: Write) -> bool:
-        with suppress(StoreDamaged):
-            return fulfilled(
-                call.request, f"{worktree.root}/{write.path}", content(write.before), content(write.after)
-            )
-        return False
-
-    changed = [Write(p, old, now[p]) for p, old in call.files.items() if p in now and differs(old, now[p])]
-    if not changed:
-        return None
-    journaled = worktree.journal.writes_since(call.time)
-    later = {write.path for write in journaled if write.time > moment}  # a command's bracket was quicker
-    found = brackets.without_journaled(
-        [write for write in changed if write.path not in later], journaled, moment
-    )
-    own = [write for write in found if ended or (write.is_file and is_own(write))]
-    is_sure = {write.path for write in own}.union(*(parents(write.path) for write in own))
-    writes = [replace(write, uncertain=write.path not in is_sure) for write in found]
-    call.files |= {write.path: write.after for write in changed}
-    call.unsure += [write.time for write in writes if write.uncertain]
-    call.time = moment if now.keys() >= call.files.keys() else call.time
-    numbers = worktree.journal.append(sitting.turn, writes, notes={sitting.key: sitting})
-    return Edit(OfEdit(sitting.turn, numbers.start, numbers.stop), tuple(w.path for w in writes if w.is_file))
+    def _scan(self, named: list[str] | None = None) -> list[str]:
+        """Take a checkpoint, and return its notes. One that fails must not hold up the events after it."""
+        try:
+            return open_work.scan(self._worktree, self._work, named or ()).notes
+        except (OSError, OxideError) as error:
+            spool.miss(str(self._worktree.root), self._event.agent, cause_of(error))
+            return []

@@ -42,7 +42,7 @@ def catch_up(worktree: Worktree) -> None:
             worktree.journal.save(notes={_FOLLOWED: _Followed(head)})
         return
     from oxide_tui.git.plumbing import status
-    from oxide_tui.git.recording import branches
+    from oxide_tui.git.recording import branches, uncommitted_turns
     from oxide_tui.git.recording.places import Search
 
     if not status.operation_in_progress(worktree):
@@ -50,7 +50,9 @@ def catch_up(worktree: Worktree) -> None:
         with worktree.store.only_looking():
             search = Search(worktree, head)
             moved = search.moved()
-        worktree.journal.save(*moved, notes={_FOLLOWED: _Followed(head, search.is_missing)})
+        worktree.journal.save(*moved)
+        uncommitted_turns.follow(worktree, head)
+        worktree.journal.save(notes={_FOLLOWED: _Followed(head, search.is_missing)})
 
 
 def _unfollowed(worktree: Worktree) -> Head | None:
@@ -65,7 +67,7 @@ def _has_only_grown(worktree: Worktree, head: Head) -> bool:
     """Whether nothing but our own steps and plain commits lie between the last search and `head`."""
     last = worktree.journal.note(_FOLLOWED, _Followed)
     if last is None:
-        return not worktree.journal.with_commits(1)
+        return not worktree.journal.top()
     at = last.head
     for op in worktree.journal.above(worktree.journal.top() - 1):
         if op.kind == "redo" and any(each.earlier for each in worktree.journal.many(op.targets)):

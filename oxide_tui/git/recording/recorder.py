@@ -1,10 +1,11 @@
-"""Journaling a running turn: each write before it is made, and each command by its before and after."""
+"""Recording a turn that runs in this process: each write before it is made, and each command as a span."""
 
 import os
 import stat
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,29 +15,32 @@ from oxide_tui.change import Change
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
-from oxide_tui.git.recording import brackets, snapshot, turns, uncopied
+from oxide_tui.git.plumbing.untracked import Litter
+from oxide_tui.git.recording import baseline, open_work, turns
+from oxide_tui.git.storage import held
 from oxide_tui.git.storage.disk import UMASK
 from oxide_tui.git.types.patch import OfEdit
-from oxide_tui.git.types.records import State, Write, new_id, parents
-from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
+from oxide_tui.git.types.records import State, Write, new_id, outermost_ignored, parents
+from oxide_tui.git.types.snapshot import ScannedFiles
+from oxide_tui.git.types.spans import Span
 from oxide_tui.git.types.views import Edit, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.locks import Lock
 from oxide_tui.text import some
 
 _COMMAND_PATIENCE = 120
-_UNATTENDED = "Changed while a background command ran, perhaps by you, so not counted as the AI's"
-_BETWEEN_CALLS = "Changed while no tool call ran, so left as your work"
-_OVER_LIMIT = (
-    "There are more untracked files here than one snapshot copies (20,000 files or 500 MB). "
-    "What this command does to the rest cannot be undone. Ignore or commit some of them to be safe."
-)
+_MOST_PINNED = 100  # macOS lets a process open 256 files
 
 
-class _Watcher(Struct, frozen=True):
-    key: object
-    sandboxed: bool
-    background: bool
+class SpanRequest(Struct, frozen=True):
+    """What `Turn.watch` was told of the work inside its block."""
+
+    sandboxed: bool = False
+    background: bool = False
+    command: str | None = None
+    folder: Path | None = None
+    since: float | None = None
+    idle: tuple[float, float] | None = None
 
 
 class Recorder:
@@ -51,127 +55,161 @@ class Recorder:
         self._header = replace(turns.new_turn(worktree, self.id, head, prompt, model, session), agent=agent)
         self._is_stored = False
         self._commands: Lock | None = None
-        self._watchers: list[_Watcher] = []
-        self._snapshot: Snapshot | None = None
-        self._pins = ExitStack()
-        self._may_owe = False  # whether the journal may hold a command's snapshot that nobody compares with
-        self._new_ignored: list[str] = []
+        self._spans: dict[str, ExitStack] = {}  # the open ones, each with the files that it has pinned
+        self._may_owe = False  # whether the journal may hold a span or a write that nobody will finish
+        self._shown = 0  # how many of the turn's writes its caller has been told of
+
+    def checkpoint_at_prompt(self) -> None:
+        """Log the user's edits so far as coming before this turn. A watcher has done that already."""
+        worktree = self._worktree
+        if not self._is_stored and not worktree.storage.is_locked("watcher"):
+            with suppress(OSError, OxideError):  # a command tries again, and then says why it cannot
+                open_work.catch_up(worktree, always=True)
+            self._header = replace(self._header, log_start=worktree.journal.last_sequence())
 
     def write(self, changes: Sequence[Change]) -> Edit | None:
-        """All of them, or none."""
+        """Make all of the changes, or none."""
         writes = [write for change in changes if (write := self._checked(change))]
         if not writes:
             return None
-        # What a running program has done so far comes first, or the journal would be out of order.
-        self._pay_what_is_owed()
-        so_far = self._record_changes(self._snapshot, self._watchers) if self._snapshot else None
-        paths = [write.path for write in writes]
+        self._finish_what_is_owed()
+        open_work.log_files(self._worktree, {write.path: write.before for write in writes})
         notes = self._worktree.disk.link_notes(write.path for write in writes if write.after)
-        numbers = self._make(writes)
-        so_far = so_far or Edit(OfEdit(self.id, numbers.start, numbers.start), ())
-        changed = tuple(dict.fromkeys((*so_far.paths, *paths)))
-        return Edit(replace(so_far.target, stop=numbers.stop), changed, (*so_far.notes, *notes))
+        self._make(writes)
+        return self._news(notes)
 
     def claim_commands(self, waited: float) -> bool:
-        """Two commands at once could not be told apart, so processes take turns."""
+        """Take the worktree's turn for commands, since two at once could not be told apart."""
         self._commands = self._commands or self._worktree.storage.try_lock("commands")
         if self._commands is None and waited > _COMMAND_PATIENCE:
             raise Refused("Another oxide is running a command in this worktree. Try again when it is done.")
         return self._commands is not None
 
-    def open_watch(
-        self, watcher: object, sandboxed: bool, background: bool
-    ) -> tuple[tuple[Path, ...], tuple[str, ...]]:
-        """Returns the git folders, and warnings."""
-        worktree, outermost = self._worktree, self._snapshot is None
-        joining, warnings = _Watcher(watcher, sandboxed, background), tuple[str, ...]()
-        if self._snapshot and not background and _unattended(self._watchers):
-            # What changed up to here is not the new command's.
-            so_far = [*self._watchers, replace(joining, background=True)]
-            warnings = self._record_changes(self._snapshot, so_far).notes
-        if (taken := self._snapshot) is None:
-            self._pay_what_is_owed()
-            taken = snapshot.take(worktree, worktree.journal.written_files(self.id), sandboxed=sandboxed)
-            self._append([], taken)
-            self._compare_with(taken)
-        self._watchers.append(joining)
+    def open_span(self, id: str, request: SpanRequest) -> tuple[tuple[Path, ...], tuple[str, ...]]:
+        """Keep all that the work could destroy. Return the git folders, and warnings."""
+        worktree = self._worktree
+        self._finish_what_is_owed()
+        span = self._new_span(id, request)
+        with open_work.editing(worktree) as work:
+            outer = [each for each in work.open_spans if each.id in self._spans]
+            if request.since or request.idle:  # it tells of the past, which an outer span has covered
+                span.after = min((each.after for each in outer), default=worktree.journal.last_sequence())
+                for each in outer:
+                    each.idle += [request.idle] if request.idle else []
+                span.idle = list(outer[0].idle) if outer else []
+            else:
+                open_work.scan(worktree, work, span.endangered)
+                span.after, span.opened = worktree.journal.last_sequence(), time.time()
+            span.began = None if request.background else span.opened
+            snapshot, self._spans[id] = baseline.load(worktree), ExitStack()
+            files = snapshot.files if snapshot else ScannedFiles()
+            span.pinned = [] if outer else self._pin(files, self._spans[id])
+            self._append([])
+            work.spans.append(span)
         own = worktree.root / ".git", worktree.location.git_folder, worktree.location.common_folder
-        folders = [*own, *(worktree.root / path for path in taken.git_folders)]
-        warnings += (_OVER_LIMIT,) if outermost and taken.over_limit else ()
+        folders = [*own, *(worktree.root / path for path in files.git_folders if path[0] != "/")]
+        warnings = () if outer else _unkept_warning(worktree, files)
         return tuple(dict.fromkeys(folder for folder in folders if folder and folder.exists())), warnings
 
-    def close_watch(self, watcher: object, doubt: Callable[[Path], bool] | None = None) -> Edit | None:
-        watching = self._watchers
-        before = self._snapshot if any(each.key is watcher for each in watching) else None
-        self._watchers = [each for each in watching if each.key is not watcher]
+    def close_span(self, id: str) -> Edit | None:
+        if id not in self._spans:
+            self.stop_watching(id)
+            return None
         try:
-            return self._record_changes(before, watching, doubt) if before else None
+            with open_work.editing(self._worktree) as work:
+                for span in (span for span in work.open_spans if span.id == id):
+                    span.outcome, span.ended = "finished", time.time()
+                notes = open_work.scan(self._worktree, work).notes
+            self._spans.pop(id).close()
+            return self._news(notes)
         finally:
-            self.stop_watching(watcher)
+            self.stop_watching(id)
 
-    def stop_watching(self, watcher: object) -> None:
-        """If the command's changes are not recorded by now, its snapshot waits in the journal."""
-        self._watchers = [each for each in self._watchers if each.key is not watcher]
-        if not self._watchers:
-            self._may_owe |= self._snapshot is not None
-            self._compare_with(None)
-            if commands := self._commands:
-                self._commands = None
-                commands.release()
+    def stop_watching(self, id: str) -> None:
+        """Let go of a span. If it is not closed by now, it waits in the journal."""
+        if pins := self._spans.pop(id, None):
+            pins.close()
+            self._may_owe = True
+        if not self._spans and (commands := self._commands):
+            self._commands = None
+            commands.release()
 
     def finish(self) -> TurnInfo:
         worktree = self._worktree
-        if self._snapshot or self._may_owe:
-            brackets.close_late(worktree, self.id)
-        turn = (
-            turns.conclude(worktree, self.id) if self._is_stored else replace(self._header, state="dropped")
+        if self._spans or self._may_owe:
+            finish_cut_off(worktree, self.id)
+        if not self._is_stored:
+            self.release()
+            return turns.info(replace(self._header, state="dropped"))
+        turn, litter = turns.conclude(worktree, self.id), Litter(worktree)
+        made = (
+            outermost_ignored(replace(w, new=False) for w in turn.writes if w.new) if not turn.files else []
         )
-        if self._new_ignored and not turn.files:
-            note = f"New ignored files are left where they are: {some(self._new_ignored)}."
-            turn = replace(turn, notes=(*turn.notes, note))
+        new = [w.path for w in made if not w.before and w.path not in litter and not litter.is_folder(w.path)]
+        if new:
+            turn = replace(
+                turn, notes=(*turn.notes, f"New ignored files are left where they are: {some(new)}.")
+            )
         self.release()
         return turns.info(turn)
 
     def release(self) -> None:
-        """From here on, a turn that is still running in the journal is taken up as a killed one is."""
-        self._watchers = []
-        self.stop_watching(None)
+        """Give the turn up. If it is still running in the journal, it is taken up as a killed one is."""
+        for id in ("", *self._spans):
+            self.stop_watching(id)
         if alive := self._alive:
             self._alive = None
             self._worktree.storage.discard_lock(alive)
 
-    def _pay_what_is_owed(self) -> None:
-        if self._may_owe and not self._snapshot:
-            brackets.close_late(self._worktree, self.id)
+    def _new_span(self, id: str, request: SpanRequest) -> Span:
+        span = Span(id, self.id, "program", request.since or time.time(), sandboxed=request.sandboxed)
+        if request.background or request.command is None:
+            return replace(span, kind="background") if request.background else span
+        folder = str(request.folder or self._worktree.location.workspace)
+        span = open_work.with_command(self._worktree, replace(span, kind="command"), request.command, folder)
+        # The sandbox keeps it from all that is outside.
+        return replace(span, endangered=[p for p in span.endangered if p[:1] != "/" or not request.sandboxed])
+
+    def _pin(self, files: ScannedFiles, pins: ExitStack) -> list[int]:
+        """Hold the outermost ignored paths open, so that their inodes tell them even when they are changed.
+
+        A file system gives a removed file's inode to the next new file, but not while it is open.
+        """
+        data = {
+            path for path, each in files.entries.items() if each and (each.ignored or held.is_held(each.blob))
+        }
+        inodes = []
+        for path in islice((path for path in data if data.isdisjoint(parents(path))), _MOST_PINNED):
+            with suppress(OSError):
+                handle = os.open(self._worktree.root / path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+                pins.callback(os.close, handle)
+                inodes.append(os.fstat(handle).st_ino)
+        return inodes
+
+    def _finish_what_is_owed(self) -> None:
+        if self._may_owe and not self._spans:
+            finish_cut_off(self._worktree, self.id)
             self._may_owe = False
 
-    def _compare_with(self, taken: Snapshot | None) -> None:
-        self._pins.close()
-        self._snapshot = taken
-        if taken:
-            self._pins = uncopied.pin(self._worktree, taken)
-
-    def _record_changes(
-        self, before: Snapshot, watching: Sequence[_Watcher], doubt: Callable[[Path], bool] | None = None
-    ) -> Edit:
-        """`watching` is what has been running since `before`."""
-        sandboxed, uncertain = all(each.sandboxed for each in watching), _unattended(watching)
-        closed = brackets.close(
-            self._worktree,
-            self.id,
-            before,
-            sandboxed=sandboxed,
-            reopen=bool(self._watchers),
-            uncertain=uncertain,
-            doubt=doubt,
+    def _news(self, notes: Sequence[str]) -> Edit:
+        """Describe the turn's changes since its caller was last told."""
+        journal, notes = self._worktree.journal, list(notes)
+        start, self._shown = self._shown, max(self._shown, journal.write_count(self.id))
+        writes = journal.writes(self.id, start, self._shown)
+        paths = tuple(dict.fromkeys(write.path for write in writes if write.is_file and not write.uncertain))
+        if kept := [write.path for write in outermost_ignored(writes)]:
+            notes.append(f"Ignored or large, so kept for undo and never committed: {some(kept)}.")
+        moves = [write for write in writes if write.moved_to][:3]
+        notes += [f"Moved {w.path} to {w.moved_to}. It is not committed; undo moves it back." for w in moves]
+        if uncertain := [*dict.fromkeys(write.path for write in writes if write.is_file and write.uncertain)]:
+            notes.append(
+                f"You may have made these changes, so they do not count as the AI's: {some(uncertain)}."
+            )
+        return Edit(
+            OfEdit(self.id, start if paths or not uncertain else self._shown, self._shown),
+            paths,
+            tuple(notes),
         )
-        self._compare_with(closed.after if self._watchers else None)
-        self._new_ignored += closed.new_ignored
-        edit = closed.edit
-        if closed.uncertain:
-            note = f"{_UNATTENDED if uncertain else _BETWEEN_CALLS}: {some(closed.uncertain)}."
-            edit = replace(edit, notes=(*edit.notes, note))
-        return replace(edit, target=replace(edit.target, start=edit.target.stop)) if uncertain else edit
 
     def _checked(self, change: Change) -> Write | None:
         worktree = self._worktree
@@ -223,11 +261,11 @@ class Recorder:
             missing += [] if found else [folder]
         return missing[::-1]
 
-    def _append(self, writes: list[Write], command: Snapshot | None = None) -> range:
-        """`command` is the snapshot of a command that is about to run."""
+    def _append(self, writes: list[Write]) -> range:
         worktree, is_first = self._worktree, not self._is_stored
+        if not writes and not is_first:
+            return range(0)
         notes = trust.begin(worktree, self.id) if is_first else {}
-        notes |= {snapshot_note(self.id): command} if command else {}
         if worktree.has_repository:
             # What the turn's end will need of the index is read while the model thinks.
             index.read_ahead(worktree, [write.path for write in writes if write.is_file])
@@ -238,6 +276,30 @@ class Recorder:
         return numbers
 
 
-def _unattended(watching: Sequence[_Watcher]) -> bool:
-    """With no call at work but those in the background, a change is as likely the user's."""
-    return all(each.background for each in watching)
+def finish_cut_off(worktree: Worktree, id: str) -> None:
+    """Settle what a turn left half done, when it was killed or could not write to the store."""
+    journal, turn = worktree.journal, worktree.journal.get(id)
+    last = turn.writes[-1] if turn and turn.writes else None
+    if turn and last and last.sequence == journal.last_sequence() and not (last.inferred or last.held_by):
+        worktree.disk.discard_draft(last.path)
+        if worktree.disk.read(last.path) == last.before:
+            journal.retract(id, len(turn.writes) - 1)  # journaled, but never made
+    with open_work.editing(worktree) as work:
+        if spans := [span for span in work.open_spans if span.turn == id]:
+            for span in spans:  # nobody saw them end, so any of it may have come afterwards
+                span.kind, span.began, span.ended = "command", None, time.time()
+            open_work.scan(worktree, work)
+
+
+def _unkept_warning(worktree: Worktree, files: ScannedFiles) -> tuple[str, ...]:
+    unkept = [
+        path
+        for path, each in files.entries.items()
+        if each and not each.ignored and held.is_held(each.blob) and not worktree.store.held.has(each.blob)
+    ]
+    if not unkept or not worktree.settings.store.ignored:
+        return ()
+    return (
+        f"There is no copy of {some(unkept)}, so what this command does there cannot be undone. "
+        "Raise `store.max_megabytes`, or make the files readable.",
+    )

@@ -2,28 +2,32 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, remote, trust
+from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.types.patch import OfCommit, OfTurn
 from oxide_tui.git.types.records import Head, Operation, coalesce
-from oxide_tui.git.types.snapshot import snapshot_note
 from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import one_line
 
-STEPS = ("turn", "revert", "squash", "tidy", "land", "sync")
+STEPS = ("turn", "revert", "squash", "tidy", "land", "sync", "restore")
+_OWN_CHANGES = "revert", "restore"  # the steps that take work back by changes of their own
 
 
 def info(op: Operation) -> TurnInfo:
     state = "pruned" if op.pruned and op.state == "done" else op.state
     branch = op.branch.removeprefix("refs/heads/")
-    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files, op.commit
-    return TurnInfo(*facts, notes=op.notes, agent=op.agent)
+    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files
+    uncertain = tuple(sorted({write.path for write in op.writes if write.uncertain and write.is_file}))
+    return TurnInfo(
+        *facts, op.commit or op.hand_commit or None, notes=op.notes, agent=op.agent, uncertain=uncertain
+    )
 
 
 def label(op: Operation) -> str:
@@ -32,14 +36,26 @@ def label(op: Operation) -> str:
 
 def new_turn(worktree: Worktree, id: str, head: Head, prompt: str, model: str, session: str) -> Operation:
     place = head.ref, head.commit, worktree.location.prefix
-    return Operation(id, "turn", "running", 0, time.time(), *place, session, prompt, model)
+    turn = Operation(id, "turn", "running", 0, time.time(), *place, session, prompt, model)
+    return replace(turn, log_start=worktree.journal.last_sequence())
 
 
-def conclude(worktree: Worktree, id: str, *, keep_snapshot: bool = False) -> Operation:
+def changed_something(turn: Operation) -> bool:
+    return bool(turn.git_changes or coalesce(turn.writes) or any(write.is_lost for write in turn.writes))
+
+
+def forget_if_empty(worktree: Worktree, id: str) -> None:
+    """Take a turn off the stack once all its changes have turned out to be someone else's."""
+    if turn := worktree.journal.get(id):
+        is_empty = turn.stands and not changed_something(turn)
+        worktree.journal.save(*([] if is_empty else [turn]), forget=[id])
+
+
+def conclude(worktree: Worktree, id: str) -> Operation:
     """Put a turn that has stopped on the undo stack, or forget it if it changed nothing."""
     journal, turn = worktree.journal, worktree.journal[id]
-    notes = trust.end(worktree, id) | ({} if keep_snapshot else {snapshot_note(id): None})
-    if not coalesce(turn.writes) and not turn.git_changes:
+    notes = trust.end(worktree, id)
+    if not changed_something(turn):
         journal.save(notes=notes, forget=[id])
         return replace(turn, state="dropped")
     head = worktree.head()
@@ -48,9 +64,25 @@ def conclude(worktree: Worktree, id: str, *, keep_snapshot: bool = False) -> Ope
         turn = replace(turn, hindrance="The branch changed during this turn.")
     entries = index.read(worktree, {write.path for write in turn.writes if write.is_file})
     staged = {path: entry for path, entry in entries.items() if entry}
-    turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged, outputs={})
-    journal.save(*without_redo(worktree, head.ref), turn, notes=notes)
+    turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged)
+    journal.save(*without_redo(worktree, head.ref), turn, *_later_prompts(worktree, turn), notes=notes)
     return turn
+
+
+def _later_prompts(worktree: Worktree, turn: Operation) -> list[Operation]:
+    """Put later turns back on top, when an earlier one was interrupted or has gone on in the background."""
+    if not turn.agent or (start := turn.log_start) is None:
+        return []
+    last_sure = max((write.sequence for write in turn.writes if not write.uncertain), default=start)
+
+    def is_later(op: Operation) -> bool:
+        if op.log_start is None or (op.log_start, op.time) < (start, turn.time):
+            return False
+        # A commit of this turn's that lies on top of theirs has to be undone first.
+        return op.log_start >= last_sure or (op.session == turn.session and not turn.git_changes)
+
+    later = list(takewhile(is_later, (op for op in worktree.journal.stack(turn.branch) if op.id != turn.id)))
+    return [replace(op, position=at) for at, op in enumerate(reversed(later), turn.position + 1)]
 
 
 def stack(worktree: Worktree, head: Head) -> Iterator[Operation]:
@@ -79,10 +111,30 @@ def is_back(worktree: Worktree, op: Operation, head: Head) -> bool:
 
 
 def standing(worktree: Worktree, limit: int | None) -> list[TurnInfo]:
-    found = [info(op) for op in islice(stack(worktree, worktree.head()), limit)]
+    head = worktree.head()
+    operations = list(islice(stack(worktree, head), limit))
+    gone = not_in_history(worktree, head, [op.commit for op in operations if op.commit])
+    found = [_after_reset(worktree, op, head) if op.commit in gone else info(op) for op in operations]
     commits = list(dict.fromkeys(turn.commit for turn in found if turn.commit))
     pushed = remote.pushed_among(worktree, commits)
     return [replace(turn, pushed=turn.commit in pushed) for turn in found]
+
+
+def not_in_history(worktree: Worktree, head: Head, commits: Sequence[str]) -> set[str]:
+    """Pick the commits that HEAD does not have, those that `git gc` has taken included."""
+    if not (commits and head.commit):
+        return set(commits)
+    listing = "rev-list", "--ignore-missing", "--stdin"
+    outside = worktree.git.text(*listing, input=as_lines((*commits, f"^{head.commit}"))).split()
+    present = worktree.git.text(*listing, "--no-walk", input=as_lines(commits)).split()
+    return set(commits) - (set(present) - set(outside))
+
+
+def _after_reset(worktree: Worktree, op: Operation, head: Head) -> TurnInfo:
+    """Describe a turn whose own commit is gone, by the user's commit that holds its edits now, if any."""
+    loose = op.changing(range(len(op.writes)), held_by="")
+    commit = uncommitted.with_hand_commit(worktree, loose, head).hand_commit if not op.pruned else ""
+    return replace(info(op), commit=commit or None, was_reset_away=not commit)
 
 
 def by_id(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
@@ -143,13 +195,19 @@ def without_redo(worktree: Worktree, branch: str) -> list[Operation]:
 def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
     """What the steps since then add up to, so that those which cancel out are never told."""
     flipped: dict[str, str] = {}
-    for op in worktree.journal.of_kinds(("undo", "redo", "revert"), moment):
-        for id in (op.id,) if op.kind == "revert" else op.targets:
+    for op in worktree.journal.of_kinds(("undo", "redo", *_OWN_CHANGES), moment):
+        for id in (op.id,) if op.kind in _OWN_CHANGES else op.targets:
             if not flipped.pop(id, None):
                 flipped[id] = op.kind
     found: dict[str, list[Operation]] = {}
     for op in worktree.journal.many(list(flipped)):
-        action = flipped[op.id] if op.kind != "revert" else "redo" if flipped[op.id] == "undo" else "revert"
+        action = (
+            flipped[op.id]
+            if op.kind not in _OWN_CHANGES
+            else "redo"
+            if flipped[op.id] == "undo"
+            else "revert"
+        )
         if op.files:
             found.setdefault(action, []).append(op)
 

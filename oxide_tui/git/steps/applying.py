@@ -1,8 +1,9 @@
 """Taking a plan: checking that it still holds, making its commits, and handing the rest on as one effect."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -15,11 +16,12 @@ from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_c
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
 from oxide_tui.git.program.location import locate
+from oxide_tui.git.recording import labelling, open_work
 from oxide_tui.git.steps import new_commits, recovery, undo
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Step, WriteReassignment
-from oxide_tui.git.types.records import Effect, GitChange, IndexChange
+from oxide_tui.git.types.records import Effect, GitChange, IndexChange, Write
 from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale, UncheckedTree
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import commits_named
@@ -43,7 +45,7 @@ def take(
     with audit.on_error(worktree.location, turn, files):
         step = plan.step
         assert step
-        if worktree.journal.top() != step.top or worktree.head() != step.start:
+        if worktree.journal.top() != step.top or worktree.head() != step.start or _has_grown(worktree, step):
             raise Stale
         step = undo.with_uncertain(worktree, plan) if restore_uncertain and plan.uncertain else step
         if plan.action in ("undo", "rewind"):
@@ -74,6 +76,11 @@ def take(
     else:
         audit.record(worktree.location, plan.action, turn, files, plan.title)
     return tuple(note for note in notes if note not in plan.notes)
+
+
+def _has_grown(worktree: Worktree, step: Step) -> bool:
+    """Whether a turn that the step acts on has been given more changes since it was planned."""
+    return any(worktree.journal.write_count(op.id) > len(op.writes) for op in step.records)
 
 
 def _commit(worktree: Worktree, step: Step, message: str, passed: Collection[str] | None) -> list[str]:
@@ -134,7 +141,11 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
     for last_run in (False, True):
         put_in_repository(worktree, files.values())
         tree = Tree(worktree, step.onto).changed(files)
+        began = time.time()
         result = maker.hooks.pre_commit(tree, sorted(files), maker.variables(by_ai=True))
+        result.writes = [
+            w for w in labelling.of_commit_hook(worktree, result.writes, began) if not w.uncertain
+        ]
         op = worktree.journal[step.joins or step.operation.id]
         worktree.journal.save(replace(op, writes=(*op.writes, *result.writes)))
         files = Tree(worktree, step.onto).files(write.path for write in result.writes) | files
@@ -168,8 +179,15 @@ def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
     if op.kind in ("undo", "squash", "tidy", "sync"):
         change = refs.with_pack(worktree, change, (change.head.after if change.head else step.start).commit)
     now, held_by = time.time(), change.commits[-1].commit if change.commits else ""
+    if not is_written:
+        _log_earlier_edits(worktree, op.writes)
+        op = replace(op, writes=tuple(replace(write, sequence=0, inferred=False) for write in op.writes))
     writes = tuple(replace(write, time=now, held_by=held_by) for write in op.writes)
     op = replace(op, time=now, writes=writes, git_changes=(change,) if change != GitChange() else ())
+    if first := step.finishes:
+        op = replace(
+            op, id=first.id, writes=first.writes + writes, git_changes=first.git_changes + op.git_changes
+        )
     title = _TITLES.get(op.kind) or f"{op.kind} of {', '.join(op.targets) or 'a commit'}"
     if step.joins:
         turn = next(each for each in step.records if each.id == step.joins)
@@ -179,3 +197,11 @@ def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
             f"commit of turn {turn.id}",
         )
     effects.apply(worktree, Effect(title, (*step.records, op), () if is_written else writes, change))
+
+
+def _log_earlier_edits(worktree: Worktree, writes: Sequence[Write]) -> None:
+    """Put what the step replaces in the log first, so that the log has no gap there."""
+    first: dict[str, Write] = {}
+    for write in takewhile(lambda write: not write.moved_to, writes):
+        first.setdefault(write.path, write)
+    open_work.log_files(worktree, {path: write.before for path, write in first.items() if not write.ignored})

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import diffs, index, refs
-from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries
+from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries, merge_past_spacing
 from oxide_tui.git.recording import attached
 from oxide_tui.git.steps import in_use
 from oxide_tui.git.storage import held
-from oxide_tui.git.types.drafts import Step
+from oxide_tui.git.types.drafts import Step, StepOptions
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import (
     DETACHED,
@@ -39,14 +40,16 @@ _UNREADABLE = State(0)
 
 
 class Overlay:
-    def __init__(self, worktree: Worktree) -> None:
-        self.worktree = worktree
+    def __init__(self, worktree: Worktree, options: StepOptions | None = None) -> None:
+        self.worktree, self.options = worktree, options or StepOptions()
         attached.pause_all(worktree)  # their turns go on the stack before any step is planned
         self.start = self.head = worktree.head()
         self.conflicts: list[Conflict] = []
         self._notes: list[str] = []
         self._left: list[str] = []  # ignored files that cannot be put back
         self._no_copy: list[str] = []
+        self._skipped: set[str] = set()
+        self._forced: set[str] = set()
         self._handovers: list[Handover] = []
         self._top = worktree.journal.top()
         self._steps: list[Write] = []  # up to and including the last move
@@ -75,26 +78,66 @@ class Overlay:
 
     def reverse(self, writes: Iterable[Write]) -> None:
         """Take these writes back, keeping what came later."""
-        writes = coalesce(writes)
+        writes = list(writes)
+        self._no_copy += [write.path for write in writes if write.is_lost and not self._look(write.path)]
+        writes = [write for write in coalesce(writes) if not self.skips(write.path)]
         databases = self._unsettled_databases([write for write in writes if write.ignored])
         for write in reversed(writes):
             if write.moved_to:
                 self._move(write.moved_to, write.path)
             elif write.ignored:
                 self._reverse_ignored(write, in_use.database_of(write.path) in databases)
-            else:
+            elif write.after or not (write.uncertain and self.file(write.path)):
                 self._merge_back(write)
+
+    def skips(self, path: str) -> bool:
+        """Whether the user has asked to leave this path as it is."""
+        is_skipped = any(is_under(path, skipped) for skipped in self.options.skip)
+        self._skipped.update([path] if is_skipped else [])
+        return is_skipped
+
+    def merged_entry(
+        self, path: str, base: Entry | None, now: Entry | None, wanted: Entry | None
+    ) -> Entry | None:
+        """Merge a change into an entry of the index or of a tree. In a conflict it stays, unless forced."""
+        try:
+            return merge_entries(self.worktree, base, now, wanted)
+        except MergeConflict as conflict:
+            if self.skips(path):
+                return now
+            if self.options.force:
+                self._forced.add(path)
+                with suppress(MergeConflict):
+                    return merge_entries(self.worktree, base, wanted, now, favour_ours=True)
+                return wanted
+            self.conflicts.append(Conflict(path, conflict.lines))
+            return now
 
     def _merge_back(self, write: Write) -> None:
         now, store = self.file(write.path), self.worktree.store
         if now and held.is_held(now.blob):  # an earlier turn made it, and so it was small enough to copy
             now = replace(now, blob=store.put(store.file(now.blob).read_bytes()))
         try:
-            self.put(write.path, merge(self.worktree, write.after, now, write.before))
+            self.put(write.path, merge_past_spacing(self.worktree, write.after, now, write.before))
         except MergeConflict as conflict:
             # A folder in another state than expected holds no bytes to lose.
-            if write.is_file:
+            if self.options.force and (write.is_file or write.before):
+                self._forced.add(write.path)
+                self.put(write.path, self._turns_side(write, now))
+            elif write.is_file:
                 self.conflicts.append(Conflict(write.path, conflict.lines))
+
+    def _turns_side(self, write: Write, now: State | None) -> State | None:
+        """Settle a conflict for the turn. Later edits elsewhere in a text file stay."""
+        if now and now.is_folder:
+            self._empty_out(write.path)
+        return merge(self.worktree, write.after, write.before, now, favour_ours=True)
+
+    def _empty_out(self, folder: str) -> None:
+        for path in (f"{folder}/{name}" for name in self.worktree.disk.names_in(folder) if name != ".git"):
+            if (state := self.file(path)) and state.is_folder:
+                self._empty_out(path)
+            self.put(path, None)
 
     def _look(self, path: str, like: State | None = None) -> State | None:
         try:
@@ -121,7 +164,8 @@ class Overlay:
         if held.same(now, wanted) or (now and wanted and now.is_folder and wanted.is_folder):
             return
         is_blocked = bool(now and now.is_folder and wanted and not self._empties(path))
-        if is_busy or is_blocked or not held.same(now, write.after) or not self._can_write_in(path):
+        has_changed = not held.same(now, write.after) and not (self.options.force and now != _UNREADABLE)
+        if is_busy or is_blocked or has_changed or not self._can_write_in(path):
             self._left.append(path)
         elif wanted and wanted.blob and not self.worktree.store.has_copy(wanted.blob):
             self._no_copy.append(path)
@@ -156,6 +200,9 @@ class Overlay:
             was_removed = folder in self._files and (old := self._files[folder].before) and old.is_folder
             if state is None:
                 self.put(folder, self._files[folder].before if was_removed else FOLDER)
+            elif not state.is_folder and self.options.force:
+                self._forced.add(folder)
+                self.put(folder, FOLDER)
             elif not state.is_folder:
                 self.conflicts.append(Conflict(folder))
 
@@ -202,12 +249,9 @@ class Overlay:
     def reverse_index(self, changes: Sequence[IndexChange]) -> None:
         now = self.entries(change.path for change in changes)
         for change in changes:
-            try:
-                self.stage(
-                    change.path, merge_entries(self.worktree, change.after, now[change.path], change.before)
-                )
-            except MergeConflict as conflict:
-                self.conflicts.append(Conflict(change.path, conflict.lines))
+            self.stage(
+                change.path, self.merged_entry(change.path, change.after, now[change.path], change.before)
+            )
 
     def branch(self, name: str) -> str | None:
         if name not in self._branches:
@@ -227,6 +271,12 @@ class Overlay:
                 why = "is open in another worktree" if name in elsewhere else why
                 return f"the branch {name.removeprefix('refs/heads/')} {why}"
         return ""
+
+    def bring_back_dropped(self, change: GitChange) -> None:
+        """Put back the stash entries that `change` dropped, whose work may be nowhere else."""
+        if change.dropped:
+            refs.unpack(self.worktree, change)
+            self._restashed |= change.dropped
 
     def reverse_git_change(self, change: GitChange) -> None:
         refs.unpack(self.worktree, change)
@@ -260,10 +310,11 @@ class Overlay:
         return GitChange(move, staged, (), tuple(self._handovers), branches, restashed=self._restashed)
 
     def changes_anything(self) -> bool:
-        return (
-            bool(self.writes() or self._left or self._no_copy)
-            or replace(self.git_change(), handovers=()) != GitChange()
-        )
+        return bool(self.writes() or self.left()) or replace(self.git_change(), handovers=()) != GitChange()
+
+    def left(self) -> tuple[str, ...]:
+        """List the files that were to be taken back, and are not."""
+        return tuple(sorted({*self._left, *self._no_copy, *self._skipped}))
 
     def remarks(self) -> list[str]:
         notes = self._notes + self.worktree.disk.link_notes(w.path for w in self.writes() if w.after)
@@ -273,7 +324,13 @@ class Overlay:
                 "`oxide doctor --removed` lists the earlier state, and `--restore` writes it beside."
             )
         if self._no_copy:
-            notes.append(f"Its copy is pruned or damaged, so it cannot come back: {some(self._no_copy)}.")
+            notes.append(f"There is no copy of it, so it cannot come back: {some(self._no_copy)}.")
+        if self._skipped:
+            notes.append(f"Skipped, and so left as it is: {some(sorted(self._skipped))}.")
+        if self._forced:
+            notes.append(
+                f"Overwrites later edits in {some(sorted(self._forced))}. `oxide versions` has them."
+            )
         return notes
 
     def diff(self) -> Diff:
@@ -288,7 +345,8 @@ class Overlay:
             places = "; ".join(map(describe, conflicts[:10])) + ("; and more" if len(conflicts) > 10 else "")
             raise PlanRefused(
                 f"Cannot {verb}: that conflicts with later edits in {places}. Nothing was changed. "
-                "Take those edits out first, or make the change by hand.",
+                "Add `--skip PATH` to leave a file as it is, or `--force` to overwrite those edits, "
+                "which are then kept as a version.",
                 conflicts=conflicts,
             )
 
@@ -296,4 +354,6 @@ class Overlay:
         place = self.head.ref, self.start.commit, self.worktree.location.prefix
         op = Operation(new_id(), kind, "done", self._top + 1, 0, *place, prompt=title)
         op = replace(op, writes=self.writes(), targets=tuple(targets))
-        return Step(self.start, self._top, self.git_change(), op, tuple(self._records.values()))
+        return Step(
+            self.start, self._top, self.git_change(), op, tuple(self._records.values()), options=self.options
+        )

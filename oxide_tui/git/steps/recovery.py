@@ -1,23 +1,26 @@
-"""After a crash: finishing what a dead process left."""
+"""Bringing the record up to date before anything else changes it, and finishing what a dead process left."""
 
 from contextlib import suppress
 from functools import partial
 
 from oxide_tui.calls import spool
 from oxide_tui.errors import OxideError, Refused, cause_of
-from oxide_tui.git.attribution import lines
+from oxide_tui.git.attribution import lines, uncommitted
 from oxide_tui.git.plumbing import effects
-from oxide_tui.git.recording import attached, brackets, branches, following, turns
+from oxide_tui.git.recording import attached, branches, following, open_work, recorder, turns, version_2
+from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
 from oxide_tui.git.worktree import Worktree
 
 
 def start_up(worktree: Worktree) -> tuple[str, ...]:
-    """Pruning goes first, since it may make the room that the rest needs. Looking works even if both fail."""
+    """Recover, and return what to tell the user. Looking works even if all of it fails."""
     with suppress(OSError, OxideError):
-        worktree.repository.prune_when_due(worktree.settings.store, partial(lines.enter, worktree.repository))
+        version_2.adopt_open_calls(worktree)
+    prune_when_due(worktree)  # first, since it may make the room that the rest needs
     try:
         settle(worktree)
         attached.pause_all(worktree)
+        uncommitted.note_absorbed(worktree, worktree.head())
         if failure := worktree.journal.note(attached.NOT_LANDED, str):
             worktree.recovered.append(failure)
             worktree.journal.save(notes={attached.NOT_LANDED: None})
@@ -29,8 +32,15 @@ def start_up(worktree: Worktree) -> tuple[str, ...]:
     return notes
 
 
+def prune_when_due(worktree: Worktree) -> None:
+    with suppress(OSError, OxideError):
+        repository = worktree.repository
+        repository.count_added_bytes(worktree.storage)
+        repository.prune_when_due(worktree.settings.store, partial(lines.enter, repository))
+
+
 def untold(worktree: Worktree) -> list[str]:
-    """What attached agents' hooks could not record. Each command says it, until an undo has been taken."""
+    """List what attached agents' hooks could not record. Each command says it, until an undo is taken."""
     warnings = [each for each in spool.missed(str(worktree.root)) if each not in worktree.told]
     worktree.told.update(warnings)
     return warnings
@@ -41,12 +51,13 @@ def settle(worktree: Worktree) -> None:
     if note := effects.finish_interrupted(worktree):
         worktree.recovered.append(note)
     branches.follow_renames(worktree)
-    attached.take_spool(worktree)
+    version_2.adopt_open_calls(worktree)
+    attached.journal_spool(worktree)
     running = worktree.journal.running()
-    for id in set(running) - {each.turn for each in (attached.sittings(worktree) if running else ())}:
+    for id in set(running).difference(worktree.storage.open_work().turns if running else ()):
         if lock := worktree.storage.try_lock(id):
             try:
-                brackets.close_late(worktree, id)
+                recorder.finish_cut_off(worktree, id)
                 if turns.conclude(worktree, id).state == "done":
                     worktree.recovered.append(
                         f"Turn {id} was cut off. Its edits were kept, and can be undone."
@@ -54,3 +65,10 @@ def settle(worktree: Worktree) -> None:
             finally:
                 worktree.storage.discard_lock(lock)
     following.catch_up(worktree)
+
+
+def after_own_step(worktree: Worktree) -> None:
+    """Show the baseline what we did to git, so that a running command is credited with what it does next."""
+    with suppress(OSError, OxideError):
+        if worktree.journal.note(OWN_GIT_CHANGE, bool) and worktree.storage.open_work().open_commands:
+            open_work.catch_up(worktree)

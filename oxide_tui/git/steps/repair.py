@@ -7,7 +7,6 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import refs
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.recording.turns import label
-from oxide_tui.git.storage import ignored_copies
 from oxide_tui.git.storage.store import loose
 from oxide_tui.git.types.records import Operation
 from oxide_tui.git.worktree import Worktree
@@ -18,7 +17,7 @@ BEYOND_REPAIR = "objects beyond repair"
 
 def damaged_objects(worktree: Worktree) -> set[str]:
     """Those that are needed and missing, and those that are there and not whole."""
-    needed = worktree.storage.blobs_in_use().union(*(op.blobs() for op in worktree.journal.unpruned()))
+    needed = set[str]().union(*(op.blobs() for op in worktree.journal.unpruned()))
     present = {blob for blob, _ in worktree.store.objects() if "." not in blob}
     return {blob for blob in needed | present if not worktree.store.has(blob)}
 
@@ -45,8 +44,6 @@ def repair(worktree: Worktree) -> list[str]:
     """Returns what was done, and what is lost."""
     damaged = damaged_objects(worktree)
     left = _mend(worktree, damaged, worktree.journal.unpruned())
-    if damaged:
-        ignored_copies.forget(worktree.store)
     for blob in left:
         worktree.store.remove(blob)
     worktree.journal.save(notes={BEYOND_REPAIR: sorted(left) or None})

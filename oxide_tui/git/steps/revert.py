@@ -19,13 +19,12 @@ from oxide_tui.git.plumbing.convert import (
     to_states,
     with_copies_of_sides,
 )
-from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.comparing import span
-from oxide_tui.git.types.drafts import PlannedCommit
+from oxide_tui.git.types.drafts import PlannedCommit, StepOptions
 from oxide_tui.git.types.patch import Hunk, OfCommit, OfEdit, OfTurn, Pick, Target
 from oxide_tui.git.types.records import (
     BY_HAND,
@@ -39,7 +38,7 @@ from oxide_tui.git.types.records import (
     is_under,
     parents,
 )
-from oxide_tui.git.types.views import Conflict, Plan, PlanRefused
+from oxide_tui.git.types.views import Plan, PlanRefused
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import count, some, visible_name
 
@@ -55,9 +54,9 @@ class _Change(Struct, frozen=True):
     operations: list[Operation]
 
 
-def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
+def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOptions) -> Plan:
     with audit.on_error(worktree.location, getattr(target, "turn", None)):
-        overlay = Overlay(worktree)
+        overlay = Overlay(worktree, options)
         change = _following_renames(worktree, _change_of(overlay, target, pick), overlay.head)
         part = (
             ""
@@ -66,6 +65,9 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
         )
         title = f"Revert {part}{change.name}"
         overlay.reverse(change.writes)
+        for op in change.operations if isinstance(target, OfTurn) else ():
+            for git_change in op.git_changes:
+                overlay.bring_back_dropped(git_change)
         tree = Tree(worktree, overlay.head.commit)
         files = _reverse_in_history(overlay, tree, change.committed)
         overlay.require_no_conflicts(f"revert {part}{change.name}")
@@ -95,7 +97,9 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None) -> Plan:
     )
     infos = tuple(map(turns.info, change.operations))
     notes, message = (note, *overlay.remarks()), message if files else ""
-    return Plan("revert", title, infos, overlay.diff(), notes, message=message, step=step)
+    return Plan(
+        "revert", title, infos, overlay.diff(), notes, message=message, step=step, left=overlay.left()
+    )
 
 
 def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
@@ -105,7 +109,7 @@ def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
         overlay.reverse(_picked(worktree, list(op.writes), pick))
     overlay.require_no_conflicts("drop that")
     last = max(write.time for write in op.writes)
-    writes = tuple(replace(write, time=last) for write in overlay.writes())
+    writes = tuple(replace(write, time=last, sequence=0) for write in overlay.writes())
     op = replace(op, writes=op.writes + writes)
     made_folders = [write for write in coalesce(op.writes) if not write.is_file and not write.moved_to]
     if not op.files:
@@ -145,7 +149,7 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
     carried = {w.path for w in writes if w.held_by == BY_HAND or (w.held_by and not w.left_out)}
     if pick and any(is_under(write.path, pick.path) for write in diffs.shown(writes)):
         writes = [*diffs.shown(writes)]
-    writes = _picked(worktree, writes, pick) if pick else [write for write in writes if not write.uncertain]
+    writes = _picked(worktree, writes, pick) if pick else [write for write in writes if write.is_taken_back]
     name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
     commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
     subject = _subject(worktree, commit) if commit else op.prompt
@@ -272,11 +276,9 @@ def _reverse_in_history(overlay: Overlay, tree: Tree, committed: list[IndexChang
     """The files of the revert commit. The index follows it, keeping what the user has staged."""
     in_head, files = tree.files(change.path for change in committed), {}
     for change in committed:
-        try:
-            entry = merge_entries(overlay.worktree, change.after, in_head[change.path], change.before)
-        except MergeConflict as conflict:
-            overlay.conflicts.append(Conflict(change.path, conflict.lines))
+        if overlay.skips(change.path):
             continue
+        entry = overlay.merged_entry(change.path, change.after, in_head[change.path], change.before)
         if entry != in_head[change.path]:
             files[change.path] = entry
     overlay.reverse_index([IndexChange(path, entry, in_head[path]) for path, entry in files.items()])

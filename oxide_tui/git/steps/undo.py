@@ -1,11 +1,13 @@
 """Planning undo, rewind and redo. Each reverses journaled operations, and trusts nothing but the journal."""
 
+import math
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import Literal
 
 from msgspec.structs import replace
 
+from oxide_tui.calls import spool
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import remote, status
 from oxide_tui.git.plumbing.convert import to_entry_pairs
@@ -15,7 +17,7 @@ from oxide_tui.git.recording.turns import label
 from oxide_tui.git.steps import recovery, repair
 from oxide_tui.git.steps.overlay import Overlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.drafts import Step
+from oxide_tui.git.types.drafts import Step, StepOptions
 from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.records import BY_HAND, DETACHED, GitChange, Operation, coalesce, outermost_ignored
 from oxide_tui.git.types.views import Action, Plan, PlanRefused
@@ -26,19 +28,26 @@ _USE_REVERT = "Revert it instead: `oxide revert {}`."
 
 
 class _Retired(PlanRefused):
-    def __init__(self, op: Operation, why: str, *, revertible: bool) -> None:
+    def __init__(self, op: Operation, why: str, *, revertible: bool, by_hand: bool = False) -> None:
         advice = f" {_USE_REVERT.format(op.id)}" if revertible else ""
-        self.reason = f"{label(op).capitalize()} is retired: {why}."
+        self.reason, self.by_hand = f"{label(op).capitalize()} cannot be undone: {why}.", by_hand
         super().__init__(
-            f"{self.reason} Nothing was changed, and the next undo goes on below it.{advice}",
+            f"{self.reason} Nothing was changed, and the next undo takes the turn before it.{advice}",
             revert=OfTurn(op.id) if revertible else None,
         )
 
 
-def plan_undo(worktree: Worktree, name: str | None, pass_retired: Literal["", "for now", "for good"]) -> Plan:
+def plan_undo(
+    worktree: Worktree,
+    name: str | None,
+    pass_retired: Literal["", "for now", "for good"],
+    options: StepOptions,
+) -> Plan:
     """`pass_retired`: for how long a refusal over a retired turn lets the next undo go on below it."""
     with audit.on_error(worktree.location, name):
-        overlay = Overlay(worktree)
+        overlay = Overlay(worktree, options)
+        if options.restore_uncertain and (first := _unfinished_undo(overlay, name)):
+            return _plan_the_rest(overlay, first)
         newest = next(turns.stack(worktree, overlay.head), None)
         if name is not None and (op := _standing(worktree, name, overlay)) != newest:
             raise _refusal(
@@ -53,17 +62,57 @@ def plan_undo(worktree: Worktree, name: str | None, pass_retired: Literal["", "f
             )
         try:
             return _plan(overlay, "undo", f"Undo {label(newest)}", [newest])
-        except _Retired:
+        except _Retired as refusal:
+            run = _committed_by_hand(worktree, overlay) if refusal.by_hand else []
             if pass_retired == "for now":
-                worktree.passed_over.add(newest.id)
+                worktree.passed_over.update(op.id for op in (newest, *run))
             elif pass_retired:
-                worktree.journal.save(replace(newest, state="retired"))
+                worktree.journal.save(*(replace(op, state="retired") for op in (newest, *run)))
+            if run[1:]:
+                raise PlanRefused(
+                    f"You have committed the last {len(run)} turns yourself, so they cannot be undone. "
+                    "Nothing was changed, and the next undo takes the turn before them. "
+                    "`oxide revert TURN` reverses one of them by a new commit.",
+                    revert=refusal.revert,
+                ) from None
             raise
 
 
-def plan_rewind(worktree: Worktree, name: str) -> Plan:
+def _committed_by_hand(worktree: Worktree, overlay: Overlay) -> list[Operation]:
+    """List the turns at the top of the stack that are all in the user's own commits."""
+
+    def is_committed(op: Operation) -> bool:
+        writes = uncommitted.with_absorbed(worktree, op, overlay.head).writes
+        return not op.commits and any(write.held_by == BY_HAND for write in writes)
+
+    return list(takewhile(is_committed, turns.stack(worktree, overlay.head)))
+
+
+def _unfinished_undo(overlay: Overlay, name: str | None) -> Operation | None:
+    """Find the undo that has just been made, if it left uncertain changes."""
+    journal = overlay.worktree.journal
+    last = next(iter(journal.undos(overlay.head.ref)), None)
+    is_newest = last and last.left_uncertain and last.position == journal.top()
+    return last if last and is_newest and name in (None, *last.targets) else None
+
+
+def _plan_the_rest(overlay: Overlay, first: Operation) -> Plan:
+    operations = overlay.worktree.journal.many(first.targets)
+    removed = _reverse_git(
+        overlay, [(op, c) for op in operations for c in _git_changes(overlay, op) if c.uncertain]
+    )
+    overlay.reverse(write for op in operations for write in op.writes if not write.is_taken_back)
+    overlay.require_no_conflicts("take back the uncertain changes")
+    step = replace(overlay.step("undo", first.prompt, first.targets), removes=removed, finishes=first)
+    infos, notes = tuple(map(turns.info, operations)), tuple(overlay.remarks())
+    return Plan("undo", first.prompt, infos, overlay.diff(), notes, step=step, left=overlay.left())
+
+
+def plan_rewind(worktree: Worktree, name: str, options: StepOptions) -> Plan:
     with audit.on_error(worktree.location, name):
-        overlay = Overlay(worktree)
+        overlay = Overlay(worktree, options)
+        if options.restore_uncertain and (first := _unfinished_undo(overlay, name)):
+            return _plan_the_rest(overlay, first)
         oldest = _standing(worktree, name, overlay)
         operations = list(
             takewhile(lambda op: op.position >= oldest.position, turns.stack(worktree, overlay.head))
@@ -83,7 +132,7 @@ def plan_redo(worktree: Worktree) -> Plan:
         operations = worktree.journal.many(undo.targets)
         _require_unpruned(undo)
         worktree.store.require(repair.mend(worktree, undo))
-        for git_change in undo.git_changes:
+        for git_change in reversed(undo.git_changes):
             _require_redoable(overlay, git_change)
             overlay.reverse_git_change(git_change)
         removes = _removed_by_redo(overlay, operations)
@@ -100,73 +149,132 @@ def plan_redo(worktree: Worktree) -> Plan:
         notes += unreachable + overlay.remarks()
         step = replace(overlay.step("redo", title, undo.targets), removes=removes)
         return Plan(
-            "redo", title, tuple(map(turns.info, operations)), overlay.diff(), tuple(notes), step=step
+            "redo",
+            title,
+            tuple(map(turns.info, operations)),
+            overlay.diff(),
+            tuple(notes),
+            step=step,
+            left=overlay.left(),
         )
 
 
 def with_uncertain(worktree: Worktree, plan: Plan) -> Step:
-    """The step of an undo that also takes back what may be the user's."""
-    operations = worktree.journal.many(turn.id for turn in plan.turns)
-    return _reverse_all(Overlay(worktree), operations, plan.action, plan.title, restore_uncertain=True)
+    """Work a plan's step out again, to take back what may be the user's too."""
+    assert plan.step
+    overlay = Overlay(worktree, replace(plan.step.options, restore_uncertain=True))
+    return _reverse_all(
+        overlay, worktree.journal.many(turn.id for turn in plan.turns), plan.action, plan.title
+    )
 
 
-def _uncertain(operations: Sequence[Operation]) -> tuple[str, ...]:
-    files = {write.path for op in operations for write in op.writes if write.uncertain and write.is_file}
-    files |= {w.path for op in operations for w in outermost_ignored(w for w in op.writes if w.uncertain)}
+def _left_uncertain(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
+    if overlay.options.restore_uncertain:
+        return ()
+    writes = coalesce(write for op in operations for write in op.writes if not write.is_taken_back)
+    files = {write.path for write in writes if write.is_file or write.moved_to}
+    files |= {write.path for write in outermost_ignored(writes)}
     changes = [change for op in operations for change in op.git_changes if change.uncertain]
     files |= {each.path for change in changes for each in change.index}
-    return *sorted(files), *(["HEAD"] if any(change.head for change in changes) else [])
+    return *sorted(files), *(["HEAD"] if any(change.head or change.branches for change in changes) else [])
 
 
 def _plan(overlay: Overlay, action: Action, title: str, operations: Sequence[Operation]) -> Plan:
-    step = _reverse_all(overlay, operations, action, title, restore_uncertain=False)
-    uncertain = _uncertain(operations)
-    notes = _commit_notes(overlay, operations) + require_unpushed(overlay.worktree, step)
-    notes += recovery.untold(overlay.worktree)
-    notes += overlay.remarks() + [note for op in operations for note in op.notes]
+    worktree, step = overlay.worktree, _reverse_all(overlay, operations, action, title)
+    uncertain, left = _left_uncertain(overlay, operations), overlay.left()
+    notes = _commit_notes(overlay, operations) + require_unpushed(worktree, step)
+    notes += (missed := recovery.untold(worktree)) + overlay.remarks()
+    notes += [note for op in operations for note in op.notes]
+    if not {op.id for op in operations}.isdisjoint(
+        each.turn for each in worktree.storage.open_work().open_commands
+    ):
+        notes.append("A command of this turn may still be running, and go on changing files.")
     if uncertain:
         notes.append(f"These changed too, perhaps by your hand or another program's: {some(uncertain, 20)}.")
+    if overlay.options.restore_uncertain and any(
+        _may_be_users_commit(c) for op in operations for c in op.git_changes
+    ):
+        notes.append("A commit that may be yours stays.")
+        left += ("HEAD",)
+    left += ("what was not recorded",) if missed or spool.missed(str(worktree.root)) else ()
     prompt = next((op.prompt for op in reversed(operations) if op.kind == "turn"), "")
-    infos = tuple(map(turns.info, operations))
-    return Plan(action, title, infos, overlay.diff(), tuple(notes), prompt, uncertain=uncertain, step=step)
+    infos, notes = tuple(map(turns.info, operations)), list(dict.fromkeys(notes))
+    return Plan(action, title, infos, overlay.diff(), tuple(notes), prompt, "", uncertain, step, left=left)
 
 
-def _reverse_all(
-    overlay: Overlay, operations: Sequence[Operation], verb: str, title: str, *, restore_uncertain: bool
-) -> Step:
-    removed: list[str] = []
+def _may_be_users_commit(change: GitChange) -> bool:
+    return change.uncertain and bool(change.commits or change.brought)
+
+
+def _git_changes(overlay: Overlay, op: Operation) -> list[GitChange]:
+    """List the changes to take back in git, newest first, less any commit that may be the user's."""
+    takes_all = overlay.options.restore_uncertain
+    return [
+        c for c in reversed(op.git_changes) if not c.uncertain or (takes_all and not _may_be_users_commit(c))
+    ]
+
+
+def _reverse_git(overlay: Overlay, changes: Sequence[tuple[Operation, GitChange]]) -> tuple[str, ...]:
+    """Take back changes of git's state, newest first, and return the commits that this removes."""
+    waiting, removed = list(changes), list[str]()
+    while waiting:
+        # Two sessions' commits may alternate, so the next is whichever turn's lies on top.
+        newest_of_each = {op.id: (op, change) for op, change in reversed(waiting)}.values()
+        on_top = [each for each in newest_of_each if each[1].head and each[1].head.after == overlay.head]
+        head = waiting[0][1].head
+        op, change = on_top[0] if on_top and head and head.after != overlay.head else waiting[0]
+        waiting.remove((op, change))
+        _require_on_top(overlay, op, change)
+        overlay.reverse_git_change(change)
+        removed[:0] = [*change.brought, *(made.commit for made in change.commits)]
+    return tuple(removed)
+
+
+def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, title: str) -> Step:
+    removed: tuple[str, ...] = ()
     for op in operations:
-        op = overlay.record(op.id)
         _require_unpruned(op)
         if repair.mend(overlay.worktree, op):
             why = (
                 "a snapshot of it is missing from the store, or damaged (`oxide doctor --repair` says which)"
             )
             raise _Retired(op, why, revertible=bool(op.commit))
-        # An uncertain commit may be the user's, and those are never dropped.
-        changes = [
-            c
-            for c in op.git_changes
-            if not c.uncertain or (restore_uncertain and not (c.commits or c.brought))
-        ]
-        for change in reversed(changes):
-            _require_on_top(overlay, op, change)
-            overlay.reverse_git_change(change)
-            removed[:0] = [*change.brought, *(made.commit for made in change.commits)]
-        if not op.commits:
-            _require_uncommitted(overlay, overlay.record(op.id))
+    for group in _overlapping(operations):
+        changes = [(op, change) for op in group for change in _git_changes(overlay, op)]
+        removed = _reverse_git(overlay, changes) + removed
+        for op in (overlay.record(op.id) for op in group if not op.commits):
+            _require_uncommitted(overlay, op)
             _unstage(overlay, op)
-        overlay.reverse(write for write in op.writes if restore_uncertain or not write.uncertain)
-        overlay.require_no_conflicts(f"{verb} {label(op)}")
-        if len(operations) == 1 and not overlay.changes_anything() and not _uncertain([op]):
-            raise _Retired(op, "its edits are no longer in the files", revertible=False)
-        overlay.save(replace(overlay.record(op.id), state="undone"))
+        takes_all = overlay.options.restore_uncertain
+        overlay.reverse(write for op in group for write in op.writes if takes_all or write.is_taken_back)
+        overlay.require_no_conflicts(f"{verb} {label(group[0])}")
+        overlay.save(*(replace(overlay.record(op.id), state="undone") for op in group))
+    uncertain = _left_uncertain(overlay, operations)
+    if len(operations) == 1 and not overlay.changes_anything() and not uncertain:
+        raise _Retired(operations[0], "its edits are no longer in the files", revertible=False)
     began_conflict = any(c.before and c.before.stages for c in overlay.git_change().index)
     if (overlay.head != overlay.start or began_conflict) and (
         reason := status.operation_in_progress(overlay.worktree)
     ):
         raise PlanRefused(reason)
-    return replace(overlay.step("undo", title, [op.id for op in operations]), removes=tuple(removed))
+    step = overlay.step("undo", title, [op.id for op in operations])
+    return replace(step, removes=removed, operation=replace(step.operation, left_uncertain=bool(uncertain)))
+
+
+def _overlapping(operations: Sequence[Operation]) -> list[list[Operation]]:
+    """Split turns, newest first, into groups that can be taken back one after the other.
+
+    Turns that ran side by side form one group, whose writes are reversed in the order of the log.
+    """
+    sequences = [[write.sequence for write in op.writes if write.path] for op in operations]
+    later = [0, *accumulate((max(each, default=0) for each in reversed(sequences)), max)][::-1]
+    groups: list[list[Operation]] = [[]]
+    earliest = math.inf
+    for at, op in enumerate(operations):
+        groups[-1].append(op)
+        earliest = min(earliest, *sequences[at], math.inf)
+        groups += [[]] if earliest > later[at + 1] else []
+    return groups[:-1]
 
 
 def _standing(worktree: Worktree, name: str, overlay: Overlay) -> Operation:
@@ -174,7 +282,9 @@ def _standing(worktree: Worktree, name: str, overlay: Overlay) -> Operation:
     if op.state == "retired" or (op.state == "done" and op.id in worktree.passed_over):
         op = replace(op, state="done" if turns.is_back(worktree, op, overlay.head) else "retired")
     if op.state == "retired":
-        raise _refusal(op, "is retired: you have since committed it by hand, amended it or reset it away")
+        raise _refusal(
+            op, "cannot be undone: you have since committed it yourself, amended it or reset it away"
+        )
     if op.state != "done":
         raise PlanRefused(
             f"{label(op).capitalize()} is {'still running' if op.state == 'running' else 'already undone'}."
@@ -204,7 +314,7 @@ def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
             op, "is in a commit that may be yours, since the call that made it was not seen to end"
         )
     if BY_HAND in holders:
-        raise _Retired(op, "its edits have been committed by hand", revertible=True)
+        raise _Retired(op, "you have committed its edits yourself", revertible=True, by_hand=True)
     if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in holders):
         raise _refusal(op, "is part of a commit that undo cannot take back")
     if holders:
@@ -250,7 +360,9 @@ def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple
 
 def _unstage(overlay: Overlay, op: Operation) -> None:
     """Where the user has staged an uncommitted turn's edits, take them out of the index too."""
-    writes = [write for write in coalesce(op.writes) if write.is_certain_work]
+    writes = [
+        write for write in coalesce(op.writes) if write.is_certain_work and not overlay.skips(write.path)
+    ]
     if op.staged is None or op.git_changes or not overlay.worktree.has_repository:
         return
     now = overlay.entries(write.path for write in writes)

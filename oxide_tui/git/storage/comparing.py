@@ -12,7 +12,15 @@ from oxide_tui.git.storage.store import Store, loose, make_bare
 Files = Mapping[str, tuple[int, str]]  # a flat tree: each name with its git mode and its blob
 
 
-def merged(store: Store, base: str, ours: str, theirs: str, *, favour_ours: bool = False) -> str | None:
+def merged(
+    store: Store,
+    base: str,
+    ours: str,
+    theirs: str,
+    *,
+    favour_ours: bool = False,
+    ignore_spacing: bool = False,
+) -> str | None:
     """The merged blob, or None where the two sides conflict."""
     if base == theirs or ours == theirs:
         return ours
@@ -25,9 +33,14 @@ def merged(store: Store, base: str, ours: str, theirs: str, *, favour_ours: bool
         sides = [_add(folder, store.get(blob)) for blob in (base, ours, theirs)]
         trees = [_add_tree(folder, {"file": (0o100644, blob)}) for blob in sides]
         favor = pygit2.enums.MergeFavor.OURS if favour_ours else pygit2.enums.MergeFavor.NORMAL
+        flags = (
+            pygit2.enums.MergeFileFlag.IGNORE_WHITESPACE
+            if ignore_spacing
+            else pygit2.enums.MergeFileFlag.DEFAULT
+        )
         repository = pygit2.Repository(str(folder))
         try:
-            result = repository.merge_trees(trees[0], trees[1], trees[2], favor=favor)
+            result = repository.merge_trees(trees[0], trees[1], trees[2], favor=favor, file_flags=flags)
         except pygit2.GitError as error:
             raise GitError(f"Cannot merge in {folder}: {error}. Free some disk space.") from error
         return None if result.conflicts else store.put(repository[result["file"].id].read_raw())

@@ -12,7 +12,6 @@ from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError, Refused
 
 T = TypeVar("T")
-FORMAT_VERSION = 2
 Notes = Mapping[str, object]  # small records by key; None removes one
 
 
@@ -20,7 +19,8 @@ class Database:
     """It is made by the first write. Until then every query finds nothing."""
 
     title: str
-    schema: str
+    schema: str  # of version 2
+    version = 2
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -46,10 +46,10 @@ class Database:
         rows = self._rows("SELECT record FROM notes WHERE key = ?", key)
         return self._decode(rows[0][0], kind) if rows else None
 
-    def notes(self, start: str, kind: type[T]) -> list[T]:
-        """Those whose key starts so."""
-        rows = self._rows("SELECT record FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)", start)
-        return [self._decode(record, kind) for (record,) in rows]
+    def notes(self, start: str, kind: type[T]) -> dict[str, T]:
+        """Read the notes whose key starts so."""
+        rows = self._rows("SELECT * FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)", start)
+        return {key: self._decode(record, kind) for key, record in rows}
 
     @contextmanager
     def _writing(self, notes: Notes | None = None) -> Iterator[sqlite3.Connection]:
@@ -103,22 +103,22 @@ class Database:
         if not self.exists():
             self.file.touch(mode=0o600)
         connection = sqlite3.connect(self.file, timeout=30, isolation_level=None, check_same_thread=False)
-        if self._version(connection) < FORMAT_VERSION:
+        if self._version(connection) < self.version:
             connection.execute("PRAGMA journal_mode = WAL")
             with connection:  # one transaction, so that a kill leaves the earlier version whole
                 connection.execute("BEGIN IMMEDIATE")
                 version = self._version(connection)  # another process may have been first
-                if version < FORMAT_VERSION:
+                if version < self.version:
                     connection.execute("CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, record TEXT)")
-                    for statement in self.schema.split(";"):
+                    for statement in self.schema.split(";") if version < 2 else ():
                         connection.execute(statement)
                     self._migrate(connection, version)
-                    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                    connection.execute(f"PRAGMA user_version = {self.version}")
         return connection
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
+        if version > self.version:
             raise OxideError(
                 f"The {self.title} {self.file} was written by a newer oxide. Upgrade oxide to use it."
             )

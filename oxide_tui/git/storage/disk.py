@@ -2,26 +2,25 @@
 
 import contextlib
 import errno
-import json
 import os
 import stat
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
-from oxide_tui.config.folders import open_private, stamp, write_private
-from oxide_tui.errors import OxideError
+from oxide_tui.config.folders import open_private
 from oxide_tui.git.storage import held
 from oxide_tui.git.storage.store import Store
 from oxide_tui.git.types.records import State, parents
 from oxide_tui.text import some
 
 LARGE_FILE = 10 * 1024 * 1024
+CLOCK_STEP = 0.05  # a file's times lag behind the clock by less than this
 DRAFT_NAME = ".oxide-draft"
+FILE_TYPES = stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR  # sockets, pipes and devices are passed over
 SYMLINK = stat.S_IFLNK | 0o777
 # A file that is newer than this could change again without its times showing it.
 _SETTLED_NS = 2_000_000_000
-_WORTH_LISTING = 100
 
 
 def _read_umask() -> int:
@@ -44,21 +43,33 @@ class Disk:
     def __init__(self, root: Path, store: Store) -> None:
         self.root = root
         self._store = store
-        # Each file's blob, with what the file and that object looked like when it was copied.
-        self._copied: dict[str, tuple[str, list[int]]] = {}
-        self._has_new_copies = False
+
+    def place(self, path: str) -> str:
+        return path if path.startswith("/") else f"{self.root}/{path}"
 
     def status(self, path: str) -> os.stat_result | None:
         """Of a file, symlink or folder. What lies behind a symlinked folder is not ours, so it is absent."""
         try:
-            status = os.lstat(f"{self.root}/{path}")
-            if not all(stat.S_ISDIR(os.lstat(f"{self.root}/{folder}").st_mode) for folder in parents(path)):
+            status = os.lstat(self.place(path))
+            if not all(stat.S_ISDIR(os.lstat(self.place(folder)).st_mode) for folder in parents(path)):
                 return None
         except OSError as error:
-            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
                 return None
             raise
-        return status if stat.S_IFMT(status.st_mode) in (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR) else None
+        return status if stat.S_IFMT(status.st_mode) in FILE_TYPES else None
+
+    def changed_at(self, path: str, since: float) -> float:
+        """Tell when a path changed, which is known to be after `since`; the present if the disk cannot say.
+
+        A file that is gone, or came with its folder, shows the time only in the folders above it.
+        """
+        now = time.time()
+        for place in (path, *parents(path), ""):
+            with contextlib.suppress(OSError):
+                if (moment := os.lstat(self.place(place)).st_ctime) >= since - CLOCK_STEP:
+                    return min(moment, now)
+        return now
 
     def read(self, path: str) -> State | None:
         """What is at `path`, with its bytes copied to the store."""
@@ -85,42 +96,11 @@ class Disk:
     def copy(self, path: str, status: os.stat_result) -> State:
         if stat.S_ISDIR(status.st_mode):
             return State(status.st_mode)
-        mode = SYMLINK if stat.S_ISLNK(status.st_mode) else status.st_mode
-        known, seen = self._copied.get(path), signature(status)
-        if known and seen and known[1] == self._looks(seen, known[0]):
-            return State(mode, known[0])
-        state = self.copy_anew(path, status)
-        if seen and self._store.unkept is None:
-            self._copied[path], self._has_new_copies = (state.blob, self._looks(seen, state.blob)), True
-        return state
-
-    def copy_anew(self, path: str, status: os.stat_result) -> State:
         file = self.root / path
         if stat.S_ISLNK(status.st_mode):
             # Not `Path.readlink`, which would tidy the target's spelling.
             return State(SYMLINK, self._store.put(os.readlink(os.fsencode(file))))  # noqa: PTH115
         return State(status.st_mode, self._store.put(file.read_bytes()))
-
-    @contextlib.contextmanager
-    def copying(self, paths: Collection[str]) -> Iterator[None]:
-        """For copying many files: one that an earlier process copied is not read again."""
-        if len(paths) < _WORTH_LISTING:
-            yield
-            return
-        listing = self._store.folder / "copied.json"
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            if len(self._copied) < _WORTH_LISTING:
-                self._copied = json.loads(listing.read_bytes()) | self._copied
-        yield
-        if self._has_new_copies:
-            self._store.sync()
-            self._copied = {path: known for path, known in self._copied.items() if path in paths}
-            with contextlib.suppress(OxideError):
-                write_private(listing, json.dumps(self._copied))
-            self._has_new_copies = False
-
-    def _looks(self, seen: tuple[int, ...], blob: str) -> list[int]:
-        return [*seen, *(stamp(self._store.file(blob)) or ())]
 
     def link_notes(self, paths: Iterable[str]) -> list[str]:
         """A write replaces a file, so that it is never half written. Its other names keep the old one."""
@@ -136,7 +116,7 @@ class Disk:
 
     def names_in(self, folder: str) -> list[str]:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            return [child.name for child in (self.root / folder).iterdir()]
+            return os.listdir(self.place(folder))  # noqa: PTH208 (a scan has no time for a `Path` each)
         return []
 
     def write(self, path: str, state: State | None) -> None:

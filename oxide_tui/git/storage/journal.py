@@ -1,11 +1,16 @@
-"""The journal of one worktree: its operations, a row for each of their writes, and notes."""
+"""The journal of one worktree: the log of its files' changes, the operations that they belong to, and notes.
+
+The log is the table `writes`. Each change is in it once, under a rising `sequence`. Its label is the column
+`operation`, which is empty for the user's own changes.
+"""
 
 import json
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +21,17 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.storage import version_1
 from oxide_tui.git.storage.database import Database, Notes, as_text
 from oxide_tui.git.types.attached import Activity
-from oxide_tui.git.types.records import Operation, State, Write
+from oxide_tui.git.types.records import RELABELLED, Operation, State, Write, in_log_order
 
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _PAGE = 200
 _MOST_ACTIVITY = 500
 _LISTED = "(SELECT value FROM json_each(?))"
-_WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags"
+_WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags, sequence"
+_FLAGS = "left_out", "uncertain", "ignored", "new", "moved", "inferred", "only_in_git"  # from the lowest bit
+_UNCERTAIN, _INFERRED = (1 << _FLAGS.index(name) for name in ("uncertain", "inferred"))
+_OF_NO_STEP = "operation NOT IN (SELECT id FROM steps)"
+LOG_BEGINS = "log begins"  # the note with the time from which the log has no gaps
 # A `+` keeps SQLite off that column's index, which would have it read and sort the whole branch.
 # Turns from before `git init` have no branch, and belong to whichever is there now.
 _STANDING = "+state IN ('done', 'retired') AND kind NOT IN ('undo', 'redo') AND +branch IN (?, '')"
@@ -30,6 +39,7 @@ _STANDING = "+state IN ('done', 'retired') AND kind NOT IN ('undo', 'redo') AND 
 
 class Journal(Database):
     title = "undo journal"
+    version = 3
     # Version 1 had a table `operations`. Under that name, a process of its release would go on writing.
     schema = f"""
         CREATE TABLE steps (
@@ -43,7 +53,6 @@ class Journal(Database):
         CREATE INDEX steps_by_head ON steps (head);
         CREATE TABLE writes (operation TEXT, number INTEGER, {_WRITE}, PRIMARY KEY (operation, number))
             WITHOUT ROWID;
-        CREATE INDEX writes_by_time ON writes (time);
         CREATE TABLE activity (number INTEGER PRIMARY KEY, record TEXT);
         CREATE TABLE IF NOT EXISTS commits (id TEXT PRIMARY KEY, operation TEXT)
     """
@@ -131,14 +140,19 @@ class Journal(Database):
         forget: Iterable[str] = (),
         activity: Activity | None = None,
     ) -> None:
-        """One transaction. Each operation's writes replace those that were stored."""
+        """Save all of it in one transaction. Each operation's writes replace those that were stored.
+
+        The changes of an operation in `forget` stay in the log, as versions of their files.
+        """
         self._sync_store()
         with self._writing(notes) as connection:
+            sequences = count(self.last_sequence() + 1)
             for id in (*forget, *(op.id for op in operations)):
                 connection.execute("DELETE FROM steps WHERE id = ?", (id,))
-                connection.execute("DELETE FROM writes WHERE operation = ?", (id,))
             for op in {op.id: op for op in operations}.values():
-                _put(connection, op)
+                connection.execute("DELETE FROM writes WHERE operation = ?", (op.id,))
+                _put_header(connection, op)
+                _put_writes(connection, op.id, op.writes, 0, sequences)
             if activity:
                 added = connection.execute(
                     "INSERT INTO activity (record) VALUES (?)", (codec.to_json(activity),)
@@ -184,22 +198,25 @@ class Journal(Database):
         clause = "operation = ? AND number >= ? AND number < ? ORDER BY number"
         return list(map(_write, self._rows(f"SELECT {_WRITE} FROM writes WHERE {clause}", id, start, stop)))
 
-    def writes_since(self, moment: float) -> list[Write]:
-        """Of every operation, oldest first."""
-        query = f"SELECT {_WRITE} FROM writes WHERE time > ? ORDER BY time, operation, number"
-        return list(map(_write, self._rows(query, moment)))
+    def write_count(self, id: str) -> int:
+        query = "SELECT max(number) + 1 FROM writes WHERE operation = ?"
+        return next((row[0] or 0 for row in self._rows(query, id)), 0)
 
-    def written_files(self, id: str) -> set[str]:
-        is_file = "old_blob || new_blob != '' AND NOT flags & 4"
-        query = f"SELECT DISTINCT path FROM writes WHERE operation = ? AND {is_file}"
-        return {os.fsdecode(path) for (path,) in self._rows(query, id)}
+    def first_number(self, id: str, after: int) -> int:
+        """Find the number of an operation's first write past a sequence."""
+        query = "SELECT min(number) FROM writes WHERE operation = ? AND sequence > ?"
+        return next((row[0] or 0 for row in self._rows(query, id, after)), 0)
 
     def paths(self) -> list[str]:
-        return [os.fsdecode(path) for (path,) in self._rows("SELECT DISTINCT path FROM writes")]
+        return [
+            os.fsdecode(path)
+            for (path,) in self._rows("SELECT DISTINCT path FROM writes WHERE operation > ''")
+        ]
 
     def created(self, limit: int) -> list[str]:
         """The newest files that were made."""
-        query = "SELECT path FROM writes WHERE old_blob = '' AND new_blob != '' ORDER BY time DESC LIMIT ?"
+        is_made = "operation != '' AND old_blob = '' AND new_blob != '' AND NOT flags & 4"
+        query = f"SELECT path FROM writes WHERE {is_made} ORDER BY sequence DESC LIMIT ?"
         return [os.fsdecode(path) for (path,) in self._rows(query, limit)]
 
     def first_time(self) -> float | None:
@@ -208,14 +225,16 @@ class Journal(Database):
     def append(
         self, id: str, writes: Sequence[Write], header: Operation | None = None, notes: Notes | None = None
     ) -> range:
-        """Add writes to a running turn, and return their numbers. `header` replaces its record."""
+        """Add a turn's writes to the log, or with no `id` the user's, and return their numbers.
+
+        `header` replaces the turn's record.
+        """
         self._sync_store()
         with self._writing(notes) as connection:
-            query = "SELECT ifnull(max(number) + 1, 0) FROM writes WHERE operation = ?"
-            (start,) = connection.execute(query, (id,)).fetchone()
+            start = self.write_count(id)
             if header:
-                _put(connection, header)
-            _put_writes(connection, id, writes, start)
+                _put_header(connection, header)
+            _put_writes(connection, id, writes, start, count(self.last_sequence() + 1))
             if any(write.is_certain_work for write in writes):
                 connection.execute("UPDATE steps SET pending = 1 WHERE id = ? AND NOT pending", (id,))
         return range(start, start + len(writes))
@@ -225,16 +244,64 @@ class Journal(Database):
         with self._writing() as connection:
             connection.execute("DELETE FROM writes WHERE operation = ? AND number = ?", (id, number))
 
+    # The log
+
+    def last_sequence(self) -> int:
+        return next((row[0] or 0 for row in self._rows("SELECT max(sequence) FROM writes")), 0)
+
+    def changes(self, after: int = 0, path: str | None = None) -> list[tuple[str, Write]]:
+        """Read the log from a sequence on, in order. Each change comes with its operation's id, if any."""
+        clause, values = ("1", ()) if path is None else ("path = ?", (os.fsencode(path),))
+        query = f"SELECT operation, {_WRITE} FROM writes WHERE sequence > ? AND {clause} ORDER BY sequence"
+        return [(row[0], _write(row[1:])) for row in self._rows(query, after, *values)]
+
+    def latest_changes(self, after: int, paths: Iterable[str]) -> list[Write]:
+        """Read what decides how some paths are now: the newest change of each past a sequence, and moves."""
+        query = f"SELECT {_WRITE} FROM writes WHERE sequence > ? AND"
+        rows = self._rows(f"{query} length(moved_to)", after)
+        for path in paths:
+            rows += self._rows(f"{query} path = ? ORDER BY sequence DESC LIMIT 1", after, os.fsencode(path))
+        return in_log_order(map(_write, set(rows)))
+
+    def changes_of_no_step(self) -> list[Write]:
+        """Read the user's changes, and those of turns that changed nothing in the end, in order."""
+        query = f"SELECT {_WRITE} FROM writes WHERE {_OF_NO_STEP} ORDER BY sequence"
+        return list(map(_write, self._rows(query)))
+
+    def relabel(self, labels: Mapping[int, tuple[str, bool]], *, for_good: bool = False) -> None:
+        """Give changes, by sequence, to a turn or to the user. Each label says too if it is uncertain."""
+        cleared = _UNCERTAIN | _INFERRED * for_good
+        with self._writing() as connection:
+            for sequence, (id, uncertain) in sorted(labels.items()):
+                connection.execute(
+                    "UPDATE writes SET operation = ?1, flags = flags & ~?2 | ?3, number = CASE operation "
+                    "WHEN ?1 THEN number ELSE (SELECT ifnull(max(number) + 1, 0) FROM writes "
+                    "WHERE operation = ?1) END WHERE sequence = ?4",
+                    (id, cleared, _UNCERTAIN * uncertain, sequence),
+                )
+            gainers = {(id,) for id, uncertain in labels.values() if not uncertain}
+            connection.executemany("UPDATE steps SET pending = 1 WHERE id = ?", gainers)
+
+    def forget_changes_before(self, moment: float) -> None:
+        """Take old changes that belong to no step out of the log. The newest stays, to count on from."""
+        if self.exists():
+            clause = f"{_OF_NO_STEP} AND time < ? AND sequence < ?"
+            begins = max(moment, self.note(LOG_BEGINS, float) or moment)
+            with self._writing({LOG_BEGINS: begins}) as connection:
+                connection.execute(f"DELETE FROM writes WHERE {clause}", (moment, self.last_sequence()))
+
     def _select(self, clause: str, *values: object) -> list[Operation]:
         if not self.exists():
             return []
-        writes = defaultdict(list)
+        writes = defaultdict[str, list[Write]](list)
         with self._open() as connection, connection:
             connection.execute("BEGIN")  # so that both queries see the same moment
             rows = self._rows(f"SELECT id, record FROM steps WHERE {clause}", *values)
-            query = f"SELECT operation, {_WRITE} FROM writes WHERE operation IN {_LISTED} ORDER BY 1, number"
+            query = (
+                f"SELECT operation, number, {_WRITE} FROM writes WHERE operation IN {_LISTED} ORDER BY 1, 2"
+            )
             for row in self._rows(query, json.dumps([id for id, _ in rows])) if rows else ():
-                writes[row[0]].append(_write(row[1:]))
+                writes[row[0]] += *[RELABELLED] * (row[1] - len(writes[row[0]])), _write(row[2:])
         return [
             replace(
                 (self._recent if len(record) < _LONGEST_KEPT else self._decode)(record, Operation),
@@ -244,12 +311,23 @@ class Journal(Database):
         ]
 
     def _migrate(self, connection: sqlite3.Connection, version: int) -> None:
+        if version == 2:
+            connection.execute("ALTER TABLE writes ADD COLUMN sequence")
         for op in version_1.take_operations(connection) if version == 1 else ():
-            _put(connection, op)
+            _put_header(connection, op)
+            _put_writes(connection, op.id, op.writes, 0, count())
+        # Earlier versions went by the clock. Within one operation, its own order wins.
+        latest = "max(time) OVER (PARTITION BY operation ORDER BY number)"
+        keys = connection.execute(f"SELECT operation, number FROM writes ORDER BY {latest}, 1, 2").fetchall()
+        numbered = ((sequence, *key) for sequence, key in enumerate(keys, 1))
+        connection.executemany("UPDATE writes SET sequence = ? WHERE operation = ? AND number = ?", numbered)
+        connection.execute("DROP INDEX IF EXISTS writes_by_time")
+        connection.execute("CREATE UNIQUE INDEX writes_in_order ON writes (sequence)")
+        connection.execute("CREATE INDEX writes_by_path ON writes (path, sequence)")
 
 
-def _put(connection: sqlite3.Connection, op: Operation) -> None:
-    """A header alone leaves the stored writes as they are, and so whether any is pending."""
+def _put_header(connection: sqlite3.Connection, op: Operation) -> None:
+    """Store an operation's record, leaving its stored writes as they are, and so whether any is pending."""
     keys = op.id, op.position, op.time, op.kind, op.state, as_text(op.branch), op.session, op.head
     was_pending = "ifnull((SELECT pending FROM steps WHERE id = ?1), 0)"
     connection.execute(
@@ -259,26 +337,35 @@ def _put(connection: sqlite3.Connection, op: Operation) -> None:
     connection.executemany(
         "REPLACE INTO commits VALUES (?, ?)", ((made.commit, op.id) for made in op.commits)
     )
-    _put_writes(connection, op.id, op.writes, 0)
 
 
-def _put_writes(connection: sqlite3.Connection, id: str, writes: Iterable[Write], start: int) -> None:
+def _put_writes(
+    connection: sqlite3.Connection, id: str, writes: Iterable[Write], start: int, sequences: Iterator[int]
+) -> None:
     def sides(*states: State | None) -> list[object]:
         return [part for state in states for part in ((state.mode, state.blob) if state else (0, ""))]
 
     rows = (
         (
-            *(id, number, os.fsencode(w.path), *sides(w.before, w.after)),
-            *(w.time, os.fsencode(w.moved_to), w.held_by, w.left_out | w.uncertain << 1 | w.ignored << 2),
+            *(id, number, os.fsencode(w.path), *sides(w.before, w.after), w.time, os.fsencode(w.moved_to)),
+            w.held_by,
+            sum(getattr(w, name) << bit for bit, name in enumerate(_FLAGS)),
+            w.sequence or next(sequences),
         )
         for number, w in enumerate(writes, start)
+        if w.path
     )
-    connection.executemany("INSERT INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    connection.executemany("REPLACE INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+
+@cache
+def _flags(bits: int) -> tuple[bool, ...]:
+    return tuple(bool(bits >> bit & 1) for bit in range(len(_FLAGS)))
 
 
 def _write(row: Sequence[Any]) -> Write:
-    path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags = row
+    path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, bits, sequence = row
     before = State(old_mode, old_blob) if old_mode else None
     after = State(new_mode, new_blob) if new_mode else None
-    marks = bool(flags & 1), bool(flags & 2), bool(flags & 4)
-    return Write(os.fsdecode(path), before, after, time, os.fsdecode(moved_to), held_by, *marks)
+    rest: tuple[Any, ...] = *_flags(bits), sequence
+    return Write(os.fsdecode(path), before, after, time, os.fsdecode(moved_to), held_by, *rest)

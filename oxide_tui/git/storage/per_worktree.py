@@ -10,9 +10,11 @@ from oxide_tui.config.folders import folder_for, make_private
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage.journal import Journal
 from oxide_tui.git.storage.store import Store
-from oxide_tui.git.types.attached import SITTING, Sitting
 from oxide_tui.git.types.records import UNDER_WAY, Effect
-from oxide_tui.git.types.snapshot import Snapshot, snapshot_note
+from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot, state_of
+from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
+
+_SUSPICIOUS_SECONDS = 2  # after which a background process of ours may have frozen with the lock
 
 
 class Busy(Refused):
@@ -27,17 +29,29 @@ class Storage:
         self.journal = Journal(self.folder / "journal.sqlite", self.store.sync)
         self._holder: int | None = None
 
-    def blobs_in_use(self) -> set[str]:
-        """What running commands and an interrupted effect need, which is in no operation yet."""
-        journal = self.journal
-        calls = [call for sitting in journal.notes(SITTING, Sitting) for call in sitting.calls]
-        effect = journal.note(UNDER_WAY, Effect)
-        found = {blob for op in (effect.records if effect else ()) for blob in op.blobs()}
-        found |= {state.blob for call in calls for state in call.files.values() if state and state.blob}
-        return found.union(*(snapshot.blobs() for snapshot in self.open_snapshots()))
+    def open_work(self) -> OpenWork:
+        return self.journal.note(OPEN_WORK, OpenWork) or OpenWork()
 
-    def open_snapshots(self) -> list[Snapshot]:
-        return self.journal.notes(snapshot_note(""), Snapshot)
+    def drop_baseline_older_than(self, moment: float) -> None:
+        """Stop keeping the files of a worktree that is no longer used. Its next scan starts afresh."""
+        baseline = self.journal.note(BASELINE, Snapshot)
+        if baseline and baseline.time < moment and not self.open_work().open_commands:
+            self.journal.save(notes={BASELINE: None, BASELINE_FILES: None})
+
+    def blobs_in_use(self) -> set[str]:
+        """Find the copies that the next checkpoint and an interrupted effect need."""
+        journal = self.journal
+        effect, baseline = journal.note(UNDER_WAY, Effect), journal.note(BASELINE, Snapshot)
+        found = {blob for op in (effect.records if effect else ()) for blob in op.blobs()}
+        found.update(blob for write in (effect.writes if effect else ()) for blob in write.copies())
+        found.update(blob for change in self.open_work().git_changes for blob in change.blobs())
+        if baseline:
+            entries = (journal.note(BASELINE_FILES, ScannedFiles) or ScannedFiles()).entries
+            now = {path: state_of(each) for path, each in entries.items()}
+            now |= {write.path: write.after for _, write in journal.changes(baseline.sequence)}
+            found.update(state.blob for state in now.values() if state)
+            found.update(entry.copy for entry in baseline.staged.values() if entry)
+        return found - {""}
 
     def try_lock(self, name: str, patience: float = 0) -> locks.Lock | None:
         return locks.acquire(make_private(self.folder / "locks") / name, patience)
@@ -57,7 +71,13 @@ class Storage:
         if self._holder == threading.get_ident():
             yield
             return
-        if not (lock := self.try_lock("write", patience)):
+        lock = self.try_lock("write", min(patience, _SUSPICIOUS_SECONDS))
+        if not lock and patience > _SUSPICIOUS_SECONDS:
+            from oxide_tui import background
+
+            background.end_frozen()
+            lock = self.try_lock("write", patience - _SUSPICIOUS_SECONDS)
+        if not lock:
             raise Busy("Another oxide is still changing this worktree. Try again when it is done.")
         self._holder = threading.get_ident()
         try:

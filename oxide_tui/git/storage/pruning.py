@@ -1,75 +1,83 @@
 """Keeping a worktree's store within its age and size."""
 
-import os
 import time
+from collections import Counter
+from collections.abc import Iterable
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from oxide_tui.git.storage import ignored_copies
 from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.types.records import UNDER_WAY, Effect, Operation
+from oxide_tui.git.types.records import Operation, Write
 
 # Another process may have copied a file a moment ago, for a preview that is still open.
 _GRACE_SECONDS = 3600
 
 
-def choose(storage: Storage, oldest: float, room: float) -> tuple[list[Operation], set[str]]:
-    """The operations whose snapshots must go, and the objects to remove."""
-    objects, kept = dict(storage.store.objects()), set[str]()
-    pruned: list[Operation] = []
-    whole = room
-    operations = sorted(storage.journal.unpruned(), key=lambda op: op.state == "running")
-    for op in reversed(operations):
-        blobs = (set(op.blobs()) & objects.keys()) - kept
-        room -= sum(objects[blob].st_size for blob in blobs)
+class PruningChoice(Struct):
+    operations: list[Operation]  # those whose snapshots go
+    objects: set[str]
+    oldest: float  # the user's changes from before this leave the log
+
+
+def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
+    """Share out the room: the baseline, then turns from the newest down, then all other versions."""
+    objects = dict(storage.store.objects())
+    kept = storage.blobs_in_use() & objects.keys()
+
+    def size_of(blobs: Iterable[str]) -> int:
+        return sum(objects[blob].st_size for blob in blobs)
+
+    def not_yet_kept(blobs: Iterable[str]) -> set[str]:
+        return {blob for blob in blobs if blob in objects and blob not in kept}
+
+    room -= size_of(kept)
+    operations = sorted(storage.journal.unpruned(), key=lambda op: op.state == "running")[::-1]
+    newest = next((op for op in operations if op.state != "running"), None)
+    pruned, staying, is_full = [], [], False
+    for op in operations:
         # Size alone never takes the newest: that is the one that is about to be undone.
-        if op.state != "running" and (op.time < oldest or (room < 0 and (kept or pruned))):
+        is_protected = op.state == "running" or op is newest
+        blobs = not_yet_kept([*op.blobs(), *(_copies(op.writes) if is_protected else ())])
+        is_full |= not is_protected and bool(blobs) and size_of(blobs) > room
+        if op.state != "running" and (op.time < oldest or is_full):
             pruned.append(op)
         else:
+            staying.append(op)
             kept |= blobs
-    gone = {op.id for op in pruned}
-    room = whole - sum(objects[blob].st_size for blob in kept)
-    staying = [op for op in reversed(operations) if op.id not in gone]
-    kept |= _ignored_that_fit(storage, staying, {b: s for b, s in objects.items() if b not in kept}, room)
-    released = {blob for op in pruned for blob in op.blobs()}.union(*map(_ignored, operations))
+            room -= size_of(blobs)
+    # Ignored files get only the room that is left, so that a large one never costs the turns before it.
+    of_turns = [write for op in staying for write in reversed(op.writes) if write.ignored and not write.new]
+    others = storage.journal.changes_of_no_step()[::-1]
+    for blob in (*_thinned(of_turns), *_thinned(write for write in others if write.time >= oldest)):
+        if blob in objects and blob not in kept and objects[blob].st_size <= room:
+            kept.add(blob)
+            room -= objects[blob].st_size
+    logged = {*_copies(others), *(b for op in operations for b in (*op.blobs(), *_copies(op.writes)))}
     settled = time.time() - _GRACE_SECONDS
-    unused = objects.keys() - kept - storage.blobs_in_use()
-    return pruned, {blob for blob in unused if blob in released or objects[blob].st_mtime < settled}
+    unused = {blob for blob in objects.keys() - kept if blob in logged or objects[blob].st_mtime < settled}
+    return PruningChoice(pruned, unused, oldest)
 
 
-def _ignored(op: Operation) -> set[str]:
-    return {blob for write in op.writes if write.ignored for blob in write.copies()}
+def _copies(writes: Iterable[Write]) -> list[str]:
+    return [blob for write in writes for blob in write.copies()]
 
 
-def _ignored_that_fit(
-    storage: Storage, operations: list[Operation], objects: dict[str, os.stat_result], room: float
-) -> set[str]:
-    """They get the room that is left, so that one large file never costs the turns before it."""
-    store, effect = storage.store, storage.journal.note(UNDER_WAY, Effect)
-    newest = [op for op in operations if op.state != "running"][:1]
-    needed = [
-        *newest,
-        *(op for op in operations if op.state == "running"),
-        *(effect.records if effect else ()),
-    ]
-    kept = set[str]().union(
-        *map(_ignored, needed), *(ignored_copies.blobs(store, s.copies) for s in storage.open_snapshots())
-    )
-    room -= sum(objects[blob].st_size for blob in kept & objects.keys())
-    for blobs in (*map(_ignored, operations), ignored_copies.blobs(store, ignored_copies.newest(store))):
-        for blob in sorted((blobs & objects.keys()) - kept, key=lambda blob: objects[blob].st_size):
-            if objects[blob].st_size <= room:
-                room -= objects[blob].st_size
-                kept.add(blob)
-    return kept
+def _thinned(newest_first: Iterable[Write]) -> list[str]:
+    """Order versions by worth: each file's newest, then each file's second newest, and so on.
+
+    So a file that keeps changing loses its old versions before a quiet file loses any.
+    """
+    seen, ranked = Counter[str](), []
+    for write in newest_first:
+        seen[write.path] += 1
+        ranked += [(seen[write.path], blob) for blob in write.copies()]
+    return [blob for _, blob in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def prune(storage: Storage, operations: list[Operation], objects: set[str]) -> None:
-    if operations:
-        storage.journal.save(*(replace(op, pruned=True) for op in operations))
-    store, leases = storage.store, {snapshot.lease for snapshot in storage.open_snapshots()}
-    store.held.release_abandoned(leases, time.time() - _GRACE_SECONDS)
-    if objects and not objects.isdisjoint(ignored_copies.blobs(store, ignored_copies.newest(store))):
-        ignored_copies.forget(store)
-    for blob in objects:
-        store.remove(blob)
+def prune(storage: Storage, choice: PruningChoice) -> None:
+    if choice.operations:
+        storage.journal.save(*(replace(op, pruned=True) for op in choice.operations))
+    storage.journal.forget_changes_before(choice.oldest)
+    for blob in choice.objects:
+        storage.store.remove(blob)

@@ -7,15 +7,13 @@ import os
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from oxide_tui.config.folders import make_private, open_private, stamp
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.storage.held import Held, is_held
-
-_SYNCS_AT_ONCE = 16  # a file system flushes the ones that wait together
+from oxide_tui.git.storage.syncing import sync_files
 
 
 class StoreDamaged(Refused):
@@ -44,6 +42,7 @@ class Store:
         self._job = threading.local()
         self._checked: dict[str, object] = {}  # how each object's file looked when it was last found whole
         self._unsynced: dict[str, int] = {}  # each with the size that its file must have
+        self.added_bytes = 0  # since pruning last asked
 
     @contextlib.contextmanager
     def only_looking(self) -> Iterator[None]:
@@ -105,8 +104,11 @@ class Store:
         """Make the new objects outlast a power cut. The journal calls this before it names any."""
         waiting, self._unsynced = self._unsynced, {}
         try:
-            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
-                list(pool.map(self._sync, waiting, waiting.values()))
+            sync_files([self._name(blob) for blob in waiting])
+            for blob, size in waiting.items():
+                if (looks := stamp(self._name(blob))) is None or looks[1] != size:
+                    raise OSError(0, "it was cut short")
+                self._checked[blob] = looks
         except OSError as error:
             raise self._cannot_save(error) from error
 
@@ -118,6 +120,10 @@ class Store:
         for file in self.held.files():
             with contextlib.suppress(FileNotFoundError):
                 yield file.name, file.stat()
+
+    def copy_stamp(self, blob: str) -> int:
+        """Return a number that changes whenever the object's file does; 0 where there is none."""
+        return sum(stamp(self.held.folder / blob if is_held(blob) else self._name(blob)) or ())
 
     def remove(self, blob: str) -> None:
         self._unsynced.pop(blob, None)
@@ -153,13 +159,7 @@ class Store:
                 draft.unlink()
             raise self._cannot_save(error) from error
         self._unsynced[blob] = len(packed)
-
-    def _sync(self, blob: str, size: int) -> None:
-        with io.FileIO(self._name(blob)) as stored:
-            os.fsync(stored.fileno())
-            if os.fstat(stored.fileno()).st_size != size:
-                raise OSError(0, "it was cut short")
-        self._checked[blob] = stamp(self._name(blob))
+        self.added_bytes += len(packed)
 
     def _cannot_save(self, error: OSError) -> OxideError:
         return OxideError(

@@ -45,7 +45,9 @@ class Catalog(Database):
 
     def tasks(self, *phases: str) -> list[Task]:
         """Oldest first."""
-        return sorted((task for task in self.notes("", Task) if task.phase in phases), key=lambda t: t.time)
+        return sorted(
+            (task for task in self.notes("", Task).values() if task.phase in phases), key=lambda t: t.time
+        )
 
     def find(self, name: str, phase: str = "live") -> Task | None:
         name = checked(name)

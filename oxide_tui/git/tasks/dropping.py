@@ -38,8 +38,8 @@ def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
             worktree = held.enter_context(catalog.opened(task.root))
             held.enter_context(worktree.changing())
             bring_to_rest(worktree, f"Task {name}")
-            walk = untracked.walk(worktree, untracked.tops(worktree), lambda _: False)
-            litter = [path for path in walk.passed_folders if untracked.Litter(worktree).named(path)]
+            walk = untracked.walk(worktree, untracked.tops(worktree))
+            litter = [path for path in walk.unlisted if untracked.Litter(worktree).named(path)]
         task = _put_away(catalog, task)
         for path in litter:
             shutil.rmtree(_files(task) / path, ignore_errors=True)

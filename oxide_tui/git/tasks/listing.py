@@ -8,7 +8,6 @@ from oxide_tui.git.tasks.basis import carry
 from oxide_tui.git.tasks.catalog import Catalog
 from oxide_tui.git.tasks.landing import Meeting
 from oxide_tui.git.tasks.work import conflicts
-from oxide_tui.git.types.attached import SITTING, Sitting
 from oxide_tui.git.types.tasks import Task, TaskInfo, TaskState
 
 
@@ -54,8 +53,7 @@ def _look(catalog: Catalog, task: Task) -> tuple[TaskInfo, Meeting | None]:
 
 def _is_working(catalog: Catalog, task: Task) -> bool:
     storage = catalog.home.repository.storage_of(task.root)
-    sittings = storage.journal.notes(SITTING, Sitting)
-    return any(map(storage.is_locked, storage.journal.running())) or any(not each.paused for each in sittings)
+    return any(map(storage.is_locked, storage.journal.running())) or bool(storage.open_work().active_turns())
 
 
 def _clash(catalog: Catalog, path: str, one: Meeting | None, other: Meeting | None) -> bool:

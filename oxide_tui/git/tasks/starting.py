@@ -143,7 +143,7 @@ def _free_folder(catalog: Catalog, name: str) -> Path:
             f"Tasks are kept in {tasks_folder()}, which is inside this repository. "
             "Set XDG_DATA_HOME or OXIDE_HOME to a folder outside it."
         )
-    used = {task.root for task in catalog.notes("", Task)} | catalog.home.location.worktrees()
+    used = {task.root for task in catalog.notes("", Task).values()} | catalog.home.location.worktrees()
     return next(
         folder
         for folder in (make_private(shelf) / each for each in _numbered(name))

@@ -29,6 +29,14 @@ class WriteReassignment(Struct, frozen=True):
     left_out: bool
 
 
+class StepOptions(Struct, frozen=True):
+    """What the user has said about changes that are uncertain, or that conflict."""
+
+    restore_uncertain: bool = False
+    force: bool = False  # in a conflict, take the turn's side
+    skip: tuple[str, ...] = ()  # files and folders to leave as they are
+
+
 class Step(Struct, frozen=True):
     """All that taking a plan does. It holds only while HEAD is at `start` and the journal's top is `top`."""
 
@@ -47,6 +55,8 @@ class Step(Struct, frozen=True):
     joins: str = ""
     root: str = ""  # of the worktree that takes it, where that may not be the one that is asked to
     distrusted: tuple[str, ...] = ()  # hooks' files that it brings, and that await the user's consent
+    options: StepOptions = StepOptions()
+    finishes: Operation | None = None  # an undo of which this is the rest, so that one redo reverses both
 
 
 class Pending(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """What the journal holds. Field names are the stored format; paths are from the worktree's root."""
 
+import math
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-Kind = Literal["turn", "revert", "squash", "tidy", "land", "sync", "undo", "redo"]
+Kind = Literal["turn", "revert", "squash", "tidy", "land", "sync", "restore", "undo", "redo"]
 # agent: made by a command of the turn, and so it may hold the user's lines too.
 # shared: turns together with the user's work, under the user's name. user: the user's own, made again.
 Role = Literal["ai", "dirty", "revert", "agent", "shared", "user"]
@@ -50,16 +51,23 @@ def differs(old: State | None, new: State | None) -> bool:
 
 
 class Write(Struct, frozen=True, omit_defaults=True):
+    """One change of one path. A path outside the worktree is absolute, and its changes are `ignored`."""
+
     path: str
     before: State | None = None
     after: State | None = None
-    time: float = 0.0
+    time: float = 0.0  # when it was saved; only `sequence` gives the order
     moved_to: str = ""  # when set, this is a rename of ignored or large data
     held_by: str = ""  # the commit that holds it, or BY_HAND
     left_out: bool = False  # that commit settled it, but does not hold the file
-    uncertain: bool = False  # found after a crash or between tool calls, so possibly the user's
+    uncertain: bool = False  # the evidence does not say whether the turn made it or the user did
     # What a command did to an ignored or large file. It is never merged, shown or committed.
     ignored: bool = False
+    new: bool = False  # an ignored file with no earlier copy, being new or too large; undo leaves it
+    moved: bool = False  # git brought this content, as by a pull or a stash pop, so it keeps its author
+    inferred: bool = False  # its label comes from evidence, and so may change with more
+    only_in_git: bool = False  # the user's checkout or pull: its blobs are git's own, and were not copied
+    sequence: int = 0  # its place in the worktree's log; 0 until it is there
 
     @property
     def is_file(self) -> bool:
@@ -68,7 +76,17 @@ class Write(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_certain_work(self) -> bool:
-        return self.is_file and not self.uncertain
+        return self.is_file and not (self.uncertain or self.moved)
+
+    @property
+    def is_taken_back(self) -> bool:
+        """Whether a plain undo reverses it. Bringing back a removed file destroys nobody's work."""
+        return not self.uncertain or bool(self.before and not self.after and not self.moved)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it removed a file of which no copy was kept."""
+        return self.new and bool(file_only(self.before)) and not self.after
 
     def blobs(self) -> list[str]:
         """What it cannot do without. An ignored file whose copy is gone is merely left."""
@@ -76,6 +94,10 @@ class Write(Struct, frozen=True, omit_defaults=True):
 
     def copies(self) -> list[str]:
         return [state.blob for state in (self.before, self.after) if state and state.blob]
+
+
+# Stands where a change has been given to someone else, so that an operation's others keep their numbers.
+RELABELLED = Write("")
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -155,6 +177,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     pack: str = ""  # in our store: the commits that this left behind, with their trees and files
     # Where a command made the change:
     time: float = 0.0
+    sequence: int = 0  # of the last change of a file that the same checkpoint found
     brought: tuple[str, ...] = ()  # commits that it put on a branch, and neither made nor fetched
     dropped: dict[str, str] = field(default_factory=dict)  # stash entries, each with its message
     uncertain: bool = False  # as for a write
@@ -165,6 +188,11 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
         if not (move := self.head) or move.before.ref != move.after.ref:
             return self.branches
         return RefChange(move.before.ref, move.before.commit, move.after.commit), *self.branches
+
+    def blobs(self) -> Iterator[str]:
+        yield from [self.pack] if self.pack else []
+        for change in self.index:
+            yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 
 
 class Place(Struct, frozen=True, omit_defaults=True):
@@ -213,8 +241,9 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     agent: str = ""  # an attached or hosted one
     earlier: tuple[Place, ...] = ()  # before a rebase, a cherry-pick or an amend
     basis: Basis | None = None  # of the task, once this has landed or synced it
-    # While it runs: the ignored paths that its commands made, each with when the last command ended.
-    outputs: dict[str, float] = field(default_factory=dict)
+    log_start: int | None = None  # the last sequence of the log when the turn began
+    hand_commit: str = ""  # the user's own commit that holds its BY_HAND writes, once that is known
+    left_uncertain: bool = False  # an undo that did not take back its turns' uncertain changes
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -261,9 +290,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         for write in self.writes:
             yield from write.blobs()
         for git_change in (each for place in (*self.earlier, self.place) for each in place.git_changes):
-            yield from [git_change.pack] if git_change.pack else []
-            for change in git_change.index:
-                yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
+            yield from git_change.blobs()
 
     def changing(self, numbers: Iterable[int], **changes: Any) -> "Operation":
         """With these fields changed in some of its writes."""
@@ -282,21 +309,33 @@ class Effect(Struct, frozen=True, omit_defaults=True):
     git: GitChange = field(default_factory=GitChange)
 
 
+def in_log_order(writes: Iterable[Write]) -> list[Write]:
+    """Sort writes as they were made. Those that are not in the log yet come last, in the order given."""
+    return sorted(writes, key=lambda write: write.sequence or math.inf)
+
+
 def coalesce(writes: Iterable[Write]) -> list[Write]:
-    """Join each run of writes to one path that nobody came between, and drop those that cancel out."""
+    """Join each run of writes to one path that nobody came between.
+
+    Those that cancel out are dropped, and so are ignored files that were not there before the run.
+    """
     joined: list[Write] = []
     latest: dict[str, int] = {}
-    for write in writes:
+    in_moves: list[str] = []
+    for write in in_log_order(writes):
         at = latest.get(write.path)
+        if write.new and not write.before and any(is_under(write.path, name) for name in in_moves):
+            write = replace(write, new=False)  # it would be in the way of moving back
         if write.moved_to:
+            in_moves += write.path, write.moved_to
             latest.clear()
         elif at is not None and (joined[at].after, joined[at].ignored) == (write.before, write.ignored):
-            joined[at] = replace(write, before=joined[at].before)
+            joined[at] = replace(write, before=joined[at].before, new=joined[at].new)
             continue
         else:
             latest[write.path] = len(joined)
         joined.append(write)
-    return [write for write in joined if write.moved_to or write.before != write.after]
+    return [write for write in joined if write.moved_to or (write.before != write.after and not write.new)]
 
 
 def outermost_ignored(writes: Iterable[Write]) -> list[Write]:
@@ -307,8 +346,7 @@ def outermost_ignored(writes: Iterable[Write]) -> list[Write]:
 
 def parents(path: str) -> Iterator[str]:
     """The folders above `path`, innermost first, without the root."""
-    while "/" in path:
-        path = path.rpartition("/")[0]
+    while path := path.rpartition("/")[0]:
         yield path
 
 

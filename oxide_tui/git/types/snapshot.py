@@ -1,53 +1,75 @@
-"""The worktree as it was before a command. Field names are the stored format."""
+"""The worktree as a scan saw it. Field names are the stored format."""
+
+import stat
 
 from msgspec import Struct, field
 
 from oxide_tui.git.types.records import Entry, State, parents
 
-# Inode, size and time of last change: the same after a rename.
-Identity = tuple[int, int, int]
+# The journal's notes. The baseline is in two parts, so that its files are stored only when they change.
+BASELINE = "baseline"
+BASELINE_FILES = "baseline files"
+OWN_GIT_CHANGE = "our own git change"  # set while the baseline has not seen what one of our steps did to git
 
 
-def snapshot_note(turn: str) -> str:
-    """The journal's note that holds the snapshot while a command of this turn runs."""
-    return f"snapshot of {turn}"
+class ScannedFile(Struct, frozen=True, array_like=True):
+    """A file, symlink or folder, with enough of its status to tell later that it has not changed."""
+
+    mode: int
+    blob: str = ""
+    ignored: bool = False  # or large, or outside the worktree: never merged, shown or committed
+    inode: int = 0
+    size: int = 0
+    modified: int = 0
+    changed: int = 0
+    copy_stamp: int = 0  # tells that our copy has not been touched; 0 while the file's times may deceive
+
+    @classmethod
+    def of(cls, state: State | None, ignored: bool = False) -> "ScannedFile | None":
+        return cls(state.mode, state.blob, ignored) if state else None
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+
+def state_of(file: ScannedFile | None) -> State | None:
+    return State(file.mode, file.blob) if file else None
+
+
+class ScannedFiles(Struct, omit_defaults=True):
+    """The files that git could not give back. Any other path that a scan covers is as HEAD has it."""
+
+    entries: dict[str, ScannedFile | None] = field(default_factory=dict)  # None: absent
+    unlisted: set[str] = field(default_factory=set)  # folders that may hold more than `entries` has
+    git_folders: list[str] = field(default_factory=list)  # of nested repositories
+    # Tracked files that look clean, though their bytes are not their blob's:
+    crlf: set[str] = field(default_factory=set)  # the blob with CRLF for every line end
+    filtered: set[str] = field(default_factory=set)  # too large to copy; their filter is trusted
+    to_copy: set[str] = field(default_factory=set)  # any other
+    submodules: list[str] = field(default_factory=list)
+    index_key: str = ""  # those four hold while the index and the attributes are as this says
+    attributes: list[str] = field(default_factory=list)  # the blobs of the tracked `.gitattributes` files
+
+    def covers(self, path: str) -> bool:
+        """Whether the scan would have seen a file at `path`."""
+        if path in self.entries:
+            return True
+        if path[0] == "/":
+            return self.unlisted.isdisjoint(parents(path)) and any(
+                folder in self.entries for folder in parents(path)
+            )
+        return self.unlisted.isdisjoint(("", *parents(path)))
 
 
 class Snapshot(Struct, omit_defaults=True):
-    """A path that is in neither `states` nor `uncopied` is as the commit `head` has it."""
-
     head: str | None
+    ref: str
     time: float
-    top: int = 0  # of the journal
-    states: dict[str, State | None] = field(default_factory=dict)
-    uncopied: dict[str, Identity] = field(default_factory=dict)
-    uncopied_folders: set[str] = field(default_factory=set)
+    sequence: int = 0  # of the last change in the log that it holds
     staged: dict[str, Entry | None] = field(default_factory=dict)  # where the index differs from `head`
-    crlf: set[str] = field(default_factory=set)
-    filtered: set[str] = field(default_factory=set)
-    git_folders: list[str] = field(default_factory=list)
-    over_limit: bool = False
-    past_limit: set[str] = field(default_factory=set)  # the files that are uncopied for that reason
-    partly_seen: set[str] = field(default_factory=set)  # ignored folders with more than was looked at
-    # What is kept of the uncopied ones all the same; see `keeping`:
-    copies: str = ""  # the blob that lists the small ones
-    lease: str = ""
-    held: dict[str, State] = field(default_factory=dict)
-    touched: set[str] = field(default_factory=set)  # perhaps changed since the earlier snapshot
-    # For a command that may write `.git`:
-    ref: str = ""
-    branches: dict[str, str] | None = None  # remote-tracking ones too
+    branches: dict[str, str] = field(default_factory=dict)  # remote-tracking ones too
     stashes: dict[str, str] = field(default_factory=dict)
     fetched: float = 0.0
-    pinned: set[int] = field(default_factory=set)  # inodes that no new file can get; see `uncopied.pin`
-
-    def recognise(self, seen: Identity) -> Identity:
-        """What is the same for a file and for that file moved. A pinned one may also have been changed."""
-        return (seen[0], 0, 0) if seen[0] in self.pinned else seen
-
-    def passes_over(self, path: str) -> bool:
-        return path in self.uncopied or not self.uncopied_folders.isdisjoint(parents(path))
-
-    def blobs(self) -> set[str]:
-        files = {state.blob for state in self.states.values() if state and state.blob}
-        return files | {entry.copy for entry in self.staged.values() if entry and entry.copy}
+    files_version: str = ""  # changes whenever `files` does
+    files: ScannedFiles = field(default_factory=ScannedFiles)

@@ -11,7 +11,7 @@ from oxide_tui.git.types.drafts import Proposal, Step
 from oxide_tui.git.types.patch import Diff, OfEdit, Target
 from oxide_tui.git.types.records import is_under
 
-Action = Literal["undo", "redo", "rewind", "revert", "squash", "tidy", "land", "sync"]
+Action = Literal["undo", "redo", "rewind", "revert", "squash", "tidy", "land", "sync", "restore"]
 
 
 class Status(Struct, frozen=True):
@@ -36,6 +36,8 @@ class TurnInfo(Struct, frozen=True):
     pushed: bool = False  # filled by `GitContext.turns` alone
     notes: tuple[str, ...] = ()  # such as what cannot come back
     agent: str = ""  # an attached or hosted one
+    uncertain: tuple[str, ...] = ()  # files whose change may be the user's
+    was_reset_away: bool = False  # its commit is no longer on the branch; filled by `GitContext.turns` alone
     reply: str = ""  # the start of the agent's closing reply
     earlier_prompt: str = ""  # the one before it in the session, if that changed nothing
 
@@ -152,6 +154,24 @@ class Origin(Struct, frozen=True):
         return [(label, value) for label, value in facts.items() if value]
 
 
+class FileVersion(Struct, frozen=True):
+    id: str
+    time: float
+    by_ai: bool = False
+    uncertain: bool = False
+    turn: str | None = None
+    kind: str = ""  # of the step that wrote it; empty for the user
+    prompt: str = ""
+    agent: str = ""
+
+    @property
+    def author(self) -> str:
+        if self.kind != "turn":
+            return self.kind or "you"
+        name = self.agent or "the AI"
+        return name if self.by_ai else f"you or {name}" if self.uncertain else f"git, run by {name}"
+
+
 class Blame(Struct, frozen=True):
     """A file's lines. Those of one origin share one source, which has no `text`."""
 
@@ -181,6 +201,7 @@ class Plan(Struct, frozen=True):
     # Files whose change may be the user's. They are left alone unless `restore_uncertain` is given.
     uncertain: tuple[str, ...] = ()
     step: Step | None = None
+    left: tuple[str, ...] = ()  # other files that it does not take back: skipped, in use, or never kept
     commits: tuple[CommitSummary, ...] = ()  # of a tidy: all of the work's, once it is taken, oldest first
 
 

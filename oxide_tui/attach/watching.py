@@ -1,0 +1,64 @@
+"""The process that watches a worktree for as long as an attached agent has a session there."""
+
+import os
+import sys
+import threading
+import time
+
+from oxide_tui import background
+from oxide_tui.calls import processes, spool
+from oxide_tui.calls.requests import digest
+from oxide_tui.config import Config
+from oxide_tui.errors import OxideError
+from oxide_tui.git.opening import open_folder
+from oxide_tui.git.types.spans import AttachedSession
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.places import state_folder
+
+# Codex's sessions share one process, which outlives them, so a process alone cannot say that one is open.
+_SILENT_SECONDS = 12 * 3600
+_CHECK_SECONDS = 2
+
+
+def address(root: str) -> str:
+    return f"{state_folder()}/warm/watcher-{digest(root)[:20]}"
+
+
+def main(root: str) -> None:
+    from oxide_tui.git import watcher
+
+    location = open_folder(root)
+    os.chdir("/")  # or a task there would seem to be in use
+    if not (lock := background.register(address(root))):
+        return
+    config, checked = Config(location.root, location.repository), 0.0
+
+    def is_wanted(worktree: Worktree) -> bool:
+        nonlocal checked
+        if not (lock.file.exists() and location.root.is_dir()):
+            return False
+        if time.monotonic() - checked < _CHECK_SECONDS:
+            return True
+        config.refresh()
+        try:
+            has_session = any(map(_is_open, worktree.storage.open_work().sessions.values()))
+        except OxideError:
+            return False
+        if not (config.settings.attach.record and (has_session or spool.waiting(root))):
+            return False
+        checked = time.monotonic()
+        return True
+
+    try:
+        watcher.watch(location, config, threading.Event(), is_wanted)
+    finally:
+        lock.file.unlink(missing_ok=True)
+
+
+def _is_open(session: AttachedSession) -> bool:
+    is_alive = session.process is None or processes.is_running(session.process)
+    return is_alive and not session.has_ended and abs(time.time() - session.heard) < _SILENT_SECONDS
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

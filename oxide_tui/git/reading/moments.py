@@ -1,0 +1,235 @@
+"""Moments to go back to: finding one by its name, and the files as they were then."""
+
+import re
+import stat
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from oxide_tui.errors import Refused
+from oxide_tui.git.plumbing import status, trees
+from oxide_tui.git.plumbing.convert import git_mode, to_states
+from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.program.runner import GitError
+from oxide_tui.git.recording import turns
+from oxide_tui.git.storage import held
+from oxide_tui.git.storage.journal import LOG_BEGINS
+from oxide_tui.git.types.records import Entry, Operation, State, Write, file_only, is_under
+from oxide_tui.git.types.views import FileVersion
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import one_line, visible_name
+
+_FIRST_SCAN_SECONDS = 600  # by which a worktree's first turn may be older than its log
+
+
+class Moment(Struct, frozen=True):
+    """A point in the log, by `sequence` or by `time`. With a `commit`, tracked files are as that has them."""
+
+    name: str  # for showing, as in "the end of turn 7k2m9x"
+    sequence: int | None = None
+    time: float = 0.0
+    commit: str | None = None
+    only_paths: frozenset[str] | None = None  # where it is older than the log, the files that are known
+
+
+def resolve(worktree: Worktree, when: str) -> Moment:
+    """Find a version's id, a turn (`TURN^` as it began), a commit, or a time such as "20 minutes ago"."""
+    journal, begins = worktree.journal, worktree.journal.note(LOG_BEGINS, float) or time.time()
+    if version := re.fullmatch(r"@(\d{1,15})", when):
+        if int(version[1]) > journal.last_sequence():
+            raise Refused(f"There is no version {when}. `oxide versions PATH` lists a file's versions.")
+        return Moment(f"version {when}", int(version[1]))
+    if (op := journal.get(when.removesuffix("^"))) and op.kind in turns.STEPS:
+        return _of_turn(op, begins, at_start=when.endswith("^"))
+    if commit := worktree.commit_named(when):
+        return Moment(
+            f"commit {commit[:7]}", time=trees.log(worktree, "-1", commit, "--")[0].time, commit=commit
+        )
+    moment, shown = _as_time(worktree, when), one_line(when, 60)
+    if moment is None:
+        raise Refused(
+            f"`{shown}` is not a version, a turn, a commit or a time. `oxide versions PATH` and `oxide log` "
+            'list the first two, and a time is written like "20 minutes ago" or "2026-03-01 14:00".'
+        )
+    if moment < int(begins):
+        raise Refused(
+            f"The record of this folder begins at {_clock(begins)}. Name a later time, or a commit."
+        )
+    return Moment(_clock(moment), time=moment)
+
+
+def _of_turn(op: Operation, begins: float, *, at_start: bool) -> Moment:
+    sequences = [write.sequence for write in op.writes if write.path]
+    name = f"the {'start' if at_start else 'end'} of {turns.label(op)}"
+    start = op.log_start if op.log_start is not None else min(sequences) - 1 if sequences else None
+    if start is None:
+        return Moment(name, time=op.time)
+    is_older = op.time < begins - _FIRST_SCAN_SECONDS or (op.kind == "turn" and op.log_start is None)
+    known = frozenset(op.files) if is_older else None
+    return Moment(name, start if at_start else max(sequences, default=start), only_paths=known)
+
+
+def _as_time(worktree: Worktree, text: str) -> float | None:
+    """Have git read a time. It takes stray words for the present, so one without a unit or digit is none."""
+    if "\0" in text or not re.search(
+        r"\bago\b|\d[:/-]\d|\d\s*[ap]m\b|yesterday|noon|midnight|^now$", text, re.I
+    ):
+        return None
+    if text == "now":
+        return time.time()
+    asked = "-c", f"oxide.when={text}", "config", "--type=expiry-date", "oxide.when"
+    answer = worktree.git.text(*asked, ok=None)
+    is_understood = answer.isdigit() and (
+        "ago" not in text or re.search("sec|min|hour|day|week|month|year", text)
+    )
+    return float(answer) if is_understood else None
+
+
+def _clock(moment: float) -> str:
+    return time.strftime("%d %b %Y, %H:%M:%S", time.localtime(moment))
+
+
+def changes_since(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -> list[Write]:
+    """List what has been logged since, in order, under any of `paths`."""
+    if moment.only_paths is not None and (unknown := [p for p in paths if p not in moment.only_paths]):
+        raise Refused(
+            f"The record does not reach back to {moment.name} for {visible_name(unknown[0] or '.')}. "
+            "Name a file that the turn changed, or a commit."
+        )
+    logged = (write for _, write in worktree.journal.changes(moment.sequence or 0))
+    return [
+        write
+        for write in logged
+        if (moment.sequence is not None or write.time > moment.time)
+        and any(_is_in(name, path) for path in paths for name in (write.path, write.moved_to) if name)
+    ]
+
+
+def _is_in(name: str, path: str) -> bool:
+    return is_under(name, path) and (bool(path) or name[0] != "/")
+
+
+def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -> dict[str, State | None]:
+    """Give each file and folder under `paths` that may have changed since, as it was.
+
+    Ignored ones are left out. The log must be up to date, by a checkpoint.
+    """
+    first: dict[str, Write] = {}
+    for write in changes_since(worktree, moment, paths):
+        if not write.moved_to and (write.before or write.after):
+            first.setdefault(write.path, write)
+    earliest = [write for write in first.values() if not write.ignored]
+    if not moment.commit:
+        return _earlier_states(worktree, earliest)
+    head = worktree.head().commit
+    changed = {*trees.changes(worktree, moment.commit, head), *status.tracked_changes(worktree), *first}
+    wanted = [path for path in changed if any(_is_in(path, each) for each in paths)]
+    then, now = (Tree(worktree, commit).files(wanted) for commit in (moment.commit, head))
+    tracked = {
+        path: then[path] for path in wanted if (each := then[path] or now[path]) and each.mode != SUBMODULE
+    }
+    made_since = {write.path: None for write in earliest if not write.before}
+    return made_since | dict(zip(tracked, to_states(worktree, list(tracked.items())), strict=True))
+
+
+def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
+    """Give one file as it was, whether ignored or not."""
+    if moment.commit:
+        return to_states(worktree, list(Tree(worktree, moment.commit).files([path]).items()))[0]
+    changes_since(worktree, moment, [path])  # which refuses where it is not known
+    for _, write in worktree.journal.changes(moment.sequence or 0):
+        if moment.sequence is None and write.time <= moment.time:
+            continue
+        if write.moved_to and is_under(path, write.path):
+            path = write.moved_to + path[len(write.path) :]
+        elif write.moved_to and is_under(path, write.moved_to):
+            return None
+        elif write.path == path:
+            return _earlier_states(worktree, [write])[path]
+    return worktree.disk.read(path)
+
+
+def _earlier_states(worktree: Worktree, writes: Sequence[Write]) -> dict[str, State | None]:
+    states = {write.path: write.before for write in writes}
+    for write in writes:
+        state = file_only(write.before)
+        if state and (write.only_in_git or not worktree.store.has_copy(state.blob)):
+            states[write.path] = _from_git(worktree, write.path, state)
+    return states
+
+
+def _from_git(worktree: Worktree, path: str, state: State) -> State:
+    with suppress(GitError):
+        if worktree.has_repository and not held.is_held(state.blob):
+            (found,) = to_states(worktree, [(path, Entry(f"{git_mode(state):o}", state.blob))])
+            assert found
+            return found
+    raise Refused(
+        f"That version of {visible_name(path)} is no longer kept (see `store.max_days` and "
+        "`store.max_megabytes`). `oxide versions PATH` lists those that are."
+    )
+
+
+def content_at(worktree: Worktree, place: str) -> bytes:
+    """Read `WHEN:PATH`. Either part may hold a colon, so the shortest WHEN that names a moment counts."""
+    splits = [(place[: colon.start()], place[colon.end() :]) for colon in re.finditer(":", place)]
+    splits = [
+        (when, name)
+        for when, name in splits
+        if name and not (when[-1:].isdigit() and re.match(r"\d\d\b.*:", name))
+    ]
+    if not splits:
+        raise Refused(f"`{one_line(place, 80)}` names no file. Write WHEN:PATH, as in @12:src/app.py.")
+    when, name = splits[0]
+    moment, path = resolve(worktree, when), worktree.location.path_for_log(name)
+    state = file_at(worktree, moment, path) if path else None
+    if state is None or stat.S_ISDIR(state.mode):
+        raise Refused(
+            f"There was no file {visible_name(name)} at {moment.name}. `oxide versions` lists when there was."
+        )
+    return (
+        worktree.store.file(state.blob).read_bytes()
+        if held.is_held(state.blob)
+        else worktree.store.get(state.blob)
+    )
+
+
+def versions(worktree: Worktree, path: str) -> list[FileVersion]:
+    """List the versions of a file that are still kept, newest first."""
+    changes, found = worktree.journal.changes(path=path), list[tuple[FileVersion, State | None, bool]]()
+    steps = {id: worktree.journal.header(id) for id, _ in changes if id}
+    last: State | None = None
+    for id, write in (each for each in changes if not each[1].moved_to):
+        before, after = file_only(write.before), file_only(write.after)
+        if before and (last is None or not held.alike(before.blob, last.blob)):
+            found.append(
+                (
+                    FileVersion(f"@{write.sequence - 1}", _first_seen(worktree, write)),
+                    before,
+                    write.only_in_git,
+                )
+            )
+        if after and write.before != write.after:
+            found.append((_version(write, id, steps.get(id)), after, write.only_in_git))
+        last = after
+    kept = [
+        each for each, state, in_git in found if in_git or (state and worktree.store.has_copy(state.blob))
+    ]
+    if not changes and (now := worktree.disk.status(path)) and not stat.S_ISDIR(now.st_mode):
+        kept.append(FileVersion(f"@{worktree.journal.last_sequence()}", now.st_mtime))
+    return kept[::-1]
+
+
+def _version(write: Write, id: str, step: Operation | None) -> FileVersion:
+    kind = step.kind if step else "turn" if id else ""
+    by_ai = kind == "turn" and not (write.uncertain or write.moved)
+    prompt, agent = (step.prompt, step.agent or step.model) if step else ("", "")
+    turn = id if step and kind in turns.STEPS else None
+    return FileVersion(f"@{write.sequence}", write.time, by_ai, write.uncertain, turn, kind, prompt, agent)
+
+
+def _first_seen(worktree: Worktree, next_change: Write) -> float:
+    """Date a version that the log found already there."""
+    return min(worktree.journal.note(LOG_BEGINS, float) or next_change.time, next_change.time)

@@ -1,0 +1,38 @@
+"""Planning to put files back as they were at some moment."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from oxide_tui.git.reading import moments
+from oxide_tui.git.recording import open_work, turns
+from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.storage import audit
+from oxide_tui.git.types.drafts import StepOptions
+from oxide_tui.git.types.views import Plan, PlanRefused
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some
+
+
+def plan(worktree: Worktree, when: str, paths: Sequence[str]) -> Plan:
+    """Plan a restore. It changes working files only, and leaves the index and commits as they are."""
+    with audit.on_error(worktree.location, None, paths):
+        overlay = Overlay(worktree, StepOptions(force=True))
+        open_work.catch_up(worktree, always=True)
+        moment, what = moments.resolve(worktree, when), some([path or "the whole folder" for path in paths])
+        since = [] if moment.commit else moments.changes_since(worktree, moment, paths)
+        # An ignored file that is new stays, as after an undo, unless it is asked for by name.
+        ignored = [write for write in since if write.ignored or write.moved_to]
+        overlay.reverse(replace(w, new=False) if w.path in paths and not w.before else w for w in ignored)
+        for path, state in moments.files_at(worktree, moment, paths).items():
+            overlay.put(path, state)
+        overlay.require_no_conflicts(f"restore {what}")
+        if not overlay.changes_anything():
+            unknown = [path for path in paths if path and not worktree.disk.status(path)]
+            why = f"there was no {some(unknown)}" if unknown else f"{what} is as it was"
+            raise PlanRefused(f"There is nothing to restore: {why} at {moment.name}.")
+    title = f"Restore {what} to {moment.name}"
+    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    notes = "Changes only the files; `oxide undo` takes it back.", *overlay.remarks()
+    step = overlay.step("restore", title, [])
+    return Plan("restore", title, (), overlay.diff(), notes, step=step, left=overlay.left())

@@ -1,0 +1,147 @@
+"""Checkpoints: comparing the disk with the baseline, logging what differs, and moving the baseline on.
+
+A checkpoint does not ask who made a change. `labelling` works that out, and again as more evidence comes.
+Everything here needs the worktree's write lock.
+"""
+
+import time
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
+
+from oxide_tui.calls import spool
+from oxide_tui.git.plumbing import trees
+from oxide_tui.git.program.runner import GitError, GitTimeout
+from oxide_tui.git.recording import baseline, differences, git_actions, labelling, scanning
+from oxide_tui.git.recording.baseline import GIT_STATE
+from oxide_tui.git.recording.differences import SnapshotDifference
+from oxide_tui.git.storage.disk import CLOCK_STEP
+from oxide_tui.git.storage.journal import LOG_BEGINS
+from oxide_tui.git.types.records import GitChange, State, Write, differs
+from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE, Snapshot
+from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
+from oxide_tui.git.worktree import Worktree
+
+
+def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) -> SnapshotDifference:
+    """Log and label all that has changed. `named` paths are kept from here on, for a call about to run."""
+    journal, before = worktree.journal, baseline.load(worktree)
+    named = {*named, *(path for span in work.open_spans for path in span.endangered)}
+    if before is None:  # so a file tool's own copy is all that there is to compare with
+        edited = [path for span in work.open_spans if span.kind == "edit" for path in span.paths]
+        checkpoint_files(worktree, work, worktree.disk.read_all(edited))
+    after = scanning.scan(worktree, before, named)
+    found, git_change = SnapshotDifference([], []), None
+    if before:
+        spooled = _leave_to_the_spool(worktree, before, after)
+        found, git_change = _compare(worktree, work, before, after)
+        found.writes = [
+            _dated(worktree, _as_written(work, write), before.time)
+            for write in found.writes
+            if write.path not in spooled
+        ]
+    start = journal.last_sequence()
+    if before and git_change:
+        moment = git_actions.time_of(worktree, git_change, before.time - CLOCK_STEP)
+        found.writes.append(Write(GIT_STATE, time=moment, moved=True, inferred=True))
+        work.git_changes.append(replace(git_change, sequence=start + len(found.writes)))
+    after.sequence = start + len(found.writes)
+    notes = baseline.as_notes(worktree, after, before) | {OWN_GIT_CHANGE: None}
+    notes |= {OPEN_WORK: work} if git_change else {} if before else {LOG_BEGINS: after.time}
+    journal.append("", found.writes, notes=notes)
+    labelling.relabel(worktree, work, start)
+    labelling.add_notes(worktree, work, found.notes)
+    return found
+
+
+def checkpoint_files(
+    worktree: Worktree,
+    work: OpenWork,
+    now: Mapping[str, State | None],
+    changed_at: Mapping[str, float] | None = None,
+    *,
+    remember: bool = False,
+) -> list[Write]:
+    """Log and label the changes of some files, which are as `now` has them, without a scan.
+
+    With `remember`, a file that the baseline does not cover is logged as it is, to compare with later.
+    """
+    journal, snapshot = worktree.journal, baseline.load(worktree, now)
+    then = known_states(worktree, snapshot, now)
+    since, start, writes = snapshot.time if snapshot else 0, journal.last_sequence(), []
+    for path, state in now.items():
+        write = differences.with_large_side(Write(path, then.get(path), state, ignored=path[0] == "/"))
+        if path in then and differences.has_changed(worktree, path, then[path], state):
+            writes.append(_dated(worktree, write, since, (changed_at or {}).get(path)))
+        elif remember and (path not in then or differs(then[path], state)):
+            writes.append(Write(path, state, state, time.time(), ignored=path[0] == "/"))
+    if writes:
+        journal.append("", writes)
+        labelling.relabel(worktree, work, start)
+    return [replace(write, sequence=sequence) for sequence, write in enumerate(writes, start + 1)]
+
+
+def known_states(
+    worktree: Worktree, snapshot: Snapshot | None, now: Mapping[str, State | None]
+) -> baseline.States:
+    """Look up how the log last had the paths of `now`, leaving out those that it knows nothing of."""
+    if snapshot is None:
+        return {
+            write.path: write.after for write in worktree.journal.latest_changes(0, now) if write.path in now
+        }
+    try:
+        return baseline.states_in(worktree, snapshot, now)
+    except GitError:  # `git gc` has taken the baseline's commit
+        return baseline.states_in(worktree, replace(snapshot, head=worktree.head().commit), now)
+
+
+def _compare(
+    worktree: Worktree, work: OpenWork, before: Snapshot, after: Snapshot
+) -> tuple[SnapshotDifference, GitChange | None]:
+    """Find the changes of files and of git. Where git has lost objects, find what can still be known."""
+    commands = [span for span in work.open_commands if not span.sandboxed]
+    if before.head not in (None, after.head) and not worktree.commit_named(before.head or ""):
+        before = replace(before, head=after.head, ref="")  # only the files that we copied can be compared
+    try:
+        in_history = trees.changes(worktree, before.head, after.head)
+        git_change = None
+        if commands and before.ref and after.ref and not worktree.journal.note(OWN_GIT_CHANGE, bool):
+            git_change = git_actions.between(worktree, before, after)
+        listed = before.files.entries.keys() | after.files.entries.keys()
+        by_the_user = {} if commands else {p: sides for p, sides in in_history.items() if p not in listed}
+        pinned = {inode for span in work.open_commands for inode in span.pinned}
+        moved = git_actions.moved_files(worktree, before, after, in_history, commands)
+        found = differences.between(worktree, before, after, in_history.keys() - by_the_user, pinned)
+    except GitTimeout:
+        raise
+    except GitError as error:
+        return SnapshotDifference([], [f"Some changes could not be recorded. {error}"]), None
+    if commands and after.stashes.keys() - before.stashes.keys():
+        found.notes.append("Its entry in `git stash list` stays: undo never drops one.")
+    only_moves = bool(commands) and all(span.only_moves for span in commands)
+    writes = [replace(w, moved=True) if only_moves or w.path in moved else w for w in found.writes]
+    return replace(found, writes=[*differences.brought_by_git(by_the_user), *writes]), git_change
+
+
+def _leave_to_the_spool(worktree: Worktree, before: Snapshot, after: Snapshot) -> set[str]:
+    """Keep the baseline as it was for files that a hook read during the scan, since its copy may be older."""
+    for path in (paths := spool.waiting_paths(str(worktree.root))):
+        if path in before.files.entries:
+            after.files.entries[path] = before.files.entries[path]
+        else:
+            after.files.entries.pop(path, None)
+    return paths
+
+
+def _as_written(work: OpenWork, write: Write) -> Write:
+    """Treat a file that a file tool is writing as ordinary work, even if git ignores it."""
+    if write.ignored and any(span.kind == "edit" and write.path in span.paths for span in work.open_spans):
+        return differences.with_large_side(replace(write, ignored=write.path[0] == "/", new=False))
+    return write
+
+
+def _dated(worktree: Worktree, write: Write, since: float, changed_at: float | None = None) -> Write:
+    """Give a change the time at which it was saved, which may be known already, or else the present."""
+    if changed_at is None or not since - CLOCK_STEP <= changed_at <= time.time():
+        changed_at = worktree.disk.changed_at(write.moved_to or write.path, since)
+    return replace(write, time=changed_at, inferred=True)

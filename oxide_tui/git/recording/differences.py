@@ -1,0 +1,216 @@
+"""Comparing two snapshots of a worktree, to find the changes that the log has yet to take."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from oxide_tui.git.plumbing import untracked
+from oxide_tui.git.plumbing.convert import disk_mode
+from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
+from oxide_tui.git.recording import baseline, scanning
+from oxide_tui.git.storage import held
+from oxide_tui.git.types.records import Entry, State, Write, differs, is_under, outermost_ignored, parents
+from oxide_tui.git.types.snapshot import ScannedFile, ScannedFiles, Snapshot, state_of
+from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import some
+
+
+class SnapshotDifference(Struct):
+    writes: list[Write]
+    notes: list[str]  # what undo will not be able to do about them
+
+
+def between(
+    worktree: Worktree,
+    before: Snapshot,
+    after: Snapshot,
+    in_history: Collection[str],
+    pinned: Collection[int] = (),
+) -> SnapshotDifference:
+    """Compare the files of two snapshots. `in_history` are those that differ between their commits.
+
+    `before` is changed on the way.
+    """
+    old, new = before.files, after.files
+    moves, at_first = _moves(old, new, pinned), set(old.git_folders)
+    replaced = [path for path in old.entries if _is_under_any(path, {*moves.values()} - moves.keys())]
+    cleared = baseline.states_in(worktree, before, dict.fromkeys([*replaced, *{*moves.values()} - {*moves}]))
+    cleared_away = [_write(worktree, path, state, None, old, new) for path, state in cleared.items() if state]
+    old.entries |= dict.fromkeys(cleared)
+    for source, destination in moves.items():
+        baseline.move(old, source, destination)
+        at_first = {destination + p[len(source) :] if is_under(p, source) else p for p in at_first}
+
+    suspects = {
+        path for path, entry in new.entries.items() if not _is_same(old.entries.get(path, ...), entry)
+    }
+    suspects |= {*(old.entries.keys() - new.entries.keys()), *(old.crlf ^ new.crlf), *in_history}
+    suspects |= {folder for path in suspects if path[0] != "/" for folder in parents(path)}
+    now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, new)
+    then = baseline.states_in(worktree, before, now)
+    changed = [path for path in sorted(now) if has_changed(worktree, path, then[path], now[path])]
+    writes = _with_output_folders([_write(worktree, p, then[p], now[p], old, new) for p in changed], moves)
+
+    involved = {*moves, *moves.values()}
+    first, last = ([w for w in writes if _is_under_any(w.path, involved) == is_in] for is_in in (False, True))
+    renames = [Write(source, moved_to=destination) for source, destination in moves.items()]
+    writes = [*_in_order([*cleared_away, *first]), *renames, *_in_order(last)]
+    return SnapshotDifference(writes, _notes(writes, old, new, at_first))
+
+
+def brought_by_git(changes: Mapping[str, Sides]) -> list[Write]:
+    """Describe the user's checkout or pull by git's own blobs, without copying any."""
+
+    def state(entry: Entry | None) -> State | None:
+        return State(disk_mode(entry), entry.oid) if entry else None
+
+    return [
+        Write(path, state(old), state(new), moved=True, only_in_git=True)
+        for path, (old, new) in changes.items()
+        if not any(entry and entry.mode == SUBMODULE for entry in (old, new))
+    ]
+
+
+def _is_under_any(path: str, folders: Collection[str]) -> bool:
+    return bool(folders) and any(each in folders for each in (path, *parents(path)))
+
+
+def _is_same(old: object, new: ScannedFile | None) -> bool:
+    if isinstance(old, ScannedFile) and new:
+        return (old.mode, old.blob) == (new.mode, new.blob)
+    return old is new
+
+
+def _states_now(
+    worktree: Worktree, paths: list[str], old: ScannedFiles, new: ScannedFiles
+) -> baseline.States:
+    """Read from the disk those that the scan passed over, because they are clean or out of its reach."""
+    states: baseline.States = {}
+    for path in paths:
+        with suppress(OSError):
+            if path in new.entries:
+                entry = new.entries[path]
+            elif not (found := worktree.disk.status(path)):
+                entry = None
+            elif (was := old.entries.get(path)) and not new.covers(path):
+                entry = scanning.scan_file(worktree, path, found, was, ignored=was.ignored)
+            else:
+                entry = scanning.scan_file(worktree, path, found, None, ignored=False, largest=found.st_size)
+            states[path] = state_of(entry)
+    return states
+
+
+def has_changed(worktree: Worktree, path: str, old: State | None, new: State | None) -> bool:
+    if old and new and old.blob and new.blob and held.is_held(old.blob) != held.is_held(new.blob):
+        with suppress(OSError):  # one side is known only by its size and time
+            return not worktree.disk.is_as(path, old)
+    return differs(old, new) and not held.same(old, new)
+
+
+def with_large_side(write: Write) -> Write:
+    """Mark a change as ignored if either side is a large file, which is never merged or shown."""
+    is_large = any(state and held.is_held(state.blob) for state in (write.before, write.after))
+    return replace(write, ignored=True) if is_large else write
+
+
+def _write(
+    worktree: Worktree,
+    path: str,
+    before: State | None,
+    after: State | None,
+    old: ScannedFiles,
+    new: ScannedFiles,
+) -> Write:
+    entry = old.entries.get(path) if before else new.entries.get(path)
+    by_rule = path[0] == "/" or bool(entry and entry.ignored)
+    if not by_rule and not with_large_side(Write(path, before, after)).ignored:
+        return Write(path, before, after)
+    # A large file that a command made is removed by undo, provided that redo could bring it back.
+    is_left = (
+        not _is_kept(worktree, path, before, old)
+        if before
+        else by_rule or not _is_kept(worktree, path, after, new)
+    )
+    return Write(path, before, after, ignored=True, new=is_left)
+
+
+def _is_kept(worktree: Worktree, path: str, state: State | None, files: ScannedFiles) -> bool:
+    if state and state.is_folder and path in files.unlisted:
+        return any(each.startswith(f"{path}/") for each in files.entries)
+    return state is None or not held.is_held(state.blob) or worktree.store.held.has(state.blob)
+
+
+def _with_output_folders(writes: list[Write], moves: Mapping[str, str]) -> list[Write]:
+    """Count a new folder that holds only ignored output as part of that output."""
+    output = {folder for write in writes if write.new and write.after for folder in parents(write.path)}
+    work = (*moves.values(), *(w.path for w in writes if w.is_file or (w.ignored and not w.new)))
+    output -= {folder for path in work for folder in parents(path)}
+    return [replace(w, ignored=True, new=True) if w.path in output and not w.before else w for w in writes]
+
+
+def _in_order(writes: list[Write]) -> list[Write]:
+    """Put what was there first, from the inside out, and then what is new, from the outside in."""
+    by_place = sorted(writes, key=lambda write: write.path.split("/"))
+    of_ignored = [write for write in reversed(by_place) if write.ignored and write.before]
+    return of_ignored + [write for write in by_place if not (write.ignored and write.before)]
+
+
+def _moves(old: ScannedFiles, new: ScannedFiles, pinned: Collection[int]) -> dict[str, str]:
+    """Find the ignored and large files that were renamed, in an order in which they could have been."""
+
+    def identity(entry: ScannedFile | None) -> tuple[int, ...] | None:
+        if not (entry and entry.inode):
+            return None
+        # A removed file's inode goes to the next new file, unless it is pinned.
+        return (entry.inode,) if entry.inode in pinned else (entry.inode, entry.size, entry.modified)
+
+    def inode(entry: ScannedFile | None) -> int:
+        return entry.inode if entry else 0
+
+    gone = {
+        path: identity(entry)
+        for path, entry in old.entries.items()
+        if entry
+        and (entry.ignored or held.is_held(entry.blob))
+        and entry.inode != inode(new.entries.get(path))
+    }
+    arrivals = {
+        identity(entry): path
+        for path, entry in (new.entries.items() if gone else ())
+        if entry and entry.inode != inode(old.entries.get(path))
+    }
+    found: dict[str, str] = {}
+    for path in sorted(gone):
+        has_left = path in new.entries or new.covers(path)
+        if gone[path] and gone[path] in arrivals and has_left and found.keys().isdisjoint(parents(path)):
+            found[path] = arrivals[gone[path]]
+    try:
+        order = TopologicalSorter(
+            {source: [destination] for source, destination in found.items()}
+        ).static_order()
+        return {source: found[source] for source in order if source in found}
+    except CycleError:
+        return {}  # names that were swapped, which their copies can take back
+
+
+def _notes(writes: list[Write], old: ScannedFiles, new: ScannedFiles, git_folders: set[str]) -> list[str]:
+    unkept = [replace(write, new=False) for write in writes if write.new and write.before]
+    lost = [write.path for write in outermost_ignored(unkept)]
+    made = (w.path for w in writes if w.new and w.after and w.after.blob and not w.before)
+    unrecorded = [path for path in made if (entry := new.entries.get(path)) and not entry.ignored]
+    unrecorded += [path for path in new.git_folders if path not in git_folders and old.covers(path)]
+    removed = (write.path for write in writes if write.ignored and not write.new and not write.after)
+    partly = sorted({each for path in removed for each in (path, *parents(path)) if each in old.unlisted})
+    texts = (
+        (lost, "Changed or removed with no copy kept, so it cannot come back: {}."),
+        (unrecorded, "Not recorded, so undo will leave it as it is: {}."),
+        (
+            partly,
+            f"Only {untracked.MOST_IGNORED_SEEN:,} entries of ignored folders are kept, so not all that was "
+            "removed from {} may come back.",
+        ),
+    )
+    return [text.format(some(paths)) for paths, text in texts if paths]

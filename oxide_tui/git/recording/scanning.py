@@ -1,0 +1,143 @@
+"""Scanning a worktree: copying all that git could not give back, and noting where git stands."""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from oxide_tui.git.plumbing import index, status, tracked, untracked
+from oxide_tui.git.plumbing.convert import copied
+from oxide_tui.git.program.runner import in_background
+from oxide_tui.git.recording import git_actions
+from oxide_tui.git.storage import held
+from oxide_tui.git.storage.disk import LARGE_FILE, signature
+from oxide_tui.git.types.records import parents
+from oxide_tui.git.types.snapshot import ScannedFile, Snapshot
+from oxide_tui.git.worktree import Worktree
+
+# Of `store.max_megabytes`. The rest is for what turns replace.
+_UNTRACKED_SHARE = 0.75
+# Codex makes these as empty folders for as long as a sandboxed command runs.
+_SANDBOX_MOUNT_POINTS = {".agents", ".aws", ".codex"}
+
+
+def holds_home(folder: str | Path) -> bool:
+    """Whether the folder is the home folder or one above it. Those are never scanned whole."""
+    return Path.home().resolve().is_relative_to(folder)
+
+
+def scan(worktree: Worktree, earlier: Snapshot | None, named: Collection[str] = ()) -> Snapshot:
+    """Take a snapshot. A file that has not changed since `earlier` is not read again.
+
+    The `named` files and folders are taken in whatever their number, and wherever they are.
+    """
+    head, is_whole = worktree.head(), not holds_home(worktree.root)
+    snapshot = Snapshot(head.commit, head.ref, time.time())
+    named = [path for path in named if not holds_home(worktree.disk.place(path))]
+    refs = in_background(lambda: git_actions.note_refs(worktree, snapshot) if head.ref else None)
+    tops = in_background(lambda: untracked.tops(worktree) if is_whole else [p for p in named if p[:1] != "/"])
+    changes = in_background(lambda: status.tracked_changes(worktree, submodules=True))
+    files = snapshot.files = tracked.unreliable_files(worktree, earlier)
+    dirty = changes.result()
+    staged = [path for path, each in dirty.items() if each.staged or each.unmerged or each.status == "added"]
+    snapshot.staged = copied(worktree, {p: e for p, e in index.read(worktree, staged).items() if p in dirty})
+
+    changed = [path for path, each in dirty.items() if not each.is_submodule]
+    in_git = _statuses(worktree, [*changed, *files.to_copy])
+    # git hides what is inside a folder that has taken a tracked file's name.
+    hiding = [path for path in changed if (found := in_git.get(path)) and stat.S_ISDIR(found.st_mode)]
+    walk = untracked.walk(worktree, [*tops.result(), *hiding, *files.submodules], named)
+    files.unlisted, files.git_folders = walk.unlisted | (set() if is_whole else {""}), walk.git_folders
+
+    for name in _SANDBOX_MOUNT_POINTS.intersection(walk.found) - {*map(os.path.dirname, walk.found)}:
+        if stat.S_ISDIR(walk.found[name].st_mode):
+            del walk.found[name]
+    outside_git = walk.found | walk.ignored
+    above = {folder for path in (*in_git, *outside_git) if path[0] != "/" for folder in parents(path)}
+    absent = [path for path in named if path and path not in outside_git and not files.covers(path)]
+    in_git |= _statuses(worktree, (above | set(absent)) - outside_git.keys())
+    known, to_keep = earlier.files.entries if earlier else {}, _what_fits(worktree, walk)
+    for path, found in (outside_git | in_git).items():
+        is_tracked = path in in_git and path[0] != "/"
+        with suppress(FileNotFoundError):
+            files.entries[path] = None
+            files.entries[path] = found and scan_file(
+                worktree,
+                path,
+                found,
+                known.get(path),
+                ignored=path in walk.ignored and not is_tracked,
+                keep=is_tracked or path in to_keep,
+                largest=found.st_size if is_tracked else LARGE_FILE,
+            )
+    refs.result()
+    return snapshot
+
+
+def scan_file(
+    worktree: Worktree,
+    path: str,
+    found: os.stat_result,
+    known: ScannedFile | None,
+    *,
+    ignored: bool,
+    keep: bool = True,
+    largest: int = LARGE_FILE,
+) -> ScannedFile:
+    """Copy one file, unless `known` shows that we have it. Past `largest` it is kept as a plain copy.
+
+    A file that is not kept, or cannot be read, gets a large file's name with no copy behind it.
+    """
+    store, times = worktree.store, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    if stat.S_ISDIR(found.st_mode):
+        return ScannedFile(found.st_mode, "", ignored, *times)
+    is_unchanged = known and (known.inode, known.size, known.modified, known.changed) == times
+    if known and is_unchanged and known.copy_stamp and known.copy_stamp == store.copy_stamp(known.blob):
+        return known if known.ignored == ignored else replace(known, ignored=ignored)
+    mode, blob = found.st_mode, held.name_of(found)
+    if keep and found.st_size > largest:
+        blob = known.blob if known and held.alike(known.blob, blob) and store.held.has(known.blob) else blob
+        _keep_large(worktree, path, blob, found.st_size)
+    elif keep or stat.S_ISLNK(mode):
+        with suppress(PermissionError, IsADirectoryError):
+            state = worktree.disk.copy(path, found)
+            mode, blob = state.mode, state.blob
+    return ScannedFile(mode, blob, ignored, *times, store.copy_stamp(blob) if signature(found) else 0)
+
+
+def _keep_large(worktree: Worktree, path: str, name: str, size: int) -> None:
+    """Copy a large file, unless that would fill the disk. If a command then destroys it, that is said."""
+    with suppress(OSError):
+        if not worktree.store.held.has(name) and size < shutil.disk_usage(worktree.folder).free / 2:
+            worktree.store.held.take_in(worktree.root / path, name)
+            worktree.store.added_bytes += size
+
+
+def _what_fits(worktree: Worktree, walk: untracked.Walk) -> set[str]:
+    """Choose the untracked files to copy: the user's own before ignored ones, and small before large."""
+    limits, fitting = worktree.settings.store, set()
+    room = limits.max_megabytes * 2**20 * _UNTRACKED_SHARE
+    ranked = sorted(
+        (found.st_size > LARGE_FILE, path in walk.ignored, found.st_size, path)
+        for path, found in (walk.found | walk.ignored).items()
+        if not stat.S_ISDIR(found.st_mode)
+    )
+    for is_large, is_ignored, size, path in ranked:
+        if size <= room and (limits.ignored or not (is_large or is_ignored)):
+            room -= size
+            fitting.add(path)
+    return fitting
+
+
+def _statuses(worktree: Worktree, paths: Collection[str]) -> dict[str, os.stat_result | None]:
+    """Leave out the paths that cannot be reached. An absent one has None."""
+    found = {}
+    for path in paths:
+        with suppress(OSError):
+            found[path] = worktree.disk.status(path)
+    return found
