@@ -7,7 +7,6 @@ Set PROMISE_STEPS for a longer run, and PROMISE_SEED for other seeds.
 import asyncio
 import os
 import tempfile
-from collections import Counter
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -19,35 +18,20 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.types.views import CommitStopped
+from tests.support.attached_moves import EXACT_UNDOS, AttachedMoves
 from tests.support.authorship import HABITS, Authorship
+from tests.support.moves import FILES, files, move, moves, places, tally
 from tests.support.repository import Repository
 from tests.support.workspace import Workspace, command, write
 
-FILES = ("a.txt", "b.txt", "dir/c.txt", "dir/deep/d.txt")
 IGNORED = ("secret.local", "dir/notes.local", "cache.local/rows")
 STEPS_PER_RUN = 40
-files = st.sampled_from(FILES)
-places = st.integers(0, 11)
+LONG_RUN = 1000  # steps, which are enough to reach every kind of move
 changes = st.tuples(st.sampled_from(["tool", "tool", "command", "delete", "chmod", "user"]), files, places)
 picks = st.integers(0, 3)
 
-tally = Counter()
-moves = []
 
-
-def move(weight, **arguments):
-    """Like `rule`, but never switched off for a whole run, which would leave most runs without a turn."""
-
-    def add(method):
-        moves.extend(
-            st.tuples(st.just(method.__name__), st.fixed_dictionaries(arguments)) for _ in range(weight)
-        )
-        return method
-
-    return add
-
-
-class Promises(Authorship, RuleBasedStateMachine):
+class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory()
@@ -71,6 +55,7 @@ class Promises(Authorship, RuleBasedStateMachine):
         self.deleted = set()  # the user's lines in files that a turn deleted, which a redo deletes again
 
     def teardown(self):
+        self.end_sessions()
         self.wait(self.work.git.close())
         self.wait(self.colleague.git.close())
         self.loop.close()
@@ -96,14 +81,17 @@ class Promises(Authorship, RuleBasedStateMachine):
     def by_hand(self):
         self.undo_to, self.redo_to = [], []
 
-    @rule(chosen=st.deferred(lambda: st.one_of(moves)))
+    @rule(chosen=st.deferred(lambda: st.one_of(st.none(), *moves)))
     def make(self, chosen):
-        getattr(self, chosen[0])(**chosen[1])
+        """Hypothesis spends its first run on the first choice alone, so that choice is to do nothing."""
+        if chosen:
+            getattr(self, chosen[0])(**chosen[1])
+            tally["steps"] += 1
 
     # The AI
 
     @move(
-        9,
+        7,
         steps=st.lists(changes, min_size=1, max_size=3),
         commit=st.sampled_from([True, True, False]),
         per_edit=st.booleans(),
@@ -134,19 +122,23 @@ class Promises(Authorship, RuleBasedStateMachine):
                 )
             else:
                 async with turn.watch(sandboxed=True):
-                    if kind == "command":
-                        self.repo.write(name, self.with_line(name, place, "ai"))
-                    elif kind == "delete":
-                        mine = self.lines("user")
-                        file.unlink(missing_ok=True)
-                        self.deleted |= mine - self.lines("user")
-                    elif file.exists():
-                        file.chmod(file.stat().st_mode ^ 0o111)
+                    self.change_as_a_command(kind, name, place)
             self.writers = dict.fromkeys(self.lines("ai"), turn.id) | self.writers
             if commit and per_edit and kind != "user":
                 await self.try_commit(turn.id, [name])
         if (await turn.finish()).files and commit:
             await self.try_commit(turn.id)
+
+    def change_as_a_command(self, kind, name, place):
+        file = self.repo.path / name
+        if kind == "delete":
+            mine = self.lines("user")
+            file.unlink(missing_ok=True)
+            self.deleted |= mine - self.lines("user")
+        elif kind != "chmod":
+            self.repo.write(name, self.with_line(name, place, "ai"))
+        elif file.exists():
+            file.chmod(file.stat().st_mode ^ 0o111)
 
     async def try_commit(self, turn, paths=None):
         on_disk = self.on_disk()
@@ -200,24 +192,28 @@ class Promises(Authorship, RuleBasedStateMachine):
         self.repo.git("add", name, check=False)
         self.by_hand()
 
-    @move(3, action=st.sampled_from(["commit", "commit all", "push", "switch", "gc"]))
+    @move(3, action=st.sampled_from(["commit", "commit all", "fail to commit", "push", "switch", "gc"]))
     def use_git(self, action):
         if action.startswith("commit"):
-            self.repo.git(
-                "commit", "-qm", "By hand", *(["-a"] if action == "commit all" else []), check=False
-            )
-            self.checked.add(self.repo.head())
+            self.commit_as_the_user(*["-a"] * (action == "commit all"))
+        elif action == "fail to commit":
+            self.repo.git("commit", "-qam", "", check=False)
         elif action == "push":
             self.repo.git("push", "-q", str(self.remote.path), f"HEAD:refs/heads/copy{next(self.numbers)}")
         elif action == "switch":
-            other = "side" if self.repo.git("branch", "--show-current") == "main" else "main"
-            self.repo.git("checkout", "-q", *([] if self.repo.head(other) else ["-b"]), other, check=False)
+            self.switch()
         else:
             self.repo.git("reflog", "expire", "--expire=now", "--all")
             return self.repo.git("gc", "-q", "--prune=now") or None
-        # Once the user has committed the AI's lines or carried them elsewhere, they are the user's to keep.
-        self.disowned |= set() if action == "push" else self.lines("ai")
         return self.by_hand()
+
+    def switch(self):
+        """Uncommitted turns come along to a new branch. Carried to an old one, their lines are the user's."""
+        other = "side" if self.repo.git("branch", "--show-current") == "main" else "main"
+        is_new = not self.repo.head(other)
+        self.repo.git("switch", "-q", *["-c"] * is_new, other, check=False)
+        if not is_new and self.repo.git("branch", "--show-current") == other:
+            self.disowned |= self.lines("ai")
 
     @move(5, habit=st.sampled_from(HABITS), name=files, choice=st.integers(0, 15))
     def blur_who_wrote_what(self, habit, name, choice):
@@ -229,10 +225,14 @@ class Promises(Authorship, RuleBasedStateMachine):
     def each_line_remembers_its_writer(self):
         tally.update(self.check_blame())
 
-    @move(2, action=st.sampled_from(["stash", "stash and look", "rebase"]))
+    @move(2, action=st.sampled_from(["stash", "stash and look", "rebase", "fail to rebase"]))
     def set_work_aside(self, action):
         if action == "rebase":  # onto a colleague's commit, which changes a file of its own
             return self.rebase()
+        if action == "fail to rebase":
+            self.repo.git("rebase", "-q", "--autostash", "--exec", "false", "HEAD~", check=False)
+            self.repo.git("rebase", "--abort", check=False)
+            return self.by_hand()
         before = self.repo.state()
         if "No local changes" in self.repo.git("stash", "-u", check=False) or not self.repo.head("stash"):
             return None
@@ -253,7 +253,8 @@ class Promises(Authorship, RuleBasedStateMachine):
         repo.git("rebase", "-q", "--autostash", "theirs", check=False)
         repo.git("rebase", "--abort", check=False)
         self.checked |= self.commits_named("y hand")
-        self.disowned |= self.lines("ai")
+        if repo.head() != old:
+            self.disowned |= self.lines("ai")
         self.by_hand()
         if expected and repo.head() != old and self.on_disk() == on_disk:
             assert [(turn.id, turn.commit) for turn in self.wait(git.turns(1))] == [(top[0].id, repo.head())]
@@ -353,7 +354,6 @@ class Promises(Authorship, RuleBasedStateMachine):
 
     @invariant()
     def each_commit_holds_its_authors_lines_alone(self):
-        tally["steps"] += 1
         for commit in set(self.repo.git("rev-list", "HEAD").split()) - self.checked:
             self.checked.add(commit)
             author, subject, *diff = self.repo.git(
@@ -368,9 +368,9 @@ class Promises(Authorship, RuleBasedStateMachine):
 
 @pytest.mark.parametrize("chosen", os.environ.get("PROMISE_SEED", "1 2 3").split())
 def test_the_promises_hold(chosen):
-    steps = int(os.environ.get("PROMISE_STEPS", 80))
+    steps = int(os.environ.get("PROMISE_STEPS", 40))
     options = settings(
-        max_examples=max(1, steps // STEPS_PER_RUN),
+        max_examples=1 + max(1, steps // STEPS_PER_RUN),
         stateful_step_count=STEPS_PER_RUN,
         deadline=None,
         database=None,
@@ -380,4 +380,7 @@ def test_the_promises_hold(chosen):
     tally.clear()
     run_state_machine_as_test(seed(int(chosen))(Promises), settings=options)
     print(dict(tally))
-    assert tally["commit"] and tally["undo"]
+    assert tally["exact undo"] + sum(tally[f"exact undo, {kind}"] for kind in EXACT_UNDOS)
+    if steps >= LONG_RUN:
+        assert tally["exact undo"] >= steps / 100 and tally["exact redo"] and tally["commit"]
+        assert all(tally[f"exact undo, {kind}"] for kind in EXACT_UNDOS)

@@ -33,14 +33,20 @@ class Authorship:
                 blame = self.wait(self.work.git.blame(name))
                 found = [(line, each.turn) for line, each in zip(blame.texts, blame.sources, strict=True)]
                 expected = [(line, self.writers.get(line, "")) for line in text.splitlines()]
+                found, expected = (
+                    [pair for pair in pairs if not pair[0].startswith("maybe")] for pairs in (found, expected)
+                )
                 assert found == expected, (name, set(found) ^ set(expected))
                 checked.update("AI lines blamed" if turn else "other lines blamed" for _, turn in found)
         return checked
 
-    def commit_as_the_user(self):
-        self.repo.git("commit", "-qm", "By hand", check=False)
-        self.checked.add(self.repo.head())
-        self.disowned |= self.lines("ai")
+    def commit_as_the_user(self, *options):
+        """Once the user has committed among the AI's lines, those are the user's to keep."""
+        old = self.repo.head()
+        self.repo.git("commit", "-qm", "By hand", *options, check=False)
+        if self.repo.head() != old:
+            self.checked.add(self.repo.head())
+            self.disowned |= self.lines("ai")
 
     def commit_a_part(self, name, choice):
         answers = "".join(f"s\n{'ny'[choice >> bit & 1]}\n" for bit in range(4))
