@@ -301,6 +301,7 @@ def main():
             HOME=str(home),
             OXIDE_HOME=str(home / ".oxide"),
             GIT_CONFIG_NOSYSTEM="1",
+            COLORTERM="truecolor",
             PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring",
             ANTHROPIC_API_KEY="placeholder-never-sent",
         )

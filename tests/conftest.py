@@ -30,6 +30,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("OXIDE_HOME", str(tmp_path / "oxide-home"))
     monkeypatch.setenv("OXIDE_WORKER_KEEP_WARM", "0")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("COLORTERM", "truecolor")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each child compiles its imports anew
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return folder

@@ -168,6 +168,7 @@ class Settings:
     api_bases: Mapping[str, str] = _setting({}, "Server addresses by provider, for local or private servers.")
     agent: str = _setting("", "A hosted agent to use in place of the built-in one.")
     agents: Mapping[str, str] = _setting({}, "Hosted agents: a command line for each name.")
+    keys: Mapping[str, str] = _setting({}, "The app's keys, by each action's command: see [keys](keys.md).")
     commit: Commit = field(default_factory=Commit)
     attribution: Attribution = field(default_factory=Attribution)
     push: Push = field(default_factory=Push)

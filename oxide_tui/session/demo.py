@@ -21,9 +21,9 @@ WELCOME = """\
 This is the real app on a throwaway repository. The model plays three prepared changes, whatever you type.
 
 1. Type **Reject empty carts** and press Enter. The turn lands as a commit.
-2. Press **Ctrl+G**, then **u** and Enter to undo it. **U** and Enter redoes it.
-3. Go back with **Esc** and type **!git push**. Now undo is refused, and **r** reverts.
-4. Two tasks are at work in the tabs above. **F8** goes to one, and **F9** lands it once it is ready.
+2. Type **/undo** and press Enter twice to take it back. **/redo** brings it back.
+3. Type **!git push**. Now **/undo** is refused, and offers to revert.
+4. Two tasks are at work in the tabs above. **/tasks** goes to one, and **/land** lands it once it is ready.
 """
 _FILES = {
     "README.md": "# Corner shop\n\nWorks out what a shopping cart costs.\n",
@@ -97,7 +97,7 @@ TASKS = {
         '"""What a shopping cart costs."""',
         '"""What a shopping cart costs, before any discount."""',
         "feat: add discounts",
-        "`discounted` takes a percentage off the total. **F9** lands it in your own checkout.",
+        "`discounted` takes a percentage off the total. **/land** puts it in your own checkout.",
         (
             "discount.py",
             "from cart import Item, total\n\n\ndef discounted(items: list[Item], percent: int) -> int:\n"
@@ -109,7 +109,7 @@ TASKS = {
         "costs.\n",
         'costs.\n\n## Usage\n\n```python\ntotal([Item("tea", 350, quantity=2)])  # 700\n```\n',
         "docs: show how to use the cart",
-        "The README has an example now. **F9** lands it, and **/drop** puts it away.",
+        "The README has an example now. **/land** lands it, and **/drop** puts it away.",
         file="README.md",
     ),
 }

@@ -103,4 +103,4 @@ class Watching:
 
 def _unended(turn: _Turn) -> Iterator[Event]:
     while turn.open_calls:
-        yield ToolFinished(turn.open_calls.pop(), False, "its end was not heard")
+        yield ToolFinished(turn.open_calls.pop(), False, "no result was reported")

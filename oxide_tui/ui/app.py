@@ -1,6 +1,7 @@
 """The app: its start, what it keeps up to date, and its end."""
 
 import asyncio
+import gc
 import inspect
 import sys
 import threading
@@ -10,22 +11,19 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
-from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.filter import ANSIToTruecolor, LineFilter
 from textual.widgets import Static
 
 from oxide_tui.errors import OxideError
 from oxide_tui.log import explained
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import some
-from oxide_tui.ui import commands, garbage, task_commands
-from oxide_tui.ui.actions import SLASH_COMMANDS, Action, of_scope
+from oxide_tui.ui import commands, task_commands
+from oxide_tui.ui.actions import Action, bindings_like, key_for, of_scope
+from oxide_tui.ui.base_app import ConfiguredApp
 from oxide_tui.ui.endings import leave_on_signals
 from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.screens.main import MainScreen
-from oxide_tui.ui.styles import beside
-from oxide_tui.ui.themes import THEMES
 from oxide_tui.ui.view import View
 from oxide_tui.ui.working import Failed, load_modules, toast
 
@@ -35,20 +33,19 @@ if TYPE_CHECKING:
 _FIRST_KEYS_SECONDS = 0.05
 
 
-class OxideApp(App[None]):
+class OxideApp(ConfiguredApp[None], inherit_bindings=False):
     """`opening` is for the first screen. Where `workspace` is a task's, `home` is the user's checkout.
 
     A task is started at once for each of `prompts`. With `only_review`, it shows the review and then ends.
     """
 
     TITLE = "oxide"
-    CSS = beside(__file__)
     DEFAULT_MODE = "first"  # each tab is a mode, with its own dialogs
-    ENABLE_COMMAND_PALETTE = False
     # Quitting works in every dialog too.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(SLASH_COMMANDS["quit"].keys, "quit", show=False, priority=True),
-        *(action.binding for action in of_scope("tasks") if action.keys),
+        Binding("ctrl+c", "help_quit", show=False),
+        *bindings_like("quit", "quit"),
+        *(binding for action in of_scope("tasks") for binding in action.bindings()),
     ]
 
     def __init__(
@@ -60,19 +57,13 @@ class OxideApp(App[None]):
         only_review: bool = False,
         **opening: Any,
     ) -> None:
-        super().__init__()
+        super().__init__((home or workspace).config)
         keep_pastes_whole()
-        garbage.make_less()
         self.workspace, self.home = workspace, home or workspace  # the first is that of the tab in front
         self.tabs: Tabs | None = None  # until there is a task
         self._prompts, self._only_review = prompts, only_review
         self._asked_to_quit = False
-        self.animation_level = "none"
         self._opening = opening
-        for theme in THEMES.values():
-            self.register_theme(theme)
-        self._take_theme()
-        self.home.config.changes.add(self._take_theme)
 
     @cached_property
     def main(self) -> MainScreen:
@@ -80,10 +71,6 @@ class OxideApp(App[None]):
 
     def get_default_screen(self) -> MainScreen:
         return self.main
-
-    def get_line_filters(self) -> list[LineFilter]:
-        # The themes name no terminal colour, so this filter would only copy every line that is drawn.
-        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
 
     def on_ready(self) -> None:
         if not self.is_headless and threading.current_thread() is threading.main_thread():
@@ -135,11 +122,14 @@ class OxideApp(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "task":
             return True
-        if parameters == ("new_task",):
-            return self.screen is self.main
-        return bool(self.tabs and self.tabs.allows(str(parameters[0])))
+        name = str(parameters[0])
+        if name in task_commands.SWITCHES:
+            return bool(self.tabs and self.tabs.can_switch)
+        offered = (action.name for action in of_scope("tasks", watching=bool(self.home.watching)))
+        has_tasks = bool(self.tabs and (name == "restore" or len(self.tabs.all) > 1))
+        return self.screen is self.main and name in offered and (name == "new_task" or has_tasks)
 
-    async def action_task(self, name: str) -> None:
+    async def action_task(self, name: str, by_plain_key: bool = False) -> None:
         # The app hears of this key before the input has taken those that were typed ahead of it.
         caught_up = asyncio.Event()
         if self.main.chat.input.call_later(caught_up.set):
@@ -193,9 +183,9 @@ class OxideApp(App[None]):
         elif self.workspace.jobs.busy:
             self.workspace.jobs.interrupt()
         elif self.main.chat.input.text:
-            self.main.chat.input.clear()
+            self.main.chat.input.take()  # Up brings it back
         else:
-            toast(self.main, f"{SLASH_COMMANDS['quit'].key_label} quits.")
+            toast(self.main, f"To quit, press {key_for('quit')}.")
 
     def _fatal_error(self) -> None:
         """Textual's own report prints every local variable, and one of them may hold a key."""
@@ -209,16 +199,16 @@ class OxideApp(App[None]):
         await asyncio.sleep(_FIRST_KEYS_SECONDS)
         first = self.main
         await first.complete()
-        garbage.collect_rarely()
-        self._attempt(garbage.collect_at_rest())
+        # What is loaded by now lives as long as the process, so no later collection needs to scan it.
+        gc.freeze()
         self._attempt(self._wait_for_tasks())
         if first.workspace is self.home:
             await first.start()
+        first.warn_once(*self.key_warnings)
         await self.home.follow()
 
     async def _review_alone(self) -> bool:
         """Returns whether the user went on from it to the history."""
-        garbage.collect_rarely()
         await self._telling(self.home.git.recover())
         following = asyncio.create_task(self._telling(self.home.follow()))
         try:
@@ -239,5 +229,7 @@ class OxideApp(App[None]):
         for prompt in self._prompts:
             await tabs.start(prompt)
 
-    def _take_theme(self) -> None:
-        self.theme = THEMES[self.home.config.settings.ui.theme].name
+    def take_keys(self) -> None:
+        super().take_keys()
+        if self.main.started:
+            self.main.warn_once(*self.key_warnings)

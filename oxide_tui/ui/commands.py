@@ -12,8 +12,9 @@ from oxide_tui.errors import Refused, UsageError
 from oxide_tui.mentions import pictures_in, without_pictures
 from oxide_tui.session import switches
 from oxide_tui.session.stop import Stop
-from oxide_tui.text import did_you_mean, sentences
-from oxide_tui.ui.actions import SLASH_COMMANDS, everywhere
+from oxide_tui.text import age, did_you_mean, one_line, sentences
+from oxide_tui.ui import pane_commands  # noqa: F401 (importing it declares its actions)
+from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, everywhere, key_for, of_scope
 from oxide_tui.ui.view import View
 from oxide_tui.ui.working import attempt, load_modules
 
@@ -22,12 +23,13 @@ if TYPE_CHECKING:
     from oxide_tui.session.plans import Proposal
 
 _HOOK_OUTPUT_SENT = 20_000
+_TURNS_LISTED = 200
 
 
 def send(view: View, prompt: str, *, read_only: bool = False, **options: Any) -> None:
     if view.workspace.watching:
         view.chat.input.hand_back([prompt])
-        view.tell("This only watches. Type prompts in your agent's own app; /help lists the commands here.")
+        view.tell("This window only shows what your agent does. Type prompts in the agent's own app.")
     elif view.workspace.agent_name:
         view.chat.show_end()
         view.workspace.send(prompt, read_only=read_only, **options)
@@ -58,17 +60,14 @@ async def call_template(view: View, line: str, **options: Any) -> None:
 # The footer and the help list keys in the order of this file.
 
 
-@everywhere("escape", "Stop", "Stop the turn that is running", footer=True)
-def interrupt(view: View) -> None:
-    view.jobs.interrupt()
-
-
-@everywhere("escape", "Chat", "With no turn running, go back to the input")
-def back_to_input(view: View) -> None:
-    view.panes.go_to(view.chat)
-
-
-@everywhere("ctrl+f", "Fix commit", "Deal with a hook that stopped a commit", "/fix", footer=True)
+@everywhere(
+    "prefix f,ctrl+f",
+    "Fix commit",
+    "Deal with a hook that stopped a commit",
+    "/fix",
+    footer=True,
+    in_watch=False,
+)
 async def fix_commit(view: View) -> None:
     stopped = view.session.ledger.stopped_commit
     if stopped is None:
@@ -82,11 +81,18 @@ async def fix_commit(view: View) -> None:
     send(view, f"Fix what the commit hook reports, and leave the hook as it is.\n\n{output}", may_plan=False)
 
 
-@everywhere("ctrl+s", "Start plan", "Carry out the plan that was just made", footer=True)
+@everywhere(
+    "prefix s,ctrl+s",
+    "Start plan",
+    "Carry out the plan that was just made",
+    "/start-plan",
+    footer=True,
+    in_watch=False,
+)
 def start_plan(view: View) -> None:
     proposal = _waiting_plan(view)
     if not proposal.text.strip():
-        raise Refused("The plan is empty. F5 edits it.")
+        raise Refused(f"The plan is empty. {key_for('edit-plan')} edits it.")
     _set_planning(view, False)
     view.panes.go_to(view.chat)
     # The model has seen the request's pictures already.
@@ -94,7 +100,7 @@ def start_plan(view: View) -> None:
     send(view, replace(proposal, request=request).prompt)
 
 
-@everywhere("f5", "Edit plan", "Edit that plan first", footer=True)
+@everywhere("prefix e,f5", "Edit plan", "Edit that plan first", "/edit-plan", footer=True, in_watch=False)
 async def edit_plan(view: View) -> None:
     from oxide_tui.ui.screens.plan import PlanScreen
 
@@ -114,14 +120,18 @@ def _set_planning(view: View, planning: bool) -> None:
     view.chat.show_planning(planning)
 
 
-@everywhere("f1", "Help", "Show the keys and commands", "/help", footer=True)
+@everywhere(
+    "question_mark,prefix question_mark,f1", "Help", "Show the keys and commands", "/help", footer=True
+)
 def show_help(view: View) -> None:
     from oxide_tui.ui.screens.help import HelpScreen
 
-    view.app.push_screen(HelpScreen(view.panes.current.id or "chat"))
+    view.app.push_screen(HelpScreen(view.panes.current.id or "chat", watching=bool(view.workspace.watching)))
 
 
-@everywhere("ctrl+l", "Review", "Review what the agents did since you last looked", "/unread", footer=True)
+@everywhere(
+    "ctrl+l,prefix l", "Review", "Review what the agents did since you last looked", "/unread", footer=True
+)
 async def review(view: View) -> bool:
     """Returns whether the user left it for a turn in the history."""
     await load_modules("oxide_tui.ui.screens.review.screen")
@@ -133,55 +143,22 @@ async def review(view: View) -> bool:
     return wanted is not None
 
 
-@everywhere("f2", "Diff", "Show or hide the diff", footer=True)
-def toggle_diff(view: View) -> None:
-    view.panes.toggle(view.panes.diff)
-
-
-@everywhere("f3", "History", "Show or hide the history", footer=True)
-def toggle_history(view: View) -> None:
-    view.panes.toggle(view.panes.history)
-
-
-@everywhere("ctrl+g", "Newest", "Go to the history, on its newest row")
-def go_to_history(view: View) -> None:
-    view.panes.go_to(view.panes.history)
-    view.panes.history.select_newest()
-    if (row := view.panes.history.selected) and row.turns:
-        view.chat.reveal(row.turns[-1])
-
-
-@everywhere("tab", "Next pane", "Go to the next pane", footer=True)
-def next_pane(view: View) -> None:
-    view.panes.cycle(1)
-
-
-@everywhere("shift+tab", "Previous pane", "Go to the previous pane")
-def previous_pane(view: View) -> None:
-    view.panes.cycle(-1)
-
-
-@everywhere("ctrl+p", "Actions", "Search every action", footer=True)
+@everywhere("colon,prefix p,ctrl+p", "Actions", "Search every action", "/actions")
 async def show_palette(view: View) -> None:
     from oxide_tui.ui.screens.palette import palette
 
-    action = await palette(with_fix=view.session.ledger.stopped_commit is not None).asked_in(view.app)
-    if action is None:
-        return
-    if action.argument[:1].isalpha():
-        view.panes.go_to(view.chat)
-        view.chat.input.insert(f"/{action.slash[0]} ", (0, 0))
-    elif action.scope == "tasks":
-        view.post_message(view.TaskCommand(action))
-    elif action.scope == "app":
-        await view.run_action(action.binding.action)
-    else:
-        pane = view.panes.named(action.scope)
-        view.panes.go_to(pane)
-        await pane.run_action(action.name)
+    left_out = {"actions", "stop", "back", "" if view.session.ledger.stopped_commit else "fix"}
+    scopes = (name for name, scope in SCOPES.items() if not scope.opened_by)
+    listed = (
+        action for scope in scopes for action in of_scope(scope, watching=bool(view.workspace.watching))
+    )
+    if action := await palette(each for each in listed if each.command not in left_out).asked_in(view.app):
+        view.post_message(view.ActionChosen(action))
 
 
-@everywhere("ctrl+o", "Sessions", "Find, resume, fork or export a session", "/sessions", footer=True)
+@everywhere(
+    "prefix o,ctrl+o", "Sessions", "Find, resume, fork or export a session", "/sessions", in_watch=False
+)
 async def manage_sessions(view: View) -> None:
     from oxide_tui.ui.screens.sessions import SessionsScreen
 
@@ -190,12 +167,20 @@ async def manage_sessions(view: View) -> None:
         await new_session(view, chosen or None)
 
 
-@everywhere("ctrl+t", "Switch auto-commit", "Switch auto-commit for this session alone")
+@everywhere(
+    "prefix A,ctrl+t",
+    "Switch auto-commit",
+    "Switch auto-commit on or off until you quit",
+    "/switch-auto-commit",
+    in_watch=False,
+)
 def toggle_auto_commit(view: View) -> None:
     view.tell(switches.toggle_for_session(view.workspace))
 
 
-@everywhere("f4", "Auto-commit", "Open the auto-commit menu, or set it", "/auto-commit /autocommit [WORDS]")
+@everywhere(
+    "prefix a,f4", "Auto-commit", "Open the auto-commit menu, or set it", "/auto-commit /autocommit [WORDS]"
+)
 async def auto_commit(view: View, words: str = "") -> None:
     from oxide_tui.ui.screens.auto_commit import AutoCommitMenu
 
@@ -205,22 +190,24 @@ async def auto_commit(view: View, words: str = "") -> None:
         view.queue("/auto-commit now", "Committing", view.session.commit_turns)
 
 
-@everywhere("", "Undo", "Preview undoing the newest turn", "/undo")
+@everywhere("prefix u", "Undo", "Preview undoing the newest turn", "/undo")
 async def undo(view: View) -> None:
     await step(view, "undo")
 
 
-@everywhere("", "Redo", "Preview redoing what was last undone", "/redo")
+@everywhere("prefix U", "Redo", "Preview redoing what was last undone", "/redo")
 async def redo(view: View) -> None:
     await step(view, "redo")
 
 
-@everywhere("", "Revert", "Preview reversing a turn, or the newest", "/revert [TURN]")
+@everywhere("prefix r", "Revert", "Preview reversing a turn, or the newest", "/revert [TURN]")
 async def revert(view: View, turn: str = "") -> None:
     await step(view, "revert", target=await view.git.resolve(turn or None))
 
 
-@everywhere("", "Tidy", "Regroup the unpushed work, or all since BASE, as a few good commits", "/tidy [BASE]")
+@everywhere(
+    "prefix T", "Tidy", "Regroup the unpushed work, or all since BASE, as a few good commits", "/tidy [BASE]"
+)
 async def tidy(view: View, base: str = "") -> None:
     await load_modules("oxide_tui.ui.screens.tidy.opening")
     from oxide_tui.ui.screens.tidy.opening import tidy_in_app
@@ -228,7 +215,37 @@ async def tidy(view: View, base: str = "") -> None:
     await tidy_in_app(view, base or None)
 
 
-@everywhere("", "Last diff", "Show a turn's diff, or the newest's", "/diff [TURN]")
+@everywhere(
+    "prefix w", "Rewind", "Go back to before a turn, or pick one: code, chat or both", "/rewind [TURN]"
+)
+async def rewind(view: View, turn: str = "") -> None:
+    if chosen := await _turn_to(view, "Rewind to before", turn):
+        await step(view, "rewind", turn=chosen)
+
+
+@everywhere("prefix Q", "Squash", "Make one commit of the turns from one to the newest", "/squash [TURN]")
+async def squash(view: View, turn: str = "") -> None:
+    if chosen := await _turn_to(view, "Squash from", turn):
+        await step(view, "squash", turn=chosen)
+
+
+async def _turn_to(view: View, verb: str, typed: str) -> str | None:
+    """Return the turn that was typed, or else the one that the user picks from a list."""
+    from oxide_tui.git.types.patch import OfTurn
+    from oxide_tui.ui.screens.picker import Choice, Picker
+
+    if typed in view.session.transcript.turns:  # it may have changed no file, and so have no record
+        return typed
+    if typed:
+        return target.turn if isinstance(target := await view.git.resolve(typed), OfTurn) else typed
+    turns = [turn for turn in await view.git.turns(_TURNS_LISTED) if not turn.is_undone]
+    if not turns:
+        raise Refused("No turn has changed a file on this branch yet.")
+    choices = [Choice(t.id, one_line(t.prompt[:1000], 200), "", f"{t.id} {age(t.time):>4}") for t in turns]
+    return await Picker(f"{verb} which turn?", "Preview", choices).asked_in(view.app)
+
+
+@everywhere("prefix d", "Last diff", "Show a turn's diff, or the newest's", "/diff [TURN]")
 async def show_turn_diff(view: View, turn: str = "") -> None:
     from oxide_tui.git.types.patch import OfTurn
 
@@ -239,7 +256,7 @@ async def show_turn_diff(view: View, turn: str = "") -> None:
     view.panes.go_to(view.panes.diff)
 
 
-@everywhere("", "Blame a file", "Show who wrote each line of a file", "/blame FILE")
+@everywhere("prefix b", "Blame a file", "Show who wrote each line of a file", "/blame FILE")
 async def blame(view: View, file: str = "") -> None:
     from oxide_tui.ui.messages import TurnWanted
     from oxide_tui.ui.screens.blame import BlameScreen
@@ -251,21 +268,33 @@ async def blame(view: View, file: str = "") -> None:
         view.chat.post_message(TurnWanted.behind(origin))
 
 
-@everywhere("", "Ask", "Take a turn that can only read", "/ask QUESTION")
+@everywhere(
+    "prefix k",
+    "Ask",
+    "Ask a question; the model may read, but changes nothing",
+    "/ask QUESTION",
+    in_watch=False,
+)
 def ask(view: View, question: str = "") -> None:
     if not question:
         raise UsageError("Put a question after /ask. The model then reads, and changes nothing.")
     say(view, question, read_only=True)
 
 
-@everywhere("", "Plan", "Plan before changing anything; alone, switch that on or off", "/plan [REQUEST]")
+@everywhere(
+    "prefix y",
+    "Plan",
+    "Ask for a plan first; with no request, switch planning on or off",
+    "/plan [REQUEST]",
+    in_watch=False,
+)
 def plan(view: View, request: str = "") -> None:
     _set_planning(view, bool(request) or not view.workspace.planning)
     if request:
         say(view, request)
 
 
-@everywhere("", "Commit", "Commit your own work, staged or picked", "/commit [MESSAGE]")
+@everywhere("prefix c", "Commit", "Commit your own work, staged or picked", "/commit [MESSAGE]")
 def commit(view: View, message: str = "") -> None:
     from oxide_tui.ui.screens.file_picker import FilePicker
 
@@ -284,12 +313,12 @@ def commit(view: View, message: str = "") -> None:
     view.queue(f"/commit {message}".rstrip(), "Committing", run)
 
 
-@everywhere("", "Branch", "Put the next commit on a new branch", "/branch [WORDS]")
+@everywhere("prefix B", "Branch", "Put the next commit on a new branch", "/branch [WORDS]", in_watch=False)
 def branch(view: View, words: str = "") -> None:
     view.tell(view.session.start_branch(words))
 
 
-@everywhere("", "Hooks", "Read git hooks, and let them run freely", "/hooks")
+@everywhere("prefix H", "Hooks", "Read the git hooks that a turn changed, and agree to run them", "/hooks")
 async def review_hooks(view: View) -> None:
     from oxide_tui.ui.screens.hooks import hooks_dialog
 
@@ -298,7 +327,7 @@ async def review_hooks(view: View) -> None:
         view.queue("/hooks", "Committing", lambda stop: view.session.commit_turns(stop, trust_hooks=True))
 
 
-@everywhere("", "Model", "Change the model, or pick from a list", "/model [NAME]")
+@everywhere("prefix m", "Model", "Change the model, or pick from a list", "/model [NAME]", in_watch=False)
 async def choose_model(view: View, name: str = "") -> None:
     from oxide_tui.ui.screens.model_picker import ModelPicker
 
@@ -311,7 +340,13 @@ async def choose_model(view: View, name: str = "") -> None:
         view.tell(f"The model is now {chosen}. It holds until you quit; /setup saves one.")
 
 
-@everywhere("", "Effort", "How hard the model reasons: auto, low, medium or high", "/effort [LEVEL]")
+@everywhere(
+    "prefix E",
+    "Effort",
+    "How hard the model reasons: auto, low, medium or high",
+    "/effort [LEVEL]",
+    in_watch=False,
+)
 def set_effort(view: View, level: str = "") -> None:
     config = view.workspace.config
     if config.settings.agent:
@@ -322,7 +357,7 @@ def set_effort(view: View, level: str = "") -> None:
     view.tell(f"The effort is {config.settings.effort}. {after}")
 
 
-@everywhere("", "Set up", "Choose and save a provider and model", "/setup")
+@everywhere("prefix O", "Set up", "Choose and save a provider and model", "/setup", in_watch=False)
 async def set_up(view: View) -> None:
     from oxide_tui.ui.screens.first_run import FirstRunScreen
 
@@ -342,7 +377,13 @@ async def set_up(view: View) -> None:
         view.tell("No model is set. The history and the diff work without one; /setup chooses one.")
 
 
-@everywhere("", "Context", "List the loaded instructions, skills, commands and servers", "/context")
+@everywhere(
+    "prefix i",
+    "Context",
+    "List the loaded instructions, skills, commands and servers",
+    "/context",
+    in_watch=False,
+)
 async def show_context(view: View) -> None:
     await load_modules("oxide_tui.ui.screens.context")
     from oxide_tui.session.loaded import loaded
@@ -351,7 +392,9 @@ async def show_context(view: View) -> None:
     await ContextScreen(await loaded(view.workspace, SLASH_COMMANDS)).asked_in(view.app)
 
 
-@everywhere("", "MCP servers", "Show each MCP server's state and tools", "/mcp [login NAME]")
+@everywhere(
+    "prefix M", "MCP servers", "Show each MCP server's state and tools", "/mcp [login NAME]", in_watch=False
+)
 async def show_servers(view: View, words: str = "") -> None:
     from oxide_tui.ui.screens.servers import ServersScreen
 
@@ -368,25 +411,25 @@ async def show_servers(view: View, words: str = "") -> None:
         raise UsageError("/mcp takes `login NAME`, or nothing. `!oxide mcp --help` lists the rest.")
 
 
-@everywhere("", "Compact", "Summarise older turns for the model", "/compact")
+@everywhere("prefix C", "Compact", "Summarise older turns for the model", "/compact", in_watch=False)
 def compact(view: View) -> None:
     view.queue("/compact", "Compacting", view.session.compact)
 
 
-@everywhere("", "New session", "Start a new session", "/new")
+@everywhere("prefix N", "New session", "Start a new session", "/new", in_watch=False)
 async def new_session(view: View, resume: str | None = None) -> None:
     await view.workspace.switch(resume)
     view.panes.go_to(view.chat)
     await view.chat.turns.redraw(view.workspace.watching or view.session.transcript)
 
 
-@everywhere("", "Theme", "Switch between dark and light", "/theme [NAME]")
+@everywhere("prefix Y", "Theme", "Switch between dark and light", "/theme [NAME]")
 def switch_theme(view: View, name: str = "") -> None:
     config = view.workspace.config
     config.set_for_user("ui.theme", name or ("light" if config.settings.ui.theme == "dark" else "dark"))
 
 
-@everywhere("ctrl+q", "Quit", "Quit; a running turn keeps its edits", "/quit /exit", footer=True)
+@everywhere("prefix q,ctrl+q", "Quit", "Quit; a running turn keeps its edits", "/quit /exit", footer=True)
 async def leave(view: View) -> None:
     await view.app.action_quit()
 
@@ -406,6 +449,13 @@ async def step(view: View, action: "Action", **details: Any) -> None:
 
 
 async def fork(view: View, session: str, turn: str) -> None:
+    from textual.widgets import Static
+
+    from oxide_tui.ui.screens.dialog import Confirm
+
     view.jobs.require_idle()
+    meaning = "This leaves the open chat for a copy of that turn's chat, up to the turn. No file changes."
+    if not await Confirm("Start a new session from here?", "Start it", Static(meaning)).asked_in(view.app):
+        return
     await new_session(view, (await asyncio.to_thread(view.session.catalog.fork, session, turn)).id)
     view.tell("This is a new session, with the chat up to that turn. No file was changed.")

@@ -119,7 +119,11 @@ class _Step:
         chat.show_end()
         if self.wanted.action == "redo":
             chat.input.withdraw_offer()
-        if prompt and not chat.input.offer(prompt):
+        if not prompt or self.view.workspace.watching:
+            return ""
+        # The focus follows the prompt, or the words that the user adds to it would be the history's keys.
+        self.view.panes.go_to(chat)
+        if not chat.input.offer(prompt):
             self.view.tell("What you typed stays in the input. Up recalls the turn's prompt.")
         return ""
 

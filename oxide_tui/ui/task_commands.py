@@ -16,7 +16,11 @@ SWITCHES = ("previous_tab", "next_tab")
 
 
 @with_tasks(
-    "f6", "New task", "Start what is typed as a task, in a tab and worktree of its own", "/task [PROMPT]"
+    "prefix t,f6",
+    "New task",
+    "Start what is typed as a task, in a tab and worktree of its own",
+    "/task [PROMPT]",
+    in_watch=False,
 )
 def new_task(tabs: Tabs, prompt: str = "") -> Awaitable[None] | None:
     # Not a coroutine, so that the input is taken before the next key reaches it.
@@ -32,18 +36,20 @@ def new_task(tabs: Tabs, prompt: str = "") -> Awaitable[None] | None:
     return None
 
 
-@with_tasks("f7", "Previous tab", "Go to the tab on the left")
+@with_tasks("prefix left_square_bracket,f7", "Previous tab", "Go to the tab on the left", "/previous-tab")
 async def previous_tab(tabs: Tabs) -> None:
     await tabs.cycle(-1)
 
 
-@with_tasks("f8", "Next tab", "Go to the tab on the right", footer=True)
+@with_tasks(
+    "prefix right_square_bracket,f8", "Next tab", "Go to the tab on the right", "/next-tab", footer=True
+)
 async def next_tab(tabs: Tabs) -> None:
     await tabs.cycle(1)
 
 
 @with_tasks(
-    "f9",
+    "prefix L,f9",
     "Land task",
     "Preview putting a task's work on your branch; takes --squash or --no-commit",
     "/land [NAME]",
@@ -55,7 +61,7 @@ async def land(tabs: Tabs, words: str = "") -> None:
     await ends.land(tabs, words)
 
 
-@with_tasks("", "Tasks", "Go to a task's tab, or pick from a list", "/tasks [NAME]")
+@with_tasks("prefix j", "Tasks", "Go to a task's tab, or pick from a list", "/tasks [NAME]")
 async def go_to_task(tabs: Tabs, name: str = "") -> None:
     from oxide_tui.ui.tabs import ends
 
@@ -63,7 +69,7 @@ async def go_to_task(tabs: Tabs, name: str = "") -> None:
 
 
 @with_tasks(
-    "", "Sync task", "Bring your branch into a task, and give its agent the conflicts", "/sync [NAME]"
+    "prefix S", "Sync task", "Bring your branch into a task, and give its agent the conflicts", "/sync [NAME]"
 )
 async def sync(tabs: Tabs, name: str = "") -> None:
     from oxide_tui.ui.tabs import ends
@@ -71,14 +77,14 @@ async def sync(tabs: Tabs, name: str = "") -> None:
     await ends.sync(tabs, name)
 
 
-@with_tasks("", "Drop task", "Put a task away, with a way back", "/drop [NAME]")
+@with_tasks("prefix D", "Drop task", "Remove a task; /restore brings it back", "/drop [NAME]")
 async def drop(tabs: Tabs, name: str = "") -> None:
     from oxide_tui.ui.tabs import ends
 
     await ends.drop(tabs, name)
 
 
-@with_tasks("", "Restore task", "Bring back a task that was dropped", "/restore [NAME]")
+@with_tasks("prefix R", "Restore task", "Bring back a task that was dropped", "/restore [NAME]")
 async def restore(tabs: Tabs, name: str = "") -> None:
     from oxide_tui.ui.tabs import ends
 

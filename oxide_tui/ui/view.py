@@ -14,7 +14,6 @@ from oxide_tui.listeners import Listeners
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui.actions import Action
-from oxide_tui.ui.painting import SparingCompositor
 from oxide_tui.ui.panes.arrangement import Panes
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.widgets.hints import KeyBar
@@ -34,14 +33,19 @@ class View(Screen[None]):
         action: Action
         words: str = ""
 
+    @dataclass
+    class ActionChosen(Message):
+        """The user picked an action from the palette."""
+
+        action: Action
+
     def __init__(self, workspace: Workspace, *, demo: bool) -> None:
         super().__init__()
-        self._compositor = SparingCompositor()
         self.workspace, self.git, self.jobs = workspace, workspace.git, workspace.jobs
-        self.chat = ChatPane(self.git, workspace.library)
+        self.chat = ChatPane(self.git, workspace.library, watching=bool(workspace.watching))
         if workspace.watching:
-            self.chat.input.placeholder = "/undo, or / for every command"
-        self.panes = Panes(self.chat)
+            self.chat.input.placeholder = "Type / for a command"
+        self.panes = Panes(self.chat, watching=bool(workspace.watching))
         self.status = StatusLine(workspace, demo=demo)
         self.following_edits = False  # the diff stays on a running turn's edits, whatever the history does
         self.in_front = asyncio.Event()  # clear while another tab is shown

@@ -27,8 +27,8 @@ def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
         terminal.send("Make it bigger")
         terminal.see("Edit util.py", "feat: grow the size")
         commit = repo.head()
-        terminal.see("+1 −1 util.py", "size = 22")
-        terminal.see(f"✓ {commit[:7]}", "◆ feat: grow the size")
+        terminal.see("util.py +1 −1", "size = 22")
+        terminal.see(f"✓ {commit[:7]}", f"◆ {commit[:7]} feat: grow the size")
 
         terminal.press("C-g", "u")
         terminal.see("Undo turn")

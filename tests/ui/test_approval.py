@@ -108,7 +108,7 @@ async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tm
         await ui.approval()
         await ui.press("y")
         await ui.idle()
-        await ui.read("Thought Hm, a [/file].", "○ Look ○ Write", "1 + by it", f"✓ {repo.head()[:7]}")
+        await ui.read("Thought Hm, a [/file].", "○ Look ○ Write", "a.txt +1", f"✓ {repo.head()[:7]}")
         await ui.see("own", "$0.25", "10%", within=ui.main.status)
 
 
@@ -140,6 +140,6 @@ async def test_the_edits_stay_in_view_and_a_finished_command_keeps_its_last_line
         await ui.read("✗ exit 4 115 116 117 118 119 120 Done.")
         assert "run_command(seq *)" in ui.workspace.config.settings.permissions.allow
         await ui.pilot.resize_terminal(*WIDE)
-        await ui.read("+12 a.txt ▸ Run")
-        await ui.press("f2")
+        await ui.read("Write a.txt +12 ▸ Run")
+        await ui.press("ctrl+x", "v")
         await ui.read("row 11.")

@@ -20,7 +20,7 @@ async def test_a_turn_shows_its_reply_calls_diff_and_commit(repo):
     async with opened(repo.path, *steps, size=WIDE) as ui:
         await ui.read("Ask for a change.")
         await ui.turn("Double the size")
-        await ui.read("❯ Double the size", "Read util.py", "Edit util.py", "+1 −1 util.py", "It is two now.")
+        await ui.read("❯ Double the size", "Read util.py", "line ▸ Edit util.py +1 −1 It is two now.")
         await ui.read(f"✓ {repo.head()[:7]} Double the size")
         await ui.see("size = 2", within=ui.main.panes.diff)
         await ui.see("project · main", "tokens", "% context", within=ui.main.status)
@@ -104,7 +104,7 @@ async def test_a_resumed_chat_mounts_recent_turns_and_loads_the_rest_on_demand(r
         await ui.press("pageup")
         await ui.read("2 earlier turns", "❯ p2")
         await ui.press("ctrl+g")
-        await ui.read("❯ p0", "+1 a.txt")
+        await ui.read("❯ p0", "a.txt +1")
         assert len(ui.main.query(TurnView)) == 4
         await ui.press("escape")
         await ui.turn("p6")

@@ -75,7 +75,7 @@ async def test_one_key_hands_a_hooks_complaint_to_the_model_also_with_planning_o
     repo.hook("pre-commit", "if grep -q bad a.txt; then echo 'a.txt: bad [/word]'; exit 1; fi")
     async with opened(repo.path, *writes("a.txt", "bad\n"), *edits("a.txt", "bad", "good")) as ui:
         await ui.turn("Add a")
-        await ui.read("a.txt: bad [/word]", "Ctrl+F hands this to the model")
+        await ui.read("a.txt: bad [/word]", "Ctrl+X f hands this to the model")
         await ui.send("/plan")
         await ui.press("ctrl+f")
         await ui.until(lambda: repo.changed_in() == {"a.txt"})
@@ -90,7 +90,7 @@ async def test_a_changed_hook_is_shown_and_runs_once_agreed(repo):
     repo.git("config", "core.hooksPath", "hooks")
     async with opened(repo.path, *edits("hooks/pre-commit", "true", "touch ../ran")) as ui:
         await ui.turn("Change the hook")
-        await ui.read("Ctrl+F shows the hooks")
+        await ui.read("Ctrl+X f shows the hooks")
         await ui.press("ctrl+f")
         await ui.see("Run the changed hooks?")
         await ui.press("escape")

@@ -64,9 +64,12 @@ async def test_syntax_and_changed_words_stand_out(repo, monkeypatch, look):
         pane = await open_diff(ui, "Hash")
         await ui.see("sha256", within=pane)
         keyword, word, rest = (style_of(ui, text, pane.view) for text in ("return sha", "sha256", "text)"))
-        assert keyword.color != rest.color
-        assert keyword.bgcolor not in (word.bgcolor, rest.bgcolor)  # `rest` is on the removed line
-        assert bool(word.underline) == (look == "no colour")
+        if look == "no colour":
+            assert keyword.bold and word.reverse and not rest.reverse
+            assert all(each.color.is_default and each.bgcolor.is_default for each in (keyword, word, rest))
+        else:
+            assert keyword.color != rest.color
+            assert keyword.bgcolor not in (word.bgcolor, rest.bgcolor)  # `rest` is on the removed line
 
 
 async def test_odd_files_and_odd_text_are_shown_plainly(repo):

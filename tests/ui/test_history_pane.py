@@ -32,12 +32,12 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
         await select(ui, "Add second")
         await ui.press("u")
         await confirm(ui, "Undo")
-        await ui.see("× Add second AI undone", "○ Your changes · 1 file you uncommitted", within=history)
-        await ui.see("◆ Fix first AI now local", "◐ chore: save", "dirty now local", within=history)
-        await ui.see("● Start Pat now ↑ pushed", "◆ AI ● person ◐ dirty commit", within=history)
+        await ui.see("Add second undone", "○ Your changes · 1 file uncommitted", within=history)
+        await ui.see(f"◆ {repo.head()[:7]} Fix first AI now ↑", "chore: save", "you now ↑", within=history)
+        await ui.see("Start Pat now", "◆ AI ● person ◐ saved for you ↑ not pushed", within=history)
         assert history.selected.kind == "undone"
 
-        await ui.press("r")
+        await ui.press("shift+tab", "r")
         await ui.see("This turn is undone already.")
         await ui.press("home", "r")
         await ui.see("These are your own uncommitted changes.")
@@ -46,20 +46,20 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
         ui.app.clear_notifications()
 
         repo.git("push", "-q")
-        await ui.see("◆ Fix first AI now ↑ pushed", within=history)
+        await ui.lose("now ↑", within=history)
         await ui.press("escape", "enter")
-        await ui.see("◇ Add second AI running…", within=history)
+        await ui.see("Add second running…", within=history)
         gate.set()
         await ui.until(lambda: history.selected.subject == "Add second")
 
 
-async def test_a_narrow_pane_cuts_nothing_off_and_takes_the_mouse(repo):
+async def test_a_narrow_pane_keeps_each_commit_to_one_line_and_takes_the_mouse(repo):
     subject = "Explain at some length what this commit does to the poem"
     repo.commit({"poem.txt": "short\n"}, subject)
     async with opened(repo.path, size=(38, 24)) as ui:
         history = ui.main.panes.history
         await select(ui, "Start")
-        await ui.see(subject, "Pat Example · now local", "dirty commit", within=history)
+        await ui.see(f"● {repo.head()[:7]} Explain at some… now ↑ ▌●", within=history)
         await ui.pilot.click(offset=spot(ui, "Explain", history))
         assert history.selected.subject == subject
         await ui.pilot.double_click(offset=spot(ui, "Start", history))
@@ -84,9 +84,9 @@ async def test_pages_load_on_the_way_down_and_the_selection_survives_a_new_commi
         assert (history.selected.subject, ui.lines(history)[1][:30]) == ("Commit 230", before)
 
         history.select_turn(turn)
-        await ui.see("▌◆ Add a.txt", within=history)
+        await ui.see("Add a.txt", within=history)
         await ui.press("ctrl+g")
-        await ui.see("▌● From elsewhere", within=history)
+        await ui.see(f"▌● {repo.head()[:7]} From elsewhere", within=history)
 
 
 async def test_filters_by_author_session_path_and_text(repo):
@@ -115,6 +115,8 @@ async def test_filters_by_author_session_path_and_text(repo):
         await select(ui, "Add old work")
         session = ui.main.session.info.id
         await ui.press("f")
+        await ui.see("Start a new session from here?")
+        await ui.press("y")
         await ui.until(lambda: ui.main.session.info.id != session, "the fork")
         await ui.read("Add old work")
 
@@ -135,7 +137,7 @@ async def test_empty_states_say_what_to_do(tmp_path):
     async with opened(Repository.create(tmp_path / "fresh", commit=False).path, size=WIDE) as ui:
         await ui.see("No commits yet", within=ui.main.panes.history)
         await ui.see("Nothing to show yet", within=ui.main.panes.diff)
-        await ui.press("tab", "down", "end", "pagedown", *"]nsvyce?rRf/+")
+        await ui.press("tab", "down", "end", "pagedown", *"]nsvycewrRf/+")
         await ui.press("ctrl+g", "down", "pageup", "enter", *"rwsf")
         await ui.see("There is no row to act on.")
         assert not ui.dialog
@@ -143,7 +145,7 @@ async def test_empty_states_say_what_to_do(tmp_path):
     async with opened(tmp_path / "plain", *writes("a.txt"), size=WIDE) as ui:
         await ui.see("Not a git repository", "git init", within=ui.main.panes.history)
         await ui.turn("Write")
-        await ui.see("◇ Write AI uncommitted", within=ui.main.panes.history)
+        await ui.see("Write uncommitted", within=ui.main.panes.history)
 
 
 async def test_the_history_keeps_no_more_pages_than_the_user_needs(repo, monkeypatch):

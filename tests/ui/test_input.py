@@ -151,7 +151,7 @@ async def test_a_plan_is_edited_started_and_steered(repo, tmp_path):
     ticking = Say(calls=[("update_plan", {"plan": [{"step": "Grow it", "status": "in_progress"}]})])
     async with opened(repo.path, Say("1. Grow."), ticking, go_on.wait, ticking, Say("Grown.")) as ui:
         await ui.turn(f'/plan Make it big, like @"{shot}"')
-        await ui.read("Ctrl+S starts this plan", "Planning")
+        await ui.read("Ctrl+X s starts this plan", "Planning")
         await ui.press("f5")
         await ui.see("Edit the plan")
         await ui.press("!", "ctrl+s")

@@ -33,7 +33,7 @@ async def test_a_wide_screen_toggles_panes_and_tabs_through_those_in_view(repo):
             assert focused(ui) == pane
         await ui.press("f2", "tab")
         assert (in_view(ui), focused(ui)) == (["chat", "history"], "history")
-        await ui.see("u Undo", "/ Filter", "F1 Help")
+        await ui.see("u Undo", "/ Filter", "? Help")
         await ui.press("f3")
         assert (in_view(ui), focused(ui)) == (["chat"], "chat")
 
@@ -50,11 +50,11 @@ async def test_a_small_screen_shows_one_pane_at_a_time(repo):
         ):
             await ui.press(key)
             assert (in_view(ui), focused(ui)) == ([pane], pane)
-        await ui.click("a new line")
+        await ui.click("a.txt +1")
         await ui.until(lambda: in_view(ui) == ["diff"])
         await ui.press("escape")
         await ui.send("/diff")
-        await ui.see("a new line", "F1 Help")
+        await ui.see("a new line", "? Help")
         await ui.until(lambda: in_view(ui) == ["diff"])
         await ui.pilot.resize_terminal(*WIDE)
         await ui.until(lambda: in_view(ui) == ["chat", "diff", "history"])
@@ -63,7 +63,7 @@ async def test_a_small_screen_shows_one_pane_at_a_time(repo):
 async def test_help_and_the_palette_and_a_remembered_theme(repo):
     async with opened(repo.path, demo=True, welcome="Try **this**.") as ui:
         await ui.see("scripted model", "Try this.")
-        await ui.click("F1 Help")
+        await ui.click("? Help")
         await ui.see("Ctrl+G Go to the history")
         await ui.press("escape", "ctrl+p")
         await ui.see("Type to search")
@@ -88,13 +88,7 @@ async def test_without_colour_a_heavy_border_marks_the_focus(repo, monkeypatch):
 def test_no_key_has_two_meanings():
     reference.as_markdown()  # which loads every pane
     for scope in ("chat", "diff", "history"):
-        keys = [
-            key
-            for each in ACTIONS
-            if each.scope in ("app", "tasks", scope)
-            for key in each.keys.split(",")
-            if key
-        ]
+        keys = [key for each in ACTIONS if each.scope in ("app", "tasks", scope) for key in each.keys]
         assert len(keys) - 1 == len(set(keys))  # Esc stops a turn, and otherwise goes back
 
 
@@ -128,15 +122,26 @@ async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, mo
     assert private not in report
 
 
-async def test_side_by_side_takes_room_from_the_chat_and_gives_it_back(repo):
-    repo.commit({"util.py": "size = 2\n"}, "Grow")
-    async with opened(repo.path, size=(100, 30)) as ui:
-        pane = await open_diff(ui, "Grow")
-        width = pane.size.width
-        await ui.press("s")
-        await ui.until(lambda: any("size = 1" in line and "size = 2" in line for line in ui.lines(pane)))
-        await ui.press("s")
-        await ui.until(lambda: pane.size.width == width)
+async def test_at_120_by_35_ten_commits_show_and_the_room_is_shared_out_and_remembered(repo):
+    for number in range(11):
+        repo.commit({"util.py": f"size = {number}\n"}, f"Step {number}, " + "with a long subject " * 5)
+    async with opened(repo.path, size=(120, 35)) as ui:
+        panes = ui.main.panes
+        await open_diff(ui, "Step 10")
+        assert sum("Step" in line for line in ui.lines(panes.history)) >= 10
+        await ui.press("z")
+        await ui.until(lambda: panes.diff.region.size == (120, 33))
+        await ui.press("escape", "ctrl+x", "1")
+        await ui.until(lambda: in_view(ui) == ["diff", "history"] and panes.history.region.width == 120)
+        await ui.press("ctrl+x", "1", "{")
+        await ui.until(lambda: panes.diff.region.x and panes.history.region.height > 13)
+        await ui.pilot.mouse_down(offset=(panes.diff.region.x, 5))
+        ui.app.post_message(events.MouseMove(None, 70, 5, 0, 0, 1, False, False, False))
+        await ui.until(lambda: panes.diff.region.x == 70)
+        await ui.pilot.mouse_up(offset=(70, 5))
+        moved = panes.history.region
+    async with opened(repo.path, size=(120, 35)) as ui:
+        await ui.until(lambda: ui.main.panes.history.region == moved)
 
 
 async def test_a_click_that_a_key_overtook_breaks_nothing(repo):

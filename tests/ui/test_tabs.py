@@ -23,7 +23,7 @@ async def test_one_key_starts_a_task_which_lands_is_undone_dropped_and_restored(
     before = repo.state()
     async with opened(repo.path, *writes("a.txt", said="Wrote it.")) as ui:
         await ui.type([*"Add a", "f6", *"mine"])
-        await ui.see("✓ add-a ready", "F9 Land task")
+        await ui.see("✓ add-a ready", "Ctrl+X L Land task")
         assert (ui.typed, repo.exists("a.txt")) == ("mine", False)
         await ui.type(["f8", *"its"])
         await ui.see("Wrote it.")
@@ -40,7 +40,7 @@ async def test_one_key_starts_a_task_which_lands_is_undone_dropped_and_restored(
         await ui.press("f8", "ctrl+c")
         await ui.send("/drop")
         await ui.see("Dropped task add-a. /restore add-a brings")
-        await ui.lose("F9 Land task")
+        await ui.lose("Ctrl+X L Land task")
         assert repo.state() == before
         await ui.press("ctrl+c")
         await ui.send("/restore add-a")

@@ -13,12 +13,12 @@ async def test_calls_show_as_they_happen_and_the_history_undoes_them(repo):
         await ui.read("Only a question", "No files changed")
         agent.prompt("Tidy [bold]up")
         agent.write("util.py", "size = 2\n")
-        await ui.read("Tidy [bold]up", "+1 −1 util.py")
+        await ui.read("Tidy [bold]up", "util.py +1 −1")
         agent.run("rm README.md")
         agent.stop()
         await ui.see("2 files changed", "watching claude")
         await ui.send("Do more")
-        await ui.read("This only watches")
+        await ui.read("This window only shows")
         await ui.press("ctrl+g", "u")
         await ui.see("Undo turn")
         await ui.press("enter")
@@ -33,11 +33,11 @@ async def test_a_large_change_is_counted_whole_and_an_undo_ends_an_interrupted_t
     agent.run("rm -r docs")
     agent.run("true", ends=False)
     async with opened(repo.path, size=WIDE, watch=True) as ui:
-        await ui.read("−80 40 files: docs/0.md")
+        await ui.read("40 files −80")
         await ui.press("ctrl+g", "u")
         await ui.see("Undo turn")
         await ui.press("enter")
-        await ui.read("its end was not heard", "Undone")
+        await ui.read("no result was reported", "Undone")
 
 
 async def test_the_sessions_diff_is_the_agents(repo):

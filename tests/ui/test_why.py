@@ -7,12 +7,12 @@ async def test_why_tells_the_turn_from_the_person_and_goes_to_the_turn(repo):
     async with opened(repo.path, *steps, after=["Spell out [five]", "Spell out six"]) as ui:
         first = repo.head("HEAD~")
         await open_diff(ui, "six")
-        await ui.press("?")
+        await ui.press("w")
         await ui.see("verse 06", "A person wrote this line", "Pat Example", "Start")
         await ui.press("escape")
         await ui.back_in_main()
 
-        await ui.press("up", "?")
+        await ui.press("up", "w")
         await ui.see("poem.txt:5", "The AI wrote this line.", "Spell out [five]", MODEL, first[:7])
         await ui.see(ui.main.session.info.id)
         await ui.press("enter")
@@ -24,7 +24,7 @@ async def test_another_clones_turn_is_told_from_its_message(repo):
     repo.commit({"util.py": "size = 2\n"}, f"feat: grow\n\nPrompt: Make it larger.\n\n{trailers}")
     async with opened(repo.path) as ui:
         await open_diff(ui, "grow")
-        await ui.press("down", "?")
+        await ui.press("down", "w")
         await ui.see("Make it larger.", "some/model", "this clone has no record")
         assert not ui.shows("Go to the turn")
         await ui.press("escape", "ctrl+g", "w")
@@ -41,7 +41,7 @@ async def test_blame_goes_from_a_line_to_the_commit_by_hand_that_holds_its_turn(
         await ui.see("Blame poem.txt", "1 of 40 by the AI", "Pat Example", "Go to the commit")
         await ui.press("right_square_bracket")
         await ui.see("35 │ [b]␛", "Spell it [out]", "All mine", "Go to the turn")
-        await ui.press("question_mark")
+        await ui.press("w")
         await ui.see("Why poem.txt:35")
         await ui.press("enter")
         await ui.back_in_main()

@@ -28,14 +28,17 @@ _QUESTIONS = {
     ),
     "unsandboxed": (
         "Run it outside the sandbox?",
-        "With your rights. What it does elsewhere cannot be undone.",
+        "This runs outside the sandbox. Changes outside this folder cannot be undone.",
     ),
-    "action": ("Allow this?", "The agent asks before it goes on."),
-    "fetch": ("Fetch this page?", "The address goes to that host, which cannot be undone."),
-    "proposal": ("Run what this repository proposes?", "A yes holds here until the text changes."),
+    "action": ("Allow this?", "The agent needs your permission to go on."),
+    "fetch": ("Fetch this page?", "This sends the address to that site, which cannot be undone."),
+    "proposal": (
+        "Run what this repository proposes?",
+        "If you agree, you are asked again only when the command changes.",
+    ),
     "server": (
         "Use this MCP server?",
-        "With your rights. A yes holds here until the entry changes.",
+        "It runs outside the sandbox. If you agree, you are asked again only when its entry changes.",
     ),
     "tool": (
         "Call this MCP tool?",
@@ -108,6 +111,8 @@ class ApprovalScreen(Dialog[Answer]):
 
     def on_mount(self) -> None:
         self._wait_for_pause()
+        if not self._panes.diff.display:  # the edits are what the answer depends on
+            self._panes.chat.turns.show_newest_edits(whole=True)
         self.watch(self._text, "show_vertical_scrollbar", self._mention_more)
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._make_room())
 
@@ -125,6 +130,7 @@ class ApprovalScreen(Dialog[Answer]):
         if self.app.is_running and self._panes.is_attached:
             self._panes.chat.activity.styles.margin = 0
             self._panes.screen.query_one(KeyBar).visible = True
+            self._panes.chat.turns.show_newest_edits(whole=False)
             self._panes.chat.turns.anchor()
 
     def on_resize(self, event: events.Resize) -> None:
@@ -179,9 +185,10 @@ class ApprovalScreen(Dialog[Answer]):
         if not self.is_active:
             return
         self._options.disabled = False
-        self._options.highlighted = 0
+        # Enter alone never leaves the sandbox.
+        self._options.highlighted = len(self._choices) - 1 if self._approval.kind == "unsandboxed" else 0
         self.set_focus(self._options)
         self._make_room()  # the question before this one may have given it back since
 
     def _mention_more(self, is_cut: bool) -> None:
-        self.frame.border_subtitle = "There is more of it: PgDn" if is_cut else ""
+        self.frame.border_subtitle = "PgDn shows more" if is_cut else ""

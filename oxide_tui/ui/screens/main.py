@@ -5,19 +5,21 @@ from __future__ import annotations
 import asyncio
 import inspect
 import re
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual import on
+from textual import events, on
 from textual.binding import BindingType
 
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui import commands
-from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
+from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, Action, key_for, load_every_action, of_scope
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
+from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.view import View
 from oxide_tui.ui.widgets.reloader import Reloader
 from oxide_tui.ui.working import Failed, attempt, load_modules, telling_failure, toast
@@ -31,6 +33,8 @@ _FOR_THE_FIRST_TURN = ("oxide_tui.agent.loop", "oxide_tui.llm.client")
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
 _PROMPTS_RECALLED = 30
+# An Esc this soon after going back to the input is one too many, and must not stop the turn.
+_SPARE_ESCAPE_SECONDS = 0.5
 _SLASH_COMMAND = re.compile(r"/(\S*)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -41,7 +45,9 @@ class MainScreen(View):
     `task_name` is empty in the user's own checkout.
     """
 
-    BINDINGS: ClassVar[list[BindingType]] = [action.binding for action in of_scope("app") if action.keys]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        binding for action in of_scope("app") for binding in action.bindings()
+    ]
     AUTO_FOCUS = "PromptInput"
 
     def __init__(
@@ -60,6 +66,8 @@ class MainScreen(View):
         self._resume, self._welcome = resume, welcome
         self._completing = asyncio.Lock()
         self._warned: set[str] = set()
+        self._typing = TypingGuard()
+        self._came_back_at = 0.0
 
     def on_mount(self) -> None:
         if self.workspace.planning:
@@ -101,7 +109,7 @@ class MainScreen(View):
         elif not self.workspace.watching:
             await self._run(commands.set_up)
         with telling_failure(self):
-            self._warn(*await self.git.recover())
+            self.warn_once(*await self.git.recover())
             for note in await self.workspace.notices():
                 self.tell(note)
             turns = await self.git.turns(_PROMPTS_RECALLED)
@@ -114,7 +122,7 @@ class MainScreen(View):
         attempt(self, load_modules(*_FOR_THE_FIRST_TURN))
 
     async def _reload(self) -> None:
-        self._warn(*self.workspace.config.warnings)
+        self.warn_once(*self.workspace.config.warnings)
         try:
             if self.workspace.watching:
                 from oxide_tui.ui import presenter
@@ -123,16 +131,57 @@ class MainScreen(View):
             await self.status.reload()
             await self.chat.turns.mark_undone()
         except OxideError as error:
-            self._warn(str(error))
+            self.warn_once(str(error))
 
-    def _warn(self, *warnings: str) -> None:
+    def warn_once(self, *warnings: str) -> None:
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
                 self.tell(warning, "warning")
 
-    async def action_command(self, name: str) -> None:
-        await self._run(next(action.run for action in of_scope("app") if action.name == name))
+    async def action_command(self, name: str, by_plain_key: bool = False) -> None:
+        if name == "go_back":
+            self._came_back_at = time.monotonic()
+        elif (
+            name == "interrupt"
+            and by_plain_key
+            and time.monotonic() - self._came_back_at < _SPARE_ESCAPE_SECONDS
+        ):
+            return
+        await self._offer(next(action for action in of_scope("app") if action.name == name))
+
+    def on_screen_resume(self) -> None:
+        if self.jobs.busy:  # a dialog has closed, perhaps by Esc
+            self._came_back_at = time.monotonic()
+
+    async def on_view_action_chosen(self, message: View.ActionChosen) -> None:
+        await self._offer(message.action)
+
+    async def _offer(self, action: Action) -> None:
+        """Run an action that came without words. If it needs some, start its command in the input."""
+        if action.needs_argument:
+            await self.complete()
+            self.panes.go_to(self.chat)
+            self.chat.input.insert(f"/{action.command} ", (0, 0))
+        else:
+            await self._perform(action)
+
+    async def _perform(self, action: Action, words: str = "") -> None:
+        await self.complete()
+        if self.workspace.watching and not action.in_watch:
+            self.tell(f"/{action.command} is not available in `oxide watch`, which runs no model.", "warning")
+        elif action.scope == "tasks":
+            self.post_message(self.TaskCommand(action, words))
+        elif action.scope == "app":
+            await self._run(action.run, *filter(None, [words]))
+        elif opener := SCOPES[action.scope].opened_by:
+            # It acts on a row of that screen, which the user has to see first.
+            await self._perform(SLASH_COMMANDS[opener])
+            self.set_timer(_SPARE_ESCAPE_SECONDS, partial(toast, self, f"{action.key_label}: {action.help}."))
+        else:
+            pane = self.panes.named(action.scope)
+            self.panes.go_to(pane)
+            await pane.run_action(action.name)
 
     async def _run(self, command: Callable[..., object], *arguments: Any, **details: Any) -> None:
         """A command that only moves the focus has done so before the next key."""
@@ -142,11 +191,34 @@ class MainScreen(View):
                 attempt(self, work)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if parameters == ("fix_commit",):
-            return self.is_complete and self.session.ledger.stopped_commit is not None
-        if parameters in (("start_plan",), ("edit_plan",)):
-            return self.is_complete and not self.jobs.busy and self.session.plans.waiting is not None
-        return parameters != ("interrupt",) or self.jobs.busy
+        if action != "command":
+            return True
+        name, by_plain_key = parameters[0], bool(parameters[1:])
+        if self.workspace.watching and any(a.name == name and not a.in_watch for a in of_scope("app")):
+            return False
+        match name:
+            case "fix_commit":
+                return self.is_complete and self.session.ledger.stopped_commit is not None
+            case "start_plan" | "edit_plan":
+                return self.is_complete and not self.jobs.busy and self.session.plans.waiting is not None
+            case "interrupt":
+                return self.jobs.busy and not (by_plain_key and self.panes.current is not self.chat)
+            case "go_back":
+                stops_instead = self.jobs.busy and self.panes.current is self.chat
+                return self.panes.can_go_back and not stops_instead
+        return True
+
+    def on_key(self, event: events.Key) -> None:
+        if event.is_printable or self._typing.is_typing:
+            was_typing = self._typing.is_typing
+            if self._typing.swallows(event, has_meaning=event.key in self.active_bindings) and not was_typing:
+                advice = f"{key_for('back')} goes back to the input, and ? lists the keys."
+                toast(self, f"Letters are commands in this pane, so your typing is ignored. {advice}")
+
+    def on_paste(self, event: events.Paste) -> None:
+        """A paste that no text field took is meant for the input."""
+        self.panes.go_to(self.chat)
+        self.chat.input.paste(event.text)
 
     @on(Failed)
     async def _tell_failure(self, message: Failed) -> None:
@@ -158,6 +230,8 @@ class MainScreen(View):
     async def _submit(self, message: PromptInput.Submitted) -> None:
         await self.complete()
         text = message.text
+        if text.startswith(tuple(f"/{name}-" for name in SCOPES)):
+            load_every_action()
         if message.may_be_command and text.startswith("!"):
             from oxide_tui.ui.terminal import run_own_command
 
@@ -169,10 +243,8 @@ class MainScreen(View):
                 await commands.call_template(self, text, steer=not message.held)
         elif typed[2] and not action.argument:
             self.tell(f"/{typed[1]} takes nothing after it.", "warning")
-        elif action.scope == "tasks":
-            self.post_message(self.TaskCommand(action, typed[2] or ""))
         else:
-            await self._run(action.run, *filter(None, [typed[2]]))
+            await self._perform(action, typed[2] or "")
 
     def on_row_selected(self, message: messages.RowSelected) -> None:
         row = message.row
@@ -200,7 +272,7 @@ class MainScreen(View):
         self.panes.go_to(self.panes.diff)
 
     def on_diff_wanted(self) -> None:
-        self.panes.go_to(self.panes.diff)
+        self.panes.go_to(self.panes.diff, back_to=self.panes.history)
 
     def on_commented(self, message: messages.Commented) -> None:
         self.chat.input.add_comment(message.text)

@@ -94,6 +94,7 @@ class DiffDialog(Dialog[T]):
         width = min(screen.width, _WIDTH_WITH_DIFF if self.browser.display else _WIDTH)
         inner = width - self.frame.styles.gutter.width
         foot = 1 + self.hints.get_content_height(screen, screen, inner)
+        foot += _height(self._remark, inner) if self._remark.display else 0
         spare = room = screen.height - 4 * roomy - self.frame.styles.gutter.height - foot
         if self.editor.display:
             lines = sum(len(line) // max(1, inner - 5) + 1 for line in self.editor.document.lines)

@@ -9,7 +9,7 @@ from textual.style import Style
 from textual.widget import Widget
 
 from oxide_tui.text import visible
-from oxide_tui.ui.actions import SLASH_COMMANDS
+from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.tabs.tab import LOOKS
 
@@ -28,7 +28,7 @@ def line_of(labels: Sequence[Label], width: int) -> Content:
     for room, spelled in _LEVELS:
         parts = {at: _drawn(at, label, room, spelled=spelled) for at, label in enumerate(labels)}
         if (line := Content("").join(parts.values())).cell_length <= width:
-            new = Content.assemble((SLASH_COMMANDS["task"].key_label, "bold $foreground"), " New task ")
+            new = Content.assemble((key_for("task"), "bold $foreground"), " New task ")
             gap = width - line.cell_length - new.cell_length
             return line + " " * gap + new.stylize(Style.from_meta({"new": True})) if gap > 1 else line
     # Those that wait for an answer are the last to be left out.
@@ -75,4 +75,4 @@ class TabBar(Widget):
         if "tab" in event.style.meta:
             self._clicked(event.style.meta["tab"])
         elif "new" in event.style.meta:
-            self.app.simulate_key(SLASH_COMMANDS["task"].keys)
+            await self.app.run_action("task('new_task')")

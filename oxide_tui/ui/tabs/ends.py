@@ -145,7 +145,7 @@ async def _pick(tabs: Tabs, verb: str, states: Collection[str], *, always: bool 
             task.name, task.name, remark_on(task), f"{look.sign} {look.word or 'nothing to land'}"
         )
     if not choices:
-        advice = "Type a prompt and press F6 to start one."
+        advice = "To start one, type /task and a prompt."
         raise Refused("No task has been dropped." if "dropped" in states else f"There is no task. {advice}")
     if len(choices) == 1 and not always:
         return next(iter(choices))

@@ -19,6 +19,7 @@ from oxide_tui.session import events, tasks, updates
 from oxide_tui.session.stop import Stop, see_through
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui import commands
+from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.tabs.bar import Label, TabBar
 from oxide_tui.ui.tabs.tab import Tab
@@ -71,12 +72,10 @@ class Tabs:
         assert self.front.view
         return self.front.view
 
-    def allows(self, command: str) -> bool:
-        """For a key. A question may be left standing in its tab, but no other dialog."""
-        dialogs = len(self.app.screen_stack) - 1
-        if command == "land":
-            return not dialogs and len(self.all) > 1
-        return dialogs <= min(self.view.questions, 1) and len(self.all) > 1
+    @property
+    def can_switch(self) -> bool:
+        """A question may be left standing in its tab, but no other dialog."""
+        return len(self.app.screen_stack) - 1 <= min(self.view.questions, 1) and len(self.all) > 1
 
     async def named(self, name: str) -> Tab:
         """Refuses a task that is not there, or not whole."""
@@ -87,7 +86,7 @@ class Tabs:
 
     async def cycle(self, step: int) -> None:
         if len(self.all) < 2:
-            raise Refused("There is no task yet. Type a prompt and press F6 to start one.")
+            raise Refused("There is no task yet. To start one, type /task and a prompt.")
         at = self.all.index(self.front)
         for tab in [*self.all[at + 1 :], *self.all[:at]][::step]:
             if tab.changing.locked():  # the keys would wait for it
@@ -146,7 +145,7 @@ class Tabs:
         view.chat.show_planning(view.workspace.planning)
         commands.say(view, prompt, steer=False)
         if asker:
-            self.view.tell(f"Started task {task.name}. F8 goes to the next tab.")
+            self.view.tell(f"Started task {task.name}. {key_for('next-tab')} goes to the next tab.")
 
     async def drop(self, tab: Tab) -> tuple[str, ...]:
         if tab.busy:

@@ -21,7 +21,7 @@ class Palette:
         self.plain = Style()
         self.strong = Style(bold=True)
         self.muted = ink("muted")
-        self.faint = Style(color=colour("muted").blend(colour("rule"), 0.4).rich_color)
+        self.faint = ink("faint")
         self.rule = ink("rule")
         self.accent = ink("primary")
         self.second = ink("secondary")
@@ -30,9 +30,9 @@ class Palette:
         self.quiet_band = paper("surface")
         self.sign = {"+": ink("success"), "-": ink("error"), " ": self.faint}
         self.line = {"+": paper("added"), "-": paper("removed"), " ": self.plain}
-        # Two shades of grey are too close to tell a changed word by.
-        stress = Style(bold=True, underline=True) if app.no_color else self.plain
-        self.word = {"+": paper("added-word") + stress, "-": paper("removed-word") + stress}
+        # Among 256 colours a changed word's background is so strong that only plain text reads well on it.
+        text = ink("foreground") if app.console.color_system == "256" else self.plain
+        self.word = {"+": paper("added-word") + text, "-": paper("removed-word") + text}
         self.match = self.warning + Style(reverse=True)
         self.syntax = {
             "": self.plain,
@@ -42,3 +42,9 @@ class Palette:
             "name": self.strong,
             "comment": self.muted + Style(italic=True),
         }
+        if app.current_theme.ansi:
+            # 16 colours have no pale backgrounds, so a changed line is told by its text's colour, as in git.
+            self.line |= {sign: self.sign[sign] for sign in "+-"}
+            self.word = dict.fromkeys("+-", Style(reverse=True))
+            self.syntax = dict.fromkeys(self.syntax, self.plain) | {"keyword": self.strong}
+            self.match = Style(reverse=True, bold=True, underline=True)

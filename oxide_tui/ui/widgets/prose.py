@@ -14,7 +14,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.text import visible
-from oxide_tui.ui.painting import OwnLines
+from oxide_tui.ui.widgets.own_lines import OwnLines
 from oxide_tui.ui.working import while_hidden
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from oxide_tui.ui.painting import OwnLines
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.own_lines import OwnLines
 from oxide_tui.ui.widgets.palette import Palette
 
 

@@ -102,10 +102,14 @@ class _Markdown(Markdown):
 
 
 def _styles(theme: Theme) -> RichTheme:
-    muted, rule = theme.variables["muted"], theme.variables["rule"]
+    names = "muted", "rule", "surface", "primary", "secondary", "success", "warning", "error"
+    # rich does not know Textual's names for the terminal's own colours.
+    muted, rule, surface, primary, secondary, success, warning, error = (
+        theme.variables[name].removeprefix("ansi_") for name in names
+    )
     styles = {
         **{f"markdown.h{level}": "bold" for level in range(1, 7)},
-        "markdown.code": theme.secondary,
+        "markdown.code": secondary,
         "markdown.code_block": "none",
         "markdown.block_quote": muted,
         "markdown.list": "none",
@@ -116,16 +120,16 @@ def _styles(theme: Theme) -> RichTheme:
         "markdown.link_url": f"underline {muted}",
         "markdown.table.border": rule,
         "markdown.table.header": "bold",
-        "code.ground": f"on {theme.surface}",
+        "code.ground": f"on {surface}",
         "code.comment": f"italic {muted}",
-        "code.keyword": theme.primary,
+        "code.keyword": primary,
         "code.name": "bold",
-        "code.string": theme.secondary,
-        "code.added": theme.success,
-        "code.number": theme.warning,
-        "code.removed": theme.error,
+        "code.string": secondary,
+        "code.added": success,
+        "code.number": warning,
+        "code.removed": error,
     }
-    return RichTheme({name: style or "none" for name, style in styles.items()})
+    return RichTheme(styles)
 
 
 def plain_lines(text: str, width: int) -> Iterator[Line]:

@@ -11,7 +11,6 @@ from textual.widgets import Static
 from oxide_tui.agent.events import Level, PlanStep, ToolFinished, ToolStarted
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
-from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.widgets.prose import verbatim
 
 _RUNS = ("command", "check")
@@ -21,7 +20,7 @@ _LIVE_CHARACTERS = 4000
 _PLAN_SIGNS = {"completed": ("✓", "$success"), "in_progress": ("●", "$primary"), "pending": ("○", "$muted")}
 
 
-class Signed(VerticalGroup, Backdrop):
+class Signed(VerticalGroup):
     """Text that wraps beside a sign in the margin."""
 
     def __init__(self, sign: str, text: Content | Widget, classes: str = "") -> None:
@@ -125,9 +124,17 @@ class ToolLine(Fold):
 
     def finish(self, finished: ToolFinished) -> None:
         self._finished = finished
+        self.display |= not finished.ok
         if self._started.kind in _RUNS and not finished.summary.startswith("denied"):
             self._last_lines = _last_lines(finished)
         self.end()
+
+    def hand_over(self) -> str:
+        """Give way to the line of an edit's diff, and return the verb for it. A command keeps its line."""
+        if self._started.kind != "edit" or (self._finished and not self._finished.ok):
+            return ""
+        self.display = False
+        return one_line(self._started.verb, 20)
 
     def _live_lines(self) -> list[str]:
         return super()._live_lines() or ([] if self.unfolded else self._last_lines)

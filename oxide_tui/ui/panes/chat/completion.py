@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from oxide_tui.mentions import mention_of
 from oxide_tui.text import visible_name
-from oxide_tui.ui.actions import ACTIONS
+from oxide_tui.ui.actions import ACTIONS, GLOBAL_SCOPES
 
 _ROWS = 7
 _WIDEST_LABEL = 22  # a longer one pushes only its own remark
@@ -32,13 +32,18 @@ def word_to_complete(before_cursor: str) -> str:
     return found[0] if found else ""
 
 
-def matching_commands(word: str, templates: Sequence[Suggestion]) -> list[Suggestion]:
+def matching_commands(word: str, templates: Sequence[Suggestion], *, watching: bool) -> list[Suggestion]:
     found = [action for action in ACTIONS if any(name.startswith(word[1:]) for name in action.slash)]
-    found.sort(key=lambda action: (word[1:] not in action.slash, action.slash[0]))
-    ours = [Suggestion(f"/{action.slash[0]}", action.usage, action.help) for action in found]
+    found = sorted((each for each in found if each.in_watch or not watching), key=lambda each: each.command)
+    found.sort(key=lambda action: word[1:] not in action.slash)
+    ours: list[Suggestion] = []
+    of_panes: list[Suggestion] = []
+    for action in found:
+        suggestion = Suggestion(f"/{action.command}", action.usage, action.help)
+        (ours if action.scope in GLOBAL_SCOPES else of_panes).append(suggestion)
     # `/com` also finds `/project:commit`.
     theirs = [each for each in templates if each.text.startswith(word) or f":{word[1:]}" in each.text]
-    return sorted([*ours, *theirs], key=lambda each: each.text != word)
+    return sorted([*ours, *theirs, *of_panes], key=lambda each: each.text != word)
 
 
 def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:

@@ -8,8 +8,7 @@ from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.session.events import Outcome
 from oxide_tui.text import count, one_line
 from oxide_tui.ui import wording
-from oxide_tui.ui.actions import SLASH_COMMANDS
-from oxide_tui.ui.painting import Backdrop
+from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.panes.chat.blocks import Signed, notice
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -19,7 +18,7 @@ _REMEDIES = {
 }
 
 
-class Ending(VerticalGroup, Backdrop):
+class Ending(VerticalGroup):
     def __init__(self, outcome: Outcome, files: int = 0, seconds: float = 0.0) -> None:
         super().__init__()
         self._outcome = outcome
@@ -73,5 +72,5 @@ class Ending(VerticalGroup, Backdrop):
         if outcome.output.strip():
             yield verbatim(outcome.output.strip("\n"), "unfolded")
         if remedy := _REMEDIES.get(outcome.cause):
-            key = (SLASH_COMMANDS["fix"].key_label, "bold $foreground")
+            key = (key_for("fix"), "bold $foreground")
             yield Signed("→", Content.assemble(key, f" {remedy}."), "quiet")

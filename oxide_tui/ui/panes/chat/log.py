@@ -13,7 +13,6 @@ from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.session.watching import Watching
 from oxide_tui.text import count
-from oxide_tui.ui.painting import Backdrop
 from oxide_tui.ui.panes.chat.blocks import notice
 from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.chat.turn import TurnView
@@ -42,7 +41,7 @@ _WELCOME = Content.assemble(
 ).rstrip()
 
 
-class ChatLog(VerticalScroll, Backdrop, can_focus=False):
+class ChatLog(VerticalScroll, can_focus=False):
     DEFAULT_CSS = beside(__file__)
 
     def __init__(self, git: GitContext, transcript: Transcript | Watching, welcome: str) -> None:
@@ -163,6 +162,10 @@ class ChatLog(VerticalScroll, Backdrop, can_focus=False):
     def toggle_folds(self) -> None:
         if view := self._views.get(self.neighbour(0)):
             view.toggle_folds()
+
+    def show_newest_edits(self, *, whole: bool) -> None:
+        if view := self._views.get("".join(self._transcript.turns[-1:])):
+            view.show_edits(whole=whole)
 
     def _greet(self) -> None:
         if not self._transcript.turns:

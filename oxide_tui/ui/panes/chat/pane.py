@@ -12,8 +12,7 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.message import Message
 from textual.widgets import Static
 
-from oxide_tui.ui.actions import in_chat
-from oxide_tui.ui.painting import Backdrop
+from oxide_tui.ui.actions import Keyed, in_chat, of_scope
 from oxide_tui.ui.panes.chat.completion import Completions
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.styles import beside
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 _OF_THE_INPUT = ("send", "hold", "new_line", "earlier_prompt", "later_prompt")
 
 
-class ChatPane(Vertical, Backdrop):
+class ChatPane(Keyed, Vertical):
     DEFAULT_CSS = beside(__file__)
 
     turns: ChatLog
@@ -41,11 +40,11 @@ class ChatPane(Vertical, Backdrop):
     class TurnSelected(Message):
         turn: str
 
-    def __init__(self, git: GitContext, library: Callable[[], Awaitable[Library]]) -> None:
+    def __init__(self, git: GitContext, library: Callable[[], Awaitable[Library]], *, watching: bool) -> None:
         super().__init__(id="chat")
-        self._git = git
+        self._git, self._watching = git, watching
         self._completions = Completions()
-        self.input = PromptInput(self._completions, git.list_files, library)
+        self.input = PromptInput(self._completions, git.list_files, library, watching=watching)
 
     def compose(self) -> ComposeResult:
         yield self._completions
@@ -59,13 +58,14 @@ class ChatPane(Vertical, Backdrop):
         await self.mount(self.turns, self.activity, before=0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action in _OF_THE_INPUT or hasattr(self, "turns")
+        offered = (each.name for each in of_scope("chat", watching=self._watching))
+        return action in offered and (action in _OF_THE_INPUT or hasattr(self, "turns"))
 
     def focus_content(self) -> None:
         self.screen.set_focus(self.input)
 
     def show_planning(self, planning: bool) -> None:
-        self.query_one("#prompt").border_title = "Planning · /plan leaves" if planning else None
+        self.query_one("#prompt").border_title = "Planning only · /plan turns it off" if planning else None
         self.input.placeholder = "Ask for a plan" if planning else "Ask for a change"
 
     def on_click(self) -> None:
@@ -75,11 +75,13 @@ class ChatPane(Vertical, Backdrop):
     def action_send(self) -> None:
         self.input.send()
 
-    @in_chat("ctrl+n", "Send next", "Hold the message for the next turn")
+    @in_chat(
+        "prefix n,ctrl+n", "Send later", "Hold the message until the running turn has ended", in_watch=False
+    )
     def action_hold(self) -> None:
         self.input.send(held=True)
 
-    @in_chat("ctrl+j,shift+enter", "New line", "Add a line")
+    @in_chat("ctrl+j,shift+enter,prefix enter", "New line", "Add a line")
     def action_new_line(self) -> None:
         self.input.add_line()
 
@@ -99,15 +101,15 @@ class ChatPane(Vertical, Backdrop):
     def action_page_down(self) -> None:
         self.turns.scroll_page_down(animate=False)
 
-    @in_chat("ctrl+up", "Previous turn", "Select the turn before, in every pane")
+    @in_chat("prefix up,ctrl+up", "Previous turn", "Select the turn before, in every pane")
     def action_previous_turn(self) -> None:
         self._go_to(self.turns.neighbour(-1))
 
-    @in_chat("ctrl+down", "Next turn", "Select the turn after, in every pane")
+    @in_chat("prefix down,ctrl+down", "Next turn", "Select the turn after, in every pane")
     def action_next_turn(self) -> None:
         self._go_to(self.turns.neighbour(1))
 
-    @in_chat("ctrl+r", "Unfold", "Unfold or fold the selected turn's tool calls and thoughts")
+    @in_chat("prefix v,ctrl+r", "Unfold", "Unfold or fold the selected turn's edits, tool calls and thoughts")
     def action_unfold(self) -> None:
         self.turns.toggle_folds()
 

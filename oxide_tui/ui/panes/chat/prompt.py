@@ -43,9 +43,11 @@ class PromptInput(TextBox):
         completions: Completions,
         list_files: Callable[[], Awaitable[list[str]]],
         library: Callable[[], Awaitable["Library"]],
+        *,
+        watching: bool,
     ) -> None:
         super().__init__("Ask for a change", compact=True)
-        self._completions = completions
+        self._completions, self._watching = completions, watching
         self._list_files = list_files
         self._files: list[str] | None = None
         self._library = library
@@ -92,7 +94,14 @@ class PromptInput(TextBox):
         self._put(f"{self.text.rstrip()} {label} ".lstrip())
 
     def send(self, *, held: bool = False) -> None:
-        if typed := self.text.strip():
+        again = SLASH_COMMANDS.get("history-undo"), SLASH_COMMANDS.get("history-redo")
+        if self._offered and any(
+            self.text == self._offered + key for each in again if each for key in each.keys
+        ):
+            # The user is still pressing the history's keys, and has not seen that the focus has moved.
+            self._put(self._offered)
+            toast(self, "Nothing was sent. You are in the input now, where /undo and /redo go on from here.")
+        elif typed := self.text.strip():
             self.post_message(self.Submitted(self.take(), typed[0] in "/!", held))
 
     def take(self) -> str:
@@ -101,6 +110,7 @@ class PromptInput(TextBox):
         labels = re.compile("|".join(map(re.escape, self._folded)) or "(?!)")
         text = labels.sub(lambda label: self._folded[label[0]], typed).strip()
         self._add_to_earlier(typed)
+        self._offered = ""
         self.clear()
         self._completions.offer()
         return text
@@ -121,19 +131,24 @@ class PromptInput(TextBox):
 
     async def _on_key(self, event: events.Key) -> None:
         # Not through bindings, which would run after any characters that were typed right behind the key.
+        if event.character in ("/", "!") and self._offered and self.text == self._offered:
+            self.clear()  # a command replaces the undone prompt, or the two would be sent as one
         if self._steer_completions(event.key):
             event.stop().prevent_default()
-        elif names := [each.name for each in of_scope("chat") if event.key in each.keys.split(",")]:
+        elif names := [each.name for each in of_scope("chat") if event.key in each.keys]:
             event.stop().prevent_default()
             await self.app.run_action(names[0], self.query_ancestor("ChatPane"))
 
     async def _on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
-        if dropped := dropped_pictures(event.text):
+        self.paste(event.text)
+
+    def paste(self, text: str) -> None:
+        if dropped := dropped_pictures(text):
             gap = " " if self.get_text_range((0, 0), min(self.selection))[-1:].strip() else ""
             self.replace_selection(gap + "".join(f"{mention_of(path)} " for path in dropped))
         else:
-            self.replace_selection(self._folded_if_long(event.text, "Pasted"))
+            self.replace_selection(self._folded_if_long(text, "Pasted"))
 
     def on_text_area_selection_changed(self) -> None:
         recalled = self._recalled and self.text == self._earlier[-self._recalled]
@@ -142,7 +157,7 @@ class PromptInput(TextBox):
             self.run_worker(self._complete_file, group="completion", exclusive=True)  # type: ignore[arg-type]
         else:
             self._files = None
-            self._completions.offer(word, matching_commands(word, self._templates) if word else ())
+            self._completions.offer(word, self._matching_commands(word) if word else ())
         if word.startswith("/") and not self._templates_fresh:
             self.run_worker(self._load_templates, group="templates", exclusive=True)  # type: ignore[arg-type]
         self._templates_fresh = word.startswith("/")
@@ -176,7 +191,7 @@ class PromptInput(TextBox):
     def _steer_completions(self, key: str) -> bool:
         completions, word = self._completions, self._word()
         if word.startswith("/") and word != completions.word:
-            completions.offer(word, matching_commands(word, self._templates) if key == "tab" else ())
+            completions.offer(word, self._matching_commands(word) if key == "tab" else ())
         if not (completions.display and word):
             return False
         if key in ("up", "down"):
@@ -188,10 +203,13 @@ class PromptInput(TextBox):
             command = SLASH_COMMANDS.get(chosen[1:]) if word.startswith("/") else None
             self.accept_completion()
             # Enter goes on to send a command that needs nothing more, or a name that was typed in full.
-            return key == "tab" or (command.argument[:1].isalpha() if command else chosen != word)
+            return key == "tab" or (command.needs_argument if command else chosen != word)
         else:
             return False
         return True
+
+    def _matching_commands(self, word: str) -> list[Suggestion]:
+        return matching_commands(word, () if self._watching else self._templates, watching=self._watching)
 
     def _word(self) -> str:
         return word_to_complete(self.get_text_range((0, 0), self.cursor_location))

@@ -15,16 +15,13 @@ from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
 from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, Steered, TurnEnded, TurnStarted
 from oxide_tui.text import count
-from oxide_tui.ui.painting import Backdrop
+from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.panes.chat import blocks
 from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import Prose
 
 Block = TypeVar("Block", bound=Widget)
-_PLAN_KEYS = Content.from_markup(
-    "[b $foreground]Ctrl+S[/] starts this plan, and [b $foreground]F5[/] edits it."
-)
 
 
 class Gap(Static):
@@ -49,7 +46,7 @@ class Gap(Static):
         self.post_message(self.Clicked(self._before))
 
 
-class TurnView(VerticalGroup, Backdrop):
+class TurnView(VerticalGroup):
     """It has to be mounted before it takes events."""
 
     @dataclass
@@ -82,7 +79,8 @@ class TurnView(VerticalGroup, Backdrop):
             case ToolStarted() | ToolOutput() | ToolFinished():
                 self._take_tool(event)
             case FilesChanged() if event.diff.files:
-                self._add(InlineDiff(event.diff, event.target))
+                line = self._tools.get(event.call)
+                self._add(InlineDiff(event.diff, event.target, line.hand_over() if line else ""))
             case PlanUpdated():
                 self._steps = event.steps
             case Notice():
@@ -107,12 +105,16 @@ class TurnView(VerticalGroup, Backdrop):
             self._ending.learn(turn)
 
     def toggle_folds(self) -> None:
-        folds = list(self.query_children(blocks.Fold))
+        folds = [fold for fold in self.query_children(blocks.Fold) if fold.display]
         diffs = self.query_children(InlineDiff)
         wanted = not (all(fold.unfolded for fold in folds) and all(each.has_class("whole") for each in diffs))
         for fold in folds:
             fold.unfold(wanted)
-        diffs.set_class(wanted, "whole")
+        self.show_edits(whole=wanted)
+
+    def show_edits(self, *, whole: bool) -> None:
+        for diff in self.query_children(InlineDiff):
+            diff.set_class(whole, "whole").refresh(layout=True)
 
     def on_click(self) -> None:
         if not self.screen.selections:
@@ -151,7 +153,9 @@ class TurnView(VerticalGroup, Backdrop):
 
     def _end(self, ended: TurnEnded) -> None:
         if self._plans and self._reply and ended.ending == "finished" and not ended.files:
-            self._add(blocks.Signed("→", _PLAN_KEYS, "quiet"))
+            start, edit = ((key_for(name), "bold $foreground") for name in ("start-plan", "edit-plan"))
+            keys = Content.assemble(start, " starts this plan, and ", edit, " edits it.")
+            self._add(blocks.Signed("→", keys, "quiet"))
             return
         if self._steps:
             self._add(Static(blocks.plan(self._steps), classes="plan"))

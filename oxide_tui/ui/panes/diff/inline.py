@@ -1,4 +1,4 @@
-"""The start of a diff, drawn under an edit in the chat."""
+"""An edit in the chat: one line, which unfolds to the start of its diff."""
 
 from dataclasses import dataclass
 from itertools import takewhile
@@ -10,15 +10,15 @@ from textual.message import Message
 from textual.strip import Strip
 
 from oxide_tui.git.types.patch import Diff, OfEdit
-from oxide_tui.text import count, some
-from oxide_tui.ui.painting import OwnLines
+from oxide_tui.text import count, visible_name
 from oxide_tui.ui.panes.diff.painter import Painter
 from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.cells import cut_start
+from oxide_tui.ui.widgets.own_lines import OwnLines
 from oxide_tui.ui.widgets.palette import Palette
 
 MOST_LINES = 16
-_MOST_NAMES = 3
 
 
 class InlineDiff(OwnLines):
@@ -29,8 +29,9 @@ class InlineDiff(OwnLines):
     class Clicked(Message):
         edit: OfEdit
 
-    def __init__(self, diff: Diff, edit: OfEdit) -> None:
+    def __init__(self, diff: Diff, edit: OfEdit, verb: str = "") -> None:
         super().__init__()
+        self._verb = verb or "Changed"
         self.diff, self._edit = diff, edit
         self._painter = Painter(Sheet(diff, 0))
         self._row_count = 0
@@ -43,6 +44,8 @@ class InlineDiff(OwnLines):
             self.post_message(self.Clicked(self._edit))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        if not self.has_class("whole"):
+            return 1
         self._lay_out(width)
         return min(MOST_LINES, self._painter.sheet.tops[self._row_count]) + bool(self._rest)
 
@@ -72,16 +75,16 @@ class InlineDiff(OwnLines):
     def _in_brief(self) -> Strip:
         palette, diff = Palette(self.app), self.diff
         counts = (("+", "+", diff.added), ("-", "−", diff.removed))
-        signs = [Segment(f"{shown}{lines:,} ", palette.sign[sign]) for sign, shown, lines in counts if lines]
-        names = some([file.path for file in diff.files[:_MOST_NAMES]])
-        if diff.file_count > _MOST_NAMES:  # the number goes first, since the line may be cut
-            names = f"{count(diff.file_count, 'file')}: {names}, …"
-        return Strip([*signs, Segment(names, palette.muted)])
+        signs = [Segment(f" {shown}{lines:,}", palette.sign[sign]) for sign, shown, lines in counts if lines]
+        lead = [Segment("▸ ", palette.muted), Segment(f"{self._verb} ", palette.strong)]
+        name = visible_name(diff.files[0].path) if diff.file_count == 1 else count(diff.file_count, "file")
+        room = self.line_width - Segment.get_line_length([*lead, *signs])
+        return Strip([*lead, Segment(cut_start(name, room)), *signs])
 
     def render_line(self, y: int) -> Strip:
-        self._lay_out(self.line_width)
-        if self.size.height == 1 and self.styles.max_height and not self.has_class("whole"):
+        if not self.has_class("whole"):
             return self.finish(self._in_brief())
+        self._lay_out(self.line_width)
         if self._strips is None:
             palette = Palette(self.app)
             strips = [

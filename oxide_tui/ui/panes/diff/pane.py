@@ -45,7 +45,7 @@ class DiffPane(LiveDiff):
         return Search(self.view)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # With nothing to clear, Esc is the app's, which interrupts a turn.
+        # With nothing to clear, Esc is the app's, which goes back.
         return action != "clear" or bool(self._entry or self.view.selection or self.files.display)
 
     def on_row_view_moved(self, event: object) -> None:
@@ -134,7 +134,7 @@ class DiffPane(LiveDiff):
                 number = await asyncio.to_thread(excerpts.line_now, file, text, number)
         self.post_message(EditorWanted(file, number))
 
-    @in_diff("question_mark", "Why", "Show the turn or person behind this line", footer=True)
+    @in_diff("w,i", "Why", "Show the turn or person behind this line", footer=True)
     def action_why(self) -> None:
         if self.view.row and not self.view.row.is_code:
             toast(self, "Move to a line of code to ask who wrote it.")

@@ -39,6 +39,7 @@ class HistoryPane(Keyed, Vertical):
         self.timeline = Timeline()
         self.filters = Filters()
         self.session = ""
+        self.watching = False
         self._read: Log | None = None
         self._entry: Entry | None = None
         self._reloader = Reloader(self, self._load)
@@ -172,7 +173,7 @@ class HistoryPane(Keyed, Vertical):
             return "Nothing matches", "Esc clears the filter."
         if self.git.location.git_folder is None:
             return "Not a git repository", "Turns show here and can be undone. For commits, run git init."
-        return "No commits yet", "Ask for a change, and its turn appears here."
+        return "No commits yet", "Each turn that changes a file appears here."
 
     def _label_border(self, remark: str = "") -> None:
         remark = remark or visible(self.filters.describe())
@@ -233,7 +234,7 @@ class HistoryPane(Keyed, Vertical):
     def action_tidy(self) -> None:
         self.post_message(StepWanted("tidy"))
 
-    @in_history("f", "Fork", "Start a new session from the chat up to the selected turn")
+    @in_history("f", "Fork", "Start a new session from the chat up to the selected turn", in_watch=False)
     def action_fork(self) -> None:
         if not (row := self._turn_row("Fork")):
             return
@@ -264,7 +265,9 @@ class HistoryPane(Keyed, Vertical):
     # Filters
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        # With nothing to clear, Esc is the app's, which interrupts a turn.
+        if action == "fork":
+            return not self.watching
+        # With nothing to clear, Esc is the app's, which goes back.
         return action != "clear" or bool(self.filters or self._entry)
 
     def action_clear(self) -> None:

@@ -15,6 +15,7 @@ from oxide_tui.git.types.patch import FileDiff, Hunk, Pick
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
 from oxide_tui.session.events import Review, Verdict
 from oxide_tui.text import count
+from oxide_tui.ui.actions import hint_for
 from oxide_tui.ui.screens.preview_frame import MessageEditor
 from oxide_tui.ui.screens.review.outline import ReviewOutline
 from oxide_tui.ui.screens.review.pane import ReviewPane
@@ -22,10 +23,6 @@ from oxide_tui.ui.screens.review.screen import ReviewScreen
 from oxide_tui.ui.widgets.hints import Hint
 
 QUIET_SECONDS = 0.7
-_DECIDING = [
-    *(("enter", "Commit"), ("escape", "Keep uncommitted"), ("r", "Reject"), ("c", "Comment")),
-    *(("U", "Undo turn"), ("a", "Accept"), ("R", "Reject file"), ("s", "Split")),
-]
 _EDITING = [("enter", "Commit"), ("ctrl+j", "New line"), ("escape", "Back to the diff")]
 _CONFIRMING = [("enter", "Undo the whole turn"), ("escape", "Back")]
 _NOT_HERE = ("edit", "more_context", "less_context")
@@ -141,7 +138,13 @@ class CommitReviewScreen(ReviewScreen[Verdict]):
         self.relabel()
 
     def keys(self) -> list[Hint]:
-        return _CONFIRMING if self._undoing else _EDITING if self.focused is self.editor else _DECIDING
+        if self._undoing or self.focused is self.editor:
+            return _CONFIRMING if self._undoing else _EDITING
+        return [
+            *(("enter", "Commit"), ("escape", "Keep uncommitted")),
+            *(hint_for("review-reject"), hint_for("review-note"), ("U", "Undo turn")),
+            *map(hint_for, ("review-accept", "review-reject-file", "diff-toggle-split")),
+        ]
 
     def remarks(self) -> list[str]:
         if not self.armed:

@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from oxide_tui.text import count
+from oxide_tui.ui.actions import bindings_like, hint_for
 from oxide_tui.ui.messages import EditorWanted, TurnWanted
 from oxide_tui.ui.panes.diff.browser import totals
 from oxide_tui.ui.screens.dialog import Dialog, T
@@ -24,7 +25,7 @@ class ReviewScreen(Dialog[T]):
     DEFAULT_CSS = beside(__file__)
     AUTO_FOCUS = "ReviewDiffView"
     CLOSES_ON_CLICK = False
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("f1", "help")]
+    BINDINGS: ClassVar[list[BindingType]] = [*bindings_like("help", "help")]
 
     def __init__(self, title: str, pane: ReviewPane) -> None:
         super().__init__(title)
@@ -62,7 +63,7 @@ class ReviewScreen(Dialog[T]):
             f" {done:,} of {count(total, 'hunk')}",
         )
         self.frame.border_subtitle = label if total else ""
-        self.hints.show(*fitting([*self.keys(), ("f1", "Help")], self.app.size.width - _FRAME_CELLS))
+        self.hints.show(*fitting([*self.keys(), hint_for("help")], self.app.size.width - _FRAME_CELLS))
 
     def action_help(self) -> None:
         from oxide_tui.ui.screens.help import HelpScreen
@@ -73,7 +74,10 @@ class ReviewScreen(Dialog[T]):
 class UnreadScreen(ReviewScreen[TurnWanted]):
     """Answers with the turn that the user wants to go to, if any."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,ctrl+l", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "close"),
+        *bindings_like("unread", "close"),
+    ]
     pane: UnreadPane
 
     def __init__(self, view: View) -> None:
@@ -82,19 +86,26 @@ class UnreadScreen(ReviewScreen[TurnWanted]):
 
     def keys(self) -> list[Hint]:
         pane, leave = self.pane, ("escape", "Close")
-        back = [("u", "Take back")] * bool(pane.taken)
-        why = [("w", "Say why")] * (pane.last_rejection is not None)
+        back = [hint_for("review-take-back")] * bool(pane.taken)
+        why = [hint_for("review-give-reason")] * (pane.last_rejection is not None)
         if not pane.progress.open_among(pane.view.outline.hunks):
             return [leave, *why, *back]
-        grouping = "o", "By file" if pane.by_prompt else "By prompt"
-        deciding = ("a", "Accept"), ("r", "Reject"), *why, ("c", "Comment"), leave, *back
+        grouping = hint_for("review-regroup", "By file" if pane.by_prompt else "By prompt")
+        deciding = (
+            hint_for("review-accept"),
+            hint_for("review-reject"),
+            *why,
+            hint_for("review-note"),
+            leave,
+            *back,
+        )
         return [
             *deciding,
-            ("A", "Accept file"),
+            hint_for("review-accept-file"),
             grouping,
-            ("enter", "Turn"),
-            ("s", "Split"),
-            ("plus", "Context"),
+            hint_for("review-open-turn"),
+            hint_for("diff-toggle-split"),
+            hint_for("diff-more-context", "Context"),
         ]
 
     def remarks(self) -> list[str]:

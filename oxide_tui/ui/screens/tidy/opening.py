@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from textual.app import App
-
 from oxide_tui.agent.protocol import Answer
 from oxide_tui.git.rewriting.tidy import TidyProposal
 from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
@@ -13,8 +11,8 @@ from oxide_tui.session.events import Event, Progress
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.updates import Question, Update
 from oxide_tui.session.workspace import Workspace
+from oxide_tui.ui.base_app import ConfiguredApp
 from oxide_tui.ui.screens.tidy.screen import TidyScreen
-from oxide_tui.ui.themes import THEMES
 from oxide_tui.ui.view import View
 
 
@@ -32,21 +30,17 @@ async def tidy_in_app(view: View, base: str | None) -> None:
         view.tell(" ".join((f"{plan.title}: done." if plan.step else f"{plan.title}.", *plan.notes)))
 
 
-class TidyApp(App[Plan | None]):
+class TidyApp(ConfiguredApp[Plan | None]):
     """The screen with no chat behind it. It ends with the plan that was taken, if any."""
 
     TITLE = "oxide tidy"
-    ENABLE_COMMAND_PALETTE = False
 
     def __init__(self, workspace: Workspace, proposal: TidyProposal, *, check: bool) -> None:
-        super().__init__()
+        super().__init__(workspace.config)
         self._workspace, self._proposal, self._stop = workspace, proposal, Stop()
         self._tidy_screen = TidyScreen(
             workspace.git, proposal, self._make, lambda: self._stop.request(), check=check
         )
-        theme = THEMES[workspace.config.settings.ui.theme]
-        self.register_theme(theme)
-        self.theme, self.animation_level = theme.name, "none"
         workspace.updates.add(self._hear)
 
     def on_mount(self) -> None:

@@ -16,43 +16,26 @@ from oxide_tui.git.rewriting.placement import UNCOMMITTED, ImpossibleOrder
 from oxide_tui.git.rewriting.tidy import TidyProposal
 from oxide_tui.git.types.rewrites import CommitOutline
 from oxide_tui.git.types.views import Plan
+from oxide_tui.ui.actions import Keyed, bindings_like, hint_for, in_tidy
 from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog
 from oxide_tui.ui.screens.tidy.change_diff import ChangeDiffView
 from oxide_tui.ui.screens.tidy.commit_list import CommitList, PlanRow, summary
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.hints import Hint
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
 CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[Plan]]  # the flag asks for the check
-_MOVES = ("K", "Earlier"), ("J", "Later"), ("s", "Split off"), ("x", "Leave out")
-_ON_COMMIT = (*_MOVES[:2], ("f", "Fold up"), ("r", "Reword"), _MOVES[3])
-_ALWAYS = ("z", "Back"), ("c", "Check"), ("enter", "Commit"), ("escape", "Cancel")
 
 
-class TidyScreen(Dialog[Plan]):
+class TidyScreen(Keyed, Dialog[Plan]):
     """Answers with the plan once it has been taken. A refusal is shown, and the edits are kept."""
 
     DEFAULT_CSS = beside(__file__)
     CLOSES_ON_CLICK = False
     AUTO_FOCUS = "CommitList"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("K,shift+up", "shift(-1)"),
-        Binding("J,shift+down", "shift(1)"),
         *(Binding(str(number + 1), f"send({number})") for number in range(9)),
-        Binding("f", "fold"),
-        Binding("s", "split"),
-        Binding("x", "leave_out"),
-        Binding("r", "reword"),
-        Binding("c", "switch_check"),
-        Binding("z", "take_back"),
-        Binding("v", "select"),
-        Binding("space", "expand(None)"),
-        Binding("right,l", "expand(True)"),
-        Binding("left,h", "expand(False)"),
-        Binding("right_square_bracket", "hunk(1)"),
-        Binding("left_square_bracket", "hunk(-1)"),
-        Binding("enter", "commit"),
+        *bindings_like("help", "help"),
     ]
 
     def __init__(
@@ -106,11 +89,15 @@ class TidyScreen(Dialog[Plan]):
         if self._is_committing or not row:
             self.hints.show(("escape", "Stop" if self._is_committing else "Cancel"))
         elif self.diff.has_focus:
-            moves: Sequence[Hint] = _MOVES if self.diff.shown else ()
-            self.hints.show(("v", "Select lines"), *moves, ("tab", "Commits"), *_ALWAYS[::2])
+            moves = _hints("earlier later split leave-out") if self.diff.shown else []
+            self.hints.show(*_hints("select"), *moves, ("tab", "Commits"), *_hints("take-back commit"))
         else:
-            moves = _ON_COMMIT if row.kind == "commit" else _MOVES
-            self.hints.show(*moves, ("space", "Hunks"), ("tab", "Diff"), *_ALWAYS)
+            own = "fold reword" if row.kind == "commit" else "split"
+            moves, ending = (
+                _hints(f"earlier later {own} leave-out expand"),
+                _hints("take-back switch-check commit"),
+            )
+            self.hints.show(*moves, ("tab", "Diff"), *ending, ("escape", "Cancel"))
 
     # Moves
 
@@ -138,7 +125,17 @@ class TidyScreen(Dialog[Plan]):
                 return
         self.say(next(iter(refusals), "No changed line is selected."), problem=True)
 
-    def action_shift(self, direction: int) -> None:
+    @in_tidy(
+        "K,shift+up", "Earlier", "Move the commit or the changes up; a digit sends changes to that commit"
+    )
+    def action_earlier(self) -> None:
+        self._shift(-1)
+
+    @in_tidy("J,shift+down", "Later", "Move the commit or the changes down")
+    def action_later(self) -> None:
+        self._shift(1)
+
+    def _shift(self, direction: int) -> None:
         if not self.commits.row:
             return
         editor, row, selection, is_commit = self._chosen()
@@ -167,6 +164,7 @@ class TidyScreen(Dialog[Plan]):
             elif number != row.commit:
                 self._make(selection, row.kind, partial(editor.move, selection, number))
 
+    @in_tidy("f", "Fold up", "Join this commit to the one above it")
     def action_fold(self) -> None:
         editor = self.editor
         if row := self.commits.row:
@@ -176,6 +174,7 @@ class TidyScreen(Dialog[Plan]):
                 held = editor.held_by(row.commit)
                 self._make(held, "commit", partial(editor.move, held, row.commit - 1))
 
+    @in_tidy("s", "Split off", "Make a new commit of these changes")
     def action_split(self) -> None:
         if not self.commits.row:
             return
@@ -190,11 +189,13 @@ class TidyScreen(Dialog[Plan]):
         places = [len(editor.messages)] if row.commit == UNCOMMITTED else [row.commit + 1, row.commit]
         self._make(selection, "commit", *(partial(editor.split, selection, place) for place in places))
 
+    @in_tidy("x", "Leave out", "Leave these changes uncommitted")
     def action_leave_out(self) -> None:
         if (row := self.commits.row) and row.commit != UNCOMMITTED:
             editor, _, selection, _ = self._chosen()
             self._make(selection, row.kind, partial(editor.move, selection, UNCOMMITTED))
 
+    @in_tidy("r", "Reword", "Edit the commit's subject")
     def action_reword(self) -> None:
         row, editor = self.commits.row, self.editor
         if not row or row.commit == UNCOMMITTED:
@@ -208,6 +209,7 @@ class TidyScreen(Dialog[Plan]):
         subject = editor.messages[row.commit].partition("\n")[0]
         self.app.push_screen(AskText(f"The subject of commit {row.commit + 1}", subject, "Reword"), reword)
 
+    @in_tidy("z", "Back", "Take back your last move")
     def action_take_back(self) -> None:
         if self.editor.is_edited:
             self.editor.take_back()
@@ -217,13 +219,36 @@ class TidyScreen(Dialog[Plan]):
 
     # Looking
 
-    def action_expand(self, wanted: bool | None) -> None:
+    def action_help(self) -> None:
+        from oxide_tui.ui.screens.help import HelpScreen
+
+        self.app.push_screen(HelpScreen("tidy"))
+
+    @in_tidy("space", "Hunks", "Show or hide the commit's hunks")
+    def action_expand(self) -> None:
+        self._show_hunks(None)
+
+    @in_tidy("right,l", "Show hunks", "Show the commit's hunks")
+    def action_show_hunks(self) -> None:
+        self._show_hunks(True)
+
+    @in_tidy("left,h", "Hide hunks", "Hide the commit's hunks")
+    def action_hide_hunks(self) -> None:
+        self._show_hunks(False)
+
+    def _show_hunks(self, wanted: bool | None) -> None:
         if self.commits.has_focus:
             self.commits.show_hunks(wanted)
 
-    def action_hunk(self, direction: int) -> None:
-        self.diff.go_to_hunk(direction)
+    @in_tidy("right_square_bracket", "Next hunk", "Go to the next hunk")
+    def action_next_hunk(self) -> None:
+        self.diff.go_to_hunk(1)
 
+    @in_tidy("left_square_bracket", "Previous hunk", "Go to the previous hunk")
+    def action_previous_hunk(self) -> None:
+        self.diff.go_to_hunk(-1)
+
+    @in_tidy("v", "Select lines", "Start or end a selection of lines in the diff")
     def action_select(self) -> None:
         if not (row := self.commits.row):
             return
@@ -238,10 +263,12 @@ class TidyScreen(Dialog[Plan]):
 
     # Ending
 
+    @in_tidy("c", "Check", "Switch whether each new commit has to pass checks.command")
     def action_switch_check(self) -> None:
         self._check = not self._check
         self.say(f"Enter {'holds each new commit to' if self._check else 'does not run'} checks.command.")
 
+    @in_tidy("enter", "Commit", "Make the commits")
     def action_commit(self) -> None:
         self._is_committing = True
         self.say("Checking each commit…" if self._check else "Making the commits…")
@@ -269,3 +296,7 @@ class TidyScreen(Dialog[Plan]):
             self.app.push_screen(question, lambda agreed: self.leave() if agreed else None)
         else:
             self.answer(None)
+
+
+def _hints(commands: str) -> list[tuple[str, str]]:
+    return [hint_for(f"tidy-{command}") for command in commands.split()]
