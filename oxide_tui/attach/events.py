@@ -5,11 +5,11 @@ import os
 import re
 import time
 
-from oxide_tui.attach.tools import EVENTS, FAILURES, NAMESPACES, READING, WRITING
+from oxide_tui.attach.adapter import AgentAdapter, Message, needed_text, table_of, text_of
+from oxide_tui.attach.agents import adapter_of
 from oxide_tui.calls import requests
 
-Message = dict[str, object]
-
+_FAILURES = ("PostToolUseFailure", "PermissionDenied")
 _BACKGROUNDED = r"(?<![&|<>])&(?![&>])|\b(?:setsid|disown)\b"
 
 
@@ -52,137 +52,114 @@ class Event:
 
 def parse(agent: str, message: object) -> Event | None:
     """None for what we ignore, and ValueError for what is no event."""
-    if agent not in EVENTS or not isinstance(message, dict):
+    if not isinstance(message, dict):
         raise ValueError("the input is not an event")
-    name = _needed(message, "hook_event_name")
-    if (kind := EVENTS[agent].get(name)) is None:
+    adapter = adapter_of(agent)
+    message = adapter.translate(message)
+    if not (kind := text_of(message, "kind")):
         return None
-    folder = _needed(message, "cwd")
+    folder = needed_text(message, "cwd")
     if not os.path.isabs(folder) or "\0" in folder:
         raise ValueError("the event's cwd is not an absolute path")
-    event = Event(kind, agent, _needed(message, "session_id"), os.path.normpath(folder))
-    event.model, event.subagent = _text(message, "model"), _text(message, "agent_id")
+    event = Event(kind, agent, needed_text(message, "session_id"), os.path.normpath(folder))
+    event.model, event.subagent = text_of(message, "model"), text_of(message, "agent_id")
     event.prompt_id, event.transcript = (
-        _text(message, "prompt_id", "turn_id"),
-        _text(message, "transcript_path"),
+        text_of(message, "prompt_id", "turn_id"),
+        text_of(message, "transcript_path"),
     )
-    if name == "Notification":
-        return _gemini_dialog(event, message)
     if kind in ("before", "asked", "after"):
-        return _call(event, message)
+        return _call(adapter, event, message)
     if kind == "batch":
-        return _batch(event, message)
+        return _batch(adapter, event, message)
     if event.subagent and kind != "subagent":  # a subagent's prompt or stop lies within the user's turn
         return None
-    event.prompt = _text(message, "prompt") if kind == "prompt" else ""
-    if agent == "claude" and event.prompt.startswith("<task-notification>"):
-        event.task, event.call = (_tagged(event.prompt, tag) for tag in ("task-id", "tool-use-id"))
-        event.kind, event.prompt = "resume", ""
+    event.prompt = text_of(message, "prompt") if kind == "prompt" else ""
+    if kind == "resume":
+        event.task, event.call = text_of(message, "task_id"), text_of(message, "tool_use_id")
     if isinstance(tasks := message.get("background_tasks"), list):
-        event.running_tasks = [_text(_table(task), "id") for task in tasks]
+        event.running_tasks = [text_of(table_of(task), "id") for task in tasks]
     return event
 
 
-def answer(agent: str, event: Event | None, context: str) -> str:
-    """Word a note for the agent. All four take silence for consent, and a note only with a prompt."""
-    if event is None or event.kind != "prompt" or not context:
+def answer(agent: str, event: Event | None, note: str) -> str:
+    """Word a note for the model, which agents take only with a prompt."""
+    if event is None or event.kind != "prompt" or not note:
         return ""
-    name = next(name for name, kind in EVENTS[agent].items() if kind == "prompt")
-    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
+    return _printed(adapter_of(agent).note_for_model(note))
 
 
 def ask_the_user(agent: str, event: Event | None, reason: str) -> str:
-    """Word the answer that has the user approve a command which undo could not take back.
-
-    Codex and OpenCode have no such answer.
-    """
+    """Word the answer that has the user approve a command which undo could not take back."""
     if event is None or (event.kind, event.verb) != ("before", "Run"):
         return ""
     reason = f"oxide may not be able to undo this command: {reason.rstrip('.')}."
-    if agent == "gemini":
-        return json.dumps({"decision": "ask", "systemMessage": reason})
-    decision = {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "ask",
-        "permissionDecisionReason": reason,
-    }
-    return json.dumps({"hookSpecificOutput": decision}) if agent == "claude" else ""
+    return _printed(adapter_of(agent).ask_the_user(reason))
 
 
-def _tagged(text: str, tag: str) -> str:
-    return found[1] if (found := re.search(f"<{tag}>([^<]*)</{tag}>", text)) else ""
+def _printed(answer: Message | None) -> str:
+    return json.dumps(answer) if answer else ""
 
 
-def _gemini_dialog(event: Event, message: Message) -> Event | None:
-    if message.get("notification_type") != "ToolPermission":
-        return None
-    if command := _text(_table(message.get("details")), "command"):
-        event.verb, event.subject = "Run", command
-    return event
-
-
-def _batch(event: Event, message: Message) -> Event | None:
+def _batch(adapter: AgentAdapter, event: Event, message: Message) -> Event | None:
     listed = message.get("tool_calls")
     calls = [
         call
         for each in (listed if isinstance(listed, list) else [])
-        if (call := _call(Event("after", event.agent, event.session, event.folder), _table(each)))
+        if (call := _call(adapter, Event("after", event.agent, event.session, event.folder), table_of(each)))
     ]
     event.calls = tuple(call.call for call in calls)
     event.paths = tuple(path for call in calls for path in call.paths or ())
     return event if calls else None
 
 
-def _call(event: Event, message: Message) -> Event | None:
-    tool = _needed(message, "tool_name")
-    names = tool, *(tool.removeprefix(namespace) for namespace in NAMESPACES)
-    if any(name in READING[event.agent] for name in names) or message.get("tool_target_is_remote"):
+def _call(adapter: AgentAdapter, event: Event, message: Message) -> Event | None:
+    tool = needed_text(message, "tool_name")
+    if adapter.is_reading(tool) or message.get("tool_target_is_remote"):
         return None
-    given = _table(message.get("tool_input"))
-    event.call = _text(message, "tool_use_id") or requests.digest(json.dumps([tool, given], sort_keys=True))
+    given = table_of(message.get("tool_input"))
+    event.call = text_of(message, "tool_use_id") or requests.digest(json.dumps([tool, given], sort_keys=True))
     event.verb, event.subject = "Use", tool
-    response = _table(message.get("tool_response"))
-    event.failed = message.get("hook_event_name") in FAILURES or bool(response.get("error"))
+    response = table_of(message.get("tool_response"))
+    event.failed = message.get("hook_event_name") in _FAILURES or bool(
+        response.get("error") or message.get("failed")
+    )
     event.denied = message.get("hook_event_name") == "PermissionDenied"
     if isinstance(took := message.get("duration_ms"), int | float) and 0 <= took < 1e12:
         event.seconds = took / 1000
-    role = WRITING[event.agent].get(tool)
-    if role == "patch" and (command := _text(message, "parent_tool_use_id")):
+    role = adapter.writing_tools.get(tool)
+    if role == "patch" and (command := text_of(message, "parent_tool_use_id")):
         # Codex applies a command's `apply_patch` itself, and then never closes the command.
         event.call, event.verb = command, "Run"
         return event if event.kind == "after" else None
     if role == "shell":
         _command(event, tool, given, response)
+        event.lingers |= bool(message.get("lingers"))
     elif role:
-        _files(event, role, given)
+        _files(adapter, event, role, given)
     return event
 
 
 def _command(event: Event, tool: str, given: Message, response: Message) -> None:
-    event.verb, event.subject = "Run", _text(given, "command") or tool
-    event.workdir = _absolute(event, _text(given, "dir_path", "workdir"))
-    report = _text(response, "llmContent")  # Gemini CLI tells only the model
-    event.failed |= bool(response.get("exit") or re.search(r"(?m)^Exit Code: [1-9]", report))
-    event.task = _text(response, "backgroundTaskId")
+    event.verb, event.subject = "Run", text_of(given, "command") or tool
+    event.workdir = _absolute(event, text_of(given, "dir_path", "workdir"))
+    event.failed |= bool(response.get("exit"))
+    event.task = text_of(response, "backgroundTaskId")
     event.lingers = bool(
-        tool == "Monitor"
-        or given.get("run_in_background")
+        given.get("run_in_background")
         or given.get("is_background")
         or response.get("backgroundTaskId")
-        or "Command moved to background" in report
-        or "\nBackground PIDs: " in report
         or re.search(_BACKGROUNDED, re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", event.subject))
     )
 
 
-def _files(event: Event, role: str, given: Message) -> None:
+def _files(adapter: AgentAdapter, event: Event, role: str, given: Message) -> None:
     """Where the input does not say for sure which files are meant, `paths` stays None."""
     if role == "patch":
-        request = requests.patch(_text(given, "command", "patchText"), event.workdir)
+        request = requests.patch(text_of(given, "command", "patchText"), event.workdir)
     else:
-        name = _text(given, "file_path", "filePath", "notebook_path")
+        name = text_of(given, "file_path", "filePath", "notebook_path")
         path = _absolute(event, name)
-        if not name or (event.agent == "gemini" and _is_guessed(name, path, given)):
+        if not name or not adapter.is_sure_of_path(name, path, given):
             return
         request = {path: _wish(role, given)}
     if request and not any("\0" in path for path in request):
@@ -191,45 +168,25 @@ def _files(event: Event, role: str, given: Message) -> None:
         event.subject = ", ".join(path.removeprefix(event.folder + "/") for path in request)
 
 
-def _is_guessed(name: str, path: str, given: Message) -> bool:
-    """Gemini CLI may drop a leading @, and searches other folders for a file to edit that is not there."""
-    searched = not os.path.isabs(name) and given.get("old_string") and not os.path.exists(path)
-    return name.startswith("@") or bool(searched)
-
-
 def _wish(role: str, given: Message) -> requests.Wish:
     if role == "write":
-        return requests.write(_text(given, "content"))
+        return requests.write(text_of(given, "content"))
     if role == "notebook":
-        return requests.cell(_text(given, "edit_mode"), _text(given, "cell_id"), _text(given, "new_source"))
+        return requests.cell(
+            text_of(given, "edit_mode"), text_of(given, "cell_id"), text_of(given, "new_source")
+        )
     edits = given.get("edits")
     return requests.edit(
         [
             (
-                _text(each, "old_string", "oldString"),
-                _text(each, "new_string", "newString"),
+                text_of(each, "old_string", "oldString"),
+                text_of(each, "new_string", "newString"),
                 any(each.get(key) for key in ("replace_all", "replaceAll", "allow_multiple")),
             )
-            for each in map(_table, edits if isinstance(edits, list) else [given])
+            for each in map(table_of, edits if isinstance(edits, list) else [given])
         ]
     )
 
 
 def _absolute(event: Event, name: str) -> str:
     return os.path.normpath(os.path.join(event.folder, name))
-
-
-def _table(value: object) -> Message:
-    return value if isinstance(value, dict) else {}
-
-
-def _text(message: Message, *keys: str) -> str:
-    """The first of these fields that is text. Half a surrogate pair, which JSON allows, cannot be stored."""
-    found = next((value for key in keys if isinstance(value := message.get(key), str)), "")
-    return found.encode(errors="replace").decode()
-
-
-def _needed(message: Message, key: str) -> str:
-    if not (found := _text(message, key)):
-        raise ValueError(f"the event has no {key}")
-    return found

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from oxide_tui.attach import AGENTS
+from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.attach.events import Event, answer, ask_the_user, parse
 from oxide_tui.calls.spool import HOOK_PATIENCE, NotKept
 from oxide_tui.places import heard_file, touch
@@ -77,8 +77,7 @@ def _serve(delivery: Delivery) -> None:
     data = sys.stdin.buffer.read(MOST_BYTES + 1)
     if os.environ.get("OXIDE_TURN"):  # we host or wrap this agent, and record it there
         return
-    # For a command, Codex gives the command's folder as cwd. The hook itself runs in Codex's.
-    printed = delivery.take(data, os.getcwd() if delivery.agent == "codex" else "")
+    printed = delivery.take(data, os.getcwd() if adapter_of(delivery.agent).hook_runs_in_its_folder else "")
     with open(reply, "wb") as output:
         output.write(printed.encode())
     if sessions := sys.modules.get("oxide_tui.attach.sessions"):

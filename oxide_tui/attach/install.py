@@ -1,33 +1,22 @@
 """Our hooks in each agent's user-level settings: putting them in, taking them out, and finding them."""
 
-import json
-import os
 import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from oxide_tui.attach.agents import adapter_of
 from oxide_tui.attach.jsontext import JsonText
-from oxide_tui.attach.tools import EVENTS, READING
-from oxide_tui.calls.spool import HOOK_PATIENCE
 from oxide_tui.config.folders import write_private
 from oxide_tui.errors import OxideError, Refused
 
-TITLES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "opencode": "OpenCode"}
-
 _MODULE = "oxide_tui.attach.hook"
 _OURS = re.compile(rf"{re.escape(_MODULE)}|^\S*\boxide(-tui)?['\"]? hook \w+$")
-# Codex's patterns have no lookahead. This is any name that does not start with list_, read_ or view_.
-_CODEX_MATCHER = (
-    "^([^lrv]|l([^i]|i([^s]|s([^t]|t[^_])))|r([^e]|e([^a]|a([^d]|d[^_])))|v([^i]|i([^e]|e([^w]|w[^_])))"
-    "|.{0,4}$)"
-)
 
 
 class Change(Struct, frozen=True):
@@ -45,35 +34,28 @@ class Change(Struct, frozen=True):
 
 
 def settings_file(agent: str) -> Path:
-    def named(variable: str, otherwise: Path) -> Path:
-        return Path(os.environ.get(variable) or otherwise).absolute()
+    adapter = adapter_of(agent)
+    return Path(adapter.folder(), adapter.hooks_file)
 
-    home = Path.home()
-    return {
-        "claude": named("CLAUDE_CONFIG_DIR", home / ".claude") / "settings.json",
-        "codex": named("CODEX_HOME", home / ".codex") / "hooks.json",
-        "gemini": named("GEMINI_CLI_HOME", home) / ".gemini/settings.json",
-        "opencode": named("OPENCODE_CONFIG_DIR", named("XDG_CONFIG_HOME", home / ".config") / "opencode")
-        / "plugins/oxide.js",
-    }[agent]
+
+def has_own_file(agent: str) -> bool:
+    return adapter_of(agent).own_file([]) is not None
 
 
 def attaching(agent: str) -> Change:
     file = settings_file(agent)
     old = _read(file)
-    if agent != "opencode":
+    if (text := adapter_of(agent).own_file(hook_command(agent))) is None:
         return Change(file, old, _with_hooks(agent, file, old, _groups(agent)))
     if old is not None and _MODULE not in old:
         raise Refused(f"{file} is not a plugin of ours, so it was left alone. Rename it, and try again.")
-    plugin = resources.files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
-    plugin = plugin.replace("__READING__", json.dumps(READING[agent]))
-    return Change(file, old, plugin.replace("__COMMAND__", json.dumps(hook_command(agent))))
+    return Change(file, old, text)
 
 
 def detaching(agent: str) -> Change:
     file = settings_file(agent)
     old = _read(file)
-    if agent == "opencode":
+    if has_own_file(agent):
         return Change(file, old, None if _MODULE in (old or "") else old)
     return Change(file, old, _with_hooks(agent, file, old, {}))
 
@@ -123,18 +105,8 @@ def hook_command(agent: str) -> list[str]:
 def _groups(agent: str) -> dict[str, dict[str, Any]]:
     # With oxide uninstalled, the agent must neither stop nor show an error at each call.
     command = f"{shlex.join(hook_command(agent))} 2>/dev/null || true"
-    matcher = _CODEX_MATCHER if agent == "codex" else f"^(?!({'|'.join(READING[agent])})$)"
-    groups: dict[str, dict[str, Any]] = {}
-    for event, kind in EVENTS[agent].items():
-        # Codex warns of more than 3 seconds there.
-        seconds = 3 if agent == "codex" and kind in ("abort", "end") else int(HOOK_PATIENCE) + 15
-        timeout = seconds * 1000 if agent == "gemini" else seconds
-        hook = {"type": "command", "command": command, "timeout": timeout}
-        named = {"name": "oxide"} if agent == "gemini" else {}  # or it shows the command while that runs
-        groups[event] = ({"matcher": matcher} if kind in ("before", "after") else {}) | {
-            "hooks": [named | hook]
-        }
-    return groups
+    adapter = adapter_of(agent)
+    return {event: adapter.hook_entry(kind, command) for event, kind in adapter.events.items()}
 
 
 def _with_hooks(agent: str, file: Path, old: str | None, wanted: dict[str, dict[str, Any]]) -> str | None:
@@ -181,13 +153,13 @@ def _parsed(agent: str, file: Path, text: str | None) -> JsonText:
     if not (text or "").strip("\ufeff \t\r\n"):
         text = "{}\n"
     try:
-        document = JsonText(text or "", comments=agent == "gemini")
+        document = JsonText(text or "", comments=adapter_of(agent).allows_comments)
     except (ValueError, RecursionError) as error:
         raise _unreadable(file, f"it is not JSON: {error}") from error
     settings = document.data()
     if not isinstance(settings, dict) or not isinstance(hooks := settings.get("hooks", {}), dict):
         raise _unreadable(file, "it, or `hooks` in it, is not an object")
-    for event in EVENTS[agent]:
+    for event in adapter_of(agent).events:
         if not isinstance(hooks.get(event, []), list):
             raise _unreadable(file, f"`hooks.{event}` is not a list")
     return document

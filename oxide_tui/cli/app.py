@@ -43,7 +43,7 @@ def _home_of(workspace: Workspace, options: Namespace) -> Workspace:
 
 
 def open_watch(options: Namespace) -> int | None:
-    from oxide_tui.attach import AGENTS
+    from oxide_tui.attach.agents import AGENTS
     from oxide_tui.attach.status import status
 
     workspace = workspace_for(options)

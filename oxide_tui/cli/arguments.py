@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from oxide_tui import __version__
-from oxide_tui.attach import AGENTS
+from oxide_tui.attach.agents import AGENTS
 from oxide_tui.errors import UsageError
 from oxide_tui.text import did_you_mean
 

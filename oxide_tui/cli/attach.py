@@ -4,7 +4,8 @@ import difflib
 from argparse import Namespace
 from collections.abc import Iterator
 
-from oxide_tui.attach import AGENTS, install
+from oxide_tui.attach import install
+from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.attach.status import Status, status
 from oxide_tui.cli.output import errors, out
 from oxide_tui.config import Config
@@ -19,7 +20,7 @@ def attach(options: Namespace) -> int:
         if options.dry_run:
             raise UsageError(f"--dry-run goes with an agent: {', '.join(AGENTS)}.")
         return _show_all()
-    change, title = install.attaching(agent), install.TITLES[agent]
+    change, title = install.attaching(agent), adapter_of(agent).title
     if change.old == change.new:
         out.line(f"{title} is already attached, in {change.file}.")
     elif options.dry_run:
@@ -38,7 +39,7 @@ def attach(options: Namespace) -> int:
 
 
 def detach(options: Namespace) -> int:
-    change, title = install.detaching(options.attached), install.TITLES[options.attached]
+    change, title = install.detaching(options.attached), adapter_of(options.attached).title
     if change.old == change.new:
         out.line(f"{title} is not attached: there is no hook of ours in {change.file}.")
     elif options.dry_run:

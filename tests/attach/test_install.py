@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from oxide_tui.attach import AGENTS, install
-from oxide_tui.attach.tools import READING, WRITING
+from oxide_tui.attach import install
+from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.cli import main
 from oxide_tui.places import heard_file
 
@@ -175,8 +175,11 @@ def test_reading_tools_start_no_hook_and_unknown_ones_do(oxide, agent):
     oxide("attach", agent)
     hooks = install.read_settings(agent)["hooks"]
     (matcher,) = {group["matcher"] for (group,) in hooks.values() if "matcher" in group}
-    assert all(re.search(matcher, tool) for tool in (*WRITING[agent], "mcp__files__Read", "reader", "ls"))
-    assert not re.search(matcher, READING[agent][0])
+    assert all(
+        re.search(matcher, tool)
+        for tool in (*adapter_of(agent).writing_tools, "mcp__files__Read", "reader", "ls")
+    )
+    assert not re.search(matcher, adapter_of(agent).reading_tools[0])
 
 
 def test_who_is_installed_attached_and_heard_from(oxide, home, monkeypatch):

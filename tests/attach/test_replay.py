@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oxide_tui.attach import AGENTS
+from oxide_tui.attach.agents import AGENTS
 from oxide_tui.attach.events import parse
 from oxide_tui.calls.requests import fulfilled
 from oxide_tui.cli import main

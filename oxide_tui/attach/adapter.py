@@ -1,0 +1,128 @@
+"""The interface behind which each attached agent's differences are kept.
+
+Most agents copy Claude Code's hooks, so its forms are the defaults and an adapter states only what differs.
+Every hook loads this module and one adapter, so they import nothing heavy at the top.
+"""
+
+import os
+
+from oxide_tui.calls.spool import HOOK_PATIENCE
+
+Message = dict[str, object]
+
+COMMON_EVENTS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PermissionRequest": "asked",
+    "PostToolUse": "after",
+    "SubagentStart": "subagent",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+HOOK_TIMEOUT = int(HOOK_PATIENCE) + 15  # seconds; the hook gives up first, so that it can say why
+
+
+class AgentAdapter:
+    """One agent: where its hooks are installed, how its events are read, and how they are answered."""
+
+    title = ""
+    events: dict[str, str] = COMMON_EVENTS  # its name for each event, and the kind of `events.Event`
+    # The role of each tool that writes: write, edit, notebook, patch or shell. A tool that is named neither
+    # here nor in `reading_tools` may write anywhere, and is treated as a command is.
+    writing_tools: dict[str, str]
+    # Tools that write nothing themselves. Some wait for the user or for a subagent, whose own calls have
+    # hooks, so the time that they take is never the agent's.
+    reading_tools: tuple[str, ...] = ()
+    hooks_file = "settings.json"  # in `folder()`
+    allows_comments = False  # in that file
+    hook_runs_in_its_folder = False  # so that the hook's working folder is better than the event's `cwd`
+
+    @property
+    def name(self) -> str:
+        return type(self).__module__.rpartition(".")[2]
+
+    # Installing
+
+    def folder(self) -> str:
+        """Return the folder of the agent's user-level settings."""
+        raise NotImplementedError
+
+    def own_file(self, command: list[str]) -> str | None:
+        """Return the whole text of `hooks_file` if it is ours alone, or None if it holds other settings."""
+        return None
+
+    def hook_entry(self, kind: str, command: str) -> Message:
+        """Return what goes in the list of hooks for one kind of event."""
+        matcher = {"matcher": self.matcher()} if kind in ("before", "after") else {}
+        return {**matcher, "hooks": [self.hook(kind, command)]}
+
+    def hook(self, kind: str, command: str) -> Message:
+        return {"type": "command", "command": command, "timeout": HOOK_TIMEOUT}
+
+    def matcher(self) -> str:
+        """Return the pattern of the tools for which a hook is started."""
+        return f"^(?!({'|'.join(self.reading_tools)})$)"
+
+    def missing_step(self, settings: Message, places: list[tuple[str, int, int]], heard: float | None) -> str:
+        """Say what the user must still do before our hooks, which are at `places` in `settings`, can run."""
+        if settings.get("disableAllHooks"):
+            return f"Take `disableAllHooks` out of {self.folder()}/{self.hooks_file}."
+        return ""
+
+    # Reading events
+
+    def translate(self, message: Message) -> Message:
+        """Put a message in Claude Code's fields, and add its `kind`, which is None for one that we ignore."""
+        return message | {"kind": self.events.get(needed_text(message, "hook_event_name"))}
+
+    def is_reading(self, tool: str) -> bool:
+        return tool in self.reading_tools
+
+    def is_sure_of_path(self, name: str, path: str, tool_input: Message) -> bool:
+        """Say whether a file tool that was given `name` will write the absolute `path`, and no other."""
+        return True
+
+    # Answering. None is silence, which every agent takes for consent.
+
+    def note_for_model(self, note: str) -> Message | None:
+        """Word the answer to a prompt that adds a note to it."""
+        name = next(name for name, kind in self.events.items() if kind == "prompt")
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": note}}
+
+    def ask_the_user(self, reason: str) -> Message | None:
+        """Word the answer that has the user approve a command."""
+        decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def named_folder(variable: str, otherwise: str) -> str:
+    """Return the folder that an environment variable names, or else a default, which may start with ~."""
+    return os.path.abspath(os.environ.get(variable) or os.path.expanduser(otherwise))
+
+
+def from_template(name: str, **values: object) -> str:
+    """Return a file that lies beside the adapters, with each `__NAME__` replaced by a value as JSON."""
+    import json
+
+    with open(f"{os.path.dirname(__file__)}/agents/{name}", encoding="utf-8") as file:
+        text = file.read()
+    for key, value in values.items():
+        text = text.replace(f"__{key.upper()}__", json.dumps(value))
+    return text
+
+
+def table_of(value: object) -> Message:
+    return value if isinstance(value, dict) else {}
+
+
+def text_of(message: Message, *keys: str) -> str:
+    """Return the first of these fields that is text, less any half of a surrogate pair, which JSON allows."""
+    found = next((value for key in keys if isinstance(value := message.get(key), str)), "")
+    return found.encode(errors="replace").decode()
+
+
+def needed_text(message: Message, key: str) -> str:
+    if not (found := text_of(message, key)):
+        raise ValueError(f"the event has no {key}")
+    return found

@@ -1,0 +1,48 @@
+"""Claude Code."""
+
+import re
+
+from oxide_tui.attach.adapter import COMMON_EVENTS, AgentAdapter, Message, named_folder, text_of
+
+
+class ClaudeAdapter(AgentAdapter):
+    title = "Claude Code"
+    events = COMMON_EVENTS | {
+        "PostToolUseFailure": "after",
+        "PermissionDenied": "after",
+        "PostToolBatch": "batch",
+        "StopFailure": "abort",
+    }
+    writing_tools = {
+        "Write": "write",
+        "Edit": "edit",
+        "MultiEdit": "edit",
+        "NotebookEdit": "notebook",
+        "Bash": "shell",
+        "PowerShell": "shell",
+        "Monitor": "shell",
+    }
+    reading_tools = (
+        *("Read", "Glob", "Grep", "LS", "LSP", "NotebookRead", "WebFetch", "WebSearch", "ToolSearch"),
+        *("ListMcpResourcesTool", "ReadMcpResourceTool", "AskUserQuestion", "ReportFindings"),
+        *("Agent", "Task", "Workflow", "ListAgents", "SendMessage", "TaskOutput", "TaskStop"),
+        *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode"),
+        *("EnterWorktree", "ScheduleWakeup", "CronCreate", "CronDelete", "CronList"),
+    )
+
+    def folder(self) -> str:
+        return named_folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+    def translate(self, message: Message) -> Message:
+        message, prompt = super().translate(message), text_of(message, "prompt")
+        if message["kind"] == "prompt" and prompt.startswith("<task-notification>"):
+            task, call = _tagged(prompt, "task-id"), _tagged(prompt, "tool-use-id")
+            return message | {"kind": "resume", "task_id": task, "tool_use_id": call}
+        return message | {"lingers": message.get("tool_name") == "Monitor"}
+
+
+def _tagged(text: str, tag: str) -> str:
+    return found[1] if (found := re.search(f"<{tag}>([^<]*)</{tag}>", text)) else ""
+
+
+ADAPTER = ClaudeAdapter()
