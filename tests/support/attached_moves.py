@@ -146,6 +146,8 @@ class AttachedMoves:
         session.open_dialog(call)
         if call["tool_name"] != "Write" or mine != change[1]:  # Claude Code would refuse that write
             self.save_by_hand(mine)
+        if mine == change[1]:  # only a watcher sees a version that the call then changes again
+            self.wait(self.work.git.versions(mine))
         time.sleep(_DIALOG_SECONDS)
         with session.running(call):
             self.perform(call, change, prompt)
