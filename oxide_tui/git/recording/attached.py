@@ -134,8 +134,9 @@ class _EventHandler:
     def _resume(self) -> None:
         """Handle the end of a background task. What the agent then does belongs to that task's turn."""
         causes, event = self._session.causes, self._event
-        if turn := causes.get(event.task) or causes.get(event.call) or self._session.turn:
-            causes |= {event.prompt_id: turn} if event.prompt_id and event.prompt_id not in causes else {}
+        if event.prompt_id not in causes and (turn := causes.get(event.task) or self._session.turn):
+            self._session.turn = turn
+            causes |= {event.prompt_id: turn} if event.prompt_id else {}
         if ended := [span for span in self._own_spans() if span.task and span.task == event.task]:
             for span in ended:
                 span.ended = span.ended or event.time

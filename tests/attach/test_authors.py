@@ -1,0 +1,210 @@
+"""Who is credited on a day with dialogs, interruptions, formatters and background work."""
+
+import json
+import subprocess
+import time
+
+import pytest
+
+from oxide_tui.git.recording import labels
+from tests.cli.conftest import oxide  # noqa: F401
+from tests.support.claude_session import ClaudeSession
+from tests.support.repository import POEM
+
+MOMENT = 0.12  # long enough to count as a dialog or a long command, with the limits below
+
+
+@pytest.fixture
+def cli(oxide):  # noqa: F811
+    oxide.turns = lambda: {row["prompt"]: row["files"] for row in json.loads(oxide("log", "--json").out)}
+    oxide.by_ai = lambda path: [
+        row["line"] for row in json.loads(oxide("blame", "--json", path).out) if row["by_ai"]
+    ]
+    return oxide
+
+
+@pytest.fixture
+def claude(repo, monkeypatch):
+    for limit in ("SHORT_COMMAND", "_FIRST_SECONDS", "_LAST_SECONDS", "_HOOK_DELAY", "_LONGEST_HOOK_DELAY"):
+        monkeypatch.setattr(labels, limit, MOMENT / 2)
+    repo.write("draft.txt", "hours of work\n")
+    session = ClaudeSession(repo, "one")
+
+    def shell(command):
+        subprocess.run(["sh", "-c", command], cwd=repo.path, check=True, capture_output=True)
+
+    def run(command, subagent=""):
+        with session.running(session.begin("Bash", {"command": command}, subagent)):
+            shell(command)
+
+    def write(path, content, subagent=""):
+        with session.running(
+            session.begin("Write", {"file_path": str(repo.path / path), "content": content}, subagent)
+        ):
+            repo.write(path, content)
+
+    session.shell, session.run, session.write, session.before = shell, run, write, repo.state()
+    return session
+
+
+def test_what_is_saved_at_a_dialog_stays_the_users_even_in_the_same_file(repo, claude, cli):
+    claude.prompt("Edit")
+    call = claude.begin(
+        "Edit", {"file_path": str(repo.path / "poem.txt"), "old_string": "verse 03", "new_string": "ai"}
+    )
+    claude.open_dialog(call)
+    repo.replace("poem.txt", "verse 30", "mine")
+    with claude.running(call):
+        repo.replace("poem.txt", "verse 03", "ai")
+    claude.stop()
+    assert cli.by_ai("poem.txt") == [3]
+    assert cli("undo").status == 0 and repo.read("poem.txt") == POEM.replace("verse 30", "mine")
+
+
+def test_after_esc_a_plain_undo_takes_back_the_command_and_not_later_work(repo, claude, cli):
+    claude.prompt("Clean up")
+    call = claude.begin("Bash", {"command": "./clean; sleep 60"})
+    claude.shell("rm draft.txt")
+    claude.interrupt(call)
+    time.sleep(MOMENT)
+    repo.write("util.py", "mine\n")
+    assert "done" in cli("undo").out and repo.exists("draft.txt") and repo.read("util.py") == "mine\n"
+
+
+@pytest.mark.parametrize("with_comment", [False, True])
+def test_a_denied_command_claims_nothing(repo, claude, cli, with_comment):
+    claude.prompt("Remove it")
+    call = claude.begin("Bash", {"command": "rm draft.txt"})
+    claude.open_dialog(call)
+    claude.shell("rm draft.txt")
+    claude.deny(call, with_comment=with_comment)
+    assert cli.turns() == {}
+
+
+def test_a_lone_save_in_a_long_command_is_uncertain_until_the_user_says(repo, claude, cli):
+    claude.prompt("Test")
+    claude.write("new.py", "new = 1\n")
+    with claude.running(claude.begin("Bash", {"command": "pytest util.py"})):
+        time.sleep(MOMENT)
+        repo.write("util.py", "size = 'mine'\n")
+        time.sleep(MOMENT)
+    claude.stop()
+    assert json.loads(cli("why", "--json", "util.py:1").out)["uncertain"]
+    after, first = repo.state(), cli("undo")
+    assert "done" not in first.out and "util.py" in first.out and "mine" in repo.read("util.py")
+    assert "done" in cli("undo", "--restore-uncertain").out and repo.state() == claude.before
+    assert cli("redo").status == 0 and repo.state() == after
+
+
+@pytest.mark.parametrize("event", ["PostToolUse", "Stop"])
+def test_the_agents_own_formatter_is_part_of_its_turn(repo, claude, cli, event):
+    claude.prompt("Write")
+    call = claude.begin("Write", {"file_path": str(repo.path / "util.py"), "content": "size='2'\n"})
+    repo.write("util.py", "size='2'\n")
+    claude.send("PostToolUse", **call)
+    repo.write("util.py", 'import os\nsize = "2"\n' if event == "PostToolUse" else "size='2'\n")
+    claude.send("PostToolBatch", tool_calls=[call])
+    claude.stop()
+    repo.replace("util.py", "size='2'", 'size = "2"') if event == "Stop" else None
+    assert "done" in cli("undo").out and repo.state() == claude.before
+
+
+def test_background_work_stays_with_its_prompt_and_under_later_ones(repo, claude, cli):
+    claude.prompt("Build the feature")
+    subagent = claude.start_subagent()
+    claude.stop()
+    claude.prompt("Fix the typo")
+    claude.write("README.md", "Typo\n")
+    claude.stop()
+    claude.write("feature.py", "feature = 1\n", subagent)
+    claude.end_task(subagent)
+    assert cli.turns() == {"Fix the typo": ["README.md"], "Build the feature": ["feature.py"]}
+    assert cli("undo").status == 0 and repo.exists("feature.py")
+
+
+def test_a_message_in_mid_turn_does_not_take_over_the_running_command(repo, claude, cli):
+    claude.prompt("First")
+    with claude.running(claude.begin("Bash", {"command": "rm draft.txt"})):
+        claude.add_to_prompt("Second")
+        claude.shell("rm draft.txt")
+    claude.write("util.py", "size = 2\n")
+    claude.stop()
+    assert cli.turns() == {"Second": ["util.py"], "First": ["draft.txt"]}
+
+
+def test_the_answer_to_a_typed_command_is_a_turn_of_its_own(repo, claude, cli):
+    claude.prompt("First")
+    claude.write("util.py", "size = 2\n")
+    claude.stop()
+    claude._prompt_id = "typed"
+    claude._transcript.write_text(
+        json.dumps({"promptId": "typed", "message": {"content": "<bash-input>make</bash-input>"}})
+    )
+    claude.write("fix.py", "fix = 1\n")
+    claude.stop()
+    assert cli.turns() == {"!make": ["fix.py"], "First": ["util.py"]}
+
+
+@pytest.mark.parametrize("command", ["git stash pop", "git stash apply; touch -c none"])
+def test_a_stash_that_the_agent_brings_back_stays_the_users(repo, claude, cli, command):
+    repo.replace("poem.txt", "verse 30", "mine")
+    repo.git("stash", "-q")
+    claude.prompt("Pop it")
+    claude.run(command)
+    claude.stop()
+    cli("auto-commit", "now")
+    assert cli.by_ai("poem.txt") == [] and repo.subjects() == ["Start"]
+    assert cli("revert").status == 0 and "mine" in repo.git("stash", "show", "-p")
+
+
+def test_interleaved_sessions_are_rewound_as_one(repo, claude, cli):
+    other = ClaudeSession(repo, "two")
+    claude.prompt("Long")
+    claude.run("echo 2 > util.py; git commit -qm Two util.py")
+    other.prompt("Quick")
+    with other.running(other.begin("Bash", {"command": "echo 3 > util.py; git commit -qm Three util.py"})):
+        claude.shell("echo 3 > util.py; git commit -qm Three util.py")
+    other.stop()
+    claude.run("echo 4 > util.py; git commit -qm Four util.py")
+    claude.stop()
+    assert cli("rewind", json.loads(cli("log", "--json").out)[-1]["id"]).status == 0
+    assert repo.state() == claude.before
+
+
+@pytest.mark.parametrize("jump", [-86400, 86400])
+def test_a_clock_that_jumps_in_a_command_loses_nothing(repo, claude, cli, monkeypatch, jump):
+    claude.prompt("Work")
+    claude.write("util.py", "size = 2\n")
+    call, real = claude.begin("Bash", {"command": "./work"}), time.time
+    claude.shell("rm draft.txt; echo 3 > util.py")
+    monkeypatch.setattr(time, "time", lambda: real() + jump)
+    claude.send("PostToolUse", **call, duration_ms=10)
+    claude.write("util.py", "size = 4\n")
+    claude.stop()
+    assert "done" in cli("undo").out and repo.state() == claude.before
+
+
+def test_a_path_that_is_too_long_blocks_nothing(repo, claude, cli):
+    deep = "mkdir -p deep; cd deep; for n in $(seq 25); do mkdir $name; cd -P $name || break; done"
+    subprocess.run(["bash", "-c", f"name={'x' * 200}; {deep}"], cwd=repo.path, capture_output=True)
+    claude.prompt("Remove")
+    claude.run("rm draft.txt")
+    claude.stop()
+    try:
+        assert "done" in cli("undo").out and repo.exists("draft.txt")
+    finally:
+        claude.shell("rm -r deep")
+
+
+def test_hooks_alone_keep_the_store_to_its_size_and_thin_a_busy_file_first(tmp_path, repo, claude, cli):
+    cli("config", "set", "store.max_megabytes", "1")
+    for number in range(8):
+        repo.write("quiet.txt", "the first\n" if number == 0 else "the second\n")
+        claude.shell("head -c 300000 /dev/urandom > busy.db")
+        claude.prompt(f"Turn {number}")
+        claude.write("util.py", f"size = {number}0\n")
+        claude.stop()
+    assert sum(file.stat().st_size for file in (tmp_path / "oxide-home").rglob("objects/??/*")) < 1.2 * 2**20
+    kept = {name: len(json.loads(cli("versions", "--json", name).out)) for name in ("busy.db", "quiet.txt")}
+    assert kept["quiet.txt"] == 2 and kept["busy.db"] < 5
+    assert [row["state"] for row in json.loads(cli("log", "--json").out)] == ["done"] * 8
