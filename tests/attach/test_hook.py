@@ -3,6 +3,8 @@
 import errno
 import fcntl
 import json
+import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from oxide_tui import background
 from oxide_tui.attach import hook, install, recording
 from oxide_tui.calls import spool
 from oxide_tui.cli import main
@@ -26,7 +29,7 @@ def missed(monkeypatch):
     return reasons
 
 
-def with_recorder(body, environment=""):
+def with_recorder(body, environment="", event=PROMPT):
     """A hook's process, with `body` as its recorder and a file for what it missed."""
     code = f"""
 import os, sys, time, types
@@ -38,7 +41,7 @@ sys.modules["oxide_tui.attach.recording"] = types.SimpleNamespace(record=record,
 sys.exit(hook.main("claude"))
 """
     done = subprocess.run(
-        [sys.executable, "-c", code], input=json.dumps(PROMPT), capture_output=True, text=True, timeout=30
+        [sys.executable, "-c", code], input=json.dumps(event), capture_output=True, text=True, timeout=30
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
@@ -130,9 +133,25 @@ def test_a_process_stays_to_record_commands_and_ends_with_its_folder(repo, monke
         (repo.path / "util.py").unlink()
         assert not fire("PostToolUse", **call)
         assert main(["-C", str(repo.path), "undo"]) == 0 and repo.state() == before
-        lock = next(Path(short).glob("state/warm/*.lock")).open()
+        wait_for(lambda: len(background.running()) == 2)
+        processes = {Path(address).name.split("-")[0]: pid for address, pid in background.running().items()}
+        os.kill(processes["hooks"], signal.SIGSTOP)
+        assert fire("PreToolUse", **call)  # so the hook has done the frozen one's work itself
+        (repo.path / "util.py").unlink()
+        fire("PostToolUse", **call)
+        assert main(["-C", str(repo.path), "undo"]) == 0 and repo.state() == before
+        fire("SessionEnd")
+        wait_for(lambda: processes["watcher"] not in background.running().values())
+        wait_for(lambda: any(file.is_socket() for file in Path(short).glob("state/warm/*")))
+        lock = next(Path(short).glob("state/warm/hooks*.lock")).open()
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # which it holds for as long as it lives
+
+
+def test_a_command_whose_files_are_not_kept_in_time_is_put_to_the_user():
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git clean -fd"}}
+    printed = with_recorder("time.sleep(60)", "hook.PATIENCE = 0.5", PROMPT | call)
+    assert json.loads(printed)["hookSpecificOutput"]["permissionDecision"] == "ask"
 
 
 def test_an_entry_that_cannot_be_made_gives_the_true_cause(monkeypatch):

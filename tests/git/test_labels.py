@@ -1,4 +1,4 @@
-"""The table of evidence. Each span opens at second 100, and belongs to the turn `a` unless it says otherwise."""
+"""The table of evidence. Each span opens at second 100, and by default belongs to the turn `a`."""
 
 import pytest
 

@@ -67,7 +67,11 @@ def label_all(
         if w.is_file and w.inferred and not w.moved and w.sequence not in by_tools
         if any(span.includes(w.sequence) for span in commands)
     )
-    times, found, last_span = [moment for moment, _ in saves], dict[int, AuthorLabel](), dict[str, str]()
+    times, found, last_span = (
+        [moment for moment, _ in saves],
+        dict[int, AuthorLabel](),
+        dict[str, str | None](),
+    )
     for write in writes:
         first = bisect_left(times, write.time - labels.AT_ONCE)
         last = min(bisect_right(times, write.time + labels.AT_ONCE), first + 10 * labels.SEVERAL_FILES)
@@ -78,13 +82,16 @@ def label_all(
             is_removal=bool(write.before and not write.after),
             by_git=write.moved,
             files_at_once=len({path for _, path in saves[first:last]}),
-            earlier_span=last_span.get(write.path, ""),
+            earlier_span=last_span.get(write.path),
         )
         label = labels.label(evidence, spans)
         # Reading the content costs most, so it is the last evidence to be gathered.
         if (label.uncertain or not label.turn) and any(span.includes(write.sequence) for span in spans):
             label = labels.label(replace(evidence, reformats=_reformats(worktree, write, found)), spans)
-        found[write.sequence], last_span[write.path] = label, "" if label.uncertain else label.span
+        found[write.sequence], last_span[write.path] = (
+            label,
+            label.span if label.turn and not label.uncertain else None,
+        )
     return found | _of_folders(writes, found)
 
 

@@ -29,7 +29,7 @@ class ChangeEvidence(Struct, frozen=True):
     is_removal: bool = False
     by_git: bool = False  # a change of HEAD, refs or the index, or a file that came with one
     files_at_once: int = 1
-    earlier_span: str = ""  # the span that certainly made this path's last change
+    earlier_span: str | None = None  # the span that certainly made this path's last change
     reformats: frozenset[str] = frozenset()  # the turns that wrote this file, if only its layout changed
 
 
