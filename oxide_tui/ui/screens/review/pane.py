@@ -172,10 +172,9 @@ class ReviewPane(DiffPane):
     # What the keys share
 
     def _chosen_hunks(self) -> Sequence[ReviewHunk]:
-        outline, row = self.view.outline, self.view.row
         if self.files.has_focus and self.files.row_count:
             return self.files.outline.hunks_in(self.files.outline.entries[self.files.cursor].files)
-        return outline.hunks_of_file[row.file] if row and row.hunk < 0 else self.view.section
+        return self.view.section
 
     def _hunks_of_file(self) -> list[ReviewHunk]:
         paths = {hunk.path for hunk in self.view.section}
