@@ -150,11 +150,19 @@ def _begin(event: Event, earlier: _SessionFile) -> str:
             hooked.deliver(*_open(root), _BRIEF_PATIENCE)
     admit(event, own)
     reversals = [each for root in roots for each in hooked.reversals_since(*_open(root), earlier.time)]
-    if not reversals:
+    opened = [_open(root) for root in dict.fromkeys((own, *roots))]
+    reviewed = [
+        (place, notes) for place in opened if (notes := hooked.take_review_notes(*place, _BRIEF_PATIENCE))
+    ]
+    if not (reversals or reviewed):
         return ""
-    from oxide_tui.session.memory import reversal_note
+    from oxide_tui.session.memory import reversal_note, review_note
 
-    return "\n".join(map(reversal_note, reversals))
+    start = Path(os.path.realpath(event.folder))
+    said = (
+        review_note(notes, location.root, start, config.settings) for (location, config), notes in reviewed
+    )
+    return "\n".join((*map(reversal_note, reversals), *said))
 
 
 def _commit(event: Event, session: _SessionFile, root: str, turn: str) -> None:

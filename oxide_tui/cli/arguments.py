@@ -163,6 +163,7 @@ def _history_commands(commands: Any) -> None:
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
     log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
+    diff.epilog = "TURN may be a range, A..B, of turns, commits, versions or times such as '1 hour ago'."
     _switch(diff, "--stat", "only each file's counts")
     diff.add_argument("--base", default=None, metavar="REV", help="all since the branch left REV")
     for command in (log, diff):
@@ -208,7 +209,11 @@ def _review_commands(commands: Any) -> None:
     act.add_argument("--comment", help="comment on a hunk, for the next prompt", **named)
     review.add_argument("-m", "--message", default="", metavar="TEXT", help="the comment, or why you reject")
     _hook_flags(review)
-    _task_flag(review)
+    bisect = _command(commands, "bisect", "bisect:bisect", "find the change after which a command fails")
+    _switch(bisect, "--json", "print a JSON object")
+    bisect.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="by default, checks.command")
+    for command in (review, bisect):
+        _task_flag(command)
 
 
 def _tidy_commands(commands: Any) -> None:

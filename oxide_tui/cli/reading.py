@@ -51,10 +51,15 @@ async def log(options: Namespace, git: GitContext) -> None:
 @with_git
 async def diff(options: Namespace, git: GitContext) -> None:
     paths = [git.location.from_root(name) for name in options.paths]
+    if options.base == "":
+        raise UsageError("--base is empty. Name a branch or a commit.")
     if options.base and options.turn:
         raise UsageError("--base takes no turn or range. Put `--` before a path.")
-    target = OfBranch(options.base) if options.base else await git.resolve(options.turn)
-    found = (await git.diff(target)).within(paths)
+    if options.turn and ".." in options.turn:
+        found = await git.review.diff_between(options.turn, paths)
+    else:
+        target = OfBranch(options.base) if options.base else await git.resolve(options.turn)
+        found = (await git.diff(target)).within(paths)
     if not options.stat:
         out.diff(found)
     elif found.files or found.note:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from oxide_tui.git.tasks.face import Tasks
     from oxide_tui.git.types import views
     from oxide_tui.git.types.attached import Activity
+    from oxide_tui.git.types.bisect import PastFiles
     from oxide_tui.git.types.patch import Diff, Pick, Target
 
 _AS_USUAL = StepOptions()
@@ -232,7 +233,7 @@ class GitContext(RewriterAccess):
         return health.checks(self._worktree)
 
     @looks
-    def check_out(self, tree: str, scratch: Path) -> ScratchCheckout:
+    def check_out(self, tree: str | PastFiles, scratch: Path) -> ScratchCheckout:
         """Write a tree or commit into the empty folder `scratch`. `TreeChecker` runs a command on it."""
         from oxide_tui.git.plumbing import checkouts
 

@@ -1,12 +1,15 @@
 """The way in for an attached agent's hook, which is a process for one event and has no event loop."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from oxide_tui.config import Config
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.recording import turns
+from oxide_tui.git.review import notes
 from oxide_tui.git.steps import recovery
+from oxide_tui.git.storage.per_worktree import Busy
+from oxide_tui.git.types.review import ReviewNote
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.git.worktree import Worktree
 
@@ -29,6 +32,15 @@ def turns_to_commit(location: Location, config: Config, session: str) -> list[st
 def reversals_since(location: Location, config: Config, moment: float) -> list[Reversal]:
     with _opened(location, config) as worktree, worktree.looking():
         return turns.reversals_since(worktree, moment)
+
+
+def take_review_notes(location: Location, config: Config, patience: float) -> list[ReviewNote]:
+    """Hand over the comments and rejections that wait. If the worktree is busy, they wait on."""
+    with _opened(location, config) as worktree, suppress(Busy):
+        if notes.waiting(worktree):
+            with worktree.changing(patience):
+                return notes.hand_over(worktree)
+    return []
 
 
 @contextmanager

@@ -43,6 +43,7 @@ class Repository(Database):
     def __init__(self, location: Location) -> None:
         self.folder = folder_for("repositories", location.repository)
         super().__init__(self.folder / "repository.sqlite")
+        self.marks_file = self.folder / "review.sqlite"
         self._location = location
         self._storages: dict[Path, Storage] = {}
 

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from posixpath import relpath
+from os.path import relpath
+from pathlib import Path
 
 from oxide_tui.agent.compaction import summary_messages
 from oxide_tui.agent.conversation import drop_results
@@ -15,7 +16,6 @@ from oxide_tui.agent.seen import changed_files
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.program.location import Location
 from oxide_tui.git.types.patch import Diff, FileDiff, OfTurn, Pick
 from oxide_tui.git.types.review import ReviewNote
 from oxide_tui.git.types.views import Reversal
@@ -27,6 +27,7 @@ from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import fenced, one_line, some
 
 _NAMED_FILES = 30
+_QUOTED_CHARACTERS = 6000  # in one review's notes; each still has its place and its comment
 _SHOWN_REVERTS, _SHOWN_LINES = 5, 60
 
 
@@ -78,28 +79,29 @@ def dropped_note(picks: Sequence[Pick]) -> str:
 async def take_review_notes(ledger: Ledger, git: GitContext, settings: Settings) -> None:
     """Move what the user said in review into the transcript, where it waits until the agent is reached."""
     if notes := await git.review.hand_over_notes():
-        ledger.emit(NoteForModel(await asyncio.to_thread(review_note, notes, git.location, settings)))
+        root, folder = git.location.root, git.location.workspace
+        ledger.emit(NoteForModel(await asyncio.to_thread(review_note, notes, root, folder, settings)))
 
 
-def review_note(notes: Sequence[ReviewNote], location: Location, settings: Settings) -> str:
-    """Word the user's comments and rejections for an agent, with paths from its workspace. Blocks."""
-    if not notes:
-        return ""
+def review_note(notes: Sequence[ReviewNote], root: Path, folder: Path, settings: Settings) -> str:
+    """Word the user's comments and rejections for an agent that works in `folder`. Blocks."""
     quotes = Diff(tuple(FileDiff(note.path, "modified", note.path, hunks=(note.hunk,)) for note in notes))
-    readable = {file.path for file in readable_diff(quotes, location.root, settings).files if file.hunks}
+    readable = {file.path for file in readable_diff(quotes, root, settings).files if file.hunks}
     advice = " What they rejected is gone from the files. Do not make those changes again unless asked."
     parts = ["The user has reviewed the changes so far." + advice * any(note.rejection for note in notes)]
+    room = _QUOTED_CHARACTERS
     for note in notes:
-        hunk, place = note.hunk, relpath(note.path, location.prefix or ".")
+        hunk, place = note.hunk, relpath(root / note.path, folder)
         if hunk.lines:
             place += f":{hunk.new_start}" + f"-{hunk.new_start + hunk.new_count - 1}" * (hunk.new_count > 1)
-        said = f"{'Rejected' if note.rejection else 'Comment'} at {place}" + f" ({note.about})" * bool(
-            note.about
+        place += f" ({note.about})" * bool(note.about)
+        said = f"{'Rejected' if note.rejection else 'Comment'} at {place}" + (
+            f": {note.text}" if note.text else "."
         )
-        quote = "".join(f"{line}\n" for line in hunk.lines) if note.path in readable else ""
-        parts.append(
-            said + (f": {note.text}" if note.text else ".") + (quote and f"\n{fenced(quote, 'diff')}")
-        )
+        quote = "".join(f"{line}\n" for line in hunk.lines)
+        if note.path in readable and 0 < len(quote) <= room:
+            said, room = f"{said}\n{fenced(quote, 'diff')}", room - len(quote)
+        parts.append(said)
     return "\n\n".join(parts)
 
 

@@ -184,7 +184,7 @@ class Session:
     def tidier(self) -> "Tidier":
         from oxide_tui.session.tidying import Tidier
 
-        return Tidier(self._git, self._messages, self._checker(), self.ledger.emit)
+        return Tidier(self._git, self._messages, self.checker(), self.ledger.emit)
 
     def naming_foreign_turns(self, plan: Plan) -> Plan:
         """With a note where it takes turns that this conversation did not make; all share one stack."""
@@ -200,7 +200,7 @@ class Session:
         if plan.action == "land" and plan.step:  # so that the session's diff has the task's work
             landing = structs.replace(plan.step.operation, session=self.info.id)
             plan = structs.replace(plan, step=structs.replace(plan.step, operation=landing))
-        notes = await apply_plan(self._git, self._checker(), stop, plan, message, restore_uncertain)
+        notes = await apply_plan(self._git, self.checker(), stop, plan, message, restore_uncertain)
         self.ledger.stopped_commit = None
         if plan.action == "redo" and self.transcript.last_cut & {turn.id for turn in plan.turns}:
             self.ledger.emit(ChatRestored())
@@ -241,7 +241,7 @@ class Session:
         masks = await asyncio.to_thread(masks_now, self._git.location.root, self._config.settings)
         await compaction.compact(self.ledger, self.agents.model(), masks, running_turn)
 
-    def _checker(self) -> TreeChecker:
+    def checker(self) -> TreeChecker:
         return TreeChecker(self._git, self._config, self.approvals, self.ledger.emit)
 
     def _committer(self, stop: Stop) -> Committer:
@@ -253,7 +253,7 @@ class Session:
             self._branching,
             self.ledger.emit,
             stop,
-            self._checker(),
+            self.checker(),
         )
 
     def _landed(self, outcome: Outcome) -> Outcome:

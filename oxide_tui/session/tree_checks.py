@@ -12,6 +12,7 @@ from oxide_tui.agent.events import Notice
 from oxide_tui.config import Config
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
+from oxide_tui.git.types.bisect import PastFiles
 from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, UncheckedTree
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.events import Event, Progress
@@ -51,7 +52,7 @@ class TreeChecker:
         await self._approvals.settle("checks.command", "to run in the sandbox before a commit")
         return self._config.settings.checks.command.strip()
 
-    async def run(self, tree: str, line: str) -> CheckResult:
+    async def run(self, tree: str | PastFiles, line: str) -> CheckResult:
         """Run the shell command `line` on a tree or commit of the repository. Cancelling stops it at once.
 
         Raises `Refused` where there is no sandbox and the user does not allow it to run without one.
@@ -81,7 +82,7 @@ class TreeChecker:
         finally:
             await see_through(asyncio.to_thread(scratch.cleanup))
         summary, _ = command.result("")
-        if line == settings.checks.command.strip():
+        if isinstance(tree, str) and line == settings.checks.command.strip():
             await self._git.note_check(tree, line, passed=command.status == 0)
         return CheckResult(command.status, summary, command.transcript(), (*checkout.caveats, *caveats))
 

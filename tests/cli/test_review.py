@@ -71,3 +71,35 @@ def test_only_long_output_on_a_terminal_is_paged(repo, oxide, monkeypatch, tmp_p
     monkeypatch.setattr(Output, "is_terminal", True)
     assert oxide("diff").out.count("+line") == lines
     assert (tmp_path / "paged").exists() == paged
+
+
+def test_an_attached_agent_hears_once_and_never_the_lines_of_a_secret_file(repo, oxide):
+    take_turn(repo, "Write", {"util.py": "size = 2\n", ".env": "TOKEN=hunter2hunter2\n"})
+    assert oxide("review", "--comment", "util.py", "-m", "Why two?").status == 0
+    assert oxide("review", "--reject", ".env", "-m", "Leave that").status == 0
+    told = take_turn(repo, "Go on", {})
+    assert "Comment at util.py:1: Why two?" in told and "+size = 2" in told
+    assert "Rejected at .env:1 (New file): Leave that" in told and "hunter2" not in told
+    assert take_turn(repo, "And on", {}) == ""
+
+
+def test_ranges_of_turns_commits_and_times(repo, oxide):
+    start = repo.head()
+    take_turn(repo, "First", {"a.txt": "one\n"})
+    repo.commit({"a.txt": "one\n", "mine.txt": "mine\n"})
+    take_turn(repo, "Second", {"b.txt": "two\n"})
+    repo.write("later.txt", "later\n")
+    second, first = (row["id"] for row in json.loads(oxide("log", "--json").out))
+
+    def files(*arguments):
+        result = oxide("diff", "--stat", *arguments)
+        assert result.status == 0, result.err
+        return " ".join(word.removesuffix(".txt") for word in result.out.split() if word.endswith(".txt"))
+
+    assert files(f"{first}..{second}") == "b mine"
+    assert files(f"{first}^..{second}", "--", "a.txt", "b.txt") == "a b"
+    assert files(f"{second}..") == files(f"{second}..now") == "later"
+    assert files(f"{start}..HEAD") == "a mine"
+    assert files(f"HEAD..{second}") == "b"
+    assert files(f"{first}..HEAD") == "mine"
+    assert [oxide("diff", span).status for span in ("..HEAD", "main...HEAD", "absent..HEAD")] == [2, 2, 3]

@@ -97,7 +97,7 @@ def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> Non
 
 def is_work(op: Operation, write: Write) -> bool:
     """Whether an agent made this change to a file, or may have."""
-    return op.kind == "turn" and (write.is_certain_work or (write.uncertain and write.is_file))
+    return op.kind == "turn" and write.is_file and not write.moved
 
 
 def adds_lines(op: Operation, write: Write) -> bool:

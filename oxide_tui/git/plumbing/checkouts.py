@@ -11,7 +11,9 @@ from msgspec import Struct
 from oxide_tui.git.plumbing import index, status, untracked
 from oxide_tui.git.plumbing.trees import SUBMODULE
 from oxide_tui.git.program.runner import Git, fields, joined
-from oxide_tui.git.storage.disk import LARGE_FILE
+from oxide_tui.git.storage.disk import LARGE_FILE, Disk
+from oxide_tui.git.types.bisect import PastFiles
+from oxide_tui.git.types.records import parents
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import has_secret_name
 from oxide_tui.stand_in import StandIn
@@ -29,8 +31,8 @@ class ScratchCheckout(Struct, frozen=True):
     caveats: tuple[str, ...]  # how it differs from a real checkout of the tree
 
 
-def check_out(worktree: Worktree, tree: str, scratch: Path) -> ScratchCheckout:
-    """Write the files of a tree or commit under `scratch`, with what no commit holds beside them.
+def check_out(worktree: Worktree, tree: str | PastFiles, scratch: Path) -> ScratchCheckout:
+    """Write a tree, a commit or past files under `scratch`, with what no commit holds beside them.
 
     That is the worktree's ignored files, litter, files of secrets and submodules. Small files are copied,
     and the rest is left for the sandbox to mount.
@@ -40,9 +42,10 @@ def check_out(worktree: Worktree, tree: str, scratch: Path) -> ScratchCheckout:
     folder.mkdir(parents=True)
     env = {"GIT_DIR": str(location.git_folder), "GIT_WORK_TREE": str(folder)}
     git = Git(folder, lambda: CHECKOUT_SECONDS, env | {"GIT_INDEX_FILE": str(scratch / "index")})
-    git.run(
-        *worktree.no_hooks(), *_PLAIN_INDEX, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree
-    )
+    past = tree if isinstance(tree, PastFiles) else PastFiles(tree, {})
+    reading = "read-tree", "--reset", "-u", "--no-recurse-submodules", past.commit or "--empty"
+    git.run(*worktree.no_hooks(), *_PLAIN_INDEX, *reading)
+    _write_over(Disk(folder, worktree.store), past)
     listed = (record.split(maxsplit=3) for record in fields(git.run("ls-files", "-z", "--stage").output))
     submodules = {path: commit for mode, commit, _, path in listed if mode == SUBMODULE}
     borrowed = [worktree.root / path for path in submodules if (worktree.root / path / ".git").exists()]
@@ -53,7 +56,8 @@ def check_out(worktree: Worktree, tree: str, scratch: Path) -> ScratchCheckout:
         caveats.append(
             f"The submodule {some(moved)} is as your checkout has it, and not at this tree's commit."
         )
-    borrowed += _put_beside(worktree.root, folder, _never_committed(worktree))
+    beside = (*past.large, *_never_committed(worktree))
+    borrowed += _put_beside(worktree.root, folder, (p for p in beside if p not in past.states))
     if left_out := [str(path.relative_to(worktree.root)) for path in borrowed[_MOST_BORROWED:]]:
         caveats.append(
             f"Only {_MOST_BORROWED} ignored folders can be put in place. Missing: {some(left_out)}."
@@ -65,6 +69,17 @@ def check_out(worktree: Worktree, tree: str, scratch: Path) -> ScratchCheckout:
         (worktree.root / ".git", location.git_folder, location.common_folder),
         tuple(caveats),
     )
+
+
+def _write_over(disk: Disk, past: PastFiles) -> None:
+    """Remove first, with the folders that this empties, since a file may take a folder's place."""
+    for path in (*past.states, *past.large):
+        if disk.status(path):  # never through a link, which may lead out of the scratch folder
+            for each in (path, *parents(path)):
+                disk.write(each, None)
+    for path, state in past.states.items():
+        if state and not any((disk.root / folder).is_symlink() for folder in parents(path)):
+            disk.write(path, state)
 
 
 def working_tree(worktree: Worktree) -> str:

@@ -27,6 +27,10 @@ def of_commit(worktree: Worktree, commit: str, context: int) -> Diff:
     return Diff(tuple(_run(worktree.git, context, *whole)))
 
 
+def of_commits(worktree: Worktree, old: str, new: str, context: int) -> Diff:
+    return Diff(tuple(_run(worktree.git, context, old, new, "--")))
+
+
 def net_changes(worktree: Worktree, writes: Iterable[Write]) -> dict[str, tuple[State | None, State | None]]:
     """Each file without and with these writes. What the user did between them is on both sides."""
     pairs: dict[str, tuple[State | None, State | None]] = {}

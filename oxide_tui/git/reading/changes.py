@@ -38,7 +38,11 @@ class Detector:
 
     def _stamp(self) -> list[object]:
         location, journal = self._worktree.location, self._worktree.journal.file
-        files = [journal.with_name(f"{journal.name}-wal"), *self._ref_folders]
+        files = [
+            journal.with_name(f"{journal.name}-wal"),
+            self._worktree.repository.marks_file,
+            *self._ref_folders,
+        ]
         if location.git_folder and location.common_folder:
             files += [
                 *(location.git_folder / n for n in _OWN),

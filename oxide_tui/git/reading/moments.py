@@ -122,7 +122,7 @@ def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -
             first.setdefault(write.path, write)
     earliest = [write for write in first.values() if not write.ignored]
     if not moment.commit:
-        return _earlier_states(worktree, earliest)
+        return earlier_states(worktree, earliest)
     head = worktree.head().commit
     changed = {*trees.changes(worktree, moment.commit, head), *status.tracked_changes(worktree), *first}
     wanted = [path for path in changed if any(_is_in(path, each) for each in paths)]
@@ -147,11 +147,12 @@ def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
         elif write.moved_to and is_under(path, write.moved_to):
             return None
         elif write.path == path:
-            return _earlier_states(worktree, [write])[path]
+            return earlier_states(worktree, [write])[path]
     return worktree.disk.read(path)
 
 
-def _earlier_states(worktree: Worktree, writes: Sequence[Write]) -> dict[str, State | None]:
+def earlier_states(worktree: Worktree, writes: Sequence[Write]) -> dict[str, State | None]:
+    """Give each write's file as it was before. Refuses where that version is no longer kept."""
     states = {write.path: write.before for write in writes}
     for write in writes:
         state = file_only(write.before)

@@ -50,6 +50,7 @@ def gather(worktree: Worktree) -> tuple[Chains, dict[str, float]]:
     here = _turns_here(worktree, head, steps)
     streams = [_writes_of(storage, ops, here) for storage, ops in zip(storages, steps, strict=True)]
     chains: Chains = {}
+    # Each worktree keeps the order of its own log. Between two, only the clock can tell.
     for each in heapq.merge(*streams, key=lambda each: each.write.time):
         path = each.write.path
         chain = chains.setdefault(path, [])
@@ -72,7 +73,7 @@ def _writes_of(storage: Storage, operations: Sequence[Operation], here: set[str]
             name = op.id, write.path, *(f"{side.mode:o}:{side.blob}" if side else "" for side in sides)
             key = hashlib.sha1(os.fsencode(" ".join(name))).hexdigest()[:WRITE_KEY_LENGTH]
             found.append(AgentWrite(key, op, write, storage, source.path, *sides, op.id in here))
-    return sorted(found, key=lambda each: each.write.time)
+    return sorted(found, key=lambda each: each.write.sequence)
 
 
 def _with_sources(store: Store, writes: Sequence[Write]) -> Iterator[tuple[Write, Write]]:
@@ -142,7 +143,7 @@ def _follow_users_renames(worktree: Worktree, head: Head, chains: Chains) -> Non
         for old, new in _alike(storage.store, gone, worktree.store, arrivals).items():
             del arrivals[new]
             moved = [replace(each, is_here=True) for each in chains.pop(old)]
-            chains[new] = sorted(moved + chains.get(new, []), key=lambda each: each.write.time)
+            chains[new] = moved + chains.get(new, [])
 
 
 def _new_files(worktree: Worktree, head: Head, lost: Iterable[list[AgentWrite]]) -> list[str]:

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any
 
 from oxide_tui.git.review import marks, notes, unread
+from oxide_tui.git.types.bisect import SuspectList
+from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.review import ReviewFile, ReviewHunk, ReviewNote
 from oxide_tui.git.types.views import Plan
 from oxide_tui.git.worktree import Worktree
@@ -12,7 +14,7 @@ Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 class WorktreeReview:
-    """Reading, accepting, rejecting and commenting on the agents' work on this branch."""
+    """Reading, accepting, rejecting and commenting on the agents' work on this branch, and searching it."""
 
     def __init__(self, worktree: Worktree, look: Runner, locked: Runner) -> None:
         self._worktree, self._look, self._locked = worktree, look, locked
@@ -41,6 +43,20 @@ class WorktreeReview:
 
         plan: Plan = await self._locked(lambda: rejecting.reject(self._worktree, hunks, lines, reason))
         return plan
+
+    async def diff_between(self, span: str, paths: Sequence[str] = ()) -> Diff:
+        """Compare two moments, given as `A..B`. `moments.resolve` says what each can be."""
+        from oxide_tui.git.reading import ranges
+
+        diff: Diff = await self._locked(lambda: ranges.diff(self._worktree, span, paths))
+        return diff
+
+    async def suspects(self) -> SuspectList:
+        """List the changes that a bisect chooses among."""
+        from oxide_tui.git.review import suspects
+
+        found: SuspectList = await self._locked(lambda: suspects.find(self._worktree))
+        return found
 
     async def give_reason(self, rejection: str, text: str) -> None:
         await self._locked(lambda: notes.give_reason(self._worktree, rejection, text))

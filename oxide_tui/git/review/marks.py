@@ -7,7 +7,6 @@ from contextlib import closing
 from oxide_tui.git.storage.database import Database
 from oxide_tui.git.worktree import Worktree
 
-MARKS_FILE = "review.sqlite"
 WRITE_KEY_LENGTH = 12  # a mark is a write's key, followed by the name of one change that the write made
 StoredMarks = dict[str, dict[str, str]]  # by write and then by step, those names with spaces between
 
@@ -36,11 +35,11 @@ class MarkDatabase(Database):
 
 
 def read(worktree: Worktree) -> StoredMarks:
-    with closing(MarkDatabase(worktree.repository.folder / MARKS_FILE)) as database:
+    with closing(MarkDatabase(worktree.repository.marks_file)) as database:
         return database.by_write()
 
 
 def store(worktree: Worktree, marks: Collection[str], step: str = "", *, remove: bool = False) -> None:
     if marks:
-        with closing(MarkDatabase(worktree.repository.folder / MARKS_FILE)) as database:
+        with closing(MarkDatabase(worktree.repository.marks_file)) as database:
             database.change(marks, step, remove=remove)
