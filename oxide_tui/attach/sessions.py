@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from oxide_tui import background, codec
 from oxide_tui.attach import watching
 from oxide_tui.attach.events import Event
-from oxide_tui.attach.routing import admission, facts, root_of, session_file
+from oxide_tui.attach.routing import admission, facts, reached_roots, root_of, session_file
 from oxide_tui.calls import processes, spool
 from oxide_tui.config import Config
 from oxide_tui.config.folders import make_private, write_private
@@ -46,6 +46,9 @@ def record(event: Event) -> str:
     session = _load(event)
     if event.kind == "start":
         _start(event, session)
+    elif event.kind == "prompt" and event.prompt_id and event.prompt_id == session.prompt_id:
+        for root in reached_roots(event):  # it was sent in mid-turn, and steers the work that is under way
+            spool.put(root, _about(event, "message") | {"prompt": without_keys(event.prompt)})
     elif event.kind == "prompt":
         return _begin(event, session)
     elif event.kind in ("before", "after"):
@@ -53,6 +56,8 @@ def record(event: Event) -> str:
             if os.path.exists(admission(event, root)) or admit(event, root):  # noqa: PTH110
                 _deliver_call(event, root)
     else:
+        if event.kind != "resume" and session.prompt_id:
+            _save(event, replace(session, prompt_id=""))  # so that no later prompt is taken for a message
         for root in filter(os.path.isdir, session.roots):
             _deliver_stop(event, session, root)
     return ""

@@ -122,14 +122,14 @@ def test_background_work_stays_with_its_prompt_and_under_later_ones(repo, claude
     assert cli("undo").status == 0 and repo.exists("feature.py")
 
 
-def test_a_message_in_mid_turn_does_not_take_over_the_running_command(repo, claude, cli):
+def test_a_message_in_mid_turn_joins_the_running_turn(repo, claude, cli):
     claude.prompt("First")
     with claude.running(claude.begin("Bash", {"command": "rm draft.txt"})):
         claude.add_to_prompt("Second")
         claude.shell("rm draft.txt")
     claude.write("util.py", "size = 2\n")
     claude.stop()
-    assert cli.turns() == {"Second": ["util.py"], "First": ["draft.txt"]}
+    assert cli.turns() == {"First\n\nSecond": ["draft.txt", "util.py"]}
 
 
 def test_the_answer_to_a_typed_command_is_a_turn_of_its_own(repo, claude, cli):

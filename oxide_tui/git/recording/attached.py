@@ -93,6 +93,7 @@ class _EventHandler:
         self._note_that_the_agent_went_on()
         handlers = {
             "prompt": self._prompt,
+            "message": lambda: self._session.messages.append(event.prompt),
             "before": self._before,
             "asked": self._asked,
             "after": self._after,
@@ -126,7 +127,7 @@ class _EventHandler:
         workspace = last.workspace if last and event.kind != "prompt" else event.workspace
         turn = turns.new_turn(worktree, new_id(), head, prompt, model, session.id)
         turn = self._work.turns[turn.id] = replace(turn, agent=event.agent, workspace=workspace)
-        session.turn, session.is_active = turn.id, True
+        session.turn, session.is_active, session.messages = turn.id, True, []
         session.causes |= {event.prompt_id: turn.id} if event.prompt_id else {}
         worktree.journal.save(turn, notes=trust.begin(worktree, turn.id))
         return turn.id
@@ -156,7 +157,16 @@ class _EventHandler:
             session.causes[event.subagent] = turn
         else:
             session.turn, session.is_active = turn, True
+            self._add_messages(turn)
         return turn
+
+    def _add_messages(self, id: str) -> None:
+        """Add what the user has said in mid-turn to the turn's prompt, now that the agent acts on it."""
+        messages, self._session.messages = self._session.messages, []
+        if messages and (first := self._work.turns.get(id)):
+            self._work.turns[id] = replace(first, prompt=(prompt := "\n\n".join((first.prompt, *messages))))
+            if stored := self._worktree.journal.header(id):
+                self._worktree.journal.append(id, [], replace(stored, prompt=prompt))
 
     def _stop(self) -> None:
         event, session = self._event, self._session

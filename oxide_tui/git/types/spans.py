@@ -74,6 +74,7 @@ class AttachedSession(Struct, omit_defaults=True):
     process: tuple[int, float] | None = None  # the agent's id and start time
     transcript: str = ""
     has_ended: bool = False
+    messages: list[str] = field(default_factory=list)  # sent in mid-turn, and not yet acted on
 
     @property
     def key(self) -> str:
