@@ -50,7 +50,11 @@ def stay(idle_seconds: float) -> None:
 
 def _prepare() -> None:
     """Load what only some events need now, and not in each fork."""
-    import oxide_tui.calls.command_effects  # noqa: F401
+    from oxide_tui.calls.command_effects import effects_of
+    from oxide_tui.git.program.location import git_version
+
+    effects_of("true", "/")
+    git_version()
 
 
 def _serve(connection: "socket") -> None:

@@ -16,6 +16,8 @@ from oxide_tui.git.storage.disk import SYMLINK, UMASK
 from oxide_tui.git.types.records import Entry, IndexChange, State, file_only
 from oxide_tui.git.worktree import Worktree
 
+_WORTH_A_PACK = 100  # objects, as git itself reckons; one pack is far quicker to write than as many files
+
 
 def blob_id(worktree: Worktree, content: bytes) -> str:
     digest = hashlib.new(worktree.location.hash_name, b"blob %d\0" % len(content))
@@ -156,6 +158,10 @@ def put_in_repository(
     """Write the entries' blobs from our store into the repository."""
     copies = {entry.copy for entry in entries if entry and entry.copy}
     if not copies:
+        return
+    if len(copies) >= _WORTH_A_PACK and not env:
+        blobs = (b"blob\ndata %d\n%s\n" % (len(each), each) for each in map(worktree.store.get, copies))
+        worktree.git.run("fast-import", "--quiet", "--depth=0", input=b"".join(blobs))
         return
     with tempfile.TemporaryDirectory(dir=None if env else worktree.folder) as folder:
         for copy in copies:

@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
+from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.program.runner import Git
 
@@ -58,10 +60,16 @@ class Location(Struct, frozen=True):
 
 
 def git_version() -> tuple[int, ...]:
-    if not shutil.which("git"):
+    if not (program := shutil.which("git")):
         raise OxideError(
             "git is not installed, or not on PATH. Install git {}.{} or later.".format(*OLDEST_GIT)
         )
+    return _version_of(program, stamp(program))
+
+
+@cache
+def _version_of(program: str, installed: object) -> tuple[int, ...]:
+    """Ask once for each installed git, since a process that serves hooks would otherwise ask at each."""
     return tuple(map(int, re.findall(r"\d+", Git(Path("/")).text("version"))[:3]))
 
 

@@ -111,7 +111,8 @@ def _compare(
         by_the_user = {} if commands else {p: sides for p, sides in in_history.items() if p not in listed}
         pinned = {inode for span in work.open_commands for inode in span.pinned}
         moved = git_actions.moved_files(worktree, before, after, in_history, commands)
-        found = differences.between(worktree, before, after, in_history.keys() - by_the_user, pinned)
+        to_compare = {path: sides for path, sides in in_history.items() if path not in by_the_user}
+        found = differences.between(worktree, before, after, to_compare, pinned)
     except GitTimeout:
         raise
     except GitError as error:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import untracked
-from oxide_tui.git.plumbing.convert import disk_mode
+from oxide_tui.git.plumbing.convert import disk_mode, git_mode
 from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
 from oxide_tui.git.recording import baseline, scanning
 from oxide_tui.git.storage import held
@@ -27,7 +27,7 @@ def between(
     worktree: Worktree,
     before: Snapshot,
     after: Snapshot,
-    in_history: Collection[str],
+    in_history: Mapping[str, Sides],
     pinned: Collection[int] = (),
 ) -> SnapshotDifference:
     """Compare the files of two snapshots. `in_history` are those that differ between their commits.
@@ -48,6 +48,9 @@ def between(
         path for path, entry in new.entries.items() if not _is_same(old.entries.get(path, ...), entry)
     }
     suspects |= {*(old.entries.keys() - new.entries.keys()), *(old.crlf ^ new.crlf), *in_history}
+    suspects -= {
+        path for path, (_, entry) in in_history.items() if _was_only_committed(path, entry, old, new)
+    }
     suspects |= {folder for path in suspects if path[0] != "/" for folder in parents(path)}
     now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, new)
     then = baseline.states_in(worktree, before, now)
@@ -82,6 +85,14 @@ def _is_same(old: object, new: ScannedFile | None) -> bool:
     if isinstance(old, ScannedFile) and new:
         return (old.mode, old.blob) == (new.mode, new.blob)
     return old is new
+
+
+def _was_only_committed(path: str, committed: Entry | None, old: ScannedFiles, new: ScannedFiles) -> bool:
+    """Whether a file has become clean by being committed as it was, which spares reading it again."""
+    was, is_plain = state_of(old.entries.get(path)), path not in new.entries and path not in new.crlf
+    return bool(
+        was and committed and is_plain and (committed.mode, committed.oid) == (f"{git_mode(was):o}", was.blob)
+    )
 
 
 def _states_now(
