@@ -17,7 +17,7 @@ from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import age, count, one_line, some
 
 _STYLES = {"passes": "green", "fails": "red", "skipped": "yellow"}
-_OUTPUT_LINES = 15
+_NAME_WIDTH, _OUTPUT_LINES = 56, 15
 _NOT_STARTED = 126, 127  # the shell's statuses
 
 
@@ -38,7 +38,7 @@ def bisect(options: Namespace) -> int:
         return 0
     out.line(f"It first fails after {_name(culprit)}.", "bold")
     facts = (
-        [("Prompt", step.prompt), ("Agent", step.agent or step.model), ("Age", age(step.time))]
+        [("Prompt", step.prompt), ("Agent", step.agent or step.model)]
         if step
         else []
     )
@@ -56,7 +56,7 @@ async def _find(workspace: Workspace, line: str, stop: Stop) -> Suspect:
     errors.line(f"Trying `{one_line(line, 60)}` on copies, among {count(len(suspects), 'change')}.", "dim")
 
     async def try_state(state: int) -> bisecting.Verdict:
-        errors.stream(f"  {_state_name(listed, state):64} ")
+        errors.stream(f"  {_state_name(listed, state):{_NAME_WIDTH}} ")
         told = {caveat for result in results.values() for caveat in result.caveats}
         result = results[state] = await checker.run(listed.files_after(state), line)
         verdict = bisecting.verdict_of(result.status)
@@ -96,7 +96,7 @@ def _state_name(listed: SuspectList, state: int) -> str:
         return f"before {_name(listed.suspects[0])}"
     suspect = listed.suspects[state - 1]
     about = suspect.step.prompt if suspect.step else some([write.path for write in suspect.writes])
-    return one_line(f"after {suspect.step.id if suspect.step else 'your changes'}: {about[:200]}", 64)
+    return one_line(f"after {suspect.step.id if suspect.step else 'your changes'}: {about[:200]}", _NAME_WIDTH)
 
 
 def _offer(culprit: Suspect, workspace: Workspace) -> int:
