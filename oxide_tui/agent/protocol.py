@@ -75,6 +75,10 @@ class Watch(Protocol):
         """Every `.git` in or behind the worktree, nested ones too. Commands must not write them."""
 
     @property
+    def unkept(self) -> str:
+        """Why undo could not bring back what the block's command plainly destroys; empty if it could."""
+
+    @property
     def changed(self) -> Sequence[Path]:
         """The files that changed, once the block has ended."""
 

@@ -7,7 +7,7 @@ import sys
 
 from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.attach.events import Event, answer, ask_the_user, parse
-from oxide_tui.calls.spool import HOOK_PATIENCE, NotKept
+from oxide_tui.calls.spool import HOOK_PATIENCE, NoCopy, NotKept
 from oxide_tui.places import heard_file, touch
 
 PATIENCE = HOOK_PATIENCE
@@ -35,6 +35,8 @@ class Delivery:
             from oxide_tui.attach import recording
 
             return answer(self.agent, self.event, recording.record(self.event))
+        except NoCopy as error:
+            return ask_the_user(self.agent, self.event, str(error))
         except BaseException as error:
             self.miss(str(error) or type(error).__name__)
             return ask_the_user(self.agent, self.event, str(error)) if isinstance(error, NotKept) else ""

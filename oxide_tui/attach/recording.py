@@ -3,7 +3,7 @@
 import os
 
 from oxide_tui.attach.events import Event
-from oxide_tui.attach.routing import admission, facts, reached_roots, root_of
+from oxide_tui.attach.routing import SessionMap, admission, facts
 from oxide_tui.calls import spool
 
 
@@ -11,7 +11,7 @@ def record(event: Event) -> str:
     """Record an event, and return a note for the agent if there is one."""
     if event.kind in ("asked", "subagent", "batch"):
         files = _by_root(event) if event.kind == "batch" else {}
-        for root in reached_roots(event):
+        for root in SessionMap(event).admitted():
             spool.put(root, facts(event) | {"request": None}, files.get(root, ()))
         return ""
     if event.paths is None:
@@ -34,10 +34,9 @@ def record(event: Event) -> str:
 
 def _by_root(event: Event) -> dict[str, list[str]]:
     """Sort a file tool's paths by worktree. One that is in none goes with the agent's own."""
-    own, found = root_of(event, event.folder), dict[str, list[str]]()
+    session, found = SessionMap(event), dict[str, list[str]]()
     for file in map(os.path.realpath, event.paths or ()):
-        root = root_of(event, os.path.dirname(file), repository=True)
-        root = own if file.startswith(f"{own}/") or not root else root
+        root = session.worktree_of(os.path.dirname(file)) or session.current(event.folder)
         if ".git" not in (path := file.removeprefix(f"{root}/")).split("/"):
             found.setdefault(root, []).extend(_with_folders(path))
     return found
@@ -46,7 +45,7 @@ def _by_root(event: Event) -> dict[str, list[str]]:
 def missed(agent: str, event: Event | None, reason: str) -> None:
     """Leave word that an event was not recorded. After a timeout this runs in a thread, beside `record`."""
     event = event or Event("", agent, "", os.getcwd())
-    spool.miss(root_of(event, event.folder), agent, reason)
+    spool.miss(SessionMap(event).current(event.folder), agent, reason)
 
 
 def _with_folders(path: str) -> list[str]:

@@ -9,7 +9,7 @@ import os
 
 from oxide_tui import background
 from oxide_tui.attach.events import Event
-from oxide_tui.calls.spool import NotKept
+from oxide_tui.calls.spool import NoCopy, NotKept
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_EVENT_SECONDS = 900  # it goes on copying after the hook has given up, so the next need not
 _ANSWER_SECONDS = 3
+_FAILURES = {"?": NoCopy, "!": NotKept, "-": ValueError}  # by the first sign of the answer
 
 
 def ask(event: Event) -> str | None:
@@ -39,7 +40,7 @@ def ask(event: Event) -> str | None:
     finally:
         connection.close()
     if not reply.startswith("+"):
-        raise (ValueError if reply.startswith("-") else NotKept)(reply[1:] or "the recorder was stopped")
+        raise _FAILURES.get(reply[:1], NotKept)(reply[1:] or "the recorder was stopped")
     return reply[1:]
 
 
@@ -50,6 +51,7 @@ def stay(idle_seconds: float) -> None:
 
 def _prepare() -> None:
     """Load what only some events need now, and not in each fork."""
+    import oxide_tui.attach.command_routing  # noqa: F401
     from oxide_tui.calls.command_effects import effects_of
     from oxide_tui.git.program.location import git_version
 
@@ -80,6 +82,7 @@ def _answer(request: bytes) -> str:
         background.keep_for(sessions.keep_warm)
         return f"+{note}"
     except Exception as error:
-        return f"{'!' if isinstance(error, NotKept) else '-'}{str(error) or type(error).__name__}"
+        sign = next((sign for sign, kind in _FAILURES.items() if isinstance(error, kind)), "-")
+        return f"{sign}{str(error) or type(error).__name__}"
     finally:
         os.chdir("/")  # or a task there would seem to be in use

@@ -1,4 +1,4 @@
-"""Which worktree an event belongs to, found with no git, and what is passed on to it."""
+"""Which worktrees an event belongs to, found with no git, and what is passed on to them."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import os
 from oxide_tui.attach.events import Event
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
+from oxide_tui.calls.worktrees import holds_home, is_inside, is_linked_worktree, is_worktree
 from oxide_tui.places import state_folder
 
 
@@ -20,24 +21,60 @@ def session_file(event: Event) -> str:
     return f"{state_folder()}/attached/sessions/{event.agent}-{digest(event.session)}.json"
 
 
-def reached_roots(event: Event) -> list[str]:
-    """List the worktrees in which the session's newest prompt is being recorded."""
-    try:
-        with open(session_file(event), "rb") as file:
-            return [root for root in json.load(file)["roots"] if os.path.exists(admission(event, root))]
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
-
-
 def admission(event: Event, root: str) -> str:
     return spool.admission(root, event.agent, event.session)
 
 
-def root_of(event: Event, folder: str, *, repository: bool = False) -> str:
-    """The worktree around a folder. With none, the folder itself, unless only a `repository` will do."""
+def root_around(folder: str) -> str:
+    """Find the worktree that git would use in a folder, or else return the folder itself."""
     place = folder = os.path.realpath(folder)
-    while not any(map(os.path.isfile, (f"{place}/.git/HEAD", f"{place}/.git", admission(event, place)))):
+    while not is_worktree(place):
         if place == "/":
-            return "" if repository else folder
+            return folder
         place = os.path.dirname(place)
     return place
+
+
+def starting_folder(event: Event) -> str:
+    """Guess where the agent was started, for a session whose start no hook reported."""
+    project = os.environ.get("CLAUDE_PROJECT_DIR", "") if event.agent == "claude" else ""
+    return project if project and is_inside(event.folder, project) else event.folder
+
+
+class SessionMap:
+    """Where a session's work is recorded, as its file has it."""
+
+    def __init__(self, event: Event) -> None:
+        try:
+            with open(session_file(event), "rb") as file:
+                stored = dict(json.load(file))
+        except (OSError, ValueError, TypeError):
+            stored = {}
+        self._event, self._reached = event, stored.get("roots", [])
+        self.start: str = stored.get("start") or root_around(stored.get("folder") or starting_folder(event))
+        self.inner: list[str] = stored.get("inner", [])  # in `start`, with records of their own
+        self._made = stored.get("made", [])  # by a command, and so they stay a part of `start`
+
+    def admitted(self) -> list[str]:
+        """List the worktrees in which the newest prompt is being recorded."""
+        return [root for root in self._reached if os.path.exists(admission(self._event, root))]
+
+    def worktree_of(self, path: str) -> str:
+        """Find the worktree whose record has a path; nothing where it is in none.
+
+        A linked worktree has its own record. A submodule or nested clone is part of the repository around it.
+        """
+        outermost = ""
+        while path != self.start and not holds_home(path):
+            if path in self.inner or (path not in self._made and is_linked_worktree(path)):
+                return path
+            outermost = path if is_worktree(path) else outermost
+            if path == (path := os.path.dirname(path)):
+                break
+        if path != self.start:
+            return outermost
+        return (outermost if holds_home(path) else "") or path
+
+    def current(self, folder: str) -> str:
+        """Find the worktree of a call that runs in `folder`. It also keeps what is in no worktree."""
+        return self.worktree_of(os.path.realpath(folder)) or self.start

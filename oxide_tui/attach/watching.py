@@ -6,17 +6,15 @@ import threading
 import time
 
 from oxide_tui import background
-from oxide_tui.calls import processes, spool
+from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
 from oxide_tui.git.opening import open_folder
-from oxide_tui.git.types.spans import AttachedSession
+from oxide_tui.git.recording.inner_worktrees import is_open
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.places import state_folder
 
-# Codex's sessions share one process, which outlives them, so a process alone cannot say that one is open.
-_SILENT_SECONDS = 12 * 3600
 _CHECK_SECONDS = 2
 
 
@@ -41,7 +39,7 @@ def main(root: str) -> None:
             return True
         config.refresh()
         try:
-            has_session = any(map(_is_open, worktree.storage.open_work().sessions.values()))
+            has_session = any(map(is_open, worktree.storage.open_work().sessions.values()))
         except OxideError:
             return False
         if not (config.settings.attach.record and (has_session or spool.waiting(root))):
@@ -53,11 +51,6 @@ def main(root: str) -> None:
         watcher.watch(location, config, threading.Event(), is_wanted)
     finally:
         lock.file.unlink(missing_ok=True)
-
-
-def _is_open(session: AttachedSession) -> bool:
-    is_alive = session.process is None or processes.is_running(session.process)
-    return is_alive and not session.has_ended and abs(time.time() - session.heard) < _SILENT_SECONDS
 
 
 if __name__ == "__main__":

@@ -19,11 +19,19 @@ _RUNNERS = {("uv", "run"), ("poetry", "run"), ("bundle", "exec"), ("python", "-m
 _READERS = {
     *("cat", "head", "tail", "less", "grep", "rg", "ls", "wc", "diff", "stat", "file", "echo", "printf"),
     *("sleep", "cd", "pwd", "true", "false", "test", "which", "sort", "uniq", "jq", "du", "tree"),
-    *("pytest", "unittest", "jest", "vitest", "mocha", "rspec", "mypy", "pyright", "pylint", "flake8"),
 }
+_CHECKERS = {"pytest", "unittest", "jest", "vitest", "mocha", "rspec", "mypy", "pyright", "pylint", "flake8"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|sh|bash|zsh")
 _DESTROYERS = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "tee", "gzip", "xz", "bzip2", "sqlite3"}
 _COPIERS = {"cp", "rsync", "install", "ln"}  # which overwrite their last argument
+_REMOVERS = {
+    "rm",
+    "unlink",
+    "shred",
+    "truncate",
+    "dd",
+}  # what these name is gone, and not merely moved or edited
+_ERASING_SQL = re.compile(r"\b(drop|delete|update)\s", re.IGNORECASE)
 _MOVING_VERBS = {"pull", "merge", "rebase", "checkout", "switch", "restore", "reset", "stash", "cherry-pick"}
 _READING_VERBS = {
     "status",
@@ -45,7 +53,10 @@ class CommandEffects(Struct):
 
     named: list[str] = field(default_factory=list)  # files, folders and globs that it may write
     endangered: list[str] = field(default_factory=list)  # those that it removes or overwrites
-    folders: list[str] = field(default_factory=list)  # that it goes into, by `cd` or `git -C`
+    destroyed: list[str] = field(default_factory=list)  # those of them whose content is then nowhere else
+    folders: list[str] = field(
+        default_factory=list
+    )  # where it runs a program that may write what it does not name
     git_verbs: list[str] = field(default_factory=list)
     runs_other_writers: bool = False
 
@@ -60,24 +71,38 @@ def effects_of(command: str, folder: str) -> CommandEffects:
     _add_line(effects, command[:_LONGEST_LINE], folder, 0)
     effects.named = list(dict.fromkeys(effects.named))[:_MOST_PATHS]
     effects.endangered = list(dict.fromkeys(effects.endangered))[:_MOST_PATHS]
+    effects.destroyed = list(dict.fromkeys(effects.destroyed))
     return effects
 
 
 def _add_line(effects: CommandEffects, text: str, folder: str, depth: int) -> None:
     line = ShellLine(text)
-    for node in sorted(line.nodes, key=lambda node: node.start_byte):
-        if node.type == "file_redirect" and (output := _OUTPUT.fullmatch(line.redirection(node))):
+    earlier, outer = [folder], list[tuple[int, str]]()  # for `cd -` and `popd`; where each open subshell ends
+    for node in sorted(line.nodes, key=lambda node: (node.start_byte, -node.end_byte)):
+        while outer and node.start_byte >= outer[-1][0]:
+            folder = outer.pop()[1]
+        if node.type in ("subshell", "command_substitution"):
+            outer.append((node.end_byte, folder))
+        elif node.type == "file_redirect" and (output := _OUTPUT.fullmatch(line.redirection(node))):
             if not output[1].startswith("/dev/"):
-                _add_paths(effects, [_text(read_word(output[1]))], folder, destroys=True)
+                paths = _add_paths(effects, [_text(read_word(output[1]))], folder, destroys=True)
+                effects.destroyed += (
+                    [] if ">>" in output[0][: output.start(1)] else filter(os.path.isfile, paths)
+                )
                 effects.runs_other_writers = True
         elif node.type == "command" and (words := _without_wrappers([*map(_text, line.words(node))])):
             program, arguments = os.path.basename(words[0]), words[1:]
-            if program in ("cd", "pushd") and arguments[-1:] not in ([], [""], ["-"]):
-                effects.folders.append(folder := os.path.realpath(os.path.join(folder, arguments[-1])))
+            if program == "popd" or words == ["cd", "-"]:
+                folder = earlier.pop() if earlier else folder
+            elif program in ("cd", "pushd") and arguments[-1:] not in ([], [""]):
+                earlier.append(folder)
+                folder = os.path.realpath(os.path.join(folder, arguments[-1]))
             elif program in _SHELLS and re.fullmatch(r"-\w*c", "".join(arguments[:1])) and arguments[1:]:
                 _add_line(effects, arguments[1] if depth < _DEEPEST_SHELL else "?", folder, depth + 1)
             elif program == "git":
                 _add_git(effects, arguments, folder)
+            elif program in _CHECKERS:
+                effects.folders.append(folder)
             elif program not in _READERS:
                 _add_program(effects, program, arguments, folder)
 
@@ -92,16 +117,25 @@ def _without_wrappers(words: list[str]) -> list[str]:
 def _add_git(effects: CommandEffects, arguments: list[str], folder: str) -> None:
     while arguments[1:] and arguments[0].startswith("-"):
         if arguments[0] == "-C":
-            effects.folders.append(folder := os.path.realpath(os.path.join(folder, arguments[1])))
+            folder = os.path.realpath(os.path.join(folder, arguments[1]))
         arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
     verb, rest = "".join(arguments[:1]), arguments[1:]
     if verb not in _READING_VERBS or (verb == "branch" and rest):
         effects.git_verbs.append(verb)
+        effects.folders.append(folder)
         effects.runs_other_writers |= verb not in (*_MOVING_VERBS, "add", "commit", "branch", "tag")
     names = [word for word in rest if not word.startswith("-")]
     if verb == "clean":
         takes_ignored = any(re.fullmatch(r"-\w*[xX]\w*", word) for word in rest)
-        _add_paths(effects, names or ["."] * takes_ignored, folder, destroys=True)
+        letters = "".join(word for word in rest if re.fullmatch(r"-\w+", word))
+        takes_repositories = letters.count("f") + rest.count("--force") > 1
+        paths = _add_paths(
+            effects, names or ["."] * (takes_ignored or takes_repositories), folder, destroys=True
+        )
+        is_partial = not takes_ignored or {"n", "e"} & set(letters) or {"--dry-run", "--exclude"} & set(rest)
+        effects.destroyed += [] if is_partial else paths
+    elif verb == "worktree" and names[:1] == ["remove"]:
+        _add_paths(effects, names[1:], folder, destroys=True)
     elif verb in ("rm", "mv", "checkout", "restore"):
         _add_paths(effects, names, folder, destroys=False)
 
@@ -124,16 +158,36 @@ def _add_program(effects: CommandEffects, program: str, arguments: list[str], fo
     elif program == "mv" and names[1:] and os.path.isdir(os.path.join(folder, names[-1])):
         names = [*names[:-1], *(f"{names[-1]}/{os.path.basename(each.rstrip('/'))}" for each in names[:-1])]
     destroys = program in (*_DESTROYERS, *_COPIERS, "dd") or edits_in_place or "-delete" in arguments
-    _add_paths(effects, names, folder, destroys=destroys)
+    paths = _add_paths(effects, names, folder, destroys=destroys)
+    if program in _REMOVERS or (program == "find" and len(arguments) == 2):
+        effects.destroyed += paths
+    elif program in ("cp", "install", "mv"):
+        moved = [word for word in arguments[:-1] if program == "mv"]
+        leaving = {found for path in _resolved(moved, folder) for found in glob.glob(path)}
+        effects.destroyed += [path for path in paths if path not in leaving and os.path.isfile(path)]
+    elif (program == "tee" and "-a" not in arguments) or (
+        program == "sqlite3" and _ERASING_SQL.search(" ".join(arguments))
+    ):
+        effects.destroyed += paths
+    if not (all(arguments) and arguments and program in (*_DESTROYERS, *_COPIERS, "mkdir", "touch")):
+        effects.folders.append(folder)
 
 
-def _add_paths(effects: CommandEffects, names: list[str], folder: str, *, destroys: bool) -> None:
+def _add_paths(effects: CommandEffects, names: list[str], folder: str, *, destroys: bool) -> list[str]:
+    """Add paths as they are written in `folder`, and return those that are endangered."""
+    paths = _resolved(names, folder)
+    endangered = [found for path in paths for found in glob.glob(path) or [path]] if destroys else []
+    effects.named += paths
+    effects.endangered += endangered
+    return endangered
+
+
+def _resolved(names: list[str], folder: str) -> list[str]:
+    paths = []
     for name in (name for name in names if name and len(name) < 1000 and "\0" not in name):
         above, last = os.path.split(os.path.normpath(os.path.join(folder, name)))
-        path = os.path.join(os.path.realpath(above), last)
-        effects.named.append(path)
-        if destroys:
-            effects.endangered += glob.glob(path) or [path]
+        paths.append(os.path.join(os.path.realpath(above), last))
+    return paths
 
 
 def _text(word: ShellWord) -> str:

@@ -25,6 +25,10 @@ class NotKept(Exception):
     """A command is about to run, and what it could destroy has not been kept. The message says why."""
 
 
+class NoCopy(NotKept):
+    """The command is being recorded, but something that it plainly destroys could not be copied."""
+
+
 def folder(root: str) -> str:
     return f"{state_folder()}/worktrees/{digest(root)[:20]}/attached"
 

@@ -14,7 +14,7 @@ from oxide_tui.session import bisecting
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.tree_checks import CheckResult
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import age, count, one_line, some
+from oxide_tui.text import count, one_line, some
 
 _STYLES = {"passes": "green", "fails": "red", "skipped": "yellow"}
 _NAME_WIDTH, _OUTPUT_LINES = 56, 15
@@ -37,11 +37,7 @@ def bisect(options: Namespace) -> int:
         out.json({"turn": step and step.id, **named, "by_ai": by_ai, "files": files})
         return 0
     out.line(f"It first fails after {_name(culprit)}.", "bold")
-    facts = (
-        [("Prompt", step.prompt), ("Agent", step.agent or step.model)]
-        if step
-        else []
-    )
+    facts = [("Prompt", step.prompt), ("Agent", step.agent or step.model)] if step else []
     out.table([fact for fact in (*facts, ("Files", some(files, 10))) if fact[1]], ("dim", ""))
     return _offer(culprit, workspace)
 
@@ -96,7 +92,9 @@ def _state_name(listed: SuspectList, state: int) -> str:
         return f"before {_name(listed.suspects[0])}"
     suspect = listed.suspects[state - 1]
     about = suspect.step.prompt if suspect.step else some([write.path for write in suspect.writes])
-    return one_line(f"after {suspect.step.id if suspect.step else 'your changes'}: {about[:200]}", _NAME_WIDTH)
+    return one_line(
+        f"after {suspect.step.id if suspect.step else 'your changes'}: {about[:200]}", _NAME_WIDTH
+    )
 
 
 def _offer(culprit: Suspect, workspace: Workspace) -> int:

@@ -59,9 +59,10 @@ class GitContext(RewriterAccess):
         return self._worktree.folder.exists() or repository.exists() or (repository.folder / "tasks").exists()
 
     def _start_up(self) -> tuple[str, ...]:
+        from oxide_tui.git import linked_steps
         from oxide_tui.git.steps import recovery
 
-        notes = recovery.start_up(self._worktree)
+        notes = recovery.start_up(self._worktree, linked_steps.catch_up)
         if self.location.git_folder and (self._worktree.repository.folder / "tasks").exists():
             notes += self.tasks.settle()
         return notes
@@ -370,21 +371,21 @@ class GitContext(RewriterAccess):
         self, turn: str | None = None, *, dry_run: bool = False, options: StepOptions = _AS_USUAL
     ) -> views.Plan:
         """Unless `dry_run`, this context passes a retired turn after one refusal. Nothing is stored."""
-        from oxide_tui.git.steps import undo
+        from oxide_tui.git import linked_steps
 
-        return undo.plan_undo(self._worktree, turn, "" if dry_run else "for now", options)
+        return linked_steps.plan_undo(self._worktree, turn, "" if dry_run else "for now", options)
 
     @plans
     def plan_redo(self) -> views.Plan:
-        from oxide_tui.git.steps import undo
+        from oxide_tui.git import linked_steps
 
-        return undo.plan_redo(self._worktree)
+        return linked_steps.plan_redo(self._worktree)
 
     @plans
     def plan_rewind(self, turn: str, options: StepOptions = _AS_USUAL) -> views.Plan:
-        from oxide_tui.git.steps import undo
+        from oxide_tui.git import linked_steps
 
-        return undo.plan_rewind(self._worktree, turn, options)
+        return linked_steps.plan_rewind(self._worktree, turn, options)
 
     @plans
     def plan_revert(
@@ -415,9 +416,9 @@ class GitContext(RewriterAccess):
 
         `passed` is as for `ai_commit`.
         """
-        from oxide_tui.git.steps import applying
+        from oxide_tui.git import linked_steps
 
-        return applying.take(self._worktree, plan, message, restore_uncertain, passed)
+        return linked_steps.take(self._worktree, plan, message, restore_uncertain, passed)
 
     @changes
     def undo(
@@ -428,12 +429,12 @@ class GitContext(RewriterAccess):
         force: bool = False,
         skip: Sequence[str] = (),
     ) -> views.Plan:
-        from oxide_tui.git.steps import applying, undo
+        from oxide_tui.git import linked_steps
 
-        plan = undo.plan_undo(
+        plan = linked_steps.plan_undo(
             self._worktree, turn, "for good", StepOptions(restore_uncertain, force, tuple(skip))
         )
-        applying.take(self._worktree, plan, "", False)
+        linked_steps.take(self._worktree, plan)
         return plan
 
     async def redo(self) -> views.Plan:

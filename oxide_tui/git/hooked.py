@@ -1,24 +1,52 @@
 """The way in for an attached agent's hook, which is a process for one event and has no event loop."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
+from oxide_tui.calls import spool
 from oxide_tui.config import Config
+from oxide_tui.errors import OxideError
+from oxide_tui.git import linked_steps
 from oxide_tui.git.program.location import Location
-from oxide_tui.git.recording import turns
+from oxide_tui.git.recording import turns, unkept
 from oxide_tui.git.review import notes
 from oxide_tui.git.steps import recovery
-from oxide_tui.git.storage.per_worktree import Busy
+from oxide_tui.git.storage.per_worktree import Busy, Storage
 from oxide_tui.git.types.review import ReviewNote
+from oxide_tui.git.types.snapshot import INNER_WORKTREES
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.git.worktree import Worktree
 
 
-def deliver(location: Location, config: Config, patience: float) -> None:
-    """Journal the spool. Raises `Busy` where another process keeps the worktree past `patience`."""
+def deliver(location: Location, config: Config, patience: float, destroyed: Collection[str] = ()) -> str:
+    """Journal the spool, and say why some of the `destroyed` paths have no copy, if so.
+
+    Raises `Busy` where another process keeps the worktree past `patience`.
+    """
     with _opened(location, config) as worktree, worktree.changing(patience):
         recovery.settle(worktree)
+        with suppress(OxideError):  # the next command of the user's says why
+            linked_steps.recover(worktree)
         recovery.prune_when_due(worktree)
+        return unkept.unkept_reason(worktree, destroyed)
+
+
+def awaits_end(root: str, call: str) -> bool:
+    """Whether a worktree may have heard of a call's start, and not of its end."""
+    storage = Storage(Path(root))
+    with closing(storage.journal), suppress(OxideError):
+        return bool(spool.waiting(root)) or any(span.id == call for span in storage.open_work().open_spans)
+    return True
+
+
+def inner_worktrees(root: str) -> tuple[list[str], list[str]]:
+    """List the worktrees inside one that have a record of their own, and those that a command made."""
+    storage, found = Storage(Path(root)), None
+    with closing(storage.journal), suppress(OxideError):
+        found = storage.journal.note(INNER_WORKTREES, list[list[str]])
+    own, made = ([f"{root}/{path}" for path in paths if path[0] != "/"] for paths in found or ([], []))
+    return own, made
 
 
 def turns_to_commit(location: Location, config: Config, session: str) -> list[str]:

@@ -31,6 +31,7 @@ class Locked(Protocol):
 class Watched(Struct):
     git_folders: tuple[Path, ...]
     warnings: tuple[str, ...]  # known before the block runs
+    unkept: str = ""  # why undo could not bring back what the command plainly destroys
     edit: Edit | None = None  # known after it
 
 
@@ -78,8 +79,14 @@ class Turn:
         await self._wait_for_other_commands()
         recorder, id = self._recorder, new_id()
         request = SpanRequest(sandboxed, background, command, folder, since, idle)
+
+        def open_span() -> Watched:
+            watched = Watched(*recorder.open_span(id, request))
+            watched.unkept = recorder.unkept_reason(command, folder) if command and not since else ""
+            return watched
+
         try:
-            watched = Watched(*await self._locked(lambda: recorder.open_span(id, request)))
+            watched = await self._locked(open_span)
         except OxideError:
             recorder.stop_watching(id)
             raise

@@ -14,12 +14,13 @@ from contextlib import suppress
 import watchfiles
 
 from oxide_tui.calls import spool
+from oxide_tui.calls.worktrees import holds_home
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing.untracked import Litter
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.program.runner import fields
-from oxide_tui.git.recording import baseline, checkpoints, labelling, open_work, scanning
+from oxide_tui.git.recording import baseline, checkpoints, labelling, open_work
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.snapshot import Snapshot
@@ -198,7 +199,7 @@ class _FileWatcher:
     def _folders_to_watch(self, snapshot: Snapshot | None) -> set[str]:
         """List the folders that hold files which git shows, and so not `node_modules` or a build's output."""
         worktree, head = self._worktree, self._worktree.head().commit
-        if scanning.holds_home(worktree.root):
+        if holds_home(worktree.root):
             return {""}
 
         def tracked() -> list[str]:

@@ -26,6 +26,7 @@ from oxide_tui.text import visible_name
 class _Watch:
     git_folders: Sequence[Path]
     changed: Sequence[Path] = ()
+    unkept: str = ""
 
 
 class TurnHost:
@@ -76,6 +77,7 @@ class TurnHost:
         try:
             async with self.recording(sandboxed=sandboxed, **work) as watched:
                 view.git_folders = [*watched.git_folders, *self.run_by_git]
+                view.unkept = watched.unkept
                 yield view
         finally:
             self._open_watches -= 1

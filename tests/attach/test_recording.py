@@ -115,7 +115,7 @@ def test_an_ignored_file_and_another_repository_are_recorded(tmp_path, repo, age
     agent.write(".env", "TOKEN=\n")
     agent.write("../other/util.py", "size = 2\n")
     agent.stop()
-    assert cli("undo").status == cli("-C", str(other.path), "undo").status == 0
+    assert cli("undo").status == 0
     assert (repo.state(), other.state()) == before
     assert "util.py" in agent.prompt() and not agent.prompt()
 

@@ -110,3 +110,11 @@ def test_a_turn_that_cannot_be_recorded_fails_and_claims_nothing(oxide, repo, fu
         done = oxide("wrap", "--auto-commit", "--", "rm", "util.py")
     assert done.status == 1 and full_disk in done.err and repo.status() == " D util.py"
     assert "No files changed" not in done.err and "can be undone" not in done.err
+
+
+def test_a_command_that_destroys_what_has_no_copy_asks_even_where_commands_are_allowed(oxide, repo):
+    repo.write("big.db", "x" * 5000)
+    flags = "--no-sandbox", "--allow-commands", "-c", "store.max_megabytes=0.001"
+    oxide.run(running("rm big.db"), running("rm util.py"), flags=flags)
+    assert repo.exists("big.db") and not repo.exists("util.py")
+    assert "it destroys big.db, which could not be copied" in str(oxide.models.main.requests[-1])

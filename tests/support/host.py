@@ -17,6 +17,7 @@ class FolderWatch:
     sandboxed: bool
     git_folders: list
     changed: list = field(default_factory=list)
+    unkept: str = ""
 
 
 class FolderHost:

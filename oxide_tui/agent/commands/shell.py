@@ -16,7 +16,7 @@ from oxide_tui.agent.commands.output import Output
 from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import Answer, Approval, Host
-from oxide_tui.agent.rules import Rules, Use, permit
+from oxide_tui.agent.rules import Denied, Rules, Use, permit
 from oxide_tui.agent.sandbox import Confinement, confine, obstacle_in, sandbox_problem, unconfined
 from oxide_tui.agent.sandbox.network import PrivateNetwork
 from oxide_tui.agent.sandbox.repositories import GitFolderGuard
@@ -40,6 +40,10 @@ def _words_in(text: str) -> list[str]:
     return re.findall(r"~?[\w./@+-]+", text)[:_MOST_WORDS]
 
 
+class _NeedsConsent(Exception):
+    """The command would destroy what has no copy. The message says what."""
+
+
 @dataclass
 class Command:
     """One command of an agent. `output` and `status` are those of its latest run."""
@@ -55,6 +59,7 @@ class Command:
     status: int | None = field(init=False, default=None)  # None while it runs, and when it was stopped
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
+    _asks_about_loss: bool = field(init=False, default=False)  # a check of the user's own never does
     output: Output = field(init=False)
     started: asyncio.Event = field(init=False, default_factory=asyncio.Event)
     stopped: asyncio.Event = field(init=False, default_factory=asyncio.Event)
@@ -98,7 +103,7 @@ class Command:
 
     async def ask(self, *, allowed: bool = False) -> Reach:
         """How far the command may reach. `allowed`: the host has approved it already, as an action."""
-        settings = self.host.settings
+        settings, self._asks_about_loss = self.host.settings, True
         problem = await asyncio.to_thread(sandbox_problem) if settings.sandbox.enabled else None
         if problem:
             meanwhile = "Until then every command asks first, and --allow-commands needs --no-sandbox too."
@@ -117,7 +122,7 @@ class Command:
 
     async def run(self, reach: Reach) -> None:
         """Run it, and again with a longer reach where the sandbox stopped it and the user agrees."""
-        if not await self._run_watched(reach) or reach == "outside" or self.status is None:
+        if not await self._run_if_agreed(reach) or reach == "outside" or self.status is None:
             return
         # A server of this turn that does not answer is within reach, and the network would not help.
         is_local = bool(self.network.entry and _LOOPBACK.search(self.line + self.output.text()))
@@ -157,6 +162,19 @@ class Command:
         complaints = [row for row in self.output.text().split("\n") if re.search(signs, row, re.IGNORECASE)]
         return _words_in(" ".join((*complaints[:10], self.line)))
 
+    async def _run_if_agreed(self, reach: Reach) -> bool:
+        try:
+            return await self._run_watched(reach)
+        except _NeedsConsent as loss:
+            # Asked outside the watched block, so that what the user saves meanwhile stays theirs.
+            why = f"Undo cannot take this command back: {loss}."
+        answer = await self.host.approve(Approval("action", self.line, repeatable=False, insisted=why))
+        if answer.choice == "no":
+            denial = f"The command was denied and did not run. {why}{_reason(answer)}"
+            raise Denied(f"{denial} Do not work around that.", reason=answer.reason)
+        self._asks_about_loss = False
+        return await self._run_watched(reach)
+
     async def _run_watched(self, reach: Reach) -> bool:
         """Whether it was recorded. Raises only where nothing has run."""
         launch = [shutil.which("bash") or "sh", "-c", self.line], command_environment()
@@ -168,6 +186,8 @@ class Command:
                 command=self.line,
                 folder=self.folder,
             ) as watch:
+                if watch.unkept and self._asks_about_loss:
+                    raise _NeedsConsent(watch.unkept)
                 if reach != "outside":
                     entry = self.network.entry if reach == "sandbox" else []
                     host, network = self.host, reach == "network" or bool(entry)

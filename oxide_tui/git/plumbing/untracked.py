@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -16,6 +16,7 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.litter import has_litter_name, is_litter_folder
 
 MOST_IGNORED_SEEN = 10_000
+MOST_IN_PLAIN_FOLDER = 20_000
 _MOST_WALKED = 200_000
 
 
@@ -59,6 +60,7 @@ def tops(worktree: Worktree) -> list[str]:
 
 
 class Walk(Struct):
+    has_own_record: Callable[[str], bool]  # such a folder is not looked into
     found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
     ignored: dict[str, os.stat_result] = field(default_factory=dict)  # with the outermost folders of litter
     unlisted: set[str] = field(default_factory=set)  # folders that were not looked into, or only in part
@@ -70,14 +72,20 @@ class Walk(Struct):
             self.unlisted.add(path)
 
 
-def walk(worktree: Worktree, start: Iterable[str], in_full: Collection[str] = ()) -> Walk:
-    """List all that is under the paths in `start`.
+def walk(
+    worktree: Worktree,
+    start: Iterable[str],
+    in_full: Collection[str] = (),
+    has_own_record: Callable[[str], bool] = lambda _: False,
+    most: int | None = None,
+) -> Walk:
+    """List all that is under the paths in `start`, shallow first, until about `most` entries are found.
 
     Ignored folders are listed up to a limit, except the paths in `in_full`, which may lie outside.
     Nested repositories are walked as plain folders: git is never run on a `.git` that a command made.
     """
     git = worktree.git_over_files()
-    litter, result = Litter(worktree), Walk()
+    litter, result = Litter(worktree), Walk(has_own_record)
     level, closed = _statuses(worktree, start), []
     while level:
         unwanted = ignored(git, level)
@@ -90,10 +98,12 @@ def walk(worktree: Worktree, start: Iterable[str], in_full: Collection[str] = ()
             elif litter.is_folder(path) if is_folder else litter.named(path):
                 if is_folder:
                     result.pass_over(path, status)
+            elif is_folder and has_own_record(path):
+                result.pass_over(path, status)
             elif path in unwanted or _is_out_of_reach(worktree, path, status):
                 result.pass_over(path, status)
                 closed += [path] if is_folder else []
-            elif is_folder and len(result.found) + len(below) > _MOST_WALKED:
+            elif is_folder and len(result.found) + len(below) > (most or _MOST_WALKED):
                 result.pass_over(path, status)
             else:
                 result.found[path] = status
@@ -151,7 +161,7 @@ def _entries(worktree: Worktree, top: str, result: Walk) -> Iterator[None]:
     waiting, ours = deque([top]), str(worktree.folder.parent.parent)
     while waiting:
         place = worktree.disk.place(folder := waiting.popleft())
-        if place == ours or is_litter_folder(place, ignored=True):
+        if place == ours or is_litter_folder(place, ignored=True) or result.has_own_record(folder):
             continue
         with suppress(OSError), os.scandir(place) as children:  # unreadable, or removed meanwhile
             for child in children:

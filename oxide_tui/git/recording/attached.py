@@ -13,10 +13,19 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.calls import requests, spool, transcripts
+from oxide_tui.calls.worktrees import is_inside
 from oxide_tui.errors import OxideError, cause_of
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import trust
-from oxide_tui.git.recording import baseline, checkpoints, following, labelling, open_work, turns
+from oxide_tui.git.recording import (
+    baseline,
+    checkpoints,
+    following,
+    labelling,
+    linked_turns,
+    open_work,
+    turns,
+)
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.attached import Activity, SpooledEvent
 from oxide_tui.git.types.patch import OfEdit
@@ -24,6 +33,7 @@ from oxide_tui.git.types.records import State, Write, new_id
 from oxide_tui.git.types.spans import AttachedSession, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import mask
+from oxide_tui.text import some
 
 NOT_LANDED = "a commit or push that failed"  # a note of the journal
 UNHEARD_PROMPT = "(a prompt that no hook reported)"
@@ -62,6 +72,7 @@ def pause_all(worktree: Worktree) -> None:
         if any(span.session for span in work.open_spans):
             open_work.scan(worktree, work)
         for session in work.sessions.values():
+            linked_turns.note_other_worktrees(worktree, work, session)
             session.is_active = False
     following.catch_up(worktree)
 
@@ -115,6 +126,8 @@ class _EventHandler:
         self._session.is_active = False
         if not self._event.call:  # or else a call brought the prompt here, and takes its own checkpoint
             self._scan()
+        self._note_other_worktrees()
+        self._session.started_here = self._event.started_here
         open_work.store(self._worktree, self._work)
         following.catch_up(self._worktree)
         self._begin(self._event.prompt)
@@ -126,7 +139,8 @@ class _EventHandler:
         model = event.model or (last.model if last else event.agent)
         workspace = last.workspace if last and event.kind != "prompt" else event.workspace
         turn = turns.new_turn(worktree, new_id(), head, prompt, model, session.id)
-        turn = self._work.turns[turn.id] = replace(turn, agent=event.agent, workspace=workspace)
+        turn = replace(turn, agent=event.agent, workspace=workspace)
+        self._work.turns[turn.id] = turn = replace(turn, prompt_key=event.prompt_key or event.prompt_id)
         session.turn, session.is_active, session.messages = turn.id, True, []
         session.causes |= {event.prompt_id: turn.id} if event.prompt_id else {}
         worktree.journal.save(turn, notes=trust.begin(worktree, turn.id))
@@ -183,7 +197,13 @@ class _EventHandler:
             self._open(Span("", session.turn, "hooks", event.time))
         if event.kind in ("stop", "abort") or self._own_spans():
             self._scan()
+        self._note_other_worktrees()
         session.is_active = False
+
+    def _note_other_worktrees(self) -> list[str]:
+        roots = linked_turns.note_other_worktrees(self._worktree, self._work, self._session)
+        names = [root.removeprefix(f"{self._worktree.root}/") for root in roots]
+        return [f"Made changes in {some(names)}. Undo takes them back with this turn."] if names else []
 
     def _outlive(self) -> None:
         """Count a command that is still running when its prompt ends as a background command."""
@@ -206,12 +226,19 @@ class _EventHandler:
         if event.verb == "Run":
             span = open_work.with_command(worktree, span, event.subject, event.workdir)
             span.command = mask(event.subject[:500])
+            span.endangered = list(filter(self._is_kept_here, span.endangered))
         if time.monotonic() - event.tick > spool.HOOK_PATIENCE:
             self._open(span)  # its hook has given up, so the command may have begun
             self._scan()
         else:
             self._scan(span.endangered)
             self._open(replace(span, opened=time.time(), tick=time.monotonic()))
+
+    def _is_kept_here(self, path: str) -> bool:
+        """Whether this worktree keeps a path that a command names. Only one does, so undo writes it once."""
+        root, place = str(self._worktree.root), self._worktree.disk.place(path)
+        holders = [each for each in (root, *self._event.other_roots) if is_inside(place, each)]
+        return max(holders, key=len) == root if holders else self._event.keeps_outside
 
     def _asked(self) -> None:
         """Note a permission dialog. The event names no call, so it is the newest of that kind."""
@@ -230,6 +257,7 @@ class _EventHandler:
             self._shown = replace(self._shown, kind="")
             return
         notes = self._close_edit(span) if span.kind == "edit" else self._close_command(span)
+        notes += self._note_other_worktrees() if span.kind != "edit" else []
         journal = self._worktree.journal
         own = [write for id, write in journal.changes(span.after) if id == span.turn and write.is_file]
         edit = OfEdit(span.turn, journal.first_number(span.turn, span.after), journal.write_count(span.turn))

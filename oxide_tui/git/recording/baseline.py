@@ -11,6 +11,7 @@ from oxide_tui.git.types.records import FOLDER, Entry, State, is_under, new_id
 from oxide_tui.git.types.snapshot import (
     BASELINE,
     BASELINE_FILES,
+    INNER_WORKTREES,
     ScannedFile,
     ScannedFiles,
     Snapshot,
@@ -51,6 +52,7 @@ def as_notes(worktree: Worktree, snapshot: Snapshot, earlier: Snapshot | None) -
     return {
         BASELINE: replace(snapshot, files=ScannedFiles(), files_version=version),
         BASELINE_FILES: snapshot.files,
+        INNER_WORKTREES: [snapshot.files.own_records, snapshot.files.made_worktrees],
     }
 
 

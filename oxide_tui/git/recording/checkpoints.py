@@ -30,7 +30,7 @@ def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) 
     if before is None:  # so a file tool's own copy is all that there is to compare with
         edited = [path for span in work.open_spans if span.kind == "edit" for path in span.paths]
         checkpoint_files(worktree, work, worktree.disk.read_all(edited))
-    after = scanning.scan(worktree, before, named)
+    after = scanning.scan(worktree, work, before, named)
     found, git_change = SnapshotDifference([], []), None
     if before:
         spooled = _leave_to_the_spool(worktree, before, after)

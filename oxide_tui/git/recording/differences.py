@@ -52,6 +52,7 @@ def between(
         path for path, (_, entry) in in_history.items() if _was_only_committed(path, entry, old, new)
     }
     suspects |= {folder for path in suspects if path[0] != "/" for folder in parents(path)}
+    suspects -= set(old.own_records)  # the removal of such a folder is in its own record
     now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, new)
     then = baseline.states_in(worktree, before, now)
     changed = [path for path in sorted(now) if has_changed(worktree, path, then[path], now[path])]

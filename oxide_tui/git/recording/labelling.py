@@ -41,7 +41,7 @@ def relabel(worktree: Worktree, work: OpenWork, after: int) -> None:
     new = {at: label for at, label in found.items() if (label.turn, label.uncertain) != was[at]}
     certain = {label.turn for label in new.values() if not label.uncertain}
     receivers = {
-        id: _receiver(worktree, work, id, id in certain) for id in {each.turn for each in new.values()}
+        id: receiver(worktree, work, id, id in certain) for id in {each.turn for each in new.values()}
     }
     moves = {
         at: (receivers[each.turn], each.uncertain and bool(receivers[each.turn])) for at, each in new.items()
@@ -158,7 +158,7 @@ def _reformats(worktree: Worktree, write: Write, so_far: Mapping[int, AuthorLabe
     return frozenset(label.turn for label in stored if not label.uncertain)
 
 
-def _receiver(worktree: Worktree, work: OpenWork, id: str, certain: bool) -> str:
+def receiver(worktree: Worktree, work: OpenWork, id: str, certain: bool) -> str:
     """Get a turn ready to take changes, and return its id.
 
     What a turn certainly does after it was undone is a new turn of the same prompt.

@@ -98,6 +98,8 @@ def with_command(worktree: Worktree, span: Span, command: str, folder: str) -> S
         return ["" if path == root else path.removeprefix(f"{root}/") for path in kept]
 
     paths, endangered = from_root(effects.named), from_root(effects.endangered)
+    if any(root.startswith(f"{path}/") for path in effects.endangered):
+        endangered.append("")
     return replace(
         span, paths=paths, endangered=endangered, git_verbs=effects.git_verbs, only_moves=effects.only_moves
     )

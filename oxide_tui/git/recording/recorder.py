@@ -16,7 +16,7 @@ from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
 from oxide_tui.git.plumbing.untracked import Litter
-from oxide_tui.git.recording import baseline, open_work, turns
+from oxide_tui.git.recording import baseline, open_work, turns, unkept
 from oxide_tui.git.storage import held
 from oxide_tui.git.storage.disk import UMASK
 from oxide_tui.git.types.patch import OfEdit
@@ -110,6 +110,13 @@ class Recorder:
         folders = [*own, *(worktree.root / path for path in files.git_folders if path[0] != "/")]
         warnings = () if outer else _unkept_warning(worktree, files)
         return tuple(dict.fromkeys(folder for folder in folders if folder and folder.exists())), warnings
+
+    def unkept_reason(self, command: str, folder: Path | None) -> str:
+        """Say what a command plainly destroys that has no copy. Its span must be open."""
+        from oxide_tui.calls.command_effects import effects_of  # it loads the grammar of bash
+
+        effects = effects_of(command, str(folder or self._worktree.location.workspace))
+        return unkept.unkept_reason(self._worktree, effects.destroyed)
 
     def close_span(self, id: str) -> Edit | None:
         if id not in self._spans:

@@ -6,18 +6,20 @@ import stat
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from oxide_tui.calls.worktrees import holds_home
 from oxide_tui.git.plumbing import index, status, tracked, untracked
 from oxide_tui.git.plumbing.convert import copied
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import git_actions
+from oxide_tui.git.recording.inner_worktrees import InnerWorktrees
 from oxide_tui.git.storage import held
 from oxide_tui.git.storage.disk import LARGE_FILE, signature
 from oxide_tui.git.types.records import parents
 from oxide_tui.git.types.snapshot import ScannedFile, Snapshot
+from oxide_tui.git.types.spans import OpenWork
 from oxide_tui.git.worktree import Worktree
 
 # Of `store.max_megabytes`. The rest is for what turns replace.
@@ -26,12 +28,9 @@ _UNTRACKED_SHARE = 0.75
 _SANDBOX_MOUNT_POINTS = {".agents", ".aws", ".codex"}
 
 
-def holds_home(folder: str | Path) -> bool:
-    """Whether the folder is the home folder or one above it. Those are never scanned whole."""
-    return Path.home().resolve().is_relative_to(folder)
-
-
-def scan(worktree: Worktree, earlier: Snapshot | None, named: Collection[str] = ()) -> Snapshot:
+def scan(
+    worktree: Worktree, work: OpenWork, earlier: Snapshot | None, named: Collection[str] = ()
+) -> Snapshot:
     """Take a snapshot. A file that has not changed since `earlier` is not read again.
 
     The `named` files and folders are taken in whatever their number, and wherever they are.
@@ -51,7 +50,13 @@ def scan(worktree: Worktree, earlier: Snapshot | None, named: Collection[str] = 
     in_git = _statuses(worktree, [*changed, *files.to_copy])
     # git hides what is inside a folder that has taken a tracked file's name.
     hiding = [path for path in changed if (found := in_git.get(path)) and stat.S_ISDIR(found.st_mode)]
-    walk = untracked.walk(worktree, [*tops.result(), *hiding, *files.submodules], named)
+    inner = InnerWorktrees(worktree, work, earlier.files if earlier else None, named)
+    # An agent may be started in any folder, however large, and each of its commands waits for two scans.
+    most = untracked.MOST_IN_PLAIN_FOLDER if inner.is_attached and not worktree.has_repository else None
+    walk = untracked.walk(
+        worktree, [*tops.result(), *hiding, *files.submodules], named, inner.leaves_out, most
+    )
+    files.own_records, files.made_worktrees = sorted(inner.left_out), sorted(inner.made_by_commands)
     files.unlisted, files.git_folders = walk.unlisted | (set() if is_whole else {""}), walk.git_folders
 
     for name in _SANDBOX_MOUNT_POINTS.intersection(walk.found) - {*map(os.path.dirname, walk.found)}:
@@ -61,7 +66,7 @@ def scan(worktree: Worktree, earlier: Snapshot | None, named: Collection[str] = 
     above = {folder for path in (*in_git, *outside_git) if path[0] != "/" for folder in parents(path)}
     absent = [path for path in named if path and path not in outside_git and not files.covers(path)]
     in_git |= _statuses(worktree, (above | set(absent)) - outside_git.keys())
-    known, to_keep = earlier.files.entries if earlier else {}, _what_fits(worktree, walk)
+    known, to_keep = earlier.files.entries if earlier else {}, _what_fits(worktree, walk, named)
     for path, found in (outside_git | in_git).items():
         is_tracked = path in in_git and path[0] != "/"
         with suppress(FileNotFoundError):
@@ -118,16 +123,24 @@ def _keep_large(worktree: Worktree, path: str, name: str, size: int) -> None:
             worktree.store.added_bytes += size
 
 
-def _what_fits(worktree: Worktree, walk: untracked.Walk) -> set[str]:
-    """Choose the untracked files to copy: the user's own before ignored ones, and small before large."""
-    limits, fitting = worktree.settings.store, set()
+def _what_fits(worktree: Worktree, walk: untracked.Walk, named: Collection[str]) -> set[str]:
+    """Choose the untracked files to copy: the user's own before ignored ones, and small before large.
+
+    Those that a command is about to destroy come straight after the user's own small files.
+    """
+    limits, fitting, endangered = worktree.settings.store, set(), set(named)
     room = limits.max_megabytes * 2**20 * _UNTRACKED_SHARE
+
+    def can_wait(path: str, found: os.stat_result) -> bool:
+        is_data = found.st_size > LARGE_FILE or path in walk.ignored
+        return bool(endangered) and is_data and endangered.isdisjoint(("", path, *parents(path)))
+
     ranked = sorted(
-        (found.st_size > LARGE_FILE, path in walk.ignored, found.st_size, path)
+        (can_wait(path, found), found.st_size > LARGE_FILE, path in walk.ignored, found.st_size, path)
         for path, found in (walk.found | walk.ignored).items()
         if not stat.S_ISDIR(found.st_mode)
     )
-    for is_large, is_ignored, size, path in ranked:
+    for _, is_large, is_ignored, size, path in ranked:
         if size <= room and (limits.ignored or not (is_large or is_ignored)):
             room -= size
             fitting.add(path)

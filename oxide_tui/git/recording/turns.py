@@ -23,7 +23,7 @@ _OWN_CHANGES = "revert", "restore"  # the steps that take work back by changes o
 def info(op: Operation) -> TurnInfo:
     state = "pruned" if op.pruned and op.state == "done" else op.state
     branch = op.branch.removeprefix("refs/heads/")
-    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files
+    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files + op.elsewhere
     uncertain = tuple(sorted({write.path for write in op.writes if write.uncertain and write.is_file}))
     return TurnInfo(
         *facts, op.commit or op.hand_commit or None, notes=op.notes, agent=op.agent, uncertain=uncertain
@@ -41,7 +41,8 @@ def new_turn(worktree: Worktree, id: str, head: Head, prompt: str, model: str, s
 
 
 def changed_something(turn: Operation) -> bool:
-    return bool(turn.git_changes or coalesce(turn.writes) or any(write.is_lost for write in turn.writes))
+    has_lost = any(write.is_lost for write in turn.writes)
+    return bool(turn.git_changes or turn.elsewhere or has_lost or coalesce(turn.writes))
 
 
 def forget_if_empty(worktree: Worktree, id: str) -> None:

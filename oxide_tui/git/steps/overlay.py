@@ -79,7 +79,9 @@ class Overlay:
     def reverse(self, writes: Iterable[Write]) -> None:
         """Take these writes back, keeping what came later."""
         writes = list(writes)
-        self._no_copy += [write.path for write in writes if write.is_lost and not self._look(write.path)]
+        self._no_copy += [
+            write.path for write in writes if write.is_lost and (write.after or not self._look(write.path))
+        ]
         writes = [write for write in coalesce(writes) if not self.skips(write.path)]
         databases = self._unsettled_databases([write for write in writes if write.ignored])
         for write in reversed(writes):

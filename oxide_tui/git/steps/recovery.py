@@ -1,5 +1,6 @@
 """Bringing the record up to date before anything else changes it, and finishing what a dead process left."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -12,13 +13,14 @@ from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
 from oxide_tui.git.worktree import Worktree
 
 
-def start_up(worktree: Worktree) -> tuple[str, ...]:
+def start_up(worktree: Worktree, in_other_worktrees: Callable[[Worktree], None]) -> tuple[str, ...]:
     """Recover, and return what to tell the user. Looking works even if all of it fails."""
     with suppress(OSError, OxideError):
         version_2.adopt_open_calls(worktree)
     prune_when_due(worktree)  # first, since it may make the room that the rest needs
     try:
         settle(worktree)
+        in_other_worktrees(worktree)
         attached.pause_all(worktree)
         uncommitted.note_absorbed(worktree, worktree.head())
         if failure := worktree.journal.note(attached.NOT_LANDED, str):

@@ -1,8 +1,10 @@
 """Planning undo, rewind and redo. Each reverses journaled operations, and trusts nothing but the journal."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, takewhile
+from operator import ne
 from typing import Literal
 
 from msgspec.structs import replace
@@ -123,10 +125,37 @@ def plan_rewind(worktree: Worktree, name: str, options: StepOptions) -> Plan:
             raise PlanRefused(f"Cannot rewind that far. {retired.reason}", revert=retired.revert) from None
 
 
-def plan_redo(worktree: Worktree) -> Plan:
+def plan_part(
+    worktree: Worktree,
+    ids: Sequence[str],
+    action: Action,
+    options: StepOptions,
+    retire: Callable[[Operation], None],
+) -> Plan | None:
+    """Plan to take back this worktree's turns of prompts that are being undone from another one."""
+    overlay = Overlay(worktree, options)
+    found = [op for op in worktree.journal.many(ids) if op.state == "done"]
+    operations = sorted(found, key=lambda op: -op.position)
+    for op in (op for op in operations if not op.is_only_elsewhere):
+        _standing(worktree, op.id, overlay)
+        above = takewhile(partial(ne, op), turns.stack(worktree, overlay.head))
+        if later := [each for each in above if each.id not in ids and not each.is_only_elsewhere]:
+            raise PlanRefused(f"{label(later[0]).capitalize()} is newer than {label(op)}. Undo that first.")
+    if not (operations := [op for op in operations if not (op.pruned and op.is_only_elsewhere)]):
+        return None
+    try:
+        return _plan(overlay, action, f"Undo {label(operations[-1])}", operations)
+    except _Retired as retired:
+        if operations[1:]:
+            raise PlanRefused(retired.reason) from None
+        retire(operations[0])
+        raise PlanRefused(f"{retired.reason} The next undo goes on without it.") from None
+
+
+def plan_redo(worktree: Worktree, undo: Operation | None = None) -> Plan:
     with audit.on_error(worktree.location, None):
         overlay = Overlay(worktree)
-        undo = next(iter(worktree.journal.undos(overlay.head.ref)), None)
+        undo = undo or next(iter(worktree.journal.undos(overlay.head.ref)), None)
         if undo is None:
             raise PlanRefused("There is nothing to redo on this branch.")
         operations = worktree.journal.many(undo.targets)
@@ -250,7 +279,7 @@ def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, t
         overlay.require_no_conflicts(f"{verb} {label(group[0])}")
         overlay.save(*(replace(overlay.record(op.id), state="undone") for op in group))
     uncertain = _left_uncertain(overlay, operations)
-    if len(operations) == 1 and not overlay.changes_anything() and not uncertain:
+    if len(operations) == 1 and not (overlay.changes_anything() or uncertain or operations[0].elsewhere):
         raise _Retired(operations[0], "its edits are no longer in the files", revertible=False)
     began_conflict = any(c.before and c.before.stages for c in overlay.git_change().index)
     if (overlay.head != overlay.start or began_conflict) and (

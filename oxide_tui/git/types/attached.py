@@ -17,6 +17,12 @@ class SpooledEvent(Struct, frozen=True):
     tick: float = 0.0
     prompt: str = ""
     prompt_id: str = ""
+    prompt_key: str = ""  # the same for the prompt's turn in each worktree
+    started_here: bool = False  # the agent was started in this worktree
+    other_roots: list[str] = field(
+        default_factory=list
+    )  # the worktrees that keep their own paths of a command
+    keeps_outside: bool = True  # this one keeps those that are in none
     model: str = ""
     workspace: str = ""
     subagent: str = ""

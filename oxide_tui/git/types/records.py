@@ -85,8 +85,12 @@ class Write(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_lost(self) -> bool:
-        """Whether it removed a file of which no copy was kept."""
-        return self.new and bool(file_only(self.before)) and not self.after
+        """Whether it removed or overwrote a file of which no copy was kept. One that grew lost nothing."""
+        if not (self.new and self.before and not self.before.is_folder):
+            return False
+        # Such a file's name is its inode, size and time.
+        was, now = (state.blob.split(".") if state else [] for state in (self.before, self.after))
+        return not (len(was) == len(now) == 3 and was[0] == now[0] and int(was[1]) < int(now[1]))
 
     def blobs(self) -> list[str]:
         """What it cannot do without. An ignored file whose copy is gone is merely left."""
@@ -244,6 +248,15 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     log_start: int | None = None  # the last sequence of the log when the turn began
     hand_commit: str = ""  # the user's own commit that holds its BY_HAND writes, once that is known
     left_uncertain: bool = False  # an undo that did not take back its turns' uncertain changes
+    prompt_key: str = ""  # shared by one prompt's turns in several worktrees, or by one undo's records there
+    elsewhere: tuple[
+        str, ...
+    ] = ()  # the other roots: of such an undo, or of the turn where the agent started
+
+    @property
+    def is_only_elsewhere(self) -> bool:
+        """Whether it changed nothing here, and only stands for its prompt's turns in other worktrees."""
+        return bool(self.elsewhere) and not (self.git_changes or self.files)
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from oxide_tui.git.types.records import Entry, State, parents
 # The journal's notes. The baseline is in two parts, so that its files are stored only when they change.
 BASELINE = "baseline"
 BASELINE_FILES = "baseline files"
+INNER_WORKTREES = "inner worktrees"  # `own_records` and `made_worktrees` again, for a hook to read quickly
 OWN_GIT_CHANGE = "our own git change"  # set while the baseline has not seen what one of our steps did to git
 
 
@@ -43,6 +44,8 @@ class ScannedFiles(Struct, omit_defaults=True):
     entries: dict[str, ScannedFile | None] = field(default_factory=dict)  # None: absent
     unlisted: set[str] = field(default_factory=set)  # folders that may hold more than `entries` has
     git_folders: list[str] = field(default_factory=list)  # of nested repositories
+    own_records: list[str] = field(default_factory=list)  # repositories and worktrees that are left to those
+    made_worktrees: list[str] = field(default_factory=list)  # others, which a command made
     # Tracked files that look clean, though their bytes are not their blob's:
     crlf: set[str] = field(default_factory=set)  # the blob with CRLF for every line end
     filtered: set[str] = field(default_factory=set)  # too large to copy; their filter is trusted

@@ -75,6 +75,7 @@ class AttachedSession(Struct, omit_defaults=True):
     transcript: str = ""
     has_ended: bool = False
     messages: list[str] = field(default_factory=list)  # sent in mid-turn, and not yet acted on
+    started_here: bool = False  # so its turns here list the other worktrees that they changed
 
     @property
     def key(self) -> str:

@@ -203,6 +203,8 @@ class Plan(Struct, frozen=True):
     step: Step | None = None
     left: tuple[str, ...] = ()  # other files that it does not take back: skipped, in use, or never kept
     commits: tuple[CommitSummary, ...] = ()  # of a tidy: all of the work's, once it is taken, oldest first
+    # Where a prompt changed several worktrees: the plan of each, this one's last. The rest shows them all.
+    parts: tuple["Plan", ...] = ()
 
 
 class Conflict(Struct, frozen=True):

@@ -1,0 +1,34 @@
+"""Choosing the worktrees in which a command is recorded."""
+
+from oxide_tui.attach.events import Event
+from oxide_tui.attach.routing import SessionMap
+from oxide_tui.calls.command_effects import CommandEffects, effects_of
+from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_worktree
+
+# Below a plain folder, up to this many repositories are scanned for every command, whatever its line says.
+FEW_REPOSITORIES = 8
+
+
+def effects_of_call(event: Event) -> CommandEffects:
+    """Read a command's line. A tool that we do not know may write anywhere under its folder."""
+    if event.verb == "Run":
+        return effects_of(event.subject, event.workdir)
+    return CommandEffects(folders=[event.workdir])
+
+
+def named_roots(session: SessionMap, event: Event, effects: CommandEffects) -> list[str]:
+    """List the worktrees that a command runs in, goes into or names. Its own comes first."""
+    removed = {path for path in effects.endangered if is_linked_worktree(path)}
+    # A linked worktree that is removed whole is kept by the record of the repository that removes it.
+    paths = (path for path in (*effects.folders, *effects.named, *effects.endangered) if path not in removed)
+    plain_start = "" if is_worktree(session.start) else session.start
+    roots = session.current(event.workdir), plain_start, *map(session.worktree_of, dict.fromkeys(paths))
+    return [root for root in dict.fromkeys(roots) if root]
+
+
+def inner_roots(session: SessionMap, effects: CommandEffects) -> list[str]:
+    """List the worktrees inside the starting one that a command may change without naming them."""
+    above = effects.endangered
+    if not is_worktree(session.start):
+        above = [*above, *effects.folders, *[session.start] * (len(session.inner) <= FEW_REPOSITORIES)]
+    return [root for root in session.inner if any(is_inside(root, folder) for folder in above)]
