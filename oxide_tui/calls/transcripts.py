@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -49,15 +50,16 @@ def typed_command(transcript: str, prompt_id: str) -> str:
 
 
 def _rows_with(transcript: str, text: str) -> Iterator[Any]:
-    if not (text and os.path.isfile(transcript)):
-        return
-    try:
-        with open(transcript, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            lines = file.read().split(b"\n")
-    except OSError:
-        return
-    for line in lines:
-        if text.encode() in line:
-            with suppress(ValueError, RecursionError):
-                yield json.loads(line)
+    with suppress(OSError, ValueError):
+        if text and os.path.isfile(transcript):
+            for line in _lines_with(transcript, os.path.getsize(transcript), text):
+                with suppress(ValueError, RecursionError):
+                    yield json.loads(line)
+
+
+@lru_cache(16)
+def _lines_with(transcript: str, size: int, text: str) -> list[bytes]:
+    """Read the end of a transcript once for each size that it has, since the watcher asks twice a second."""
+    with open(transcript, "rb") as file:
+        file.seek(max(0, size - _TAIL_BYTES))
+        return [line for line in file.read().split(b"\n") if text.encode() in line]

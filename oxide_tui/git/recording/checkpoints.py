@@ -145,4 +145,4 @@ def _dated(worktree: Worktree, write: Write, since: float, changed_at: float | N
     """Give a change the time at which it was saved, which may be known already, or else the present."""
     if changed_at is None or not since - CLOCK_STEP <= changed_at <= time.time():
         changed_at = worktree.disk.changed_at(write.moved_to or write.path, since)
-    return replace(write, time=changed_at, inferred=True)
+    return replace(write, time=changed_at, inferred=not write.only_in_git)

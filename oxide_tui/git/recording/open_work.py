@@ -20,6 +20,7 @@ from oxide_tui.git.worktree import Worktree
 _LEFT_BEHIND_SECONDS = 900.0  # longer than the agents let a command run in the foreground
 _SILENT_SECONDS = 86400.0
 _BRIEF_BACKGROUND = 300.0
+_STARTING_SECONDS = 30.0
 _MOST_CAUSES = 50
 
 
@@ -144,7 +145,12 @@ def apply_ending(span: Span, ending: transcripts.CallEnding) -> None:
 def _observe_process(span: Span, agent: tuple[int, float], continuously: bool) -> None:
     from oxide_tui.calls import processes
 
-    if span.process is None and (found := processes.running_command(agent, span.command, span.opened)):
+    # Only a call that is waiting for its approval can begin late.
+    may_begin = time.time() - span.opened < _STARTING_SECONDS or (
+        span.kind == "command" and not span.left_behind
+    )
+    is_sought = span.process is None and (may_begin or not continuously)
+    if is_sought and (found := processes.running_command(agent, span.command, span.opened)):
         span.process = found
         if span.kind == "command":
             span.began = (
