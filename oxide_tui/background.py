@@ -1,6 +1,7 @@
-"""Processes that stay behind with slow code loaded. Each caller is served by a fork of its own.
+"""Warm processes, which stay in the background with slow code already loaded.
 
-So no caller meets another's environment, and none can wedge the process. A hook loads this, so it is light.
+Each caller is served by a fork of its own, so no caller sees another's environment, and none can hang the
+process. Hooks import this module, so it imports little.
 """
 
 import _socket
@@ -23,7 +24,10 @@ _news = -1  # the pipe that `tell` writes to
 
 
 def address(role: str, *traits: object) -> str:
-    """Another copy of oxide, or a caller that differs in what a fork cannot take on, gets its own."""
+    """Return the socket path of the warm process for `role`.
+
+    Another copy of oxide gets its own path, and so does a caller that differs in what a fork cannot change.
+    """
     copy = __version__, sys.executable, __file__, os.stat(__file__).st_mtime
     limits = os.geteuid(), os.getpriority(os.PRIO_PROCESS, 0), resource.getrlimit(resource.RLIMIT_FSIZE)
     own = copy, limits, _machine(), _namespace("mnt"), _namespace("net"), traits
@@ -35,7 +39,7 @@ def _namespace(kind: str) -> str:
 
 
 def _machine() -> str:
-    """Where a process id means the same. A home folder may be shared with other hosts and containers."""
+    """Name the host and PID namespace. A home folder may be shared with other hosts and containers."""
     return f"{os.uname().nodename} {_namespace('pid')}"
 
 
@@ -54,7 +58,7 @@ def connect(address: str) -> _socket.socket | None:
 
 
 def running() -> dict[str, int]:
-    """The process id at each address, the most recently used first."""
+    """Return the process id at each address, the most recently used first."""
     from pathlib import Path
 
     from oxide_tui import locks
@@ -75,7 +79,7 @@ def running() -> dict[str, int]:
 
 
 def stop(address: str) -> None:
-    """Even one that is stuck. Its forks go on until their callers are done."""
+    """Kill the warm process at `address`, even if it is stuck. Its forks finish serving their callers."""
     import signal
 
     try:
@@ -87,7 +91,7 @@ def stop(address: str) -> None:
 
 
 def end_frozen() -> None:
-    """Kill those that a signal has stopped, and their forks, since they may hold a worktree's lock."""
+    """Kill the warm processes and forks that a signal has stopped, since they may hold a worktree's lock."""
     from contextlib import suppress
 
     import psutil
@@ -100,7 +104,7 @@ def end_frozen() -> None:
 
 
 def register(address: str) -> "Lock | None":
-    """List this process for `running` and `stop`. None where another has the address."""
+    """List this process for `running` and `stop`. Return None if another process has the address."""
     from pathlib import Path
 
     from oxide_tui import locks
@@ -118,7 +122,7 @@ def _vacate(address: str) -> None:
 
 
 def tell(line: str) -> None:
-    """A line for the `learn` of the process that stays. It is dropped if that is gone or far behind."""
+    """Send a line to the warm process's `learn`. It is dropped if that process is gone or far behind."""
     try:
         os.write(_news, f"{line}\n".encode())
     except OSError:
@@ -126,7 +130,7 @@ def tell(line: str) -> None:
 
 
 def keep_for(idle_seconds: float) -> None:
-    """The newest caller's setting holds."""
+    """Set how long the warm process stays when idle. The newest caller's setting wins."""
     tell(f"={idle_seconds}")
 
 
@@ -137,7 +141,10 @@ def stay(
     prepare: "Callable[[], object]",
     learn: "Callable[[str], object]" = str,
 ) -> None:
-    """Leave a fork of this process behind. It calls `prepare`, and `learn` whenever no caller waits."""
+    """Leave a fork of this process behind, to serve later callers at `address`.
+
+    It calls `prepare` once, and `learn` with each line from `tell` while no caller is waiting.
+    """
     global _news
     if idle_seconds <= 0:
         return
@@ -207,7 +214,7 @@ def _listen(
 
 
 def _has_forks() -> bool:
-    """Or had, since the last call. Those that have ended are reaped."""
+    """Return whether any fork is running or has ended since the last call. Reap those that have ended."""
     had = False
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:

@@ -16,5 +16,5 @@ def to_json(value: object) -> str:
 
 
 def from_json(text: str | bytes, kind: type[T]) -> T:
-    """Raises `ValueError` where the text does not fit. Fields that are not known are passed over."""
+    """Decode JSON into `kind`, ignoring unknown fields. Raise `ValueError` if the text does not fit."""
     return msgspec.convert(json.loads(text), kind)

@@ -4,7 +4,7 @@ import os
 
 
 class OxideError(Exception):
-    """Something failed."""
+    """The base of all errors whose message is shown to the user."""
 
     exit_status = 1
 
@@ -28,7 +28,7 @@ class NotCommitted(OxideError):
 
 
 class CutOff(OxideError):
-    """Work was done, and could not be recorded. The next command that can write takes it up."""
+    """Work was done but could not be recorded. The next command that can write records it."""
 
 
 class Interrupted(OxideError):

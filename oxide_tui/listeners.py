@@ -1,4 +1,4 @@
-"""Telling whoever has asked to be told."""
+"""A list of callbacks to notify when something happens."""
 
 from collections.abc import Callable
 from typing import Generic, ParamSpec
@@ -11,7 +11,7 @@ class Listeners(Generic[P]):
         self._listeners: list[Callable[P, object]] = []
 
     def add(self, listener: Callable[P, object]) -> Callable[[], None]:
-        """Returns the function that takes it off again."""
+        """Add a listener, and return the function that removes it."""
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener)
 

@@ -1,4 +1,4 @@
-"""Locks that end with their process. `filelock` would load asyncio into every hook."""
+"""File locks that are released when their process ends. `filelock` would load asyncio into every hook."""
 
 import fcntl
 import os
@@ -15,7 +15,7 @@ class Lock:
 
 
 def on_folder(folder: Path, *, alone: bool) -> Lock | None:
-    """Any number may hold it, unless one wants it `alone`. None where it cannot be had now."""
+    """Lock a folder: shared, or exclusively if `alone`. Return None if the lock is not available now."""
     handle = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(handle, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
@@ -23,12 +23,12 @@ def on_folder(folder: Path, *, alone: bool) -> Lock | None:
         os.close(handle)
         return None
     except OSError:
-        pass  # NFS locks no folder
+        pass  # NFS cannot lock a folder
     return Lock(folder, handle)
 
 
 def acquire(file: Path, patience: float = 0) -> Lock | None:
-    """None where someone else still holds it after `patience` seconds."""
+    """Lock `file` exclusively. Return None if someone else still holds it after `patience` seconds."""
     handle, deadline = os.open(file, os.O_RDWR | os.O_CREAT, 0o600), time.monotonic() + patience
     while True:
         try:

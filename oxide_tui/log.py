@@ -29,7 +29,7 @@ def start(*, debug: bool = False) -> None:
 
 
 def explained(error: BaseException | None) -> OxideError:
-    """For the user to read. An unexpected error is logged too."""
+    """Turn any exception into an error for the user to read. An unexpected one is logged too."""
     if isinstance(error, OxideError | OSError):
         return error if isinstance(error, OxideError) else OxideError(explain(error))
     start(debug=_log.isEnabledFor(logging.DEBUG))
@@ -45,7 +45,10 @@ def _masked(text: str) -> str:
 
 
 class _Handler(logging.Handler):
-    """Opens the file for each record, so that processes can share it and none is made before it is needed."""
+    """Writes log records, with secrets masked, and rotates the file.
+
+    It opens the file for each record, so that processes can share it and it is not made before it is needed.
+    """
 
     def emit(self, record: logging.LogRecord) -> None:
         from oxide_tui.config.folders import make_private, open_private

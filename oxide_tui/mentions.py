@@ -41,7 +41,10 @@ def mention_of(path: str) -> str:
 
 
 def mentions_in(text: str, folder: Path) -> list[Mention]:
-    """Each once. Most of them may be no file at all, like a decorator or a user's name. Blocks."""
+    """Find the distinct `@` mentions in `text`. Blocks.
+
+    Many may name no file at all, such as a decorator or a user's name.
+    """
     found = []
     for quoted, after, bare in dict.fromkeys(_MENTION.findall(text)):
         if bare and is_file(folder, bare):
@@ -53,17 +56,20 @@ def mentions_in(text: str, folder: Path) -> list[Mention]:
 
 
 def pictures_in(text: str, folder: Path) -> list[str]:
-    """The pictures that it mentions, wherever they lie. Only for what the user typed. Blocks."""
+    """Return the pictures that `text` mentions, in any folder. Use only on what the user typed. Blocks."""
     return [each.path for each in mentions_in(text, folder) if is_picture(each.path)]
 
 
 def without_pictures(text: str, folder: Path) -> str:
-    """It still names them, but attaches none. Blocks."""
+    """Remove the `@` from each mention of a picture, so that it is named but not attached. Blocks."""
     return _MENTION.sub(lambda each: each[0][1:] if pictures_in(each[0], folder) else each[0], text)
 
 
 def dropped_pictures(pasted: str) -> list[str]:
-    """A terminal pastes a dropped file as its path: bare, quoted, escaped or as a `file:` address."""
+    """Return the paths of the pictures that were dropped on the terminal, if `pasted` is such a drop.
+
+    A terminal pastes a dropped file as its path: bare, quoted, escaped or as a `file:` address.
+    """
     if len(pasted) > 10_000:
         return []
     try:

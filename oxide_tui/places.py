@@ -12,7 +12,7 @@ def oxide_home() -> str | None:
 
 
 def _user_home() -> str:
-    """A relative HOME would put state in whichever folder we run in."""
+    """Return the home folder. A relative HOME is ignored: it would put state in the current folder."""
     home = os.environ.get("HOME", "")
     if os.path.isabs(home):
         return home
@@ -32,7 +32,7 @@ def state_folder() -> str:
 
 
 def touch(file: str) -> None:
-    """Make the file and its folders for the owner alone, or renew its time."""
+    """Create the file and its folders for the owner alone, or update its modification time."""
     if not os.path.exists(file):
         mask = os.umask(0o077)
         try:
@@ -44,5 +44,5 @@ def touch(file: str) -> None:
 
 
 def heard_file(agent: str) -> str:
-    """Its time is when a hook of `agent` last ran."""
+    """Return the file whose modification time says when a hook of `agent` last ran."""
     return os.path.join(state_folder(), "attached", agent)

@@ -62,7 +62,7 @@ class SecretFileFinder:
         self._listed: dict[str, tuple[int, list[str], list[str]]] = {}
 
     def find(self) -> list[str]:
-        """Their paths, and those of their examples. Blocks."""
+        """Return the paths of the secret files, and of examples such as `.env.example`. Blocks."""
         found, waiting = [], deque([self._root])
         for _ in range(_MOST_FOLDERS):
             if not waiting:
@@ -94,7 +94,7 @@ def is_example(path: str) -> bool:
 
 
 def values_in_file(path: str) -> list[SecretValue]:
-    """Nothing for what is unreadable, too large or no plain file. Blocks."""
+    """Read the values in a secret file: none if it is unreadable, too large or not a regular file. Blocks."""
     try:
         if not Path(path).is_file() or Path(path).stat().st_size > _LARGEST_FILE:
             return []
@@ -137,7 +137,7 @@ def values_in_variables(variables: Mapping[str, str]) -> Iterator[SecretValue]:
 
 
 def values_in_environment() -> Iterator[SecretValue]:
-    """Those of our own environment, and the providers' keys that have been read from elsewhere."""
+    """Yield the secrets in our own environment, and the provider keys that were read from elsewhere."""
     yield from values_in_variables(os.environ)
     keys = [key for key in [*secrets.keys_from_keyring] if len(key) >= _SHORTEST_KEY]
     yield from (SecretValue("provider key", key) for key in keys)
@@ -154,7 +154,7 @@ def values_by_shape(text: str) -> Iterator[SecretValue]:
 
 
 def values_printed(output: str) -> Iterator[SecretValue]:
-    """Lines such as `DB_PASSWORD=…` in a command's output, which may come from an old commit."""
+    """Find lines such as `DB_PASSWORD=…` in a command's output, which may come from an old commit."""
     for name, _, value in _PRINTED_VARIABLE.findall(output):
         if secrets.names_a_secret(name) and not _ORDINARY.fullmatch(value):
             yield SecretValue(name, value)
@@ -184,7 +184,10 @@ def _assigned(text: str) -> Iterator[SecretValue]:
 
 
 def _settings(name: str, value: str, before: str) -> Iterator[SecretValue]:
-    """A value with several lines is hidden line by line, since tools show each behind its number."""
+    """Yield the values to hide for one assignment.
+
+    A value with several lines is hidden line by line, since tools show each line after its number.
+    """
     lines = [line.strip() for line in re.split(r"\r?\n", value)]
     if "\\n" in value:
         lines += value.split("\\n")

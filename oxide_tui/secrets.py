@@ -126,7 +126,7 @@ def holds_private_key(content: bytes) -> bool:
 
 
 def well_known(content: bytes) -> set[str]:
-    """The private keys, and tokens of a well-known shape, in a file."""
+    """Find the private keys, and the tokens of a well-known shape, in a file's content."""
     text = content.decode("latin-1")
     return {*_TOKEN.findall(text), *(key[:200] for key in _PRIVATE_KEY.findall(text))}
 
@@ -142,7 +142,10 @@ def names_a_secret(variable: str) -> bool:
 
 
 def without_keys(text: str, *, shortest: int = 12) -> str:
-    """`text` less provider keys, known or by shape. A shorter one is a placeholder, such as "lm-studio"."""
+    """Mask the provider keys in `text`, both known ones and those of a known shape.
+
+    A known key under `shortest` characters stays: it is a placeholder, such as "lm-studio".
+    """
     keys = {os.environ.get(name, "").strip() for name in secret_variables(os.environ)} | keys_from_keyring
     for key in sorted(keys, key=len, reverse=True):
         if len(key) >= shortest:
@@ -151,7 +154,7 @@ def without_keys(text: str, *, shortest: int = 12) -> str:
 
 
 def mask(text: str) -> str:
-    """`text` less whatever looks like a password, a token or a private key."""
+    """Mask whatever looks like a password, a token or a private key in `text`."""
     text = _TOKEN.sub(HIDDEN, _PRIVATE_KEY.sub(HIDDEN, text))
     for pattern in _LABELLED:
         text = pattern.sub(rf"\1{HIDDEN}", text)

@@ -1,4 +1,4 @@
-"""What the git layer and the sandbox tell each other, since neither imports the other."""
+"""The types that the git layer and the sandbox share, since neither imports the other."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -43,10 +43,10 @@ class HookSandbox(Protocol):
     """The sandbox that git hooks run in."""
 
     def problem(self) -> str | None:
-        """Why no sandbox can run here, if that is so."""
+        """Return why no sandbox can run here, or None if one can."""
 
     def obstacle(self, output: str) -> str:
-        """How the sandbox stood in the way of a hook that failed with `output`. Empty if it did not."""
+        """Explain how the sandbox blocked a hook that failed with `output`. Empty if it did not."""
 
     def launcher(
         self,
@@ -56,4 +56,4 @@ class HookSandbox(Protocol):
         stand_ins: Sequence[StandIn],
         variables: Mapping[str, str],
     ) -> list[str]:
-        """The words that go before a command line to run it in the sandbox, at the worktree's root."""
+        """Return the arguments to put before a command to run it in the sandbox, at the worktree's root."""

@@ -15,17 +15,17 @@ def _picture(match: re.Match[str]) -> str:
 
 
 def visible(text: str) -> str:
-    """`text` with everything that could steer a terminal replaced by a printable sign."""
+    """Replace everything in `text` that could control a terminal with a printable sign."""
     return _UNSAFE.sub(_picture, text.replace("\r\n", "\n"))
 
 
 def visible_name(name: str) -> str:
-    """A file name on one line, whatever it holds."""
+    """Make a file name printable on one line, whatever it holds."""
     return visible(name.replace("\n", "␊").replace("\t", "␉"))
 
 
 def one_line(text: str, limit: int) -> str:
-    """`text` on one line of at most `limit` characters."""
+    """Fit `text` on one line of at most `limit` characters."""
     line = visible(" ".join(text.split()))
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
@@ -45,7 +45,7 @@ def count(number: int, noun: str) -> str:
 
 
 def some(names: Sequence[str], limit: int = 5) -> str:
-    """The first few names, and how many more there are."""
+    """List the first few names, and say how many more there are."""
     listed = ", ".join(map(visible_name, names[:limit]))
     return listed if len(names) <= limit else f"{listed} and {len(names) - limit:,} more"
 
@@ -70,13 +70,13 @@ def timestamp(moment: float) -> str:
 
 
 def fenced(code: str, language: str) -> str:
-    """A Markdown code block that nothing in `code` can close."""
+    """Wrap `code` in a Markdown code block that nothing in it can close."""
     fence = backticks(code, 3)
     return f"{fence}{language}\n{code}{fence}"
 
 
 def backticks(code: str, least: int) -> str:
-    """A longer run of them than `code` has."""
+    """Return a run of at least `least` backticks that is longer than any run in `code`."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", code))])
 
 
@@ -90,7 +90,7 @@ def nearest(word: str, choices: Iterable[str], likeness: float = 0) -> str:
 def did_you_mean(
     word: str, choices: Iterable[str], form: str = "`{}`", likeness: float = _LIKE_A_SLIP
 ) -> str:
-    """Nothing where `word` is like no choice."""
+    """Suggest the choice that is most like `word`, as a question. Empty if none is similar."""
     meant = nearest(word, choices, likeness)
     return meant and f"Did you mean {form.format(meant)}?"
 

@@ -1,4 +1,4 @@
-"""What stops a turn that would not stop by itself: its cost, and a failing call made over and over."""
+"""Stops a turn that reaches its cost limit, or that keeps repeating a failing call."""
 
 from collections import Counter
 
@@ -27,7 +27,7 @@ class Bounds:
             host.emit(Notice(unpriced, "warning"))
 
     def check(self) -> None:
-        """Before each request. Raises `OxideError` where the turn must not go on."""
+        """Raise `OxideError` if the turn must stop. Call it before each request."""
         self._failed_in_step.clear()
         if 0 < (limit := self._host.settings.limits.cost) <= self._host.cost:
             raise OxideError(
@@ -42,7 +42,7 @@ class Bounds:
                 )
 
     def told(self, call: ToolCall, result: Result) -> str:
-        """The result's text, with a warning where the call keeps failing."""
+        """Count the call's failures, and return the result's text, with a warning if it keeps failing."""
         key = call.name, call.arguments
         if key not in self._made:
             self._made.add(key)

@@ -27,7 +27,7 @@ Keep paths, names, commands and error messages exact. Reply with the notes only.
 
 
 async def summarise(model: Model, messages: Sequence[Message]) -> tuple[str, Usage]:
-    """Notes that can stand in for `messages`. What does not fit one request is folded in piece by piece."""
+    """Write a summary that can replace `messages`. What does not fit one request is added piece by piece."""
     remaining = "\n\n".join(map(_as_text, messages))
     size = ((await model.info()).context or _ASSUMED_CONTEXT) * _CHARACTERS_PER_TOKEN
     summary, spent = "", Usage()
@@ -45,7 +45,7 @@ async def summarise(model: Model, messages: Sequence[Message]) -> tuple[str, Usa
 
 
 def summary_messages(summary: str) -> list[Message]:
-    """What stands in for the summarised turns, at the head of a history."""
+    """Return the messages that replace the summarised turns, at the start of a history."""
     notes = f"The earlier part of this conversation was replaced by this summary:\n\n{summary}"
     answer = "Understood. I will read files again before I rely on their content."
     return [message_of("user", f"<notes>\n{notes}\n</notes>"), message_of("assistant", answer)]
@@ -65,7 +65,7 @@ async def _fold(model: Model, summary: str, piece: str) -> tuple[str, Usage]:
 
 
 def _as_text(message: Message) -> str:
-    """Plain text, since some providers refuse tool messages in a request that offers no tools."""
+    """Render a message as plain text. Some providers refuse tool messages in a request with no tools."""
     content = str(message.get("content") or "")
     if message["role"] == "tool":
         return f"[result] {_shortened(content)}"

@@ -11,9 +11,9 @@ _UNANSWERED = (
     "The turn was interrupted before this call finished. It may have had part of its effect, or none."
 )
 _ELIDED = "[This result was dropped to make room in the context. If you need it, ask again, for less.]"
-# Each masking costs a provider's cache of all after it, so it comes seldom and takes much.
+# Dropping old results voids the provider's cache of all that follows, so do it seldom and drop much.
 MASKED_PAST = 80_000 * CHARACTERS_PER_TOKEN
-_IMAGE_SIZE = 6000  # as much text as costs about the same
+_IMAGE_SIZE = 6000  # characters of text that cost about as much as an image
 
 
 def message_of(role: str, text: str, images: Sequence[str] = (), **more: str) -> Message:
@@ -29,7 +29,7 @@ def drop_results(messages: list[Message], kept: int) -> None:
 
 
 def size_of(message: Message) -> int:
-    """In characters, roughly."""
+    """Estimate a message's size in characters."""
     text = repr((message.get("content"), message.get("tool_calls")))
     return len(text) + _IMAGE_SIZE * len(message.get("images", ()))
 
@@ -39,7 +39,10 @@ def _spared_size(result: Message) -> int:
 
 
 class Conversation:
-    """`without_secrets` is applied to each new message, before it is stored or sent."""
+    """The messages that the model sees, with a result for every tool call.
+
+    `without_secrets` is applied to each new message, before it is stored or sent.
+    """
 
     def __init__(
         self,
@@ -74,11 +77,14 @@ class Conversation:
             self.add(message_of("tool", _UNANSWERED, tool_call_id=call_id))
 
     def mask_old_output(self) -> bool:
-        """Whether so much tool output had piled up that its older half was dropped, to save cost."""
+        """Drop the older half of the tool output if much has piled up, to save cost.
+
+        Return whether it did.
+        """
         return self._drop_half("To save cost", past=MASKED_PAST)
 
     def make_room(self, *, unseen_too: bool = False) -> bool:
-        """Drop the older half, by size, of the tool results from later requests. False if none is left."""
+        """Drop the older half, by size, of the tool results. Return False if there is none left to drop."""
         return self._drop_half("Since the context is full", unseen_too=unseen_too)
 
     def _drop_half(self, why: str, *, past: int = 0, unseen_too: bool = False) -> bool:

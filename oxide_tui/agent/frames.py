@@ -1,4 +1,4 @@
-"""A progress bar draws its line again after each carriage return. Only its newest frame matters."""
+"""Drops the old frames of a progress bar, which redraws its line after each carriage return."""
 
 import re
 
@@ -7,7 +7,7 @@ _LONGEST_FRAME = 4000
 
 
 class Frames:
-    """Passes output on, less the frames that were drawn over, and holds back one that still may be."""
+    """Filters out the frames that were drawn over, and holds back one that still may be."""
 
     def __init__(self) -> None:
         self.held = b""

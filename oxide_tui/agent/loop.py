@@ -62,7 +62,7 @@ class LoopAgent:
             await toolbox.close()
 
     async def close(self) -> None:
-        """The model belongs to whoever made it, and nothing else outlasts a turn."""
+        """Do nothing: the model belongs to whoever made it, and nothing else outlasts a turn."""
 
 
 @dataclass
@@ -119,7 +119,7 @@ class _Turn:
         self._add(message_of("tool", text, result.images, tool_call_id=call.id), call.arguments)
 
     def _add(self, message: Message, arguments: str = "{}") -> None:
-        """With the instructions of any folder that it brings the model to."""
+        """Add a message, with the instructions of any folder that the model has now reached."""
         paths = *paths_named_in(arguments), *self.toolbox.seen
         joining = self.briefing.joining(paths, self.conversation.messages)
         self.conversation.add(message | {"content": message["content"] + joining})

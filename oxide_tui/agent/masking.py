@@ -49,7 +49,7 @@ class SecretMasks:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._finder = secret_values.SecretFileFinder(root)
-        self._scanning = threading.Lock()  # apart, so that hiding never waits for the disk
+        self._scanning = threading.Lock()  # a separate lock, so that hiding never waits for the disk
         self._lock = threading.Lock()
         self._masks: dict[str, str] = {}  # by value
         self._names: Counter[str] = Counter()
@@ -75,18 +75,18 @@ class SecretMasks:
             self.add(secret_values.values_in_environment())
 
     def learn(self, text: str, *, printed: bool = False) -> None:
-        """From now on hide the tokens and private keys in `text`. `printed` says that a program wrote it."""
+        """Hide the tokens and private keys in `text` from now on. `printed` says that a program wrote it."""
         self.add(secret_values.values_by_shape(text))
         self.add(secret_values.values_printed(text) if printed else ())
 
     def add(self, values: Iterable[SecretValue]) -> None:
-        """From now on hide these."""
+        """Hide these values from now on."""
         found = [*values]
         with self._lock:
             self._add(found)
 
     def hide(self, text: str) -> str:
-        """`text` with a mask in place of each secret."""
+        """Replace each secret in `text` with its mask."""
         with self._lock:
             hidden = {value: [*places] for value, places in self._places.items() if value not in self._opened}
         present = sorted((value for value in hidden if value in text), key=len, reverse=True)
@@ -99,7 +99,7 @@ class SecretMasks:
         return text
 
     def hide_in(self, message: Message) -> Message:
-        """A model's own replies stay as they are, since providers check them against their signatures."""
+        """Mask the secrets in a message. The model's own replies stay: providers check their signatures."""
         return (
             message
             if message["role"] == "assistant"
@@ -107,7 +107,7 @@ class SecretMasks:
         )
 
     def restore(self, written: str, file: str) -> str:
-        """What the model wrote for a file that now holds `file`, with the values back in place of masks.
+        """Put the values back in place of masks in what the model wrote for a file, whose text is `file`.
 
         Raises `MaskInText` for a value that this file does not hold, so that no edit spreads a secret.
         """
@@ -130,7 +130,7 @@ class SecretMasks:
         return _MASK.sub(value_of, written)
 
     def refuse_masks(self, text: str) -> None:
-        """Raises `MaskInText` where a command or a request would pass a mask off as the value."""
+        """Raise `MaskInText` if a command or a request holds a mask in place of the value."""
         with self._lock:
             masks = {*self._masks.values(), "[provider key]"}
         if mask := next((each for each in _MASK.findall(text) if each in masks), None):
@@ -176,12 +176,12 @@ class SecretMasks:
 
 @cache
 def masks_for(root: Path) -> SecretMasks:
-    """One for each worktree, which all its sessions and models share."""
+    """Return the worktree's masks, which all its sessions and models share."""
     return SecretMasks(root)
 
 
 async def current_masks(host: Host, named: Iterable[str] = ()) -> SecretMasks:
-    """The host's masks, as the disk and the rules are now. `named` are paths from the workspace."""
+    """Refresh the host's masks from the disk and the rules. `named` are paths relative to the workspace."""
     masks = masks_for(host.root)
     paths = [host.workspace / from_home(path.replace("\0", "")) for path in named]
     await asyncio.to_thread(masks.refresh, Rules.of(host), paths)

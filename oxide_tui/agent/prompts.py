@@ -76,14 +76,14 @@ that tests pass, unless you saw it."""
 
 
 def system_prompt(host: Host, briefing: Sequence[str], *, read_only: bool) -> str:
-    """The same text for every request of a day, so that providers can cache it. Blocks."""
+    """Build the system prompt. It is the same all day, so that providers can cache it. Blocks."""
     work = _READ_ONLY if read_only else f"{_EDITING}\n{_confinement(host)}"
     sections = [_ROLE, work, _REPLYING, _surroundings(host), *briefing]
     return "\n\n".join(filter(None, sections))
 
 
 def with_notes(request: Request) -> str:
-    """The user's prompt, after what happened since the last turn."""
+    """Return the user's prompt, preceded by notes on what happened since the last turn."""
     notes = "".join(f"- {note}\n" for note in request.notes)
     return f"<notes>\n{notes}</notes>\n\n{request.prompt}" if notes else request.prompt
 

@@ -1,4 +1,4 @@
-"""The seam between an agent and the session that hosts it."""
+"""The interface between an agent and the session that hosts it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -104,7 +104,10 @@ class Host(Protocol):
     def emit(self, event: AgentEvent) -> None: ...
 
     async def approve(self, approval: Approval) -> Answer:
-        """Always call it: the host applies `commands.allow` and remembers "for this session"."""
+        """Ask the user.
+
+        Always call it: the host applies `commands.allow` and remembers "for this session".
+        """
 
     async def write(self, call: str, path: Path, content: bytes, expected: bytes | None) -> None:
         """Journal, write and show a file; `path` is absolute and resolved. Folders are made, the mode kept.
@@ -113,7 +116,7 @@ class Host(Protocol):
         """
 
     async def write_all(self, call: str, changes: Sequence[Change]) -> None:
-        """As `write`, for all of these changes or none."""
+        """Apply all of these changes or none, as `write` does one."""
 
     def watch(
         self,
@@ -129,7 +132,7 @@ class Host(Protocol):
         """
 
     async def list_files(self) -> list[str]:
-        """The workspace's files, sorted, less ignored ones and litter; paths are from the workspace."""
+        """List the workspace's files, sorted and relative to it, without ignored ones and litter."""
 
 
 class Agent(Protocol):
@@ -138,6 +141,6 @@ class Agent(Protocol):
         """The model or hosted agent, as commit trailers name it."""
 
     async def run(self, request: Request, host: Host) -> None:
-        """One turn. Cancelling the task interrupts it at once; an `OxideError` means that it failed."""
+        """Run one turn. Cancelling the task interrupts it at once; an `OxideError` means that it failed."""
 
     async def close(self) -> None: ...

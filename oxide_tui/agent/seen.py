@@ -15,7 +15,7 @@ def digest_of(content: bytes) -> str:
 
 
 def changed_files(workspace: Path, seen: Iterable[FileSeen]) -> dict[str, str]:
-    """The present digest of each file that is not as it was seen; empty where it cannot be read. Blocks."""
+    """Return the new digest of each file that changed since it was seen; "" if unreadable. Blocks."""
     changed = {}
     for file in seen:
         path, digest = workspace / file.path, ""
@@ -28,7 +28,7 @@ def changed_files(workspace: Path, seen: Iterable[FileSeen]) -> dict[str, str]:
 
 
 class Seen(dict[str, FileSeen]):
-    """By name from the workspace, with symlinks resolved."""
+    """The files that the model has seen, by their path from the workspace, with symlinks resolved."""
 
     def __init__(self, host: Host, files: Mapping[str, FileSeen]) -> None:
         super().__init__(files)
@@ -39,6 +39,6 @@ class Seen(dict[str, FileSeen]):
         self._host.emit(self[name])
 
     def note_own_change(self, name: str, digest: str) -> None:
-        """Changing a file does not show the model the rest of it, and may move its lines."""
+        """Record the model's own change to a file. That does not show it the rest, and may move its lines."""
         if digest and name in self:
             self.note(name, digest, unread_from=min(self[name].unread_from, 1))

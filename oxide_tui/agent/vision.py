@@ -14,11 +14,14 @@ _ABOUT_PICTURES = re.compile(r"\bimage|\bvision|multi-?modal", re.IGNORECASE)
 
 
 class Viewer:
-    """A model for one turn. A picture that it cannot take fails the prompt that brings it, and no other."""
+    """Wraps a model for one turn, and leaves out the pictures if it cannot take them.
+
+    Such a picture fails the prompt that brings it, and no other.
+    """
 
     def __init__(self, model: Model, host: Host) -> None:
         self.name, self._model, self._host = model.name, model, host
-        self._blind = ""  # why
+        self._blind = ""  # why pictures are left out, if they are
         self._has_answered = False
 
     async def info(self) -> ModelInfo:

@@ -1,4 +1,4 @@
-"""What the user has agreed to of all that a repository proposes to run."""
+"""The commands that a repository proposed and the user agreed to run."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -7,7 +7,7 @@ from oxide_tui.config.folders import folder_for, write_private
 
 
 class Agreements:
-    """A yes holds for one text under one name, in all of the repository's worktrees."""
+    """Stores the user's agreements. Each holds for one text under one name, in all of the worktrees."""
 
     def __init__(self, repository: Path) -> None:
         self.folder = folder_for("repositories", repository) / "agreed"

@@ -16,13 +16,13 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 def files_of(root: Path, repository: Path) -> tuple[Path, Path, Path]:
-    """The user's settings, the repository's own, and the switches that are stored for it."""
+    """Return the paths of the user's settings, the repository's own, and the switches stored for it."""
     switches = folder_for("repositories", repository) / "switches.toml"
     return config_folder() / "config.toml", root / PROJECT_FILE, switches
 
 
 def read_settings(file: Path) -> list[tuple[str, Any]]:
-    """Keys and values, not yet checked."""
+    """Read a settings file's keys and values, without checking them."""
     try:
         table = tomllib.loads(text_of(file).removeprefix(_BYTE_ORDER_MARK))
         version = table.pop("version", FORMAT_VERSION)

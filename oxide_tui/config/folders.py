@@ -40,7 +40,7 @@ def folder_for(kind: str, path: Path) -> Path:
 
 
 def typed_path(name: str, start: Path) -> Path:
-    """A path as the user typed it, made real. `Path` raises on an unknown `~user` or a symlink loop."""
+    """Resolve a path that the user typed. `Path` would raise on an unknown `~user` or a symlink loop."""
     return Path(os.path.realpath(start / os.path.expanduser(name)))  # noqa: PTH111
 
 
@@ -57,7 +57,7 @@ def make_private(folder: Path) -> Path:
 
 
 def open_private(path: str, flags: int) -> int:
-    """An `opener` for `open`."""
+    """Open a file that only its owner can read if it is new. For use as the `opener` of `open`."""
     return os.open(path, flags, 0o600)
 
 

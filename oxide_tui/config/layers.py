@@ -28,11 +28,13 @@ class _Resolved:
 
 
 class Config:
-    """Later wins: defaults, config.toml, .oxide.toml, stored switches, variables, flags, this session.
+    """The settings in force, merged from all their sources.
 
-    Lists of rules add up instead, so that no layer lifts another's.
-    `root` is the worktree. `repository` is what its linked worktrees share, and owns the switches.
-    `batch` is true where there is no screen, and auto-commit is off unless asked for.
+    Later wins: defaults, config.toml, .oxide.toml, stored switches, variables, flags, this session. Lists of
+    rules add up instead, so that no layer lifts another's.
+
+    `root` is the worktree. `repository` is what its linked worktrees share, and owns the switches. `batch` is
+    true where there is no screen, and auto-commit is off unless asked for.
     """
 
     def __init__(
@@ -84,7 +86,10 @@ class Config:
         return self.source(key) != DEFAULT
 
     def refresh(self) -> bool:
-        """Take in files that changed, and say whether any did. A damaged one leaves the last good values."""
+        """Reload the files that changed, and say whether any did.
+
+        A damaged one leaves the last good values.
+        """
         stamps = self._stamp_files()
         if stamps == self._stamps:
             return False
@@ -110,7 +115,7 @@ class Config:
         self._store(self.user_file, key, value)
 
     def stored_for_user(self, key: str) -> Any:
-        """The value in config.toml, whatever overrides it."""
+        """Return the value in config.toml, even if another source overrides it."""
         return dict(_checked(self.user_file)).get(key, SETTINGS[key].default)
 
     def _store(self, file: Path, key: str, value: Any) -> None:
@@ -168,7 +173,7 @@ class Config:
 
 
 def override_note(key: str) -> str:
-    """A sentence to add after storing `key`, where a variable beats what was stored."""
+    """Return a sentence saying that an environment variable overrides `key`. Empty if none does."""
     variable = values.lookup(key, "oxide config")[0].variable
     return f" {variable} overrides that while it is set." if os.environ.get(variable) else ""
 
@@ -182,7 +187,10 @@ def _checked(file: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _taken_from(file: Path) -> tuple[list[tuple[str, Any]], list[str]]:
-    """What a repository's file may set, and warnings. Anyone may write it, so it must not bar an undo."""
+    """Read the settings that a repository's file is allowed to set, and warnings about the rest.
+
+    Anyone may write that file, so a mistake in it must not block an undo.
+    """
     try:
         found = read_settings(file)
     except OxideError as error:

@@ -16,7 +16,7 @@ class Rule(NamedTuple):
 
 
 def read_rule(text: str) -> Rule | None:
-    """None for what is no rule."""
+    """Parse a rule. Return None if `text` is not a valid one."""
     found = re.fullmatch(r"([a-z*][\w*.-]*)(?:\((.*[^\s\\])\s*\))?", text) if len(text) <= _LONGEST else None
     if not found or len(re.findall(r"\*+", text)) > _MOST_STARS:
         return None

@@ -10,7 +10,10 @@ SUBJECT_FIELDS = ("summary", "turn", "files", "repo", "branch", "session")
 def _setting(
     default: Any, meaning: str, *, project: bool = False, proposed: bool = False, variable: str = ""
 ) -> Any:
-    """A repository's own `.oxide.toml` may set what is marked `project`, and propose a `proposed` command."""
+    """Declare a setting, as a dataclass field.
+
+    A repository's own `.oxide.toml` may set what is marked `project`, and propose a `proposed` command.
+    """
     about = {"meaning": meaning, "project": project, "proposed": proposed, "variable": variable}
     return field(default_factory=lambda: default, metadata=about)
 
@@ -212,7 +215,7 @@ SETTINGS = {setting.key: setting for setting in _describe(fields(Settings))}
 
 
 def build(values: Mapping[str, Any], section: Any = Settings, prefix: str = "") -> Any:
-    """The nested `Settings` for a checked value of every key."""
+    """Build the nested `Settings` from a checked value for every key."""
     return section(
         **{
             entry.name: build(values, entry.type, f"{prefix}{entry.name}.")

@@ -25,7 +25,7 @@ _KEY_IN_NAME = (
 
 
 def lookup(key: str, source: str) -> tuple[Setting, str]:
-    """The setting that `key` names, and the name inside it when it is a table (`agents.NAME`)."""
+    """Find the setting that `key` names, and the name inside it when it is a table (`agents.NAME`)."""
     if key in SETTINGS:
         return SETTINGS[key], ""
     table, _, name = key.partition(".")
@@ -52,7 +52,7 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def from_text(key: str, text: str, source: str) -> Any:
-    """A value as typed in a flag or variable: TOML, or else plain text."""
+    """Parse a value that was typed in a flag or variable: as TOML, or else as plain text."""
     setting, name = lookup(key, source)
     try:
         value = tomllib.loads(f"value = {text}")["value"]
@@ -69,7 +69,7 @@ def from_text(key: str, text: str, source: str) -> Any:
 
 
 def check(key: str, value: Any, source: str) -> tuple[str, Any]:
-    """The table's key and the value in the table's type."""
+    """Validate a value, and return the setting's key and the value in its type. Raises `UsageError`."""
     setting, name = lookup(key, source)
     value = {name: value} if name else value
     if wanted := _unmet(setting, value):
@@ -78,7 +78,7 @@ def check(key: str, value: Any, source: str) -> tuple[str, Any]:
 
 
 def refuse_key_as_name(key: str, value: Any) -> None:
-    """Raises where a provider's key was pasted in place of a model's name, which is stored and shown."""
+    """Raise if a provider's key was pasted in place of a model's name, which is stored and shown."""
     if key not in ("model", "weak_model", "agent") or not isinstance(value, str):
         return
     from oxide_tui.secrets import well_known
@@ -91,7 +91,7 @@ def refuse_key_as_name(key: str, value: Any) -> None:
 
 
 def _unmet(setting: Setting, value: Any) -> str:
-    """What the value has to be, or nothing when it is fine."""
+    """Describe what the value has to be, or return "" if it is valid."""
     kind = get_origin(setting.type) or setting.type
     if kind is Literal:
         choices = get_args(setting.type)

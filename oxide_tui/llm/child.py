@@ -1,4 +1,4 @@
-"""The process that runs litellm, seen from ours. Requests and events are JSON lines on a private socket.
+"""Starts the child process that runs litellm, and talks to it in JSON lines on a private socket.
 
 Threads carry the lines, so the child can start before any event loop does, and is tied to none.
 """
@@ -51,14 +51,14 @@ def _loading_environment() -> dict[str, str]:
 
 
 def warm_address() -> str:
-    """An upgrade in place, of us or of litellm, changes a file here."""
+    """Return the warm litellm process's address. It changes when oxide or litellm is upgraded in place."""
     litellm = [Path(folder, "litellm/__init__.py") for folder in sys.path]
     code = [*filter(None, map(stamp, (*sorted(Path(__file__).parent.rglob("*.py")), *litellm)))]
     return background.address("model", sorted(_loading_environment().items()), code)
 
 
 class Child:
-    """One life of the process. It exits when our end of the socket closes, however we end.
+    """One litellm process. It exits when our end of the socket closes, however our process ends.
 
     With `join` it is a fork of the warm process, if one listens. Otherwise it is new, and leaves one behind.
     """
@@ -109,9 +109,10 @@ class Child:
         return ours
 
     async def ask(self, request: Event, silence: float) -> AsyncGenerator[Event, None]:
-        """The request's events, up to the one marked `last`. Closing the generator cancels the request.
+        """Send a request and yield its events, up to the one marked `last`.
 
-        Raises `TimeoutError` after `silence` seconds without one, not counting the time to load.
+        Closing the generator cancels the request. Raises `TimeoutError` after `silence` seconds without an
+        event, not counting the time to load.
         """
         import asyncio  # the child is started before the program pays for this import
 

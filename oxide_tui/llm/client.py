@@ -37,7 +37,7 @@ _log = logging.getLogger("oxide")
 
 
 async def look_up(supervisor: Supervisor, question: Event) -> Event:
-    """Ask about litellm's table. The child may have died unnoticed, so a fresh one is asked too."""
+    """Ask the child about litellm's model table. Try twice, since the child may have died unnoticed."""
     for _ in range(2):
         try:
             async with aclosing(supervisor.child().ask(question, _LOOK_UP_TIMEOUT)) as events:
@@ -93,7 +93,7 @@ class LitellmModel:
         return replace(listed, context=self._settings().limits.context or usual)
 
     async def small_sibling(self) -> str:
-        """A small model at the same address. A private server may lack it, so there it is none."""
+        """Name a small model of the same provider, or "" for a private server, which may lack it."""
         with suppress(ModelError):
             small: str = (await self._describe())["small"]
             if (provider := provider_of(small)) and not custom_base(provider, self._settings()):
@@ -106,7 +106,7 @@ class LitellmModel:
         return self._described
 
     async def options(self, endpoint: Endpoint, tools: Sequence[ToolSchema]) -> Event:
-        """What litellm is given beside the messages."""
+        """Return the options that litellm is given beside the messages."""
         limits, effort = self._settings().limits, self._settings().effort
         options: Event = {
             "model": endpoint.route,

@@ -1,4 +1,4 @@
-"""A stored conversation made fit for the model that is to read it."""
+"""Adapts a stored conversation to the model that is to read it."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def sendable(text: str) -> str:
-    """`text` less the lone surrogates that stand for bytes that are not UTF-8. No request can carry them."""
+    """Replace the lone surrogates that stand for bytes that are not UTF-8. No request can carry them."""
     return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
@@ -39,7 +39,7 @@ def _is_whole_call(call: object) -> bool:
 
 
 class Fitted:
-    """The `messages` of one request. Only a message's author gets its reasoning back.
+    """The `messages` of one request, adapted to its model. Only a message's author gets its reasoning back.
 
     Claude's reasoning is also bound to the tools and all the messages before it. So each reply is marked
     with a digest of those, and goes without its reasoning once they have changed.
@@ -75,7 +75,7 @@ class Fitted:
                 self._digest.update(json.dumps(self.messages[-1], sort_keys=True).encode())
 
     def marked(self, reply: Message) -> Message:
-        """The reply to this request, to be stored. Each of its calls is given an id that no other has."""
+        """Mark this request's reply with its author, for storing, and give each of its calls a unique id."""
         for call in reply.get("tool_calls", ()):
             call["id"] = self._unused(call["id"])
         bound = {_PREFIX: self._digest.hexdigest()[:16]} if is_claude(self._model) else {}
@@ -127,7 +127,10 @@ def _plain_call(call: Message, *, signed: bool) -> Message:
 
 
 def _readable(call: Message) -> Message:
-    """Most routes check the name and the arguments, so one malformed call would fail every later request."""
+    """Repair a tool call's name and arguments.
+
+    Most routes check both, so one malformed call would fail every later request.
+    """
     try:
         # Tools take a raw line break inside a string, so a call that ran must not lose its arguments to one.
         parsed = json.loads(call["function"]["arguments"], strict=False)

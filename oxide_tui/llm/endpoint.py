@@ -40,7 +40,10 @@ def custom_base(provider: Provider, settings: Settings) -> str | None:
 
 
 async def find_endpoint(model: str, route: str, settings: Settings) -> Endpoint:
-    """`route` is empty where litellm cannot tell the provider. Raises `ModelError`."""
+    """Find the address and key for a model. Raises `ModelError`.
+
+    `route` is empty where litellm cannot tell the provider.
+    """
     if not route:
         raise ModelError(
             f"The model `{one_line(model, 100)}` is unknown. Name it as PROVIDER/MODEL, "

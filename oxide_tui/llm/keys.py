@@ -51,7 +51,7 @@ def remove_key(provider: str) -> bool:
 
 
 def find_key(provider: Provider) -> str | None:
-    """The key to send. Raises where the environment has none and the keyring cannot be read."""
+    """Find the provider's key. Raises if the environment has none and the keyring cannot be read."""
     if variable := provider.variable_in_use():
         return _checked(os.environ[variable], variable)
     if provider.name in _held:
@@ -62,12 +62,15 @@ def find_key(provider: Provider) -> str | None:
 
 
 def stored_secret(name: str, instead: str) -> str | None:
-    """One that is no provider's key. `instead` is the remedy where there is no keyring."""
+    """Read a secret other than a provider's key from the keyring.
+
+    `instead` is the remedy to suggest where there is no keyring.
+    """
     return _with_keyring(lambda ring: ring.get_password(SERVICE, name), instead=instead)
 
 
 def store_secret(name: str, value: str | None, instead: str) -> None:
-    """None removes it."""
+    """Store a secret in the keyring, or remove it if `value` is None."""
     _with_keyring(
         lambda ring: (
             ring.set_password(SERVICE, name, value) if value else ring.delete_password(SERVICE, name)
@@ -90,7 +93,7 @@ def key_sources() -> dict[str, str]:
 
 
 def keyring_problem() -> str | None:
-    """Why keys cannot be stored, with the remedy."""
+    """Return why keys cannot be stored, with the remedy, or None if they can."""
     try:
         _with_keyring(lambda ring: ring.get_password(SERVICE, next(iter(PROVIDERS))))
     except OxideError as error:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class LitellmModels:
-    """`settings` is called for each request."""
+    """Provides models through litellm. `settings` is called for each request."""
 
     def __init__(self, settings: Callable[[], Settings], supervisor: Supervisor | None = None) -> None:
         self._settings = settings

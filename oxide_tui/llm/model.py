@@ -1,4 +1,4 @@
-"""What a language model is to the rest of the program."""
+"""The protocols and records through which the rest of the program uses a language model."""
 
 import operator
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
@@ -97,7 +97,10 @@ class Model(Protocol):
     def stream(
         self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), *, retry: bool = True
     ) -> AsyncGenerator[StreamItem, None]:
-        """Closing or cancelling the stream cancels the request. Raises `ModelError`."""
+        """Stream the model's reply. Raises `ModelError`.
+
+        Closing or cancelling the stream cancels the request.
+        """
 
     async def info(self) -> ModelInfo: ...
 
@@ -116,12 +119,12 @@ class Models(Protocol):
     def get(self, name: str) -> Model: ...
 
     def under(self, settings: "Callable[[], Settings]") -> "Models":
-        """The same process, asked with other settings. Only the original is closed."""
+        """Return models that share this process but use other settings. Only the original needs closing."""
 
     async def weak_for(self, name: str) -> Model | None:
         """A small model of the same provider as `name`, where one is known."""
 
     async def catalog(self) -> list[ModelInfo]:
-        """The chat models that litellm knows. Contacts nothing."""
+        """List the chat models that litellm knows. Contacts nothing."""
 
     async def close(self) -> None: ...

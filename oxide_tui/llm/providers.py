@@ -33,7 +33,7 @@ class Provider:
         return f"{self.name.upper()}_API_BASE"
 
     def variable_in_use(self) -> str | None:
-        """The variable that its key is set in."""
+        """Return the name of the environment variable that holds this provider's key, if one is set."""
         names = self.key_variable, *self.other_key_variables
         return next((name for name in names if os.environ.get(name, "").strip()), None)
 
@@ -109,7 +109,7 @@ PROVIDERS = {provider.name: provider for provider in _ALL}
 
 
 def is_claude(model: str) -> bool:
-    """On any route."""
+    """Return whether `model` is a Claude model, through any provider."""
     return "claude" in model or model.startswith("anthropic/")
 
 

@@ -85,7 +85,9 @@ async def write_subject(
     examples: Sequence[str] = (),
     timeout: float,
 ) -> Subject:
-    """Ask once, and never raise. `prompt` is empty for the user's own work; mask secrets beforehand.
+    """Ask the model for a commit subject, once, and never raise.
+
+    `prompt` is empty for the user's own work. Mask secrets beforehand.
 
     The style is that of `instructions`, or else of `examples` from the log, or else Conventional Commits.
     """
@@ -132,12 +134,12 @@ async def write_description(
 
 
 async def _ask(model: Model, task: str, sections: Mapping[str, str], timeout: float) -> tuple[str, Usage]:
-    """Ask once, and return the answer less any reasoning. It is empty if the model fails or is cut short."""
+    """Ask once, and return the answer without its reasoning. Empty if the model fails or is cut short."""
     material = "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
     try:
         async with asyncio.timeout(timeout):
             reply = await ask_once(model, task, material, retry=False)
-    except Exception:  # the model's help never costs a commit
+    except Exception:  # a failing model must never stop a commit
         return "", Usage()
     answer = _ESCAPE_SEQUENCE.sub("", _REASONING.sub("", reply.text[-_LONGEST_ANSWER:]))
     return "" if reply.truncated else answer, reply.usage
@@ -161,7 +163,7 @@ def _subject_in(answer: str, *, conventional: bool) -> str | None:
 
 
 def _bare(line: str) -> str:
-    """`line` without control characters, and without the fence, label, bullet or quotes around it."""
+    """Strip control characters from `line`, and the fence, label, bullet or quotes around it."""
     line = "".join(each for each in " ".join(line.split()) if visible(each) == each).strip()
     if re.fullmatch(r"(```|~~~)[\w+-]*", line):
         return ""

@@ -16,7 +16,10 @@ class Running:
 
 
 class Background(dict[int, Running]):
-    """By id, from 1. Their network is made for the first of them, and every later command joins it."""
+    """A turn's background commands, by id from 1.
+
+    Their network is made for the first of them, and every later command joins it.
+    """
 
     def __init__(self) -> None:
         self.network = PrivateNetwork()
@@ -26,7 +29,7 @@ class Background(dict[int, Running]):
         return sum(not each.task.done() for each in self.values()) >= MOST_AT_ONCE
 
     async def start(self, command: Command, reach: Reach) -> int:
-        """Returns its id once it runs. Raises where it cannot."""
+        """Start a command, and return its id once it runs. Raises if it cannot start."""
         if reach == "sandbox":
             await self.network.open()
         task = asyncio.create_task(command.run(reach))
@@ -38,7 +41,7 @@ class Background(dict[int, Running]):
         return number
 
     async def close(self) -> None:
-        """Even when it is cancelled, it waits until what they changed is recorded."""
+        """Stop all the commands, and wait until their changes are recorded, even if cancelled."""
         for each in self.values():
             each.command.stop()
         ending = asyncio.gather(*(each.task for each in self.values()), return_exceptions=True)

@@ -18,11 +18,11 @@ _NOBODY_WATCHES = {
 
 
 def user_environment() -> dict[str, str]:
-    """For a hosted agent, which needs the user's keys."""
+    """Return the environment for a hosted agent, which needs the user's keys."""
     return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATION}
 
 
 def command_environment() -> dict[str, str]:
-    """For the model's commands: no provider keys, and nothing that waits for a person."""
+    """Return the environment for the model's commands: no provider keys, and no pager or prompt."""
     secret = secret_variables(os.environ)
     return {name: value for name, value in user_environment().items() if name not in secret} | _NOBODY_WATCHES

@@ -21,7 +21,7 @@ def _lines(data: bytes | bytearray) -> list[str]:
 
 
 class Output(asyncio.Protocol):
-    """Passes the start on to `show` as it comes, and keeps the start and the end."""
+    """Collects a command's output. It passes the start to `show` as it comes, and keeps the start and end."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
         self._show = show
@@ -62,7 +62,7 @@ class Output(asyncio.Protocol):
         return self._size > MAX_BYTES or self._start.count(b"\n") > MAX_LINES
 
     def take(self) -> str:
-        """The text since it was last taken."""
+        """Return the text so far, and clear it."""
         text = self.text()
         self._start, self._end, self._size = bytearray(), bytearray(), 0
         return text

@@ -1,4 +1,4 @@
-"""An agent's command from question to result: ask, run under watch, and offer a way past the sandbox."""
+"""Runs an agent's command: asks for approval, records its changes, and offers a way past the sandbox."""
 
 import asyncio
 import os
@@ -82,7 +82,7 @@ class Command:
         return "\n".join(filter(None, (masks.hide(output), self.remark)))
 
     def result(self, output: str) -> tuple[str, str]:
-        """How it ended in a few words, and all that a model is told of it."""
+        """Return how the command ended in a few words, and the full text for the model."""
         if self.status is None and self.stopped.is_set():
             ending, summary = "[Stopped.]", "stopped"
         elif self.status is None:
@@ -92,7 +92,10 @@ class Command:
         return summary, f"{output}\n{ending}".removeprefix("\n")
 
     async def ask_as_users_own(self) -> Reach | None:
-        """For a command from the settings, which asks only where the sandbox is missing. None is a no."""
+        """Decide how far a command from the user's settings may reach.
+
+        It asks only where the sandbox is missing, and returns None if the user declines.
+        """
         sandbox = self.host.settings.sandbox
         if not sandbox.enabled:
             return "outside"
@@ -102,7 +105,10 @@ class Command:
         return "network" if sandbox.network else "sandbox"
 
     async def ask(self, *, allowed: bool = False) -> Reach:
-        """How far the command may reach. `allowed`: the host has approved it already, as an action."""
+        """Get approval for the command, and return how far it may reach.
+
+        `allowed` means that the host has approved it already, as an action.
+        """
         settings, self._asks_about_loss = self.host.settings, True
         problem = await asyncio.to_thread(sandbox_problem) if settings.sandbox.enabled else None
         if problem:
@@ -121,7 +127,7 @@ class Command:
         return "network" if answer.network or settings.sandbox.network else "sandbox"
 
     async def run(self, reach: Reach) -> None:
-        """Run it, and again with a longer reach where the sandbox stopped it and the user agrees."""
+        """Run the command. If the sandbox stopped it and the user agrees, run it again with more access."""
         if not await self._run_if_agreed(reach) or reach == "outside" or self.status is None:
             return
         # A server of this turn that does not answer is within reach, and the network would not help.
@@ -158,7 +164,7 @@ class Command:
             await self.run("network" if obstacle.remedy == "network" else "outside")
 
     def _words(self, signs: str) -> list[str]:
-        """Those of the command and of its complaints, any of which may be a path."""
+        """Return the words of the command and of its error lines, any of which may be a path."""
         complaints = [row for row in self.output.text().split("\n") if re.search(signs, row, re.IGNORECASE)]
         return _words_in(" ".join((*complaints[:10], self.line)))
 
@@ -176,7 +182,7 @@ class Command:
         return await self._run_watched(reach)
 
     async def _run_watched(self, reach: Reach) -> bool:
-        """Whether it was recorded. Raises only where nothing has run."""
+        """Run the command, and return whether its changes were recorded. Raises only if nothing has run."""
         launch = [shutil.which("bash") or "sh", "-c", self.line], command_environment()
         try:
             async with self.host.watch(

@@ -19,7 +19,10 @@ _DEEPER = "The project has instructions for files that you have now reached. Fol
 
 
 class Briefing:
-    """Making one blocks. `warned` is what the user has been told in this session, and grows."""
+    """The instructions and skills for one turn. Creating one blocks.
+
+    `warned` holds the warnings that the user has seen in this session, and is added to.
+    """
 
     def __init__(self, host: Host, warned: set[str]) -> None:
         self._host, self._warned = host, warned
@@ -40,7 +43,10 @@ class Briefing:
                 tools.pop(tool.name, None)
 
     def joining(self, paths: Iterable[str], messages: Sequence[Message]) -> str:
-        """What these paths add to the next message. No earlier one changes, so providers' caches hold."""
+        """Return the instructions that these paths bring into force, to append to the next message.
+
+        No earlier message changes, so providers' caches stay valid.
+        """
         new = [
             str(each)
             for each in self._instructions.for_paths(paths)

@@ -24,11 +24,11 @@ _FIELD = re.compile(r"^([\w-]+)[ \t]*:(?!//)(.*(?:\n(?![\w-]+[ \t]*:(?!//)).*)*)
 
 
 class Unusable(Exception):
-    """The message is the cause."""
+    """A file cannot be used. The message is the cause."""
 
 
 class Files:
-    """One look at the disk, and the warnings that it gives rise to. Its methods block."""
+    """Reads instruction, skill and command files, and collects warnings about them. Its methods block."""
 
     def __init__(self, root: Path, workspace: Path, settings: Settings) -> None:
         self.root, self.workspace = root, workspace
@@ -45,7 +45,7 @@ class Files:
         self.warnings.append(f"{self.name_of(path)} is not loaded: {cause}.")
 
     def read(self, path: Path, *, trusted: bool, imported: bool = False) -> str:
-        """Raises `Unusable`."""
+        """Return a file's text. Raise `Unusable` if it cannot or may not be read."""
         target = real(path)
         if not (trusted or target.is_relative_to(self.root)):
             raise Unusable(LEADS_OUT)
@@ -69,7 +69,10 @@ class Files:
 
 
 def with_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The fields, whose plain values are all text, and the rest. Raises `Unusable`."""
+    """Split `text` into its front matter's fields, whose plain values are all text, and the rest.
+
+    Raises `Unusable`.
+    """
     if not (found := _FRONT_MATTER.match(text)):
         if re.match(r"\s*?---[ \t]*\n[\w-]+:", text):
             raise Unusable("its front matter has no closing `---` line")
@@ -81,7 +84,11 @@ def with_front_matter(text: str) -> tuple[dict[str, Any], str]:
 
 @lru_cache(maxsize=2000)
 def _fields(written: str) -> dict[str, Any]:
-    """Other agents load a file whose front matter is not valid YAML, so then each field is read by itself."""
+    """Parse front matter.
+
+    Other agents load a file whose front matter is not valid YAML, so in that case each field is read by
+    itself.
+    """
     if fields := _as_yaml(written):
         return fields
     for field in _FIELD.finditer(textwrap.dedent(written)):
@@ -90,7 +97,7 @@ def _fields(written: str) -> dict[str, Any]:
 
 
 def _as_yaml(written: str) -> dict[str, Any]:
-    """Empty where it is not a valid mapping."""
+    """Parse a YAML mapping. Return an empty one if the text is not a valid mapping."""
     import yaml
 
     if sum(map(written.count, "[{")) > _MOST_BRACKETS:
@@ -103,7 +110,7 @@ def _as_yaml(written: str) -> dict[str, Any]:
 
 
 def _as_written(value: str) -> str | list[str]:
-    """A field's text, or its items where each line starts with a dash."""
+    """Read a field that is not valid YAML: as text, or as a list if each line starts with a dash."""
     lines = [line.strip() for line in value.split("\n") if line.strip()]
     if lines and all(line.startswith("- ") for line in lines):
         return [_unquoted(line[2:].strip()) for line in lines]

@@ -1,4 +1,4 @@
-"""A template and what was typed after its name, as prose, files to attach and commands to run."""
+"""Fills in a template with the typed arguments, giving prose, files to attach and commands to run."""
 
 import re
 import shlex
@@ -31,7 +31,10 @@ class Part(NamedTuple):
 
 
 def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[Part]:
-    """The template is split first, so that nothing in an argument is taken for its syntax."""
+    """Fill in a template with the arguments in `line`, and return its parts.
+
+    The template is split first, so that nothing in an argument is taken for its syntax.
+    """
     template = replace(template, body=_with_own_dollars_marked(template))
     typed = "".join(line.split(maxsplit=1)[1:]).strip()
     values = _arguments(template, typed)
@@ -59,7 +62,7 @@ def filled(template: Template, line: str, variables: Mapping[str, str]) -> list[
 
 
 def _with_own_dollars_marked(template: Template) -> str:
-    """The body, with a mark for the `$` of each `$1` that belongs to a skill's code or to an awk program."""
+    """Return the body, marking the `$` of each `$1` that belongs to a skill's code or an awk program."""
 
     def marked(code: str) -> str:
         return re.sub(r"(?<!\\)\$(?=\{?\d)", _OWN_DOLLAR, code)
@@ -72,7 +75,7 @@ def _with_own_dollars_marked(template: Template) -> str:
 
 
 def _arguments(template: Template, typed: str) -> dict[str, Value]:
-    """By placeholder. One that is not here stays as it is written, like a price or awk's `$2`."""
+    """Map each placeholder to its value. One that is left out stays as written, like a price or `$2`."""
     if template.agent == ".gemini":
         return {"{{args}}": Value(typed, shlex.quote(typed) if typed else "")}
     words = ["".join(groups) for groups in _WORD.findall(typed)]
@@ -92,7 +95,10 @@ def _arguments(template: Template, typed: str) -> dict[str, Value]:
 
 
 def _braced(body: str, values: Mapping[str, Value]) -> dict[str, Value]:
-    """The likes of `${1:-main}`, for snippets. With no such argument, the shell takes the default."""
+    """Map placeholders such as `${1:-main}` to values, for shell snippets.
+
+    One with no argument is left out, so the shell uses its default.
+    """
     found = islice(re.finditer(r"\$\{(ARGUMENTS|\d{1,3})(?::-[^{}\n]{0,200})?\}", body), _MOST_BRACED)
     return {each[0]: value for each in found if (value := values.get(f"${each[1]}")) and value.text}
 
@@ -115,7 +121,7 @@ def _parts(template: Template) -> Iterator[Part]:
 
 
 def _gemini_parts(template: Template) -> Iterator[Part]:
-    """`!{command}` and `@{path}`, each of which ends where its braces balance."""
+    """Split a Gemini command at `!{command}` and `@{path}`, each of which ends where its braces balance."""
     body, read, opened, depth = template.body, 0, 0, 0
     for brace in re.finditer(r"[!@]?\{|\}", body):
         if depth:

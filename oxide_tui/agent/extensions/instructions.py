@@ -1,4 +1,4 @@
-"""AGENTS.md and its kin, with their imports."""
+"""Loads AGENTS.md and the other instruction files, with their imports."""
 
 import codecs
 import json
@@ -51,7 +51,7 @@ class Instruction:
 
 
 class Instructions:
-    """Hands out each text once. Its methods block."""
+    """Finds the instructions that apply, and returns each text only once. Its methods block."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -63,7 +63,10 @@ class Instructions:
         self._waiting: dict[Path, tuple[Path, Callable[[str], bool]]] = {}
 
     def at_start(self) -> list[Instruction]:
-        """The user's own, then from the root down. The user's and the nearest have first claim on room."""
+        """Load the instructions for a turn's start: the user's own, then those from the root down.
+
+        If they are too long, the user's own and the nearest are cut last.
+        """
         mine = config_folder() / _agents_file(config_folder())
         own = [*self._with_imports(mine, trusted=True)] if os.path.lexists(mine) else []
         found = [*map(self._in_folder, lineage(self._files.root, self._files.workspace))]
@@ -71,7 +74,7 @@ class Instructions:
         return [each for group in (own, *found) for each in group if each.text]
 
     def for_paths(self, paths: Iterable[str]) -> list[Instruction]:
-        """What is new on the way down to these, which start at the workspace."""
+        """Load the instructions, not yet given, that apply to these paths from the workspace."""
         workspace, found = self._files.workspace, []
         for path in (path for path in paths if path not in self._reached):
             self._reached.add(path)
@@ -84,7 +87,7 @@ class Instructions:
         return [each for group in found for each in group if each.text]
 
     def for_other_paths(self) -> list[Instruction]:
-        """The rules whose `paths` nothing has matched so far."""
+        """Load the rules whose `paths` nothing has matched so far."""
         return [
             each for rule in self._waiting for each in self._with_imports(rule, trusted=False) if each.text
         ]
@@ -112,7 +115,7 @@ class Instructions:
         return [each for path in paths for each in self._with_imports(path, trusted=False)]
 
     def _general_rules(self, folder: Path) -> Iterator[Path]:
-        """A folder's rules that always hold. The others are set aside until a path matches."""
+        """Yield a folder's rules that always apply, and set the others aside until a path matches."""
         for rule in islice(rule_files(self._files, folder), _MOST_FILES):
             try:
                 fields, _ = with_front_matter(self._files.read(rule, trusted=False))
@@ -159,7 +162,7 @@ class Instructions:
 
 
 def _agents_file(folder: Path) -> str:
-    """As in Codex, an override that is not empty takes the place of its folder's AGENTS.md."""
+    """Name the folder's instruction file. As in Codex, an override that is not empty replaces AGENTS.md."""
     with suppress(OSError, ToolError):
         if read_bytes(Place(real(folder / _OVERRIDE), _OVERRIDE)).removeprefix(codecs.BOM_UTF8).strip():
             return _OVERRIDE
@@ -167,7 +170,7 @@ def _agents_file(folder: Path) -> str:
 
 
 def _imports(text: str, folder: Path) -> list[str]:
-    """What exists, and what is plainly meant as a file: `@types/node` and `@property` are neither."""
+    """Find the `@path` imports that exist or end in `.md`. `@types/node` and `@property` are neither."""
     prose = re.sub(r"[*\0]|#\S*", " ", _CODE.sub(" ", text))
     prose = re.sub(r"(?<!\S)@((?:\\ |\S)+)", lambda at: _unescaped(at[1]), prose)
     paths = (mention.path for mention in mentions_in(prose, folder))
@@ -179,7 +182,7 @@ def _unescaped(path: str) -> str:
 
 
 def paths_named_in(arguments: str) -> list[str]:
-    """What may be a path in a tool call: its `path`, and the words of its `command`."""
+    """Return what may be a path in a tool call: its `path`, and the words of its `command`."""
     with suppress(ValueError, AttributeError, RecursionError):
         given = json.loads(arguments, strict=False)
         words = re.findall(r"[\w./@+-]+", str(given.get("command", "")))[:_MOST_WORDS]

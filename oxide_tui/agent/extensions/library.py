@@ -41,7 +41,7 @@ class Template:
 
 
 class Library:
-    """As the disk has them now. Making one blocks."""
+    """The skills and commands that are on disk now. Creating one blocks."""
 
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -52,17 +52,20 @@ class Library:
                     template = self._read(shelf, path)
                 except Unusable as cause:
                     files.refuse(path, cause)
-                else:  # a copy or a link for each agent is one
+                else:  # copies or links made for several agents count once
                     found.setdefault((template.name, template.body), template)
         self.templates, self.warnings = [*found.values()], files.warnings
 
     def skills(self) -> dict[str, Template]:
-        """Those that the model may use."""
+        """Return the skills that the model may use, by name."""
         first = {each.name: each for each in reversed(self.templates) if each.kind == "skill"}
         return {name: first[name] for name in sorted(first) if first[name].for_model}
 
     def typed_as(self, built_in: Collection[str]) -> dict[str, Template]:
-        """By the name after the slash: its own, or where that is taken, with its scope in front."""
+        """Return the templates by the name typed after the slash.
+
+        A name that is taken gets its scope first.
+        """
         named: dict[str, Template] = {}
         for each in (each for each in self.templates if each.for_user):
             taken = each.name in named or each.name.lower() in built_in
@@ -70,7 +73,7 @@ class Library:
         return named
 
     def called(self, line: str, built_in: Collection[str]) -> Template | None:
-        """The one that a line such as `/NAME words` asks for."""
+        """Find the template that a line such as `/NAME words` asks for."""
         name = "".join(line.split(maxsplit=1)[:1]).removeprefix("/") if line.startswith("/") else ""
         in_full = (each for each in self.templates if each.for_user and each.full_name == name)
         return self.typed_as(built_in).get(name) or next(in_full, None)

@@ -38,7 +38,7 @@ def globs_in(paths: object) -> list[str]:
 
 
 def matcher(globs: list[str]) -> Callable[[str], bool]:
-    """A test of paths from the folder that holds `.claude`. They match as in `.gitignore`."""
+    """Return a function that matches paths as `.gitignore` does, from the folder that holds `.claude`."""
     from pathspec import PathSpec, Pattern
 
     patterns: list[Pattern] = []

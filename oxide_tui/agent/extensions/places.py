@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oxide_tui.agent.private import real, user_config_home
 from oxide_tui.litter import has_litter_name
 
-MOST_FOLDERS = 2000  # that are looked into on one shelf
+MOST_FOLDERS = 2000  # the most that are searched under one skills or commands folder
 _AGENTS = (".agents", ".claude", ".codex", ".gemini", ".opencode")
 _COMMANDS = {".claude": ["commands"], ".gemini": ["commands"], ".opencode": ["commands", "command"]}
 
@@ -26,12 +26,12 @@ class Shelf(NamedTuple):
 
 
 def lineage(root: Path, folder: Path) -> list[Path]:
-    """From `root` down to `folder`."""
+    """List the folders from `root` down to `folder`."""
     return [each for each in (*reversed(folder.parents), folder) if each.is_relative_to(root)]
 
 
 def shelves(root: Path, workspace: Path) -> Iterator[Shelf]:
-    """Those that exist. An earlier one has first claim on a name. Blocks."""
+    """Yield the skill and command folders that exist. An earlier one wins a clash of names. Blocks."""
     home = real(Path.home())
     folders = [folder for folder in reversed(lineage(root, workspace)) if folder != home]
     owners: list[tuple[Path, str, Path | None]]
@@ -45,7 +45,7 @@ def shelves(root: Path, workspace: Path) -> Iterator[Shelf]:
 
 
 def walk(shelf: Shelf) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with its files' names. One that leads out of bounds is not entered, and has none."""
+    """Yield each folder with its files' names. One that leads outside the worktree is listed as empty."""
 
     def enter(folder: Path) -> Iterator[tuple[Path, list[str]]]:
         if real(folder) in entered:
@@ -63,6 +63,9 @@ def walk(shelf: Shelf) -> Iterator[tuple[Path, list[str]]]:
 
 
 def skill_folders(root: Path, workspace: Path) -> list[Path]:
-    """Resolved. The model and its commands may read these, wherever they lie. Blocks."""
+    """Return the resolved folder of every skill.
+
+    The model and its commands may read these anywhere. Blocks.
+    """
     of_skills = (shelf for shelf in shelves(root, workspace) if shelf.path.name == "skills")
     return [real(folder) for shelf in of_skills for folder, files in walk(shelf) if "SKILL.md" in files]

@@ -28,7 +28,10 @@ class Value(NamedTuple):
 
 
 def shell_line(written: Sequence[str], values: Sequence[Value], source: str) -> str:
-    """`written` with a value in each gap. Raises `UsageError` where one could be taken for code."""
+    """Join the pieces of a shell snippet, with a safely quoted value in each gap.
+
+    Raises `UsageError` where a value could be taken for code.
+    """
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 

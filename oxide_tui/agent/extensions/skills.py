@@ -39,7 +39,7 @@ def are_searched(skills: Collection[Template]) -> bool:
 
 
 def catalog(skills: Collection[Template]) -> dict[str, str]:
-    """What every request says of each skill, by name. Of very many, only some names are given."""
+    """Return what every request says of each skill, by name. If there are very many, only some names."""
     if not are_searched(skills):
         return {skill.name: _line(skill) for skill in skills}
     names = (skill.name for skill in sorted(skills, key=lambda skill: skill.scope != "project"))
@@ -53,7 +53,7 @@ def skills_section(skills: Collection[Template]) -> str:
 
 
 def framed(skill: Template, text: str) -> str:
-    """With where its other files are. Blocks."""
+    """Wrap a skill's text in a `<skill>` tag, with a list of its other files. Blocks."""
     paths = (
         str(Path(folder, name).relative_to(skill.folder))
         for folder, _, names in os.walk(skill.folder)

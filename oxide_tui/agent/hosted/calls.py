@@ -36,7 +36,7 @@ _WRAPPED = re.compile(r"(`{3,})\w*\n(?:<tool_use_error>)?(.*?)(?:</tool_use_erro
 
 
 def text_of(block: object) -> str:
-    """A content block as text. What has none is named."""
+    """Return a content block's text, or the name of its type if it has none."""
     match block:
         case schema.TextContentBlock():
             return block.text
@@ -48,20 +48,20 @@ def text_of(block: object) -> str:
 
 
 def _unwrapped(text: str) -> str:
-    """Some agents fence a result for a client that shows Markdown."""
+    """Remove the code fence that some agents put around a result, for clients that show Markdown."""
     found = _WRAPPED.fullmatch(text)
     return found[2] if found else text
 
 
 def _at(value: object, *keys: str) -> object:
-    """A part of what the protocol leaves to each agent, if it is there."""
+    """Look up nested keys in data whose shape is up to each agent. Return None if one is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def _live_output(patch: Patch) -> str:
-    """More output of a command that the agent runs itself, as Codex and Claude Code send it."""
+    """Return the new output of a command that the agent runs itself, as Codex and Claude Code send it."""
     data = _at(patch.field_meta, "terminal_output_delta", "data")
     return data if isinstance(data, str) else ""
 
@@ -136,7 +136,10 @@ class Call:
 
     @property
     def is_described(self) -> bool:
-        """Agents announce a call before they know its arguments, and a shown line cannot be reworded."""
+        """Whether enough is known to show the call.
+
+        Agents announce a call before they know its arguments, and a shown line cannot be reworded.
+        """
         known = self.command if self.kind == "execute" else self.paths or self.raw_input
         return self.status != "pending" or bool(known)
 
@@ -169,7 +172,7 @@ class Call:
 
     @property
     def summary(self) -> str:
-        """How it ended. A failure gives its cause, since `oxide run` shows no more than this."""
+        """How the call ended. A failure gives its cause, since `oxide run` shows no more than this."""
         if self.denied:
             return "denied"
         if self.exit_status:
@@ -210,7 +213,10 @@ class Calls:
         self.pauses = Pauses(host)
 
     async def update(self, patch: Patch, arrived: float | None = None) -> Call:
-        """`arrived` is when the agent's message did; there is none for a call that we make up."""
+        """Apply a patch to its tool call, and emit the events that follow from it.
+
+        `arrived` is when the agent's message came. It is None for a call that we make up.
+        """
         is_new = patch.tool_call_id not in self._calls
         call = self._calls.setdefault(patch.tool_call_id, Call(patch.tool_call_id, self._host.workspace))
         if call.finished:
@@ -233,7 +239,10 @@ class Calls:
         return call
 
     def pause_after(self, call: Call) -> None:
-        """Only an agent that tells of its calls in time is taken to rest when it tells of none."""
+        """Begin a pause after `call` if nothing else may be writing.
+
+        Only an agent that announces its calls in advance is assumed idle when it announces none.
+        """
         if call.is_foretold and not self._others_at_work(call) and not call.may_be_writing:
             self.pauses.begin()
 
@@ -262,7 +271,10 @@ class Calls:
         return any(call.denied for call in self._calls.values())
 
     def _stream(self, call: Call, patch: Patch) -> None:
-        """Output comes piece by piece, or whole each time. Until a call runs, its text only describes it."""
+        """Emit a call's new output, which may come piece by piece or whole each time.
+
+        Until a call runs, its text only describes it.
+        """
         more = _live_output(patch)
         if call.status in ("in_progress", "completed") and patch.content and not call.has_our_terminal:
             text = call.text[:MAX_BYTES]
@@ -274,7 +286,7 @@ class Calls:
 
     async def _record_changes(self, call: Call) -> None:
         """Have the host show, under this call, what the agent has written to the disk itself."""
-        # Codex calls `find -delete` a search, so no pause begins on the word of a kind.
+        # Codex calls `find -delete` a search, so a call's kind alone is not trusted to begin a pause.
         if call.kind in LOOKING and self._others_at_work(call):
             return
         try:

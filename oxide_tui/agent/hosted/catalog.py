@@ -79,7 +79,7 @@ KNOWN_AGENTS = (
 
 
 def recognised(name: str, command: Sequence[str]) -> KnownAgent | None:
-    """The known agent behind an entry, which may be the user's own, such as `npx @google/gemini-cli`."""
+    """Find the known agent behind an entry, which may be the user's own, such as `npx @google/gemini-cli`."""
     words = {word.rpartition("/")[2].partition("@")[0] for word in command}
     for agent in KNOWN_AGENTS:
         if agent.name == name or words & {agent.command[0], agent.package.rpartition("/")[2]}:

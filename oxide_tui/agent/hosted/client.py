@@ -14,7 +14,10 @@ _FAILED = RequestError.internal_error().code
 
 
 class Client:
-    """Passes requests to the running turn. Outside one nothing is done, as it would not be recorded."""
+    """Passes the agent's requests to the running turn.
+
+    Between turns it refuses: nothing would be recorded.
+    """
 
     def __init__(self) -> None:
         self._session = ""

@@ -44,7 +44,7 @@ _EARLY_ENDS = {
 
 
 class _Declined(OxideError):
-    """The agent answered with an error, and is still there."""
+    """The agent answered with an error, and is still running."""
 
 
 class Link:
@@ -70,7 +70,7 @@ class Link:
 
     @property
     def announces_calls(self) -> bool:
-        """Whether that is known before it has announced any."""
+        """Whether the agent is known to announce its tool calls in advance, before it has made any."""
         return self._known is not None
 
     async def prepare(self, request: Request, host: Host) -> None:
@@ -99,7 +99,7 @@ class Link:
         return bool(able and able.prompt_capabilities and able.prompt_capabilities.image)
 
     async def prompt(self, text: str, turn: Turn, images: Sequence[str] = ()) -> None:
-        """One turn. When this returns or raises, the agent has stopped working or is dead."""
+        """Send a prompt and serve the turn. When this returns or raises, the agent is idle or dead."""
         self._client.begin(self._session, turn)
         content: list[Any] = [schema.TextContentBlock(type="text", text=text)]
         for kind, data in (url.removeprefix("data:").split(";base64,") for url in images):
@@ -204,9 +204,9 @@ class Link:
             await self._ask(switch)
 
     async def _cancel(self, pending: asyncio.Task[Any], turn: Turn) -> None:
-        """An agent that does not stop when asked is killed, or it would go on writing unwatched.
+        """Cancel the turn, and kill the agent if it does not stop, or it would go on writing unwatched.
 
-        So is one that leaves a command of its own running, as Codex does.
+        An agent that leaves a command of its own running, as Codex does, is killed too.
         """
         try:
             with suppress(TimeoutError, ConnectionError):
@@ -220,11 +220,11 @@ class Link:
             await asyncio.gather(pending, return_exceptions=True)
 
     def _patience_in(self, turn: Turn | None) -> float:
-        """The seconds of silence to allow. A build or a test run may be quiet for long."""
+        """Return the seconds of silence to allow. A build or a test run may be quiet for long."""
         return max(self._patience, MAX_SECONDS) if turn and turn.calls.running("command") else self._patience
 
     async def _ask(self, request: Coroutine[Any, Any, _Answer], turn: Turn | None = None) -> _Answer:
-        """The answer to a request. Every way in which that can fail becomes an `OxideError`."""
+        """Wait for the answer to a request. Every kind of failure becomes an `OxideError`."""
         self._wire.restart_clock()  # the time between turns is not the agent's silence
         pending = asyncio.create_task(request)
         try:

@@ -37,7 +37,7 @@ class Modes:
     def switch(
         self, connection: ClientSideConnection, session: str, *, read_only: bool
     ) -> Coroutine[Any, Any, object] | None:
-        """The request that changes the mode, if one is needed."""
+        """Return the request that changes the mode, or None if none is needed."""
         if not self.reading or read_only == self.is_reading:
             return None
         self.is_reading = read_only

@@ -1,4 +1,4 @@
-"""Telling what changed while a hosted agent ran no tool call, and so may be the user's work.
+"""Tracks when a hosted agent ran no tool call, since changes made then may be the user's work.
 
 An agent does not wait for us after it announces a call, so a snapshot taken then could miss the call's
 writes. The whole turn is watched instead, and each change is dated by its file's change time.
@@ -22,7 +22,7 @@ class Pauses:
         self._since = self._since or time.time()
 
     def forget(self) -> None:
-        """It was no pause: the agent was at work, and had not said so."""
+        """Discard the current pause: the agent was working, and had not said so."""
         self._since = None
 
     async def end(self, moment: float) -> None:

@@ -1,4 +1,4 @@
-"""A hosted agent's requests for leave, put to the user one at a time."""
+"""A hosted agent's permission requests, put to the user one at a time."""
 
 import asyncio
 import shlex
@@ -17,7 +17,7 @@ _Answer = TypeVar("_Answer")
 
 
 def _use_of(call: Call) -> Use:
-    """As our own tool for the same would put it. What the agent has not spelled out, no rule allows."""
+    """Describe a call as a use of our equivalent tool. No rule allows what the agent has not spelled out."""
     url = call.raw_input.get("url") if isinstance(call.raw_input, dict) else None
     if call.command:
         return Use("run_command", call.command)
@@ -42,7 +42,7 @@ class Permissions:
         self.reasons: list[str] = []  # for denials, as notes to the agent
 
     async def choose(self, call: Call, options: Sequence[schema.PermissionOption]) -> str | None:
-        """The id of the option that the user's answer stands for; None if the question was withdrawn."""
+        """Decide on a call, and return the id of the matching option. None if the question was withdrawn."""
         allowed = await self.unless_withdrawn(self._ask(call))
         if allowed is None:
             return None
@@ -54,7 +54,7 @@ class Permissions:
         return next((option.option_id for kind in kinds for option in options if option.kind == kind), None)
 
     def take_leave_for(self, words: Sequence[str]) -> Call | None:
-        """The allowed call that named this very command, if there is one. Its leave is used up."""
+        """Find the approved call that named this exact command, if there is one, and use up its approval."""
         spellings = {shlex.join(words), " ".join(words)}
         if len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc"):
             spellings.add(words[2])
@@ -78,7 +78,7 @@ class Permissions:
         return None if task.cancelled() else task.result()
 
     def withdraw(self) -> None:
-        """The turn is over: take open questions off the screen, and ask no more."""
+        """Take open questions off the screen and ask no more, since the turn is over."""
         self._withdrawn = True
         for question in self._questions:
             question.cancel()
@@ -99,7 +99,7 @@ class Permissions:
         return True
 
     async def check(self, use: Use) -> None:
-        """For a file that the agent has us read or write. Raises `Denied`."""
+        """Check the rules for a file that the agent asks us to read or write. Raises `Denied`."""
         agreed = self._allowed_paths.issuperset((*use.reads, *use.writes))
         if (await asyncio.to_thread(Rules.of(self._host).judge, use)).verdict not in ("ask", "deny"):
             return  # without waiting in line behind a question

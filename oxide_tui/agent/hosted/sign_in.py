@@ -11,7 +11,7 @@ from oxide_tui.errors import OxideError
 
 
 class SignInNeeded(OxideError):
-    """The agent will not go on without it, and is still there."""
+    """The agent needs a sign-in before it will go on, and is still running."""
 
 
 def usable_key(known: KnownAgent | None, greeting: schema.InitializeResponse) -> KeySignIn | None:

@@ -1,4 +1,4 @@
-"""An agent's standard streams as the protocol library's transport, with an ear for what goes wrong."""
+"""Carries the protocol over an agent's standard streams, and notes what goes wrong with them."""
 
 import asyncio
 import json
@@ -16,12 +16,15 @@ _SECONDS_TO_EXIT = 1
 
 
 def quoted(text: str, limit: int) -> str:
-    """An agent's own words, short and with no key in them."""
+    """Shorten an agent's own words to one line, with any key masked."""
     return one_line(without_keys(text, shortest=8), limit)
 
 
 class Wire:
-    """The library's own transport passes over junk in silence, and cannot tell whose turn it is to speak."""
+    """The transport to an agent's process.
+
+    The library's own skips junk silently, and cannot tell which side is waiting for the other.
+    """
 
     def __init__(self, process: Process) -> None:
         assert process.stdin and process.stdout and process.stderr
@@ -60,7 +63,8 @@ class Wire:
         line = b"\n"
         try:
             while line.isspace():
-                line = b"(a line with no end)"  # what is left here when the next one is over the limit
+                # stays in `line` if `readline` raises on a line over its limit
+                line = b"(a line with no end)"
                 line = await self._stdout.readline()
             message = json.loads(line)
         except (ValueError, RecursionError):
@@ -76,7 +80,7 @@ class Wire:
         return message
 
     async def close(self) -> None:
-        """The end of its input asks an agent to save its state and leave."""
+        """Close the agent's input, which asks it to save its state and exit."""
         self._ended = True
         self._stdin.close()
 
@@ -89,7 +93,7 @@ class Wire:
         return self._process.returncode is not None
 
     async def fault(self) -> str:
-        """Why the connection broke, to follow the agent's name."""
+        """Say why the connection broke, in words that follow the agent's name."""
         if self._junk:
             return f"printed something that is not the Agent Client Protocol: “{self._junk}”."
         if await self.exited():

@@ -1,4 +1,4 @@
-"""How to reach one server, as any of the agents writes that down."""
+"""Parses one MCP server's entry, in the format of any of the agents."""
 
 import os
 import re
@@ -37,7 +37,7 @@ class Entry:
 
     @property
     def terms(self) -> tuple[str, str]:
-        """The name and the text of an agreement to it: all that decides what runs and what is sent."""
+        """The name and text under which consent is stored: all that decides what runs and what is sent."""
         lines = [
             shlex.join(self.command or [self.url]),
             *([f"in {shlex.quote(self.cwd)}"] if self.cwd else []),
@@ -48,14 +48,17 @@ class Entry:
 
     @property
     def signs_in(self) -> bool:
-        """Whether OAuth is left to us."""
+        """Whether we handle OAuth: the server has a URL and no `Authorization` header of its own."""
         return bool(self.url) and "authorization" not in map(str.lower, self.headers)
 
     def offers(self, tool: str) -> bool:
         return tool not in self.without and (self.only is None or tool in self.only)
 
     def filled(self) -> "Entry":
-        """With each `${NAME}` and `${NAME:-default}` replaced. Errors read on from the server's name."""
+        """Return a copy with each `${NAME}` and `${NAME:-default}` replaced.
+
+        An error's message is worded to follow the server's name.
+        """
         known = {"CLAUDE_PROJECT_DIR": str(self.folder), **os.environ}
 
         def value(found: re.Match[str]) -> str:
@@ -84,7 +87,10 @@ class Entry:
 
 
 def read_entry(blank: Entry, written: Any) -> Entry | None:
-    """None for one that is switched off. Raises `ValueError`. No two agents give one key two meanings."""
+    """Parse a server's entry, or return None if it is switched off. Raises `ValueError`.
+
+    One parser serves all the agents, since no two give the same key different meanings.
+    """
     if not isinstance(written, dict):
         raise ValueError("it is no object")
     if written.get("enabled") is False or written.get("disabled") is True:

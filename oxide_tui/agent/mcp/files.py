@@ -35,7 +35,10 @@ def user_file() -> Path:
 
 
 def find_entries(root: Path, workspace: Path) -> tuple[dict[str, Entry], list[str]]:
-    """By name, and warnings. Of two with one name, the user's holds, or else the nearest file's."""
+    """Return the configured servers by name, and warnings.
+
+    Of two with the same name the user's wins, or else the nearest file's.
+    """
     entries: dict[str, Entry] = {}
     warnings = []
     for file, blank, key, variable in _files(root, workspace):
@@ -63,7 +66,7 @@ def stored_names() -> list[str]:
 
 
 def store(name: str, written: dict[str, Any] | None) -> None:
-    """Put an entry in the user's file, or with None take it out."""
+    """Put an entry in the user's file, or remove it if `written` is None."""
     document = _parsed(user_file())
     servers = _servers_in(document, _KEY, user_file())
     servers = {each: entry for each, entry in (servers | {name: written}).items() if entry is not None}

@@ -1,4 +1,4 @@
-"""The servers as a hosted agent is handed them."""
+"""Converts MCP server entries to the form that a hosted agent is given."""
 
 import asyncio
 import os
@@ -43,7 +43,10 @@ async def handed(entries: Sequence[Entry], able: schema.McpCapabilities | None, 
 
 
 def _program(entry: Entry) -> schema.McpServerStdio:
-    """The agent has our keys and would pass them on, and the protocol cannot name a folder."""
+    """Wrap a server's command in a shell that drops our keys and enters its folder.
+
+    The agent has our keys and would pass them on, and the protocol cannot name a folder.
+    """
     keys = sorted(name for name in secret_variables(os.environ) - {*entry.variables} if name.isidentifier())
     script = f"unset {' '.join(keys)}; " * bool(keys) + f'cd {shlex.quote(str(entry.folder))} && exec "$@"'
     return schema.McpServerStdio(

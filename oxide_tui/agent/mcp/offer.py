@@ -1,4 +1,4 @@
-"""The servers' tools as the model's: all at once while they are few, and otherwise found by a search."""
+"""Offers the servers' tools to the model: all at once while they are few, and otherwise through a search."""
 
 import asyncio
 import json
@@ -44,7 +44,7 @@ class Offer:
         return [self.registry[each.name] for each in self._by_server.get(server, ())]
 
     def tokens(self, server: str) -> int:
-        """What it adds to each request, with its share of the search tool."""
+        """Estimate the tokens that a server adds to each request, with its share of the search tool."""
         finder = [self.registry[name] for name in self._added if not name.startswith("mcp__")]
         return _tokens(self.of(server)) + _tokens(finder) // len(self._by_server)
 

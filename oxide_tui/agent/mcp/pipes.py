@@ -30,7 +30,7 @@ _SECONDS_TO_EXIT = 0.5
 
 
 class Pipes(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]):
-    """`fail` is told why, once no more can be read."""
+    """The transport to a server's process. `fail` is called with the cause once no more can be read."""
 
     def __init__(self, process: Process, fail: Callable[[str], None]) -> None:
         assert process.stdin and process.stdout and process.stderr
@@ -38,7 +38,7 @@ class Pipes(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage
         self._stdin, self._stdout = process.stdin, process.stdout
         self._lines: deque[bytearray] = deque()
         self._rest = bytearray()
-        self._said = b""  # the end of all that was no message
+        self._said = b""  # the end of its output that was not a message
         self._listener = asyncio.create_task(self._overhear(process.stderr))
 
     def transport(self) -> AbstractAsyncContextManager[Any]:
@@ -65,10 +65,10 @@ class Pipes(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage
         raise self._ended(f"prints what is not MCP.{self.remark} Check its command.")
 
     async def aclose(self) -> None:
-        """The streams outlast a handshake that fails, so that another can be tried."""
+        """Do nothing: the streams outlast a failed handshake, so that another can be tried."""
 
     async def leave(self) -> None:
-        """The end of its input asks a server to go, and is all that reaches one in a container."""
+        """Close the server's input, which asks it to exit. Nothing else reaches one in a container."""
         self._stdin.close()
         draining = asyncio.create_task(self._overhear(self._stdout))
         await asyncio.wait([draining, self._listener], timeout=_SECONDS_TO_EXIT)

@@ -14,7 +14,7 @@ _MOST_PICTURES = 5
 
 
 def result_of(answer: types.CallToolResult) -> Result:
-    """Blocks."""
+    """Convert a server's answer to a tool result. Blocks."""
     parts: list[str] = []
     images: list[str] = []
     for block in answer.content:

@@ -20,7 +20,7 @@ _MOST_PARTS = 1000  # references can multiply a small schema without bound
 
 
 def fitted(name: str, room: int, taken: Container[str] = (), signs: str = "") -> str:
-    """`name` in letters, digits, `_` and `-`, with a checksum where it would be too long or is `taken`."""
+    """Reduce `name` to letters, digits, `_` and `-`, with a checksum if it is too long or is `taken`."""
     plain = re.sub(rf"[^\w{signs}-]", "_", name, flags=re.ASCII)
     if plain and len(plain) <= room and plain not in taken:
         return plain
@@ -33,7 +33,7 @@ def cut(text: str) -> str:
 
 
 def portable(schema: Schema) -> tuple[Schema, dict[str, str]]:
-    """A looser schema of one plain object, and the server's name for each of its properties."""
+    """Loosen a schema to one plain object. Also return the server's name for each of its properties."""
     top = _Loosener(schema).loosen(schema, 0, ())
     # No choice may stand at the top, so the properties of all its branches become optional ones.
     properties: Schema = {}
@@ -109,7 +109,7 @@ class _Loosener:
         return own
 
     def _at(self, target: str) -> Any:
-        """Only a place in the same schema: nothing is fetched."""
+        """Resolve a `$ref` within the same schema. Nothing is fetched."""
         start, *steps = target.split("/")
         found: Any = self._root if start == "#" else None
         for step in steps:

@@ -34,7 +34,10 @@ _SECONDS_TO_SIGN_IN = 330
 
 
 class Server:
-    """`patience` is the seconds of silence to put up with. `changed` hears when `tools` has."""
+    """The connection to one MCP server.
+
+    `patience` is the seconds of silence to allow. `changed` is called when `tools` changes.
+    """
 
     def __init__(self, entry: Entry, patience: float, changed: Callable[[], None]) -> None:
         self.entry, self.patience = entry, patience
@@ -54,7 +57,10 @@ class Server:
 
     @property
     def is_starting(self) -> bool:
-        """Not so while it lists its tools again, as many have it do at once."""
+        """Whether it is still listing its tools for the first time.
+
+        Many servers ask for a second listing at once, which does not count.
+        """
         return not (self.settled.is_set() or self.tools)
 
     @property
@@ -74,7 +80,7 @@ class Server:
             await asyncio.wait([self._task], timeout=_SECONDS_TO_LEAVE)
 
     async def sign_in(self, tell: Callable[[str], object]) -> None:
-        """Raises `OxideError`."""
+        """Sign in through the browser. Raises `OxideError`."""
         auth = sign_in.in_browser(self.entry.filled().url, tell)
         await self.stop()
         self.patience = max(self.patience, _SECONDS_TO_SIGN_IN)
@@ -92,7 +98,10 @@ class Server:
             await self.stop()
 
     async def call(self, tool: str, arguments: dict[str, Any], show: Callable[[str], None]) -> Any:
-        """A `CallToolResult`. When this returns or raises, a program of ours has finished or is dead."""
+        """Call a tool and return its `CallToolResult`.
+
+        When this returns or raises, a server that we started has finished the call or is dead.
+        """
         try:
             try:
                 result = await self._call(tool, arguments, show)
@@ -155,7 +164,7 @@ class Server:
 
     @asynccontextmanager
     async def _greeted(self, wire: pipes.Pipes | Web) -> AsyncIterator[Client]:
-        """The older handshake goes first, since some servers exit on any other opening."""
+        """Open a client and shake hands. The older handshake goes first: some servers exit on any other."""
 
         def client(mode: str) -> Client:
             return Client(

@@ -28,7 +28,10 @@ INSTEAD = "send a token in a header"
 
 
 class _Store(InMemoryOAuthStore):
-    """A file says which tokens there are, so that no other server makes the keyring ask to be unlocked."""
+    """Keeps OAuth tokens in the keyring.
+
+    A marker file says which servers have tokens, so that the others never cause an unlock prompt.
+    """
 
     async def get(self, key: StoreKey) -> str | None:
         if key.kind != "tokens":
@@ -68,7 +71,7 @@ def _swap(marker: Path, expected: str | None, value: str | None) -> bool:
 
 
 def auth_for(url: str, handler: AuthorizationHandler | None = None) -> UserAuth:
-    """With no `handler`, it uses and renews stored tokens, and never opens a browser."""
+    """Return OAuth for a server. With no `handler` it uses and renews stored tokens, and opens no browser."""
     return OAuthApp("OpenOxide", store=_Store(), authorization_handler=handler).auth(url, user_id="local")
 
 

@@ -1,4 +1,4 @@
-"""A server at an address."""
+"""The transport to an MCP server over HTTP."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -16,7 +16,7 @@ _SECONDS_TO_CONNECT = 10
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    """The library limits an event, but not a plain answer."""
+    """A response body with a size limit. The library limits an event, but not a plain answer."""
 
     def __init__(self, stream: Any, fail: Callable[[str], None]) -> None:
         self._stream, self._fail = stream, fail
@@ -34,7 +34,7 @@ class _Bounded(httpx2.AsyncByteStream):
 
 
 class Web:
-    """`fail` is told why, once the connection is of no more use."""
+    """The transport to a server's URL. `fail` is called with the cause once the connection is unusable."""
 
     def __init__(self, entry: Entry, fail: Callable[[str], None], auth: httpx2.Auth | None = None) -> None:
         self._entry, self._fail = entry, fail

@@ -1,4 +1,4 @@
-"""From what a tool is about to do to a yes, or to words for the model."""
+"""Decides whether a tool may go ahead, by the rules or by asking the user."""
 
 import asyncio
 from dataclasses import replace
@@ -21,7 +21,7 @@ class Denied(OxideError):
 
 
 async def permit(host: Host, use: Use, usual: Approval | None = None, *, agreed: bool = False) -> Answer:
-    """Returns when `use` may go ahead, and raises `Denied` otherwise.
+    """Return if `use` may go ahead, and raise `Denied` otherwise.
 
     `usual` is the question to put when no rule speaks. With none, a URL asks and all else goes ahead.
     `agreed`: the user has just said yes to this very thing, so only a deny rule stops it.

@@ -1,4 +1,4 @@
-"""A command line as the parts that rules are matched against."""
+"""Splits a command line into the parts that rules are matched against."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -77,7 +77,7 @@ class CommandParts:
             self.parts = parts
 
     def _add_command(self, words: Sequence[ShellWord], given: str | None, depth: int) -> None:
-        """`given` is the command's input, where that is known."""
+        """Add a command's spellings, and any script that it runs. `given` is its input, if that is known."""
         if words and any(_program(each) == "xargs" for each in words):
             words, given = [*words, _FROM_INPUT], None
         for tried, start in enumerate(_program_places(words)):
@@ -101,7 +101,7 @@ class CommandParts:
 
 
 def widened(part: str) -> str:
-    """The glob to offer for a part: its program and subcommand, with any arguments."""
+    """Return the glob to offer as a rule for a part: its program and subcommand, with any arguments."""
     words = part.split(" ")
     kept = 2 if words[1:] and re.fullmatch(r"[a-z][a-z-]*|-m", words[1]) else 1
     kept += kept == 2 and words[1] in _RUNNERS
@@ -155,7 +155,7 @@ def _program_places(words: Sequence[ShellWord]) -> Iterator[int]:
 
 
 def _script_of(program: str, arguments: Sequence[ShellWord], given: str | None) -> str | None:
-    """The shell code that a program is handed as text: empty if there is none, None if it is unknown."""
+    """Return the shell code that a program is given as text: empty if there is none, None if unknown."""
     if program in ("eval", "watch", "trap"):
         code = [*dropwhile(lambda word: re.fullmatch(r"-[\w-]*|[\d.]+", word.value), arguments)]
         code = code[:1] if program == "trap" else code

@@ -1,4 +1,4 @@
-"""What a rule's glob matches: words, a URL or a path."""
+"""Matches a rule's glob against words, a URL or a path."""
 
 import os
 import posixpath
@@ -16,18 +16,18 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def fits_words(glob: str, text: str) -> bool:
-    """Only `*` is special, and a last ` *` may stand for nothing."""
+    """Match text against a glob in which only `*` is special, and a last ` *` may stand for nothing."""
     return fnmatchcase(text, re.sub(r"[\[?]", r"[\g<0>]", glob)) or f"{text} *" == glob
 
 
 def may_fit_words(glob: str, beginning: str) -> bool:
-    """Whether a command that begins so could match. False for a glob that starts with `*`, as any could."""
+    """Whether a command with this beginning could match. False if the glob starts with `*`, as any could."""
     head, star, _ = glob.partition("*")
     return bool(head) and (f"{head} ".startswith(beginning) or bool(star and beginning.startswith(head)))
 
 
 def without_braces(glob: str, most: int) -> list[str]:
-    """The globs that `*.{ts,tsx}` stands for. Empty where they are more than `most`."""
+    """Expand the braces in a glob such as `*.{ts,tsx}`. Empty if that gives more than `most` globs."""
     waiting, plain = [glob], list[str]()
     while waiting:
         if len(waiting) + len(plain) > most:
@@ -42,7 +42,7 @@ def without_braces(glob: str, most: int) -> list[str]:
 
 
 def origin_of(url: str) -> str:
-    """Scheme, host and any unusual port, spelled one way. Empty for what is no URL."""
+    """Return a URL's scheme, host and any unusual port, normalised. Empty if it is not a URL."""
     try:
         parts = urlsplit(url)
         name, port = (parts.hostname or "").encode("idna").decode().rstrip("."), parts.port
@@ -55,7 +55,10 @@ def origin_of(url: str) -> str:
 
 
 def fits_url(glob: str, url: str) -> bool:
-    """Host and path are matched apart, so that no path can pass for a host. Scheme and path are optional."""
+    """Match a URL against a glob, whose scheme and path are optional.
+
+    Host and path are matched separately, so that no path can pass for a host.
+    """
     if not (origin := origin_of(url)):
         return False
     scheme, _, rest = glob.partition("://") if "://" in glob else ("*", "", glob)
@@ -74,7 +77,7 @@ def _folded(name: str) -> str:
 
 
 def anchored(glob: str, root: Path) -> list[tuple[Path, str]]:
-    """Each folder that a path's glob starts from, with the rest of it. `/x` starts from two."""
+    """Split a path's glob into each folder that it starts from and the rest. `/x` starts from two."""
     # As in `.gitignore`, a glob with no slash but a last one names a file or folder at any depth.
     glob = glob if "/" in glob.rstrip("/") or glob.startswith("~") else f"**/{glob}"
     found = []
@@ -99,7 +102,7 @@ def _below(rest: str) -> Callable[[str], object]:
 
 
 def path_test(glob: str, root: Path) -> Callable[[str], bool]:
-    """A test of absolute paths. Case is ignored, and a folder covers all within it."""
+    """Return a function that matches absolute paths. Case is ignored, and a folder covers all within it."""
     tests = [
         (_folded(str(folder)).rstrip("/") + "/", _below(_folded(rest)))
         for start, rest in anchored(glob, root)

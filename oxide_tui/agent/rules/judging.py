@@ -49,7 +49,7 @@ class Rules:
         return cls(host.settings.permissions, host.root, host.workspace)
 
     def judge(self, use: Use) -> Ruling:
-        """Blocks."""
+        """Decide whether the rules deny `use`, ask about it, allow it or say nothing. Blocks."""
         spellings, parts, beginnings, understood = [use.command], [], [], not use.is_vague
         if use.command:
             from oxide_tui.agent.rules.commands import CommandParts
@@ -76,7 +76,7 @@ class Rules:
         return Ruling("none", would_allow=unmet if can_offer else ())
 
     def readable(self, tool: str, names: list[str], asked: str = ".") -> list[str]:
-        """Those of `names` that a search or listing of `asked` may show. Blocks."""
+        """Return those of `names` that a search or listing of `asked` may show. Blocks."""
         unasked = [rule for rule in self.ask if not self._touches(rule, Use(tool, reads=[asked]), ())]
         rules = [rule for rule in (*self.deny, *unasked) if rule.tool in ("read", tool)]
         if not (tests := [path_test(rule.glob or "*", self.root) for rule in rules]):
@@ -93,7 +93,7 @@ class Rules:
         return [rule for rule in self.deny if rule.tool in groups]
 
     def guarding(self, paths: Sequence[str | Path], folder: Path) -> str:
-        """The first of those rules that covers one of `paths`, if any. Blocks."""
+        """Return the first `read` or `write` deny rule that covers one of `paths`, or "". Blocks."""
         for rule in self.denying("read", "write"):
             fits = path_test(rule.glob or "*", self.root)
             if any(fits(os.path.normpath(folder / path)) for path in paths):
@@ -101,7 +101,7 @@ class Rules:
         return ""
 
     def _names(self, path: str | Path) -> set[str]:
-        """As given, and with symlinks resolved."""
+        """Return a path's absolute forms: as given, and with symlinks resolved."""
         whole = self._workspace / str(path).replace("\0", "")
         return {os.path.normpath(whole), str(real(whole))}
 

@@ -14,7 +14,7 @@ _MOST_ENTRIES = 1_000_000
 
 
 def covered(rules: Iterable[Rule], root: Path) -> list[Path]:
-    """With symlinks resolved. A folder stands for all within it. Blocks."""
+    """Find the existing paths that `rules` cover, resolved. A folder stands for all within it. Blocks."""
     found: set[Path] = set()
     for rule in rules:
         glob = "./" if rule.glob in ("", "*", "**") else rule.glob

@@ -60,7 +60,7 @@ class Confinement(Struct, frozen=True):
 
 @cache
 def sandbox_problem() -> str | None:
-    """Why no sandbox can run here, with the remedy; None when one can. The first call blocks."""
+    """Return why no sandbox can run here, with the remedy, or None if one can. The first call blocks."""
     cause = _why_not()
     return cause and f"There is no sandbox: {cause}"
 
@@ -83,7 +83,7 @@ def _why_not() -> str | None:
 def confine(
     command: Sequence[str], environment: Mapping[str, str], confinement: Confinement, folder: Path
 ) -> tuple[list[str], dict[str, str]]:
-    """The command line and environment that run `command` in `folder`. Blocks."""
+    """Build the command line and environment that run `command` in the sandbox, in `folder`. Blocks."""
     root, settings, stand_ins = confinement.root, confinement.settings, confinement.stand_ins
     sandboxes = real(make_private(cache_folder() / "sandbox"))
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
@@ -132,7 +132,7 @@ def unconfined(command: Sequence[str], stand_ins: Sequence[StandIn], folder: Pat
 
 
 def stand_in_caveats(files: StandIn, failed: bool) -> tuple[str, ...]:
-    """What could not be arranged here for a command that ran on `files`. Blocks."""
+    """Return warnings about what could not be arranged for a command that ran on `files`. Blocks."""
     if sandbox_problem():
         return (
             "With no sandbox, the command ran in a scratch folder that is no git repository and shares your "
@@ -148,7 +148,7 @@ def stand_in_caveats(files: StandIn, failed: bool) -> tuple[str, ...]:
 
 @cache
 def _borrowing() -> Access:
-    """How a stand-in gets the real folders that it borrows."""
+    """Find how a stand-in can mount the real folders that it borrows: as an overlay, or read-only."""
     folder = str(Path(__file__).parent)
     probe = [
         "bwrap",
@@ -171,6 +171,9 @@ def _borrowing() -> Access:
 
 
 def _without_diffs(names: Sequence[Path]) -> str:
-    """A hidden file looks emptied, so a plain `git diff` would print all of a tracked one."""
+    """Return git attributes that turn off diffs for hidden paths.
+
+    A hidden file looks emptied, so a plain `git diff` would print all of a tracked one.
+    """
     globs = (re.sub(rb"[^\w./-]", b"?", bytes(name)).decode() for name in names)
     return "".join(f"/{glob} -diff\n/{glob}/** -diff\n" for glob in globs)

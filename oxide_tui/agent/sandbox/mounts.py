@@ -28,7 +28,10 @@ def mount_options(
     stand_ins: Sequence[StandIn] = (),
     borrowing: Access = "read",
 ) -> list[str]:
-    """Bubblewrap's options. `blank` is where to keep the empty file that stands in for hidden ones."""
+    """Build bubblewrap's mount options.
+
+    `blank` is the path for the empty file shown in place of hidden ones.
+    """
     try:
         blank.touch()
     except OSError as error:
@@ -66,7 +69,7 @@ def _options(plan: dict[Path, Access], stand_ins: Sequence[StandIn], blank: Path
         return max(around, key=lambda each: len(each.place.parts)).source_of(path) if around else real(path)
 
     def is_there(path: Path) -> bool:
-        """A stand-in may lack a path of the real folder, or have a symlink there that leads anywhere."""
+        """Whether `path` can be mounted. A stand-in may lack it, or have a symlink there to anywhere."""
         found = source(path)
         return path.exists() and found.exists() and (found == path or real(found) == found)
 
@@ -118,7 +121,7 @@ def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, A
 
 
 def _narrow(plan: dict[Path, Access], denied: Path, access: Access) -> None:
-    """A rule only ever takes access away, also from what was granted within its folder."""
+    """Apply a deny rule to the plan. It only takes access away, also from what was granted inside it."""
     wider = ("read", "write", "overlay") if access == "hide" else ("write",)
     within = [path for path in plan if path.is_relative_to(denied)] if denied.is_dir() else []
     plan |= {path: access for path in (denied, *within) if _access(path, plan) in wider}
@@ -142,7 +145,7 @@ def _existing(paths: Iterable[Path]) -> list[Path]:
 
 
 def _needed() -> Iterator[Path]:
-    """What ordinary work reads even where it lies in a scratch folder: home, programs, name resolution."""
+    """Yield what must stay readable even inside a scratch folder: home, programs and name resolution."""
     yield from (real(Path.home()), real("/etc/resolv.conf"))
     for folder in map(Path, os.get_exec_path()):
         yield from (folder.parent, folder) if folder.name == "bin" else (folder,)

@@ -16,14 +16,17 @@ _INSTEAD = "Start the server and call it in one command instead."
 
 
 class PrivateNetwork:
-    """Bubblewrap makes the namespaces but cannot join them, so `nsenter` does. Open files keep them alive."""
+    """A network namespace that a turn's sandboxed commands share.
+
+    Bubblewrap makes the namespaces but cannot join them, so `nsenter` does. Open files keep them alive.
+    """
 
     def __init__(self) -> None:
         self._namespaces: dict[str, int] = {}
 
     @property
     def entry(self) -> list[str]:
-        """What goes before a command line to run it in there. Empty until it is open."""
+        """The arguments to put before a command to run it in this network. Empty until it is open."""
         files = [f"--{kind}=/proc/{os.getpid()}/fd/{file}" for kind, file in self._namespaces.items()]
         return ["nsenter", "--preserve-credentials", *files, "--"] if files else []
 
@@ -56,7 +59,7 @@ class PrivateNetwork:
             raise OSError(complaint.decode(errors="replace"))
 
     async def _try_out(self) -> None:
-        """A system may allow one user namespace, and yet not a second inside it."""
+        """Check that a sandbox starts in the network. A system may forbid a user namespace inside another."""
         probe = [*self.entry, "bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]
         async with child(probe, Path("/"), os.environ) as process:
             _, complaint = await process.communicate()

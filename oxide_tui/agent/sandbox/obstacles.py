@@ -38,6 +38,6 @@ _OBSTACLES = (
 
 
 def obstacle_in(output: str, *, network: bool) -> Obstacle | None:
-    """What stopped the command, if the sandbox did. `network`: whether the command had it."""
+    """Find how the sandbox stopped the command, if it did. `network` says whether the command had one."""
     possible = (each for each in _OBSTACLES if not (network and each.remedy == "network"))
     return next((each for each in possible if re.search(each.signs, output, re.IGNORECASE)), None)

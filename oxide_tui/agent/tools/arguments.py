@@ -21,7 +21,10 @@ _PLAIN_WORDS = {
 
 
 def _plainly_fits(value: Any, schema: Any) -> bool:
-    """Spares nearly every call the library, which is slow to import. In doubt the answer is no."""
+    """Check a value against a simple schema, and return False in doubt.
+
+    This spares nearly every call the jsonschema library, which is slow to import.
+    """
     if not (isinstance(schema, dict) and schema.keys() <= _PLAIN_WORDS):
         return False
     if type(value) is not _KINDS.get(str(schema.get("type"))):
@@ -47,7 +50,7 @@ def _misfit(value: Any, schema: Any) -> Any:
 
 
 def parse(tool: Tool, written: str) -> dict[str, Any]:
-    """Raises `ToolError`. Blocks."""
+    """Parse a call's JSON arguments and check them against the tool's schema. Raises `ToolError`. Blocks."""
     known, required = tool.schema.get("properties", {}), tool.schema.get("required", ())
     try:
         given = json.loads(written.strip() or "{}", strict=False)
@@ -73,7 +76,7 @@ def parse(tool: Tool, written: str) -> dict[str, Any]:
 
 
 def _as_meant(value: Any, schema: object) -> Any:
-    """Small models quote their numbers, booleans and lists."""
+    """Convert a value to its schema's type, since small models quote numbers, booleans and lists."""
     kind = schema.get("type") if isinstance(schema, dict) else None
     if isinstance(value, str) and kind in ("integer", "number", "boolean", "array", "object"):
         with suppress(ValueError):

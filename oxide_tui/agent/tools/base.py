@@ -61,7 +61,10 @@ class Tool:
 
 
 def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., Any]], Tool]:
-    """The docstring describes it. After a `Context`, each parameter is `Annotated` with words or a schema."""
+    """Make a `Tool` from a function, whose docstring becomes the description that the model reads.
+
+    The first parameter is a `Context`. Each other is `Annotated` with a description or a schema.
+    """
 
     def define(function: Callable[..., Any]) -> Tool:
         _, *parameters = inspect.signature(function).parameters.values()

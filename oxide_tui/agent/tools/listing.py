@@ -35,13 +35,13 @@ async def list_files(
 
 
 async def files_for(tool: str, host: Host, path: str, glob: str) -> list[str]:
-    """What was asked for, less what the rules keep from `tool`."""
+    """List the files under `path` that match `glob`, except those that the rules keep from `tool`."""
     names = await asyncio.to_thread(_select, host.workspace, await host.list_files(), path, glob)
     return await asyncio.to_thread(Rules.of(host).readable, tool, names, path)
 
 
 def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
-    """Those at or under `path` that match `glob`. A file that is named outright may be an ignored one."""
+    """Select the names at or under `path` that match `glob`. A file named outright may be an ignored one."""
     place = locate(workspace, path)
     if not place.path.exists():
         raise not_found(workspace, path)
@@ -60,7 +60,7 @@ def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str
 
 
 def _matcher(glob: str) -> Callable[[str], object]:
-    """A glob with no slash matches a file's name at any depth, and `**/` may stand for no folder at all."""
+    """Compile a glob. With no slash it matches a name at any depth, and `**/` may stand for no folder."""
     anywhere = (glob if "/" in glob else f"**/{glob}").replace("**/", "{,*/}")
     if not (plain := without_braces(anywhere, _MAX_ALTERNATIVES)):
         raise ToolError("The glob has too many alternatives. Use a simpler one.", "bad glob")
@@ -68,7 +68,7 @@ def _matcher(glob: str) -> Callable[[str], object]:
 
 
 def page(rows: Sequence[str], first: int, total: int) -> str:
-    """As many of `rows` as fit. They start at number `first` of `total`."""
+    """Join as many of `rows` as fit, and say how to continue. They start at number `first` of `total`."""
     shown = fitting(rows)
     last = first + len(shown) - 1
     if last < total:

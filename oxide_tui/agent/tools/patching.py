@@ -70,7 +70,7 @@ class _Draft:
         self.done: list[str] = []
 
     def take(self, patch: str) -> None:
-        """Blocks."""
+        """Apply a patch's sections to the draft. Blocks."""
         sections, ends = patches.sections(patch), patch.count("*** End Patch")
         if not sections or not ends:
             raise _malformed("It needs a section such as `*** Update File: PATH`, and `*** End Patch` last.")
@@ -81,7 +81,7 @@ class _Draft:
             {"Add": self._add, "Delete": self._delete, "Update": self._update}[action](name, body)
 
     def changes(self) -> list[Change]:
-        """Deletions come last, so that a move which is cut off loses no file."""
+        """List the changes to make. Deletions come last, so that an interrupted move loses no file."""
         found = []
         for place, new in self.now.items():
             content, expected = (file.content if file else None for file in (new, self._before[place]))

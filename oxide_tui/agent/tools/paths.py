@@ -15,7 +15,7 @@ class Place:
 
 
 def _folded(path: Path | str) -> str:
-    """As a filesystem that ignores case and invisible characters reads the name."""
+    """Normalise a name as a filesystem that ignores case and invisible characters would."""
     return "".join(sign for sign in str(path) if unicodedata.category(sign) != "Cf").casefold()
 
 
@@ -24,7 +24,7 @@ def _is_git(part: str) -> bool:
 
 
 def _is_git_folder(folder: Path) -> bool:
-    """A bare repository, or one that `--separate-git-dir` put under another name."""
+    """Whether `folder` is a git directory under any name: a bare one, or one from `--separate-git-dir`."""
     return (folder / "HEAD").is_file() and (folder / "objects").is_dir() and (folder / "refs").is_dir()
 
 
@@ -33,7 +33,7 @@ def not_found(workspace: Path, name: str) -> ToolError:
 
 
 def locate(workspace: Path, given: str) -> Place:
-    """The place that a path from the model names. Raises `ToolError` where it may not go. Blocks."""
+    """Resolve a path that the model gave. Raises `ToolError` if file tools may not go there. Blocks."""
     if "\0" in given:
         raise ToolError("A path cannot hold a NUL character.", "bad path")
     if given.startswith("~/"):

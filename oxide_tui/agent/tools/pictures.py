@@ -1,4 +1,4 @@
-"""A picture file as a model is sent it."""
+"""Reads a picture file into the form that a model is sent."""
 
 import re
 from base64 import b64encode
@@ -19,7 +19,7 @@ _STARTS = {
 
 
 def read_picture(path: Path, name: str) -> Result:
-    """Raises `ToolError`. Blocks."""
+    """Read a picture file as a tool result. Raises `ToolError`. Blocks."""
     try:
         _check_size(path.stat().st_size, name)
         content = read_bytes(Place(path, name))
@@ -29,7 +29,7 @@ def read_picture(path: Path, name: str) -> Result:
 
 
 def picture_url(content: bytes, name: str) -> str:
-    """Raises `ToolError`."""
+    """Encode a picture as a `data:` URL. Raises `ToolError` if it is too large or of an unknown type."""
     _check_size(len(content), name)
     kind = next((kind for kind, start in _STARTS.items() if re.match(start, content, re.DOTALL)), None)
     if not kind:

@@ -18,7 +18,7 @@ _Item = TypeVar("_Item", bound=Described)
 
 
 def best_matches(query: str, items: Sequence[_Item]) -> list[_Item]:
-    """Those that match, the best first. A word counts for more in a name, and the fewer items have it."""
+    """Return the matching items, best first. A word counts for more in a name, and when it is rare."""
     texts = [(_words(each.name), _words(each.description)) for each in items]
     scores = [100.0 * (each.name in query.split()) for each in items]
     for word in _words(query[:500]):

@@ -21,7 +21,7 @@ FilePath = Annotated[str, "The file, from the workspace."]
 
 
 def numbered(lines: Sequence[str], indexes: range) -> list[str]:
-    """As many of these lines as a model is shown at once, each behind its number and a tab."""
+    """Number these lines, and return as many as a model is shown at once. A tab follows each number."""
     return fitting(f"{index + 1}\t{cut_line(lines[index])}" for index in indexes)
 
 
@@ -38,7 +38,7 @@ async def read_file(
 
 
 def _skill_holding(host: Host, given: str) -> tuple[Path, str] | None:
-    """For a file of a skill that file tools could not otherwise reach: the skill's folder, and its path."""
+    """Return the skill's folder and the resolved path, for a skill's file that is otherwise out of reach."""
     path = real(host.workspace / given.replace("\0", ""))
     closed = any(map(path.is_relative_to, private_within(host.workspace)))
     folders = (

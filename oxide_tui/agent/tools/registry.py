@@ -8,7 +8,7 @@ from oxide_tui.errors import OxideError
 
 
 class Registry(dict[str, Tool]):
-    """By name. A turn that is under way sees a change with its next request."""
+    """The tools by name. A turn that is under way sees a change with its next request."""
 
     def __init__(self, tools: tuple[Tool, ...] = BUILT_IN) -> None:
         for tool in tools:

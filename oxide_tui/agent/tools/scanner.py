@@ -15,7 +15,10 @@ _SNIFFED_BYTES = 8000
 
 @cache
 def _is_real(folder: Path) -> bool:
-    """A listed folder may since have been replaced by a symlink that leaves the workspace."""
+    """Whether no symlink leads to `folder`.
+
+    One that leaves the workspace may have replaced it since listing.
+    """
     return os.path.realpath(folder) == str(folder.absolute())
 
 

@@ -37,7 +37,7 @@ async def search(
 
 
 async def _scan(workspace: Path, job: dict[str, Any]) -> Any:
-    """In a process of its own: a match in progress holds the GIL, and only a kill can stop it."""
+    """Run the search in its own process: a match in progress holds the GIL, and only a kill can stop it."""
     try:
         async with (
             child([*BARE_PYTHON, _SCANNER], workspace, os.environ, stdin=PIPE) as process,

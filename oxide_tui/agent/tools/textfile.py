@@ -40,7 +40,7 @@ class TextFile:
         return mark + (text.removeprefix("\ufeff") if mark else text).encode(errors="surrogateescape")
 
     def rewritten(self, text: str) -> bytes:
-        """`text` as this file's whole content, with the file's line ends and byte order mark."""
+        """Encode `text` as this file's whole content, with the file's line ends and byte order mark."""
         if not self.is_unicode:
             raise ToolError(
                 f"{self.place.name} is not UTF-8, so writing it whole would damage its other characters. "
@@ -53,7 +53,7 @@ class TextFile:
 
 
 def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
-    """The place that `given` names, and the file there if there is one. Raises `ToolError`. Blocks."""
+    """Resolve `given`, and read the file there if there is one. Raises `ToolError`. Blocks."""
     place = locate(workspace, given)
     try:
         content = read_bytes(place)
@@ -65,9 +65,9 @@ def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
 
 
 def text_file(place: Place, content: bytes) -> TextFile:
-    """Raises `ToolError` where `content` is not text."""
+    """Decode a file's content. Raises `ToolError` if it is not text."""
     with suppress(UnicodeDecodeError):
-        # Read so, UTF-32 is full of NULs.
+        # UTF-32 that is read as UTF-16 is full of NULs.
         if content[:2] in _UTF16 and "\0" not in (text := content.decode("utf-16")):
             return TextFile(place, content, digest_of(content), text, True)
     _check_is_text(place.name, content)
@@ -121,7 +121,7 @@ def unix(text: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as editors and git count them: `str.splitlines` also breaks at form feeds and the like."""
+    """Split lines as editors and git do. `str.splitlines` also breaks at form feeds and the like."""
     return unix(text).removesuffix("\n").split("\n") if text else []
 
 
@@ -130,7 +130,7 @@ def usual_line_end(text: str) -> str:
 
 
 def with_line_ends_of(old: str, new: str, otherwise: str) -> str:
-    """`new`, each line ending as its counterpart in `old` does. `otherwise` serves where `old` has no end."""
+    """End each line of `new` like its counterpart in `old`, or with `otherwise` if `old` has no line end."""
     new = unix(new)
     if old.count("\r\n") in (0, old.count("\n")):
         return new.replace("\n", usual_line_end(old) if "\n" in old else otherwise)

@@ -48,12 +48,13 @@ class Toolbox:
     def __init__(self, tools: Registry, host: Host, request: Request, agent: Agent) -> None:
         self._tools, self._host, self._request = tools, host, request
         self.seen = Seen(host, request.seen)
-        # Some providers give every call the same id. A failed check has the turn go on, and so the count.
+        # Calls are numbered here, since some providers give every call the same id. A turn goes on after a
+        # failed check, so the count goes on too.
         self._numbers = count(1 + sum(message["role"] == "tool" for message in request.history))
         self._agent, self._background = agent, Background()
         style = host.settings.tools.edit_format
         patches = style == "patch" or (style == "auto" and _TRAINED_ON_PATCHES.search(agent.name))
-        # It still works, since the conversation may have begun with another model.
+        # The unlisted tool still works, since the conversation may have begun with another model.
         self._unlisted = "edit_file" if patches else "apply_patch"
         self._slots, self._starting = asyncio.Semaphore(_MOST_AT_ONCE), asyncio.Lock()
         self._same_subject: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -62,7 +63,7 @@ class Toolbox:
         await self._background.close()
 
     def schemas(self) -> list[ToolSchema]:
-        """Of the tools that are on offer now."""
+        """Return the schemas of the tools that are on offer now."""
         hide = masks_for(self._host.root).hide
         return [
             {"name": tool.name, "description": hide(tool.description), "parameters": tool.schema}
@@ -71,13 +72,16 @@ class Toolbox:
         ]
 
     async def heard(self) -> list[Message]:
-        """What the user has said since the last step. The files that it brings count as seen."""
+        """Return what the user has said since the last step. The files that it attaches count as seen."""
         return await self._request.listen(self.seen) if self._request.listen else []
 
     async def answer_all(
         self, calls: Sequence[ToolCall], tell: Callable[[ToolCall, Result], None], *, truncated: bool
     ) -> None:
-        """In order, but neighbours that only read run side by side. `tell` hears of each that finished."""
+        """Run the calls in order, and pass each result to `tell`.
+
+        Neighbours that only read run side by side.
+        """
 
         async def answer(call: ToolCall, results: list[Result]) -> None:
             async with self._slots:  # not returned: a task that is stopped as it ends loses its result

@@ -39,7 +39,7 @@ class Page:
 
 
 def address(given: str, base: httpx.URL | None = None) -> httpx.URL:
-    """Spelled as it will be sent, so that the user and the rules judge what is really asked for."""
+    """Parse a URL into the form that will be sent, so that the user and the rules judge the real request."""
     with suppress(httpx.InvalidURL, ValueError):
         url = base.join(given) if base else httpx.URL(given.strip())
         if url.scheme in ("http", "https") and url.host and not url.userinfo and (url.port or 0) < 65536:
@@ -49,7 +49,7 @@ def address(given: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 async def get(url: httpx.URL, seconds: float) -> Page:
-    """Follows no redirect."""
+    """Fetch a page, without following redirects."""
     began, body = time.monotonic(), bytearray()
     try:
         client = await asyncio.to_thread(httpx.AsyncClient, headers=_HEADERS, timeout=None)
@@ -79,7 +79,7 @@ def _check_is_text(url: httpx.URL, kind: str, packing: str) -> None:
 
 
 def as_text(page: Page, url: httpx.URL) -> str:
-    """Blocks."""
+    """Decode a page, and convert it to Markdown if it is HTML. Blocks."""
     body = page.body[:MOST_BYTES]
     is_html = "html" in page.kind or (not page.kind and b"<html" in body[:1000].lower())
     if page.is_cut:  # perhaps within a character

@@ -1,4 +1,4 @@
-"""The child's life: load litellm, leave a warm copy behind, and serve one caller until it hangs up."""
+"""The child's entry point: load litellm, leave a warm copy behind, and serve one caller until it hangs up."""
 
 import asyncio
 import gc
@@ -23,7 +23,10 @@ _NICENESS = 5
 
 
 def _load(channel: socket.socket) -> Answer:
-    """Ends the process if the caller hangs up meanwhile. A thread would not be safe to fork."""
+    """Import litellm and return the function that answers requests.
+
+    A timer ends the process if the caller hangs up meanwhile. A thread would not be safe to fork.
+    """
     hangup = select.poll()
     hangup.register(channel, select.POLLHUP)
     signal.signal(signal.SIGALRM, lambda *_: hangup.poll(0) and os._exit(0))
@@ -53,7 +56,10 @@ def _serve(answer: Answer, channel: socket.socket) -> None:
 
 
 def _give_way() -> None:
-    """Where cores are short, the screen goes first. Not while loading, which the user waits for."""
+    """Lower this process's priority, so that the screen goes first when cores are short.
+
+    It is not called while loading, which the user waits for.
+    """
     os.nice(_NICENESS)
     with suppress(OSError):  # Linux may share the time among sessions first, and this is one
         Path("/proc/self/autogroup").write_text(str(_NICENESS))
@@ -87,7 +93,8 @@ async def _answer_all(answer: Answer, channel: socket.socket, lines: Iterable[by
         request = await requests.get()
         if request["do"] != "cancel":
             running[request["id"]] = asyncio.create_task(run(request))
-        elif task := running.pop(request["id"], None):  # every request ends with one, finished or not
+        # every request is followed by a cancel, finished or not
+        elif task := running.pop(request["id"], None):
             task.cancel()
 
 
@@ -109,7 +116,7 @@ def _main(handle: str, address: str, idle_seconds: str) -> None:
             from oxide_tui.llm.worker import warming
 
             answer = warming.teaching(answer)
-            # Before a word of the caller's is read, so that the copy knows no key.
+            # Fork before reading anything from the caller, so that the warm copy holds no key.
             with suppress(OSError):
                 serve = partial(_serve, answer)
                 background.stay(address, float(idle_seconds), serve, warming.prepare, warming.learn)

@@ -1,4 +1,4 @@
-"""The answers to what the parent asks of litellm."""
+"""Answers the parent process's requests by calling litellm."""
 
 import asyncio
 from collections.abc import Callable
@@ -31,7 +31,7 @@ _SILENCES_PER_REPLY = 12  # a whole reply may take this many times `limits.reply
 
 
 async def answer(request: Event, send: Callable[[Event], None]) -> Event:
-    """The request's last event."""
+    """Carry out one request, and return its last event."""
     try:
         if request["do"] == "complete":
             return {"reply": await _complete(request["options"], send)}
@@ -41,7 +41,7 @@ async def answer(request: Event, send: Callable[[Event], None]) -> Event:
 
 
 async def _complete(options: Event, send: Callable[[Event], None]) -> Event:
-    """Sends an event for every chunk, even an empty one, as a sign of life. Returns the reply."""
+    """Stream a completion and return the reply. Every chunk sends an event, even if empty, to show life."""
     _adapt(options)
     stream: Any = await litellm.acompletion(
         **options, stream=True, stream_options={"include_usage": True}, max_retries=0
@@ -75,10 +75,10 @@ def _adapt(options: Event) -> None:
     if is_claude(model):
         options["cache_control_injection_points"] = _CACHE_POINTS
     if model.startswith("ollama_chat/"):
-        # Of a model that it does not list, litellm asks the default address, and blocks while it does.
+        # For a model that it does not list, litellm asks the default address, and blocks while it does.
         litellm.model_cost.setdefault(model, _FREE_OLLAMA_MODEL)
     elif table.reasons(model) is None:
-        # Of a model that it does not list, litellm drops the effort, and streams no Responses reply.
+        # For a model that it does not list, litellm drops the effort, and streams no Responses reply.
         has_effort = "reasoning_effort" in options
         if model.startswith("openai/responses/") or (
             has_effort and model.startswith(("anthropic/", "gemini/"))

@@ -1,4 +1,4 @@
-"""How a reply ended, in the provider's own word. litellm turns many failures into "stop"."""
+"""Finds how a reply ended, from the provider's own finish reason. litellm turns many failures into "stop"."""
 
 import re
 from typing import Any
@@ -57,7 +57,7 @@ class Ending:
                 self._word = word or self._word
 
     def is_truncated(self) -> bool:
-        """Raises `Unfinished` unless the reply is complete, or ran into the output limit."""
+        """Return whether the reply hit the output limit. Raise `Unfinished` if it ended early otherwise."""
         if self._refusal:
             raise Unfinished("refused", self._refusal)
         # The chunks cannot tell: where the provider sent no finish reason, litellm makes up "stop".

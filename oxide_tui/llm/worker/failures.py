@@ -1,4 +1,4 @@
-"""Which fault an exception of litellm's stands for. Its own classes blur them, so the causes decide."""
+"""Classifies litellm's exceptions as faults. Its own classes blur them, so the underlying causes decide."""
 
 import ast
 import json
@@ -100,7 +100,7 @@ def _fault(error: Exception, causes: list[BaseException]) -> Fault:
 
 
 def _all_said(causes: list[BaseException]) -> str:
-    """An error's code and details are in its body, which litellm's own message may leave out."""
+    """Join the messages and bodies of all the causes. litellm's own message may leave out the body."""
     return " ".join(f"{cause} {getattr(cause, 'body', '')}" for cause in causes)
 
 

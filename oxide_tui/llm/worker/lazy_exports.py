@@ -11,7 +11,10 @@ from types import ModuleType
 
 
 def defer_exports(package: str) -> None:
-    """Applies to `package` and the packages inside it. One that does more than re-export loads as usual."""
+    """Make `package` and its subpackages import each export on first use.
+
+    A package that does more than re-export loads as usual.
+    """
     sys.meta_path.insert(0, _Finder(package))
 
 

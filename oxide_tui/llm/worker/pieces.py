@@ -1,4 +1,4 @@
-"""The parts of a streamed reply that litellm loses when it joins the chunks, and a watch on their number."""
+"""Collects the parts of a streamed reply that litellm loses in joining chunks, and stops endless replies."""
 
 import json
 import re
@@ -19,7 +19,7 @@ class Pieces:
         self._unchecked = ""
 
     def add(self, delta: Event) -> None:
-        """Raises `Unfinished` once the reply is plainly not going to end."""
+        """Record a delta. Raise `Unfinished` once the reply is plainly not going to end."""
         self._deltas.append(delta)
         arguments = [call.get("function", {}).get("arguments", "") for call in delta.get("tool_calls", ())]
         text = "".join((delta.get("reasoning_content", ""), delta.get("content", ""), *arguments))
@@ -36,7 +36,10 @@ class Pieces:
             self._unchecked = ""
 
     def calls(self) -> list[Event]:
-        """Servers leave out or repeat both ids and indexes, so neither alone tells where a call begins."""
+        """Join the deltas into whole tool calls.
+
+        Servers leave out or repeat both ids and indexes, so neither alone tells where a call begins.
+        """
         calls: list[Event] = []
         newest: dict[int | None, Event] = {}
         for piece in (piece for delta in self._deltas for piece in delta.get("tool_calls", ())):
@@ -54,7 +57,7 @@ class Pieces:
         return calls
 
     def reasoning_details(self) -> list[Event]:
-        """OpenRouter's. A signature covers a whole block, which is streamed in parts."""
+        """Join OpenRouter's reasoning blocks, which stream in parts. A signature covers a whole block."""
         blocks: list[Event] = []
         for part in (part for delta in self._deltas for part in delta.get("reasoning_details", ())):
             last = blocks[-1] if blocks else {}

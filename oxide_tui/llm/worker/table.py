@@ -8,7 +8,7 @@ from oxide_tui.llm.child import Event
 from oxide_tui.llm.providers import provider_of
 
 _PER_MILLION = 1_000_000
-_LISTED = dict(litellm.model_cost)  # less what is assumed later, which must not pass for known
+_LISTED = dict(litellm.model_cost)  # a copy, so that models added by `assume` do not pass for known
 
 
 def describe(name: str) -> Event:
@@ -19,13 +19,16 @@ def describe(name: str) -> Event:
 
 
 def reasons(route: str) -> bool | None:
-    """None for a model that is not listed."""
+    """Return whether the model supports reasoning, or None if it is not listed."""
     entry = _entry(route)
     return bool(entry.get("supports_reasoning")) if entry else None
 
 
 def assume(route: str) -> None:
-    """List an unknown model as one that streams and reasons. It is likely to be new, so in the newest way."""
+    """Register an unknown model as one that streams and reasons.
+
+    It is likely to be new, so it is assumed to reason in the newest way.
+    """
     entry = {"litellm_provider": route.partition("/")[0], "mode": "chat", "supports_reasoning": True}
     newest = dict.fromkeys(("supports_adaptive_thinking", "supports_output_config"), "claude" in route)
     litellm.register_model({route.replace("/responses/", "/").removeprefix("anthropic/"): entry | newest})
@@ -68,7 +71,7 @@ def _info(name: str, entry: Event) -> Event:
         return None if entry.get(key) is None else round(entry[key] * _PER_MILLION, 6)
 
     context = entry.get("max_input_tokens")
-    # Elsewhere, the table's silence about vision says nothing.
+    # Only for these providers does a missing `supports_vision` mean no.
     is_kept_up = entry.get("litellm_provider") in ("openai", "deepseek")
     return {
         "name": name,

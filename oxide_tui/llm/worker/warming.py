@@ -1,4 +1,4 @@
-"""A provider's first request loads much more. The warm process is told what, and loads it for later callers.
+"""Preloads, in the warm process, the modules and classes that earlier callers' requests needed.
 
 It never makes a request itself, which would leave threads and clients behind for each fork to inherit.
 """
@@ -43,7 +43,7 @@ def learn(name: str) -> None:
 
 
 def _loaded() -> Iterator[str]:
-    """Modules, and the pydantic classes that have been built."""
+    """Name the loaded modules, and the pydantic classes that have been built."""
     yield from [f"{name}:" for name in list(sys.modules)]
     classes = [BaseModel]
     for each in classes:
