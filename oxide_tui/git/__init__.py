@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        """On first use, since a hook needs the layers below it without asyncio."""
+        """Import `GitContext` on first use, since a hook needs the layers below it without asyncio."""
         if name != "GitContext":
             raise AttributeError(name)
         from oxide_tui.git.context import GitContext

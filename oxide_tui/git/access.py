@@ -1,4 +1,4 @@
-"""How the event loop reaches a worktree: looks run side by side, and changes one at a time."""
+"""Running git jobs from the event loop: reads run side by side, and changes one at a time."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _WATCHER_PATIENCE = 5
 
 
 def looks(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
-    """Takes no lock, and keeps no copy of any file."""
+    """Make a read-only method async. It runs on a thread, takes no lock, and stores no copy of any file."""
 
     def run(context: A, /, *arguments: P.args, **options: P.kwargs) -> T:
         from oxide_tui.git.recording import following
@@ -47,7 +47,7 @@ def changes(job: Job[A, P, T], *, in_view: bool = True) -> Job[A, P, Coroutine[A
 
 
 def plans(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
-    """Needs the lock but changes nothing in view, so the panes are spared a scan."""
+    """Make a method async, under the write lock. It changes nothing in view, so panes are not refreshed."""
     return changes(job, in_view=False)
 
 
@@ -129,7 +129,7 @@ class Access:
                         recovery.after_own_step(self._worktree)
 
         running = asyncio.get_running_loop().run_in_executor(self._writer, run)
-        # Nobody is left to hear of a failure once the caller has been cancelled.
+        # Collect any failure, since a caller that has been cancelled never will.
         running.add_done_callback(lambda done: done.exception())
         running.add_done_callback(lambda _: self.publish() if in_view else None)
         return running

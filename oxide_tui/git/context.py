@@ -1,4 +1,4 @@
-"""The async face of the git layer. Each method runs on a thread, and imports its work only when called."""
+"""The async interface of the git layer. Each method runs on a thread, and imports its work when called."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class GitContext(RewriterAccess):
 
     @classmethod
     async def open(cls, folder: str | Path = ".") -> Self:
-        """The context of `folder` with the user's settings, after recovering from any crash."""
+        """Open `folder` with the user's settings, and recover from any crash."""
         location = await asyncio.to_thread(open_folder, folder)
         context = cls(location, Config(location.root, location.repository))
         await context.recover()
@@ -118,7 +118,10 @@ class GitContext(RewriterAccess):
 
     @looks
     def list_files(self) -> list[str]:
-        """The workspace's files, less ignored ones and litter. These paths alone are from the workspace."""
+        """List the workspace's files, without ignored ones and litter.
+
+        Unlike all other paths here, these are relative to the workspace.
+        """
         from oxide_tui.git.plumbing import status
 
         return status.list_files(self._worktree)
@@ -127,28 +130,31 @@ class GitContext(RewriterAccess):
     def history(
         self, only: views.HistoryFilter | None = None, cursor: int = 0, limit: int = 100
     ) -> views.HistoryPage:
-        """Up to `limit` commits, newest first. The first page starts with the uncommitted and undone rows."""
+        """Return up to `limit` commits, newest first.
+
+        The first page starts with the uncommitted and undone rows.
+        """
         from oxide_tui.git.reading import history
 
         return history.page(self._worktree, only, cursor, limit)
 
     @looks
     def turns(self, limit: int | None = None) -> list[views.TurnInfo]:
-        """This branch's turns that changed something and stand, newest first."""
+        """List this branch's turns that changed something and are not undone, newest first."""
         from oxide_tui.git.recording import turns
 
         return turns.standing(self._worktree, limit)
 
     @looks
     def turn_states(self, ids: Sequence[str]) -> dict[str, views.TurnInfo]:
-        """Those of the turns that changed something, in whatever state."""
+        """Return those of the turns that changed something, by id, in whatever state they are."""
         from oxide_tui.git.recording import turns
 
         return turns.by_id(self._worktree, ids)
 
     @looks
     def resolve(self, name: str | None) -> Target:
-        """What a turn's id or a commit's name stands for; by default the newest turn."""
+        """Return the target that a turn's id or a commit's name stands for; by default the newest turn."""
         from oxide_tui.git.recording import turns
 
         return turns.resolve(self._worktree, name)
@@ -161,7 +167,7 @@ class GitContext(RewriterAccess):
 
     @looks
     def why(self, path: str, line: int, target: Target | None = None, old_side: bool = False) -> views.Origin:
-        """Who wrote a line of the working file, or of one side of `target`'s diff."""
+        """Find who wrote a line of the working file, or of one side of `target`'s diff."""
         from oxide_tui.git.reading import why
 
         return why.origin(self._worktree, path, line, target, old_side)
@@ -192,14 +198,14 @@ class GitContext(RewriterAccess):
 
     @changes
     def settle_author(self, turn: str, paths: Sequence[str] = (), *, by_agent: bool) -> list[str]:
-        """Say who made a turn's uncertain changes, or its changes to `paths`. Returns the files."""
+        """Record who made a turn's uncertain changes, or its changes to `paths`. Returns the files."""
         from oxide_tui.git.recording import corrections
 
         return corrections.of_turn(self._worktree, turn, paths, by_agent=by_agent)
 
     @changes
     def give_to_the_agent(self, after: int, through: int, paths: Sequence[str] = ()) -> list[str]:
-        """Say that the user's edits in a stretch of the log were the work of the turn before them."""
+        """Attribute the user's edits in a stretch of the log to the turn before them."""
         from oxide_tui.git.recording import corrections
 
         return corrections.give_to_the_agent(self._worktree, after, through, paths)
@@ -224,7 +230,7 @@ class GitContext(RewriterAccess):
 
     @looks
     def activity(self, after: int = 0) -> dict[int, Activity]:
-        """What attached agents have done lately, by a number that rises."""
+        """Return what attached agents have done lately, keyed by a rising number above `after`."""
         return self._worktree.journal.activity(after)
 
     @looks
@@ -242,7 +248,7 @@ class GitContext(RewriterAccess):
 
     @looks
     def working_tree(self) -> str:
-        """The id of the tree that the working files amount to, or else nothing."""
+        """Return the tree id of the working files, or an empty string if it cannot be had."""
         from oxide_tui.git.plumbing import checkouts
 
         return checkouts.working_tree(self._worktree)
@@ -250,7 +256,7 @@ class GitContext(RewriterAccess):
     # Turns and commits
 
     async def snapshot(self, prompt: str, *, model: str = "", session: str = "", agent: str = "") -> Turn:
-        """Begin a turn. All that goes through the result is journaled before it happens."""
+        """Begin a turn. Every write made through the result is journaled before it happens."""
         recorder = await self._recorder(prompt, model, session, agent)
         # It runs while the model thinks, and is over before the turn's first write.
         self._start_locked(recorder.checkpoint_at_prompt, in_view=False)
@@ -264,7 +270,7 @@ class GitContext(RewriterAccess):
 
     @plans
     def prepare_commit(self, turn: str, paths: Sequence[str] | None = None) -> views.Draft:
-        """What `turn`, or only its `paths`, would commit.
+        """Work out what `turn`, or only its `paths`, would commit.
 
         Raises `CommitStopped` where no commit may be made.
         """
@@ -282,7 +288,7 @@ class GitContext(RewriterAccess):
         *,
         passed: Collection[str] | None = None,
     ) -> views.Committed:
-        """Land the user's work in the draft's files and then the AI's: both, or neither.
+        """Commit the user's work in the draft's files and then the AI's: both, or neither.
 
         With `branch`, they go on a new branch of that name or the next free one. Raises `CommitStopped`.
         With `passed`, raises `UncheckedTree` unless the last commit's tree is one of those.
@@ -300,7 +306,7 @@ class GitContext(RewriterAccess):
 
     @looks
     def dirty_diff(self, paths: Sequence[str] | None = None) -> Diff:
-        """What `dirty_commit` would hold, less files that a model should not see. Refuses when empty."""
+        """Return the diff of `dirty_commit`, without files that a model should not see. Refuses if empty."""
         from oxide_tui.git.committing import manual
 
         return manual.preview(self._worktree, paths)
@@ -314,21 +320,21 @@ class GitContext(RewriterAccess):
 
     @changes
     def push(self, turn: str = "") -> None:
-        """A plain `git push`. Raises `NotCommitted` with git's reason."""
+        """Run a plain `git push`. Raises `NotCommitted` with git's reason."""
         from oxide_tui.git.plumbing import pushing
 
         pushing.push(self._worktree, turn)
 
     @looks
     def untrusted_hooks(self) -> list[str]:
-        """Hook files that a turn changed, and that the user has not yet agreed to run."""
+        """List the hook files that a turn changed, and that the user has not yet agreed to run."""
         from oxide_tui.git.plumbing import trust
 
         return trust.untrusted(self._worktree)
 
     @looks
     def hook_files(self) -> list[str]:
-        """The installed hooks that a commit or a push would run."""
+        """List the installed hooks that a commit or a push would run."""
         from oxide_tui.git.plumbing import hooks
 
         return hooks.files(self._worktree)
@@ -342,7 +348,9 @@ class GitContext(RewriterAccess):
 
     @plans
     def note_built_in_turn(self) -> list[Path]:
-        """Call it before the built-in agent can write. From then on, hooks run in the sandbox.
+        """Record that the built-in agent works here. Call it before the agent can write.
+
+        From then on, hooks run in the sandbox.
 
         Returns the files that git itself runs, which the agent may change only if the user agrees.
         """
@@ -359,7 +367,7 @@ class GitContext(RewriterAccess):
 
     @changes
     def note_landing(self, turn: str, text: str, *, failed: bool) -> None:
-        """What became of an attached turn's commit."""
+        """Record the outcome of committing an attached agent's turn."""
         from oxide_tui.git.recording import attached
 
         attached.note_landing(self._worktree, turn, text, failed)
@@ -370,7 +378,10 @@ class GitContext(RewriterAccess):
     def plan_undo(
         self, turn: str | None = None, *, dry_run: bool = False, options: StepOptions = _AS_USUAL
     ) -> views.Plan:
-        """Unless `dry_run`, this context passes a retired turn after one refusal. Nothing is stored."""
+        """Plan undoing the newest turn.
+
+        Unless `dry_run`, this context skips a retired turn after refusing it once. That is not stored.
+        """
         from oxide_tui.git import linked_steps
 
         return linked_steps.plan_undo(self._worktree, turn, "" if dry_run else "for now", options)
@@ -391,7 +402,7 @@ class GitContext(RewriterAccess):
     def plan_revert(
         self, target: Target, pick: Pick | None = None, options: StepOptions = _AS_USUAL
     ) -> views.Plan:
-        """Reverse an edit, a turn or a commit, or only `pick` from its diff."""
+        """Plan reversing an edit, a turn or a commit, or only `pick` from its diff."""
         from oxide_tui.git.steps import revert
 
         return revert.plan(self._worktree, target, pick, options)
@@ -412,7 +423,7 @@ class GitContext(RewriterAccess):
         restore_uncertain: bool = False,
         passed: Collection[str] | None = None,
     ) -> tuple[str, ...]:
-        """Take the step, after checking again that it is safe. Returns any further notes.
+        """Apply a plan, after checking again that it is safe. Returns any further notes.
 
         `passed` is as for `ai_commit`.
         """

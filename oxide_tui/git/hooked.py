@@ -1,4 +1,4 @@
-"""The way in for an attached agent's hook, which is a process for one event and has no event loop."""
+"""The git layer's entry points for an attached agent's hook, a short process with no event loop."""
 
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -20,7 +20,7 @@ from oxide_tui.git.worktree import Worktree
 
 
 def deliver(location: Location, config: Config, patience: float, destroyed: Collection[str] = ()) -> str:
-    """Journal the spool, and say why some of the `destroyed` paths have no copy, if so.
+    """Journal the spooled events. Returns why some of the `destroyed` paths have no copy, if so.
 
     Raises `Busy` where another process keeps the worktree past `patience`.
     """
@@ -33,7 +33,7 @@ def deliver(location: Location, config: Config, patience: float, destroyed: Coll
 
 
 def awaits_end(root: str, call: str) -> bool:
-    """Whether a worktree may have heard of a call's start, and not of its end."""
+    """Return whether a worktree may have recorded a call's start, and not its end."""
     storage = Storage(Path(root))
     with closing(storage.journal), suppress(OxideError):
         return bool(spool.waiting(root)) or any(span.id == call for span in storage.open_work().open_spans)
@@ -63,7 +63,7 @@ def reversals_since(location: Location, config: Config, moment: float) -> list[R
 
 
 def take_review_notes(location: Location, config: Config, patience: float) -> list[ReviewNote]:
-    """Hand over the comments and rejections that wait. If the worktree is busy, they wait on."""
+    """Return the waiting review notes, and mark them as sent. If the worktree is busy, they keep waiting."""
     with _opened(location, config) as worktree, suppress(Busy):
         if notes.waiting(worktree):
             with worktree.changing(patience):

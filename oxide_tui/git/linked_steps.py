@@ -181,7 +181,7 @@ def take(
     restore_uncertain: bool = False,
     passed: Collection[str] | None = None,
 ) -> tuple[str, ...]:
-    """Take any plan, in each worktree that it has a part for. Returns notes that the plan does not have."""
+    """Apply a plan in each worktree that it has a part for. Returns notes that the plan does not have."""
     if not plan.parts:
         return applying.take(worktree, plan, message, restore_uncertain, passed)
     assert plan.step

@@ -12,7 +12,10 @@ from oxide_tui.git.storage.identity import FILE, Identity, home_of, identities, 
 
 
 def open_folder(folder: str | Path = ".") -> Location:
-    """`locate`, for whoever goes on to read or write its turns, sessions or switches."""
+    """Locate a folder, and bring its stored state along if it has moved.
+
+    Use this in place of `locate` before reading or writing turns, sessions or switches.
+    """
     location = locate(folder)
     try:
         for kind, now in identities(location):
@@ -27,7 +30,7 @@ def open_folder(folder: str | Path = ".") -> Location:
 
 
 def _aside(identity: Identity) -> Path:
-    """A path that nothing has, under which displaced state waits for its owner."""
+    """Return a path that no real folder has, under which displaced state is kept for its owner."""
     return Path(f"{identity.path}\n{identity.inode} {identity.born}")
 
 
@@ -42,7 +45,10 @@ def _left_behind(kind: str, now: Identity) -> Path | None:
 
 
 def _carry_over(location: Location, kind: str, now: Identity) -> None:
-    """Each step can be made twice and the identity comes last, so the next start finishes after a kill."""
+    """Set aside state that belongs to an earlier folder at this path, and move this folder's own here.
+
+    Each step can be repeated and the identity is written last, so the next start finishes after a kill.
+    """
     home = home_of(kind, now)
     with open(make_private(state_folder()) / "moving.lock", "a", opener=open_private) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

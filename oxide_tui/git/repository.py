@@ -1,4 +1,4 @@
-"""What is true of a whole repository: its worktrees, consent to hooks, who wrote which lines, and pruning."""
+"""The record shared by a repository's worktrees: their list, consent to hooks, line sketches and pruning."""
 
 import json
 import os
@@ -53,7 +53,7 @@ class Repository(Database):
         return self._storages.get(root) or self._storages.setdefault(root, Storage(root))
 
     def storages(self) -> list[Storage]:
-        """Of each worktree that oxide has kept anything for, removed ones too."""
+        """Return the storage of each worktree that oxide has kept anything for, removed ones too."""
         known = {Path(os.fsdecode(root)) for (root,) in self._rows("SELECT root FROM worktrees")}
         for root in self._location.worktrees() - known:
             if self.storage_of(root).folder.exists():
@@ -98,7 +98,10 @@ class Repository(Database):
         return [ChangedHook(os.fsdecode(place), os.fsdecode(name), *rest) for place, name, *rest in rows]
 
     def distrust(self, hooks: Sequence[ChangedHook]) -> None:
-        """A file that is listed already keeps the fingerprint that the user last trusted."""
+        """List hooks as changed.
+
+        One that is listed already keeps the fingerprint that the user last trusted.
+        """
         if hooks:
             with self._writing() as connection:
                 connection.executemany(
@@ -138,7 +141,10 @@ class Repository(Database):
     # Pruning
 
     def prune_when_due(self, limits: Limits, keep_lines: Callable[[Storage, list[str]], None]) -> None:
-        """In every worktree that is not busy. `keep_lines` is first given the turns whose snapshots go."""
+        """Prune the store of every worktree that is not busy, if pruning is due.
+
+        `keep_lines` is first given the turns whose snapshots will go.
+        """
         now, last = time.time(), self.note(_LAST_PRUNED, list[float]) or [0.0]
         room, added = limits.max_megabytes * 2**20, self.note(_ADDED, int) or 0
         is_recent = abs(now - last[0]) < _PRUNE_EVERY_SECONDS
@@ -154,7 +160,7 @@ class Repository(Database):
             pass
 
     def count_added_bytes(self, storage: Storage) -> None:
-        """Note how much a store has grown, so that pruning comes before the hour where it grows fast."""
+        """Add a store's growth to the running total, so that a fast-growing one is pruned within the hour."""
         added, storage.store.added_bytes = storage.store.added_bytes, 0
         if added:
             with self._writing({_ADDED: added + (self.note(_ADDED, int) or 0)}):
@@ -162,6 +168,6 @@ class Repository(Database):
 
 
 def place_of(root: Path, name: str) -> str:
-    """The one spelling of a file's path, from whichever worktree it is reached."""
+    """Return a file's canonical path, which is the same from whichever worktree it is reached."""
     file = root / name
     return str(Path(os.path.realpath(file.parent), file.name))

@@ -1,4 +1,4 @@
-"""Which turn wrote the lines that are new in a commit or in the working file, by every worktree's record."""
+"""Finding which turn wrote the new lines of a commit or a working file, from every worktree's journal."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,7 +40,10 @@ class NewLines(Struct, frozen=True):
 
 
 class Record:
-    """For one job, on the history that ends at `tip`. `shown` turns count even where they are undone."""
+    """Finds which turn wrote a line, in the history that ends at `tip`.
+
+    It is valid for one job. The `shown` turns count even where they are undone.
+    """
 
     def __init__(self, worktree: Worktree, tip: str | None, shown: Sequence[str] = ()) -> None:
         self._worktree, self._tip, self._shown = worktree, tip, shown
@@ -52,7 +55,7 @@ class Record:
         return any(id in self._turns or each.journal.header(id) for id in turns for each in self._storages)
 
     def role(self, commit: str) -> str:
-        """Of a commit that `of_commits` was given. Empty for one that no journal made."""
+        """Return the role of a commit that `of_commits` was given, or "" if no journal records it."""
         maker = self._makers.get(commit)
         return next(made.role for made in maker.commits if made.commit == commit) if maker else ""
 
@@ -108,7 +111,10 @@ class Record:
         return writers
 
     def _stands(self, written: Written, message: str = "") -> bool:
-        """An undone turn lives on in a commit that names it, and in the uncertain changes that undo left."""
+        """Return whether a write still counts for attribution.
+
+        An undone turn still counts in a commit that names it, and in the uncertain changes that undo left.
+        """
         turn = written.turn
         return not turn.is_undone or written.write.uncertain or turn.id in self._shown or turn.id in message
 
@@ -141,7 +147,10 @@ class Record:
         return {line: ordered[at] for line, at in place([each.sketch for each in ordered], text).items()}
 
     def _is_spent(self, written: Written, commit: str | None) -> bool:
-        """An earlier commit brought its lines, so any that are new again were typed again, or reverted to."""
+        """Return whether an earlier commit already brought in a write's lines.
+
+        Any of them that are new again were then typed again, unless a revert brought them back.
+        """
         holder = written.write.held_by
         if holder in ("", BY_HAND, commit) or written.write.left_out or self.role(commit or "") == "ai":
             return False
@@ -161,7 +170,7 @@ class Record:
         return {commit: depth for depth, commit in enumerate(commits.split())}
 
     def _in_files(self, *paths: str) -> list[Written]:
-        """With what was written under the names that turns renamed them from."""
+        """Return the writes to these files, including those under names that turns renamed them from."""
         names, found = [path for path in dict.fromkeys(paths) if path], []
         for name in names:
             for each in self.written_to(name):
@@ -171,7 +180,7 @@ class Record:
         return found
 
     def _renamed(self, path: str, text: Text, sums: set[int]) -> list[Written]:
-        """The writes to a file that a turn made, and that was given this name before any commit had it."""
+        """Return the writes to a file that a turn created and that became `path` before any commit."""
         for name in self._vanished:
             written = _fitted(self.written_to(name), text) if name != path else []
             added = set[int]().union(*(each.sketch.added for each in written))
@@ -209,12 +218,16 @@ def _fitted(written: Iterable[Written], text: Text) -> list[Written]:
 
 
 def _name(new: NewLines) -> str:
-    """For `git cat-file`, which takes a name on each line."""
+    """Return the file's name for `git cat-file`, or "" if it has a line break, which that cannot take."""
     return "" if "\n" in new.path else f"{new.commit.id}:{new.path}"
 
 
 def _in_own_commit(new: NewLines, written: Sequence[Written]) -> Writers:
-    """It holds the AI's work alone, though git may count a line as new that a write only had beside it."""
+    """Attribute the new lines of an AI commit to its writes.
+
+    Such a commit holds the AI's work alone, though git may count a line as new that a write only had as
+    context.
+    """
     if not written:
         return {}
     added = {checksum: each for each in written for checksum in each.sketch.added}

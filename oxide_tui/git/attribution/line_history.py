@@ -58,7 +58,7 @@ class LineHistory:
         return edits
 
     def renumber(self, current: Sequence[int], order: Sequence[int]) -> None:
-        """Say which lines the newest version has, where the caller knows that some are earlier ones again.
+        """Set which lines the newest version has, where the caller knows that some are earlier ones again.
 
         `order` is what `all_lines` yields from then on. Each line takes the text that it has now.
         """

@@ -71,7 +71,10 @@ class Sketch:
 def sketches(
     repository: Repository, storage: Storage, writes: Sequence[tuple[Operation, Write]]
 ) -> list[Sketch]:
-    """Each is made when it is first asked for. It is empty for what is not text, or is lost."""
+    """Return the sketch of each write, making and storing any that is missing.
+
+    A sketch is empty for a file that is not text, or whose snapshot is lost.
+    """
     keys, new = _keys(writes), {}
     known = repository.sketches(keys)
     for key, (op, write) in zip(keys, writes, strict=True):
@@ -90,13 +93,13 @@ def sketches(
 
 
 def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> None:
-    """Sketch these turns while they still have their snapshots."""
+    """Store the sketches of these turns while they still have their snapshots."""
     kept = (op for op in storage.journal.many(turns) if op.stands or op.commits)
     sketches(repository, storage, [(op, w) for op in kept for w in op.writes if adds_lines(op, w)])
 
 
 def is_work(op: Operation, write: Write) -> bool:
-    """Whether an agent made this change to a file, or may have."""
+    """Return whether an agent made this change to a file, or may have."""
     return op.kind == "turn" and write.is_file and not write.moved
 
 
@@ -105,7 +108,10 @@ def adds_lines(op: Operation, write: Write) -> bool:
 
 
 def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:
-    """What a sketch depends on: the two sides, or for a new file the turn, which may have renamed it."""
+    """Return the key of each write's sketch.
+
+    It is the two blobs, or for a new file the turn and the blob, since the turn may have renamed it.
+    """
     parts = (w.blobs() if file_only(w.before) else (op.id, *w.blobs()) for op, w in writes)
     return [_WITHOUT_SPACING + " ".join(each) for each in parts]
 
@@ -135,7 +141,7 @@ def _draw(store: Store, op: Operation, write: Write) -> bytes:
 
 
 def former_names(op: Operation, write: Write) -> list[str]:
-    """The files that a turn may have renamed to the one that it wrote."""
+    """Return the files that a turn may have renamed to the one that it wrote."""
     return [] if file_only(write.before) else [each.path for each in _likely_sources(op, write)]
 
 

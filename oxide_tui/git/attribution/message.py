@@ -22,7 +22,7 @@ _MASKED_LENGTH = 20_000
 
 
 def safe_line(text: str, limit: int) -> str:
-    """One line, so that it can never pass for a trailer, with secrets masked before it is cut."""
+    """Mask secrets in `text`, then cut it to one line, so that it can never pass for a trailer."""
     return one_line(mask(text[:_MASKED_LENGTH]), limit)
 
 
@@ -69,7 +69,7 @@ def trailers(config: Config, turns: Sequence[TurnInfo], *, co_author: bool = Fal
 
 
 def suffix_for(config: Config, role: str) -> str:
-    """What follows the name of an AI commit's "author" or "committer"."""
+    """Return the suffix for the name of an AI commit's "author" or "committer"."""
     key = f"attribution.{role}"
     replaced = config.settings.attribution.co_authored_by and not config.is_set(key)
     return SUFFIX if config.value(key) and not replaced else ""
@@ -80,12 +80,14 @@ def with_subject(message: str, line: str) -> str:
 
 
 def with_attribution(message: str, offered: str) -> str:
-    """A message with no trailers of ours, such as a bare subject, gets the offered prompts and trailers."""
+    """Add the offered prompts and trailers to a message that has none of our trailers, such as a bare
+    subject.
+    """
     return message if "\nOxide-Turn: " in message else with_subject(offered, message.rstrip())
 
 
 class Claims(Struct, frozen=True):
-    """What a commit says of itself. Anyone can write these, so undo never relies on them."""
+    """What a commit's message says about its origin. Anyone can write that, so undo never relies on it."""
 
     prompts: list[str]
     models: list[str]

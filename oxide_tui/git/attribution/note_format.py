@@ -36,7 +36,10 @@ class AgentSession(Struct):
 
 
 def write(commit: str, sessions: Iterable[AgentSession]) -> bytes:
-    """Each entry's key is `SESSION::TRACE`. A trace stands for one batch of edits, which here is a turn."""
+    """Return the text of a commit's authorship note.
+
+    Each entry's key is `SESSION::TRACE`. A trace stands for one batch of edits, which here is a turn.
+    """
     entries: dict[str, list[str]] = defaultdict(list)
     records: dict[str, dict[str, object]] = {}
     for session in sessions:
@@ -56,7 +59,7 @@ def _digest(text: str) -> str:
 
 
 def can_name(path: str) -> bool:
-    """The format has no escapes."""
+    """Return whether a note can hold this path. The format has no escapes."""
     return not re.search('["\n]', path)
 
 
@@ -73,7 +76,7 @@ def _ranges(lines: Iterable[int]) -> Iterator[str]:
 def read(
     note: str, path: str, elsewhere: Callable[[str], AgentSession | None]
 ) -> list[tuple[range, AgentSession]] | None:
-    """Which lines of a file a note gives to which session. None where the note cannot say.
+    """Return which lines of a file a note gives to which session, or None where the note cannot say.
 
     `elsewhere` is asked for a key that the note uses and does not define.
     """
@@ -93,7 +96,7 @@ def read(
 
 
 def session_in(note: str, key: str) -> AgentSession | None:
-    """The session that a note defines under `key`, if it does."""
+    """Return the session that a note defines under `key`, if any."""
     return _defined(_parts(note)[1], key)
 
 

@@ -31,7 +31,7 @@ def of_commits(worktree: Worktree, commits: Collection[str]) -> dict[str, str]:
 
 
 def session_elsewhere(worktree: Worktree, key: str) -> AgentSession | None:
-    """The session that any note defines under `key`. A note of git-ai may use a key of an earlier one."""
+    """Search all notes for the session defined under `key`. A git-ai note may use an earlier note's key."""
 
     def search() -> AgentSession | None:
         options = "-l", "-z", "--fixed-strings", "--no-recurse-submodules", "-e", f'"{key}"'
@@ -65,7 +65,7 @@ def sync(worktree: Worktree) -> int:
 
 
 def write(worktree: Worktree, commits: Sequence[str], record: Record | None = None) -> int:
-    """For commits that come oldest first. Returns how many got a note."""
+    """Add authorship notes to commits, given oldest first, and return how many got one."""
     noted = of_commits(worktree, commits)
     if not (bare := [commit for commit in commits if commit not in noted]):
         return 0

@@ -17,7 +17,7 @@ _SURE_ALONE = 3  # so many lines in a row are no coincidence
 
 
 def place(sketches: Sequence[Sketch], text: Text) -> dict[int, int]:
-    """For each line that one of the sketches added, which one did. They come oldest first."""
+    """Map each line of `text` that a sketch added to that sketch's index. The sketches come oldest first."""
     if not sketches:
         return {}
     wanted, places = {each for sketch in sketches for each in sketch.sums}, defaultdict(list)
@@ -32,7 +32,10 @@ def place(sketches: Sequence[Sketch], text: Text) -> dict[int, int]:
 
 
 def clues(text: Text, lines: Iterable[int]) -> set[int]:
-    """A sketch with none of these checksums is placed on none of `lines`, since a run must say something."""
+    """Return checksums of which a sketch needs at least one to match any of `lines`.
+
+    This holds because a matching run must include a line with a word in it, or an end of the file.
+    """
     found, seen = set(), set()
     for start, step in product(lines, (-1, 1)):
         line = start
@@ -49,7 +52,10 @@ def _says_something(text: Text, line: int) -> bool:
 
 
 def _added_lines(sketch: Sketch, text: Text, places: dict[int, list[int]]) -> Iterator[tuple[int, bool]]:
-    """A run is firm where it reaches into what was around it. Any other must lie in order between those."""
+    """Yield each line of `text` that the sketch added, and whether the match is firm.
+
+    A run is firm where it also matches some of its context. Any other must lie in order between firm ones.
+    """
     says_something = partial(_says_something, text)
     anchors: list[Pair] = []
     unsure = []
@@ -74,7 +80,7 @@ def _added_lines(sketch: Sketch, text: Text, places: dict[int, list[int]]) -> It
 
 
 def _runs(sketch: Sketch, text: Text, places: dict[int, list[int]]) -> Iterator[list[Pair]]:
-    """The stretches that both have, longest first. No line of either is in two."""
+    """Yield the runs of lines that the sketch and the text share, longest first. No line is in two runs."""
     ours, theirs = sketch.sums, text.sums
     reached: dict[int, int] = {}
     found = []

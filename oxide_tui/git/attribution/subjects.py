@@ -118,7 +118,7 @@ def style_of(subjects: Sequence[str]) -> SubjectStyle:
 
 
 def subject_for(turns: Sequence[TurnInfo], files: Sequence[FileSummary], style: SubjectStyle) -> str:
-    """Say what some turns changed. The first of them began the work, and the others only reworked it."""
+    """Return a commit subject for some turns. The first began the work, and the others only reworked it."""
     first = turns[:1]
     asked = [each for turn in first for each in _statements(turn.prompt, past=False)]
     told = [each for turn in first for each in _statements(turn.reply, past=True)]
@@ -141,7 +141,7 @@ def subject_of_entries(worktree: Worktree, turns: Sequence[TurnInfo], files: Map
 
 
 def says_nothing(subject: str) -> bool:
-    """Whether a subject is the stand-in of an earlier release or of a commit for one edit."""
+    """Return whether a subject is a placeholder, from an earlier release or from a commit of one edit."""
     return subject.removeprefix("openoxide: ").startswith("agent: ")
 
 
@@ -206,7 +206,7 @@ def _imperative(past: str) -> str:
 
 
 def _is_other_language(sentence: str) -> bool:
-    """Whether it is long enough to say something, in a language whose verbs are not listed here."""
+    """Return whether a sentence is long enough to use, and in a language whose verbs are not listed here."""
     foreign = sum(sign.isalpha() and not sign.isascii() for sign in sentence)
     return bool(foreign) and (len(sentence.split()) >= 3 or foreign >= 8)
 

@@ -36,13 +36,13 @@ def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
 
 
 def pending(worktree: Worktree, head: Head) -> list[Operation]:
-    """Turns with uncommitted edits, on any branch: a checkout takes such edits along."""
+    """Return the turns with uncommitted edits, on any branch, since a checkout takes such edits along."""
     found = (with_absorbed(worktree, op, head) for op in worktree.journal.pending())
     return [op for op in map(partial(_without_damaged, worktree), found) if op.is_pending]
 
 
 def _without_damaged(worktree: Worktree, op: Operation) -> Operation:
-    """Edits that have lost their snapshot cannot be told from the user's, so they pass for those."""
+    """Mark edits whose snapshot is lost as committed by hand, since they cannot be told from the user's."""
     damaged = [each.at for writes in _damaged(worktree, pending_writes(op)).values() for each in writes]
     return op.changing(damaged, held_by=BY_HAND) if damaged else op
 
@@ -62,7 +62,7 @@ def note_absorbed(worktree: Worktree, head: Head) -> None:
 
 
 def with_hand_commit(worktree: Worktree, op: Operation, head: Head) -> Operation:
-    """Do as `with_absorbed` does, and find the commit by which those edits came to be in the history."""
+    """Do as `with_absorbed` does, and also record which commit of the user's took in those edits."""
     if (now := with_absorbed(worktree, op, head)) is op:
         return op
     paths = {new.path for old, new in zip(op.writes, now.writes, strict=True) if old != new}
@@ -81,7 +81,7 @@ def without_hand_commit(op: Operation) -> Operation:
 
 
 def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable[str]) -> list[str]:
-    """The paths that HEAD has differently from when the turn began."""
+    """Return the paths whose entry in HEAD has changed since the turn began."""
     if op.head == head.commit:
         return []
     now = Tree(worktree, head.commit).files(paths)
@@ -93,7 +93,7 @@ def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable
 
 
 def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
-    """`op`, with the edits that the user has since committed by hand marked so."""
+    """Return `op` with the edits that the user has since committed marked `BY_HAND`."""
     writes, absorbed = pending_writes(op), []
     moved = {path: writes[path] for path in moved_in_head(worktree, op, head, writes)}
     paths = moved.keys() - _damaged(worktree, moved).keys()
@@ -129,7 +129,7 @@ class Peeled(Struct, frozen=True):
 
 
 def peel(worktree: Worktree, writes: Sequence[Pending], state: State | None) -> Peeled:
-    """The user's version of a file: `state` without these writes."""
+    """Take these writes out of `state`, which leaves the user's version of the file."""
     runs: list[tuple[str, list[Write]]] = []
     for each in writes:
         if not runs or runs[-1][0] != each.operation:

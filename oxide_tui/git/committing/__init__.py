@@ -1,1 +1,1 @@
-"""From turns to commits."""
+"""Making commits from turns."""

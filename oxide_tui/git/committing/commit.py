@@ -104,7 +104,10 @@ def _attempt(
 
 
 def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, tree: Tree) -> None:
-    """Once, on the combined change. A formatter that fails because it changed files gets a second run."""
+    """Run the pre-commit hook on the user's and the AI's changes together, and take in what it formats.
+
+    A formatter that fails because it changed files gets a second run.
+    """
     for last_run in (False, True):
         combined = proposal.dirty | proposal.ai
         put_in_repository(worktree, combined.values())
@@ -186,7 +189,7 @@ def _handovers(proposal: Proposal, commit: str) -> tuple[Handover, ...]:
 
 
 def _owner(proposal: Proposal) -> Operation:
-    """The turn whose undo takes the commit back."""
+    """Return the turn whose undo takes the commit back."""
     return next(
         (op for op in proposal.turns if op.id == proposal.turn),
         max(proposal.turns, key=lambda op: op.position),
@@ -194,7 +197,7 @@ def _owner(proposal: Proposal) -> Operation:
 
 
 def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> tuple[Operation, ...]:
-    """The journal's records after the commit, with its owner last."""
+    """Return the journal's records as they are after the commit, with its owner last."""
     journal = worktree.journal
     left_out = {each.write.path for each in proposal.writes} - proposal.ai.keys()
     handed = {}
@@ -215,7 +218,7 @@ def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> t
 
 
 def free_ref(worktree: Worktree, branch: str) -> str:
-    """A name that no branch has, here or on a remote."""
+    """Return a ref for `branch`, numbered if needed so that no local or remote branch has its name."""
     refs = worktree.git.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split("\n")
     names = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}
     if branch.partition("/")[0] in names:

@@ -20,7 +20,7 @@ _ROLES = ("author", "committer")
 
 
 def identity(worktree: Worktree, role: str) -> tuple[str, str] | None:
-    """The user's name and address. One that git would guess from the host's name does not count."""
+    """Return the user's name and address. One that git would guess from the host's name does not count."""
     strict = () if os.environ.get("EMAIL") else ("-c", "user.useConfigOnly=true")
     found = re.match(r"(.+) <(.*)>", worktree.git.text(*strict, "var", f"GIT_{role.upper()}_IDENT", ok=None))
     return found and (found[1], found[2])
@@ -58,7 +58,7 @@ class CommitMaker:
         author: Sequence[str] | None = None,
         is_copy: bool = False,
     ) -> tuple[str, str]:
-        """A commit that no ref points to yet, and its subject."""
+        """Make a commit that no ref points to yet, and return its id and subject."""
         worktree, env = self._worktree, self.variables(by_ai=by_ai)
         env |= zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"), author or (), strict=False)
         message = message.replace("\0", "").strip() + "\n"

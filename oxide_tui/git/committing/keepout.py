@@ -23,7 +23,7 @@ RENAMED = "the new name of a file that is kept out"
 def reasons(
     worktree: Worktree, files: Mapping[str, Candidate], turns: Sequence[Operation], tree: Tree
 ) -> dict[str, str]:
-    """Why each file that is kept out is."""
+    """Return the files that are kept out of the commit, each with the reason."""
     settings = worktree.settings.commit
     # By the index, so that `git rm --cached` counts. git will not answer for what lies behind a symlink.
     untracked = [
@@ -78,7 +78,7 @@ def _reason_for_new(worktree: Worktree, path: str, file: Candidate, litter: Litt
 def _copies_of_kept(
     worktree: Worktree, files: Mapping[str, Candidate], kept: Mapping[str, str]
 ) -> dict[str, str]:
-    """A private file does not become the AI's work by being given another name."""
+    """Find renamed copies of kept-out files. A private file does not become the AI's work by a rename."""
     gone = {before.blob for path in kept if (before := files[path].before) and not files[path].after}
     return {
         path: RENAMED
@@ -97,7 +97,7 @@ def _nested_repositories(worktree: Worktree, paths: Collection[str], tree: Tree)
 
 
 def _ignored_at_first(worktree: Worktree, paths: Collection[str], turns: Sequence[Operation]) -> set[str]:
-    """By the ignore files as they were before these turns changed any."""
+    """Return the paths that were ignored before these turns changed any ignore file."""
     writes = sorted(
         (w for turn in turns for w in turn.writes if Path(w.path).name == ".gitignore"),
         key=lambda w: -w.sequence,
@@ -110,7 +110,7 @@ def _ignored_at_first(worktree: Worktree, paths: Collection[str], turns: Sequenc
 
 
 def _matching(worktree: Worktree, paths: Collection[str], pathspecs: Sequence[str]) -> set[str]:
-    """git matches pathspecs only against an index, so it is given one of just these paths."""
+    """Return the paths that match the pathspecs. git matches only against an index, so it is given one."""
     if not pathspecs or not paths:
         return set()
     with filters.index_of(worktree, dict.fromkeys(paths, blob_id(worktree, b""))) as env:

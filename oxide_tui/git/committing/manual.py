@@ -115,7 +115,10 @@ def _git_commit(worktree: Worktree, options: Sequence[str], *, with_hooks: bool)
 
 @contextmanager
 def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
-    """`git commit --only` takes no untracked file. They are untracked again if it fails."""
+    """Mark untracked files as intent-to-add for the block, since `git commit --only` refuses them otherwise.
+
+    They become untracked again if the commit fails.
+    """
     untracked = [path for path, entry in index.read(worktree, new).items() if entry is None]
     if not untracked:
         yield
@@ -152,7 +155,7 @@ def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:
 
 
 def _turns_in(worktree: Worktree, pairs: Pairs, staged: bool) -> list[Operation]:
-    """The uncommitted turns that have lines in these changes."""
+    """Return the uncommitted turns that have lines in these changes."""
     pending = uncommitted.pending(worktree, worktree.head())
     found: set[str] = set()
     for path, writes in uncommitted.by_path(pending).items():

@@ -111,7 +111,7 @@ class _Gathering:
         return {path for op in new for path in uncommitted.pending_writes(op)}
 
     def _consider(self, paths: set[str]) -> set[str]:
-        """Take in these files, and return the turns whose lines are in them."""
+        """Add these files to the proposal, and return the turns whose lines are in them."""
         worktree, proposal = self._worktree, self._proposal
         tree = Tree(worktree, proposal.head.commit)
         self._seen |= paths
@@ -138,7 +138,7 @@ class _Gathering:
         return len({each.operation for each in self._writes[path]}) > 1
 
     def _versions(self, path: str) -> tuple[Peeled, State | None]:
-        """The user's version of a file, and the version to commit."""
+        """Return the user's version of a file, and the version to commit."""
         worktree, writes = self._worktree, self._writes[path]
         on_disk, last = file_only(worktree.disk.read(path)), writes[-1]
         from_disk = uncommitted.peel(worktree, writes, on_disk)
@@ -183,7 +183,7 @@ def _without_markers(
     in_head: Entry | None,
     marked: Mapping[str, int],
 ) -> Entry | None:
-    """The user's version of a file in which a sync left a conflict. The markers are nobody's work."""
+    """Return the user's version of a file without a sync's conflict markers, which are nobody's work."""
     if markers.are_new(worktree, path, final, [in_head], marked):
         raise CommitStopped(f"{visible_name(path)} still has conflict markers. Take them out first.")
     if mine and markers.are_new(worktree, path, mine, [in_head], marked):
@@ -194,7 +194,7 @@ def _without_markers(
 def merge_apart(
     worktree: Worktree, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None
 ) -> Entry | None:
-    """With no dirty commit, the AI's lines and the user's have to merge."""
+    """Merge the AI's lines with the user's when there is no dirty commit. A conflict stops the commit."""
     try:
         return merge_entries(worktree, base, ours, theirs)
     except MergeConflict:
@@ -235,7 +235,7 @@ def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
 
 
 def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
-    """The other ends of staged renames."""
+    """Return both paths of each staged rename that involves one of the AI's files."""
     ends = {
         path for path in proposal.ai if (proposal.in_head[path] is None) != (proposal.in_index[path] is None)
     }

@@ -1,1 +1,1 @@
-"""The user's repository: its trees, index, hooks and remotes, and the one piece that changes them."""
+"""Low-level access to the user's repository: its trees, index, hooks and remotes, and changing them."""

@@ -72,7 +72,10 @@ def check_out(worktree: Worktree, tree: str | PastFiles, scratch: Path) -> Scrat
 
 
 def _write_over(disk: Disk, past: PastFiles) -> None:
-    """Remove first, with the folders that this empties, since a file may take a folder's place."""
+    """Write past files over a checkout.
+
+    The paths are removed first, with the folders that this empties, since a file may take a folder's place.
+    """
     for path in (*past.states, *past.large):
         if disk.status(path):  # never through a link, which may lead out of the scratch folder
             for each in (path, *parents(path)):
@@ -83,7 +86,7 @@ def _write_over(disk: Disk, past: PastFiles) -> None:
 
 
 def working_tree(worktree: Worktree) -> str:
-    """The id of the tree that the working files amount to, less what no commit holds. Nothing is stored.
+    """Return the tree id of the working files, without those that are never committed. Nothing is stored.
 
     Empty where there is none, or where finding it would mean reading a large untracked file.
     """
@@ -104,14 +107,14 @@ def working_tree(worktree: Worktree) -> str:
 
 
 def objects_in(worktree: Worktree, folder: Path) -> dict[str, str]:
-    """The variables that make git write new objects to `folder`, and still read the repository's."""
+    """Return the variables that make git write new objects to `folder`, and still read the repository's."""
     (folder / "info").mkdir(parents=True, exist_ok=True)
     (folder / "info/alternates").write_bytes(os.fsencode(f"{worktree.location.common_folder}/objects\n"))
     return {"GIT_OBJECT_DIRECTORY": str(folder)}
 
 
 def _never_committed(worktree: Worktree) -> list[str]:
-    """The outermost ignored paths, and the untracked litter and files of secrets, shallow ones first."""
+    """List the outermost ignored paths, and the untracked litter and files of secrets, shallow ones first."""
     listing = "ls-files", "-z", "--others", "--exclude-standard"
     found = {p.rstrip("/") for p in fields(worktree.git.run(*listing, "--ignored", "--directory").output)}
     litter = untracked.Litter(worktree)

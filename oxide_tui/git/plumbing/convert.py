@@ -1,4 +1,4 @@
-"""Between a file's bytes on disk and its blob in the repository, with the user's filters and line ends."""
+"""Converting between a file's bytes on disk and its git blob, with the user's filters and line ends."""
 
 import hashlib
 import stat
@@ -28,7 +28,7 @@ def blob_id(worktree: Worktree, content: bytes) -> str:
 def to_entries(
     worktree: Worktree, states: Sequence[tuple[str, State | None]], tracked: Entries
 ) -> list[Entry | None]:
-    """What `git add` would make of each state. `tracked` holds the paths' present entries."""
+    """Return the entry that `git add` makes of each state. `tracked` holds the paths' present entries."""
     files = {(path, state.blob) for path, state in states if state and stat.S_ISREG(state.mode)}
     kinds = filters.conversions(worktree, (path for path, _ in files))
     with_crlf = {
@@ -57,7 +57,7 @@ def to_entries(
 def to_entry_pairs(
     worktree: Worktree, changes: Iterable[tuple[str, State | None, State | None]], tracked: Entries
 ) -> list[Sides]:
-    """`to_entries` for both sides of each path's change."""
+    """Apply `to_entries` to both sides of each path's change."""
     entries = to_entries(worktree, [(path, state) for path, *sides in changes for state in sides], tracked)
     return list(zip(entries[::2], entries[1::2], strict=True))
 
@@ -65,13 +65,13 @@ def to_entry_pairs(
 def against_head(
     worktree: Worktree, states: Mapping[str, State | None], in_head: Entries
 ) -> dict[str, Sides]:
-    """Both entries of each file that `git add` would make differ from HEAD."""
+    """Return HEAD's entry and the new entry of each file that would differ from HEAD after `git add`."""
     entries = zip(states, to_entries(worktree, list(states.items()), in_head), strict=True)
     return {path: (in_head[path], entry) for path, entry in entries if entry != in_head[path]}
 
 
 def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -> list[State | None]:
-    """What a checkout would make of each entry."""
+    """Return the state that a checkout would make of each entry."""
     copies = list(
         zip((path for path, _ in entries), with_copies(worktree, [e for _, e in entries]), strict=True)
     )
@@ -87,7 +87,7 @@ def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -
 
 @contextmanager
 def _lent(worktree: Worktree, entries: Sequence[Entry | None]) -> Iterator[dict[str, str]]:
-    """Yields the variable by which git finds blobs that may be in our store alone. None is left behind."""
+    """Yield the variable that lets git read blobs which only our store has. The repository is not changed."""
     if not any(entry and entry.copy for entry in entries):
         yield {}
         return
@@ -97,12 +97,12 @@ def _lent(worktree: Worktree, entries: Sequence[Entry | None]) -> Iterator[dict[
 
 
 def as_state(entry: Entry | None) -> State | None:
-    """An entry that has its copy, byte for byte."""
+    """Convert an entry that has a copy in our store to a state, byte for byte."""
     return State(disk_mode(entry), entry.copy) if entry and entry.copy else None
 
 
 def as_entry(worktree: Worktree, state: State | None) -> Entry | None:
-    """The reverse of `as_state`."""
+    """Convert a state to an entry, byte for byte. This is the reverse of `as_state`."""
     if state is None:
         return None
     oid = state.blob
@@ -128,7 +128,7 @@ def content_of(worktree: Worktree, entry: Entry) -> bytes:
 
 
 def with_copies(worktree: Worktree, entries: Sequence[Entry | None]) -> list[Entry | None]:
-    """The entries with their blobs copied to our store, where the user's `git gc` cannot take them."""
+    """Return the entries with their blobs copied to our store, where the user's `git gc` cannot take them."""
     lacking = {
         e.oid for e in entries if e and not e.copy and e.mode not in (TREE, SUBMODULE) and e.flag != "intent"
     }

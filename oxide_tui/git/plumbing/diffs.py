@@ -32,7 +32,10 @@ def of_commits(worktree: Worktree, old: str, new: str, context: int) -> Diff:
 
 
 def net_changes(worktree: Worktree, writes: Iterable[Write]) -> dict[str, tuple[State | None, State | None]]:
-    """Each file without and with these writes. What the user did between them is on both sides."""
+    """Return each file's state without and with these writes.
+
+    The user's edits between them are on both sides.
+    """
     pairs: dict[str, tuple[State | None, State | None]] = {}
     for write in coalesce(writes):
         if write.is_file:
@@ -48,7 +51,10 @@ def net_changes(worktree: Worktree, writes: Iterable[Write]) -> dict[str, tuple[
 
 
 def shown(writes: Sequence[Write]) -> Sequence[Write]:
-    """What may be the user's is not shown beside what was committed, where it would pass for a part of it."""
+    """Return the writes that a diff should show.
+
+    Uncertain ones are left out once the turn is committed, since they would pass for a part of the commit.
+    """
     own = [write for write in writes if not write.uncertain]
     return own if any(write.held_by for write in own) else writes
 

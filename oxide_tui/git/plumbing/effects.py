@@ -20,7 +20,10 @@ from oxide_tui.text import some
 
 
 def apply(worktree: Worktree, effect: Effect) -> None:
-    """Raises `CutOff` where it can be neither finished nor taken back. Any other error changed nothing."""
+    """Apply an effect to the refs, the files, the index and the journal.
+
+    Raises `CutOff` where it can be neither finished nor taken back. Any other error changed nothing.
+    """
     worktree.store.require(blob for write in effect.writes for blob in write.blobs())
     with _index_lock(worktree, effect):
         _require_unchanged(worktree, effect)
@@ -43,7 +46,7 @@ def _when_done(effect: Effect) -> dict[str, object]:
 
 
 def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -> Exception | None:
-    """Returns the error that stopped it, once all that was done has been taken back."""
+    """Make the effect's changes. On an error, roll back what was done and return the error."""
     done: list[Write] = []
     moved = False
     try:
@@ -135,7 +138,7 @@ def _finish_ignored(worktree: Worktree, write: Write) -> bool:
 
 
 def _finish_writes(worktree: Worktree, effect: Effect) -> list[str]:
-    """Returns the paths that the user has changed since in a way that conflicts."""
+    """Make an interrupted effect's remaining writes, and return the paths left because of a conflict."""
     disk, left = worktree.disk, []
     final = {write.path: write.after for write in effect.writes if not write.moved_to}
     moves = [

@@ -23,7 +23,7 @@ _LINE_ENDS = ("text", "eol", "crlf")
 def conversions(
     worktree: Worktree, paths: Iterable[str], *, ask_index: bool = False
 ) -> dict[str, Conversion]:
-    """The paths whose bytes git may change on the way in or out.
+    """Return the paths whose bytes git may convert on add or checkout, each with the kind of conversion.
 
     The index, which is slow to load, only stands in for a `.gitattributes` that is missing on disk.
     """
@@ -44,7 +44,7 @@ def conversions(
 
 
 def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, bytes]:
-    """What `git add` makes of these blobs of our store. Nothing is left in the repository."""
+    """Return what `git add` makes of these blobs of our store. Nothing is left in the repository."""
     if not versions:
         return {}
     command, oids = ("-c", "core.safecrlf=false", "hash-object", "-w"), {}
@@ -69,7 +69,7 @@ def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, 
 def checked_out(
     worktree: Worktree, versions: Collection[Version], objects: Mapping[str, str]
 ) -> dict[Version, str]:
-    """What a checkout makes of these blobs, as blobs of our store. `objects` lends git further ones."""
+    """Return what a checkout makes of these blobs, as blobs of our store. `objects` lends git more."""
     alone, rounds = _in_rounds(worktree, versions)
     found = {
         (path, oid): worktree.store.put(
@@ -89,7 +89,7 @@ def checked_out(
 
 @contextmanager
 def index_of(worktree: Worktree, oids: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    """An index of just these files. Yields the variable that selects it."""
+    """Make a temporary index of just these files, and yield the variable that selects it."""
     with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
         entries = joined(f"100644 {oid}\t{path}" for path, oid in oids.items())
@@ -104,7 +104,7 @@ def index_of(worktree: Worktree, oids: Mapping[str, str]) -> Iterator[dict[str, 
 def beside_rules(
     worktree: Worktree, rules: str, paths: Iterable[str], files: Mapping[str, State | None]
 ) -> Iterator[Git]:
-    """git in a scratch worktree that holds `files`, and the `rules` files that apply to `paths`."""
+    """Yield a git in a scratch worktree that holds `files`, and the `rules` files that apply to `paths`."""
     applying = {rules, *(f"{folder}/{rules}" for path in paths for folder in parents(path))}
     with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
         for path, state in (worktree.disk.read_all(applying - files.keys()) | dict(files)).items():
@@ -118,7 +118,7 @@ def beside_rules(
 def _in_rounds(
     worktree: Worktree, versions: Collection[Version]
 ) -> tuple[list[Version], list[dict[str, str]]]:
-    """Those that need a call of their own, and the rest in sets that one folder can hold."""
+    """Split versions into those that need a git call each, and batches that one folder can hold."""
     kinds = conversions(worktree, (path for path, _ in versions))
     folders = {folder for path, _ in versions for folder in parents(path)}
     alone, rounds, seen = [], defaultdict[int, dict[str, str]](dict), Counter[str]()

@@ -31,7 +31,7 @@ class SandboxedHooks:
     def launcher(
         self, name: str, writable: Sequence[Path] = (), files: StandIn | None = None
     ) -> Iterator[list[str]]:
-        """Yields the words that go before a command line to run the hook `name` in the sandbox.
+        """Yield the words that go before a command line to run the hook `name` in the sandbox.
 
         With `files`, the hook finds those in place of the worktree's.
         """
@@ -60,7 +60,7 @@ class SandboxedHooks:
             yield self._sandbox.launcher(git_folders, readable, writable, stand_ins, variables)
 
     def failure(self, name: str, verdict: str, output: str) -> CommitStopped:
-        """What to tell the user of a hook that failed in the sandbox."""
+        """Return the error that explains to the user why a hook failed in the sandbox."""
         if obstacle := self._sandbox.obstacle(output):
             said = f"The {name} hook ran in the sandbox and failed, likely because {obstacle}. {_AGREE}"
             return CommitStopped(said, "untrusted", output)
@@ -75,6 +75,6 @@ class SandboxedHooks:
 
 
 def _pre_commit_home() -> Path:
-    """Where the pre-commit framework has installed its hooks, which it could not do again with no network."""
+    """Return the folder of the pre-commit framework's installed hooks, which it cannot install offline."""
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.path.realpath(os.environ.get("PRE_COMMIT_HOME") or caches / "pre-commit"))

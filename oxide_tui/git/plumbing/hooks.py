@@ -125,7 +125,7 @@ class Hooks:
         return [f"The pre-commit hook would change {some(paths)}. That was not taken in."] if paths else []
 
     def message(self, text: str, tree: str, env: Mapping[str, str]) -> str:
-        """The message as the hooks leave it."""
+        """Run the commit message hooks, and return the message as they leave it."""
         if {"prepare-commit-msg", "commit-msg"}.isdisjoint(self.names):
             return text
         with self._index_of(tree) as index_env:
@@ -138,7 +138,7 @@ class Hooks:
             return self._worktree.git.text("stripspace", input=file.read_bytes()) + "\n"
 
     def post_commit(self) -> tuple[str, ...]:
-        """Returns a note where it failed: the commit stands."""
+        """Run the post-commit hook. A failure only returns a note, since the commit stands."""
         try:
             self._run("post-commit", env={})
         except CommitStopped as stopped:
@@ -146,7 +146,7 @@ class Hooks:
         return ()
 
     def _made_by_hook(self, staged: Collection[str], tree: str) -> dict[str, State | None]:
-        """Those of these clean or new files that the hook wrote, such as a lock file, as they were before."""
+        """Return the earlier state of each clean or new file that the hook wrote, such as a lock file."""
         worktree = self._worktree
         given, litter = Tree(worktree, tree).files(staged), untracked.Litter(worktree)
         unwanted = untracked.ignored(worktree.git, [path for path, entry in given.items() if not entry])
@@ -160,7 +160,7 @@ class Hooks:
         return dict(zip((path for path, _ in files), to_states(worktree, files), strict=True))
 
     def _staged_beyond(self, tree: str, env: Mapping[str, str]) -> dict[str, Entry | None]:
-        """What a hook has staged, with the blobs copied to our store."""
+        """Return what a hook has staged on top of `tree`, with the blobs copied to our store."""
         worktree = self._worktree
         items = fields(
             worktree.git.run("diff-index", "--cached", "-z", "--no-renames", tree, "--", env=env).output
@@ -201,14 +201,20 @@ class Hooks:
 
     @contextmanager
     def _index_of(self, tree: str) -> Iterator[dict[str, str]]:
-        """An index that holds `tree`. Starting from a copy keeps the files' times, which is far quicker."""
+        """Make a temporary index that holds `tree`, and yield the variable that selects it.
+
+        Starting from a copy of the real one keeps the files' times, which is far quicker.
+        """
         with tempfile.TemporaryDirectory(dir=self._worktree.folder) as folder:
             env = index.copy_to(self._worktree, Path(folder, "index"))
             self._worktree.git.run(*self._worktree.no_hooks(), "read-tree", "--reset", "-i", tree, env=env)
             yield env
 
     def _put_back(self, states: dict[str, State | None], tree: str) -> None:
-        """The pre-commit framework takes unstaged work off the disk, and leaves it off if it is killed."""
+        """Restore the files that a stopped hook had reset to `tree`.
+
+        The pre-commit framework takes unstaged work off the disk, and leaves it off if it is killed.
+        """
         worktree = self._worktree
         now = {path: state for path, state in worktree.disk.read_all(states).items() if state != states[path]}
         given = Tree(worktree, tree).files(now)

@@ -37,7 +37,7 @@ def version(worktree: Worktree) -> object:
 
 
 def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
-    """The entry of each path, and of every file under it where it is a folder."""
+    """Return the index entry of each path, and of every file under it where it is a folder."""
     wanted = frozenset(paths)
     if not wanted or not worktree.has_repository:
         return dict.fromkeys(wanted)
@@ -54,7 +54,7 @@ def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
 
 
 def read_ahead(worktree: Worktree, paths: Iterable[str]) -> None:
-    """In the background and only once for each path, since git loads the whole index."""
+    """Start reading these paths' entries in the background, once each, since git loads the whole index."""
     asked = _asked(worktree)
     if new := frozenset(path for path in paths if path not in asked):
         asked |= dict.fromkeys(new, in_background(lambda: _read(worktree, new)))
@@ -92,7 +92,7 @@ def has_unmerged(worktree: Worktree) -> "Future[bool]":
 
 
 def is_locked(worktree: Worktree) -> bool:
-    """Whether someone holds the lock for longer than an editor's background `git status` does."""
+    """Return whether someone holds `index.lock` for longer than an editor's background `git status` does."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while worktree.git_path("index.lock").exists():
         if time.monotonic() > deadline:
@@ -112,7 +112,7 @@ def drop_abandoned_lock(worktree: Worktree) -> None:
 
 @contextmanager
 def locked(worktree: Worktree) -> Iterator[None]:
-    """Keep the user's git from changing the index between our look at it and our change."""
+    """Hold `index.lock`, so that the user's git cannot change the index between our read and our write."""
     lock = worktree.git_path("index.lock")
     try:
         is_locked(worktree)
@@ -156,7 +156,10 @@ class NewIndex:
             self._file.replace(self._worktree.git_path("index"))
 
     def _take_from_disk(self, changes: Sequence[IndexChange]) -> bool:
-        """Where the files already match their entries, one write of the index sets their times too."""
+        """Try to stage the changes from the working files, and return whether that gave the wanted entries.
+
+        It works where the files already match, and then one write of the index sets their times too.
+        """
         wanted = {change.path: change.after for change in changes}
         for path, entry in wanted.items():
             if not (
@@ -190,7 +193,7 @@ class NewIndex:
             self._intend(intended)
 
     def _intend(self, modes: dict[str, str]) -> None:
-        """Only `git add` sets intent-to-add, and it wants a file, so it is shown empty ones."""
+        """Mark paths as intent-to-add. Only `git add` can, and it wants files, so it is shown empty ones."""
         with tempfile.TemporaryDirectory(dir=self._worktree.folder) as folder:
             for path, mode in modes.items():
                 file = Path(folder, path)

@@ -30,7 +30,7 @@ def _is_file(entry: Entry | None) -> bool:
 def written(
     worktree: Worktree, base: Entry | None, ours: Entry | None, theirs: Entry | None, labels: Sequence[str]
 ) -> Entry | None:
-    """Both versions in one file. None where that cannot be, as for a picture or a removed file."""
+    """Merge two versions into one file with conflict markers. Returns None for a binary or removed file."""
     if not (ours and _is_file(ours) and _is_file(theirs)):
         return None
     with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
@@ -45,7 +45,7 @@ def written(
 
 
 def rules_in(worktree: Worktree, entry: Entry) -> int:
-    """How many rows of `=` in a file with markers are none of those."""
+    """Count the rows of `=` in a file that are not part of a conflict's markers."""
     found = Counter(_MARKER.findall(_text(worktree, entry)))
     return found[b"="] - found[b"<"]
 
@@ -58,7 +58,7 @@ def are_new(
     marked: Mapping[str, int],
     others: Sequence[Entry | None] = (),
 ) -> bool:
-    """Whether `entry` has markers of a conflict that none of the `earlier` versions has.
+    """Return whether `entry` has conflict markers that none of the `earlier` versions has.
 
     A row of `=` alone underlines a heading, unless a `marked` file has more of them than it had.
     A real conflict is between lines of the `earlier` or the `others` versions. Any other is an example,
@@ -90,13 +90,13 @@ def are_new(
 
 
 def left_by_syncs(worktree: Worktree) -> dict[str, int]:
-    """The files of a task that a sync has put markers in, as `are_new` takes them."""
+    """Return the files of a task that a sync has put markers in, in the form of `are_new`'s `marked`."""
     syncs = (op for op in worktree.journal.of_kinds(["sync"]) if op.stands)
     return {path: rules for op in syncs if op.basis for path, rules in op.basis.conflicts.items()}
 
 
 def tasks_side(worktree: Worktree, entry: Entry) -> Entry | None:
-    """`entry` with each conflict of a sync replaced by the task's own lines."""
+    """Return `entry` with each conflict of a sync replaced by the task's own lines."""
 
     def own_lines(conflict: re.Match[bytes]) -> bytes:
         return (conflict["bom"] or b"") + conflict["ours"] if _is_of_sync(conflict) else conflict[0]

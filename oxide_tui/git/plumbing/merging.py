@@ -25,7 +25,7 @@ def merge(
     *,
     favour_ours: bool = False,
 ) -> State | None:
-    """`ours`, with the change from `base` to `theirs` made to it."""
+    """Apply the change from `base` to `theirs` to `ours`. Raises `MergeConflict` where they conflict."""
     if base == ours:
         return theirs
     if _content(ours) == _content(theirs) and not (base and ours and theirs):
@@ -48,7 +48,7 @@ def merge(
 def merge_past_spacing(
     worktree: Worktree, base: State | None, ours: State | None, theirs: State | None
 ) -> State | None:
-    """Merge as `merge` does, but take a change of spacing alone in `ours` for no conflict."""
+    """Merge as `merge` does, but do not count a whitespace-only change in `ours` as a conflict."""
     try:
         return merge(worktree, base, ours, theirs)
     except MergeConflict as conflict:
@@ -105,7 +105,7 @@ def merge_favouring(
 
 
 def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
-    """Whether `entry` has the change from `before` to `after` in it, or part of it."""
+    """Return whether `entry` contains the change from `before` to `after`, or part of it."""
     try:
         return merge_entries(worktree, after, entry, before) != entry
     except MergeConflict:
@@ -113,7 +113,7 @@ def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, 
 
 
 def lacks_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
-    """Whether the change could still be made to `entry`."""
+    """Return whether the change from `before` to `after` could still be made to `entry`."""
     return holds_change(worktree, entry, after, before)
 
 

@@ -55,7 +55,7 @@ def push(worktree: Worktree, turn: str) -> None:
 def _hook_options(
     worktree: Worktree, sandbox: SandboxedHooks | None, names: Sequence[str]
 ) -> Iterator[tuple[Sequence[str], Callable[[], bool]]]:
-    """Yields git's options for the push, and a function that says whether a sandboxed pre-push hook failed.
+    """Yield git's options for the push, and a function that says whether a sandboxed pre-push hook failed.
 
     The push needs the user's credentials, so git runs outside and is given a hook that enters the sandbox.
     """
@@ -78,7 +78,10 @@ def _hook_options(
 
 
 def _refuse_secrets(worktree: Worktree) -> None:
-    """A push also carries the commits that were made by hand or by an agent's own `git commit`."""
+    """Raise `NotCommitted` if any outgoing commit adds a secret.
+
+    A push also carries the commits that were made by hand or by an agent's own `git commit`.
+    """
     for line in worktree.git.text("rev-list", "--parents", "--reverse", *_outgoing(worktree)).splitlines():
         commit, *parents = line.split()
         first = parents[0] if parents else None
@@ -95,7 +98,7 @@ def _refuse_secrets(worktree: Worktree) -> None:
 
 
 def _outgoing(worktree: Worktree) -> tuple[str, ...]:
-    """The arguments by which `git rev-list` lists what a plain push may send."""
+    """Return the arguments by which `git rev-list` lists what a plain push may send."""
     config = worktree.git_config()
     has_refspec = any(key.startswith("remote.") and key.endswith(".push") for key in config)
     sent = "--branches" if has_refspec or config.get("push.default") == "matching" else "HEAD"

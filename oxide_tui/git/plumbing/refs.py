@@ -15,7 +15,7 @@ _PRESENT = "rev-list", "--ignore-missing", "--no-walk", "--stdin"
 
 
 def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
-    """All of them, if each is still where it was, or none."""
+    """Move all the refs at once. If any is no longer where it was, move none and raise `Stale`."""
     if not changes:
         return
     none = "0" * len(changes[0].before or changes[0].after or "")
@@ -46,7 +46,7 @@ def take_back(worktree: Worktree, change: GitChange, reason: str) -> None:
 
 
 def finish(worktree: Worktree, change: GitChange) -> bool:
-    """Complete a change that a dead process began. False where it had not moved anything."""
+    """Complete a change of refs that a dead process began. Returns False if it had not moved anything."""
     move, now = change.head, {each.name: worktree.commit_named(each.name) for each in change.refs}
     switched = move and move.before.ref != move.after.ref == worktree.head().ref
     if (move or now) and not switched and not any(_was_made(worktree, c, now[c.name]) for c in change.refs):
@@ -58,14 +58,14 @@ def finish(worktree: Worktree, change: GitChange) -> bool:
 
 
 def _was_made(worktree: Worktree, change: RefChange, now: str | None) -> bool:
-    """The user may have committed since, on top of either."""
+    """Return whether a ref change took place, even if the user has since committed on either side of it."""
     if change.after and not worktree.is_ancestor(change.after, change.before):
         return worktree.is_ancestor(change.after, now)
     return not (change.before and worktree.is_ancestor(change.before, now))
 
 
 def stashes(worktree: Worktree) -> dict[str, str]:
-    """Each entry's commit and message, oldest first."""
+    """Return each stash entry's commit and message, oldest first."""
     listed = worktree.git.text(
         "log", "-g", "--no-show-signature", "--format=%H %gs", "refs/stash", "--", ok=None
     )
@@ -79,7 +79,7 @@ def restash(worktree: Worktree, entries: Mapping[str, str]) -> None:
 
 
 def checked_out(worktree: Worktree) -> dict[str, Path]:
-    """Each branch that a worktree has checked out, with that worktree."""
+    """Return each branch that a worktree has checked out, with that worktree."""
     listed = fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output)
     return {
         item.removeprefix("branch "): Path(root.removeprefix("worktree "))
@@ -93,7 +93,10 @@ def open_elsewhere(worktree: Worktree) -> set[str]:
 
 
 def with_pack(worktree: Worktree, change: GitChange, stays: str | None) -> GitChange:
-    """Keep what `change` leaves behind, to reverse it even after `git gc`. `stays` is HEAD after it."""
+    """Add a pack of the commits that `change` leaves behind, so that it can be reversed after `git gc`.
+
+    `stays` is HEAD after the change.
+    """
     left = [each.before for each in change.refs]
     left += [change.head.before.commit] if change.head and change.head.before.ref == DETACHED else []
     left += change.dropped

@@ -21,7 +21,7 @@ class Found(Struct, frozen=True):
 
 
 def unpushed(worktree: Worktree, tips: Sequence[str], limit: int | None = None) -> set[str]:
-    """The commits from `tips` down that no remote is known to have. It asks no remote."""
+    """Return the commits from `tips` down that no remote is known to have. It asks no remote."""
     if not tips:
         return set()
     known = worktree.journal.note(_DISCOVERED, list[str]) or []
@@ -41,12 +41,12 @@ def pushed_among(worktree: Worktree, commits: Sequence[str]) -> set[str]:
 
 
 def find(worktree: Worktree, commits: Sequence[str]) -> Found:
-    """Whether any of these commits, oldest first, is on a remote: by our refs, and then by asking each."""
+    """Find which of these commits, given oldest first, is pushed: by our refs, then by asking each remote."""
     return worktree.once_per_job(tuple(commits), lambda: _find(worktree, commits)) if commits else Found()
 
 
 def require_unpushed(worktree: Worktree, commits: Sequence[str], verb: str) -> list[str]:
-    """Returns notes on remotes that could not be asked."""
+    """Raise `PlanRefused` if any commit is pushed. Returns notes on remotes that could not be asked."""
     found = find(worktree, commits)
     if found.commit:
         raise PlanRefused(
@@ -86,7 +86,7 @@ def _find(worktree: Worktree, commits: Sequence[str]) -> Found:
 
 
 def _ask(worktree: Worktree, address: str, commits: Sequence[str]) -> list[str] | None:
-    """Those of the commits that the remote has; None where it cannot be asked."""
+    """Return those of the commits that the remote has, or None if it cannot be asked."""
     git, tips = worktree.git, [f"--negotiation-tip={commit}" for commit in commits[-100:]]
     options = "-c", "protocol.version=2", "-c", "fetch.negotiationAlgorithm=consecutive"
     command = *worktree.no_hooks(), *options, "fetch", "--negotiate-only", "--no-recurse-submodules"

@@ -18,7 +18,7 @@ _DISTINCT = re.compile(r"(?=.*\d)(?=.*\D)\S{10,}")
 
 
 def adding_secrets(worktree: Worktree, parent: str | None, changes: Mapping[str, Sides]) -> list[str]:
-    """The files among `changes` that bring in a secret which the commit `parent` does not have.
+    """Return the files among `changes` that bring in a secret which the commit `parent` does not have.
 
     A secret is a private key, a token of a well-known shape, or the value of a password or token that is set
     in the environment or in a file such as `.env`.
@@ -28,7 +28,7 @@ def adding_secrets(worktree: Worktree, parent: str | None, changes: Mapping[str,
     found = dict(_secrets_in(worktree, {path: new for path, (_, new) in changes.items()}, in_use))
     if not found:
         return []
-    # One that any of these files had is no news, since the file may have been renamed.
+    # A secret that any of these files already had is not new, since the file may have been renamed.
     earlier = _secrets_in(worktree, {path: old for path, (old, _) in changes.items()}, in_use)
     known = {secret for _, had in earlier for secret in had}
     fresh = {secret for secret in set().union(*found.values()) - known if not _has(worktree, parent, secret)}
@@ -57,7 +57,7 @@ def _secrets_in(
 
 
 def _values_in_use(worktree: Worktree, paths: Iterable[str]) -> set[str]:
-    """The passwords in the environment, and in the files of secrets beside and above `paths`."""
+    """Return the passwords in the environment, and in the files of secrets beside and above `paths`."""
     values = [*secret_values.values_in_environment()]
     for folder in {"", *(folder for path in paths for folder in parents(path))}:
         with suppress(OSError):
@@ -68,13 +68,16 @@ def _values_in_use(worktree: Worktree, paths: Iterable[str]) -> set[str]:
 
 
 def _passwords(values: Iterable[secret_values.SecretValue]) -> set[str]:
-    """Such files also hold ordinary settings, which a commit may repeat."""
+    """Return the values that are passwords.
+
+    Files of secrets also hold settings, which a commit may repeat.
+    """
     named = (each for each in values if secrets.names_a_secret(re.sub(r"\W", "_", each.name)))
     return {each.text for each in named if not each.after and not _PLACEHOLDER.search(each.text)}
 
 
 def _has(worktree: Worktree, commit: str | None, secret: str) -> bool:
-    """Whether any file of `commit` has the secret. `git grep` can only look for one line."""
+    """Return whether any file of `commit` has the secret. `git grep` can only look for a single line."""
     if not commit or "\n" in secret:
         return False
     search = "grep", "--quiet", "--fixed-strings", "--no-recurse-submodules", "-f", "-", commit, "--"

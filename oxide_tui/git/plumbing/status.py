@@ -98,7 +98,7 @@ def operation_in_progress(worktree: Worktree) -> str:
 
 
 def obstacle(worktree: Worktree) -> str:
-    """Why no commit can be made now, if there is a reason."""
+    """Return why no commit can be made now, or an empty string."""
     if not worktree.has_repository:
         return "This folder is not a git repository. Run `git init` to get commits."
     if is_home_repository(worktree) and not worktree.settings.commit.allow_home_repo:

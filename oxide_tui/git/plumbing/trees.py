@@ -42,7 +42,7 @@ def read_objects(
 
 
 def changes(worktree: Worktree, old: str | None, new: str | None) -> dict[str, Sides]:
-    """The files that differ between two commits or trees."""
+    """Return the files that differ between two commits or trees."""
     if old == new:
         return {}
     sides = old or empty_tree(worktree), new or empty_tree(worktree)
@@ -51,13 +51,13 @@ def changes(worktree: Worktree, old: str | None, new: str | None) -> dict[str, S
 
 
 def sides_of(record: str) -> Sides:
-    """From a record of git's raw diff."""
+    """Parse a record of git's raw diff into the entries before and after."""
     old_mode, new_mode, old, new, _ = record[1:].split()
     return Entry(old_mode, old) if int(old_mode) else None, Entry(new_mode, new) if int(new_mode) else None
 
 
 def renames(worktree: Worktree, old: str, new: str | None) -> dict[str, str]:
-    """Each old name with its new one, from a commit to another, or with None to the index."""
+    """Map old to new names of the files renamed between two commits. With `new` as None, use the index."""
     command = ("diff-tree", old, new) if new else ("diff-index", "--cached", old)
     options = "-r", "-z", "-M", "--name-status", "--diff-filter=R", "--"
     items = fields(worktree.git.run(*command, *options).output) if old != new else []
@@ -84,7 +84,7 @@ class Tree:
         )
 
     def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
-        """Folders and submodules too."""
+        """Return the entry at each path, including folders and submodules."""
         paths = list(paths)
         self._load(paths)
         return {path: self._at(path) for path in paths}
@@ -144,7 +144,7 @@ class Tree:
             self._listings |= found
 
     def _list(self, folders: Iterable[str]) -> Iterator[tuple[str, Entry]]:
-        """What is in these folders, and some of what is above them."""
+        """Yield the entries in these folders, and some of those above them."""
         pathspecs = literal(f"{folder or '.'}/" for folder in folders)
         # On macOS git would respell an accented name, and a folder that it then missed would look empty.
         command = "-c", "core.precomposeUnicode=false", "ls-tree", "-z", "-t", self._commit or "", "--"
@@ -196,7 +196,7 @@ class Logged(Struct, frozen=True):
 
 
 def logged(worktree: Worktree, commits: Iterable[str]) -> dict[str, Logged]:
-    """Of more commits than a command line may take."""
+    """Read these commits, by id. There may be more of them than fit on a command line."""
     found = log(worktree, "--no-walk=unsorted", "--stdin", input=as_lines(commits))
     return {commit.id: commit for commit in found}
 

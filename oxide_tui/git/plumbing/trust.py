@@ -36,12 +36,12 @@ def hooks_folder(worktree: Worktree) -> Path:
 
 
 def begin(worktree: Worktree, turn: str) -> dict[str, object]:
-    """The journal note that a turn stores before it first changes anything."""
+    """Return the journal note of the hooks' fingerprints, which a turn stores before it changes anything."""
     return {_note(turn): _fingerprints(worktree)} if worktree.has_repository else {}
 
 
 def end(worktree: Worktree, turn: str) -> dict[str, object]:
-    """Tell the repository what the turn changed, and return the journal note that ends its watch."""
+    """Distrust the hooks that a turn changed, and return the journal note that ends its watch."""
     if worktree.has_repository:
         worktree.repository.distrust(
             list(_since_start(worktree, worktree.storage, turn, _fingerprints(worktree)))
@@ -50,14 +50,17 @@ def end(worktree: Worktree, turn: str) -> dict[str, object]:
 
 
 def pass_on(worktree: Worktree, turn: str, heir: str) -> dict[str, object]:
-    """The notes that end a turn's watch, and let `heir`, if there is one, go on from where it began."""
+    """Return the notes that end a turn's watch on the hooks, and hand its fingerprints to `heir`, if any."""
     return {_note(turn): None} | (
         {_note(heir): worktree.journal.note(_note(turn), Fingerprints)} if heir else {}
     )
 
 
 def watch_arrivals(worktree: Worktree, names: Iterable[str]) -> None:
-    """Before another worktree's changes to these hooks come here, where a merge may disguise them."""
+    """Distrust any change to these hooks from now on.
+
+    Call it before another worktree's changes to them come here, where a merge may disguise them.
+    """
     now, places = _fingerprints(worktree), {name: place_of(worktree.root, name) for name in names}
     worktree.repository.distrust([ChangedHook(at, name, now.get(at, "")) for name, at in places.items()])
 
@@ -71,7 +74,7 @@ def note_built_in_turn(worktree: Worktree) -> None:
 
 
 def programs_in_config(worktree: Worktree) -> list[Path]:
-    """The worktree's files that git's config names as programs, such as a filter's script.
+    """Return the worktree's files that git's config names as programs, such as a filter's script.
 
     git runs these at almost any command, and they cannot be put in the sandbox as hooks are.
     """
@@ -90,7 +93,10 @@ def programs_in_config(worktree: Worktree) -> list[Path]:
 
 
 def hooks_need_sandbox(worktree: Worktree) -> bool:
-    """The agent's code may be in any file, ignored ones too, and stays there after any number of commits."""
+    """Return whether hooks must run in the sandbox because the built-in agent has worked here.
+
+    The agent's code may be in any file, ignored ones too, and stays there after any number of commits.
+    """
     repository = worktree.repository
     is_confined = worktree.settings.sandbox.enabled and repository.has_flag(_AGENT_HAS_WORKED)
     return is_confined and not repository.has_flag(_HOOKS_RUN_OUTSIDE)
@@ -108,7 +114,7 @@ def agree(worktree: Worktree) -> None:
 
 
 def _untrusted(worktree: Worktree) -> dict[str, str]:
-    """Each place where a turn changed a hook, with the place where this worktree would run that."""
+    """Map each place where a turn changed a hook to the place where this worktree would run it."""
     if not worktree.has_repository:
         return {}
     # Hooks stay listed while their turn is undone, since redo would bring them back.
@@ -132,7 +138,7 @@ def _untrusted(worktree: Worktree) -> dict[str, str]:
 
 
 def _since_start(worktree: Worktree, storage: Storage, turn: str, now: Fingerprints) -> Iterator[ChangedHook]:
-    """What differs from when a turn began, in this worktree or in another."""
+    """Yield the hooks that have changed since a turn began, in this worktree or in another."""
     if (stored := storage.journal.note(_note(turn), Fingerprints)) is None:
         return
     start = {place_of(storage.root, name): fingerprint for name, fingerprint in stored.items()}

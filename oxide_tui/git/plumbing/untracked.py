@@ -21,7 +21,7 @@ _MOST_WALKED = 200_000
 
 
 class Litter:
-    """`path in litter`: what tools leave behind, whatever .gitignore says."""
+    """A test for files that tools leave behind, whatever .gitignore says. Use it as `path in litter`."""
 
     def __init__(self, worktree: Worktree) -> None:
         self._root = worktree.root
@@ -40,7 +40,7 @@ class Litter:
 
 
 def ignored(git: Git, paths: Collection[str]) -> set[str]:
-    """By the ignore rules alone, whether tracked or not."""
+    """Return the paths that the ignore rules match, whether they are tracked or not."""
     if not paths:
         return set()
     # "./" keeps a leading colon from being read as pathspec magic, which check-ignore refuses.
@@ -50,7 +50,7 @@ def ignored(git: Git, paths: Collection[str]) -> set[str]:
 
 
 def tops(worktree: Worktree) -> list[str]:
-    """Untracked files and folders, ignored and empty ones too, without what is inside the folders."""
+    """List the outermost untracked files and folders, including ignored and empty ones."""
     if not worktree.has_repository:
         return worktree.disk.names_in("")
     return [
@@ -127,7 +127,7 @@ def _add_in_full(worktree: Worktree, paths: Collection[str], result: Walk) -> No
 
 
 def _is_out_of_reach(worktree: Worktree, path: str, status: os.stat_result) -> bool:
-    """Whether it is unreadable, or is our own state, as in a repository at the home folder."""
+    """Return whether a path is unreadable, or is oxide's own state, as in a repository at the home folder."""
     place = worktree.disk.place(path)
     if stat.S_ISDIR(status.st_mode):
         return place == str(worktree.folder.parent.parent) or not os.access(place, os.R_OK | os.X_OK)
@@ -137,7 +137,10 @@ def _is_out_of_reach(worktree: Worktree, path: str, status: os.stat_result) -> b
 def _statuses(
     worktree: Worktree, paths: Iterable[str], *, in_real_folders: bool = False
 ) -> dict[str, os.stat_result]:
-    """Leave out what is gone or cannot be reached. `in_real_folders`: no symlink lies above any of them."""
+    """Return the `lstat` of each path, leaving out what is gone or cannot be reached.
+
+    `in_real_folders` says that no symlink lies above any of them.
+    """
     disk, found = worktree.disk, {}
     for path in paths:
         with suppress(OSError):
@@ -157,7 +160,7 @@ def _look_inside(worktree: Worktree, folders: list[str], result: Walk, limit: in
 
 
 def _entries(worktree: Worktree, top: str, result: Walk) -> Iterator[None]:
-    """Note one more entry under an ignored folder at each step, shallow first."""
+    """Walk an ignored folder, shallow first, adding one entry to `result` each time this is advanced."""
     waiting, ours = deque([top]), str(worktree.folder.parent.parent)
     while waiting:
         place = worktree.disk.place(folder := waiting.popleft())

@@ -25,7 +25,7 @@ class Location(Struct, frozen=True):
 
     @property
     def repository(self) -> Path:
-        """What switches, sessions and the audit log belong to."""
+        """The repository's main folder, which switches, sessions and the audit log belong to."""
         common = self.common_folder or self.root
         return common.parent if common.name == ".git" else common
 
@@ -35,7 +35,7 @@ class Location(Struct, frozen=True):
         return "" if self.workspace == self.root else self.workspace.relative_to(self.root).as_posix()
 
     def worktrees(self) -> set[Path]:
-        """The roots of this worktree and of the others that git knows."""
+        """Return the roots of this worktree and of the others that git knows."""
         roots = {self.root, self.repository}
         for pointer in self.common_folder.glob("worktrees/*/gitdir") if self.common_folder else ():
             with suppress(OSError):
@@ -43,7 +43,7 @@ class Location(Struct, frozen=True):
         return roots
 
     def from_root(self, name: str) -> str:
-        """A path as the user types it, as a path from the root."""
+        """Convert a path that the user typed to a path from the worktree's root."""
         path = Path(os.path.normpath(self.workspace / name))
         path = path if path.is_relative_to(self.root) else Path(os.path.realpath(path.parent), path.name)
         if not path.is_relative_to(self.root):
@@ -69,7 +69,10 @@ def git_version() -> tuple[int, ...]:
 
 @cache
 def _version_of(program: str, installed: object) -> tuple[int, ...]:
-    """Ask once for each installed git, since a process that serves hooks would otherwise ask at each."""
+    """Return git's version.
+
+    It is cached for each installed git, or every hook that is served would ask again.
+    """
     return tuple(map(int, re.findall(r"\d+", Git(Path("/")).text("version"))[:3]))
 
 

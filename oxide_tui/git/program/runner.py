@@ -88,7 +88,7 @@ class Git:
         ok: Collection[int] | None = (0,),
         timeout: float | None = None,
     ) -> Result:
-        """Raises unless the exit status is in `ok`; None accepts any."""
+        """Run git. Raises `GitError` unless the exit status is in `ok`; None accepts any status."""
         limit, began = timeout or self._timeout(), time.monotonic()
         pipe = subprocess.PIPE
         with self._start(("--no-optional-locks", *IN_UTF8, *arguments), env, pipe, pipe, pipe) as process:
@@ -181,7 +181,10 @@ def _verb(arguments: Iterable[str]) -> str:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """SIGINT first: on that alone, git drops its locks and pre-commit puts unstaged work back."""
+    """Stop a process and its group.
+
+    SIGINT comes first: only on that does git drop its locks, and pre-commit put unstaged work back.
+    """
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGINT)
         deadline = time.monotonic() + _GRACE_SECONDS

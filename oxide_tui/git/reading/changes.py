@@ -1,4 +1,4 @@
-"""Noticing what is done elsewhere, cheaply enough to do all the time."""
+"""Detecting changes that other processes make to the repository, cheaply enough to poll."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,10 @@ _SHARED = ("packed-refs", "config", "reftable/tables.list")
 
 
 class Detector:
-    """Saved files reach it through the journal, where the watcher logs them."""
+    """Polls for changes to the repository and the journal.
+
+    Saved files reach it through the journal, where the watcher logs them.
+    """
 
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
@@ -21,7 +24,10 @@ class Detector:
         self.repository_changed()
 
     def repository_changed(self) -> bool:
-        """By the times of a few files. git replaces a ref by renaming, so its folder's time tells."""
+        """Return whether anything has changed since the last call, by the times of a few files.
+
+        git replaces a ref by renaming, so the time of its folder shows that.
+        """
         if self._stamp() == self._stamps:
             return False
         if common := self._worktree.location.common_folder:

@@ -80,7 +80,7 @@ def _passes(row: Row, text: str, only: HistoryFilter, maker: Operation | None = 
 
 
 def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator[tuple[Row, str]]:
-    """Each row, with more text to search."""
+    """Yield the rows above HEAD, which are uncommitted or undone work, each with more text to search."""
     journal = worktree.journal
     dirty = {file.path for file in status.changed_files(worktree)}
     pending = uncommitted.pending(worktree, head)
@@ -133,7 +133,7 @@ def _is_as_left(worktree: Worktree, last: Pending) -> bool:
 
 
 def _users_own(worktree: Worktree, head: Head, dirty: set[str], writes: dict[str, list[Pending]]) -> set[str]:
-    """The changed files that have more in them than uncommitted turns put there."""
+    """Return the changed files that have more in them than uncommitted turns put there."""
     mine = {
         path: uncommitted.peel(worktree, writes[path], worktree.disk.read(path)).state
         for path in dirty & writes.keys()

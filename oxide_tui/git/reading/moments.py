@@ -35,7 +35,10 @@ class Moment(Struct, frozen=True):
 
 
 def resolve(worktree: Worktree, when: str) -> Moment:
-    """Find a version's id, a turn (`TURN^` as it began), a commit, or a time such as "20 minutes ago"."""
+    """Find the moment that `when` names.
+
+    It takes a version's id, a turn (`TURN^` for its start), a commit, or a time such as "20 minutes ago".
+    """
     journal, begins = worktree.journal, worktree.journal.note(LOG_BEGINS, float) or time.time()
     if version := re.fullmatch(r"@(\d{1,15})", when):
         if int(version[1]) > journal.last_sequence():
@@ -72,7 +75,10 @@ def _of_turn(op: Operation, begins: float, *, at_start: bool) -> Moment:
 
 
 def _as_time(worktree: Worktree, text: str) -> float | None:
-    """Have git read a time. It takes stray words for the present, so one without a unit or digit is none."""
+    """Have git parse a time, or return None.
+
+    git takes stray words for the present, so text with no unit or digit is refused first.
+    """
     if "\0" in text or not re.search(
         r"\bago\b|\d[:/-]\d|\d\s*[ap]m\b|yesterday|noon|midnight|^now$", text, re.I
     ):
@@ -112,7 +118,7 @@ def _is_in(name: str, path: str) -> bool:
 
 
 def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -> dict[str, State | None]:
-    """Give each file and folder under `paths` that may have changed since, as it was.
+    """Return the state at `moment` of each file and folder under `paths` that may have changed since.
 
     Ignored ones are left out. The log must be up to date, by a checkpoint.
     """
@@ -135,7 +141,7 @@ def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -
 
 
 def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
-    """Give one file as it was, whether ignored or not."""
+    """Return one file's state at `moment`, whether it is ignored or not."""
     if moment.commit:
         return to_states(worktree, list(Tree(worktree, moment.commit).files([path]).items()))[0]
     changes_since(worktree, moment, [path])  # which refuses where it is not known
@@ -152,7 +158,7 @@ def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
 
 
 def earlier_states(worktree: Worktree, writes: Sequence[Write]) -> dict[str, State | None]:
-    """Give each write's file as it was before. Refuses where that version is no longer kept."""
+    """Return each write's file as it was before. Refuses where that version is no longer kept."""
     states = {write.path: write.before for write in writes}
     for write in writes:
         state = file_only(write.before)
@@ -232,5 +238,5 @@ def _version(write: Write, id: str, step: Operation | None) -> FileVersion:
 
 
 def _first_seen(worktree: Worktree, next_change: Write) -> float:
-    """Date a version that the log found already there."""
+    """Return the time to show for a version that was already there when the log began."""
     return min(worktree.journal.note(LOG_BEGINS, float) or next_change.time, next_change.time)

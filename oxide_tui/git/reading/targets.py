@@ -77,7 +77,7 @@ def fork_point(worktree: Worktree, base: str) -> str:
 
 
 def _uncommitted(worktree: Worktree, mine: bool, context: int, since: str | None = None) -> Diff:
-    """With `since`, the commits after that one are included."""
+    """Return the diff of the uncommitted work. With `since`, the commits after that one are included."""
     if not worktree.has_repository:
         pending = sorted(
             (w for op in worktree.journal.pending() for w in op.writes), key=lambda write: write.sequence

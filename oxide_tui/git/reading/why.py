@@ -1,4 +1,4 @@
-"""Who is behind each line: git's blame finds the commit, and the record the turn within it."""
+"""Finding who wrote each line: git's blame finds the commit, and the journal the turn within it."""
 
 import math
 import os
@@ -124,7 +124,7 @@ def _state_in(worktree: Worktree, commit: str | None, path: str) -> State | None
 
 
 def _former_name(worktree: Worktree, path: str, state: State, commit: str | None) -> str:
-    """Which of the files that are gone git would take `path` to be."""
+    """Return the deleted file that git would take `path` to be a rename of, or an empty string."""
     gone = (
         [file.path for file in status.changed_files(worktree) if file.status == "deleted"] if commit else []
     )
@@ -135,7 +135,7 @@ def _former_name(worktree: Worktree, path: str, state: State, commit: str | None
 
 
 def _kept_lines(worktree: Worktree, old: State | None, new: Text) -> dict[int, int]:
-    """For each line of `new` that `old` has too, however it is spaced, its number there."""
+    """Map the numbers of the lines that `new` shares with `old`, ignoring spacing, to those in `old`."""
     if old is None:
         return {}
     runs, size = new.changes_since(Text(worktree.store.get(old.blob))), len(new.lines)
@@ -152,7 +152,7 @@ def _git_blame(worktree: Worktree, commit: str, path: str, *span: str) -> Result
 def _committed(
     worktree: Worktree, record: Record, blamed: Result, places: dict[int, int], text: Text
 ) -> Iterator[tuple[int, Origin]]:
-    """`places` leads from the lines that git was asked about to those of `text`."""
+    """Yield each blamed line's number and origin. `places` maps git's line numbers to those of `text`."""
     if blamed.status:
         raise GitError(f"`git blame` failed: {blamed.complaint}")
     found: dict[tuple[str, str, str], dict[int, int]] = defaultdict(dict)
@@ -177,7 +177,7 @@ def _committed(
 def _sources(
     worktree: Worktree, record: Record, new: NewLines, writers: Writers, note: str
 ) -> Sequence[Origin]:
-    """The record is believed first, then a note, and then the commit's message."""
+    """Return the origin of each of a commit's new lines: by the journal, else a note, else the message."""
     commit = new.commit
     plain, said = _in(commit), claims(commit.author, commit.message)
     claimed: dict[int, Origin] = {}
@@ -202,7 +202,7 @@ def _unquoted(name: bytes) -> str:
 
 
 def _holder(worktree: Worktree, version: _Version, turn: Operation) -> Logged | None:
-    """In a turn's own diff, the commit that it became."""
+    """Return the commit that a turn became, if `version` is a side of that turn's own diff."""
     commit = turn.commit and version.turns and worktree.commit_named(turn.commit)
     return log(worktree, "-1", commit, "--")[0] if commit else None
 
@@ -212,7 +212,7 @@ def _in(commit: Logged) -> Origin:
 
 
 def _kind(written: Written) -> tuple[str, bool]:
-    """Lines of one kind share an origin."""
+    """Return a key that is the same for lines that share an origin."""
     return written.turn.id, written.write.uncertain
 
 

@@ -1,4 +1,4 @@
-"""Taking a plan: checking that it still holds, making its commits, and handing the rest on as one effect."""
+"""Applying a plan: checking that it still holds, making its commits, and making the rest one effect."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -36,7 +36,7 @@ def take(
     restore_uncertain: bool,
     passed: Collection[str] | None = None,
 ) -> tuple[str, ...]:
-    """Returns notes that the plan does not have."""
+    """Apply a plan in one worktree, and return any notes that the plan does not have."""
     if plan.step and plan.step.root not in ("", str(worktree.root)):
         with worktree.beside(locate(plan.step.root)) as other, other.changing():
             recovery.settle(other)
@@ -79,7 +79,7 @@ def take(
 
 
 def _has_grown(worktree: Worktree, step: Step) -> bool:
-    """Whether a turn that the step acts on has been given more changes since it was planned."""
+    """Return whether a turn that the step acts on has been given more changes since it was planned."""
     return any(worktree.journal.write_count(op.id) > len(op.writes) for op in step.records)
 
 
@@ -114,7 +114,10 @@ def _require_checked(worktree: Worktree, step: Step, passed: Collection[str] | N
 def _commit_after_hook(
     worktree: Worktree, step: Step, maker: CommitMaker, message: str, passed: Collection[str] | None
 ) -> None:
-    """pre-commit reads the files, so they are written first. A kill leaves edits that undo takes back."""
+    """Write the step's files, run pre-commit on them, and then commit.
+
+    The files come first because the hook reads them. A kill in between leaves edits that undo takes back.
+    """
     op = step.operation
     files_only = replace(step, change=GitChange(), records=(), reassigned=())
     _apply(worktree, replace(files_only, operation=replace(op, basis=None)))
@@ -136,7 +139,10 @@ def _commit_after_hook(
 
 
 def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
-    """As for a turn: once on the whole change, and again if it failed after reformatting."""
+    """Run pre-commit on the whole change, and return the step with the hook's formatting taken in.
+
+    As for a turn, it runs again if it failed after reformatting.
+    """
     files, staged = dict(step.commits[-1].files), {each.path: each for each in step.change.index}
     for last_run in (False, True):
         put_in_repository(worktree, files.values())

@@ -12,7 +12,10 @@ _SIDE_FILE = re.compile("-(wal|shm|journal)$")
 
 
 def database_of(path: str) -> str:
-    """SQLite's files are one whole: a database with the log of another version is corrupt."""
+    """Return the SQLite database that a side file such as `-wal` belongs to, or else `path` itself.
+
+    These files are one whole: a database with the log of another version is corrupt.
+    """
     return _SIDE_FILE.sub("", path)
 
 
@@ -29,7 +32,10 @@ def _has_content(file: Path) -> bool:
 
 
 def _is_open_for_writing(file: Path) -> bool:
-    """Linux grants no read lease on such a file. Elsewhere there is no telling."""
+    """Return whether a program has the file open for writing.
+
+    Linux grants no read lease on such a file. Elsewhere there is no telling, and the answer is False.
+    """
     if sys.platform != "linux":
         return False
     try:
@@ -47,7 +53,11 @@ def _is_open_for_writing(file: Path) -> bool:
 
 
 def _grants_leases(folder: Path) -> bool:
-    """NFS and SMB refuse in the same words where nobody has the file open. They have no `O_TMPFILE`."""
+    """Return whether the folder's file system supports leases.
+
+    NFS and SMB refuse a lease with the same error even if nobody has the file open. They are recognised by
+    having no `O_TMPFILE`.
+    """
     try:
         os.close(os.open(folder, getattr(os, "O_TMPFILE", 0) | os.O_WRONLY, 0o600))
     except OSError:

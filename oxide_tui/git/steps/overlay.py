@@ -93,7 +93,7 @@ class Overlay:
                 self._merge_back(write)
 
     def skips(self, path: str) -> bool:
-        """Whether the user has asked to leave this path as it is."""
+        """Return whether the user has asked to leave this path as it is, and note it as skipped if so."""
         is_skipped = any(is_under(path, skipped) for skipped in self.options.skip)
         self._skipped.update([path] if is_skipped else [])
         return is_skipped
@@ -130,7 +130,7 @@ class Overlay:
                 self.conflicts.append(Conflict(write.path, conflict.lines))
 
     def _turns_side(self, write: Write, now: State | None) -> State | None:
-        """Settle a conflict for the turn. Later edits elsewhere in a text file stay."""
+        """Resolve a conflict in favour of reversing the turn. Later edits elsewhere in a text file stay."""
         if now and now.is_folder:
             self._empty_out(write.path)
         return merge(self.worktree, write.after, write.before, now, favour_ours=True)
@@ -148,7 +148,7 @@ class Overlay:
             return _UNREADABLE
 
     def _unsettled_databases(self, writes: list[Write]) -> set[str]:
-        """Those of which one file must be left, and so all."""
+        """Return the files and databases to leave alone. If one file of a database must stay, all do."""
         last = {write.path: write.after for write in writes}
         several = {name for path in last if (name := in_use.database_of(path)) != path}
         return {
@@ -160,7 +160,7 @@ class Overlay:
         }
 
     def _reverse_ignored(self, write: Write, is_busy: bool) -> None:
-        """It comes back whole or is left, and never conflicts."""
+        """Take back a write to an ignored file. It is restored whole or left alone, and never conflicts."""
         path, wanted = write.path, write.before
         now = self._look(path, write.after)
         if held.same(now, wanted) or (now and wanted and now.is_folder and wanted.is_folder):
@@ -209,7 +209,7 @@ class Overlay:
                 self.conflicts.append(Conflict(folder))
 
     def _ordered(self) -> list[Write]:
-        """Removals from the inside out, and then all else from the outside in."""
+        """Return the planned writes in a safe order: removals deepest first, then the rest shallow first."""
         for write in list(self._files.values()):
             if write.after and write.after != write.before:
                 self._make_parents(write.path)
@@ -245,7 +245,7 @@ class Overlay:
         return {path: self._index[path].after for path in paths}
 
     def stage(self, path: str, entry: Entry | None) -> None:
-        """`entries` must have been asked for the path."""
+        """Plan an index entry for a path. `entries` must have been called for that path first."""
         self._index[path] = replace(self._index[path], after=entry)
 
     def reverse_index(self, changes: Sequence[IndexChange]) -> None:
@@ -262,7 +262,7 @@ class Overlay:
         return self._branches[name].after
 
     def branch_in_the_way(self, change: GitChange) -> str:
-        """Why `change` cannot be reversed, where that is on account of a branch."""
+        """Return why the state of a branch prevents reversing `change`, or an empty string."""
         expected = {each.name: each.after for each in change.branches}
         if (move := change.head) and move.before.ref not in (move.after.ref, DETACHED):
             expected.setdefault(move.before.ref, move.before.commit)

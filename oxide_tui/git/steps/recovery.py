@@ -49,7 +49,10 @@ def untold(worktree: Worktree) -> list[str]:
 
 
 def settle(worktree: Worktree) -> None:
-    """Run before every write, since the process that dies may be another that is open beside this one."""
+    """Finish what a dead process left, and bring the journal up to date.
+
+    It runs before every write, since the process that dies may be another that is open beside this one.
+    """
     if note := effects.finish_interrupted(worktree):
         worktree.recovered.append(note)
     branches.follow_renames(worktree)
@@ -70,7 +73,10 @@ def settle(worktree: Worktree) -> None:
 
 
 def after_own_step(worktree: Worktree) -> None:
-    """Show the baseline what we did to git, so that a running command is credited with what it does next."""
+    """Update the baseline after oxide itself has changed git while a command is running.
+
+    The command is then credited with just what it does next.
+    """
     with suppress(OSError, OxideError):
         if worktree.journal.note(OWN_GIT_CHANGE, bool) and worktree.storage.open_work().open_commands:
             open_work.catch_up(worktree)

@@ -16,14 +16,14 @@ BEYOND_REPAIR = "objects beyond repair"
 
 
 def damaged_objects(worktree: Worktree) -> set[str]:
-    """Those that are needed and missing, and those that are there and not whole."""
+    """Return the store's objects that are needed and missing, or present and corrupt."""
     needed = set[str]().union(*(op.blobs() for op in worktree.journal.unpruned()))
     present = {blob for blob, _ in worktree.store.objects() if "." not in blob}
     return {blob for blob in needed | present if not worktree.store.has(blob)}
 
 
 def needing(worktree: Worktree, blobs: set[str]) -> list[Operation]:
-    """Those that undo or redo could still reach."""
+    """Return the operations that need any of these blobs, and that undo or redo could still reach."""
     reachable = (op for op in worktree.journal.unpruned() if op.state != "dropped" and op.kind != "redo")
     return [op for op in reachable if not blobs.isdisjoint(op.blobs())]
 
@@ -41,7 +41,7 @@ def _mend(worktree: Worktree, damaged: set[str], operations: list[Operation]) ->
 
 
 def repair(worktree: Worktree) -> list[str]:
-    """Returns what was done, and what is lost."""
+    """Mend the store's damaged objects, and return lines that say what was done and what is lost."""
     damaged = damaged_objects(worktree)
     left = _mend(worktree, damaged, worktree.journal.unpruned())
     for blob in left:

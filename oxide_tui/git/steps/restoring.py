@@ -11,7 +11,7 @@ from oxide_tui.text import one_line
 
 
 def removed(worktree: Worktree) -> list[Removed]:
-    """Newest first."""
+    """List the removed or overwritten files that can be written back, newest first."""
     return [
         Removed(op.id, op.time, path)
         for op in reversed(worktree.journal.of_kinds(("turn", "undo", "redo")))
@@ -20,7 +20,10 @@ def removed(worktree: Worktree) -> list[Removed]:
 
 
 def _on_offer(worktree: Worktree, op: Operation) -> dict[str, State]:
-    """What an undo or redo replaced, and a turn's ignored files that are not as they were before it."""
+    """Return the files of an operation that can be written back.
+
+    Those are what an undo or redo replaced, and a turn's ignored files that are not as they were before it.
+    """
     if op.pruned or op.kind not in ("turn", "undo", "redo"):
         return {}
     found = {}

@@ -103,7 +103,10 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOpt
 
 
 def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
-    """The reversal becomes more of the same turn, so that the turn still undoes as one."""
+    """Take some files and hunks out of an uncommitted turn, and off the disk.
+
+    The reversal is added to the same turn, so that the turn still undoes as one.
+    """
     op, overlay = worktree.journal[turn], Overlay(worktree)
     for pick in picks:
         overlay.reverse(_picked(worktree, list(op.writes), pick))
@@ -207,7 +210,10 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
 
 
 def _folders_made(worktree: Worktree, earlier: Tree, writes: list[Write]) -> list[Write]:
-    """A commit names only files. Their new folders go with them, unless those hold something else."""
+    """Return writes for the folders that a commit's files created, since a commit names only files.
+
+    A revert then removes those folders too, unless they hold something else.
+    """
     above = earlier.entries({folder for write in writes if write.after for folder in parents(write.path)})
     new = sorted(folder for folder, entry in above.items() if not (entry and entry.mode == TREE))
     return [
@@ -222,7 +228,7 @@ def _subject(worktree: Worktree, commit: str) -> str:
 
 
 def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
-    """The writes that amount to just this file, folder or these hunks."""
+    """Return the writes that amount to just the picked file, folder or hunks."""
     pairs = diffs.net_changes(worktree, writes)
     moves = [write for write in writes if write.moved_to and pick.path in (write.path, write.moved_to)]
     if moves:
@@ -259,7 +265,7 @@ def _without_hunks(worktree: Worktree, before: State, after: State, hunks: Seque
 
 
 def _following_renames(worktree: Worktree, change: _Change, head: Head) -> _Change:
-    """A file that has been renamed since is reverted under its new name."""
+    """Return `change` with the new name of each file that has been renamed since."""
     edited = [each.path for each in change.committed if each.before and each.after]
     if not change.commit or not head.commit or all(Tree(worktree, head.commit).files(edited).values()):
         return change
@@ -273,7 +279,7 @@ def _following_renames(worktree: Worktree, change: _Change, head: Head) -> _Chan
 
 
 def _reverse_in_history(overlay: Overlay, tree: Tree, committed: list[IndexChange]) -> trees.Entries:
-    """The files of the revert commit. The index follows it, keeping what the user has staged."""
+    """Return the files of the revert commit, and plan the index to match, keeping what the user staged."""
     in_head, files = tree.files(change.path for change in committed), {}
     for change in committed:
         if overlay.skips(change.path):

@@ -45,7 +45,10 @@ def plan_undo(
     pass_retired: Literal["", "for now", "for good"],
     options: StepOptions,
 ) -> Plan:
-    """`pass_retired`: for how long a refusal over a retired turn lets the next undo go on below it."""
+    """Plan undoing the newest turn.
+
+    After a refusal over a retired turn, `pass_retired` says for how long later undos skip that turn.
+    """
     with audit.on_error(worktree.location, name):
         overlay = Overlay(worktree, options)
         if options.restore_uncertain and (first := _unfinished_undo(overlay, name)):
@@ -189,7 +192,7 @@ def plan_redo(worktree: Worktree, undo: Operation | None = None) -> Plan:
 
 
 def with_uncertain(worktree: Worktree, plan: Plan) -> Step:
-    """Work a plan's step out again, to take back what may be the user's too."""
+    """Plan a step again, this time also taking back the uncertain changes."""
     assert plan.step
     overlay = Overlay(worktree, replace(plan.step.options, restore_uncertain=True))
     return _reverse_all(
@@ -376,7 +379,7 @@ def _require_redoable(overlay: Overlay, change: GitChange) -> None:
 
 
 def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
-    """As that of a squash or a reset does."""
+    """Return the commits that a redo takes off the branch, as redoing a squash or a reset does."""
     if (
         not overlay.start.commit
         or overlay.head.ref != overlay.start.ref
@@ -413,7 +416,7 @@ def _unstage(overlay: Overlay, op: Operation) -> None:
 
 
 def require_unpushed(worktree: Worktree, step: Step) -> list[str]:
-    """Returns notes on remotes that could not be asked."""
+    """Refuse an undo that removes a pushed commit. Returns notes on remotes that could not be asked."""
     found = remote.find(worktree, step.removes)
     if found.commit:
         op = worktree.journal.made(found.commit) or worktree.journal[step.operation.targets[0]]

@@ -1,1 +1,1 @@
-"""What is ours: the journal, the store of snapshots, and the audit log."""
+"""oxide's own storage: the journal, the store of snapshots, and the audit log."""

@@ -58,7 +58,7 @@ def on_error(location: Location, turn: str | None, files: Sequence[str] = ()) ->
 
 
 def last(location: Location, count: int) -> list[AuditEntry]:
-    """Oldest first."""
+    """Return the last `count` entries, oldest first."""
     lines = [line for file in _files(location) if file.exists() for line in file.read_bytes().splitlines()]
     entries = []
     for line in lines[max(0, len(lines) - count) :]:

@@ -21,7 +21,7 @@ def merged(
     favour_ours: bool = False,
     ignore_spacing: bool = False,
 ) -> str | None:
-    """The merged blob, or None where the two sides conflict."""
+    """Merge three blobs and return the result's id, or None where the two sides conflict."""
     if base == theirs or ours == theirs:
         return ours
     if base == ours:
@@ -47,7 +47,7 @@ def merged(
 
 
 def changed_lines(store: Store, old: str, new: str) -> list[tuple[range, range]]:
-    """Each run of changed lines, as it is in `old` and in `new`, counted from 0."""
+    """Return each run of lines that differs between two blobs, on both sides, counted from 0."""
     return [] if old == new else changed_spans(store.get(old), store.get(new))
 
 
@@ -61,14 +61,14 @@ def changed_spans(old: bytes, new: bytes) -> list[tuple[range, range]]:
 
 
 def span(start: int, count: int) -> range:
-    """A hunk's lines, counted from 0. An empty side names the line before it."""
+    """Convert a hunk's start and count to a range from 0. An empty side names the line before it."""
     first = start - 1 if count else start
     return range(first, first + count)
 
 
 @contextmanager
 def as_trees(store: Store, old: Files, new: Files) -> Iterator[tuple[Git, str, str]]:
-    """The git program, and two trees for it to compare."""
+    """Write two trees to a scratch repository, and yield a git that runs there with the trees' ids."""
     blobs, unkept = {blob for _, blob in (*old.values(), *new.values())}, store.unkept or {}
     with _scratch() as folder:
         for blob in blobs & unkept.keys():

@@ -1,4 +1,4 @@
-"""An SQLite file of ours, so that each step is stored whole or not at all."""
+"""The base class of oxide's SQLite files, in which each step is stored whole or not at all."""
 
 import sqlite3
 import threading
@@ -16,7 +16,7 @@ Notes = Mapping[str, object]  # small records by key; None removes one
 
 
 class Database:
-    """It is made by the first write. Until then every query finds nothing."""
+    """An SQLite file that is created by the first write. Until then every query finds nothing."""
 
     title: str
     schema: str  # of version 2
@@ -37,7 +37,7 @@ class Database:
             self._connection = None
 
     def check(self) -> None:
-        """Raises where the file is damaged."""
+        """Raise `Refused` if the file is damaged."""
         for (finding,) in self._rows("PRAGMA quick_check(1)"):
             if finding != "ok":
                 raise self._damaged(finding)
@@ -47,13 +47,13 @@ class Database:
         return self._decode(rows[0][0], kind) if rows else None
 
     def notes(self, start: str, kind: type[T]) -> dict[str, T]:
-        """Read the notes whose key starts so."""
+        """Return the notes whose key begins with `start`."""
         rows = self._rows("SELECT * FROM notes WHERE key >= ?1 AND key < ?1 || char(1114111)", start)
         return {key: self._decode(record, kind) for key, record in rows}
 
     @contextmanager
     def _writing(self, notes: Notes | None = None) -> Iterator[sqlite3.Connection]:
-        """One transaction."""
+        """Run the block in one transaction, and save `notes` in it too."""
         with self._open() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
@@ -129,5 +129,5 @@ class Database:
 
 
 def as_text(value: str) -> str:
-    """SQLite takes only valid Unicode, and a branch's name need not be."""
+    """Escape what is not valid Unicode. SQLite refuses that, and a branch's name may contain it."""
     return value.encode(errors="backslashreplace").decode()

@@ -33,7 +33,7 @@ UMASK = _read_umask()  # read before any thread starts, since reading it means s
 
 
 def signature(status: os.stat_result) -> tuple[int, ...] | None:
-    """What stays the same while a file does; None while that cannot be trusted."""
+    """Return values that change whenever the file does, or None if its times are too new to trust."""
     if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -48,7 +48,7 @@ class Disk:
         return path if path.startswith("/") else f"{self.root}/{path}"
 
     def status(self, path: str) -> os.stat_result | None:
-        """Of a file, symlink or folder. What lies behind a symlinked folder is not ours, so it is absent."""
+        """Return the `lstat` of a file, symlink or folder, or None. A path behind a symlink is absent."""
         try:
             status = os.lstat(self.place(path))
             if not all(stat.S_ISDIR(os.lstat(self.place(folder)).st_mode) for folder in parents(path)):
@@ -72,12 +72,15 @@ class Disk:
         return now
 
     def read(self, path: str) -> State | None:
-        """What is at `path`, with its bytes copied to the store."""
+        """Return the state of `path`, and copy its bytes to the store."""
         status = self.status(path)
         return status and self.copy(path, status)
 
     def look(self, path: str, like: State | None = None) -> State | None:
-        """As `read`, but a large file is known by its size and time alone. So is one that is `like` that."""
+        """Return the state of `path` as `read` does, but identify a large file without reading it.
+
+        A file also counts as large if the state `like` is that of a large file.
+        """
         status = self.status(path)
         is_file = status and stat.S_ISREG(status.st_mode)
         if status and is_file and (status.st_size > LARGE_FILE or (like and held.is_held(like.blob))):
@@ -103,7 +106,10 @@ class Disk:
         return State(status.st_mode, self._store.put(file.read_bytes()))
 
     def link_notes(self, paths: Iterable[str]) -> list[str]:
-        """A write replaces a file, so that it is never half written. Its other names keep the old one."""
+        """Return a warning if any of these files has other hard links.
+
+        A write replaces the file, so that it is never half written, and the other links keep the old content.
+        """
         found = {path: status for path in paths if (status := self.status(path))}
         linked = [
             path for path, status in found.items() if stat.S_ISREG(status.st_mode) and status.st_nlink > 1

@@ -31,7 +31,7 @@ def same(one: State | None, other: State | None) -> bool:
 
 
 def alike(one: str, other: str) -> bool:
-    """Whether two names stand for the same content. A file that came back from a copy has another inode."""
+    """Return whether two names stand for the same content. A file restored from a copy has another inode."""
     return one == other or (is_held(one) and one.split(".")[1:] == other.split(".")[1:])
 
 
@@ -67,7 +67,10 @@ class Held:
 
 
 def _copy(source: Path, new: Path) -> None:
-    """Never by a hard link: a write in place would change our copy too, and gzip refuses such a file."""
+    """Copy a file, by a reflink where possible.
+
+    Never by a hard link: a write in place would change our copy too, and gzip refuses such a file.
+    """
     new.unlink(missing_ok=True)
     try:
         clone(source, new)

@@ -56,7 +56,10 @@ class Identity(Struct, frozen=True):
         return (self.inode, self.born) == (was.inode, was.born)
 
     def has_moved_from(self, was: "Identity") -> bool:
-        """A rename keeps the inode. A move to another disk keeps the times, and leaves nothing behind."""
+        """Return whether this is the folder that `was` describes, after a rename or a move.
+
+        A rename keeps the inode. A move to another disk keeps the times, and leaves nothing behind.
+        """
         if not self.born or self.born != was.born:
             return False
         try:
@@ -69,7 +72,7 @@ class Identity(Struct, frozen=True):
         return bool(was.git_folder) and was.git_folder == self.git_folder and _pointer(was) != _pointer(self)
 
     def succeeds(self, was: "Identity") -> bool:
-        """At the same path: whether this is the same after a remount, a restore or a `git init`."""
+        """Return whether this is still `was` at the same path, after a remount, a restore or `git init`."""
         if not (self.git_folder and was.git_folder) or self.born == was.born:
             return True
         # Archives keep only whole seconds, and a plain copy no time at all.
@@ -82,7 +85,7 @@ class Identity(Struct, frozen=True):
 
 
 def mark(location: Location) -> None:
-    """Note whose they are in state folders that are new, or from before such notes."""
+    """Write an identity file into each of the location's state folders that has none yet."""
     with suppress(OSError, OxideError):
         homes = [folder_for("repositories", location.repository), folder_for("worktrees", location.root)]
         if any(home.is_dir() for home in homes) and not all((home / FILE).exists() for home in homes):

@@ -77,14 +77,14 @@ class Journal(Database):
         return [operation for id in ids if (operation := self.get(id))]
 
     def stack(self, branch: str) -> Iterator[Operation]:
-        """Newest first, retired ones too. Most callers want only the first."""
+        """Yield a branch's undo stack, newest first, with retired turns. Most callers want only the first."""
         skipped, size = 0, 1
         while page := self._select(f"{_STANDING} ORDER BY position DESC LIMIT ?, ?", branch, skipped, size):
             yield from page
             skipped, size = skipped + size, _PAGE
 
     def undos(self, branch: str) -> list[Operation]:
-        """What redo can reach, the last undo first."""
+        """Return the undos that redo can reach, newest first."""
         clause = "state = 'done' AND kind = 'undo' AND +branch IN (?, '') ORDER BY position DESC"
         return self._select(clause, branch)
 
@@ -106,7 +106,7 @@ class Journal(Database):
         return self._select("position > ? ORDER BY position", position)
 
     def with_commits(self, limit: int) -> list[Operation]:
-        """Newest first, undone ones too."""
+        """Return the operations that made commits, newest first, including undone ones."""
         found = self._select("id IN (SELECT operation FROM commits) ORDER BY position DESC LIMIT ?", limit)
         return [op for op in found if op.commits]
 
@@ -120,11 +120,11 @@ class Journal(Database):
         return self._select(clause, json.dumps(commits)) if commits else []
 
     def mentioning(self, text: str) -> list[Operation]:
-        """Operations whose record holds this string, such as a branch's name."""
+        """Return the operations whose record holds this string, such as a branch's name."""
         return self._select("instr(record, ?) ORDER BY position", json.dumps(text))
 
     def made(self, commit: str) -> Operation | None:
-        """The operation that made a commit."""
+        """Return the operation that made a commit."""
         return self.makers([commit]).get(commit)
 
     def makers(self, commits: Sequence[str]) -> dict[str, Operation]:
@@ -140,7 +140,9 @@ class Journal(Database):
         forget: Iterable[str] = (),
         activity: Activity | None = None,
     ) -> None:
-        """Save all of it in one transaction. Each operation's writes replace those that were stored.
+        """Save operations, notes and activity in one transaction.
+
+        Each operation's writes replace the stored ones.
 
         The changes of an operation in `forget` stay in the log, as versions of their files.
         """
@@ -186,11 +188,11 @@ class Journal(Database):
         return [id for (id,) in self._rows("SELECT id FROM steps WHERE state = 'running'")]
 
     def top(self) -> int:
-        """The highest position. It moves with every change of a stack."""
+        """Return the highest position. It moves with every change of an undo stack."""
         return next((row[0] or 0 for row in self._rows("SELECT max(position) FROM steps")), 0)
 
     def header(self, id: str) -> Operation | None:
-        """An operation without its writes. `append` takes it back; `save` would remove them."""
+        """Return an operation without its writes. Store it with `append`, since `save` would remove them."""
         rows = self._rows("SELECT record FROM steps WHERE id = ?", id)
         return self._decode(rows[0][0], Operation) if rows else None
 
@@ -214,7 +216,7 @@ class Journal(Database):
         ]
 
     def created(self, limit: int) -> list[str]:
-        """The newest files that were made."""
+        """Return the paths of the files that operations created, newest first."""
         is_made = "operation != '' AND old_blob = '' AND new_blob != '' AND NOT flags & 4"
         query = f"SELECT path FROM writes WHERE {is_made} ORDER BY sequence DESC LIMIT ?"
         return [os.fsdecode(path) for (path,) in self._rows(query, limit)]
@@ -256,7 +258,7 @@ class Journal(Database):
         return [(row[0], _write(row[1:])) for row in self._rows(query, after, *values)]
 
     def latest_changes(self, after: int, paths: Iterable[str]) -> list[Write]:
-        """Read what decides how some paths are now: the newest change of each past a sequence, and moves."""
+        """Return the newest change of each path after a sequence, and all moves after it."""
         query = f"SELECT {_WRITE} FROM writes WHERE sequence > ? AND"
         rows = self._rows(f"{query} length(moved_to)", after)
         for path in paths:
@@ -269,7 +271,7 @@ class Journal(Database):
         return list(map(_write, self._rows(query)))
 
     def relabel(self, labels: Mapping[int, tuple[str, bool]], *, for_good: bool = False) -> None:
-        """Give changes, by sequence, to a turn or to the user. Each label says too if it is uncertain."""
+        """Attribute changes to a turn or the user. `labels` maps a sequence to a turn and its uncertainty."""
         cleared = _UNCERTAIN | _INFERRED * for_good
         with self._writing() as connection:
             for sequence, (id, uncertain) in sorted(labels.items()):
@@ -327,7 +329,7 @@ class Journal(Database):
 
 
 def _put_header(connection: sqlite3.Connection, op: Operation) -> None:
-    """Store an operation's record, leaving its stored writes as they are, and so whether any is pending."""
+    """Store an operation's record. Its stored writes are left as they are, and so it stays pending."""
     keys = op.id, op.position, op.time, op.kind, op.state, as_text(op.branch), op.session, op.head
     was_pending = "ifnull((SELECT pending FROM steps WHERE id = ?1), 0)"
     connection.execute(

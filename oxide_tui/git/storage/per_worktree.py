@@ -14,7 +14,7 @@ from oxide_tui.git.types.records import UNDER_WAY, Effect
 from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot, state_of
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 
-_SUSPICIOUS_SECONDS = 2  # after which a background process of ours may have frozen with the lock
+_SUSPICIOUS_SECONDS = 2  # after this long, a frozen background process of ours may hold the lock
 
 
 class Busy(Refused):
@@ -67,7 +67,7 @@ class Storage:
 
     @contextmanager
     def exclusive(self, patience: float) -> Iterator[None]:
-        """The thread that holds it may take it again."""
+        """Hold the worktree's write lock for the block. The thread that holds it may take it again."""
         if self._holder == threading.get_ident():
             yield
             return

@@ -21,7 +21,10 @@ class PruningChoice(Struct):
 
 
 def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
-    """Share out the room: the baseline, then turns from the newest down, then all other versions."""
+    """Choose what to prune so that the store fits in `room`.
+
+    The baseline is kept first, then turns from the newest down, then all other versions.
+    """
     objects = dict(storage.store.objects())
     kept = storage.blobs_in_use() & objects.keys()
 

@@ -21,13 +21,13 @@ class StoreDamaged(Refused):
 
 
 def loose(content: bytes, kind: bytes = b"blob") -> tuple[str, bytes]:
-    """An object's id, and what its file holds before it is compressed."""
+    """Return a git object's id, and what its loose file holds before it is compressed."""
     whole = b"%s %d\0%s" % (kind, len(content), content)
     return hashlib.sha1(whole).hexdigest(), whole
 
 
 def make_bare(folder: Path) -> Path:
-    """The least that git takes for a repository."""
+    """Make `folder` the smallest bare repository that git accepts."""
     make_private(folder / "objects")
     make_private(folder / "refs")
     if not (folder / "HEAD").exists() or not (folder / "HEAD").read_bytes().startswith(b"ref: "):
@@ -46,7 +46,7 @@ class Store:
 
     @contextlib.contextmanager
     def only_looking(self) -> Iterator[None]:
-        """Inside the block, what this thread puts stays in memory. Looking at a file keeps no copy of it."""
+        """Keep what this thread puts during the block in memory, so that reading a file stores no copy."""
         self._job.unkept = {}
         try:
             yield
@@ -55,11 +55,11 @@ class Store:
 
     @property
     def unkept(self) -> dict[str, bytes] | None:
-        """What has been put while only looking; None at any other time."""
+        """The blobs kept in memory inside `only_looking`; None at any other time."""
         return getattr(self._job, "unkept", None)
 
     def git(self, work_tree: Path) -> Git:
-        """The git program for a folder that has no repository."""
+        """Return a git for a folder that has no repository, with the store as its git folder."""
         return Git(work_tree, env={"GIT_DIR": str(make_bare(self.folder)), "GIT_WORK_TREE": str(work_tree)})
 
     def put(self, content: bytes) -> str:
@@ -90,7 +90,7 @@ class Store:
                 self._checked[blob] = looks
 
     def has_copy(self, blob: str) -> bool:
-        """Of an ignored or large file."""
+        """Return whether the store has an intact copy of a file, which may be an ignored or large one."""
         return self.held.has(blob) if is_held(blob) else self.has(blob)
 
     def has(self, *blobs: str) -> bool:
@@ -113,7 +113,7 @@ class Store:
             raise self._cannot_save(error) from error
 
     def objects(self) -> Iterator[tuple[str, os.stat_result]]:
-        """With any draft that a killed process left."""
+        """Yield the name and status of every stored file, including drafts that a killed process left."""
         for file in self.folder.glob("objects/??/*"):
             with contextlib.suppress(FileNotFoundError):
                 yield file.parent.name + file.name, file.stat()

@@ -13,7 +13,7 @@ _RENAMED = {"landings": "git_changes", "marks": "handovers", "carrier": "held_by
 
 
 def take_operations(connection: sqlite3.Connection) -> Iterator[Operation]:
-    """Yields them, and drops their table. A record that cannot be read is kept as a note."""
+    """Yield the stored operations, then drop their table. A record that cannot be read is kept as a note."""
     for id, record in connection.execute("SELECT id, record FROM operations").fetchall():
         try:
             yield msgspec.convert(_upgraded(json.loads(record)), Operation)

@@ -1,4 +1,4 @@
-"""A task's basis: what it has that it did not do itself.
+"""A task's basis: the content that it started from, as opposed to its own work.
 
 That is a commit, with the user's uncommitted work on it. A landing and a sync each set a new one, which holds
 for as long as that step stands.
@@ -37,7 +37,7 @@ def keep(catalog: Catalog, worktree: Worktree, basis: Basis) -> None:
 
 
 def in_force(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> tuple[Basis, float]:
-    """The basis that holds now, and the moment up to which the task's turns have landed."""
+    """Return the task's current basis, and the time up to which its turns have landed."""
     tip, target = worktree.head().commit or "", checkout.head()
     basis, began = task.basis, 0.0
     for op in worktree.journal.of_kinds(["sync"]):
@@ -75,7 +75,7 @@ def in_force(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktre
 
 
 def _was_rewritten(checkout: Worktree, op: Operation, fork: str, later: Collection[str]) -> bool:
-    """Whether the last commit of `op` lives on in the branch, in whatever form a rebase has left it.
+    """Return whether the last commit of `op` is still on the branch, in whatever form a rebase has left it.
 
     A rebase keeps the author's date and the subject, even after a conflict. A squash keeps the trailers, and
     a fixup the files. The `later` commits are of other steps, which may have landed the same work again.
@@ -108,7 +108,7 @@ def _was_rewritten(checkout: Worktree, op: Operation, fork: str, later: Collecti
 
 
 def _moved_to(worktree: Worktree, basis: Basis, commit: str) -> Basis:
-    """After the user has merged, rebased or reset the task by hand."""
+    """Move a basis onto `commit`, after the user has merged, rebased or reset the task by hand."""
     was = Tree(worktree, worktree.commit_named(basis.commit) or commit).files(basis.files)
     now = Tree(worktree, commit).files(basis.files)
     files = {

@@ -44,7 +44,7 @@ class Catalog(Database):
         super().__init__(self.folder / "tasks.sqlite")
 
     def tasks(self, *phases: str) -> list[Task]:
-        """Oldest first."""
+        """Return the tasks in these phases, oldest first."""
         return sorted(
             (task for task in self.notes("", Task).values() if task.phase in phases), key=lambda t: t.time
         )
@@ -79,7 +79,7 @@ class Catalog(Database):
             pass
 
     def store_of(self, task: str) -> Store:
-        """The files of its bases. They are needed for as long as the task is, however old."""
+        """Return the store of a task's basis files. They are kept for as long as the task is, however old."""
         return Store(self.folder / task)
 
     def try_lock(self, name: str, patience: float = 0) -> locks.Lock | None:
@@ -95,7 +95,7 @@ class Catalog(Database):
             lock.release()
 
     def entry(self, task: Task) -> Path | None:
-        """Its folder under .git/worktrees, which holds its HEAD and index."""
+        """Return the task's folder under .git/worktrees, which holds its HEAD and index."""
         for pointer in self.common.glob("worktrees/*/gitdir"):
             with suppress(OSError):
                 named = pointer.parent / os.fsdecode(pointer.read_bytes().rstrip(b"\n"))
@@ -111,7 +111,7 @@ class Catalog(Database):
             pointer.write_bytes(wanted)
 
     def missing(self, task: Task) -> str:
-        """The part that was removed by hand, if any."""
+        """Return the name of the task's part that was removed by hand, or "" if it is whole."""
         if not task.root.is_dir():
             return "folder"
         if not (entry := self.entry(task)):
@@ -121,7 +121,7 @@ class Catalog(Database):
         return "" if has_head else "branch"
 
     def workspace(self, task: Task) -> Path:
-        """The folder of the task that matches the one that the user is in."""
+        """Return the folder of the task that matches the one that the user is in."""
         folder = task.root / self.home.location.prefix
         return folder if folder.is_dir() and folder.resolve() == folder else task.root
 
@@ -132,7 +132,9 @@ class Catalog(Database):
 
     @contextmanager
     def checkout_for(self, task: Task) -> Iterator[Worktree]:
-        """What the task is compared with: this worktree, or from inside the task the one it came from."""
+        """Yield the worktree to compare the task with: this one, or from inside the task the one it came
+        from.
+        """
         if self.home.root != task.root:
             yield self.home
             return

@@ -48,7 +48,7 @@ def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
 
 
 def restore(catalog: Catalog, task: Task) -> Opened:
-    """The caller holds the task's lock."""
+    """Bring back a dropped task. The caller holds the task's lock."""
     if os.path.lexists(task.root):
         raise Refused(f"{task.root} is in the way of task {task.name}. Move it, and try again.")
     tip = catalog.home.commit_named(task.ref)
@@ -82,7 +82,7 @@ def settle(catalog: Catalog) -> list[str]:
 
 
 def erase_unstarted(catalog: Catalog, task: Task) -> None:
-    """For a start that failed in this process, so that nobody can have worked there."""
+    """Remove a task whose start failed in this process, so that nobody can have worked there."""
     if entry := catalog.entry(task):
         shutil.rmtree(entry)
     shutil.rmtree(task.root, ignore_errors=True)
@@ -112,7 +112,10 @@ def _abandon(catalog: Catalog, task: Task) -> None:
 
 
 def _require_unused(task: Task) -> locks.Lock:
-    """A workspace holds a shared lock on its folder. Other programs are known by their working folder."""
+    """Refuse a task that is in use, and otherwise lock its folder.
+
+    A workspace holds a shared lock on its folder. Other programs are known by their working folder.
+    """
     for link in Path("/proc").glob("[0-9]*/cwd"):
         with suppress(OSError):
             if link.readlink().is_relative_to(task.root):
@@ -168,7 +171,7 @@ def _move_aside(catalog: Catalog, task: Task) -> None:
 
 
 def _remove_branch(catalog: Catalog, task: Task) -> None:
-    """One that has moved on since, or that someone has checked out, is theirs."""
+    """Delete the task's branch, unless it has moved on since or someone has it checked out."""
     if task.tip and catalog.home.commit_named(task.ref) == task.tip and task.ref not in _checked_out(catalog):
         refs.swap(catalog.home, [RefChange(task.ref, task.tip, None)], f"drop of task {task.name}")
 

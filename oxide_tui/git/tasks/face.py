@@ -1,4 +1,4 @@
-"""`GitContext.tasks`."""
+"""The async interface to tasks, which is `GitContext.tasks`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -31,19 +31,19 @@ class Tasks:
         return await self._look(lambda catalog: listing.tasks(catalog, dropped))
 
     async def find(self, name: str) -> Opened | None:
-        """None where there is no such task. Refuses one that has lost a part."""
+        """Return the task of this name, or None. Refuses one that has lost a part."""
         return await self._look(lambda catalog: _opened(catalog, name) if catalog.find(name) else None)
 
     async def get(self, name: str) -> Opened:
         return await self._look(lambda catalog: _opened(catalog, name))
 
     async def name_for(self, prompt: str) -> str:
-        """A name that is free, from a prompt's first words."""
+        """Return an unused task name made of a prompt's first words."""
         words = branch_name(prompt).removeprefix("oxide/").split("-")[:4]
         return await self._look(lambda catalog: starting.free_name(catalog, "-".join(words)))
 
     async def start(self, name: str, *, clean: bool = False) -> Opened:
-        """`session.tasks.start` also runs `tasks.setup`."""
+        """Start a task. Unlike `session.tasks.start`, this does not run `tasks.setup`."""
         return await self._look(lambda catalog: starting.start(catalog, name, clean))
 
     async def adopt_setup(self, name: str) -> tuple[str, ...]:
@@ -55,27 +55,36 @@ class Tasks:
         return await self._look(lambda catalog: landing.diff(catalog, name))
 
     async def plan_land(self, name: str, *, squash: bool = False, commit: bool = True) -> Plan:
-        """Raises `PlanRefused`, with its `conflicts`. With `squash`, the plan has a message to edit."""
+        """Plan landing a task on this checkout.
+
+        Raises `PlanRefused`, with its `conflicts`. With `squash`, the plan has a message to edit.
+        """
         from oxide_tui.git.tasks import landing
 
         plan: Plan = await self._locked(partial(self._run, lambda c: landing.plan(c, name, squash, commit)))
         return plan
 
     async def plan_sync(self, name: str) -> Plan:
-        """A step of the task's own stack. Where it leaves markers, `prompt` asks an agent to resolve them."""
+        """Plan bringing this checkout's changes into a task, as a step on the task's own undo stack.
+
+        Where that leaves conflict markers, the plan's `prompt` asks an agent to resolve them.
+        """
         from oxide_tui.git.tasks import syncing
 
         return await self._look(lambda catalog: syncing.plan(catalog, name))
 
     async def drop(self, name: str) -> tuple[str, ...]:
-        """Refuses while any workspace is open in the task."""
+        """Put a task away so that it can be restored. Refuses while any workspace is open in the task."""
         return await self._look(lambda catalog: dropping.drop(catalog, name))
 
     async def restore(self, name: str, *, earlier: bool = False) -> Opened:
         return await self._look(lambda catalog: mending.restore(catalog, name, earlier))
 
     def settle(self) -> tuple[str, ...]:
-        """Blocks. A damaged list of tasks does not stand in the way of other work."""
+        """Finish or roll back interrupted task commands, and return notes on them.
+
+        This blocks. A damaged list of tasks only gives a note, so that other work can go on.
+        """
         try:
             with closing(Catalog(self._worktree)) as catalog:
                 return tuple(dropping.settle(catalog))

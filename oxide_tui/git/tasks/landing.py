@@ -35,7 +35,7 @@ from oxide_tui.text import count, some
 
 
 class Meeting(Struct):
-    """The task's work beside a checkout, in the files that the task touched."""
+    """A preview of merging a task's work into a checkout, in the files that the task touched."""
 
     work: Work
     in_head: Entries
@@ -74,7 +74,7 @@ def meet(checkout: Worktree, work: Work) -> Meeting:
 
 
 def look(catalog: Catalog, task: Task, checkout: Worktree) -> Meeting:
-    """With no lock, so the task may be at work."""
+    """Preview merging a task into `checkout`. It takes no lock, so the task may still be at work."""
     with catalog.opened(task.root) as worktree, worktree.looking():
         work = reading.read(catalog, task, worktree, checkout)
         work.carry(worktree.store, checkout.store)
@@ -82,7 +82,7 @@ def look(catalog: Catalog, task: Task, checkout: Worktree) -> Meeting:
 
 
 def diff(catalog: Catalog, name: str) -> Diff:
-    """A file in conflict shows what the task did to it."""
+    """Return what landing a task would change. A file in conflict shows what the task did to it."""
     task = catalog.usable(name)
     with catalog.checkout_for(task) as checkout:
         met = look(catalog, task, checkout)
@@ -156,7 +156,7 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
 
 
 def _at_rest(catalog: Catalog, task: Task) -> tuple[Work, list[str]]:
-    """The task's work, and the hooks' files in it that await consent."""
+    """Read the task's work under its lock, and return it with the hook files in it that await consent."""
     with catalog.opened(task.root) as worktree, worktree.changing():
         reading.bring_to_rest(worktree, f"Task {task.name}")
         with worktree.store.only_looking():
@@ -243,7 +243,10 @@ def _commits(
 
 
 def _refuse_secrets(home: Worktree, task: Task, made: list[PlannedCommit]) -> None:
-    """Each commit counts, since a secret that a later one takes out would still be in the history."""
+    """Raise `PlanRefused` if any of the commits adds a secret.
+
+    Each commit counts, since a secret that a later one takes out would still be in the history.
+    """
     head = home.head().commit
     files = Tree(home, head).files(made[-1].files or () if made else ())
     for commit in made:
@@ -259,7 +262,7 @@ def _refuse_secrets(home: Worktree, task: Task, made: list[PlannedCommit]) -> No
 
 
 def _users_versions(overlay: Overlay, met: Meeting) -> tuple[Entries, dict[str, str]]:
-    """Each file that is to be committed, as it is under the task's commits, and why the others are not."""
+    """Return the version of each file that the task's commits go on top of, and why others are kept out."""
     home, work = overlay.worktree, met.work
     mine = dict(met.now)
     for path, writes in uncommitted.by_path(uncommitted.pending(home, overlay.head)).items():

@@ -19,7 +19,10 @@ from oxide_tui.git.types.tasks import Opened, Task
 
 
 def restore(catalog: Catalog, name: str, earlier: bool) -> Opened:
-    """`earlier`: of several that were dropped under this name, the one that was dropped longest ago."""
+    """Bring back a dropped task, or rebuild the missing parts of a live one.
+
+    Of several that were dropped under this name, `earlier` picks the one that was dropped longest ago.
+    """
     with catalog.locked(name):
         live = catalog.find(name)
         dropped = [task for task in catalog.tasks("dropped") if task.name == checked(name)]
@@ -61,7 +64,10 @@ def _mend(catalog: Catalog, task: Task) -> tuple[str, ...]:
 
 
 def _new_entry(catalog: Catalog, task: Task) -> Path:
-    """git makes one only with a new folder, so it is given one for a moment."""
+    """Make a new entry in .git/worktrees.
+
+    git makes one only with a new folder, so it gets a temporary one.
+    """
     home = catalog.home
     task.root.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=task.root.parent, prefix=".") as folder:
@@ -75,7 +81,7 @@ def _new_entry(catalog: Catalog, task: Task) -> Path:
 
 
 def _last_known(catalog: Catalog, task: Task, entry: Path | None) -> str:
-    """By its HEAD's reflog, or else by its journal."""
+    """Find the task's last known commit, from its HEAD's reflog or else from its journal."""
     home, seen = catalog.home, []
     with suppress(OSError, IndexError):
         lines = (entry / "logs/HEAD").read_bytes().splitlines() if entry else []

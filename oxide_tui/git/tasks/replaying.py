@@ -20,7 +20,7 @@ from oxide_tui.git.worktree import Worktree
 def merged(
     worktree: Worktree, work: Work, onto: Mapping[str, Entry | None]
 ) -> tuple[Entries, list[Conflict]]:
-    """`onto` with the task's changes, less the files where that conflicts."""
+    """Merge the task's changes into `onto`. Returns the merged files, and the conflicts of the others."""
     found, clashes = {}, []
     for path in sorted(onto):
         try:
@@ -38,7 +38,7 @@ def commits(
     ending: Entries,
     resolved: Collection[str] = (),
 ) -> list[PlannedCommit]:
-    """A commit for each change that still is one, with all the files that differ from before `first`.
+    """Plan a commit for each change that is not empty, with all the files that differ from before `first`.
 
     Only the paths of `onto` are taken. The last change of a path leaves it as `ending` has it, if it does.
     """
@@ -61,7 +61,7 @@ def commits(
 
 
 def follow_renames(worktree: Worktree, work: Work, head: str) -> None:
-    """A file that the branch has renamed gets the task's changes under its new name."""
+    """Move the task's changes to the new name of each file that the branch has renamed."""
     edited = {p for p, old in work.base.items() if old and work.final[p] and old != work.final[p]}
     for old, new in renames(worktree, work.basis.commit, head).items() if edited else ():
         if old in edited and not work.final.get(new) and not work.base.get(new):
@@ -75,7 +75,7 @@ def follow_renames(worktree: Worktree, work: Work, head: str) -> None:
 
 
 def take_along(worktree: Worktree, work: Work, now: Mapping[str, Entry | None]) -> None:
-    """A file that the task has renamed takes along what was changed in it meanwhile."""
+    """Carry the checkout's changes over to the new name of each file that the task has renamed."""
     gone = {
         p
         for p, entry in now.items()
@@ -111,7 +111,7 @@ def write(
     at_hand: Mapping[str, State | None],
     skipped: Collection[str],
 ) -> None:
-    """Change each file from `now` to `wanted`. `at_hand` has the very bytes of some that are wanted."""
+    """Change each file from `now` to `wanted`. `at_hand` has the exact bytes of some that are wanted."""
     worktree = overlay.worktree
     paths = [path for path, entry in wanted.items() if entry != now[path] and path not in skipped]
     states = to_states(worktree, [(path, entry) for path in paths for entry in (now[path], wanted[path])])
@@ -134,7 +134,10 @@ def write(
 
 
 def _changed(worktree: Worktree, there: State, before: State, after: State, otherwise: State) -> State | None:
-    """What git does not record, such as permissions and what a filter takes out, stays as it is."""
+    """Apply a change to the file on disk, or return `otherwise` on a conflict.
+
+    What git does not record, such as permissions and what a filter takes out, stays as it is.
+    """
     try:
         return merge(worktree, before, there, after)
     except MergeConflict:
@@ -142,7 +145,7 @@ def _changed(worktree: Worktree, there: State, before: State, after: State, othe
 
 
 def blocked(worktree: Worktree, changed: Entries) -> list[str]:
-    """Where `changed` needs a folder in place of a file that stays, or the other way round."""
+    """Return the paths where `changed` needs a folder in place of a file that stays, or the reverse."""
     disk, above = worktree.disk, {folder for path in changed if changed[path] for folder in parents(path)}
 
     def is_folder(path: str) -> bool:
@@ -164,7 +167,10 @@ def blocked(worktree: Worktree, changed: Entries) -> list[str]:
 
 
 def in_the_way(files: Entries, present: Mapping[str, Entry | None]) -> list[Conflict]:
-    """Paths that would be a file and a folder at once. `present` has what lies above and below `files`."""
+    """Return the paths that would be both file and folder.
+
+    `present` has what lies above and below `files`.
+    """
     after = {path for path, entry in {**present, **files}.items() if entry}
     clashes = {(path, folder) for path in after for folder in parents(path) if folder in after}
     return [Conflict(path) for path in sorted({p for pair in clashes for p in pair if files.get(p)})]

@@ -83,14 +83,17 @@ def start(catalog: Catalog, name: str, clean: bool) -> Opened:
 
 
 def share_keys(home: Worktree, git_folder: Path | None) -> None:
-    """git-crypt looks for its keys in each worktree's own git folder. A link lets one `lock` remove them."""
+    """Link git-crypt's keys into a task's git folder, which is where git-crypt looks for them.
+
+    A link, unlike a copy, lets one `git-crypt lock` remove them everywhere.
+    """
     keys = home.git_path("git-crypt")
     if git_folder and keys.is_dir() and not os.path.lexists(link := git_folder / keys.name):
         link.symlink_to(os.path.relpath(keys.resolve(), git_folder))
 
 
 def adopt_setup(catalog: Catalog, name: str) -> tuple[str, ...]:
-    """What `tasks.setup` has changed is no work of the task's, so it counts as inherited."""
+    """Add what `tasks.setup` has changed to the task's basis, since it is not the task's own work."""
     with catalog.locked(name):
         task = catalog.usable(name)
         with catalog.opened(task.root) as worktree, worktree.looking():
@@ -135,7 +138,7 @@ def _require_free(catalog: Catalog, task: Task) -> None:
 
 
 def _free_folder(catalog: Catalog, name: str) -> Path:
-    """One that no task has had, since turns and sessions are kept by the folder's path."""
+    """Return a folder that no task has had, since turns and sessions are kept by the folder's path."""
     repository = catalog.home.location.repository
     shelf = tasks_folder() / f"{repository.name[:40]}-{folder_for('repositories', repository).name[:6]}"
     if shelf.is_relative_to(repository):
@@ -176,7 +179,10 @@ def _too_large(worktree: Worktree, paths: Collection[str]) -> list[str]:
 
 
 def _hand_down(catalog: Catalog, task: Task, found: _Inheritance) -> Basis:
-    """Nobody has been told of the folder yet, so it is simply written."""
+    """Copy the user's uncommitted work into a new task, and return its basis.
+
+    Nobody has been told of the folder yet, so the files are simply written.
+    """
     home, store = catalog.home, catalog.store_of(task.id)
     disk = Disk(task.root, store)
     put_files(disk, found.files)

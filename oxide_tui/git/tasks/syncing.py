@@ -112,7 +112,10 @@ def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, wo
 
 
 def _their_versions(worktree: Worktree, checkout: Worktree, work: Work, in_target: Entries) -> Entries:
-    """The branch's. Uncommitted work comes too, where the task had it or would conflict with it."""
+    """Return the branch's version of each file.
+
+    The checkout's uncommitted work comes too, where the task had it or would conflict with it.
+    """
     paths = {path for change in work.changes for path in change.files} | work.basis.files.keys()
     now = reading.files_now(checkout, paths, in_target)[0]
     now = {path: entry for path, entry in now.items() if entry != in_target[path]}
@@ -160,7 +163,7 @@ def _unmerged(worktree: Worktree, sides: tuple[Entry | None, ...]) -> Entry:
 
 
 def _request(files: list[str], branch: str) -> str:
-    """For the task's agent."""
+    """Return the prompt that asks the task's agent to resolve the conflicts in these files."""
     listed = "".join(f"\n- {visible_name(path)}" for path in files[:100])
     return listed and (
         f"Resolve the conflicts with {branch}. Keep what each side meant, and remove every conflict marker, "

@@ -62,7 +62,7 @@ class Work(Struct):
         return {path for change in self.changes if change.original for path in change.files}
 
     def carry(self, source: Store, destination: Store) -> None:
-        """Each worktree has a store of its own."""
+        """Copy the work's blobs to another store, since each worktree has its own."""
         sides = [entry for change in self.changes for pair in change.files.values() for entry in pair]
         carry([*sides, *self.base.values(), *self.final.values(), *self.loose.values()], source, destination)
         for state in self.on_disk.values():
@@ -71,7 +71,7 @@ class Work(Struct):
 
 
 def bring_to_rest(worktree: Worktree, what: str) -> None:
-    """Needs the worktree's lock."""
+    """Bring the record up to date, and refuse if a turn is still running. Needs the worktree's lock."""
     recovery.settle(worktree)
     attached.pause_all(worktree)
     if worktree.journal.running():
@@ -89,7 +89,7 @@ def conflicts(worktree: Worktree, base: Entry | None, one: Entry | None, other: 
 def files_now(
     worktree: Worktree, paths: Collection[str], in_head: Mapping[str, Entry | None]
 ) -> tuple[Entries, dict[str, State | None]]:
-    """What `git add` would take of each path, and what is on disk where that is what it would take."""
+    """Return what `git add` would stage for each path, and the state on disk of those that it would read."""
     staged = index.read(worktree, paths)
     states = {path: file_only(state) for path, state in worktree.disk.read_all(paths).items()}
     unseen = {
@@ -103,7 +103,7 @@ def files_now(
 
 
 def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> Work:
-    """What `worktree`, which is the task's, has for `checkout`."""
+    """Read the work that a task has to land on `checkout`. `worktree` is the task's own."""
     tip, target = worktree.head().commit, checkout.head().commit
     assert tip
     if not target:
@@ -155,7 +155,7 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
 def _no_longer_tracked(
     worktree: Worktree, work: Work, commits: list[Change], staged: Entries, under: Entries, at_tip: Entries
 ) -> set[str]:
-    """The files that the task took out of git and that no commit may take back, such as an ignored `.env`."""
+    """Return the files that the task took out of git and that must stay out, such as an ignored `.env`."""
     committed = {path for change in commits for path in change.files}
     files = {
         path: Candidate(None, state, None, None)
@@ -175,7 +175,10 @@ def _changed_submodules(worktree: Worktree) -> list[str]:
 
 
 def _commits(worktree: Worktree, *span: str) -> list[Change]:
-    """Oldest first. What a merge brought is the branch's, and how it was resolved shows in the files."""
+    """Read the commits in a range, oldest first, without merges.
+
+    What a merge brought is the branch's, and how it was resolved shows in the files.
+    """
     layout = "--no-commit-header", "--date=raw", "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00"
     output = worktree.git.run("rev-list", "--reverse", "--topo-order", "--no-merges", *layout, *span).output
     items, found = output.decode(errors="replace").split("\0"), []
@@ -247,7 +250,7 @@ def _chain(
 
 
 def _moved(worktree: Worktree, work: Work, under: Entries) -> dict[str, str]:
-    """The untracked files that the task inherited and has renamed: each old name by its new one."""
+    """Map new to old names of the untracked files that the task inherited and has renamed."""
     inherited = work.basis.files
     gone = {p: (entry, None) for p, entry in inherited.items() if entry and not (under[p] or work.final[p])}
     new = {p: (None, entry) for p, entry in work.final.items() if entry and not inherited.get(p, under[p])}
@@ -262,7 +265,9 @@ def _follow(
     is_marked: Callable[[str, Entry | None], bool],
     resolved: set[str],
 ) -> tuple[list[Change], Entries]:
-    """Each commit as a change of `base`, and where they lead. A dirty commit of inherited work is none.
+    """Restate each commit as a change of `base`, and return those with the resulting files.
+
+    A dirty commit of inherited work comes out empty.
 
     A file in which a commit conflicts with `base`, as after a merge by hand, is added to `resolved`.
     """
@@ -281,7 +286,7 @@ def _follow(
 
 
 def _keep_out(worktree: Worktree, work: Work, at_tip: Entries, staged: Entries) -> None:
-    """Uncommitted work is committed by the rules for any turn."""
+    """Fill in `work.kept_out`. Uncommitted work is kept out of a commit by the same rules as any turn's."""
     paths = {path for change in work.changes if not change.original for path in change.files}
     files = {
         path: Candidate(None, work.on_disk[path], at_tip[path], staged[path])

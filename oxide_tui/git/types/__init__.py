@@ -1,1 +1,1 @@
-"""Records, plans and views: data, and no work."""
+"""The data types of the git layer: records, plans and views."""

@@ -40,7 +40,7 @@ class SpooledEvent(Struct, frozen=True):
     running_tasks: list[str] | None = None
     transcript: str = ""
     process: tuple[int, float] | None = None
-    changed_at: dict[str, float] = field(default_factory=dict)  # when each of a file tool's files last was
+    changed_at: dict[str, float] = field(default_factory=dict)  # when each file of a file tool changed
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):

@@ -1,4 +1,4 @@
-"""Changes that are worked out and not yet made: a commit's contents, and a step through history."""
+"""Plans that are worked out and not yet applied: a commit's contents, and a step such as an undo."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
@@ -38,7 +38,10 @@ class StepOptions(Struct, frozen=True):
 
 
 class Step(Struct, frozen=True):
-    """All that taking a plan does. It holds only while HEAD is at `start` and the journal's top is `top`."""
+    """Everything that applying a plan does.
+
+    It holds only while HEAD is at `start` and the journal's top is `top`.
+    """
 
     start: Head
     top: int
@@ -60,7 +63,7 @@ class Step(Struct, frozen=True):
 
 
 class Pending(Struct, frozen=True):
-    """A write that no commit holds."""
+    """A write that is not committed yet."""
 
     operation: str
     at: int

@@ -56,7 +56,7 @@ class Diff(Struct, frozen=True, omit_defaults=True):
         return self.more_removed + sum(file.removed for file in self.files)
 
     def text(self) -> str:
-        """As a unified diff, for reading."""
+        """Return it as a unified diff, for reading."""
         lines = []
         for file in self.files:
             lines.append("--- /dev/null" if file.status == "added" else f"--- a/{file.old_path}")
@@ -72,7 +72,7 @@ class Diff(Struct, frozen=True, omit_defaults=True):
         return replace(self, files=tuple(kept)) if paths else self
 
     def shortened(self, lines: int = 200, width: int = 500, files: int = 30) -> "Diff":
-        """The start of it, small enough to keep in a transcript."""
+        """Return the start of the diff, small enough to keep in a transcript."""
         kept = []
         for file in self.files[:files]:
             hunks = []
@@ -104,7 +104,7 @@ class OfCommit(Struct, frozen=True, omit_defaults=True):
 
 
 class OfSession(Struct, frozen=True, omit_defaults=True):
-    """What a session's turns add up to, less the undone ones."""
+    """The net changes of a session's turns, without the undone ones."""
 
     session: str
 

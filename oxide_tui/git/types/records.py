@@ -20,7 +20,7 @@ _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 
 
 def new_id(length: int = 6) -> str:
-    """Never all hexadecimal, so that it cannot be taken for a commit."""
+    """Return a random id. It is never all hexadecimal, so that it cannot be taken for a commit."""
     while True:
         name = "".join(_ID_LETTERS[byte % 32] for byte in os.urandom(length))
         if max(name) > "f":
@@ -46,7 +46,7 @@ def file_only(state: State | None) -> State | None:
 
 
 def differs(old: State | None, new: State | None) -> bool:
-    """Two folders are alike, whatever their modes."""
+    """Return whether two states differ. Two folders count as equal, whatever their modes."""
     return old != new and not (old and new and old.is_folder and new.is_folder)
 
 
@@ -85,7 +85,10 @@ class Write(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_lost(self) -> bool:
-        """Whether it removed or overwrote a file of which no copy was kept. One that grew lost nothing."""
+        """Whether it removed or overwrote a file of which no copy was kept.
+
+        A file that only grew lost nothing.
+        """
         if not (self.new and self.before and not self.before.is_folder):
             return False
         # Such a file's name is its inode, size and time.
@@ -93,7 +96,7 @@ class Write(Struct, frozen=True, omit_defaults=True):
         return not (len(was) == len(now) == 3 and was[0] == now[0] and int(was[1]) < int(now[1]))
 
     def blobs(self) -> list[str]:
-        """What it cannot do without. An ignored file whose copy is gone is merely left."""
+        """Return the blobs that undo requires. An ignored file needs none: with no copy it is left alone."""
         return [] if self.ignored else self.copies()
 
     def copies(self) -> list[str]:
@@ -143,7 +146,7 @@ class Head(Struct, frozen=True, omit_defaults=True):
 
 
 class HeadMove(Struct, frozen=True, omit_defaults=True):
-    """Between two refs, only HEAD itself changes. On one, that ref moves."""
+    """A move of HEAD. Between two refs only HEAD itself changes; on one ref, that ref moves."""
 
     before: Head
     after: Head
@@ -162,7 +165,7 @@ class NewCommit(Struct, frozen=True, omit_defaults=True):
 
 
 class Handover(Struct, frozen=True, omit_defaults=True):
-    """Some writes of an operation passed from one commit to another. Empty stands for none."""
+    """A record that some writes of an operation moved to another commit. An empty id means uncommitted."""
 
     operation: str
     writes: tuple[int, ...]
@@ -212,7 +215,7 @@ class Place(Struct, frozen=True, omit_defaults=True):
 
 
 class Basis(Struct, frozen=True, omit_defaults=True):
-    """What a task has that is not its own work."""
+    """What a task started from or was last synced with, and so is not its own work."""
 
     task: str
     commit: str
@@ -267,7 +270,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
 
     @property
     def stands(self) -> bool:
-        """It has ended, and is not undone."""
+        """Whether it has ended and is not undone."""
         return self.state in ("done", "retired")
 
     @property
@@ -299,14 +302,14 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         return any(write.is_certain_work and not write.held_by for write in self.writes)
 
     def blobs(self) -> Iterator[str]:
-        """All that it needs from the store."""
+        """Yield every blob that the operation needs from the store."""
         for write in self.writes:
             yield from write.blobs()
         for git_change in (each for place in (*self.earlier, self.place) for each in place.git_changes):
             yield from git_change.blobs()
 
     def changing(self, numbers: Iterable[int], **changes: Any) -> "Operation":
-        """With these fields changed in some of its writes."""
+        """Return a copy in which the writes with these numbers have these fields changed."""
         writes = list(self.writes)
         for at in numbers:
             writes[at] = replace(writes[at], **changes)
@@ -328,7 +331,7 @@ def in_log_order(writes: Iterable[Write]) -> list[Write]:
 
 
 def coalesce(writes: Iterable[Write]) -> list[Write]:
-    """Join each run of writes to one path that nobody came between.
+    """Merge each run of writes to one path into a single write, unless another change came between them.
 
     Those that cancel out are dropped, and so are ignored files that were not there before the run.
     """
@@ -352,13 +355,13 @@ def coalesce(writes: Iterable[Write]) -> list[Write]:
 
 
 def outermost_ignored(writes: Iterable[Write]) -> list[Write]:
-    """A folder stands for all that went or came with it."""
+    """Return the writes to ignored paths, leaving out those inside a folder that is listed itself."""
     found = {write.path: write for write in coalesce(write for write in writes if write.ignored)}
     return [found[path] for path in sorted(found) if found.keys().isdisjoint(parents(path))]
 
 
 def parents(path: str) -> Iterator[str]:
-    """The folders above `path`, innermost first, without the root."""
+    """Yield the folders above `path`, innermost first, without the root."""
     while path := path.rpartition("/")[0]:
         yield path
 

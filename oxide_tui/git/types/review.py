@@ -37,7 +37,7 @@ class ReviewHunk(Struct, frozen=True):
 
     @property
     def first_line(self) -> int:
-        """Where its first change is in the file as it is now. Accepting another hunk does not move that."""
+        """The line of its first change in the current file. Accepting another hunk does not move it."""
         context = next((at for at, line in enumerate(self.hunk.lines) if line[0] != " "), 0)
         return self.hunk.new_start + (not self.hunk.new_count) + context
 

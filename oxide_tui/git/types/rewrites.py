@@ -1,4 +1,4 @@
-"""What a person, an agent or a model gives the rewriter."""
+"""The input to the history rewriter, from a person, an agent or a model."""
 
 from msgspec import Struct
 

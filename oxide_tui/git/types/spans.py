@@ -54,7 +54,10 @@ class Span(Struct, omit_defaults=True):
         return self.kind in ("command", "background", "program")
 
     def set_duration(self, seconds: float) -> None:
-        """Work out when it began, from its end. A short wait with no dialog is only the hooks' own time."""
+        """Set `began` from the span's end and duration.
+
+        A short wait with no permission dialog is only the hooks' own time, and counts as part of the span.
+        """
         began = (self.ended or self.opened) - seconds
         self.began = max(began, self.opened) if self.asked or began - self.opened > 2 else self.opened
 
@@ -83,7 +86,7 @@ class AttachedSession(Struct, omit_defaults=True):
 
 
 class OpenWork(Struct, omit_defaults=True):
-    """All that may still change a label."""
+    """The spans, sessions and turns that may still change who a change is attributed to."""
 
     spans: list[Span] = field(default_factory=list)
     git_changes: list[GitChange] = field(default_factory=list)  # those whose label is not final

@@ -43,7 +43,7 @@ class TurnInfo(Struct, frozen=True):
 
     @property
     def is_undone(self) -> bool:
-        """Whether or not redo can still reach it."""
+        """Whether it is undone, even if redo can no longer reach it."""
         return self.state in ("undone", "dropped")
 
 
@@ -98,7 +98,7 @@ class ChangedFile(Struct, frozen=True):
 
 
 class Origin(Struct, frozen=True):
-    """Who is behind a line."""
+    """Who wrote a line, and in which turn or commit."""
 
     by_ai: bool
     text: str  # the line itself
@@ -122,7 +122,7 @@ class Origin(Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """Who, in a few words."""
+        """The line's author, in a few words."""
         if self.uncertain:
             return f"{self.turn} uncertain"
         if not self.by_ai:
@@ -173,7 +173,7 @@ class FileVersion(Struct, frozen=True):
 
 
 class Blame(Struct, frozen=True):
-    """A file's lines. Those of one origin share one source, which has no `text`."""
+    """A file's lines, with the origin of each. Lines of one origin share one source, which has no `text`."""
 
     texts: list[str]
     sources: list[Origin]
@@ -189,7 +189,7 @@ class CommitSummary(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """A step through history, worked out and not yet taken. `GitContext.apply` takes it."""
+    """A planned step, such as an undo, with its preview. `GitContext.apply` carries it out."""
 
     action: Action
     title: str  # "Undo turn 7k2m9x"
@@ -293,7 +293,7 @@ class CommitStopped(NotCommitted):
 
 
 class Reversal(Struct, frozen=True):
-    """What the undos, redos and reverts of some time add up to, for one `action`."""
+    """The net result of the undos, redos or reverts in a period, for one `action`."""
 
     action: str
     turns: tuple[TurnInfo, ...]
