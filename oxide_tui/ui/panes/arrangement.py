@@ -25,7 +25,7 @@ _STEP_PERCENT = 4
 
 
 class Panes(Container):
-    """The chat stands beside a pair of panes: the diff above the history.
+    """Lays out the three panes: the chat beside a pair, which is the diff above the history.
 
     When `watching`, the diff has the whole width instead, above a pair of the chat and the history.
     """
@@ -133,7 +133,7 @@ class Panes(Container):
         self._arrange_and_remember()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        """The borders between the panes are the dividers."""
+        """Start dragging a divider, if the mouse is on a border between panes."""
         if self.single or len(self._all) == 1:
             return
         x, y, diff, history = event.screen_x, event.screen_y, self.diff.region, self.history.region

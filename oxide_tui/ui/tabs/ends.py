@@ -68,7 +68,7 @@ def _has_check(home: View) -> bool:
 
 
 async def _land_with_check(tabs: Tabs, tab: Tab, home: View, plan: Plan, message: str) -> str | None:
-    """With the preview closed, since a check takes a while and may have questions for the user."""
+    """Land a task and run its check. The preview is closed, since a check is slow and may ask questions."""
     await tabs.show(tabs.own)
     try:
         await home.jobs.run(lambda stop: home.session.apply(stop, plan, message))
@@ -119,7 +119,7 @@ async def restore(tabs: Tabs, name: str) -> None:
 
 
 async def _at_rest(tabs: Tabs, name: str, verb: str) -> Tab | None:
-    """The task that is named, or else the one in front, or else one that the user picks."""
+    """Choose the named task, or else the one in front, or else ask. Refuse one that is working."""
     if not (name := name or tabs.front.name or await _pick(tabs, verb, _WHOLE)):
         return None
     if (tab := await _task_named(tabs, name)).busy:
@@ -134,7 +134,7 @@ async def _task_named(tabs: Tabs, name: str) -> Tab:
 
 
 async def _pick(tabs: Tabs, verb: str, states: Collection[str], *, always: bool = False) -> str:
-    """With one to choose from, the list is shown only if `always`."""
+    """Let the user pick a task in one of `states`. A single one is picked without asking, unless `always`."""
     found = await tabs.home.git.tasks.list(dropped=True) if tabs.home.has_had_tasks else []
     live = {tab.name: tab.state for tab in tabs.all if tab.view}
     found = found[::-1] if "dropped" in states else found  # what was just dropped comes first

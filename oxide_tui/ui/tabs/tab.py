@@ -1,4 +1,4 @@
-"""One tab, and how its state is put."""
+"""One tab, and the sign and word for each of its states."""
 
 import asyncio
 from dataclasses import dataclass, field

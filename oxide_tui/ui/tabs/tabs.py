@@ -33,7 +33,7 @@ _REST = 5
 
 
 class Tabs:
-    """`keep_doing` runs work that outlasts any tab, and tells its failure."""
+    """Manages the tabs. `keep_doing` runs work that outlasts any tab, and reports its failure."""
 
     def __init__(
         self,
@@ -74,11 +74,11 @@ class Tabs:
 
     @property
     def can_switch(self) -> bool:
-        """A question may be left standing in its tab, but no other dialog."""
+        """Whether the user may switch tabs now. A question may stay open in its tab, but no other dialog."""
         return len(self.app.screen_stack) - 1 <= min(self.view.questions, 1) and len(self.all) > 1
 
     async def named(self, name: str) -> Tab:
-        """Refuses a task that is not there, or not whole."""
+        """Return the named task's tab. Refuses a task that is missing or incomplete."""
         task = await self.home.git.tasks.get(name)
         if task.path == self.home.location.root:
             return self.own
@@ -112,7 +112,7 @@ class Tabs:
         self._draw()
 
     async def open(self, tab: Tab) -> MainScreen:
-        """It stays hidden."""
+        """Open a tab's workspace and screen if need be, without showing it."""
         if tab.view:
             return tab.view
         async with tab.changing:
@@ -122,7 +122,7 @@ class Tabs:
         return tab.view
 
     async def start(self, prompt: str, asker: Tab | None = None) -> None:
-        """The user stays where they are, since they may be typing the next prompt already."""
+        """Start a task with `prompt` in a new tab, without switching: the user may be typing the next one."""
         source = (asker or self.own).view or self.view
         try:
             if self.home.watching:
@@ -170,7 +170,7 @@ class Tabs:
             await self._list()
 
     async def _list(self) -> None:
-        """What was made or dropped meanwhile is newer than the list."""
+        """Update the tabs from the list of tasks. A task that was made or dropped meanwhile is left alone."""
         known = list(self.all)
         settled = [tab for tab in known if tab.name and not tab.changing.locked()]
         ended = [tab for tab in known if tab.unlisted and not tab.busy]
@@ -194,7 +194,7 @@ class Tabs:
         return [self._title(tab) for tab in self.all if tab.busy]
 
     async def close(self) -> None:
-        """All are stopped at once, and one's failure leaves no other open."""
+        """Close all the tasks' workspaces at once. A failure in one leaves no other open."""
         self.home.jobs.interrupt()
         for outcome in await asyncio.gather(*(each.aclose() for each in self._open), return_exceptions=True):
             if outcome:

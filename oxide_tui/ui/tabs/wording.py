@@ -7,7 +7,7 @@ from oxide_tui.text import some
 
 
 def for_the_app(text: str) -> str:
-    """The git layer's advice names shell commands."""
+    """Replace the shell commands in the git layer's advice with the app's slash commands."""
     text = re.sub(r"`oxide task (sync|drop|restore) ([^`\s]+)`", r"/\1 \2", text)
     text = re.sub(r"`oxide undo --task [^`]+`", "/undo in its tab", text)
     return text.replace("`oxide task list`", "/tasks")

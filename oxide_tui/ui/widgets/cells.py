@@ -54,7 +54,7 @@ def cut_end(text: str, width: int) -> str:
 
 
 def cut_start(text: str, width: int) -> str:
-    """The end of `text`, which is the telling part of a path."""
+    """Shorten `text` from its start, since the end is the telling part of a path."""
     return cut_end(text[::-1], width)[::-1]
 
 

@@ -69,7 +69,10 @@ class KeyBar(Hints):
 
 @lru_cache(32)
 def _fitted(hints: tuple[tuple[str, str, str], ...], width: int) -> Content:
-    """Each hint comes with its key's label, so that the cache notices a new prefix key."""
+    """Draw the hints that fit.
+
+    Each comes with its key's label, so that the cache notices a new prefix key.
+    """
     return _GAP.join(map(_drawn, fitting([hint[:2] for hint in hints], width)))
 
 

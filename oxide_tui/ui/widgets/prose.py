@@ -110,7 +110,7 @@ class Prose(OwnLines):
 
 
 def verbatim(text: str, classes: str = "") -> Widget:
-    """All of an outside text, as it is."""
+    """Return a widget that shows all of an outside text, with no markup."""
     if len(text) > _SHORT_TEXT:
         return Prose(text, markdown=False, classes=classes)
     return Static(visible(text), markup=False, classes=classes)

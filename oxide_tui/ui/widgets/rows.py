@@ -83,7 +83,7 @@ class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
         self.refresh()
 
     def put_cursor(self, index: int, direction: int = 1) -> None:
-        """On the nearest row that can take it, looking in `direction` first."""
+        """Put the cursor on the nearest row that can take it, looking in `direction` first."""
         index = max(0, min(index, self.row_count - 1))
         onward, back = range(index, self.row_count), range(index, -1, -1)
         for candidates in (onward, back)[::direction] if self.row_count else ():

@@ -43,7 +43,10 @@ class StatusLine(Widget):
         self.refresh()
 
     async def count_unread(self) -> None:
-        """It waits for a rest between turns, since it may replay a long record."""
+        """Update the count of unread hunks.
+
+        It waits until no turn runs, since it may replay a long record.
+        """
         jobs = self._workspace.jobs
         while True:
             await jobs.idle()

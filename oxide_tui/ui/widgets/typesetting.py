@@ -70,7 +70,7 @@ class _Item(ListItem):
 
 
 def _keep_names_whole(tokens: list[MarkdownToken]) -> None:
-    """The signs in `__init__.py`, or in `src/*.py and tests/*.py`, are no emphasis."""
+    """Undo the emphasis that Markdown finds in names such as `__init__.py`, or `src/*.py and tests/*.py`."""
     opened: list[int] = []
     for at, token in enumerate(tokens):
         if token.type in ("em_open", "strong_open"):
@@ -140,7 +140,7 @@ def plain_lines(text: str, width: int) -> Iterator[Line]:
 
 
 class Typesetter:
-    """Sets a text that grows. Blocks that can no longer change are set once."""
+    """Lays out a text that grows. Blocks that can no longer change are laid out once."""
 
     def __init__(self, width: int, theme: Theme, markdown: bool) -> None:
         self.width = width

@@ -37,7 +37,7 @@ def _doing(event: Event | Update) -> str:
 
 
 class Activity(Widget):
-    """Its clock runs only while there is something to wait for."""
+    """Shows the checklist, the current wait and the queued messages. Its clock runs only during a wait."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,7 +50,7 @@ class Activity(Widget):
         self._clock: Timer | None = None
 
     def _begin(self, doing: str) -> None:
-        """With nothing to do, the clock stops."""
+        """Start timing a new activity, or stop the clock if `doing` is empty."""
         if self._clock:
             self._clock.stop()
         self._doing, self._began, self._retry = doing, time.monotonic(), None
@@ -59,7 +59,7 @@ class Activity(Widget):
 
     @contextmanager
     def waiting_for_user(self) -> Iterator[None]:
-        """A question may stand for hours, so the clock stops meanwhile."""
+        """Pause the clock while the user is asked a question, which may stand for hours."""
         doing, clock = self._doing, self._clock
         if clock:
             clock.pause()
@@ -106,7 +106,7 @@ class Activity(Widget):
         return Content("\n").join(lines)
 
     def _checklist(self) -> list[Content]:
-        """Of a long one, the steps around the first that is not done."""
+        """Draw the plan's steps. A long plan shows only those around the first that is not done."""
         steps = self._steps
         done = next((n for n, step in enumerate(steps) if step.status != "completed"), len(steps))
         start = max(min(done - 1, len(steps) - _STEPS_SHOWN), 0)

@@ -102,12 +102,12 @@ class Fold(Widget):
 
 
 def _as_last_drawn(lines: list[str]) -> list[str]:
-    """A progress bar draws over itself after a carriage return."""
+    """Keep each line's text after its last carriage return, as a progress bar leaves it."""
     return [line.rstrip("\r").rpartition("\r")[2] for line in lines]
 
 
 def _last_lines(finished: ToolFinished) -> list[str]:
-    """More of a failure than of a success, and none that only repeats the summary."""
+    """Pick the last lines of output: more for a failure, and none that only repeats the summary."""
     lines = [line for line in finished.output[-_LIVE_CHARACTERS:].split("\n") if line.strip()]
     if lines and lines[-1].startswith(("[Exit status", "[Stopped", "[Started", "[Still running")):
         lines.pop()
@@ -130,7 +130,7 @@ class ToolLine(Fold):
         self.end()
 
     def hand_over(self) -> str:
-        """Give way to the line of an edit's diff, and return the verb for it. A command keeps its line."""
+        """Hide an edit's line so that its diff can take the place, and return its verb. A command stays."""
         if self._started.kind != "edit" or (self._finished and not self._finished.ok):
             return ""
         self.display = False

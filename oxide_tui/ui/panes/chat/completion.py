@@ -27,7 +27,7 @@ class Suggestion:
 
 
 def word_to_complete(before_cursor: str) -> str:
-    """A slash command that starts the input, or an `@name` anywhere in it."""
+    """Return the word to complete: a slash command that starts the input, or an `@name` anywhere in it."""
     found = re.fullmatch(r"/[\w.:/+-]*", before_cursor) or re.search(r"(?<!\S)@\S*\Z", before_cursor[-500:])
     return found[0] if found else ""
 
@@ -47,7 +47,10 @@ def matching_commands(word: str, templates: Sequence[Suggestion], *, watching: b
 
 
 def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:
-    """First names that start with the word, then paths that hold it, then those that hold its letters."""
+    """Find the paths that match an `@name`.
+
+    File names that start with the word come first, then paths that hold it, then those that hold its letters.
+    """
     wanted = word[1:].casefold()
 
     def rank(path: str) -> tuple[bool, bool, int, str]:
@@ -62,7 +65,7 @@ def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:
 
 
 class Completions(Widget):
-    """A list that never has the focus: the input steers it."""
+    """The list of suggestions. It never has the focus: the input controls it."""
 
     ALLOW_SELECT = False
 

@@ -27,7 +27,7 @@ class Ending(VerticalGroup):
         self._since: tuple[bool, str | None] = (False, None)
 
     def learn(self, turn: TurnInfo) -> None:
-        """Take in that the turn was since undone, or committed after all."""
+        """Redraw if the turn has since been undone, or committed after all."""
         since = (turn.is_undone, None if self._outcome.commit else turn.commit)
         if since != self._since:
             self._since = since

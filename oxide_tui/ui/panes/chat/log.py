@@ -75,12 +75,12 @@ class ChatLog(VerticalScroll, can_focus=False):
             self.tell(f"{left_out} Files, commits and undo do not depend on it.", "warning")
 
     async def load_end(self) -> None:
-        """The last turns, some of which may have made room for older ones."""
+        """Load the last turns, some of which may have been unmounted to make room for older ones."""
         if missing := [turn for turn in self._transcript.turns[-PAGE:] if turn not in self._views]:
             await self._load(missing)
 
     def take(self, event: Event, turn: str = "") -> None:
-        """It belongs to the last turn, unless one is named."""
+        """Show an event. It belongs to the last turn, unless `turn` names another."""
         if isinstance(event, TurnStarted):
             self._views[event.turn] = TurnView(event.turn)
             self.mount(self._views[event.turn])
@@ -131,7 +131,7 @@ class ChatLog(VerticalScroll, can_focus=False):
             await self._scroll_to_turn(turn)
 
     async def load_before(self, turn: str, above: int | None = None) -> None:
-        """`above` is how many lines of the earlier turns to show; by default a page."""
+        """Load the turns before `turn`. `above` is how many of their lines to show; by default a page."""
         turns = self._transcript.turns
         if turn in turns:
             await self._load(turns[: turns.index(turn)][-PAGE:])
@@ -155,7 +155,7 @@ class ChatLog(VerticalScroll, can_focus=False):
             attempt(self, load(found))
 
     def _under_a_gap(self) -> TurnView | None:
-        """A turn in view that has turns missing before it."""
+        """Find a turn in view that has unloaded turns before it."""
         with_gaps = (view for view in self._views.values() if view.gap.display)
         return next((view for view in with_gaps if view.gap.region.overlaps(self.content_region)), None)
 

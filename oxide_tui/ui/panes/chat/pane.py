@@ -117,7 +117,7 @@ class ChatPane(Keyed, Vertical):
         self._move(self.turns.reveal(turn))
 
     def show_end(self) -> None:
-        """Go to where news arrives, and stay there."""
+        """Scroll to the end of the chat, and follow it as it grows."""
         self._move(self.turns.load_end())
         self.turns.anchor()
 

@@ -105,7 +105,7 @@ class PromptInput(TextBox):
             self.post_message(self.Submitted(self.take(), typed[0] in "/!", held))
 
     def take(self) -> str:
-        """Empty it, and return what it held, unfolded."""
+        """Clear the input, and return its text with folded parts expanded."""
         typed = self.text.strip()
         labels = re.compile("|".join(map(re.escape, self._folded)) or "(?!)")
         text = labels.sub(lambda label: self._folded[label[0]], typed).strip()

@@ -47,7 +47,7 @@ class Gap(Static):
 
 
 class TurnView(VerticalGroup):
-    """It has to be mounted before it takes events."""
+    """The widgets of one turn. It has to be mounted before it takes events."""
 
     @dataclass
     class Clicked(Message):

@@ -20,7 +20,10 @@ _FRAME_SECONDS, _SPARE_SECONDS = 0.1, 0.012
 
 
 class Colouring:
-    """A little is done at once, so that text does not flash. The rest is left to a thread."""
+    """Caches a diff's syntax colours.
+
+    A little is lexed at once, so text does not flash; a thread does the rest.
+    """
 
     def __init__(self, diff: Diff) -> None:
         self._diff = diff
@@ -30,7 +33,7 @@ class Colouring:
         self._frame_began = self._spent = 0.0
 
     def of(self, row: Row, line: int, sign: str) -> list[syntax.Token]:
-        """Nothing where the colours have to wait for `catch_up`."""
+        """Return a line's coloured spans, or none if they have to wait for `catch_up`."""
         chunk = (row.file, row.hunk, line - line % _CHUNK_LINES, "-" if sign == "-" else "+")
         if chunk not in self._done and chunk not in self._waiting:
             if len(self._done) > _MOST_REMEMBERED:

@@ -22,13 +22,16 @@ def _lines(sheet: Sheet, rows: list[Row]) -> list[str]:
 
 
 def copied(sheet: Sheet, rows: range) -> list[str]:
-    """The lines as code; with their signs where they mix the old file and the new."""
+    """Return the rows' lines for the clipboard. They keep their signs only if they mix old and new lines."""
     lines = _lines(sheet, _code_rows(sheet, rows))
     return lines if {"-", "+"} <= {line[:1] for line in lines} else [line[1:] for line in lines]
 
 
 def quoted(sheet: Sheet, rows: range, prefix: str) -> str:
-    """The lines under their places, with paths as the model knows them: from the workspace at `prefix`."""
+    """Quote the rows' lines for the model, each group under its `path:line`.
+
+    Paths are as the model knows them: relative to the workspace at `prefix`.
+    """
     blocks = []
     for _, group in groupby(_code_rows(sheet, rows), key=lambda row: row.file):
         chosen = list(group)
@@ -45,7 +48,7 @@ def quoted(sheet: Sheet, rows: range, prefix: str) -> str:
 
 
 def line_now(file: Path, text: str, number: int) -> int:
-    """Where a line of an older diff is today: the same text nearest to its old place."""
+    """Find where a line of an older diff is today: the same text nearest to its old place."""
     wanted = text.rstrip("\r").encode(errors="surrogateescape")
     with file.open("rb") as lines:
         same = [at for at, line in enumerate(lines, 1) if line.rstrip(b"\r\n") == wanted]

@@ -202,7 +202,7 @@ class DiffPane(LiveDiff):
         return self.view.row
 
     def _row_in_hunk(self, verb: str) -> Row | None:
-        """The cursor's row. A file's heading stands for its first hunk."""
+        """Return the cursor's row, within a hunk. A file's heading stands for its first hunk."""
         if not (row := self._row()):
             return None
         if not self.view.sheet.file(row).hunks:
@@ -211,7 +211,7 @@ class DiffPane(LiveDiff):
         return row._replace(hunk=0) if row.hunk == ABSENT else row
 
     def _chosen_rows(self) -> range:
-        """The selection, or else the cursor's row. Empty, with the reason given, where they will not do."""
+        """Return the selection, or else the cursor's row. If unusable, tell the user why and return none."""
         if not self._row():
             return range(0)
         rows = self.view.selection or range(self.view.cursor, self.view.cursor + 1)

@@ -80,7 +80,7 @@ def when_empty(target: Target | None) -> tuple[str, str]:
 
 
 def first_change(diff: Diff) -> tuple[str, int] | None:
-    """Its path, and its line in the new file."""
+    """Return the path of the diff's first change, and its line in the new file."""
     if not diff.files:
         return None
     file = diff.files[0]

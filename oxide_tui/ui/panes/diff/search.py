@@ -26,7 +26,10 @@ class Search:
         self._view.repaint()
 
     async def go(self, direction: int) -> str:
-        """To the next or previous match; with 0, to the first from where the search began. Says which."""
+        """Go to the next or previous match, and return its position in words.
+
+        With a `direction` of 0, go to the first match from where the search began.
+        """
         view = self._view
         while view.search and self._searched != (wanted := (view.sheet, len(view.sheet), self.text)):
             found: list[int] = []

@@ -56,7 +56,7 @@ class Row(NamedTuple):
 
     @property
     def lines(self) -> tuple[int, ...]:
-        """Those of the hunk's lines that it shows."""
+        """The indexes of the hunk's lines that this row shows."""
         if self.kind == Kind.PAIR:
             return tuple(line for line in (self.old, self.new) if line != ABSENT)
         return (self.old if self.kind == Kind.REMOVED else self.new,) if self.is_code else ()
@@ -92,7 +92,7 @@ def hang(text: str, width: int) -> int:
 
 
 class Sheet:
-    """Rows are kept in arrays: as objects, 100,000 of them would stall the garbage collector."""
+    """A diff's rows at one width. They are kept in arrays: 100,000 objects would stall garbage collection."""
 
     def __init__(
         self, diff: Diff, width: int, *, split: bool = False, caption: str = "", every_hunk: bool = False
@@ -182,7 +182,7 @@ class Sheet:
         return span[min(first + place.offset, max(first, last), len(span) - 1)]
 
     def find_line(self, path: str, number: int) -> int | None:
-        """The first row at a line of the new file."""
+        """Find the first row at a line of the new file."""
         if not (span := self._span_of(path)):
             return None
         return span[min(bisect_left(span, number, key=lambda index: self[index].new_number), len(span) - 1)]
@@ -192,7 +192,7 @@ class Sheet:
         return self._span(min(numbers, key=lambda at: abs(at - near))) if numbers else range(0)
 
     def _span(self, file: int) -> range:
-        """A file's rows, less the gap or footnote after them."""
+        """Return a file's rows, without the gap or footnote after them."""
         if file + 1 < len(self.file_rows):
             return range(self.file_rows[file], self.file_rows[file + 1] - 1)
         return range(self.file_rows[file], len(self) - 2 * (self[len(self) - 1].kind == Kind.FOOTNOTE))

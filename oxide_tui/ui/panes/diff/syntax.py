@@ -71,7 +71,7 @@ def tokens(path: str, lines: Sequence[str], *, from_top: bool) -> list[list[Toke
 
 
 def _starts_in_a_string(lines: Sequence[str]) -> bool:
-    """A hunk may begin inside a docstring, whose closing quotes would then turn the code into a string."""
+    """Guess whether the lines begin inside a docstring, whose closing quotes would seem to open one."""
     for number, line in enumerate(lines):
         if '"""' in line:
             closes = line.count('"""') == 1 and line.rstrip().endswith('"""')

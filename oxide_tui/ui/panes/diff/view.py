@@ -22,7 +22,7 @@ _SLICE_SECONDS = 0.008
 
 
 def work_briefly(steps: Iterator[object]) -> bool:
-    """Take steps for as long as the event loop can spare. True when there are no more."""
+    """Advance `steps` for as long as the event loop can spare. Return True when there are no more."""
     deadline = time.monotonic() + _SLICE_SECONDS
     return all(time.monotonic() < deadline for _ in steps)
 
@@ -32,7 +32,7 @@ class DiffView(RowView):
     EVERY_HUNK = False  # whether a hunk at the top of its file gets a heading too
 
     class LaidOut(Message):
-        """The sheet is whole."""
+        """The whole diff has been laid out."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -58,14 +58,14 @@ class DiffView(RowView):
         keep_place: bool = False,
         goal: tuple[str, int] | None = None,
     ) -> None:
-        """`goal` is a path and a line of the new file to go to."""
+        """Show a diff. `goal` is a path and a line of the new file to go to."""
         self.diff, self._caption, self._empty = diff, caption if diff.files else "", empty
         self._goal = goal or (self._goal if keep_place else None)
         self._afresh = self._afresh or not keep_place
         self.lay_out()
 
     def lay_out(self) -> None:
-        """A small diff is ready on return. A large one is finished in slices, between other events."""
+        """Lay out the diff: a small one at once, and a large one in slices between other events."""
         if self.laying_out:
             self.workers.cancel_group(self, "layout")
             self.laying_out = False

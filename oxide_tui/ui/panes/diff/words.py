@@ -33,7 +33,7 @@ def _overlap(one: set[str], other: set[str]) -> float:
 
 
 def changed_words(old: str, new: str) -> tuple[list[Span], list[Span]]:
-    """What differs in each line. Nothing where most of it does, since that would mark everything."""
+    """Find the spans that differ in each line. None if most of it does, since that would mark everything."""
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     old_at, new_at = ([0, *accumulate(map(len, tokens))] for tokens in (before, after))
     gone: list[Span] = []
@@ -50,7 +50,7 @@ def changed_words(old: str, new: str) -> tuple[list[Span], list[Span]]:
 
 
 def _edits(before: list[str], after: list[str]) -> Iterator[tuple[str, int, int, int, int]]:
-    """As difflib's opcodes. It takes quadratic time, so it gets only a short middle that differs."""
+    """Yield difflib's opcodes for two lines' tokens. It is quadratic, so it gets only a short middle part."""
     from difflib import SequenceMatcher
 
     head = _shared(before, after)

@@ -21,7 +21,10 @@ class Log:
         return cls(only, page.rows, page.next)
 
     async def read_again(self, git: GitContext) -> "Log":
-        """As far down as before. A filtered page may be short of that, since its search is bounded."""
+        """Reread the log as far down as before.
+
+        A filtered page may fall short, since its search is bounded.
+        """
         commits = sum(bool(row.commit) for row in self.rows)
         log = await Log.read(git, self.only, max(PAGE, commits))
         while log.next is not None and (self.next is None or log.next < self.next):
@@ -38,7 +41,7 @@ class Log:
         return Log(self.only, rows, page.next)
 
     async def reaching(self, git: GitContext, turn: str, began: float) -> "Log":
-        """With as many pages as it takes to find a turn, or to pass the time when it `began`."""
+        """Read more pages until the log holds `turn`, or has passed the time when it `began`."""
         log = self
         while log.next is not None and log.index_of_turn(turn) is None:
             if log.rows and max(row.time for row in log.rows[-PAGE:]) < began - _CLOCK_SLACK_SECONDS:
@@ -47,7 +50,7 @@ class Log:
         return log
 
     def index_of_turn(self, turn: str) -> int | None:
-        """A turn is named by its id, or by a commit."""
+        """Find the row of a turn, which is named by its id or by a commit."""
         rows = enumerate(self.rows)
         return next(
             (at for at, row in rows if row.commit == turn or (turn in row.turns and row.kind != "dirty")),
@@ -55,6 +58,6 @@ class Log:
         )
 
     def index_like(self, row: Row) -> int | None:
-        """The same row, or what became of its turn: a commit, or an undone row."""
+        """Find the same row, or else what became of its turn: a commit, or an undone row."""
         same = next((at for at, each in enumerate(self.rows) if each.key == row.key), None)
         return self.index_of_turn(row.turns[-1]) if same is None and row.turns else same

@@ -46,7 +46,7 @@ class Timeline(RowView):
         self.empty = ("", "")
 
     def show(self, rows: tuple[Row, ...], more: bool, cursor: int) -> None:
-        """Rows that arrive above a scrolled view do not move it."""
+        """Show these rows. New ones that arrive above a scrolled view do not move it."""
         line = self.scroll_offset.y
         key = self.rows[self.row_at(line)].key if line and self.rows else ""
         self.rows, self.more, self.cursor = rows, more, cursor
