@@ -62,7 +62,7 @@ class _FileWatcher:
         self, worktree: Worktree, stop: threading.Event, is_wanted: Callable[[Worktree], bool]
     ) -> None:
         self._worktree, self._stop, self._is_wanted = worktree, stop, is_wanted
-        self._saved: set[str] = set()  # heard of, and not yet logged
+        self._saved: set[str] = set()  # reported as saved, and not yet logged
         self._folders: set[str] = set()
         self._needs_scan = self._has_new_folders = self._git_has_changed = False
         self._last_scan, self._scan_seconds = 0.0, 0.0
@@ -120,9 +120,9 @@ class _FileWatcher:
                 self._saved.add(path)
 
     def _tick(self) -> None:
-        """Do what is due. After a failure it stays due."""
+        """Log the saved files, or scan, if that is due. After a failure it stays due."""
         worktree, idle = self._worktree, time.monotonic() - self._last_scan
-        # A network drive tells of nothing, and neither does a folder past the limit.
+        # Poll too: a network drive sends no events, and neither does a folder past the limit.
         self._needs_scan |= idle > max(_SOONEST_POLL, self._scan_seconds * _POLLING_REST)
         may_scan = idle > self._scan_seconds * _REST_AFTER_SCAN
         try:
@@ -144,7 +144,10 @@ class _FileWatcher:
         return [path for path in self._saved if path not in self._next_copy]
 
     def _is_git_at_work(self) -> bool:
-        """Half of a checkout would look like edits by hand. A lock that stays has been abandoned."""
+        """Return whether git holds `index.lock`, since half of a checkout would look like edits by hand.
+
+        A lock that stays for long counts as abandoned.
+        """
         if not (self._worktree.has_repository and self._worktree.git_path("index.lock").exists()):
             self._locked_since = 0
             return False

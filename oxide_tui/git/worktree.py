@@ -1,4 +1,4 @@
-"""One worktree, as every job is handed it: the git program, its files, and its own undo stack."""
+"""The `Worktree` that every job is handed: the git program, the files, and their undo stack."""
 
 import os
 import re
@@ -33,7 +33,7 @@ class Worktree:
         self.disk = Disk(location.root, self.store)
         self.hook_sandbox: HookSandbox | None = None
         self.cancel = threading.Event()
-        self.following = threading.Lock()  # so that no look reads what another is about to move
+        self.following = threading.Lock()  # so that no read sees turns that another is about to move
         self.recovered: list[str] = []  # what was done about a crash, until someone is told
         self.told: set[str] = set()  # what attached agents' hooks missed, once it has been said
         self.passed_over: set[str] = set()  # turns that a preview has said are retired
@@ -50,7 +50,7 @@ class Worktree:
 
     @contextmanager
     def beside(self, location: Location) -> "Iterator[Worktree]":
-        """Another worktree of this repository, under the same settings."""
+        """Open another worktree of this repository for the block, under the same settings."""
         other = Worktree(location, self.config)
         try:
             yield other
@@ -59,7 +59,7 @@ class Worktree:
             other.repository.close_all()
 
     def git_over_files(self) -> Git:
-        """For listing and ignoring files, which works with no repository too."""
+        """Return a git for listing files and checking ignore rules, which works with no repository too."""
         return self.git if self.has_repository else self.store.git(self.root)
 
     def git_path(self, name: str) -> Path:
@@ -94,7 +94,7 @@ class Worktree:
         )
 
     def git_config(self) -> dict[str, str]:
-        """The user's git config. A key with no value is "true"."""
+        """Return the user's git config. A key with no value is "true"."""
 
         def read() -> dict[str, str]:
             items = (item.partition("\n") for item in fields(self.git.run("config", "-lz").output))
@@ -107,14 +107,17 @@ class Worktree:
         return default if value is None else value.lower() not in ("false", "no", "off", "0", "")
 
     def no_hooks(self) -> tuple[str, ...]:
-        """git's options for running none. Ref and index updates fire hooks that nobody was asked about."""
+        """Return git's options for running no hooks.
+
+        Ref and index updates fire hooks that nobody agreed to.
+        """
         # Since git 2.54 the config can name hooks, which `core.hooksPath` does not switch off.
         named = {key[:-6] for key in self.git_config() if key.startswith("hook.") and key.endswith(".event")}
         switches = (f"--config-env={hook}.enabled={FALSE}" for hook in named)
         return "-c", f"core.hooksPath={os.devnull}", *switches
 
     def remember(self, name: str, key: object, compute: Callable[[], T]) -> T:
-        """`compute()`, done again only when `key` has changed."""
+        """Return `compute()`, cached under `name` until `key` changes."""
         # Read once, since another thread may replace it at any moment.
         known: tuple[object, T] | None = self._remembered.get(name)
         if known is None or known[0] != key:
@@ -129,13 +132,13 @@ class Worktree:
 
     @contextmanager
     def looking(self) -> Iterator[None]:
-        """A job that takes no lock and keeps no copy of any file."""
+        """Run the block as a read-only job, which takes no lock and stores no copy of any file."""
         with self._job(), self.store.only_looking():
             yield
 
     @contextmanager
     def changing(self, patience: float = 0) -> Iterator[None]:
-        """A job that has the worktree to itself, across processes too."""
+        """Run the block as a job that has the worktree to itself, across processes too."""
         with (
             self._job(),
             self.storage.exclusive(patience or self.settings.commit.timeout + self.settings.git.timeout),
@@ -147,7 +150,7 @@ class Worktree:
             yield
 
     def _enrol(self) -> None:
-        """So that a linked worktree's turns are still found once it has been removed."""
+        """Register a linked worktree, so that its turns are still found once it has been removed."""
         with suppress(OxideError):
             self.repository.storages()
 

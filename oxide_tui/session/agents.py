@@ -32,7 +32,7 @@ class Agents:
 
     @cached_property
     def tools(self) -> "Registry":
-        """What the built-in agent is offered in this session."""
+        """The tools that the built-in agent is offered in this session."""
         from oxide_tui.agent.tools.registry import Registry
 
         return Registry()
@@ -56,7 +56,7 @@ class Agents:
         return self._models.get(self._config.settings.model)
 
     async def current(self) -> tuple[Agent, str]:
-        """The agent that the settings name, and a warning where this is a hosted agent's first use."""
+        """Return the agent that the settings name, and a warning if this is a hosted agent's first use."""
         name = self._config.settings.agent
         if self._hosted and self._hosted.name != name:
             await self.close()

@@ -18,11 +18,11 @@ class Album:
         self._folder = transcript.with_suffix(".images")
 
     def put(self, message: Message) -> Message:
-        """With names in place of its `data:` URLs."""
+        """Store a message's pictures, and return it with their names in place of its `data:` URLs."""
         return message | {"images": [self._put(url) for url in message["images"]]}
 
     def get(self, message: Message) -> Message:
-        """The reverse of `put`."""
+        """Return a stored message with its pictures as `data:` URLs again."""
         urls = [url for name in message["images"] if (url := self._get(str(name)))]
         whole = {key: value for key, value in message.items() if key != "images"}
         if len(urls) < len(message["images"]):

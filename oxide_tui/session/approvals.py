@@ -1,4 +1,4 @@
-"""Leave for what an agent wants to do, and for what a repository proposes."""
+"""Asking the user to approve what an agent wants to do, and what a repository proposes."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ class Approvals:
         self._declined: set[tuple[str, str]] = set()
 
     async def ask(self, approval: Approval) -> Answer:
-        # In the sandbox, one leave covers every command. Outside it, only the same words again.
+        # In the sandbox, one approval covers every command. Outside it, only the same command again.
         key = (approval.kind, "" if approval.kind == "command" else approval.covers or approval.subject)
 
         def known() -> Answer | None:
@@ -37,7 +37,7 @@ class Approvals:
     async def agree(
         self, name: str, text: str, detail: str, kind: Literal["proposal", "server"] = "proposal"
     ) -> bool:
-        """Whether the user agrees to `text`, which the repository proposes as `name`.
+        """Ask whether the user agrees to `text`, which the repository proposes as `name`.
 
         A yes is stored for the repository and a no lasts for the session. A changed text is asked anew.
         """

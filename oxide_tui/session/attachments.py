@@ -21,7 +21,7 @@ MOST_ATTACHED = 20
 
 
 async def attach(text: str, host: Host, seen: Seen, pictures: Sequence[str] = ()) -> tuple[str, list[str]]:
-    """`text` followed by the files that it mentions, and the pictures among them as `data:` URLs.
+    """Return `text` followed by the files that it mentions, and the pictures among them as `data:` URLs.
 
     Mentions reach only into the workspace, so `text` may be anyone's. `pictures` are paths that the user
     gave, and may lie anywhere.
@@ -39,7 +39,7 @@ async def attach(text: str, host: Host, seen: Seen, pictures: Sequence[str] = ()
 
 
 def _files_in(text: str, workspace: Path) -> list[Mention]:
-    """What exists, and what is plainly meant as a file though it does not."""
+    """Return the mentions of files that exist, and those that plainly mean a file though it is missing."""
     return [
         each
         for each in mentions_in(text, workspace)

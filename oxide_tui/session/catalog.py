@@ -1,4 +1,4 @@
-"""The stored sessions: listing, searching, renaming, forking, exporting and deleting. All of it blocks."""
+"""The stored sessions: listing, searching, renaming, forking, exporting and deleting. Every call blocks."""
 
 import json
 import os
@@ -49,7 +49,7 @@ class SessionInfo:
     in_use: bool = False  # open in some process, this one included; never stored
 
     def counting(self, event: Event) -> "SessionInfo":
-        """With the event's cost or commit added to the totals."""
+        """Return a copy with the event's cost or commit added to the totals."""
         if isinstance(event, Spent):
             return replace(
                 self,
@@ -70,14 +70,14 @@ class Catalog:
         self._folder = folder_for("repositories", repository) / "sessions"
 
     def new(self, workspace: Path) -> SessionInfo:
-        """A session that is stored only once it is saved."""
+        """Return the summary of a new session. Nothing is stored until it is saved."""
         now = time.time()
         return SessionInfo(new_id(8), FORMAT_VERSION, workspace=str(workspace), created=now, updated=now)
 
     def list(
         self, *, everywhere: bool = False, text: str = "", offset: int = 0, limit: int | None = None
     ) -> list[SessionInfo]:
-        """Newest first. `text` is looked for in titles, prompts and replies, in any case."""
+        """List sessions, newest first. `text` is looked for in titles, prompts and replies, in any case."""
         files = iter(self._newest_first(everywhere))
         if text:
             files = _still_there(lambda file: file if _mentions(Path(file), text.casefold()) else None, files)
@@ -85,7 +85,7 @@ class Catalog:
         return [*_still_there(_info, map(Path, page))]
 
     def to_continue(self, root: Path) -> str:
-        """The newest session of the worktree at `root`, or if it has none the repository's."""
+        """Return the id of the newest session of the worktree at `root`, or else of the repository."""
         files = [Path(file) for file in self._newest_first(False)]
         if not files:
             raise Refused("There is no session to continue in this repository. Start without --continue.")
@@ -93,14 +93,14 @@ class Catalog:
         return next(here, files[0].stem)
 
     def get(self, session: str) -> SessionInfo:
-        """By its id, or the start of it."""
+        """Return the session with this id, or whose id starts so."""
         return _info(self.file_of(session))
 
     def belongs_here(self, session: str) -> bool:
         return self.file_of(session).parent == self._folder
 
     def resumable(self, session: str) -> SessionInfo:
-        """Refuses a session that is another repository's, or open elsewhere."""
+        """Return a session to resume. Refuses one that is another repository's, or open elsewhere."""
         info = self.get(session)
         if not self.belongs_here(info.id):
             raise Refused(f"Session {info.id} belongs to {info.workspace}. Start oxide there to resume it.")
@@ -111,7 +111,7 @@ class Catalog:
         return Transcript(self.file_of(session))
 
     def preview(self, session: str, turns: int = 3) -> str:
-        """The end of the conversation, as Markdown."""
+        """Return the end of the conversation, as Markdown."""
         transcript = self.transcript(session)
         return as_markdown(transcript, transcript.turns[-turns:], diffs=False)
 
@@ -120,14 +120,14 @@ class Catalog:
         return f"# {self.get(session).title}\n\n{as_markdown(transcript, transcript.turns, diffs=True)}"
 
     def rename(self, session: str, title: str) -> SessionInfo:
-        """For a session that is not open; `Session.rename` is for one that is."""
+        """Rename a session that is not open. `Session.rename` is for one that is."""
         with self._claimed(session) as file:
             info = replace(_info(file), title=clean_title(title), in_use=False)
             save(file, info)
         return info
 
     def fork(self, session: str, turn: str | None = None) -> SessionInfo:
-        """A new session with the conversation up to and including `turn`, by default all of it."""
+        """Make a new session with the conversation up to and including `turn`, by default all of it."""
         source, origin = self.transcript(session), self.get(session)
         turns = source.turns
         if turn is not None and turn not in turns:
@@ -192,7 +192,7 @@ def clean_title(title: str) -> str:
 
 
 def claim(file: Path, patience: float = 0.2) -> locks.Lock:
-    """The right to write a session. The patience outlasts another process's look at whether it is in use."""
+    """Lock a session for writing. `patience` outlasts another process's check of whether it is in use."""
     if lock := locks.acquire(make_private(file.parent) / f"{file.stem}.lock", patience):
         return lock
     raise Refused(f"Session {file.stem} is open in another oxide. Close it there, or fork it.")
@@ -203,7 +203,7 @@ def save(file: Path, info: SessionInfo) -> None:
 
 
 def _still_there(read: Callable[[_File], _Found | None], files: Iterable[_File]) -> Iterator[_Found]:
-    """What `read` finds in each. Another oxide may delete a session at any moment."""
+    """Yield what `read` finds in each file, skipping any that another oxide has just deleted."""
     for file in files:
         with suppress(FileNotFoundError):
             if found := read(file):

@@ -23,7 +23,7 @@ _LAST_WORDS = 4000  # characters of a failure that is left for the next turn
 
 @dataclass
 class Checking:
-    """For one turn. `ask_again` has the agent go on with another prompt."""
+    """Runs the check for one turn. `ask_again` has the agent go on with another prompt."""
 
     approvals: Approvals
     ask_again: Callable[[TurnHost, str], Awaitable[None]]
@@ -32,7 +32,7 @@ class Checking:
     _runs: "count[int]" = field(default_factory=lambda: count(1))
 
     async def before(self, host: TurnHost) -> None:
-        """The command is fixed here, so that the turn cannot edit its own check away."""
+        """Fix the check command before the turn starts, so that the turn cannot edit its own check away."""
         await self.approvals.settle("checks.command", "to run in the sandbox after the model's edits")
         self._settings = host.settings.checks
         host.edits.await_check = bool(self._settings.command.strip())
@@ -61,7 +61,10 @@ class Checking:
         return None
 
     async def _run(self, host: TurnHost, line: str, *, again: bool = True) -> tuple[str, str]:
-        """How it ended, and its output for the model, which is empty where it was not allowed to run."""
+        """Run the check, and return how it ended and its output for the model.
+
+        The output is empty if the check was not allowed to run.
+        """
         from oxide_tui.agent.commands.shell import Command
 
         job = Command(host, f"check-{next(self._runs)}", line, host.workspace, self._settings.timeout)

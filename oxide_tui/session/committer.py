@@ -1,4 +1,4 @@
-"""From a finished turn to its commit: the review, the commit, its branch and the push."""
+"""Committing a finished turn: the review, the commit, its branch and the push."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -48,7 +48,7 @@ class PassedCheck(Struct, frozen=True):
 
 
 class Committer(Struct, frozen=True):
-    """For one job. What `stop` cuts short before a commit has begun raises `Interrupted`."""
+    """Makes the commits of one job. A `stop` before a commit has begun raises `Interrupted`."""
 
     git: GitContext
     config: Config
@@ -155,7 +155,10 @@ class Committer(Struct, frozen=True):
         return (await self.git.turn_states([turn])).get(turn) if turn else None
 
     async def _with_way_back(self, outcome: Outcome, turn: str | None, usual: str) -> Outcome:
-        """Say what holds by now: another process may have undone the edits, or a program moved HEAD."""
+        """Add to an outcome how its edits can be taken back now.
+
+        Another process may have undone them meanwhile, or a program may have moved HEAD.
+        """
         found = await self._now(turn)
         if found and found.is_undone:
             return Outcome("undone", "Another oxide has undone this turn, so nothing is left to commit.")
@@ -227,7 +230,10 @@ class Committer(Struct, frozen=True):
         return _committed(committed, draft.kept_out)
 
     async def _new_branch(self, prompt: str) -> str:
-        """Undoing the turn that made the branch removes it, so the next commit then needs one again."""
+        """Return the name of the branch that the next commit starts, or "" if it starts none.
+
+        Undoing the turn that made the branch removes it, so the next commit then needs one again.
+        """
         made_by = await self._now(self.branching.turn)
         if self.branching.words is None or (made_by and not made_by.is_undone):
             return ""

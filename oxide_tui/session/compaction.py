@@ -1,4 +1,4 @@
-"""When to summarise a conversation for the model, and which turns."""
+"""Deciding when to summarise a conversation for the model, and summarising its older turns."""
 
 from oxide_tui.agent.compaction import summarise
 from oxide_tui.agent.events import MessageAdded, Spent

@@ -118,7 +118,10 @@ _TASK_PAUSE = 120  # before each answer, in words' time: long enough to be seen 
 
 @contextmanager
 def demo(delay: float = 0.025) -> Iterator[Workspace]:
-    """Inside the block, this process has the demo's own state folder and git config."""
+    """Yield a workspace on a throwaway repository.
+
+    Inside the block, this process has the demo's own state folder and git config.
+    """
     earlier = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="oxide-demo-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
@@ -179,7 +182,7 @@ def _task_in(turn: Sequence[Message]) -> _Scene | None:
 
 
 def _answer(messages: Sequence[Message]) -> Say:
-    """Plays the first scene that the file does not show yet, so that undo makes it playable again."""
+    """Play the first scene that the file does not show yet, so that undo makes it playable again."""
     turn = _this_turn(messages)
     scenes = [task] if (task := _task_in(turn)) else _SCENES
     step, path = sum(message["role"] == "assistant" for message in turn), scenes[0].file
@@ -199,7 +202,7 @@ def _answer(messages: Sequence[Message]) -> Say:
 
 
 def _subject(messages: Sequence[Message]) -> Say:
-    """It knows a subject only for the diff of one of its own scenes."""
+    """Return the scripted commit subject for the diff of one scene, and an empty one for any other."""
     added = "\n".join(line for line in str(messages[-1]["content"]).split("\n") if line.startswith("+"))
     played = [each for each in (*_SCENES, *TASKS.values()) if max(each.new.split("\n"), key=len) in added]
     return Say(played[0].subject if len(played) == 1 else "")

@@ -1,4 +1,4 @@
-"""`commit.per = edit`: writes that wait for their commit, oldest first."""
+"""Committing each edit by itself, for `commit.per = edit`."""
 
 import time
 from contextlib import suppress
@@ -10,7 +10,10 @@ from oxide_tui.session.events import Landed, Outcome
 
 
 class EditCommits:
-    """The newest outcome is held back from the chat, since the last one is the turn's own."""
+    """The queue of a turn's edits that wait for their commits, oldest first.
+
+    The newest outcome is held back from the chat, since the last one is the turn's own.
+    """
 
     def __init__(self, committer: Committer, turn: str) -> None:
         self._committer = committer
@@ -26,13 +29,16 @@ class EditCommits:
         self._waiting.setdefault(paths, time.monotonic())
 
     async def commit_due(self) -> None:
-        """After a refusal the rest waits for the turn's end, by when the model may have mended the cause."""
+        """Commit the edits that have waited for `commit.debounce`.
+
+        After a refusal the rest waits for the turn's end, by when the model may have mended the cause.
+        """
         if not self._stopped:
             with suppress(Interrupted):  # the agent is cancelled by the same signal
                 await self._commit_older_than(self._committer.config.settings.commit.debounce)
 
     async def finish(self) -> Outcome | None:
-        """Commit what still waits. Returns the turn's last word, where these commits are what settles it."""
+        """Commit the edits that still wait. Returns the turn's outcome, if these commits decide it."""
         await self._commit_older_than(0)
         if not self._active:
             self.report()

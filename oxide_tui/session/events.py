@@ -1,4 +1,4 @@
-"""What a view hears from a session. Class and field names are part of the transcript format."""
+"""The events that a session sends to its views. Class and field names are part of the transcript format."""
 
 from typing import Literal
 
@@ -58,7 +58,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 
 
 class Landed(Struct, frozen=True, omit_defaults=True):
-    """The outcome of a commit that is not a turn's last word: one per edit, `/commit`, `/auto-commit now`."""
+    """The outcome of a commit that does not end a turn: one per edit, `/commit` or `/auto-commit now`."""
 
     outcome: Outcome
 

@@ -1,4 +1,4 @@
-"""The agent's sandbox, as the git layer is handed it for running hooks."""
+"""The adapter that lets the git layer run hooks in the agent's sandbox."""
 
 import os
 from collections.abc import Mapping, Sequence

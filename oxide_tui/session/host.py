@@ -87,7 +87,10 @@ class TurnHost:
 
     @asynccontextmanager
     async def recording(self, *, sandboxed: bool, **work: Unpack[WatchedWork]) -> AsyncIterator[Watched]:
-        """If its changes cannot be recorded the turn stops, even where an agent would go on."""
+        """Record the block's changes as the turn's.
+
+        If that fails, stop the turn even if the agent would go on.
+        """
         bracket = AsyncExitStack()
         watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed, **work))
         try:

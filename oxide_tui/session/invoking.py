@@ -1,4 +1,4 @@
-"""From `/NAME words` to the prompt that the agent gets."""
+"""Expanding `/NAME words` into the prompt that the agent gets."""
 
 import asyncio
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ from oxide_tui.text import one_line
 
 
 async def expand(template: Template, request: Request, host: Host, session: str) -> tuple[str, str]:
-    """The prompt, and the part of it whose `@path`s are to be attached: a command's output is not."""
+    """Return a template's prompt, and the part of it whose `@path`s are attached.
+
+    That part leaves out the output of commands.
+    """
     variables = {
         "CLAUDE_SKILL_DIR": str(template.folder),
         "CLAUDE_PROJECT_DIR": str(host.root),
@@ -36,7 +39,7 @@ async def expand(template: Template, request: Request, host: Host, session: str)
 
 
 async def _files_at(given: str, host: Host) -> Sequence[str]:
-    """A mention of the file, or of each one in the folder."""
+    """Return a mention of the file, or of each file in the folder."""
     path = real(host.workspace / given.replace("\0", ""))
     names = await host.list_files()
     found = [name for name in names if f"{host.workspace}/{name}".startswith(f"{path}/")]

@@ -29,7 +29,7 @@ class _Job(NamedTuple):
 
 
 class Jobs:
-    """One runs at a time, in the order asked. What fails or is interrupted hands back the rest."""
+    """Runs jobs one at a time, in order. After a failure or an interruption, the rest go back to the user."""
 
     def __init__(self, tell: Callable[[updates.Update], None]) -> None:
         self._tell = tell
@@ -54,7 +54,10 @@ class Jobs:
         is_prompt: bool = False,
         steers: Said | None = None,
     ) -> None:
-        """Run it when its time comes, unless a turn takes what it `steers` first. A failure is told."""
+        """Queue a job. A running turn may take its `steers` first, and then it does not run.
+
+        A failure is reported as an update, not raised.
+        """
         self._waiting.append(_Job(typed, doing, work, is_prompt, steers))
         if self.busy:
             self._tell_queue()
@@ -62,14 +65,14 @@ class Jobs:
             self._go_on()
 
     def take_steering(self) -> Iterator[Said]:
-        """One at a time, so that an interruption still hands back the rest."""
+        """Yield the queued messages for the running turn, singly, so an interruption hands back the rest."""
         while (job := next((job for job in self._waiting if job.steers), None)) and job.steers:
             self._waiting.remove(job)
             self._tell_queue()
             yield job.steers
 
     async def run(self, work: Work[T]) -> T:
-        """Run it now, or refuse."""
+        """Run a job now. Refuses if another is running."""
         self.require_idle()
         return await see_through(self._start(work), self.interrupt)
 

@@ -1,4 +1,4 @@
-"""What a session keeps of its events: the transcript, the running totals, and the right to write them."""
+"""A session's record of its events: the transcript, the running totals, and the lock on them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +18,7 @@ _KILLED = Outcome("uncommitted", "oxide stopped during this turn. Any edits stay
 
 
 class Ledger:
-    """Events are always shown, and stored from `open` on."""
+    """Shows each event of a session, and stores it once `open` has been called."""
 
     def __init__(
         self, catalog: Catalog, workspace: Path, show: Callable[[Event], None], resume: str | None
@@ -59,7 +59,10 @@ class Ledger:
         self._store(lambda: save(self.transcript.file, self.info))
 
     def new_damage(self) -> str:
-        """A warning of damaged lines not yet told of. Older turns are read only when they are needed."""
+        """Return a warning about newly found damaged lines.
+
+        Older turns are read only when they are needed.
+        """
         found = self.transcript.damaged_lines - self._damage_told
         self._damage_told += found
         return f"Skipped {count(found, 'damaged line')} of this conversation's transcript." if found else ""

@@ -1,4 +1,4 @@
-"""All that the user gives a turn besides the prompt's words: files, pictures, and more words later."""
+"""Adding to a turn's request what the user gives besides the prompt: files, pictures and later messages."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ async def enriched(
     template: "Template | None" = None,
     session: str = "",
 ) -> Request:
-    # It brings the tools, which the first paint does without.
+    # Imported late: it loads the tools, which the app's first frame does not need.
     from oxide_tui.session.attachments import attach
 
     async def listen(seen: Seen) -> list[Message]:

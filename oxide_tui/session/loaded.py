@@ -19,7 +19,7 @@ _NOTHING = "Nothing is loaded. Start with an AGENTS.md that tells the model abou
 
 @dataclass(frozen=True)
 class Entry:
-    """Its texts are safe to show."""
+    """One thing that is loaded for the model, with its cost in tokens. Its texts are safe to display."""
 
     kind: str  # the heading that it stands under
     name: str
@@ -59,7 +59,7 @@ def tokens_in(text: str) -> int:
 
 
 async def loaded(workspace: Workspace, built_in: Collection[str]) -> Loaded:
-    """`built_in` are the names of the app's own commands."""
+    """List what the workspace has loaded for the model. `built_in` names the app's own commands."""
     files = Files(workspace.location.root, workspace.location.workspace, workspace.config.settings)
     paths = await workspace.git.list_files()
     entries = await asyncio.to_thread(lambda: [*_instructions(files, paths), *_templates(files, built_in)])

@@ -37,7 +37,7 @@ async def add_history(request: Request, ledger: Ledger, git: GitContext, setting
     seen = {event.path: event for event in events if isinstance(event, FileSeen) and not event.sender}
     notes, last_told = _untold(transcript)
     for reversal in await git.reversals_since(last_told) if last_told else ():
-        # A turn that was rewound out of the chat is nothing to the model.
+        # A turn that was rewound out of the chat is unknown to the model.
         own = {turn.id for turn in reversal.turns if turn.kind == "turn" and turn.session == ledger.info.id}
         cut = [turn.id in own and turn.id not in transcript.turns for turn in reversal.turns]
         if not (cut and all(cut)):
@@ -84,7 +84,7 @@ async def take_review_notes(ledger: Ledger, git: GitContext, settings: Settings)
 
 
 def review_note(notes: Sequence[ReviewNote], root: Path, folder: Path, settings: Settings) -> str:
-    """Word the user's comments and rejections for an agent that works in `folder`. Blocks."""
+    """Return the user's comments and rejections as a message for an agent that works in `folder`. Blocks."""
     quotes = Diff(tuple(FileDiff(note.path, "modified", note.path, hunks=(note.hunk,)) for note in notes))
     readable = {file.path for file in readable_diff(quotes, root, settings).files if file.hunks}
     advice = " What they rejected is gone from the files. Do not make those changes again unless asked."
@@ -106,7 +106,7 @@ def review_note(notes: Sequence[ReviewNote], root: Path, folder: Path, settings:
 
 
 def _untold(transcript: Transcript) -> tuple[list[str], float]:
-    """The notes since the last turn whose prompt reached the agent, and when that turn began."""
+    """Return the notes since the last turn whose prompt reached the agent, and when that turn began."""
     notes: list[str] = []
     reached = False
     for event in transcript.events_backwards():
@@ -140,7 +140,7 @@ def reversal_note(reversal: Reversal) -> str:
 
 
 async def _reverted_lines(reversal: Reversal, git: GitContext, settings: Settings) -> str:
-    """The diffs of the reverts, so that the model knows which of its changes have gone."""
+    """Return the diffs of the reverts, so that the model knows which of its changes have gone."""
     if reversal.action != "revert":
         return ""
     shown = ""

@@ -1,4 +1,4 @@
-"""Commit messages: what the weak model is shown, and what stands in when it gives no subject."""
+"""Writing commit messages with the weak model, and without it when it gives no subject."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -153,5 +153,5 @@ class Messages:
             model = self.models.get(settings.weak_model)
             await model.info()  # so that loading litellm does not use up the subject's time
         except OxideError:
-            return None  # a subject never costs a commit
+            return None  # a commit never fails for want of a model
         return model

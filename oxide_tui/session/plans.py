@@ -1,4 +1,4 @@
-"""A turn that plans, and the way from its plan to the turn that carries it out."""
+"""Plan mode: a turn that only plans, and the prompt that then carries its plan out."""
 
 from dataclasses import dataclass
 

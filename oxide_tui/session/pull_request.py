@@ -1,4 +1,4 @@
-"""A pull request's title and description. The facts are ours; a model, if there is one, adds the prose."""
+"""Writing a pull request's title and description. oxide gives the facts, and a model, if any, the prose."""
 
 import asyncio
 import re

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Questions:
-    """Each is put once those before it are answered."""
+    """Puts questions to the user one at a time, each once those before it are answered."""
 
     def __init__(self, put: Callable[[Question], None]) -> None:
         self._put = put

@@ -1,4 +1,4 @@
-"""What a model may be shown of a diff or a conversation that none of its own tools fetched."""
+"""Filtering what a model is shown of a diff or a conversation that its own tools did not fetch."""
 
 from pathlib import Path
 
@@ -12,14 +12,17 @@ from oxide_tui.secrets import has_secret_name
 
 
 def masks_now(root: Path, settings: Settings) -> SecretMasks:
-    """The worktree's masks, as the disk and the rules are now. Blocks."""
+    """Return the worktree's masks for secrets, refreshed from the disk and the rules. Blocks."""
     masks = masks_for(root)
     masks.refresh(Rules(settings.permissions, root, root))
     return masks
 
 
 def readable_diff(diff: Diff, root: Path, settings: Settings) -> Diff:
-    """`diff` less the files that rules keep from the model, and less the lines of secret files. Blocks."""
+    """Return `diff` without the files that rules keep from the model, or the lines of secret files.
+
+    Blocks.
+    """
     rules = Rules(settings.permissions, root, root)
     names = {name for file in diff.files for name in (file.path, file.old_path)}
     denied = names.difference(rules.readable("read", [*names]))

@@ -15,7 +15,10 @@ _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", "
 
 
 def code_of(entry: Entry, root: Path) -> list[Path]:
-    """The worktree's scripts that a server's command names, or below the root their folders. Blocks."""
+    """Return the worktree's scripts that a server's command names. Blocks.
+
+    A script in a subfolder is given as that whole folder.
+    """
     try:
         filled = entry.filled()
     except OxideError:
@@ -31,7 +34,7 @@ def code_of(entry: Entry, root: Path) -> list[Path]:
 def edit_terms(
     entry: Entry, code: list[Path], root: Path, turns: Iterable[TurnInfo]
 ) -> tuple[str, str] | None:
-    """The name and text of an agreement to run the newest edit of `code`. None if there is no such edit."""
+    """Return the name and text of an agreement to run the newest edit of `code`, or None if it has none."""
     for turn in (turn for turn in turns if turn.kind == "turn" and turn.session and not turn.agent):
         if edited := [name for name in turn.files if any(map((root / name).is_relative_to, code))]:
             return (

@@ -69,14 +69,14 @@ class Servers:
         return not entry.proposed or self._config.agreements.has(*entry.terms)
 
     async def awaited_terms(self, entry: Entry) -> list[tuple[str, str]]:
-        """What the user has yet to agree to before a server starts: its entry, and the model's edit of it."""
+        """List what the user must agree to before a server starts: its entry, and the model's edit of it."""
         terms = [entry.terms] if entry.proposed else []
         if code := await asyncio.to_thread(code_of, entry, self._root):
             terms += filter(None, [edit_terms(entry, code, self._root, await self._git.turns())])
         return [each for each in terms if not self._config.agreements.has(*each)]
 
     async def offer(self, registry: Registry, host: TurnHost, approvals: Approvals) -> None:
-        """Put their tools in `registry`. A server that is late adds its own when it is ready."""
+        """Start the agreed servers and put their tools in `registry`. A slow one adds its own when ready."""
         entries = await self._agreed(host, approvals)
         if not (entries or self._running):
             return
@@ -100,7 +100,7 @@ class Servers:
         return filled
 
     async def survey(self) -> tuple[list[Standing], list[str]]:
-        """Start those that are trusted and not running, and say how each stands. Also warnings."""
+        """Start the trusted servers that are not running, and return each server's state and any warnings."""
         entries, warnings = await asyncio.to_thread(self.entries)
         trusted = [entry for entry in entries.values() if not await self.awaited_terms(entry)]
         if trusted or self._running:
@@ -172,7 +172,7 @@ class Servers:
         await asyncio.to_thread(import_module, "oxide_tui.agent.mcp.offer")  # or the screen would freeze
 
     async def _run(self, entries: list[Entry], registry: Registry | None = None) -> None:
-        """Have just these running, or failed."""
+        """Start these servers, and stop all others."""
         await self._load()
         from oxide_tui.agent.mcp.offer import Offer
         from oxide_tui.agent.mcp.server import Server

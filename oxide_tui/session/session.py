@@ -93,7 +93,7 @@ class Session:
         steering: Callable[[], Iterable[Said]] = tuple,
         template: "Template | None" = None,
     ) -> TurnEnded:
-        """One prompt and all that follows from it. A failure of the agent is in the result, not raised.
+        """Run one prompt and all that follows from it. A failure of the agent is in the result, not raised.
 
         `pictures` are paths that the user gave. `steering` is asked before each step for what they have said.
         `template` is the skill or command that the prompt calls as `/NAME words`.
@@ -122,7 +122,10 @@ class Session:
             await agent.run(await enriched(informed, host, pictures, steering, template, self.info.id), host)
 
         async def ask_again(host: TurnHost, words: str) -> None:
-            """The words hold a program's output, so no file that they mention is attached."""
+            """Have the agent go on.
+
+            The words hold a program's output, so no file that they name is attached.
+            """
             informed = await memory.add_history(Request("", servers=handed), ledger, self._git, host.settings)
             listening = await enriched(informed, host, (), steering)
             await agent.run(replace(listening, prompt=without_keys(words)), host)
@@ -148,7 +151,7 @@ class Session:
         return ended
 
     async def record(self, stop: Stop, prompt: str, author: str, stage: Stage) -> TurnEnded:
-        """A turn that is some program's work, and belongs to no conversation."""
+        """Record some program's work as a turn that belongs to no conversation."""
         request = Request(without_keys(prompt))
         return await take_turn(request, author, [stage], self._committer(stop), self.approvals, "")
 
@@ -160,7 +163,7 @@ class Session:
         return self._landed(await committer.push_after(await committer.commit_all(self.tidier())))
 
     async def commit_turn(self, stop: Stop, turn: str) -> Outcome:
-        """For a turn that was recorded elsewhere, and belongs to no conversation here."""
+        """Commit a turn that was recorded elsewhere, and belongs to no conversation here."""
         committer = self._committer(stop)
         return await committer.push_after(await committer.commit(turn), turn)
 
@@ -169,7 +172,7 @@ class Session:
         return self._landed(await self._committer(stop).commit_for_user(message, paths))
 
     def start_branch(self, request: str = "") -> str:
-        """Put the next commit on a new branch, named from `request` or else the next prompt. Says so."""
+        """Put the next commit on a new branch, named from `request` or the next prompt. Returns a notice."""
         if self._git.location.git_folder is None:
             raise Refused("This folder is not a git repository, so it has no branches. Run `git init` first.")
         self._branching.words, self._branching.turn = without_keys(request), ""
@@ -177,7 +180,7 @@ class Session:
         return f"The next commit starts a new branch, named from {source}."
 
     async def plan_squash(self, turn: str, *, include_mine: bool = False) -> Plan:
-        """The plan, with a fresh subject in its message."""
+        """Plan a squash, with a fresh subject in its message."""
         plan = await self._git.plan_squash(turn, include_mine=include_mine)
         return structs.replace(plan, message=await self._messages.for_squash(plan))
 
@@ -187,7 +190,7 @@ class Session:
         return Tidier(self._git, self._messages, self.checker(), self.ledger.emit)
 
     def naming_foreign_turns(self, plan: Plan) -> Plan:
-        """With a note where it takes turns that this conversation did not make; all share one stack."""
+        """Add a note to a plan that takes turns of another conversation, since all share one undo stack."""
         turns = [turn for turn in plan.turns if turn.kind == "turn" and turn.session != self.info.id]
         ids = [turn.id for turn in turns if turn.id not in self.transcript.turns]
         note = f"{'Turns' if ids[1:] else 'Turn'} {some(ids)} came from another session, not from this chat."
@@ -196,7 +199,7 @@ class Session:
     async def apply(
         self, stop: Stop, plan: Plan, message: str = "", *, restore_uncertain: bool = False
     ) -> None:
-        """Take a step through history and say so in the chat. A redo also brings back a rewound chat."""
+        """Apply a plan and say so in the chat. A redo also brings back a rewound chat."""
         if plan.action == "land" and plan.step:  # so that the session's diff has the task's work
             landing = structs.replace(plan.step.operation, session=self.info.id)
             plan = structs.replace(plan, step=structs.replace(plan.step, operation=landing))

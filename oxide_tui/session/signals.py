@@ -1,4 +1,4 @@
-"""Signals, while a command runs or another program has the terminal."""
+"""Handling signals while a command runs or another program has the terminal."""
 
 import signal
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Stopping work at the user's word."""
+"""Stopping work when the user asks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,7 +11,10 @@ _REMINDER_SECONDS = 0.1
 
 
 class Stop:
-    """The signal that a job and its subtasks share. Each wait says how it gives way; others run on."""
+    """A request to stop, shared by a job and its subtasks.
+
+    Only work that is awaited through `cancels` or `hurries` reacts to it; the rest runs on.
+    """
 
     def __init__(self) -> None:
         self.requested = False
@@ -28,13 +31,16 @@ class Stop:
             raise Interrupted
 
     def for_part(self) -> "Stop":
-        """A signal that follows this one, and that can also stop its part of the work alone."""
+        """Return a child signal that stops with this one, and can also be stopped alone."""
         part = Stop()
         self._on_request(part.request)
         return part
 
     async def cancels(self, work: Awaitable[T]) -> T:
-        """Work that can be given up. It is cancelled once, tidies up, and then `Interrupted` is raised."""
+        """Await work that can be given up.
+
+        A stop cancels it once, lets it tidy up, and raises `Interrupted`.
+        """
         task = asyncio.ensure_future(work)
         self._on_request(task.cancel)
         try:
@@ -46,7 +52,10 @@ class Stop:
             self._reactions.discard(task.cancel)
 
     async def hurries(self, work: Awaitable[T], hurry: Callable[[], None]) -> T:
-        """Work that must end by itself, such as a commit. `hurry` is repeated, as a hook may start later."""
+        """Await work that must end by itself, such as a commit, and call `hurry` after a stop.
+
+        `hurry` is repeated, since a hook may start later.
+        """
         task = asyncio.ensure_future(work)
         while not task.done():
             if self.requested:

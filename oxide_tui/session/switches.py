@@ -37,7 +37,7 @@ class Switch(NamedTuple):
 
 
 def switches(workspace: Workspace) -> tuple[Switch, Switch]:
-    """Auto-commit and auto-push."""
+    """Return the state of auto-commit and of auto-push."""
     config = workspace.config
     no_repository = "" if workspace.location.git_folder else NO_REPOSITORY
     # Unless it is set, auto-commit is off only where there is no screen.
@@ -50,7 +50,7 @@ def switches(workspace: Workspace) -> tuple[Switch, Switch]:
 
 
 async def report(workspace: Workspace) -> tuple[tuple[str, str], ...]:
-    """Labels and values."""
+    """Return the status report, as labels and values."""
     git = workspace.git
     auto_commit, auto_push = switches(workspace)
     status, changed, entries = await asyncio.gather(git.status(), git.changed_files(), git.audit_log(200))
@@ -74,7 +74,7 @@ async def report(workspace: Workspace) -> tuple[tuple[str, str], ...]:
 
 
 def set_auto_commit(workspace: Workspace, on: bool) -> str:
-    """Store the switch for the repository, and say so."""
+    """Store the auto-commit switch for the repository, and return the text to show."""
     require_repository(workspace)
     workspace.config.set_for_repository("commit.auto", on)
     pushing = " Auto-push is on too." if on and workspace.config.settings.push.auto else ""
@@ -96,7 +96,7 @@ def toggle_for_session(workspace: Workspace) -> str:
 
 
 async def run(workspace: Workspace, words: Sequence[str]) -> str:
-    """Do what the words say, and return the text to show. `now` is a job, and so the caller's."""
+    """Run an auto-commit subcommand, and return the text to show. The caller runs `now`, which is a job."""
     match list(words):
         case [] | ["status"]:
             return _table(await report(workspace))

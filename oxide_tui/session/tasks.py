@@ -16,7 +16,10 @@ _SETUP = "tasks.setup"
 
 
 async def start(workspace: Workspace, stop: Stop, name: str, *, clean: bool = False) -> Opened:
-    """`workspace` is the user's, and shows the setup's questions and output. If that fails the task stays."""
+    """Start a task and run its setup command. If the setup fails, the task stays.
+
+    `workspace` is the user's, and shows the setup's questions and output.
+    """
     task = await see_through(workspace.git.tasks.start(name, clean=clean))
     if needs_setup(workspace):
         return replace(task, notes=(*task.notes, *await stop.cancels(set_up(workspace, task, workspace))))
@@ -28,18 +31,21 @@ def needs_setup(workspace: Workspace) -> bool:
 
 
 def folder_in(workspace: Workspace, task: Opened) -> Path:
-    """The one that matches the folder that the user is in."""
+    """Return the task's folder that matches the one that the user is in."""
     folder = task.path / workspace.location.prefix
     return folder if folder.is_dir() and folder.resolve() == folder else task.path
 
 
 def flags_in_task(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Each turn is committed, on the task's own branch, which has nowhere to be pushed."""
+    """Return the settings for a task: commit each turn on the task's own branch, and do not push."""
     return {"commit.auto": True, "push.auto": False, **flags, "commit.branch": False}
 
 
 async def open_in(workspace: Workspace, task: Opened) -> Workspace:
-    """With the same flags and model process. The caller closes it, and must before the task is dropped."""
+    """Open a workspace in a task, with the same flags and model process.
+
+    The caller closes it, and must do so before the task is dropped.
+    """
     folder, flags = folder_in(workspace, task), flags_in_task(workspace.config.flags)
     opened = await asyncio.to_thread(Workspace, folder, flags)
     opened.share_models_of(workspace)
@@ -47,7 +53,7 @@ async def open_in(workspace: Workspace, task: Opened) -> Workspace:
 
 
 def session_of(workspace: Workspace) -> str | None:
-    """The newest conversation that was held in this task."""
+    """Return the id of the newest conversation that was held in this task, if any."""
     from oxide_tui.session.catalog import Catalog
 
     try:

@@ -68,7 +68,7 @@ class Tidier(Struct, frozen=True):
         check: bool = False,
         dry_run: bool = False,
     ) -> Plan:
-        """Make these commits, and return the plan with all that there is to say in its notes."""
+        """Make these commits, and return the plan with every remark for the user in its notes."""
         plan = await stop.cancels(self.git.plan_tidy(scope, outlines, work))
         notes = [*plan.notes, *(await self._check_each(stop, plan) if check else ())]
         if plan.step and not dry_run:

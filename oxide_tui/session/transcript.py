@@ -37,7 +37,7 @@ class _Block:
 
 
 class Transcript:
-    """`scrub` takes provider keys out of each line before it is written."""
+    """A conversation's stored events. `scrub` takes provider keys out of each line before it is written."""
 
     def __init__(self, file: Path, scrub: Callable[[str], str] = str) -> None:
         self.file = file
@@ -73,11 +73,11 @@ class Transcript:
         return next((each for each in reversed(self._compactions) if each.through in turns), None)
 
     def events(self, turn: str) -> list[Event]:
-        """A turn's events, from its `TurnStarted` up to the next one."""
+        """Return a turn's events, from its `TurnStarted` up to the next one."""
         return self._parsed(next(block for block in reversed(self._blocks) if block.turn == turn))
 
     def start_of(self, turn: str) -> TurnStarted | None:
-        """None where that line is damaged."""
+        """Return a turn's `TurnStarted` event, or None if that line is damaged."""
         return next((event for event in self.events(turn) if isinstance(event, TurnStarted)), None)
 
     def live_events(self) -> list[Event]:

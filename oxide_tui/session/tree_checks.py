@@ -48,7 +48,7 @@ class TreeChecker:
         self._may_run_outside: set[str] = set()
 
     async def configured_command(self) -> str:
-        """`checks.command`, after asking about one that the repository proposes. Empty if there is none."""
+        """Return `checks.command`, or "", after asking about one that the repository proposes."""
         await self._approvals.settle("checks.command", "to run in the sandbox before a commit")
         return self._config.settings.checks.command.strip()
 
@@ -120,7 +120,7 @@ class TreeChecker:
 async def apply_plan(
     git: GitContext, checker: TreeChecker, stop: Stop, plan: Plan, message: str, restore_uncertain: bool
 ) -> tuple[str, ...]:
-    """Take a step through history. A landing that makes commits is refused if its result fails the check."""
+    """Apply a plan. A landing that makes commits is refused if its result fails the check."""
     is_held = plan.action == "land" and bool(plan.step and plan.step.commits)
     line = await stop.cancels(checker.configured_command()) if is_held else ""
     passed: set[str] = set()

@@ -1,4 +1,4 @@
-"""The one sequence of a turn: begin recording, the stages, the commit, and the last word."""
+"""The sequence of every turn: begin recording, run the stages, commit, and report the outcome."""
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
@@ -30,7 +30,7 @@ async def take_turn(
     approvals: Approvals,
     session: str,
 ) -> TurnEnded:
-    """Raises only where the turn could not begin. Otherwise it ends with `TurnEnded`, whatever happens."""
+    """Run a turn. It raises only if the turn could not begin, and otherwise always ends with `TurnEnded`."""
     began = time.time()
     agent = committer.config.settings.agent if session else ""
     turn = await committer.git.snapshot(request.prompt, model=author, session=session, agent=agent)

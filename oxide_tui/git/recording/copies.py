@@ -29,7 +29,7 @@ class Commit(Struct, frozen=True):
 
 
 class Copies:
-    """Where some commits of ours are, seen from `head`."""
+    """Finds which of oxide's commits are in the history of `head`, and the copies of those that are not."""
 
     def __init__(self, worktree: Worktree, head: str, ours: Iterable[str]) -> None:
         self._worktree, self._head = worktree, head
@@ -40,11 +40,11 @@ class Copies:
 
     @cached_property
     def history(self) -> dict[str, Commit]:
-        """Newest first."""
+        """The newest commits of `head`'s history, newest first."""
         return self._read([self._head], "--topo-order", f"--max-count={_NEWEST_COMMITS}")
 
     def of(self, old: str) -> Iterator[Commit]:
-        """The commits of the history that make the same change as `old`, and no other."""
+        """Yield the commits of the history that make the same change as `old`, and no other change."""
         if old in self.present:
             yield self.ours[old]
         elif old in self.ours:
@@ -66,7 +66,7 @@ class Copies:
 
     @cached_property
     def changes(self) -> dict[str, dict[str, Sides]]:
-        """Of the commits that are gone, and those that they may have become. A merge has none."""
+        """The changed files of each commit that is gone, and of each that may be a copy. A merge has none."""
         commits = as_lines({*(self.ours.keys() - self.present), *self._later} if self._later else ())
         options = "--stdin", "--root", "-r", "-z", "--no-renames"
         items = iter(fields(self._worktree.git.run("diff-tree", *options, input=commits).output))
@@ -84,7 +84,7 @@ class Copies:
         return [id for id, each in self.history.items() if each.committed >= first]
 
     def _sign(self, commits: Sequence[str]) -> None:
-        """A digest of the lines that come and go, which spares a merge for nearly every pair that differs."""
+        """Store a digest of each commit's added and removed lines, which spares a merge for most pairs."""
         fresh = [commit for commit in commits if commit not in self._signatures]
         entries = [entry for commit in fresh for sides in self.changes[commit].values() for entry in sides]
         copies = iter(with_copies(self._worktree, entries))
@@ -102,7 +102,10 @@ class Copies:
         return hash((frozenset((old - new).items()), frozenset((new - old).items())))
 
     def _replays(self, was: Sides, now: Sides) -> bool:
-        """Both ways, so that the copy holds neither more nor less."""
+        """Return whether two changes of a file are the same.
+
+        It merges both ways, so neither may hold more.
+        """
         try:
             return (
                 merge_entries(self._worktree, was[0], now[0], was[1]) == now[1]

@@ -22,7 +22,7 @@ class _Followed(Struct, frozen=True):
 
 
 def before_looking(worktree: Worktree) -> None:
-    """Takes the lock only after a rewrite, and leaves the work to whoever holds it."""
+    """Follow a rewritten HEAD before a read. If someone else holds the lock, that is left to them."""
     with suppress(OSError, OxideError), worktree.following:
         head = _unfollowed(worktree)
         if head and not _has_only_grown(worktree, head) and (lock := worktree.storage.try_lock("write")):
@@ -34,7 +34,10 @@ def before_looking(worktree: Worktree) -> None:
 
 
 def catch_up(worktree: Worktree) -> None:
-    """Needs the lock. It starts no git process unless HEAD has been rewritten or switched."""
+    """Move turns to the commits that HEAD's history has for them now.
+
+    It needs the lock, and starts no git process unless HEAD has been rewritten or switched.
+    """
     if not (head := _unfollowed(worktree)):
         return
     if _has_only_grown(worktree, head):
@@ -64,7 +67,7 @@ def _unfollowed(worktree: Worktree) -> Head | None:
 
 
 def _has_only_grown(worktree: Worktree, head: Head) -> bool:
-    """Whether nothing but our own steps and plain commits lie between the last search and `head`."""
+    """Return whether only oxide's own steps and plain commits lie between the last search and `head`."""
     last = worktree.journal.note(_FOLLOWED, _Followed)
     if last is None:
         return not worktree.journal.top()

@@ -1,4 +1,4 @@
-"""What a command did with git: to HEAD, the branches, the index and the stash."""
+"""Working out what a command did with git: to HEAD, the branches, the index and the stash."""
 
 import re
 import time
@@ -62,7 +62,7 @@ def between(worktree: Worktree, before: Snapshot, after: Snapshot) -> GitChange 
 
 
 def with_handovers(worktree: Worktree, change: GitChange, turn: Operation) -> GitChange:
-    """With the uncommitted edits, of `turn` and of earlier turns, that the new HEAD holds."""
+    """Return `change` with a record of the uncommitted edits, of any turn, that its new HEAD holds."""
     if not change.head:
         return change
     holder, handovers = change.commits[-1].commit if change.commits else BY_HAND, []
@@ -99,7 +99,7 @@ def moved_files(
 
 
 def time_of(worktree: Worktree, change: GitChange, since: float) -> float:
-    """Tell when HEAD or the index was changed, or else give the present."""
+    """Return when HEAD or the index was changed, or else the present time."""
     files = ["logs/HEAD", "reftable/tables.list"] if change.head else [] if change.branches else ["index"]
     times = ((stamp(worktree.git_path(name)) or (0,))[-1] / 1e9 for name in files)
     now = time.time()
@@ -153,7 +153,7 @@ def _index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> tup
 
 
 def _with_commits(worktree: Worktree, change: GitChange, before: Snapshot, after: Snapshot) -> GitChange:
-    """With the commits that an undo would take off a branch, less those that came from a remote."""
+    """Return `change` with the commits that an undo would take off a branch, except fetched ones."""
     tips = [each.after for each in change.refs] + [after.head if after.ref == DETACHED else None]
     earlier = before.branches
 

@@ -27,7 +27,7 @@ class Search:
         self._taken |= {id for op in standing for change in op.git_changes for id in change.brought}
 
     def moved(self) -> list[Operation]:
-        """The records to save."""
+        """Return the updated records of the operations whose place has changed."""
         here: list[str] = []
         squashed: set[str] = set()
         for op in self._operations:
@@ -96,19 +96,28 @@ class Search:
         return self._with_move(change, copy, [new for _, new in found])
 
     def _may_be(self, op: Operation, old: str, new: Commit) -> bool:
-        """Somebody may make the same small change by hand, upstream or on another branch."""
+        """Return whether `new` may really derive from `old`: by its parents, its author or its trailer.
+
+        The same change is not enough, since somebody may make it by hand, upstream or on another branch.
+        """
         was = self._copies.ours[old]
         replaces = op.branch == self._ref and new.parents == was.parents
         return replaces or new.author == was.author or f"Oxide-Turn: {op.id}" in new.message
 
     def _is_dirty(self, old: str, new: Commit) -> bool:
-        """One that the user has reworded, or that upstream has too, is a commit like any other."""
+        """Return whether `new` is a copy of the dirty commit `old`.
+
+        One that the user has reworded, or that upstream has too, is a commit like any other.
+        """
         was = self._copies.ours.get(old)
         is_named_alike = was and (was.author, was.message) == (new.author, new.message)
         return bool(is_named_alike) and self._copies.is_copy(old, new.id)
 
     def _with_move(self, change: GitChange, copy: GitChange, commits: list[Commit]) -> GitChange:
-        """Where undo could not take just these commits off, the old move stays, and so it is refused."""
+        """Return `copy` with its move of HEAD rewritten for the new commits.
+
+        Where undo could not take just these commits off, the old move stays, and so undo is refused.
+        """
         move, first = change.head, self._copies.ours.get(change.commits[0].commit)
         is_run = all(above.parent == below.id for below, above in pairwise(commits))
         if not (move and first and is_run and move.after.commit == change.commits[-1].commit):
@@ -143,7 +152,7 @@ class Search:
             self._changed[held.id] = replace(held, branch=place.branch) if joined else held
 
     def _order(self, operations: Iterable[Operation]) -> None:
-        """Undo goes by the stack, so that must be in the order of the commits."""
+        """Reorder the undo stack to match the order of the commits."""
         depth = {id: at for at, id in enumerate(self._copies.history)}
         listed = [op for op in operations if op.commits[-1].commit in depth]
         top, below = max(self._journal.top(), *(op.position for op in self._changed.values())), 0

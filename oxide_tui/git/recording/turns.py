@@ -71,7 +71,10 @@ def conclude(worktree: Worktree, id: str) -> Operation:
 
 
 def _later_prompts(worktree: Worktree, turn: Operation) -> list[Operation]:
-    """Put later turns back on top, when an earlier one was interrupted or has gone on in the background."""
+    """Return the later turns, repositioned above `turn` on the stack.
+
+    That is needed when an earlier turn was interrupted, or has gone on in the background.
+    """
     if not turn.agent or (start := turn.log_start) is None:
         return []
     last_sure = max((write.sequence for write in turn.writes if not write.uncertain), default=start)
@@ -87,7 +90,7 @@ def _later_prompts(worktree: Worktree, turn: Operation) -> list[Operation]:
 
 
 def stack(worktree: Worktree, head: Head) -> Iterator[Operation]:
-    """What undo can reach, newest first."""
+    """Yield the operations that undo can reach, newest first."""
     for op in worktree.journal.stack(head.ref):
         if op.state == "done" and op.id not in worktree.passed_over:
             yield op
@@ -96,7 +99,7 @@ def stack(worktree: Worktree, head: Head) -> Iterator[Operation]:
 
 
 def is_back(worktree: Worktree, op: Operation, head: Head) -> bool:
-    """Whether the work of a retired turn is there again, as after `git stash pop`."""
+    """Return whether the work of a retired turn is there again, as after `git stash pop`."""
     if op.pruned:
         return False
     if op.commits:
@@ -174,7 +177,7 @@ def resolve(worktree: Worktree, name: str | None) -> OfTurn | OfCommit:
 
 
 def named(worktree: Worktree, name: str) -> Operation:
-    """The journal's turn of that id or commit."""
+    """Return the journal's turn that an id or a commit names."""
     target = resolve(worktree, name)
     op = worktree.journal[target.turn] if isinstance(target, OfTurn) else worktree.journal.made(target.commit)
     if op is None:
@@ -187,14 +190,14 @@ def named(worktree: Worktree, name: str) -> Operation:
 
 
 def without_redo(worktree: Worktree, branch: str) -> list[Operation]:
-    """The records to save when a new change clears redo."""
+    """Return the records to save so that a new change clears what redo could reach."""
     undos = worktree.journal.undos(branch)
     undone = worktree.journal.many(target for undo in undos for target in undo.targets)
     return [replace(op, state="dropped") for op in (*undos, *undone)]
 
 
 def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
-    """What the steps since then add up to, so that those which cancel out are never told."""
+    """Return the net undos, redos and reverts since `moment`. Those that cancel out are left out."""
     flipped: dict[str, str] = {}
     for op in worktree.journal.of_kinds(("undo", "redo", *_OWN_CHANGES), moment):
         for id in (op.id,) if op.kind in _OWN_CHANGES else op.targets:
