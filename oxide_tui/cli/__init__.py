@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         if arguments is None:  # only the exit is left, where Ctrl+C would print a traceback
             signal.signal(signal.SIGINT, signal.SIG_DFL)
-            gc.freeze()  # and would search all that is loaded for garbage
+            gc.freeze()  # spares a search of all that is loaded for garbage at the exit
     from oxide_tui.cli.output import errors
 
     errors.line(str(failure), "red")

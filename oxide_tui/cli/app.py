@@ -34,7 +34,7 @@ def open_app(options: Namespace) -> int | None:
 
 
 def _home_of(workspace: Workspace, options: Namespace) -> Workspace:
-    """The checkout that tasks land on."""
+    """Return the workspace of the checkout that tasks land on."""
     if "task" not in options or Path(options.folder).resolve().is_relative_to(workspace.location.root):
         return workspace
     home = Workspace(options.folder, flags(options))

@@ -75,7 +75,10 @@ def parse(arguments: Sequence[str]) -> Namespace:
 
 
 def parser(only: str | None = None) -> ArgumentParser:
-    """With `only`, of that command or of none. If there is no such command, it is whole after all."""
+    """Build the argument parser.
+
+    With `only`, it has just that command, or none for "". If there is no such command, it has them all.
+    """
     top = _Parser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
@@ -397,7 +400,7 @@ def _name(text: str) -> str:
 
 
 def _path(text: str) -> str:
-    """An empty one, as from a variable that is not set, would stand for the whole folder."""
+    """Refuse an empty path, as from an unset variable, since it would stand for the whole folder."""
     if not text:
         raise ArgumentTypeError("the path is empty")
     return text

@@ -51,7 +51,7 @@ def detach(options: Namespace) -> int:
 
 
 def hook(options: Namespace) -> int:
-    """Only a flag before `hook` leads here."""
+    """Run `oxide hook` when a flag comes before `hook`. Otherwise `main` runs it directly."""
     from oxide_tui.attach.hook import main
 
     return main(options.attached)

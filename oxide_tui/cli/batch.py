@@ -33,7 +33,10 @@ _NOBODY = Answer("no", "This run has no screen, so nobody can approve that. Go o
 
 
 class Batch:
-    """The model's words go to standard output unless `quiet`, and all else to standard error."""
+    """Prints a workspace's events when there is no screen.
+
+    The model's words go to standard output unless `quiet`, and all else to standard error.
+    """
 
     def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
         workspace.updates.add(self._show)
@@ -80,7 +83,7 @@ def _why_denied(approval: Approval) -> str:
 
 
 def _show_output(output: bytes) -> None:
-    """What is printed cannot be drawn over, so a progress bar's last frame gets a line of its own."""
+    """Print a command's output. Nothing can be drawn over, so each frame of a progress bar gets a line."""
     first, *frames = output.decode().replace("\r\n", "\n").split("\r")
     errors.stream(first, "dim")
     for frame in frames:

@@ -76,7 +76,10 @@ def _other_checks(config: Config) -> Iterator[Check]:
 
 
 def _addresses(settings: Settings) -> Iterator[Check]:
-    """Under a misspelt name an address does nothing, and code goes to the provider's own server."""
+    """Warn of each `api_bases` entry that no provider or model uses.
+
+    Under a misspelt name an address does nothing, and code goes to the provider's own server.
+    """
     in_use = {name.partition("/")[0] for name in (settings.model, settings.weak_model)}
     for name in settings.api_bases:
         if name not in in_use and not provider_of(f"{name}/"):

@@ -42,7 +42,7 @@ class Output:
         return stream is not None and bool(stream.isatty())
 
     def stream(self, text: str, style: str = "") -> None:
-        """Text that may end in the middle of a line."""
+        """Write text that may end in the middle of a line."""
         if text:
             self._write([(text, style)])
             self._in_a_line = not text.endswith("\n")
@@ -59,7 +59,7 @@ class Output:
         self._write([*spans, ("\n", "")])
 
     def lines(self, spans: Sequence[Span]) -> None:
-        """Many lines in one write. The spans hold their own line ends."""
+        """Write many lines at once. The spans hold their own line ends."""
         self.end_line()
         self._write(spans if self.is_terminal else [("".join(text for text, _ in spans), "")])
 
@@ -69,7 +69,10 @@ class Output:
     def table(
         self, rows: Sequence[Sequence[str | Span]], styles: Sequence[str], *, crop: bool = False
     ) -> None:
-        """Empty columns are left out. On a terminal the last is wrapped to fit, or with `crop` cut."""
+        """Write a table, without its empty columns.
+
+        On a terminal the last column is wrapped to fit, or with `crop` cut.
+        """
         styled = [
             [
                 (cell, style) if isinstance(cell, str) else cell

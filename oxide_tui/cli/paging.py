@@ -34,7 +34,7 @@ def paged(handler: Handler) -> Handler:
 
 
 def _page(text: str, folder: str) -> bool:
-    """Returns whether a pager took the text."""
+    """Send text to git's pager, and return whether one took it."""
     pager = Git(Path(folder).expanduser()).text("var", "GIT_PAGER", ok=None)
     if pager in ("", "cat"):
         return False

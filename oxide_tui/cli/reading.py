@@ -98,7 +98,7 @@ async def blame(options: Namespace, git: GitContext) -> None:
 
 
 def _print_array(found: Blame) -> None:
-    """An object on each line. What many lines share is encoded once."""
+    """Print a blame as a JSON array, one object to a line. What many lines share is encoded once."""
     shared = {
         key: json.dumps({name: value for name, value in _as_json(source).items() if name != "text"})[1:]
         for key, source in {id(source): source for source in found.sources}.items()
@@ -111,7 +111,7 @@ def _print_array(found: Blame) -> None:
 
 
 def _print_lines(found: Blame) -> None:
-    """Each prompt is given once, under the lines."""
+    """Print a blame as text. Each prompt is given once, under the lines."""
     sources = {id(source): source for source in found.sources}
     labels = {key: one_line(source.label, 26) for key, source in sources.items()}
     width, digits = max(map(len, labels.values()), default=0), len(str(len(found.texts)))

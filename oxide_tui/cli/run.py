@@ -54,7 +54,10 @@ async def _turn(options: Namespace, workspace: Workspace, stop: Stop, prompt: st
 
 
 async def _called(workspace: Workspace, prompt: str) -> "Template | None":
-    """A prompt such as `/tmp is full` calls nothing, and is sent as it is."""
+    """Return the skill or command that a `/NAME` prompt calls, if any.
+
+    A prompt such as `/tmp is full` calls nothing, and is sent as it is.
+    """
     library, name = await workspace.library(), prompt.split()[0][1:]
     if (template := library.called(prompt, ())) and name in command_names():
         raise UsageError(

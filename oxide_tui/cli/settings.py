@@ -42,7 +42,7 @@ def get(options: Namespace) -> None:
 
 
 def put(options: Namespace) -> None:
-    """It reads no other setting, so that it can mend a wrong one."""
+    """Store or remove one setting. It reads no other, so that it can mend a wrong one."""
     location = open_folder(options.folder)
     user, project, switches = files_of(location.root, location.repository)
     file = project if options.project else switches if options.repo else user

@@ -1,4 +1,4 @@
-"""From parsed arguments to the workspace that a command works on."""
+"""Opening the workspace that a command's arguments name, and running the command on it."""
 
 import asyncio
 import os
@@ -43,7 +43,7 @@ def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
 
 
 def pictures_given(options: Namespace) -> list[str]:
-    """The paths of `--image`, each of which can be sent."""
+    """Return the paths given with `--image`, after checking that each can be sent."""
     paths = [os.path.realpath(Path(options.folder, each)) for each in getattr(options, "images", ())]
     for path in paths:
         from oxide_tui.agent.tools.pictures import read_picture
@@ -91,5 +91,5 @@ def as_job(command: Callable[[Namespace, Workspace, Stop], Status]) -> Callable[
 
 
 def with_git(command: Callable[[Namespace, GitContext], Status]) -> Callable[[Namespace], int]:
-    """For a command that a signal may cancel at any point."""
+    """Make a handler of a command that needs only git, and that a signal may cancel at any point."""
     return as_job(lambda options, workspace, stop: stop.cancels(command(options, workspace.git)))

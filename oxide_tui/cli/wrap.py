@@ -52,7 +52,10 @@ async def wrap(options: Namespace, workspace: Workspace, stop: Stop) -> int:
 
 
 async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bool) -> int:
-    """It stays in our process group, and so keeps the terminal and job control."""
+    """Run a program and return its exit status.
+
+    It stays in our process group, and so keeps the terminal and job control.
+    """
     # OXIDE_TURN: where the program is attached too, our hooks in it record nothing.
     environment = {**os.environ, "OXIDE_TURN": "1"} | ({"PWD": str(folder)} if has_moved else {})
     our_own, signalled = set(children()), []
@@ -84,7 +87,7 @@ async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bo
 
 
 def _end_children(spared: set[int]) -> None:
-    """What a terminated program leaves behind would go on writing, outside the turn."""
+    """End the processes that a terminated program left behind, which would go on writing outside the turn."""
     deadline = time.monotonic() + _GRACE_SECONDS
     asked: set[int] = set()
     while left := set(children()) - spared:

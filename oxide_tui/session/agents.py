@@ -38,7 +38,7 @@ class Agents:
         return Registry()
 
     def misnamed_rules(self) -> list[str]:
-        """A warning for each rule whose glob is on no known tool, since it would silently guard nothing."""
+        """Return a warning for each rule whose glob is on no known tool, and so would guard nothing."""
         lists = self._config.settings.permissions
         rules = filter(None, map(read_rule, (*lists.deny, *lists.ask, *lists.allow)))
         names = ["read", "write", *(name for name in self.tools if not name.startswith("mcp__"))]

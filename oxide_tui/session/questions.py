@@ -19,7 +19,7 @@ class Questions:
         self._in_line = asyncio.Lock()
 
     async def ask(self, subject: "Approval | Review", known: Callable[[], object] = lambda: None) -> Any:
-        """`known` gives the answer where there is one by now, and then nobody is asked."""
+        """Ask the user and return the answer, unless `known` has one by the time the question is due."""
         async with self._in_line:
             if answer := known():
                 return answer

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class SessionOpened(NamedTuple):
-    """The workspace has another `session`."""
+    """The workspace has switched to another `session`."""
 
 
 class Working(NamedTuple):
@@ -28,7 +28,10 @@ class Queued(NamedTuple):
 
 
 class HandedBack(NamedTuple):
-    """What was typed and will not run. Joined to a prompt, a command would take it for its arguments."""
+    """What was typed and will not run, returned to the user.
+
+    Commands are kept apart, since one that was joined to a prompt would take it for its arguments.
+    """
 
     prompts: tuple[str, ...]
     commands: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""What attached agents do, as the events of a chat."""
+"""Turning the activity of attached agents into the events of a chat."""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
@@ -24,7 +24,7 @@ class _Turn:
 
 
 class Watching:
-    """Stands in for a transcript."""
+    """A stand-in for a transcript, filled from what attached agents do."""
 
     damaged_lines = 0
 
@@ -43,7 +43,7 @@ class Watching:
         return self._turns[turn].events
 
     async def news(self) -> AsyncIterator[tuple[str, Event]]:
-        """Each event since the last call, with its turn."""
+        """Yield each event since the last call, with its turn's id."""
         found = await self._git.activity(self._seen)
         recent = list(dict.fromkeys(each.turn for each in found.values()))[-_MOST_TURNS:]
         states = await self._git.turn_states(recent) if recent else {}

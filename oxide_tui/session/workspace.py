@@ -40,7 +40,10 @@ def _sandbox_problem() -> str | None:
 
 
 class Workspace:
-    """A view listens to `updates` and calls methods. `models` that are handed in may be shared."""
+    """A folder with its settings, git context, jobs and session.
+
+    A view listens to `updates` and calls methods. `models` that are handed in may be shared.
+    """
 
     session: Session  # from the first `open` on
 
@@ -79,12 +82,15 @@ class Workspace:
         return self._models
 
     def share_models_of(self, other: Workspace) -> None:
-        """Before a session is opened. `other` has to stay open for as long as this one."""
+        """Use another workspace's model process.
+
+        Call it before a session is opened. `other` has to stay open for as long as this one.
+        """
         self._models = other.models.under(lambda: self.config.settings)
 
     @property
     def has_had_tasks(self) -> bool:
-        """Cheap enough to ask at each change, where listing them is not."""
+        """Whether the repository has ever had a task. Unlike listing them, this is cheap at each change."""
         return (folder_for("repositories", self.location.repository) / "tasks").exists()
 
     @cached_property
@@ -102,7 +108,7 @@ class Workspace:
         return self.config.settings.agent or self.config.settings.model
 
     def open(self, resume: str | None = None) -> Session:
-        """Take up a stored session, or else a new one."""
+        """Open a stored session, or else a new one."""
         from oxide_tui.session.session import Session
 
         self.session = Session(
@@ -112,7 +118,7 @@ class Workspace:
         return self.session
 
     def only_watch(self) -> None:
-        """No model is started, not even for a commit's subject."""
+        """Show attached agents in place of a chat. No model is started, not even for a commit's subject."""
         from oxide_tui.session.watching import Watching
 
         for key, value in (("model", ""), ("agent", ""), ("weak_model", "none")):
@@ -141,7 +147,7 @@ class Workspace:
         `may_plan` is false for a repair that the user chose with a key, which has to edit files.
         """
         plan = self.planning and may_plan and not read_only
-        steer &= plan == self._turn_plans  # or a wish for a plan would reach a turn that writes
+        steer &= plan == self._turn_plans  # or a request for a plan would reach a turn that writes
         steer = steer and not self.config.settings.agent and len(prompt) <= LONGEST_PROMPT
         typed = f"/ask {prompt}" if read_only else prompt
 
@@ -167,7 +173,7 @@ class Workspace:
         self.jobs.add(typed, "Starting", take_turn, is_prompt=not read_only, steers=steers)
 
     async def library(self) -> Library:
-        """The skills and commands, as the disk has them now."""
+        """Read the skills and commands as they are on disk now."""
 
         def read() -> Library:
             from oxide_tui.agent.extensions.files import Files
@@ -178,14 +184,14 @@ class Workspace:
         return await asyncio.to_thread(read)
 
     def set_model(self, name: str) -> None:
-        """Until the workspace closes, in place of any hosted agent."""
+        """Use this model until the workspace closes, in place of any hosted agent."""
         self.session.ledger.context_size = 0
         self.config.set_for_session("model", name)
         self.config.set_for_session("agent", "")
         self.models.start()
 
     async def notices(self) -> list[str]:
-        """What the user should know about this folder and machine before the first turn."""
+        """List what the user should know about this folder and machine before the first turn."""
         notes = [] if self.location.git_folder else [NO_REPOSITORY]
         if self.watching:
             return notes
@@ -211,7 +217,7 @@ class Workspace:
             following.cancel()
 
     async def aclose(self) -> None:
-        """A running turn is interrupted, and keeps its edits."""
+        """Close the workspace. A running turn is interrupted, and keeps its edits."""
         async with self._closing:
             self.jobs.interrupt()
             await self.jobs.idle()
