@@ -5,6 +5,7 @@ import os
 from oxide_tui.attach.events import Event
 from oxide_tui.attach.routing import SessionMap, admission, facts
 from oxide_tui.calls import spool
+from oxide_tui.calls.spelling import real_path
 
 
 def record(event: Event) -> str:
@@ -35,7 +36,7 @@ def record(event: Event) -> str:
 def _by_root(event: Event) -> dict[str, list[str]]:
     """Sort a file tool's paths by worktree. One that is in none goes with the agent's own."""
     session, found = SessionMap(event), dict[str, list[str]]()
-    for file in map(os.path.realpath, event.paths or ()):
+    for file in map(real_path, event.paths or ()):
         root = session.worktree_of(os.path.dirname(file)) or session.current(event.folder)
         if ".git" not in (path := file.removeprefix(f"{root}/")).split("/"):
             found.setdefault(root, []).extend(_with_folders(path))

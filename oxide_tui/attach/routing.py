@@ -6,6 +6,7 @@ import os
 from oxide_tui.attach.events import Event
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
+from oxide_tui.calls.spelling import real_path
 from oxide_tui.calls.worktrees import holds_home, is_inside, is_linked_worktree, is_worktree
 from oxide_tui.places import state_folder
 
@@ -27,7 +28,7 @@ def admission(event: Event, root: str) -> str:
 
 def root_around(folder: str) -> str:
     """Find the worktree that git would use in a folder, or else return the folder itself."""
-    place = folder = os.path.realpath(folder)
+    place = folder = real_path(folder)
     while not is_worktree(place):
         if place == "/":
             return folder
@@ -77,4 +78,4 @@ class SessionMap:
 
     def current(self, folder: str) -> str:
         """Find the worktree of a call that runs in `folder`. It also keeps what is in no worktree."""
-        return self.worktree_of(os.path.realpath(folder)) or self.start
+        return self.worktree_of(real_path(folder)) or self.start

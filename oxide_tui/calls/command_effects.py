@@ -8,6 +8,7 @@ from itertools import dropwhile
 from msgspec import Struct, field
 
 from oxide_tui.calls.shell_syntax import ShellLine, ShellWord, read_word
+from oxide_tui.calls.spelling import real_path
 
 _LONGEST_LINE = 100_000
 _MOST_PATHS = 200
@@ -96,7 +97,7 @@ def _add_line(effects: CommandEffects, text: str, folder: str, depth: int) -> No
                 folder = earlier.pop() if earlier else folder
             elif program in ("cd", "pushd") and arguments[-1:] not in ([], [""]):
                 earlier.append(folder)
-                folder = os.path.realpath(os.path.join(folder, arguments[-1]))
+                folder = real_path(os.path.join(folder, arguments[-1]))
             elif program in _SHELLS and re.fullmatch(r"-\w*c", "".join(arguments[:1])) and arguments[1:]:
                 _add_line(effects, arguments[1] if depth < _DEEPEST_SHELL else "?", folder, depth + 1)
             elif program == "git":
@@ -117,7 +118,7 @@ def _without_wrappers(words: list[str]) -> list[str]:
 def _add_git(effects: CommandEffects, arguments: list[str], folder: str) -> None:
     while arguments[1:] and arguments[0].startswith("-"):
         if arguments[0] == "-C":
-            folder = os.path.realpath(os.path.join(folder, arguments[1]))
+            folder = real_path(os.path.join(folder, arguments[1]))
         arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
     verb, rest = "".join(arguments[:1]), arguments[1:]
     if verb not in _READING_VERBS or (verb == "branch" and rest):
@@ -186,7 +187,7 @@ def _resolved(names: list[str], folder: str) -> list[str]:
     paths = []
     for name in (name for name in names if name and len(name) < 1000 and "\0" not in name):
         above, last = os.path.split(os.path.normpath(os.path.join(folder, name)))
-        paths.append(os.path.join(os.path.realpath(above), last))
+        paths.append(os.path.join(real_path(above), last))
     return paths
 
 

@@ -9,6 +9,7 @@ import stat
 import time
 
 from oxide_tui.calls.requests import digest
+from oxide_tui.flushing import flush_to_drive
 from oxide_tui.places import state_folder, touch
 
 TYPE_CHECKING = False
@@ -54,7 +55,7 @@ def put(root: str, record: "dict[str, Any]", paths: "list[str] | tuple[()]" = ()
             entry.writelines((json.dumps(record).encode(), b"\n", *contents))
             if any(contents):
                 entry.flush()
-                os.fsync(entry.fileno())
+                flush_to_drive(entry.fileno())
         os.rename(name, f"{name}.entry")
     except OSError:
         if os.path.exists(name):

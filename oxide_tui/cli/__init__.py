@@ -11,6 +11,9 @@ from oxide_tui.errors import Interrupted
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
+    if sys.platform == "win32":
+        print("On Windows, oxide needs WSL. Install and run it there.", file=sys.stderr)
+        return 1
     if words and words[0] == "hook" and not {"-h", "--help"} & set(words):
         from oxide_tui.attach import hook  # it runs twice for each tool call, and must not fail
 

@@ -113,7 +113,7 @@ class _FileWatcher:
         worktree, litter = self._worktree, Litter(self._worktree)
         for place in places:
             folder, name = os.path.split(place)
-            path = os.path.relpath(place, worktree.root)
+            path = worktree.disk.spelling.of(os.path.relpath(place, worktree.root))
             if folder == str(worktree.location.git_folder):
                 self._git_has_changed |= name in _GIT_FILES
             elif path.rpartition("/")[0] in self._folders and name not in (".git", "") and path not in litter:

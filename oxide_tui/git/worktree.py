@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from oxide_tui.config import Config, Settings
+from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError
 from oxide_tui.git.program.location import Location
 from oxide_tui.git.program.runner import FALSE, Git, fields
 from oxide_tui.git.repository import Repository
 from oxide_tui.git.storage.disk import Disk
 from oxide_tui.git.storage.identity import mark
+from oxide_tui.git.storage.spelling import NameSet
 from oxide_tui.git.types.records import DETACHED, Head
 from oxide_tui.stand_in import HookSandbox
 
@@ -30,7 +32,7 @@ class Worktree:
         self.repository = Repository(location)
         self.storage = self.repository.storage_of(location.root)
         self.folder, self.store, self.journal = self.storage.folder, self.storage.store, self.storage.journal
-        self.disk = Disk(location.root, self.store)
+        self.disk = Disk(location.root, self.store, self._tracked_names)
         self.hook_sandbox: HookSandbox | None = None
         self.cancel = threading.Event()
         self.following = threading.Lock()  # so that no read sees turns that another is about to move
@@ -65,6 +67,14 @@ class Worktree:
     def git_path(self, name: str) -> Path:
         assert self.location.git_folder
         return self.location.git_folder / name
+
+    def _tracked_names(self) -> NameSet:
+        def listed() -> NameSet:
+            paths = fields(self.git.run("ls-files", "-z", "--sparse", ok=None).output)
+            return NameSet.with_folders([path.rstrip("/") for path in paths])
+
+        version = stamp(self.git_path("index")) if self.has_repository else None
+        return self.remember("tracked names", version, listed) if version else NameSet()
 
     def head(self) -> Head:
         if not self.has_repository:

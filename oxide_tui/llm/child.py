@@ -22,6 +22,7 @@ from typing import Any
 from oxide_tui import background
 from oxide_tui.config.folders import make_private, stamp, state_folder
 from oxide_tui.errors import OxideError
+from oxide_tui.llm.system_proxies import NEVER_PROXIED, proxy_variables
 
 Event = dict[str, Any]
 Send = Callable[[Event], None]
@@ -47,7 +48,8 @@ class ChildDied(Exception):
 
 
 def _loading_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name.startswith(_FOR_LOADING)} | _VARIABLES
+    own = {name: value for name, value in os.environ.items() if name.startswith(_FOR_LOADING)}
+    return own | _VARIABLES | (NEVER_PROXIED if sys.platform == "darwin" else {})
 
 
 def warm_address() -> str:
@@ -85,7 +87,7 @@ class Child:
         self._ids = itertools.count()
         self._listeners: dict[int, Callable[[Event | None], object]] = {}
         self._outbox: SimpleQueue[Event | None] = SimpleQueue()
-        self._outbox.put({"environment": os.environ | _VARIABLES, "keep_warm": keep_warm})
+        self._outbox.put({"environment": os.environ | _VARIABLES | proxy_variables(), "keep_warm": keep_warm})
         for carry in (self._write, self._read, lambda: _log_errors(errors)):
             threading.Thread(target=carry, name="litellm", daemon=True).start()
 

@@ -6,6 +6,7 @@ import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 from oxide_tui.errors import OxideError
@@ -13,6 +14,7 @@ from oxide_tui.errors import OxideError
 # Isolated, so that nothing in the workspace is on the import path.
 BARE_PYTHON = (sys.executable, "-I", "-S")
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
+_PACKAGES = str(Path(((spec := find_spec("psutil")) and spec.origin) or "/").parent.parent)
 _SECONDS_TO_DIE = 3
 _LONGEST_LINE = 64 * 1024 * 1024
 
@@ -33,7 +35,7 @@ async def child(
     try:
         try:
             process = await asyncio.create_subprocess_exec(
-                *(*BARE_PYTHON, _KEEPER, str(far_end), *command),
+                *(*BARE_PYTHON, _KEEPER, str(far_end), _PACKAGES, *command),
                 cwd=folder,
                 env=environment,
                 stdin=stdin,

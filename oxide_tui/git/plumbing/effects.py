@@ -145,11 +145,15 @@ def _finish_writes(worktree: Worktree, effect: Effect) -> list[str]:
         at
         for at, w in enumerate(effect.writes)
         if w.moved_to and not disk.status(w.path) and disk.status(w.moved_to)
+        if not disk.spelling.is_respelling(w.path, w.moved_to)
     ]
     for write in effect.writes[max(moves, default=-1) + 1 :]:
         disk.discard_draft(write.path)
         if write.moved_to:
-            if disk.status(write.path) and not disk.status(write.moved_to):
+            is_respelling = disk.spelling.is_respelling(write.path, write.moved_to)
+            if disk.status(disk.spelling.of(write.path)) and (
+                is_respelling or not disk.status(write.moved_to)
+            ):
                 _perform(worktree, write)
         elif write.ignored:
             if not disk.is_as(write.path, final[write.path]) and not _finish_ignored(worktree, write):

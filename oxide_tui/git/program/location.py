@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from oxide_tui.calls.spelling import real_path
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.program.runner import Git
@@ -81,6 +82,7 @@ def locate(folder: str | Path = ".") -> Location:
         workspace = Path(os.path.realpath(os.path.expanduser(folder), strict=True))  # noqa: PTH111
     except OSError as error:
         raise UsageError(f"Cannot open {folder}: {error.strerror}. Name a folder that exists.") from error
+    workspace = Path(real_path(str(workspace)))  # git answers in the disk's case
     if not workspace.is_dir():
         raise UsageError(f"{folder} is a file. Name the folder to work in.")
     if (version := git_version()) < OLDEST_GIT:

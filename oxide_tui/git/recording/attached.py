@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.calls import requests, spool, transcripts
+from oxide_tui.calls.spelling import real_path
 from oxide_tui.calls.worktrees import is_inside
 from oxide_tui.errors import OxideError, cause_of
 from oxide_tui.git.attribution import uncommitted
@@ -55,13 +56,29 @@ def journal_spool(worktree: Worktree) -> None:
         else:
             if work.last_event != file.name:  # or else a process was killed before it could remove the entry
                 work.last_event = file.name
-                _EventHandler(worktree, work, event, _states(worktree, found)).handle()
+                _EventHandler(worktree, work, _respelled(worktree, event), _states(worktree, found)).handle()
         file.unlink()
 
 
+def _respelled(worktree: Worktree, event: SpooledEvent) -> SpooledEvent:
+    """Give a file tool's paths the spelling that the log uses, where the disk takes others too."""
+    disk = worktree.disk
+    if not disk.spelling.folds:
+        return event
+    request = {
+        disk.place(disk.spelling.of(real_path(name).removeprefix(f"{disk.root}/"))): wish
+        for name, wish in (event.request or {}).items()
+    }
+    times = {disk.spelling.of(path): moment for path, moment in event.changed_at.items()}
+    return replace(event, request=request or None, changed_at=times)
+
+
 def _states(worktree: Worktree, found: dict[str, tuple[int, bytes]]) -> baseline.States:
+    spelled = worktree.disk.spelling.of
     return {
-        path: State(mode, "" if stat.S_ISDIR(mode) else worktree.store.put(content)) if mode else None
+        spelled(path): State(mode, "" if stat.S_ISDIR(mode) else worktree.store.put(content))
+        if mode
+        else None
         for path, (mode, content) in found.items()
     }
 

@@ -126,7 +126,7 @@ def _compare(
 
 def _leave_to_the_spool(worktree: Worktree, before: Snapshot, after: Snapshot) -> set[str]:
     """Keep the baseline as it was for files that a hook read during the scan, since its copy may be older."""
-    for path in (paths := spool.waiting_paths(str(worktree.root))):
+    for path in (paths := set(map(worktree.disk.spelling.of, spool.waiting_paths(str(worktree.root))))):
         if path in before.files.entries:
             after.files.entries[path] = before.files.entries[path]
         else:

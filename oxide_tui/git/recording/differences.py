@@ -62,6 +62,8 @@ def between(
     first, last = ([w for w in writes if _is_under_any(w.path, involved) == is_in] for is_in in (False, True))
     renames = [Write(source, moved_to=destination) for source, destination in moves.items()]
     writes = [*_in_order([*cleared_away, *first]), *renames, *_in_order(last)]
+    respelled = ((was, new.spellings.get(path, was)) for path, was in old.spellings.items())
+    writes += [Write(was, moved_to=now) for was, now in respelled if was != now]
     return SnapshotDifference(writes, _notes(writes, old, new, at_first))
 
 

@@ -96,7 +96,7 @@ def with_command(worktree: Worktree, span: Span, command: str, folder: str) -> S
     def from_root(paths: list[str]) -> list[str]:
         # Commands keep their scratch files there, and a turn that only rewrote one would be noise.
         kept = (p for p in paths if not p.startswith(f"{scratch}/") or root.startswith(f"{scratch}/"))
-        return ["" if path == root else path.removeprefix(f"{root}/") for path in kept]
+        return [worktree.disk.spelling.of("" if p == root else p.removeprefix(f"{root}/")) for p in kept]
 
     paths, endangered = from_root(effects.named), from_root(effects.endangered)
     if any(root.startswith(f"{path}/") for path in effects.endangered):

@@ -220,7 +220,7 @@ class Recorder:
 
     def _checked(self, change: Change) -> Write | None:
         worktree = self._worktree
-        path = change.path.relative_to(worktree.root).as_posix()
+        path = worktree.disk.spelling.of(change.path.relative_to(worktree.root).as_posix())
         before = worktree.disk.read(path)
         if before and not stat.S_ISREG(before.mode):
             raise OxideError(f"{path} is not a regular file.")

@@ -37,7 +37,8 @@ def scan(
     """
     head, is_whole = worktree.head(), not holds_home(worktree.root)
     snapshot = Snapshot(head.commit, head.ref, time.time())
-    named = [path for path in named if not holds_home(worktree.disk.place(path))]
+    spelling = worktree.disk.spelling
+    named = [spelling.of(path) for path in named if not holds_home(worktree.disk.place(path))]
     refs = in_background(lambda: git_actions.note_refs(worktree, snapshot) if head.ref else None)
     tops = in_background(lambda: untracked.tops(worktree) if is_whole else [p for p in named if p[:1] != "/"])
     changes = in_background(lambda: status.tracked_changes(worktree, submodules=True))
@@ -53,9 +54,11 @@ def scan(
     inner = InnerWorktrees(worktree, work, earlier.files if earlier else None, named)
     # An agent may be started in any folder, however large, and each of its commands waits for two scans.
     most = untracked.MOST_IN_PLAIN_FOLDER if inner.is_attached and not worktree.has_repository else None
-    walk = untracked.walk(
-        worktree, [*tops.result(), *hiding, *files.submodules], named, inner.leaves_out, most
-    )
+    starts = [*map(spelling.of, tops.result()), *hiding, *files.submodules]
+    walk = untracked.walk(worktree, starts, named, inner.leaves_out, most)
+    files.spellings = {
+        p: spelling.on_disk(p) for p in named if spelling.is_respelling(p, p) and worktree.disk.status(p)
+    }
     files.own_records, files.made_worktrees = sorted(inner.left_out), sorted(inner.made_by_commands)
     files.unlisted, files.git_folders = walk.unlisted | (set() if is_whole else {""}), walk.git_folders
 

@@ -54,6 +54,7 @@ class Overlay:
         self._top = worktree.journal.top()
         self._steps: list[Write] = []  # up to and including the last move
         self._files: dict[str, Write] = {}  # since then
+        self._respellings: list[Write] = []  # renames that leave each file at its path, and so come last
         self._index: dict[str, IndexChange] = {}
         self._branches: dict[str, RefChange] = {}
         self._restashed: dict[str, str] = {}
@@ -85,7 +86,9 @@ class Overlay:
         writes = [write for write in coalesce(writes) if not self.skips(write.path)]
         databases = self._unsettled_databases([write for write in writes if write.ignored])
         for write in reversed(writes):
-            if write.moved_to:
+            if write.moved_to and self.worktree.disk.spelling.is_respelling(write.path, write.moved_to):
+                self._respellings.append(Write(write.moved_to, moved_to=write.path))
+            elif write.moved_to:
                 self._move(write.moved_to, write.path)
             elif write.ignored:
                 self._reverse_ignored(write, in_use.database_of(write.path) in databases)
@@ -218,6 +221,10 @@ class Overlay:
             before, after = write.before, write.after
             if not differs(before, after):
                 continue
+            if after and not before and not after.is_folder and self._is_taken_by_a_twin(write.path):
+                self._left += [write.path] if write.ignored else []
+                self.conflicts += [] if write.ignored else [Conflict(write.path)]
+                continue
             if before and before.is_folder and not self._empties(write.path):
                 self.conflicts += [Conflict(write.path)] if after else []
                 self._files[write.path] = replace(write, after=before)
@@ -227,6 +234,11 @@ class Overlay:
                 before = None
             others += [replace(write, before=before)] if after else []
         return removals + others[::-1]
+
+    def _is_taken_by_a_twin(self, path: str) -> bool:
+        """Whether writing `path` would replace a file that stays, and whose name differs only in spelling."""
+        twin = self.worktree.disk.spelling.of(path)
+        return twin != path and bool(self._look(twin))
 
     def _empties(self, folder: str) -> bool:
         def is_gone(path: str) -> bool:
@@ -302,7 +314,9 @@ class Overlay:
     # The result
 
     def writes(self) -> tuple[Write, ...]:
-        return (*self._steps, *self._ordered())
+        name_of = self.worktree.disk.spelling.of
+        respellings = (each for each in self._respellings if self._look(name_of(each.path)))
+        return (*self._steps, *self._ordered(), *respellings)
 
     def git_change(self) -> GitChange:
         move = HeadMove(self.start, self.head) if self.head != self.start else None

@@ -103,6 +103,9 @@ class Database:
         if not self.exists():
             self.file.touch(mode=0o600)
         connection = sqlite3.connect(self.file, timeout=30, isolation_level=None, check_same_thread=False)
+        connection.execute(
+            "PRAGMA fullfsync = ON"
+        )  # only macOS needs it, where `fsync` stops at the drive's cache
         if self._version(connection) < self.version:
             connection.execute("PRAGMA journal_mode = WAL")
             with connection:  # one transaction, so that a kill leaves the earlier version whole

@@ -5,11 +5,12 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from oxide_tui.config.folders import open_private
 from oxide_tui.git.storage import held
+from oxide_tui.git.storage.spelling import NameSet, PathSpeller
 from oxide_tui.git.storage.store import Store
 from oxide_tui.git.types.records import State, parents
 from oxide_tui.text import some
@@ -40,15 +41,19 @@ def signature(status: os.stat_result) -> tuple[int, ...] | None:
 
 
 class Disk:
-    def __init__(self, root: Path, store: Store) -> None:
+    def __init__(self, root: Path, store: Store, tracked: Callable[[], NameSet] = NameSet) -> None:
         self.root = root
+        self.spelling = PathSpeller(root, tracked)
         self._store = store
 
     def place(self, path: str) -> str:
         return path if path.startswith("/") else f"{self.root}/{path}"
 
     def status(self, path: str) -> os.stat_result | None:
-        """Return the `lstat` of a file, symlink or folder, or None. A path behind a symlink is absent."""
+        """Return the `lstat` of a file, symlink or folder, or None.
+
+        A path behind a symlink is absent. So is one that the disk would open under another spelling.
+        """
         try:
             status = os.lstat(self.place(path))
             if not all(stat.S_ISDIR(os.lstat(self.place(folder)).st_mode) for folder in parents(path)):
@@ -57,7 +62,9 @@ class Disk:
             if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG):
                 return None
             raise
-        return status if stat.S_IFMT(status.st_mode) in FILE_TYPES else None
+        return (
+            status if stat.S_IFMT(status.st_mode) in FILE_TYPES and self.spelling.of(path) == path else None
+        )
 
     def changed_at(self, path: str, since: float) -> float:
         """Tell when a path changed, which is known to be after `since`; the present if the disk cannot say.
@@ -134,6 +141,8 @@ class Disk:
         target.parent.mkdir(parents=True, exist_ok=True)
         if state.is_folder:
             target.mkdir(exist_ok=True)
+            if self.spelling.folds and (listed := self.spelling.on_disk(path)) != path:
+                self.move(listed, path)  # it could not be removed under that spelling, since it is not empty
             target.chmod(stat.S_IMODE(state.mode))
             return
         draft = target.with_name(DRAFT_NAME)
@@ -142,7 +151,7 @@ class Disk:
             if held.is_held(state.blob):
                 self._store.held.give_back(state.blob, stat.S_IMODE(state.mode), draft, target)
                 return
-            self._fill(draft, state, self.status(path))
+            self._fill(draft, state, target.lstat() if os.path.lexists(target) else None)
             draft.replace(target)
         except OSError as error:
             draft.unlink(missing_ok=True)

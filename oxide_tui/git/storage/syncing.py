@@ -1,10 +1,11 @@
 """Making new files outlast a power cut."""
 
-import fcntl
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from oxide_tui.flushing import flush_to_drive
 
 _MOST_ONE_BY_ONE = 8
 
@@ -14,11 +15,10 @@ def sync_files(files: Sequence[str | Path]) -> None:
     if sys.platform == "linux" and len(files) > _MOST_ONE_BY_ONE:
         _with_open(files[0], _sync_file_system)
         return
-    for file in files:
+    for file in files[:-1]:
         _with_open(file, os.fsync)
-    if sys.platform == "darwin" and files:
-        # There, fsync leaves the data in the drive's cache. This empties that, for all the files at once.
-        _with_open(files[-1], lambda handle: fcntl.fcntl(handle, fcntl.F_FULLFSYNC))
+    for file in files[-1:]:
+        _with_open(file, flush_to_drive)  # on macOS that empties the drive's cache, for all the files at once
 
 
 def _sync_file_system(handle: int) -> None:

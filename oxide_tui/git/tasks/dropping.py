@@ -11,11 +11,13 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
+import psutil
 from msgspec.structs import replace
 
 from oxide_tui import locks
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import CutOff, OxideError, Refused, cause_of
+from oxide_tui.flushing import flush_to_drive
 from oxide_tui.git.plumbing import refs, untracked
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.tasks.catalog import Catalog
@@ -116,14 +118,13 @@ def _require_unused(task: Task) -> locks.Lock:
 
     A workspace holds a shared lock on its folder. Other programs are known by their working folder.
     """
-    for link in Path("/proc").glob("[0-9]*/cwd"):
-        with suppress(OSError):
-            if link.readlink().is_relative_to(task.root):
-                program = one_line((link.parent / "comm").read_text(errors="replace"), 40)
-                raise Refused(
-                    f"Task {task.name} is in use: {program} (process {link.parent.name}) is in its folder. "
-                    "Leave the folder or end that program, and try again."
-                )
+    for process in psutil.process_iter(["cwd", "name"]):
+        if (folder := process.info["cwd"]) and Path(folder).is_relative_to(task.root):
+            program = one_line(process.info["name"] or "a program", 40)
+            raise Refused(
+                f"Task {task.name} is in use: {program} (process {process.pid}) is in its folder. "
+                "Leave the folder or end that program, and try again."
+            )
     if not (lock := locks.on_folder(task.root, alone=True)):
         raise Refused(f"Task {task.name} is in use: an oxide has it open. Close that, and try again.")
     return lock
@@ -214,7 +215,7 @@ def _pack(catalog: Catalog, task: Task, entry: Path | None) -> None:
     with (make_private(_attic(task)) / "pack").open("wb") as pack:
         pack.write(git.run("pack-objects", "--stdout", "-q", input=objects).output)
         pack.flush()
-        os.fsync(pack.fileno())
+        flush_to_drive(pack.fileno())
     if floor:
         home.git.run(*home.no_hooks(), "update-ref", _pin(task), floor)
 

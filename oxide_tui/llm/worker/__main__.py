@@ -50,6 +50,7 @@ def _serve(answer: Answer, channel: socket.socket) -> None:
     os.dup2(errors, 2)
     lines = channel.makefile("rb")
     caller = json.loads(lines.readline())
+    os.environ.pop("no_proxy", None)  # it was set only for loading, and would hide the caller's NO_PROXY
     os.environ.update(caller["environment"])
     background.keep_for(caller["keep_warm"])
     asyncio.run(_answer_all(answer, channel, lines))
