@@ -91,6 +91,17 @@ async def test_another_branchs_work_shows_once_it_is_merged(repo, work):
     assert await changes(work) == ["-a", "-b", "-verse 03"]
 
 
+async def test_a_repeated_line_stays_unread_after_work_on_another_branch(repo, work):
+    repo.commit({"list": "a\nb\nc\nd\n"})
+    repo.git("checkout", "-qb", "feature")
+    await work.turn(write("list", "a\nb\nc\nd\none\ntwo\nb\nc\nd\n"))
+    repo.git("checkout", "-q", "main")
+    await work.turn(write("list", "elsewhere\nb\nc\nd\n"))
+    repo.git("checkout", "-q", "feature")
+    repo.replace("list", "b\nc\nd\none", "b\nmine\nd\none")
+    assert await changes(work) == ["+one", "+two", "+b", "+c", "+d"]
+
+
 async def test_a_landed_task_keeps_its_prompts_and_its_marks(repo, work, open_workspace):
     task = open_workspace((await work.git.tasks.start("side")).path)
     await task.turn(UTIL, prompt="Read there")

@@ -121,7 +121,7 @@ class Model:
         unread = [
             (name, line.text, line.prompt) for name in FILES for line in self.lines[name] if line.prompt
         ]
-        assert (added, removed) == (unread, +self.removed), done
+        assert (added, removed) == (unread, +self.removed), " ".join(done)
         return len(added) + len(removed)
 
 

@@ -6,7 +6,7 @@ it stays read or unread. Nothing here reads a repository.
 """
 
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from oxide_tui.git.attribution.line_history import LineEdit, LineHistory
 from oxide_tui.git.review import returning
 from oxide_tui.git.review.chains import AgentWrite
 
-_VERSIONS_KEPT = 50
+_VERSIONS_KEPT, _GAPS_KEPT = 50, 8
 
 
 class AgentEdit(Struct, eq=False):
@@ -55,6 +55,7 @@ class FileWeave:
         self._removed: dict[int, list[tuple[AgentEdit, str]]] = defaultdict(list)
         self._gone: dict[int, AgentEdit | None] = {}  # what last took each line out; None for a gap
         self._versions: dict[bytes, list[int]] = {}  # the lines of each recent content
+        self._left_by_gaps = deque[bytes](maxlen=_GAPS_KEPT)
         self._rejected: set[str] = set()
         self._standing: dict[AgentEdit, bool] = {}
         self._first_unread: int | None = None  # the version before the gap before the first unread write
@@ -86,8 +87,11 @@ class FileWeave:
         """Go on to a version that no agent's write made."""
         if content == self._content:
             return
-        if (known := self._versions.get(content)) is not None:
-            self._return_to(content, known)
+        nearest = content if content in self._versions else self._nearest_to(content)
+        self._left_by_gaps.append(self._content)
+        if nearest != self._content:
+            self._return_to(nearest, self._versions[nearest])
+        if nearest == content:
             return
         edits = self._advance(content)
         self._gone.update(dict.fromkeys(line for edit in edits for line in edit.removed))
@@ -163,6 +167,12 @@ class FileWeave:
         while edit.added and (later := self._gone.get(edit.added[0])) and later.added:
             edit = later
         return edit
+
+    def _nearest_to(self, content: bytes) -> bytes:
+        """Choose the version to compare with. Back from another branch, that is the one that was left."""
+        wanted = set(content.split(b"\n"))
+        choices = self._content, *(each for each in reversed(self._left_by_gaps) if each in self._versions)
+        return min(choices, key=lambda each: len(wanted.symmetric_difference(each.split(b"\n"))))
 
     def _advance(self, content: bytes) -> list[LineEdit]:
         self._versions[self._content] = self._history.current
