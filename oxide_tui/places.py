@@ -31,6 +31,11 @@ def state_folder() -> str:
     return os.path.join(states, "oxide")
 
 
+def is_read_only(folder: "str | os.PathLike[str]") -> bool:
+    """Say whether a folder is there and cannot be written, as the state folder is in an agent's sandbox."""
+    return not os.access(folder, os.W_OK) and os.path.isdir(folder)
+
+
 def touch(file: str) -> None:
     """Create the file and its folders for the owner alone, or update its modification time."""
     if not os.path.exists(file):

@@ -14,6 +14,8 @@ from tests.support.repository import GITCONFIG, Repository
 gc.set_threshold(50_000)  # the usual 700 costs a screen test a twentieth of its time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 _INHERITED = ("GIT_", "OXIDE_", "XDG_", "DBUS_", "GNUPG", "GPG_", "SSH_", "EMAIL", "NO_COLOR", "TMUX")
+# Some say where an agent keeps its settings, which a test would then change.
+_INHERITED += ("CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_CLI_", "OPENCODE_", "PI_", "QWEN_")
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Each agent's hook messages as one kind of event, and what a hook prints in return."""
+"""Each agent's hook messages as one kind of event."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from oxide_tui.attach.adapter import AgentAdapter, Message, needed_text, table_o
 from oxide_tui.attach.agents import adapter_of
 from oxide_tui.calls import requests
 
+_LONGEST_REPLY = 50_000
 _FAILURES = ("PostToolUseFailure", "PermissionDenied")
 _BACKGROUNDED = r"(?<![&|<>])&(?![&>])|\b(?:setsid|disown)\b"
 
@@ -19,10 +20,13 @@ class Event:
     start, end: of the session. prompt: the user's. resume: the agent hears that a background task ended.
     before, asked, after: a call, and its permission dialog. batch: the agent's hooks for some calls have run.
     subagent: one has been started. stop: the answer is finished. abort: it never will be.
+    reply: the agent's closing words, where they come apart from the stop.
     """
 
     model = ""
     prompt = ""
+    command: str | None = None  # what follows `/oxide`, where the user typed that as the prompt
+    reply = ""
     prompt_id = ""  # the agent's own
     subagent = ""
     transcript = ""
@@ -74,6 +78,11 @@ def parse(agent: str, message: object) -> Event | None:
     if event.subagent and kind != "subagent":  # a subagent's prompt or stop lies within the user's turn
         return None
     event.prompt = text_of(message, "prompt") if kind == "prompt" else ""
+    if message.get("is_typed", True):
+        typed = re.match(rf"\s*(?:/oxide|{re.escape(adapter.typed_as)})(?:\s+|$)", event.prompt)
+        event.command = event.prompt[typed.end() :] if typed else None
+    if kind in ("stop", "abort", "reply"):
+        event.reply = text_of(message, "last_assistant_message").strip()[:_LONGEST_REPLY]
     if kind == "resume":
         event.task, event.call = text_of(message, "task_id"), text_of(message, "tool_use_id")
     if isinstance(tasks := message.get("background_tasks"), list):
@@ -81,22 +90,12 @@ def parse(agent: str, message: object) -> Event | None:
     return event
 
 
-def answer(agent: str, event: Event | None, note: str) -> str:
-    """Word a note for the model, which agents take only with a prompt."""
-    if event is None or event.kind != "prompt" or not note:
-        return ""
-    return _printed(adapter_of(agent).note_for_model(note))
-
-
 def ask_the_user(agent: str, event: Event | None, reason: str) -> str:
     """Word the answer that has the user approve a command which undo could not take back."""
     if event is None or (event.kind, event.verb) != ("before", "Run"):
         return ""
     reason = f"oxide may not be able to undo this command: {reason.rstrip('.')}."
-    return _printed(adapter_of(agent).ask_the_user(reason))
-
-
-def _printed(answer: Message | None) -> str:
+    answer = adapter_of(agent).ask_the_user(reason)
     return json.dumps(answer) if answer else ""
 
 
@@ -123,7 +122,7 @@ def _call(adapter: AgentAdapter, event: Event, message: Message) -> Event | None
     event.failed = message.get("hook_event_name") in _FAILURES or bool(
         response.get("error") or message.get("failed")
     )
-    event.denied = message.get("hook_event_name") == "PermissionDenied"
+    event.denied = message.get("hook_event_name") == "PermissionDenied" or bool(message.get("denied"))
     if isinstance(took := message.get("duration_ms"), int | float) and 0 <= took < 1e12:
         event.seconds = took / 1000
     role = adapter.writing_tools.get(tool)
@@ -141,7 +140,7 @@ def _call(adapter: AgentAdapter, event: Event, message: Message) -> Event | None
 
 def _command(event: Event, tool: str, given: Message, response: Message) -> None:
     event.verb, event.subject = "Run", text_of(given, "command") or tool
-    event.workdir = _absolute(event, text_of(given, "dir_path", "workdir"))
+    event.workdir = _absolute(event, text_of(given, "dir_path", "workdir", "directory"))
     event.failed |= bool(response.get("exit"))
     event.task = text_of(response, "backgroundTaskId")
     event.lingers = bool(
@@ -157,7 +156,7 @@ def _files(adapter: AgentAdapter, event: Event, role: str, given: Message) -> No
     if role == "patch":
         request = requests.patch(text_of(given, "command", "patchText"), event.workdir)
     else:
-        name = text_of(given, "file_path", "filePath", "notebook_path")
+        name = text_of(given, "file_path", "filePath", "notebook_path", "path")
         path = _absolute(event, name)
         if not name or not adapter.is_sure_of_path(name, path, given):
             return
@@ -170,7 +169,7 @@ def _files(adapter: AgentAdapter, event: Event, role: str, given: Message) -> No
 
 def _wish(role: str, given: Message) -> requests.Wish:
     if role == "write":
-        return requests.write(text_of(given, "content"))
+        return requests.write(text_of(given, "content", "file_text"))
     if role == "notebook":
         return requests.cell(
             text_of(given, "edit_mode"), text_of(given, "cell_id"), text_of(given, "new_source")
@@ -179,8 +178,8 @@ def _wish(role: str, given: Message) -> requests.Wish:
     return requests.edit(
         [
             (
-                text_of(each, "old_string", "oldString"),
-                text_of(each, "new_string", "newString"),
+                text_of(each, "old_string", "oldString", "old_str", "oldText"),
+                text_of(each, "new_string", "newString", "new_str", "newText"),
                 any(each.get(key) for key in ("replace_all", "replaceAll", "allow_multiple")),
             )
             for each in map(table_of, edits if isinstance(edits, list) else [given])

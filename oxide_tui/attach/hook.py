@@ -5,8 +5,9 @@ import json
 import os
 import sys
 
-from oxide_tui.attach.agents import AGENTS, adapter_of
-from oxide_tui.attach.events import Event, answer, ask_the_user, parse
+from oxide_tui.attach.adapter import table_of
+from oxide_tui.attach.agents import AGENTS, adapter_of, sender_of
+from oxide_tui.attach.events import Event, ask_the_user, parse
 from oxide_tui.calls.spool import HOOK_PATIENCE, NoCopy, NotKept
 from oxide_tui.places import heard_file, touch
 
@@ -25,21 +26,65 @@ class Delivery:
 
     def take(self, data: bytes, folder: str = "") -> str:
         """What to print. `folder` is the agent's own, where its events do not say."""
+        note = miss = ""
+        try:
+            if not (event := self._read(data, folder)):
+                return ""
+            if event.command is not None:
+                return self._answer_in_chat(event, event.command)
+            from oxide_tui.attach import recording
+
+            note = recording.record(event)
+        except NoCopy as error:
+            return ask_the_user(self.agent, self.event, str(error)) or self.answer("", str(error))
+        except BaseException as error:
+            self.miss(miss := str(error) or type(error).__name__)
+            if isinstance(error, NotKept) and (question := ask_the_user(self.agent, self.event, miss)):
+                return question
+        return self.answer(note, miss)
+
+    def _read(self, data: bytes, folder: str) -> Event | None:
+        """Find who sent the event, and read it. None for one that is not ours to record."""
+        hooked = self.agent
         try:
             if len(data) > MOST_BYTES:
                 raise ValueError(f"the event is over {MOST_BYTES >> 20} MB")
-            self.event = parse(self.agent, json.loads(data))
-            if self.event is None:
-                return ""
-            self.event.folder = folder or self.event.folder
-            from oxide_tui.attach import recording
+            message = json.loads(data)
+            self.agent = sender_of(hooked, table_of(message))
+        finally:
+            _note_heard(self.agent)
+        if os.environ.get("OXIDE_TURN"):  # we host or wrap this agent, and record it there
+            return None
+        if self.agent != hooked and _has_own_hooks(self.agent):  # which bring the same event
+            return None
+        if event := parse(self.agent, message):
+            event.folder, self.event = folder or event.folder, event
+        return event
 
-            return answer(self.agent, self.event, recording.record(self.event))
-        except NoCopy as error:
-            return ask_the_user(self.agent, self.event, str(error))
-        except BaseException as error:
-            self.miss(str(error) or type(error).__name__)
-            return ask_the_user(self.agent, self.event, str(error)) if isinstance(error, NotKept) else ""
+    def _answer_in_chat(self, event: Event, typed: str) -> str:
+        """Whatever goes wrong, the command is kept from the model, which might act on it."""
+        try:
+            from oxide_tui.attach import chat
+
+            text = chat.run(event, typed)
+        except Exception as error:
+            text = f"oxide could not be run: {error}. Try `oxide doctor` in a terminal."
+        return json.dumps(adapter_of(self.agent).answer_in_chat(text))
+
+    def answer(self, note: str, miss: str) -> str:
+        """Word a note for the model, and whatever the user should be told."""
+        if not (event := self.event):
+            return ""
+        from oxide_tui.attach import notices
+
+        adapter, notice = adapter_of(self.agent), ""
+        try:
+            notice = notices.due(adapter, event, miss)
+            if adapter.takes_notes_at != "prompt":
+                note = notices.held_note(event, note, hand_over=event.kind == adapter.takes_notes_at)
+        except OSError:
+            pass  # the next command of ours says what was missed
+        return adapter.answer(note if event.kind == adapter.takes_notes_at else "", notice)
 
     def miss(self, reason: str) -> None:
         try:
@@ -48,6 +93,22 @@ class Delivery:
             recording.missed(self.agent, self.event, reason)
         except BaseException:
             pass  # there is nowhere left to say it
+
+
+def _note_heard(agent: str) -> None:
+    try:
+        touch(heard_file(agent))
+    except OSError:
+        pass  # the record will meet the same trouble, and say so
+
+
+def _has_own_hooks(agent: str) -> bool:
+    adapter = adapter_of(agent)
+    try:
+        with open(f"{adapter.folder()}/{adapter.hooks_file}", "rb") as file:
+            return __name__.encode() in file.read()
+    except OSError:
+        return False
 
 
 def main(agent: str) -> int:
@@ -71,14 +132,8 @@ def _serve(delivery: Delivery) -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
-    try:
-        touch(heard_file(delivery.agent))
-    except OSError:
-        pass  # the record will meet the same trouble, and say so
     # Read even what we will not use: an agent reports a hook whose input it could not write.
     data = sys.stdin.buffer.read(MOST_BYTES + 1)
-    if os.environ.get("OXIDE_TURN"):  # we host or wrap this agent, and record it there
-        return
     printed = delivery.take(data, os.getcwd() if adapter_of(delivery.agent).hook_runs_in_its_folder else "")
     with open(reply, "wb") as output:
         output.write(printed.encode())
@@ -97,7 +152,8 @@ def _give_up(delivery: Delivery, busy: _thread.LockType) -> None:
 
     def tell() -> None:
         reason = f"keeping the files took over {PATIENCE:g} seconds"
-        os.write(delivery.reply, ask_the_user(delivery.agent, delivery.event, reason).encode())
+        printed = ask_the_user(delivery.agent, delivery.event, reason) or delivery.answer("", reason)
+        os.write(delivery.reply, printed.encode())
         delivery.miss(reason)
         telling.release()
 

@@ -1,10 +1,12 @@
 """Our hooks in each agent's user-level settings: putting them in, taking them out, and finding them."""
 
+import json
 import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,10 @@ from oxide_tui.errors import OxideError, Refused
 
 _MODULE = "oxide_tui.attach.hook"
 _OURS = re.compile(rf"{re.escape(_MODULE)}|^\S*\boxide(-tui)?['\"]? hook \w+$")
+_OUR_STATUS_LINE = re.compile(r"('[^']*'|\S+) -P -E -m oxide_tui status --line 2>/dev/null")
 
 
-class Change(Struct, frozen=True):
+class SettingsChange(Struct, frozen=True):
     """A file's text now and as it should be; None where there is no file."""
 
     file: Path
@@ -28,7 +31,7 @@ class Change(Struct, frozen=True):
 
     def make(self) -> None:
         if self.new is None:
-            self.file.unlink()
+            self.file.unlink(missing_ok=True)
         else:
             write_private(self.file, self.new)
 
@@ -42,22 +45,46 @@ def has_own_file(agent: str) -> bool:
     return adapter_of(agent).own_file([]) is not None
 
 
-def attaching(agent: str) -> Change:
+def attaching(agent: str, *, status_line: bool = False) -> SettingsChange:
+    """Work out the change to the file of hooks. A status line of ours that is there already is renewed."""
     file = settings_file(agent)
-    old = _read(file)
+    old = read_text(file)
     if (text := adapter_of(agent).own_file(hook_command(agent))) is None:
-        return Change(file, old, _with_hooks(agent, file, old, _groups(agent)))
+        text = _with_hooks(agent, file, old, _groups(agent))
+        return SettingsChange(file, old, _with_status_line(agent, file, text, wanted=status_line or None))
     if old is not None and _MODULE not in old:
         raise Refused(f"{file} is not a plugin of ours, so it was left alone. Rename it, and try again.")
-    return Change(file, old, text)
+    return SettingsChange(file, old, text)
 
 
-def detaching(agent: str) -> Change:
+def detaching(agent: str) -> SettingsChange:
     file = settings_file(agent)
-    old = _read(file)
+    old = read_text(file)
     if has_own_file(agent):
-        return Change(file, old, None if _MODULE in (old or "") else old)
-    return Change(file, old, _with_hooks(agent, file, old, {}))
+        return SettingsChange(file, old, None if _MODULE in (old or "") else old)
+    return SettingsChange(
+        file, old, _with_status_line(agent, file, _with_hooks(agent, file, old, {}), wanted=False)
+    )
+
+
+def hooked_python(agent: str) -> str:
+    """Return the Python that the installed hooks start, or nothing if that cannot be told."""
+    if has_own_file(agent):
+        found = re.search(r"(?m)^const COMMAND = (.*)$", read_text(settings_file(agent)) or "")
+        with suppress(ValueError, LookupError, TypeError):
+            return str(json.loads(found[1])[0]) if found else ""
+        return ""
+    settings = read_settings(agent)
+    for event, number, place in our_hooks(settings):
+        group = settings["hooks"][event][number]
+        with suppress(ValueError):
+            return shlex.split(str((group["hooks"][place] if place >= 0 else group)["command"]))[0]
+    return ""
+
+
+def oxide_command(*arguments: str) -> str:
+    """Word a shell command that runs this copy of oxide, whatever the PATH."""
+    return shlex.join([sys.executable, "-P", "-E", "-m", "oxide_tui", *arguments])
 
 
 def check_command() -> None:
@@ -79,14 +106,16 @@ def check_command() -> None:
 
 def read_settings(agent: str) -> dict[str, Any]:
     file = settings_file(agent)
-    settings: dict[str, Any] = _parsed(agent, file, _read(file)).data()
+    settings: dict[str, Any] = _parsed(agent, file, read_text(file)).data()
     return settings
 
 
 def our_hooks(settings: dict[str, Any]) -> Iterator[tuple[str, int, int]]:
-    """The event, and the numbers of the group and of the hook in it."""
+    """Yield each one's event, the number of its group, and its number in that, or -1 if it has no group."""
     for event, groups in settings.get("hooks", {}).items():
         for number, group in enumerate(groups if isinstance(groups, list) else []):
+            if isinstance(group, dict) and _OURS.search(str(group.get("command"))):
+                yield event, number, -1
             hooks = group.get("hooks") if isinstance(group, dict) else None
             for place, hook in enumerate(hooks if isinstance(hooks, list) else []):
                 if isinstance(hook, dict) and _OURS.search(str(hook.get("command"))):
@@ -115,9 +144,12 @@ def _with_hooks(agent: str, file: Path, old: str | None, wanted: dict[str, dict[
     if not wanted and not any(our_hooks(document.data())):
         return old
     missing = dict(wanted)
+    for key, value in (adapter_of(agent).required_settings or {}).items() if wanted else ():
+        if key not in document.data():
+            document.add((), value, key)
     for event, number, place in reversed(list(our_hooks(document.data()))):
         group = document.data()["hooks"][event][number]
-        if len(group["hooks"]) > 1:
+        if place >= 0 and len(group["hooks"]) > 1:
             document.remove(("hooks", event, number, "hooks", place))
         elif event not in missing:
             document.remove(("hooks", event, number))
@@ -138,7 +170,31 @@ def _with_hooks(agent: str, file: Path, old: str | None, wanted: dict[str, dict[
     return document.text
 
 
-def _read(file: Path) -> str | None:
+def _with_status_line(agent: str, file: Path, text: str | None, *, wanted: bool | None) -> str | None:
+    """Add or remove our status line, or with None only renew it. The user's own is never touched."""
+    if not adapter_of(agent).has_status_line:
+        return text
+    document = _parsed(agent, file, text)
+    line = {"type": "command", "command": f"{oxide_command('status', '--line')} 2>/dev/null"}
+    present = document.data().get("statusLine")
+    is_ours = isinstance(present, dict) and _OUR_STATUS_LINE.fullmatch(str(present.get("command")))
+    if is_ours and wanted is False:
+        document.remove(("statusLine",))
+    elif is_ours:
+        document.replace(("statusLine", "command"), line["command"])
+    elif wanted and "statusLine" in document.data():
+        raise Refused(
+            f"{file} has a status line of your own, so nothing was changed. "
+            "To show ours in it, have its command also run `oxide status --line`."
+        )
+    elif wanted:
+        document.add((), line, "statusLine")
+    else:
+        return text
+    return document.text
+
+
+def read_text(file: Path) -> str | None:
     if not file.exists():
         return None
     if not file.is_file():

@@ -52,7 +52,8 @@ class SessionMap:
         except (OSError, ValueError, TypeError):
             stored = {}
         self._event, self._reached = event, stored.get("roots", [])
-        self.start: str = stored.get("start") or root_around(stored.get("folder") or starting_folder(event))
+        self.folder: str = stored.get("folder") or starting_folder(event)  # where the agent was started
+        self.start: str = stored.get("start") or root_around(self.folder)
         self.inner: list[str] = stored.get("inner", [])  # in `start`, with records of their own
         self._made = stored.get("made", [])  # by a command, and so they stay a part of `start`
 

@@ -118,6 +118,31 @@ def missed(root: str, *, forget: bool = False) -> list[str]:
     return warnings
 
 
+def warn(root: str, session: str, warnings: list[str]) -> None:
+    """Leave warnings for a session's next hook to show in the agent's app."""
+    add_lines(f"{folder(root)}/warnings-{digest(session)}", warnings)
+
+
+def take_warnings(root: str, session: str) -> list[str]:
+    return take_lines(f"{folder(root)}/warnings-{digest(session)}")
+
+
+def add_lines(file: str, texts: list[str]) -> None:
+    touch(file)
+    with open(file, "a", encoding="ascii") as lines:
+        lines.writelines(f"{json.dumps(text)}\n" for text in texts)
+
+
+def take_lines(file: str) -> list[str]:
+    """Read and remove what `add_lines` has left."""
+    try:
+        with open(file, "rb") as lines:
+            os.unlink(file)
+            return [json.loads(line) for line in lines]
+    except (OSError, ValueError):
+        return []
+
+
 def _names(root: str) -> list[str]:
     try:
         return sorted(os.listdir(folder(root)))

@@ -23,7 +23,7 @@ class CallEnding(Struct, frozen=True):
 
 def ending_of(transcript: str, call: str) -> CallEnding | None:
     """Find how a call ended, in a transcript of Claude Code or Codex. None while it has not."""
-    for row in _rows_with(transcript, call):
+    for row in rows_with(transcript, call):
         with suppress(LookupError, TypeError, ValueError, AttributeError):
             if row.get("type") == "user" and any(
                 c.get("tool_use_id") == call for c in row["message"]["content"]
@@ -42,14 +42,15 @@ def ending_of(transcript: str, call: str) -> CallEnding | None:
 
 def typed_command(transcript: str, prompt_id: str) -> str:
     """Find the `!command` that Claude Code is answering under a prompt's id; empty if there is none."""
-    for row in _rows_with(transcript, prompt_id):
+    for row in rows_with(transcript, prompt_id):
         with suppress(LookupError, TypeError):
             if found := re.match("<bash-input>(.*)</bash-input>", row["message"]["content"], re.DOTALL):
                 return f"!{found[1]}".encode(errors="replace").decode()
     return ""
 
 
-def _rows_with(transcript: str, text: str) -> Iterator[Any]:
+def rows_with(transcript: str, text: str) -> Iterator[Any]:
+    """Read the rows near the end of a JSONL file that hold some text."""
     with suppress(OSError, ValueError):
         if text and os.path.isfile(transcript):
             for line in _lines_with(transcript, os.path.getsize(transcript), text):

@@ -44,11 +44,11 @@ def _home_of(workspace: Workspace, options: Namespace) -> Workspace:
 
 def open_watch(options: Namespace) -> int | None:
     from oxide_tui.attach.agents import AGENTS
-    from oxide_tui.attach.status import status
+    from oxide_tui.attach.status import is_attached
 
     workspace = workspace_for(options)
     workspace.only_watch()
-    names = [f"`{agent}`" for agent in AGENTS if status(agent).attached]
+    names = [f"`{agent}`" for agent in AGENTS if is_attached(agent)]
     welcome = f"Prompts and tool calls show here, as soon as you use {' or '.join(names)} in this folder."
     return _show(
         workspace, welcome=welcome if names else "No agent is attached yet. `oxide attach` lists them."

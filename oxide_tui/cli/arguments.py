@@ -128,11 +128,15 @@ def _attach_commands(commands: Any) -> None:
     detach = _command(commands, "detach", "attach:detach", "take our hooks out of an agent's settings")
     hook = _command(commands, "hook", "attach:hook", "take one event of an attached agent on standard input")
     agent: dict[str, Any] = {"choices": AGENTS, "metavar": "AGENT", "help": ", ".join(AGENTS)}
-    attach.add_argument("attached", nargs="?", default=None, **agent)
-    for command in (detach, hook):
-        command.add_argument("attached", **agent)
-    for command in (attach, detach):
+    hook.add_argument("attached", **agent)
+    for command, which in ((attach, "installed"), (detach, "attached")):
+        chosen = command.add_mutually_exclusive_group(required=command is detach)
+        chosen.add_argument("attached", nargs="?", default=None, **agent)
+        _switch(chosen, "--all", f"every agent that is {which}")
         _switch(command, "--dry-run", "show the change, and make none")
+    _switch(attach, "--status-line", "also add a line to Claude Code's status line, if you have none")
+    status = _command(commands, "status", "status:status", "say what is recorded here, and what is unread")
+    _switch(status, "--line", "in one line, for an agent's status line or a shell's prompt")
 
 
 def _history_commands(commands: Any) -> None:
@@ -165,6 +169,7 @@ def _history_commands(commands: Any) -> None:
     _switch(squash, "--include-mine", "take in your own work among them; the commit is then yours")
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
+    _switch(log, "--all", "of every branch and worktree, removed ones too")
     log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
     diff.epilog = "TURN may be a range, A..B, of turns, commits, versions or times such as '1 hour ago'."
     _switch(diff, "--stat", "only each file's counts")
@@ -347,7 +352,7 @@ def _setup_commands(commands: Any) -> None:
         _switch(where, "--project", "in the repository's .oxide.toml")
 
     doctor = _command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
-    _switch(doctor, "--repair", "mend what can be mended in the store, and name the rest")
+    _switch(doctor, "--repair", "mend the store and agents' hooks, and name the rest")
     _switch(doctor, "--removed", "list what undo and redo removed or overwrote")
     doctor.add_argument("--restore", default=None, metavar="ID", help="write back the files of one of those")
     doctor.add_argument(

@@ -1,10 +1,10 @@
 """`oxide doctor`."""
 
-import asyncio
 from argparse import Namespace
 from collections.abc import Iterator
 
 from oxide_tui.agent.sandbox import sandbox_problem
+from oxide_tui.cli import event_loop
 from oxide_tui.cli.attach import agent_checks
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import with_git, workspace_for
@@ -33,8 +33,8 @@ def doctor(options: Namespace) -> int:
     except OxideError as error:
         checks = [Check("start", "problem", str(error))]
     else:
-        checks = asyncio.run(_git_checks(workspace.git, options.repair))
-        checks += [*_other_checks(workspace.config), *agent_checks(workspace.config)]
+        checks = event_loop.run(_git_checks(workspace.git, options.repair))
+        checks += [*_other_checks(workspace.config), *agent_checks(workspace.config, repair=options.repair)]
     checks.append(Check("log", "ok", str(log_file())))
     rows = [
         ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())
@@ -105,7 +105,7 @@ def _model(label: str, name: str, settings: Settings) -> Check:
         remedy = f"It is left to litellm. The tested ones are {', '.join(PROVIDERS)}."
         return Check(label, "warning", f"{name} starts with no provider that oxide knows", remedy)
     try:
-        endpoint = asyncio.run(find_endpoint(name, name, settings))
+        endpoint = event_loop.run(find_endpoint(name, name, settings))
     except OxideError as error:
         return Check(label, "problem", name, str(error))
     source = keys.key_sources().get(provider.name)

@@ -3,6 +3,7 @@
 import json
 import re
 from argparse import Namespace
+from pathlib import Path
 
 from msgspec.structs import asdict
 
@@ -13,7 +14,7 @@ from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import OfBranch
 from oxide_tui.git.types.records import is_under
-from oxide_tui.git.types.views import Blame, Origin
+from oxide_tui.git.types.views import Blame, Origin, TurnInfo
 from oxide_tui.text import age, count, one_line, sentences, timestamp
 
 
@@ -21,12 +22,15 @@ from oxide_tui.text import age, count, one_line, sentences, timestamp
 @with_git
 async def log(options: Namespace, git: GitContext) -> None:
     paths = [git.location.from_root(name) for name in options.paths]
-    turns = await git.turns(None if paths else options.count)
+    turns = await (git.all_turns() if options.all else git.turns(None if paths else options.count))
     if paths:
-        touching = (t for t in turns if any(is_under(file, path) for file in t.files for path in paths))
-        turns = list(touching)[: options.count]
+        turns = [t for t in turns if any(is_under(file, path) for file in t.files for path in paths)]
+    turns = turns[: options.count]
     if options.json:
-        names = "id kind prompt commit pushed files model session branch state agent uncertain"
+        names = (
+            "id kind prompt commit pushed files model session branch state agent uncertain"
+            + " worktree" * options.all
+        )
         out.json([fields(turn, names) | {"time": timestamp(turn.time)} for turn in turns])
         return
     rows = [
@@ -35,16 +39,23 @@ async def log(options: Namespace, git: GitContext) -> None:
             turn.commit[:7] if turn.commit else "reset away" if turn.was_reset_away else "uncommitted",
             "pushed" if turn.pushed else "pruned" if turn.state == "pruned" else "",
             age(turn.time),
+            _place(turn) if options.all else "",
+            turn.agent,
             count(len(turn.files), "file"),
             one_line(turn.prompt, 100),
         )
         for turn in turns
     ]
-    out.table(rows, ("bold", "yellow", "green", "dim", "dim", ""), crop=True)
+    out.table(rows, ("bold", "yellow", "green", "dim", "magenta", "cyan", "dim", ""), crop=True)
     if not turns and options.count != 0:
-        errors.line(
-            "No turn on this branch changed that." if paths else "There is no turn on this branch yet.", "dim"
-        )
+        where = "in this repository" if options.all else "on this branch"
+        errors.line(f"No turn {where} changed that." if paths else f"There is no turn {where} yet.", "dim")
+
+
+def _place(turn: TurnInfo) -> str:
+    """Name a turn's worktree and branch."""
+    folder = Path(turn.worktree)
+    return one_line(f"{folder.name}{'' if folder.is_dir() else ' (removed)'} {turn.branch}", 50)
 
 
 @paged
@@ -58,7 +69,7 @@ async def diff(options: Namespace, git: GitContext) -> None:
     if options.turn and ".." in options.turn:
         found = await git.review.diff_between(options.turn, paths)
     else:
-        target = OfBranch(options.base) if options.base else await git.resolve(options.turn)
+        target = OfBranch(options.base) if options.base else await git.resolve(options.turn, anywhere=True)
         found = (await git.diff(target)).within(paths)
     if not options.stat:
         out.diff(found)

@@ -9,6 +9,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
+from oxide_tui.cli import event_loop
 from oxide_tui.cli.output import errors
 from oxide_tui.config import SETTINGS
 from oxide_tui.config.values import from_text
@@ -65,11 +66,12 @@ def session_to_resume(options: Namespace, workspace: Workspace) -> str | None:
     return catalog.resumable(wanted).id
 
 
-def run_on(workspace: Workspace, work: Work[int | None]) -> int:
+def run_on(workspace: Workspace, work: Work[int | None], *, recover: bool = True) -> int:
     """Say what start-up found, do the work as the workspace's job, and close. A signal stops the job."""
 
     async def job(stop: Stop) -> int:
-        for note in (*workspace.config.warnings, *await stop.cancels(workspace.git.recover())):
+        found = await stop.cancels(workspace.git.recover()) if recover else ()
+        for note in (*workspace.config.warnings, *found):
             errors.line(note, "yellow")
         return await work(stop) or 0
 
@@ -79,7 +81,7 @@ def run_on(workspace: Workspace, work: Work[int | None]) -> int:
             async with aclosing(workspace):
                 return await workspace.jobs.run(job)
 
-    return asyncio.run(whole())
+    return event_loop.run(whole())
 
 
 def as_job(command: Callable[[Namespace, Workspace, Stop], Status]) -> Callable[[Namespace], int]:

@@ -11,8 +11,10 @@ from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from oxide_tui.config import Config
+from oxide_tui.errors import Refused
 from oxide_tui.git.program.location import Location
 from oxide_tui.listeners import Listeners
+from oxide_tui.places import is_read_only, state_folder
 
 if TYPE_CHECKING:
     from oxide_tui.git.worktree import Worktree
@@ -49,6 +51,18 @@ def changes(job: Job[A, P, T], *, in_view: bool = True) -> Job[A, P, Coroutine[A
 def plans(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
     """Make a method async, under the write lock. It changes nothing in view, so panes are not refreshed."""
     return changes(job, in_view=False)
+
+
+def reads(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
+    """Bring the log up to date first, under the lock. Where the state is read-only, go by what it holds."""
+    locked, unlocked = plans(job), looks(job)
+    return wraps(job)(
+        lambda *words, **options: (unlocked if is_only_readable() else locked)(*words, **options)
+    )
+
+
+def is_only_readable() -> bool:
+    return is_read_only(state_folder())
 
 
 class Access:
@@ -119,6 +133,11 @@ class Access:
         def run() -> T:
             from oxide_tui.git.steps import recovery
 
+            if is_only_readable():
+                raise Refused(
+                    f"This command has to write in {state_folder()}, which is read-only here. Nothing was "
+                    "changed. Run it outside the agent's sandbox, or check that folder's permissions."
+                )
             with self._worktree.changing():
                 if settled:
                     recovery.settle(self._worktree)

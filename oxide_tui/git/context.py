@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Self
 
 from oxide_tui.config import Config
 from oxide_tui.errors import OxideError
-from oxide_tui.git.access import changes, looks, plans
+from oxide_tui.git.access import changes, is_only_readable, looks, plans, reads
 from oxide_tui.git.opening import open_folder
+from oxide_tui.git.repository_access import RepositoryAccess
 from oxide_tui.git.rewriter_access import RewriterAccess
 from oxide_tui.git.turn import Turn
 from oxide_tui.git.types.drafts import StepOptions
@@ -33,7 +34,7 @@ _POLL_SECONDS = 0.4
 _BRIEF_COMMAND = 1.0  # seconds; a command that is over by then is not worth a watcher
 
 
-class GitContext(RewriterAccess):
+class GitContext(RewriterAccess, RepositoryAccess):
     """One workspace's repository and undo record.
 
     It takes one write at a time, across processes too, and a write that has begun is finished even when
@@ -51,6 +52,8 @@ class GitContext(RewriterAccess):
 
     async def recover(self) -> tuple[str, ...]:
         """Finish or roll back what a killed process left, prune old snapshots, and say what was done."""
+        if is_only_readable():
+            return ()
         return await self._locked(self._start_up, settled=False) if await self._keeps_anything() else ()
 
     @looks
@@ -83,9 +86,9 @@ class GitContext(RewriterAccess):
     def _look(self, job: Callable[[], object]) -> object:
         return job()
 
-    async def follow(self) -> None:
+    async def follow(self, *, all_worktrees: bool = False) -> None:
         """Log the files that are saved and publish changes that are made elsewhere, until cancelled."""
-        detector = await self._detector()
+        detector = await self._detector(all_worktrees)
         async with self._watching_files(_BRIEF_COMMAND):
             self.publish()  # for what happened before the detector first looked
             while True:
@@ -97,10 +100,10 @@ class GitContext(RewriterAccess):
                 await asyncio.sleep(_POLL_SECONDS)
 
     @looks
-    def _detector(self) -> Detector:
+    def _detector(self, all_worktrees: bool) -> Detector:
         from oxide_tui.git.reading.changes import Detector
 
-        return Detector(self._worktree)
+        return Detector(self._worktree, all_worktrees)
 
     # Reading
 
@@ -153,11 +156,14 @@ class GitContext(RewriterAccess):
         return turns.by_id(self._worktree, ids)
 
     @looks
-    def resolve(self, name: str | None) -> Target:
-        """Return the target that a turn's id or a commit's name stands for; by default the newest turn."""
+    def resolve(self, name: str | None, *, anywhere: bool = False) -> Target:
+        """Return the target that a turn's id or a commit's name stands for; by default the newest turn.
+
+        With `anywhere`, it may be a turn of another worktree, which can be shown but not taken back.
+        """
         from oxide_tui.git.recording import turns
 
-        return turns.resolve(self._worktree, name)
+        return turns.resolve(self._worktree, name, anywhere=anywhere)
 
     @looks
     def diff(self, target: Target, context: int = 3) -> Diff:
@@ -178,7 +184,7 @@ class GitContext(RewriterAccess):
 
         return why.blame(self._worktree, path, target, old_side)
 
-    @plans
+    @reads
     def versions(self, path: str) -> list[views.FileVersion]:
         """List a file's versions, newest first."""
         from oxide_tui.git.reading import moments
@@ -187,7 +193,7 @@ class GitContext(RewriterAccess):
         open_work.catch_up(self._worktree, always=True)
         return moments.versions(self._worktree, path)
 
-    @plans
+    @reads
     def content_at(self, place: str) -> bytes:
         """Read a file as it was, given as `WHEN:PATH` with the path as the user types it."""
         from oxide_tui.git.reading import moments

@@ -16,6 +16,7 @@ from oxide_tui.git.storage import pruning
 from oxide_tui.git.storage.database import Database
 from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.places import is_read_only, state_folder
 
 _LAST_PRUNED = "last pruned"
 _ADDED = "bytes added since pruning"
@@ -57,7 +58,8 @@ class Repository(Database):
         known = {Path(os.fsdecode(root)) for (root,) in self._rows("SELECT root FROM worktrees")}
         for root in self._location.worktrees() - known:
             if self.storage_of(root).folder.exists():
-                self._enrol(self.storage_of(root))
+                if not is_read_only(state_folder()):
+                    self._enrol(self.storage_of(root))
                 known.add(root)
         return [self.storage_of(root) for root in sorted(known)]
 
@@ -153,6 +155,7 @@ class Repository(Database):
         for storage in self.storages():
             with suppress(OxideError), storage.exclusive(patience=0):
                 storage.drop_baseline_older_than(now - limits.max_days * 86400)
+                storage.journal.forget_activity_before(now - limits.max_days * 86400)
                 choice = pruning.choose(storage, now - limits.max_days * 86400, room)
                 keep_lines(storage, [op.id for op in choice.operations])
                 pruning.prune(storage, choice)

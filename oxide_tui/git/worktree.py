@@ -1,5 +1,6 @@
 """The `Worktree` that every job is handed: the git program, the files, and their undo stack."""
 
+import copy
 import os
 import re
 import threading
@@ -59,6 +60,23 @@ class Worktree:
         finally:
             self.recovered += other.recovered
             other.repository.close_all()
+
+    @contextmanager
+    def holding(self, turn: str) -> "Iterator[Worktree]":
+        """Yield this worktree, or if only another one has the turn, a view for reading that one's record."""
+        others = [] if self.journal.header(turn) else self.repository.readable_storages(self.storage)[1:]
+        if not (storage := next((each for each in others if each.journal.header(turn)), None)):
+            yield self
+            return
+        view = copy.copy(self)
+        view.storage, view.folder, view.store, view.journal = (
+            storage,
+            storage.folder,
+            storage.store,
+            storage.journal,
+        )
+        with storage.store.only_looking():
+            yield view
 
     def git_over_files(self) -> Git:
         """Return a git for listing files and checking ignore rules, which works with no repository too."""

@@ -10,9 +10,16 @@ from oxide_tui.text import backticks, count, fenced, one_line, visible
 
 
 def as_markdown(transcript: Transcript, turns: Sequence[str], *, diffs: bool) -> str:
-    paragraphs = [paragraph for turn in turns for paragraph in _paragraphs(transcript.events(turn), diffs)]
+    events = [list(transcript.events(turn)) for turn in turns]
     if transcript.damaged_lines:
-        paragraphs.append(f"*Skipped {count(transcript.damaged_lines, 'damaged line')} of the transcript.*")
+        events.append(
+            [Notice(f"Skipped {count(transcript.damaged_lines, 'damaged line')} of the transcript.")]
+        )
+    return events_as_markdown(events, diffs=diffs)
+
+
+def events_as_markdown(turns: Iterable[Iterable[Event]], *, diffs: bool) -> str:
+    paragraphs = (paragraph for events in turns for paragraph in _paragraphs(events, diffs))
     return visible("\n\n".join(filter(None, paragraphs))) + "\n"
 
 

@@ -207,7 +207,7 @@ class Workspace:
 
     async def follow(self) -> None:
         """Take in what other programs do to the repository and the settings, until cancelled."""
-        following = asyncio.create_task(self.git.follow())
+        following = asyncio.create_task(self.git.follow(all_worktrees=bool(self.watching)))
         try:
             while not following.done():
                 self.config.refresh()

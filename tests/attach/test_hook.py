@@ -62,7 +62,10 @@ def test_a_recorder_that_fails_is_missed_with_its_cause(missed, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(recording, "record", record)
-    assert hook.Delivery("claude").take(json.dumps(PROMPT).encode()) == ""
+    assert (
+        "No space left"
+        in json.loads(hook.Delivery("claude").take(json.dumps(PROMPT).encode()))["systemMessage"]
+    )
     assert "No space left" in missed[0]
 
 
@@ -73,7 +76,7 @@ def test_only_the_note_is_printed():
 
 
 def test_a_recorder_that_hangs_is_given_up(home):
-    assert with_recorder("time.sleep(60)", "hook.PATIENCE = 0.5") == ""
+    assert "took over" in json.loads(with_recorder("time.sleep(60)", "hook.PATIENCE = 0.5"))["systemMessage"]
     assert "took over" in (home / "missed").read_text()
 
 

@@ -6,11 +6,13 @@ import re
 import shlex
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 
 from oxide_tui.attach import install
 from oxide_tui.attach.agents import AGENTS, adapter_of
+from oxide_tui.attach.status import is_attached
 from oxide_tui.cli import main
 from oxide_tui.places import heard_file
 
@@ -34,8 +36,6 @@ COMMENTED = """\
 
 @pytest.fixture
 def oxide(repo, capfd, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR"):
-        monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(repo.path)
     monkeypatch.setattr(install, "check_command", lambda: None)  # a process for each attach
 
@@ -189,7 +189,6 @@ def test_who_is_installed_attached_and_heard_from(oxide, home, monkeypatch):
     oxide("attach", "claude")
     assert "claude installed, attached, not heard from yet" in oxide("attach")
     heard = home / heard_file("claude")
-    heard.parent.mkdir(parents=True)
     heard.touch()
     then = heard.stat().st_mtime - 7300
     os.utime(heard, (then, then))
@@ -222,3 +221,75 @@ def test_hooks_that_could_not_start_are_not_written(monkeypatch, capfd, home):
     monkeypatch.setattr(sys, "executable", str(home / "gone"))
     assert main(["attach", "claude"]) == 1
     assert "would not start" in capfd.readouterr().err and not (home / "claude").exists()
+
+
+def contents(home):
+    return {path: path.is_file() and path.read_bytes() for path in home.rglob("*")}
+
+
+@pytest.mark.parametrize("text", [None, "", "{}\n", '{\n  "hooks": {"Stop": [ ]},\n  "version": 1\n}'])
+def test_detach_leaves_the_home_folder_as_attach_found_it(oxide, home, text):
+    for agent in AGENTS if text is not None else ():
+        if not install.has_own_file(agent):
+            saved(agent, text)
+    before = contents(home)
+    for agent in AGENTS:
+        oxide("attach", agent)
+        assert (
+            "Never run `oxide review --accept`"
+            in next(Path(adapter_of(agent).folder()).glob("skills/oxide-record/SKILL.md")).read_text()
+        )
+    assert install.read_settings("cursor")["version"] == 1
+    oxide("detach", "--all")
+    assert contents(home) == before
+
+
+def test_all_attaches_what_is_installed_and_goes_on_past_a_broken_file(oxide, home, monkeypatch):
+    for program in ("claude", "code", "pi"):
+        (home / program).touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(home))
+    saved("claude", "{")
+    assert "left alone" in oxide("attach", "--all", status=1)
+    assert [agent for agent in AGENTS if is_attached(agent)] == ["copilot", "pi"]
+
+
+def test_the_users_own_command_and_status_line_stay(oxide, home):
+    theirs = json.dumps({"statusLine": {"type": "command", "command": "mine; oxide status --line"}})
+    file = saved("claude", theirs)
+    (command := home / ".claude/commands/oxide.md").parent.mkdir()
+    command.write_text("Mine")
+    assert "status line of your own" in oxide("attach", "claude", "--status-line", status=3)
+    assert "is not ours" in oxide("attach", "claude")
+    oxide("detach", "claude")
+    assert (file.read_text(), command.read_text()) == (theirs, "Mine")
+
+    saved("claude", "{}")
+    oxide("attach", "claude", "--status-line")
+    assert "already attached" in oxide("attach", "claude")
+    words = shlex.split(install.read_settings("claude")["statusLine"]["command"])
+    assert oxide(*words[words.index("status") : -1]) == "oxide: 0 turns"
+    oxide("detach", "claude")
+    assert file.read_text() == "{}"
+
+
+def test_doctor_finds_and_repairs_hooks_that_cannot_run(oxide, monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr(sys, "executable", "/an old/python")
+        for agent in ("cursor", "pi"):
+            oxide("attach", agent)
+    oxide("attach", "qwen")
+    saved("qwen", "{}")
+    shown = oxide("doctor", status=1)
+    assert shown.count("start /an old/python, which has moved") == 2 and "Our hooks have gone" in shown
+    assert oxide("doctor", "--repair").count("attached anew") == 3
+    assert {install.hooked_python(agent) for agent in ("cursor", "pi", "qwen")} == {sys.executable}
+
+
+def test_hooks_are_silent_when_the_agent_has_been_used_long_since_they_ran(oxide, home):
+    oxide("attach", "claude")
+    (transcript := home / ".claude/projects/one/session.jsonl").parent.mkdir(parents=True)
+    transcript.touch()
+    Path(heard_file("claude")).touch()
+    assert "silent" not in oxide("attach")
+    os.utime(heard_file("claude"), (1e9, 1e9))
+    assert "gone silent: Claude Code was used just now" in oxide("attach")

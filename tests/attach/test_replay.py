@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from oxide_tui.attach.agents import AGENTS
 from oxide_tui.attach.events import parse
 from oxide_tui.calls.requests import fulfilled
 from oxide_tui.cli import main
 from tests.attach.replay import PROMPTS, begin, check_denial, check_trouble, lines, replay, with_hand_edit
 
-pytestmark = pytest.mark.parametrize("agent", AGENTS)
+pytestmark = pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
 
 
 def events(agent, story, top):

@@ -1,4 +1,4 @@
-"""The four real agents, offline, each on a scripted loopback model.
+"""The real agents, offline, each on a scripted loopback model.
 
     with ProviderServer() as server:
         claude = Claude(server, home)
@@ -11,6 +11,7 @@
 import json
 import os
 import subprocess
+import tempfile
 
 from tests.support.providers import KEY, Answer
 
@@ -188,6 +189,88 @@ class OpenCode(_Agent):
 
     def shell(self, command, **more):
         return call("bash", command=command, description="Run it", **more)
+
+
+class Copilot(_Agent):
+    name = "copilot"
+
+    def prepare(self):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.server.url}/v1",
+            "COPILOT_MODEL": MODEL,
+            # It unpacks itself there, which takes long.
+            "XDG_CACHE_HOME": f"{tempfile.gettempdir()}/oxide-tests-copilot-{os.getuid()}",
+        }
+
+    def arguments(self, again, flags):
+        return ["--allow-all-tools", *["--continue"] * again, *flags, "--prompt"]
+
+    def edit(self, file, old, new):
+        return (call("edit", path=str(file), old_str=old, new_str=new),)
+
+    def create(self, file, content):
+        return call("create", path=str(file), file_text=content)
+
+    def shell(self, command, **more):
+        return call("bash", command=command, description="Run it", **more)
+
+
+class Qwen(_Agent):
+    name = "qwen"
+
+    def prepare(self):
+        settings = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "memory": {"enableManagedAutoMemory": False},
+        }
+        self.write(".qwen/settings.json", json.dumps(settings, indent=2))
+        return {"OPENAI_BASE_URL": f"{self.server.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": MODEL}
+
+    def arguments(self, again, flags):
+        return ["--yolo", *["--continue"] * again, *flags, "--prompt"]
+
+    def edit(self, file, old, new):
+        file = str(file)
+        return call("read_file", file_path=file), call("edit", file_path=file, old_string=old, new_string=new)
+
+    def create(self, file, content):
+        return call("write_file", file_path=str(file), content=content)
+
+    def shell(self, command, **more):
+        return call("run_shell_command", command=command, **more)
+
+
+class Pi(_Agent):
+    name = "pi"
+
+    def prepare(self):
+        provider = {
+            "baseUrl": f"{self.server.url}/v1",
+            "api": "openai-completions",
+            "apiKey": KEY,
+            "models": [{"id": MODEL}],
+        }
+        self.write(".pi/agent/models.json", json.dumps({"providers": {"loopback": provider}}))
+        self.write(
+            ".pi/agent/settings.json", json.dumps({"defaultProvider": "loopback", "defaultModel": MODEL})
+        )
+        return {"PI_OFFLINE": "1"}
+
+    def arguments(self, again, flags):
+        return [*["--continue"] * again, *flags, "--print"]
+
+    def edit(self, file, old, new):
+        return (call("edit", path=str(file), edits=[{"oldText": old, "newText": new}]),)
+
+    def create(self, file, content):
+        return call("write", path=str(file), content=content)
+
+    def shell(self, command, **more):
+        return call("bash", command=command, **more)
 
 
 AGENTS = {agent.name: agent for agent in (Claude, Codex, Gemini, OpenCode)}

@@ -43,8 +43,6 @@ def oxide(repo, *arguments):
 
 @pytest.fixture(params=[pytest.param(name, marks=needs(name)) for name in AGENTS])
 def agent(request, home, repo, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_CONFIG_DIR"):
-        monkeypatch.delenv(name, raising=False)
     with ProviderServer() as server:
         agent = AGENTS[request.param](server, home)
         oxide(repo, "attach", agent.name)

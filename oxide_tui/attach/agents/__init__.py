@@ -2,7 +2,7 @@
 
 import os
 
-from oxide_tui.attach.adapter import AgentAdapter
+from oxide_tui.attach.adapter import AgentAdapter, Message
 
 AGENTS = tuple(
     sorted(name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py") and name[0].isalpha())
@@ -15,3 +15,10 @@ def adapter_of(agent: str) -> AgentAdapter:
         raise ValueError(f"{agent} is not an agent that can be attached")
     adapter: AgentAdapter = __import__(f"{__name__}.{agent}", fromlist=["ADAPTER"]).ADAPTER
     return adapter
+
+
+def sender_of(agent: str, message: Message) -> str:
+    """Name the program that sent a message to `agent`'s hook. Some run the hooks in another's settings."""
+    if not adapter_of(agent).lends_hooks or adapter_of(agent).has_sent(message):
+        return agent
+    return next((other for other in AGENTS if adapter_of(other).has_sent(message)), agent)

@@ -1,8 +1,16 @@
 """Claude Code."""
 
+import os
 import re
 
-from oxide_tui.attach.adapter import COMMON_EVENTS, AgentAdapter, Message, named_folder, text_of
+from oxide_tui.attach.adapter import (
+    COMMON_EVENTS,
+    AgentAdapter,
+    Message,
+    named_folder,
+    text_of,
+    unanswered_command,
+)
 
 
 class ClaudeAdapter(AgentAdapter):
@@ -29,9 +37,22 @@ class ClaudeAdapter(AgentAdapter):
         *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode"),
         *("EnterWorktree", "ScheduleWakeup", "CronCreate", "CronDelete", "CronList"),
     )
+    has_status_line = True
+    lends_hooks = True
 
     def folder(self) -> str:
         return named_folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+    def command_file(self) -> tuple[str, str]:
+        return "commands/oxide.md", unanswered_command(
+            "argument-hint: undo | redo | log | diff | why | restore | tidy"
+        )
+
+    def usage_files(self) -> str:
+        return f"{self.folder()}/projects/*/*.jsonl"
+
+    def has_sent(self, message: Message) -> bool:
+        return os.environ.get("CLAUDE_CODE_SESSION_ID", "") == message.get("session_id")
 
     def translate(self, message: Message) -> Message:
         message, prompt = super().translate(message), text_of(message, "prompt")

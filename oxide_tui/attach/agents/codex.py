@@ -21,6 +21,7 @@ class CodexAdapter(AgentAdapter):
     )
     hooks_file = "hooks.json"
     hook_runs_in_its_folder = True  # for a command, `cwd` is the command's folder
+    typed_as = "$oxide"  # it refuses any slash command but its own
 
     def folder(self) -> str:
         return named_folder("CODEX_HOME", "~/.codex")
@@ -56,6 +57,9 @@ class CodexAdapter(AgentAdapter):
             return "" if max(os.path.getmtime(file), heard or 0) >= os.path.getmtime(hooks) else _TRUST
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return _TRUST
+
+    def usage_files(self) -> str:
+        return f"{self.folder()}/sessions/*/*/*/*.jsonl"
 
     def is_reading(self, tool: str) -> bool:
         """Codex puts a tool's namespace straight in front of its name, as in `clocksleep`."""

@@ -3,7 +3,16 @@
 import os
 import re
 
-from oxide_tui.attach.adapter import HOOK_TIMEOUT, AgentAdapter, Message, named_folder, table_of, text_of
+from oxide_tui.attach.adapter import (
+    COMMAND_SUMMARY,
+    HOOK_TIMEOUT,
+    WRITTEN_BY,
+    AgentAdapter,
+    Message,
+    named_folder,
+    table_of,
+    text_of,
+)
 
 
 class GeminiAdapter(AgentAdapter):
@@ -34,6 +43,13 @@ class GeminiAdapter(AgentAdapter):
         # With no name, it shows the command while that runs.
         return {"name": "oxide", **super().hook(kind, command), "timeout": HOOK_TIMEOUT * 1000}
 
+    def command_file(self) -> tuple[str, str]:
+        text = f'# {WRITTEN_BY}\ndescription = "{COMMAND_SUMMARY}"\nprompt = "/oxide {{{{args}}}}"\n'
+        return "commands/oxide.toml", text
+
+    def usage_files(self) -> str:
+        return f"{self.folder()}/tmp/*/chats/*"
+
     def missing_step(self, settings: Message, places: list[tuple[str, int, int]], heard: float | None) -> str:
         switches = table_of(settings.get("hooksConfig"))
         if switches.get("enabled") is False or "oxide" in str(switches.get("disabled")):
@@ -48,6 +64,8 @@ class GeminiAdapter(AgentAdapter):
             command = text_of(table_of(message.get("details")), "command")
             tool = "run_shell_command" if command else "another tool"
             return message | {"tool_name": tool, "tool_input": {"command": command}}
+        if message["kind"] == "stop":
+            return message | {"last_assistant_message": self._reply(message)}
         if message.get("tool_name") != "run_shell_command":
             return message
         report = text_of(table_of(message.get("tool_response")), "llmContent")  # it tells only the model
@@ -55,6 +73,14 @@ class GeminiAdapter(AgentAdapter):
             "failed": bool(re.search(r"(?m)^Exit Code: [1-9]", report)),
             "lingers": "Command moved to background" in report or "\nBackground PIDs: " in report,
         }
+
+    def _reply(self, message: Message) -> str:
+        """Read it from the transcript. The event joins all the turn's answers, and repeats parts of them."""
+        from oxide_tui.calls.transcripts import rows_with
+
+        rows = map(table_of, rows_with(text_of(message, "transcript_path"), '"gemini"'))
+        answers = [text_of(row, "content") for row in rows if row.get("type") == "gemini"]
+        return answers[-1] if answers else text_of(message, "prompt_response")
 
     def is_sure_of_path(self, name: str, path: str, tool_input: Message) -> bool:
         """It may drop a leading @ or decode a %20, and searches other folders for a missing file to edit."""

@@ -1,20 +1,3 @@
-// Written by `oxide attach opencode`, and removed by `oxide detach opencode`.
-// It tells OpenOxide of each prompt and tool call, so that `oxide undo` can take a turn back.
-import { spawn } from "node:child_process"
-import { randomBytes } from "node:crypto"
-
-const COMMAND = __COMMAND__
-const READING = new Set(__READING__)
-
-const deliver = (message) =>
-  new Promise((resolve) => {
-    const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"], timeout: 75000 })
-    let printed = ""
-    child.on("error", () => resolve("")).on("close", () => resolve(printed))
-    child.stdout.on("data", (data) => (printed += data))
-    child.stdin.on("error", () => {}).end(JSON.stringify(message))
-  })
-
 export const OpenOxide = async ({ client, directory }) => {
   // OpenCode may load a copy from each of two folders.
   if ((globalThis.openOxidePlugin ??= import.meta.url) !== import.meta.url) return {}
@@ -22,6 +5,7 @@ export const OpenOxide = async ({ client, directory }) => {
   const roots = new Map() // for each session, the user's own above it
   const turns = new Map() // the user's sessions that are at work
   const calls = new Map() // those that are open
+  const replies = new Map() // the newest text of each session's model
   let queue = Promise.resolve()
 
   const rootOf = async (id) => {
@@ -37,29 +21,39 @@ export const OpenOxide = async ({ client, directory }) => {
       .then(async () => {
         const session_id = await rootOf(id)
         const agent_id = session_id === id ? undefined : id
-        return deliver({ hook_event_name: name, session_id, agent_id, cwd: directory, ...fields })
+        const answer = await deliver({ hook_event_name: name, session_id, agent_id, cwd: directory, ...fields })
+        if (answer.systemMessage) client.tui.showToast({ body: { message: answer.systemMessage, variant: "info" } })
+        return answer
       })
-      .catch(() => ""))
+      .catch(() => ({})))
   const close = (name, id, call, fields) => {
     const opened = calls.get(`${id} ${call}`)
     if (calls.delete(`${id} ${call}`)) return send(name, id, { ...opened, ...fields })
   }
 
   return {
+    config: async (config) => {
+      // A template with no placeholder gets the typed words added, and OpenCode would run a !`command` in them.
+      config.command = { oxide: { template: "oxide $99", description: __SUMMARY__ }, ...config.command }
+    },
+    "command.execute.before": async ({ command, sessionID, arguments: words }) => {
+      if (command !== "oxide") return
+      const { reason = UNANSWERED } = await send("UserPromptSubmit", sessionID, { prompt: `/oxide ${words}` })
+      const parts = [{ type: "text", text: reason, ignored: true }] // shown, and never sent to the model
+      await client.session.prompt({ path: { id: sessionID }, body: { noReply: true, parts } })
+      throw new Error("oxide has answered.") // a plugin has no other way to keep a command from the model
+    },
+    "experimental.text.complete": async ({ sessionID }, { text }) => void replies.set(sessionID, text),
     "chat.message": async ({ sessionID }, { message, parts }) => {
-      if (parts.every((part) => part.synthetic)) return
+      if (parts.every((part) => part.synthetic || part.ignored)) return
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       const prompt = typed.map((part) => part.text).join("\n")
       turns.set(sessionID, "Stop")
-      const printed = await send("UserPromptSubmit", sessionID, { prompt, model: message.model?.modelID })
-      try {
-        const text = JSON.parse(printed).hookSpecificOutput.additionalContext
-        // Parts are sorted by id, whose first 16 characters tell the time.
-        const id = `${parts.at(-1).id.slice(0, 16)}z${randomBytes(7).toString("hex").slice(1)}`
-        parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
-      } catch {
-        // There is no note.
-      }
+      const fields = { prompt, model: message.model?.modelID, is_typed: false }
+      const text = (await send("UserPromptSubmit", sessionID, fields)).hookSpecificOutput?.additionalContext
+      // Parts are sorted by id, whose first 16 characters tell the time.
+      const id = `${parts.at(-1).id.slice(0, 16)}z${crypto.randomUUID().replaceAll("-", "").slice(-13)}`
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       if (READING.has(tool)) return
@@ -78,7 +72,8 @@ export const OpenOxide = async ({ client, directory }) => {
       } else if (type === "session.error" && turns.has(sessionID)) {
         turns.set(sessionID, "Interrupt")
       } else if (type === "session.idle" && turns.has(sessionID)) {
-        send(turns.get(sessionID), sessionID)
+        send(turns.get(sessionID), sessionID, { last_assistant_message: replies.get(sessionID) })
+        replies.delete(sessionID)
         turns.delete(sessionID)
       }
     },

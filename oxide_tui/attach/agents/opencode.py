@@ -1,6 +1,6 @@
 """OpenCode, which has plugins in place of hooks. Ours, `opencode.js`, sends Claude Code's events."""
 
-from oxide_tui.attach.adapter import COMMON_EVENTS, AgentAdapter, from_template, named_folder
+from oxide_tui.attach.adapter import COMMAND_SUMMARY, COMMON_EVENTS, AgentAdapter, from_template, named_folder
 
 
 class OpenCodeAdapter(AgentAdapter):
@@ -18,12 +18,18 @@ class OpenCodeAdapter(AgentAdapter):
         *("task", "todowrite", "todoread", "plan_enter", "plan_exit", "invalid"),
     )
     hooks_file = "plugins/oxide.js"
+    shows_notices_at = ("prompt", "before", "after", "stop")
 
     def folder(self) -> str:
         return named_folder("OPENCODE_CONFIG_DIR", f"{named_folder('XDG_CONFIG_HOME', '~/.config')}/opencode")
 
     def own_file(self, command: list[str]) -> str:
-        return from_template("opencode.js", reading=self.reading_tools, command=command)
+        return from_template(
+            "opencode.js", reading=self.reading_tools, command=command, summary=COMMAND_SUMMARY
+        )
+
+    def usage_files(self) -> str:
+        return f"{named_folder('XDG_DATA_HOME', '~/.local/share')}/opencode/*.db"
 
     def ask_the_user(self, reason: str) -> None:
         """A plugin cannot open its permission dialog."""

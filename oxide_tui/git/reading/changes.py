@@ -17,8 +17,8 @@ class Detector:
     Saved files reach it through the journal, where the watcher logs them.
     """
 
-    def __init__(self, worktree: Worktree) -> None:
-        self._worktree = worktree
+    def __init__(self, worktree: Worktree, all_worktrees: bool = False) -> None:
+        self._worktree, self._all_worktrees = worktree, all_worktrees
         self._ref_folders: list[Path] = []
         self._stamps: list[object] = []
         self.repository_changed()
@@ -49,6 +49,9 @@ class Detector:
             self._worktree.repository.marks_file,
             *self._ref_folders,
         ]
+        if self._all_worktrees:
+            others = map(self._worktree.repository.storage_of, sorted(location.worktrees()))
+            files += [Path(f"{each.journal.file}{end}") for each in others for end in ("", "-wal")]
         if location.git_folder and location.common_folder:
             files += [
                 *(location.git_folder / n for n in _OWN),

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing import status, trees
@@ -140,6 +141,40 @@ def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -
     return made_since | dict(zip(tracked, to_states(worktree, list(tracked.items())), strict=True))
 
 
+def files_of_other_worktree(
+    worktree: Worktree, when: str, paths: Sequence[str]
+) -> tuple[Moment, dict[str, State | None]] | None:
+    """If `when` is a turn of another worktree, give what had been changed there by then, in our own store.
+
+    A file that is named by itself is given even if it had not been changed, or is ignored.
+    """
+    with worktree.holding(turn := when.removesuffix("^")) as other:
+        if other is worktree:
+            return None
+        moment, found = resolve(other, when), dict[str, Write]()
+        for id, write in other.journal.changes():
+            is_wanted = write.path in paths or (
+                not write.ignored and any(_is_in(write.path, p) for p in paths)
+            )
+            if not (is_wanted and write.is_file):
+                continue
+            if write.sequence > (moment.sequence or 0):
+                if id == turn or write.path in paths:
+                    found.setdefault(write.path, write)
+            elif write.path in paths or id or not write.only_in_git:  # not what a checkout brought
+                found[write.path] = replace(write, before=write.after)
+        states = earlier_states(other, list(found.values()))
+        unchanged = Tree(other, other.journal[turn].head).files([p for p in paths if p and p not in states])
+        entries = [(path, entry) for path, entry in unchanged.items() if entry and entry.mode != SUBMODULE]
+        states |= zip((path for path, _ in entries), to_states(other, entries), strict=True)
+        for blob in (state.blob for state in states.values() if state and state.blob):
+            if held.is_held(blob):
+                worktree.store.held.take_in(other.store.file(blob), blob)
+            else:
+                worktree.store.put(other.store.get(blob))
+        return moment, states
+
+
 def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
     """Return one file's state at `moment`, whether it is ignored or not."""
     if moment.commit:
@@ -190,8 +225,12 @@ def content_at(worktree: Worktree, place: str) -> bytes:
     if not splits:
         raise Refused(f"`{one_line(place, 80)}` names no file. Write WHEN:PATH, as in @12:src/app.py.")
     when, name = splits[0]
-    moment, path = resolve(worktree, when), worktree.location.path_for_log(name)
-    state = file_at(worktree, moment, path) if path else None
+    path = worktree.location.path_for_log(name)
+    if elsewhere := files_of_other_worktree(worktree, when, [path] if path else []):
+        moment, state = elsewhere[0], elsewhere[1].get(path)
+    else:
+        moment = resolve(worktree, when)
+        state = file_at(worktree, moment, path) if path else None
     if state is None or stat.S_ISDIR(state.mode):
         raise Refused(
             f"There was no file {visible_name(name)} at {moment.name}. `oxide versions` lists when there was."

@@ -19,12 +19,14 @@ def plan(worktree: Worktree, when: str, paths: Sequence[str]) -> Plan:
     with audit.on_error(worktree.location, None, paths):
         overlay = Overlay(worktree, StepOptions(force=True))
         open_work.catch_up(worktree, always=True)
-        moment, what = moments.resolve(worktree, when), some([path or "the whole folder" for path in paths])
-        since = [] if moment.commit else moments.changes_since(worktree, moment, paths)
+        elsewhere = moments.files_of_other_worktree(worktree, when, paths)
+        moment = elsewhere[0] if elsewhere else moments.resolve(worktree, when)
+        what = some([path or "the whole folder" for path in paths])
+        since = [] if moment.commit or elsewhere else moments.changes_since(worktree, moment, paths)
         # An ignored file that is new stays, as after an undo, unless it is asked for by name.
         ignored = [write for write in since if write.ignored or write.moved_to]
         overlay.reverse(replace(w, new=False) if w.path in paths and not w.before else w for w in ignored)
-        for path, state in moments.files_at(worktree, moment, paths).items():
+        for path, state in (elsewhere[1] if elsewhere else moments.files_at(worktree, moment, paths)).items():
             overlay.put(path, state)
         overlay.require_no_conflicts(f"restore {what}")
         if not overlay.changes_anything():

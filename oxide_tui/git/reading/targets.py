@@ -40,6 +40,11 @@ def diff(worktree: Worktree, target: Target, context: int) -> Diff:
         return _uncommitted(worktree, False, context, fork_point(worktree, target.base))
     if not isinstance(target, OfEdit | OfTurn):
         return _uncommitted(worktree, target.mine, context)
+    with worktree.holding(target.turn) as holder:
+        return _of_turn(holder, target, context)
+
+
+def _of_turn(worktree: Worktree, target: OfEdit | OfTurn, context: int) -> Diff:
     op = worktree.journal.header(target.turn)
     if op and isinstance(target, OfEdit) and not op.pruned:
         return of_writes(worktree, worktree.journal.writes(op.id, target.start, target.stop), context)

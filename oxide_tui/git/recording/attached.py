@@ -33,15 +33,16 @@ from oxide_tui.git.types.patch import OfEdit
 from oxide_tui.git.types.records import State, Write, new_id
 from oxide_tui.git.types.spans import AttachedSession, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask
+from oxide_tui.secrets import mask, without_keys
 from oxide_tui.text import some
 
 NOT_LANDED = "a commit or push that failed"  # a note of the journal
 UNHEARD_PROMPT = "(a prompt that no hook reported)"
-_SHOWN = ("prompt", "before", "after", "stop", "abort")
+_REPLY_IN_TURN = 2000  # characters, for commit subjects; the activity has the whole
+_SHOWN = ("prompt", "message", "before", "after", "stop", "abort")
 _FILE_TOOL_SECONDS = 2.0  # the longest that one is taken to have run, where its agent does not say
 _CLOCK_JUMP = 2.0
-_NO_ID = "?"  # of a background command that its agent does not keep track of
+_NO_ID = "?"  # of a background command that its agent does not keep track of, or a dialog's unnamed call
 
 
 def journal_spool(worktree: Worktree) -> None:
@@ -113,7 +114,15 @@ class _EventHandler:
         session.transcript = (not event.subagent and event.transcript) or session.transcript
         text = event.prompt or mask(event.subject[:2000])
         self._shown = Activity(
-            event.kind, "", event.time, event.agent, text, event.call, event.verb, event.failed
+            event.kind,
+            "",
+            event.time,
+            event.agent,
+            text,
+            event.call,
+            event.verb,
+            event.failed,
+            session=event.session,
         )
 
     def handle(self) -> None:
@@ -130,6 +139,7 @@ class _EventHandler:
             "resume": self._resume,
             **dict.fromkeys(("stop", "abort", "end", "leave"), self._stop),
         }
+        self._keep_reply()
         handlers.get(event.kind, lambda: None)()
         open_work.store(self._worktree, self._work)
         shown = replace(self._shown, kind="abort") if event.kind == "end" and was_active else self._shown
@@ -156,12 +166,27 @@ class _EventHandler:
         model = event.model or (last.model if last else event.agent)
         workspace = last.workspace if last and event.kind != "prompt" else event.workspace
         turn = turns.new_turn(worktree, new_id(), head, prompt, model, session.id)
-        turn = replace(turn, agent=event.agent, workspace=workspace)
+        earlier = last.prompt if last and not worktree.journal.header(last.id) else ""
+        turn = replace(turn, agent=event.agent, workspace=workspace, earlier_prompt=earlier[:_REPLY_IN_TURN])
         self._work.turns[turn.id] = turn = replace(turn, prompt_key=event.prompt_key or event.prompt_id)
         session.turn, session.is_active, session.messages = turn.id, True, []
         session.causes |= {event.prompt_id: turn.id} if event.prompt_id else {}
         worktree.journal.save(turn, notes=trust.begin(worktree, turn.id))
         return turn.id
+
+    def _keep_reply(self) -> None:
+        event, session, journal = self._event, self._session, self._worktree.journal
+        # A prompt that no hook reported and that made no call, such as a `!command`, is no turn's.
+        id = session.causes.get(event.prompt_id, "" if event.prompt_id and session.causes else session.turn)
+        if not (event.reply and (turn := self._work.turns.get(id))):
+            return
+        reply = mask(without_keys(event.reply))
+        if turn.reply == (start := reply[:_REPLY_IN_TURN]):
+            return
+        self._work.turns[id] = replace(turn, reply=start)
+        if stored := journal.header(id):
+            journal.append(id, [], replace(stored, reply=start))
+        journal.save(activity=replace(self._shown, kind="reply", turn=id, text=reply))
 
     def _resume(self) -> None:
         """Handle the end of a background task. What the agent then does belongs to that task's turn."""
@@ -260,7 +285,8 @@ class _EventHandler:
     def _asked(self) -> None:
         """Note a permission dialog. The event names no call, so it is the newest of that kind."""
         command = mask(self._event.subject[:500]) if self._event.verb == "Run" else ""
-        waiting = [s for s in self._own_spans() if s.kind in ("edit", "command") and s.command == command]
+        calls = [span for span in self._own_spans() if span.kind in ("edit", "command")]
+        waiting = [span for span in calls if span.command == command or self._event.subject == _NO_ID]
         if waiting:
             waiting[-1].asked = True
             labelling.relabel(self._worktree, self._work, waiting[-1].after)
@@ -279,6 +305,9 @@ class _EventHandler:
         own = [write for id, write in journal.changes(span.after) if id == span.turn and write.is_file]
         edit = OfEdit(span.turn, journal.first_number(span.turn, span.after), journal.write_count(span.turn))
         self._shown = replace(self._shown, turn=span.turn, edit=edit if own else None, notes=tuple(notes))
+        if notes:
+            with suppress(OSError):  # the turn has them too
+                spool.warn(str(self._worktree.root), event.session, notes)
         if not event.denied:
             paths = span.paths if span.kind == "edit" else []
             self._open(Span(span.id, span.turn, "hooks", event.time, paths=paths))

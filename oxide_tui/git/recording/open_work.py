@@ -78,6 +78,8 @@ def log_files(worktree: Worktree, states: Mapping[str, State | None]) -> None:
 
 def catch_up(worktree: Worktree, *, always: bool = False) -> None:
     """Take a checkpoint, where a span is open whose changes would otherwise be missed."""
+    if worktree.store.unkept is not None:  # the job only looks
+        return
     with editing(worktree) as work:
         if always or work.open_spans:
             scan(worktree, work)

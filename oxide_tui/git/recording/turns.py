@@ -26,7 +26,13 @@ def info(op: Operation) -> TurnInfo:
     facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files + op.elsewhere
     uncertain = tuple(sorted({write.path for write in op.writes if write.uncertain and write.is_file}))
     return TurnInfo(
-        *facts, op.commit or op.hand_commit or None, notes=op.notes, agent=op.agent, uncertain=uncertain
+        *facts,
+        op.commit or op.hand_commit or None,
+        notes=op.notes,
+        agent=op.agent,
+        uncertain=uncertain,
+        reply=op.reply,
+        earlier_prompt=op.earlier_prompt,
     )
 
 
@@ -152,7 +158,7 @@ def by_id(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
     return {op.id: info(now(op)) for op in worktree.journal.many(ids)}
 
 
-def resolve(worktree: Worktree, name: str | None) -> OfTurn | OfCommit:
+def resolve(worktree: Worktree, name: str | None, *, anywhere: bool = False) -> OfTurn | OfCommit:
     if name is None:
         newest = next(
             (op for op in stack(worktree, worktree.head()) if op.kind not in ("squash", "tidy")), None
@@ -164,6 +170,14 @@ def resolve(worktree: Worktree, name: str | None) -> OfTurn | OfCommit:
         return OfTurn(op.id)
     commit = worktree.commit_named(name)
     if commit is None:
+        with worktree.holding(name) as holder:
+            if holder is not worktree and anywhere:
+                return OfTurn(name)
+            if holder is not worktree:
+                raise Refused(
+                    f"Turn {name} was made in another worktree, {holder.storage.place}. Run this there. "
+                    f"Here, `oxide diff {name}` shows it, and `oxide restore --at {name} PATH` gets a file."
+                )
         raise Refused(
             f"`{one_line(name, 60)}` is neither a turn's id nor a commit. `oxide log` lists the turns."
         )

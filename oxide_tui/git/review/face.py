@@ -9,6 +9,7 @@ from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.review import ReviewFile, ReviewHunk, ReviewNote
 from oxide_tui.git.types.views import Plan
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.places import is_read_only, state_folder
 
 Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
@@ -48,7 +49,8 @@ class WorktreeReview:
         """Compare two moments, given as `A..B`. `moments.resolve` says what each can be."""
         from oxide_tui.git.reading import ranges
 
-        diff: Diff = await self._locked(lambda: ranges.diff(self._worktree, span, paths))
+        run = self._look if is_read_only(state_folder()) else self._locked
+        diff: Diff = await run(lambda: ranges.diff(self._worktree, span, paths))
         return diff
 
     async def suspects(self) -> SuspectList:

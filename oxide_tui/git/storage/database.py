@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from oxide_tui import codec
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError, Refused
+from oxide_tui.places import is_read_only
 
 T = TypeVar("T")
 Notes = Mapping[str, object]  # small records by key; None removes one
@@ -99,6 +100,8 @@ class Database:
                 raise self._damaged(error) from error
 
     def _connect(self) -> sqlite3.Connection:
+        if self.exists() and is_read_only(self.file.parent):
+            return self._connect_to_read()
         make_private(self.file.parent)
         if not self.exists():
             self.file.touch(mode=0o600)
@@ -117,6 +120,19 @@ class Database:
                         connection.execute(statement)
                     self._migrate(connection, version)
                     connection.execute(f"PRAGMA user_version = {self.version}")
+        return connection
+
+    def _connect_to_read(self) -> sqlite3.Connection:
+        # SQLite would have to make the log's files. With no log, nobody has the database open.
+        mode = "mode=ro" if Path(f"{self.file}-wal").exists() else "immutable=1"
+        address = f"{self.file.as_uri()}?{mode}"
+        connection = sqlite3.connect(
+            address, timeout=30, isolation_level=None, check_same_thread=False, uri=True
+        )
+        if self._version(connection) < self.version:
+            raise Refused(
+                f"The {self.title} {self.file} must be upgraded. Run oxide once where it can write that."
+            )
         return connection
 
     def _version(self, connection: sqlite3.Connection) -> int:

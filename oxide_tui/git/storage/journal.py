@@ -26,6 +26,8 @@ from oxide_tui.git.types.records import RELABELLED, Operation, State, Write, in_
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _PAGE = 200
 _MOST_ACTIVITY = 500
+# What was said outlasts the rest of the activity, until it is pruned.
+_IS_SPOKEN = "json_extract(record, '$.kind') IN ('prompt', 'message', 'reply')"
 _LISTED = "(SELECT value FROM json_each(?))"
 _WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags, sequence"
 _FLAGS = "left_out", "uncertain", "ignored", "new", "moved", "inferred", "only_in_git"  # from the lowest bit
@@ -160,12 +162,35 @@ class Journal(Database):
                     "INSERT INTO activity (record) VALUES (?)", (codec.to_json(activity),)
                 )
                 connection.execute(
-                    "DELETE FROM activity WHERE number <= ? - ?", (added.lastrowid, _MOST_ACTIVITY)
+                    f"DELETE FROM activity WHERE number = ? - ? AND NOT {_IS_SPOKEN}",
+                    (added.lastrowid, _MOST_ACTIVITY),
                 )
 
     def activity(self, after: int) -> dict[int, Activity]:
-        rows = self._rows("SELECT number, record FROM activity WHERE number > ? ORDER BY number", after)
-        return {number: self._decode(record, Activity) for number, record in rows}
+        """Read the recent activity past a number."""
+        start = "max(?, (SELECT max(number) FROM activity) - ?)"
+        query = f"SELECT number, record FROM activity WHERE number > {start} ORDER BY number"
+        return {n: self._decode(record, Activity) for n, record in self._rows(query, after, _MOST_ACTIVITY)}
+
+    def conversation(self) -> list[Activity]:
+        """Read all the activity that is kept, of every session."""
+        query = "SELECT record FROM activity WHERE json_extract(record, '$.session') > '' ORDER BY number"
+        return [self._decode(record, Activity) for (record,) in self._rows(query)]
+
+    def forget_conversation(self, session: str) -> None:
+        with self._writing() as connection:
+            # The rows stay, emptied, since a reader counts on their numbers rising.
+            blank = codec.to_json(Activity("", "", 0))
+            clause = "json_extract(record, '$.session') = ?"
+            connection.execute(f"UPDATE activity SET record = ? WHERE {clause}", (blank, session))
+            erased = "json_remove(record, '$.reply', '$.earlier_prompt')"
+            connection.execute(f"UPDATE steps SET record = {erased} WHERE session = ?", (session,))
+
+    def forget_activity_before(self, moment: float) -> None:
+        if self.exists():
+            with self._writing() as connection:
+                is_old = "json_extract(record, '$.time') < ? AND number < (SELECT max(number) FROM activity)"
+                connection.execute(f"DELETE FROM activity WHERE {is_old}", (moment,))
 
     # Parts, at a cost that does not grow with all that an operation did before
 

@@ -1,5 +1,6 @@
 """All that is kept for one worktree: its journal, its store, and the locks on them."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,11 @@ class Storage:
         self.store = Store(self.folder / "store")
         self.journal = Journal(self.folder / "journal.sqlite", self.store.sync)
         self._holder: int | None = None
+
+    @property
+    def place(self) -> str:
+        """Return where the worktree is or was. A displaced one's `root` goes on after a line break."""
+        return re.sub(r"\n\d+ \S+$", "", str(self.root))
 
     def open_work(self) -> OpenWork:
         return self.journal.note(OPEN_WORK, OpenWork) or OpenWork()

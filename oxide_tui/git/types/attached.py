@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from oxide_tui.git.types.patch import OfEdit
+from oxide_tui.git.types.views import TurnInfo
 
 
 class SpooledEvent(Struct, frozen=True):
@@ -23,6 +24,7 @@ class SpooledEvent(Struct, frozen=True):
         default_factory=list
     )  # the worktrees that keep their own paths of a command
     keeps_outside: bool = True  # this one keeps those that are in none
+    reply: str = ""
     model: str = ""
     workspace: str = ""
     subagent: str = ""
@@ -44,15 +46,29 @@ class SpooledEvent(Struct, frozen=True):
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):
-    """What an attached agent did, for showing. `kind` is prompt, before, after, stop, abort or landed."""
+    """What an attached agent did, for showing.
+
+    `kind` is prompt, message (one sent in mid-turn), before, after, reply, stop, abort or landed.
+    """
 
     kind: str
     turn: str
     time: float
     agent: str = ""
-    text: str = ""  # the prompt, the call's subject, or what became of the commit
+    text: str = ""  # what was said, the call's subject, or what became of the commit
     call: str = ""
     verb: str = ""
     failed: bool = False
     edit: OfEdit | None = None  # what a call changed
     notes: tuple[str, ...] = ()
+    session: str = ""
+
+
+class AttachedConversation(Struct, frozen=True):
+    """What is kept of one session of an attached agent, in all the worktrees that it reached."""
+
+    session: str
+    agent: str
+    worktree: str
+    activity: list[Activity] = field(default_factory=list)
+    turns: dict[str, TurnInfo] = field(default_factory=dict)  # those that changed something

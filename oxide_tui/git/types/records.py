@@ -255,6 +255,8 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     elsewhere: tuple[
         str, ...
     ] = ()  # the other roots: of such an undo, or of the turn where the agent started
+    reply: str = ""  # the start of an attached agent's closing reply
+    earlier_prompt: str = ""  # the one before it in an attached session, if that changed nothing
 
     @property
     def is_only_elsewhere(self) -> bool:

@@ -40,6 +40,7 @@ class TurnInfo(Struct, frozen=True):
     was_reset_away: bool = False  # its commit is no longer on the branch; filled by `GitContext.turns` alone
     reply: str = ""  # the start of the agent's closing reply
     earlier_prompt: str = ""  # the one before it in the session, if that changed nothing
+    worktree: str = ""  # filled by `GitContext.all_turns` alone
 
     @property
     def is_undone(self) -> bool:
