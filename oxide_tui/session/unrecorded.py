@@ -22,6 +22,7 @@ class UnrecordedHost(Struct):
     approve: Callable[[Approval], Awaitable[Answer]]
     git_folders: Sequence[Path] = ()
     changed: Sequence[Path] = ()
+    unkept: str = ""
 
     @asynccontextmanager
     async def watch(self, call: str, **how: object) -> AsyncIterator[Self]:
