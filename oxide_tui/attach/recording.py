@@ -38,7 +38,7 @@ def _by_root(event: Event) -> dict[str, list[str]]:
     session, found = SessionMap(event), dict[str, list[str]]()
     for file in map(real_path, event.paths or ()):
         root = session.worktree_of(os.path.dirname(file)) or session.current(event.folder)
-        if ".git" not in (path := file.removeprefix(f"{root}/")).split("/"):
+        if {".git", ".jj"}.isdisjoint((path := file.removeprefix(f"{root}/")).split("/")):
             found.setdefault(root, []).extend(_with_folders(path))
     return found
 

@@ -15,6 +15,7 @@ from oxide_tui.config import SETTINGS
 from oxide_tui.config.values import from_text
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
+from oxide_tui.git.opening import remake_if_removed
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.signals import handling
 from oxide_tui.session.stop import Stop
@@ -40,6 +41,8 @@ def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
         from oxide_tui.cli.tasks import workspace_in_task
 
         return workspace_in_task(options, batch=batch)
+    if options.handler.rpartition(":")[2] in ("undo", "rewind", "revert", "log"):
+        remake_if_removed(options.folder)
     return Workspace(options.folder, flags(options), batch=batch)
 
 

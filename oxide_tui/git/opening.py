@@ -2,11 +2,13 @@
 
 import fcntl
 import json
+import os
 from contextlib import closing, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from oxide_tui.config.folders import folder_for, make_private, open_private, state_folder, write_private
-from oxide_tui.errors import OxideError
+from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.program.location import Location, locate
 from oxide_tui.git.storage.identity import FILE, Identity, home_of, identities, mark
 
@@ -16,7 +18,7 @@ def open_folder(folder: str | Path = ".") -> Location:
 
     Use this in place of `locate` before reading or writing turns, sessions or switches.
     """
-    location = locate(folder)
+    location = _locate_recorded(folder)
     try:
         for kind, now in identities(location):
             was = Identity.stored_in(home_of(kind, now))
@@ -27,6 +29,46 @@ def open_folder(folder: str | Path = ".") -> Location:
         raise OxideError(f"Cannot use {name}: {error.strerror}. Check the disk and permissions.") from error
     mark(location)
     return location
+
+
+def remake_if_removed(folder: str | Path) -> None:
+    """Make an empty folder where a turn removed a whole worktree, so that it can be opened and undone."""
+    root = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
+    if not os.path.lexists(root) and folder_for("worktrees", root).is_dir():
+        from oxide_tui.git.recording import lost_repositories
+
+        with suppress(OSError):  # opening it says why
+            if lost_repositories.has_work_to_undo(root):
+                root.mkdir(parents=True)
+
+
+def _locate_recorded(folder: str | Path) -> Location:
+    """Locate a folder, but keep to the worktree around it if a turn has removed that one's repository."""
+    workspace, location, failure = Path(os.path.realpath(os.path.expanduser(folder))), None, None  # noqa: PTH111
+    try:
+        location = locate(folder)
+    except UsageError:
+        raise
+    except OxideError as error:  # such as a `.git` file that points to nothing
+        failure = error
+    around = location.root if location and location.git_folder else None
+    for root in takewhile(lambda root: root != around, (workspace, *workspace.parents)):
+        if (folder_for("worktrees", root) / "store/repositories").is_dir():
+            from oxide_tui.git.recording import lost_repositories
+
+            if lost_repositories.awaits_undo(root, around):
+                return Location(workspace, root)
+    if location is None:
+        raise failure or AssertionError
+    return location
+
+
+def _was_replaced_by_us(location: Location, now: Identity) -> bool:
+    """Whether a turn's command or a step of ours put this repository here, and not the user."""
+    from oxide_tui.git.recording import lost_repositories
+
+    roots = {location.root, location.repository}
+    return any(lost_repositories.is_being_replaced(root, now.born / 1e9) for root in roots)
 
 
 def _aside(identity: Identity) -> Path:
@@ -55,7 +97,7 @@ def _carry_over(location: Location, kind: str, now: Identity) -> None:
         was = Identity.stored_in(home)
         if not (was and now.is_unchanged(was)):
             source = _left_behind(kind, now)
-            if was and (source or not now.succeeds(was)):
+            if was and (source or not now.succeeds(was)) and not _was_replaced_by_us(location, now):
                 if kind == "worktrees":
                     _rename_worktree(location, [Path(was.path)], _aside(was))
                 home.rename(folder_for(kind, _aside(was)))

@@ -164,7 +164,9 @@ class Repository(Database):
 
     def count_added_bytes(self, storage: Storage) -> None:
         """Add a store's growth to the running total, so that a fast-growing one is pruned within the hour."""
-        added, storage.store.added_bytes = storage.store.added_bytes, 0
+        store = storage.store
+        added = store.added_bytes + store.mirrors.added_bytes
+        store.added_bytes = store.mirrors.added_bytes = 0
         if added:
             with self._writing({_ADDED: added + (self.note(_ADDED, int) or 0)}):
                 pass

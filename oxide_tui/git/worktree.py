@@ -4,17 +4,20 @@ import copy
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from oxide_tui.config import Config, Settings
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError
-from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.location import Location, locate
 from oxide_tui.git.program.runner import FALSE, Git, fields
 from oxide_tui.git.repository import Repository
+from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.disk import Disk
 from oxide_tui.git.storage.identity import mark
 from oxide_tui.git.storage.spelling import NameSet
@@ -29,7 +32,7 @@ class Worktree:
         self.location = location
         self.root = location.root
         self.config = config
-        self.git = Git(location.root, lambda: config.settings.git.timeout)
+        self.git = self._git_program()
         self.repository = Repository(location)
         self.storage = self.repository.storage_of(location.root)
         self.folder, self.store, self.journal = self.storage.folder, self.storage.store, self.storage.journal
@@ -77,6 +80,37 @@ class Worktree:
         )
         with storage.store.only_looking():
             yield view
+
+    def find_repository(self) -> None:
+        """Look again for the repository, which a command may have removed or replaced. The root stays."""
+        found = Location(self.location.workspace, self.root)
+        with suppress(OxideError):
+            if (now := locate(self.root)).root == self.root:
+                found = replace(now, workspace=found.workspace)
+        self.location, self._remembered, self._per_job.known = found, {}, {}
+        self.git = self._git_program()
+
+    def notice_removal(self) -> None:
+        """Find the repository again if it has gone or come. It takes a few stats to see that it has not."""
+        places = {
+            self.location.git_folder or self.root / ".git",
+            self.location.common_folder or self.root / ".git",
+        }
+        if self.has_repository != all(map(git_folders.is_whole, places)):
+            self.find_repository()
+
+    def reading_from(self, location: Location, variables: Mapping[str, str]) -> "Worktree":
+        """Return a worktree with the same files and record, whose git reads other folders."""
+        other = copy.copy(self)
+        other.location, other._remembered, other._per_job = location, {}, threading.local()
+        other._per_job.known = {}
+        other.git = self.git.with_variables(variables, self.root if self.root.is_dir() else self.folder)
+        return other
+
+    def _git_program(self) -> Git:
+        # With its own repository gone, git must not take the folder for a part of one above.
+        variables = {} if self.has_repository else {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
+        return Git(self.root, lambda: self.config.settings.git.timeout, variables)
 
     def git_over_files(self) -> Git:
         """Return a git for listing files and checking ignore rules, which works with no repository too."""
@@ -186,6 +220,7 @@ class Worktree:
     def _job(self) -> Iterator[None]:
         self._per_job.known = {}
         try:
+            self.notice_removal()
             yield
         except OSError as error:
             raise OxideError(

@@ -11,6 +11,7 @@ ACTIONS = [
     "git commit -q --amend -am Amended",
     "git reset -q --hard HEAD~ && git clean -fdq",
     "git reset -q --soft HEAD~",
+    "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now",
     "git checkout -q .",
     "git checkout -qb feature && git commit -qam Feature",
     "git checkout -qf side",
@@ -115,12 +116,6 @@ async def test_a_branch_of_another_worktree_is_not_the_turns(repo, work):
     )
     await work.git.undo()
     assert repo.show("%s", "side") == "Theirs"
-
-
-async def test_a_merge_that_the_turn_left_open_is_not_half_undone(repo, work, refused):
-    script = "git commit -qam A; git checkout -q side; echo > poem.txt; git commit -qam B; git merge main; :"
-    await work.turn(command(script), commit=False)
-    await refused(work.git.undo(), "merge is in progress")
 
 
 @pytest.mark.parametrize(("staged", "script"), [(True, "git commit -qm Bump"), (False, "git add -A")])

@@ -59,14 +59,13 @@ async def test_a_nested_repository_moves_back_whole(repo, work):
     assert inner.state() == before and not repo.exists("lib")
 
 
-@pytest.mark.parametrize(
-    ("script", "said"),
-    [("rm -rf vendor", "cannot come back: vendor/.git"), ("git clone -q vendor lib", "as it is: lib/.git")],
-)
-async def test_a_nested_repository_that_undo_cannot_restore_is_named(repo, work, script, said):
-    Repository.create(repo.path / "vendor")
-    await work.turn(command(script))
-    assert any(said in note for note in (await work.git.plan_undo()).notes)
+async def test_a_repository_that_a_sandboxed_command_made_is_left_and_named(repo, work):
+    async def clone(turn, folder):
+        async with turn.watch(sandboxed=True):
+            repo.git("clone", "-q", ".", "lib")
+
+    await work.turn(clone)
+    assert any("as it is: lib/.git" in note for note in (await work.git.plan_undo()).notes)
 
 
 async def test_output_past_the_limit_is_named_and_the_users_files_still_come_back(repo, work):

@@ -94,3 +94,16 @@ class Repository:
             else:
                 seen[str(name)] = (file.read_bytes() if file.is_file() else None, file.stat().st_mode)
         return seen
+
+    def whole_state(self):
+        """`state`, with the config, hooks, worktrees and any operation in progress."""
+        folder = self.path / ".git"
+        patterns = "MERGE_[HM]*", "CHERRY*", "BISECT*", "rebase-*/*", "hooks/*", "info/exclude"
+        files = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
+        return self.state() | {
+            "<all refs>": self.git("for-each-ref", check=False),
+            "<config>": sorted(self.git("config", "--local", "-l", check=False).splitlines()),
+            "<worktrees>": sorted(each.name for each in folder.glob("worktrees/*")),
+            "<git files>": {str(file.relative_to(folder)): file.read_bytes() for file in files},
+            "<rebase>": [each.name for each in folder.glob("rebase-*")],
+        }

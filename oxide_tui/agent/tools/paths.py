@@ -20,7 +20,7 @@ def _folded(path: Path | str) -> str:
 
 
 def _is_git(part: str) -> bool:
-    return _folded(part).rstrip(". ") == ".git"
+    return _folded(part).rstrip(". ") in (".git", ".jj")
 
 
 def _is_git_folder(folder: Path) -> bool:

@@ -1,15 +1,17 @@
 """Applying an effect, whole or not at all. Commits, undo, redo, revert and squash all end here.
 
 The effect is journaled first. Moving a ref is the point of no return: after a crash, an effect that got
-past it, or that has no such step, is finished, and any other is dropped.
+past it, or that has no such step, is finished, and any other is dropped. One that exchanges git folders is
+always finished, once it is journaled.
 """
 
 import contextlib
 from collections.abc import Iterator
 
 from oxide_tui.errors import CutOff, OxideError, cause_of
-from oxide_tui.git.plumbing import index, refs
+from oxide_tui.git.plumbing import git_settings, index, kept_repositories, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
+from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.held import is_held
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.records import UNDER_WAY, Effect, GitChange, Write
@@ -25,20 +27,45 @@ def apply(worktree: Worktree, effect: Effect) -> None:
     Raises `CutOff` where it can be neither finished nor taken back. Any other error changed nothing.
     """
     worktree.store.require(blob for write in effect.writes for blob in write.blobs())
+    if effect.git.folders:
+        _apply_with_git_folders(worktree, effect)
+        return
     with _index_lock(worktree, effect):
-        _require_unchanged(worktree, effect)
+        _require_git_unchanged(worktree, effect)
+        _require_files_unchanged(worktree, effect)
         new_index = index.NewIndex(worktree, effect.git.index) if effect.git.index else None
         worktree.journal.save(notes={UNDER_WAY: effect})
         try:
             failure = _try(worktree, effect, new_index)
             worktree.journal.save(*(() if failure else effect.records), notes=_when_done(effect))
         except (OSError, OxideError) as error:
-            raise CutOff(
-                f"The {effect.title} was cut off. {cause_of(error)} "
-                "The next oxide command then finishes it or rolls it back, and says which."
-            ) from error
+            raise _cut_off(effect, error) from error
         if failure:
             raise failure
+
+
+def _apply_with_git_folders(worktree: Worktree, effect: Effect) -> None:
+    """Go only forwards, as recovery does, since the index and its lock may be exchanged too."""
+    if not effect.git.replaces_repository:
+        with _index_lock(worktree, effect):
+            _require_git_unchanged(worktree, effect)
+    if any(git_folders.id_of(worktree.root / each.path) != each.before for each in effect.git.folders):
+        raise Stale
+    _require_files_unchanged(worktree, effect)
+    for each in effect.git.folders:
+        kept_repositories.keep(worktree, worktree.root / each.path)
+    worktree.journal.save(notes={UNDER_WAY: effect})
+    try:
+        _finish(worktree, effect)
+    except (OSError, OxideError) as error:
+        raise _cut_off(effect, error) from error
+
+
+def _cut_off(effect: Effect, error: OSError | OxideError) -> CutOff:
+    return CutOff(
+        f"The {effect.title} was cut off. {cause_of(error)} "
+        "The next oxide command then finishes it or rolls it back, and says which."
+    )
 
 
 def _when_done(effect: Effect) -> dict[str, object]:
@@ -56,13 +83,15 @@ def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -
         for write in effect.writes:
             _perform(worktree, write)
             done.append(write)
-        refs.restash(worktree, effect.git.restashed)
+        git_settings.apply(worktree, effect.git)
+        refs.restash(worktree, effect.git.restashed, effect.git.stash_order)
         if new_index:
             new_index.install()
     except (OSError, OxideError) as error:
         for write in reversed(done):
             _perform(worktree, inverse(write))
         if moved:
+            git_settings.take_back(worktree, effect.git)
             refs.take_back(worktree, effect.git, f"failed {effect.title}")
         return error
     return None
@@ -73,14 +102,20 @@ def finish_interrupted(worktree: Worktree) -> str:
     effect = worktree.journal.note(UNDER_WAY, Effect)
     if worktree.has_repository:
         index.drop_abandoned_lock(worktree)
-    if effect is None:
-        return ""
+    return _finish(worktree, effect) if effect else ""
+
+
+def _finish(worktree: Worktree, effect: Effect) -> str:
+    kept_repositories.remove_others(worktree, effect.git.folders)
+    kept_repositories.replace_own(worktree, effect.git.folders)
     if not refs.finish(worktree, effect.git):
         worktree.journal.save(notes={UNDER_WAY: None})
         return f"Rolled back the interrupted {effect.title}: it had not changed anything yet."
     with _index_lock(worktree, effect):
         left = _finish_writes(worktree, effect)
-        refs.restash(worktree, effect.git.restashed)
+        kept_repositories.put_back_others(worktree, effect.git.folders)
+        git_settings.apply(worktree, effect.git)
+        refs.restash(worktree, effect.git.restashed, effect.git.stash_order)
         now = index.read(worktree, (change.path for change in effect.git.index))
         changes = [change for change in effect.git.index if now[change.path] == change.before]
         lost = [c.path for c in changes if c.after and c.after.copy and not worktree.store.has(c.after.copy)]
@@ -103,12 +138,17 @@ def _index_lock(worktree: Worktree, effect: Effect) -> Iterator[None]:
         yield
 
 
-def _require_unchanged(worktree: Worktree, effect: Effect) -> None:
+def _require_git_unchanged(worktree: Worktree, effect: Effect) -> None:
     if effect.git.head and worktree.head() != effect.git.head.before:
         raise Stale
     now = index.read(worktree, (change.path for change in effect.git.index))
     if any(now[change.path] != change.before for change in effect.git.index):
         raise Stale
+    if any(git_settings.disk_for(worktree, w.path).read(w.path) != w.before for w in effect.git.files):
+        raise Stale
+
+
+def _require_files_unchanged(worktree: Worktree, effect: Effect) -> None:
     seen: set[str] = set()
     for write in effect.writes:
         if write.moved_to:

@@ -1,22 +1,46 @@
-"""Moving branches and HEAD, and keeping the commits that they leave behind."""
+"""Moving branches, tags and HEAD, and putting stash entries back."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from oxide_tui.git.program.runner import GitError, as_lines, fields
-from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange
+from oxide_tui.git.program.runner import GitError, fields
+from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange, is_under
 from oxide_tui.git.types.views import Stale
 from oxide_tui.git.worktree import Worktree
 
-_PRESENT = "rev-list", "--ignore-missing", "--no-walk", "--stdin"
+
+def value_of(worktree: Worktree, name: str) -> str | None:
+    """Read a ref. That of an annotated tag is the tag's own id, and not its commit's."""
+    return worktree.git.text("rev-parse", "-q", "--verify", name, ok=None) or None
+
+
+def described(name: str) -> str:
+    """Name a ref for a message, as in "the tag v1"."""
+    for prefix, kind in (("refs/heads/", "branch"), ("refs/remotes/", "branch"), ("refs/tags/", "tag")):
+        if name.startswith(prefix):
+            return f"the {kind} {name.removeprefix(prefix)}"
+    return name
+
+
+def configured_by(key: str) -> str:
+    """Return the branch that a config key is about, if any."""
+    name = key.removeprefix("branch.").rpartition(".")[0]
+    return f"refs/heads/{name}" if key.startswith("branch.") and name else ""
 
 
 def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
     """Move all the refs at once. If any is no longer where it was, move none and raise `Stale`."""
     if not changes:
+        return
+    # git cannot remove `a` and make `a/b` in one transaction, or the other way round.
+    made = [c.name for c in changes if not c.before]
+    in_the_way = [
+        c for c in changes if not c.after and any(is_under(n, c.name) or is_under(c.name, n) for n in made)
+    ]
+    if in_the_way:
+        swap(worktree, in_the_way, reason)
+        swap(worktree, [change for change in changes if change not in in_the_way], reason)
         return
     none = "0" * len(changes[0].before or changes[0].after or "")
     lines = "".join(
@@ -27,7 +51,7 @@ def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
             *worktree.no_hooks(), "update-ref", "-m", f"oxide: {reason}", "--stdin", input=os.fsencode(lines)
         )
     except GitError as error:
-        if any(worktree.commit_named(change.name) != change.before for change in changes):
+        if any(value_of(worktree, change.name) != change.before for change in changes):
             raise Stale from error
         raise
 
@@ -47,9 +71,10 @@ def take_back(worktree: Worktree, change: GitChange, reason: str) -> None:
 
 def finish(worktree: Worktree, change: GitChange) -> bool:
     """Complete a change of refs that a dead process began. Returns False if it had not moved anything."""
-    move, now = change.head, {each.name: worktree.commit_named(each.name) for each in change.refs}
+    move, now = change.head, {each.name: value_of(worktree, each.name) for each in change.refs}
     switched = move and move.before.ref != move.after.ref == worktree.head().ref
-    if (move or now) and not switched and not any(_was_made(worktree, c, now[c.name]) for c in change.refs):
+    has_begun = change.folders or switched or any(_was_made(worktree, c, now[c.name]) for c in change.refs)
+    if (move or now) and not has_begun:
         return False
     swap(worktree, [each for each in change.refs if now[each.name] == each.before], "recovery")
     if move and worktree.head().ref == move.before.ref:
@@ -59,6 +84,8 @@ def finish(worktree: Worktree, change: GitChange) -> bool:
 
 def _was_made(worktree: Worktree, change: RefChange, now: str | None) -> bool:
     """Return whether a ref change took place, even if the user has since committed on either side of it."""
+    if now in (change.before, change.after):
+        return now == change.after
     if change.after and not worktree.is_ancestor(change.after, change.before):
         return worktree.is_ancestor(change.after, now)
     return not (change.before and worktree.is_ancestor(change.before, now))
@@ -72,10 +99,24 @@ def stashes(worktree: Worktree) -> dict[str, str]:
     return dict(line.partition(" ")[::2] for line in reversed(listed.split("\n")) if line)
 
 
-def restash(worktree: Worktree, entries: Mapping[str, str]) -> None:
-    present = stashes(worktree) if entries else {}
-    for commit in (commit for commit in entries if commit not in present and worktree.commit_named(commit)):
-        worktree.git.run(*worktree.no_hooks(), "stash", "store", "-q", f"--message={entries[commit]}", commit)
+def restash(worktree: Worktree, entries: Mapping[str, str], order: Sequence[str]) -> None:
+    """Put entries back in the stash, each at its place in `order`. Entries that are newer stay on top."""
+    if not entries:
+        return
+    present = stashes(worktree)
+    messages = {commit: text for commit, text in entries.items() if worktree.commit_named(commit)} | present
+    wanted = [commit for commit in dict.fromkeys((*order, *present, *entries)) if commit in messages]
+    pairs = enumerate(zip(wanted, present, strict=False))
+    start = next((at for at, (one, other) in pairs if one != other), len(present))
+    # git adds only at the top. So those that belong above are added again, and only then dropped below.
+    for commit in wanted[start:]:
+        worktree.git.run(
+            *worktree.no_hooks(), "stash", "store", "-q", f"--message={messages[commit]}", commit
+        )
+    listed = worktree.git.text("rev-list", "-g", "refs/stash", "--", ok=None).split()
+    for at, commit in reversed(list(enumerate(listed))):
+        if commit in listed[:at]:
+            worktree.git.run(*worktree.no_hooks(), "stash", "drop", "-q", f"stash@{{{at}}}")
 
 
 def checked_out(worktree: Worktree) -> dict[str, Path]:
@@ -92,25 +133,7 @@ def open_elsewhere(worktree: Worktree) -> set[str]:
     return checked_out(worktree).keys() - {worktree.head().ref}
 
 
-def with_pack(worktree: Worktree, change: GitChange, stays: str | None) -> GitChange:
-    """Add a pack of the commits that `change` leaves behind, so that it can be reversed after `git gc`.
-
-    `stays` is HEAD after the change.
-    """
-    left = [each.before for each in change.refs]
-    left += [change.head.before.commit] if change.head and change.head.before.ref == DETACHED else []
-    left += change.dropped
-    wanted = as_lines(filter(None, left))
-    # `git gc` may have taken some of them already.
-    left = [*worktree.git.text(*_PRESENT, input=wanted).split()] if wanted else []
-    if not left:
-        return change
-    kept = (f"^{commit}" for commit in (stays, *(each.after for each in change.refs)) if commit)
-    revisions = as_lines((*filter(None, left), *kept))
-    pack = worktree.git.run("pack-objects", "--revs", "--stdout", "-q", input=revisions).output
-    return replace(change, pack=worktree.store.put(pack))
-
-
 def unpack(worktree: Worktree, change: GitChange) -> None:
+    """Give the repository the commits that an older record kept as a pack."""
     if change.pack:
         worktree.git.run("unpack-objects", "-q", input=worktree.store.get(change.pack))

@@ -5,6 +5,7 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,14 +20,14 @@ from oxide_tui.git.types.snapshot import ScannedFiles, Snapshot
 from oxide_tui.git.worktree import Worktree
 
 _COARSEST_CLOCK = 2  # seconds, of a file system
-_FLAGGED = re.compile(rb"\0[a-zS] \d+ \w+ \d\t([^\0]*)")
+_FLAGGED = re.compile(rb"\0([a-zS]) \d+ \w+ \d\t([^\0]*)")
 _SUBMODULE = re.compile(rb" 160000 \w+ \d\t([^\0]*)")
 _ATTRIBUTES = re.compile(rb" (\w+) 0\t(?:[^\0]*/)?\.gitattributes(?=\0)")
 _PLAIN = re.compile(rb"\0H 100\d+ (\w+) 0\t([^\0]*)")
 
 
 class _IndexListing(Struct, frozen=True):
-    flagged: list[str]
+    flags: dict[str, Literal["skip", "assume"]]
     submodules: list[str]
     attributes: list[str]
     converted: dict[str, tuple[str, Conversion]]
@@ -44,10 +45,13 @@ def unreliable_files(worktree: Worktree, earlier: Snapshot | None) -> ScannedFil
         worktree.git_switch("core.autocrlf"),
     )
     was, key = earlier.files if earlier else ScannedFiles(), f"{index.version(worktree)}/{rules, autocrlf}"
-    if was.index_key == key:  # any that has changed since is now dirty, and so is copied anyway
+    if was.index_key == key and earlier and earlier.has_git_state:
+        # any that has changed since is now dirty, and so is copied anyway
         return replace(was, entries={}, unlisted=set(), git_folders=[])
     listing = _list(worktree, any(rules) or autocrlf)
-    result = ScannedFiles(to_copy=set(listing.flagged), submodules=listing.submodules, index_key=key)
+    result = ScannedFiles(
+        to_copy=set(listing.flags), submodules=listing.submodules, flags=listing.flags, index_key=key
+    )
     same_rules = earlier and was.index_key.endswith(f"/{rules, autocrlf}") and earlier.time <= time.time()
     same_rules = same_rules and listing.attributes == was.attributes
     result.attributes = listing.attributes
@@ -89,7 +93,11 @@ def _list(worktree: Worktree, has_rules: bool) -> _IndexListing:
             path: (oids[path], kind) for path, kind in conversions(worktree, oids, ask_index=True).items()
         }
     return _IndexListing(
-        [path for path in paths(_FLAGGED) if not path.endswith("/")],
+        {
+            os.fsdecode(path): "skip" if letter in b"Ss" else "assume"
+            for letter, path in _FLAGGED.findall(output)
+            if not path.endswith(b"/")
+        },
         paths(_SUBMODULE),
         paths(_ATTRIBUTES) if converted else [],
         converted,

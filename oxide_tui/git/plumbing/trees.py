@@ -50,6 +50,13 @@ def changes(worktree: Worktree, old: str | None, new: str | None) -> dict[str, S
     return dict(zip(items[1::2], map(sides_of, items[::2]), strict=True))
 
 
+def changes_across(earlier: Worktree, old: str | None, later: Worktree, new: str | None) -> dict[str, Sides]:
+    """List the files that differ between commits of two repositories."""
+    was, now = changes(earlier, old, None), changes(later, None, new)
+    sides = {path: (was.get(path, (None,))[0], now.get(path, (None, None))[1]) for path in was | now}
+    return {path: pair for path, pair in sides.items() if pair[0] != pair[1]}
+
+
 def sides_of(record: str) -> Sides:
     """Parse a record of git's raw diff into the entries before and after."""
     old_mode, new_mode, old, new, _ = record[1:].split()

@@ -10,6 +10,7 @@ from itertools import islice
 from msgspec import Struct, field
 
 from oxide_tui.git.program.runner import Git, fields, joined
+from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.disk import FILE_TYPES
 from oxide_tui.git.types.records import is_under, parents
 from oxide_tui.git.worktree import Worktree
@@ -92,7 +93,7 @@ def walk(
         below: list[str] = []
         for path, status in level.items():
             is_folder = stat.S_ISDIR(status.st_mode)
-            if path.rpartition("/")[2] == ".git":
+            if path.rpartition("/")[2] in git_folders.NAMES:
                 result.git_folders.append(path)
                 result.pass_over(path, status)
             elif litter.is_folder(path) if is_folder else litter.named(path):
@@ -182,6 +183,6 @@ def _note(path: str, child: os.DirEntry[str], result: Walk) -> list[str]:
     is_folder = stat.S_ISDIR(status.st_mode)
     if stat.S_IFMT(status.st_mode) in FILE_TYPES and (is_folder or not has_litter_name(child.name)):
         result.pass_over(path, status)
-    if child.name == ".git" and path not in result.git_folders:
+    if child.name in git_folders.NAMES and path not in result.git_folders:
         result.git_folders.append(path)
-    return [path] if is_folder and child.name != ".git" else []
+    return [path] if is_folder and child.name not in git_folders.NAMES else []

@@ -80,6 +80,9 @@ class Git:
         self._timeout = timeout
         self._env = dict(env or {})
 
+    def with_variables(self, env: Mapping[str, str], folder: Path | None = None) -> "Git":
+        return Git(folder or self.folder, self._timeout, {**self._env, **env})
+
     def run(
         self,
         *arguments: str,

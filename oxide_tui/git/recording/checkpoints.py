@@ -6,15 +6,24 @@ Everything here needs the worktree's write lock.
 
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from oxide_tui.calls import spool
-from oxide_tui.git.plumbing import trees
+from oxide_tui.git.plumbing import kept_repositories, trees
 from oxide_tui.git.program.runner import GitError, GitTimeout
-from oxide_tui.git.recording import baseline, differences, git_actions, labelling, scanning
+from oxide_tui.git.recording import (
+    baseline,
+    differences,
+    git_actions,
+    git_folder_changes,
+    labelling,
+    scanning,
+)
 from oxide_tui.git.recording.baseline import GIT_STATE
 from oxide_tui.git.recording.differences import SnapshotDifference
+from oxide_tui.git.storage import identity
 from oxide_tui.git.storage.disk import CLOCK_STEP
 from oxide_tui.git.storage.journal import LOG_BEGINS
 from oxide_tui.git.types.records import GitChange, State, Write, differs
@@ -30,6 +39,10 @@ def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) 
     if before is None:  # so a file tool's own copy is all that there is to compare with
         edited = [path for span in work.open_spans if span.kind == "edit" for path in span.paths]
         checkpoint_files(worktree, work, worktree.disk.read_all(edited))
+    elif any(
+        span.kind != "background" and not (span.ended or span.left_behind) for span in work.open_commands
+    ):
+        kept_repositories.require_no_removal_under_way(worktree, before)
     after = scanning.scan(worktree, work, before, named)
     found, git_change = SnapshotDifference([], []), None
     if before:
@@ -49,6 +62,8 @@ def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) 
     notes = baseline.as_notes(worktree, after, before) | {OWN_GIT_CHANGE: None}
     notes |= {OPEN_WORK: work} if git_change else {} if before else {LOG_BEGINS: after.time}
     journal.append("", found.writes, notes=notes)
+    if git_change and git_change.replaces_repository:
+        identity.adopt(worktree.location)
     labelling.relabel(worktree, work, start)
     labelling.add_notes(worktree, work, found.notes)
     return found
@@ -91,7 +106,9 @@ def known_states(
         }
     try:
         return baseline.states_in(worktree, snapshot, now)
-    except GitError:  # `git gc` has taken the baseline's commit
+    except GitError:  # the baseline's commit has been taken by `git gc`, or with the whole repository
+        with suppress(GitError):
+            return baseline.states_in(kept_repositories.as_it_was(worktree, snapshot), snapshot, now)
         return baseline.states_in(worktree, replace(snapshot, head=worktree.head().commit), now)
 
 
@@ -100,24 +117,35 @@ def _compare(
 ) -> tuple[SnapshotDifference, GitChange | None]:
     """Find the changes of files and of git. Where git has lost objects, find what can still be known."""
     commands = [span for span in work.open_commands if not span.sandboxed]
-    if before.head not in (None, after.head) and not worktree.commit_named(before.head or ""):
-        before = replace(before, head=after.head, ref="")  # only the files that we copied can be compared
+    takes_git = bool(commands) and not worktree.journal.note(OWN_GIT_CHANGE, bool)
+    is_replaced, as_stored = git_folder_changes.is_replaced(before, after), before
     try:
-        in_history = trees.changes(worktree, before.head, after.head)
-        git_change = None
-        if commands and before.ref and after.ref and not worktree.journal.note(OWN_GIT_CHANGE, bool):
-            git_change = git_actions.between(worktree, before, after)
+        earlier = kept_repositories.as_it_was(worktree, before)
+        is_lost = (is_replaced or before.head != after.head) and not earlier.commit_named(before.head or "")
+        if before.head and is_lost:  # so only the files that we copied can be compared
+            before, earlier = replace(before, head=after.head, ref=""), worktree
+        if is_replaced:
+            in_history = trees.changes_across(earlier, before.head, worktree, after.head)
+        else:
+            in_history = trees.changes(earlier, before.head, after.head)
         listed = before.files.entries.keys() | after.files.entries.keys()
         by_the_user = {} if commands else {p: sides for p, sides in in_history.items() if p not in listed}
         pinned = {inode for span in work.open_commands for inode in span.pinned}
-        moved = git_actions.moved_files(worktree, before, after, in_history, commands)
+        moved = (
+            set() if is_replaced else git_actions.moved_files(earlier, before, after, in_history, commands)
+        )
+        kept = {*before.git_folders, *after.git_folders} if takes_git else set()
         to_compare = {path: sides for path, sides in in_history.items() if path not in by_the_user}
-        found = differences.between(worktree, before, after, to_compare, pinned)
+        found = differences.between(earlier, before, after, to_compare, pinned, kept)
+        git_change = None
+        if takes_git:
+            folders = git_folder_changes.between(worktree, as_stored, after, found.writes, commands)
+            git_change = git_actions.between(earlier, before, after, folders, commands)
     except GitTimeout:
         raise
     except GitError as error:
         return SnapshotDifference([], [f"Some changes could not be recorded. {error}"]), None
-    if commands and after.stashes.keys() - before.stashes.keys():
+    if commands and not is_replaced and after.stashes.keys() - before.stashes.keys():
         found.notes.append("Its entry in `git stash list` stays: undo never drops one.")
     only_moves = bool(commands) and all(span.only_moves for span in commands)
     writes = [replace(w, moved=True) if only_moves or w.path in moved else w for w in found.writes]

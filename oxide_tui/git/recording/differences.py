@@ -29,10 +29,11 @@ def between(
     after: Snapshot,
     in_history: Mapping[str, Sides],
     pinned: Collection[int] = (),
+    git_folders: Collection[str] = (),
 ) -> SnapshotDifference:
     """Compare the files of two snapshots. `in_history` are those that differ between their commits.
 
-    `before` is changed on the way.
+    `git_folders` are left out, since their changes are recorded as git's. `before` is changed on the way.
     """
     old, new = before.files, after.files
     moves, at_first = _moves(old, new, pinned), set(old.git_folders)
@@ -53,6 +54,7 @@ def between(
     }
     suspects |= {folder for path in suspects if path[0] != "/" for folder in parents(path)}
     suspects -= set(old.own_records)  # the removal of such a folder is in its own record
+    suspects.difference_update(git_folders)
     now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, new)
     then = baseline.states_in(worktree, before, now)
     changed = [path for path in sorted(now) if has_changed(worktree, path, then[path], now[path])]
@@ -64,7 +66,7 @@ def between(
     writes = [*_in_order([*cleared_away, *first]), *renames, *_in_order(last)]
     respelled = ((was, new.spellings.get(path, was)) for path, was in old.spellings.items())
     writes += [Write(was, moved_to=now) for was, now in respelled if was != now]
-    return SnapshotDifference(writes, _notes(writes, old, new, at_first))
+    return SnapshotDifference(writes, _notes(writes, old, new, {*at_first, *git_folders}))
 
 
 def brought_by_git(changes: Mapping[str, Sides]) -> list[Write]:

@@ -1,5 +1,6 @@
-"""Working out what a command did with git: to HEAD, the branches, the index and the stash."""
+"""Working out what a command did with git: to HEAD, refs, the index, the stash and the config."""
 
+import os
 import re
 import time
 from collections.abc import Iterable, Sequence
@@ -9,13 +10,18 @@ from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import refs, trees
+from oxide_tui.git.plumbing import git_settings, refs, trees
 from oxide_tui.git.plumbing.convert import with_copies_of_sides
 from oxide_tui.git.program.runner import as_lines, fields
+from oxide_tui.git.storage import git_folders
+from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.records import (
     BY_HAND,
     DETACHED,
+    ConfigChange,
+    Entry,
     GitChange,
+    GitFolderChange,
     Handover,
     Head,
     HeadMove,
@@ -23,6 +29,7 @@ from oxide_tui.git.types.records import (
     NewCommit,
     Operation,
     RefChange,
+    Write,
 )
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.types.spans import Span
@@ -30,39 +37,122 @@ from oxide_tui.git.worktree import Worktree
 
 _MOST_COMMITS = 200
 _REFLOG_ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (\w*)", re.MULTILINE)
+_OWN_REFS = "refs/heads/", "refs/tags/", "refs/bisect/", "refs/rewritten/"
+# The time and the branches of a checkout, of a rebase's end, and of a renaming.
+_VISIT = re.compile(
+    r" (\d+) [-+]\d+\t(?:checkout: moving from|.*: (?=returning)|Branch: renamed) ?(\S+) to (\S+)"
+)
+_REFLOG_TAIL = 65536
 
 
 def note_refs(worktree: Worktree, snapshot: Snapshot) -> None:
-    wanted = "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes", "refs/stash"
+    wanted = "--format=%(refname) %(objectname)", *_OWN_REFS, "refs/remotes", "refs/stash"
     found = dict(
         line.partition(" ")[::2] for line in worktree.git.text("for-each-ref", *wanted).split("\n") if line
     )
     snapshot.stashes = refs.stashes(worktree) if found.pop("refs/stash", None) else {}
     snapshot.branches, snapshot.fetched = found, (stamp(worktree.git_path("FETCH_HEAD")) or (0,))[-1] / 1e9
+    snapshot.git_files = git_settings.read_all(worktree)
 
 
-def between(worktree: Worktree, before: Snapshot, after: Snapshot) -> GitChange | None:
+def between(
+    worktree: Worktree,
+    before: Snapshot,
+    after: Snapshot,
+    folders: tuple[GitFolderChange, ...],
+    commands: Sequence[Span],
+) -> GitChange | None:
+    """Describe all that happened to git between two snapshots, given what happened to whole git folders."""
+    change = GitChange(folders=folders, time=after.time)
+    if change.replaces_repository or not (before.ref and after.ref):
+        return change if folders else None
     start, end = Head(before.ref, before.head), Head(after.ref, after.head)
+    changed = {name for name, _ in before.branches.items() ^ after.branches.items()}
+    changed -= {end.ref} if start.ref == end.ref else set()
+    config = _config_changes(worktree, before, after)
     names = {
-        name for name, _ in before.branches.items() ^ after.branches.items() if name.startswith("refs/heads/")
+        name for name in changed if name.startswith(_OWN_REFS if before.has_git_state else "refs/heads/")
     }
-    names -= {end.ref} if start.ref == end.ref else set()
-    names -= refs.open_elsewhere(worktree) if names else set()
-    change = GitChange(
-        HeadMove(start, end) if start != end else None,
-        _index_changes(worktree, before, after),
-        branches=tuple(RefChange(n, before.branches.get(n), after.branches.get(n)) for n in sorted(names)),
-        dropped={commit: text for commit, text in before.stashes.items() if commit not in after.stashes},
+    theirs = _refs_of_others(worktree, before, after, names, folders, commands) if names or config else set()
+    # The refs of a remote follow that remote, so they are put back only where it was removed.
+    removed = tuple(f"refs/remotes/{c.key[7:-4]}/" for c in config if _is_remote_url(c.key) and not c.after)
+    names |= {name for name in changed if name.startswith(removed) and not name.endswith("/HEAD")}
+    dropped = {commit: text for commit, text in before.stashes.items() if commit not in after.stashes}
+    change = replace(
+        change,
+        head=HeadMove(start, end) if start != end else None,
+        index=_index_changes(worktree, before, after),
+        branches=tuple(
+            RefChange(n, before.branches.get(n), after.branches.get(n)) for n in sorted(names - theirs)
+        ),
+        dropped=dropped,
+        stash_order=tuple(before.stashes) if dropped else (),
+        files=_file_changes(before, after),
+        config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),
     )
-    if change == GitChange():
-        return None
-    return refs.with_pack(
-        worktree, replace(_with_commits(worktree, change, before, after), time=after.time), end.commit
-    )
+    return None if change == GitChange(time=after.time) else _with_commits(worktree, change, before, after)
+
+
+def _is_remote_url(key: str) -> bool:
+    return key.startswith("remote.") and key.endswith(".url")
+
+
+def _config_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> list[ConfigChange]:
+    """A new remote is left out. Without it, a later undo could not see what has been pushed there."""
+    states = before.git_files.get(git_settings.CONFIG), after.git_files.get(git_settings.CONFIG)
+    if states[0] == states[1] or not states[0]:
+        return []
+    try:
+        old, new = (git_settings.parse_config(worktree, state) for state in states)
+    except StoreDamaged:
+        return []
+    added = tuple(key.removesuffix("url") for key in new.keys() - old.keys() if _is_remote_url(key))
+    keys = (key for key in old | new if old.get(key) != new.get(key) and not key.startswith(added))
+    return [ConfigChange(key, old.get(key, ()), new.get(key, ())) for key in keys]
+
+
+def _file_changes(before: Snapshot, after: Snapshot) -> tuple[Write, ...]:
+    old, new = before.git_files, after.git_files
+    names = {name for name, _ in old.items() ^ new.items() if old and name != git_settings.CONFIG}
+    if not any(map(git_settings.is_progress, names)):
+        names.difference_update(git_settings.LEFTOVERS)
+    return tuple(Write(name, old.get(name), new.get(name)) for name in sorted(names))
+
+
+def _refs_of_others(
+    worktree: Worktree,
+    before: Snapshot,
+    after: Snapshot,
+    changed: set[str],
+    folders: Sequence[GitFolderChange],
+    commands: Sequence[Span],
+) -> set[str]:
+    """Find the refs that are another worktree's business, or that a fetch brought."""
+    location = worktree.location
+    found = refs.open_elsewhere(worktree) - {each.branch for each in folders}
+    if after.fetched != before.fetched:
+        tags = (name for name in changed if name.startswith("refs/tags/") and name not in before.branches)
+        fetched = set(_fetched_tips(worktree))
+        found.update(name for name in tags if after.branches[name] in fetched)
+    assert location.common_folder
+    others = {location.common_folder, *location.common_folder.glob("worktrees/*")} - {location.git_folder}
+    others -= {worktree.root / each.path for each in folders}
+    stays = before.head == after.head and before.ref == after.ref
+    if others and stays and not any(span.git_verbs or span.kind == "program" for span in commands):
+        found |= changed & after.branches.keys()  # nothing shows that git was used here
+    for folder in others:
+        with suppress(OSError), (folder / "logs/HEAD").open("rb") as reflog:
+            reflog.seek(max(0, reflog.seek(0, os.SEEK_END) - _REFLOG_TAIL))
+            for moment, *names in _VISIT.findall(os.fsdecode(reflog.read())):
+                visited = {f"refs/heads/{name.removeprefix('refs/heads/')}" for name in names}
+                found |= visited & after.branches.keys() if int(moment) >= int(before.time) else set()
+    return found
 
 
 def with_handovers(worktree: Worktree, change: GitChange, turn: Operation) -> GitChange:
     """Return `change` with a record of the uncommitted edits, of any turn, that its new HEAD holds."""
+    if change.replaces_repository:
+        return replace(change, handovers=_all_handed_over(worktree, turn))
     if not change.head:
         return change
     holder, handovers = change.commits[-1].commit if change.commits else BY_HAND, []
@@ -78,6 +168,16 @@ def with_handovers(worktree: Worktree, change: GitChange, turn: Operation) -> Gi
     return replace(
         change, handovers=tuple(handovers), commits=tuple(replace(c, turns=ids) for c in change.commits)
     )
+
+
+def _all_handed_over(worktree: Worktree, turn: Operation) -> tuple[Handover, ...]:
+    """Settle every uncommitted edit, since the commits below them have gone with the repository."""
+    operations = {op.id: op for op in (*worktree.journal.pending(), turn)}.values()
+    loose = {
+        op.id: tuple(at for at, w in enumerate(op.writes) if w.is_certain_work and not w.held_by)
+        for op in operations
+    }
+    return tuple(Handover(id, numbers, "", BY_HAND) for id, numbers in loose.items() if numbers)
 
 
 def moved_files(
@@ -100,8 +200,16 @@ def moved_files(
 
 def time_of(worktree: Worktree, change: GitChange, since: float) -> float:
     """Return when HEAD or the index was changed, or else the present time."""
-    files = ["logs/HEAD", "reftable/tables.list"] if change.head else [] if change.branches else ["index"]
-    times = ((stamp(worktree.git_path(name)) or (0,))[-1] / 1e9 for name in files)
+    if change.folders:
+        first = change.folders[0]
+        made = git_folders.made_at(worktree.root / first.path) if first.after else 0
+        return made if since <= made <= time.time() else worktree.disk.changed_at(first.path, since)
+    assert worktree.location.common_folder
+    own = ["logs/HEAD", "reftable/tables.list"] * bool(change.head) + [each.path for each in change.files]
+    shared = [each.name for each in change.branches] + [git_settings.CONFIG] * bool(change.config)
+    files = [*map(worktree.git_path, own), *(worktree.location.common_folder / name for name in shared)]
+    files += [worktree.git_path("index")] if change.index else []
+    times = ((stamp(file) or (0,))[-1] / 1e9 for file in files)
     now = time.time()
     return next((moment for moment in times if since <= moment <= now), now)
 
@@ -142,19 +250,25 @@ def _committed_here(worktree: Worktree, before: Snapshot) -> set[str]:
 
 
 def _index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> tuple[IndexChange, ...]:
-    in_head = trees.Tree(worktree, before.head).files({*before.staged, *after.staged})
+    def entry(snapshot: Snapshot, path: str, in_head: Entry | None) -> Entry | None:
+        found, flag = snapshot.staged.get(path, in_head), snapshot.files.flags.get(path)
+        return replace(found, flag=flag) if found and flag and not found.flag else found
+
+    flagged = {
+        path for path, _ in before.files.flags.items() ^ after.files.flags.items() if before.has_git_state
+    }
+    in_head = trees.Tree(worktree, before.head).files({*before.staged, *after.staged, *flagged})
     sides = {path: (entry, entry) for path, entry in in_head.items()} | trees.changes(
         worktree, before.head, after.head
     )
-    changes = (
-        IndexChange(p, before.staged.get(p, old), after.staged.get(p, new)) for p, (old, new) in sides.items()
-    )
+    changes = (IndexChange(p, entry(before, p, old), entry(after, p, new)) for p, (old, new) in sides.items())
     return with_copies_of_sides(worktree, [change for change in changes if change.before != change.after])
 
 
 def _with_commits(worktree: Worktree, change: GitChange, before: Snapshot, after: Snapshot) -> GitChange:
     """Return `change` with the commits that an undo would take off a branch, except fetched ones."""
-    tips = [each.after for each in change.refs] + [after.head if after.ref == DETACHED else None]
+    branches = (each for each in change.refs if each.name.startswith("refs/heads/"))
+    tips = [each.after for each in branches] + [after.head if after.ref == DETACHED else None]
     earlier = before.branches
 
     def beyond(known: Iterable[str]) -> list[list[str]]:

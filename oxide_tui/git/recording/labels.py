@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from oxide_tui.git.types.records import parents
+from oxide_tui.git.types.records import is_under, parents
 from oxide_tui.git.types.spans import Span
 
 SHORT_COMMAND = 4.0  # seconds
@@ -150,7 +150,7 @@ def _is_one_of_several(change: ChangeEvidence) -> bool:
 
 def _names(span: Span, change: ChangeEvidence) -> bool:
     if change.by_git:
-        return bool(span.git_verbs)
+        return bool(span.git_verbs) or any(is_under(path, change.path) for path in span.paths)
     places = change.path, *parents(change.path)
     globs = (name for name in span.paths if "*" in name or "?" in name or "[" in name)
     return any(place in span.paths for place in places) or any(

@@ -10,12 +10,12 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from oxide_tui.calls.worktrees import holds_home
-from oxide_tui.git.plumbing import index, status, tracked, untracked
+from oxide_tui.git.plumbing import index, kept_repositories, status, tracked, untracked
 from oxide_tui.git.plumbing.convert import copied
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import git_actions
 from oxide_tui.git.recording.inner_worktrees import InnerWorktrees
-from oxide_tui.git.storage import held
+from oxide_tui.git.storage import git_folders, held
 from oxide_tui.git.storage.disk import LARGE_FILE, signature
 from oxide_tui.git.types.records import parents
 from oxide_tui.git.types.snapshot import ScannedFile, Snapshot
@@ -35,6 +35,10 @@ def scan(
 
     The `named` files and folders are taken in whatever their number, and wherever they are.
     """
+    worktree.notice_removal()
+    own = [(path, earlier.git_folders.get(path, "")) for path in earlier.own_git_folders] if earlier else []
+    if any(id and git_folders.id_of(worktree.root / path) != id for path, id in own):
+        worktree.find_repository()
     head, is_whole = worktree.head(), not holds_home(worktree.root)
     snapshot = Snapshot(head.commit, head.ref, time.time())
     spelling = worktree.disk.spelling
@@ -84,6 +88,7 @@ def scan(
                 largest=found.st_size if is_tracked else LARGE_FILE,
             )
     refs.result()
+    kept_repositories.keep_all(worktree, snapshot)
     return snapshot
 
 

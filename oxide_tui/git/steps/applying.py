@@ -11,7 +11,7 @@ from oxide_tui.calls import spool
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution.message import with_attribution
 from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, require_checked
-from oxide_tui.git.plumbing import effects, refs, remote, trust
+from oxide_tui.git.plumbing import effects, kept_repositories, remote, trust
 from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import Tree
@@ -181,9 +181,10 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
 
 def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
     step = new_commits.with_handovers(worktree, step)
-    op, change = step.operation, replace(step.change, index=with_copies_of_sides(worktree, step.change.index))
-    if op.kind in ("undo", "squash", "tidy", "sync"):
-        change = refs.with_pack(worktree, change, (change.head.after if change.head else step.start).commit)
+    staged = with_copies_of_sides(kept_repositories.once_changed(worktree, step.change), step.change.index)
+    op, change = step.operation, replace(step.change, index=staged)
+    if op.kind in ("undo", "squash", "tidy", "sync") and (change.head or change.branches):
+        kept_repositories.keep_objects(worktree)
     now, held_by = time.time(), change.commits[-1].commit if change.commits else ""
     if not is_written:
         _log_earlier_edits(worktree, op.writes)

@@ -1,10 +1,7 @@
 """Finding damage in the store, and mending it from wherever the same bytes still are."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
-from oxide_tui.errors import OxideError
-from oxide_tui.git.plumbing import refs
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.recording.turns import label
 from oxide_tui.git.storage.store import loose
@@ -65,7 +62,3 @@ def _candidates(worktree: Worktree, damaged: set[str], operations: list[Operatio
         for write in op.writes:
             if not damaged.isdisjoint(write.blobs()):
                 worktree.disk.read(write.path)  # which copies the file, if it is still that version
-        for change in op.git_changes:
-            if change.pack in damaged:
-                with suppress(OxideError):
-                    refs.with_pack(worktree, change, change.head.after.commit if change.head else op.head)

@@ -66,16 +66,15 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOpt
         title = f"Revert {part}{change.name}"
         overlay.reverse(change.writes)
         for op in change.operations if isinstance(target, OfTurn) else ():
-            for git_change in op.git_changes:
-                overlay.bring_back_dropped(git_change)
-        tree = Tree(worktree, overlay.head.commit)
+            overlay.bring_back_removed(op.git_changes if pick is None else ())
+        tree = Tree(overlay.worktree, overlay.head.commit)
         files = _reverse_in_history(overlay, tree, change.committed)
         overlay.require_no_conflicts(f"revert {part}{change.name}")
         if not files and not overlay.changes_anything():
             raise PlanRefused(
                 f"There is nothing to revert: the changes of {part}{change.name} are already gone."
             )
-        if files and (reason := status.obstacle(worktree)):
+        if files and (reason := status.obstacle(overlay.worktree)):
             raise PlanRefused(reason)
 
     overlay.save(*turns.without_redo(worktree, overlay.head.ref))
@@ -96,7 +95,7 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOpt
         else "Changes only the files; no commit is made."
     )
     infos = tuple(map(turns.info, change.operations))
-    notes, message = (note, *overlay.remarks()), message if files else ""
+    notes, message = (note, *overlay.git_notes(), *overlay.remarks()), message if files else ""
     return Plan(
         "revert", title, infos, overlay.diff(), notes, message=message, step=step, left=overlay.left()
     )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from oxide_tui.calls import spool
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import remote, status
+from oxide_tui.git.plumbing import git_settings, kept_repositories, remote, status
 from oxide_tui.git.plumbing.convert import to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.recording import turns
@@ -104,7 +104,7 @@ def _unfinished_undo(overlay: Overlay, name: str | None) -> Operation | None:
 def _plan_the_rest(overlay: Overlay, first: Operation) -> Plan:
     operations = overlay.worktree.journal.many(first.targets)
     removed = _reverse_git(
-        overlay, [(op, c) for op in operations for c in _git_changes(overlay, op) if c.uncertain]
+        overlay, [(op, c) for op in operations for c in _git_changes(overlay, op) if not c.is_taken_back]
     )
     overlay.reverse(write for op in operations for write in op.writes if not write.is_taken_back)
     overlay.require_no_conflicts("take back the uncertain changes")
@@ -206,8 +206,11 @@ def _left_uncertain(overlay: Overlay, operations: Sequence[Operation]) -> tuple[
     writes = coalesce(write for op in operations for write in op.writes if not write.is_taken_back)
     files = {write.path for write in writes if write.is_file or write.moved_to}
     files |= {write.path for write in outermost_ignored(writes)}
-    changes = [change for op in operations for change in op.git_changes if change.uncertain]
+    changes = [change for op in operations for change in op.git_changes if not change.is_taken_back]
     files |= {each.path for change in changes for each in change.index}
+    files |= {each.path for change in changes for each in change.folders}
+    files |= {f".git/{each.path}" for change in changes for each in change.files}
+    files |= {".git/config" for change in changes if change.config}
     return *sorted(files), *(["HEAD"] if any(change.head or change.branches for change in changes) else [])
 
 
@@ -242,7 +245,7 @@ def _git_changes(overlay: Overlay, op: Operation) -> list[GitChange]:
     """List the changes to take back in git, newest first, less any commit that may be the user's."""
     takes_all = overlay.options.restore_uncertain
     return [
-        c for c in reversed(op.git_changes) if not c.uncertain or (takes_all and not _may_be_users_commit(c))
+        c for c in reversed(op.git_changes) if c.is_taken_back or (takes_all and not _may_be_users_commit(c))
     ]
 
 
@@ -257,8 +260,10 @@ def _reverse_git(overlay: Overlay, changes: Sequence[tuple[Operation, GitChange]
         op, change = on_top[0] if on_top and head and head.after != overlay.head else waiting[0]
         waiting.remove((op, change))
         _require_on_top(overlay, op, change)
+        repository = overlay.worktree
         overlay.reverse_git_change(change)
         removed[:0] = [*change.brought, *(made.commit for made in change.commits)]
+        removed = removed if overlay.worktree is repository else []  # those commits stay in the one that goes
     return tuple(removed)
 
 
@@ -273,7 +278,8 @@ def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, t
             raise _Retired(op, why, revertible=bool(op.commit))
     for group in _overlapping(operations):
         changes = [(op, change) for op in group for change in _git_changes(overlay, op)]
-        removed = _reverse_git(overlay, changes) + removed
+        repository = overlay.worktree
+        removed = _reverse_git(overlay, changes) + (removed if overlay.worktree is repository else ())
         for op in (overlay.record(op.id) for op in group if not op.commits):
             _require_uncommitted(overlay, op)
             _unstage(overlay, op)
@@ -285,10 +291,8 @@ def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, t
     if len(operations) == 1 and not (overlay.changes_anything() or uncertain or operations[0].elsewhere):
         raise _Retired(operations[0], "its edits are no longer in the files", revertible=False)
     began_conflict = any(c.before and c.before.stages for c in overlay.git_change().index)
-    if (overlay.head != overlay.start or began_conflict) and (
-        reason := status.operation_in_progress(overlay.worktree)
-    ):
-        raise PlanRefused(reason)
+    if (overlay.head != overlay.start or began_conflict) and not overlay.git.sets_progress:
+        _require_no_operation(overlay)
     step = overlay.step("undo", title, [op.id for op in operations])
     return replace(step, removes=removed, operation=replace(step.operation, left_uncertain=bool(uncertain)))
 
@@ -367,13 +371,18 @@ def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
         raise _refusal(op, f"cannot be undone, because {reason}")
 
 
+def _require_no_operation(overlay: Overlay) -> None:
+    if reason := status.operation_in_progress(overlay.worktree):
+        raise PlanRefused(reason)
+
+
 def _require_redoable(overlay: Overlay, change: GitChange) -> None:
     if change.head and overlay.head != change.head.after:
         raise PlanRefused(
             "Cannot redo: HEAD has moved since the undo, so the same commits no longer fit on it."
         )
-    if change.head and (reason := status.operation_in_progress(overlay.worktree)):
-        raise PlanRefused(reason)
+    if change.head and not any(git_settings.is_progress(each.path) for each in change.files):
+        _require_no_operation(overlay)
     if reason := overlay.branch_in_the_way(change):
         raise PlanRefused(f"Cannot redo: {reason}. Put that back as it was after the undo, and try again.")
 
@@ -383,7 +392,7 @@ def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple
     if (
         not overlay.start.commit
         or overlay.head.ref != overlay.start.ref
-        or not any(c.pack for op in operations for c in op.git_changes)
+        or not any(c.refs for op in operations for c in op.git_changes)
     ):
         return ()
     span = filter(None, (overlay.start.commit, overlay.head.commit and f"^{overlay.head.commit}"))
@@ -417,7 +426,7 @@ def _unstage(overlay: Overlay, op: Operation) -> None:
 
 def require_unpushed(worktree: Worktree, step: Step) -> list[str]:
     """Refuse an undo that removes a pushed commit. Returns notes on remotes that could not be asked."""
-    found = remote.find(worktree, step.removes)
+    found = remote.find(kept_repositories.once_changed(worktree, step.change), step.removes)
     if found.commit:
         op = worktree.journal.made(found.commit) or worktree.journal[step.operation.targets[0]]
         raise _refusal(
@@ -443,11 +452,7 @@ def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str
         notes.append(
             f"Moves {overlay.head.branch or 'HEAD'} back to {(overlay.head.commit or 'its start')[:9]}."
         )
-    if overlay.git_change().restashed:
-        notes.append("Puts back what the turn took out of the stash.")
-    for change in overlay.git_change().branches:
-        verb = "Removes" if not change.after else "Moves" if change.before else "Brings back"
-        notes.append(f"{verb} the branch {change.name.removeprefix('refs/heads/')}.")
+    notes += overlay.git_notes()
     if overlay.head.ref != overlay.start.ref:
         notes.append(f"Returns to {overlay.head.branch or 'a detached HEAD'}.")
     return notes

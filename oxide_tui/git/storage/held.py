@@ -54,19 +54,19 @@ class Held:
             return
         draft = make_private(self.folder) / "draft"
         try:
-            _copy(file, draft)
+            copy_file(file, draft)
             sync_files([draft])
             draft.replace(self.folder / name)
         finally:
             draft.unlink(missing_ok=True)
 
     def give_back(self, name: str, mode: int, draft: Path, target: Path) -> None:
-        _copy(self.folder / name, draft)
+        copy_file(self.folder / name, draft)
         draft.chmod(mode)
         draft.replace(target)
 
 
-def _copy(source: Path, new: Path) -> None:
+def copy_file(source: Path, new: Path) -> None:
     """Copy a file, by a reflink where possible.
 
     Never by a hard link: a write in place would change our copy too, and gzip refuses such a file.

@@ -34,7 +34,7 @@ class Identity(Struct, frozen=True):
     def of(cls, path: Path, git_folder: Path | None) -> "Identity":
         status = (git_folder or path).stat()
         if git_folder is None:
-            return cls(str(path), "", status.st_dev, status.st_ino, _birth(path), "")
+            return cls(str(path), "", status.st_dev, status.st_ino, birth_time(path), "")
         files = (git_folder / name for name in _WRITTEN_ONCE)
         born = next((file.stat().st_mtime_ns for file in files if file.exists()), 0)
         first = ""
@@ -95,6 +95,13 @@ def mark(location: Location) -> None:
                     now.store_in(home_of(kind, now))
 
 
+def adopt(location: Location) -> None:
+    """Give the state to the repository that is there now, which a turn or a step of ours put in place."""
+    with suppress(OSError, OxideError):
+        for kind, now in identities(location):
+            now.store_in(home_of(kind, now))
+
+
 def identities(location: Location) -> Iterator[tuple[str, Identity]]:
     yield "repositories", Identity.of(location.repository, location.common_folder)
     yield "worktrees", Identity.of(location.root, location.git_folder)
@@ -110,7 +117,8 @@ def _pointer(identity: Identity) -> bytes:
     return b""
 
 
-def _birth(folder: Path) -> int:
+def birth_time(folder: Path) -> int:
+    """Tell when a folder was made, in nanoseconds; 0 where the disk does not say."""
     if born := getattr(folder.stat(), "st_birthtime", 0):
         return int(born * _SECOND)
     import ctypes  # on Linux only statx(2) tells, which Python does not offer

@@ -57,7 +57,15 @@ class Storage:
             now |= {write.path: write.after for _, write in journal.changes(baseline.sequence)}
             found.update(state.blob for state in now.values() if state)
             found.update(entry.copy for entry in baseline.staged.values() if entry)
+            found.update(state.blob for state in baseline.git_files.values())
         return found - {""}
+
+    def mirrors_in_use(self) -> set[str]:
+        """Find the git folders' mirrors that the next checkpoint and an interrupted effect need."""
+        effect, baseline = self.journal.note(UNDER_WAY, Effect), self.journal.note(BASELINE, Snapshot)
+        changes = [*self.open_work().git_changes, *([effect.git] if effect else [])]
+        found = {id for change in changes for id in change.mirrors()}
+        return found.union(baseline.git_folders.values() if baseline else ())
 
     def try_lock(self, name: str, patience: float = 0) -> locks.Lock | None:
         return locks.acquire(make_private(self.folder / "locks") / name, patience)

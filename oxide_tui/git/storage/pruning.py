@@ -1,5 +1,6 @@
 """Keeping a worktree's store within its age and size."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.git.storage.mirrors import KeptHistory
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.types.records import Operation, Write
 
@@ -18,6 +20,7 @@ class PruningChoice(Struct):
     operations: list[Operation]  # those whose snapshots go
     objects: set[str]
     oldest: float  # the user's changes from before this leave the log
+    history: list[KeptHistory]  # git folders and objects that git no longer has
 
 
 def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
@@ -37,6 +40,9 @@ def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
     room -= size_of(kept)
     operations = sorted(storage.journal.unpruned(), key=lambda op: op.state == "running")[::-1]
     newest = next((op for op in operations if op.state != "running"), None)
+    protected = [op for op in operations if op.state == "running" or (op is newest and op.time >= oldest)]
+    needed, history = _split_history(storage, protected)
+    room -= sum(each.size for each in needed)
     pruned, staying, is_full = [], [], False
     for op in operations:
         # Size alone never takes the newest: that is the one that is about to be undone.
@@ -49,6 +55,13 @@ def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
             staying.append(op)
             kept |= blobs
             room -= size_of(blobs)
+    wanted = {id for op in staying for change in op.git_changes for id in change.mirrors()}
+    unkept = []
+    for each in sorted(history, key=lambda each: (each.mirror in wanted, each.time), reverse=True):
+        if each.time >= oldest and each.size <= room:
+            room -= each.size
+        else:
+            unkept.append(each)
     # Ignored files get only the room that is left, so that a large one never costs the turns before it.
     of_turns = [write for op in staying for write in reversed(op.writes) if write.ignored and not write.new]
     others = storage.journal.changes_of_no_step()[::-1]
@@ -59,7 +72,23 @@ def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
     logged = {*_copies(others), *(b for op in operations for b in (*op.blobs(), *_copies(op.writes)))}
     settled = time.time() - _GRACE_SECONDS
     unused = {blob for blob in objects.keys() - kept if blob in logged or objects[blob].st_mtime < settled}
-    return PruningChoice(pruned, unused, oldest)
+    return PruningChoice(pruned, unused, oldest, unkept)
+
+
+def _split_history(
+    storage: Storage, protected: list[Operation]
+) -> tuple[list[KeptHistory], list[KeptHistory]]:
+    """Sort the kept history into what the baseline or the protected steps may need, and the rest."""
+    ids = storage.mirrors_in_use() | {id for op in protected for c in op.git_changes for id in c.mirrors()}
+    # Any `git gc` since a step began may have taken the commits that it left behind.
+    since = min((op.time for op in protected if op.git_changes or op.state == "running"), default=math.inf)
+    needed, rest = list[KeptHistory](), list[KeptHistory]()
+    listed = list(storage.store.mirrors.listed())
+    ids.update(each.mirror for each in listed if each.time >= since)
+    for each in listed:
+        is_needed = each.time >= since if each.is_batch else each.mirror in ids
+        (needed if is_needed else rest).append(each)
+    return needed, rest
 
 
 def _copies(writes: Iterable[Write]) -> list[str]:
@@ -84,3 +113,5 @@ def prune(storage: Storage, choice: PruningChoice) -> None:
     storage.journal.forget_changes_before(choice.oldest)
     for blob in choice.objects:
         storage.store.remove(blob)
+    for each in choice.history:
+        storage.store.mirrors.remove(each)

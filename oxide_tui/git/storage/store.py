@@ -13,6 +13,7 @@ from oxide_tui.config.folders import make_private, open_private, stamp
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.storage.held import Held, is_held
+from oxide_tui.git.storage.mirrors import GitMirrors
 from oxide_tui.git.storage.syncing import sync_files
 
 
@@ -39,6 +40,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.held = Held(folder)
+        self.mirrors = GitMirrors(folder)
         self._job = threading.local()
         self._checked: dict[str, object] = {}  # how each object's file looked when it was last found whole
         self._unsynced: dict[str, int] = {}  # each with the size that its file must have

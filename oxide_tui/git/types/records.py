@@ -173,15 +173,37 @@ class Handover(Struct, frozen=True, omit_defaults=True):
     after: str
 
 
+class ConfigChange(Struct, frozen=True, omit_defaults=True):
+    """The values of one key in the repository's config."""
+
+    key: str
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+class GitFolderChange(Struct, frozen=True, omit_defaults=True):
+    """A whole git folder was removed, made or replaced. Each side is the id of its mirror, or empty."""
+
+    path: str
+    before: str = ""
+    after: str = ""
+    is_own: bool = False  # it is, or lies in, a git folder that this worktree cannot do without
+    tips: tuple[str, ...] = ()  # of the new one's branches, by which later work in it is noticed
+    since: float = 0.0  # when the command began; objects that went after that belong to the old one
+    # For a linked worktree:
+    branch: str = ""
+    checkout: str = ""  # its working folder, if that came or went too and its files are not in the log
+
+
 class GitChange(Struct, frozen=True, omit_defaults=True):
-    """One change of HEAD, the branches and the index."""
+    """One change of git's state. Its `folders` are exchanged first, and the rest applies to the result."""
 
     head: HeadMove | None = None
     index: tuple[IndexChange, ...] = ()
     commits: tuple[NewCommit, ...] = ()
     handovers: tuple[Handover, ...] = ()
-    branches: tuple[RefChange, ...] = ()  # besides what `head` does
-    pack: str = ""  # in our store: the commits that this left behind, with their trees and files
+    branches: tuple[RefChange, ...] = ()  # with tags; besides what `head` does
+    pack: str = ""  # in our store: the commits that this left behind. Only older records have one.
     # Where a command made the change:
     time: float = 0.0
     sequence: int = 0  # of the last change of a file that the same checkpoint found
@@ -189,6 +211,24 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     dropped: dict[str, str] = field(default_factory=dict)  # stash entries, each with its message
     uncertain: bool = False  # as for a write
     restashed: dict[str, str] = field(default_factory=dict)  # by an undo
+    stash_order: tuple[str, ...] = ()  # the list that `dropped` or `restashed` are from, oldest first
+    files: tuple[Write, ...] = ()  # by their names in the git folder: hooks, or an operation in progress
+    config: tuple[ConfigChange, ...] = ()
+    folders: tuple[GitFolderChange, ...] = ()
+
+    @property
+    def replaces_repository(self) -> bool:
+        return any(each.is_own for each in self.folders)
+
+    @property
+    def is_taken_back(self) -> bool:
+        """Whether a plain undo reverses it. Bringing back a removed repository destroys nobody's work."""
+        only_removes = self.folders and not any(each.after for each in self.folders)
+        is_alone = not (self.head or self.index or self.branches or self.files or self.config)
+        return not self.uncertain or bool(only_removes and is_alone)
+
+    def mirrors(self) -> list[str]:
+        return [id for each in self.folders for id in (each.before, each.after) if id]
 
     @property
     def refs(self) -> tuple[RefChange, ...]:
@@ -198,6 +238,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
 
     def blobs(self) -> Iterator[str]:
         yield from [self.pack] if self.pack else []
+        yield from (blob for write in self.files for blob in write.copies())
         for change in self.index:
             yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 

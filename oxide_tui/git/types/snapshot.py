@@ -1,6 +1,7 @@
 """The worktree as a scan saw it. Field names are the stored format."""
 
 import stat
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -53,7 +54,8 @@ class ScannedFiles(Struct, omit_defaults=True):
     filtered: set[str] = field(default_factory=set)  # too large to copy; their filter is trusted
     to_copy: set[str] = field(default_factory=set)  # any other
     submodules: list[str] = field(default_factory=list)
-    index_key: str = ""  # those four hold while the index and the attributes are as this says
+    flags: dict[str, Literal["skip", "assume"]] = field(default_factory=dict)  # of their index entries
+    index_key: str = ""  # those five hold while the index and the attributes are as this says
     attributes: list[str] = field(default_factory=list)  # the blobs of the tracked `.gitattributes` files
 
     def covers(self, path: str) -> bool:
@@ -73,8 +75,13 @@ class Snapshot(Struct, omit_defaults=True):
     time: float
     sequence: int = 0  # of the last change in the log that it holds
     staged: dict[str, Entry | None] = field(default_factory=dict)  # where the index differs from `head`
-    branches: dict[str, str] = field(default_factory=dict)  # remote-tracking ones too
+    branches: dict[str, str] = field(default_factory=dict)  # with tags and remote-tracking branches
     stashes: dict[str, str] = field(default_factory=dict)
     fetched: float = 0.0
+    has_git_state: bool = False  # tags, flags and what follows; an earlier release's snapshot lacks them
+    git_files: dict[str, State] = field(default_factory=dict)  # config, hooks, an operation in progress
+    git_folders: dict[str, str] = field(default_factory=dict)  # the id of each one's mirror, by its path
+    own_git_folders: list[str] = field(default_factory=list)
+    checkouts: dict[str, str] = field(default_factory=dict)  # of linked worktrees, by their git folders
     files_version: str = ""  # changes whenever `files` does
     files: ScannedFiles = field(default_factory=ScannedFiles)

@@ -1,0 +1,102 @@
+"""The small files that are part of git's state: the config, hooks, and an operation in progress."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from oxide_tui.git.program.runner import fields
+from oxide_tui.git.storage.disk import Disk
+from oxide_tui.git.types.records import ConfigChange, GitChange, State, Write, parents
+from oxide_tui.git.worktree import Worktree
+
+CONFIG = "config"
+_PROGRESS_FOLDERS = "rebase-merge", "rebase-apply", "sequencer"
+_PROGRESS_FILES = "MERGE_", "BISECT_", "CHERRY_PICK_HEAD", "REVERT_HEAD", "SQUASH_MSG"
+# An operation in progress relies on these, but git writes them at other times too, and leaves them behind.
+LEFTOVERS = "ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE", "MERGE_RR"
+_OF_WORKTREE = "config.worktree", "info/sparse-checkout"
+_SHARED = CONFIG, "info/exclude", "info/attributes"
+_LARGEST_HOOK = 2**20  # each is read at every scan
+Config = dict[str, tuple[str, ...]]
+
+
+def is_progress(name: str) -> bool:
+    """Whether a file belongs to a merge, rebase, cherry-pick, revert or bisect."""
+    return name.startswith((*_PROGRESS_FOLDERS, *_PROGRESS_FILES)) and name not in LEFTOVERS
+
+
+def disk_for(worktree: Worktree, name: str) -> Disk:
+    """Return the git folder that holds a file: the worktree's own, or the one that worktrees share."""
+    location, is_shared = worktree.location, name in _SHARED or name.startswith("hooks/")
+    folder = location.common_folder if is_shared else location.git_folder
+    assert folder
+    return Disk(folder, worktree.store)
+
+
+def read_all(worktree: Worktree) -> dict[str, State]:
+    """Copy each of these files to the store, by its name in the git folder."""
+    found = {}
+    for name in (*_SHARED, *_OF_WORKTREE, *_hooks(worktree), *_progress(worktree.git_path(""))):
+        with suppress(OSError):
+            if (state := disk_for(worktree, name).read(name)) and not state.is_folder:
+                found[name] = state
+    return found
+
+
+def _hooks(worktree: Worktree) -> Iterator[str]:
+    disk = disk_for(worktree, "hooks/")
+    for name in (f"hooks/{each}" for each in disk.names_in("hooks") if not each.endswith(".sample")):
+        if (status := disk.status(name)) and status.st_size <= _LARGEST_HOOK:
+            yield name
+
+
+def _progress(folder: Path) -> Iterator[str]:
+    for name in os.listdir(folder):  # noqa: PTH208
+        if name in _PROGRESS_FOLDERS:
+            yield from (file.relative_to(folder).as_posix() for file in (folder / name).rglob("*"))
+        elif (is_progress(name) or name in LEFTOVERS) and not name.endswith(".lock"):
+            yield name
+
+
+def parse_config(worktree: Worktree, state: State | None) -> Config:
+    """Return each key of a config file with its values. A key with no value is "true"."""
+    content, found = worktree.store.get(state.blob) if state else b"", Config()
+    for item in fields(worktree.git.run("config", "--file", "-", "-lz", input=content).output):
+        key, given, value = item.partition("\n")
+        found[key] = (*found.get(key, ()), value if given else "true")
+    return found
+
+
+def local_config(worktree: Worktree) -> Config:
+    return parse_config(worktree, disk_for(worktree, CONFIG).read(CONFIG))
+
+
+def apply(worktree: Worktree, change: GitChange) -> None:
+    """Make a change's writes and settings. One that has been made already, or overtaken, is passed over."""
+    for write in change.files:
+        disk = disk_for(worktree, write.path)
+        disk.discard_draft(write.path)
+        if disk.read(write.path) == write.before:
+            disk.write(write.path, write.after)
+        if not write.after and is_progress(write.path):
+            for folder in parents(write.path):  # git takes even an empty one for a rebase
+                disk.write(folder, None)
+    now = local_config(worktree) if change.config else {}
+    for each in change.config:
+        values = now.get(each.key, ())
+        if values != each.after and values in (each.before, each.after[: len(values)]):
+            _set(worktree, each.key, each.after)
+
+
+def take_back(worktree: Worktree, change: GitChange) -> None:
+    files = tuple(Write(each.path, each.after, each.before) for each in change.files)
+    config = tuple(ConfigChange(each.key, each.after, each.before) for each in change.config)
+    apply(worktree, GitChange(files=files, config=config))
+
+
+def _set(worktree: Worktree, key: str, values: tuple[str, ...]) -> None:
+    if not values:
+        worktree.git.run("config", "--local", "--unset-all", "--", key)
+    for at, value in enumerate(values):
+        worktree.git.run("config", "--local", "--add" if at else "--replace-all", "--", key, value)

@@ -1,0 +1,68 @@
+"""Asking a worktree's record whether a turn removed or replaced its repository, before that can be opened."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from oxide_tui.errors import OxideError
+from oxide_tui.git.recording import labels
+from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.types.records import UNDER_WAY, Effect
+from oxide_tui.git.types.snapshot import BASELINE, Snapshot
+
+
+def is_being_replaced(root: Path, made: float) -> bool:
+    """Whether a repository made at this time is the work of an open command or an unfinished step."""
+    with _record_of(root) as storage:
+        sequence, spans = storage.journal.last_sequence() + 1, storage.open_work().open_commands
+        evidence = labels.ChangeEvidence(sequence, ".git", made or time.time(), by_git=True)
+        return _is_step_under_way(storage) or bool(labels.label(evidence, spans).turn)
+    return False
+
+
+def awaits_undo(root: Path, around: Path | None) -> bool:
+    """Whether a turn has removed the repository at `root`.
+
+    Once there has been a later step in the repository `around` it, the folder is a part of that.
+    """
+    with _record_of(root) as storage:
+        baseline = storage.journal.note(BASELINE, Snapshot)
+        if baseline and baseline.own_git_folders and storage.open_work().open_commands:
+            removed = max(span.opened for span in storage.open_work().open_commands)
+        else:
+            operations = (op for op in storage.journal.mentioning("is_own") if op.kind == "turn")
+            removed = max((op.time for op in operations if op.state in ("running", "done")), default=0)
+        return _is_step_under_way(storage) or (
+            removed > 0 and not (around and _has_step_since(around, removed))
+        )
+    return False
+
+
+def has_work_to_undo(root: Path) -> bool:
+    """Whether the record of a folder that is gone may hold its removal."""
+    with _record_of(root) as storage:
+        newest = storage.journal.above(storage.journal.top() - 1)
+        baseline = storage.journal.note(BASELINE, Snapshot)
+        is_logged = newest and baseline and not baseline.ref and not baseline.head
+        return bool(is_logged or storage.open_work().open_commands) or _is_step_under_way(storage)
+    return False
+
+
+def _has_step_since(root: Path, moment: float) -> bool:
+    with _record_of(root) as storage:
+        return any(op.time > moment for op in storage.journal.above(storage.journal.top() - 1))
+    return False
+
+
+def _is_step_under_way(storage: Storage) -> bool:
+    effect = storage.journal.note(UNDER_WAY, Effect)
+    return bool(effect and effect.git.replaces_repository)
+
+
+@contextmanager
+def _record_of(root: Path) -> Iterator[Storage]:
+    """A damaged record ends the block. It is reported where it is needed."""
+    storage = Storage(root)
+    with closing(storage.journal), suppress(OxideError):
+        yield storage
