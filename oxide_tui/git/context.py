@@ -21,6 +21,7 @@ from oxide_tui.git.types.drafts import StepOptions
 if TYPE_CHECKING:
     from oxide_tui.git.plumbing.checkouts import ScratchCheckout
     from oxide_tui.git.reading.changes import Detector
+    from oxide_tui.git.reading.outgoing import Divergence, OutgoingCommits
     from oxide_tui.git.recording.recorder import Recorder
     from oxide_tui.git.review.face import WorktreeReview
     from oxide_tui.git.tasks.face import Tasks
@@ -193,6 +194,13 @@ class GitContext(RewriterAccess, RepositoryAccess):
         open_work.catch_up(self._worktree, always=True)
         return moments.versions(self._worktree, path)
 
+    @looks
+    def diff_of_versions(self, path: str, old: str | None, new: str) -> Diff:
+        """Compare two of the versions that `versions` lists."""
+        from oxide_tui.git.reading import targets
+
+        return targets.between_versions(self._worktree, path, old, new)
+
     @reads
     def content_at(self, place: str) -> bytes:
         """Read a file as it was, given as `WHEN:PATH` with the path as the user types it."""
@@ -304,14 +312,14 @@ class GitContext(RewriterAccess, RepositoryAccess):
         return commit.make(self._worktree, draft, message, dirty_subject, branch, passed)
 
     @changes
-    def dirty_commit(self, message: str, paths: Sequence[str] | None = None) -> views.Committed:
-        """Commit what is staged, or else `paths` as they are on disk, under the user's plain name."""
+    def dirty_commit(self, message: str, paths: Sequence[str | Pick] | None = None) -> views.Committed:
+        """Commit what is staged, or else these files or hunks, under the user's plain name."""
         from oxide_tui.git.committing import manual
 
         return manual.commit(self._worktree, message, paths)
 
     @looks
-    def dirty_diff(self, paths: Sequence[str] | None = None) -> Diff:
+    def dirty_diff(self, paths: Sequence[str | Pick] | None = None) -> Diff:
         """Return the diff of `dirty_commit`, without files that a model should not see. Refuses if empty."""
         from oxide_tui.git.committing import manual
 
@@ -325,11 +333,25 @@ class GitContext(RewriterAccess, RepositoryAccess):
         revert.drop(self._worktree, turn, picks)
 
     @changes
-    def push(self, turn: str = "") -> None:
+    def push(self, turn: str = "", new_remote: str = "") -> None:
         """Run a plain `git push`. Raises `NotCommitted` with git's reason."""
         from oxide_tui.git.plumbing import pushing
 
-        pushing.push(self._worktree, turn)
+        pushing.push(self._worktree, turn, new_remote)
+
+    @looks
+    def divergence(self) -> Divergence:
+        """Count how far the branch is ahead of its upstream and behind it."""
+        from oxide_tui.git.reading import outgoing
+
+        return outgoing.divergence(self._worktree)
+
+    @looks
+    def outgoing(self) -> OutgoingCommits:
+        """List what a push would send."""
+        from oxide_tui.git.reading import outgoing
+
+        return outgoing.outgoing(self._worktree)
 
     @looks
     def untrusted_hooks(self) -> list[str]:

@@ -139,7 +139,7 @@ class Committer(Struct, frozen=True):
             return replace(outcome, push_error=str(error))
         return replace(outcome, pushed=True)
 
-    async def commit_for_user(self, message: str, paths: Sequence[str] | None) -> Outcome:
+    async def commit_for_user(self, message: str, paths: Sequence[str | Pick] | None) -> Outcome:
         git = self.git
         diff = await self.stop.cancels(git.dirty_diff(paths))
         if not (message := message.strip()):

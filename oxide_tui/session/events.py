@@ -96,6 +96,14 @@ class NoteForModel(Struct, frozen=True, omit_defaults=True):
     text: str
 
 
+class OwnCommand(Struct, frozen=True, omit_defaults=True):
+    """A command that the user ran with `!`. The agent is told of it with the next prompt."""
+
+    line: str
+    status: int
+    output: str
+
+
 Event = (
     AgentEvent
     | TurnStarted
@@ -108,6 +116,7 @@ Event = (
     | ChatCut
     | ChatRestored
     | NoteForModel
+    | OwnCommand
 )
 
 

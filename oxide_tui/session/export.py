@@ -4,7 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from oxide_tui.agent.events import Notice, ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta
-from oxide_tui.session.events import Event, FilesChanged, Landed, Outcome, Steered, TurnEnded, TurnStarted
+from oxide_tui.session.events import (
+    Event,
+    FilesChanged,
+    Landed,
+    Outcome,
+    OwnCommand,
+    Steered,
+    TurnEnded,
+    TurnStarted,
+)
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.text import backticks, count, fenced, one_line, visible
 
@@ -45,6 +54,8 @@ def _paragraph(event: Event, diffs: bool) -> str:
             return f"- {verb} {fence} {one_line(subject, 200)} {fence}"
         case FilesChanged(diff=diff) if diffs:
             return f"{fenced(diff.text(), 'diff')}\n{diff.note}".rstrip()
+        case OwnCommand(line=line, output=output):
+            return fenced(f"$ {line}\n{output}".rstrip() + "\n", "console")
         case Notice(text=text):
             return f"*{text}*"
         case Landed(outcome=outcome):

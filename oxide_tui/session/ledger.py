@@ -29,6 +29,7 @@ class Ledger:
         self._show = show
         self._storage_failed = False
         self._damage_told = 0
+        self._held_back: list[Event] = []
         file = catalog.new_file(self.info.id)
         self._lock: Lock | None = claim(file) if resume else None
         self.transcript = Transcript(file, without_keys)
@@ -37,6 +38,15 @@ class Ledger:
 
     def open(self) -> None:
         self._lock = self._lock or claim(self.transcript.file)
+        while self._held_back:
+            self.keep(self._held_back.pop(0))
+
+    def keep(self, event: Event) -> None:
+        """Store an event without showing it. Before the first turn, it waits for `open`."""
+        if self._lock:
+            self._store(lambda: self.transcript.append(event))
+        else:
+            self._held_back.append(event)
 
     def close(self) -> None:
         if self._lock:

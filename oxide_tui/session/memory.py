@@ -20,7 +20,7 @@ from oxide_tui.git.types.patch import Diff, FileDiff, OfTurn, Pick
 from oxide_tui.git.types.review import ReviewNote
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.llm.model import Message
-from oxide_tui.session.events import Event, NoteForModel, TurnStarted
+from oxide_tui.session.events import Event, NoteForModel, OwnCommand, TurnStarted
 from oxide_tui.session.ledger import Ledger
 from oxide_tui.session.readable import readable_diff
 from oxide_tui.session.transcript import Transcript
@@ -112,6 +112,9 @@ def _untold(transcript: Transcript) -> tuple[list[str], float]:
     for event in transcript.events_backwards():
         if isinstance(event, NoteForModel):
             notes.insert(0, event.text)
+        elif isinstance(event, OwnCommand):
+            shown = fenced(f"$ {event.line}\n{event.output}".rstrip() + "\n", "console")
+            notes.insert(0, f"The user ran this command, which ended with status {event.status}:\n{shown}")
         elif isinstance(event, MessageAdded):
             reached = True
         elif isinstance(event, TurnStarted) and reached:

@@ -16,6 +16,7 @@ from oxide_tui.config import Config
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import safe_line
+from oxide_tui.git.types.patch import Pick
 from oxide_tui.git.types.views import Plan
 from oxide_tui.llm.model import Models
 from oxide_tui.secrets import without_keys
@@ -25,7 +26,7 @@ from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.catalog import TITLE_LENGTH, Catalog, SessionInfo, clean_title
 from oxide_tui.session.checks import Checking
 from oxide_tui.session.committer import Branching, Committer
-from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, TurnEnded
+from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, OwnCommand, TurnEnded
 from oxide_tui.session.host import TurnHost
 from oxide_tui.session.jobs import LONGEST_PROMPT, Said
 from oxide_tui.session.ledger import Ledger
@@ -167,9 +168,18 @@ class Session:
         committer = self._committer(stop)
         return await committer.push_after(await committer.commit(turn), turn)
 
-    async def commit_for_user(self, stop: Stop, message: str, paths: Sequence[str] | None = None) -> Outcome:
+    async def commit_for_user(
+        self, stop: Stop, message: str, paths: Sequence[str | Pick] | None = None
+    ) -> Outcome:
         """Commit what is staged, or else `paths`, as the user's. Raises `Refused` when that is nothing."""
         return self._landed(await self._committer(stop).commit_for_user(message, paths))
+
+    async def remember_command(self, command: OwnCommand) -> None:
+        """Keep a command of the user's and its output for the next prompt, with secrets masked."""
+        masks = await asyncio.to_thread(masks_now, self._git.location.root, self._config.settings)
+        masks.learn(command.output, printed=True)
+        line, output = (without_keys(masks.hide(text)) for text in (command.line, command.output))
+        self.ledger.keep(OwnCommand(line, command.status, output))
 
     def start_branch(self, request: str = "") -> str:
         """Put the next commit on a new branch, named from `request` or the next prompt. Returns a notice."""
@@ -208,7 +218,9 @@ class Session:
         if plan.action == "redo" and self.transcript.last_cut & {turn.id for turn in plan.turns}:
             self.ledger.emit(ChatRestored())
             self.ledger.save()
-        self.ledger.emit(Notice(" ".join((f"{plan.title}: done.", *notes))))
+        left = (*plan.left, *(() if restore_uncertain else plan.uncertain))
+        result = f"only in part. Not taken back: {some(left, 20)}." if left else "done."
+        self.ledger.emit(Notice(" ".join((f"{plan.title}: {result}", *notes)), "warning" if left else "info"))
 
     async def rewind_chat(self, stop: Stop, turn: str) -> str:
         """Take `turn` and all after it out of the conversation, and return its prompt. No file changes."""

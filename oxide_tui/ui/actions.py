@@ -24,7 +24,7 @@ class ActionScope(NamedTuple):
 
 
 SCOPES = {
-    "app": ActionScope("Everywhere", "commands"),
+    "app": ActionScope("Everywhere", "git_commands"),
     "tasks": ActionScope("With tasks", "task_commands"),
     "chat": ActionScope("In the chat", "panes.chat.pane"),
     "history": ActionScope("In the history", "panes.history.pane"),

@@ -169,12 +169,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         try:
             await work
         except (OxideError, OSError) as error:
-            told = explained(error)
-            if self.tabs:
-                from oxide_tui.ui.tabs.wording import for_the_app
-
-                told.args = (for_the_app(str(told)),)
-            self.main.post_message(Failed(told))
+            self.main.post_message(Failed(explained(error)))
 
     def action_help_quit(self) -> None:
         """Ctrl+C, where there is no selection to copy."""

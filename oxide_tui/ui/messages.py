@@ -24,12 +24,28 @@ class DiffWanted(Message):
 
 @dataclass
 class StepWanted(Message):
-    """Preview a step through history. Rewind and squash name a `turn`, revert a `target`."""
+    """Preview a step through history. Rewind and squash name a `turn`, revert a `target`.
+
+    A restore names a version as its `turn`, and the file as its `pick`.
+    """
 
     action: Action
     turn: str | None = None
     target: Target | None = None
     pick: Pick | None = None
+
+
+@dataclass
+class AuthorCorrected(Message):
+    """The user says who made the changes of a row."""
+
+    row: Row
+    by_agent: bool
+
+
+@dataclass
+class VersionsWanted(Message):
+    path: str
 
 
 @dataclass

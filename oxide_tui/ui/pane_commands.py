@@ -1,5 +1,7 @@
 """The keys and slash commands that move between the panes, and share out the room."""
 
+import asyncio
+
 from oxide_tui.errors import Refused
 from oxide_tui.ui.actions import everywhere
 from oxide_tui.ui.view import View
@@ -85,3 +87,18 @@ def divider_up(view: View) -> None:
 )
 def divider_down(view: View) -> None:
     view.panes.move_dividers(down=1)
+
+
+@everywhere(
+    "prefix slash", "Search chat", "Search the whole chat: prompts, replies and output", "/find [TEXT]"
+)
+async def search_chat(view: View, words: str = "") -> None:
+    from oxide_tui.ui.screens.chat_search import ChatSearch, lines_of
+
+    lines = await asyncio.to_thread(lines_of, view.workspace.watching or view.session.transcript)
+    if not lines:
+        raise Refused("The chat has no turn yet, so there is nothing to search.")
+    if found := await ChatSearch(lines, words).asked_in(view.app):
+        view.panes.go_to(view.chat)
+        view.chat.reveal(found.turn, found.words)
+        view.panes.history.select_turn(found.turn)

@@ -32,7 +32,7 @@ def _show_update(view: View, update: updates.Update) -> None:
         case updates.HandedBack():
             view.chat.input.hand_back(update.prompts)
             for command in update.commands:
-                view.tell(f"Not run: {one_line(command, 200)}. Up recalls it.")
+                view.tell(f"This was not run: {one_line(command, 200)}. Press Up to get it back.")
         case updates.JobFailed():
             view.post_message(Failed(update.error))
         case updates.Question():
@@ -84,7 +84,7 @@ async def _ask(view: View, question: updates.Question) -> None:
     dialog = (
         ApprovalScreen(subject, view.panes)
         if isinstance(subject, Approval)
-        else CommitReviewScreen(view.git, subject)
+        else CommitReviewScreen(view.git, subject, _prompt_of(view, subject.turn))
     )
     answer.add_done_callback(lambda _: dialog.leave())
     if view.in_front.is_set() and not view.app.app_focus:
@@ -101,3 +101,8 @@ async def _ask(view: View, question: updates.Question) -> None:
         view.jobs.interrupt()
     if not answer.done():
         answer.set_result(given or Answer("no"))
+
+
+def _prompt_of(view: View, turn: str) -> str:
+    started = view.session.transcript.start_of(turn) if turn in view.session.transcript.turns else None
+    return started.prompt if started else ""

@@ -58,6 +58,7 @@ def sections(*, watching: bool = False) -> dict[str, list[ReferenceRow]]:
     typed = [ReferenceRow([], "!COMMAND", "Run a command of your own; its output stays in the chat")]
     if not watching:
         typed += [
+            ReferenceRow([], "!!COMMAND", "The same, but the output does not go to the model"),
             ReferenceRow([], "@PATH", "Attach a file or picture; @PATH:10-40 attaches those lines"),
             ReferenceRow([], "/NAME [WORDS]", "Use a skill or a command file; /context lists them"),
         ]

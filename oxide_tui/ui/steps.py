@@ -1,24 +1,31 @@
 """Undo, redo, revert, rewind and squash in the app: plan, preview, and apply on Enter."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from msgspec import structs
+
 from oxide_tui.errors import OxideError, UsageError
+from oxide_tui.git.types.drafts import StepOptions
 from oxide_tui.git.types.patch import Diff, OfTurn
 from oxide_tui.git.types.views import Plan, PlanRefused, SpansUsersWork
+from oxide_tui.ui.authorship import tell_author
 from oxide_tui.ui.messages import StepWanted
 from oxide_tui.ui.screens import preview_pages as pages
 from oxide_tui.ui.screens.preview import Closed, PreviewScreen
 from oxide_tui.ui.view import View
 
 T = TypeVar("T")
+_TURN_ID = re.compile(r"\b[a-z\d]{6}\b")  # a word of that length matches too, and then names no turn
 _PLANNING = {
     "undo": "Checking the files, and whether the turn has been pushed…",
     "redo": "Checking the files…",
     "revert": "Working out the reverse change…",
     "rewind": "Checking the files, and whether any turn has been pushed…",
+    "restore": "Checking the file…",
     "squash": "Checking whether any turn has been pushed, and writing a message…",
 }
 
@@ -50,9 +57,9 @@ async def in_preview(view: View, work: Callable[[PreviewScreen], Awaitable[T]]) 
         screen.leave()
 
 
-async def apply(screen: PreviewScreen, view: View, plan: Plan, *, restore_uncertain: bool = False) -> None:
+async def apply(screen: PreviewScreen, view: View, plan: Plan) -> None:
     message = screen.editor.edited.strip() if plan.message else ""
-    work = partial(view.session.apply, plan=plan, message=message, restore_uncertain=restore_uncertain)
+    work = partial(view.session.apply, plan=plan, message=message)
     await screen.carry_out(view.jobs.run(work), view.jobs.interrupt)
 
 
@@ -62,31 +69,54 @@ class _Step:
     def __init__(self, screen: PreviewScreen, view: View, wanted: StepWanted) -> None:
         self.screen, self.view, self.wanted = screen, view, wanted
         self.session, self.git = view.session, view.git
-        self.restore_uncertain = False
+        self.options = StepOptions()
 
     async def run(self) -> StepWanted | str:
-        try:
-            return await (self._rewind() if self.wanted.action == "rewind" else self._preview())
-        except OxideError as error:
-            key = await self.screen.ask(pages.of_refusal(self.wanted.action, error))
-            return await self._way_out(error, key)
+        while True:
+            try:
+                return await (self._rewind() if self.wanted.action == "rewind" else self._preview())
+            except OxideError as error:
+                named = await self.git.turn_states(_TURN_ID.findall(str(error)))
+                has_model = not self.view.workspace.watching
+                page = pages.of_refusal(self.wanted.action, error, list(named.values()), has_model=has_model)
+                if not await self._changes_plan(key := await self.screen.ask(page), error):
+                    return await self._way_out(error, key)
+
+    async def _changes_plan(self, key: str, shown: Plan | OxideError) -> bool:
+        """Act on a key after which the step has to be planned again, and say whether it was one."""
+        options = self.options
+        if key == pages.UNCERTAIN:
+            self.options = structs.replace(options, restore_uncertain=not options.restore_uncertain)
+        elif key == pages.FORCE:
+            self.options = structs.replace(options, force=True)
+        elif key == pages.SKIP and isinstance(shown, PlanRefused):
+            self.options = structs.replace(options, skip=(*options.skip, *(c.path for c in shown.conflicts)))
+        elif key in (pages.WAS_ME, pages.WAS_AGENT) and isinstance(shown, Plan):
+            by_agent = key == pages.WAS_AGENT
+            for turn in [turn for turn in shown.turns if turn.uncertain] or shown.turns[:1]:
+                tell_author(
+                    self.view, await self.git.settle_author(turn.id, by_agent=by_agent), by_agent=by_agent
+                )
+        else:
+            return False
+        return True
 
     async def _preview(self) -> StepWanted | str:
-        plan = await self._planned()
-        older = self.wanted.target if plan.action == "undo" else None
         while True:
-            page = pages.of_plan(plan, restore_uncertain=self.restore_uncertain, revert_instead=bool(older))
-            key = await self.screen.ask(page)
+            plan = await self._planned()
+            older = self.wanted.target if plan.action == "undo" else None
+            key = await self.screen.ask(pages.of_plan(plan, self.options, revert_instead=bool(older)))
             if key == "enter":
                 await self._apply(plan)
                 return self._done(plan.prompt if plan.action == "undo" else "")
-            if key == pages.REVERT:
+            if not await self._changes_plan(key, plan):
                 return StepWanted("revert", target=older)
-            self.restore_uncertain ^= key == pages.UNCERTAIN
 
     async def _rewind(self) -> StepWanted | str:
-        turn, turns = self._turn(), self.session.transcript.turns
+        turn, transcript = self._turn(), self.session.transcript
+        turns = transcript.turns
         chat_turns = len(turns) - turns.index(turn) if turn in turns else 0
+        started = transcript.start_of(turn) if chat_turns else None
         code: Plan | OxideError
         try:
             code = await self._planned()
@@ -97,13 +127,14 @@ class _Step:
         possible = pages.reaches(code, chat_turns)
         reach = possible[0]
         while True:
-            page = pages.of_rewind(turn, code, chat_turns, reach, restore_uncertain=self.restore_uncertain)
+            page = pages.of_rewind(started.prompt if started else turn, code, chat_turns, reach, self.options)
             key = await self.screen.ask(page)
             if key == "enter":
                 break
+            if await self._changes_plan(key, code):
+                return await self._rewind()
             if isinstance(code, OxideError) and key in (pages.REVERT, pages.ASK_MODEL):
                 return await self._way_out(code, key)
-            self.restore_uncertain ^= key == pages.UNCERTAIN
             beside = possible.index(reach) + (key == "right") - (key == "left")
             reach = pages.REACHES.get(key) or possible[beside % len(possible)]
         prompt = ""
@@ -124,7 +155,7 @@ class _Step:
         # The focus follows the prompt, or the words that the user adds to it would be the history's keys.
         self.view.panes.go_to(chat)
         if not chat.input.offer(prompt):
-            self.view.tell("What you typed stays in the input. Up recalls the turn's prompt.")
+            self.view.tell("What you typed stays in the input. Press Up to get the turn's prompt.")
         return ""
 
     async def _planned(self) -> Plan:
@@ -135,11 +166,13 @@ class _Step:
     async def _plan(self) -> Plan:
         match self.wanted.action:
             case "undo":
-                return await self.git.plan_undo(self.wanted.turn)
+                return await self.git.plan_undo(self.wanted.turn, options=self.options)
             case "redo":
                 return await self.git.plan_redo()
             case "rewind":
-                return await self.git.plan_rewind(self._turn())
+                return await self.git.plan_rewind(self._turn(), self.options)
+            case "restore" if self.wanted.pick:
+                return await self.git.plan_restore(self._turn(), [self.wanted.pick.path])
             case "squash":
                 try:
                     return await self.session.plan_squash(self._turn())
@@ -148,7 +181,7 @@ class _Step:
             case _:
                 target = self.wanted.target or await self.git.resolve(self.wanted.turn)
                 self.wanted = replace(self.wanted, target=target)
-                return await self.git.plan_revert(target, self.wanted.pick)
+                return await self.git.plan_revert(target, self.wanted.pick, self.options)
 
     def _turn(self) -> str:
         if not self.wanted.turn:
@@ -156,7 +189,7 @@ class _Step:
         return self.wanted.turn
 
     async def _apply(self, plan: Plan) -> None:
-        await apply(self.screen, self.view, plan, restore_uncertain=self.restore_uncertain)
+        await apply(self.screen, self.view, plan)
 
     async def _way_out(self, error: OxideError, key: str) -> StepWanted | str:
         if isinstance(error, PlanRefused) and key == pages.REVERT:

@@ -12,9 +12,11 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from oxide_tui.errors import OxideError, UsageError
+from oxide_tui.session.events import OwnCommand
 from oxide_tui.session.signals import handling
 from oxide_tui.session.stop import Stop
-from oxide_tui.text import one_line, visible
+from oxide_tui.text import visible
+from oxide_tui.ui.terminal_recording import TerminalRecording
 from oxide_tui.ui.view import View
 
 _GO_TO_FLAG = ("code", "code-insiders", "codium", "cursor")
@@ -22,18 +24,33 @@ _COLON_LINE = ("subl", "zed", "hx", "helix")
 _TERMINAL = asyncio.Lock()  # workspaces share it
 
 
-def run_own_command(view: View, line: str) -> None:
-    """It waits for a running turn, so that what it changes is never taken for the turn's."""
+def run_own_command(view: View, typed: str) -> None:
+    """Run what follows a `!`. After a second `!`, the model is not told of it.
+
+    It waits for a running turn, so that what it changes is never taken for the turn's.
+    """
+    line = typed.removeprefix("!").strip()
+    is_private = typed.startswith("!") or bool(view.workspace.watching)
 
     async def work(stop: Stop) -> None:
         await stop.cancels(view.until_seen())
-        status = await lend(view.app, lambda: run_shell(line, view.git.location.workspace))
-        view.tell(f"$ {one_line(line, 200)} · exit {status}", "warning" if status else "info")
+        shell = [os.environ.get("SHELL") or "/bin/sh", "-c", line]
+        recording = TerminalRecording()
+
+        def run_shell() -> int:
+            os.write(1, f"\n$ {visible(line)}\n".encode())
+            return _status_of(shell, lambda: recording.run(shell, view.git.location.workspace))
+
+        ran = OwnCommand(line, await lend(view.app, run_shell), recording.text())
+        view.chat.turns.take(ran)
+        view.chat.show_end()
+        if not is_private:
+            await view.session.remember_command(ran)
         view.git.publish()
 
     if not line:
-        raise UsageError("Put a command after the !, such as !git push.")
-    view.queue(f"!{line}", "Running your command", work)
+        raise UsageError("Put a command after the !, such as !git status.")
+    view.queue(f"!{typed}", "Running your command", work)
 
 
 async def open_editor(view: View, file: Path, line: int) -> None:
@@ -56,18 +73,14 @@ def editor_command(file: Path, line: int) -> list[str]:
     )
 
 
-def run_shell(line: str, folder: Path) -> int:
-    """Run a command line, and keep its output in view until Enter."""
-    os.write(1, f"\n$ {visible(line)}\n".encode())
-    status = run([os.environ.get("SHELL") or "/bin/sh", "-c", line], folder)
-    os.write(1, f"\n[exit {status}] Press Enter to go back to oxide. ".encode())
-    os.read(0, 1024)
-    return status
-
-
 def run(command: Sequence[str], folder: Path) -> int:
+    return _status_of(command, lambda: subprocess.run(command, cwd=folder).returncode)
+
+
+def _status_of(command: Sequence[str], start: Callable[[], int]) -> int:
+    """Run a program, and return its status as a shell would give it."""
     try:
-        status = subprocess.run(command, cwd=folder).returncode
+        status = start()
     except OSError as error:
         raise OxideError(f"Cannot run {command[0]}: {error.strerror}. Check $SHELL and $EDITOR.") from error
     return status if status >= 0 else 128 - status

@@ -1,5 +1,7 @@
 """Figures and long text, in the few characters that a screen has for them."""
 
+import re
+
 from oxide_tui.text import count, visible
 
 
@@ -24,3 +26,12 @@ def beginning(text: str, lines: int = 12, characters: int = 1500) -> str:
     kept = "\n".join(text[:characters].split("\n")[:lines])
     left = len(text.rstrip()) - len(kept)
     return visible(kept.rstrip()) + (f"\n… and {count(left, 'more character')}" if left > 0 else "")
+
+
+def for_the_app(text: str) -> str:
+    """Reword advice that names shell commands and flags, as the git layer gives it, for the app."""
+    text = re.sub(r"`oxide task (sync|drop|restore) ([^`\s]+)`", r"/\1 \2", text)
+    text = re.sub(r"`oxide undo --task [^`]+`", "/undo in its tab", text)
+    text = re.sub(r"`oxide (undo|redo|revert|rewind|versions|tidy)( [^`\s-]+)?`", r"/\1\2", text)
+    text = re.sub(r" Add `--skip PATH`[^.]*\.", "", text)  # the preview has keys for that
+    return text.replace("`oxide task list`", "/tasks")

@@ -88,10 +88,18 @@ async def test_a_command_that_the_sandbox_stopped_is_offered_outside_it(repo):
         await ui.press("y")
         await ui.see("Run it outside the sandbox?", "The sandbox is the likely reason")
         await ui.approval()
-        assert not repo.git("tag")
+        assert not repo.git("tag") and ui.app.focused.highlighted_option.id == "n"
         await ui.press("y")
         await ui.idle()
         assert repo.git("tag") == "mine"
+
+
+@needs("bwrap")
+async def test_git_mv_in_the_sandbox_gets_a_hint_and_no_offer_to_leave_it(repo):
+    async with opened(repo.path, *runs("git mv util.py size.py"), settings={"commands.allow": True}) as ui:
+        await ui.turn("Rename it")
+        assert "Use plain `mv` or `rm`" in ui.model.requests[-1][0][-1]["content"]
+        assert repo.exists("util.py") and not ui.shows("likely reason")
 
 
 async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tmp_path, monkeypatch):

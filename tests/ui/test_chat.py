@@ -7,6 +7,7 @@ from textual import events
 from oxide_tui.agent.events import PlanStep, PlanUpdated
 from oxide_tui.llm.model import ModelError, Retrying, TextDelta
 from oxide_tui.llm.scripted import Say
+from oxide_tui.session.events import OwnCommand
 from oxide_tui.session.stop import Stop
 from oxide_tui.ui.panes.chat import log
 from oxide_tui.ui.panes.chat.turn import TurnView
@@ -188,3 +189,27 @@ async def test_a_reply_that_leaves_the_chat_is_freed(repo):
             replies.append(weakref.ref(reply))
         gc.collect()
         assert replies[0]() is None
+
+
+async def test_a_search_finds_words_in_an_old_turn_and_scrolls_to_them(repo):
+    long = "\n\n".join(f"Part {number}." for number in range(40)) + "\n\nThe needle is here."
+    replies = Say(long), *(Say(f"Reply {number}") for number in range(6))
+    async with opened(repo.path, *replies, after=[f"p{number}" for number in range(7)]) as ui:
+        await ui.read("Reply 5")
+        await ui.send("/find NEEDLE")
+        await ui.see("The needle is here.", "1 found")
+        await ui.press("enter")
+        await ui.back_in_main()
+        await ui.read("The needle is here.")
+
+
+async def test_a_commands_output_reaches_the_model_once_masked_and_outlasts_a_restart(repo):
+    repo.write(".env", "API_TOKEN=placeholder-value-1234567\n")
+    async with opened(repo.path) as ui:
+        await ui.main.session.remember_command(OwnCommand("make", 2, "broke on placeholder-value-1234567"))
+        await ui.turn("Why?")
+        await ui.turn("And now?")
+        session, sent = ui.main.session.info.id, str(ui.model.requests[-1][0])
+        assert sent.count("$ make") == 1 and "broke on" in sent and "placeholder-value" not in sent
+    async with opened(repo.path, resume=session) as ui:
+        await ui.read("$ make ✗ exit 2", "broke on")

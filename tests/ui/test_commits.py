@@ -55,7 +55,7 @@ async def test_commit_offers_files_when_nothing_is_staged(repo):
         repo.write(name, "mine\n")
     async with opened(repo.path) as ui:
         await ui.send("/commit My words")
-        await ui.see("● modified README.md", "○ untracked new.txt")
+        await ui.see("README.md ●", "new.txt ○")
         await ui.press("space", "enter")
         await ui.read("✓")
         assert (repo.subjects()[0], repo.changed_in()) == ("My words", {"util.py"})

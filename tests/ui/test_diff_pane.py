@@ -45,7 +45,7 @@ async def test_moving_by_hunk_and_file_with_more_context_and_side_by_side(repo):
 
         await ui.press("f", "down", "enter")
         assert (under_cursor(pane), pane.view.has_focus) == ("util.py", True)
-        await ui.see("▸ util.py", within=pane.files)
+        await ui.see("util.py", within=pane.files)
         await ui.press("f", "home", "]", "+")
         await ui.see("context 10", "verse 09", within=pane)
         assert under_cursor(pane) == "-verse 05"
@@ -218,3 +218,22 @@ async def test_a_large_diff_is_drawn_before_it_is_all_laid_out_and_can_be_search
         await ui.type("needle")
         await ui.see("1 of 1", within=pane)
         await ui.see("needle", within=pane.view)
+
+
+async def test_long_lines_scroll_and_many_files_are_a_tree_beside_the_diff(repo):
+    files = {f"src/pkg/{name}.py": "x = 1\n" for name in "abc"}
+    repo.commit({"a.py": "start = " + "long + " * 20 + "finish\n", **files}, "Many")
+    async with opened(repo.path, size=WIDE) as ui:
+        pane = await open_diff(ui, "Many")
+        await ui.see("finish", within=pane)
+        await ui.press("right")
+        await ui.see("›", within=pane)
+        assert not ui.shows("finish", pane)
+        await ui.press(*["right"] * 9)
+        await ui.see("finish", "from column", within=pane)
+        assert not ui.shows("start", pane)
+        await ui.press("f")
+        await ui.see("a.py +1 src/pkg/ a.py +1 b.py +1", within=pane.files)
+        assert pane.files.region.right == pane.view.region.x
+        await ui.press("end")
+        assert under_cursor(pane) == "src/pkg/c.py"

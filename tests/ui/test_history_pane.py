@@ -139,7 +139,7 @@ async def test_empty_states_say_what_to_do(tmp_path):
         await ui.see("Nothing to show yet", within=ui.main.panes.diff)
         await ui.press("tab", "down", "end", "pagedown", *"]nsvycewrRf/+")
         await ui.press("ctrl+g", "down", "pageup", "enter", *"rwsf")
-        await ui.see("There is no row to act on.")
+        await ui.see("No row is selected.")
         assert not ui.dialog
     (tmp_path / "plain").mkdir()
     async with opened(tmp_path / "plain", *writes("a.txt"), size=WIDE) as ui:

@@ -115,17 +115,17 @@ async def test_wrong_commands_get_a_plain_answer(repo):
 async def test_the_event_loop_goes_on_under_a_command_of_the_users(repo, monkeypatch):
     started, released = threading.Event(), threading.Event()
 
-    def run_shell(line, folder):
+    def run(recording, command, folder):
         started.set()
         return 0 if released.wait(20) else 1
 
-    monkeypatch.setattr("oxide_tui.ui.terminal.run_shell", run_shell)
+    monkeypatch.setattr("oxide_tui.ui.terminal.TerminalRecording.run", run)
     async with opened(repo.path) as ui:
         monkeypatch.setattr(ui.app, "suspend", nullcontext)
         await ui.send("!make")
         await ui.until(started.is_set)
         released.set()
-        await ui.read("$ make · exit 0")
+        await ui.read("$ make exit 0")
 
 
 @pytest.mark.parametrize("piece", [1, 4, 4096])

@@ -1,13 +1,16 @@
 import asyncio
 import subprocess
 import sys
+from pathlib import Path
 
 from oxide_tui.git.types.patch import OfSession
+from oxide_tui.git.types.tasks import TaskInfo
 from oxide_tui.llm.litellm_models import LitellmModels
 from oxide_tui.llm.scripted import Say
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.ui.tabs.bar import Label, line_of
-from oxide_tui.ui.tabs.tab import LOOKS
+from oxide_tui.ui.tabs.tab import LOOKS, state_of
+from oxide_tui.ui.tabs.wording import clash_warning
 from tests.support import workspace as plain
 from tests.support.app import SMALL, opened, runs, writes
 from tests.support.programs import needs
@@ -151,3 +154,9 @@ def test_with_no_task_nothing_of_the_tabs_is_loaded():
     code = "import sys, oxide_tui.ui.app; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "oxide_tui.ui.app" in loaded and "ui.tabs" not in loaded and "git.tasks" not in loaded
+
+
+def test_a_tab_names_the_task_that_it_conflicts_with():
+    task = TaskInfo("one", Path("one"), "oxide/one", "ready", clashes={"two": ("util.py",)})
+    line = line_of([Label("one", state_of(task), True, tuple(task.clashes))], 120)
+    assert "≠ one conflicts with two" in line.plain and "two, in util.py" in clash_warning(task)

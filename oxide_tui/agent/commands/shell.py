@@ -28,6 +28,8 @@ MAX_SECONDS = 1800
 _SECONDS_TO_DRAIN = 1
 _LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]")
 _MOST_WORDS = 500
+_MOVES_WITH_GIT = re.compile(r"\bgit(\s+-[Cc]\s+\S+|\s+--\S+)*\s+(mv|rm)\s(?![^;&|\n]*--cached)")
+_USE_PLAIN_COMMANDS = "Git's index is read-only here. Use plain `mv` or `rm`; the turn's commit records it."
 
 Reach = Literal["sandbox", "network", "outside"]
 
@@ -134,6 +136,9 @@ class Command:
         is_local = bool(self.network.entry and _LOOPBACK.search(self.line + self.output.text()))
         obstacle = obstacle_in(self.output.text(), network=reach == "network" or is_local)
         if not obstacle:
+            return
+        if "index.lock" in self.output.text() and _MOVES_WITH_GIT.search(self.line):
+            self.remark = _USE_PLAIN_COMMANDS
             return
         rules = Rules.of(self.host)
         if obstacle.remedy == "unsandboxed" and (

@@ -1,7 +1,8 @@
 """The user's own commit. It is an ordinary `git commit`, with trailers for any of the AI's lines in it."""
 
+import io
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,9 +14,12 @@ from oxide_tui.git.committing.commit_maker import NO_IDENTITY, after_commit, ide
 from oxide_tui.git.plumbing import diffs, hooks, index, status, trust
 from oxide_tui.git.plumbing.convert import (
     against_head,
+    as_entry,
     as_state,
     blob_id,
+    content_of,
     copied,
+    disk_mode,
     put_in_repository,
     to_states,
 )
@@ -23,22 +27,71 @@ from oxide_tui.git.plumbing.trees import Sides, Tree, log
 from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, joined, literal
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.patch import Diff
-from oxide_tui.git.types.records import Operation
+from oxide_tui.git.storage.comparing import span
+from oxide_tui.git.types.patch import Diff, Pick
+from oxide_tui.git.types.records import Entry, Operation, State
 from oxide_tui.git.types.views import CommitStopped, Committed
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.text import visible_name
 
 Pairs = dict[str, Sides]
 
 
-def preview(worktree: Worktree, paths: Sequence[str] | None) -> Diff:
+def preview(worktree: Worktree, paths: Sequence[str | Pick] | None) -> Diff:
     pairs = _changes(worktree, paths)
     new = copied(worktree, {path: entry for path, (old, entry) in pairs.items() if old is None})
     secret = {path for path, entry in new.items() if keepout.looks_secret(worktree, path, as_state(entry))}
     return diffs.of_entries(worktree, {path: pair for path, pair in pairs.items() if path not in secret})
 
 
-def commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Committed:
+def commit(worktree: Worktree, message: str, picks: Sequence[str | Pick] | None) -> Committed:
+    """Commit these files and hunks, or with None what is staged."""
+    if picks is None or not any(isinstance(each, Pick) and each.hunks for each in picks):
+        return _commit(worktree, message, None if picks is None else list(map(_path_of, picks)))
+    # Git commits part of a file only from the index.
+    if any(file.staged for file in status.changed_files(worktree)):
+        raise Refused("Something was staged meanwhile, and would be committed too. Try again.")
+    pairs = _changes(worktree, picks)
+    before = index.read(worktree, pairs)
+    _stage(worktree, {path: new for path, (_, new) in pairs.items()})
+    head = worktree.head().commit
+    try:
+        return _commit(worktree, message, None)
+    except BaseException:
+        if worktree.git.text("rev-parse", "--verify", "--quiet", "HEAD") == head:
+            _stage(worktree, before)
+        raise
+
+
+def _path_of(pick: str | Pick) -> str:
+    return pick if isinstance(pick, str) else pick.path
+
+
+def _stage(worktree: Worktree, entries: Mapping[str, Entry | None]) -> None:
+    put_in_repository(worktree, entries.values())
+    null = "0" * len(blob_id(worktree, b""))
+    rows = (f"{e.mode if e else 0} {e.oid if e else null}\t{path}" for path, e in entries.items())
+    worktree.git.run(*worktree.no_hooks(), "update-index", "-z", "--index-info", input=joined(rows))
+
+
+def _with_only(worktree: Worktree, sides: Sides, pick: Pick) -> Sides:
+    """Return a file's change with only the picked hunks in its new side."""
+    stale = Refused(f"{visible_name(pick.path)} has changed since you picked its hunks. Pick them again.")
+    before, after = sides
+    if not (before and after):
+        raise stale
+    old, new = (io.BytesIO(content_of(worktree, entry)).readlines() for entry in (before, after))
+    for hunk in sorted(pick.hunks, key=lambda hunk: hunk.old_start, reverse=True):
+        was, now = span(hunk.old_start, hunk.old_count), span(hunk.new_start, hunk.new_count)
+        for lines, signs in ((old[was.start : was.stop], " -"), (new[now.start : now.stop], " +")):
+            shown = [line[1:].rstrip("\r") for line in hunk.lines if line[0] in signs]
+            if [line.decode(errors="replace").rstrip("\r\n") for line in lines] != shown:
+                raise stale
+        old[was.start : was.stop] = new[now.start : now.stop]
+    return before, as_entry(worktree, State(disk_mode(after), worktree.store.put(b"".join(old))))
+
+
+def _commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Committed:
     settings, pairs = worktree.settings.commit, _changes(worktree, paths)
     with (
         audit.on_error(worktree.location, None, sorted(pairs)),
@@ -87,12 +140,7 @@ def _run_hooks(
         if result.stopped:
             raise result.stopped
         if staged and result.staged:
-            put_in_repository(worktree, result.staged.values())
-            null = "0" * len(blob_id(worktree, b""))
-            rows = (
-                f"{e.mode if e else 0} {e.oid if e else null}\t{path}" for path, e in result.staged.items()
-            )
-            worktree.git.run(*worktree.no_hooks(), "update-index", "-z", "--index-info", input=joined(rows))
+            _stage(worktree, result.staged)
         if result.staged:
             pairs = _changes(worktree, None if staged else [*pairs, *result.staged])
     return pairs, runner.message(message.replace("\0", "").strip() + "\n", tree(), {})
@@ -134,7 +182,7 @@ def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
         raise
 
 
-def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:
+def _changes(worktree: Worktree, paths: Sequence[str | Pick] | None) -> Pairs:
     if not worktree.has_repository:
         raise Refused("This folder is not a git repository. Run `git init` first.")
     tree = Tree(worktree, worktree.head().commit)
@@ -144,7 +192,10 @@ def _changes(worktree: Worktree, paths: Sequence[str] | None) -> Pairs:
         in_index = index.read(worktree, in_head)
         pairs = {path: (old, in_index[path]) for path, old in in_head.items() if old != in_index[path]}
     else:
-        pairs = against_head(worktree, worktree.disk.read_all(paths), tree.files(paths))
+        names = list(map(_path_of, paths))
+        pairs = against_head(worktree, worktree.disk.read_all(names), tree.files(names))
+        for pick in (each for each in paths if isinstance(each, Pick) and each.hunks):
+            pairs[pick.path] = _with_only(worktree, pairs.get(pick.path, (None, None)), pick)
     if not pairs:
         raise Refused(
             "Nothing is staged. Stage what you want to commit with `git add`."

@@ -17,11 +17,18 @@ from oxide_tui.secrets import has_secret_name, mask
 from oxide_tui.text import some
 
 
-def push(worktree: Worktree, turn: str) -> None:
+def has_upstream(worktree: Worktree) -> bool:
+    branch = worktree.head().branch
+    chosen = f"branch.{branch}.remote", f"branch.{branch}.pushremote", "remote.pushdefault"
+    return bool(branch) and not worktree.git_config().keys().isdisjoint(chosen)
+
+
+def push(worktree: Worktree, turn: str, new_remote: str = "") -> None:
+    """With `new_remote`, push the branch there under its own name, and make that its upstream."""
     with audit.on_error(worktree.location, turn):
-        head, config = worktree.head(), worktree.git_config()
-        chosen = f"branch.{head.branch}.remote", f"branch.{head.branch}.pushremote", "remote.pushdefault"
-        if not head.branch or config.keys().isdisjoint(chosen):
+        head = worktree.head()
+        target = ("--set-upstream", "--", new_remote, f"{head.ref}:{head.ref}") if new_remote else ()
+        if not (target or has_upstream(worktree)):
             raise NotCommitted(
                 "Not pushed: this branch has no upstream. Push it once with `git push -u REMOTE BRANCH`."
             )
@@ -37,7 +44,7 @@ def push(worktree: Worktree, turn: str) -> None:
             env = {"SSH_ASKPASS_REQUIRE": "never", "GIT_ASKPASS": ""}
             with _hook_options(worktree, sandbox, names) as (options, hook_has_failed):
                 done = worktree.git.run_with_hooks(
-                    *options, "push", timeout=timeout, cancel=worktree.cancel, env=env
+                    *options, "push", *target, timeout=timeout, cancel=worktree.cancel, env=env
                 )
                 if sandbox and hook_has_failed():
                     said = sandbox.failure("pre-push", "rejected the push", done.complaint)
@@ -82,7 +89,9 @@ def _refuse_secrets(worktree: Worktree) -> None:
 
     A push also carries the commits that were made by hand or by an agent's own `git commit`.
     """
-    for line in worktree.git.text("rev-list", "--parents", "--reverse", *_outgoing(worktree)).splitlines():
+    for line in worktree.git.text(
+        "rev-list", "--parents", "--reverse", *sent_revisions(worktree)
+    ).splitlines():
         commit, *parents = line.split()
         first = parents[0] if parents else None
         changes = trees.changes(worktree, first, commit)
@@ -97,7 +106,7 @@ def _refuse_secrets(worktree: Worktree) -> None:
             )
 
 
-def _outgoing(worktree: Worktree) -> tuple[str, ...]:
+def sent_revisions(worktree: Worktree) -> tuple[str, ...]:
     """Return the arguments by which `git rev-list` lists what a plain push may send."""
     config = worktree.git_config()
     has_refspec = any(key.startswith("remote.") and key.endswith(".push") for key in config)

@@ -1,7 +1,7 @@
 """The rows of the history: the branch's real log, with what is not committed yet above it."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice, takewhile
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from oxide_tui.git.plumbing import remote, status
 from oxide_tui.git.plumbing.convert import against_head
 from oxide_tui.git.plumbing.trees import Logged, Tree, log
 from oxide_tui.git.program.runner import in_background
-from oxide_tui.git.reading import searching
+from oxide_tui.git.reading import own_edits, searching
 from oxide_tui.git.recording import turns
 from oxide_tui.git.types.drafts import Pending
 from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted
@@ -34,7 +34,7 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
         [] if cursor else [row for row, text in _above_head(worktree, head, only) if _passes(row, text, only)]
     )
     if head.commit is None:
-        return HistoryPage(tuple(rows), None)
+        return HistoryPage(_with_past_work(worktree, head, only, rows, 0), None)
     pathspec = searching.pathspecs(only)
     commits = log(worktree, f"--skip={cursor}", f"--max-count={batch + 1}", head.commit, "--", *pathspec)
     makers = worktree.journal.makers([commit.id for commit in commits[:batch]])
@@ -49,7 +49,51 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
             if len(found) == limit:
                 break
     rows += [_row(commit, maker, commit.id not in unpushed.result()) for commit, maker in found]
-    return HistoryPage(tuple(rows), cursor + scanned if scanned < len(commits) else None)
+    has_more = scanned < len(commits)
+    since = commits[scanned].time if has_more else 0
+    return HistoryPage(
+        _with_past_work(worktree, head, only, rows, since), cursor + scanned if has_more else None
+    )
+
+
+def _with_past_work(
+    worktree: Worktree, head: Head, only: HistoryFilter, rows: list[Row], since: float
+) -> tuple[Row, ...]:
+    """Add what has no commit of its own, back to the time `since`: earlier turns, and edits between turns.
+
+    A later page repeats the rows that are added to an earlier one, under the same keys.
+    """
+    steps = list(takewhile(lambda op: op.time >= since, turns.stack(worktree, head)))
+    listed = {row.key for row in rows}
+    gone = turns.not_in_history(
+        worktree, head, [op.commit for op in steps if op.commit and op.commit not in listed]
+    )
+    for op in steps:
+        holder = op.hand_commit if not op.commit or op.commit in gone else op.commit
+        if op.id in listed or (holder == op.commit and _made_its_commit(op)):
+            continue
+        row = replace(_uncommitted_row(op), is_past=True, held_in=holder)
+        has_path = not only.path or any(map(only.has_path, op.files))
+        if has_path and _passes(row, _searched_text(worktree, op, only), only):
+            rows.insert(_place_of(op, holder, rows), row)
+    return tuple(rows if only != HistoryFilter() else own_edits.add_rows(worktree, rows, steps))
+
+
+def _made_its_commit(op: Operation) -> bool:
+    """Say whether oxide committed this step by itself, so that the commit's row is the step's."""
+    return op.kind != "turn" or any(made.commit == op.commit and made.role != "agent" for made in op.commits)
+
+
+def _place_of(op: Operation, holder: str, rows: list[Row]) -> int:
+    """A turn goes under the commit that holds it, or else above the one that it began on, or by its time."""
+    held = [at + 1 for at, row in enumerate(rows) if holder and holder in (row.commit, row.held_in)]
+    began_on = (at for at, row in enumerate(rows) if row.commit and row.commit == op.head)
+    older = (at for at, row in enumerate(rows) if row.commit and row.time + 1 < op.time)
+    return next(chain(held[-1:], began_on, older), len(rows))
+
+
+def _searched_text(worktree: Worktree, op: Operation, only: HistoryFilter) -> str:
+    return f"{op.prompt}\n{searching.changed_text(worktree, op, only.text)}"
 
 
 def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
@@ -58,7 +102,7 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
     if maker is None:
         return replace(row, kind="ai") if claims(commit.author, commit.message).by_ai else row
     made = next(made for made in maker.commits if made.commit == commit.id)
-    row = replace(row, turns=made.turns or (maker.id,), session=maker.session)
+    row = replace(row, turns=made.turns or (maker.id,), session=maker.session, uncertain=_is_uncertain(maker))
     if made.role in ("agent", "shared", "user"):
         return replace(row, kind="ai" if made.role == "agent" else "user")
     row = replace(row, kind=made.role)
@@ -112,7 +156,7 @@ def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator
         *(op for op in standing if op.state != "running"),
     ):
         if not only.path or any(map(only.has_path, op.files)):
-            yield _uncommitted_row(op), f"{op.prompt}\n{searching.changed_text(worktree, op, only.text)}"
+            yield _uncommitted_row(op), _searched_text(worktree, op, only)
 
 
 def _uncommitted_row(op: Operation) -> Row:
@@ -121,7 +165,19 @@ def _uncommitted_row(op: Operation) -> Row:
         op.id, "undone" if op.state == "undone" else "turn", subject, OfTurn(op.id), op.agent or op.model
     )
     running = op.state == "running"
-    return replace(row, time=op.time, turns=(op.id,), session=op.session, running=running, step=op.kind)
+    return replace(
+        row,
+        time=op.time,
+        turns=(op.id,),
+        session=op.session,
+        running=running,
+        step=op.kind,
+        uncertain=_is_uncertain(op),
+    )
+
+
+def _is_uncertain(op: Operation) -> bool:
+    return any(write.uncertain for write in op.writes)
 
 
 def _is_found_by_files(op: Operation) -> bool:

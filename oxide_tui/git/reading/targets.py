@@ -4,10 +4,23 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import status, trees
 from oxide_tui.git.plumbing.convert import against_head
-from oxide_tui.git.plumbing.diffs import of_commit, of_entries, of_writes
+from oxide_tui.git.plumbing.diffs import of_commit, of_entries, of_states, of_writes
 from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.reading import moments
+from oxide_tui.git.storage import held
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.patch import Diff, FileDiff, OfBranch, OfCommit, OfEdit, OfSession, OfTurn, Target
+from oxide_tui.git.types.patch import (
+    Diff,
+    FileDiff,
+    OfBranch,
+    OfCommit,
+    OfEdit,
+    OfOwnEdits,
+    OfSession,
+    OfTurn,
+    Target,
+)
+from oxide_tui.git.types.records import Write, file_only
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import one_line
 
@@ -36,6 +49,8 @@ def diff(worktree: Worktree, target: Target, context: int) -> Diff:
             (write for op in (*operations, *reverts) for write in op.writes), key=lambda write: write.sequence
         )
         return of_writes(worktree, writes, context)
+    if isinstance(target, OfOwnEdits):
+        return of_writes(worktree, own_edits(worktree, target.after, target.through), context)
     if isinstance(target, OfBranch):
         return _uncommitted(worktree, False, context, fork_point(worktree, target.base))
     if not isinstance(target, OfEdit | OfTurn):
@@ -59,6 +74,26 @@ def _of_turn(worktree: Worktree, target: OfEdit | OfTurn, context: int) -> Diff:
     if op.pruned:
         raise Refused(f"The snapshots of turn {op.id} have been pruned, so its diff is gone.")
     return of_writes(worktree, op.writes, context)
+
+
+def own_edits(worktree: Worktree, after: int, through: int) -> list[Write]:
+    """List the user's own changes to files in a stretch of the log, less what a checkout or pull brought."""
+    return [
+        write
+        for operation, write in worktree.journal.changes(after)
+        if not operation and write.sequence <= through and write.is_file and not write.only_in_git
+    ]
+
+
+def between_versions(worktree: Worktree, path: str, old: str | None, new: str) -> Diff:
+    """Compare two versions of a file, by their ids. With no `old` one, the whole file is new."""
+    before, after = (
+        file_only(moments.file_at(worktree, moments.resolve(worktree, id), path)) if id else None
+        for id in (old, new)
+    )
+    if any(state and held.is_held(state.blob) for state in (before, after)):
+        return Diff((FileDiff(path, "modified", path, note="This file is too large to show"),))
+    return of_states(worktree, {path: (before, after)} if before != after else {})
 
 
 def fork_point(worktree: Worktree, base: str) -> str:

@@ -121,7 +121,14 @@ class OfBranch(Struct, frozen=True, omit_defaults=True):
     base: str = ""
 
 
-Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted | OfBranch
+class OfOwnEdits(Struct, frozen=True, omit_defaults=True):
+    """The user's own changes in a stretch of the log: past the sequence `after`, up to `through`."""
+
+    after: int
+    through: int
+
+
+Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted | OfBranch | OfOwnEdits
 
 
 class Pick(Struct, frozen=True, omit_defaults=True):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import NotCommitted, Refused
 from oxide_tui.git.types.drafts import Proposal, Step
-from oxide_tui.git.types.patch import Diff, OfEdit, Target
+from oxide_tui.git.types.patch import Diff, OfEdit, OfOwnEdits, Target
 from oxide_tui.git.types.records import is_under
 
 Action = Literal["undo", "redo", "rewind", "revert", "squash", "tidy", "land", "sync", "restore"]
@@ -62,7 +62,8 @@ class Row(Struct, frozen=True):
     key: str  # unique, and stable across refreshes
     # ai: an AI commit. dirty: the user's work, saved ahead of one. user: any other commit. revert: our
     # revert commit. turn: an uncommitted turn. changes: the user's uncommitted work. undone: open to redo.
-    kind: Literal["ai", "dirty", "user", "revert", "turn", "changes", "undone"]
+    # edits: what the user changed between two turns. A turn that `is_past` has no commit of its own.
+    kind: Literal["ai", "dirty", "user", "revert", "turn", "changes", "undone", "edits"]
     subject: str
     target: Target
     author: str = ""
@@ -73,6 +74,10 @@ class Row(Struct, frozen=True):
     session: str = ""
     running: bool = False
     step: str = "turn"  # or the other kind that an uncommitted or undone row stands for
+    is_past: bool = False  # of a turn: its lines are no longer uncommitted
+    held_in: str = ""  # the commit that holds such a turn, where that is known
+    uncertain: bool = False  # some of its turns' changes may be the user's
+    own_edits: OfOwnEdits | None = None  # the user's changes since the turn before it
 
 
 class HistoryFilter(Struct, frozen=True):

@@ -74,6 +74,7 @@ class Panes(Container):
         from oxide_tui.ui.panes.history.pane import HistoryPane
 
         self.diff, self.history = DiffPane(git, id="diff"), HistoryPane(git, id="history")
+        self.diff.view.wrap = self._stored.wrap_lines
         self.history.watching = self._watching
         self._all = (self.chat, self.diff, self.history)
         self._arrange_panes()
@@ -164,6 +165,11 @@ class Panes(Container):
 
     def on_resize(self) -> None:
         self._arrange_panes()
+
+    def on_diff_view_laid_out(self) -> None:
+        if self._stored.wrap_lines != self.diff.view.wrap:
+            self._stored.wrap_lines = self.diff.view.wrap
+            self._arrange_and_remember()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         if event.widget is self.screen.focused:

@@ -99,7 +99,7 @@ class Dialog(ModalScreen[T | None]):
 
     @on(Failed)
     def _say_failure(self, message: Failed) -> None:
-        self.say(str(message.error), problem=True)
+        self.say(wording.for_the_app(str(message.error)), problem=True)
 
 
 class Confirm(Dialog[bool]):

@@ -15,13 +15,14 @@ from textual.binding import BindingType
 
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.ui import commands
+from oxide_tui.ui import commands, git_commands
 from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, Action, key_for, load_every_action, of_scope
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.view import View
 from oxide_tui.ui.widgets.reloader import Reloader
+from oxide_tui.ui.wording import for_the_app
 from oxide_tui.ui.working import Failed, attempt, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
@@ -224,7 +225,7 @@ class MainScreen(View):
     async def _tell_failure(self, message: Failed) -> None:
         await self.complete()
         mild = isinstance(message.error, Refused | UsageError)
-        self.tell(str(message.error), "warning" if mild else "error")
+        self.tell(for_the_app(str(message.error)), "warning" if mild else "error")
 
     @on(PromptInput.Submitted)
     async def _submit(self, message: PromptInput.Submitted) -> None:
@@ -281,8 +282,16 @@ class MainScreen(View):
 
     async def on_step_wanted(self, wanted: messages.StepWanted) -> None:
         await self._run(
-            commands.step, wanted.action, turn=wanted.turn, target=wanted.target, pick=wanted.pick
+            git_commands.step, wanted.action, turn=wanted.turn, target=wanted.target, pick=wanted.pick
         )
+
+    async def on_author_corrected(self, message: messages.AuthorCorrected) -> None:
+        from oxide_tui.ui.authorship import correct_author
+
+        await self._run(correct_author, message.row, by_agent=message.by_agent)
+
+    async def on_versions_wanted(self, message: messages.VersionsWanted) -> None:
+        await self._run(git_commands.browse_versions, message.path)
 
     async def on_fork_wanted(self, message: messages.ForkWanted) -> None:
         await self._run(commands.fork, message.session, message.turn)

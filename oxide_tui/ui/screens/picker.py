@@ -36,13 +36,15 @@ class Picker(Dialog[T]):
         Binding("pagedown", "steer('page_down')"),
     ]
 
-    def __init__(self, title: str, verb: str, choices: Sequence[Choice[T]] = (), columns: str = "") -> None:
+    def __init__(
+        self, title: str, verb: str, choices: Sequence[Choice[T]] = (), columns: str = "", typed: str = ""
+    ) -> None:
         super().__init__(title, ("enter", verb), ("escape", "Cancel"))
         self.choices = choices
         self._columns = columns
         self._found: list[Choice[T]] = []
         self._searched: str | None = None
-        self._search = text_field(placeholder="Type to search")
+        self._search = text_field(typed, placeholder="Type to search")
         self._list = Options()
         self._list.can_focus = False
 

@@ -73,7 +73,7 @@ class PreviewScreen(DiffDialog[None]):
 
     async def carry_out(self, work: Coroutine[Any, Any, T], interrupt: Callable[[], None]) -> T:
         """Wait for a change to be made. Esc calls `interrupt`, and the wait goes on."""
-        self.hints.show(("escape", "Working… stop a hook that hangs"))
+        self.hints.show(("escape", "Stop (working…)"))
         self._listen(["escape"]).add_done_callback(lambda _: interrupt())
         try:
             return await work

@@ -10,12 +10,14 @@ from textual.widgets import Static
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import visible
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
+from oxide_tui.ui.panes.diff.files import FileTree
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.screens.dialog import Dialog, T
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.text_box import TextBox
 
-_WIDTH, _WIDTH_WITH_DIFF = 76, 104
+_WIDTH, _WIDTH_WITH_DIFF = 76, 116
+_TREE_FROM = 76  # columns
 _ROOMY_FROM = 32  # lines
 _LEAST_DIFF = 5
 
@@ -51,11 +53,11 @@ class DiffDialog(Dialog[T]):
     AUTO_FOCUS = ""
     CLOSES_ON_CLICK = False
 
-    def __init__(self, title: str, view: DiffView | None = None) -> None:
+    def __init__(self, title: str, view: DiffView | None = None, files: FileTree | None = None) -> None:
         super().__init__(title)
         self.summary = VerticalScroll(id="summary", can_focus=False)
         self.editor = MessageEditor()
-        self.browser = DiffBrowser(view)
+        self.browser = DiffBrowser(view, files)
         self.summary.display = self.editor.display = self.browser.display = False
 
     def contents(self) -> ComposeResult:
@@ -110,13 +112,14 @@ class DiffDialog(Dialog[T]):
             spare -= height
         if self.browser.display:
             spare -= 1
-            listed = min(len(diff.files), 8, spare // 3) if len(diff.files) > 1 else 0
-            self.browser.files.display = listed > 1
-            self.browser.files.show(diff.files, listed)
+            if self.browser.files.files is not diff.files:
+                self.browser.files.show(diff.files)
+                self.browser.files.point_at(0)
+            self.browser.files.display = len(diff.files) > 1 and screen.width >= _TREE_FROM
             # Until the diff is laid out, its height is known only roughly.
             guess = sum(2 + sum(len(hunk.lines) for hunk in file.hunks[:99]) for file in diff.files[:99]) - 1
             sheet = self.browser.view.sheet
-            needed = (sheet.tops[-1] if sheet.diff is diff else guess) + (listed + 1) * (listed > 1)
+            needed = max(sheet.tops[-1] if sheet.diff is diff else guess, self.browser.files.row_count)
             self.browser.styles.height = height = max(1, min(needed, spare))
             spare -= height
         self.frame.styles.width = width

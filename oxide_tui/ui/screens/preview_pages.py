@@ -8,25 +8,43 @@ from textual.content import Content
 from textual.style import Style
 
 from oxide_tui.errors import OxideError, Refused
+from oxide_tui.git.types.drafts import StepOptions
 from oxide_tui.git.types.patch import Diff, Pick
 from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused, TurnInfo
 from oxide_tui.text import age, count, fenced, one_line, some, visible_name
 from oxide_tui.ui.screens.preview import EDITING, Page, Paragraph
 from oxide_tui.ui.widgets.hints import Hint
-from oxide_tui.ui.wording import beginning
+from oxide_tui.ui.wording import beginning, for_the_app
 
 Reach = Literal["code and chat", "code", "chat"]
 REACHES: dict[str, Reach] = {"1": "code and chat", "2": "code", "3": "chat"}
 CANCEL: Hint = ("escape", "Cancel")
-REVERT, ASK_MODEL, UNCERTAIN = "r", "a", "i"
+REVERT, ASK_MODEL, UNCERTAIN, WAS_ME, WAS_AGENT, SKIP, FORCE = "r", "a", "i", "m", "A", "s", "f"
+_AS_USUAL = StepOptions()
+_FORCIBLE = ("undo", "rewind", "revert")
 _MOST_TURNS = 4
 
 
-def of_plan(plan: Plan, *, restore_uncertain: bool, revert_instead: bool = False) -> Page:
-    paragraphs, hints = _plan_paragraphs(plan), [("enter", plan.action.capitalize())]
+def of_plan(plan: Plan, options: StepOptions = _AS_USUAL, *, revert_instead: bool = False) -> Page:
+    is_partial = bool(plan.uncertain or plan.left)
+    paragraphs, hints = (
+        _plan_paragraphs(plan),
+        [("enter", plan.action.capitalize() + " in part" * is_partial)],
+    )
+    if options.force:
+        paragraphs.append(
+            ("This overwrites later edits. They are kept as versions of their files.", "warning")
+        )
     if plan.uncertain:
-        paragraphs.append(_uncertain(plan.uncertain, restore_uncertain))
-        hints.append((UNCERTAIN, "Leave those files" if restore_uncertain else "Restore those files too"))
+        paragraphs.append(("It is not known who made those changes, so they are left alone.", "warning"))
+        hints += [
+            (WAS_ME, "This was me"),
+            (WAS_AGENT, "This was the agent"),
+            (UNCERTAIN, "Take them back too"),
+        ]
+    elif options.restore_uncertain:
+        paragraphs.append(("The changes that may be yours are taken back too.", "warning"))
+        hints.append((UNCERTAIN, "Leave them"))
     if revert_instead:
         paragraphs.append(("Undo takes the newest turn, which is not the row that you selected.", "warning"))
         hints.append((REVERT, "Revert the selected one"))
@@ -36,31 +54,31 @@ def of_plan(plan: Plan, *, restore_uncertain: bool, revert_instead: bool = False
 
 
 def of_rewind(
-    turn: str, code: Plan | OxideError, chat_turns: int, reach: Reach, *, restore_uncertain: bool
+    prompt: str, code: Plan | OxideError, chat_turns: int, reach: Reach, options: StepOptions
 ) -> Page:
     """`chat_turns` is how many turns would leave the conversation: none, where it does not hold the turn."""
     possible = reaches(code, chat_turns)
     paragraphs: list[Paragraph] = []
     hints, diff = [("enter", f"Rewind {reach}")], None
     if isinstance(code, OxideError):
-        paragraphs.append((f"The code cannot be rewound. {code}", "warning"))
-        hints += _ways_out(code)
+        paragraphs.append((f"The code cannot be rewound. {for_the_app(str(code))}", "warning"))
+        hints += _ways_out("rewind", code, has_model=True)
     elif reach == "chat":
         paragraphs.append(("Files and commits stay as they are.", "note"))
     else:
-        page = of_plan(code, restore_uncertain=restore_uncertain)
+        page = of_plan(code, options)
         paragraphs += page.paragraphs
         hints += page.hints[1:-1]
         diff = code.diff
     if not chat_turns:
-        chat = "This turn is not in the open conversation, so the chat stays."
+        chat = "This turn is not in the open chat, so the chat does not change."
     elif reach == "code":
         chat = "The chat stays, and the model is told what was undone."
     else:
         chat = f"The chat loses {count(chat_turns, 'turn')}, and the prompt returns to the input."
     (first, classes), *rest = paragraphs
     paragraphs = [(_choice_of(reach, possible), ""), (first, f"{classes} apart"), *rest, (chat, "note")]
-    title = code.title if isinstance(code, Plan) else f"Rewind to before turn {turn}"
+    title = code.title if isinstance(code, Plan) else f"Rewind to before “{one_line(prompt[:1000], 50)}”"
     keys = [key for key, each in REACHES.items() if each in possible]
     return Page(title, paragraphs, [*hints, CANCEL], diff, other_keys=[*keys, "left", "right"])
 
@@ -71,14 +89,19 @@ def reaches(code: Plan | OxideError, chat_turns: int) -> list[Reach]:
     return list(REACHES.values()) if chat_turns else ["code"]
 
 
-def of_refusal(action: str, error: OxideError) -> Page:
-    paragraphs: list[Paragraph] = [(str(error), "")]
+def of_refusal(
+    action: str, error: OxideError, turns: Sequence[TurnInfo] = (), *, has_model: bool = True
+) -> Page:
+    """`turns` are those that the error names by their ids."""
+    paragraphs: list[Paragraph] = [(for_the_app(str(error)), "")]
+    if turns:
+        paragraphs.append((turn_list(turns, _MOST_TURNS, 200), "apart quote"))
     if isinstance(error, PlanRefused) and error.conflicts:
         paragraphs.append(("\n".join(map(_place, error.conflicts[:20])), "apart quote"))
     if isinstance(error, CommitStopped) and error.output:
         paragraphs.append((beginning(error.output, 200, 20_000), "apart quote"))
     title = f"Cannot {action}" if isinstance(error, Refused) else f"The {action} failed"
-    hints = [*_ways_out(error), ("escape", "Close")]
+    hints = [*_ways_out(action, error, has_model=has_model), ("escape", "Close")]
     return Page(title, paragraphs, hints, refusal=True, other_keys=["enter"])
 
 
@@ -100,27 +123,23 @@ def request_for_model(diff: Diff, pick: Pick | None, conflicts: Sequence[Conflic
 def _plan_paragraphs(plan: Plan) -> list[Paragraph]:
     paragraphs: list[Paragraph] = []
     if plan.turns:
-        most = 200 if len(plan.turns) == 1 else 84
-        lines = [_turn_line(turn, most) for turn in plan.turns[:_MOST_TURNS]]
-        if more := len(plan.turns[_MOST_TURNS:]):
-            lines.append(Content.styled(f"and {count(more, 'earlier turn')}", "$muted"))
-        paragraphs.append((Content("\n").join(lines), "quote"))
-    notes = [*plan.notes, *(() if plan.diff.files else ("No file changes.",))]
+        paragraphs.append((turn_list(plan.turns, _MOST_TURNS, 200 if len(plan.turns) == 1 else 84), "quote"))
+    notes = [*map(for_the_app, plan.notes), *(() if plan.diff.files else ("This changes no file.",))]
     if notes:
         paragraphs.append(("\n".join(notes), "note apart" if paragraphs else "note"))
     return paragraphs or [("These changes will be made:", "note")]
 
 
+def turn_list(turns: Sequence[TurnInfo], most: int, width: int) -> Content:
+    """Return the first `most` turns, each named by its prompt."""
+    lines = [_turn_line(turn, width) for turn in turns[:most]]
+    if more := len(turns[most:]):
+        lines.append(Content.styled(f"and {count(more, 'earlier turn')}", "$muted"))
+    return Content("\n").join(lines)
+
+
 def _turn_line(turn: TurnInfo, most: int) -> Content:
     return Content.assemble(one_line(turn.prompt[:2000], most), (f"  {age(turn.time)}", "$muted"))
-
-
-def _uncertain(paths: Sequence[str], restored: bool) -> Paragraph:
-    fate = "They will be restored too" if restored else "They may be yours, so they are left alone"
-    return (
-        f"These changed after the turn was cut off, or between its tool calls: {some(paths, 50)}. {fate}.",
-        "warning",
-    )
 
 
 def _choice_of(reach: Reach, possible: Sequence[Reach]) -> Content:
@@ -132,11 +151,14 @@ def _choice_of(reach: Reach, possible: Sequence[Reach]) -> Content:
     return Content("    ").join(option(*each) for each in REACHES.items())
 
 
-def _ways_out(error: OxideError) -> list[Hint]:
+def _ways_out(action: str, error: OxideError, *, has_model: bool) -> list[Hint]:
     if not isinstance(error, PlanRefused):
         return []
     hints = [(REVERT, "Revert instead")] if error.revert else []
-    return hints + ([(ASK_MODEL, "Ask the model to do it")] if error.conflicts else [])
+    if error.conflicts and action in _FORCIBLE:
+        those = "that file" if len(error.conflicts) == 1 else "those files"
+        hints += [(SKIP, f"Skip {those}"), (FORCE, "Force")]
+    return hints + ([(ASK_MODEL, "Ask the model to do it")] if error.conflicts and has_model else [])
 
 
 def _place(conflict: Conflict) -> str:

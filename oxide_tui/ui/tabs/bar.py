@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from oxide_tui.text import visible
+from oxide_tui.text import some, visible
 from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.tabs.tab import LOOKS
@@ -22,6 +22,7 @@ class Label(NamedTuple):
     name: str
     state: str
     in_front: bool
+    rivals: tuple[str, ...] = ()  # the tasks that it conflicts with
 
 
 def line_of(labels: Sequence[Label], width: int) -> Content:
@@ -42,6 +43,8 @@ def line_of(labels: Sequence[Label], width: int) -> Content:
 
 def _drawn(at: int, label: Label, room: int, *, spelled: bool) -> Content:
     sign, word, style = LOOKS[label.state]
+    if label.state == "clashing":
+        word = f"conflicts with {some(label.rivals, 2)}" if room == _LEVELS[0][0] else "clash"
     room = max(room, _LEAST_IN_FRONT) if label.in_front else room
     name = Content.styled(visible(label.name), "bold $foreground" if label.in_front else "")
     parts = [Content.styled(sign, style)] * bool(word or not room)

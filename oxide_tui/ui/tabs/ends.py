@@ -12,10 +12,11 @@ from oxide_tui.ui import commands, steps
 from oxide_tui.ui.screens import preview_pages as pages
 from oxide_tui.ui.screens.picker import Choice, Picker
 from oxide_tui.ui.screens.preview import Page, PreviewScreen
-from oxide_tui.ui.tabs.tab import LOOKS, Tab
+from oxide_tui.ui.tabs.tab import LOOKS, Tab, state_of
 from oxide_tui.ui.tabs.tabs import Tabs
-from oxide_tui.ui.tabs.wording import for_the_app, remark_on
+from oxide_tui.ui.tabs.wording import remark_on
 from oxide_tui.ui.view import View
+from oxide_tui.ui.wording import for_the_app
 
 _SYNC, _BY_HAND = "s", "m"
 _WHOLE = ("working", "ready", "conflict", "empty")
@@ -42,7 +43,7 @@ async def land(tabs: Tabs, words: str) -> None:
         planning = home.git.tasks.plan_land(tab.name, squash=squash, commit=not uncommitted)
         try:
             plan = await _planned(screen, "Land", planning)
-            await screen.ask(pages.of_plan(plan, restore_uncertain=False))
+            await screen.ask(pages.of_plan(plan))
             if not uncommitted and _has_check(home):
                 return plan, screen.editor.edited.strip() if plan.message else ""
             await steps.apply(screen, home, plan)
@@ -86,7 +87,7 @@ async def sync(tabs: Tabs, name: str) -> None:
     async def preview(screen: PreviewScreen) -> str | None:
         try:
             plan = await _planned(screen, "Sync", tabs.home.git.tasks.plan_sync(tab.name))
-            page = pages.of_plan(plan, restore_uncertain=False)
+            page = pages.of_plan(plan)
             if has_agent := bool(plan.prompt and not view.workspace.watching):
                 keys = [("enter", "Sync, and ask the agent"), (_BY_HAND, "Sync, and resolve by hand")]
                 page = replace(page, hints=[*keys, pages.CANCEL])
@@ -140,7 +141,7 @@ async def _pick(tabs: Tabs, verb: str, states: Collection[str], *, always: bool 
     found = found[::-1] if "dropped" in states else found  # what was just dropped comes first
     choices = {}
     for task in (task for task in found if task.state in states):
-        look = LOOKS[task.state if task.state == "dropped" else live.get(task.name, task.state)]
+        look = LOOKS[task.state if task.state == "dropped" else live.get(task.name, state_of(task))]
         choices[task.name] = Choice(
             task.name, task.name, remark_on(task), f"{look.sign} {look.word or 'nothing to land'}"
         )
@@ -153,8 +154,7 @@ async def _pick(tabs: Tabs, verb: str, states: Collection[str], *, always: bool 
 
 
 async def _planned(screen: PreviewScreen, title: str, planning: Coroutine[Any, Any, Plan]) -> Plan:
-    plan = await screen.work_out(title, "Comparing the task with your checkout…", planning)
-    return replace(plan, notes=tuple(map(for_the_app, plan.notes)))
+    return await screen.work_out(title, "Comparing the task with your checkout…", planning)
 
 
 def _refusal(action: str, tab: Tab, error: OxideError) -> Page:

@@ -19,11 +19,17 @@ LOOKS = {
     "working": Look("●", "working", "$primary"),
     "failed": Look("!", "failed", "bold $error"),
     "conflict": Look("✗", "conflict", "$error"),
+    "clashing": Look("≠", "conflicts with a task", "$warning"),
     "ready": Look("✓", "ready", "$success"),
     "missing": Look("∅", "missing", "$error"),
     "dropped": Look("↶", "dropped", "$muted"),
     "empty": Look("·", "", "$muted"),
 }
+
+
+def state_of(task: TaskInfo) -> str:
+    """Return a task's key in `LOOKS`. One that could land now may still conflict with another task."""
+    return "clashing" if task.state == "ready" and task.clashes else task.state
 
 
 @dataclass(eq=False)
@@ -48,4 +54,6 @@ class Tab:
             return "asking"
         if self.failed and not self.busy:
             return "failed"
-        return "working" if self.busy or self.unlisted else self.info.state if self.info else "empty"
+        if self.busy or self.unlisted:
+            return "working"
+        return state_of(self.info) if self.info else "empty"

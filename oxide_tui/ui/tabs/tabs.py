@@ -23,7 +23,8 @@ from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.tabs.bar import Label, TabBar
 from oxide_tui.ui.tabs.tab import Tab
-from oxide_tui.ui.tabs.wording import for_the_app
+from oxide_tui.ui.tabs.wording import clash_warning
+from oxide_tui.ui.wording import for_the_app
 from oxide_tui.ui.working import attempt
 
 _INHERITED = ("model", "agent", "effort")
@@ -300,7 +301,11 @@ class Tabs:
         return tab.name or self._branch or self.home.location.root.name
 
     def _draw(self) -> None:
-        self._bars[self.front].show(
-            [Label(self._title(tab), tab.state, tab is self.front) for tab in self.all]
-        )
+        labels = [
+            Label(self._title(tab), tab.state, tab is self.front, tuple(tab.info.clashes if tab.info else ()))
+            for tab in self.all
+        ]
+        self._bars[self.front].show(labels)
+        if self.front.state == "clashing" and self.front.info:
+            self.view.warn_once(clash_warning(self.front.info))
         self.view.refresh_bindings()

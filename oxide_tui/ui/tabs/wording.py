@@ -1,16 +1,7 @@
 """What is said of tasks, in the app's terms."""
 
-import re
-
 from oxide_tui.git.types.tasks import TaskInfo
 from oxide_tui.text import some
-
-
-def for_the_app(text: str) -> str:
-    """Replace the shell commands in the git layer's advice with the app's slash commands."""
-    text = re.sub(r"`oxide task (sync|drop|restore) ([^`\s]+)`", r"/\1 \2", text)
-    text = re.sub(r"`oxide undo --task [^`]+`", "/undo in its tab", text)
-    return text.replace("`oxide task list`", "/tasks")
 
 
 def remark_on(task: TaskInfo) -> str:
@@ -21,3 +12,8 @@ def remark_on(task: TaskInfo) -> str:
     if task.overlaps:
         return f"shares files with {some(list(task.overlaps))}"
     return some(task.files)
+
+
+def clash_warning(task: TaskInfo) -> str:
+    others = "; ".join(f"{name}, in {some(files)}" for name, files in task.clashes.items())
+    return f"This task conflicts with {others}. Whichever lands second will need /sync first."

@@ -70,8 +70,10 @@ class Prose(OwnLines):
         return (self._with_selection(known[1], *span) if span else known[1]).apply_offsets(0, y)
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
-        texts = ("".join(segment.text for segment in line).rstrip() for line in self._lines)
-        return selection.extract("\n".join(texts)), "\n"
+        return selection.extract("\n".join(self.shown_lines())), "\n"
+
+    def shown_lines(self) -> list[str]:
+        return ["".join(segment.text for segment in line).rstrip() for line in self._lines]
 
     def _with_selection(self, line: Strip, start: int, end: int) -> Strip:
         first, last = cell_len(line.text[:start]), cell_len(line.text if end < 0 else line.text[:end])

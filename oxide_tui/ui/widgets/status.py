@@ -33,13 +33,17 @@ class StatusLine(Widget):
         super().__init__()
         self._workspace = workspace
         self._demo = demo
-        self._branch = ""
+        self._branch = self._divergence = ""
         self._unread = 0
 
     async def reload(self) -> None:
         self.refresh()
         status = await self._workspace.git.status()
         self._branch = status.branch or ("detached HEAD" if status.has_repository else "no repository")
+        found = await self._workspace.git.divergence()
+        self._divergence = f" ↑{found.ahead:,}" * bool(found.ahead) + f" ↓{found.behind:,}" * bool(
+            found.behind
+        )
         self.refresh()
 
     async def count_unread(self) -> None:
@@ -82,6 +86,7 @@ class StatusLine(Widget):
             (one_line(folder.name or "/", longest), "bold $foreground"),
             " · " if self._branch else "",
             (one_line(self._branch, longest + 4), "$secondary"),
+            _opens("push", Content.styled(self._divergence, "$success")),
             _opens("review", Content.styled(f"  {self._unread:,} unread", "$warning"))
             if self._unread
             else "",

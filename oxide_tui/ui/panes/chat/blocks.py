@@ -9,12 +9,14 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, PlanStep, ToolFinished, ToolStarted
+from oxide_tui.session.events import OwnCommand
 from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
 from oxide_tui.ui.widgets.prose import verbatim
 
 _RUNS = ("command", "check")
 _LIVE_LINES = 6
+_OWN_LINES = 15
 _LINES_OF_SUCCESS = 2
 _LIVE_CHARACTERS = 4000
 _PLAN_SIGNS = {"completed": ("✓", "$success"), "in_progress": ("●", "$primary"), "pending": ("○", "$muted")}
@@ -155,6 +157,28 @@ class ToolLine(Fold):
     def whole_text(self) -> str:
         output = self._finished.output if self._finished else self._live
         return f"$ {self._started.subject}\n{output}" if self._started.kind in _RUNS else output
+
+
+class OwnCommandLine(Fold):
+    """A command of the user's, with the last lines of its output."""
+
+    def __init__(self, command: OwnCommand) -> None:
+        super().__init__(_OWN_LINES)
+        self._command = command
+
+    def _live_lines(self) -> list[str]:
+        return [] if self.unfolded else self._command.output.rstrip().splitlines()[-_OWN_LINES:]
+
+    def heading(self, width: int) -> Content:
+        status = self._command.status
+        result = Content.styled(f"  {'✗ ' * bool(status)}exit {status}", "$error" if status else "$muted")
+        line = Content(one_line(self._command.line[:1000], 500))
+        return Content.assemble(
+            ("$ ", "bold"), line.truncate(max(width - result.cell_length - 2, 8), ellipsis=True), result
+        )
+
+    def whole_text(self) -> str:
+        return f"$ {self._command.line}\n{self._command.output}"
 
 
 class Thought(Fold):

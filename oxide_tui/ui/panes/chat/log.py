@@ -9,11 +9,11 @@ from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, Notice
 from oxide_tui.git import GitContext
-from oxide_tui.session.events import Event, Landed, TurnEnded, TurnStarted
+from oxide_tui.session.events import Event, Landed, OwnCommand, TurnEnded, TurnStarted
 from oxide_tui.session.transcript import Transcript
 from oxide_tui.session.watching import Watching
 from oxide_tui.text import count
-from oxide_tui.ui.panes.chat.blocks import notice
+from oxide_tui.ui.panes.chat.blocks import Fold, OwnCommandLine, notice
 from oxide_tui.ui.panes.chat.ending import Ending
 from oxide_tui.ui.panes.chat.turn import TurnView
 from oxide_tui.ui.styles import beside
@@ -93,6 +93,8 @@ class ChatLog(VerticalScroll, can_focus=False):
         elif isinstance(event, Notice):
             self.mount(notice(event.text, event.level))
             self.anchor()
+        elif isinstance(event, OwnCommand):
+            self.mount(OwnCommandLine(event))
         elif isinstance(event, Landed):
             self.mount(Ending(event.outcome))
         if isinstance(event, TurnEnded):
@@ -123,12 +125,15 @@ class ChatLog(VerticalScroll, can_focus=False):
             return turns[-1] if turns else ""
         return turns[min(max(turns.index(self.selected) + step, 0), len(turns) - 1)]
 
-    async def reveal(self, turn: str) -> None:
+    async def reveal(self, turn: str, words: str = "") -> None:
+        """Select a turn and scroll to it, or to where it has these words."""
         if turn in self._transcript.turns:
             self.selected = turn
             await self._load([turn])
             self.select(turn)
-            await self._scroll_to_turn(turn)
+            if words and (view := self._views.get(turn)):
+                view.unfold_to(words)
+            await self._scroll_to_turn(turn, words=words)
 
     async def load_before(self, turn: str, above: int | None = None) -> None:
         """Load the turns before `turn`. `above` is how many of their lines to show; by default a page."""
@@ -162,6 +167,8 @@ class ChatLog(VerticalScroll, can_focus=False):
     def toggle_folds(self) -> None:
         if view := self._views.get(self.neighbour(0)):
             view.toggle_folds()
+        for fold in self.query_children(Fold):
+            fold.unfold(not fold.unfolded)
 
     def show_newest_edits(self, *, whole: bool) -> None:
         if view := self._views.get("".join(self._transcript.turns[-1:])):
@@ -187,12 +194,20 @@ class ChatLog(VerticalScroll, can_focus=False):
                 self.mount(view, before=next(later, 0))
                 self._views[turn] = view
                 self._tidy(turn)
-                for number, event in enumerate(list(self._transcript.events(turn)), 1):
+                events = [*self._commands_before(turn), *self._transcript.events(turn)]
+                for number, event in enumerate(events, 1):
                     if not view.is_attached:
                         break
                     view.take(event)
                     if number % _EVENTS_AT_ONCE == 0:
                         await asyncio.sleep(0)
+
+    def _commands_before(self, turn: str) -> list[OwnCommand]:
+        """Return the user's commands from before the first turn, unless they are still on the screen."""
+        if isinstance(self._transcript, Watching) or turn != self._transcript.turns[0]:
+            return []
+        stored = [] if self.query_children(OwnCommandLine) else self._transcript.events("")
+        return [event for event in stored if isinstance(event, OwnCommand)]
 
     def _tidy(self, around: str) -> None:
         """Unmount the turns that are farthest from `around`, never the last, and label what is missing."""
@@ -209,11 +224,16 @@ class ChatLog(VerticalScroll, can_focus=False):
         if not self._welcome or isinstance(self._transcript, Watching):
             self.query_children(".welcome").remove()
 
-    async def _scroll_to_turn(self, turn: str, above: int = 0) -> None:
+    async def _scroll_to_turn(self, turn: str, above: int = 0, words: str = "") -> None:
         # Heights are known only once the text is set. A reply that is still arriving is not waited for.
         for _ in range(_MOST_WAITS):
             await asyncio.sleep(0.04)
             if not any(prose.drawing for prose in self.query(Prose)):
                 break
+
+        def scroll(view: TurnView) -> None:
+            within = max(0, view.line_of(words) - self.size.height // 3) if words else 0
+            self.scroll_to(y=view.virtual_region.y - above + within, animate=False)
+
         if view := self._views.get(turn):
-            self.call_after_refresh(lambda: self.scroll_to(y=view.virtual_region.y - above, animate=False))
+            self.call_after_refresh(scroll, view)

@@ -113,8 +113,8 @@ class ChatPane(Keyed, Vertical):
     def action_unfold(self) -> None:
         self.turns.toggle_folds()
 
-    def reveal(self, turn: str) -> None:
-        self._move(self.turns.reveal(turn))
+    def reveal(self, turn: str, words: str = "") -> None:
+        self._move(self.turns.reveal(turn, words))
 
     def show_end(self) -> None:
         """Scroll to the end of the chat, and follow it as it grows."""

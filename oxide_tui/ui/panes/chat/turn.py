@@ -13,7 +13,16 @@ from textual.widgets import Static
 from oxide_tui.agent.events import Notice, PlanStep, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
-from oxide_tui.session.events import Compacted, Event, FilesChanged, Landed, Steered, TurnEnded, TurnStarted
+from oxide_tui.session.events import (
+    Compacted,
+    Event,
+    FilesChanged,
+    Landed,
+    OwnCommand,
+    Steered,
+    TurnEnded,
+    TurnStarted,
+)
 from oxide_tui.text import count
 from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.panes.chat import blocks
@@ -85,6 +94,8 @@ class TurnView(VerticalGroup):
                 self._steps = event.steps
             case Notice():
                 self._add(blocks.notice(event.text, event.level))
+            case OwnCommand():
+                self._add(blocks.OwnCommandLine(event))
             case Compacted():
                 self._add(
                     blocks.notice("The older turns are now a summary for the model. They stay whole here.")
@@ -115,6 +126,24 @@ class TurnView(VerticalGroup):
     def show_edits(self, *, whole: bool) -> None:
         for diff in self.query_children(InlineDiff):
             diff.set_class(whole, "whole").refresh(layout=True)
+
+    def unfold_to(self, words: str) -> None:
+        """Unfold the calls and thoughts that hold these words."""
+        for fold in self.query_children(blocks.Fold):
+            if fold.display and not fold.unfolded and words.casefold() in fold.whole_text().casefold():
+                fold.unfold(True)
+
+    def line_of(self, words: str) -> int:
+        """Return how far down in the turn these words first show, or 0."""
+        for block in self.query_children():
+            if isinstance(block, Prose):
+                lines = block.shown_lines()
+            else:
+                lines = [strip.text for strip in block.render_lines(block.outer_size.region)]
+            for number, line in enumerate(lines):
+                if words.casefold() in line.casefold():
+                    return block.virtual_region.y + number
+        return 0
 
     def on_click(self) -> None:
         if not self.screen.selections:

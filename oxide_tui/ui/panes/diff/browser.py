@@ -1,19 +1,20 @@
-"""A diff under its list of files, with the keys that move through it."""
+"""A diff beside the tree of its files, with the keys that move through it."""
 
 from textual.app import ComposeResult
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import count
-from oxide_tui.ui.actions import Keyed, in_diff
-from oxide_tui.ui.panes.diff.files import FileList
+from oxide_tui.ui.actions import Keyed, in_diff, key_for
+from oxide_tui.ui.panes.diff.files import FileTree
 from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import toast
 
+_SCROLL_COLUMNS = 12
 _WIDEST_FRAME = 7  # the borders, padding and scrollbar of a dialog
 
 
@@ -29,16 +30,15 @@ class DiffBrowser(Keyed, Vertical):
     DEFAULT_CSS = beside(__file__)
 
     def __init__(
-        self, view: DiffView | None = None, files: FileList | None = None, *, id: str | None = None
+        self, view: DiffView | None = None, files: FileTree | None = None, *, id: str | None = None
     ) -> None:
         super().__init__(id=id)
         self.view = DiffView() if view is None else view
-        self.files = FileList() if files is None else files
+        self.files = FileTree() if files is None else files
         self.files.display = False
 
     def compose(self) -> ComposeResult:
-        yield self.files
-        yield self.view
+        yield Horizontal(self.files, self.view)
 
     def focus_content(self) -> None:
         self.screen.set_focus(self.view)
@@ -85,3 +85,19 @@ class DiffBrowser(Keyed, Vertical):
             return
         self.view.split = not self.view.split
         self.view.lay_out()
+
+    @in_diff("W", "Wrap", "Switch between wrapping long lines and scrolling them")
+    def action_toggle_wrap(self) -> None:
+        self.view.set_wrapping(not self.view.wrap)
+
+    @in_diff("right,l", "Scroll right", "Stop wrapping long lines, and scroll them to the right")
+    def action_pan_right(self) -> None:
+        if not self.view.wrap:
+            self.view.pan(_SCROLL_COLUMNS)
+        else:
+            self.view.set_wrapping(False)
+            toast(self, f"Long lines now scroll. {key_for('diff-toggle-wrap')} wraps them again.")
+
+    @in_diff("left,h", "Scroll left", "Scroll long lines to the left")
+    def action_pan_left(self) -> None:
+        self.view.pan(-_SCROLL_COLUMNS)

@@ -9,13 +9,12 @@ from oxide_tui.text import one_line, visible
 from oxide_tui.ui.actions import in_diff
 from oxide_tui.ui.panes.diff import ranges, syntax
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
-from oxide_tui.ui.panes.diff.files import FileList
+from oxide_tui.ui.panes.diff.files import FileTree
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.widgets.reloader import Reloader
 from oxide_tui.ui.working import toast
 
 _CONTEXTS = (0, 1, 3, 10, 25, 100, 1_000_000)
-_MOST_FILES_LISTED = 8
 _COLOURED_AT_ONCE = 4
 
 
@@ -24,7 +23,7 @@ class LiveDiff(DiffBrowser):
         self,
         git: GitContext,
         view: DiffView | None = None,
-        files: FileList | None = None,
+        files: FileTree | None = None,
         *,
         id: str | None = None,
     ) -> None:
@@ -116,8 +115,8 @@ class LiveDiff(DiffBrowser):
         caption = self._title[1] if self._title[0] == target else ""
         if goal or target != self.shown or (diff, caption, empty) != self._drawn:
             self.view.show(diff, caption, empty=empty, keep_place=target == self.shown, goal=goal)
-            self.files.show(diff.files, _MOST_FILES_LISTED)
-            self.files.put_cursor(row.file if (row := self.view.row) else 0)
+            self.files.show(diff.files)
+            self.files.point_at(row.file if (row := self.view.row) else 0)
             self.shown, self._drawn = target, (diff, caption, empty)
         self.label_border()
 
@@ -130,5 +129,6 @@ class LiveDiff(DiffBrowser):
         context = "whole files" if self.context == _CONTEXTS[-1] else f"context {self.context}"
         remarks = [context] * (self.context != 3)
         remarks += [f"{len(self.view.selection):,} selected"] * bool(self.view.selection)
+        remarks += [f"from column {self.view.left_column + 1}"] * bool(self.view.left_column)
         lead = Content.styled("".join(f"{remark} · " for remark in remarks), "$muted")
         self.border_subtitle = lead + totals(self.view.diff) if self.view.diff.files else ""

@@ -51,6 +51,7 @@ def file_name(file: FileDiff, width: int, palette: Palette, style: Style) -> lis
 class Painter:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet
+        self.left_column = 0  # how far lines that do not wrap are scrolled
         self.colouring = Colouring(sheet.diff)
         self._words: dict[tuple[str, str], tuple[list[Span], list[Span]]] = {}
 
@@ -128,7 +129,9 @@ class Painter:
         styles = self._styles(row, line, sign, text, palette, look)
         indent = hang(text, sheet.code_width)
         drawn = []
-        for start, stop in pairwise([*fold(text, sheet.code_width, indent), len(text)]):
+        for start, stop in pairwise(
+            [*(fold(text, sheet.code_width, indent) if sheet.wrap else [0]), len(text)]
+        ):
             if start or row.part:
                 segments = [Segment(" " * (len(digits) + 2 + (indent if start else 0)))]
             else:
@@ -136,8 +139,18 @@ class Painter:
             for _, run in groupby(range(start, stop), key=lambda at: id(styles[at])):
                 first, *rest = run
                 segments.append(Segment(text[first : first + len(rest) + 1], styles[first]))
+            if not sheet.wrap:
+                margin = 1 if row.part else 2
+                segments[margin:] = self._scrolled(Strip(segments[margin:]), palette)
             drawn.append(list(spread(segments, (), sheet.side_width, paper)))
         return drawn
+
+    def _scrolled(self, code: Strip, palette: Palette) -> list[Segment]:
+        """Return the part of a line that is in view, with a mark where more follows."""
+        left, right = self.left_column, self.left_column + self.sheet.code_width
+        if code.cell_length <= right:
+            return list(code.crop(left, right))
+        return [*code.crop(left, right - 1), Segment("›", palette.accent)]
 
     def _styles(self, row: Row, line: int, sign: str, text: str, palette: Palette, look: Look) -> list[Style]:
         """A style for each character."""

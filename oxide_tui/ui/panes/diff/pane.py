@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import Binding, BindingType
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.types.patch import OfBranch, OfSession, OfUncommitted, Pick
+from oxide_tui.git.types.patch import OfBranch, OfOwnEdits, OfSession, OfUncommitted, Pick
 from oxide_tui.git.types.views import Origin
 from oxide_tui.text import count, visible_name
 from oxide_tui.ui.actions import in_diff
-from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted
+from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted, VersionsWanted
 from oxide_tui.ui.panes.diff import excerpts
 from oxide_tui.ui.panes.diff.live import LiveDiff
 from oxide_tui.ui.panes.diff.search import Search
@@ -59,7 +59,7 @@ class DiffPane(LiveDiff):
         else:
             self.action_toggle_files()
 
-    @in_diff("f", "Files", "Show or hide the list of files")
+    @in_diff("f", "Files", "Show or hide the tree of files", footer=True)
     def action_toggle_files(self) -> None:
         if self.files.display:
             self.focus_content()
@@ -145,6 +145,11 @@ class DiffPane(LiveDiff):
     def action_blame(self) -> None:
         self._trace(whole_file=True)
 
+    @in_diff("V", "Versions", "Step through this file's earlier versions, and restore one")
+    def action_versions(self) -> None:
+        if row := self._row():
+            self.post_message(VersionsWanted(self.view.sheet.file(row).path))
+
     def _trace(self, *, whole_file: bool) -> None:
         if not (row := self._row()):
             return
@@ -192,7 +197,7 @@ class DiffPane(LiveDiff):
             self.post_message(StepWanted("revert", target=self.shown, pick=pick))
 
     def _can_revert(self) -> bool:
-        if mixed := isinstance(self.shown, OfSession | OfUncommitted | OfBranch):
+        if mixed := isinstance(self.shown, OfOwnEdits | OfSession | OfUncommitted | OfBranch):
             toast(self, "Revert works on one edit, turn or commit. Select one in the history.")
         return not mixed
 

@@ -7,6 +7,7 @@ from oxide_tui.git.types.patch import (
     OfBranch,
     OfCommit,
     OfEdit,
+    OfOwnEdits,
     OfSession,
     OfTurn,
     OfUncommitted,
@@ -65,6 +66,8 @@ def name_of(target: Target) -> str:
             return "your changes" if target.mine else "all uncommitted"
         case OfBranch():
             return "this branch"
+        case OfOwnEdits():
+            return "your edits"
 
 
 def when_empty(target: Target | None) -> tuple[str, str]:

@@ -45,6 +45,10 @@ class Search:
             position = bisect_left(self._rows, view.cursor if direction else self._origin) + direction
         position %= len(self._rows)
         view.move(self._rows[position])
+        if not view.wrap and (row := view.row):
+            matches = (view.search.search(view.sheet.code(row, line)) for line in row.lines)
+            end = next((match.end() for match in matches if match), 0)
+            view.pan(end - view.sheet.code_width * 3 // 4 - view.left_column)
         return f"{position + 1:,} of {len(self._rows):,}"
 
 

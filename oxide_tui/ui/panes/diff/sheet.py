@@ -9,6 +9,8 @@ from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
+from rich.cells import cell_len
+
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
 from oxide_tui.text import visible
 from oxide_tui.ui.panes.diff.words import ABSENT, pair_up
@@ -95,12 +97,21 @@ class Sheet:
     """A diff's rows at one width. They are kept in arrays: 100,000 objects would stall garbage collection."""
 
     def __init__(
-        self, diff: Diff, width: int, *, split: bool = False, caption: str = "", every_hunk: bool = False
+        self,
+        diff: Diff,
+        width: int,
+        *,
+        split: bool = False,
+        caption: str = "",
+        every_hunk: bool = False,
+        wrap: bool = True,
     ) -> None:
         self.diff = diff
         self.width = width
         self.split = split and width >= NARROWEST_SPLIT
         self.caption = caption
+        self.wrap = wrap
+        self.longest_line = 0  # in cells, among the lines that do not fit
         self.tops = array("i", [0])
         self.file_rows = array("i")
         self.hunk_rows = array("i")  # each hunk's first row
@@ -204,7 +215,10 @@ class Sheet:
 
     def _height(self, row: Row) -> int:
         if row.is_code:
-            texts = (self.code(row, line) for line in row.lines)
+            texts = [self.code(row, line) for line in row.lines]
+            self.longest_line = max(self.longest_line, *map(cell_len, texts))
+            if not self.wrap:
+                return 1
             return max(len(fold(text, self.code_width, hang(text, self.code_width))) for text in texts)
         if row.kind in (Kind.GAP, Kind.FILE, Kind.HUNK):
             return 1

@@ -19,6 +19,7 @@ from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
 _SLICE_SECONDS = 0.008
+_WHEEL_COLUMNS = 4
 
 
 def work_briefly(steps: Iterator[object]) -> bool:
@@ -39,6 +40,8 @@ class DiffView(RowView):
         self.diff = Diff()
         self.sheet = Sheet(self.diff, 0)
         self.split = False
+        self.wrap = True
+        self.left_column = 0
         self.search: re.Pattern[str] | None = None
         self.selected_from: int | None = None
         self.laying_out = False
@@ -72,7 +75,12 @@ class DiffView(RowView):
         if not (self.is_mounted and self.columns):
             return
         sheet = Sheet(
-            self.diff, self.columns, split=self.split, caption=self._caption, every_hunk=self.EVERY_HUNK
+            self.diff,
+            self.columns,
+            split=self.split,
+            caption=self._caption,
+            every_hunk=self.EVERY_HUNK,
+            wrap=self.wrap,
         )
         steps = sheet.build()
         done = work_briefly(steps)
@@ -108,16 +116,34 @@ class DiffView(RowView):
             self.selected_from = None if fresh else moved(self.selected_from)
         was_in_view = not fresh and self._cursor_is_in_view()
         self.sheet, self._painter, self._afresh = sheet, Painter(sheet), False
+        self.left_column = self._painter.left_column = 0 if fresh or self.wrap else self.left_column
         self.set_tops(sheet.tops)
+        if fresh and sheet.change_rows:
+            cursor = sheet.change_rows[0]
+            if self.tops[cursor] >= self.size.height - self.MARGIN:
+                line = self.tops[cursor] - self.size.height // 3
         self.scroll_to_line(line)
-        self.put_cursor(self._first_change() if fresh else cursor)
+        self.put_cursor(cursor)
         if was_in_view and not self._cursor_is_in_view():
             self.reveal_cursor()
 
-    def _first_change(self) -> int:
-        """Where the cursor starts: on the first change, if that is in view."""
-        first = self.sheet.change_rows[0] if self.sheet.change_rows else 0
-        return first if self.tops[first] < self.size.height else 0
+    def set_wrapping(self, wrap: bool) -> None:
+        self.wrap = wrap
+        self.lay_out()
+        self.post_message(self.Moved(self))
+
+    def pan(self, columns: int) -> None:
+        """Scroll lines that do not wrap sideways, as far as the longest reaches."""
+        farthest = 0 if self.wrap else max(0, self.sheet.longest_line - self.sheet.code_width)
+        self.left_column = self._painter.left_column = min(max(self.left_column + columns, 0), farthest)
+        self.repaint()
+        self.post_message(self.Moved(self))
+
+    def on_mouse_scroll_right(self) -> None:
+        self.pan(_WHEEL_COLUMNS)
+
+    def on_mouse_scroll_left(self) -> None:
+        self.pan(-_WHEEL_COLUMNS)
 
     def _cursor_is_in_view(self) -> bool:
         return 0 <= self.tops[self.cursor] - self.scroll_offset.y < self.size.height

@@ -1,6 +1,7 @@
 """The rows of the history that have been read so far."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.views import HistoryFilter, Row
@@ -51,11 +52,9 @@ class Log:
 
     def index_of_turn(self, turn: str) -> int | None:
         """Find the row of a turn, which is named by its id or by a commit."""
-        rows = enumerate(self.rows)
-        return next(
-            (at for at, row in rows if row.commit == turn or (turn in row.turns and row.kind != "dirty")),
-            None,
-        )
+        own = (at for at, row in enumerate(self.rows) if row.key == turn)
+        holding = (at for at, row in enumerate(self.rows) if turn in row.turns and row.kind != "dirty")
+        return next(chain(own, holding), None)
 
     def index_like(self, row: Row) -> int | None:
         """Find the same row, or else what became of its turn: a commit, or an undone row."""

@@ -12,8 +12,8 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.views import HistoryFilter, Row
 from oxide_tui.text import visible
-from oxide_tui.ui.actions import Keyed, in_history
-from oxide_tui.ui.messages import DiffWanted, ForkWanted, RowSelected, StepWanted
+from oxide_tui.ui.actions import Keyed, hint_for, in_history, key_for, key_label
+from oxide_tui.ui.messages import AuthorCorrected, DiffWanted, ForkWanted, RowSelected, StepWanted
 from oxide_tui.ui.panes.history.filters import Filters
 from oxide_tui.ui.panes.history.log import Log
 from oxide_tui.ui.panes.history.timeline import LEGEND, Timeline
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from oxide_tui.ui.widgets.entry import Entry
 
 _NEXT_AUTHOR: dict[str, Literal["all", "ai", "user"]] = {"all": "ai", "ai": "user", "user": "all"}
-_NO_ROW = "There is no row to act on."
+_NO_ROW = "No row is selected."
 
 
 class HistoryPane(Keyed, Vertical):
@@ -178,11 +178,16 @@ class HistoryPane(Keyed, Vertical):
     def _label_border(self, remark: str = "") -> None:
         remark = remark or visible(self.filters.describe())
         self.border_title = Content.assemble("History", (f" · {remark}" if remark else "", "not bold $muted"))
+        self.border_subtitle = LEGEND
+        if (row := self.selected) and (row.uncertain or row.kind == "edits") and row.kind != "undone":
+            keys = [hint_for("history-was-me")] * row.uncertain + [hint_for("history-was-agent")]
+            self.border_subtitle = Content("   ".join(f"{key_label(key)} {title}" for key, title in keys))
 
     def on_row_view_moved(self, event: RowView.Moved) -> None:
         event.stop()
         self._turn_wanted, self._newest_wanted = "", False
         self.post_message(RowSelected(self.selected, by_user=True))
+        self._label_border()
 
     def on_row_view_opened(self, event: RowView.Opened) -> None:
         event.stop()
@@ -198,10 +203,10 @@ class HistoryPane(Keyed, Vertical):
     def action_undo(self) -> None:
         standing = (row for row in self.rows if row.turns and row.kind not in ("undone", "dirty"))
         row, newest = self.selected, next(standing, None)
-        older = row and row is not newest and row.kind in ("ai", "turn")
+        older = row and row.kind in ("ai", "turn") and not (newest and newest.turns[-1] in row.turns)
         self.post_message(StepWanted("undo", target=row.target if row and older else None))
 
-    @in_history("U", "Redo", "Preview redoing what was last undone", footer=True)
+    @in_history("U", "Redo", "Preview redoing what was last undone")
     def action_redo(self) -> None:
         self.post_message(StepWanted("redo"))
 
@@ -211,8 +216,12 @@ class HistoryPane(Keyed, Vertical):
             toast(self, _NO_ROW)
         elif row.kind == "changes":
             toast(self, "These are your own uncommitted changes. Revert works on a turn or a commit.")
+        elif row.kind == "edits":
+            toast(
+                self, f"These are your own edits. In their diff, {key_for('diff-versions')} restores a file."
+            )
         elif row.kind == "undone":
-            toast(self, "This turn is undone already. U brings it back.")
+            toast(self, f"This turn is undone already. {key_for('history-redo')} brings it back.")
         else:
             self.post_message(StepWanted("revert", target=row.target))
 
@@ -221,14 +230,18 @@ class HistoryPane(Keyed, Vertical):
         if row := self._turn_row("Rewind"):
             self.post_message(StepWanted("rewind", row.turns[0]))
 
-    @in_history("s", "Squash", "Make one commit of the turns from here to the newest", footer=True)
+    @in_history("s", "Squash", "Make one commit of the turns from here to the newest")
     def action_squash(self) -> None:
         if not (row := self._turn_row("Squash")):
             return
         if row.kind == "undone":
-            toast(self, "This turn is undone, so it has no commit to squash. U brings it back.")
+            toast(self, "This turn is undone, so it has no commit to squash. /redo brings it back.")
         else:
             self.post_message(StepWanted("squash", row.turns[0]))
+
+    @in_history("P", "Push", "Preview pushing this branch", footer=True)
+    async def action_push(self) -> None:
+        await self.screen.run_action("command('push')")
 
     @in_history("T", "Tidy", "Regroup the unpushed work as a few good commits", footer=True)
     def action_tidy(self) -> None:
@@ -241,7 +254,25 @@ class HistoryPane(Keyed, Vertical):
         if row.session:
             self.post_message(ForkWanted(row.session, row.turns[-1]))
         else:
-            toast(self, "No conversation lies behind this row, so there is nothing to fork.")
+            toast(self, "This row did not come from a chat in oxide, so there is nothing to fork.")
+
+    @in_history(
+        "m", "This was me", "Say that a turn's uncertain changes, or one of its files, were your work"
+    )
+    def action_was_me(self) -> None:
+        self._correct_author(by_agent=False)
+
+    @in_history(
+        "A", "This was the agent", "Say that uncertain changes, or these edits, were the agent's work"
+    )
+    def action_was_agent(self) -> None:
+        self._correct_author(by_agent=True)
+
+    def _correct_author(self, *, by_agent: bool) -> None:
+        if row := self.selected:
+            self.post_message(AuthorCorrected(row, by_agent))
+        else:
+            toast(self, _NO_ROW)
 
     @in_history("enter", "Open", "Go to the selected row's diff")
     def action_open_diff(self) -> None:
@@ -255,7 +286,9 @@ class HistoryPane(Keyed, Vertical):
         if not (row := self.selected):
             toast(self, _NO_ROW)
         elif row.kind == "ai" and not row.turns:
-            toast(self, f"{verb} needs this turn's record, which is not in this clone. r reverts the commit.")
+            toast(
+                self, f"{verb} needs this turn's record, which is not in this clone. You can still revert it."
+            )
         elif not row.turns:
             toast(self, f"{verb} starts from one of the AI's turns. Select a row marked ◆ or ◇.")
         else:

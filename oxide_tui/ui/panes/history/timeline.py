@@ -21,6 +21,7 @@ _KINDS = {
     "turn": ("◇", "AI"),
     "user": ("●", ""),
     "changes": ("○", "you"),
+    "edits": ("○", "you"),
     "dirty": ("◐", "you"),
     "revert": ("↩", "revert"),
     "undone": ("×", "AI"),
@@ -106,11 +107,15 @@ class Timeline(RowView):
             return [Segment(" running… ", palette.accent)]
         if row.kind == "undone":
             return [Segment(" undone ", palette.faint)]
-        if not row.commit:
-            return [Segment(" uncommitted ", palette.warning)]
+        doubt = [Segment(" partly yours? ", palette.warning)] * row.uncertain
+        if row.held_in:
+            return [*doubt, Segment(f" in {row.held_in[:_ID_WIDTH]} ", palette.muted)]
+        if not (row.commit or row.is_past or row.kind == "edits"):
+            return doubt or [Segment(" uncommitted ", palette.warning)]
         who = _name(_who(row) or one_line(row.author, 40), 18 if width >= _FULL_NAMES_FROM else 7)
         facts = f" {who if width >= _NAMES_FROM else ''} {age(row.time):>3} "
-        return [Segment(facts, palette.muted), Segment(" " if row.pushed else "↑", palette.sign["+"])]
+        unpushed = Segment("↑" if row.commit and not row.pushed else " ", palette.sign["+"])
+        return [*doubt, Segment(facts, palette.muted), unpushed]
 
 
 def _who(row: Row) -> str:

@@ -14,7 +14,7 @@ from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import FileDiff, Hunk, Pick
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
 from oxide_tui.session.events import Review, Verdict
-from oxide_tui.text import count
+from oxide_tui.text import count, one_line
 from oxide_tui.ui.actions import hint_for
 from oxide_tui.ui.screens.preview_frame import MessageEditor
 from oxide_tui.ui.screens.review.outline import ReviewOutline
@@ -25,7 +25,7 @@ from oxide_tui.ui.widgets.hints import Hint
 QUIET_SECONDS = 0.7
 _EDITING = [("enter", "Commit"), ("ctrl+j", "New line"), ("escape", "Back to the diff")]
 _CONFIRMING = [("enter", "Undo the whole turn"), ("escape", "Back")]
-_NOT_HERE = ("edit", "more_context", "less_context")
+_NOT_HERE = ("edit", "versions", "more_context", "less_context")
 
 
 class TurnPane(ReviewPane):
@@ -97,8 +97,8 @@ class CommitReviewScreen(ReviewScreen[Verdict]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "confirm"), Binding("U", "undo")]
     pane: TurnPane
 
-    def __init__(self, git: GitContext, review: Review) -> None:
-        super().__init__(f"Review turn {review.turn}", TurnPane(git, review))
+    def __init__(self, git: GitContext, review: Review, prompt: str) -> None:
+        super().__init__(f"Review turn {review.turn}: {one_line(prompt[:1000], 80)}", TurnPane(git, review))
         self.editor = MessageEditor()
         self.armed = self._undoing = False
         self._message = review.message

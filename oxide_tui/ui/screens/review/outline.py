@@ -2,24 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
-from posixpath import dirname
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.git.types.patch import Diff, FileDiff
-from oxide_tui.git.types.records import is_under
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
 from oxide_tui.text import count, one_line, visible_name
+from oxide_tui.ui.panes.diff.files import TreeEntry, folder_entries
 
 Section = tuple[ReviewHunk, ...]  # what stands under one heading: a hunk, or all those of a folded file
-
-
-class TreeEntry(Struct):
-    label: str
-    depth: int
-    files: range  # of the diff's
-    is_file: bool = False
 
 
 class ReviewOutline:
@@ -38,7 +29,9 @@ class ReviewOutline:
         self.sections: list[Section] = [section for each in parts for section in each]
         self.first_section = [0, *accumulate(map(len, parts))]  # of each file
         self.hunks = [hunk for each in self.hunks_of_file for hunk in each]
-        self.entries = list(_prompt_entries(shown) if by_prompt else _folder_entries(shown))
+        self.entries = list(
+            _prompt_entries(shown) if by_prompt else folder_entries([file.path for file in shown])
+        )
 
     def hunks_in(self, files: range) -> list[ReviewHunk]:
         return [hunk for number in files for hunk in self.hunks_of_file[number]]
@@ -72,30 +65,6 @@ def _heading(hunk: ReviewHunk) -> str:
         return "Not by an agent"
     who = hunk.prompt and f"{hunk.author}: {one_line(hunk.prompt[:1000], 200)}"
     return " · ".join(filter(None, (hunk.note, who)))
-
-
-def _folder_entries(files: Sequence[ReviewFile]) -> list[TreeEntry]:
-    entries: list[TreeEntry] = []
-    above: list[tuple[str, TreeEntry]] = []
-    for number, file in enumerate(files):
-        while above and not is_under(file.path, above[-1][0]):
-            above.pop()
-        outer, folder = above[-1][0] if above else "", dirname(file.path)
-        if folder != outer:
-            # Where the next folder branches off this one, the part that they share gets its own entry.
-            following = next((f.path for f in files[number:] if not is_under(f.path, folder)), "")
-            shared = folder
-            while shared != outer and not is_under(following, shared):
-                shared = dirname(shared)
-            for name in dict.fromkeys(each for each in (shared, folder) if each != outer):
-                label = name.removeprefix(f"{above[-1][0]}/") if above else name
-                entries.append(TreeEntry(f"{visible_name(label)}/", len(above), range(number, number)))
-                above.append((name, entries[-1]))
-        for _, entry in above:
-            entry.files = range(entry.files.start, number + 1)
-        name = visible_name(file.path.rpartition("/")[2])
-        entries.append(TreeEntry(name, len(above), range(number, number + 1), is_file=True))
-    return entries
 
 
 def _prompt_entries(files: Sequence[ReviewFile]) -> list[TreeEntry]:

@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from textual.app import ComposeResult
-from textual.containers import Horizontal
 from textual.message import Message
 
 from oxide_tui.errors import OxideError
@@ -45,11 +43,6 @@ class ReviewPane(DiffPane):
         self.taken: list[TakenAction] = []
         self._unsaved = self._saves = 0
         self._saving = asyncio.Lock()
-
-    def compose(self) -> ComposeResult:
-        with Horizontal():
-            yield self.files
-            yield self.view
 
     def label_border(self) -> None:
         """The screen's frame has the labels."""

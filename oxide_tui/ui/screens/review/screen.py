@@ -8,7 +8,7 @@ from textual.content import Content
 
 from oxide_tui.text import count
 from oxide_tui.ui.actions import bindings_like, hint_for
-from oxide_tui.ui.messages import EditorWanted, TurnWanted
+from oxide_tui.ui.messages import EditorWanted, TurnWanted, VersionsWanted
 from oxide_tui.ui.panes.diff.browser import totals
 from oxide_tui.ui.screens.dialog import Dialog, T
 from oxide_tui.ui.screens.review.pane import ReviewPane
@@ -118,6 +118,9 @@ class UnreadScreen(ReviewScreen[TurnWanted]):
     async def on_turn_wanted(self, message: TurnWanted) -> None:
         await self.pane.saved()
         self.call_later(self.answer, message)
+
+    def on_versions_wanted(self, message: VersionsWanted) -> None:
+        self._view.post_message(VersionsWanted(message.path))
 
     def on_editor_wanted(self, message: EditorWanted) -> None:
         self._view.post_message(EditorWanted(message.file, message.line))

@@ -1,21 +1,20 @@
 """The two halves of a review: the tree, and the diff with each hunk's state."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
 from rich.segment import Segment
-from textual.strip import Strip
+from rich.style import Style
 
 from oxide_tui.git.types.review import ReviewHunk
 from oxide_tui.text import one_line
-from oxide_tui.ui.panes.diff.files import FileList
-from oxide_tui.ui.panes.diff.painter import Look, counts
+from oxide_tui.ui.panes.diff.files import FileTree, TreeEntry
+from oxide_tui.ui.panes.diff.painter import Look
 from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.screens.review.outline import ReviewOutline, Section
-from oxide_tui.ui.widgets.cells import cut_end, cut_start, spread
+from oxide_tui.ui.widgets.cells import cut_end
 from oxide_tui.ui.widgets.palette import Palette
 
 
@@ -125,46 +124,30 @@ class ReviewDiffView(DiffView):
         return Segment("  ".join(words), palette.warning) if words else None
 
 
-class ReviewTree(FileList):
+class ReviewTree(FileTree):
     def __init__(self, progress: ReviewProgress) -> None:
         super().__init__()
         self._progress = progress
         self.outline = ReviewOutline()
-        self._file_entries: list[int] = []
 
     def show_outline(self, outline: ReviewOutline) -> None:
         self.outline = outline
-        self._file_entries = [at for at, entry in enumerate(outline.entries) if entry.is_file]
-        self.set_tops(range(len(outline.entries) + 1))
+        self.show(outline.diff.files, outline.entries)
 
-    @property
-    def chosen_file(self) -> int:
-        return bisect_left(self._file_entries, self.cursor)
-
-    def point_at(self, file: int) -> None:
-        if file < len(self._file_entries):
-            super().point_at(self._file_entries[file])
-
-    def paint(self, index: int) -> list[Strip]:
-        palette, entry, current = self.palette, self.outline.entries[index], index == self.cursor
+    def remark_on(self, entry: TreeEntry) -> list[Segment]:
         hunks = self.outline.hunks_in(entry.files)
-        left = len(self._progress.open_among(hunks))
-        if left < len(hunks) or not entry.is_file:
-            right = [_fraction(len(hunks) - left, len(hunks), palette)]
-        else:
-            right = counts(self.outline.diff.files[entry.files.start], palette)
-        lead = " " * min(entry.depth * 2, self.columns // 4)
-        needed = len(lead) + len(entry.label.rpartition("/")[2]) + Segment.get_line_length(right)
-        if entry.is_file and left == len(hunks) and needed >= self.columns:
-            right = []  # the name matters more, and the diff has the counts too
-        room = self.columns - Segment.get_line_length(right) - len(lead) - 1
-        is_path = entry.is_file or entry.label.endswith("/")
-        name = (cut_start if is_path else cut_end)(entry.label, room)
-        is_quiet = not left or (self.outline.folded[entry.files.start] if entry.is_file else is_path)
-        style = palette.muted if is_quiet else palette.plain if entry.is_file else palette.strong
-        edge = Segment("▌", palette.accent) if current and self.has_focus else Segment(" ")
-        paper = palette.band if current else palette.plain
-        return [spread([edge, Segment(lead + name, style)], right, self.columns, paper)]
+        done = len(hunks) - len(self._progress.open_among(hunks))
+        if done or not entry.is_file:
+            return [_fraction(done, len(hunks), self.palette)]
+        return super().remark_on(entry)
+
+    def style_of(self, entry: TreeEntry) -> Style:
+        is_done = not self._progress.open_among(self.outline.hunks_in(entry.files))
+        if is_done or (
+            self.outline.folded[entry.files.start] if entry.is_file else entry.label.endswith("/")
+        ):
+            return self.palette.muted
+        return self.palette.plain if entry.is_file else self.palette.strong
 
 
 def _fraction(done: int, total: int, palette: Palette) -> Segment:
