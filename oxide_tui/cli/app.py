@@ -29,7 +29,7 @@ def open_app(options: Namespace) -> int | None:
     if not app.return_code and hasattr(last, "session") and last.session.transcript.turns:
         task = (app.tabs and app.tabs.front.name) or (task if last is workspace else "")
         way = f"--task {task}" if task else f"--resume {last.session.info.id}"
-        print(f"To go on with this chat: oxide {way}")
+        print(f"To continue this chat: oxide {way}")
     return app.return_code
 
 
@@ -49,7 +49,7 @@ def open_watch(options: Namespace) -> int | None:
     workspace = workspace_for(options)
     workspace.only_watch()
     names = [f"`{agent}`" for agent in AGENTS if is_attached(agent)]
-    welcome = f"Prompts and tool calls show here, as soon as you use {' or '.join(names)} in this folder."
+    welcome = f"Prompts and tool calls appear here as soon as you use {' or '.join(names)} in this folder."
     return _show(
         workspace, welcome=welcome if names else "No agent is attached yet. `oxide attach` lists them."
     ).return_code

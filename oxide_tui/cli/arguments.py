@@ -15,16 +15,17 @@ from typing import Any, NoReturn
 
 from oxide_tui import __version__
 from oxide_tui.attach.agents import AGENTS
+from oxide_tui.cli.overview import command_list
 from oxide_tui.errors import UsageError
 from oxide_tui.text import did_you_mean
 
 _TURN = "a turn's id, or any name of its commit"
-_EPILOG = """With no command, oxide opens the full-screen app. `oxide demo` needs no key.
-
-exit status:
+_PURPOSE = """Record what coding agents do, review it, and take any prompt back.
+With no command, oxide opens the full-screen app. `oxide demo` needs no key."""
+_EPILOG = """exit status:
   0 done   1 failed   2 wrong usage   3 refused, with nothing changed
-  4 the edits stand, but a commit or push that was asked for was not made
-  5 the edits stand, but checks.command fails   130 interrupted"""
+  4 the edits are kept, but a commit or push that was asked for was not made
+  5 the edits are kept, but checks.command fails   130 interrupted"""
 
 
 class _Parser(ArgumentParser):
@@ -82,7 +83,6 @@ def parser(only: str | None = None) -> ArgumentParser:
     top = _Parser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
-        description="Code with a language model. Every turn is a commit that you can take back.",
         epilog=_EPILOG,
         formatter_class=RawTextHelpFormatter,
         argument_default=SUPPRESS,
@@ -93,16 +93,21 @@ def parser(only: str | None = None) -> ArgumentParser:
     _common_flags(top, "leading_settings")
     _agent_flags(top)
     _task_flag(top)
-    commands: Any = top.add_subparsers(title="commands", metavar="COMMAND", prog="oxide")
-    add = commands.add_parser
-    commands.add_parser = lambda name, **about: add(name, **about) if only in (None, name) else _Unasked()
+    commands: Any = top.add_subparsers(metavar="COMMAND", prog="oxide", help=SUPPRESS)
+    add, meanings = commands.add_parser, dict[str, str]()
 
-    run = _command(commands, "run", "run:run", "run one turn with no screen")
+    def add_if_asked(name: str, **about: Any) -> Any:
+        meanings[name] = about["help"]
+        return add(name, **about) if only in (None, name) else _Unasked()
+
+    commands.add_parser = add_if_asked
+
+    run = _command(commands, "run", "run:run", "send one prompt, without opening the app")
     run.add_argument("prompt", metavar="PROMPT", help="what to do; - reads it from standard input")
     _switch(run, "--json", "print the result as one JSON object")
     _agent_flags(run)
 
-    wrap = _command(commands, "wrap", "wrap:wrap", "run any program as one turn")
+    wrap = _command(commands, "wrap", "wrap:wrap", "run any program, so that undo can take back its changes")
     _commit_flags(wrap)
     wrap.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="the program and its arguments")
 
@@ -116,6 +121,7 @@ def parser(only: str | None = None) -> ArgumentParser:
     for name in ("run", "wrap", "undo", "redo", "rewind", "revert", "log", "diff", "trust-hooks"):
         _task_flag(commands.choices.get(name, _Unasked()))
     _setup_commands(commands)
+    top.description = f"{_PURPOSE}\n\n{command_list(meanings)}"
     return parser() if only and not commands.choices else top
 
 
@@ -124,9 +130,13 @@ def command_names() -> set[str]:
 
 
 def _attach_commands(commands: Any) -> None:
-    attach = _command(commands, "attach", "attach:attach", "record another agent's turns, in its own app")
-    detach = _command(commands, "detach", "attach:detach", "take our hooks out of an agent's settings")
-    hook = _command(commands, "hook", "attach:hook", "take one event of an attached agent on standard input")
+    attach = _command(commands, "attach", "attach:attach", "record an agent such as Claude Code or Codex")
+    detach = _command(
+        commands, "detach", "attach:detach", "stop recording an agent, and remove oxide's hooks from it"
+    )
+    hook = _command(
+        commands, "hook", "attach:hook", "record one event from standard input (attached agents run this)"
+    )
     agent: dict[str, Any] = {"choices": AGENTS, "metavar": "AGENT", "help": ", ".join(AGENTS)}
     hook.add_argument("attached", **agent)
     for command, which in ((attach, "installed"), (detach, "attached")):
@@ -140,7 +150,7 @@ def _attach_commands(commands: Any) -> None:
 
 
 def _history_commands(commands: Any) -> None:
-    undo = _command(commands, "undo", "steps:undo", "take back the newest turn")
+    undo = _command(commands, "undo", "steps:undo", "take back the newest turn: all that one prompt changed")
     redo = _command(commands, "redo", "steps:redo", "bring back what was last undone")
     rewind = _command(commands, "rewind", "steps:rewind", "undo every turn back to and including TURN")
     revert = _command(commands, "revert", "steps:revert", "reverse a turn and keep later work")
@@ -166,7 +176,7 @@ def _history_commands(commands: Any) -> None:
             help="leave this file or folder as it is",
         )
     _add_versions(commands)
-    _switch(squash, "--include-mine", "take in your own work among them; the commit is then yours")
+    _switch(squash, "--include-mine", "include your own commits between them; the result is then yours")
     revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
     _switch(log, "--json", "print a JSON array")
     _switch(log, "--all", "of every branch and worktree, removed ones too")
@@ -183,7 +193,9 @@ def _history_commands(commands: Any) -> None:
     blame = _command(commands, "blame", "reading:blame", "show the turn or person behind each line")
     blame.add_argument("file", type=_path, metavar="FILE")
     _switch(blame, "--json", "print a JSON array")
-    notes = _command(commands, "notes", "reading:sync_notes", "write authorship notes for this branch")
+    notes = _command(
+        commands, "notes", "reading:sync_notes", "write git notes that say which lines are the AI's"
+    )
     notes.add_argument("verb", choices=("sync",), help="give a note to each commit that lacks one")
 
     commit = _command(commands, "commit", "commits:commit", "commit what is staged, under your own name")
@@ -193,7 +205,12 @@ def _history_commands(commands: Any) -> None:
     for command in (squash, commit, revert):
         _hook_flags(command)
 
-    switches = _command(commands, "auto-commit", "commits:auto_commit", "switches, allow-list and audit log")
+    switches = _command(
+        commands,
+        "auto-commit",
+        "commits:auto_commit",
+        "turn automatic commits and pushes on or off, or see their log",
+    )
     switches.add_argument(
         "words",
         nargs="*",
@@ -234,7 +251,7 @@ def _tidy_commands(commands: Any) -> None:
         "--plan", dest="plan_file", type=_path, metavar="FILE", help="make these commits; - is standard input"
     )
     tidy.add_argument("--new-branch", type=_name, metavar="NAME", help="put the result on a new branch")
-    _switch(tidy, "--check", "hold each new commit to checks.command")
+    _switch(tidy, "--check", "require each new commit to pass checks.command")
     _switch(tidy, "--dry-run", "show what would happen, and change nothing")
     _switch(tidy, "--json", "print the changes and the commits as one JSON object")
     _hook_flags(tidy)
@@ -263,7 +280,7 @@ def _task_commands(commands: Any) -> None:
         command.add_argument("--json", action="store_true", help="print a JSON array")
         command.add_argument("--all", action="store_true", help="dropped ones too")
     meanings = {
-        "start": "make one from this checkout as it is, and print its folder",
+        "start": "start a task from the files as they are now, and print its folder",
         "path": "print its folder",
         "diff": "show what would land",
         "land": "put its work on this branch, as one step that undo takes back",
@@ -276,7 +293,7 @@ def _task_commands(commands: Any) -> None:
         command.add_argument("name", metavar="NAME")
     land, sync = named["land"], named["sync"]
     _switch(named["start"], "--clean", "from HEAD alone, without your uncommitted work")
-    _switch(named["restore"], "--earlier", "of several with that name, the one dropped longest ago")
+    _switch(named["restore"], "--earlier", "if several had that name, take the one dropped first")
     form = land.add_mutually_exclusive_group()
     _switch(form, "--squash", "as one commit")
     land.add_argument("-m", "--message", default="", metavar="TEXT", help="as one commit with this message")
@@ -310,7 +327,7 @@ def _session_commands(commands: Any) -> None:
 def _mcp_commands(commands: Any) -> None:
     mcp = _command(commands, "mcp", "mcp:show_list", "add, list and trust MCP servers")
     verbs = mcp.add_subparsers(title="commands", metavar="COMMAND")
-    _command(verbs, "list", "mcp:show_list", "start each server, and say how it stands (the default)")
+    _command(verbs, "list", "mcp:show_list", "start each server, and show its state (the default)")
     add = _command(verbs, "add", "mcp:add", "add a server for all your repositories")
     remove = _command(verbs, "remove", "mcp:remove", "remove yours, or stop trusting the repository's")
     trust = _command(verbs, "trust", "mcp:trust", "let the repository's servers start")
@@ -352,7 +369,7 @@ def _setup_commands(commands: Any) -> None:
         _switch(where, "--project", "in the repository's .oxide.toml")
 
     doctor = _command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
-    _switch(doctor, "--repair", "mend the store and agents' hooks, and name the rest")
+    _switch(doctor, "--repair", "repair snapshots and agents' hooks, and list what cannot be")
     _switch(doctor, "--removed", "list what undo and redo removed or overwrote")
     doctor.add_argument("--restore", default=None, metavar="ID", help="write back the files of one of those")
     doctor.add_argument(
@@ -369,7 +386,7 @@ def _setup_commands(commands: Any) -> None:
     _command(
         commands, "context", "context:show", "list the instructions, skills and commands that are loaded"
     )
-    _command(commands, "watch", "app:open_watch", "the app beside an attached agent, with no model")
+    _command(commands, "watch", "app:open_watch", "show an attached agent's changes as it makes them")
     _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
     completion = _command(commands, "completion", "settings:completion", "print a shell completion script")
     completion.add_argument("shell", choices=("bash", "zsh", "fish"))
@@ -413,7 +430,9 @@ def _path(text: str) -> str:
 
 def _common_flags(command: ArgumentParser, settings: str) -> None:
     command.add_argument("-C", dest="folder", type=_path, metavar="DIR", help="work in this folder")
-    command.add_argument("-c", dest=settings, action="append", metavar="KEY=VALUE", help="any setting")
+    command.add_argument(
+        "-c", dest=settings, action="append", metavar="KEY=VALUE", help="set any setting for this run"
+    )
     command.add_argument("--debug", action="store_true", help="also log git calls and timings")
 
 
@@ -428,7 +447,11 @@ def _weak_model_flags(command: ArgumentParser) -> None:
 def _hook_flags(command: ArgumentParser) -> None:
     command.add_argument("--no-verify", dest="commit.verify", action="store_false", help="skip commit hooks")
     command.add_argument(
-        "--commit-timeout", dest="commit.timeout", type=float, metavar="SECONDS", help="the limit for a hook"
+        "--commit-timeout",
+        dest="commit.timeout",
+        type=float,
+        metavar="SECONDS",
+        help="how long a commit hook may take",
     )
 
 

@@ -30,7 +30,7 @@ def set_key(options: Namespace) -> None:
     keys.set_key(provider.name, _read_key(provider.title).lstrip("\ufeff").strip())
     out.line(f"Stored the {provider.title} key in the system keyring.")
     if (source := keys.key_sources().get(provider.name, "keyring")) != "keyring":
-        errors.line(f"The {source} also has one, and that wins.", "yellow")
+        errors.line(f"The {source} also has a key, and that one is used.", "yellow")
 
 
 def _read_key(title: str) -> str:

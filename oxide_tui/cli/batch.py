@@ -72,7 +72,7 @@ def _why_denied(approval: Approval) -> str:
         advice = "Agree to it once in the app, or set it yourself."
         return f"Not run: {one_line(approval.subject, 200)}\n{approval.detail} {advice}"
     if approval.kind == "server":
-        return f"Not started: {one_line(approval.subject, 200)}\n{approval.detail} `oxide mcp trust` agrees."
+        return f"Not started: {one_line(approval.subject, 200)}\n{approval.detail} Run `oxide mcp trust`."
     if approval.insisted:
         return f"Denied, since nobody can be asked. {approval.insisted}"
     if approval.kind == "tool":

@@ -58,7 +58,7 @@ async def _git_checks(git: GitContext, repair: bool) -> list[Check]:
 
 def _other_checks(config: Config) -> Iterator[Check]:
     if not config.settings.sandbox.enabled:
-        remedy = "Commands run with your rights. Set `sandbox.enabled = true`."
+        remedy = "Commands can change anything that you can. Set `sandbox.enabled = true`."
         yield Check("sandbox", "warning", "switched off", remedy)
     elif problem := sandbox_problem():
         yield Check("sandbox", "warning", "not available, so every command asks", problem)
@@ -102,7 +102,7 @@ def _model(label: str, name: str, settings: Settings) -> Check:
             label, "warning", "not set", "Start `oxide` to choose one, or run `oxide config set model NAME`."
         )
     if (provider := provider_of(name)) is None:
-        remedy = f"It is left to litellm. The tested ones are {', '.join(PROVIDERS)}."
+        remedy = f"litellm may still support it. The tested providers are {', '.join(PROVIDERS)}."
         return Check(label, "warning", f"{name} starts with no provider that oxide knows", remedy)
     try:
         endpoint = event_loop.run(find_endpoint(name, name, settings))

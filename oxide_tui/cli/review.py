@@ -42,7 +42,7 @@ async def _without_screen(options: Namespace, workspace: Workspace, stop: Stop) 
         plan = await stop.hurries(rejecting, git.interrupt)
         out.line(f"{plan.title}: done.", "bold")
         out.counts(plan.diff)
-        for note in (*plan.notes, "The agent hears of it with the next prompt. `oxide undo` takes it back."):
+        for note in (*plan.notes, "The agent is told with your next prompt. `oxide undo` takes it back."):
             out.line(note)
     elif options.comment:
         first, *others = _named(git, files, [options.comment])

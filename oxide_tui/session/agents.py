@@ -43,7 +43,7 @@ class Agents:
         rules = filter(None, map(read_rule, (*lists.deny, *lists.ask, *lists.allow)))
         names = ["read", "write", *(name for name in self.tools if not name.startswith("mcp__"))]
         return [
-            f"The rule {rule.text} matches nothing: one for an MCP tool takes no glob."
+            f"The rule {rule.text} matches nothing. A rule for an MCP tool cannot have a pattern."
             if rule.tool.startswith("mcp__")
             else f"The rule {rule.text} names no tool. Did you mean `{nearest(rule.tool, names)}`?"
             for rule in rules
@@ -83,6 +83,6 @@ def _first_use_warning(name: str) -> str:
         return ""
     write_private(marker, "")
     return (
-        f"{name} runs with your rights, outside oxide's sandbox: it can commit, push, and do other things "
+        f"{name} runs outside oxide's sandbox: it can commit, push, and do other things "
         "that cannot be undone. What you edit by hand while it works cannot be told from its edits."
     )

@@ -73,7 +73,7 @@ class Committer(Struct, frozen=True):
         left = Outcome("uncommitted", reason)
         if turn.commit:
             return await self._with_way_back(
-                left, turn.id, "Its commits and any later edits stay, and undo as one."
+                left, turn.id, "Its commits and any later edits stay. One undo takes them all back."
             )
         return await self._with_way_back(left, turn.id, "The edits are uncommitted, and can be undone.")
 

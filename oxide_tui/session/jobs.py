@@ -43,7 +43,7 @@ class Jobs:
 
     def require_idle(self) -> None:
         if self.busy:
-            raise Refused("A turn is running. Wait for it, or stop it with Esc.")
+            raise Refused("A turn is running. Wait for it, or press Esc in the input to stop it.")
 
     def add(
         self,

@@ -98,4 +98,4 @@ class Ledger:
         except OxideError as error:
             if not self._storage_failed:
                 self._storage_failed = True
-                self._show(Notice(f"{error} It may not come back whole after a restart.", "error"))
+                self._show(Notice(f"{error} Part of this chat may be missing after a restart.", "error"))

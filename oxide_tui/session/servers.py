@@ -88,7 +88,10 @@ class Servers:
             if server.problem and not server.tools:
                 self._warn(host, f"{server.fault} /mcp tries it again.")
             elif name in fresh and server.is_starting:
-                self._warn(host, f"The MCP server {name} is still starting. Its tools join when it is ready.")
+                self._warn(
+                    host,
+                    f"The MCP server {name} is still starting. Its tools will be added when it is ready.",
+                )
 
     async def to_hand_over(self, host: TurnHost, approvals: Approvals) -> list[Entry]:
         filled = []
@@ -140,7 +143,7 @@ class Servers:
             raise Refused(f"{entry.source} proposes {name}. Run `oxide mcp trust {shlex.quote(name)}` first.")
         if not entry.signs_in:
             reason = "is a program of yours" if entry.command else "has an Authorization header"
-            raise Refused(f"{name} {reason}, so there is no signing in to it.")
+            raise Refused(f"{name} {reason}, so it needs no sign-in.")
         try:
             return entry.filled()
         except OxideError as error:

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from oxide_tui.git.types.views import AuditEntry
 
 USAGE = {
-    "status": "the switches, their source, and the last commit or error",
+    "status": "show what is on, where it was set, and the last commit or error",
     "on": "commit each turn in this repository",
     "off": "leave turns uncommitted in this repository",
     "push on": "push after each turn's commit",
     "push off": "stop pushing",
     "now": "commit the uncommitted turns as the AI's",
-    "add PATH": "allow automatic commits only under PATH and the other roots",
-    "remove PATH": "take a root off the allow-list",
+    "add PATH": "allow automatic commits only under PATH and the other added folders",
+    "remove PATH": "take a folder off that list",
     "log [COUNT]": "the last entries of the audit log (20)",
     "help": "this list",
 }
@@ -139,7 +139,7 @@ async def _log(workspace: Workspace, number: int) -> str:
 async def _add(workspace: Workspace, root: str) -> str:
     roots = workspace.config.stored_for_user("commit.roots")
     workspace.config.set_for_user("commit.roots", list(dict.fromkeys((*roots, root))))
-    effect = "Automatic commits now happen only under the allow-list's roots."
+    effect = "Automatic commits now happen only under the folders that you have added."
     return f"Added {root}. {effect}{await asyncio.to_thread(_doubt, root)}{override_note('commit.roots')}"
 
 
@@ -159,7 +159,7 @@ async def _remove(workspace: Workspace, root: str) -> str:
         raise Refused(f"{root} is not on the allow-list, which holds: {', '.join(roots) or 'nothing'}.")
     workspace.config.set_for_user("commit.roots", left)
     ended = (
-        "" if left else " That was the last root, so automatic commits are no longer limited to any folder."
+        "" if left else " That was the last one, so automatic commits are no longer limited to any folder."
     )
     return f"Removed {root}.{ended}{override_note('commit.roots')}"
 

@@ -101,6 +101,6 @@ class Tidier(Struct, frozen=True):
                 subject = one_line(plan.commits[number - 1].subject, 72)
                 raise PlanRefused(
                     f'The check `{shown}` fails ({result.summary}) on commit {number}, "{subject}". Nothing '
-                    f"was changed. Fold or move that commit, or mend the cause.\n{result.output}".strip()
+                    f"was changed. Fold or move that commit, or fix the cause.\n{result.output}".strip()
                 )
         return [f"The check `{shown}` passes on {count(len(trees), 'new commit')}."] if trees else []

@@ -69,7 +69,7 @@ class TreeChecker:
         if not reach:
             raise Refused(
                 f"`{one_line(line, 60)}` did not run, since there is no sandbox. "
-                "`-c sandbox.enabled=false` runs it with your rights."
+                "`-c sandbox.enabled=false` runs it outside the sandbox."
             )
         if reach == "outside":
             self._may_run_outside.add(line)
@@ -135,6 +135,6 @@ async def apply_plan(
     try:
         notes = await checker.commit_if_passing(line, passed, take, stop)
     except CommitStopped as stopped:
-        advice = "Sync the task with this branch, mend it there, and land it again."
+        advice = "Sync the task with this branch, fix it there, and land it again."
         raise PlanRefused(f"{stopped} Nothing was changed. {advice}\n{stopped.output}".strip()) from stopped
     return (f"The check `{one_line(line, 60)}` passes.", *notes) if line else notes

@@ -19,7 +19,9 @@ from oxide_tui.session.host import TurnHost
 # them. It may return a reason to leave the edits uncommitted, which skips the stages after it.
 Stage = Callable[[TurnHost], Awaitable[str | None]]
 
-_UNKNOWN = Outcome("unknown", "What became of this turn's edits is not known. Look at the files.")
+_UNKNOWN = Outcome(
+    "unknown", "This turn's edits could not be recorded fully. Check the files with `git status`."
+)
 
 
 async def take_turn(

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from oxide_tui.session.session import Session
     from oxide_tui.session.watching import Watching
 
-NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits; undo works without."
+NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits. Undo works without them."
 _POLL_SECONDS = 0.4
 
 
@@ -196,7 +196,9 @@ class Workspace:
         if self.watching:
             return notes
         if not self.config.settings.sandbox.enabled:
-            notes.append("The sandbox is turned off, so the model's commands run with your rights.")
+            notes.append(
+                "The sandbox is turned off, so the model's commands can change anything that you can."
+            )
         elif problem := await asyncio.to_thread(_sandbox_problem):
             notes.append(f"{problem} Until then, each of the model's commands asks first.")
         if await self.git.untrusted_hooks():

@@ -106,7 +106,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
                 f"Work is under way in {some(busy)}. Quitting stops it. The tasks and their edits are kept."
             )
         elif self.workspace.jobs.busy:
-            losses.append("Work is under way. Quitting stops it, and a turn keeps its edits, uncommitted.")
+            losses.append("Work is under way. Quitting stops it. Edits made so far stay, uncommitted.")
         if any(view.chat.input.has_draft for view in views):
             losses.append("What you have typed is not sent, and would be lost.")
         return " ".join(losses)

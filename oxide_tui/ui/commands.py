@@ -238,7 +238,7 @@ async def choose_model(view: View, name: str = "") -> None:
         view.app
     ):
         view.workspace.set_model(chosen)
-        view.tell(f"The model is now {chosen}. It holds until you quit; /setup saves one.")
+        view.tell(f"The model is now {chosen}. That lasts until you quit. /setup saves a model for good.")
 
 
 @everywhere(
@@ -254,7 +254,7 @@ def set_effort(view: View, level: str = "") -> None:
         raise UsageError("A hosted agent chooses its own effort. Set it in that agent's settings.")
     if level:
         config.set_for_session("effort", level.lower())
-    after = "It holds until you quit." if level else "/effort takes auto, low, medium or high."
+    after = "That lasts until you quit." if level else "/effort takes auto, low, medium or high."
     view.tell(f"The effort is {config.settings.effort}. {after}")
 
 
@@ -268,7 +268,8 @@ async def set_up(view: View) -> None:
         view.tell(f"The model is now {chosen.model}. It is saved in your settings.")
         if chosen.key == "missing":
             view.tell(
-                f"It has no key yet. Give /setup one, or start oxide with {chosen.variable} set.", "warning"
+                f"It has no key yet. Enter one in /setup, or start oxide with {chosen.variable} set.",
+                "warning",
             )
         elif chosen.key == "memory":
             view.tell(

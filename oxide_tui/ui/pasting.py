@@ -2,6 +2,9 @@
 
 Textual takes an escape character in a paste for the start of a key, and then replays the text behind it as
 keys. Each line of a coloured log would be sent as a prompt, or after a `!` run as a command.
+
+That is a fault, not a matter of speed, and Textual has no public way to mend it. So this is the one module
+that imports a private one of Textual's.
 """
 
 from collections.abc import Iterable

@@ -70,6 +70,8 @@ def _end_turn(view: View, ended: events.TurnEnded) -> None:
     view.following_edits = False
     if ended.files:
         view.panes.history.select_turn(ended.turn)
+        if view.panes.current is not view.panes.diff:
+            view.panes.diff.go_to_first_change()
     if not view.chat.display and (trouble := ended.error or ended.outcome.reason):
         toast(view, trouble, "error" if ended.error else "info")
     if ended.seconds >= LONG_TURN_SECONDS and not view.app.app_focus:

@@ -100,7 +100,7 @@ async def lend(app: App[Any], program: Callable[[], int]) -> int:
                 running = asyncio.create_task(asyncio.to_thread(program))
                 await asyncio.wait([running])  # Textual would not come back from an exception
     except SuspendNotSupported as error:
-        raise OxideError("This terminal cannot be lent to another program.") from error
+        raise OxideError("The app cannot pause in this terminal. Run that in another one.") from error
     for number in held:
         signal.raise_signal(number)
     return running.result()

@@ -121,7 +121,7 @@ def test_auth_reads_a_key_and_never_shows_one(oxide, monkeypatch):
     monkeypatch.setattr(keys, "set_key", stored.__setitem__)
     monkeypatch.setenv("OPENAI_API_KEY", "the-other-key")
     done = oxide("auth", "set", "OpenAI", stdin=b"\xef\xbb\xbfthe-key\r\n")
-    assert stored == {"openai": "the-key"} and "that wins" in done.err
+    assert stored == {"openai": "the-key"} and "that one is used" in done.err
     listed = oxide("auth").out
     assert "OPENAI_API_KEY" in listed and "the-other-key" not in listed
 

@@ -33,7 +33,7 @@ async def test_rows_and_filters(repo, work):
     assert await kinds(work, path="util.py") == ["changes", "turn", "user"]
     assert await kinds(work, text="HÉRON") == ["ai", "dirty"]
     repo.git("commit", "-qam", "Mine")
-    assert await kinds(work) == ["user", "ai", "dirty", "user"]
+    assert await kinds(work) == ["user", "turn", "ai", "dirty", "user"]
 
 
 async def test_pages_follow_on(repo, work):
@@ -133,7 +133,7 @@ async def test_the_users_own_commit_credits_the_ais_staged_lines(repo, work):
     await work.git.dirty_commit("fix: my own")
     assert repo.show("%an|%s") == f"{NAME}|fix: my own"
     assert staged.id in repo.show("%(trailers)") and unstaged.id not in repo.show("%B")
-    assert await kinds(work) == ["turn", "user", "user"]
+    assert await kinds(work) == ["turn", "user", "turn", "user"]
 
 
 async def test_files_are_listed_from_the_workspace(repo, open_workspace):

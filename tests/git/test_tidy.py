@@ -50,7 +50,8 @@ async def test_a_days_work_folds_into_its_commits_and_one_undo_takes_that_back(r
     assert "Co-authored-by: openoxide" in repo.show("%b") and repo.show("%an %ad %B", "HEAD~") == mine
     assert repo.status() == " M poem.txt\nA  staged.txt" and "my own" not in repo.git("show", "HEAD:poem.txt")
     assert await prompts(work, "poem.txt") == {3: "yes"}
-    assert [row.kind for row in (await work.git.history()).rows] == ["changes", "user", "user", "ai", "user"]
+    commits = [row.kind for row in (await work.git.history()).rows if not row.is_past and row.kind != "edits"]
+    assert commits == ["changes", "user", "user", "ai", "user"]
     assert not (await work.tidy()).step
     repo.git("reflog", "expire", "--expire=now", "--all")
     repo.git("gc", "-q", "--prune=now")

@@ -43,8 +43,8 @@ async def test_the_allow_list_applies_at_once_even_from_another_process(repo, ch
     assert outcome.status == "stopped" and "allow-list" in outcome.reason
     assert "Warning" not in await say(chat, "add .")
     assert (await chat.turn(EARLY)).outcome.status == "committed"
-    assert "last root" not in await say(chat, f"remove {repo.path}")
-    assert "last root" in await say(chat, "remove /no/such place")
+    assert "the last one" not in await say(chat, f"remove {repo.path}")
+    assert "the last one" in await say(chat, "remove /no/such place")
     with pytest.raises(Refused, match="not on the allow-list"):
         await say(chat, "remove .")
 

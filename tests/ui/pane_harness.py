@@ -24,14 +24,19 @@ async def settled(ui):
     await ui.until(quiet, "the panes to load")
 
 
-async def select(ui, subject):
-    """Go to the history, and down to the first row whose subject holds `subject`."""
+async def select(ui, words):
+    """Go to the history, and down to the first row whose subject or turn's prompt holds `words`."""
     history = ui.main.panes.history
-    await ui.until(lambda: any(subject in row.subject for row in history.rows), f"a row with {subject!r}")
+    turns = {turn.id for turn in await ui.main.git.turns() if words in turn.prompt}
+
+    def matches(row):
+        return words in row.subject or (row.kind == "ai" and turns.intersection(row.turns))
+
+    await ui.until(lambda: any(map(matches, history.rows)), f"a row with {words!r}")
     await settled(ui)
     await ui.press("ctrl+g")
     for _ in history.rows:
-        if subject not in history.selected.subject:
+        if not matches(history.selected):
             await ui.press("down")
     await settled(ui)
 

@@ -72,7 +72,7 @@ async def test_a_long_command_can_be_read_to_its_end_and_given_the_network(repo)
     async with opened(repo.path, size=SMALL) as ui:
         asking = ui.main.run_worker(ui.main.session.approvals.ask(Approval("command", command)))
         await ui.approval()
-        await ui.see("There is more of it", "No, and say why")
+        await ui.see("PgDn shows more", "No, and say why")
         await ui.press("pagedown")
         await ui.see("the last step")
         await ui.press("w")

@@ -15,6 +15,7 @@ async def test_the_menu_stores_both_switches_and_commits_now(repo):
         await ui.press("escape")
         await ui.turn("Add a")
         await ui.read("Auto-commit is off.")
+        await ui.see("1 unread")  # which moves the rest of the header
         await ui.click("○ auto")
         await ui.see("Commit the uncommitted turns now")
         await ui.press("n")

@@ -88,7 +88,7 @@ async def test_escape_stops_the_turn_and_hands_the_queue_back(repo):
         await ui.send("!touch mine")
         await ui.type("third")
         await ui.press("escape")
-        await ui.read("Not run: !touch mine.", "The turn was interrupted.")
+        await ui.read("This was not run: !touch mine.", "The turn was interrupted.")
         assert ui.typed == "second\nthird"
         assert repo.status() == "?? a.txt"
 

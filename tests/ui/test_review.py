@@ -60,7 +60,7 @@ async def test_the_rest_of_a_prompt_does_not_answer_it(repo, monkeypatch):
         await ui.press("enter")
         assert await ui.main.git.review.unread()
         await ui.press("enter", "escape")
-        await ui.see("keys count once your typing pauses")
+        await ui.see("keys are ignored until you stop typing")
         assert (ui.dialog, ui.app.screen.pane.picks(), repo.subjects()) == (
             "CommitReviewScreen",
             (),
@@ -74,7 +74,7 @@ async def test_no_key_counts_as_it_opens(repo, monkeypatch):
         await ui.send("Write")
         await ui.until(lambda: ui.dialog)
         await ui.press("enter", "space", "escape")
-        await ui.see("keys count once your typing pauses")
+        await ui.see("keys are ignored until you stop typing")
         assert (ui.dialog, ui.app.screen.pane.picks(), repo.subjects()) == (
             "CommitReviewScreen",
             (),

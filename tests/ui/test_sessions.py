@@ -62,7 +62,7 @@ async def test_rename_export_fork_and_delete(repo):
         await ui.press("ctrl+o")
         await ui.see("this one · Orchard (fork)")
         await ui.press("down", "d")
-        await ui.see("No code or commit is touched.")
+        await ui.see("No code is touched.")
         await ui.press("y")
         await ui.see("1 session in this repository")
         assert [each.title for each in ui.main.session.catalog.list()] == ["Orchard (fork)"]
@@ -101,7 +101,7 @@ async def test_compact_summarises_for_the_model_and_keeps_the_chat(repo):
     async with opened(repo.path, Say("A long answer."), Say("The gist.")) as ui:
         await ui.turn("Explain")
         await ui.send("/compact")
-        await ui.read("The older turns are now a summary", "A long answer.")
+        await ui.read("The model now sees a summary", "A long answer.")
         assert "The gist." in ui.main.session.transcript.compaction.summary
 
 

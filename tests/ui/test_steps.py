@@ -173,16 +173,21 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
         await ui.press("u")
         await asked(ui, "Undo turn")
         await ui.see("came from another session")
-        await ui.see("util.py. They may be yours, so they are left alone.")
+        await ui.see("util.py. It is not known who made those changes", "Enter Undo in part")
         await ui.press("i")
-        await ui.see("They will be restored too.")
+        await ui.see("may be yours are taken back too.")
+        await ui.press("i")
+        await ui.see("m This was me")
+        await ui.press("A")
+        await ui.lose("Undo in part")
+        await ui.lose("may be yours")
         await confirm(ui, "Undo turn")
         assert (repo.exists("written.txt"), repo.read("util.py")) == (False, "size = 1\n")
 
 
 async def test_slow_planning_shows_and_can_be_left(repo, monkeypatch):
     async with opened(repo.path, *writes("a.txt"), after=["Write"]) as ui:
-        monkeypatch.setattr(ui.workspace.git, "plan_undo", lambda _: asyncio.Event().wait())
+        monkeypatch.setattr(ui.workspace.git, "plan_undo", lambda _, options: asyncio.Event().wait())
         await ui.send("/undo")
         await ui.see("whether the turn has been pushed…")
         await ui.press("enter", "escape")

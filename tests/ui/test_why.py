@@ -35,7 +35,6 @@ async def test_blame_goes_from_a_line_to_the_commit_by_hand_that_holds_its_turn(
     async with opened(repo.path, *edits("poem.txt", "verse 35", "[b]\x1b"), after=["Spell it [out]"]) as ui:
         repo.git("reset", "-q", "--soft", "HEAD~")
         repo.commit({"util.py": "size = 2\n"}, "All mine")
-        holder = repo.head()
         repo.commit({"util.py": "size = 3\n"})
         await ui.send("/blame @poem.txt")
         await ui.see("Blame poem.txt", "1 of 40 by the AI", "Pat Example", "Go to the commit")
@@ -45,4 +44,4 @@ async def test_blame_goes_from_a_line_to_the_commit_by_hand_that_holds_its_turn(
         await ui.see("Why poem.txt:35")
         await ui.press("enter")
         await ui.back_in_main()
-        await ui.until(lambda: ui.main.panes.history.selected.commit == holder, "the commit's row")
+        await ui.until(lambda: ui.main.panes.history.selected.subject == "Spell it [out]", "the turn's row")

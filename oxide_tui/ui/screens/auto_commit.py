@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from rich.table import Table
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
@@ -17,6 +18,7 @@ from oxide_tui.session import switches
 from oxide_tui.session.switches import Switch
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import visible
+from oxide_tui.ui.actions import bindings_like
 from oxide_tui.ui.screens.dialog import Dialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import Options
@@ -43,7 +45,7 @@ class AutoCommitMenu(Dialog[bool]):
         Binding("p", "choose(1)"),
         Binding("n", "choose(2)"),
         Binding("space", "choose"),
-        Binding("f4", "close"),
+        *bindings_like("auto-commit", "close"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -60,6 +62,9 @@ class AutoCommitMenu(Dialog[bool]):
     def on_mount(self) -> None:
         self._unsubscribe = self._workspace.git.subscribe(self._reload)
         self._reload()
+
+    def on_key(self, event: events.Key) -> None:
+        self.ignores_typing(event)
 
     def on_unmount(self) -> None:
         self._unsubscribe()
@@ -91,7 +96,7 @@ class AutoCommitMenu(Dialog[bool]):
 
     async def _draw_report(self) -> None:
         table = Table.grid()
-        table.add_column(width=16, style=self.app.current_theme.variables["muted"])
+        table.add_column(width=16, style=self.app.current_theme.variables["muted"].removeprefix("ansi_"))
         table.add_column(overflow="fold")
         for label, value in await switches.report(self._workspace):
             table.add_row(Text(label), Text(visible(value.replace(f"{Path.home()}/", "~/"))))

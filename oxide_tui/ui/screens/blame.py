@@ -70,7 +70,7 @@ class BlameScreen(Dialog[Origin]):
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "go"),
-        Binding("question_mark", "why"),
+        Binding("w,i", "why"),
         Binding("right_square_bracket", "seek(1)"),
         Binding("left_square_bracket", "seek(-1)"),
     ]
@@ -111,7 +111,7 @@ class BlameScreen(Dialog[Origin]):
         self._detail.update(
             Content.assemble(said, "\n", (facts, "$muted"), "\n", (origin.caveat, "$warning"))
         )
-        keys = ("right_square_bracket", "Next by the AI"), ("question_mark", "Why"), ("escape", "Close")
+        keys = ("right_square_bracket", "Next by the AI"), ("w", "Why"), ("escape", "Close")
         self.hints.show(*way_to(origin), *keys)
 
     def on_row_view_opened(self) -> None:

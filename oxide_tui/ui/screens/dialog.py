@@ -16,6 +16,7 @@ from textual.widgets import Input, Static
 
 from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.widgets.controls import text_field
 from oxide_tui.ui.widgets.hints import Hint, Hints
 from oxide_tui.ui.working import Failed
@@ -37,7 +38,8 @@ class Dialog(ModalScreen[T | None]):
         self.frame.border_title = Content(title)
         self._remark = Static(id="remark", markup=False)
         self._remark.display = False
-        self._over = False
+        self._over = self._saw_typing = False
+        self._typing_guard = TypingGuard()
         self._pause: Timer | None = None
 
     def is_open_in(self, app: App[Any]) -> bool:
@@ -84,6 +86,20 @@ class Dialog(ModalScreen[T | None]):
         self._remark.update(wording.beginning(text, 4, 400))
         self._remark.set_class(problem, "problem")
         self._remark.display = bool(text)
+
+    def ignores_typing(self, event: events.Key, *, has_meaning: bool = False) -> bool:
+        """Stop a key that belongs to words meant for the input, and say whether it did.
+
+        However long the pause, the Enter that ends those words confirms nothing.
+        """
+        is_known = has_meaning or event.key in self.active_bindings
+        ends_words = self._saw_typing and event.key == "enter"
+        if not (self._typing_guard.swallows(event, has_meaning=is_known) or ends_words):
+            return False
+        event.stop()
+        self._saw_typing = event.key != "enter"
+        self.say("You are typing in a dialog, so those keys were ignored. Esc closes it.", problem=True)
+        return True
 
     def answer(self, result: T | None) -> None:
         # A second key can arrive before the first one's dismissal has taken effect.

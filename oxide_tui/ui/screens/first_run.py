@@ -88,7 +88,9 @@ class FirstRunScreen(Dialog[Setup]):
         current = self._config.settings.model
         kept = current.removeprefix(provider.prefix) if current.startswith(provider.prefix) else ""
         self._model.input.value = kept or (names[0] if names else "")
-        self._model.note.update(f"Or {', '.join(names[1:])}" if names[1:] else "As your server names it.")
+        self._model.note.update(
+            f"Or {', '.join(names[1:])}" if names[1:] else "Use the name that your server gives it."
+        )
         self._describe_key(provider)
         self.say()
 

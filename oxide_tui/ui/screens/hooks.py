@@ -41,7 +41,7 @@ async def hooks_dialog(git: GitContext) -> HooksScreen:
         files += Static(visible_name(path), markup=False, classes="path"), verbatim(text, "text")
     if not files:
         raise Refused("There is no hook here, so none is waiting for your consent.")
-    rights = "From now on, hooks and any code of the model's that they call run with your rights."
+    rights = "From now on, hooks and any code of the model's that they call run outside the sandbox."
     warning = Static("The model changed these. " * bool(changed) + rights, id="warning")
     title = "Run the changed hooks?" if changed else "Run hooks outside the sandbox?"
     return HooksScreen(title, "Run them, and commit", warning, VerticalScroll(*files), otherwise="Not now")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from rich.segment import Segment
+from textual import events
 from textual.binding import Binding, BindingType
 
 from oxide_tui.git.types.patch import Diff, FileDiff, Pick
@@ -114,6 +115,9 @@ class HunkPicker(DiffDialog[list[Pick]]):
         await self.fill([advice], Diff(tuple(self._parts.files)), None)
         self.browser.focus_content()
 
+    def on_key(self, event: events.Key) -> None:
+        self.ignores_typing(event)
+
     def action_pick(self) -> None:
         tree, row = self.browser.files, self.browser.view.row
         if tree.has_focus:
@@ -129,7 +133,6 @@ class HunkPicker(DiffDialog[list[Pick]]):
             self.answer(picks)
         else:
             self.say("Nothing is picked. Space picks the hunk under the cursor.", problem=True)
-            self.fit()
 
     def _toggle(self, parts: Sequence[Part]) -> None:
         self._parts.toggle(parts)

@@ -38,7 +38,7 @@ class ModelPicker(Picker[str]):
         return found
 
     async def _load(self) -> None:
-        self.say("Loading the list of models… A full name works already.")
+        self.say("Loading the list of models… You can already type a full name.")
         suggested = {name for provider in PROVIDERS.values() for name in provider.suggested}
         models = await self._models.catalog()
         models.sort(key=lambda model: (model.name != self._current, model.name not in suggested, model.name))

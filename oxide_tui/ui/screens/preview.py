@@ -12,7 +12,6 @@ from oxide_tui.git.types.patch import Diff
 from oxide_tui.text import visible
 from oxide_tui.ui.screens.preview_frame import DiffDialog, paragraph
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.widgets.hints import Hint
 
 T = TypeVar("T")
@@ -43,7 +42,6 @@ class PreviewScreen(DiffDialog[None]):
         self.page: Page | None = None  # while it waits for an answer
         self.frame.visible = False
         self._keys: list[str] = []
-        self._typing, self._saw_typing = TypingGuard(), False
         self._key: asyncio.Future[str] | None = None
 
     async def ask(self, page: Page) -> str:
@@ -81,15 +79,9 @@ class PreviewScreen(DiffDialog[None]):
             self._keys = []
 
     def on_key(self, event: events.Key) -> None:
-        has_meaning = event.key in self._keys or event.key in self.active_bindings
-        if self._typing.swallows(event, has_meaning=has_meaning) or (
-            self._saw_typing and event.key == "enter"
-        ):
-            # However long the pause, the Enter that ends those words confirms nothing.
-            self._saw_typing = event.key != "enter"
-            self.say("You are typing in a dialog, so those keys were ignored. Esc closes it.", problem=True)
-            self.fit()
-        elif event.key in self._keys or event.key == "escape":
+        if self.ignores_typing(event, has_meaning=event.key in self._keys):
+            return
+        if event.key in self._keys or event.key == "escape":
             event.stop()
             if event.key in self._keys and self._key and not self._key.done():
                 self._key.set_result(event.key)

@@ -80,6 +80,10 @@ class DiffDialog(Dialog[T]):
         self.summary.can_focus = not self.browser.display
         self.fit()
 
+    def say(self, text: str = "", *, problem: bool = False) -> None:
+        super().say(text, problem=problem)
+        self.fit()
+
     def on_resize(self) -> None:
         self.fit()
 

@@ -153,9 +153,7 @@ class SessionsScreen(Dialog[str]):
     async def _delete(self, info: SessionInfo) -> None:
         if info.id == self._session.info.id:
             raise Refused("This session is open. Start a new one with n, then delete it.")
-        question = (
-            f"“{one_line(info.title, 80)}”\n\nThe conversation goes for good. No code or commit is touched."
-        )
+        question = f"“{one_line(info.title, 80)}”\n\nThe chat is deleted for good. No code is touched."
         if await Confirm("Delete this session?", "Delete", Static(question, markup=False)).asked_in(self.app):
             await asyncio.to_thread(self._catalog.delete, info.id)
             self._list.reload(self._list.highlighted or 0)

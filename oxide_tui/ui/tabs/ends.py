@@ -58,7 +58,7 @@ async def land(tabs: Tabs, words: str) -> None:
         await sync(tabs, tab.name)
     elif outcome == "landed":
         await tabs.show(tabs.own)
-        home.tell(f"/undo here takes it back. The task stays until /drop {tab.name}.")
+        home.tell(f"To take the landing back, type /undo. To remove the task, type /drop {tab.name}.")
         home.panes.history.select_newest()
         await tabs.list_again()
 

@@ -41,9 +41,8 @@ class StatusLine(Widget):
         status = await self._workspace.git.status()
         self._branch = status.branch or ("detached HEAD" if status.has_repository else "no repository")
         found = await self._workspace.git.divergence()
-        self._divergence = f" ↑{found.ahead:,}" * bool(found.ahead) + f" ↓{found.behind:,}" * bool(
-            found.behind
-        )
+        counts = ("↑", found.ahead), ("↓", found.behind)
+        self._divergence = "".join(f" {sign}{commits:,}" for sign, commits in counts if commits)
         self.refresh()
 
     async def count_unread(self) -> None:

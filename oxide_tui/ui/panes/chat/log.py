@@ -71,7 +71,7 @@ class ChatLog(VerticalScroll, can_focus=False):
             self.anchor()
             await self.load_end()
         if damaged := self._transcript.damaged_lines:
-            left_out = f"The chat lacks {count(damaged, 'damaged line')} of its transcript."
+            left_out = f"{count(damaged, 'damaged line')} of this chat could not be read."
             self.tell(f"{left_out} Files, commits and undo do not depend on it.", "warning")
 
     async def load_end(self) -> None:

@@ -98,7 +98,9 @@ class TurnView(VerticalGroup):
                 self._add(blocks.OwnCommandLine(event))
             case Compacted():
                 self._add(
-                    blocks.notice("The older turns are now a summary for the model. They stay whole here.")
+                    blocks.notice(
+                        "The model now sees a summary of the older turns. You still see all of them."
+                    )
                 )
             case Landed():
                 shown = self._add(Ending(event.outcome))

@@ -58,11 +58,18 @@ class LiveDiff(DiffBrowser):
         self._ranges.note(target)
         self._turn_to(target)
 
+    def go_to_first_change(self) -> None:
+        """Stop following an edit, and show the same diff from its start."""
+        self._edit_to_find = self.shown = None
+        self._reloader.now()
+
     def follow(self, edit: OfEdit) -> None:
         """Show a live edit in the chosen range."""
         self._turn_to(self._ranges.for_edit(edit, self.session), edit)
 
-    @in_diff("m", "Range", "Show the edit, its turn, the session, all that is uncommitted, or the branch")
+    @in_diff(
+        "m", "Other ranges", "Show the edit, its turn, the session, all that is uncommitted, or the branch"
+    )
     def action_cycle_range(self) -> None:
         self._turn_to(self._ranges.after(self.target, self.session))
 

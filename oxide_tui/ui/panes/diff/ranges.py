@@ -75,7 +75,7 @@ def when_empty(target: Target | None) -> tuple[str, str]:
         case None:
             return "Nothing to show yet", "Each edit appears here as it is made."
         case OfSession():
-            return "No changes in this session", "Its turns add up here, less any that are undone."
+            return "No changes in this session", "The combined changes of its turns appear here."
         case OfUncommitted():
             return "Nothing uncommitted", ""
         case _:

@@ -148,7 +148,7 @@ class CommitReviewScreen(ReviewScreen[Verdict]):
 
     def remarks(self) -> list[str]:
         if not self.armed:
-            return ["keys count once your typing pauses"]
+            return ["keys are ignored until you stop typing"]
         picks = self.pane.picks()
         files, hunks = sum(not pick.hunks for pick in picks), sum(len(pick.hunks) for pick in picks)
         dropped = [count(number, noun) for number, noun in ((files, "file"), (hunks, "hunk")) if number]
