@@ -247,6 +247,21 @@ async def the_watch(repo):
         await save(ui, "watch", "2 files changed")
 
 
+async def the_tidy(repo):
+    agent = Agent(repo)
+    for prompt, reply, *changes in project.DAY:
+        agent.prompt(prompt)
+        for path, old, new in changes:
+            agent.write(path, repo.read(path).replace(old, new) if old else new)
+        agent.stop(reply)
+    repo.write("NOTES.md", "Ideas\n\n- Count visits by day\n")
+    async with opened(repo.path, size=(120, 35), watch=True) as ui:
+        await ui.send("/tidy")
+        await ui.see("Left uncommitted")
+        await ui.press("down", "down", "down")
+        await save(ui, "tidy", "test_delete.py")
+
+
 async def the_tasks(repo):
     async with opened(repo.path, size=WIDE, models=_Models(), demo=True) as ui:
         model = ui.workspace.models.main
@@ -275,6 +290,7 @@ async def the_tasks(repo):
 async def draw(home):
     await the_tasks(project.create(home / "tasks/shortlink"))
     await the_watch(project.create(home / "watched/shortlink"))
+    await the_tidy(project.create(home / "tidied/shortlink"))
     await the_check(project.create(home / "checked/shortlink"))
     repo = project.create(home / "shortlink")
     async with opened(repo.path, size=(100, 30), settings={"model": ""}) as ui:

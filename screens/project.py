@@ -227,3 +227,34 @@ SUBJECTS = (
 def subject(messages):
     shown = messages[-1]["content"]
     return Say(next(line for word, line in SUBJECTS if word in shown))
+
+
+# An attached agent's day: each prompt, the closing reply, and the changes as path, old text and new text.
+DAY = (
+    (
+        "Count the visits to each link",
+        "",
+        ("links.py", "        return link.url", "        link.visits += 2\n        return link.url"),
+    ),
+    (
+        "Add a way to delete a link",
+        "",
+        (
+            "links.py",
+            "    def resolve(",
+            "    def delete(self, code):\n        del self._links[code]\n\n    def resolve(",
+        ),
+    ),
+    ("it counts each visit twice", "", ("links.py", "visits += 2", "visits += 1")),
+    (
+        "don't fail on an unknown code",
+        "",
+        ("links.py", "del self._links[code]", "self._links.pop(code, None)"),
+    ),
+    (
+        "yes",
+        "I've made the codes two characters longer.",
+        ("links.py", "token_urlsafe(4)", "token_urlsafe(6)"),
+    ),
+    ("test the delete", "", ("test_delete.py", "", 'from links import Links\n\nLinks().delete("unknown")\n')),
+)

@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import msgspec
@@ -22,7 +23,7 @@ from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import count, one_line, some
 
 _LONGEST_PLAN = 200_000_000
-_MOST_PROMPTS = 6
+_MOST_PROMPTS = 10
 _SHAPE = 'A plan is JSON such as {"commits": [{"message": "Add a cache", "changes": ["ID"]}]}.'
 
 
@@ -71,7 +72,7 @@ async def _edit_on_screen(options: Namespace, workspace: Workspace, stop: Stop, 
 
 def _read_plan(name: str) -> list[CommitOutline]:
     try:
-        with open(sys.stdin.fileno() if name == "-" else Path(name), "rb", closefd=name != "-") as file:
+        with nullcontext(sys.stdin.buffer) if name == "-" and sys.stdin else Path(name).open("rb") as file:
             content = file.read(_LONGEST_PLAN + 1)
     except OSError as error:
         raise UsageError(f"Cannot read the plan {one_line(name, 100)}: {error.strerror}.") from error

@@ -100,10 +100,12 @@ class Turn:
             close, give_up = partial(recorder.close_span, id), partial(recorder.stop_watching, id)
             watched.edit = await self._record(close, give_up, "The command ran, but what it changed is")
 
-    async def finish(self) -> TurnInfo:
-        """Put the turn on the undo stack, if it changed anything."""
+    async def finish(self, *, reply: str = "", earlier_prompt: str = "") -> TurnInfo:
+        """Put the turn on the undo stack, if it changed anything. What was said helps to name its commit."""
         return await self._record(
-            self._recorder.finish, self._recorder.release, "The turn's changes stand, but are"
+            partial(self._recorder.finish, reply, earlier_prompt),
+            self._recorder.release,
+            "The turn's changes stand, but are",
         )
 
     async def _record(self, job: Callable[[], T], give_up: Callable[[], None], subject: str) -> T:

@@ -18,12 +18,13 @@ MODEL = "demo/scripted"
 WELCOME = """\
 ### A demo, with a scripted model
 
-This is the real app on a throwaway repository. The model plays three prepared changes, whatever you type.
+This is the real app on a throwaway repository. The model plays four prepared changes, whatever you type.
 
 1. Type **Reject empty carts** and press Enter. The turn lands as a commit.
 2. Type **/undo** and press Enter twice to take it back. **/redo** brings it back.
-3. Type **!git push**. Now **/undo** is refused, and offers to revert.
-4. Two tasks are at work in the tabs above. **/tasks** goes to one, and **/land** lands it once it is ready.
+3. Send two more prompts. The last only mends the first, so **/tidy** folds it in.
+4. Type **!git push**. Now **/undo** is refused, and offers to revert.
+5. Two tasks are at work in the tabs above. **/tasks** goes to one, and **/land** lands it once it is ready.
 """
 _FILES = {
     "README.md": "# Corner shop\n\nWorks out what a shopping cart costs.\n",
@@ -65,8 +66,8 @@ class _Scene:
 _SCENES = (
     _Scene(
         "An empty cart should be an error, not a total of zero.",
-        "    return sum(item.cents",
-        '    if not items:\n        raise ValueError("the cart is empty")\n    return sum(item.cents',
+        "-> int:\n    return sum(",
+        '-> int:\n    if not items:\n        raise ValueError("the cart is empty")\n    return sum(',
         "feat: reject empty carts",
         "`total` now raises `ValueError` for an empty cart, and **test_cart.py** covers that.",
         (
@@ -81,6 +82,13 @@ _SCENES = (
         'f"{item.name}: ${item.cents / 100:.2f}"',
         "fix: print prices in dollars",
         "The receipt now shows `$3.50` where it showed `350`.",
+    ),
+    _Scene(
+        "The error for an empty cart does not say what to do about it.",
+        '"the cart is empty"',
+        '"add an item to the cart first"',
+        "fix: say how to fill an empty cart",
+        "The error now says what to do. This only mends the first commit: **/tidy** makes the two one.",
     ),
     _Scene(
         "Nothing should change an item once it is in the cart.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from oxide_tui.agent.events import Notice, Spent
+from oxide_tui.agent.events import Notice, Spent, ToolStarted
 from oxide_tui.agent.protocol import Approval, WatchedWork
 from oxide_tui.change import Change
 from oxide_tui.config import Settings
@@ -14,6 +14,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.turn import Turn, Watched
 from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.views import Edit
+from oxide_tui.llm.model import TextDelta
 from oxide_tui.session.approvals import Approvals
 from oxide_tui.session.committer import Committer, PassedCheck
 from oxide_tui.session.edit_commits import EditCommits
@@ -29,11 +30,15 @@ class _Watch:
     unkept: str = ""
 
 
+_REPLY_KEPT = 2000
+
+
 class TurnHost:
     def __init__(self, turn: Turn, committer: Committer, approvals: Approvals) -> None:
         self.turn = turn
         self.workspace = committer.git.location.workspace
         self.root = committer.git.location.root
+        self.reply = ""  # the start of what the model has said since its last tool call
         self.cost = 0.0
         self.approve = approvals.ask
         self.list_files = committer.git.list_files
@@ -56,6 +61,10 @@ class TurnHost:
     def emit(self, event: Event) -> None:
         if isinstance(event, Spent):
             self.cost += event.usage.cost
+        elif isinstance(event, TextDelta) and len(self.reply) < _REPLY_KEPT:
+            self.reply += event.text
+        elif isinstance(event, ToolStarted) and event.kind != "check":
+            self.reply = ""
         self._emit(event)
 
     async def write(self, call: str, path: Path, content: bytes, expected: bytes | None) -> None:

@@ -103,7 +103,8 @@ def _check_lines(
     commits: Sequence[DescribedCommit], commands: Sequence[_AgentCommand], root: str
 ) -> list[str]:
     lines = []
-    for command in dict.fromkeys(run.command for commit in commits for run in commit.checks):
+    runs = [run for commit in commits for run in commit.checks]
+    if command := runs and max(runs, key=lambda run: run.time).command:  # the others are former settings
         ran = {c.id[:7]: run.passed for c in commits for run in c.checks if run.command == command}
         passed, failed = ([id for id in ran if ran[id] == wanted] for wanted in (True, False))
         where = "every commit" if len(passed) == len(commits) > 1 else ", ".join(passed)
@@ -127,7 +128,7 @@ def _check_lines(
             when = "before later changes" if at < last_change else "after its last change"
             name = _code(one_line(match[1], 100))
             latest.pop(name, None)
-            latest[name] = f"- {name} {result} for {each.agent}, {when}."
+            latest[name] = f"- {name} {result} in {each.agent}'s session, {when}."
     return [*lines, *[*latest.values()][-_MOST_COMMANDS:]] or ["No check is known to have run."]
 
 

@@ -143,7 +143,13 @@ class Session:
             checking = Checking(self.approvals, ask_again, self._git)
             stages = [checking.before, *stages, checking.after]
         ended = await take_turn(
-            request, agent.name, stages, self._committer(stop), self.approvals, self.info.id
+            request,
+            agent.name,
+            stages,
+            self._committer(stop),
+            self.approvals,
+            self.info.id,
+            self._idle_prompt(),
         )
         branch = ledger.info.branch
         with suppress(OxideError):
@@ -244,6 +250,14 @@ class Session:
 
     def rename(self, title: str) -> None:
         self.ledger.save(title=clean_title(title))
+
+    def _idle_prompt(self) -> str:
+        """Return the last prompt if it changed no file, since the next may be only a yes to it."""
+        for turn in self.transcript.live_turns[-1:]:
+            started, events = self.transcript.start_of(turn), self.transcript.events(turn)
+            if started and not any(isinstance(event, TurnEnded) and event.files for event in events):
+                return started.prompt
+        return ""
 
     async def _make_room(self, host: TurnHost) -> None:
         if compaction.is_due(self.ledger) and not self._config.settings.agent:

@@ -31,6 +31,7 @@ async def take_turn(
     committer: Committer,
     approvals: Approvals,
     session: str,
+    earlier_prompt: str = "",
 ) -> TurnEnded:
     """Run a turn. It raises only if the turn could not begin, and otherwise always ends with `TurnEnded`."""
     began = time.time()
@@ -47,7 +48,7 @@ async def take_turn(
         errors.append(str(explained(error)))
         held_back = "The turn failed."
     try:
-        recorded = await turn.finish()
+        recorded = await turn.finish(reply=host.reply, earlier_prompt=earlier_prompt)
         files = recorded.files
         if host.unrecorded:
             raise host.unrecorded

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import oxide_tui
-from tests.benchmarks import git_work, hooks, reviewing, running_app, starting
+from tests.benchmarks import git_work, hooks, reviewing, running_app, starting, tidying
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.model import InstantModel
 from tests.support.repository import GITCONFIG
@@ -28,6 +28,7 @@ ROWS = {
     "history": git_work.history,
     "blame": git_work.blame,
     "review": reviewing.review,
+    "tidy": tidying.tidy,
     "store": git_work.store,
     "task": git_work.task,
     "hooks": hooks.hooks,

@@ -175,3 +175,20 @@ def test_after_death_in_a_command_a_removed_file_comes_back_and_the_rest_only_wh
     plan = do(repo, lambda work: work.git.undo(restore_uncertain=restore))
     assert plan.uncertain == (() if restore else ("util.py",)) and repo.exists("draft.txt")
     assert repo.state() == before if restore else repo.status() == " M util.py\n?? draft.txt"
+
+
+@pytest.mark.parametrize("new_branch", ["", "neat"])
+def test_a_killed_tidy_is_whole_or_not_done(tmp_path, repo, half_staged, new_branch):
+    do(repo, lambda work: work.turn(UTIL))
+    do(repo, lambda work: work.turn(command("echo 'size = 3' > util.py")))
+    do(repo, lambda work: work.turn(EARLY, commit=False))
+    before, said = repo.state(), set()
+    chosen = ("update-ref", "symbolic-ref") if new_branch else ("update-ref", "install")
+    for note in each_crash(tmp_path, repo, lambda work: work.tidy(new_branch=new_branch), *chosen):
+        said.add(note.partition(" the ")[0])
+        if note.startswith("Finished"):
+            assert (repo.changed_in("HEAD~"), repo.status()) == ({"util.py"}, "MM poem.txt")
+            assert len(repo.subjects()) == 3 and "by the AI" not in repo.git("diff", "HEAD", "-U0")
+            do(repo, lambda work: work.git.undo())
+        assert repo.state() == before
+    assert {"Finished", "Rolled back"} <= said

@@ -7,6 +7,7 @@ Set PROMISE_STEPS for a longer run, and PROMISE_SEED for other seeds.
 import asyncio
 import os
 import tempfile
+from collections import Counter
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -302,7 +303,11 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         tally[name] += 1
         if self.commits_named("Ours, by hand") - squashes:
             commits = ()  # the user agreed to squash them, and a redo does it again
-        assert {*pushed, *commits} <= set(self.repo.git("rev-list", "HEAD").split())
+        history = self.repo.git("rev-list", "HEAD").split()
+        assert pushed <= {*history}
+        if not {*commits} <= {*history}:  # a tidy has made them again, with their authors and messages
+            was, now = (Counter(self.repo.show("%an %at %B", c) for c in each) for each in (commits, history))
+            assert was <= now and name in ("tidy", "undo", "redo", "rewind")
         assert mine - self.deleted <= self.lines("user")
         assert staged - self.deleted <= self.staged_lines() | self.lines("user")
         return True
@@ -352,6 +357,14 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
             assert action == "revert" or self.on_disk() == on_disk
             self.undo_to, self.redo_to = [*self.undo_to, before], []
 
+    @move(3)
+    def tidy(self):
+        before, on_disk = self.repo.state(), self.on_disk()
+        is_taken = self.step("tidy", self.work.tidy())
+        assert self.on_disk() == on_disk
+        if is_taken and self.repo.state() != before:
+            self.undo_to, self.redo_to = [*self.undo_to, before], []
+
     @invariant()
     def each_commit_holds_its_authors_lines_alone(self):
         for commit in set(self.repo.git("rev-list", "HEAD").split()) - self.checked:
@@ -362,7 +375,9 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
             added, removed = ({line[1:] for line in diff if line[:1] == sign} for sign in "+-")
             if author.endswith("(openoxide)"):
                 assert not [line for line in added - removed if line.startswith("user")]
-            elif not subject.startswith("Revert"):
+            elif not subject.startswith("Revert") and "Co-authored-by: openoxide" not in self.repo.show(
+                "%b", commit
+            ):
                 assert not [line for line in added - removed - self.disowned if line.startswith("ai")]
 
 

@@ -29,6 +29,8 @@ def subject(prompt, files=APP, log=(), **said):
             {"earlier_prompt": "Let's split the parser"},
             "split the parser",
         ),
+        ("Count the visits to each link", {}, "Count the visits to each link"),
+        ("run the tests", {}, "Update app.py"),
         ("Revert turn s58fdr", {}, "Update app.py"),
         ("make the change", {"reply": "Done."}, "Update app.py"),
         ("ugh, the heron again", {}, "Update app.py"),

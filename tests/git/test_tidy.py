@@ -59,6 +59,14 @@ async def test_a_days_work_folds_into_its_commits_and_one_undo_takes_that_back(r
     assert repo.state() == before
 
 
+@pytest.mark.parametrize(("commit", "subject"), [(True, "feat: make the change"), (False, "Replace a verse")])
+async def test_the_subject_is_that_of_the_work_and_not_of_its_fix(repo, work, commit, subject):
+    await work.turn(EARLY, prompt="Replace a verse", commit=commit)
+    await work.turn(FIX, prompt="Fix the wording", commit=False)
+    await work.tidy()
+    assert log(repo) == [subject] and "Prompt: Replace a verse" in repo.show("%b")
+
+
 async def test_work_that_cancels_out_vanishes_even_under_later_work(repo, work):
     first = await work.turn(edit("poem.txt", "verse 03\nverse 04", "gone"))
     await work.revert(first.id)
@@ -85,6 +93,20 @@ async def test_what_the_user_put_away_or_took_out_is_not_committed(repo, work):
     repo.replace("poem.txt", "a late line by the AI", "verse 38")
     await work.tidy()
     assert (files(repo), log(repo, "%an"), repo.status()) == ([["poem.txt"]], [AI], "")
+
+
+async def test_what_the_user_has_overwritten_whole_is_not_committed(repo, work):
+    await work.turn(EARLY, UTIL, write("logo.bin", b"\0draft"), commit=False)
+    repo.replace("poem.txt", "an early line by the AI\n", "my own way\n" * 20)
+    (repo.path / "logo.bin").unlink()
+    await work.tidy()
+    assert (files(repo), repo.status()) == ([["util.py"]], " M poem.txt")
+
+
+async def test_a_tidy_from_a_subfolder_takes_the_whole_repository(repo, work, open_workspace):
+    await work.turn(UTIL, write("sub/new.txt", "new\n"), commit=False)
+    await open_workspace(repo.path / "sub").tidy()
+    assert repo.status() == ""
 
 
 async def test_a_turn_brings_along_the_users_lines_that_it_builds_on(repo, work):
@@ -201,6 +223,18 @@ async def test_secrets_stay_out_of_commits_and_messages(repo, work, refused):
     await work.tidy()
     history = repo.git("log", "-p")
     assert not any(word in history for word in ("ghp_", "hunter2", ".env")) and repo.status() == "?? .env"
+
+
+async def test_review_marks_stay(work):
+    await work.turn(EARLY)
+    await work.turn(UTIL, commit=False)
+    await work.git.review.accept(
+        [mark for file in await work.git.review.unread() for hunk in file.hunks for mark in hunk.marks()]
+    )
+    await work.turn(FIX, prompt="Mend")
+    before = await work.git.review.unread()
+    await work.tidy()
+    assert len(before) == 1 and await work.git.review.unread() == before
 
 
 async def test_notes_are_written_again_and_a_commit_is_reverted_by_itself(repo, work):

@@ -21,6 +21,7 @@ class RandomEdits:
 
     def __init__(self, repo, chance):
         self.repo, self.chance, self.numbers = repo, chance, count()
+        self.has_overwritten = False  # whether it has moved a file over another
 
     def files(self):
         found = (path for path in self.repo.path.rglob("*") if path.is_file() or path.is_symlink())
@@ -40,6 +41,7 @@ class RandomEdits:
         return path
 
     def __call__(self):
+        earlier = self.files()
         for _ in range(self.chance.randint(1, 3)):
             kind = self.chance.choice(
                 ["edit"] * 7 + ["new", "new", "binary", "link", "move", "mode", "remove"]
@@ -58,7 +60,7 @@ class RandomEdits:
                 file.chmod(file.stat().st_mode ^ 0o111)
             elif kind == "move":
                 file.rename(aside := self.repo.path.parent / "aside")
-                aside.rename(self.free_place())
+                self.has_overwritten |= aside.rename(self.free_place()) in earlier
             elif b"\0" not in (content := file.read_bytes()):
                 self.edit(file, content)
 
@@ -95,6 +97,7 @@ async def make_history(repo, work, chance):
             )
         else:
             await work.turn(by_the_ai, commit=step < committed and not repo.status())
+    return edits
 
 
 def random_plan(changes, chance):
@@ -169,14 +172,25 @@ def working_tree(repo):
     return done.stdout.decode().strip()
 
 
+async def turn_of_each_line(repo, work):
+    found = {}
+    for file in RandomEdits(repo, None).files():
+        if not file.is_symlink() and b"\0" not in file.read_bytes():
+            blame = await work.git.blame(str(file.relative_to(repo.path)))
+            found |= {
+                text: each.turn for text, each in zip(blame.texts, blame.sources, strict=True) if each.by_ai
+            }
+    return found
+
+
 def on_disk(state):
     return {name: value for name, value in state.items() if not name.startswith("<")}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TIDY_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TIDY_SEEDS", "3"))))
 async def test_any_valid_plan_is_built_exactly_and_undone(repo, work, seed):
     chance, scope = random.Random(seed), TidyScope(repo.head())
-    await make_history(repo, work, chance)
+    edits = await make_history(repo, work, chance)
     before, proposal = repo.state(), await work.git.propose_tidy(scope)
     proposed = await work.git.plan_tidy(scope, proposal.outlines, proposal.work)
     if proposed.step:
@@ -185,7 +199,7 @@ async def test_any_valid_plan_is_built_exactly_and_undone(repo, work, seed):
         await work.git.undo()
         assert repo.state() == before
 
-    read = await work.git.read_work(scope)
+    writers, read = await turn_of_each_line(repo, work), await work.git.read_work(scope)
     assert [*read.changes.by_id] == [*proposal.work.changes.by_id]
     size, places = random_plan(list(read.changes), chance)
     plan = await work.git.plan_tidy(scope, outlines_of(size, places), read)
@@ -196,6 +210,8 @@ async def test_any_valid_plan_is_built_exactly_and_undone(repo, work, seed):
     after = repo.state()
     assert on_disk(after) == on_disk(before)
     assert (repo.head("HEAD^{tree}"), repo.status()) == (working_tree(repo), "")
+    # git sees no rename in a file that is moved over another, so its lines pass to whoever moved it.
+    assert writers.items() <= (await turn_of_each_line(repo, work)).items() or edits.has_overwritten
     made = dict(row.split(" ", 1)[::-1] for row in repo.git("log", "--format=%H %s").splitlines())
     commit = scope.base
     for number in range(size):

@@ -5,6 +5,7 @@ import pytest
 
 from oxide_tui.agent import sandbox
 from oxide_tui.agent.protocol import Answer
+from oxide_tui.git.types.rewrites import TidyScope
 from oxide_tui.git.types.views import PlanRefused
 from tests.support.programs import needs
 from tests.support.repository import Repository
@@ -138,3 +139,14 @@ async def test_a_command_can_replace_neither_a_linked_git_folder_nor_fill_an_emp
     (repo.path / ".git").symlink_to((repo.path / ".git").rename(tmp_path / "real.git"))
     await open_chat(commands__allow=True).turn(running("git init -q lib; rm .git; git init -q"))
     assert (repo.path / ".git").readlink() == tmp_path / "real.git" and not repo.exists("lib/.git")
+
+
+async def test_a_tidys_hook_runs_in_the_sandbox_on_a_copy(repo, home, open_chat):
+    chat = open_chat(commit__auto=False)
+    await chat.turn(UTIL)
+    repo.write("README.md", "mine\n")
+    repo.hook("pre-commit", f"touch {home}/outside; {FORMAT} && git add util.py && grep -q Project README.md")
+    proposal = await chat.git.propose_tidy(TidyScope())
+    notes = await chat.git.apply(await chat.git.plan_tidy(proposal.scope, proposal.outlines))
+    assert "would change util.py" in " ".join(notes) and repo.changed_in() == {"util.py"}
+    assert repo.read("util.py") == "size = 2\n" and not (home / "outside").exists()

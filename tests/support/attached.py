@@ -20,8 +20,8 @@ class Agent:
     def prompt(self, text="Change it"):
         return self.send("UserPromptSubmit", prompt=text)
 
-    def stop(self):
-        self.send("Stop")
+    def stop(self, reply=""):
+        self.send("Stop", last_assistant_message=reply)
 
     def begin(self, tool="Bash", **given):
         call = {"tool_name": tool, "tool_input": given, "tool_use_id": f"call{next(_ids)}"}

@@ -75,6 +75,11 @@ class Record:
         unknown = [new.commit.id for new in groups if new.commit.id not in self._makers]
         for storage in self._storages:
             self._makers |= storage.journal.makers(unknown)
+        for at, new in enumerate(groups):
+            made = self._makers[new.commit.id].commits if new.commit.id in self._makers else ()
+            pairs = (pair for each in made if each.commit == new.commit.id for pair in each.other_names)
+            if names := [name for path, name in pairs if path == new.path]:
+                possible[at] = in_files(new.path, new.former, *names)
         found: list[Writers] = []
         for start in range(0, len(groups), _VERSIONS_AT_ONCE):
             part = slice(start, start + _VERSIONS_AT_ONCE)

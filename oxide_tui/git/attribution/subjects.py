@@ -52,7 +52,16 @@ _VAGUE = re.compile(
     r"you|i|as|for|me|to|discussed|said|suggested|proposed|mentioned|above|(?=\w*\d)[a-z0-9]{6}|turn)\b\W*)*",
     re.IGNORECASE,
 )
-_CHAT = re.compile(r"(?i)^(?:what|why|how|where|is|are|do|does|did|should)\b|\b(?:i|you|we|me|my|your)\b")
+# A word before an article is most likely a verb, unless it is one of these or asks for no change.
+_COMMAND = re.compile(
+    r"(?i)(?!(?:is|are|was|were|do|does|did|has|have|why|how|what|where|when|if|in|on|at|to|of|for|from|with|"
+    r"about|after|before|but|or|as|not|only|maybe|run|rerun|try|see|tell|find|review|commit|push|finish)\b)"
+    r"[a-z]+ (?:the|an?|all|each|every) "
+)
+# A question, talk between two people, or a command line.
+_CHAT = re.compile(
+    r"(?i)^(?:what|why|how|where|is|are|do|does|did|should)\b|\b(?:i|you|we|me|my|your)\b|\s--?\w|[|<>&$]"
+)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?:;](?:\s+|$)|[。！？\n]|\s[—–-]\s")
 _CLAUSE_END = re.compile(r",\s|\s\(|\s(?:and|but|so|because|which|that|when|with|instead|by|for)\s")
 _CONVENTIONAL = re.compile(
@@ -61,7 +70,8 @@ _CONVENTIONAL = re.compile(
 _AREA = re.compile(r"[\w./-]+: +")
 _DEFINITION = re.compile(
     r"^[ \t]*(?:(?:export|default|pub|async|public|static)\s+)*"
-    r"(?:def|class|function|func|fn|struct|enum|interface|trait|type)\s+([A-Za-z]\w{3,})",
+    r"(?:def|class|function|func|fn|struct|enum|interface|trait|type)\s+([A-Za-z]\w{3,})"
+    r"|^(?:(?:export|pub|const|static)\s+)*([A-Z][A-Z0-9_]{3,})\s*[:=]",
     re.MULTILINE,
 )
 _TEST = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_[^/]*$|[._](?:test|spec)\.\w+$")
@@ -159,8 +169,8 @@ def summarize(diff: Diff) -> list[FileSummary]:
 
 
 def defined_names(code: str) -> list[str]:
-    """Return the functions and types that some lines define, in the usual languages."""
-    return _DEFINITION.findall(code)
+    """Return the functions, types and constants that some lines define, in the usual languages."""
+    return [name or constant for name, constant in _DEFINITION.findall(code)]
 
 
 def is_test_or_doc(path: str) -> bool:
@@ -188,7 +198,8 @@ def _statements(text: str, *, past: bool) -> Iterator[str]:
     for sentence in _sentences(text):
         word, _, rest = re.sub(r",? (?:please|thanks|for me)$", "", sentence).partition(" ")
         verb = _imperative(word.lower()) if past else word.lower()
-        if verb in _TYPE_OF and not _VAGUE.fullmatch(rest):
+        is_verb = verb in _TYPE_OF or (not past and bool(_COMMAND.match(sentence)))
+        if is_verb and not _VAGUE.fullmatch(rest):
             rest = (
                 re.sub(r"\band (\w+ed)\b", lambda m: f"and {_imperative(m[1]) or m[1]}", rest)
                 if past
@@ -235,7 +246,7 @@ def _styled(summary: str, files: Sequence[FileSummary], style: SubjectStyle) -> 
     if style.is_conventional:
         kinds = {"test" if _TEST.search(f.path) else "docs" if _DOC.search(f.path) else "" for f in files}
         only = kinds.pop() if len(kinds) == 1 else ""
-        prefix = f"{only or _TYPE_OF.get(summary.partition(' ')[0].lower(), 'chore')}: "
+        prefix = f"{only or _TYPE_OF.get(summary.partition(' ')[0].lower(), 'feat')}: "
     elif style.names_area and files:
         areas = Counter(PurePosixPath(file.path).stem for file in files if not is_test_or_doc(file.path))
         prefix = (

@@ -16,6 +16,7 @@ from oxide_tui.git.types.records import Operation, State, is_under, parents
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
 
+OUT_OF_SCOPE = 'outside the starting folder; `commit.scope = "repo"` includes it'
 TOO_LARGE = "new, and over 10 MB"
 RENAMED = "the new name of a file that is kept out"
 
@@ -48,7 +49,7 @@ def reasons(
         elif path in excluded:
             found[path] = "matches `commit.exclude`"
         elif settings.scope == "workspace" and not is_under(path, worktree.location.prefix):
-            found[path] = 'outside the starting folder; `commit.scope = "repo"` includes it'
+            found[path] = OUT_OF_SCOPE
     return _copies_of_kept(worktree, files, found) | found
 
 

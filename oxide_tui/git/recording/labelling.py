@@ -161,12 +161,12 @@ def _reformats(worktree: Worktree, write: Write, so_far: Mapping[int, AuthorLabe
 def receiver(worktree: Worktree, work: OpenWork, id: str, certain: bool) -> str:
     """Get a turn ready to take changes, and return its id.
 
-    What a turn certainly does after it was undone is a new turn of the same prompt.
+    What a turn certainly does after it was undone or tidied is a new turn of the same prompt.
     """
     turn = worktree.journal.header(id) if id else None
     if not id or (turn and turn.state == "running"):
         return id
-    if turn and _can_change(turn):
+    if turn and _can_change(turn) and not (certain and turns.tidied_since(worktree, turn)):
         if certain:
             worktree.journal.append(id, [], replace(turn, state="running"))
         return id

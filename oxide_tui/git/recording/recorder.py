@@ -141,13 +141,15 @@ class Recorder:
             self._commands = None
             commands.release()
 
-    def finish(self) -> TurnInfo:
+    def finish(self, reply: str = "", earlier_prompt: str = "") -> TurnInfo:
         worktree = self._worktree
         if self._spans or self._may_owe:
             finish_cut_off(worktree, self.id)
         if not self._is_stored:
             self.release()
             return turns.info(replace(self._header, state="dropped"))
+        if (reply or earlier_prompt) and (header := worktree.journal.header(self.id)):
+            worktree.journal.append(self.id, [], turns.with_words(header, reply, earlier_prompt))
         turn, litter = turns.conclude(worktree, self.id), Litter(worktree)
         made = (
             outermost_ignored(replace(w, new=False) for w in turn.writes if w.new) if not turn.files else []

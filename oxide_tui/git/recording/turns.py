@@ -14,9 +14,11 @@ from oxide_tui.git.types.patch import OfCommit, OfTurn
 from oxide_tui.git.types.records import Head, Operation, coalesce
 from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.secrets import mask
 from oxide_tui.text import one_line
 
 STEPS = ("turn", "revert", "squash", "tidy", "land", "sync", "restore")
+_WORDS_KEPT = 500  # characters
 _OWN_CHANGES = "revert", "restore"  # the steps that take work back by changes of their own
 
 
@@ -46,6 +48,14 @@ def new_turn(worktree: Worktree, id: str, head: Head, prompt: str, model: str, s
     return replace(turn, log_start=worktree.journal.last_sequence())
 
 
+def with_words(turn: Operation, reply: str = "", earlier_prompt: str = "") -> Operation:
+    """Add to a turn the start of what was said around it, from which its commit can get a subject."""
+    said = {"reply": reply, "earlier_prompt": earlier_prompt}
+    return replace(
+        turn, **{name: mask(text[: 4 * _WORDS_KEPT])[:_WORDS_KEPT] for name, text in said.items() if text}
+    )
+
+
 def changed_something(turn: Operation) -> bool:
     has_lost = any(write.is_lost for write in turn.writes)
     return bool(turn.git_changes or turn.elsewhere or has_lost or coalesce(turn.writes))
@@ -72,8 +82,22 @@ def conclude(worktree: Worktree, id: str) -> Operation:
     entries = index.read(worktree, {write.path for write in turn.writes if write.is_file})
     staged = {path: entry for path, entry in entries.items() if entry}
     turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged)
-    journal.save(*without_redo(worktree, head.ref), turn, *_later_prompts(worktree, turn), notes=notes)
+    later = _later_prompts(worktree, turn) or _tidies_during(worktree, turn)
+    journal.save(*without_redo(worktree, head.ref), turn, *later, notes=notes)
     return turn
+
+
+def tidied_since(worktree: Worktree, turn: Operation) -> bool:
+    """Whether a tidy that took in some of a turn's work lies above it on the stack."""
+    above = worktree.journal.above(turn.position)
+    return any(op.kind == "tidy" and op.stands and turn.id in op.targets for op in above)
+
+
+def _tidies_during(worktree: Worktree, turn: Operation) -> list[Operation]:
+    """Put back on top the tidies that a turn's own program ran, since they hold the turn's work."""
+    stack = () if turn.git_changes else worktree.journal.stack(turn.branch)
+    tidies = list(takewhile(lambda op: op.kind == "tidy" and turn.id in op.targets, stack))
+    return [replace(op, position=at) for at, op in enumerate(reversed(tidies), turn.position + 1)]
 
 
 def _later_prompts(worktree: Worktree, turn: Operation) -> list[Operation]:

@@ -22,11 +22,21 @@ class BuiltCommit(Struct):
     files: dict[str, tuple[Entry | None, Entry | None]] = field(default_factory=dict)  # before and after
     changes: list[Change] = field(default_factory=list)  # all that it holds a part of, oldest first
     visible: list[Change] = field(default_factory=list)  # those that no other change in it takes back
+    other_names: tuple[tuple[str, str], ...] = ()  # as in `NewCommit`
 
     @property
     def is_empty(self) -> bool:
         """Whether its changes cancel out."""
         return not self.visible
+
+    def contributing(self) -> list[Change]:
+        """Return the changes that show in it, and those whose lines they rewrote, oldest first."""
+        found = set(self.visible)
+        for change in reversed(self.changes):
+            if change in found:
+                found.update(change.adders[line] for line in change.removed if line in change.adders)
+                found.update(change.needs if change.kind == "replace" else ())
+        return [change for change in self.changes if change in found]
 
 
 def build(changes: ChangeSet, placement: Placement, save: SaveBlob) -> list[BuiltCommit]:
@@ -47,6 +57,13 @@ def build(changes: ChangeSet, placement: Placement, save: SaveBlob) -> list[Buil
         after |= {path: entry for path, entry in map(versions.__getitem__, by_file) if entry}
         commit.files = {path: (tree[path], entry) for path, entry in after.items() if tree[path] != entry}
         tree |= after
+        names = {
+            (versions[change.file][0], name)
+            for change in commit.changes
+            if change.added
+            for name in (change.path, *(old for new, old in change.source.other_names if new == change.path))
+        }
+        commit.other_names = tuple(sorted(pair for pair in names if pair[0] != pair[1]))
         visible = {
             change
             for file, held in by_file.items()

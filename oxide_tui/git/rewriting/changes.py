@@ -32,6 +32,7 @@ class WorkSource(Struct, eq=False):
     is_commit: bool = False
     message: str = ""
     author: tuple[str, str, str] | None = None  # name, address and date
+    other_names: tuple[tuple[str, str], ...] = ()  # as in `NewCommit`
     is_arranged: bool = False  # a tidy or a squash made it, so it is a commit of its own on purpose
 
 

@@ -16,7 +16,7 @@ from oxide_tui.text import visible_name
 # Touching one line of earlier work explains this many changed lines as a rework of it.
 _LINES_PER_TOUCH = 5
 _SMALL_FIX = 6  # at most so many new lines of the user's, in one file, go into an AI commit
-_LAYOUT = re.compile(rb"[\s'\"(),;\\]+")
+_LAYOUT = b" \t\r\n'\"(),;\\"  # what a formatter adds, drops or exchanges
 _WORD = re.compile(rb"\w")
 
 
@@ -42,7 +42,28 @@ def propose(changes: ChangeSet, rules: GroupingRules) -> list[ChangeGroup]:
     grouper = _Grouper(changes, rules)
     for source, held in changes.by_source.items():
         grouper.add(source, held)
-    return grouper.groups
+    _leave_out_overwritten(changes, grouper.groups)
+    return [group for group in grouper.groups if group.changes]
+
+
+def _leave_out_overwritten(changes: ChangeSet, groups: Sequence[ChangeGroup]) -> None:
+    """Take out the uncommitted changes of which the user's own uncommitted edits have left nothing."""
+    placed = {change for group in groups for change in group.changes}
+    by_hand = [change for change in changes if not change.source.id and change not in placed]
+    if not by_hand:
+        return
+    gone = {(change.lines, line) for change in by_hand for line in change.removed}
+    replaced = {each for change in by_hand if change.kind in ("delete", "replace") for each in change.needs}
+    needed: set[Change] = set()
+    for change in reversed([change for change in changes if change in placed]):
+        is_gone = bool(change.added) and all((change.lines, line) in gone for line in change.added)
+        if (is_gone or change in replaced) and not change.source.is_commit and change not in needed:
+            placed.remove(change)
+            gone.update((change.lines, line) for line in change.removed)
+        else:
+            needed.update(change.all_needs())
+    for group in groups:
+        group.changes = [change for change in group.changes if change in placed or change in needed]
 
 
 def new_names(change: Change) -> list[str]:
@@ -293,4 +314,4 @@ def _formatting(changes: Sequence[Change]) -> set[Change]:
 def _is_layout(changes: Sequence[Change]) -> bool:
     old = b"".join(text for change in changes for text in change.texts(change.removed))
     new = b"".join(text for change in changes for text in change.texts(change.added))
-    return _LAYOUT.sub(b"", old) == _LAYOUT.sub(b"", new)
+    return old.translate(None, _LAYOUT) == new.translate(None, _LAYOUT)

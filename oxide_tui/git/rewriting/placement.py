@@ -22,10 +22,10 @@ class ImpossibleOrder(PlanRefused):
         verb = "edits lines that were written by" if change.kind == "lines" else "needs"
         verb = "needs" if needed in change.needs and not change.needed_lines() else verb
         where = "no commit names" if needed_at == UNCOMMITTED else f"comes only in commit {needed_at + 1}"
-        self.change, self.needed = change, needed
-        self.reason = f"{describe(change)} {verb} {describe(needed)}"
+        self.change, self.verb, self.needed = change, verb, needed
+        reason = f"{describe(change)} {verb} {describe(needed)}"
         super().__init__(
-            f"That order cannot be built: in commit {at + 1}, {self.reason}, which {where}. "
+            f"That order cannot be built: in commit {at + 1}, {reason}, which {where}. "
             "Nothing was changed. Put both in one commit, or the second one earlier."
         )
 

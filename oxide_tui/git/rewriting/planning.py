@@ -68,7 +68,7 @@ def rewrite(worktree: Worktree, work: BranchWork, outlines: Sequence[CommitOutli
         else:
             each = authorship.as_new(worktree, work, commit, outline.message)
         files = files | after
-        planned[number] = replace(each, files=files)
+        planned[number] = replace(each, files=files, other_names=commit.other_names)
     return Rewrite(work, placement, built, planned, kept, tip, set(left_over(work.changes, placement, built)))
 
 

@@ -11,6 +11,7 @@ from oxide_tui.git.committing import keepout
 from oxide_tui.git.committing.commit import free_ref
 from oxide_tui.git.plumbing import diffs, status
 from oxide_tui.git.program.runner import in_background
+from oxide_tui.git.recording import open_work
 from oxide_tui.git.rewriting import authorship, grouping, planning, ranges
 from oxide_tui.git.rewriting import work as reading
 from oxide_tui.git.rewriting.building import BuiltCommit, file_summaries
@@ -31,7 +32,7 @@ from oxide_tui.text import count, one_line, some
 class ProposedCommit(Struct, frozen=True):
     outline: CommitOutline
     built: BuiltCommit
-    turns: tuple[TurnInfo, ...]  # whose lines show in it, oldest first
+    turns: tuple[TurnInfo, ...]  # that wrote or rewrote its lines, oldest first
     is_by_ai: bool
     is_open: bool  # it may be joined with another, which a commit of the user's may not
     has_new_subject: bool  # nobody wrote its subject, so a model may write a better one
@@ -51,6 +52,7 @@ class TidyProposal(Struct, frozen=True):
 def read(worktree: Worktree, scope: TidyScope) -> BranchWork:
     """Read the work in scope, or refuse if it cannot be rewritten now."""
     with audit.on_error(worktree.location, None):
+        open_work.catch_up(worktree)  # a turn that is still open may be the one that asks
         head = Overlay(worktree).start
         if reason := status.obstacle(worktree):
             raise PlanRefused(reason)
@@ -62,7 +64,9 @@ def read(worktree: Worktree, scope: TidyScope) -> BranchWork:
             found = ranges.from_base(worktree, head, scope.base, may_be_pushed=bool(scope.new_branch))
         else:
             found = ranges.from_oldest_turn(worktree, head, scope.session)
-        work = reading.read(worktree, found.base, found.commits, uncommitted=True)
+        work = reading.read(
+            worktree, found.base, found.commits, uncommitted=True, everywhere=not scope.as_automatic
+        )
         work.notes[:0] = found.notes
         for source in work.changes.sources if scope.as_automatic else ():
             source.role = source.role if source.id else "dirty"
@@ -92,8 +96,9 @@ def describe(
         built = work.build(placement := Placement.of_groups([group.changes for group in groups]))
     commits = []
     for group, commit in zip(groups, built, strict=True):
-        infos, source = work.turns_of(commit.visible), group.origin
-        words = authorship.own_words(source) if any(c.source is source for c in commit.visible) else ""
+        contributing, source = commit.contributing(), group.origin
+        infos = work.turns_of(contributing)
+        words = authorship.own_words(source) if any(c.source is source for c in contributing) else ""
         is_copy = authorship.copied_commit(work, commit, placement) is source
         is_by_ai = authorship.is_by_ai(commit)
         if is_new := not (is_copy and not group.is_open) and (not words or subjects.says_nothing(words)):
@@ -118,7 +123,7 @@ def join(worktree: Worktree, proposal: TidyProposal, groups: Sequence[Sequence[i
     joined = []
     for number, group in enumerate(groups):
         first, changes = commits[min(group)], [c for each in group for c in commits[each].built.changes]
-        joined.append(ChangeGroup(first.built.visible[0].source, number, first.is_open, changes))
+        joined.append(ChangeGroup(first.built.contributing()[0].source, number, first.is_open, changes))
     described = describe(worktree, proposal.scope, proposal.work, joined, proposal.style)
     alone = {commit.outline.changes: commit for commit in commits}
     found = (alone.get(c.outline.changes) or replace(c, has_new_subject=True) for c in described.commits)
@@ -183,7 +188,8 @@ def _notes(worktree: Worktree, result: planning.Rewrite, new_ref: str) -> list[s
     if new_ref:
         notes.append(f"Starts the branch {new_ref.removeprefix('refs/heads/')}.")
     elif result.removed:
-        notes.append(f"Replaces {count(len(result.removed), 'commit')} with {len(result.new)}.")
+        removed = count(len(result.removed), "commit")
+        notes.append(f"Replaces {removed} with {len(result.new)}." if result.new else f"Removes {removed}.")
         notes += ranges.other_holders(worktree, head, result.removed)
     if cancelled := len(result.built) - len(result.planned):
         notes.append(f"Leaves out {count(cancelled, 'commit')} whose changes cancel out.")

@@ -41,7 +41,8 @@ class UncommittedWork(Struct):
     notes: list[str] = field(default_factory=list)
 
 
-def read(worktree: Worktree, head: Head) -> UncommittedWork:
+def read(worktree: Worktree, head: Head, *, everywhere: bool) -> UncommittedWork:
+    """Read the chain. Unless `everywhere`, it keeps to `commit.scope`, as an automatic commit does."""
     work = UncommittedWork(operations=uncommitted.pending(worktree, head))
     writes, tree = uncommitted.by_path(work.operations), Tree(worktree, head.commit)
     changed = status.changed_files(worktree)
@@ -62,6 +63,7 @@ def read(worktree: Worktree, head: Head) -> UncommittedWork:
         first, last = file_only(each[0].write.before), file_only(each[-1].write.after)
         candidates[path] = Candidate(first, last, in_head[path], staged[path])
     kept = keepout.reasons(worktree, candidates, work.operations, tree)
+    kept = {path: why for path, why in kept.items() if not (everywhere and why == keepout.OUT_OF_SCOPE)}
     work.kept_out = {path: reason for path, reason in kept.items() if path in writes}
     paths = {p for p in paths - kept.keys() if not ((entry := in_head[p]) and entry.mode == SUBMODULE)}
     work.in_head = {path: in_head[path] for path in paths}
@@ -73,7 +75,9 @@ def read(worktree: Worktree, head: Head) -> UncommittedWork:
     tracked = {path: staged[path] or in_head[path] for path in paths}
     entries = dict(zip(states, to_entries(worktree, states, tracked), strict=True))
     chain = _Chain(worktree, head, work, entries, {path: entries[path, on_disk[path]] for path in paths})
-    for id, run in groupby(sorted(pending, key=lambda each: each.write.time), lambda each: each.operation):
+    for id, run in groupby(
+        sorted(pending, key=lambda each: each.write.sequence), lambda each: each.operation
+    ):
         chain.add_run(id, list(run))
     work.sources = chain.sources()
     return work

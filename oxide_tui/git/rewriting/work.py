@@ -78,12 +78,23 @@ def version(worktree: Worktree) -> object:
     return worktree.head(), worktree.journal.top(), index.version(worktree)
 
 
-def read(worktree: Worktree, base: str | None, commits: Sequence[str], *, uncommitted: bool) -> BranchWork:
+def read(
+    worktree: Worktree,
+    base: str | None,
+    commits: Sequence[str],
+    *,
+    uncommitted: bool,
+    everywhere: bool = True,
+) -> BranchWork:
     """Read `commits`, which lead in one line from `base` to HEAD, and maybe all that is uncommitted."""
     head = worktree.head()
     with worktree.store.only_looking() if worktree.store.unkept is None else nullcontext():
         sources, at_base, operations = _read_commits(worktree, commits)
-        loose = uncommitted_work.read(worktree, head) if uncommitted else uncommitted_work.UncommittedWork()
+        loose = (
+            uncommitted_work.read(worktree, head, everywhere=everywhere)
+            if uncommitted
+            else uncommitted_work.UncommittedWork()
+        )
         work = of_sources(worktree, loose.in_head | at_base, sources + loose.sources)
         work.base, work.head, work.operations = (
             base,
@@ -172,6 +183,7 @@ def _read_commits(
         )
         if id in made:
             source.role, source.turns = made[id].role, made[id].turns or (makers[id].id,)
+            source.other_names = made[id].other_names
             source.is_arranged = makers[id].kind in ("tidy", "squash")
     at_base: dict[str, Entry | None] = {}
     items = iter(compared.result())

@@ -35,7 +35,7 @@ def with_commits(worktree: Worktree, step: Step, trees: list[str], maker: Commit
             author=each.author,
             is_copy=each.is_copy,
         )
-        made.append(NewCommit(parent, each.role, each.turns))
+        made.append(NewCommit(parent, each.role, each.turns, each.other_names))
     ref = (step.change.head.after if step.change.head else step.start).ref
     branches = tuple(
         replace(each, after=parent) if each.name == ref else each for each in step.change.branches

@@ -16,6 +16,7 @@ class PlannedCommit(Struct, frozen=True):
     turns: tuple[str, ...] = ()
     message: str = ""  # empty: the plan's, as the user leaves it
     author: tuple[str, str, str] | None = None  # name, address and date, where it copies a commit
+    other_names: tuple[tuple[str, str], ...] = ()  # as in `NewCommit`
     is_copy: bool = False  # its message has been through the hooks, which could add to it a second time
 
 

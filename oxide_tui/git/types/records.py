@@ -162,6 +162,8 @@ class NewCommit(Struct, frozen=True, omit_defaults=True):
     commit: str
     role: Role
     turns: tuple[str, ...] = ()
+    # Of a rewritten commit: the names that a file had when its new lines were written, each after its own.
+    other_names: tuple[tuple[str, str], ...] = ()
 
 
 class Handover(Struct, frozen=True, omit_defaults=True):
@@ -296,8 +298,8 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     elsewhere: tuple[
         str, ...
     ] = ()  # the other roots: of such an undo, or of the turn where the agent started
-    reply: str = ""  # the start of an attached agent's closing reply
-    earlier_prompt: str = ""  # the one before it in an attached session, if that changed nothing
+    reply: str = ""  # the start of the agent's closing reply
+    earlier_prompt: str = ""  # the one before it in its session, if that changed nothing
 
     @property
     def is_only_elsewhere(self) -> bool:

@@ -1,6 +1,7 @@
 """The list of proposed commits, each with the turns in it and, on request, their changes."""
 
 from collections import defaultdict
+from itertools import accumulate
 from typing import Literal
 
 from msgspec import Struct
@@ -32,6 +33,7 @@ class CommitList(RowView):
         super().__init__()
         self.rows: list[PlanRow] = []
         self._editor: PlanEditor | None = None
+        self._titles: list[list[str]] = []  # each row's lines, as they were last laid out
         self._expanded: set[str] = set()
 
     @property
@@ -56,10 +58,12 @@ class CommitList(RowView):
         self.on_resize()
 
     def on_resize(self) -> None:
-        tops = [0]
-        for index in range(len(self.rows)):
-            tops.append(tops[-1] + len(self._subject_lines(index)) + self._has_gap(index))
-        self.set_tops(tops)
+        width = max(8, self.columns - 7)
+        self._titles = [
+            wrap(row.title, width, 2) if row.kind == "commit" else [row.title] for row in self.rows
+        ]
+        heights = (len(lines) + self._has_gap(index) for index, lines in enumerate(self._titles))
+        self.set_tops(list(accumulate(heights, initial=0)))
 
     def show_hunks(self, wanted: bool | None) -> None:
         """Show or hide the changes of the selected turn, or of all the selected commit's. None switches."""
@@ -81,10 +85,6 @@ class CommitList(RowView):
     def _has_gap(self, index: int) -> bool:
         return index > 0 and self.rows[index].kind == "commit"
 
-    def _subject_lines(self, index: int) -> list[str]:
-        row = self.rows[index]
-        return wrap(row.title, max(8, self.columns - 7), 2) if row.kind == "commit" else [row.title]
-
     def paint(self, index: int) -> list[Strip]:
         palette, row, width = self.palette, self.rows[index], self.columns
         is_cursor = index == self.cursor
@@ -94,7 +94,7 @@ class CommitList(RowView):
             number = "" if row.commit == UNCOMMITTED else str(row.commit + 1)
             sign, style = self._sign(row), palette.strong if number else palette.muted
             heads = [Segment(f"{number:>2} ", palette.warning), sign], [Segment(" " * 5)]
-            lines = zip(heads, self._subject_lines(index), strict=False)
+            lines = zip(heads, self._titles[index], strict=False)
             strips = [spread([edge, *head, Segment(text, style)], [], width, paper) for head, text in lines]
             return [Strip([])] * self._has_gap(index) + strips
         counts = self._counts(row.selection)
@@ -131,6 +131,12 @@ def _title(editor: PlanEditor, change: Change) -> str:
         return one_line(f"{source.id[:7]} {subject}", 200)
     op = operations.get(change.turns[0] if change.turns else source.id)
     return one_line(op.prompt[:1000], 200) if op else "Your own edits"
+
+
+def name(editor: PlanEditor, change: Change) -> str:
+    """Name a change by its place and its prompt, as the list shows it."""
+    place = visible_name(change.path) + (f":{change.start + 1}" if change.kind == "lines" else "")
+    return f"“{one_line(_title(editor, change), 40)}” in {place}"
 
 
 def summary(editor: PlanEditor) -> str:

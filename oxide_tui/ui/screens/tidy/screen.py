@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
+from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
 from oxide_tui.errors import OxideError
@@ -16,15 +16,33 @@ from oxide_tui.git.rewriting.placement import UNCOMMITTED, ImpossibleOrder
 from oxide_tui.git.rewriting.tidy import TidyProposal
 from oxide_tui.git.types.rewrites import CommitOutline
 from oxide_tui.git.types.views import Plan
+from oxide_tui.text import visible
 from oxide_tui.ui.actions import Keyed, bindings_like, hint_for, in_tidy
 from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog
 from oxide_tui.ui.screens.tidy.change_diff import ChangeDiffView
-from oxide_tui.ui.screens.tidy.commit_list import CommitList, PlanRow, summary
+from oxide_tui.ui.screens.tidy.commit_list import CommitList, PlanRow, name, summary
 from oxide_tui.ui.styles import beside
+from oxide_tui.ui.widgets.hints import Hints
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
 CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[Plan]]  # the flag asks for the check
+
+
+class _OutputDialog(Dialog[None]):
+    """What a check or a hook printed when it refused the commits."""
+
+    DEFAULT_CSS = "_OutputDialog > #frame { width: 120; height: 100%; }"
+
+    def __init__(self, output: str) -> None:
+        super().__init__("No commit was made", ("escape", "Back"))
+        self._output = VerticalScroll(Static(visible(output), markup=False))
+
+    def contents(self) -> ComposeResult:
+        yield self._output
+
+    def on_mount(self) -> None:
+        self._output.anchor()
 
 
 class TidyScreen(Keyed, Dialog[Plan]):
@@ -50,12 +68,13 @@ class TidyScreen(Keyed, Dialog[Plan]):
         super().__init__(f"Tidy {proposal.work.head.branch}".strip())
         self.commits, self.diff, self.editor = CommitList(), ChangeDiffView(), PlanEditor(proposal)
         self._git, self._make_commits, self._interrupt, self._check = git, make, interrupt, check
-        self._is_committing = False
+        self._is_committing, self._move_hints = False, Hints()
 
     def contents(self) -> ComposeResult:
         yield Horizontal(self.commits, self.diff, id="panes")
 
     def on_mount(self) -> None:
+        self.query_one("#foot").mount(self._move_hints, before=self.hints)
         self._show(0, "commit", {})
         self.say(" ".join(self.editor.work.notes))
 
@@ -87,17 +106,17 @@ class TidyScreen(Keyed, Dialog[Plan]):
     def _show_hints(self) -> None:
         row = self.commits.row
         if self._is_committing or not row:
+            self._move_hints.show()
             self.hints.show(("escape", "Stop" if self._is_committing else "Cancel"))
         elif self.diff.has_focus:
             moves = _hints("earlier later split leave-out") if self.diff.shown else []
-            self.hints.show(*_hints("select"), *moves, ("tab", "Commits"), *_hints("take-back commit"))
+            self._move_hints.show(*_hints("select"), *moves)
+            self.hints.show(("tab", "Commits"), *_hints("take-back switch-check commit"))
         else:
             own = "fold reword" if row.kind == "commit" else "split"
-            moves, ending = (
-                _hints(f"earlier later {own} leave-out expand"),
-                _hints("take-back switch-check commit"),
-            )
-            self.hints.show(*moves, ("tab", "Diff"), *ending, ("escape", "Cancel"))
+            self._move_hints.show(*_hints(f"earlier later {own} leave-out"), ("1", "to 9 Move into"))
+            ending = *_hints("take-back switch-check commit"), ("escape", "Cancel")
+            self.hints.show(*_hints("expand"), ("tab", "Diff"), *ending)
 
     # Moves
 
@@ -119,7 +138,8 @@ class TidyScreen(Keyed, Dialog[Plan]):
             try:
                 self._show(move(), kind, selection)
             except ImpossibleOrder as order:
-                refusals.append(f"That cannot be done: {order.reason}.")
+                first, second = (name(self.editor, each) for each in (order.change, order.needed))
+                refusals.append(f"That cannot be done: {first} {order.verb} {second}.")
             else:
                 self.commits.focus()
                 return
@@ -279,7 +299,10 @@ class TidyScreen(Keyed, Dialog[Plan]):
         try:
             self.answer(await self._make_commits(self.editor.outlines(), self._check))
         except OxideError as error:
-            self.say(str(error), problem=True)
+            reason, _, output = str(error).partition("\n")
+            self.say(reason, problem=True)
+            if output:
+                self.app.push_screen(_OutputDialog(output))
         finally:
             self._is_committing = False
             self._show_hints()
