@@ -42,6 +42,15 @@ def starting_folder(event: Event) -> str:
     return project if project and is_inside(event.folder, project) else event.folder
 
 
+def starting_root(event: Event, folder: str) -> str:
+    """Find the worktree in which a prompt begins, for an agent that was started in `folder`.
+
+    One that has moved into a linked worktree works there, and has nothing more to do with the checkout.
+    """
+    start, now = root_around(folder), root_around(event.folder)
+    return now if is_worktree(start) and is_linked_worktree(now) else start
+
+
 class SessionMap:
     """Where a session's work is recorded, as its file has it."""
 
@@ -53,7 +62,7 @@ class SessionMap:
             stored = {}
         self._event, self._reached = event, stored.get("roots", [])
         self.folder: str = stored.get("folder") or starting_folder(event)  # where the agent was started
-        self.start: str = stored.get("start") or root_around(self.folder)
+        self.start: str = stored.get("start") or starting_root(event, self.folder)
         self.inner: list[str] = stored.get("inner", [])  # in `start`, with records of their own
         self._made = stored.get("made", [])  # by a command, and so they stay a part of `start`
 

@@ -18,7 +18,15 @@ from msgspec.structs import replace
 from oxide_tui import background, codec
 from oxide_tui.attach import watching
 from oxide_tui.attach.events import Event
-from oxide_tui.attach.routing import SessionMap, admission, facts, root_around, session_file, starting_folder
+from oxide_tui.attach.routing import (
+    SessionMap,
+    admission,
+    facts,
+    root_around,
+    session_file,
+    starting_folder,
+    starting_root,
+)
 from oxide_tui.calls import processes, spool, worktrees
 from oxide_tui.config import Config
 from oxide_tui.config.folders import make_private, open_private, write_private
@@ -51,7 +59,7 @@ class _SessionFile(Struct):
     prompt_id: str = ""
     prompt_key: str = ""  # ours, which links the prompt's turns in several worktrees
     # `routing.SessionMap` reads these:
-    start: str = ""  # the worktree around `folder`
+    start: str = ""  # the worktree in which the prompt began
     inner: list[str] = field(default_factory=list)
     made: list[str] = field(default_factory=list)
 
@@ -250,7 +258,7 @@ def _begin(event: Event, earlier: _SessionFile) -> str:
     # Claude Code's folder follows a command's `cd`, into the next prompt too.
     folder = earlier.folder if Path(event.folder).is_relative_to(earlier.folder) else event.folder
     now = _SessionFile(without_keys(event.prompt), event.model or earlier.model, folder, time.time())
-    start = root_around(folder)
+    start = starting_root(event, folder)
     _save(event, replace(now, prompt_id=event.prompt_id, prompt_key=new_id(16), start=start))
     _remove_old_files(Path(session_file(event)).parent, _KEPT_SECONDS)
     roots = [root for root in earlier.roots if Path(spool.folder(root)).is_dir()]
@@ -319,7 +327,11 @@ def _load(event: Event) -> _SessionFile:
         return replace(session, folder=folder, start=session.start or root_around(folder))
     folder = starting_folder(event)
     return _SessionFile(
-        model=event.model, folder=folder, time=time.time(), prompt_key=new_id(16), start=root_around(folder)
+        model=event.model,
+        folder=folder,
+        time=time.time(),
+        prompt_key=new_id(16),
+        start=starting_root(event, folder),
     )
 
 

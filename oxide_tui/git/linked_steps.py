@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -88,11 +89,18 @@ def _with_other_parts(worktree: Worktree, own: Plan, pass_retired: PassRetired) 
         return undo.plan_part(other, wanted, own.action, _options_in(other, worktree, options), retire)
 
     turns = worktree.journal.many(own.step.operation.targets)
+    others = linked_turns.in_other_worktrees(worktree, turns)
     # Moving such a folder back brings all of it back, though its own record saw it vanish.
-    moved = [worktree.disk.place(write.path) for op in turns for write in op.writes if write.moved_to]
+    moved = [
+        str(Path(root, write.path))
+        for root, linked in (others | {str(worktree.root): turns}).items()
+        for op in linked
+        for write in op.writes
+        if write.moved_to
+    ]
     planners = {
         root: partial(part, [op.id for op in linked])
-        for root, linked in linked_turns.in_other_worktrees(worktree, turns).items()
+        for root, linked in others.items()
         if not any(is_inside(root, folder) for folder in moved)
     }
     return _joined(worktree, own, planners)

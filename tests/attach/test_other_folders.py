@@ -171,7 +171,10 @@ def test_a_worktree_inside_the_checkout_has_its_own_record(repo, at, is_ignored)
     inner, outer = Repository(repo.path / ".claude/worktrees/x"), Agent(repo)
     outer.prompt()
     slow = outer.run("echo 2 > util.py", ends=False)
-    turn(inner, "echo new > new.py; echo 3 > util.py", agent=Agent(inner, "two"))
+    second = Agent(repo, "two")
+    second.send("SessionStart")  # in the checkout, as under `claude --worktree`
+    second.repo = inner
+    turn(inner, "echo new > new.py; echo 3 > util.py", agent=second)
     outer.end(slow)
     outer.stop()
     assert at(repo, "undo").status == 0 and repo.read("util.py") == "size = 1\n"

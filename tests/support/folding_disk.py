@@ -7,11 +7,14 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from functools import cache
 from unicodedata import normalize
 
 import pytest
+
+COUNTS = "st_ino", "st_mode", "st_nlink", "st_size", "st_uid", "st_gid"
+TIMES = "st_atime", "st_mtime", "st_ctime"
 
 
 @contextmanager
@@ -34,6 +37,11 @@ def folding_folder(scratch):
         server.wait()
 
 
+@cache
+def folded(name):
+    return normalize("NFD", name).casefold()
+
+
 class FoldingDisk:
     """fusepy calls this with each operation's name. Most are the `os` function of that name."""
 
@@ -46,13 +54,14 @@ class FoldingDisk:
         self._storage = storage
 
     def _stored(self, path):
-        place = self._storage
-        for name in Path(path).parts[1:]:
-            if not os.path.lexists(place / name) and place.is_dir():
-                listed = {normalize("NFD", each.name).casefold(): each.name for each in place.iterdir()}
-                name = listed.get(normalize("NFD", name).casefold(), name)
-            place /= name
-        return place
+        """Find where a path is kept. It runs for every call, so it does without pathlib."""
+        if path == "/" or os.path.lexists(self._storage + path):
+            return self._storage + path.rstrip("/")
+        folder, name = os.path.split(path)
+        place, wanted = self._stored(folder), folded(name)
+        with suppress(OSError):
+            name = next((each for each in os.listdir(place) if folded(each) == wanted), name)
+        return f"{place}/{name}"
 
     def __call__(self, operation, path, *given):
         match operation, given:
@@ -63,20 +72,21 @@ class FoldingDisk:
             case "release", (handle,):
                 return os.close(handle)
             case "getattr", (handle,):
-                status = os.stat(handle) if handle else self._stored(path).lstat()  # noqa: PTH116
-                fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
-                return fields | {name[:-3]: value for name, value in fields.items() if name.endswith("_ns")}
+                status = os.fstat(handle) if handle else os.lstat(self._stored(path))
+                times = {name: getattr(status, f"{name}_ns") for name in TIMES}
+                return times | {name: getattr(status, name) for name in COUNTS}
         return self._by_path(operation, self._stored(path), given)
 
     def _by_path(self, operation, place, given):
         match operation:
             case "readdir":
-                return [each.name for each in place.iterdir()]
+                return os.listdir(place)
             case "create":
                 return os.open(place, os.O_CREAT | os.O_RDWR, given[0])
             case "rename":
                 target = self._stored(given[0])
-                return os.rename(place, place.with_name(Path(given[0]).name) if target == place else target)  # noqa: PTH104
+                respelled = os.path.join(os.path.dirname(place), os.path.basename(given[0]))
+                return os.rename(place, respelled if target == place else target)
             case "link" | "symlink":
                 return getattr(os, operation)(
                     self._stored(given[0]) if operation == "link" else given[0], place
@@ -97,4 +107,4 @@ if __name__ == "__main__":
     os.umask(0)  # the kernel has applied the caller's
     uncached = dict.fromkeys(("attr_timeout", "entry_timeout", "negative_timeout"), 0)
     options = dict.fromkeys(("foreground", "nothreads", "use_ino", "hard_remove"), True)
-    FUSE(FoldingDisk(Path(sys.argv[1]).absolute()), sys.argv[2], **options, **uncached)
+    FUSE(FoldingDisk(os.path.abspath(sys.argv[1])), sys.argv[2], **options, **uncached)

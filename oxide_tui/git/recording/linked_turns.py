@@ -37,7 +37,9 @@ def in_other_worktrees(worktree: Worktree, own: Sequence[Operation]) -> dict[str
                 op
                 for key in keys
                 for op in storage.journal.mentioning(key)
-                if op.prompt_key == key and op.state in ("running", "done") and turns.changed_something(op)
+                if op.prompt_key == key and op.state in ("running", "done")
+                # A folder that a command removed cannot be scanned until undo makes it again.
+                if turns.changed_something(op) or (op.state == "running" and not storage.root.exists())
             ]:
                 found[str(storage.root)] = linked
     return found
