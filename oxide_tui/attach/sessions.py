@@ -239,7 +239,7 @@ def _about(event: Event, kind: str) -> dict[str, object]:
 
 def _start(event: Event, session: _SessionFile) -> None:
     """Start the watcher, which copies the files while the user types the first prompt."""
-    root = root_around(event.folder)
+    root = _worktree_around(event.folder)
     if _open(root)[1].settings.attach.record:
         _save(event, replace(session, model=event.model or session.model), root)
         make_private(Path(spool.folder(root)))
@@ -258,7 +258,7 @@ def _begin(event: Event, earlier: _SessionFile) -> str:
     # Claude Code's folder follows a command's `cd`, into the next prompt too.
     folder = earlier.folder if Path(event.folder).is_relative_to(earlier.folder) else event.folder
     now = _SessionFile(without_keys(event.prompt), event.model or earlier.model, folder, time.time())
-    start = starting_root(event, folder)
+    start = _worktree_around(starting_root(event, folder))
     _save(event, replace(now, prompt_id=event.prompt_id, prompt_key=new_id(16), start=start))
     _remove_old_files(Path(session_file(event)).parent, _KEPT_SECONDS)
     roots = [root for root in earlier.roots if Path(spool.folder(root)).is_dir()]
@@ -282,6 +282,12 @@ def _begin(event: Event, earlier: _SessionFile) -> str:
         return []
 
     return "\n".join(line for lines in _in_each(news, dict.fromkeys((current, *roots))) for line in lines)
+
+
+def _worktree_around(folder: str) -> str:
+    """Find a session's starting worktree, which may be one whose repository a turn has removed."""
+    root = root_around(folder)
+    return root if worktrees.is_worktree(root) or not Path(root).is_dir() else str(open_folder(root).root)
 
 
 def _news_for_the_agent(event: Event, root: str, since: float) -> list[str]:
@@ -331,7 +337,7 @@ def _load(event: Event) -> _SessionFile:
         folder=folder,
         time=time.time(),
         prompt_key=new_id(16),
-        start=starting_root(event, folder),
+        start=_worktree_around(starting_root(event, folder)),
     )
 
 

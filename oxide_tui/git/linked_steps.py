@@ -18,7 +18,8 @@ from oxide_tui.calls import spool
 from oxide_tui.calls.worktrees import is_inside
 from oxide_tui.config import Config
 from oxide_tui.errors import CutOff, OxideError, Refused, UsageError
-from oxide_tui.git.opening import open_folder
+from oxide_tui.git.opening import open_folder, remake_if_removed
+from oxide_tui.git.plumbing import git_settings
 from oxide_tui.git.recording import attached, linked_turns
 from oxide_tui.git.steps import applying, recovery, undo
 from oxide_tui.git.types.drafts import Step, StepOptions
@@ -222,7 +223,7 @@ def take(
 def _steps(
     opened: Sequence[Worktree], parts: Sequence[Plan], linked: _LinkedStep, restore_uncertain: bool
 ) -> list[Step]:
-    """Get the parts' steps ready: each names the others, and a shared ref is moved by only one of them."""
+    """Get the parts' steps ready: each names the others, and only one changes what they share."""
     steps: list[Step] = []
     moved: set[tuple[object, str]] = set()
     left_uncertain = not restore_uncertain and any(part.uncertain for part in parts)
@@ -232,7 +233,13 @@ def _steps(
         repository = worktree.location.common_folder
         branches = tuple(each for each in step.change.branches if (repository, each.name) not in moved)
         moved.update((repository, each.name) for each in branches)
-        step = replace(step, root="", change=replace(step.change, branches=branches))
+        place = worktree.disk.place
+        folders = tuple(each for each in step.change.folders if (None, place(each.path)) not in moved)
+        moved.update((None, place(each.path)) for each in folders)
+        files = tuple(each for each in step.change.files if (repository, each.path) not in moved)
+        moved.update((repository, each.path) for each in files if git_settings.is_shared(each.path))
+        change = replace(step.change, branches=branches, folders=folders, files=files)
+        step = replace(step, root="", change=change)
         steps.append(_as_part_of(linked, worktree, step, left_uncertain))
     return steps
 
@@ -311,6 +318,8 @@ def catch_up(worktree: Worktree) -> None:
     sessions = {(each.agent, each.id) for each in worktree.storage.open_work().sessions.values()}
     has_news = False
     for storage in linked_turns.other_storages(worktree, sessions):
+        if not storage.root.exists() and _was_moved(worktree, str(storage.root)):
+            continue
         with suppress(OSError, OxideError):  # a plan that needs that worktree says why
             if spool.waiting(str(storage.root)) or storage.open_work().open_commands:
                 with _opened(str(storage.root)) as other:
@@ -320,6 +329,11 @@ def catch_up(worktree: Worktree) -> None:
         attached.pause_all(worktree)
 
 
+def _was_moved(worktree: Worktree, root: str) -> bool:
+    moves = worktree.journal.latest_changes(0, ())
+    return any(is_inside(root, worktree.disk.place(write.path)) for write in moves)
+
+
 def _enter(stack: ExitStack, worktree: Worktree, root: str) -> Worktree:
     return worktree if root == str(worktree.root) else stack.enter_context(_opened(root))
 
@@ -327,6 +341,7 @@ def _enter(stack: ExitStack, worktree: Worktree, root: str) -> Worktree:
 @contextmanager
 def _opened(root: str) -> Iterator[Worktree]:
     """Lock another worktree, under its own settings. Raises `UsageError` where it is no longer there."""
+    is_remade = remake_if_removed(root)
     location = open_folder(root)
     if str(location.root) != root:
         raise UsageError(f"{root} is now a part of {location.root}.")
@@ -337,3 +352,6 @@ def _opened(root: str) -> Iterator[Worktree]:
             yield other
     finally:
         other.repository.close_all()
+        with suppress(OSError):
+            if is_remade:
+                os.rmdir(root)  # noqa: PTH106 (it stays if a step has put anything back)

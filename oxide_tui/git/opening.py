@@ -10,6 +10,7 @@ from pathlib import Path
 from oxide_tui.config.folders import folder_for, make_private, open_private, state_folder, write_private
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.program.location import Location, locate
+from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.identity import FILE, Identity, home_of, identities, mark
 
 
@@ -31,8 +32,8 @@ def open_folder(folder: str | Path = ".") -> Location:
     return location
 
 
-def remake_if_removed(folder: str | Path) -> None:
-    """Make an empty folder where a turn removed a whole worktree, so that it can be opened and undone."""
+def remake_if_removed(folder: str | Path) -> bool:
+    """Make an empty folder where a turn removed a whole worktree, to undo that. Says if it did."""
     root = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
     if not os.path.lexists(root) and folder_for("worktrees", root).is_dir():
         from oxide_tui.git.recording import lost_repositories
@@ -40,6 +41,8 @@ def remake_if_removed(folder: str | Path) -> None:
         with suppress(OSError):  # opening it says why
             if lost_repositories.has_work_to_undo(root):
                 root.mkdir(parents=True)
+                return True
+    return False
 
 
 def _locate_recorded(folder: str | Path) -> Location:
@@ -53,7 +56,7 @@ def _locate_recorded(folder: str | Path) -> Location:
         failure = error
     around = location.root if location and location.git_folder else None
     for root in takewhile(lambda root: root != around, (workspace, *workspace.parents)):
-        if (folder_for("worktrees", root) / "store/repositories").is_dir():
+        if (folder_for("worktrees", root) / "store/repositories").is_dir() and not _has_repository(root):
             from oxide_tui.git.recording import lost_repositories
 
             if lost_repositories.awaits_undo(root, around):
@@ -61,6 +64,10 @@ def _locate_recorded(folder: str | Path) -> Location:
     if location is None:
         raise failure or AssertionError
     return location
+
+
+def _has_repository(root: Path) -> bool:
+    return git_folders.is_whole(git_folders.pointed_to(root / ".git") or root / ".git")
 
 
 def _was_replaced_by_us(location: Location, now: Identity) -> bool:

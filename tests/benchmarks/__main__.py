@@ -33,6 +33,7 @@ ROWS = {
     "task": git_work.task,
     "hooks": hooks.hooks,
     "command-hooks": hooks.around_a_command,
+    "repository": hooks.keeping_a_repository,
     "prompt-hooks": hooks.prompt_and_stop,
     "watcher": hooks.idle_watcher,
     "sessions": running_app.sessions,

@@ -13,6 +13,11 @@ from uuid import uuid4
 import psutil
 
 from oxide_tui.attach.install import attaching, hook_command
+from oxide_tui.config import Config
+from oxide_tui.git.opening import open_folder
+from oxide_tui.git.plumbing import git_settings, kept_repositories
+from oxide_tui.git.types.snapshot import Snapshot
+from oxide_tui.git.worktree import Worktree
 from tests.benchmarks.bench import IDLE_SECONDS, figure, ratio, run, timed
 from tests.benchmarks.repositories import EDITED
 from tests.support.tmux import OXIDE
@@ -54,6 +59,34 @@ def around_a_command(bench):
         )
         send("Stop")
     ratio("All hooks around a command, small, to `python -c pass`", *seconds, 12)
+
+
+def keeping_a_repository(bench):
+    """Keeping cannot be switched off, so its two passes around a command are timed on their own."""
+    repository = bench.repository("100,000 commits")
+    location = open_folder(repository.path)
+    worktree = Worktree(location, Config(location.root, location.repository))
+
+    def keep():
+        kept_repositories.keep_all(worktree, Snapshot(None, "", 0))
+        git_settings.read_all(worktree)
+
+    with _session(repository) as send:
+        send("UserPromptSubmit", prompt="Measure the hooks")
+        whole, keeping = bench.medians(partial(_command, send, repository), lambda: timed(keep) + timed(keep))
+        send("Stop")
+    worktree.repository.close_all()
+    ratio("Keeping 100,000 commits, to the rest of a command's hooks", keeping, whole - keeping, 0.2)
+    ours = [file.stat() for file in worktree.store.mirrors.folder.rglob("*") if file.is_file()]
+    beside = [file for file in repository.path.glob(".git/**/*") if "objects" not in file.parts]
+    small = sum(file.stat().st_size for file in beside if file.is_file())
+    copied = sum(each.st_size for each in ours if each.st_nlink == 1)
+    figure(
+        f"Disk for keeping them, {copied / 1000:,.0f} KB, to the files beside `objects`",
+        copied / small,
+        1,
+        "×",
+    )
 
 
 def prompt_and_stop(bench):

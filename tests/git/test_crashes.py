@@ -17,10 +17,20 @@ from oxide_tui.git.plumbing.index import NewIndex
 from oxide_tui.git.program.runner import Git
 from oxide_tui.git.storage.database import Database
 from oxide_tui.git.storage.disk import Disk
+from oxide_tui.git.storage.mirrors import GitMirrors
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
 
-_CHANGING = {"update-ref", "symbolic-ref", "update-index", "commit-tree", "add", "unpack-objects"}
+_CHANGING = {
+    "update-ref",
+    "symbolic-ref",
+    "update-index",
+    "commit-tree",
+    "add",
+    "index-pack",
+    "store",
+    "drop",
+}
 
 
 def die_before_step(fatal):
@@ -44,6 +54,8 @@ def die_before_step(fatal):
     step_of(Disk, "write")
     step_of(NewIndex, "install")
     step_of(Path, "replace")
+    step_of(Path, "rename")
+    step_of(GitMirrors, "write_out")
     step_of(Git, "run", lambda _, *words: not _CHANGING.isdisjoint(words))
 
 
@@ -145,6 +157,36 @@ def test_a_killed_undo_or_redo_is_finished_or_rolled_back(tmp_path, repo, half_s
             assert repo.state() == start
             do(repo, take)
         assert repo.state() == end
+
+
+def test_a_killed_undo_of_a_replaced_repository_is_finished(tmp_path, repo, half_staged):
+    afresh = "rm -rf .git util.py; git init -q; git add -A; git commit -qm Afresh"
+    # A repository is known by its folder's inode, so each kill gets a turn of its own and not a saved copy.
+    for fatal in count() if os.environ.get("EVERY_KILL") else ("write_out", "update-ref"):
+        do(repo, lambda work: work.turn(command("git commit -qm One"), command(afresh), commit=False))
+        was_killed = killed(repo.path, fatal, lambda work: work.git.undo())
+        if was_killed and not recover(repo).startswith("Finished"):
+            assert isinstance(fatal, int) and repo.subjects() == ["Afresh"]
+            do(repo, lambda work: work.git.undo())
+        assert repo.state() == half_staged and not list(repo.path.rglob(".oxide-draft"))
+        if not was_killed:
+            assert isinstance(fatal, int) and fatal > 3
+            break
+
+
+def test_a_killed_undo_puts_back_a_merge_a_tag_and_the_stash_in_order(tmp_path, repo):
+    for name in "ab":
+        repo.write("util.py", name)
+        repo.git("stash", "-qm", name)
+    repo.git("tag", "-am", "Notes", "v1")
+    repo.git("merge", "--no-commit", "--no-ff", "stash")
+    before, entries = repo.whole_state(), repo.git("stash", "list")
+    script = "git merge --abort; git tag -d v1; git stash drop -q stash@{1}; git config a.b c"
+    do(repo, lambda work: work.turn(command(script), commit=False))
+    for note in each_crash(tmp_path, repo, lambda work: work.git.undo(), "store", "drop"):
+        if not note.startswith("Finished"):
+            do(repo, lambda work: work.git.undo())
+        assert (repo.whole_state(), repo.git("stash", "list")) == (before, entries)
 
 
 def test_a_turn_killed_at_any_write_keeps_its_edits_and_undoes(tmp_path, repo, half_staged):

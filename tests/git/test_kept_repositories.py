@@ -94,6 +94,28 @@ async def test_a_repository_inside_another_is_not_taken_for_a_part_of_it(repo, o
     assert (repo.whole_state(), inner.whole_state()) == before
 
 
+async def test_recording_goes_on_in_a_subfolder_once_the_repository_is_gone(repo, open_workspace):
+    repo.write("src/a.py", "a\n")
+    before, inside = repo.whole_state(), Repository(repo.path / "src")
+    attached_turn(inside, "rm -rf ../.git")
+    attached_turn(inside, "rm a.py")
+    for _ in range(2):
+        await open_workspace(inside.path).git.undo()
+    assert repo.whole_state() == before
+
+
+async def test_a_repository_that_an_agent_above_it_removed_comes_back(tmp_path, open_workspace):
+    api = Repository.create(tmp_path / "work/api")
+    api.write("draft.txt", "hours of work\n")
+    before = api.whole_state()
+    attached_turn(Repository(api.path.parent), "rm -rf api")
+    git = open_workspace(api.path.parent).git
+    await git.recover()
+    assert not api.path.exists()
+    assert not (await git.undo()).left
+    assert api.whole_state() == before
+
+
 async def test_a_linked_worktree_that_removes_itself_comes_back(repo, open_workspace):
     repo.git("worktree", "add", "-q", "../linked")
     linked = Repository(repo.path.with_name("linked"))

@@ -26,6 +26,12 @@ from tests.support.repository import Repository
 from tests.support.workspace import Workspace, command, write
 
 IGNORED = ("secret.local", "dir/notes.local", "cache.local/rows")
+GIT_DAMAGE = {
+    "removed": "rm -rf .git",
+    "replaced": "rm -rf .git; git init -q; git add '*.txt'; git commit -qm Afresh; :",
+    "collected": "git tag -d v1; git branch -qD parked; git reflog expire --expire=now --all; git gc -q --prune=now",
+    "left in a bisect": "git bisect start --no-checkout >/dev/null; git bisect bad >/dev/null",
+}
 STEPS_PER_RUN = 40
 LONG_RUN = 1000  # steps, which are enough to reach every kind of move
 changes = st.tuples(st.sampled_from(["tool", "tool", "command", "delete", "chmod", "user"]), files, places)
@@ -164,6 +170,19 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         self.undo_to, self.redo_to = [*self.undo_to, before], []
         tally["ignored destroyed"] += 1
         return None
+
+    @move(2, action=st.sampled_from(list(GIT_DAMAGE)))
+    def damage_the_repository(self, action):
+        """The turn is undone at once, since the other moves need the repository."""
+        self.repo.git("tag", "-fam", "Notes", "v1")
+        self.repo.git("update-ref", "refs/heads/parked", "HEAD")
+        self.by_hand()
+        before = self.repo.whole_state()
+        self.wait(self.work.turn(command(GIT_DAMAGE[action]), commit=False))
+        self.wait(self.work.git.undo())
+        assert self.repo.whole_state() == before and self.colleague.repo.head()
+        self.wait(self.work.turn(command(f"git tag -fam {next(self.numbers)} v1")))  # so it is not redone
+        tally[f"repository {action}"] += 1
 
     @move(1, name=st.sampled_from(IGNORED))
     def edit_ignored(self, name):

@@ -26,10 +26,14 @@ def is_progress(name: str) -> bool:
     return name.startswith((*_PROGRESS_FOLDERS, *_PROGRESS_FILES)) and name not in LEFTOVERS
 
 
+def is_shared(name: str) -> bool:
+    """Whether all the worktrees of a repository use the same file of this name."""
+    return name in _SHARED or name.startswith("hooks/")
+
+
 def disk_for(worktree: Worktree, name: str) -> Disk:
     """Return the git folder that holds a file: the worktree's own, or the one that worktrees share."""
-    location, is_shared = worktree.location, name in _SHARED or name.startswith("hooks/")
-    folder = location.common_folder if is_shared else location.git_folder
+    folder = worktree.location.common_folder if is_shared(name) else worktree.location.git_folder
     assert folder
     return Disk(folder, worktree.store)
 

@@ -9,7 +9,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git.recording import labels
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.git.types.records import UNDER_WAY, Effect
-from oxide_tui.git.types.snapshot import BASELINE, Snapshot
+from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot
 
 
 def is_being_replaced(root: Path, made: float) -> bool:
@@ -44,7 +44,8 @@ def has_work_to_undo(root: Path) -> bool:
     with _record_of(root) as storage:
         newest = storage.journal.above(storage.journal.top() - 1)
         baseline = storage.journal.note(BASELINE, Snapshot)
-        is_logged = newest and baseline and not baseline.ref and not baseline.head
+        files = storage.journal.note(BASELINE_FILES, ScannedFiles) or ScannedFiles()
+        is_logged = newest and baseline and not baseline.ref and not any(files.entries.values())
         return bool(is_logged or storage.open_work().open_commands) or _is_step_under_way(storage)
     return False
 
