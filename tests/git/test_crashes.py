@@ -186,7 +186,7 @@ def test_a_killed_undo_puts_back_a_merge_a_tag_and_the_stash_in_order(tmp_path, 
     for note in each_crash(tmp_path, repo, lambda work: work.git.undo(), "store", "drop"):
         if not note.startswith("Finished"):
             do(repo, lambda work: work.git.undo())
-        assert (repo.whole_state(), repo.git("stash", "list")) == (before, entries)
+        assert repo.whole_state() == before and repo.git("stash", "list") == entries
 
 
 def test_a_turn_killed_at_any_write_keeps_its_edits_and_undoes(tmp_path, repo, half_staged):

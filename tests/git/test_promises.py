@@ -29,7 +29,8 @@ IGNORED = ("secret.local", "dir/notes.local", "cache.local/rows")
 GIT_DAMAGE = {
     "removed": "rm -rf .git",
     "replaced": "rm -rf .git; git init -q; git add '*.txt'; git commit -qm Afresh; :",
-    "collected": "git tag -d v1; git branch -qD parked; git reflog expire --expire=now --all; git gc -q --prune=now",
+    "collected": "git tag -d v1; git branch -qD parked; git reflog expire --expire=now --all; "
+    "git gc -q --prune=now",
     "left in a bisect": "git bisect start --no-checkout >/dev/null; git bisect bad >/dev/null",
 }
 STEPS_PER_RUN = 40

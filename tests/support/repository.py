@@ -99,7 +99,7 @@ class Repository:
         """`state`, with the config, hooks, worktrees and any operation in progress."""
         folder = self.path / ".git"
         patterns = "MERGE_[HM]*", "CHERRY*", "BISECT*", "rebase-*/*", "hooks/*", "info/exclude"
-        files = (file for pattern in patterns for file in folder.glob(pattern) if file.is_file())
+        files = (file for pattern in patterns for file in folder.glob(pattern) if file.suffix != ".sample")
         return self.state() | {
             "<all refs>": self.git("for-each-ref", check=False),
             "<config>": sorted(self.git("config", "--local", "-l", check=False).splitlines()),

@@ -13,7 +13,7 @@ from oxide_tui.git.worktree import Worktree
 from oxide_tui.text import some
 
 _OBJECT_ID = re.compile(rb"^(?:[0-9a-f]{40}|[0-9a-f]{64})$", re.MULTILINE)
-_LIMITS = "see `store.max_days` and `store.max_megabytes`"
+LIMITS = "see `store.max_days` and `store.max_megabytes`"
 
 
 class GitOverlay:
@@ -75,7 +75,7 @@ class GitOverlay:
     def _obstacle(self, each: GitFolderChange, now: str, change: GitChange) -> str:
         mirrors, folder = self._real.store.mirrors, self._real.root / each.path
         if each.before and not mirrors.has(each.before):
-            return f"its copy has been pruned ({_LIMITS})"
+            return f"its copy has been pruned ({LIMITS})"
         if not now:
             return ""
         target = git_folders.pointed_to(folder)
@@ -88,7 +88,7 @@ class GitOverlay:
         if self._force:
             return ""
         if not mirrors.is_complete(now):
-            return f"the one that is there is too large to keep ({_LIMITS}). `--force` replaces it anyway"
+            return f"the one that is there is too large to keep ({LIMITS}). `--force` replaces it anyway"
         if git_folders.tips(mirrors.files(now)) - {*each.tips, *self._known_commits}:
             return "the one that is there has later commits. `--force` takes it away, and redo brings it back"
         return ""
@@ -180,7 +180,7 @@ class GitOverlay:
             each.path for each in change.folders if each.after and not mirrors.is_complete(each.after)
         ]:
             notes.append(
-                f"Not all of {some(partial)} could be kept ({_LIMITS}). `git fsck` says what it lacks."
+                f"Not all of {some(partial)} could be kept ({LIMITS}). `git fsck` says what it lacks."
             )
         if progress := [each for each in change.files if git_settings.is_progress(each.path)]:
             verb = "Puts back" if any(each.after for each in progress) else "Ends"

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from oxide_tui.git.plumbing import diffs, index, refs
+from oxide_tui.git.plumbing import diffs, index
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries, merge_past_spacing
 from oxide_tui.git.recording import attached
 from oxide_tui.git.steps import in_use
 from oxide_tui.git.steps.git_overlay import GitOverlay
+from oxide_tui.git.steps.ref_overlay import RefOverlay
 from oxide_tui.git.storage import git_folders, held
 from oxide_tui.git.types.drafts import Step, StepOptions
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import (
-    DETACHED,
     FOLDER,
     Entry,
     GitChange,
@@ -24,7 +24,6 @@ from oxide_tui.git.types.records import (
     IndexChange,
     Kind,
     Operation,
-    RefChange,
     State,
     Write,
     coalesce,
@@ -47,6 +46,7 @@ class Overlay:
         self.git = GitOverlay(worktree, self.options.force)
         # `start` is in the repository that the steps end in, which may be another than is there now.
         self._real_head = self.start = self.head = worktree.head()
+        self.refs = RefOverlay(self.git, self.start)
         self.conflicts: list[Conflict] = []
         self._notes: list[str] = []
         self._left: list[str] = []  # ignored files that cannot be put back
@@ -59,9 +59,6 @@ class Overlay:
         self._files: dict[str, Write] = {}  # since then
         self._respellings: list[Write] = []  # renames that leave each file at its path, and so come last
         self._index: dict[str, IndexChange] = {}
-        self._branches: dict[str, RefChange] = {}
-        self._restashed: dict[str, str] = {}
-        self._stash_order: tuple[str, ...] = ()
         self._records: dict[str, Operation] = {}
 
     # Files
@@ -274,87 +271,30 @@ class Overlay:
                 change.path, self.merged_entry(change.path, change.after, now[change.path], change.before)
             )
 
-    def branch(self, name: str) -> str | None:
-        if name not in self._branches:
-            now = self.start.commit if name == self.start.ref else refs.value_of(self.worktree, name)
-            self._branches[name] = RefChange(name, now, now)
-        return self._branches[name].after
-
-    def branch_in_the_way(self, change: GitChange) -> str:
-        """Return why the state of a branch prevents reversing `change`, or an empty string."""
-        with_worktree = {each.branch for each in change.folders if each.after}  # which stays if that does
-        expected = {each.name: each.after for each in change.branches if each.name not in with_worktree}
-        if (move := change.head) and move.before.ref not in (move.after.ref, DETACHED):
-            expected.setdefault(move.before.ref, move.before.commit)
-        elsewhere = refs.open_elsewhere(self.worktree) - self.git.freed_branches if expected else set()
-        for name, commit in expected.items():
-            why = "has since moved or gone" if commit else "exists again"
-            if self.branch(name) != commit or name in elsewhere:
-                why = "is open in another worktree" if name in elsewhere else why
-                return f"{refs.described(name)} {why}"
-        return ""
-
     def bring_back_removed(self, changes: Sequence[GitChange]) -> None:
-        """Put back the refs, stash entries and git folders that these changes removed."""
-        made = {each.name for change in changes for each in change.branches if not each.before}
+        """Put back the git folders, refs and stash entries that these changes removed."""
         for change in reversed(changes):
             self._reverse_folders(change, only_missing=True)
-            renamed = {each.after for each in change.branches if not each.before}
-            removed = [
-                each
-                for each in change.branches
-                if each.before and not each.after and each.before not in renamed
-                if each.name not in made and not self.branch(each.name)
-            ]
-            lost = self.git.bring_back_objects(change, [*(each.before for each in removed), *change.dropped])
-            self._no_copy += [refs.described(each.name) for each in removed if each.before in lost]
-            back = {each.name: each.before for each in removed if each.before not in lost}
-            self._branches |= {name: replace(self._branches[name], after=to) for name, to in back.items()}
-            self.git.reverse_config([each for each in change.config if refs.configured_by(each.key) in back])
-            self._restash(change, lost)
-
-    def _restash(self, change: GitChange, lost: set[str]) -> None:
-        self._restashed |= {commit: text for commit, text in change.dropped.items() if commit not in lost}
-        self._no_copy += [f"the stash entry {commit[:7]}" for commit in change.dropped if commit in lost]
-        self._stash_order = tuple(dict.fromkeys((*change.stash_order, *self._stash_order)))
+        if self.worktree.has_repository:
+            self.refs.bring_back_removed(changes)
 
     def _reverse_folders(self, change: GitChange, *, only_missing: bool = False) -> None:
         if self.git.reverse_folders(change, only_missing=only_missing):
             # What was to change in the repository that goes no longer matters.
             self.worktree = self.git.worktree
             self.start = self.head = self.worktree.head()
-            self._index, self._branches, self._restashed, self._stash_order = {}, {}, {}, ()
+            self._index, self.refs = {}, RefOverlay(self.git, self.start)
 
     def reverse_git_change(self, change: GitChange) -> None:
         self._reverse_folders(change)
         if not change.replaces_repository:
-            self._reverse_in_repository(change)
+            self.refs.reverse(change)
+            self.head = change.head.before if change.head else self.head
+            self.git.reverse_files(change.files)
+            self.reverse_index(change.index)
         for passed in reversed(change.handovers):
             self._handovers.append(replace(passed, before=passed.after, after=passed.before))
             self.save(self.record(passed.operation).changing(passed.writes, held_by=passed.before))
-
-    def _reverse_in_repository(self, change: GitChange) -> None:
-        staying = {each.branch for each in change.folders if each.branch and each.path in self.git.left}
-        moved = [each for each in change.refs if each.name != DETACHED and each.name not in staying]
-        wanted = [*(each.before for each in moved), change.head.before.commit if change.head else None]
-        lost = self.git.bring_back_objects(change, [*wanted, *change.dropped])
-        if gone := sorted(commit[:7] for commit in lost.intersection(wanted) if commit):
-            raise PlanRefused(
-                f"`git gc` has taken {some(gone)}, and our copy is pruned or did not fit (see "
-                "`store.max_days` and `store.max_megabytes`). Nothing was changed. "
-                "`oxide restore` can still bring files back."
-            )
-        with_worktree = {each.branch for each in change.folders if each.after}
-        for each in moved:
-            if self.branch(each.name) == each.after or each.name not in with_worktree:
-                self._branches[each.name] = replace(self._branches[each.name], after=each.before)
-        self.head = change.head.before if change.head else self.head
-        self._restash(change, lost)
-        self.git.reverse_files(change.files)
-        self.git.reverse_config(
-            [each for each in change.config if refs.configured_by(each.key) not in staying]
-        )
-        self.reverse_index(change.index)
 
     def record(self, id: str) -> Operation:
         return self._records.get(id) or self.worktree.journal[id]
@@ -371,28 +311,16 @@ class Overlay:
 
     def git_change(self) -> GitChange:
         move = HeadMove(self.start, self.head) if self.head != self.start else None
-        moved = self.start.ref if self.head.ref == self.start.ref else ""
-        branches = tuple(c for c in self._branches.values() if c.before != c.after and c.name != moved)
         staged = tuple(change for change in self._index.values() if change.before != change.after)
-        change = GitChange(move, staged, (), tuple(self._handovers), branches, restashed=self._restashed)
-        return self.git.added_to(replace(change, stash_order=self._stash_order if self._restashed else ()))
+        change = GitChange(move, staged, (), tuple(self._handovers))
+        return self.git.added_to(self.refs.added_to(change, self.head))
 
     def changes_anything(self) -> bool:
         return bool(self.writes() or self.left()) or replace(self.git_change(), handovers=()) != GitChange()
 
     def left(self) -> tuple[str, ...]:
         """List the files that were to be taken back, and are not."""
-        return tuple(sorted({*self._left, *self._no_copy, *self._skipped, *self.git.left}))
-
-    def git_notes(self) -> list[str]:
-        """Say what becomes of the stash, branches and tags."""
-        change = self.git_change()
-        notes = ["Puts back what the turn took out of the stash."] if change.restashed else []
-        by_verb: dict[str, list[str]] = {}
-        for each in change.branches:
-            verb = "Removes" if not each.after else "Moves" if each.before else "Brings back"
-            by_verb.setdefault(verb, []).append(refs.described(each.name))
-        return notes + [f"{verb} {some(names, 20)}." for verb, names in by_verb.items()]
+        return tuple(sorted({*self._left, *self._no_copy, *self._skipped, *self.git.left, *self.refs.lost}))
 
     def remarks(self) -> list[str]:
         notes = self._notes + self.worktree.disk.link_notes(w.path for w in self.writes() if w.after)
@@ -402,8 +330,8 @@ class Overlay:
                 f"Left as it is, being in use or changed since: {some(sorted({*self._left}))}. "
                 "`oxide doctor --removed` lists the earlier state, and `--restore` writes it beside."
             )
-        if self._no_copy:
-            notes.append(f"There is no copy of it, so it cannot come back: {some(self._no_copy)}.")
+        if lost := [*self._no_copy, *self.refs.lost]:
+            notes.append(f"There is no copy of it, so it cannot come back: {some(lost)}.")
         if self._skipped:
             notes.append(f"Skipped, and so left as it is: {some(sorted(self._skipped))}.")
         if self._forced:

@@ -22,6 +22,7 @@ from oxide_tui.git.plumbing.convert import (
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.ref_overlay import describe_refs
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.comparing import span
 from oxide_tui.git.types.drafts import PlannedCommit, StepOptions
@@ -95,7 +96,10 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOpt
         else "Changes only the files; no commit is made."
     )
     infos = tuple(map(turns.info, change.operations))
-    notes, message = (note, *overlay.git_notes(), *overlay.remarks()), message if files else ""
+    notes, message = (
+        (note, *describe_refs(overlay.git_change()), *overlay.remarks()),
+        message if files else "",
+    )
     return Plan(
         "revert", title, infos, overlay.diff(), notes, message=message, step=step, left=overlay.left()
     )

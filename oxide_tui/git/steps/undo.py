@@ -18,6 +18,7 @@ from oxide_tui.git.recording import turns
 from oxide_tui.git.recording.turns import label
 from oxide_tui.git.steps import recovery, repair
 from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.ref_overlay import describe_refs
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import Step, StepOptions
 from oxide_tui.git.types.patch import OfTurn
@@ -367,7 +368,7 @@ def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
         raise _refusal(op, f"has later commits on top of {(commit or 'it')[:7]}, and undo would drop them")
     if change.head and overlay.head.ref != change.head.after.ref:
         raise _refusal(op, "changed a branch that you have since left")
-    if reason := overlay.branch_in_the_way(change):
+    if reason := overlay.refs.in_the_way(change):
         raise _refusal(op, f"cannot be undone, because {reason}")
 
 
@@ -383,7 +384,7 @@ def _require_redoable(overlay: Overlay, change: GitChange) -> None:
         )
     if change.head and not any(git_settings.is_progress(each.path) for each in change.files):
         _require_no_operation(overlay)
-    if reason := overlay.branch_in_the_way(change):
+    if reason := overlay.refs.in_the_way(change):
         raise PlanRefused(f"Cannot redo: {reason}. Put that back as it was after the undo, and try again.")
 
 
@@ -452,7 +453,7 @@ def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str
         notes.append(
             f"Moves {overlay.head.branch or 'HEAD'} back to {(overlay.head.commit or 'its start')[:9]}."
         )
-    notes += overlay.git_notes()
+    notes += describe_refs(overlay.git_change())
     if overlay.head.ref != overlay.start.ref:
         notes.append(f"Returns to {overlay.head.branch or 'a detached HEAD'}.")
     return notes
