@@ -96,7 +96,10 @@ class Worktree:
             self.location.git_folder or self.root / ".git",
             self.location.common_folder or self.root / ".git",
         }
-        if self.has_repository != all(map(git_folders.is_whole, places)):
+        if self.has_repository == all(map(git_folders.is_whole, places)):
+            return
+        # git would run what the config names, so one that a sandboxed command makes must be checked first.
+        if self.has_repository or not any(span.sandboxed for span in self.storage.open_work().open_spans):
             self.find_repository()
 
     def reading_from(self, location: Location, variables: Mapping[str, str]) -> "Worktree":

@@ -174,6 +174,20 @@ async def test_a_scan_in_the_middle_of_a_removal_loses_nothing(repo, work):
     assert repo.git("stash", "list") == entries != ""
 
 
+async def test_git_is_not_run_on_a_repository_while_a_sandboxed_command_makes_it(tmp_path, open_workspace):
+    (tmp_path / "plain").mkdir()
+    work = open_workspace(tmp_path / "plain")
+
+    async def plant(turn, folder):
+        async with turn.watch(sandboxed=True):
+            Repository.create(folder).git("config", "core.fsmonitor", f"touch {tmp_path}/ran #")
+            await work.git._locked(lambda: open_work.catch_up(work.git._worktree))
+            shutil.rmtree(folder / ".git")
+
+    await work.turn(plant, commit=False)
+    assert not (tmp_path / "ran").exists()
+
+
 async def test_jujutsus_folder_is_left_alone_unless_it_is_removed(repo, work):
     for name in ("repo/op_heads/heads/1", "working_copy/type", ".gitignore"):
         repo.write(f".jj/{name}", "/*\n")

@@ -405,7 +405,8 @@ def _unstage(overlay: Overlay, op: Operation) -> None:
     writes = [
         write for write in coalesce(op.writes) if write.is_certain_work and not overlay.skips(write.path)
     ]
-    if op.staged is None or op.git_changes or not overlay.worktree.has_repository:
+    has_staged = any(each.index or each.head or each.replaces_repository for each in op.git_changes)
+    if op.staged is None or has_staged or not overlay.worktree.has_repository:
         return
     now = overlay.entries(write.path for write in writes)
     since = [write for write in writes if now[write.path] != op.staged.get(write.path)]

@@ -17,7 +17,7 @@ JUJUTSU = ".jj"
 NAMES = ".git", JUJUTSU
 INNER_FOLDERS = "modules", "worktrees"
 _WRITTEN_ONCE = "commondir", "description", "working_copy/type"
-_PACKED_BRANCH = re.compile(rb"^(\w+) refs/(?:heads/|stash$)", re.MULTILINE)
+_PACKED_BRANCH = re.compile(r"^(\w+) refs/(?:heads/|stash$)", re.MULTILINE)
 
 
 def is_whole(folder: Path) -> bool:
@@ -31,7 +31,7 @@ def is_whole(folder: Path) -> bool:
 
 def pointed_to(pointer: Path, place: Path | None = None) -> Path | None:
     """Follow a `.git` file. `place` is where it belongs, if this is a copy."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         if pointer.is_file() and (text := os.fsdecode(pointer.read_bytes())).startswith("gitdir: "):
             return Path(os.path.realpath((place or pointer).parent / text[8:].rstrip("\r\n")))
     return None
@@ -39,9 +39,8 @@ def pointed_to(pointer: Path, place: Path | None = None) -> Path | None:
 
 def named_in(file: Path, folder: Path) -> Path | None:
     """Read the path in a linked worktree's `commondir` or `gitdir`, which may be relative to `folder`."""
-    with suppress(OSError):
-        return Path(os.path.realpath(folder / os.fsdecode(file.read_bytes()).rstrip("\r\n")))
-    return None
+    name = _read(file)
+    return Path(os.path.realpath(folder / name)) if name and "\0" not in name else None
 
 
 def checkout_of(folder: Path) -> Path | None:
@@ -104,12 +103,12 @@ def tips(folder: Path) -> set[str]:
         file for file in (*folder.glob("refs/heads/**/*"), folder / "refs/stash") if file.suffix != ".lock"
     ]
     found = {_read(file) for file in (*loose, folder / "HEAD", folder / "reftable/tables.list")}
-    with suppress(OSError):
-        found.update(map(os.fsdecode, _PACKED_BRANCH.findall((folder / "packed-refs").read_bytes())))
+    found.update(_PACKED_BRANCH.findall(_read(folder / "packed-refs")))
     return {tip for tip in found if tip and not tip.startswith("ref: ")}
 
 
 def _read(file: Path) -> str:
     with suppress(OSError):
-        return os.fsdecode(file.read_bytes()).strip()
+        if file.is_file():  # and not a pipe, which would never end
+            return os.fsdecode(file.read_bytes()).rstrip("\r\n")
     return ""
