@@ -11,6 +11,7 @@ import psutil
 
 from oxide_tui.calls import spool
 from oxide_tui.cli import main
+from oxide_tui.git.steps import in_use
 from oxide_tui.git.storage.per_worktree import Storage
 from oxide_tui.llm.system_proxies import proxy_variables
 
@@ -44,6 +45,13 @@ def test_on_macos_the_systems_proxies_reach_the_model_process_as_variables(monke
     assert proxy_variables() == wanted
     monkeypatch.setenv("HTTPS_PROXY", "http://own.example")
     assert proxy_variables() == {}
+
+
+def test_with_no_leases_a_database_that_is_open_is_still_known_to_be_in_use(repo, monkeypatch):
+    monkeypatch.setattr(in_use, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(in_use, "_listing", (0.0, set()))
+    with (repo.path / "app.db").open("wb"):
+        assert in_use.is_busy(repo.path, "app.db", ()) and not in_use.is_busy(repo.path, "util.py", ())
 
 
 def test_where_orphans_cannot_be_adopted_a_child_in_its_own_session_is_still_ended():

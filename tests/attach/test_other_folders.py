@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tempfile
+import time
 from itertools import count
 from pathlib import Path
 
@@ -101,6 +102,20 @@ def test_a_part_that_was_committed_by_hand_is_said_and_then_passed_over(above, a
     above.api.git("commit", "-qm", "Mine")
     assert "committed its edits yourself" in at(above, "undo").err and above.web.exists("two.txt")
     assert at(above, "undo").status == 0 and not above.web.exists("two.txt") and above.api.exists("one.txt")
+
+
+def test_an_uncertain_change_in_one_folder_is_taken_back_afterwards_from_another(above, at):
+    before, agent = above.state(), Agent(above)
+    agent.prompt()
+    agent.run("rm api/draft.txt")
+    agent.end(agent.begin(command="./server", run_in_background=True))
+    time.sleep(0.05)
+    above.web.write("README.md", "by the server, or by hand\n")
+    agent.stop()
+    after = above.state()
+    assert "In ../web: These changed too" in at(above.api, "undo").out and above.state()[0] == before[0]
+    assert at(above.api, "undo", "--restore-uncertain").status == 0 and above.state() == before
+    assert at(above, "redo").status == 0 and above.state() == after
 
 
 def test_a_failure_in_the_last_folder_rolls_the_others_back(above, at, monkeypatch):

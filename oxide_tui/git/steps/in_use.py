@@ -5,10 +5,13 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Collection
 from pathlib import Path
 
 _SIDE_FILE = re.compile("-(wal|shm|journal)$")
+_LISTING_SECONDS = 1.0  # for which a list of open files is used, since one undo asks about many
+_listing = 0.0, set[str]()  # when it runs out, and the paths
 
 
 def database_of(path: str) -> str:
@@ -34,10 +37,10 @@ def _has_content(file: Path) -> bool:
 def _is_open_for_writing(file: Path) -> bool:
     """Return whether a program has the file open for writing.
 
-    Linux grants no read lease on such a file. Elsewhere there is no telling, and the answer is False.
+    Linux grants no read lease on such a file. With no leases, the processes' open files are listed.
     """
     if sys.platform != "linux":
-        return False
+        return _is_listed_as_open(file)
     try:
         handle = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:
@@ -46,10 +49,26 @@ def _is_open_for_writing(file: Path) -> bool:
         fcntl.fcntl(handle, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease sends SIGIO, which would kill us
         fcntl.fcntl(handle, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except OSError as error:
-        return isinstance(error, BlockingIOError) and _grants_leases(file.parent)
+        is_refused = isinstance(error, BlockingIOError) and _grants_leases(file.parent)
+        return is_refused or _is_listed_as_open(file)
     finally:
         os.close(handle)
     return False
+
+
+def _is_listed_as_open(file: Path) -> bool:
+    """Look for the file among those that the user's processes may be writing.
+
+    macOS does not tell how a file was opened, so there any open file counts.
+    """
+    global _listing
+    import psutil
+
+    if time.monotonic() > _listing[0]:
+        listed = (process.info["open_files"] or () for process in psutil.process_iter(["open_files"]))
+        paths = {each.path for files in listed for each in files if getattr(each, "mode", "") != "r"}
+        _listing = time.monotonic() + _LISTING_SECONDS, paths
+    return str(file) in _listing[1]
 
 
 def _grants_leases(folder: Path) -> bool:
