@@ -1,5 +1,8 @@
 """Choosing the worktrees in which a command is recorded."""
 
+import os
+import tempfile
+
 from oxide_tui.attach.events import Event
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.command_effects import CommandEffects, effects_of
@@ -22,8 +25,17 @@ def named_roots(session: SessionMap, event: Event, effects: CommandEffects) -> l
     # A linked worktree that is removed whole is kept by the record of the repository that removes it.
     paths = (path for path in (*effects.folders, *effects.named, *effects.endangered) if path not in removed)
     plain_start = "" if is_worktree(session.start) else session.start
-    roots = session.current(event.workdir), plain_start, *map(session.worktree_of, dict.fromkeys(paths))
+    reached = (
+        root for root in map(session.worktree_of, dict.fromkeys(paths)) if not _is_scratch(session, root)
+    )
+    roots = session.current(event.workdir), plain_start, *reached
     return [root for root in dict.fromkeys(roots) if root]
+
+
+def _is_scratch(session: SessionMap, root: str) -> bool:
+    """Whether a repository is one that an agent tries things in. Its changes must not hold up an undo."""
+    scratch = os.path.realpath(tempfile.gettempdir())
+    return is_inside(root, scratch) and not is_inside(session.start, scratch) and not is_linked_worktree(root)
 
 
 def inner_roots(session: SessionMap, effects: CommandEffects) -> list[str]:

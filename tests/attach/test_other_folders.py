@@ -179,6 +179,13 @@ def test_a_command_that_goes_into_another_worktree_is_recorded_there(tmp_path, r
     assert at(repo, "undo").status == 0 and (repo.state(), feature.state()) == before
 
 
+def test_a_scratch_repository_in_the_temporary_folder_is_passed_over(tmp_path, repo, at, monkeypatch):
+    scratch = Repository.create(tmp_path / "tmp/trial")
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch.path.parent))
+    turn(repo, f"rm util.py; cd {scratch.path} && rm util.py")
+    assert at(repo, "undo").status == 0 and repo.exists("util.py") and not scratch.exists("util.py")
+
+
 @pytest.mark.parametrize("is_ignored", [False, True])
 def test_a_worktree_inside_the_checkout_has_its_own_record(repo, at, is_ignored):
     repo.write(".git/info/exclude", ".claude/\n" * is_ignored)
