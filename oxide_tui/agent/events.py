@@ -30,6 +30,11 @@ class ToolFinished(FromAgent, frozen=True):
     summary: str  # a few words: "120 lines", "exit 1", "denied"
     output: str = ""  # what the line unfolds to; capped
 
+    @property
+    def was_denied(self) -> bool:
+        """Whether the user or a rule refused the call. Stored transcripts have only the summary to say so."""
+        return self.summary.startswith("denied")
+
 
 class PlanStep(Struct, frozen=True, omit_defaults=True):
     text: str

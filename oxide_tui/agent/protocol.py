@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, Unpack
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
+from oxide_tui.agent.seen import Seen
 from oxide_tui.change import Change
 from oxide_tui.config import Settings
 from oxide_tui.llm.model import Message
 
 if TYPE_CHECKING:
     from oxide_tui.agent.mcp.entries import Entry
-    from oxide_tui.agent.seen import Seen
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Request:
     images: Sequence[str] = ()  # `data:` URLs
     sender: str = ""  # a helper's name, unique within the turn, which its events then carry
     plan: bool = False  # the read-only turn is to end in a plan
-    listen: Callable[["Seen"], Awaitable[list[Message]]] | None = None  # takes what the user has said since
+    listen: Callable[[Seen], Awaitable[list[Message]]] | None = None  # takes what the user has said since
     servers: Sequence["Entry"] = ()  # the MCP servers for a hosted agent to start
 
 

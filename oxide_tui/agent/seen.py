@@ -1,13 +1,12 @@
 """Which content of each file the model knows, so that it never writes over what it has not seen."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from oxide_tui.agent.events import FileSeen
 from oxide_tui.agent.limits import MAX_FILE_BYTES
-from oxide_tui.agent.protocol import Host
 
 
 def digest_of(content: bytes) -> str:
@@ -30,13 +29,13 @@ def changed_files(workspace: Path, seen: Iterable[FileSeen]) -> dict[str, str]:
 class Seen(dict[str, FileSeen]):
     """The files that the model has seen, by their path from the workspace, with symlinks resolved."""
 
-    def __init__(self, host: Host, files: Mapping[str, FileSeen]) -> None:
+    def __init__(self, emit: Callable[[FileSeen], None], files: Mapping[str, FileSeen]) -> None:
         super().__init__(files)
-        self._host = host
+        self._emit = emit
 
     def note(self, name: str, digest: str, unread_from: int = 0) -> None:
         self[name] = FileSeen(name, digest, unread_from)
-        self._host.emit(self[name])
+        self._emit(self[name])
 
     def note_own_change(self, name: str, digest: str) -> None:
         """Record the model's own change to a file. That does not show it the rest, and may move its lines."""

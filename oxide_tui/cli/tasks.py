@@ -1,48 +1,23 @@
-"""`oxide task`, and the `--task` of other commands."""
+"""The `oxide task` commands."""
 
 from argparse import Namespace
 from collections.abc import Iterable
 
-from oxide_tui.cli.output import errors, fields, out
+from oxide_tui.cli.output import fields, out
 from oxide_tui.cli.paging import paged
-from oxide_tui.cli.workspace import as_job, flags, run_on, with_git
+from oxide_tui.cli.workspace import as_job, flags, run_on, start_task, with_git
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.tasks import Opened, TaskInfo
-from oxide_tui.session import tasks
+from oxide_tui.git.types.tasks import TaskInfo
 from oxide_tui.session.stop import Stop, see_through
 from oxide_tui.session.workspace import Workspace
 from oxide_tui.text import some
 
 _STYLES = {"working": "cyan", "ready": "green", "conflict": "red", "missing": "red"}
-_STARTS_IT = ("run:run", "app:open_app", "wrap:wrap")
-
-
-def workspace_in_task(options: Namespace, *, batch: bool) -> Workspace:
-    home, found = Workspace(options.folder, flags(options), batch=True), list[Opened]()
-
-    async def enter(stop: Stop) -> None:
-        ask = home.git.tasks.find if options.handler in _STARTS_IT else home.git.tasks.get
-        found.append(await ask(options.task) or await _start(home, stop, options.task, clean=False))
-
-    run_on(home, enter)
-    return Workspace(tasks.folder_in(home, found[0]), tasks.flags_in_task(flags(options)), batch=batch)
 
 
 @as_job
 async def start(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    out.line(str((await _start(workspace, stop, options.name, options.clean)).path))
-
-
-async def _start(workspace: Workspace, stop: Stop, name: str, clean: bool) -> Opened:
-    if workspace.config.settings.tasks.setup or workspace.config.proposed:
-        from oxide_tui.cli.batch import Batch
-
-        Batch(workspace)
-    task = await tasks.start(workspace, stop, name, clean=clean)
-    errors.line(f"Started task {task.name}, on the branch {task.branch}.", "bold")
-    for note in task.notes:
-        errors.line(note)
-    return task
+    out.line(str((await start_task(workspace, stop, options.name, options.clean)).path))
 
 
 @with_git

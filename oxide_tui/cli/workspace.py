@@ -16,12 +16,15 @@ from oxide_tui.config.values import from_text
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import remake_if_removed
+from oxide_tui.git.types.tasks import Opened
+from oxide_tui.session import tasks
 from oxide_tui.session.jobs import Work
 from oxide_tui.session.signals import handling
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
 
 Status = Awaitable[int | None]
+_STARTS_A_TASK = ("run:run", "app:open_app", "wrap:wrap")  # the commands whose `--task` may name a new one
 
 
 def flags(options: Namespace) -> dict[str, Any]:
@@ -38,12 +41,33 @@ def flags(options: Namespace) -> dict[str, Any]:
 
 def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
     if "task" in options:
-        from oxide_tui.cli.tasks import workspace_in_task
-
-        return workspace_in_task(options, batch=batch)
+        return _workspace_in_task(options, batch=batch)
     if options.handler.rpartition(":")[2] in ("undo", "rewind", "revert", "log"):
         remake_if_removed(options.folder)
     return Workspace(options.folder, flags(options), batch=batch)
+
+
+def _workspace_in_task(options: Namespace, *, batch: bool) -> Workspace:
+    home, found = Workspace(options.folder, flags(options), batch=True), list[Opened]()
+
+    async def enter(stop: Stop) -> None:
+        ask = home.git.tasks.find if options.handler in _STARTS_A_TASK else home.git.tasks.get
+        found.append(await ask(options.task) or await start_task(home, stop, options.task, clean=False))
+
+    run_on(home, enter)
+    return Workspace(tasks.folder_in(home, found[0]), tasks.flags_in_task(flags(options)), batch=batch)
+
+
+async def start_task(workspace: Workspace, stop: Stop, name: str, clean: bool) -> Opened:
+    if workspace.config.settings.tasks.setup or workspace.config.proposed:
+        from oxide_tui.cli.batch import Batch
+
+        Batch(workspace)
+    task = await tasks.start(workspace, stop, name, clean=clean)
+    errors.line(f"Started task {task.name}, on the branch {task.branch}.", "bold")
+    for note in task.notes:
+        errors.line(note)
+    return task
 
 
 def pictures_given(options: Namespace) -> list[str]:

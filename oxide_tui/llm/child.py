@@ -23,6 +23,7 @@ from oxide_tui import background
 from oxide_tui.config.folders import make_private, stamp, state_folder
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.system_proxies import NEVER_PROXIED, proxy_variables
+from oxide_tui.processes import start_detached
 
 Event = dict[str, Any]
 Send = Callable[[Event], None]
@@ -98,15 +99,12 @@ class Child:
         ours, theirs = socket.socketpair()
         with theirs:
             arguments = str(theirs.fileno()), self._address, str(keep_warm)
-            self._process = subprocess.Popen(
+            self._process = start_detached(
                 [sys.executable, "-P", "-m", "oxide_tui.llm.worker", *arguments],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
+                environment=_loading_environment(),
+                folder="/",  # keeps the workspace off the import path, even with "." in PYTHONPATH
                 stderr=errors,
-                cwd="/",  # keeps the workspace off the import path, even with "." in PYTHONPATH
-                env=_loading_environment(),
-                start_new_session=True,
+                pass_fds=[theirs.fileno()],
             )
         return ours
 

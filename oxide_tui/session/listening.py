@@ -36,7 +36,7 @@ async def enriched(
             messages.append(message_of("user", *await attach(text, host, seen, said.pictures)))
         return messages
 
-    seen = Seen(host, request.seen)
+    seen = Seen(host.emit, request.seen)
     prompt = mentioning = request.prompt
     if template:
         from oxide_tui.session.invoking import expand

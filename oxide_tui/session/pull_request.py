@@ -146,11 +146,7 @@ async def _agent_commands(git: GitContext, commits: Sequence[DescribedCommit]) -
                         started[event.call] = event.subject
                     elif isinstance(event, FilesChanged):
                         found.append(_AgentCommand(""))
-                    elif (
-                        isinstance(event, ToolFinished)
-                        and event.call in started
-                        and event.summary != "denied"
-                    ):
+                    elif isinstance(event, ToolFinished) and event.call in started and not event.was_denied:
                         found.append(
                             _AgentCommand(turn.agent or "OpenOxide", started[event.call], not event.ok)
                         )

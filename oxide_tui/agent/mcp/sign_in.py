@@ -1,7 +1,6 @@
 """OAuth, with the tokens in the system keyring."""
 
 import asyncio
-import subprocess
 from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
@@ -23,6 +22,7 @@ from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.config.folders import make_private, state_folder
 from oxide_tui.errors import OxideError
 from oxide_tui.llm import keys
+from oxide_tui.processes import start_detached
 
 INSTEAD = "send a token in a header"
 
@@ -94,15 +94,8 @@ def in_browser(url: str, tell: Callable[[str], object]) -> UserAuth:
     async def open_url(start: str) -> None:
         tell(f"Sign in with your browser. If none opens, go to {start}")
         # In a process with no terminal, since the choice may be a text browser. It is the user's to close.
-        quiet = subprocess.DEVNULL
-        opener = subprocess.Popen(
-            [*BARE_PYTHON, "-m", "webbrowser", start],
-            env=command_environment() | {"TERM": ""},
-            stdin=quiet,
-            stdout=quiet,
-            stderr=quiet,
-            start_new_session=True,
-        )
+        command = [*BARE_PYTHON, "-m", "webbrowser", start]
+        opener = start_detached(command, environment=command_environment() | {"TERM": ""})
         keys.in_background(opener.wait)
 
     return auth_for(url, partial(authorize_in_browser, open_url=open_url))

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ from oxide_tui.agent.sandbox.mounts import Access, mount_options, stand_in_optio
 from oxide_tui.agent.sandbox.repositories import empty_submodules
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
+from oxide_tui.processes import why_it_fails
 from oxide_tui.stand_in import StandIn
 from oxide_tui.text import one_line
 
@@ -71,13 +71,9 @@ def _why_not() -> str | None:
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed. Install the `bubblewrap` package."
     probe = ["bwrap", *_ISOLATION, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"]
-    try:
-        done = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_TO_PROBE)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"bubblewrap does not start ({error}). Reinstall the `bubblewrap` package."
-    complaint = one_line(done.stderr.decode(errors="replace"), 200)
+    complaint = why_it_fails(probe, _SECONDS_TO_PROBE)
     remedy = "Allow unprivileged user namespaces, in the kernel's settings, AppArmor or the container."
-    return f"bubblewrap fails here ({complaint}). {remedy}" if done.returncode else None
+    return complaint and f"bubblewrap fails here ({one_line(complaint, 200)}). {remedy}"
 
 
 def confine(
@@ -150,24 +146,9 @@ def stand_in_caveats(files: StandIn, failed: bool) -> tuple[str, ...]:
 def _borrowing() -> Access:
     """Find how a stand-in can mount the real folders that it borrows: as an overlay, or read-only."""
     folder = str(Path(__file__).parent)
-    probe = [
-        "bwrap",
-        *_ISOLATION,
-        "--ro-bind",
-        "/",
-        "/",
-        "--overlay-src",
-        folder,
-        "--tmp-overlay",
-        folder,
-        "true",
-    ]
-    with suppress(OSError, subprocess.SubprocessError):
-        subprocess.run(
-            probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS_TO_PROBE, check=True
-        )
-        return "overlay"
-    return "read"
+    overlay = ("--overlay-src", folder, "--tmp-overlay", folder)
+    probe = ["bwrap", *_ISOLATION, "--ro-bind", "/", "/", *overlay, "true"]
+    return "read" if why_it_fails(probe, _SECONDS_TO_PROBE) else "overlay"
 
 
 def _without_diffs(names: Sequence[Path]) -> str:

@@ -47,7 +47,7 @@ def _use_of(tool: Tool, arguments: dict[str, Any]) -> Use:
 class Toolbox:
     def __init__(self, tools: Registry, host: Host, request: Request, agent: Agent) -> None:
         self._tools, self._host, self._request = tools, host, request
-        self.seen = Seen(host, request.seen)
+        self.seen = Seen(host.emit, request.seen)
         # Calls are numbered here, since some providers give every call the same id. A turn goes on after a
         # failed check, so the count goes on too.
         self._numbers = count(1 + sum(message["role"] == "tool" for message in request.history))

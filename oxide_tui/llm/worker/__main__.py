@@ -17,7 +17,6 @@ from pathlib import Path
 
 from oxide_tui import background
 from oxide_tui.llm.child import Answer, Event, Send
-from oxide_tui.llm.worker.lazy_exports import defer_exports
 
 _NICENESS = 5
 
@@ -31,10 +30,6 @@ def _load(channel: socket.socket) -> Answer:
     hangup.register(channel, select.POLLHUP)
     signal.signal(signal.SIGALRM, lambda *_: hangup.poll(0) and os._exit(0))
     signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
-    # httpx does without its command line, which would load click, rich and pygments.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    # The openai package builds over a thousand pydantic classes, of which a request needs few.
-    defer_exports("openai.types")
     try:
         from oxide_tui.llm.worker.answers import answer
     finally:

@@ -127,7 +127,7 @@ class ToolLine(Fold):
     def finish(self, finished: ToolFinished) -> None:
         self._finished = finished
         self.display |= not finished.ok
-        if self._started.kind in _RUNS and not finished.summary.startswith("denied"):
+        if self._started.kind in _RUNS and not finished.was_denied:
             self._last_lines = _last_lines(finished)
         self.end()
 

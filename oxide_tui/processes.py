@@ -1,0 +1,41 @@
+"""Starts the child processes that need no input, output or terminal.
+
+git has its own runner, and an agent's commands have a keeper that kills all that they started.
+"""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+
+_PROBE_SECONDS = 60
+
+
+def why_it_fails(command: Sequence[str], timeout: float = _PROBE_SECONDS) -> str | None:
+    """Run a command only to learn whether it works. Return None if it does, or else its complaint."""
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    if done.returncode == 0:
+        return None
+    return done.stderr.decode(errors="replace").strip() or f"exit status {done.returncode}"
+
+
+def start_detached(
+    command: Sequence[str],
+    *,
+    environment: Mapping[str, str] | None = None,
+    folder: str | None = None,
+    stderr: int = subprocess.DEVNULL,
+    pass_fds: Sequence[int] = (),
+) -> "subprocess.Popen[bytes]":
+    """Start a process in a session of its own, so that it can outlive us and never reads the terminal."""
+    return subprocess.Popen(
+        command,
+        env=environment,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr,
+        pass_fds=pass_fds,
+        start_new_session=True,
+    )
