@@ -17,7 +17,7 @@ from tests.support.attached import Agent
 from tests.support.repository import GITCONFIG
 
 FOLDER = Path(__file__).parent
-WIDE = (150, 46)
+WIDE = (120, 35)
 _STEADY_FRAMES = 4
 
 
@@ -118,13 +118,16 @@ async def the_steps(ui):
     await dialog(ui, "squash", "s", awaited=["Squash"])
     await ui.press("ctrl+g", "enter")
     await ui.see("has expired", within=ui.main.panes.diff)
-    await dialog(ui, "why", "right_square_bracket", "question_mark")
+    await dialog(ui, "why", "w")
     await dialog(ui, "blame", "b")
-    await ui.press("f3", "s")
-    await ui.pilot.resize_terminal(200, 46)
+    await dialog(ui, "versions", "V", awaited=["versions of", "changed"])
+    await ui.press("z", "s")
     await save(ui, "side-by-side")
-    await ui.press("s", "f3", "escape")
-    await ui.pilot.resize_terminal(*WIDE)
+    await ui.press("s", "z", "tab", "tab")
+    await dialog(ui, "push", "ctrl+x", "P", awaited=["can no longer be undone"])
+    await ui.press("ctrl+x")
+    await save(ui, "keys", "Rewind")
+    await ui.press("escape")
 
 
 async def the_review(ui):
@@ -154,7 +157,7 @@ async def the_commits(ui, repo):
     await dialog(ui, "revert", "r", awaited=["Makes a new commit"])
     await ui.press("escape")
     repo.write("NOTES.md", "Ideas\n")
-    repo.replace("pyproject.toml", "shortlink", "short-link")
+    repo.replace("links.py", "DAY = 24 * 60 * 60", "DAY = 24 * 60 * 60  # in seconds, as the clock counts")
     await ui.type("/commit")
     await dialog(ui, "commit", "enter")
     repo.hook("pre-commit", "python3 -m unittest", folder="hooks")
@@ -293,7 +296,7 @@ async def draw(home):
     await the_tidy(project.create(home / "tidied/shortlink"))
     await the_check(project.create(home / "checked/shortlink"))
     repo = project.create(home / "shortlink")
-    async with opened(repo.path, size=(100, 30), settings={"model": ""}) as ui:
+    async with opened(repo.path, size=WIDE, settings={"model": ""}) as ui:
         await save(ui, "first-run", "Found in the environment")
     async with opened(repo.path, size=WIDE, models=_Models(), demo=True) as ui:
         await save(ui, "welcome")

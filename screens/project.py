@@ -11,7 +11,8 @@ LINKS = '''\
 """Short links, kept in memory."""
 
 import secrets
-from dataclasses import dataclass
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, field
 from time import time
 
 DAY = 24 * 60 * 60
@@ -19,21 +20,30 @@ DAY = 24 * 60 * 60
 
 @dataclass
 class Link:
+    """An address behind a short code, with who made it and how it is used."""
+
     url: str
     created: float
+    owner: str | None = None
+    tags: frozenset[str] = field(default_factory=frozenset, compare=False)
     visits: int = 0
 
 
 class Links:
-    def __init__(self):
-        self._links = {}
+    def __init__(
+        self, store: MutableMapping[str, Link] | None = None, clock: Callable[[], float] = time
+    ) -> None:
+        self._links: MutableMapping[str, Link] = {} if store is None else store
+        self._clock = clock
 
-    def shorten(self, url):
+    def shorten(self, url: str, *, owner: str | None = None, tags: tuple[str, ...] = ()) -> str:
+        """Store an address, and return the code that leads to it from now on."""
         code = secrets.token_urlsafe(4)
-        self._links[code] = Link(url, created=time())
+        self._links[code] = Link(url, created=self._clock(), owner=owner, tags=frozenset(tags))
         return code
 
-    def resolve(self, code):
+    def resolve(self, code: str) -> str:
+        """Return the address behind a code. Raises `KeyError` for an unknown one."""
         link = self._links[code]
         return link.url
 '''
@@ -56,6 +66,18 @@ HISTORY = (
     (190, "feat: shorten and resolve links", {"links.py": LINKS}),
     (120, "test: cover the round trip", {"test_links.py": TESTS}),
     (50, "build: add the package metadata", {"pyproject.toml": '[project]\nname = "shortlink"\n'}),
+    *(
+        (48 - 3 * number, subject, {"CHANGES.md": f"- {subject}\n"})
+        for number, subject in enumerate(
+            (
+                "feat: let callers pass their own store, such as a shelf on disk",
+                "refactor: take the clock as an argument so that tests can move it",
+                "feat: record who owns each link",
+                "fix: do not compare tags when checking two links for equality",
+                "ci: run the tests on Python 3.11, 3.12 and 3.13",
+            )
+        )
+    ),
     (26, "docs: say what it is for", {"README.md": "# Shortlink\n\nA tiny link shortener.\n"}),
 )
 
@@ -114,10 +136,15 @@ EXPIRE = (
             _read("test_links.py"),
             _edit(
                 "links.py",
-                "resolve(self, code):\n        link = self._links[code]\n",
-                "resolve(self, code, max_age=30 * DAY):\n        link = self._links[code]\n"
-                "        if time() - link.created > max_age:\n"
-                '            raise KeyError(f"{code} has expired")\n',
+                "code: str) -> str:",
+                "code: str, *, max_age: float = 30 * DAY) -> str:",
+            ),
+            _edit(
+                "links.py",
+                "        link = self._links[code]\n",
+                "        link = self._links[code]\n"
+                "        if (age := self._clock() - link.created) > max_age:\n"
+                '            raise KeyError(f"{code} has expired: it is {age / DAY:.0f} days old")\n',
             ),
             _edit(
                 "test_links.py",
@@ -202,7 +229,7 @@ LIST_LINKS = (
             _edit(
                 "links.py",
                 "    def resolve(",
-                "    def all(self):\n"
+                "    def all(self) -> dict[str, str]:\n"
                 "        return {code: link.url for code, link in self._links.items()}\n\n"
                 "    def resolve(",
             ),

@@ -35,7 +35,7 @@ def attach(options: Namespace) -> int:
     if options.dry_run:
         errors.line("Nothing was changed.", "dim")
     elif any(map(is_attached, agents)):
-        out.line("From an agent's next start each prompt is a turn, which `oxide undo` takes back.")
+        out.line("Restart the agent. From then on, `oxide undo` takes back its last prompt.")
     return result
 
 
@@ -52,10 +52,10 @@ def _attach(agent: str, options: Namespace) -> None:
         if adapter.has_status_line and "statusLine" not in install.read_settings(agent):
             out.line(f"`oxide attach {agent} --status-line` shows what is unread below its input.", "dim")
     for own in attaching.files_in_the_way(agent):
-        out.line(f"{own} is not ours, so it was left alone.", "yellow")
+        out.line(f"{own} was not written by oxide, so it was left alone.", "yellow")
     now = status(agent)
     if not now.installed:
-        out.line(f"`{agent}` is not on your PATH. The hooks are there for when it is.", "dim")
+        out.line(f"`{agent}` is not on your PATH. The hooks will work once you install it.", "dim")
     if now.step:
         out.line(now.step, "yellow")
     return None
@@ -65,7 +65,7 @@ def detach(options: Namespace) -> int:
     def detach_one(agent: str) -> None:
         title, file = adapter_of(agent).title, install.settings_file(agent)
         if not (changes := attaching.changes_to_detach(agent)):
-            out.line(f"{title} is not attached: there is no hook of ours in {file}.")
+            out.line(f"{title} is not attached: oxide has no hook in {file}.")
         elif options.dry_run:
             _show(changes)
         else:
@@ -116,7 +116,7 @@ def agent_checks(config: Config, *, repair: bool) -> Iterator[Check]:
         if now.attached and not config.settings.attach.record:
             step = "Nothing is recorded here, because `attach.record` is false."
         if now.installed or now.attached or now.is_broken:
-            offer = "" if now.attached else f"`oxide attach {agent}` gives its prompts an undo."
+            offer = "" if now.attached else f"`oxide attach {agent}` records it, so you can undo its prompts."
             yield Check(
                 agent,
                 "problem" if now.is_broken else "warning" if step else "ok",
@@ -129,7 +129,7 @@ def _show_all() -> int:
     found = {agent: status(agent) for agent in AGENTS}
     out.table([(agent, f"{_finding(now)}\n{now.step}".strip()) for agent, now in found.items()], ("bold", ""))
     if not any(now.attached for now in found.values()):
-        errors.line("`oxide attach --all` gives each prompt in your agents' own apps an undo.", "dim")
+        errors.line("`oxide attach --all` records your agents, so that you can undo any prompt.", "dim")
     return 0
 
 

@@ -7,12 +7,12 @@ from oxide_tui.cli.workspace import as_job
 from oxide_tui.session.loaded import loaded
 from oxide_tui.session.stop import Stop
 from oxide_tui.session.workspace import Workspace
-from oxide_tui.ui import commands, task_commands  # noqa: F401 - they declare the slash commands
-from oxide_tui.ui.actions import SLASH_COMMANDS
+from oxide_tui.ui.actions import SLASH_COMMANDS, load_every_action
 
 
 @as_job
 async def show(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+    load_every_action()
     found = await stop.cancels(loaded(workspace, SLASH_COMMANDS))
     rows: list[list[str | tuple[str, str]]] = []
     for kind, entries in found.by_kind.items():

@@ -160,7 +160,11 @@ def load_every_action() -> None:
 
 
 def of_scope(scope: str, *, watching: bool = False) -> list[Action]:
-    return [action for action in ACTIONS if action.scope == scope and (action.in_watch or not watching)]
+    """Return a scope's actions as they were declared, but with undo and its kin first."""
+    found = (action for action in ACTIONS if action.scope == scope and (action.in_watch or not watching))
+    if scope != "app":
+        return list(found)
+    return sorted(found, key=lambda action: not action.run.__module__.endswith(SCOPES[scope].module))
 
 
 def bindings_like(command: str, target: str) -> list[Binding]:

@@ -259,7 +259,7 @@ def test_the_users_own_command_and_status_line_stay(oxide, home):
     (command := home / ".claude/commands/oxide.md").parent.mkdir()
     command.write_text("Mine")
     assert "status line of your own" in oxide("attach", "claude", "--status-line", status=3)
-    assert "is not ours" in oxide("attach", "claude")
+    assert "was not written by oxide" in oxide("attach", "claude")
     oxide("detach", "claude")
     assert (file.read_text(), command.read_text()) == (theirs, "Mine")
 

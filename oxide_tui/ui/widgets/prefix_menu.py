@@ -6,7 +6,7 @@ from textual.screen import Screen
 from textual.style import Style
 from textual.widget import Widget
 
-from oxide_tui.ui.actions import ACTIONS, key_label
+from oxide_tui.ui.actions import SCOPES, key_label, of_scope
 from oxide_tui.ui.keys import PREFIX, plain_label
 from oxide_tui.ui.styles import beside
 
@@ -18,7 +18,8 @@ def keys_after_prefix(screen: Screen[object]) -> dict[str, str]:
     active = {(key, each.binding.id) for key, each in screen.active_bindings.items()}
     return {
         key: action.title
-        for action in ACTIONS
+        for scope in SCOPES
+        for action in of_scope(scope)
         for key in action.keys
         if key.startswith(f"{PREFIX} ") and (key, action.command) in active
     }

@@ -162,4 +162,6 @@ class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
             if len(self._painted) > 4 * self.size.height:
                 self._painted.clear()
             self._painted[index] = [self.finish(strip) for strip in self.paint(index)]
-        return self._painted[index][line - self.tops[index]]
+        strips, offset = self._painted[index], line - self.tops[index]
+        # A frame can be drawn at a new width before the resize has given the rows their new heights.
+        return strips[offset] if offset < len(strips) else self.finish(Strip([]))

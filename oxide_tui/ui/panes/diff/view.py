@@ -235,6 +235,8 @@ class DiffView(RowView):
 
     def render_line(self, y: int) -> Strip:
         if not self.row_count:
+            if self.diff.files:  # it is about to be laid out, and is not empty
+                return self.finish(Strip([]))
             return self.finish(notice(*self._empty, y, self.size, self.palette))
         if y == 0 and (heading := self._pinned_heading()) is not None:
             look = replace(self.look(heading), cursor=False, selected=False)
