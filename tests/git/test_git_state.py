@@ -42,6 +42,7 @@ def there_and_back(repo, work):
         ("", "git merge -q --no-commit -X ours side"),
         ("", "git rebase -q side; :"),
         ("", "git bisect start main main~ >/dev/null"),
+        ("rebase --exec false HEAD~", "git commit -q --amend -m Reworded"),
         ("cherry-pick side", "git cherry-pick --abort"),
         ("merge side", f"{RESOLVE}; git commit -q --no-edit"),
         ("merge side", f"git merge --abort; git branch -qD side; {COLLECT}"),
@@ -135,6 +136,16 @@ async def test_a_worktree_that_the_agent_removed_comes_back(repo, work, is_named
     agent.stop()
     await work.git.undo()
     assert (repo.whole_state(), linked.state()) == before
+
+
+async def test_a_worktree_that_an_attached_agent_added_inside_the_checkout_goes(repo, work):
+    before, agent = repo.whole_state(), Agent(repo)
+    agent.prompt()
+    agent.run("git worktree add -q .claude/worktrees/x")
+    agent.run("echo ai >> .claude/worktrees/x/util.py")
+    agent.stop()
+    assert not (await work.git.undo()).left
+    assert repo.whole_state() == before
 
 
 async def test_a_branch_made_in_another_worktree_meanwhile_is_left(repo, work):

@@ -87,7 +87,7 @@ def between(
         ),
         dropped=dropped,
         stash_order=tuple(before.stashes) if dropped else (),
-        files=_file_changes(before, after),
+        files=_file_changes(before, after, has_moved=start != end),
         config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),
     )
     return None if change == GitChange(time=after.time) else _with_commits(worktree, change, before, after)
@@ -111,11 +111,13 @@ def _config_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> li
     return [ConfigChange(key, old.get(key, ()), new.get(key, ())) for key in keys]
 
 
-def _file_changes(before: Snapshot, after: Snapshot) -> tuple[Write, ...]:
+def _file_changes(before: Snapshot, after: Snapshot, *, has_moved: bool) -> tuple[Write, ...]:
+    """List the small files that changed. A move of HEAD also names the operation that it was made in."""
     old, new = before.git_files, after.git_files
     names = {name for name, _ in old.items() ^ new.items() if old and name != git_settings.CONFIG}
     if not any(map(git_settings.is_progress, names)):
         names.difference_update(git_settings.LEFTOVERS)
+        names.update(filter(git_settings.is_progress, new) if has_moved and old else ())
     return tuple(Write(name, old.get(name), new.get(name)) for name in sorted(names))
 
 

@@ -155,10 +155,14 @@ class GitOverlay:
     # The result
 
     def added_to(self, change: GitChange) -> GitChange:
+        # So that redo knows the operation in which HEAD may move.
+        lasting = [
+            w for w in self._files.values() if change.head and w.after and git_settings.is_progress(w.path)
+        ]
         return replace(
             change,
             folders=self._folder_changes(),
-            files=tuple(each for each in self._files.values() if each.before != each.after),
+            files=tuple(w for w in self._files.values() if w.before != w.after or w in lasting),
             config=tuple(each for each in self._config.values() if each.before != each.after),
         )
 
