@@ -208,3 +208,18 @@ def test_hooks_alone_keep_the_store_to_its_size_and_thin_a_busy_file_first(tmp_p
     kept = {name: len(json.loads(cli("versions", "--json", name).out)) for name in ("busy.db", "quiet.txt")}
     assert kept["quiet.txt"] == 2 and kept["busy.db"] < 5
     assert [row["state"] for row in json.loads(cli("log", "--json").out)] == ["done"] * 8
+
+
+def test_a_folder_that_the_user_removed_is_not_the_work_of_the_turn_that_makes_it_again(repo, claude, cli):
+    repo.write("out/old.txt", "mine\n")
+    claude.prompt("Serve")
+    server = claude.start_background_command("serve")
+    claude.stop()
+    time.sleep(MOMENT)
+    claude.shell("rm -r out")
+    before = repo.state()
+    claude.prompt("Build")
+    claude.run("mkdir out; echo new > out/new.txt")
+    claude.stop()
+    claude.end_task(server)  # which has all since its start labelled again
+    assert cli("undo").status == 0 and repo.state() == before

@@ -3,7 +3,7 @@
 import re
 import time
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -92,18 +92,25 @@ def label_all(
             label,
             label.span if label.turn and not label.uncertain else None,
         )
-    return found | _of_folders(writes, found)
+    return found | _of_folders(writes, found, spans)
 
 
-def _of_folders(writes: Sequence[Write], found: Mapping[int, AuthorLabel]) -> dict[int, AuthorLabel]:
-    """Give a folder that was made or removed the label of a file that came or went with it."""
-    inside: dict[str, AuthorLabel] = {}
+def _of_folders(
+    writes: Sequence[Write], found: Mapping[int, AuthorLabel], spans: Sequence[Span]
+) -> dict[int, AuthorLabel]:
+    """Give a folder that was made or removed the label of a file that came or went with it in one span."""
+    inside, by_id = defaultdict[tuple[str, bool], set[AuthorLabel]](set), {span.id: span for span in spans}
     for write in writes:
         label = found[write.sequence]
         if write.is_file and label.turn and not label.uncertain and not (write.before and write.after):
-            inside |= dict.fromkeys(parents(write.path), label)
+            for folder in parents(write.path):
+                inside[folder, bool(write.after)].add(label)
     return {
-        w.sequence: inside[w.path] for w in writes if not w.is_file and not w.ignored and w.path in inside
+        write.sequence: label
+        for write in writes
+        if not write.is_file and not write.ignored
+        for label in sorted(inside[write.path, bool(write.after)], key=lambda each: by_id[each.span].after)
+        if by_id[label.span].includes(write.sequence)
     }
 
 
