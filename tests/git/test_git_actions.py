@@ -1,7 +1,10 @@
 """What a command does with git is part of its turn."""
 
+import time
+
 import pytest
 
+from oxide_tui.git.plumbing import untracked
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, UTIL, command, meanwhile
 
@@ -131,3 +134,25 @@ async def test_a_submodules_staging_comes_back(repo, work, round_trip, staged, s
     repo.git("add", "vendor")
     await work.git.dirty_commit("Move the submodule")
     assert repo.changed_in() == {"vendor"}
+
+
+async def test_a_file_that_changes_in_the_middle_of_a_scan_leaves_no_gap_in_the_log(repo, work, monkeypatch):
+    before, walk = repo.state(), untracked.walk
+
+    def save_once(*arguments):
+        monkeypatch.setattr(untracked, "walk", walk)
+        time.sleep(0.02)  # a file's times lag behind the clock
+        repo.write("util.py", "size = 3\n")
+        return walk(*arguments)
+
+    async def commit_and_go_on(turn, folder):
+        async with turn.watch():
+            async with turn.watch():
+                repo.write("util.py", "size = 2\n")
+                repo.git("commit", "-qm", "Two", "util.py")
+                monkeypatch.setattr(untracked, "walk", save_once)
+            repo.write("util.py", "size = 4\n")
+
+    await work.turn(commit_and_go_on, commit=False)
+    await work.git.undo()
+    assert repo.state() == before

@@ -55,7 +55,7 @@ def between(
     suspects |= {folder for path in suspects if path[0] != "/" for folder in parents(path)}
     suspects -= set(old.own_records)  # the removal of such a folder is in its own record
     suspects.difference_update(git_folders)
-    now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, new)
+    now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, after)
     then = baseline.states_in(worktree, before, now)
     changed = [path for path in sorted(now) if has_changed(worktree, path, then[path], now[path])]
     writes = _with_output_folders([_write(worktree, p, then[p], now[p], old, new) for p in changed], moves)
@@ -100,11 +100,10 @@ def _was_only_committed(path: str, committed: Entry | None, old: ScannedFiles, n
     )
 
 
-def _states_now(
-    worktree: Worktree, paths: list[str], old: ScannedFiles, new: ScannedFiles
-) -> baseline.States:
+def _states_now(worktree: Worktree, paths: list[str], old: ScannedFiles, after: Snapshot) -> baseline.States:
     """Read from the disk those that the scan passed over, because they are clean or out of its reach."""
     states: baseline.States = {}
+    new = after.files
     for path in paths:
         with suppress(OSError):
             if path in new.entries:
@@ -116,6 +115,9 @@ def _states_now(
             else:
                 entry = scanning.scan_file(worktree, path, found, None, ignored=False, largest=found.st_size)
             states[path] = state_of(entry)
+            # It was saved after git had called it clean. Unless the baseline has it too, the log gets a gap.
+            if entry and not entry.is_folder and entry.changed > after.time * 1e9 and new.covers(path):
+                new.entries[path] = entry
     return states
 
 
