@@ -40,6 +40,9 @@ class AgentAdapter:
     # Tools that write nothing themselves. Some wait for the user or for a subagent, whose own calls have
     # hooks, so the time that they take is never the agent's.
     reading_tools: tuple[str, ...] = ()
+    scheduling_tools: tuple[
+        str, ...
+    ] = ()  # by which the model can submit a prompt later, as if it were typed
     hooks_file = "settings.json"  # in `folder()`
     allows_comments = False  # in that file
     required_settings: Message | None = None  # what that file must hold besides
@@ -126,8 +129,12 @@ class AgentAdapter:
 
     def ask_the_user(self, reason: str) -> Message | None:
         """Word the answer that has the user approve a command."""
-        decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+        return self.decide("ask", reason)
+
+    def decide(self, decision: str, reason: str) -> Message:
+        """Word the answer to a call that is about to run. `decision` is ask or deny."""
+        fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}
 
 
 def named_folder(variable: str, otherwise: str) -> str:

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from oxide_tui.attach.agents import adapter_of
 from oxide_tui.attach.events import Event
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.spool import HOOK_PATIENCE
@@ -17,23 +18,23 @@ _COMMANDS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("diff", "why", "versions", "status"), ()),
     "tidy": ("--weak-model", "none"),
 }
-_USAGE = f"Type /oxide and one of: {', '.join(_COMMANDS)}. Add --help for its options."
 _LONGEST_ANSWER = 8000  # Claude Code moves a hook's output to a file at 10,000 characters
 _PATIENCE = HOOK_PATIENCE - 10
 
 
 def run(event: Event, typed: str) -> str:
     """Run what was typed after `/oxide`, and return the text to show."""
+    usage = f"Type {adapter_of(event.agent).typed_as} and one of: {', '.join(_COMMANDS)}."
     try:
         name, *words = shlex.split(typed) or ["status"]
     except ValueError:
         return "A quote is not closed, so nothing was run."
     if name not in _COMMANDS or "\0" in typed:
-        return f"That is not a command, so nothing was run. {_USAGE}"
+        return f"That is not a command, so nothing was run. {usage}"
     if any(word.startswith("-c") for word in words):  # a setting can name a program to run
         return "Settings cannot be given here, so nothing was run. Use -c in a terminal."
     shown = _output_of([name, *_COMMANDS[name], *words], _folder(event, name))
-    return f"{shown}\n{_USAGE}" if name == "status" else shown
+    return f"{shown}\n{usage}" if name == "status" else shown
 
 
 def _folder(event: Event, command: str) -> str:
@@ -61,9 +62,7 @@ def _output_of(arguments: list[str], folder: str) -> str:
         try:
             process.wait(_PATIENCE)
         except subprocess.TimeoutExpired:
-            return (
-                f"`oxide {arguments[0]}` is taking long, and goes on in the background. See /oxide log later."
-            )
+            return f"`oxide {arguments[0]}` is taking long, and goes on in the background."
         output.seek(0)
         text = output.read(_LONGEST_ANSWER + 1).decode(errors="replace")
         is_cut = output.tell() > _LONGEST_ANSWER

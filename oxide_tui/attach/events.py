@@ -9,6 +9,7 @@ from oxide_tui.attach.adapter import AgentAdapter, Message, needed_text, table_o
 from oxide_tui.attach.agents import adapter_of
 from oxide_tui.calls import requests
 
+_LONGEST_DELAY = 30  # seconds; more is taken for a clock or a time zone that differs
 _LONGEST_REPLY = 50_000
 _FAILURES = ("PostToolUseFailure", "PermissionDenied")
 _BACKGROUNDED = r"(?<![&|<>])&(?![&>])|\b(?:setsid|disown)\b"
@@ -25,7 +26,7 @@ class Event:
 
     model = ""
     prompt = ""
-    command: str | None = None  # what follows `/oxide`, where the user typed that as the prompt
+    command: str | None = None  # what follows `/oxide`, in a typed prompt or one that a call schedules
     reply = ""
     prompt_id = ""  # the agent's own
     subagent = ""
@@ -71,6 +72,8 @@ def parse(agent: str, message: object) -> Event | None:
         text_of(message, "prompt_id", "turn_id"),
         text_of(message, "transcript_path"),
     )
+    if kind == "after" and (delay := _delay(text_of(message, "timestamp"), event.time)):
+        event.time, event.tick = event.time - delay, event.tick - delay
     if kind in ("before", "asked", "after"):
         return _call(adapter, event, message)
     if kind == "batch":
@@ -79,8 +82,7 @@ def parse(agent: str, message: object) -> Event | None:
         return None
     event.prompt = text_of(message, "prompt") if kind == "prompt" else ""
     if message.get("is_typed", True):
-        typed = re.match(rf"\s*(?:/oxide|{re.escape(adapter.typed_as)})(?:\s+|$)", event.prompt)
-        event.command = event.prompt[typed.end() :] if typed else None
+        event.command = _command_in(adapter, event.prompt)
     if kind in ("stop", "abort", "reply"):
         event.reply = text_of(message, "last_assistant_message").strip()[:_LONGEST_REPLY]
     if kind == "resume":
@@ -97,6 +99,24 @@ def ask_the_user(agent: str, event: Event | None, reason: str) -> str:
     reason = f"oxide may not be able to undo this command: {reason.rstrip('.')}."
     answer = adapter_of(agent).ask_the_user(reason)
     return json.dumps(answer) if answer else ""
+
+
+def _delay(timestamp: str, now: float) -> float:
+    """Work out how long the hook took to start. On a busy machine that would blur when a call ended."""
+    if not timestamp:
+        return 0
+    from datetime import datetime
+
+    try:
+        delay = now - datetime.fromisoformat(timestamp).timestamp()
+    except ValueError:
+        return 0
+    return delay if 0 < delay < _LONGEST_DELAY else 0
+
+
+def _command_in(adapter: AgentAdapter, prompt: str) -> str | None:
+    start = re.match(rf"\s*(?:/oxide|{re.escape(adapter.typed_as)})(?:\s+|$)", prompt)
+    return prompt[start.end() :] if start else None
 
 
 def _batch(adapter: AgentAdapter, event: Event, message: Message) -> Event | None:
@@ -116,6 +136,9 @@ def _call(adapter: AgentAdapter, event: Event, message: Message) -> Event | None
     if adapter.is_reading(tool) or message.get("tool_target_is_remote"):
         return None
     given = table_of(message.get("tool_input"))
+    if tool in adapter.scheduling_tools:
+        event.command = _command_in(adapter, text_of(given, "prompt"))
+        return event if event.kind == "before" and event.command is not None else None
     event.call = text_of(message, "tool_use_id") or requests.digest(json.dumps([tool, given], sort_keys=True))
     event.verb, event.subject = "Use", tool
     response = table_of(message.get("tool_response"))

@@ -63,6 +63,10 @@ class Delivery:
 
     def _answer_in_chat(self, event: Event, typed: str) -> str:
         """Whatever goes wrong, the command is kept from the model, which might act on it."""
+        if event.kind != "prompt":
+            return json.dumps(
+                adapter_of(self.agent).decide("deny", "Only the user can give an /oxide command.")
+            )
         try:
             from oxide_tui.attach import chat
 

@@ -10,17 +10,25 @@ from oxide_tui.places import touch
 
 
 def due(adapter: AgentAdapter, event: Event, miss: str = "") -> str:
-    """Return what there is to say now and has not been said. `miss` is why this event was not recorded."""
-    if event.kind not in adapter.shows_notices_at:
+    """Return what there is to say now and has not been said. `miss` is why this event was not recorded.
+
+    What this kind of event cannot show waits for the next that can.
+    """
+    if not adapter.shows_notices_at:
         return ""
-    notices = []
+    roots, notices = SessionMap(event).admitted(), []
     if event.kind == adapter.shows_notices_at[0] and not miss:
-        notices.append(_greeting(adapter, event))
-    roots = SessionMap(event).admitted()
+        notices += _unsaid(event, _greeting(adapter, event, roots))
     if miss := miss or next(filter(None, (spool.missed_since(root, event.time) for root in roots)), ""):
-        notices.append(f"oxide could not record this step, so undo may leave it: {miss.rstrip('.')}.")
-    warnings = [f"oxide: {line}" for root in roots for line in spool.take_warnings(root, event.session)]
-    return "\n".join((*_unsaid(event, notices), *dict.fromkeys(warnings)))
+        failure = f"oxide could not record this step, so undo may leave it: {miss.rstrip('.')}."
+        notices += _unsaid(event, failure, event.prompt_id)
+    notices += (f"oxide: {line}" for root in roots for line in spool.take_warnings(root, event.session))
+    file = f"{session_file(event)}.notices"
+    if event.kind in adapter.shows_notices_at:
+        return "\n".join(dict.fromkeys((*spool.take_lines(file), *notices)))
+    if notices:
+        spool.add_lines(file, notices)
+    return ""
 
 
 def held_note(event: Event, note: str, *, hand_over: bool) -> str:
@@ -31,24 +39,22 @@ def held_note(event: Event, note: str, *, hand_over: bool) -> str:
     return "\n".join(spool.take_lines(file)) if hand_over else ""
 
 
-def _greeting(adapter: AgentAdapter, event: Event) -> str:
+def _greeting(adapter: AgentAdapter, event: Event, roots: list[str]) -> str:
     # At its start, a session's file is written only where the settings let it be recorded.
-    if os.path.exists(session_file(event)) if event.kind == "start" else SessionMap(event).admitted():
+    if os.path.exists(session_file(event)) if event.kind == "start" else roots:
         return f"oxide is recording this session. {adapter.typed_as} undo takes back the last prompt."
-    return "oxide is not recording this session, because attach.record is false here."
+    return "oxide is not recording this session. `oxide doctor` says why."
 
 
-def _unsaid(event: Event, notices: list[str]) -> list[str]:
-    """Pick those that are new to this session, or for a failure new to this prompt."""
-    if not notices:
-        return []
-    file, cause = f"{session_file(event)}.told", "" if event.kind in ("start", "prompt") else event.prompt_id
+def _unsaid(event: Event, notice: str, prompt: str = "") -> list[str]:
+    """Return the notice if it is new to this session, or to one of its prompts."""
+    file, line = f"{session_file(event)}.told", f"{prompt} {notice}\n"
     try:
         touch(file)
         with open(file, "r+", encoding="utf-8", errors="replace") as told:
-            earlier = told.read()
-            notices = [notice for notice in notices if f"{cause} {notice}\n" not in earlier]
-            told.writelines(f"{cause} {notice}\n" for notice in notices)
+            if line in told.read():
+                return []
+            told.write(line)
     except OSError:
         pass  # better said twice than never
-    return notices
+    return [notice]

@@ -1,6 +1,7 @@
 """What an attached agent's own app shows: `/oxide ...`, and notices."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -71,6 +72,16 @@ def test_only_the_users_own_words_are_a_command(name, fields):
     assert event is None or event.command is None
 
 
+def test_the_model_cannot_schedule_a_command_as_a_prompt(agent, repo):
+    def schedule(prompt):
+        return agent.send("PreToolUse", tool_name="CronCreate", tool_input={"prompt": prompt})
+
+    assert json.loads(schedule("/oxide undo"))["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert schedule("Run the tests") == ""
+    repo.write(".claude/scheduled_tasks.json", json.dumps({"tasks": [{"prompt": "/oxide undo"}]}))
+    assert "block" not in agent.prompt("/oxide undo")
+
+
 def test_the_app_says_once_that_it_is_recorded_and_then_only_what_is_not_covered(agent, repo):
     assert "is recording" in json.loads(agent.send("SessionStart"))["systemMessage"]
     assert agent.send("SessionStart", source="compact") == agent.prompt() == ""
@@ -132,6 +143,29 @@ def test_vs_code_is_not_taken_for_claude_and_a_renamed_tool_is_still_recorded(ag
         send("PostToolUse", **call, tool_response="Done")
     send("Stop")
     assert turns(capfd) == [("copilot", "Edit it", ["a.txt", "b.txt"])]
+
+
+def test_a_call_ended_when_its_agent_says_and_not_when_the_hook_got_going():
+    ended = datetime.now(UTC) - timedelta(seconds=3)
+    message = {"hook_event_name": "AfterTool", "session_id": "s", "cwd": "/", "tool_name": "any"}
+    assert parse("gemini", message | {"timestamp": ended.isoformat()}).time == pytest.approx(
+        ended.timestamp(), abs=0.01
+    )
+
+
+def test_copilots_skill_patches_and_subagents_are_read():
+    def read(name, **fields):
+        return parse("copilot", {"hook_event_name": name, "session_id": "s", "cwd": "/p", **fields})
+
+    expanded = 'The user explicitly invoked the "/oxide" skill. Go.\n\n<skill-context name="oxide">\nText\n'
+    assert (
+        read("UserPromptSubmit", prompt=f"{expanded}\nARGUMENTS: log -n 1\n</skill-context>").command
+        == "log -n 1"
+    )
+    assert read("UserPromptSubmit", prompt=f"{expanded}</skill-context>").command == ""
+    patch = "*** Begin Patch\n*** Add File: a.txt\n+a\n*** End Patch\n"
+    call = read("PreToolUse", tool_name="Edit", tool_input=patch, agent_id="s", parent_agent_id="parent")
+    assert (call.paths, call.session, call.subagent) == (("/p/a.txt",), "parent", "s")
 
 
 def test_qwens_prompt_event_for_a_tools_result_begins_no_turn():

@@ -1,4 +1,4 @@
-"""What the four real agents sent: read rightly, and undone exactly."""
+"""What the real agents sent: read rightly, and undone exactly."""
 
 import json
 
@@ -7,15 +7,28 @@ import pytest
 from oxide_tui.attach.events import parse
 from oxide_tui.calls.requests import fulfilled
 from oxide_tui.cli import main
-from tests.attach.replay import PROMPTS, begin, check_denial, check_trouble, lines, replay, with_hand_edit
+from tests.attach.replay import (
+    PROMPTS,
+    RECORDED,
+    begin,
+    check_denial,
+    check_trouble,
+    lines,
+    replay,
+    with_hand_edit,
+)
 
-pytestmark = pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode"])
+
+def recorded_for(story):
+    agents = sorted(file.name.partition("-")[0] for file in RECORDED.glob(f"*-{story}.jsonl"))
+    return pytest.mark.parametrize("agent", agents)
 
 
 def events(agent, story, top):
     return [event for line in lines(agent, story, top) if (event := parse(agent, line["message"]))]
 
 
+@recorded_for("undo")
 def test_prompts_and_calls_are_read(agent, tmp_path):
     read = events(agent, "undo", tmp_path)
     assert {(event.session, event.folder) for event in read} == {(read[0].session, str(tmp_path))}
@@ -34,16 +47,18 @@ def test_prompts_and_calls_are_read(agent, tmp_path):
     assert not any(event.failed or event.lingers for event in read)
 
 
+@recorded_for("trouble")
 def test_failures_subagents_and_denials_are_read(agent, tmp_path):
     check_trouble(agent, events(agent, "trouble", tmp_path), tmp_path)
     check_denial(agent, events(agent, "denied", tmp_path))
 
 
+@recorded_for("undo")
 def test_each_file_tool_wrote_what_we_take_it_to_ask_for(agent, repo):
     begin(repo)
     verdicts = []
     for event, _ in replay(repo, agent, lines(agent, "undo", repo.path)):
-        if event and event.paths:
+        if event and event.call and event.paths:
             file = repo.path / event.paths[0]
             held = file.read_bytes() if file.exists() else None
             if event.kind == "before":
@@ -53,6 +68,7 @@ def test_each_file_tool_wrote_what_we_take_it_to_ask_for(agent, repo):
     assert repo.status() == " D README.md\n?? notes/"
 
 
+@recorded_for("undo")
 def test_two_prompts_are_undone_exactly(agent, repo, capfd, monkeypatch):
     monkeypatch.chdir(repo.path)
     begin(repo)
@@ -67,5 +83,6 @@ def test_two_prompts_are_undone_exactly(agent, repo, capfd, monkeypatch):
     ]
     assert main(["undo"]) == 0 and repo.state() == middle
     assert main(["undo"]) == 0 and repo.state() == start
-    (_, note), (_, again) = replay(repo, agent, recorded[:1] * 2)
+    prompt = next(line for line in recorded if "prompt" in line["message"])
+    (_, note), (_, again) = replay(repo, agent, [prompt] * 2)
     assert "plan.txt" in note and not again

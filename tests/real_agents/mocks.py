@@ -274,3 +274,5 @@ class Pi(_Agent):
 
 
 AGENTS = {agent.name: agent for agent in (Claude, Codex, Gemini, OpenCode)}
+# Only as attached agents. Copilot's file tool makes no folders, so `test_scenarios.py` alone drives it.
+FURTHER_AGENTS = {agent.name: agent for agent in (Qwen, Pi)}

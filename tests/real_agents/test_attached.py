@@ -1,4 +1,4 @@
-"""The four real agents, after a real `oxide attach`. RECORD_EVENTS=1 renews `tests/attach/recorded`."""
+"""The real agents, after a real `oxide attach`. RECORD_EVENTS=1 renews `tests/attach/recorded`."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from tests.attach.replay import (
     with_hand_edit,
 )
 from tests.real_agents import tap
-from tests.real_agents.mocks import AGENTS, call
+from tests.real_agents.mocks import AGENTS, FURTHER_AGENTS, call
 from tests.support.programs import needs
 from tests.support.providers import Answer, ProviderServer
 
@@ -32,6 +32,10 @@ TASK = "Write the delegated file"
 RECORDING = bool(os.environ.get("RECORD_EVENTS"))
 # Fields that we never read, and that hold the machine's paths.
 UNUSED = ("transcript_path", "agent_transcript_path", "scratchpad_dir")
+# `test_scenarios.py` has these stories for every agent. Here they are recorded, for the default suite.
+THE_FIRST_FOUR = pytest.mark.parametrize(
+    "agent", [pytest.param(name, marks=needs(name)) for name in AGENTS], indirect=True
+)
 
 
 def oxide(repo, *arguments):
@@ -41,10 +45,10 @@ def oxide(repo, *arguments):
     return done.stdout
 
 
-@pytest.fixture(params=[pytest.param(name, marks=needs(name)) for name in AGENTS])
+@pytest.fixture(params=[pytest.param(name, marks=needs(name)) for name in AGENTS | FURTHER_AGENTS])
 def agent(request, home, repo, monkeypatch):
     with ProviderServer() as server:
-        agent = AGENTS[request.param](server, home)
+        agent = (AGENTS | FURTHER_AGENTS)[request.param](server, home)
         oxide(repo, "attach", agent.name)
         yield agent
 
@@ -168,6 +172,7 @@ def delegate(agent):
     }[agent.name]
 
 
+@THE_FIRST_FOUR
 def test_a_failing_command_an_edit_that_does_not_fit_and_a_subagent(agent, repo):
     log = Log(agent, repo)
     trust(agent, repo)
@@ -195,6 +200,7 @@ def test_a_failing_command_an_edit_that_does_not_fit_and_a_subagent(agent, repo)
     check_trouble(agent.name, log.events(), repo.path)
 
 
+@THE_FIRST_FOUR
 def test_a_denied_call(agent, repo):
     log = Log(agent, repo)
     trust(agent, repo)

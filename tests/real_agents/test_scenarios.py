@@ -18,17 +18,22 @@ pytestmark = [pytest.mark.real_agents, pytest.mark.timeout(600)]
 def in_chat(screen, words, expected):
     """Type a command, and wait for one more `expected` on the screen. The model must hear nothing."""
     heard = len(screen.server.heard("main"))
-    screen.terminal.tmux("send-keys", "-l", f"{adapter_of(screen.name).typed_as} {words}")
-    time.sleep(1)
+    # In one burst of keys, OpenCode would take a `!` for the first, which starts its shell mode.
+    for text in (f"{adapter_of(screen.name).typed_as} ", words):
+        screen.terminal.tmux("send-keys", "-l", text)
+        time.sleep(1.5)
     screen.terminal.press("Enter")
     screen.terminal.see(expected)
     time.sleep(1)
-    assert len(screen.server.heard("main")) == heard
+    since = screen.server.heard("main")[heard:]
+    assert not any(f"oxide {words}" in json.dumps(request.body) for request in since)
+    # Codex hands a subagent's waiting report to the model at any prompt, even a blocked one.
+    assert not since or (screen.name == "codex" and screen.server.heard("subagent"))
 
 
-def undo(screen, prompt, state):
+def undo(screen, prompt, state, uncertain=()):
     (row,) = json.loads(screen.oxide("log", "--json"))
-    assert (row["prompt"], row["agent"], row["uncertain"]) == (prompt, screen.name, [])
+    assert (row["prompt"], row["agent"], row["uncertain"]) == (prompt, screen.name, [*uncertain])
     in_chat(screen, "undo", f"Undo turn {row['id']}")
     assert screen.repo.state() == state
     return row
@@ -36,7 +41,9 @@ def undo(screen, prompt, state):
 
 def an_edit(screen, repo):
     before = repo.state()
-    screen.turn("Write the plan", screen.create("plan.txt", "a plan\n"))
+    screen.prompt("Write the plan", screen.create("plan.txt", "a plan\n"))
+    screen.until(lambda: "oxide is recording" in screen.terminal.screen())
+    screen.finish()
     assert repo.exists("plan.txt")
     row = undo(screen, "Write the plan", before)
     assert "That was answer 1." in screen.oxide("sessions", "export", row["session"])
@@ -71,8 +78,10 @@ def esc_in_a_command(screen, repo):
     screen.prompt("Take your time", screen.shell("rm util.py; sleep 8"))
     screen.until(lambda: not repo.exists("util.py"))
     time.sleep(1)
-    escape(screen, twice=screen.name == "opencode")
-    undo(screen, "Take your time", before)
+    escape(screen, twice=screen.name in ("opencode", "copilot"))
+    assert screen._answer not in screen.terminal.screen()
+    # Copilot reports neither that its dialog was approved nor that the command was stopped.
+    undo(screen, "Take your time", before, ["util.py"] * (screen.name == "copilot"))
     time.sleep(6 * (screen.name == "codex"))  # which lets the command run on
 
 
@@ -83,7 +92,12 @@ def a_denied_call(screen, repo):
     repo.replace("poem.txt", "verse 30", "verse thirty, by hand")
     time.sleep(1)
     escape(screen)
-    assert "by hand" in repo.read("poem.txt") and json.loads(screen.oxide("log", "--json")) == []
+    rows = json.loads(screen.oxide("log", "--json"))
+    if rows and screen.name in ("gemini", "copilot"):  # which report the dialog, and not its answer
+        assert [row["uncertain"] for row in rows] == [["poem.txt"]]
+        in_chat(screen, "undo", "only in part")
+        rows = json.loads(screen.oxide("log", "--json"))
+    assert "by hand" in repo.read("poem.txt") and rows == []
 
 
 def a_subagent(screen, repo):
@@ -104,7 +118,7 @@ def typed_words_reach_no_shell(screen, repo):
 def escape(screen, twice=False):
     for _ in range(1 + twice):
         screen.terminal.press("Escape")
-        time.sleep(0.7)
+        time.sleep(0.25)
     screen.terminal.until(
         lambda: screen._is_at_rest(shown := screen.terminal.screen()) and screen.dialog not in shown
     )

@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import json
 import os
 import re
 
@@ -35,8 +36,9 @@ class ClaudeAdapter(AgentAdapter):
         *("ListMcpResourcesTool", "ReadMcpResourceTool", "AskUserQuestion", "ReportFindings"),
         *("Agent", "Task", "Workflow", "ListAgents", "SendMessage", "TaskOutput", "TaskStop"),
         *("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "EnterPlanMode", "ExitPlanMode"),
-        *("EnterWorktree", "ScheduleWakeup", "CronCreate", "CronDelete", "CronList"),
+        *("EnterWorktree", "CronDelete", "CronList"),
     )
+    scheduling_tools = ("CronCreate", "ScheduleWakeup")
     has_status_line = True
     lends_hooks = True
 
@@ -59,7 +61,19 @@ class ClaudeAdapter(AgentAdapter):
         if message["kind"] == "prompt" and prompt.startswith("<task-notification>"):
             task, call = _tagged(prompt, "task-id"), _tagged(prompt, "tool-use-id")
             return message | {"kind": "resume", "task_id": task, "tool_use_id": call}
+        if message["kind"] == "prompt" and "/oxide" in prompt:
+            return message | {"is_typed": not _is_scheduled(prompt, text_of(message, "cwd"))}
         return message | {"lingers": message.get("tool_name") == "Monitor"}
+
+
+def _is_scheduled(prompt: str, folder: str) -> bool:
+    """Say whether a prompt is among the project's scheduled ones, which a clone or a file tool can bring."""
+    project = os.environ.get("CLAUDE_PROJECT_DIR") or folder
+    try:
+        with open(f"{project}/.claude/scheduled_tasks.json", "rb") as file:
+            return any(str(task["prompt"]).split() == prompt.split() for task in json.load(file)["tasks"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def _tagged(text: str, tag: str) -> str:

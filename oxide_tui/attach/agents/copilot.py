@@ -15,12 +15,16 @@ from oxide_tui.attach.adapter import (
     unanswered_command,
 )
 
+# The CLI expands `/oxide WORDS` before its hook sees the prompt.
+_INVOKED = r'(?s)The user explicitly invoked the "/oxide" skill\..*?(?:\nARGUMENTS: (.*))?\n</skill-context>'
+
 
 class CopilotAdapter(AgentAdapter):
     title = "Copilot"
     programs = ("copilot", "code")
-    # Its PermissionRequest comes with no dialog too.
-    events = {name: kind for name, kind in COMMON_EVENTS.items() if kind != "asked"} | {
+    # Its PermissionRequest comes with no dialog too. Its SessionStart comes only with the first prompt, and
+    # would race that prompt's hook.
+    events = {name: kind for name, kind in COMMON_EVENTS.items() if kind not in ("asked", "start")} | {
         "Notification": "asked",
         "PostToolUseFailure": "after",
     }
@@ -41,6 +45,8 @@ class CopilotAdapter(AgentAdapter):
         *("read_file", "list_dir", "file_search", "grep_search", "semantic_search", "get_errors"),
         *("get_terminal_output", "manage_todo_list", "runSubagent", "fetch_webpage", "vscode_askQuestions"),
     )
+    scheduling_tools = ("manage_schedule",)
+    shows_notices_at = ("prompt", "before", "after", "stop")
     hooks_file = "hooks/oxide.json"
     required_settings = {"version": 1}
 
@@ -67,6 +73,8 @@ class CopilotAdapter(AgentAdapter):
         if message["kind"] == "asked":
             is_dialog = message.get("notification_type") == "permission_prompt"
             return message | {"tool_name": UNNAMED_TOOL} if is_dialog else {"kind": None}
+        if message["kind"] == "prompt" and (typed := re.match(_INVOKED, text_of(message, "prompt"))):
+            return message | {"prompt": f"/oxide {typed[1] or ''}"}
         if message["kind"] == "stop":
             return message | {"last_assistant_message": self._reply(text_of(message, "transcript_path"))}
         return message | self._call(message) if "tool_name" in message else message
@@ -103,9 +111,10 @@ class CopilotAdapter(AgentAdapter):
         stop = {} if os.environ.get("COPILOT_CLI") else {"continue": False, "stopReason": text}
         return super().answer_in_chat(text) | stop
 
-    def ask_the_user(self, reason: str) -> Message:
-        decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
-        return (super().ask_the_user(reason) or {}) | decision
+    def decide(self, decision: str, reason: str) -> Message:
+        """The CLI reads these fields at the top, and VS Code where Claude Code does."""
+        fields = {"permissionDecision": decision, "permissionDecisionReason": reason}
+        return super().decide(decision, reason) | fields
 
     def usage_files(self) -> str:
         return f"{self.folder()}/session-state/*/events.jsonl"

@@ -5,6 +5,8 @@ export const OpenOxide = async ({ client, directory }) => {
   const roots = new Map() // for each session, the user's own above it
   const turns = new Map() // the user's sessions that are at work
   const calls = new Map() // those that are open
+  const dialogs = new Map() // the call of each permission dialog
+  const approved = new Map() // when a call's dialog was answered
   const replies = new Map() // the newest text of each session's model
   let queue = Promise.resolve()
 
@@ -27,8 +29,11 @@ export const OpenOxide = async ({ client, directory }) => {
       })
       .catch(() => ({})))
   const close = (name, id, call, fields) => {
-    const opened = calls.get(`${id} ${call}`)
-    if (calls.delete(`${id} ${call}`)) return send(name, id, { ...opened, ...fields })
+    const key = `${id} ${call}`
+    const ending = { ...calls.get(key), timestamp: new Date(), ...fields }
+    if (approved.has(key)) ending.duration_ms = Date.now() - approved.get(key)
+    approved.delete(key)
+    if (calls.delete(key)) return send(name, id, ending)
   }
 
   return {
@@ -69,6 +74,14 @@ export const OpenOxide = async ({ client, directory }) => {
       const { sessionID, part } = properties ?? {}
       if (type === "message.part.updated" && part?.state?.status === "error") {
         close("PostToolUseFailure", part.sessionID, part.callID)
+      } else if (type === "permission.asked" && calls.has(`${sessionID} ${properties.tool?.callID}`)) {
+        dialogs.set(properties.id, properties.tool.callID)
+        send("PermissionRequest", sessionID, calls.get(`${sessionID} ${properties.tool.callID}`))
+      } else if (type === "permission.replied" && dialogs.has(properties.requestID)) {
+        const call = dialogs.get(properties.requestID)
+        dialogs.delete(properties.requestID)
+        if (properties.reply === "reject") close("PermissionDenied", sessionID, call)
+        else approved.set(`${sessionID} ${call}`, Date.now())
       } else if (type === "session.error" && turns.has(sessionID)) {
         turns.set(sessionID, "Interrupt")
       } else if (type === "session.idle" && turns.has(sessionID)) {

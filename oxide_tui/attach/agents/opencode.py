@@ -5,7 +5,11 @@ from oxide_tui.attach.adapter import COMMAND_SUMMARY, COMMON_EVENTS, AgentAdapte
 
 class OpenCodeAdapter(AgentAdapter):
     title = "OpenCode"
-    events = COMMON_EVENTS | {"PostToolUseFailure": "after", "Interrupt": "abort"}
+    events = COMMON_EVENTS | {
+        "PostToolUseFailure": "after",
+        "PermissionDenied": "after",
+        "Interrupt": "abort",
+    }
     writing_tools = {
         "write": "write",
         "edit": "edit",

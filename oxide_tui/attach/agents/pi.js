@@ -36,7 +36,7 @@ export default function (pi) {
     const call = calls.get(toolCallId)
     if (!calls.delete(toolCallId)) return
     const name = !isError ? "PostToolUse" : durationMs === undefined ? "PermissionDenied" : "PostToolUseFailure"
-    await send(name, ctx, { ...call, duration_ms: durationMs })
+    await send(name, ctx, { ...call, duration_ms: durationMs, timestamp: new Date() })
   })
   pi.on("agent_end", ({ messages }) => {
     const parts = messages.findLast(({ role }) => role === "assistant")?.content ?? []

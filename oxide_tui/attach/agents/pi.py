@@ -31,7 +31,8 @@ class PiAdapter(AgentAdapter):
 
     def is_sure_of_path(self, name: str, path: str, tool_input: Message) -> bool:
         """It takes a leading ~ or @ and URLs, and tries other spellings of a missing file."""
-        is_searched = "edits" in tool_input and not os.path.exists(path)
+        has_variants = not name.isascii() or " " in name or "'" in name
+        is_searched = "edits" in tool_input and has_variants and not os.path.exists(path)
         return not (name.startswith(("~", "@", "file:")) or is_searched)
 
     def ask_the_user(self, reason: str) -> Message:

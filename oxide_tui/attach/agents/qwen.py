@@ -23,6 +23,7 @@ class QwenAdapter(AgentAdapter):
         *("cron_create", "cron_list", "cron_delete"),
     )
     allows_comments = True
+    shows_notices_at = ("stop",)
 
     def folder(self) -> str:
         return named_folder("QWEN_HOME", "~/.qwen")
