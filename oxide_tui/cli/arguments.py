@@ -8,14 +8,13 @@ from argparse import (
     ArgumentTypeError,
     BooleanOptionalAction,
     Namespace,
-    RawTextHelpFormatter,
 )
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from oxide_tui import __version__
 from oxide_tui.attach.agents import AGENTS
-from oxide_tui.cli.overview import command_list
+from oxide_tui.cli.overview import OverviewFormatter, command_list
 from oxide_tui.errors import UsageError
 from oxide_tui.text import did_you_mean
 
@@ -84,7 +83,7 @@ def parser(only: str | None = None) -> ArgumentParser:
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
         epilog=_EPILOG,
-        formatter_class=RawTextHelpFormatter,
+        formatter_class=OverviewFormatter,
         argument_default=SUPPRESS,
         allow_abbrev=False,
     )
@@ -93,7 +92,7 @@ def parser(only: str | None = None) -> ArgumentParser:
     _common_flags(top, "leading_settings")
     _agent_flags(top)
     _task_flag(top)
-    commands: Any = top.add_subparsers(metavar="COMMAND", prog="oxide", help=SUPPRESS)
+    commands: Any = top.add_subparsers(metavar="COMMAND", prog="oxide")
     add, meanings = commands.add_parser, dict[str, str]()
 
     def add_if_asked(name: str, **about: Any) -> Any:

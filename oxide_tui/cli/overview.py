@@ -1,5 +1,6 @@
 """The text of `oxide --help`, which lists the commands by the job that they do."""
 
+from argparse import PARSER, Action, RawTextHelpFormatter
 from collections.abc import Mapping
 
 # The daily ones come first. A command that is not named here is listed last, under "other commands".
@@ -12,6 +13,14 @@ COMMANDS_BY_JOB = {
     "set up and repair": "config auth doctor trust-hooks worker completion",
 }
 _NAME_WIDTH = 13
+
+
+class OverviewFormatter(RawTextHelpFormatter):
+    """Leaves out argparse's flat list of commands. Suppressing it would also break shell completion."""
+
+    def add_argument(self, action: Action) -> None:
+        if action.nargs != PARSER:
+            super().add_argument(action)
 
 
 def command_list(meanings: Mapping[str, str]) -> str:

@@ -71,10 +71,10 @@ def test_a_hosted_agent_commits_hears_of_undo_and_is_warned_of_once(oxide, repo,
     command = scripted_agent(tmp_path, [["say", "Hello"], ["direct", "a.txt", "new\n"]])
     flags = "-c", f"agents.mine={shlex.join(command)}", "--agent", "mine", "--auto-commit"
     before, first = repo.state(), oxide("run", *flags, "Add a file")
-    assert (first.status, first.out) == (0, "Hello\n") and "The sandbox is turned off" in first.err
+    assert (first.status, first.out) == (0, "Hello\n") and "outside oxide's sandbox" in first.err
     assert repo.changed_in() == {"a.txt"} and "openoxide (mine)" in repo.show("%b")
     assert oxide("undo").status == 0 and repo.state() == before
-    assert "The sandbox is turned off" not in oxide("run", *flags, "--continue", "Again").err
+    assert "outside oxide's sandbox" not in oxide("run", *flags, "--continue", "Again").err
     assert "undid" in heard(tmp_path, "prompt")[1] and heard(tmp_path, "resumed")
 
 

@@ -150,7 +150,7 @@ async def test_a_click_that_a_key_overtook_breaks_nothing(repo):
         ui.main.panes.history.focus_content()
         await ui.until(lambda: "history" in in_view(ui))
         await ui.press("tab", "ctrl+p")
-        await ui.see("Type to search", "Show the keys")
+        await ui.see("Type to search", "Preview undoing")
         rows = ui.app.screen.query_one(OptionList)
         clicked = OptionList.OptionSelected(rows, rows.options[0], 0)
         await ui.type("no such action")
@@ -161,7 +161,7 @@ async def test_a_click_that_a_key_overtook_breaks_nothing(repo):
 
 
 async def test_coming_back_to_the_terminal_shows_an_edit_that_polling_has_not_found(repo, monkeypatch):
-    async def never(git):
+    async def never(git, **how):
         await asyncio.Event().wait()
 
     monkeypatch.setattr(GitContext, "follow", never)

@@ -110,4 +110,4 @@ async def test_a_damaged_transcript_shows_what_is_left_and_says_so(repo):
     file = catalog.Catalog(repo.path).file_of(session)
     file.write_bytes(file.read_bytes().replace(b'"Topic 1"', b"\xff\0"))
     async with opened(repo.path, resume=session, size=(80, 50)) as ui:
-        await ui.read("1 earlier turn", "On topic 1.", "❯ Topic 5", "The chat lacks 1 damaged line")
+        await ui.read("1 earlier turn", "On topic 1.", "❯ Topic 5", "1 damaged line of this chat")
