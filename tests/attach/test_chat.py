@@ -83,11 +83,13 @@ def test_the_model_cannot_schedule_a_command_as_a_prompt(agent, repo):
 
 
 def test_the_app_says_once_that_it_is_recorded_and_then_only_what_is_not_covered(agent, repo):
+    assert main(["config", "set", "store.max_megabytes", "1"]) == 0
+    repo.write("data.bin", bytes(11 * 2**20))
     assert "is recording" in json.loads(agent.send("SessionStart"))["systemMessage"]
     assert agent.send("SessionStart", source="compact") == agent.prompt() == ""
-    call = agent.begin(command="git init -q inner")
-    repo.git("init", "-q", "inner")
-    assert "undo will leave it as it is: inner" in agent.send("PostToolUse", **call)
+    call = agent.begin(command="./clean")
+    (repo.path / "data.bin").unlink()
+    assert "cannot come back: data.bin" in agent.send("PostToolUse", **call)
     assert agent.send("Stop") == ""
 
 
