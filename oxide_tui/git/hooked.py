@@ -15,6 +15,7 @@ from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.per_worktree import Busy, Storage
 from oxide_tui.git.types.review import ReviewNote
 from oxide_tui.git.types.snapshot import INNER_WORKTREES
+from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 from oxide_tui.git.types.views import Reversal
 from oxide_tui.git.worktree import Worktree
 
@@ -36,7 +37,9 @@ def awaits_end(root: str, call: str) -> bool:
     """Return whether a worktree may have recorded a call's start, and not its end."""
     storage = Storage(Path(root))
     with closing(storage.journal), suppress(OxideError):
-        return bool(spool.waiting(root)) or any(span.id == call for span in storage.open_work().open_spans)
+        # A journal of an older format has no spans yet, and may have the call in another form.
+        if not spool.waiting(root) and (work := storage.journal.note(OPEN_WORK, OpenWork)):
+            return any(span.id == call for span in work.open_spans)
     return True
 
 

@@ -2,9 +2,9 @@
 
 import itertools
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.agent import conversation
 from oxide_tui.agent.events import Notice, ResultsDropped, Spent
