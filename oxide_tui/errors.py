@@ -27,7 +27,7 @@ class NotCommitted(OxideError):
     exit_status = 4
 
 
-class CutOff(OxideError):
+class RecordingFailed(OxideError):
     """Work was done but could not be recorded. The next command that can write records it."""
 
 

@@ -7,10 +7,10 @@ import tempfile
 from pathlib import Path
 
 from oxide_tui.config import Settings
-from oxide_tui.config.table import Worker
+from oxide_tui.config.table import WorkerSettings
 from oxide_tui.llm.litellm_models import LitellmModels
-from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
-from oxide_tui.ui.widgets.prose import Prose
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel, ScriptedModels
+from oxide_tui.ui.widgets.prose import StreamingText
 from screens import project
 from tests.support.app import MODEL, SMALL, edits, opened
 from tests.support.attached import Agent
@@ -29,7 +29,7 @@ class _Models(ScriptedModels):
         super().__init__(self.main, weak=ScriptedModel("scripted/weak", project.subject))
 
     async def catalog(self):
-        models = LitellmModels(lambda: Settings(worker=Worker(keep_warm=0)))
+        models = LitellmModels(lambda: Settings(worker=WorkerSettings(keep_warm=0)))
         try:
             return await models.catalog()
         finally:
@@ -39,7 +39,7 @@ class _Models(ScriptedModels):
 async def save(ui, name, *awaited):
     await ui.see(*awaited)
     frames = []
-    while len(frames) < _STEADY_FRAMES or any(prose.drawing for prose in ui.app.screen.query(Prose)):
+    while len(frames) < _STEADY_FRAMES or any(prose.drawing for prose in ui.app.screen.query(StreamingText)):
         await asyncio.sleep(0.08)
         # The spinner never rests.
         frame = [line for line in ui.lines() if not re.search("[◐◓◑◒]", line)]
@@ -177,7 +177,7 @@ def with_helpers(replies):
             return replies.pop(0)
         if len(messages) == 2:
             return project.FIRST_STEP_OF_HELPER[task]
-        return Say("The project names no version.") if "Python" in task else asyncio.Event().wait
+        return ScriptedAnswer("The project names no version.") if "Python" in task else asyncio.Event().wait
 
     return answer
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 import time
 
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.repository import Repository
 
 LINKS = '''\
@@ -105,17 +105,17 @@ def _edit(path, old, new):
 
 COUNT_VISITS = (
     "Count the visits to each link",
-    Say(
+    ScriptedAnswer(
         calls=[
             _read("links.py"),
             _edit("links.py", "        return link.url", "        link.visits += 1\n        return link.url"),
         ]
     ),
-    Say("`resolve` now counts each visit."),
+    ScriptedAnswer("`resolve` now counts each visit."),
 )
 VALIDATE = (
     "Only accept http and https addresses",
-    Say(
+    ScriptedAnswer(
         calls=[
             _edit(
                 "links.py",
@@ -126,11 +126,11 @@ VALIDATE = (
             )
         ]
     ),
-    Say("Anything else now raises `ValueError`."),
+    ScriptedAnswer("Anything else now raises `ValueError`."),
 )
 EXPIRE = (
     "Let links expire after 30 days, and test it",
-    Say(
+    ScriptedAnswer(
         "Each link knows when it was made, so `resolve` can check its age.",
         [
             _read("test_links.py"),
@@ -155,12 +155,12 @@ EXPIRE = (
             ),
         ],
     ),
-    Say(calls=[("run_command", {"command": "python3 -m unittest"})]),
-    Say("An old link now raises `KeyError`, **just like an unknown one**."),
+    ScriptedAnswer(calls=[("run_command", {"command": "python3 -m unittest"})]),
+    ScriptedAnswer("An old link now raises `KeyError`, **just like an unknown one**."),
 )
 DOCUMENT = (
     "Show how to use it in the README",
-    Say(
+    ScriptedAnswer(
         calls=[
             _read("README.md"),
             _edit(
@@ -170,19 +170,19 @@ DOCUMENT = (
             ),
         ]
     ),
-    Say("The README now has an example."),
+    ScriptedAnswer("The README now has an example."),
 )
 SHORTEN = (
     "Make the codes shorter",
-    Say(calls=[_read("links.py"), _edit("links.py", "token_urlsafe(4)", "token_urlsafe(3.5)")]),
-    Say("Codes are now a little shorter."),
-    Say("The number of bytes has to be whole.", [_edit("links.py", "urlsafe(3.5)", "urlsafe(3)")]),
-    Say("A code now has four characters."),
+    ScriptedAnswer(calls=[_read("links.py"), _edit("links.py", "token_urlsafe(4)", "token_urlsafe(3.5)")]),
+    ScriptedAnswer("Codes are now a little shorter."),
+    ScriptedAnswer("The number of bytes has to be whole.", [_edit("links.py", "urlsafe(3.5)", "urlsafe(3)")]),
+    ScriptedAnswer("A code now has four characters."),
 )
 EXPLAIN = (
     "/ask How likely is it that two codes collide?",
-    Say(calls=[_read("links.py")]),
-    Say(
+    ScriptedAnswer(calls=[_read("links.py")]),
+    ScriptedAnswer(
         "A code holds **32 random bits**, and `shorten` does not check for a clash.\n\n"
         "| Links | Chance of a clash |\n|---|---|\n| 1,000 | 0.01% |\n| 77,000 | 50% |\n\n"
         "A loop would rule it out:\n\n"
@@ -191,8 +191,8 @@ EXPLAIN = (
 )
 PLAN = (
     "/plan Keep the links of @links.py in SQLite",
-    Say(calls=[_read("test_links.py")]),
-    Say(
+    ScriptedAnswer(calls=[_read("test_links.py")]),
+    ScriptedAnswer(
         "1. Give `Links` a `path`, by default `:memory:`, and a `links` table.\n"
         "2. Make `shorten` and `resolve` query it, with their signatures unchanged.\n"
         "3. Test in `test_links.py` that a link outlives its `Links`.\n"
@@ -212,17 +212,19 @@ _TASKS = (
     "Which Python is needed?",
 )
 CHECKLIST = (
-    Say(calls=[("update_plan", {"plan": [{"step": text, "status": now} for text, now in _STEPS]})]),
-    Say("First, what a database would break.", [("delegate", {"task": task}) for task in _TASKS]),
+    ScriptedAnswer(
+        calls=[("update_plan", {"plan": [{"step": text, "status": now} for text, now in _STEPS]})]
+    ),
+    ScriptedAnswer("First, what a database would break.", [("delegate", {"task": task}) for task in _TASKS]),
 )
 FIRST_STEP_OF_HELPER = {
-    _TASKS[0]: Say(calls=[("search", {"pattern": "_links"})]),
-    _TASKS[1]: Say(calls=[_read("test_links.py")]),
-    _TASKS[2]: Say(calls=[_read("pyproject.toml")]),
+    _TASKS[0]: ScriptedAnswer(calls=[("search", {"pattern": "_links"})]),
+    _TASKS[1]: ScriptedAnswer(calls=[_read("test_links.py")]),
+    _TASKS[2]: ScriptedAnswer(calls=[_read("pyproject.toml")]),
 }
 LIST_LINKS = (
     "List all links",
-    Say(
+    ScriptedAnswer(
         "`Links` keeps them in a dictionary, so a listing needs no new state.",
         [
             _read("links.py"),
@@ -235,9 +237,9 @@ LIST_LINKS = (
             ),
         ],
     ),
-    Say("`all` returns each code with its address."),
+    ScriptedAnswer("`all` returns each code with its address."),
 )
-RUN_TESTS = ("Run the tests", Say(calls=[("run_command", {"command": "python3 -m unittest"})]))
+RUN_TESTS = ("Run the tests", ScriptedAnswer(calls=[("run_command", {"command": "python3 -m unittest"})]))
 # What the weak model answers, by a word that it is shown. The first match wins.
 SUBJECTS = (
     ("addresses\nLet links expire", "feat: check addresses, and expire links"),
@@ -253,7 +255,7 @@ SUBJECTS = (
 
 def subject(messages):
     shown = messages[-1]["content"]
-    return Say(next(line for word, line in SUBJECTS if word in shown))
+    return ScriptedAnswer(next(line for word, line in SUBJECTS if word in shown))
 
 
 # An attached agent's day: each prompt, the closing reply, and the changes as path, old text and new text.

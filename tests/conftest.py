@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.context import Turn
+from oxide_tui.git.context import RunningTurn
 from tests.support.repository import GITCONFIG, Repository
 
 gc.set_threshold(50_000)  # the usual 700 costs a screen test a twentieth of its time
@@ -47,7 +47,7 @@ def repo(tmp_path):
 @pytest.fixture
 def full_disk(monkeypatch):
     """The end of each command's bracket fails, with the message that this returns."""
-    watch, message = Turn.watch, "The disk is full. The command ran, and its edits stand."
+    watch, message = RunningTurn.watch, "The disk is full. The command ran, and its edits stand."
 
     @asynccontextmanager
     async def failing(turn, **options):
@@ -55,7 +55,7 @@ def full_disk(monkeypatch):
             yield watched
         raise OxideError(message)
 
-    monkeypatch.setattr(Turn, "watch", failing)
+    monkeypatch.setattr(RunningTurn, "watch", failing)
     return message
 
 

@@ -6,34 +6,34 @@ import msgspec
 import pytest
 from jsonschema import Draft202012Validator
 
-from oxide_tui import codec
 from oxide_tui.agent.tools.arguments import _plainly_fits
-from oxide_tui.git.types.attached import Activity
-from oxide_tui.git.types.records import Effect, Entry, Operation, State, Write
+from oxide_tui.base import codec
+from oxide_tui.git.types.attached import AgentActivity
+from oxide_tui.git.types.records import AtomicChange, FileState, FileWrite, GitEntry, Operation
 from oxide_tui.git.types.snapshot import ScannedFile, ScannedFiles, Snapshot
 from oxide_tui.git.types.spans import OpenWork
 from oxide_tui.git.types.views import AuditEntry
-from oxide_tui.session.catalog import SessionInfo
 from oxide_tui.session.events import Event
+from oxide_tui.session.storage.catalog import SessionInfo
 
-STORED = (Effect, Snapshot, OpenWork, Activity, AuditEntry, SessionInfo, *get_args(Event))
+STORED = (AtomicChange, Snapshot, OpenWork, AgentActivity, AuditEntry, SessionInfo, *get_args(Event))
 
 
 def test_an_entry_is_the_same_with_or_without_our_copy():
-    entry = Entry("100644", "a", copy="one")
-    assert {entry, Entry("100644", "a", copy="two")} == {entry} != {Entry("100644", "b")}
-    assert (entry != Entry("100644", "a")) is False
+    entry = GitEntry("100644", "a", copy="one")
+    assert {entry, GitEntry("100644", "a", copy="two")} == {entry} != {GitEntry("100644", "b")}
+    assert (entry != GitEntry("100644", "a")) is False
 
 
 def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
     assert all(map(msgspec.json.Decoder, STORED))
-    op = Operation("id", "turn", "done", 1, 2.0, "b", writes=(Write("\udcff", after=State(1)),))
+    op = Operation("id", "turn", "done", 1, 2.0, "b", writes=(FileWrite("\udcff", after=FileState(1)),))
     snapshot = Snapshot(
         None, "", 1.5, files=ScannedFiles({"a": None, "\udcff": ScannedFile(1)}, crlf={"z", "y"})
     )
     assert codec.to_json(op.writes) == r'[{"path":"\udcff","after":{"mode":1}}]'
     assert [codec.from_json(codec.to_json(each), type(each)) for each in (op, snapshot)] == [op, snapshot]
-    assert codec.from_json('{"mode":1,"newer":2}', State) == State(1)
+    assert codec.from_json('{"mode":1,"newer":2}', FileState) == FileState(1)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
 )
 def test_a_damaged_record_is_a_value_error(text):
     with pytest.raises(ValueError, match=r"Expected|Object|Invalid"):
-        codec.from_json(text, Entry)
+        codec.from_json(text, GitEntry)
 
 
 def test_what_plainly_fits_a_schema_is_valid():

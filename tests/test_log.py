@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from oxide_tui import log
 from oxide_tui.cli import main
+from oxide_tui.system import log
 
 KEY = "a-key-of-no-known-shape"
 logger = logging.getLogger("oxide")
@@ -54,7 +54,7 @@ async def test_an_exception_that_no_task_awaited_is_logged():
 
 def test_processes_share_a_bounded_log_in_whole_lines():
     code = (
-        "import logging; from oxide_tui import log; log.MAX_BYTES = 5000; log.start()\n"
+        "import logging; from oxide_tui.system import log; log.MAX_BYTES = 5000; log.start()\n"
         "for _ in range(200): logging.getLogger('oxide').warning('a whole record')"
     )
     writers = [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]

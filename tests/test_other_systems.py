@@ -12,7 +12,7 @@ import psutil
 from oxide_tui.calls import spool
 from oxide_tui.cli import main
 from oxide_tui.git.steps import in_use
-from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.llm.system_proxies import proxy_variables
 
 
@@ -23,7 +23,7 @@ def test_on_windows_one_line_says_that_wsl_is_needed(monkeypatch, capsys):
 
 
 def test_on_macos_the_spool_and_the_journal_are_flushed_past_the_drives_cache(repo, monkeypatch):
-    journal, calls = Storage(repo.path).journal, []
+    journal, calls = WorktreeStorage(repo.path).journal, []
     journal.save(notes={"any": True})
     assert journal._rows("PRAGMA fullfsync") == [(1,)]
     os.mkdir(spool.folder(str(repo.path)))  # noqa: PTH102

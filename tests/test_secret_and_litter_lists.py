@@ -1,7 +1,7 @@
 import pytest
 
-from oxide_tui import secrets
-from oxide_tui.litter import has_litter_name, is_litter_folder
+from oxide_tui.base.litter import has_litter_name, is_litter_folder
+from oxide_tui.secrets import secret_patterns
 
 
 @pytest.mark.parametrize(
@@ -9,7 +9,7 @@ from oxide_tui.litter import has_litter_name, is_litter_folder
     [".env", "api/.env.local", "web/.npmrc", ".my.cnf", "home/.kube/config", ".config/gh/hosts.yml", "A.PEM"],
 )
 def test_a_file_of_credentials_is_secret_in_any_folder(path):
-    assert secrets.has_secret_name(path)
+    assert secret_patterns.has_secret_name(path)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_a_file_of_credentials_is_secret_in_any_folder(path):
     ],
 )
 def test_a_projects_own_file_is_not_secret(path):
-    assert not secrets.has_secret_name(path)
+    assert not secret_patterns.has_secret_name(path)
 
 
 def test_variables_are_told_apart_by_name():
@@ -32,8 +32,8 @@ def test_variables_are_told_apart_by_name():
     passwords = {"PGPASSWORD", "DB_PASS", "SECRET_KEY", "JWT_SECRET"}
     plain = {"PWD", "OLDPWD", "PATH", "MAX_TOKENS", "TOKENIZERS_PARALLELISM", "SSH_ASKPASS", "COMPAT"}
     names = tokens | passwords | plain
-    assert secrets.secret_variables(names) == tokens
-    assert set(filter(secrets.names_a_secret, names)) == tokens | passwords
+    assert secret_patterns.secret_variables(names) == tokens
+    assert set(filter(secret_patterns.names_a_secret, names)) == tokens | passwords
 
 
 def test_litter_is_known_by_name_or_by_a_marker_file(tmp_path):

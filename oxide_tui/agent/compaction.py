@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from oxide_tui.agent.conversation import message_of
-from oxide_tui.llm.model import Message, Model, ModelError, Usage, ask_once
+from oxide_tui.llm.model import ChatModel, Message, ModelError, TokenUsage, ask_once
 
 _ASSUMED_CONTEXT = 32_000  # tokens
 # A token is about four characters, so a piece takes half the context and leaves room for two summaries.
@@ -26,11 +26,11 @@ Write these sections, in at most 600 words, leaving out any that is empty:
 Keep paths, names, commands and error messages exact. Reply with the notes only."""
 
 
-async def summarise(model: Model, messages: Sequence[Message]) -> tuple[str, Usage]:
+async def summarise(model: ChatModel, messages: Sequence[Message]) -> tuple[str, TokenUsage]:
     """Write a summary that can replace `messages`. What does not fit one request is added piece by piece."""
     remaining = "\n\n".join(map(_as_text, messages))
     size = ((await model.info()).context or _ASSUMED_CONTEXT) * _CHARACTERS_PER_TOKEN
-    summary, spent = "", Usage()
+    summary, spent = "", TokenUsage()
     while remaining:
         piece = remaining[:size]
         try:
@@ -51,7 +51,7 @@ def summary_messages(summary: str) -> list[Message]:
     return [message_of("user", f"<notes>\n{notes}\n</notes>"), message_of("assistant", answer)]
 
 
-async def _fold(model: Model, summary: str, piece: str) -> tuple[str, Usage]:
+async def _fold(model: ChatModel, summary: str, piece: str) -> tuple[str, TokenUsage]:
     earlier = f"<earlier-notes>\n{summary}\n</earlier-notes>\n\n" if summary else ""
     task = f"{earlier}<conversation>\n{piece}\n</conversation>\n\nWrite the notes."
     reply = await ask_once(model, _TASK, task)

@@ -24,7 +24,7 @@ def drop_results(messages: list[Message], kept: int) -> None:
     """Drop all tool results but the newest `kept`."""
     results = [index for index, message in enumerate(messages) if message["role"] == "tool"]
     for index in results[::-1][kept:]:
-        if _spared_size(messages[index]):
+        if _droppable_size(messages[index]):
             messages[index] = message_of("tool", _ELIDED, tool_call_id=messages[index]["tool_call_id"])
 
 
@@ -34,11 +34,11 @@ def size_of(message: Message) -> int:
     return len(text) + _IMAGE_SIZE * len(message.get("images", ()))
 
 
-def _spared_size(result: Message) -> int:
+def _droppable_size(result: Message) -> int:
     return max(size_of(result) - size_of({"content": _ELIDED}), 0)
 
 
-class Conversation:
+class ModelConversation:
     """The messages that the model sees, with a result for every tool call.
 
     `without_secrets` is applied to each new message, before it is stored or sent.
@@ -88,7 +88,7 @@ class Conversation:
         return self._drop_half("Since the context is full", unseen_too=unseen_too)
 
     def _drop_half(self, why: str, *, past: int = 0, unseen_too: bool = False) -> bool:
-        sizes = [_spared_size(message) for message in self.messages if message["role"] == "tool"]
+        sizes = [_droppable_size(message) for message in self.messages if message["role"] == "tool"]
         newest = takewhile(lambda message: message["role"] != "assistant", reversed(self.messages))
         unseen = sum(message["role"] == "tool" for message in newest)
         size = sum(sizes[: len(sizes) - unseen]) or (sum(sizes) if unseen_too else 0)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, Usage
+from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, TokenUsage
 
 ToolKind = Literal["read", "edit", "search", "command", "check", "other"]
 Level = Literal["info", "warning", "error"]
@@ -50,7 +50,7 @@ class PlanUpdated(FromAgent, frozen=True):
 class Spent(FromAgent, frozen=True):
     """The cost of one reply, and how full the context is after it."""
 
-    usage: Usage
+    usage: TokenUsage
     context_used: int = 0
     context_size: int = 0  # 0 where unknown
 

@@ -16,7 +16,7 @@ def cut_line(line: str) -> str:
     return line if extra <= 0 else f"{line[:MAX_LINE_LENGTH]}… [line cut: {extra:,} more characters]"
 
 
-def fitting(lines: Iterable[str], max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES) -> list[str]:
+def lines_that_fit(lines: Iterable[str], max_lines: int = MAX_LINES, max_bytes: int = MAX_BYTES) -> list[str]:
     """The first lines that fit both limits."""
     kept = []
     for line in islice(lines, max_lines):

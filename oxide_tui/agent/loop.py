@@ -8,55 +8,57 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from oxide_tui.agent.bounds import Bounds
-from oxide_tui.agent.conversation import Conversation, message_of, size_of
+from oxide_tui.agent.conversation import ModelConversation, message_of, size_of
 from oxide_tui.agent.events import AgentEvent, Notice, Spent
-from oxide_tui.agent.extensions.briefing import Briefing
+from oxide_tui.agent.extensions.briefing import TurnBriefing
 from oxide_tui.agent.extensions.instructions import paths_named_in
 from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.prompts import system_prompt, with_notes
-from oxide_tui.agent.protocol import Host, Request
-from oxide_tui.agent.tools.base import Result
-from oxide_tui.agent.tools.registry import Registry
-from oxide_tui.agent.tools.toolbox import Toolbox
-from oxide_tui.agent.vision import Viewer
+from oxide_tui.agent.protocol import AgentHost, TurnRequest
+from oxide_tui.agent.tools.base import ToolResult
+from oxide_tui.agent.tools.registry import ToolRegistry
+from oxide_tui.agent.tools.toolbox import ToolRunner
+from oxide_tui.agent.turn_limits import TurnLimits
+from oxide_tui.agent.vision import VisionFallbackModel
+from oxide_tui.base.text import count
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import (
     CHARACTERS_PER_TOKEN,
+    ChatModel,
     Message,
-    Model,
     ModelError,
-    Reply,
+    ModelReply,
     Retrying,
     TextDelta,
     ToolCall,
 )
-from oxide_tui.text import count
 
 # Some servers drop the start of a request that is too long, and say nothing. So make room before that.
 _NEARLY_FULL = 0.9
 
 
 class LoopAgent:
-    def __init__(self, model: Model, tools: Registry, warned: set[str] | None = None) -> None:
+    def __init__(self, model: ChatModel, tools: ToolRegistry, warned: set[str] | None = None) -> None:
         self.name, self._model, self._tools = model.name, model, tools
         self._warned = set() if warned is None else warned
 
-    async def run(self, request: Request, host: Host) -> None:
-        host = _Signing(host, request.sender) if request.sender else host
+    async def run(self, request: TurnRequest, host: AgentHost) -> None:
+        host = _HelperEventHost(host, request.sender) if request.sender else host
         masks = await current_masks(host)
         history = await asyncio.to_thread(lambda: [*map(masks.hide_in, request.history)])
-        conversation = Conversation(history, host.emit, masks.hide_in)
+        conversation = ModelConversation(history, host.emit, masks.hide_in)
         warned = set[str]() if request.sender else self._warned  # the user sees none of a helper's
-        briefing = await asyncio.to_thread(Briefing, host, warned)
+        briefing = await asyncio.to_thread(TurnBriefing, host, warned)
         briefing.equip(self._tools)
         prompt = with_notes(request) + briefing.joining(request.seen, conversation.messages)
         conversation.add(message_of("user", prompt, request.images))
         system = await asyncio.to_thread(system_prompt, host, briefing.sections, read_only=request.read_only)
         opening = message_of("system", masks.hide(system))
-        toolbox = Toolbox(self._tools, host, request, self)
+        toolbox = ToolRunner(self._tools, host, request, self)
         try:
-            await _Turn(Viewer(self._model, host), host, opening, conversation, toolbox, briefing).run()
+            await _LoopTurn(
+                VisionFallbackModel(self._model, host), host, opening, conversation, toolbox, briefing
+            ).run()
         finally:
             conversation.answer_open_calls()
             await toolbox.close()
@@ -66,10 +68,10 @@ class LoopAgent:
 
 
 @dataclass
-class _Signing:
+class _HelperEventHost:
     """A host that puts a helper's name on its events."""
 
-    host: Host
+    host: AgentHost
     sender: str
 
     def __getattr__(self, name: str) -> Any:
@@ -80,18 +82,18 @@ class _Signing:
 
 
 @dataclass
-class _Turn:
-    model: Model
-    host: Host
+class _LoopTurn:
+    model: ChatModel
+    host: AgentHost
     system: Message
-    conversation: Conversation
-    toolbox: Toolbox
-    briefing: Briefing
+    conversation: ModelConversation
+    toolbox: ToolRunner
+    briefing: TurnBriefing
 
     async def run(self) -> None:
         limits, used = self.host.settings.limits, 0
         info = await self.model.info()
-        size, bounds = limits.context or info.context or 0, Bounds(self.host, info)
+        size, bounds = limits.context or info.context or 0, TurnLimits(self.host, info)
         for _ in range(limits.steps):
             bounds.check()
             for message in await self.toolbox.heard():
@@ -114,7 +116,7 @@ class _Turn:
             "Tell it to continue, or raise `limits.steps`."
         )
 
-    def _tell(self, bounds: Bounds, call: ToolCall, result: Result) -> None:
+    def _tell(self, bounds: TurnLimits, call: ToolCall, result: ToolResult) -> None:
         text = bounds.told(call, result)
         self._add(message_of("tool", text, result.images, tool_call_id=call.id), call.arguments)
 
@@ -128,7 +130,7 @@ class _Turn:
         request = (self.system, *self.conversation.messages, {"content": self.toolbox.schemas()})
         return sum(map(size_of, request)) // CHARACTERS_PER_TOKEN
 
-    async def _reply(self) -> Reply:
+    async def _reply(self) -> ModelReply:
         while True:
             try:
                 return await self._stream()
@@ -136,13 +138,13 @@ class _Turn:
                 if error.fault != "context" or not self.conversation.make_room(unseen_too=True):
                     raise
 
-    async def _stream(self) -> Reply:
+    async def _stream(self) -> ModelReply:
         said: list[str] = []
         messages = [self.system, *self.conversation.messages]
         try:
             async with aclosing(self.model.stream(messages, self.toolbox.schemas())) as stream:
                 async for item in stream:
-                    if isinstance(item, Reply):
+                    if isinstance(item, ModelReply):
                         return item
                     if isinstance(item, TextDelta):
                         said.append(item.text)
@@ -157,7 +159,7 @@ class _Turn:
                 self.conversation.add(message_of("assistant", so_far))
             raise
 
-    def _remark_on_ending(self, reply: Reply) -> None:
+    def _remark_on_ending(self, reply: ModelReply) -> None:
         if reply.truncated:
             raise OxideError("The reply ran into the model's output limit. Tell it to go on.")
         if not reply.text.strip():

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from msgspec.structs import astuple
 
-from oxide_tui import secret_values
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.rules import Rules
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.agent.rules import PermissionRules
+from oxide_tui.base.mentions import from_home
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import Message
-from oxide_tui.mentions import from_home
-from oxide_tui.secret_values import SecretValue
-from oxide_tui.secrets import has_secret_name
+from oxide_tui.secrets import secret_values
+from oxide_tui.secrets.secret_patterns import has_secret_name
+from oxide_tui.secrets.secret_values import SecretValue
 
 _MASK = re.compile(r"\[hidden: [\w. -]{1,110}\]|\[provider key\]")
 _CUT = "…"  # where a tool has shortened a line
@@ -59,7 +59,7 @@ class SecretMasks:
         self._examples: set[str] = set()
         self._opened: set[str] = set()
 
-    def refresh(self, rules: Rules, named: Iterable[Path] = ()) -> None:
+    def refresh(self, rules: PermissionRules, named: Iterable[Path] = ()) -> None:
         """Read the environment and the secret files again. `named` are paths that a call is about to use."""
         with self._scanning:
             paths = (os.path.normpath(path) for path in named)
@@ -180,11 +180,11 @@ def masks_for(root: Path) -> SecretMasks:
     return SecretMasks(root)
 
 
-async def current_masks(host: Host, named: Iterable[str] = ()) -> SecretMasks:
+async def current_masks(host: AgentHost, named: Iterable[str] = ()) -> SecretMasks:
     """Refresh the host's masks from the disk and the rules. `named` are paths relative to the workspace."""
     masks = masks_for(host.root)
     paths = [host.workspace / from_home(path.replace("\0", "")) for path in named]
-    await asyncio.to_thread(masks.refresh, Rules.of(host), paths)
+    await asyncio.to_thread(masks.refresh, PermissionRules.of(host), paths)
     return masks
 
 

@@ -4,10 +4,10 @@ import platform
 from collections.abc import Sequence
 from datetime import date
 
-from oxide_tui.agent.protocol import Host, Request
-from oxide_tui.agent.rules import Rules
+from oxide_tui.agent.protocol import AgentHost, TurnRequest
+from oxide_tui.agent.rules import PermissionRules
 from oxide_tui.agent.sandbox import sandbox_problem
-from oxide_tui.text import some
+from oxide_tui.base.text import some
 
 _ROLE = """\
 You are the coding agent of OpenOxide, working in a developer's project from their terminal. They see your \
@@ -75,29 +75,29 @@ how you checked it, and whatever failed, is untested or is left to do. Never say
 that tests pass, unless you saw it."""
 
 
-def system_prompt(host: Host, briefing: Sequence[str], *, read_only: bool) -> str:
+def system_prompt(host: AgentHost, briefing: Sequence[str], *, read_only: bool) -> str:
     """Build the system prompt. It is the same all day, so that providers can cache it. Blocks."""
     work = _READ_ONLY if read_only else f"{_EDITING}\n{_confinement(host)}"
     sections = [_ROLE, work, _REPLYING, _surroundings(host), *briefing]
     return "\n\n".join(filter(None, sections))
 
 
-def with_notes(request: Request) -> str:
+def with_notes(request: TurnRequest) -> str:
     """Return the user's prompt, preceded by notes on what happened since the last turn."""
     notes = "".join(f"- {note}\n" for note in request.notes)
     return f"<notes>\n{notes}</notes>\n\n{request.prompt}" if notes else request.prompt
 
 
-def _confinement(host: Host) -> str:
+def _confinement(host: AgentHost) -> str:
     sandbox = host.settings.sandbox
     if not sandbox.enabled or sandbox_problem():
         return _NO_SANDBOX
     text = _SANDBOX.format(network="The network is open." if sandbox.network else "There is no network.")
-    denied = some([rule.text for rule in Rules.of(host).denying("read", "write")], 20)
+    denied = some([rule.text for rule in PermissionRules.of(host).denying("read", "write")], 20)
     return text + f" These are denied, and look empty or are read-only to commands: {denied}." * bool(denied)
 
 
-def _surroundings(host: Host) -> str:
+def _surroundings(host: AgentHost) -> str:
     within = "" if host.root == host.workspace else f" It is part of the repository at {host.root}."
     return (
         f"# Where you are\nThe workspace is {host.workspace}. Paths start there; file tools stay inside it."

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, Unpack
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
-from oxide_tui.agent.seen import Seen
-from oxide_tui.change import Change
+from oxide_tui.agent.seen import SeenFiles
+from oxide_tui.base.requested_change import FileChangeRequest
 from oxide_tui.config import Settings
 from oxide_tui.llm.model import Message
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.mcp.entries import Entry
+    from oxide_tui.agent.mcp.entries import McpServerEntry
 
 
 @dataclass(frozen=True)
-class Request:
+class TurnRequest:
     prompt: str
     notes: Sequence[str] = ()  # what happened since the last turn, such as an undo
     history: Sequence[Message] = ()  # may end in calls with no result, after a crash
@@ -27,12 +27,14 @@ class Request:
     images: Sequence[str] = ()  # `data:` URLs
     sender: str = ""  # a helper's name, unique within the turn, which its events then carry
     plan: bool = False  # the read-only turn is to end in a plan
-    listen: Callable[[Seen], Awaitable[list[Message]]] | None = None  # takes what the user has said since
-    servers: Sequence["Entry"] = ()  # the MCP servers for a hosted agent to start
+    listen: Callable[[SeenFiles], Awaitable[list[Message]]] | None = (
+        None  # takes what the user has said since
+    )
+    servers: Sequence["McpServerEntry"] = ()  # the MCP servers for a hosted agent to start
 
 
 @dataclass(frozen=True)
-class Approval:
+class ApprovalRequest:
     """A question for the user.
 
     `command` runs in the sandbox, `network` in the sandbox with the network, and `unsandboxed` outside it.
@@ -51,7 +53,7 @@ class Approval:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ApprovalAnswer:
     choice: Literal["once", "session", "always", "no"]
     reason: str = ""  # goes to the model with a no
     network: bool = False  # a `command` may use the network this once
@@ -67,7 +69,7 @@ class WatchedWork(TypedDict, total=False):
     idle: tuple[float, float]  # an earlier time in which the agent ran nothing
 
 
-class Watch(Protocol):
+class WorktreeWatch(Protocol):
     """The worktree, remembered around something that may change it."""
 
     @property
@@ -83,7 +85,7 @@ class Watch(Protocol):
         """The files that changed, once the block has ended."""
 
 
-class Host(Protocol):
+class AgentHost(Protocol):
     """All that an agent may do to the outside. It has no way to commit, push, reset or switch branch."""
 
     @property
@@ -103,7 +105,7 @@ class Host(Protocol):
 
     def emit(self, event: AgentEvent) -> None: ...
 
-    async def approve(self, approval: Approval) -> Answer:
+    async def approve(self, approval: ApprovalRequest) -> ApprovalAnswer:
         """Ask the user.
 
         Always call it: the host applies `commands.allow` and remembers "for this session".
@@ -115,7 +117,7 @@ class Host(Protocol):
         Raises `OxideError`, with nothing written, unless the file still holds `expected` (None: is absent).
         """
 
-    async def write_all(self, call: str, changes: Sequence[Change]) -> None:
+    async def write_all(self, call: str, changes: Sequence[FileChangeRequest]) -> None:
         """Apply all of these changes or none, as `write` does one."""
 
     def watch(
@@ -124,7 +126,7 @@ class Host(Protocol):
         *,
         sandboxed: bool,
         **work: Unpack[WatchedWork],
-    ) -> AbstractAsyncContextManager[Watch]:
+    ) -> AbstractAsyncContextManager[WorktreeWatch]:
         """Journal and show what changes inside the block, also when it is cancelled.
 
         Blocks may nest: the end of an inner one records what has changed so far.
@@ -135,12 +137,12 @@ class Host(Protocol):
         """List the workspace's files, sorted and relative to it, without ignored ones and litter."""
 
 
-class Agent(Protocol):
+class CodingAgent(Protocol):
     @property
     def name(self) -> str:
         """The model or hosted agent, as commit trailers name it."""
 
-    async def run(self, request: Request, host: Host) -> None:
+    async def run(self, request: TurnRequest, host: AgentHost) -> None:
         """Run one turn. Cancelling the task interrupts it at once; an `OxideError` means that it failed."""
 
     async def close(self) -> None: ...

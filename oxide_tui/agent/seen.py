@@ -26,7 +26,7 @@ def changed_files(workspace: Path, seen: Iterable[FileSeen]) -> dict[str, str]:
     return changed
 
 
-class Seen(dict[str, FileSeen]):
+class SeenFiles(dict[str, FileSeen]):
     """The files that the model has seen, by their path from the workspace, with symlinks resolved."""
 
     def __init__(self, emit: Callable[[FileSeen], None], files: Mapping[str, FileSeen]) -> None:

@@ -6,20 +6,20 @@ from contextlib import aclosing
 from typing import Any
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.agent.protocol import Host
-from oxide_tui.llm.model import Message, Model, ModelError, ModelInfo, Reply, StreamItem, ToolSchema
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.llm.model import ChatModel, Message, ModelError, ModelInfo, ModelReply, StreamItem, ToolSchema
 
 _LEFT_OUT = "[A picture is left out here, since you cannot be shown it. Tell the user if that matters.]"
 _ABOUT_PICTURES = re.compile(r"\bimage|\bvision|multi-?modal", re.IGNORECASE)
 
 
-class Viewer:
+class VisionFallbackModel:
     """Wraps a model for one turn, and leaves out the pictures if it cannot take them.
 
     Such a picture fails the prompt that brings it, and no other.
     """
 
-    def __init__(self, model: Model, host: Host) -> None:
+    def __init__(self, model: ChatModel, host: AgentHost) -> None:
         self.name, self._model, self._host = model.name, model, host
         self._blind = ""  # why pictures are left out, if they are
         self._has_answered = False
@@ -38,7 +38,7 @@ class Viewer:
             try:
                 async with aclosing(self._model.stream(sent, tools, **options)) as stream:
                     async for item in stream:
-                        self._has_answered |= isinstance(item, Reply)
+                        self._has_answered |= isinstance(item, ModelReply)
                         yield item
                 return
             except ModelError as error:

@@ -33,7 +33,7 @@ class AgentAdapter:
 
     title = ""
     programs: tuple[str, ...] = ()  # that show it to be installed; by default, its name
-    events: dict[str, str] = COMMON_EVENTS  # its name for each event, and the kind of `events.Event`
+    events: dict[str, str] = COMMON_EVENTS  # its name for each event, and the kind of `events.HookEvent`
     # The role of each tool that writes: write, edit, notebook, patch or shell. A tool that is named neither
     # here nor in `reading_tools` may write anywhere, and is treated as a command is.
     writing_tools: dict[str, str]

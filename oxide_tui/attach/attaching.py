@@ -12,10 +12,10 @@ from oxide_tui.attach import install
 from oxide_tui.attach.adapter import WRITTEN_BY
 from oxide_tui.attach.agents import adapter_of
 from oxide_tui.attach.install import SettingsChange
+from oxide_tui.base.places import last_hook_file
 from oxide_tui.calls.requests import digest
 from oxide_tui.config.folders import write_private
 from oxide_tui.errors import Refused
-from oxide_tui.places import heard_file
 
 _SKILL = "skills/oxide-record/SKILL.md"
 
@@ -82,7 +82,7 @@ def detach(agent: str, changes: list[SettingsChange]) -> None:
     for folder in sorted({*_receipt(agent).folders, *skills}, reverse=True):
         with suppress(OSError):  # it holds something else by now
             Path(folder).rmdir()
-    for file in (_receipt_file(agent), Path(heard_file(agent))):
+    for file in (_receipt_file(agent), Path(last_hook_file(agent))):
         file.unlink(missing_ok=True)
 
 
@@ -114,7 +114,7 @@ def _repairs(text: str, original: str) -> list[tuple[int, int, str]]:
 
 
 def _receipt_file(agent: str) -> Path:
-    return Path(f"{heard_file(agent)}-{digest(adapter_of(agent).folder())[:8]}.json")
+    return Path(f"{last_hook_file(agent)}-{digest(adapter_of(agent).folder())[:8]}.json")
 
 
 def _receipt(agent: str) -> _AttachReceipt:

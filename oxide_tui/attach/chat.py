@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from oxide_tui.attach.agents import adapter_of
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.spool import HOOK_PATIENCE
 
@@ -22,7 +22,7 @@ _LONGEST_ANSWER = 8000  # Claude Code moves a hook's output to a file at 10,000 
 _PATIENCE = HOOK_PATIENCE - 10
 
 
-def run(event: Event, typed: str) -> str:
+def run(event: HookEvent, typed: str) -> str:
     """Run what was typed after `/oxide`, and return the text to show."""
     usage = f"Type {adapter_of(event.agent).typed_as} and one of: {', '.join(_COMMANDS)}."
     try:
@@ -37,7 +37,7 @@ def run(event: Event, typed: str) -> str:
     return f"{shown}\n{usage}" if name == "status" else shown
 
 
-def _folder(event: Event, command: str) -> str:
+def _folder(event: HookEvent, command: str) -> str:
     """Choose where a command runs. The event's folder may have followed the agent's `cd`.
 
     The user's paths start from where they started the agent, unless it has moved to another worktree. Only

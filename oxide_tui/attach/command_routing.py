@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.command_effects import CommandEffects, effects_of
 from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_worktree
@@ -12,14 +12,14 @@ from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_worktree
 FEW_REPOSITORIES = 8
 
 
-def effects_of_call(event: Event) -> CommandEffects:
+def effects_of_call(event: HookEvent) -> CommandEffects:
     """Read a command's line. A tool that we do not know may write anywhere under its folder."""
     if event.verb == "Run":
         return effects_of(event.subject, event.workdir)
     return CommandEffects(folders=[event.workdir])
 
 
-def named_roots(session: SessionMap, event: Event, effects: CommandEffects) -> list[str]:
+def named_roots(session: SessionMap, event: HookEvent, effects: CommandEffects) -> list[str]:
     """List the worktrees that a command runs in, goes into or names. Its own comes first."""
     removed = {path for path in effects.endangered if is_linked_worktree(path)}
     # A linked worktree that is removed whole is kept by the record of the repository that removes it.

@@ -4,16 +4,16 @@ import asyncio
 import sys
 from contextlib import aclosing
 
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.events import Outcome
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.session.workspace import OpenWorkspace
 
 
 async def commit(folder: str, turn: str) -> None:
-    async def job(stop: Stop) -> Outcome:
+    async def job(stop: StopSignal) -> Outcome:
         return await workspace.open().commit_turn(stop, turn)
 
-    async with aclosing(Workspace(folder, batch=True)) as workspace:
+    async with aclosing(OpenWorkspace(folder, batch=True)) as workspace:
         outcome = await workspace.jobs.run(job)
         said = f"Committed {outcome.commit[:7]} {outcome.subject}" if outcome.commit else outcome.reason
         lines = said, outcome.output[-2000:], *outcome.notes, outcome.push_error

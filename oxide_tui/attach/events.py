@@ -15,7 +15,7 @@ _FAILURES = ("PostToolUseFailure", "PermissionDenied")
 _BACKGROUNDED = r"(?<![&|<>])&(?![&>])|\b(?:setsid|disown)\b"
 
 
-class Event:
+class HookEvent:
     """What one hook was told. The kinds:
 
     start, end: of the session. prompt: the user's. resume: the agent hears that a background task ended.
@@ -55,7 +55,7 @@ class Event:
         return f"Event({vars(self)})"
 
 
-def parse(agent: str, message: object) -> Event | None:
+def parse(agent: str, message: object) -> HookEvent | None:
     """None for what we ignore, and ValueError for what is no event."""
     if not isinstance(message, dict):
         raise ValueError("the input is not an event")
@@ -66,7 +66,7 @@ def parse(agent: str, message: object) -> Event | None:
     folder = needed_text(message, "cwd")
     if not os.path.isabs(folder) or "\0" in folder:
         raise ValueError("the event's cwd is not an absolute path")
-    event = Event(kind, agent, needed_text(message, "session_id"), os.path.normpath(folder))
+    event = HookEvent(kind, agent, needed_text(message, "session_id"), os.path.normpath(folder))
     event.model, event.subagent = text_of(message, "model"), text_of(message, "agent_id")
     event.prompt_id, event.transcript = (
         text_of(message, "prompt_id", "turn_id"),
@@ -92,7 +92,7 @@ def parse(agent: str, message: object) -> Event | None:
     return event
 
 
-def ask_the_user(agent: str, event: Event | None, reason: str) -> str:
+def ask_the_user(agent: str, event: HookEvent | None, reason: str) -> str:
     """Word the answer that has the user approve a command which undo could not take back."""
     if event is None or (event.kind, event.verb) != ("before", "Run"):
         return ""
@@ -119,19 +119,23 @@ def _command_in(adapter: AgentAdapter, prompt: str) -> str | None:
     return prompt[start.end() :] if start else None
 
 
-def _batch(adapter: AgentAdapter, event: Event, message: Message) -> Event | None:
+def _batch(adapter: AgentAdapter, event: HookEvent, message: Message) -> HookEvent | None:
     listed = message.get("tool_calls")
     calls = [
         call
         for each in (listed if isinstance(listed, list) else [])
-        if (call := _call(adapter, Event("after", event.agent, event.session, event.folder), table_of(each)))
+        if (
+            call := _call(
+                adapter, HookEvent("after", event.agent, event.session, event.folder), table_of(each)
+            )
+        )
     ]
     event.calls = tuple(call.call for call in calls)
     event.paths = tuple(path for call in calls for path in call.paths or ())
     return event if calls else None
 
 
-def _call(adapter: AgentAdapter, event: Event, message: Message) -> Event | None:
+def _call(adapter: AgentAdapter, event: HookEvent, message: Message) -> HookEvent | None:
     tool = needed_text(message, "tool_name")
     if adapter.is_reading(tool) or message.get("tool_target_is_remote"):
         return None
@@ -161,7 +165,7 @@ def _call(adapter: AgentAdapter, event: Event, message: Message) -> Event | None
     return event
 
 
-def _command(event: Event, tool: str, given: Message, response: Message) -> None:
+def _command(event: HookEvent, tool: str, given: Message, response: Message) -> None:
     event.verb, event.subject = "Run", text_of(given, "command") or tool
     event.workdir = _absolute(event, text_of(given, "dir_path", "workdir", "directory"))
     event.failed |= bool(response.get("exit"))
@@ -174,7 +178,7 @@ def _command(event: Event, tool: str, given: Message, response: Message) -> None
     )
 
 
-def _files(adapter: AgentAdapter, event: Event, role: str, given: Message) -> None:
+def _files(adapter: AgentAdapter, event: HookEvent, role: str, given: Message) -> None:
     """Where the input does not say for sure which files are meant, `paths` stays None."""
     if role == "patch":
         request = requests.patch(text_of(given, "command", "patchText"), event.workdir)
@@ -210,5 +214,5 @@ def _wish(role: str, given: Message) -> requests.Wish:
     )
 
 
-def _absolute(event: Event, name: str) -> str:
+def _absolute(event: HookEvent, name: str) -> str:
     return os.path.normpath(os.path.join(event.folder, name))

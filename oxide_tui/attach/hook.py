@@ -7,21 +7,21 @@ import sys
 
 from oxide_tui.attach.adapter import table_of
 from oxide_tui.attach.agents import AGENTS, adapter_of, sender_of
-from oxide_tui.attach.events import Event, ask_the_user, parse
+from oxide_tui.attach.events import HookEvent, ask_the_user, parse
+from oxide_tui.base.places import last_hook_file, touch
 from oxide_tui.calls.spool import HOOK_PATIENCE, NoCopy, NotKept
-from oxide_tui.places import heard_file, touch
 
 PATIENCE = HOOK_PATIENCE
 _LAST_WORD_SECONDS = 1.0  # to leave word that an event was missed
 MOST_BYTES = 64 * 2**20
 
 
-class Delivery:
+class HookDelivery:
     """One event on its way to the record."""
 
     def __init__(self, agent: str) -> None:
         self.agent = agent
-        self.event: Event | None = None
+        self.event: HookEvent | None = None
         self.reply = 1  # where the agent listens
 
     def take(self, data: bytes, folder: str = "") -> str:
@@ -43,7 +43,7 @@ class Delivery:
                 return question
         return self.answer(note, miss)
 
-    def _read(self, data: bytes, folder: str) -> Event | None:
+    def _read(self, data: bytes, folder: str) -> HookEvent | None:
         """Find who sent the event, and read it. None for one that is not ours to record."""
         hooked = self.agent
         try:
@@ -61,7 +61,7 @@ class Delivery:
             event.folder, self.event = folder or event.folder, event
         return event
 
-    def _answer_in_chat(self, event: Event, typed: str) -> str:
+    def _answer_in_chat(self, event: HookEvent, typed: str) -> str:
         """Whatever goes wrong, the command is kept from the model, which might act on it."""
         if event.kind != "prompt":
             return json.dumps(
@@ -101,7 +101,7 @@ class Delivery:
 
 def _note_heard(agent: str) -> None:
     try:
-        touch(heard_file(agent))
+        touch(last_hook_file(agent))
     except OSError:
         pass  # the record will meet the same trouble, and say so
 
@@ -119,7 +119,7 @@ def main(agent: str) -> int:
     if agent not in AGENTS:
         print(f"oxide hook: name one of {', '.join(AGENTS)}. See `oxide hook --help`.", file=sys.stderr)
         return 0
-    delivery = Delivery(agent)
+    delivery = HookDelivery(agent)
     busy = _thread.allocate_lock()
     with busy:
         try:
@@ -130,7 +130,7 @@ def main(agent: str) -> int:
     return 0
 
 
-def _serve(delivery: Delivery) -> None:
+def _serve(delivery: HookDelivery) -> None:
     # Neither we nor a child may print by chance, or keep the agent waiting on its pipes.
     reply = delivery.reply = os.dup(1)
     nowhere = os.open(os.devnull, os.O_WRONLY)
@@ -147,7 +147,7 @@ def _serve(delivery: Delivery) -> None:
         resident.stay(sessions.keep_warm)
 
 
-def _give_up(delivery: Delivery, busy: _thread.LockType) -> None:
+def _give_up(delivery: HookDelivery, busy: _thread.LockType) -> None:
     """A thread, since a signal's handler would not run while SQLite waits for a lock."""
     if busy.acquire(timeout=PATIENCE):
         return

@@ -13,7 +13,7 @@ _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
-class _Entry(Struct, frozen=True):
+class _JsonMember(Struct, frozen=True):
     key: str | int
     start: int
     value: int  # where the value starts: in an object, after the key
@@ -89,22 +89,22 @@ class JsonText:
             lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text
         )
 
-    def _find(self, place: Place) -> _Entry:
+    def _find(self, place: Place) -> _JsonMember:
         bare = self._bare()
         start = len(bare) - len(bare.lstrip())
-        entry = _Entry("", start, start, len(bare.rstrip()))
+        entry = _JsonMember("", start, start, len(bare.rstrip()))
         for key in place:
             entry = {each.key: each for each in self._entries(entry)}[key]
         return entry
 
-    def _entries(self, box: _Entry) -> list[_Entry]:
+    def _entries(self, box: _JsonMember) -> list[_JsonMember]:
         bare = self._bare()
 
         def past_gap(offset: int) -> int:
             gap = _GAP.match(bare, offset)
             return gap.end() if gap else offset
 
-        entries: list[_Entry] = []
+        entries: list[_JsonMember] = []
         end = box.value + 1
         while (start := past_gap(end)) < box.end - 1:
             key, value = len(entries), start
@@ -112,7 +112,7 @@ class JsonText:
                 key, end = _DECODER.raw_decode(bare, start)
                 value = past_gap(end)
             _, end = _DECODER.raw_decode(bare, value)
-            entries.append(_Entry(key, start, value, end))
+            entries.append(_JsonMember(key, start, value, end))
         return entries
 
     def _margin(self, offset: int) -> str:

@@ -3,13 +3,13 @@
 import os
 
 from oxide_tui.attach.adapter import AgentAdapter
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap, session_file
+from oxide_tui.base.places import touch
 from oxide_tui.calls import spool
-from oxide_tui.places import touch
 
 
-def due(adapter: AgentAdapter, event: Event, miss: str = "") -> str:
+def due(adapter: AgentAdapter, event: HookEvent, miss: str = "") -> str:
     """Return what there is to say now and has not been said. `miss` is why this event was not recorded.
 
     What this kind of event cannot show waits for the next that can.
@@ -31,7 +31,7 @@ def due(adapter: AgentAdapter, event: Event, miss: str = "") -> str:
     return ""
 
 
-def held_note(event: Event, note: str, *, hand_over: bool) -> str:
+def held_note(event: HookEvent, note: str, *, hand_over: bool) -> str:
     """Keep a note for the model until the event with which its agent takes one."""
     file = f"{session_file(event)}.note"
     if note:
@@ -39,14 +39,14 @@ def held_note(event: Event, note: str, *, hand_over: bool) -> str:
     return "\n".join(spool.take_lines(file)) if hand_over else ""
 
 
-def _greeting(adapter: AgentAdapter, event: Event, roots: list[str]) -> str:
+def _greeting(adapter: AgentAdapter, event: HookEvent, roots: list[str]) -> str:
     # At its start, a session's file is written only where the settings let it be recorded.
     if os.path.exists(session_file(event)) if event.kind == "start" else roots:
         return f"oxide is recording this session. {adapter.typed_as} undo takes back the last prompt."
     return "oxide is not recording this session. `oxide doctor` says why."
 
 
-def _unsaid(event: Event, notice: str, prompt: str = "") -> list[str]:
+def _unsaid(event: HookEvent, notice: str, prompt: str = "") -> list[str]:
     """Return the notice if it is new to this session, or to one of its prompts."""
     file, line = f"{session_file(event)}.told", f"{prompt} {notice}\n"
     try:

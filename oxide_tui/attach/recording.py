@@ -2,13 +2,13 @@
 
 import os
 
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap, admission, facts
 from oxide_tui.calls import spool
 from oxide_tui.calls.spelling import real_path
 
 
-def record(event: Event) -> str:
+def record(event: HookEvent) -> str:
     """Record an event, and return a note for the agent if there is one."""
     if event.kind in ("asked", "subagent", "batch"):
         files = _by_root(event) if event.kind == "batch" else {}
@@ -33,7 +33,7 @@ def record(event: Event) -> str:
     return ""
 
 
-def _by_root(event: Event) -> dict[str, list[str]]:
+def _by_root(event: HookEvent) -> dict[str, list[str]]:
     """Sort a file tool's paths by worktree. One that is in none goes with the agent's own."""
     session, found = SessionMap(event), dict[str, list[str]]()
     for file in map(real_path, event.paths or ()):
@@ -43,9 +43,9 @@ def _by_root(event: Event) -> dict[str, list[str]]:
     return found
 
 
-def missed(agent: str, event: Event | None, reason: str) -> None:
+def missed(agent: str, event: HookEvent | None, reason: str) -> None:
     """Leave word that an event was not recorded. After a timeout this runs in a thread, beside `record`."""
-    event = event or Event("", agent, "", os.getcwd())
+    event = event or HookEvent("", agent, "", os.getcwd())
     spool.miss(SessionMap(event).current(event.folder), agent, reason)
 
 

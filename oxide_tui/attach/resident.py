@@ -7,9 +7,9 @@ import _socket
 import json
 import os
 
-from oxide_tui import background
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
 from oxide_tui.calls.spool import NoCopy, NotKept
+from oxide_tui.system import background
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _ANSWER_SECONDS = 3
 _FAILURES = {"?": NoCopy, "!": NotKept, "-": ValueError}  # by the first sign of the answer
 
 
-def ask(event: Event) -> str | None:
+def ask(event: HookEvent) -> str | None:
     """Have the event recorded, and return the note for the agent. None where no such process answers."""
     if not (connection := background.connect(address := background.address("hooks"))):
         return None
@@ -46,7 +46,7 @@ def ask(event: Event) -> str | None:
 
 def stay(idle_seconds: float) -> None:
     """Leave a fork of this process behind, which has the code loaded already."""
-    background.stay(background.address("hooks"), idle_seconds, _serve, _prepare)
+    background.fork_warm_process(background.address("hooks"), idle_seconds, _serve, _prepare)
 
 
 def _prepare() -> None:
@@ -76,7 +76,7 @@ def _answer(request: bytes) -> str:
         os.environ.clear()
         os.environ.update(environment)
         os.chdir(folder)
-        event = Event("", "", "", "")
+        event = HookEvent("", "", "", "")
         vars(event).update(fields)
         note = sessions.record(event)
         background.keep_for(sessions.keep_warm)

@@ -3,26 +3,26 @@
 import json
 import os
 
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
+from oxide_tui.base.places import state_folder
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
 from oxide_tui.calls.spelling import real_path
 from oxide_tui.calls.worktrees import holds_home, is_inside, is_linked_worktree, is_worktree
-from oxide_tui.places import state_folder
 
 
-def facts(event: Event) -> dict[str, object]:
+def facts(event: HookEvent) -> dict[str, object]:
     """Pick what the record needs of an event: the fields of `git.types.attached.SpooledEvent`."""
     return {
         name: value for name, value in vars(event).items() if name not in ("folder", "paths", "hook_parent")
     }
 
 
-def session_file(event: Event) -> str:
+def session_file(event: HookEvent) -> str:
     return f"{state_folder()}/attached/sessions/{event.agent}-{digest(event.session)}.json"
 
 
-def admission(event: Event, root: str) -> str:
+def admission(event: HookEvent, root: str) -> str:
     return spool.admission(root, event.agent, event.session)
 
 
@@ -36,13 +36,13 @@ def root_around(folder: str) -> str:
     return place
 
 
-def starting_folder(event: Event) -> str:
+def starting_folder(event: HookEvent) -> str:
     """Guess where the agent was started, for a session whose start no hook reported."""
     project = os.environ.get("CLAUDE_PROJECT_DIR", "") if event.agent == "claude" else ""
     return project if project and is_inside(event.folder, project) else event.folder
 
 
-def starting_root(event: Event, folder: str) -> str:
+def starting_root(event: HookEvent, folder: str) -> str:
     """Find the worktree in which a prompt begins, for an agent that was started in `folder`.
 
     One that has moved into a linked worktree works there, and has nothing more to do with the checkout.
@@ -54,7 +54,7 @@ def starting_root(event: Event, folder: str) -> str:
 class SessionMap:
     """Where a session's work is recorded, as its file has it."""
 
-    def __init__(self, event: Event) -> None:
+    def __init__(self, event: HookEvent) -> None:
         try:
             with open(session_file(event), "rb") as file:
                 stored = dict(json.load(file))

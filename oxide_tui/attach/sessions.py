@@ -15,9 +15,8 @@ from typing import TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from oxide_tui import background, codec
 from oxide_tui.attach import watching
-from oxide_tui.attach.events import Event
+from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import (
     SessionMap,
     admission,
@@ -27,18 +26,20 @@ from oxide_tui.attach.routing import (
     starting_folder,
     starting_root,
 )
+from oxide_tui.base import codec
 from oxide_tui.calls import processes, spool, worktrees
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.config.folders import make_private, open_private, write_private
 from oxide_tui.config.layers import SWITCH
 from oxide_tui.errors import OxideError, cause_of
-from oxide_tui.git import hooked
+from oxide_tui.git import hook_api
 from oxide_tui.git.opening import open_folder
-from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.recording.attached import UNHEARD_PROMPT
-from oxide_tui.git.storage.per_worktree import Busy
+from oxide_tui.git.storage.per_worktree import WorktreeBusy
 from oxide_tui.git.types.records import new_id
-from oxide_tui.secrets import without_keys
+from oxide_tui.secrets.secret_patterns import without_keys
+from oxide_tui.system import background
 
 T = TypeVar("T")
 _KEPT_SECONDS = 30 * 86400
@@ -64,7 +65,7 @@ class _SessionFile(Struct):
     made: list[str] = field(default_factory=list)
 
 
-def record(event: Event) -> str:
+def record(event: HookEvent) -> str:
     """Record any event but a file tool's, and return a note for the agent."""
     session = _load(event)
     for root in SessionMap(event).admitted() if event.kind in ("after", "stop", "abort", "end") else ():
@@ -80,7 +81,7 @@ def record(event: Event) -> str:
     elif event.kind == "before":
         _before_command(event)
     elif event.kind == "after":
-        roots = [root for root in SessionMap(event).admitted() if hooked.awaits_end(root, event.call)]
+        roots = [root for root in SessionMap(event).admitted() if hook_api.awaits_end(root, event.call)]
         _start_last(session, partial(_deliver_call, event, {}), roots)
     else:
         if event.kind != "resume" and session.prompt_id:
@@ -89,7 +90,7 @@ def record(event: Event) -> str:
     return ""
 
 
-def _before_command(event: Event) -> None:
+def _before_command(event: HookEvent) -> None:
     """Keep what a command could destroy, in each worktree that it may change."""
     from oxide_tui.attach import command_routing  # it loads the grammar of bash
 
@@ -139,16 +140,18 @@ def _start_last(session: _SessionFile, job: Callable[[str], object], roots: list
         _in_each(job, [root for root in roots if root == session.start])
 
 
-def _with_inner_worktrees(event: Event) -> SessionMap:
+def _with_inner_worktrees(event: HookEvent) -> SessionMap:
     """Pass on to later hooks what the newest scan found inside the starting worktree."""
     session = _load(event)
-    inner, made = hooked.inner_worktrees(session.start)
+    inner, made = hook_api.inner_worktrees(session.start)
     if (inner, made) != (session.inner, session.made):
         _save(event, replace(session, inner=inner, made=made))
     return SessionMap(event)
 
 
-def _deliver_call(event: Event, place: dict[str, object], root: str, destroyed: Iterable[str] = ()) -> str:
+def _deliver_call(
+    event: HookEvent, place: dict[str, object], root: str, destroyed: Iterable[str] = ()
+) -> str:
     """Wait until the event is in the record, since a command must not start before its files are kept.
 
     Returns why some of the `destroyed` paths have no copy, if so.
@@ -156,7 +159,7 @@ def _deliver_call(event: Event, place: dict[str, object], root: str, destroyed: 
     began = time.time()
     spool.put(root, facts(event) | place)
     try:
-        no_copy = hooked.deliver(*_open(root), spool.HOOK_PATIENCE, list(destroyed))
+        no_copy = hook_api.deliver(*_open(root), spool.HOOK_PATIENCE, list(destroyed))
     except (OSError, OxideError) as error:
         raise spool.NotKept(cause_of(error)) from error
     if reason := spool.missed_since(root, began):
@@ -166,31 +169,31 @@ def _deliver_call(event: Event, place: dict[str, object], root: str, destroyed: 
     return no_copy
 
 
-def _deliver_stop(event: Event, session: _SessionFile, root: str) -> None:
+def _deliver_stop(event: HookEvent, session: _SessionFile, root: str) -> None:
     is_admitted = Path(admission(event, root)).exists()
     if not is_admitted and not (Path(spool.folder(root)).is_dir() and _open(root)[1].settings.attach.record):
         return
     spool.put(root, facts(event))
     location, config = _open(root)
-    with suppress(Busy):
-        hooked.deliver(location, config, _BRIEF_PATIENCE)
+    with suppress(WorktreeBusy):
+        hook_api.deliver(location, config, _BRIEF_PATIENCE)
         if event.kind == "stop" and config.source("commit.auto") == SWITCH and config.value("commit.auto"):
-            for turn in hooked.turns_to_commit(location, config, event.session):
+            for turn in hook_api.turns_to_commit(location, config, event.session):
                 _commit(event, session, root, turn)
 
 
-def admit(event: Event, root: str) -> bool:
+def admit(event: HookEvent, root: str) -> bool:
     """Begin this prompt's turn in a worktree, unless the settings forbid that."""
     _note_reached(event, [root])
     if not (opened := _admit(event, root)):
         return False
-    with suppress(Busy):
-        hooked.deliver(*opened, _BRIEF_PATIENCE)
+    with suppress(WorktreeBusy):
+        hook_api.deliver(*opened, _BRIEF_PATIENCE)
     _keep_watching(event, root)
     return True
 
 
-def _admit(event: Event, root: str) -> tuple[Location, Config] | None:
+def _admit(event: HookEvent, root: str) -> tuple[RepositoryLocation, LayeredConfig] | None:
     """Leave the prompt in a worktree's spool."""
     (location, config), session = _open(root), _load(event)
     if not config.settings.attach.record:
@@ -207,7 +210,7 @@ def _admit(event: Event, root: str) -> tuple[Location, Config] | None:
     return location, config
 
 
-def _note_reached(event: Event, roots: Iterable[str]) -> None:
+def _note_reached(event: HookEvent, roots: Iterable[str]) -> None:
     """List worktrees as the prompt's, before anything is recorded in them."""
     session = _load(event)
     if not (new := set(roots) - set(session.roots)):
@@ -228,7 +231,7 @@ def _remove_old_files(folder: Path, seconds: float) -> None:
                 file.unlink()
 
 
-def _about(event: Event, kind: str) -> dict[str, object]:
+def _about(event: HookEvent, kind: str) -> dict[str, object]:
     known = {
         "agent": event.agent,
         "session": event.session,
@@ -237,7 +240,7 @@ def _about(event: Event, kind: str) -> dict[str, object]:
     return {"kind": kind, "process": processes.agent_above(event.hook_parent), **known}
 
 
-def _start(event: Event, session: _SessionFile) -> None:
+def _start(event: HookEvent, session: _SessionFile) -> None:
     """Start the watcher, which copies the files while the user types the first prompt."""
     root = _worktree_around(event.folder)
     if _open(root)[1].settings.attach.record:
@@ -247,14 +250,14 @@ def _start(event: Event, session: _SessionFile) -> None:
         _keep_watching(event, root)
 
 
-def _keep_watching(event: Event, root: str) -> None:
+def _keep_watching(event: HookEvent, root: str) -> None:
     if keep_warm and watching.address(root) not in background.running():
         session = _load(event)
         if root == session.start or len(session.roots) <= _MOST_WATCHED:
             _start_process("oxide_tui.attach.watching", root)
 
 
-def _begin(event: Event, earlier: _SessionFile) -> str:
+def _begin(event: HookEvent, earlier: _SessionFile) -> str:
     # Claude Code's folder follows a command's `cd`, into the next prompt too.
     folder = earlier.folder if Path(event.folder).is_relative_to(earlier.folder) else event.folder
     now = _SessionFile(without_keys(event.prompt), event.model or earlier.model, folder, time.time())
@@ -269,7 +272,7 @@ def _begin(event: Event, earlier: _SessionFile) -> str:
     def leave(root: str) -> None:
         spool.put(root, _about(event, "leave"))
         with suppress(OxideError):  # it waits in the spool
-            hooked.deliver(*_open(root), _BRIEF_PATIENCE)
+            hook_api.deliver(*_open(root), _BRIEF_PATIENCE)
 
     _in_each(leave, admitted - {start})
     admit(event, start)
@@ -290,14 +293,14 @@ def _worktree_around(folder: str) -> str:
     return root if worktrees.is_worktree(root) or not Path(root).is_dir() else str(open_folder(root).root)
 
 
-def _news_for_the_agent(event: Event, root: str, since: float) -> list[str]:
+def _news_for_the_agent(event: HookEvent, root: str, since: float) -> list[str]:
     """Word what the user has undone or reviewed in a worktree since the last prompt."""
     location, config = _open(root)
-    reversals = hooked.reversals_since(location, config, since)
-    notes = hooked.take_review_notes(location, config, _BRIEF_PATIENCE)
+    reversals = hook_api.reversals_since(location, config, since)
+    notes = hook_api.take_review_notes(location, config, _BRIEF_PATIENCE)
     if not (reversals or notes):
         return []
-    from oxide_tui.session.memory import reversal_note, review_note
+    from oxide_tui.session.prompting.memory import reversal_note, review_note
 
     folder = Path(os.path.realpath(event.folder))
     where = "" if folder.is_relative_to(root) else f"In {root}: "
@@ -305,7 +308,7 @@ def _news_for_the_agent(event: Event, root: str, since: float) -> list[str]:
     return [*said, review_note(notes, location.root, folder, config.settings)] if notes else said
 
 
-def _commit(event: Event, session: _SessionFile, root: str, turn: str) -> None:
+def _commit(event: HookEvent, session: _SessionFile, root: str, turn: str) -> None:
     folder = session.folder if Path(os.path.realpath(session.folder)).is_relative_to(root) else root
     child = _start_process("oxide_tui.attach.committing", folder, turn)
     with suppress(subprocess.TimeoutExpired):
@@ -318,15 +321,15 @@ def _start_process(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
 
 
-def _open(root: str) -> tuple[Location, Config]:
+def _open(root: str) -> tuple[RepositoryLocation, LayeredConfig]:
     global keep_warm
     location = open_folder(root)
-    config = Config(location.root, location.repository)
+    config = LayeredConfig(location.root, location.repository)
     keep_warm = config.settings.worker.keep_warm * config.settings.attach.record
     return location, config
 
 
-def _load(event: Event) -> _SessionFile:
+def _load(event: HookEvent) -> _SessionFile:
     with suppress(OSError, ValueError):
         session = codec.from_json(Path(session_file(event)).read_bytes(), _SessionFile)
         folder = session.folder or event.folder
@@ -341,7 +344,7 @@ def _load(event: Event) -> _SessionFile:
     )
 
 
-def _save(event: Event, session: _SessionFile, *reached: str) -> None:
+def _save(event: HookEvent, session: _SessionFile, *reached: str) -> None:
     write_private(
         Path(session_file(event)), codec.to_json(replace(session, roots=[*{*session.roots, *reached}]))
     )

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from oxide_tui.attach import attaching, install
 from oxide_tui.attach.agents import adapter_of
+from oxide_tui.base.places import last_hook_file
+from oxide_tui.base.text import age
 from oxide_tui.errors import OxideError
-from oxide_tui.places import heard_file
-from oxide_tui.text import age
 
 _SILENT_SECONDS = 3600  # an agent may read for long, or tidy its own files, with no hook
 
@@ -37,7 +37,7 @@ def is_attached(agent: str) -> bool:
 
 
 def status(agent: str) -> AgentStatus:
-    facts = is_installed(agent), is_attached(agent), _time(heard_file(agent))
+    facts = is_installed(agent), is_attached(agent), _time(last_hook_file(agent))
     try:
         return AgentStatus(*facts, *_trouble(agent, facts[2]))
     except OxideError as error:

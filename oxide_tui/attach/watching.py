@@ -5,15 +5,15 @@ import sys
 import threading
 import time
 
-from oxide_tui import background
+from oxide_tui.base.places import state_folder
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError
 from oxide_tui.git.opening import open_folder
 from oxide_tui.git.recording.inner_worktrees import is_open
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.places import state_folder
+from oxide_tui.system import background
 
 _CHECK_SECONDS = 2
 
@@ -29,7 +29,7 @@ def main(root: str) -> None:
     os.chdir("/")  # or a task there would seem to be in use
     if not (lock := background.register(address(root))):
         return
-    config, checked = Config(location.root, location.repository), 0.0
+    config, checked = LayeredConfig(location.root, location.repository), 0.0
 
     def is_wanted(worktree: Worktree) -> bool:
         nonlocal checked

@@ -4,7 +4,7 @@
 Hunk = tuple[str, list[str], list[str], bool]
 
 
-class Misfit(ValueError):
+class PatchMismatch(ValueError):
     """The message is the lines that were not found."""
 
 
@@ -41,14 +41,14 @@ def hunks(lines: list[str]) -> list[Hunk]:
 
 
 def apply(text: str, changes: list[Hunk]) -> str:
-    """Raises `Misfit` where a hunk does not fit to the letter."""
+    """Raises `PatchMismatch` where a hunk does not fit to the letter."""
     lines = text.removesuffix("\n").split("\n") if text else []
     place = 0
     for anchor, old, new, at_end in changes:
         if anchor:
             below = [line.strip() for line in lines[place:]]
             if anchor not in below:
-                raise Misfit(anchor)
+                raise PatchMismatch(anchor)
             place += below.index(anchor) + 1
         if not old:
             lines += new
@@ -57,7 +57,7 @@ def apply(text: str, changes: list[Hunk]) -> str:
         starts = range(max(last, 0) if at_end else place, last + 1)
         start = next((each for each in starts if lines[each : each + len(old)] == old), None)
         if start is None:
-            raise Misfit("\n".join(old))
+            raise PatchMismatch("\n".join(old))
         lines[start : start + len(old)] = new
         place = start + len(new)
     return "".join(f"{line}\n" for line in lines)

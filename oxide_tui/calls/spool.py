@@ -8,9 +8,9 @@ import os
 import stat
 import time
 
+from oxide_tui.base.flushing import flush_to_drive
+from oxide_tui.base.places import state_folder, touch
 from oxide_tui.calls.requests import digest
-from oxide_tui.flushing import flush_to_drive
-from oxide_tui.places import state_folder, touch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

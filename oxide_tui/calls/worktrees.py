@@ -3,8 +3,8 @@
 import json
 import os
 
+from oxide_tui.base.places import state_folder
 from oxide_tui.calls.requests import digest
-from oxide_tui.places import state_folder
 
 
 def is_worktree(folder: str) -> bool:

@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(words)
     except (Exception, KeyboardInterrupt) as error:
-        from oxide_tui.log import explained
+        from oxide_tui.system.log import explained
 
         failure = explained(error) if isinstance(error, Exception) else Interrupted()
     finally:
@@ -43,7 +43,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     except SystemExit:  # after --help or --version; wrong usage raises an error of ours
         out.flush()
         return 0
-    from oxide_tui import log
+    from oxide_tui.system import log
 
     log.start(debug="debug" in options)
     module, _, function = options.handler.partition(":")

@@ -5,10 +5,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oxide_tui.base.mentions import mention_of
 from oxide_tui.cli.workspace import flags, pictures_given, session_to_resume, workspace_for
 from oxide_tui.errors import OxideError
-from oxide_tui.mentions import mention_of
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.session.workspace import OpenWorkspace
 
 if TYPE_CHECKING:
     from oxide_tui.ui.app import OxideApp
@@ -20,7 +20,7 @@ def open_app(options: Namespace) -> int | None:
     draft = "".join(f"{mention_of(path)} " for path in pictures_given(options))
     resume = session_to_resume(options, workspace)
     if "task" in options and not resume:
-        from oxide_tui.session.tasks import session_of
+        from oxide_tui.session.commands.tasks import session_of
 
         resume = session_of(workspace)
     home, task = _home_of(workspace, options), getattr(options, "task", "")
@@ -33,11 +33,11 @@ def open_app(options: Namespace) -> int | None:
     return app.return_code
 
 
-def _home_of(workspace: Workspace, options: Namespace) -> Workspace:
+def _home_of(workspace: OpenWorkspace, options: Namespace) -> OpenWorkspace:
     """Return the workspace of the checkout that tasks land on."""
     if "task" not in options or Path(options.folder).resolve().is_relative_to(workspace.location.root):
         return workspace
-    home = Workspace(options.folder, flags(options))
+    home = OpenWorkspace(options.folder, flags(options))
     workspace.share_models_of(home)
     return home
 
@@ -62,13 +62,13 @@ def open_review(options: Namespace) -> int | None:
 
 
 def open_demo(options: Namespace) -> int | None:
-    from oxide_tui.session.demo import TASKS, WELCOME, demo
+    from oxide_tui.session.commands.demo import TASKS, WELCOME, demo
 
     with demo() as workspace:
         return _show(workspace, prompts=list(TASKS), welcome=WELCOME, demo=True).return_code
 
 
-def _show(workspace: Workspace, **opening: Any) -> "OxideApp":
+def _show(workspace: OpenWorkspace, **opening: Any) -> "OxideApp":
     if not (sys.stdin and sys.stdout and sys.stdin.isatty() and sys.stdout.isatty()):
         raise OxideError("The app needs a terminal. In a script or a pipe, use `oxide run PROMPT`.")
     from oxide_tui.ui.app import OxideApp

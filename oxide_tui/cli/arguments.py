@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 
 from oxide_tui import __version__
 from oxide_tui.attach.agents import AGENTS
+from oxide_tui.base.text import did_you_mean
 from oxide_tui.cli.overview import OverviewFormatter, command_list
 from oxide_tui.errors import UsageError
-from oxide_tui.text import did_you_mean
 
 _TURN = "a turn's id, or any name of its commit"
 _PURPOSE = """Record what coding agents do, review it, and take any prompt back.
@@ -27,7 +27,7 @@ _EPILOG = """exit status:
   5 the edits are kept, but checks.command fails   130 interrupted"""
 
 
-class _Parser(ArgumentParser):
+class _CommandLineParser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         if unknown := re.fullmatch(r"argument COMMAND: invalid choice: (.*) \(choose from (.*)\)", message):
             known = re.findall(r"[\w-]+", unknown[2])
@@ -79,7 +79,7 @@ def parser(only: str | None = None) -> ArgumentParser:
 
     With `only`, it has just that command, or none for "". If there is no such command, it has them all.
     """
-    top = _Parser(
+    top = _CommandLineParser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
         epilog=_EPILOG,

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from oxide_tui.attach import attaching, install
 from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.attach.status import AgentStatus, is_attached, is_installed, status
+from oxide_tui.base.text import age
 from oxide_tui.cli.output import errors, out
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.git.types.views import Check
-from oxide_tui.log import explained
-from oxide_tui.text import age
+from oxide_tui.git.types.views import HealthCheck
+from oxide_tui.system.log import explained
 
 
 def attach(options: Namespace) -> int:
@@ -101,23 +101,25 @@ def hook(options: Namespace) -> int:
     return main(options.attached)
 
 
-def agent_checks(config: Config, *, repair: bool) -> Iterator[Check]:
+def agent_checks(config: LayeredConfig, *, repair: bool) -> Iterator[HealthCheck]:
     for agent in AGENTS:
         now = status(agent)
         if repair and now.can_be_repaired:
             try:
                 install.check_command()
                 attaching.attach(agent, attaching.changes_to_attach(agent))
-                yield Check("repair", "warning", f"{adapter_of(agent).title} was attached anew. Restart it.")
+                yield HealthCheck(
+                    "repair", "warning", f"{adapter_of(agent).title} was attached anew. Restart it."
+                )
             except (OxideError, OSError) as error:
-                yield Check("repair", "problem", str(explained(error)))
+                yield HealthCheck("repair", "problem", str(explained(error)))
             now = status(agent)
         step = now.step
         if now.attached and not config.settings.attach.record:
             step = "Nothing is recorded here, because `attach.record` is false."
         if now.installed or now.attached or now.is_broken:
             offer = "" if now.attached else f"`oxide attach {agent}` records it, so you can undo its prompts."
-            yield Check(
+            yield HealthCheck(
                 agent,
                 "problem" if now.is_broken else "warning" if step else "ok",
                 _finding(now),

@@ -1,11 +1,13 @@
 """The view for when there is no screen: it prints what happens, and denies what needs approval."""
 
 from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
-from oxide_tui.agent.frames import Frames
-from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.agent.progress_frames import ProgressFrameFilter
+from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
+from oxide_tui.base.text import one_line
 from oxide_tui.cli.output import errors, out
 from oxide_tui.errors import Interrupted, NotCommitted, OxideError
 from oxide_tui.llm.model import Retrying, TextDelta
+from oxide_tui.session.control.updates import PendingQuestion, Update
 from oxide_tui.session.events import (
     Compacted,
     Event,
@@ -16,9 +18,7 @@ from oxide_tui.session.events import (
     TurnEnded,
     Verdict,
 )
-from oxide_tui.session.updates import Question, Update
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import one_line
+from oxide_tui.session.workspace import OpenWorkspace
 
 _LEVELS = {"info": "dim", "warning": "yellow", "error": "red"}
 _ADVICE = {
@@ -29,21 +29,23 @@ _ADVICE = {
     "fetch": "a rule in permissions.allow, such as fetch_url(https://example.com/*), allows it",
 }
 _CHECK_FAILED = 5
-_NOBODY = Answer("no", "This run has no screen, so nobody can approve that. Go on without it.")
+_HEADLESS_DENIAL = ApprovalAnswer(
+    "no", "This run has no screen, so nobody can approve that. Go on without it."
+)
 
 
-class Batch:
+class BatchPrinter:
     """Prints a workspace's events when there is no screen.
 
     The model's words go to standard output unless `quiet`, and all else to standard error.
     """
 
-    def __init__(self, workspace: Workspace, *, quiet: bool = False) -> None:
+    def __init__(self, workspace: OpenWorkspace, *, quiet: bool = False) -> None:
         workspace.updates.add(self._show)
         self.reply = ""
         self._checked = False
         self._quiet = quiet
-        self._frames = Frames()
+        self._frames = ProgressFrameFilter()
         self._progress: Event | None = None
 
     def _show(self, event: Event | Update) -> None:
@@ -67,7 +69,7 @@ class Batch:
         _report(event)
 
 
-def _why_denied(approval: Approval) -> str:
+def _why_denied(approval: ApprovalRequest) -> str:
     if approval.kind == "proposal":
         advice = "Agree to it once in the app, or set it yourself."
         return f"Not run: {one_line(approval.subject, 200)}\n{approval.detail} {advice}"
@@ -93,10 +95,10 @@ def _show_output(output: bytes) -> None:
 
 def _report(event: Event | Update) -> None:
     match event:
-        case Question(subject=Approval() as approval, answer=answer):
+        case PendingQuestion(subject=ApprovalRequest() as approval, answer=answer):
             errors.line(_why_denied(approval), "yellow")
-            answer.set_result(_NOBODY)
-        case Question(answer=answer):
+            answer.set_result(_HEADLESS_DENIAL)
+        case PendingQuestion(answer=answer):
             answer.set_result(Verdict("commit"))
         case ToolStarted(verb=verb, subject=subject):
             errors.spans((f"{verb} ", "bold"), (one_line(subject, 200), ""))

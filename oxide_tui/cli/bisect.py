@@ -4,17 +4,17 @@ import shlex
 import sys
 from argparse import Namespace
 
+from oxide_tui.base.text import count, one_line, some
 from oxide_tui.cli import main
-from oxide_tui.cli.batch import Batch
+from oxide_tui.cli.batch import BatchPrinter
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import run_on, workspace_for
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.git.types.bisect import Suspect, SuspectList
-from oxide_tui.session import bisecting
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.tree_checks import CheckResult
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import count, one_line, some
+from oxide_tui.git.types.bisect import SuspectChange, SuspectList
+from oxide_tui.session.commands import bisecting
+from oxide_tui.session.commits.tree_checks import CheckResult
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 _STYLES = {"passes": "green", "fails": "red", "skipped": "yellow"}
 _NAME_WIDTH, _OUTPUT_LINES = 56, 15
@@ -22,10 +22,10 @@ _NOT_STARTED = 126, 127  # the shell's statuses
 
 
 def bisect(options: Namespace) -> int:
-    workspace, found = workspace_for(options), list[Suspect]()
+    workspace, found = workspace_for(options), list[SuspectChange]()
     words = options.program[options.program[:1] == ["--"] :]
 
-    async def work(stop: Stop) -> None:
+    async def work(stop: StopSignal) -> None:
         found.append(await _find(workspace, words[0] if len(words) == 1 else shlex.join(words), stop))
 
     run_on(workspace, work)
@@ -42,8 +42,8 @@ def bisect(options: Namespace) -> int:
     return _offer(culprit, workspace)
 
 
-async def _find(workspace: Workspace, line: str, stop: Stop) -> Suspect:
-    Batch(workspace, quiet=True)
+async def _find(workspace: OpenWorkspace, line: str, stop: StopSignal) -> SuspectChange:
+    BatchPrinter(workspace, quiet=True)
     checker = workspace.open().checker()
     if not (line := line.strip() or await stop.cancels(checker.configured_command())):
         raise UsageError("Name the command, as in `oxide bisect -- pytest -x`, or set `checks.command`.")
@@ -81,7 +81,7 @@ async def _find(workspace: Workspace, line: str, stop: Stop) -> Suspect:
     return first
 
 
-def _name(suspect: Suspect) -> str:
+def _name(suspect: SuspectChange) -> str:
     return f"{suspect.step.kind} {suspect.step.id}" if suspect.step else "your own changes, outside any turn"
 
 
@@ -97,7 +97,7 @@ def _state_name(listed: SuspectList, state: int) -> str:
     )
 
 
-def _offer(culprit: Suspect, workspace: Workspace) -> int:
+def _offer(culprit: SuspectChange, workspace: OpenWorkspace) -> int:
     """Name the commands that show the change and take it back. On a terminal, offer to run them."""
     if step := culprit.step:
         commands = {"d": ["diff", step.id], "r": ["revert", step.id]}

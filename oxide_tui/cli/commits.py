@@ -2,29 +2,29 @@
 
 from argparse import Namespace
 
-from oxide_tui.cli.batch import Batch, exit_status
+from oxide_tui.base.text import some
+from oxide_tui.cli.batch import BatchPrinter, exit_status
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import as_job, with_git
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
-from oxide_tui.session import switches
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import some
+from oxide_tui.session.commands import switches
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 
 @as_job
-async def commit(options: Namespace, workspace: Workspace, stop: Stop) -> int:
-    Batch(workspace)
+async def commit(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> int:
+    BatchPrinter(workspace)
     return exit_status(await workspace.open().commit_for_user(stop, options.message))
 
 
 @as_job
-async def auto_commit(options: Namespace, workspace: Workspace, stop: Stop) -> int:
+async def auto_commit(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> int:
     if options.words != ["now"]:
         out.line(await stop.cancels(switches.run(workspace, options.words)))
         return 0
-    Batch(workspace)
+    BatchPrinter(workspace)
     outcome = await workspace.open().commit_turns(stop)
     return Refused.exit_status if outcome.status == "nothing" else exit_status(outcome)
 

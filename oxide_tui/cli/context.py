@@ -4,14 +4,14 @@ from argparse import Namespace
 
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import as_job
-from oxide_tui.session.loaded import loaded
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.session.commands.loaded import loaded
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.actions import SLASH_COMMANDS, load_every_action
 
 
 @as_job
-async def show(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def show(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     load_every_action()
     found = await stop.cancels(loaded(workspace, SLASH_COMMANDS))
     rows: list[list[str | tuple[str, str]]] = []

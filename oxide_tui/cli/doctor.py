@@ -4,19 +4,19 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from oxide_tui.agent.sandbox import sandbox_problem
+from oxide_tui.base.text import age, did_you_mean, sentences, visible_name
 from oxide_tui.cli import event_loop
 from oxide_tui.cli.attach import agent_checks
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import with_git, workspace_for
-from oxide_tui.config import Config, Settings
+from oxide_tui.config import LayeredConfig, Settings
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.views import Check
+from oxide_tui.git.types.views import HealthCheck
 from oxide_tui.llm import keys
 from oxide_tui.llm.endpoint import find_endpoint
 from oxide_tui.llm.providers import PROVIDERS, provider_of
-from oxide_tui.log import log_file
-from oxide_tui.text import age, did_you_mean, sentences, visible_name
+from oxide_tui.system.log import log_file
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -31,11 +31,11 @@ def doctor(options: Namespace) -> int:
     except UsageError:
         raise
     except OxideError as error:
-        checks = [Check("start", "problem", str(error))]
+        checks = [HealthCheck("start", "problem", str(error))]
     else:
         checks = event_loop.run(_git_checks(workspace.git, options.repair))
         checks += [*_other_checks(workspace.config), *agent_checks(workspace.config, repair=options.repair)]
-    checks.append(Check("log", "ok", str(log_file())))
+    checks.append(HealthCheck("log", "ok", str(log_file())))
     rows = [
         ((check.state, _COLOURS[check.state]), check.name, f"{check.finding}\n{check.remedy}".strip())
         for check in checks
@@ -44,38 +44,38 @@ def doctor(options: Namespace) -> int:
     return OxideError.exit_status if any(check.state == "problem" for check in checks) else 0
 
 
-async def _git_checks(git: GitContext, repair: bool) -> list[Check]:
+async def _git_checks(git: GitContext, repair: bool) -> list[HealthCheck]:
     try:
-        notes = [Check("recovery", "warning", note) for note in await git.recover()]
-        notes += [Check("repair", "warning", line) for line in (await git.repair() if repair else ())]
+        notes = [HealthCheck("recovery", "warning", note) for note in await git.recover()]
+        notes += [HealthCheck("repair", "warning", line) for line in (await git.repair() if repair else ())]
     except OxideError as error:
-        notes = [Check("recovery", "problem", str(error))]
+        notes = [HealthCheck("recovery", "problem", str(error))]
     try:
         return [*await git.checks(), *notes]
     finally:
         await git.close()
 
 
-def _other_checks(config: Config) -> Iterator[Check]:
+def _other_checks(config: LayeredConfig) -> Iterator[HealthCheck]:
     if not config.settings.sandbox.enabled:
         remedy = "Commands can change anything that you can. Set `sandbox.enabled = true`."
-        yield Check("sandbox", "warning", "switched off", remedy)
+        yield HealthCheck("sandbox", "warning", "switched off", remedy)
     elif problem := sandbox_problem():
-        yield Check("sandbox", "warning", "not available, so every command asks", problem)
+        yield HealthCheck("sandbox", "warning", "not available, so every command asks", problem)
     else:
-        yield Check("sandbox", "ok", "bubblewrap works")
+        yield HealthCheck("sandbox", "ok", "bubblewrap works")
     if problem := keys.keyring_problem():
-        yield Check("keyring", "warning", "not available", problem)
+        yield HealthCheck("keyring", "warning", "not available", problem)
     else:
-        yield Check("keyring", "ok", "available")
-    yield from (Check("settings", "warning", warning) for warning in config.warnings)
+        yield HealthCheck("keyring", "ok", "available")
+    yield from (HealthCheck("settings", "warning", warning) for warning in config.warnings)
     yield from _addresses(config.settings)
     yield _agent(config) if config.settings.agent else _model("model", config.settings.model, config.settings)
     if config.settings.weak_model not in ("", "none"):
         yield _model("weak model", config.settings.weak_model, config.settings)
 
 
-def _addresses(settings: Settings) -> Iterator[Check]:
+def _addresses(settings: Settings) -> Iterator[HealthCheck]:
     """Warn of each `api_bases` entry that no provider or model uses.
 
     Under a misspelt name an address does nothing, and code goes to the provider's own server.
@@ -84,33 +84,33 @@ def _addresses(settings: Settings) -> Iterator[Check]:
     for name in settings.api_bases:
         if name not in in_use and not provider_of(f"{name}/"):
             remedy = sentences(did_you_mean(name, PROVIDERS, "`api_bases.{}`"), "It must name a provider.")
-            yield Check("settings", "warning", f"no model that is set uses `api_bases.{name}`", remedy)
+            yield HealthCheck("settings", "warning", f"no model that is set uses `api_bases.{name}`", remedy)
 
 
-def _agent(config: Config) -> Check:
+def _agent(config: LayeredConfig) -> HealthCheck:
     from oxide_tui.agent.hosted.catalog import command_for
 
     try:
-        return Check("agent", "ok", " ".join(command_for(config.settings.agent, config.settings)))
+        return HealthCheck("agent", "ok", " ".join(command_for(config.settings.agent, config.settings)))
     except OxideError as error:
-        return Check("agent", "problem", config.settings.agent, str(error))
+        return HealthCheck("agent", "problem", config.settings.agent, str(error))
 
 
-def _model(label: str, name: str, settings: Settings) -> Check:
+def _model(label: str, name: str, settings: Settings) -> HealthCheck:
     if not name:
-        return Check(
+        return HealthCheck(
             label, "warning", "not set", "Start `oxide` to choose one, or run `oxide config set model NAME`."
         )
     if (provider := provider_of(name)) is None:
         remedy = f"litellm may still support it. The tested providers are {', '.join(PROVIDERS)}."
-        return Check(label, "warning", f"{name} starts with no provider that oxide knows", remedy)
+        return HealthCheck(label, "warning", f"{name} starts with no provider that oxide knows", remedy)
     try:
         endpoint = event_loop.run(find_endpoint(name, name, settings))
     except OxideError as error:
-        return Check(label, "problem", name, str(error))
+        return HealthCheck(label, "problem", name, str(error))
     source = keys.key_sources().get(provider.name)
     key = f", with a key from the {source}" if source else ""
-    return Check(label, "ok", f"{name} on {endpoint.title}{key}; not contacted")
+    return HealthCheck(label, "ok", f"{name} on {endpoint.title}{key}; not contacted")
 
 
 @with_git

@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from oxide_tui.agent.mcp import files
-from oxide_tui.agent.mcp.entries import Entry, read_entry
+from oxide_tui.agent.mcp.entries import McpServerEntry, read_entry
+from oxide_tui.base.text import is_address
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import Refused, UsageError
-from oxide_tui.session.servers import NO_SERVERS
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import is_address
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.turns.servers import NO_SERVERS
+from oxide_tui.session.workspace import OpenWorkspace
 
 _EXAMPLES = "as in `oxide mcp add NAME -- COMMAND…` or `oxide mcp add NAME --url URL`"
 
 
 @as_job
-async def show_list(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def show_list(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     standings, warnings = await stop.cancels(workspace.servers.survey())
     rows = [
         (each.entry.name, (each.state, "yellow" if each.remark else "green"), "\n".join(each.lines))
@@ -39,7 +39,7 @@ def add(options: Namespace) -> None:
         raise UsageError(f"Give either a command or an address, {_EXAMPLES}.")
     written = _at_address(options) if options.url else _program(options)
     try:
-        read_entry(Entry(name, "", Path(), proposed=False), written)
+        read_entry(McpServerEntry(name, "", Path(), proposed=False), written)
     except ValueError as error:
         raise UsageError(f"That server cannot be added: {error}.") from error
     if name in files.stored_names():
@@ -77,7 +77,7 @@ def _program(options: Namespace) -> dict[str, Any]:
 
 
 @as_job
-async def remove(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def remove(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     name = options.server
     if name in files.stored_names():
         files.store(name, None)
@@ -90,7 +90,7 @@ async def remove(options: Namespace, workspace: Workspace, stop: Stop) -> None:
 
 
 @as_job
-async def trust(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def trust(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     servers = workspace.servers
     entries, warnings = servers.entries()
     chosen = [*map(servers.named, options.servers)] or entries.values()
@@ -107,10 +107,10 @@ async def trust(options: Namespace, workspace: Workspace, stop: Stop) -> None:
 
 
 @as_job
-async def log_in(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def log_in(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     out.line(await stop.cancels(workspace.servers.sign_in(options.server, errors.line)))
 
 
 @as_job
-async def log_out(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def log_out(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     out.line(await stop.cancels(workspace.servers.sign_out(options.server)))

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
+from oxide_tui.base.text import one_line, visible, visible_name
 from oxide_tui.errors import OxideError
-from oxide_tui.text import one_line, visible, visible_name
 
 if TYPE_CHECKING:
     from oxide_tui.git.types.patch import Diff
@@ -21,7 +21,7 @@ _NARROWEST_COLUMN = 24
 _LINE_STYLES = {"+": "green", "-": "red", "@": "cyan", "#": "yellow", "\\": "dim"}
 
 
-class Output:
+class OutputStream:
     def __init__(self, stream: Literal["stdout", "stderr"]) -> None:
         self._stream = stream
         self._in_a_line = False
@@ -160,4 +160,4 @@ def _remark(status: str, note: str) -> str:
     return f"  ({', '.join(remarks)})" if remarks else ""
 
 
-out, errors = Output("stdout"), Output("stderr")
+out, errors = OutputStream("stdout"), OutputStream("stderr")

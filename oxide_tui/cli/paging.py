@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from oxide_tui.cli.output import out
-from oxide_tui.git.program.runner import Git
-from oxide_tui.session.signals import handling
+from oxide_tui.git.program.runner import GitRunner
+from oxide_tui.session.control.signals import handling
 
 Handler = Callable[[Namespace], int]
 _AS_GIT_SETS_THEM = {"LESS": "FRX", "LV": "-c"}
@@ -35,7 +35,7 @@ def paged(handler: Handler) -> Handler:
 
 def _page(text: str, folder: str) -> bool:
     """Send text to git's pager, and return whether one took it."""
-    pager = Git(Path(folder).expanduser()).text("var", "GIT_PAGER", ok=None)
+    pager = GitRunner(Path(folder).expanduser()).text("var", "GIT_PAGER", ok=None)
     if pager in ("", "cat"):
         return False
     with handling(lambda _: None, signal.SIGINT, signal.SIGQUIT):  # those are the pager's

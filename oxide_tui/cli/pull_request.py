@@ -2,17 +2,17 @@
 
 from argparse import Namespace
 
-from oxide_tui.cli.batch import Batch
+from oxide_tui.cli.batch import BatchPrinter
 from oxide_tui.cli.output import errors, fields, out
 from oxide_tui.cli.workspace import as_job
-from oxide_tui.session import pull_request
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.session.commits import pull_request
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 
 @as_job
-async def describe(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    Batch(workspace)
+async def describe(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    BatchPrinter(workspace)
     git, tidier = workspace.git, workspace.open().tidier()
     summary = await stop.cancels(git.branch_summary(options.base))
     if options.check:

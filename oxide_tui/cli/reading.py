@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from oxide_tui.base.text import age, count, one_line, sentences, timestamp
 from oxide_tui.cli.output import Span, errors, fields, out
 from oxide_tui.cli.paging import paged
 from oxide_tui.cli.workspace import with_git
@@ -14,8 +15,7 @@ from oxide_tui.errors import UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import OfBranch
 from oxide_tui.git.types.records import is_under
-from oxide_tui.git.types.views import Blame, Origin, TurnInfo
-from oxide_tui.text import age, count, one_line, sentences, timestamp
+from oxide_tui.git.types.views import FileBlame, LineOrigin, TurnInfo
 
 
 @paged
@@ -97,7 +97,7 @@ async def why(options: Namespace, git: GitContext) -> None:
         out.line(origin.caveat, "yellow")
 
 
-def _as_json(origin: Origin) -> dict[str, object]:
+def _as_json(origin: LineOrigin) -> dict[str, object]:
     return {**asdict(origin), "time": timestamp(origin.time) if origin.time else None}
 
 
@@ -108,7 +108,7 @@ async def blame(options: Namespace, git: GitContext) -> None:
     (_print_array if options.json else _print_lines)(found)
 
 
-def _print_array(found: Blame) -> None:
+def _print_array(found: FileBlame) -> None:
     """Print a blame as a JSON array, one object to a line. What many lines share is encoded once."""
     shared = {
         key: json.dumps({name: value for name, value in _as_json(source).items() if name != "text"})[1:]
@@ -121,7 +121,7 @@ def _print_array(found: Blame) -> None:
     out.line(f"[{','.join(rows)}\n]".replace("\x7f", "\\u007f"))
 
 
-def _print_lines(found: Blame) -> None:
+def _print_lines(found: FileBlame) -> None:
     """Print a blame as text. Each prompt is given once, under the lines."""
     sources = {id(source): source for source in found.sources}
     labels = {key: one_line(source.label, 26) for key, source in sources.items()}

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
+from oxide_tui.base.text import count, one_line
 from oxide_tui.cli.output import errors, fields, out
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import Refused, UsageError
@@ -10,9 +11,8 @@ from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Diff, FileDiff
 from oxide_tui.git.types.records import is_under
 from oxide_tui.git.types.review import ReviewFile, ReviewHunk
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import count, one_line
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 
 def review(options: Namespace) -> int | None:
@@ -29,7 +29,7 @@ def review(options: Namespace) -> int | None:
 
 
 @as_job
-async def _without_screen(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def _without_screen(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     git = workspace.git
     files = await stop.cancels(git.review.unread())
     hunks = [hunk for file in files for hunk in file.hunks]

@@ -4,19 +4,19 @@ import sys
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
+from oxide_tui.base.mentions import pictures_in
+from oxide_tui.base.text import did_you_mean
 from oxide_tui.cli.arguments import command_names
 from oxide_tui.cli.output import errors, fields, out
 from oxide_tui.cli.workspace import pictures_given, run_on, session_to_resume, workspace_for
 from oxide_tui.errors import UsageError
-from oxide_tui.mentions import pictures_in
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import did_you_mean
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import Template
-    from oxide_tui.session.catalog import SessionInfo
+    from oxide_tui.agent.extensions.library import PromptTemplate
     from oxide_tui.session.events import TurnEnded
+    from oxide_tui.session.storage.catalog import SessionInfo
 
 _MOST_PIPED = 4_000_001
 
@@ -38,14 +38,16 @@ def _piped() -> str:
     return sys.stdin.buffer.read(_MOST_PIPED).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
-async def _turn(options: Namespace, workspace: Workspace, stop: Stop, prompt: str) -> int:
-    from oxide_tui.cli.batch import Batch, turn_status
+async def _turn(options: Namespace, workspace: OpenWorkspace, stop: StopSignal, prompt: str) -> int:
+    from oxide_tui.cli.batch import BatchPrinter, turn_status
 
     pictures = pictures_given(options)
     if options.prompt != "-":  # what is piped in may be anyone's text
         pictures += pictures_in(prompt, workspace.location.workspace)
-    template = await stop.cancels(_called(workspace, prompt)) if options.prompt.startswith("/") else None
-    view = Batch(workspace, quiet=options.json)
+    template = (
+        await stop.cancels(_called_template(workspace, prompt)) if options.prompt.startswith("/") else None
+    )
+    view = BatchPrinter(workspace, quiet=options.json)
     session = workspace.open(session_to_resume(options, workspace))
     ended = await session.run_turn(stop, prompt, plan="plan" in options, pictures=pictures, template=template)
     if options.json:
@@ -53,7 +55,7 @@ async def _turn(options: Namespace, workspace: Workspace, stop: Stop, prompt: st
     return turn_status(ended)
 
 
-async def _called(workspace: Workspace, prompt: str) -> "Template | None":
+async def _called_template(workspace: OpenWorkspace, prompt: str) -> "PromptTemplate | None":
     """Return the skill or command that a `/NAME` prompt calls, if any.
 
     A prompt such as `/tmp is full` calls nothing, and is sent as it is.

@@ -6,22 +6,22 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from oxide_tui.base.text import age, count, timestamp
 from oxide_tui.cli import event_loop
 from oxide_tui.cli.output import errors, out
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import open_folder
 from oxide_tui.git.types.attached import AttachedConversation
 from oxide_tui.session import attached_sessions
-from oxide_tui.session.catalog import Catalog, SessionInfo
-from oxide_tui.text import age, count, timestamp
+from oxide_tui.session.storage.catalog import SessionCatalog, SessionInfo
 
 T = TypeVar("T")
 
 
-def _catalog(options: Namespace) -> Catalog:
-    return Catalog(open_folder(options.folder).repository)
+def _catalog(options: Namespace) -> SessionCatalog:
+    return SessionCatalog(open_folder(options.folder).repository)
 
 
 def _ask(options: Namespace, job: Callable[[GitContext], Awaitable[T]]) -> T:
@@ -29,7 +29,7 @@ def _ask(options: Namespace, job: Callable[[GitContext], Awaitable[T]]) -> T:
     location = open_folder(options.folder)
 
     async def run() -> T:
-        git = GitContext(location, Config(location.root, location.repository))
+        git = GitContext(location, LayeredConfig(location.root, location.repository))
         try:
             return await job(git)
         finally:

@@ -6,17 +6,17 @@ from typing import Literal, get_args, get_origin
 from oxide_tui.cli.arguments import parser
 from oxide_tui.cli.output import errors, out
 from oxide_tui.cli.workspace import workspace_for
-from oxide_tui.config import SETTINGS, Config
+from oxide_tui.config import SETTINGS, LayeredConfig
 from oxide_tui.config.files import files_of, write_setting
 from oxide_tui.config.layers import DEFAULT, override_note
-from oxide_tui.config.table import Setting
+from oxide_tui.config.table import SettingDefinition
 from oxide_tui.config.values import as_toml, check, from_text, lookup
 from oxide_tui.errors import Refused
 from oxide_tui.git.opening import open_folder
-from oxide_tui.git.storage.identity import mark
+from oxide_tui.git.storage.identity import write_identity_files
 
 
-def _config(options: Namespace) -> Config:
+def _config(options: Namespace) -> LayeredConfig:
     config = workspace_for(options, batch=False).config
     for warning in config.warnings:
         errors.line(warning, "yellow")
@@ -60,12 +60,12 @@ def put(options: Namespace) -> None:
     if options.project and not (setting.project or setting.proposed):
         raise Refused(f"A repository's own file may not set `{options.key}`. Use --repo.")
     write_setting(file, options.key, value)
-    mark(location)
+    write_identity_files(location)
     out.line(f"Set {options.key} = {as_toml(value)} in {file}.{override_note(options.key)}")
 
 
 def reference_table() -> str:
-    def row(setting: Setting) -> str:
+    def row(setting: SettingDefinition) -> str:
         choices = get_args(setting.type) if get_origin(setting.type) is Literal else ()
         meaning = setting.meaning + (
             f" One of {', '.join(f'`{each}`' for each in choices)}." if choices else ""

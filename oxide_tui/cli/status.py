@@ -4,18 +4,18 @@ from argparse import Namespace
 
 from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.attach.status import is_attached
+from oxide_tui.base.text import age, count, one_line
 from oxide_tui.calls import spool
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import run_on, workspace_for
-from oxide_tui.session.stop import Stop
-from oxide_tui.text import age, count, one_line
+from oxide_tui.session.control.stop import StopSignal
 
 
 def status(options: Namespace) -> int:
     workspace = workspace_for(options)
     git, is_on = workspace.git, workspace.config.settings.attach.record
 
-    async def show(stop: Stop) -> None:
+    async def show(stop: StopSignal) -> None:
         turns = [turn for turn in await stop.cancels(git.turns()) if turn.kind == "turn"]
         files = await stop.cancels(git.review.unread())
         hunks = sum(len(file.hunks) for file in files)

@@ -7,69 +7,71 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import asdict, replace
 
+from oxide_tui.base.text import one_line, some
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import Interrupted, Refused
 from oxide_tui.git.types.drafts import StepOptions
-from oxide_tui.git.types.patch import Pick
-from oxide_tui.git.types.views import Plan
-from oxide_tui.session.signals import handling
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import one_line, some
+from oxide_tui.git.types.patch import DiffSelection
+from oxide_tui.git.types.views import StepPlan
+from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 
 @as_job
-async def undo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def undo(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     git, chosen = workspace.git, _choices(options, workspace)
     chosen = await _ask_about_uncertain(
         options, chosen, lambda: git.plan_undo(options.turn, dry_run=True, options=chosen)
     )
     if options.dry_run:
-        await take(options, workspace, stop, git.plan_undo(options.turn, dry_run=True, options=chosen))
+        await apply_or_preview(
+            options, workspace, stop, git.plan_undo(options.turn, dry_run=True, options=chosen)
+        )
     else:
         _show(options, await git.undo(options.turn, **asdict(chosen)))
 
 
 @as_job
-async def redo(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    await take(options, workspace, stop, workspace.git.plan_redo())
+async def redo(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    await apply_or_preview(options, workspace, stop, workspace.git.plan_redo())
 
 
 @as_job
-async def rewind(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def rewind(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     git, chosen = workspace.git, _choices(options, workspace)
     chosen = await _ask_about_uncertain(options, chosen, lambda: git.plan_rewind(options.turn, chosen))
-    await take(options, workspace, stop, git.plan_rewind(options.turn, chosen))
+    await apply_or_preview(options, workspace, stop, git.plan_rewind(options.turn, chosen))
 
 
 @as_job
-async def revert(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    pick = None if options.file is None else Pick(workspace.location.from_root(options.file))
+async def revert(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    pick = None if options.file is None else DiffSelection(workspace.location.from_root(options.file))
     target = await workspace.git.resolve(options.turn)
-    await take(
+    await apply_or_preview(
         options, workspace, stop, workspace.git.plan_revert(target, pick, _choices(options, workspace))
     )
 
 
 @as_job
-async def squash(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    from oxide_tui.cli.batch import Batch
+async def squash(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    from oxide_tui.cli.batch import BatchPrinter
 
-    Batch(workspace)
+    BatchPrinter(workspace)
     message = options.message.strip()
     planner = workspace.git if message or options.dry_run else workspace.open()
     planning = planner.plan_squash(options.turn, include_mine=options.include_mine)
-    await take(options, workspace, stop, planning, message)
+    await apply_or_preview(options, workspace, stop, planning, message)
 
 
-def _choices(options: Namespace, workspace: Workspace) -> StepOptions:
+def _choices(options: Namespace, workspace: OpenWorkspace) -> StepOptions:
     skip = tuple(map(workspace.location.path_for_log, options.skip))
     return StepOptions(getattr(options, "restore_uncertain", False), options.force, skip)
 
 
 async def _ask_about_uncertain(
-    options: Namespace, chosen: StepOptions, plan: Callable[[], Awaitable[Plan]]
+    options: Namespace, chosen: StepOptions, plan: Callable[[], Awaitable[StepPlan]]
 ) -> StepOptions:
     """On a terminal, let the user say whether to take back the changes that may be theirs."""
     if (
@@ -96,18 +98,22 @@ def _interrupt(_: int) -> None:
     raise Interrupted
 
 
-async def take(
-    options: Namespace, workspace: Workspace, stop: Stop, planning: Awaitable[Plan], message: str = ""
-) -> Plan:
+async def apply_or_preview(
+    options: Namespace,
+    workspace: OpenWorkspace,
+    stop: StopSignal,
+    planning: Awaitable[StepPlan],
+    message: str = "",
+) -> StepPlan:
     git, plan = workspace.git, await stop.cancels(planning)
     if options.dry_run:
         _show(options, plan)
         return plan
     if plan.action == "land":
-        from oxide_tui.session.approvals import Approvals
-        from oxide_tui.session.tree_checks import TreeChecker, apply_plan
+        from oxide_tui.session.commits.tree_checks import TreeChecker, apply_plan
+        from oxide_tui.session.control.approvals import ApprovalGate
 
-        approvals = Approvals(workspace.questions, workspace.config)
+        approvals = ApprovalGate(workspace.questions, workspace.config)
         checker = TreeChecker(git, workspace.config, approvals, workspace.updates.tell)
         notes = await apply_plan(git, checker, stop, plan, message, restore_uncertain=False)
     else:
@@ -117,7 +123,7 @@ async def take(
     return plan
 
 
-def _show(options: Namespace, plan: Plan, notes: Sequence[str] = ()) -> None:
+def _show(options: Namespace, plan: StepPlan, notes: Sequence[str] = ()) -> None:
     result = "only in part, see below" if plan.uncertain or plan.left else "done"
     out.line(f"{plan.title}: {'a dry run, nothing was changed' if options.dry_run else result}.", "bold")
     out.table(

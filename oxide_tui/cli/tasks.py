@@ -3,20 +3,20 @@
 from argparse import Namespace
 from collections.abc import Iterable
 
+from oxide_tui.base.text import some
 from oxide_tui.cli.output import fields, out
 from oxide_tui.cli.paging import paged
 from oxide_tui.cli.workspace import as_job, flags, run_on, start_task, with_git
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.tasks import TaskInfo
-from oxide_tui.session.stop import Stop, see_through
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import some
+from oxide_tui.session.control.stop import StopSignal, run_to_completion
+from oxide_tui.session.workspace import OpenWorkspace
 
 _STYLES = {"working": "cyan", "ready": "green", "conflict": "red", "missing": "red"}
 
 
 @as_job
-async def start(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def start(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     out.line(str((await start_task(workspace, stop, options.name, options.clean)).path))
 
 
@@ -58,27 +58,27 @@ async def diff(options: Namespace, git: GitContext) -> None:
 
 
 @as_job
-async def land(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    from oxide_tui.cli.batch import Batch
-    from oxide_tui.cli.steps import take
+async def land(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    from oxide_tui.cli.batch import BatchPrinter
+    from oxide_tui.cli.steps import apply_or_preview
 
-    Batch(workspace)
+    BatchPrinter(workspace)
     message = options.message.strip()
     squash = options.squash or bool(message)
     planning = workspace.git.tasks.plan_land(options.name, squash=squash, commit=not options.no_commit)
-    await take(options, workspace, stop, planning, message)
+    await apply_or_preview(options, workspace, stop, planning, message)
     if not options.dry_run:
         out.line(f"`oxide undo` takes it back. The task stays until `oxide task drop {options.name}`.", "dim")
 
 
 def sync(options: Namespace) -> int:
     from oxide_tui.cli.run import run
-    from oxide_tui.cli.steps import take
+    from oxide_tui.cli.steps import apply_or_preview
 
-    workspace, requests = Workspace(options.folder, flags(options), batch=True), []
+    workspace, requests = OpenWorkspace(options.folder, flags(options), batch=True), []
 
-    async def job(stop: Stop) -> None:
-        plan = await take(options, workspace, stop, workspace.git.tasks.plan_sync(options.name))
+    async def job(stop: StopSignal) -> None:
+        plan = await apply_or_preview(options, workspace, stop, workspace.git.tasks.plan_sync(options.name))
         requests.append("" if options.dry_run else plan.prompt)
 
     run_on(workspace, job)
@@ -91,12 +91,12 @@ def sync(options: Namespace) -> int:
 
 
 @as_job
-async def drop(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    notes = await see_through(workspace.git.tasks.drop(options.name))
+async def drop(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    notes = await run_to_completion(workspace.git.tasks.drop(options.name))
     out.line(" ".join((f"Dropped task {options.name}.", *notes)))
 
 
 @as_job
-async def restore(options: Namespace, workspace: Workspace, stop: Stop) -> None:
-    task = await see_through(workspace.git.tasks.restore(options.name, earlier=options.earlier))
+async def restore(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
+    task = await run_to_completion(workspace.git.tasks.restore(options.name, earlier=options.earlier))
     out.line(" ".join((f"Restored task {task.name} in {task.path}.", *task.notes)))

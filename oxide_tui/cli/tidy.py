@@ -9,18 +9,18 @@ from pathlib import Path
 
 import msgspec
 
-from oxide_tui.cli.batch import Batch
+from oxide_tui.base.text import count, one_line, some
+from oxide_tui.cli.batch import BatchPrinter
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import Refused, UsageError
 from oxide_tui.git.rewriting import patches
-from oxide_tui.git.rewriting.changes import Change
+from oxide_tui.git.rewriting.changes import MovableChange
 from oxide_tui.git.rewriting.work import BranchWork
 from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
-from oxide_tui.git.types.views import Plan
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import count, one_line, some
+from oxide_tui.git.types.views import StepPlan
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 _LONGEST_PLAN = 200_000_000
 _MOST_PROMPTS = 10
@@ -32,13 +32,13 @@ class _PlanFile(msgspec.Struct):
 
 
 @as_job
-async def tidy(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def tidy(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     scope = TidyScope(options.base, options.session or "", options.new_branch or "")
     tidier = workspace.open().tidier()
     if options.interactive:
         await _edit_on_screen(options, workspace, stop, scope)
         return
-    Batch(workspace)
+    BatchPrinter(workspace)
     if options.plan_file:
         outlines = _read_plan(options.plan_file)
         work = await stop.cancels(workspace.git.read_work(scope))
@@ -55,7 +55,9 @@ async def tidy(options: Namespace, workspace: Workspace, stop: Stop) -> None:
         _show(plan, dry_run=options.dry_run)
 
 
-async def _edit_on_screen(options: Namespace, workspace: Workspace, stop: Stop, scope: TidyScope) -> None:
+async def _edit_on_screen(
+    options: Namespace, workspace: OpenWorkspace, stop: StopSignal, scope: TidyScope
+) -> None:
     if options.plan_file or options.json or options.dry_run:
         raise UsageError("-i opens a screen, so it does not go with --plan, --json or --dry-run.")
     if not (out.is_terminal and sys.stdin and sys.stdin.isatty()):
@@ -91,7 +93,7 @@ def _read_plan(name: str) -> list[CommitOutline]:
 
 
 def _show_json(work: BranchWork, outlines: Sequence[CommitOutline], notes: Sequence[str]) -> None:
-    def facts(change: Change) -> dict[str, object]:
+    def facts(change: MovableChange) -> dict[str, object]:
         turn = work.operations[change.turns[0]] if change.turns else None
         return {
             "id": change.id,
@@ -110,7 +112,7 @@ def _show_json(work: BranchWork, outlines: Sequence[CommitOutline], notes: Seque
     )
 
 
-def _show(plan: Plan, *, dry_run: bool) -> None:
+def _show(plan: StepPlan, *, dry_run: bool) -> None:
     state = "the commits are as proposed already" if not plan.step else "done"
     out.line(f"{plan.title}: {'a dry run, nothing was changed' if dry_run and plan.step else state}.", "bold")
     for number, commit in enumerate(plan.commits, 1):

@@ -4,14 +4,14 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
+from oxide_tui.base.text import age, one_line, timestamp, visible_name
 from oxide_tui.cli.output import errors, fields, out
-from oxide_tui.cli.steps import take
+from oxide_tui.cli.steps import apply_or_preview
 from oxide_tui.cli.workspace import as_job, with_git
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import age, one_line, timestamp, visible_name
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 
 @with_git
@@ -43,6 +43,6 @@ async def show(options: Namespace, git: GitContext) -> None:
 
 
 @as_job
-async def restore(options: Namespace, workspace: Workspace, stop: Stop) -> None:
+async def restore(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
     paths = [workspace.location.path_for_log(name) for name in options.paths]
-    await take(options, workspace, stop, workspace.git.plan_restore(options.when, paths))
+    await apply_or_preview(options, workspace, stop, workspace.git.plan_restore(options.when, paths))

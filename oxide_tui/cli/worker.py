@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from oxide_tui import background
 from oxide_tui.cli.output import out
 from oxide_tui.llm.child import warm_address
+from oxide_tui.system import background
 
 _ROLES = {
     "model": "keeps litellm loaded",

@@ -16,12 +16,12 @@ from oxide_tui.config.values import from_text
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import remake_if_removed
-from oxide_tui.git.types.tasks import Opened
-from oxide_tui.session import tasks
-from oxide_tui.session.jobs import Work
-from oxide_tui.session.signals import handling
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.git.types.tasks import OpenedTask
+from oxide_tui.session.commands import tasks
+from oxide_tui.session.control.jobs import Work
+from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 
 Status = Awaitable[int | None]
 _STARTS_A_TASK = ("run:run", "app:open_app", "wrap:wrap")  # the commands whose `--task` may name a new one
@@ -39,30 +39,30 @@ def flags(options: Namespace) -> dict[str, Any]:
     return ({"agent": ""} if "model" in found else {}) | found
 
 
-def workspace_for(options: Namespace, *, batch: bool = True) -> Workspace:
+def workspace_for(options: Namespace, *, batch: bool = True) -> OpenWorkspace:
     if "task" in options:
         return _workspace_in_task(options, batch=batch)
     if options.handler.rpartition(":")[2] in ("undo", "rewind", "revert", "log"):
         remake_if_removed(options.folder)
-    return Workspace(options.folder, flags(options), batch=batch)
+    return OpenWorkspace(options.folder, flags(options), batch=batch)
 
 
-def _workspace_in_task(options: Namespace, *, batch: bool) -> Workspace:
-    home, found = Workspace(options.folder, flags(options), batch=True), list[Opened]()
+def _workspace_in_task(options: Namespace, *, batch: bool) -> OpenWorkspace:
+    home, found = OpenWorkspace(options.folder, flags(options), batch=True), list[OpenedTask]()
 
-    async def enter(stop: Stop) -> None:
+    async def enter(stop: StopSignal) -> None:
         ask = home.git.tasks.find if options.handler in _STARTS_A_TASK else home.git.tasks.get
         found.append(await ask(options.task) or await start_task(home, stop, options.task, clean=False))
 
     run_on(home, enter)
-    return Workspace(tasks.folder_in(home, found[0]), tasks.flags_in_task(flags(options)), batch=batch)
+    return OpenWorkspace(tasks.folder_in(home, found[0]), tasks.flags_in_task(flags(options)), batch=batch)
 
 
-async def start_task(workspace: Workspace, stop: Stop, name: str, clean: bool) -> Opened:
+async def start_task(workspace: OpenWorkspace, stop: StopSignal, name: str, clean: bool) -> OpenedTask:
     if workspace.config.settings.tasks.setup or workspace.config.proposed:
-        from oxide_tui.cli.batch import Batch
+        from oxide_tui.cli.batch import BatchPrinter
 
-        Batch(workspace)
+        BatchPrinter(workspace)
     task = await tasks.start(workspace, stop, name, clean=clean)
     errors.line(f"Started task {task.name}, on the branch {task.branch}.", "bold")
     for note in task.notes:
@@ -83,20 +83,20 @@ def pictures_given(options: Namespace) -> list[str]:
     return paths
 
 
-def session_to_resume(options: Namespace, workspace: Workspace) -> str | None:
+def session_to_resume(options: Namespace, workspace: OpenWorkspace) -> str | None:
     if "resume" not in options and "newest" not in options:
         return None
-    from oxide_tui.session.catalog import Catalog
+    from oxide_tui.session.storage.catalog import SessionCatalog
 
-    catalog = Catalog(workspace.location.repository)
+    catalog = SessionCatalog(workspace.location.repository)
     wanted = options.resume if "resume" in options else catalog.to_continue(workspace.location.root)
     return catalog.resumable(wanted).id
 
 
-def run_on(workspace: Workspace, work: Work[int | None], *, recover: bool = True) -> int:
+def run_on(workspace: OpenWorkspace, work: Work[int | None], *, recover: bool = True) -> int:
     """Say what start-up found, do the work as the workspace's job, and close. A signal stops the job."""
 
-    async def job(stop: Stop) -> int:
+    async def job(stop: StopSignal) -> int:
         found = await stop.cancels(workspace.git.recover()) if recover else ()
         for note in (*workspace.config.warnings, *found):
             errors.line(note, "yellow")
@@ -111,7 +111,7 @@ def run_on(workspace: Workspace, work: Work[int | None], *, recover: bool = True
     return event_loop.run(whole())
 
 
-def as_job(command: Callable[[Namespace, Workspace, Stop], Status]) -> Callable[[Namespace], int]:
+def as_job(command: Callable[[Namespace, OpenWorkspace, StopSignal], Status]) -> Callable[[Namespace], int]:
     def handler(options: Namespace) -> int:
         workspace = workspace_for(options)
         return run_on(workspace, lambda stop: command(options, workspace, stop))

@@ -12,22 +12,22 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from oxide_tui.agent.commands.keeper import adopt_orphans, children
-from oxide_tui.cli.batch import Batch, turn_status
+from oxide_tui.cli.batch import BatchPrinter, turn_status
 from oxide_tui.cli.output import errors
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import UsageError
+from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.stop import StopSignal, run_to_completion
 from oxide_tui.session.events import Progress
-from oxide_tui.session.host import TurnHost
-from oxide_tui.session.signals import handling
-from oxide_tui.session.stop import Stop, see_through
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.session.turns.host import TurnHost
+from oxide_tui.session.workspace import OpenWorkspace
 
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 _GRACE_SECONDS = 2
 
 
 @as_job
-async def wrap(options: Namespace, workspace: Workspace, stop: Stop) -> int:
+async def wrap(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> int:
     program = options.program[1:] if options.program[:1] == ["--"] else options.program
     if not (program and program[0]):
         raise UsageError("Name the program to run, as in `oxide wrap -- ruff format .`")
@@ -45,7 +45,7 @@ async def wrap(options: Namespace, workspace: Workspace, stop: Stop) -> int:
         return f"{program[0]} exited with status {status}." if status else None
 
     with ExitStack() as until_the_commit:
-        Batch(workspace)
+        BatchPrinter(workspace)
         workspace.updates.add(lambda event: until_the_commit.close() if isinstance(event, Progress) else None)
         ended = await workspace.open().record(stop, shlex.join(program), Path(program[0]).name, run)
     return status or turn_status(ended)
@@ -78,7 +78,7 @@ async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bo
     try:
         process = subprocess.Popen(program, cwd=folder, env=environment, close_fds=False)
         with handling(pass_on, signal.SIGTERM, signal.SIGHUP):
-            return await see_through(asyncio.to_thread(wait), pass_on)
+            return await run_to_completion(asyncio.to_thread(wait), pass_on)
     except OSError as error:
         errors.line(f"Cannot run {program[0]}: {error.strerror}. Check its name and your PATH.", "red")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN

@@ -6,7 +6,7 @@ from pathlib import Path
 from oxide_tui.config.folders import folder_for, write_private
 
 
-class Agreements:
+class AgreementStore:
     """Stores the user's agreements. Each holds for one text under one name, in all of the worktrees."""
 
     def __init__(self, repository: Path) -> None:

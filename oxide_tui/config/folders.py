@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path, user_config_path, user_data_path
 
-from oxide_tui import places
+from oxide_tui.base import places
 from oxide_tui.errors import OxideError
 
 

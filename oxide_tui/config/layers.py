@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from oxide_tui.base.listeners import ListenerList
 from oxide_tui.config import rules, values
-from oxide_tui.config.agreements import Agreements
+from oxide_tui.config.agreements import AgreementStore
 from oxide_tui.config.files import PROJECT_FILE, files_of, read_settings, write_setting
 from oxide_tui.config.folders import stamp
 from oxide_tui.config.table import SETTINGS, Settings, build
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.listeners import Listeners
 
 DEFAULT, SWITCH, SESSION = "default", "this repository's switch", "this session"
 _MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True)
-class _Resolved:
+class _ResolvedSettings:
     settings: Settings
     values: dict[str, Any]
     sources: dict[str, str]
@@ -27,7 +27,7 @@ class _Resolved:
     proposed: dict[str, str]
 
 
-class Config:
+class LayeredConfig:
     """The settings in force, merged from all their sources.
 
     Later wins: defaults, config.toml, .oxide.toml, stored switches, variables, flags, this session. Lists of
@@ -41,8 +41,8 @@ class Config:
         self, root: Path, repository: Path, flags: Mapping[str, Any] | None = None, *, batch: bool = False
     ) -> None:
         self.user_file, self.project_file, self.switches_file = files_of(root, repository)
-        self.agreements = Agreements(repository)
-        self.changes: Listeners[[]] = Listeners()
+        self.agreements = AgreementStore(repository)
+        self.changes: ListenerList[[]] = ListenerList()
         self._batch = batch
         self.flags = dict(flags or {})
         self._session: dict[str, Any] = {}
@@ -134,11 +134,11 @@ class Config:
         files = self.user_file, self.project_file, self.switches_file, self.agreements.folder
         return [stamp(file) for file in files]
 
-    def _resolve(self) -> _Resolved:
+    def _resolve(self) -> _ResolvedSettings:
         found = {key: setting.default for key, setting in SETTINGS.items()}
         found["commit.auto"] = not self._batch
         sources = dict.fromkeys(SETTINGS, DEFAULT)
-        from_project, warnings = _taken_from(self.project_file)
+        from_project, warnings = _project_settings(self.project_file)
         proposed: dict[str, str] = {}
 
         def lay(key: str, value: Any, source: str) -> None:
@@ -169,7 +169,7 @@ class Config:
                 lay(key, value, "the command line")
         for key, value in self._session.items():
             lay(key, value, SESSION)
-        return _Resolved(build(found), found, sources, tuple(warnings[:_MOST_WARNINGS]), proposed)
+        return _ResolvedSettings(build(found), found, sources, tuple(warnings[:_MOST_WARNINGS]), proposed)
 
 
 def override_note(key: str) -> str:
@@ -186,7 +186,7 @@ def _checked(file: Path) -> Iterator[tuple[str, Any]]:
             raise OxideError(str(error)) from error  # the command was used rightly; the file is wrong
 
 
-def _taken_from(file: Path) -> tuple[list[tuple[str, Any]], list[str]]:
+def _project_settings(file: Path) -> tuple[list[tuple[str, Any]], list[str]]:
     """Read the settings that a repository's file is allowed to set, and warnings about the rest.
 
     Anyone may write that file, so a mistake in it must not block an undo.

@@ -19,7 +19,7 @@ def _setting(
 
 
 @dataclass(frozen=True)
-class Commit:
+class CommitSettings:
     auto: bool = _setting(
         True, "Commit each turn. Unless set, it is on in the app and off in `run` and `wrap`."
     )
@@ -59,7 +59,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Attribution:
+class AttributionSettings:
     author: bool = _setting(True, "Put ` (openoxide)` after the author's name.", project=True)
     committer: bool = _setting(True, "Put ` (openoxide)` after the committer's name.", project=True)
     co_authored_by: bool = _setting(
@@ -73,24 +73,24 @@ class Attribution:
 
 
 @dataclass(frozen=True)
-class Push:
+class PushSettings:
     auto: bool = _setting(False, "Run a plain `git push` after each turn's commit.")
     timeout: float = _setting(60, "Seconds that a push may take.")
 
 
 @dataclass(frozen=True)
-class Git:
+class GitSettings:
     timeout: float = _setting(60, "Seconds that any other git call may take.")
 
 
 @dataclass(frozen=True)
-class Commands:
+class CommandSettings:
     allow: bool = _setting(False, "Run the model's commands without asking.")
     timeout: float = _setting(120, "Seconds that a command may take when the model names no limit.")
 
 
 @dataclass(frozen=True)
-class Permissions:
+class PermissionSettings:
     allow: tuple[str, ...] = _setting(
         (), "Rules for what needs no approval, such as `run_command(pytest *)`."
     )
@@ -99,14 +99,14 @@ class Permissions:
 
 
 @dataclass(frozen=True)
-class Checks:
+class CheckSettings:
     command: str = _setting("", "Tests or a linter that a turn's edits have to pass.", proposed=True)
     rounds: int = _setting(3, "How often a failed check goes back to the model.")
     timeout: float = _setting(600, "Seconds that the check may take.")
 
 
 @dataclass(frozen=True)
-class Tools:
+class ToolSettings:
     edit_format: Literal["auto", "replace", "patch"] = _setting(
         "auto",
         "`replace` offers `edit_file`, `patch` offers `apply_patch`; `auto` is `patch` for GPT models.",
@@ -114,19 +114,19 @@ class Tools:
 
 
 @dataclass(frozen=True)
-class Tasks:
+class TaskSettings:
     setup: str = _setting("", "A command that runs in each new task, in the sandbox.", proposed=True)
 
 
 @dataclass(frozen=True)
-class Sandbox:
+class SandboxSettings:
     enabled: bool = _setting(True, "Run the model's commands under bubblewrap.")
     network: bool = _setting(False, "Let sandboxed commands use the network.")
     writable: tuple[str, ...] = _setting((), "More folders that sandboxed commands may write.")
 
 
 @dataclass(frozen=True)
-class Limits:
+class LimitSettings:
     steps: int = _setting(100, "Model replies in one turn before it is stopped.")
     cost: float = _setting(0, "US dollars after which a turn asks the model no more; 0 for no limit.")
     context: int = _setting(0, "The model's context size in tokens; 0 takes it from litellm's table.")
@@ -135,24 +135,24 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Store:
+class StoreSettings:
     max_days: float = _setting(30, "Snapshots older than this are pruned.")
     max_megabytes: float = _setting(2048, "The oldest snapshots of a worktree are pruned past this size.")
     ignored: bool = _setting(True, "Keep ignored and large files through a command, so that undo has them.")
 
 
 @dataclass(frozen=True)
-class Attach:
+class AttachSettings:
     record: bool = _setting(True, "Record the turns of agents that `oxide attach` has given hooks.")
 
 
 @dataclass(frozen=True)
-class Worker:
+class WorkerSettings:
     keep_warm: float = _setting(600, "Idle seconds after which a background process ends; 0 keeps none.")
 
 
 @dataclass(frozen=True)
-class Ui:
+class UiSettings:
     theme: Literal["dark", "light"] = _setting("dark", "The colour theme.")
     bell: bool = _setting(
         True, "Ring the bell when a long turn ends or needs you, if the app is not in focus."
@@ -172,25 +172,25 @@ class Settings:
     agent: str = _setting("", "A hosted agent to use in place of the built-in one.")
     agents: Mapping[str, str] = _setting({}, "Hosted agents: a command line for each name.")
     keys: Mapping[str, str] = _setting({}, "The app's keys, by each action's command: see [keys](keys.md).")
-    commit: Commit = field(default_factory=Commit)
-    attribution: Attribution = field(default_factory=Attribution)
-    push: Push = field(default_factory=Push)
-    git: Git = field(default_factory=Git)
-    commands: Commands = field(default_factory=Commands)
-    permissions: Permissions = field(default_factory=Permissions)
-    checks: Checks = field(default_factory=Checks)
-    tools: Tools = field(default_factory=Tools)
-    tasks: Tasks = field(default_factory=Tasks)
-    sandbox: Sandbox = field(default_factory=Sandbox)
-    limits: Limits = field(default_factory=Limits)
-    store: Store = field(default_factory=Store)
-    attach: Attach = field(default_factory=Attach)
-    worker: Worker = field(default_factory=Worker)
-    ui: Ui = field(default_factory=Ui)
+    commit: CommitSettings = field(default_factory=CommitSettings)
+    attribution: AttributionSettings = field(default_factory=AttributionSettings)
+    push: PushSettings = field(default_factory=PushSettings)
+    git: GitSettings = field(default_factory=GitSettings)
+    commands: CommandSettings = field(default_factory=CommandSettings)
+    permissions: PermissionSettings = field(default_factory=PermissionSettings)
+    checks: CheckSettings = field(default_factory=CheckSettings)
+    tools: ToolSettings = field(default_factory=ToolSettings)
+    tasks: TaskSettings = field(default_factory=TaskSettings)
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    limits: LimitSettings = field(default_factory=LimitSettings)
+    store: StoreSettings = field(default_factory=StoreSettings)
+    attach: AttachSettings = field(default_factory=AttachSettings)
+    worker: WorkerSettings = field(default_factory=WorkerSettings)
+    ui: UiSettings = field(default_factory=UiSettings)
 
 
 @dataclass(frozen=True)
-class Setting:
+class SettingDefinition:
     key: str
     type: Any
     default: Any
@@ -200,7 +200,7 @@ class Setting:
     proposed: bool
 
 
-def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Setting]:
+def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[SettingDefinition]:
     for entry in entries:
         key = prefix + entry.name
         if is_dataclass(entry.type):
@@ -208,7 +208,7 @@ def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[Set
         else:
             about = dict(entry.metadata)
             about["variable"] = about["variable"] or "OXIDE_" + key.upper().replace(".", "_")
-            yield Setting(key, entry.type, cast(Any, entry.default_factory)(), **about)
+            yield SettingDefinition(key, entry.type, cast(Any, entry.default_factory)(), **about)
 
 
 SETTINGS = {setting.key: setting for setting in _describe(fields(Settings))}

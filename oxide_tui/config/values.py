@@ -7,10 +7,10 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args, get_origin
 
+from oxide_tui.base.text import nearest, one_line
 from oxide_tui.config import rules
-from oxide_tui.config.table import SETTINGS, SUBJECT_FIELDS, Setting
+from oxide_tui.config.table import SETTINGS, SUBJECT_FIELDS, SettingDefinition
 from oxide_tui.errors import UsageError
-from oxide_tui.text import nearest, one_line
 
 _SWITCH_WORDS = {"on": True, "yes": True, "1": True, "true": True} | dict.fromkeys(
     ("off", "no", "0", "false"), False
@@ -24,7 +24,7 @@ _KEY_IN_NAME = (
 )
 
 
-def lookup(key: str, source: str) -> tuple[Setting, str]:
+def lookup(key: str, source: str) -> tuple[SettingDefinition, str]:
     """Find the setting that `key` names, and the name inside it when it is a table (`agents.NAME`)."""
     if key in SETTINGS:
         return SETTINGS[key], ""
@@ -81,16 +81,16 @@ def refuse_key_as_name(key: str, value: Any) -> None:
     """Raise if a provider's key was pasted in place of a model's name, which is stored and shown."""
     if key not in ("model", "weak_model", "agent") or not isinstance(value, str):
         return
-    from oxide_tui.secrets import well_known
+    from oxide_tui.secrets.secret_patterns import find_known_secrets
 
-    if well_known(value.encode(errors="replace")) or re.search(_KEY_IN_NAME, value):
+    if find_known_secrets(value.encode(errors="replace")) or re.search(_KEY_IN_NAME, value):
         raise UsageError(
             f"That looks like a key, so it was not taken as the {key.replace('_', ' ')}. "
             "Give a key to /setup or `oxide auth set PROVIDER`."
         )
 
 
-def _unmet(setting: Setting, value: Any) -> str:
+def _unmet(setting: SettingDefinition, value: Any) -> str:
     """Describe what the value has to be, or return "" if it is valid."""
     kind = get_origin(setting.type) or setting.type
     if kind is Literal:
@@ -122,7 +122,7 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str) and not re.search("[\0\ud800-\udfff]", value)
 
 
-def _unmet_number(setting: Setting, value: Any) -> str:
+def _unmet_number(setting: SettingDefinition, value: Any) -> str:
     whole = setting.type is int
     is_number = type(value) is int or (type(value) is float and not whole)
     if setting.key.endswith("timeout"):

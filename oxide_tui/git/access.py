@@ -10,37 +10,37 @@ from contextlib import asynccontextmanager
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from oxide_tui.config import Config
+from oxide_tui.base.listeners import ListenerList
+from oxide_tui.base.places import is_read_only, state_folder
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import Refused
-from oxide_tui.git.program.location import Location
-from oxide_tui.listeners import Listeners
-from oxide_tui.places import is_read_only, state_folder
+from oxide_tui.git.program.location import RepositoryLocation
 
 if TYPE_CHECKING:
+    from oxide_tui.base.stand_in import HookSandbox
     from oxide_tui.git.worktree import Worktree
-    from oxide_tui.stand_in import HookSandbox
 
 T = TypeVar("T")
 P = ParamSpec("P")
-A = TypeVar("A", bound="Access")
+A = TypeVar("A", bound="WorktreeAccess")
 Job = Callable[Concatenate[A, P], T]
 _WATCHER_PATIENCE = 5
 
 
-def looks(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
+def read_only(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
     """Make a read-only method async. It runs on a thread, takes no lock, and stores no copy of any file."""
 
     def run(context: A, /, *arguments: P.args, **options: P.kwargs) -> T:
         from oxide_tui.git.recording import following
 
-        following.before_looking(context._worktree)
+        following.follow_before_read(context._worktree)
         with context._worktree.looking():
             return job(context, *arguments, **options)
 
     return wraps(job)(lambda *arguments, **options: asyncio.to_thread(run, *arguments, **options))
 
 
-def changes(job: Job[A, P, T], *, in_view: bool = True) -> Job[A, P, Coroutine[Any, Any, T]]:
+def mutating(job: Job[A, P, T], *, in_view: bool = True) -> Job[A, P, Coroutine[Any, Any, T]]:
     @wraps(job)
     async def run(context: A, /, *arguments: P.args, **options: P.kwargs) -> T:
         return await context._locked(partial(job, context, *arguments, **options), in_view)
@@ -48,14 +48,14 @@ def changes(job: Job[A, P, T], *, in_view: bool = True) -> Job[A, P, Coroutine[A
     return run
 
 
-def plans(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
+def under_lock(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
     """Make a method async, under the write lock. It changes nothing in view, so panes are not refreshed."""
-    return changes(job, in_view=False)
+    return mutating(job, in_view=False)
 
 
 def reads(job: Job[A, P, T]) -> Job[A, P, Coroutine[Any, Any, T]]:
     """Bring the log up to date first, under the lock. Where the state is read-only, go by what it holds."""
-    locked, unlocked = plans(job), looks(job)
+    locked, unlocked = under_lock(job), read_only(job)
     return wraps(job)(
         lambda *words, **options: (unlocked if is_only_readable() else locked)(*words, **options)
     )
@@ -65,15 +65,17 @@ def is_only_readable() -> bool:
     return is_read_only(state_folder())
 
 
-class Access:
-    def __init__(self, location: Location, config: Config, hook_sandbox: HookSandbox | None = None) -> None:
+class WorktreeAccess:
+    def __init__(
+        self, location: RepositoryLocation, config: LayeredConfig, hook_sandbox: HookSandbox | None = None
+    ) -> None:
         self._hook_sandbox = hook_sandbox
         self.location = location
         self._config = config
         self._opened: Worktree | None = None
         self._opening = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "oxide-write")
-        self._subscribers: Listeners[[]] = Listeners()
+        self._subscribers: ListenerList[[]] = ListenerList()
         self._watchers: list[threading.Thread] = []
 
     async def close(self) -> None:
@@ -140,7 +142,7 @@ class Access:
                 )
             with self._worktree.changing():
                 if settled:
-                    recovery.settle(self._worktree)
+                    recovery.recover_and_catch_up(self._worktree)
                 try:
                     return job()
                 finally:

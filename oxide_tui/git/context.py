@@ -9,28 +9,28 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError
-from oxide_tui.git.access import changes, is_only_readable, looks, plans, reads
+from oxide_tui.git.access import is_only_readable, mutating, read_only, reads, under_lock
 from oxide_tui.git.opening import open_folder
 from oxide_tui.git.repository_access import RepositoryAccess
 from oxide_tui.git.rewriter_access import RewriterAccess
-from oxide_tui.git.turn import Turn
+from oxide_tui.git.turn import RunningTurn
 from oxide_tui.git.types.drafts import StepOptions
 
 if TYPE_CHECKING:
     from oxide_tui.git.plumbing.checkouts import ScratchCheckout
-    from oxide_tui.git.reading.changes import Detector
-    from oxide_tui.git.reading.outgoing import Divergence, OutgoingCommits
-    from oxide_tui.git.recording.recorder import Recorder
+    from oxide_tui.git.reading.changes import ChangeDetector
+    from oxide_tui.git.reading.outgoing import OutgoingCommits, UpstreamDivergence
+    from oxide_tui.git.recording.recorder import TurnRecorder
     from oxide_tui.git.review.face import WorktreeReview
-    from oxide_tui.git.tasks.face import Tasks
+    from oxide_tui.git.tasks.manager import TaskManager
     from oxide_tui.git.types import views
-    from oxide_tui.git.types.attached import Activity
+    from oxide_tui.git.types.attached import AgentActivity
     from oxide_tui.git.types.bisect import PastFiles
-    from oxide_tui.git.types.patch import Diff, Pick, Target
+    from oxide_tui.git.types.patch import Diff, DiffSelection, Target
 
-_AS_USUAL = StepOptions()
+_DEFAULT_OPTIONS = StepOptions()
 _POLL_SECONDS = 0.4
 _BRIEF_COMMAND = 1.0  # seconds; a command that is over by then is not worth a watcher
 
@@ -47,7 +47,7 @@ class GitContext(RewriterAccess, RepositoryAccess):
     async def open(cls, folder: str | Path = ".") -> Self:
         """Open `folder` with the user's settings, and recover from any crash."""
         location = await asyncio.to_thread(open_folder, folder)
-        context = cls(location, Config(location.root, location.repository))
+        context = cls(location, LayeredConfig(location.root, location.repository))
         await context.recover()
         return context
 
@@ -57,7 +57,7 @@ class GitContext(RewriterAccess, RepositoryAccess):
             return ()
         return await self._locked(self._start_up, settled=False) if await self._keeps_anything() else ()
 
-    @looks
+    @read_only
     def _keeps_anything(self) -> bool:
         repository = self._worktree.repository
         return self._worktree.folder.exists() or repository.exists() or (repository.folder / "tasks").exists()
@@ -72,10 +72,10 @@ class GitContext(RewriterAccess, RepositoryAccess):
         return notes
 
     @property
-    def tasks(self) -> Tasks:
-        from oxide_tui.git.tasks.face import Tasks
+    def tasks(self) -> TaskManager:
+        from oxide_tui.git.tasks.manager import TaskManager
 
-        return Tasks(self._worktree, self._locked)
+        return TaskManager(self._worktree, self._locked)
 
     @property
     def review(self) -> WorktreeReview:
@@ -83,7 +83,7 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return WorktreeReview(self._worktree, self._look, self._locked)
 
-    @looks
+    @read_only
     def _look(self, job: Callable[[], object]) -> object:
         return job()
 
@@ -100,27 +100,27 @@ class GitContext(RewriterAccess, RepositoryAccess):
                     self.publish()
                 await asyncio.sleep(_POLL_SECONDS)
 
-    @looks
-    def _detector(self, all_worktrees: bool) -> Detector:
-        from oxide_tui.git.reading.changes import Detector
+    @read_only
+    def _detector(self, all_worktrees: bool) -> ChangeDetector:
+        from oxide_tui.git.reading.changes import ChangeDetector
 
-        return Detector(self._worktree, all_worktrees)
+        return ChangeDetector(self._worktree, all_worktrees)
 
     # Reading
 
-    @looks
-    def status(self) -> views.Status:
+    @read_only
+    def status(self) -> views.RepositoryStatus:
         from oxide_tui.git.plumbing import status
 
         return status.summary(self._worktree)
 
-    @looks
+    @read_only
     def changed_files(self) -> list[views.ChangedFile]:
         from oxide_tui.git.plumbing import status
 
         return status.changed_files(self._worktree)
 
-    @looks
+    @read_only
     def list_files(self) -> list[str]:
         """List the workspace's files, without ignored ones and litter.
 
@@ -130,7 +130,7 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return status.list_files(self._worktree)
 
-    @looks
+    @read_only
     def history(
         self, only: views.HistoryFilter | None = None, cursor: int = 0, limit: int = 100
     ) -> views.HistoryPage:
@@ -142,21 +142,21 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return history.page(self._worktree, only, cursor, limit)
 
-    @looks
+    @read_only
     def turns(self, limit: int | None = None) -> list[views.TurnInfo]:
         """List this branch's turns that changed something and are not undone, newest first."""
         from oxide_tui.git.recording import turns
 
-        return turns.standing(self._worktree, limit)
+        return turns.list_turns(self._worktree, limit)
 
-    @looks
+    @read_only
     def turn_states(self, ids: Sequence[str]) -> dict[str, views.TurnInfo]:
         """Return those of the turns that changed something, by id, in whatever state they are."""
         from oxide_tui.git.recording import turns
 
         return turns.by_id(self._worktree, ids)
 
-    @looks
+    @read_only
     def resolve(self, name: str | None, *, anywhere: bool = False) -> Target:
         """Return the target that a turn's id or a commit's name stands for; by default the newest turn.
 
@@ -166,21 +166,23 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return turns.resolve(self._worktree, name, anywhere=anywhere)
 
-    @looks
+    @read_only
     def diff(self, target: Target, context: int = 3) -> Diff:
         from oxide_tui.git.reading import targets
 
         return targets.diff(self._worktree, target, context)
 
-    @looks
-    def why(self, path: str, line: int, target: Target | None = None, old_side: bool = False) -> views.Origin:
+    @read_only
+    def why(
+        self, path: str, line: int, target: Target | None = None, old_side: bool = False
+    ) -> views.LineOrigin:
         """Find who wrote a line of the working file, or of one side of `target`'s diff."""
         from oxide_tui.git.reading import why
 
         return why.origin(self._worktree, path, line, target, old_side)
 
-    @looks
-    def blame(self, path: str, target: Target | None = None, old_side: bool = False) -> views.Blame:
+    @read_only
+    def blame(self, path: str, target: Target | None = None, old_side: bool = False) -> views.FileBlame:
         from oxide_tui.git.reading import why
 
         return why.blame(self._worktree, path, target, old_side)
@@ -194,7 +196,7 @@ class GitContext(RewriterAccess, RepositoryAccess):
         open_work.catch_up(self._worktree, always=True)
         return moments.versions(self._worktree, path)
 
-    @looks
+    @read_only
     def diff_of_versions(self, path: str, old: str | None, new: str) -> Diff:
         """Compare two of the versions that `versions` lists."""
         from oxide_tui.git.reading import targets
@@ -210,57 +212,57 @@ class GitContext(RewriterAccess, RepositoryAccess):
         open_work.catch_up(self._worktree, always=True)
         return moments.content_at(self._worktree, place)
 
-    @changes
+    @mutating
     def settle_author(self, turn: str, paths: Sequence[str] = (), *, by_agent: bool) -> list[str]:
         """Record who made a turn's uncertain changes, or its changes to `paths`. Returns the files."""
         from oxide_tui.git.recording import corrections
 
         return corrections.of_turn(self._worktree, turn, paths, by_agent=by_agent)
 
-    @changes
+    @mutating
     def give_to_the_agent(self, after: int, through: int, paths: Sequence[str] = ()) -> list[str]:
         """Attribute the user's edits in a stretch of the log to the turn before them."""
         from oxide_tui.git.recording import corrections
 
         return corrections.give_to_the_agent(self._worktree, after, through, paths)
 
-    @plans
+    @under_lock
     def sync_notes(self) -> int:
         from oxide_tui.git.attribution import notes
 
         return notes.sync(self._worktree)
 
-    @looks
-    def reversals_since(self, moment: float) -> list[views.Reversal]:
+    @read_only
+    def reversals_since(self, moment: float) -> list[views.ReversalSummary]:
         from oxide_tui.git.recording import turns
 
         return turns.reversals_since(self._worktree, moment)
 
-    @looks
+    @read_only
     def audit_log(self, count: int = 20) -> list[views.AuditEntry]:
         from oxide_tui.git.storage import audit
 
         return audit.last(self.location, count)
 
-    @looks
-    def activity(self, after: int = 0) -> dict[int, Activity]:
+    @read_only
+    def activity(self, after: int = 0) -> dict[int, AgentActivity]:
         """Return what attached agents have done lately, keyed by a rising number above `after`."""
         return self._worktree.journal.activity(after)
 
-    @looks
-    def checks(self) -> list[views.Check]:
+    @read_only
+    def checks(self) -> list[views.HealthCheck]:
         from oxide_tui.git.reading import health
 
         return health.checks(self._worktree)
 
-    @looks
+    @read_only
     def check_out(self, tree: str | PastFiles, scratch: Path) -> ScratchCheckout:
         """Write a tree or commit into the empty folder `scratch`. `TreeChecker` runs a command on it."""
         from oxide_tui.git.plumbing import checkouts
 
         return checkouts.check_out(self._worktree, tree, scratch)
 
-    @looks
+    @read_only
     def working_tree(self) -> str:
         """Return the tree id of the working files, or an empty string if it cannot be had."""
         from oxide_tui.git.plumbing import checkouts
@@ -269,21 +271,23 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
     # Turns and commits
 
-    async def snapshot(self, prompt: str, *, model: str = "", session: str = "", agent: str = "") -> Turn:
+    async def snapshot(
+        self, prompt: str, *, model: str = "", session: str = "", agent: str = ""
+    ) -> RunningTurn:
         """Begin a turn. Every write made through the result is journaled before it happens."""
         recorder = await self._recorder(prompt, model, session, agent)
         # It runs while the model thinks, and is over before the turn's first write.
         self._start_locked(recorder.checkpoint_at_prompt, in_view=False)
-        return Turn(self._locked, recorder, partial(self._watching_files, _BRIEF_COMMAND))
+        return RunningTurn(self._locked, recorder, partial(self._watching_files, _BRIEF_COMMAND))
 
-    @plans
-    def _recorder(self, prompt: str, model: str, session: str, agent: str) -> Recorder:
-        from oxide_tui.git.recording.recorder import Recorder
+    @under_lock
+    def _recorder(self, prompt: str, model: str, session: str, agent: str) -> TurnRecorder:
+        from oxide_tui.git.recording.recorder import TurnRecorder
 
-        return Recorder(self._worktree, prompt, model, session, agent)
+        return TurnRecorder(self._worktree, prompt, model, session, agent)
 
-    @plans
-    def prepare_commit(self, turn: str, paths: Sequence[str] | None = None) -> views.Draft:
+    @under_lock
+    def prepare_commit(self, turn: str, paths: Sequence[str] | None = None) -> views.CommitDraft:
         """Work out what `turn`, or only its `paths`, would commit.
 
         Raises `CommitStopped` where no commit may be made.
@@ -292,16 +296,16 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return prepare.draft(self._worktree, turn, paths)
 
-    @changes
+    @mutating
     def ai_commit(
         self,
-        draft: views.Draft,
+        draft: views.CommitDraft,
         message: str,
         dirty_subject: str = "",
         branch: str = "",
         *,
         passed: Collection[str] | None = None,
-    ) -> views.Committed:
+    ) -> views.CommitResult:
         """Commit the user's work in the draft's files and then the AI's: both, or neither.
 
         With `branch`, they go on a new branch of that name or the next free one. Raises `CommitStopped`.
@@ -311,70 +315,72 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return commit.make(self._worktree, draft, message, dirty_subject, branch, passed)
 
-    @changes
-    def dirty_commit(self, message: str, paths: Sequence[str | Pick] | None = None) -> views.Committed:
+    @mutating
+    def dirty_commit(
+        self, message: str, paths: Sequence[str | DiffSelection] | None = None
+    ) -> views.CommitResult:
         """Commit what is staged, or else these files or hunks, under the user's plain name."""
         from oxide_tui.git.committing import manual
 
         return manual.commit(self._worktree, message, paths)
 
-    @looks
-    def dirty_diff(self, paths: Sequence[str | Pick] | None = None) -> Diff:
+    @read_only
+    def dirty_diff(self, paths: Sequence[str | DiffSelection] | None = None) -> Diff:
         """Return the diff of `dirty_commit`, without files that a model should not see. Refuses if empty."""
         from oxide_tui.git.committing import manual
 
         return manual.preview(self._worktree, paths)
 
-    @changes
-    def drop(self, turn: str, picks: Sequence[Pick]) -> None:
+    @mutating
+    def drop(self, turn: str, picks: Sequence[DiffSelection]) -> None:
         """Take files and hunks out of an uncommitted turn, and off the disk."""
         from oxide_tui.git.steps import revert
 
         revert.drop(self._worktree, turn, picks)
 
-    @changes
+    @mutating
     def push(self, turn: str = "", new_remote: str = "") -> None:
         """Run a plain `git push`. Raises `NotCommitted` with git's reason."""
         from oxide_tui.git.plumbing import pushing
 
         pushing.push(self._worktree, turn, new_remote)
 
-    @looks
-    def divergence(self) -> Divergence:
+    @read_only
+    def divergence(self) -> UpstreamDivergence:
         """Count how far the branch is ahead of its upstream and behind it."""
         from oxide_tui.git.reading import outgoing
 
         return outgoing.divergence(self._worktree)
 
-    @looks
+    @read_only
     def outgoing(self) -> OutgoingCommits:
         """List what a push would send."""
         from oxide_tui.git.reading import outgoing
 
         return outgoing.outgoing(self._worktree)
 
-    @looks
+    @read_only
     def untrusted_hooks(self) -> list[str]:
         """List the hook files that a turn changed, and that the user has not yet agreed to run."""
         from oxide_tui.git.plumbing import trust
 
         return trust.untrusted(self._worktree)
 
-    @looks
+    @read_only
     def hook_files(self) -> list[str]:
         """List the installed hooks that a commit or a push would run."""
         from oxide_tui.git.plumbing import hooks
 
         return hooks.files(self._worktree)
 
-    @changes
+    @mutating
     def trust_hooks(self, *, revoke: bool = False) -> None:
         """Agree to the hooks that turns changed, and that the repository's hooks run outside the sandbox."""
         from oxide_tui.git.plumbing import trust
 
         (trust.revoke if revoke else trust.agree)(self._worktree)
 
-    @plans
+    @under_lock
     def note_built_in_turn(self) -> list[Path]:
         """Record that the built-in agent works here. Call it before the agent can write.
 
@@ -387,13 +393,13 @@ class GitContext(RewriterAccess, RepositoryAccess):
         trust.note_built_in_turn(self._worktree)
         return trust.programs_in_config(self._worktree)
 
-    @looks
+    @read_only
     def note_skip(self, turn: views.TurnInfo, reason: str) -> None:
         from oxide_tui.git.storage import audit
 
         audit.record(self.location, "skip", turn.id, turn.files, reason)
 
-    @changes
+    @mutating
     def note_landing(self, turn: str, text: str, *, failed: bool) -> None:
         """Record the outcome of committing an attached agent's turn."""
         from oxide_tui.git.recording import attached
@@ -402,10 +408,10 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
     # Moving through history. Each raises `PlanRefused`, with nothing changed.
 
-    @changes
+    @mutating
     def plan_undo(
-        self, turn: str | None = None, *, dry_run: bool = False, options: StepOptions = _AS_USUAL
-    ) -> views.Plan:
+        self, turn: str | None = None, *, dry_run: bool = False, options: StepOptions = _DEFAULT_OPTIONS
+    ) -> views.StepPlan:
         """Plan undoing the newest turn.
 
         Unless `dry_run`, this context skips a retired turn after refusing it once. That is not stored.
@@ -414,38 +420,38 @@ class GitContext(RewriterAccess, RepositoryAccess):
 
         return linked_steps.plan_undo(self._worktree, turn, "" if dry_run else "for now", options)
 
-    @plans
-    def plan_redo(self) -> views.Plan:
+    @under_lock
+    def plan_redo(self) -> views.StepPlan:
         from oxide_tui.git import linked_steps
 
         return linked_steps.plan_redo(self._worktree)
 
-    @plans
-    def plan_rewind(self, turn: str, options: StepOptions = _AS_USUAL) -> views.Plan:
+    @under_lock
+    def plan_rewind(self, turn: str, options: StepOptions = _DEFAULT_OPTIONS) -> views.StepPlan:
         from oxide_tui.git import linked_steps
 
         return linked_steps.plan_rewind(self._worktree, turn, options)
 
-    @plans
+    @under_lock
     def plan_revert(
-        self, target: Target, pick: Pick | None = None, options: StepOptions = _AS_USUAL
-    ) -> views.Plan:
+        self, target: Target, pick: DiffSelection | None = None, options: StepOptions = _DEFAULT_OPTIONS
+    ) -> views.StepPlan:
         """Plan reversing an edit, a turn or a commit, or only `pick` from its diff."""
         from oxide_tui.git.steps import revert
 
         return revert.plan(self._worktree, target, pick, options)
 
-    @plans
-    def plan_restore(self, when: str, paths: Sequence[str]) -> views.Plan:
+    @under_lock
+    def plan_restore(self, when: str, paths: Sequence[str]) -> views.StepPlan:
         """Plan to put files and folders back as they were. `moments.resolve` says what `when` takes."""
         from oxide_tui.git.reading import restore_plan
 
         return restore_plan.plan(self._worktree, when, paths)
 
-    @changes
+    @mutating
     def apply(
         self,
-        plan: views.Plan,
+        plan: views.StepPlan,
         message: str = "",
         *,
         restore_uncertain: bool = False,
@@ -457,9 +463,9 @@ class GitContext(RewriterAccess, RepositoryAccess):
         """
         from oxide_tui.git import linked_steps
 
-        return linked_steps.take(self._worktree, plan, message, restore_uncertain, passed)
+        return linked_steps.apply_linked_plan(self._worktree, plan, message, restore_uncertain, passed)
 
-    @changes
+    @mutating
     def undo(
         self,
         turn: str | None = None,
@@ -467,34 +473,34 @@ class GitContext(RewriterAccess, RepositoryAccess):
         restore_uncertain: bool = False,
         force: bool = False,
         skip: Sequence[str] = (),
-    ) -> views.Plan:
+    ) -> views.StepPlan:
         from oxide_tui.git import linked_steps
 
         plan = linked_steps.plan_undo(
             self._worktree, turn, "for good", StepOptions(restore_uncertain, force, tuple(skip))
         )
-        linked_steps.take(self._worktree, plan)
+        linked_steps.apply_linked_plan(self._worktree, plan)
         return plan
 
-    async def redo(self) -> views.Plan:
+    async def redo(self) -> views.StepPlan:
         plan = await self.plan_redo()
         await self.apply(plan)
         return plan
 
-    @changes
+    @mutating
     def repair(self) -> list[str]:
         """Mend the store's damaged snapshots. Returns what was done, and what is lost."""
         from oxide_tui.git.steps import repair
 
         return repair.repair(self._worktree)
 
-    @looks
-    def removed(self) -> list[views.Removed]:
+    @read_only
+    def removed(self) -> list[views.RemovedContent]:
         from oxide_tui.git.steps import restoring
 
         return restoring.removed(self._worktree)
 
-    @changes
+    @mutating
     def restore(self, operation: str, path: str | None = None) -> list[str]:
         """Write back what an undo removed, beside any file that is in the way. Returns the paths written."""
         from oxide_tui.git.steps import restoring

@@ -14,19 +14,19 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some, visible_name
 from oxide_tui.calls import spool
 from oxide_tui.calls.worktrees import is_inside
-from oxide_tui.config import Config
-from oxide_tui.errors import CutOff, OxideError, Refused, UsageError
+from oxide_tui.config import LayeredConfig
+from oxide_tui.errors import OxideError, RecordingFailed, Refused, UsageError
 from oxide_tui.git.opening import open_folder, remake_if_removed
 from oxide_tui.git.plumbing import git_settings
 from oxide_tui.git.recording import attached, linked_turns
 from oxide_tui.git.steps import applying, recovery, undo
-from oxide_tui.git.types.drafts import Step, StepOptions
+from oxide_tui.git.types.drafts import PlannedStep, StepOptions
 from oxide_tui.git.types.records import Operation, new_id
-from oxide_tui.git.types.views import Plan, PlanRefused
+from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some, visible_name
 
 _UNDER_WAY = "linked step under way"  # the journal's note
 _LOCK_PATIENCE = 20.0  # short, since two such steps that start at once each hold what the other waits for
@@ -42,7 +42,9 @@ class _LinkedStep(Struct, frozen=True):
 # Planning
 
 
-def plan_undo(worktree: Worktree, name: str | None, pass_retired: PassRetired, options: StepOptions) -> Plan:
+def plan_undo(
+    worktree: Worktree, name: str | None, pass_retired: PassRetired, options: StepOptions
+) -> StepPlan:
     catch_up(worktree)
     while True:
         plan = _with_other_parts(
@@ -55,33 +57,35 @@ def plan_undo(worktree: Worktree, name: str | None, pass_retired: PassRetired, o
         worktree.passed_over.add(turn.id)  # all that it stood for has been undone or retired since
 
 
-def plan_rewind(worktree: Worktree, name: str, options: StepOptions) -> Plan:
+def plan_rewind(worktree: Worktree, name: str, options: StepOptions) -> StepPlan:
     catch_up(worktree)
     return _with_other_parts(worktree, undo.plan_rewind(worktree, name, options), "")
 
 
-def plan_redo(worktree: Worktree) -> Plan:
+def plan_redo(worktree: Worktree) -> StepPlan:
     catch_up(worktree)
     own = undo.plan_redo(worktree)
     first = worktree.journal.undos(worktree.head().ref)[0]
-    return _joined(worktree, own, dict.fromkeys(first.elsewhere, partial(_plan_redo_of, first.prompt_key)))
+    return _combined_plan(
+        worktree, own, dict.fromkeys(first.elsewhere, partial(_plan_redo_of, first.prompt_key))
+    )
 
 
-def _with_other_parts(worktree: Worktree, own: Plan, pass_retired: PassRetired) -> Plan:
+def _with_other_parts(worktree: Worktree, own: StepPlan, pass_retired: PassRetired) -> StepPlan:
     assert own.step
     options = own.step.options
     if first := own.step.finishes:
 
-        def the_rest(other: Worktree) -> Plan | None:
+        def the_rest(other: Worktree) -> StepPlan | None:
             record = _undo_record(other, first.prompt_key)
             is_newest = record and record.state == "done" and record.position == other.journal.top()
             return (
                 undo.plan_undo(other, None, "", _options_in(other, worktree, options)) if is_newest else None
             )
 
-        return _joined(worktree, own, dict.fromkeys(first.elsewhere, the_rest))
+        return _combined_plan(worktree, own, dict.fromkeys(first.elsewhere, the_rest))
 
-    def part(ids: list[str], other: Worktree) -> Plan | None:
+    def part(ids: list[str], other: Worktree) -> StepPlan | None:
         def retire(turn: Operation) -> None:
             worktree.passed_over.update([turn.id] if pass_retired else [])
             other.journal.save(*([replace(turn, state="retired")] if pass_retired == "for good" else []))
@@ -104,10 +108,10 @@ def _with_other_parts(worktree: Worktree, own: Plan, pass_retired: PassRetired) 
         for root, linked in others.items()
         if not any(is_inside(root, folder) for folder in moved)
     }
-    return _joined(worktree, own, planners)
+    return _combined_plan(worktree, own, planners)
 
 
-def _plan_redo_of(key: str, worktree: Worktree) -> Plan | None:
+def _plan_redo_of(key: str, worktree: Worktree) -> StepPlan | None:
     record, undos = _undo_record(worktree, key), worktree.journal.undos(worktree.head().ref)
     if record is None or record.state == "undone":
         return None
@@ -132,21 +136,23 @@ def _options_in(other: Worktree, worktree: Worktree, options: StepOptions) -> St
     return replace(options, skip=tuple(place.removeprefix(f"{other.root}/") for place in places))
 
 
-def _joined(worktree: Worktree, own: Plan, planners: Mapping[str, Callable[[Worktree], Plan | None]]) -> Plan:
+def _combined_plan(
+    worktree: Worktree, own: StepPlan, planners: Mapping[str, Callable[[Worktree], StepPlan | None]]
+) -> StepPlan:
     """Plan each other worktree's part, and show them all as one plan, with paths from this worktree."""
     assert own.step
-    whole, parts = own, list[Plan]()
+    whole, parts = own, list[StepPlan]()
     skipped = [worktree.disk.place(path) for path in own.step.options.skip]
     for root, planner in planners.items():
         name = os.path.relpath(root, worktree.root)
         if any(is_inside(root, path) and not is_inside(str(worktree.root), path) for path in skipped):
-            whole = _leaving(whole, name, "Skipped, and so left as it is")
+            whole = _with_part_left(whole, name, "Skipped, and so left as it is")
             continue
         try:
             with _opened(root) as other:
                 part = planner(other)
         except UsageError:
-            whole = _leaving(
+            whole = _with_part_left(
                 whole, name, "The prompt's changes are left in a worktree that is no longer there"
             )
             continue
@@ -158,15 +164,15 @@ def _joined(worktree: Worktree, own: Plan, planners: Mapping[str, Callable[[Work
             ) from refusal
         if part and part.step:
             parts.append(replace(part, step=replace(part.step, root=root)))
-            whole = _showing(whole, part, name)
+            whole = _with_part_shown(whole, part, name)
     return replace(whole, parts=(*parts, own)) if parts else whole
 
 
-def _leaving(whole: Plan, name: str, why: str) -> Plan:
+def _with_part_left(whole: StepPlan, name: str, why: str) -> StepPlan:
     return replace(whole, notes=(*whole.notes, f"{why}: {visible_name(name)}."), left=(*whole.left, name))
 
 
-def _showing(whole: Plan, part: Plan, name: str) -> Plan:
+def _with_part_shown(whole: StepPlan, part: StepPlan, name: str) -> StepPlan:
     def shown(path: str) -> str:
         return path and os.path.join(name, path)  # noqa: PTH118
 
@@ -183,16 +189,16 @@ def _showing(whole: Plan, part: Plan, name: str) -> Plan:
 # Taking
 
 
-def take(
+def apply_linked_plan(
     worktree: Worktree,
-    plan: Plan,
+    plan: StepPlan,
     message: str = "",
     restore_uncertain: bool = False,
     passed: Collection[str] | None = None,
 ) -> tuple[str, ...]:
     """Apply a plan in each worktree that it has a part for. Returns notes that the plan does not have."""
     if not plan.parts:
-        return applying.take(worktree, plan, message, restore_uncertain, passed)
+        return applying.apply_plan(worktree, plan, message, restore_uncertain, passed)
     assert plan.step
     roots = tuple(part.step.root or str(worktree.root) for part in plan.parts if part.step)
     first = worktree.journal.undos(worktree.head().ref)[0] if plan.action == "redo" else plan.step.finishes
@@ -208,9 +214,9 @@ def take(
             notes = [
                 note
                 for each, part, step in zip(opened, plan.parts, steps, strict=True)
-                for note in applying.take(each, replace(part, step=step), "", False)
+                for note in applying.apply_plan(each, replace(part, step=step), "", False)
             ]
-        except CutOff:
+        except RecordingFailed:
             raise
         except (OSError, OxideError) as error:
             if trouble := "" if plan.step.finishes else _roll_back(opened, linked):
@@ -221,10 +227,10 @@ def take(
 
 
 def _steps(
-    opened: Sequence[Worktree], parts: Sequence[Plan], linked: _LinkedStep, restore_uncertain: bool
-) -> list[Step]:
+    opened: Sequence[Worktree], parts: Sequence[StepPlan], linked: _LinkedStep, restore_uncertain: bool
+) -> list[PlannedStep]:
     """Get the parts' steps ready: each names the others, and only one changes what they share."""
-    steps: list[Step] = []
+    steps: list[PlannedStep] = []
     moved: set[tuple[object, str]] = set()
     left_uncertain = not restore_uncertain and any(part.uncertain for part in parts)
     for worktree, part in zip(opened, parts, strict=True):
@@ -244,13 +250,15 @@ def _steps(
     return steps
 
 
-def _as_part_of(linked: _LinkedStep, worktree: Worktree, step: Step, left_uncertain: bool = False) -> Step:
+def _as_part_of(
+    linked: _LinkedStep, worktree: Worktree, step: PlannedStep, left_uncertain: bool = False
+) -> PlannedStep:
     others = tuple(root for root in linked.roots if root != str(worktree.root))
     record = replace(step.operation, prompt_key=linked.key, elsewhere=others, left_uncertain=left_uncertain)
     return replace(step, operation=record)
 
 
-def _is_taken(worktree: Worktree, linked: _LinkedStep) -> bool:
+def _is_applied(worktree: Worktree, linked: _LinkedStep) -> bool:
     record = _undo_record(worktree, linked.key)
     return bool(record and record.state == ("done" if linked.action == "undo" else "undone"))
 
@@ -259,7 +267,7 @@ def _roll_back(opened: Sequence[Worktree], linked: _LinkedStep) -> str:
     """Reverse the parts that were taken. Returns what to tell the user where one cannot be."""
     stuck = []
     for worktree in reversed(opened):
-        if not (record := _undo_record(worktree, linked.key)) or not _is_taken(worktree, linked):
+        if not (record := _undo_record(worktree, linked.key)) or not _is_applied(worktree, linked):
             continue
         try:
             if linked.action == "undo":
@@ -268,7 +276,7 @@ def _roll_back(opened: Sequence[Worktree], linked: _LinkedStep) -> str:
                 plan = undo.plan_part(worktree, record.targets, "undo", StepOptions(), lambda _: None)
             if plan and plan.step:
                 step = _as_part_of(linked, worktree, plan.step)
-                applying.take(worktree, replace(plan, step=step), "", False)
+                applying.apply_plan(worktree, replace(plan, step=step), "", False)
         except Refused:
             stuck.append(str(worktree.root))
     _note(opened, None)
@@ -300,7 +308,7 @@ def recover(worktree: Worktree) -> None:
                 opened.append(_enter(stack, worktree, root))
         # Where a note is missing, the step had either not begun or already ended.
         had_begun = all(each.journal.note(_UNDER_WAY, _LinkedStep) == linked for each in opened)
-        taken = [_is_taken(each, linked) for each in opened]
+        taken = [_is_applied(each, linked) for each in opened]
         subject = f"the interrupted {linked.action} in {some(linked.roots)}"
         if all(taken) or not had_begun:
             _note(opened, None)
@@ -345,10 +353,10 @@ def _opened(root: str) -> Iterator[Worktree]:
     location = open_folder(root)
     if str(location.root) != root:
         raise UsageError(f"{root} is now a part of {location.root}.")
-    other = Worktree(location, Config(location.root, location.repository))
+    other = Worktree(location, LayeredConfig(location.root, location.repository))
     try:
         with other.changing(_LOCK_PATIENCE):
-            recovery.settle(other)
+            recovery.recover_and_catch_up(other)
             yield other
     finally:
         other.repository.close_all()

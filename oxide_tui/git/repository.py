@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from oxide_tui.base.places import is_read_only, state_folder
 from oxide_tui.config.folders import folder_for
-from oxide_tui.config.table import Store as Limits
+from oxide_tui.config.table import StoreSettings as Limits
 from oxide_tui.errors import OxideError
-from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.storage import pruning
-from oxide_tui.git.storage.database import Database
-from oxide_tui.git.storage.identity import mark
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.places import is_read_only, state_folder
+from oxide_tui.git.storage.database import SqliteDatabase
+from oxide_tui.git.storage.identity import write_identity_files
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 
 _LAST_PRUNED = "last pruned"
 _ADDED = "bytes added since pruning"
@@ -33,7 +33,7 @@ class ChangedHook(NamedTuple):
     written: str = ""
 
 
-class Repository(Database):
+class RepositoryRecord(SqliteDatabase):
     title = "repository's record"
     schema = """
         CREATE TABLE worktrees (root BLOB PRIMARY KEY);
@@ -41,19 +41,19 @@ class Repository(Database):
         CREATE TABLE sketches (key TEXT PRIMARY KEY, lines BLOB)
     """
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: RepositoryLocation) -> None:
         self.folder = folder_for("repositories", location.repository)
         super().__init__(self.folder / "repository.sqlite")
         self.marks_file = self.folder / "review.sqlite"
         self._location = location
-        self._storages: dict[Path, Storage] = {}
+        self._storages: dict[Path, WorktreeStorage] = {}
 
     # Worktrees
 
-    def storage_of(self, root: Path) -> Storage:
-        return self._storages.get(root) or self._storages.setdefault(root, Storage(root))
+    def storage_of(self, root: Path) -> WorktreeStorage:
+        return self._storages.get(root) or self._storages.setdefault(root, WorktreeStorage(root))
 
-    def storages(self) -> list[Storage]:
+    def storages(self) -> list[WorktreeStorage]:
         """Return the storage of each worktree that oxide has kept anything for, removed ones too."""
         known = {Path(os.fsdecode(root)) for (root,) in self._rows("SELECT root FROM worktrees")}
         for root in self._location.worktrees() - known:
@@ -63,7 +63,7 @@ class Repository(Database):
                 known.add(root)
         return [self.storage_of(root) for root in sorted(known)]
 
-    def readable_storages(self, first: Storage) -> list[Storage]:
+    def readable_storages(self, first: WorktreeStorage) -> list[WorktreeStorage]:
         """Return `first`, and then each other storage whose journal has any step."""
         found = [first]
         for storage in self.storages():
@@ -78,15 +78,17 @@ class Repository(Database):
                 connection.executemany("UPDATE OR REPLACE worktrees SET root = ? WHERE root = ?", rows)
 
     def close_all(self) -> None:
-        mark(self._location)
+        write_identity_files(self._location)
         for database in (self, *(storage.journal for storage in self._storages.values())):
             database.close()
 
-    def _enrol(self, storage: Storage) -> None:
+    def _enrol(self, storage: WorktreeStorage) -> None:
         waiting = {}
         with suppress(OxideError):  # a damaged journal is that worktree's trouble alone
             waiting = storage.journal.note(_HOOKS_OF_VERSION_1, dict[str, str]) or {}
-        self.distrust([ChangedHook(place_of(storage.root, name), name, was) for name, was in waiting.items()])
+        self.distrust(
+            [ChangedHook(canonical_path(storage.root, name), name, was) for name, was in waiting.items()]
+        )
         with self._writing() as connection:
             connection.execute("REPLACE INTO worktrees VALUES (?)", (os.fsencode(storage.root),))
         if waiting:
@@ -142,7 +144,9 @@ class Repository(Database):
 
     # Pruning
 
-    def prune_when_due(self, limits: Limits, keep_lines: Callable[[Storage, list[str]], None]) -> None:
+    def prune_when_due(
+        self, limits: Limits, keep_lines: Callable[[WorktreeStorage, list[str]], None]
+    ) -> None:
         """Prune the store of every worktree that is not busy, if pruning is due.
 
         `keep_lines` is first given the turns whose snapshots will go.
@@ -162,7 +166,7 @@ class Repository(Database):
         with self._writing({_LAST_PRUNED: [now, limits.max_days, limits.max_megabytes], _ADDED: None}):
             pass
 
-    def count_added_bytes(self, storage: Storage) -> None:
+    def count_added_bytes(self, storage: WorktreeStorage) -> None:
         """Add a store's growth to the running total, so that a fast-growing one is pruned within the hour."""
         store = storage.store
         added = store.added_bytes + store.mirrors.added_bytes
@@ -172,7 +176,7 @@ class Repository(Database):
                 pass
 
 
-def place_of(root: Path, name: str) -> str:
+def canonical_path(root: Path, name: str) -> str:
     """Return a file's canonical path, which is the same from whichever worktree it is reached."""
     file = root / name
     return str(Path(os.path.realpath(file.parent), file.name))

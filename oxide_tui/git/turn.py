@@ -11,35 +11,35 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from msgspec import Struct
 
-from oxide_tui.change import Change
-from oxide_tui.errors import CutOff, OxideError
+from oxide_tui.base.requested_change import FileChangeRequest
+from oxide_tui.errors import OxideError, RecordingFailed
 from oxide_tui.git.types.records import new_id
 
 if TYPE_CHECKING:
-    from oxide_tui.git.recording.recorder import Recorder
-    from oxide_tui.git.types.views import Edit, TurnInfo
+    from oxide_tui.git.recording.recorder import TurnRecorder
+    from oxide_tui.git.types.views import RecordedEdit, TurnInfo
 
 T = TypeVar("T")
 
 
-class Locked(Protocol):
+class LockedRunner(Protocol):
     """Runs a job under the worktree's write lock."""
 
     def __call__(self, job: Callable[[], T]) -> Awaitable[T]: ...
 
 
-class Watched(Struct):
+class WatchedCommand(Struct):
     git_folders: tuple[Path, ...]
     warnings: tuple[str, ...]  # known before the block runs
     unkept: str = ""  # why undo could not bring back what the command plainly destroys
-    edit: Edit | None = None  # known after it
+    edit: RecordedEdit | None = None  # known after it
 
 
-class Turn:
+class RunningTurn:
     def __init__(
         self,
-        locked: Locked,
-        recorder: Recorder,
+        locked: LockedRunner,
+        recorder: TurnRecorder,
         watching_files: Callable[[], AbstractAsyncContextManager[None]],
     ) -> None:
         self.id = recorder.id
@@ -47,11 +47,11 @@ class Turn:
         self._recorder = recorder
         self._watching_files = watching_files
 
-    async def write(self, path: Path, content: bytes, expected: bytes | None) -> Edit | None:
+    async def write(self, path: Path, content: bytes, expected: bytes | None) -> RecordedEdit | None:
         """Journal and write a file, which must still hold `expected` (None: be absent)."""
-        return await self.write_all([Change(path, content, expected)])
+        return await self.write_all([FileChangeRequest(path, content, expected)])
 
-    async def write_all(self, changes: Sequence[Change]) -> Edit | None:
+    async def write_all(self, changes: Sequence[FileChangeRequest]) -> RecordedEdit | None:
         """Journal and make all of these changes, or none."""
         return await self._locked(lambda: self._recorder.write(changes))
 
@@ -65,7 +65,7 @@ class Turn:
         folder: Path | None = None,
         since: float | None = None,
         idle: tuple[float, float] | None = None,
-    ) -> AsyncIterator[Watched]:
+    ) -> AsyncIterator[WatchedCommand]:
         """Record what changes in the worktree inside the block as this turn's. Blocks may nest.
 
         With a `command` line, which runs in `folder`, each change is judged by the evidence, so that a file
@@ -80,8 +80,8 @@ class Turn:
         recorder, id = self._recorder, new_id()
         request = SpanRequest(sandboxed, background, command, folder, since, idle)
 
-        def open_span() -> Watched:
-            watched = Watched(*recorder.open_span(id, request))
+        def open_span() -> WatchedCommand:
+            watched = WatchedCommand(*recorder.open_span(id, request))
             watched.unkept = recorder.unkept_reason(command, folder) if command and not since else ""
             return watched
 
@@ -113,7 +113,7 @@ class Turn:
             return await self._locked(job)
         except OxideError as error:
             give_up()
-            raise CutOff(
+            raise RecordingFailed(
                 f"{subject} not recorded yet. {error} The next oxide command then records turn {self.id}, "
                 "and `oxide undo --restore-uncertain` takes it back."
             ) from error

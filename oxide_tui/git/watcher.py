@@ -15,11 +15,11 @@ import watchfiles
 
 from oxide_tui.calls import spool
 from oxide_tui.calls.worktrees import holds_home
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError
-from oxide_tui.git.plumbing.untracked import Litter
-from oxide_tui.git.program.location import Location
-from oxide_tui.git.program.runner import fields
+from oxide_tui.git.plumbing.untracked import LitterMatcher
+from oxide_tui.git.program.location import RepositoryLocation
+from oxide_tui.git.program.runner import nul_fields
 from oxide_tui.git.recording import baseline, checkpoints, labelling, open_work
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.disk import LARGE_FILE
@@ -39,7 +39,10 @@ _GIT_FILES = {"HEAD", "index", "ORIG_HEAD", "packed-refs"}
 
 
 def watch(
-    location: Location, config: Config, stop: threading.Event, is_wanted: Callable[[Worktree], bool]
+    location: RepositoryLocation,
+    config: LayeredConfig,
+    stop: threading.Event,
+    is_wanted: Callable[[Worktree], bool],
 ) -> None:
     """Watch a worktree until `stop` is set or it is no longer wanted. Only one process at a time does."""
     worktree = Worktree(location, config)
@@ -110,7 +113,7 @@ class _FileWatcher:
                 return
 
     def _hear(self, places: Iterable[str]) -> None:
-        worktree, litter = self._worktree, Litter(self._worktree)
+        worktree, litter = self._worktree, LitterMatcher(self._worktree)
         for place in places:
             folder, name = os.path.split(place)
             path = worktree.disk.spelling.of(os.path.relpath(place, worktree.root))
@@ -131,7 +134,7 @@ class _FileWatcher:
             has_news |= bool(spool.waiting(str(worktree.root)))
             if has_news or (is_due and (may_scan or not self._needs_scan) and not self._is_git_at_work()):
                 with worktree.changing(_RETRY_SECONDS):
-                    recovery.settle(worktree)
+                    recovery.recover_and_catch_up(worktree)
                     with open_work.editing(worktree) as work:
                         self._log(work, may_scan and not self._is_git_at_work())
                     recovery.prune_when_due(worktree)
@@ -206,7 +209,7 @@ class _FileWatcher:
             return {""}
 
         def tracked() -> list[str]:
-            return fields(worktree.git.run("ls-tree", "-rdz", "--name-only", head).output) if head else []
+            return nul_fields(worktree.git.run("ls-tree", "-rdz", "--name-only", head).output) if head else []
 
         entries = snapshot.files.entries.items() if snapshot else ()
         untracked = (path for path, each in entries if each and each.is_folder and not each.ignored)

@@ -11,32 +11,32 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from oxide_tui.config import Config, Settings
+from oxide_tui.base.stand_in import HookSandbox
+from oxide_tui.config import LayeredConfig, Settings
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError
-from oxide_tui.git.program.location import Location, locate
-from oxide_tui.git.program.runner import FALSE, Git, fields
-from oxide_tui.git.repository import Repository
+from oxide_tui.git.program.location import RepositoryLocation, locate
+from oxide_tui.git.program.runner import FALSE, GitRunner, nul_fields
+from oxide_tui.git.repository import RepositoryRecord
 from oxide_tui.git.storage import git_folders
-from oxide_tui.git.storage.disk import Disk
-from oxide_tui.git.storage.identity import mark
+from oxide_tui.git.storage.disk import WorkingFiles
+from oxide_tui.git.storage.identity import write_identity_files
 from oxide_tui.git.storage.spelling import NameSet
-from oxide_tui.git.types.records import DETACHED, Head
-from oxide_tui.stand_in import HookSandbox
+from oxide_tui.git.types.records import DETACHED, HeadState
 
 T = TypeVar("T")
 
 
 class Worktree:
-    def __init__(self, location: Location, config: Config) -> None:
+    def __init__(self, location: RepositoryLocation, config: LayeredConfig) -> None:
         self.location = location
         self.root = location.root
         self.config = config
         self.git = self._git_program()
-        self.repository = Repository(location)
+        self.repository = RepositoryRecord(location)
         self.storage = self.repository.storage_of(location.root)
         self.folder, self.store, self.journal = self.storage.folder, self.storage.store, self.storage.journal
-        self.disk = Disk(location.root, self.store, self._tracked_names)
+        self.disk = WorkingFiles(location.root, self.store, self._tracked_names)
         self.hook_sandbox: HookSandbox | None = None
         self.cancel = threading.Event()
         self.following = threading.Lock()  # so that no read sees turns that another is about to move
@@ -55,7 +55,7 @@ class Worktree:
         return self.location.git_folder is not None
 
     @contextmanager
-    def beside(self, location: Location) -> "Iterator[Worktree]":
+    def beside(self, location: RepositoryLocation) -> "Iterator[Worktree]":
         """Open another worktree of this repository for the block, under the same settings."""
         other = Worktree(location, self.config)
         try:
@@ -83,7 +83,7 @@ class Worktree:
 
     def find_repository(self) -> None:
         """Look again for the repository, which a command may have removed or replaced. The root stays."""
-        found = Location(self.location.workspace, self.root)
+        found = RepositoryLocation(self.location.workspace, self.root)
         with suppress(OxideError):
             if (now := locate(self.root)).root == self.root:
                 found = replace(now, workspace=found.workspace)
@@ -102,7 +102,7 @@ class Worktree:
         if self.has_repository or not any(span.sandboxed for span in self.storage.open_work().open_spans):
             self.find_repository()
 
-    def reading_from(self, location: Location, variables: Mapping[str, str]) -> "Worktree":
+    def reading_from(self, location: RepositoryLocation, variables: Mapping[str, str]) -> "Worktree":
         """Return a worktree with the same files and record, whose git reads other folders."""
         other = copy.copy(self)
         other.location, other._remembered, other._per_job = location, {}, threading.local()
@@ -110,12 +110,12 @@ class Worktree:
         other.git = self.git.with_variables(variables, self.root if self.root.is_dir() else self.folder)
         return other
 
-    def _git_program(self) -> Git:
+    def _git_program(self) -> GitRunner:
         # With its own repository gone, git must not take the folder for a part of one above.
         variables = {} if self.has_repository else {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
-        return Git(self.root, lambda: self.config.settings.git.timeout, variables)
+        return GitRunner(self.root, lambda: self.config.settings.git.timeout, variables)
 
-    def git_over_files(self) -> Git:
+    def git_over_files(self) -> GitRunner:
         """Return a git for listing files and checking ignore rules, which works with no repository too."""
         return self.git if self.has_repository else self.store.git(self.root)
 
@@ -125,25 +125,25 @@ class Worktree:
 
     def _tracked_names(self) -> NameSet:
         def listed() -> NameSet:
-            paths = fields(self.git.run("ls-files", "-z", "--sparse", ok=None).output)
+            paths = nul_fields(self.git.run("ls-files", "-z", "--sparse", ok=None).output)
             return NameSet.with_folders([path.rstrip("/") for path in paths])
 
         version = stamp(self.git_path("index")) if self.has_repository else None
         return self.remember("tracked names", version, listed) if version else NameSet()
 
-    def head(self) -> Head:
+    def head(self) -> HeadState:
         if not self.has_repository:
-            return Head("")
+            return HeadState("")
         with suppress(OSError):  # nearly always a branch with a file of its own, which spares a process
             ref = os.fsdecode(self.git_path("HEAD").read_bytes()).removeprefix("ref: ").removesuffix("\n")
             commit = os.fsdecode(Path(self.location.common_folder or "", ref).read_bytes()).strip()
             if ref.startswith("refs/heads/") and re.fullmatch("[0-9a-f]{40,64}", commit):
-                return Head(ref, commit)
+                return HeadState(ref, commit)
         found = self.git.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=None)
         if found.status == 0:
             commit, ref = os.fsdecode(found.output).split("\n")[:2]
-            return Head(ref, commit)
-        return Head(self.git.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)) or DETACHED)
+            return HeadState(ref, commit)
+        return HeadState(self.git.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)) or DETACHED)
 
     def commit_named(self, name: str) -> str | None:
         if not self.has_repository or "\0" in name or name.startswith("^"):
@@ -162,7 +162,7 @@ class Worktree:
         """Return the user's git config. A key with no value is "true"."""
 
         def read() -> dict[str, str]:
-            items = (item.partition("\n") for item in fields(self.git.run("config", "-lz").output))
+            items = (item.partition("\n") for item in nul_fields(self.git.run("config", "-lz").output))
             return {key: value if given else "true" for key, given, value in items}
 
         return self.once_per_job("config", read)
@@ -209,7 +209,7 @@ class Worktree:
             self.storage.exclusive(patience or self.settings.commit.timeout + self.settings.git.timeout),
         ):
             self.cancel.clear()
-            mark(self.location)
+            write_identity_files(self.location)
             if self.location.git_folder != self.location.common_folder:
                 self.remember("enrolled", None, self._enrol)
             yield

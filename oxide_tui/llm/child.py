@@ -19,11 +19,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from oxide_tui import background
 from oxide_tui.config.folders import make_private, stamp, state_folder
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.system_proxies import NEVER_PROXIED, proxy_variables
-from oxide_tui.processes import start_detached
+from oxide_tui.system import background
+from oxide_tui.system.processes import start_detached
 
 Event = dict[str, Any]
 Send = Callable[[Event], None]
@@ -60,7 +60,7 @@ def warm_address() -> str:
     return background.address("model", sorted(_loading_environment().items()), code)
 
 
-class Child:
+class LitellmProcess:
     """One litellm process. It exits when our end of the socket closes, however our process ends.
 
     With `join` it is a fork of the warm process, if one listens. Otherwise it is new, and leaves one behind.
@@ -188,18 +188,18 @@ def _log_errors(pipe: int) -> None:
             logging.getLogger("oxide").warning("litellm: %s", line.decode(errors="replace").rstrip())
 
 
-class Supervisor:
+class LitellmSupervisor:
     """Keeps one live child, started on demand."""
 
     def __init__(self, keep_warm: Callable[[], float]) -> None:
         self._keep_warm = keep_warm
-        self._child: Child | None = None
+        self._child: LitellmProcess | None = None
 
-    def child(self) -> Child:
+    def child(self) -> LitellmProcess:
         if not (self._child and self._child.alive):
             try:
                 # After a fork has failed, the next one might too.
-                self._child = Child(self._keep_warm(), join=not (self._child and self._child.joined))
+                self._child = LitellmProcess(self._keep_warm(), join=not (self._child and self._child.joined))
             except OSError as error:
                 raise ChildDied(f"it could not start: {error.strerror}") from error
         return self._child

@@ -9,22 +9,22 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 
 from oxide_tui.config import Settings
-from oxide_tui.llm.child import ChildDied, Event, Supervisor
-from oxide_tui.llm.conversation import Fitted
-from oxide_tui.llm.endpoint import Endpoint, custom_base, find_endpoint
-from oxide_tui.llm.faults import Failure, explain, is_passing, reason
+from oxide_tui.llm.child import ChildDied, Event, LitellmSupervisor
+from oxide_tui.llm.conversation import RequestMessages
+from oxide_tui.llm.endpoint import ModelEndpoint, custom_base, find_endpoint
+from oxide_tui.llm.faults import RequestFailure, explain, is_transient, reason
 from oxide_tui.llm.model import (
     Message,
     ModelError,
     ModelInfo,
-    Reply,
+    ModelReply,
     Retrying,
     StreamItem,
     TextDelta,
     ThoughtDelta,
+    TokenUsage,
     ToolCall,
     ToolSchema,
-    Usage,
 )
 from oxide_tui.llm.providers import PROVIDERS, provider_of
 
@@ -36,7 +36,7 @@ _LOOK_UP_TIMEOUT = 60.0
 _log = logging.getLogger("oxide")
 
 
-async def look_up(supervisor: Supervisor, question: Event) -> Event:
+async def look_up(supervisor: LitellmSupervisor, question: Event) -> Event:
     """Ask the child about litellm's model table. Try twice, since the child may have died unnoticed."""
     for _ in range(2):
         try:
@@ -53,7 +53,7 @@ async def look_up(supervisor: Supervisor, question: Event) -> Event:
 
 
 class LitellmModel:
-    def __init__(self, name: str, supervisor: Supervisor, settings: Callable[[], Settings]) -> None:
+    def __init__(self, name: str, supervisor: LitellmSupervisor, settings: Callable[[], Settings]) -> None:
         self.name = name
         self._supervisor = supervisor
         self._settings = settings
@@ -65,10 +65,10 @@ class LitellmModel:
         endpoint = await find_endpoint(self.name, (await self._describe())["route"], self._settings())
         options, afresh = await self.options(endpoint, tools), False
         for attempt, wait in enumerate((*(RETRY_WAITS if retry else ()), None), start=1):
-            fitted = Fitted(self.name, messages, tools, afresh=afresh)
+            fitted = RequestMessages(self.name, messages, tools, afresh=afresh)
             async with aclosing(self._attempt(options, fitted)) as items:
                 async for item in items:
-                    if isinstance(item, Failure):
+                    if isinstance(item, RequestFailure):
                         failure = item
                         break
                     yield item
@@ -79,7 +79,9 @@ class LitellmModel:
             _log.warning("%s. %s", reason(failure, endpoint), words)
             if wait is not None and failure.fault == "reasoning" and not afresh:
                 afresh, seconds = True, 0.0  # as after a change of key, to which reasoning is bound too
-            elif wait is None or not is_passing(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
+            elif (
+                wait is None or not is_transient(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER
+            ):
                 raise explain(failure, endpoint)
             else:
                 seconds = wait if failure.retry_after is None else failure.retry_after
@@ -105,7 +107,7 @@ class LitellmModel:
             self._described = await look_up(self._supervisor, {"do": "describe", "model": self.name})
         return self._described
 
-    async def options(self, endpoint: Endpoint, tools: Sequence[ToolSchema]) -> Event:
+    async def options(self, endpoint: ModelEndpoint, tools: Sequence[ToolSchema]) -> Event:
         """Return the options that litellm is given beside the messages."""
         limits, effort = self._settings().limits, self._settings().effort
         options: Event = {
@@ -129,7 +131,9 @@ class LitellmModel:
             options["num_ctx"] = limits.context or OLLAMA_CONTEXT
         return options
 
-    async def _attempt(self, options: Event, fitted: Fitted) -> AsyncGenerator[StreamItem | Failure, None]:
+    async def _attempt(
+        self, options: Event, fitted: RequestMessages
+    ) -> AsyncGenerator[StreamItem | RequestFailure, None]:
         request = {"do": "complete", "options": options | {"messages": fitted.messages}}
         silence, began = options["timeout"], time.monotonic()
         try:
@@ -142,18 +146,18 @@ class LitellmModel:
                     if "reply" in event:
                         yield self._reply(fitted, **event["reply"])
                     if "failure" in event:
-                        yield Failure(**event["failure"])
+                        yield RequestFailure(**event["failure"])
         except TimeoutError:
-            yield Failure("timeout")
+            yield RequestFailure("timeout")
         except ChildDied as error:
-            yield Failure("cut", f"the process that runs litellm failed: {error}")
+            yield RequestFailure("cut", f"the process that runs litellm failed: {error}")
         finally:
             _log.debug("request to %s: %.0f ms", self.name, (time.monotonic() - began) * 1000)
 
-    def _reply(self, fitted: Fitted, message: Message, usage: Event, truncated: bool) -> Reply:
+    def _reply(self, fitted: RequestMessages, message: Message, usage: Event, truncated: bool) -> ModelReply:
         message = fitted.marked(message)
         calls = tuple(
             ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
             for call in message.get("tool_calls", ())
         )
-        return Reply(message, message["content"], calls, Usage(**usage), truncated)
+        return ModelReply(message, message["content"], calls, TokenUsage(**usage), truncated)

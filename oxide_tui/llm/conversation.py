@@ -38,7 +38,7 @@ def _is_whole_call(call: object) -> bool:
     return False
 
 
-class Fitted:
+class RequestMessages:
     """The `messages` of one request, adapted to its model. Only a message's author gets its reasoning back.
 
     Claude's reasoning is also bound to the tools and all the messages before it. So each reply is marked

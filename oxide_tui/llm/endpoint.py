@@ -5,22 +5,22 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from oxide_tui.base.text import is_address, one_line
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm import keys
 from oxide_tui.llm.model import ModelError
-from oxide_tui.llm.providers import Provider, provider_of
-from oxide_tui.text import is_address, one_line
+from oxide_tui.llm.providers import ModelProvider, provider_of
 
 # Given no key, litellm would send OpenAI's to other providers' servers.
 NO_KEY = "no-key"
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ModelEndpoint:
     model: str  # as the user named it
     route: str  # in full, with litellm's prefix
-    provider: Provider | None  # None for the providers that litellm alone knows
+    provider: ModelProvider | None  # None for the providers that litellm alone knows
     base: str | None  # None for litellm's choice
     key: str | None = field(repr=False)
 
@@ -31,7 +31,7 @@ class Endpoint:
         return self.provider.title if self.provider else self.route.partition("/")[0]
 
 
-def custom_base(provider: Provider, settings: Settings) -> str | None:
+def custom_base(provider: ModelProvider, settings: Settings) -> str | None:
     """The address that the user chose in place of the provider's own."""
     variables = *provider.other_base_variables, provider.base_variable
     given = (*map(settings.api_bases.get, provider.names), *map(os.environ.get, variables))
@@ -39,7 +39,7 @@ def custom_base(provider: Provider, settings: Settings) -> str | None:
     return base if base and base != provider.default_base else None
 
 
-async def find_endpoint(model: str, route: str, settings: Settings) -> Endpoint:
+async def find_endpoint(model: str, route: str, settings: Settings) -> ModelEndpoint:
     """Find the address and key for a model. Raises `ModelError`.
 
     `route` is empty where litellm cannot tell the provider.
@@ -53,12 +53,12 @@ async def find_endpoint(model: str, route: str, settings: Settings) -> Endpoint:
     provider = provider_of(route)
     if provider is None:
         name = route.partition("/")[0]
-        return Endpoint(model, route, None, _checked(settings.api_bases.get(name) or None, name), None)
+        return ModelEndpoint(model, route, None, _checked(settings.api_bases.get(name) or None, name), None)
     base = custom_base(provider, settings)
     if not (base or provider.needs_key):
         base = provider.default_base
     key = await _key(provider, required=base is None)
-    return Endpoint(model, route, provider, _checked(base, provider.name), key)
+    return ModelEndpoint(model, route, provider, _checked(base, provider.name), key)
 
 
 def _checked(base: str | None, name: str) -> str | None:
@@ -71,7 +71,7 @@ def _checked(base: str | None, name: str) -> str | None:
     )
 
 
-async def _key(provider: Provider, *, required: bool) -> str:
+async def _key(provider: ModelProvider, *, required: bool) -> str:
     remedy = f"Run `oxide auth set {provider.name}`, or set {provider.key_variable}."
     try:
         key = await asyncio.wrap_future(keys.in_background(lambda: keys.find_key(provider)))

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from oxide_tui.llm.endpoint import NO_KEY, Endpoint
+from oxide_tui.base.text import one_line
+from oxide_tui.llm.endpoint import NO_KEY, ModelEndpoint
 from oxide_tui.llm.model import Fault, ModelError
-from oxide_tui.secrets import without_keys
-from oxide_tui.text import one_line
+from oxide_tui.secrets.secret_patterns import without_keys
 
 _REASONS: dict[Fault, str] = {
     "key": "{server} did not accept the key",
@@ -46,19 +46,19 @@ _STEPS: dict[Fault, str] = {
 
 
 @dataclass(frozen=True)
-class Failure:
+class RequestFailure:
     fault: Fault
     detail: str = ""  # the server's words, which may quote a key
     retry_after: float | None = None
     trace: str = ""  # for the log, of a fault that we do not know
 
 
-def is_passing(failure: Failure) -> bool:
+def is_transient(failure: RequestFailure) -> bool:
     """Whether the same request may succeed a little later."""
     return failure.fault in ("rate", "network", "cut", "server", "garbled")
 
 
-def reason(failure: Failure, endpoint: Endpoint) -> str:
+def reason(failure: RequestFailure, endpoint: ModelEndpoint) -> str:
     template = _REASONS[failure.fault]
     if failure.fault == "key" and endpoint.key == NO_KEY:
         template = "{server} needs a key, and none is set"
@@ -66,7 +66,7 @@ def reason(failure: Failure, endpoint: Endpoint) -> str:
     return text if text.startswith("xAI") else text[0].upper() + text[1:]
 
 
-def explain(failure: Failure, endpoint: Endpoint) -> ModelError:
+def explain(failure: RequestFailure, endpoint: ModelEndpoint) -> ModelError:
     cause = reason(failure, endpoint)
     if failure.fault == "key":
         # Providers quote part of a rejected key, which no search for the whole would find.
@@ -74,12 +74,12 @@ def explain(failure: Failure, endpoint: Endpoint) -> ModelError:
     detail = re.sub(r"(?<=://)[^/@\s]+@", "", without_keys(failure.detail, shortest=8))
     if detail := one_line(detail, 300).rstrip("."):
         cause += f" ({detail})"
-    if failure.retry_after and is_passing(failure):
+    if failure.retry_after and is_transient(failure):
         cause += f". It asks for a wait of {failure.retry_after:.0f} s"
     return ModelError(f"{cause}. {_STEPS[failure.fault]}", failure.fault)
 
 
-def _key_step(endpoint: Endpoint) -> str:
+def _key_step(endpoint: ModelEndpoint) -> str:
     if (provider := endpoint.provider) is None:
         return "Set the credentials that litellm reads for this provider in the environment."
     command = f"`oxide auth set {provider.name}`"

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
+from oxide_tui.base.text import did_you_mean, sentences
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.llm.providers import PROVIDERS, Provider
-from oxide_tui.secrets import keys_from_keyring
-from oxide_tui.text import did_you_mean, sentences
+from oxide_tui.llm.providers import PROVIDERS, ModelProvider
+from oxide_tui.secrets.secret_patterns import keys_from_keyring
 
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
@@ -50,7 +50,7 @@ def remove_key(provider: str) -> bool:
     return _with_keyring(remove, known.key_variable)
 
 
-def find_key(provider: Provider) -> str | None:
+def find_key(provider: ModelProvider) -> str | None:
     """Find the provider's key. Raises if the environment has none and the keyring cannot be read."""
     if variable := provider.variable_in_use():
         return _checked(os.environ[variable], variable)
@@ -116,7 +116,7 @@ def in_background(work: Callable[[], _Result]) -> Future[_Result]:
     return future
 
 
-def provider_named(name: str) -> Provider:
+def provider_named(name: str) -> ModelProvider:
     if name.lower() not in PROVIDERS:
         # What was typed is not repeated: it may well be a key.
         raise UsageError(

@@ -9,20 +9,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from oxide_tui.llm.child import ChildDied, Supervisor
+from oxide_tui.llm.child import ChildDied, LitellmSupervisor
 
 if TYPE_CHECKING:
     from oxide_tui.config import Settings
     from oxide_tui.llm.client import LitellmModel
-    from oxide_tui.llm.model import Model, ModelInfo
+    from oxide_tui.llm.model import ChatModel, ModelInfo
 
 
 class LitellmModels:
     """Provides models through litellm. `settings` is called for each request."""
 
-    def __init__(self, settings: Callable[[], Settings], supervisor: Supervisor | None = None) -> None:
+    def __init__(self, settings: Callable[[], Settings], supervisor: LitellmSupervisor | None = None) -> None:
         self._settings = settings
-        self._supervisor = supervisor or Supervisor(lambda: settings().worker.keep_warm)
+        self._supervisor = supervisor or LitellmSupervisor(lambda: settings().worker.keep_warm)
         self._models: dict[str, LitellmModel] = {}
 
     def start(self) -> None:
@@ -39,7 +39,7 @@ class LitellmModels:
     def under(self, settings: Callable[[], Settings]) -> LitellmModels:
         return LitellmModels(settings, self._supervisor)
 
-    async def weak_for(self, name: str) -> Model | None:
+    async def weak_for(self, name: str) -> ChatModel | None:
         small = await self.get(name).small_sibling()
         return self.get(small) if small else None
 

@@ -33,14 +33,14 @@ class ModelError(OxideError):
         self.fault = fault
 
 
-class Usage(Struct, frozen=True):
+class TokenUsage(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0  # US dollars; 0 where the price is unknown
     cached_tokens: int = 0  # those of the input that the provider read from its cache
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*map(operator.add, astuple(self), astuple(other)))
+    def __add__(self, other: "TokenUsage") -> "TokenUsage":
+        return TokenUsage(*map(operator.add, astuple(self), astuple(other)))
 
 
 class ToolCall(Struct, frozen=True):
@@ -69,17 +69,17 @@ class Retrying(FromAgent, frozen=True):
     reason: str
 
 
-class Reply(Struct, frozen=True):
+class ModelReply(Struct, frozen=True):
     """The whole answer, last in every stream. A stream that broke off raises and never gives one."""
 
     message: Message  # to send back unchanged in later requests
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
-    usage: Usage = Usage()
+    usage: TokenUsage = TokenUsage()
     truncated: bool = False  # it ran into the output limit, so its calls may be incomplete
 
 
-StreamItem = TextDelta | ThoughtDelta | Retrying | Reply
+StreamItem = TextDelta | ThoughtDelta | Retrying | ModelReply
 
 
 class ModelInfo(Struct, frozen=True):
@@ -90,7 +90,7 @@ class ModelInfo(Struct, frozen=True):
     vision: bool | None = None  # None where only trying will tell
 
 
-class Model(Protocol):
+class ChatModel(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -105,23 +105,23 @@ class Model(Protocol):
     async def info(self) -> ModelInfo: ...
 
 
-async def ask_once(model: Model, task: str, material: str, *, retry: bool = True) -> Reply:
+async def ask_once(model: ChatModel, task: str, material: str, *, retry: bool = True) -> ModelReply:
     messages = [{"role": "system", "content": task}, {"role": "user", "content": material}]
-    return [item async for item in model.stream(messages, retry=retry) if isinstance(item, Reply)][-1]
+    return [item async for item in model.stream(messages, retry=retry) if isinstance(item, ModelReply)][-1]
 
 
-class Models(Protocol):
+class ModelSource(Protocol):
     """The source of models."""
 
     def start(self) -> None:
         """Begin loading in the background, so that the first request waits less. Contacts nothing."""
 
-    def get(self, name: str) -> Model: ...
+    def get(self, name: str) -> ChatModel: ...
 
-    def under(self, settings: "Callable[[], Settings]") -> "Models":
+    def under(self, settings: "Callable[[], Settings]") -> "ModelSource":
         """Return models that share this process but use other settings. Only the original needs closing."""
 
-    async def weak_for(self, name: str) -> Model | None:
+    async def weak_for(self, name: str) -> ChatModel | None:
         """A small model of the same provider as `name`, where one is known."""
 
     async def catalog(self) -> list[ModelInfo]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Provider:
+class ModelProvider:
     name: str  # its key in `api_bases` and `oxide auth`
     title: str
     default_base: str  # empty where the user has to give one
@@ -39,7 +39,7 @@ class Provider:
 
 
 _ALL = (
-    Provider(
+    ModelProvider(
         "anthropic",
         "Anthropic",
         "https://api.anthropic.com",
@@ -47,7 +47,7 @@ _ALL = (
         small="anthropic/claude-haiku-5-5",
         other_base_variables=("ANTHROPIC_BASE_URL",),
     ),
-    Provider(
+    ModelProvider(
         "openai",
         "OpenAI",
         "https://api.openai.com/v1",
@@ -55,7 +55,7 @@ _ALL = (
         small="openai/gpt-6-luna",
         other_base_variables=("OPENAI_BASE_URL",),
     ),
-    Provider(
+    ModelProvider(
         "gemini",
         "Gemini",
         "https://generativelanguage.googleapis.com/v1beta",
@@ -63,7 +63,7 @@ _ALL = (
         small="gemini/gemini-flash-lite-latest",
         other_key_variables=("GOOGLE_API_KEY",),
     ),
-    Provider(
+    ModelProvider(
         "openrouter",
         "OpenRouter",
         "https://openrouter.ai/api/v1",
@@ -73,37 +73,37 @@ _ALL = (
             "openrouter/google/gemini-4-hydrogen",
         ),
     ),
-    Provider(
+    ModelProvider(
         "deepseek",
         "DeepSeek",
         "https://api.deepseek.com",
         ("deepseek/deepseek-v4-pro", "deepseek/deepseek-flash"),
         small="deepseek/deepseek-flash",
     ),
-    Provider(
+    ModelProvider(
         "mistral",
         "Mistral",
         "https://api.mistral.ai/v1",
         ("mistral/mistral-large-latest", "mistral/mistral-medium-latest"),
         small="mistral/mistral-small-latest",
     ),
-    Provider(
+    ModelProvider(
         "groq",
         "Groq",
         "https://api.groq.com/openai/v1",
         ("groq/openai/gpt-oss-120b", "groq/qwen/qwen3.8-27b"),
         small="groq/openai/gpt-oss-20b",
     ),
-    Provider(
+    ModelProvider(
         "xai",
         "xAI",
         "https://api.x.ai/v1",
         ("xai/grok-4.7", "xai/grok-build-latest"),
         small="xai/grok-4.20-non-reasoning",
     ),
-    Provider("ollama", "Ollama", "http://localhost:11434", needs_key=False, route="ollama_chat"),
-    Provider("lm_studio", "LM Studio", "http://localhost:1234/v1", needs_key=False),
-    Provider("custom_openai", "An OpenAI-compatible server", "", needs_key=False),
+    ModelProvider("ollama", "Ollama", "http://localhost:11434", needs_key=False, route="ollama_chat"),
+    ModelProvider("lm_studio", "LM Studio", "http://localhost:1234/v1", needs_key=False),
+    ModelProvider("custom_openai", "An OpenAI-compatible server", "", needs_key=False),
 )
 PROVIDERS = {provider.name: provider for provider in _ALL}
 
@@ -113,7 +113,7 @@ def is_claude(model: str) -> bool:
     return "claude" in model or model.startswith("anthropic/")
 
 
-def provider_of(model: str) -> Provider | None:
+def provider_of(model: str) -> ModelProvider | None:
     """The provider that a full model name starts with."""
     name, is_full, _ = model.partition("/")
     return next((each for each in _ALL if is_full and name in each.names), None)

@@ -12,22 +12,22 @@ from typing import Any
 
 from oxide_tui.llm.model import (
     CHARACTERS_PER_TOKEN,
+    ChatModel,
     Message,
-    Model,
     ModelError,
     ModelInfo,
-    Reply,
+    ModelReply,
     StreamItem,
     TextDelta,
     ThoughtDelta,
+    TokenUsage,
     ToolCall,
     ToolSchema,
-    Usage,
 )
 
 
 @dataclass(frozen=True)
-class Say:
+class ScriptedAnswer:
     """One answer. A call is a tool's name with its arguments, as a mapping or as raw text."""
 
     text: str = ""
@@ -35,14 +35,14 @@ class Say:
     thought: str = ""
 
 
-Step = Say | BaseException | StreamItem | Callable[[], object]
-Script = list[Step] | Callable[[Sequence[Message]], Say]
+Step = ScriptedAnswer | BaseException | StreamItem | Callable[[], object]
+Script = list[Step] | Callable[[Sequence[Message]], ScriptedAnswer]
 
 
 class ScriptedModel:
     """Answers from a function of the messages, or from a list of steps, which it consumes.
 
-    A request takes steps up to the first that ends it: a `Say`, a `Reply` or an exception. On the way, a
+    A request takes steps up to the first that ends it: a `ScriptedAnswer`, a `ModelReply` or an exception. On the way, a
     stream item is yielded and a callable is run, as if while the model thinks. An empty list says "Done."
     """
 
@@ -57,7 +57,7 @@ class ScriptedModel:
         self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), *, retry: bool = True
     ) -> AsyncGenerator[StreamItem, None]:
         self.requests.append((deepcopy(list(messages)), list(tools)))
-        while not isinstance(step := self._next_step(messages), Say):
+        while not isinstance(step := self._next_step(messages), ScriptedAnswer):
             if isinstance(step, BaseException):
                 raise step
             if callable(step):
@@ -65,7 +65,7 @@ class ScriptedModel:
                     await result
                 continue
             yield step
-            if isinstance(step, Reply):
+            if isinstance(step, ModelReply):
                 return
         deltas: list[StreamItem] = [*map(ThoughtDelta, _words(step.thought))]
         deltas += map(TextDelta, _words(step.text))
@@ -81,19 +81,19 @@ class ScriptedModel:
     def _next_step(self, messages: Sequence[Message]) -> Step:
         if callable(self.script):
             return self.script(messages)
-        return self.script.pop(0) if self.script else Say("Done.")
+        return self.script.pop(0) if self.script else ScriptedAnswer("Done.")
 
 
 class ScriptedModels:
-    def __init__(self, *models: Model, weak: Model | None = None) -> None:
+    def __init__(self, *models: ChatModel, weak: ChatModel | None = None) -> None:
         self._models = {model.name: model for model in (*models, *([weak] if weak else []))}
         self._weak = weak
 
     def start(self) -> None:
         """There is nothing to load."""
 
-    def get(self, name: str) -> Model:
-        def refuse(_messages: Sequence[Message]) -> Say:
+    def get(self, name: str) -> ChatModel:
+        def refuse(_messages: Sequence[Message]) -> ScriptedAnswer:
             raise ModelError(f"There is no scripted model named {name}. Choose another with /model.", "model")
 
         return self._models.get(name) or ScriptedModel(name, refuse)
@@ -101,7 +101,7 @@ class ScriptedModels:
     def under(self, settings: object) -> "ScriptedModels":
         return self
 
-    async def weak_for(self, name: str) -> Model | None:
+    async def weak_for(self, name: str) -> ChatModel | None:
         return self._weak
 
     async def catalog(self) -> list[ModelInfo]:
@@ -119,7 +119,7 @@ def _tokens(data: object) -> int:
     return len(json.dumps(data)) // CHARACTERS_PER_TOKEN + 1
 
 
-def _reply(say: Say, messages: Sequence[Message]) -> Reply:
+def _reply(say: ScriptedAnswer, messages: Sequence[Message]) -> ModelReply:
     calls = tuple(
         ToolCall(
             f"call_{uuid.uuid4().hex[:24]}", name, given if isinstance(given, str) else json.dumps(given)
@@ -132,4 +132,4 @@ def _reply(say: Say, messages: Sequence[Message]) -> Reply:
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             for call in calls
         ]
-    return Reply(message, say.text, calls, Usage(_tokens(list(messages)), _tokens(message)))
+    return ModelReply(message, say.text, calls, TokenUsage(_tokens(list(messages)), _tokens(message)))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, Model, Usage, ask_once
-from oxide_tui.text import one_line, visible, visible_name
+from oxide_tui.base.text import one_line, visible, visible_name
+from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, ChatModel, TokenUsage, ask_once
 
 LONGEST_SUBJECT = 72
 CUT_MARK = "\n... [truncated] ...\n"
@@ -69,13 +69,13 @@ _QUOTES = {"`": "`", '"': '"', "'": "'", "“": "”", "‘": "’", "«": "»",
 
 
 @dataclass(frozen=True)
-class Subject:
+class SubjectSuggestion:
     text: str | None  # None where the caller's fallback is needed
-    usage: Usage
+    usage: TokenUsage
 
 
 async def write_subject(
-    model: Model | None,
+    model: ChatModel | None,
     *,
     prompt: str,
     diff: str,
@@ -84,7 +84,7 @@ async def write_subject(
     instructions: str = "",
     examples: Sequence[str] = (),
     timeout: float,
-) -> Subject:
+) -> SubjectSuggestion:
     """Ask the model for a commit subject, once, and never raise.
 
     `prompt` is empty for the user's own work. Mask secrets beforehand.
@@ -92,7 +92,7 @@ async def write_subject(
     The style is that of `instructions`, or else of `examples` from the log, or else Conventional Commits.
     """
     if model is None:
-        return Subject(None, Usage())
+        return SubjectSuggestion(None, TokenUsage())
     instructions = instructions.strip()
     examples = () if instructions else examples
     rule = _IMITATE if examples else _CONVENTION
@@ -102,12 +102,12 @@ async def write_subject(
     answer, usage = await _ask(
         model, f"{_TASK}\n\n{rule}", sections | {"Files": names, "Diff": _cut(diff)}, timeout
     )
-    return Subject(_subject_in(answer, conventional=not (instructions or examples)), usage)
+    return SubjectSuggestion(_subject_in(answer, conventional=not (instructions or examples)), usage)
 
 
 async def suggest_grouping(
-    model: Model, commits: Sequence[str], timeout: float
-) -> tuple[list[list[int]] | None, Usage]:
+    model: ChatModel, commits: Sequence[str], timeout: float
+) -> tuple[list[list[int]] | None, TokenUsage]:
     """Ask which of some described commits belong together. They are numbered from 0 in the result."""
     sections = {f"Commit {number}": _cut(text) for number, text in enumerate(commits, 1)}
     answer, usage = await _ask(model, _GROUPING, sections, timeout)
@@ -118,8 +118,8 @@ async def suggest_grouping(
 
 
 async def write_description(
-    model: Model, *, commits: str, diff: str, checks: str, template: str, timeout: float
-) -> tuple[str, Usage]:
+    model: ChatModel, *, commits: str, diff: str, checks: str, template: str, timeout: float
+) -> tuple[str, TokenUsage]:
     """Ask for a pull request's prose in Markdown. It is empty where the model gives none."""
     task = f"{_DESCRIPTION} {_FILL_IN if template else _IN_SHORT}"
     sections = {
@@ -133,14 +133,16 @@ async def write_description(
     return fenced[1] if fenced else answer, usage
 
 
-async def _ask(model: Model, task: str, sections: Mapping[str, str], timeout: float) -> tuple[str, Usage]:
+async def _ask(
+    model: ChatModel, task: str, sections: Mapping[str, str], timeout: float
+) -> tuple[str, TokenUsage]:
     """Ask once, and return the answer without its reasoning. Empty if the model fails or is cut short."""
     material = "\n\n".join(f"{title}:\n{text}" for title, text in sections.items() if text)
     try:
         async with asyncio.timeout(timeout):
             reply = await ask_once(model, task, material, retry=False)
     except Exception:  # a failing model must never stop a commit
-        return "", Usage()
+        return "", TokenUsage()
     answer = _ESCAPE_SEQUENCE.sub("", _REASONING.sub("", reply.text[-_LONGEST_ANSWER:]))
     return "" if reply.truncated else answer, reply.usage
 

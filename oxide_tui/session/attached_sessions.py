@@ -3,16 +3,16 @@
 from contextlib import suppress
 
 from oxide_tui.agent.events import Notice, ToolStarted
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.attached import AttachedConversation
 from oxide_tui.git.types.patch import OfEdit, OfTurn
 from oxide_tui.llm.model import TextDelta
-from oxide_tui.session.catalog import TITLE_LENGTH, SessionInfo
 from oxide_tui.session.events import Event, FilesChanged, Steered, TurnStarted
-from oxide_tui.session.export import events_as_markdown
-from oxide_tui.session.transcript import FORMAT_VERSION
-from oxide_tui.text import one_line
+from oxide_tui.session.storage.catalog import TITLE_LENGTH, SessionInfo
+from oxide_tui.session.storage.export import events_as_markdown
+from oxide_tui.session.storage.transcript import FORMAT_VERSION
 
 
 def summary(talk: AttachedConversation) -> SessionInfo:

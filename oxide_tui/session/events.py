@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from oxide_tui.agent.events import AgentEvent
-from oxide_tui.git.types.patch import Diff, OfEdit, Pick
+from oxide_tui.git.types.patch import Diff, DiffSelection, OfEdit
 
 Checked = Literal["passed", "failed"] | None  # None where no check ran
 
@@ -129,4 +129,4 @@ class Review(Struct, frozen=True, omit_defaults=True):
 class Verdict(Struct, frozen=True, omit_defaults=True):
     choice: Literal["commit", "keep", "undo"]
     message: str = ""  # empty: as offered
-    dropped: tuple[Pick, ...] = ()  # taken off the disk for `commit` and `keep`
+    dropped: tuple[DiffSelection, ...] = ()  # taken off the disk for `commit` and `keep`

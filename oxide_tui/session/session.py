@@ -10,70 +10,70 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from oxide_tui.agent.events import AgentSessionOpened, Notice
-from oxide_tui.agent.mcp.entries import Entry
-from oxide_tui.agent.protocol import Request
-from oxide_tui.config import Config
+from oxide_tui.agent.mcp.entries import McpServerEntry
+from oxide_tui.agent.protocol import TurnRequest
+from oxide_tui.base.text import some
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import safe_line
-from oxide_tui.git.types.patch import Pick
-from oxide_tui.git.types.views import Plan
-from oxide_tui.llm.model import Models
-from oxide_tui.secrets import without_keys
-from oxide_tui.session import compaction, memory
-from oxide_tui.session.agents import Agents
-from oxide_tui.session.approvals import Approvals
-from oxide_tui.session.catalog import TITLE_LENGTH, Catalog, SessionInfo, clean_title
-from oxide_tui.session.checks import Checking
-from oxide_tui.session.committer import Branching, Committer
+from oxide_tui.git.types.patch import DiffSelection
+from oxide_tui.git.types.views import StepPlan
+from oxide_tui.llm.model import ModelSource
+from oxide_tui.secrets.secret_patterns import without_keys
+from oxide_tui.session.commits.committer import BranchRequest, TurnCommitter
+from oxide_tui.session.commits.messages import CommitMessageWriter
+from oxide_tui.session.commits.tree_checks import TreeChecker, apply_plan
+from oxide_tui.session.control.approvals import ApprovalGate
+from oxide_tui.session.control.jobs import LONGEST_PROMPT, SteeringMessage
+from oxide_tui.session.control.questions import QuestionQueue
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, OwnCommand, TurnEnded
-from oxide_tui.session.host import TurnHost
-from oxide_tui.session.jobs import LONGEST_PROMPT, Said
-from oxide_tui.session.ledger import Ledger
-from oxide_tui.session.listening import enriched
-from oxide_tui.session.messages import Messages
-from oxide_tui.session.plans import Plans
-from oxide_tui.session.questions import Questions
-from oxide_tui.session.readable import masks_now
-from oxide_tui.session.servers import Servers
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.tree_checks import TreeChecker, apply_plan
-from oxide_tui.session.turn import Stage, take_turn
-from oxide_tui.text import some
+from oxide_tui.session.prompting import compaction, memory
+from oxide_tui.session.prompting.plans import PlanTracker
+from oxide_tui.session.prompting.readable import masks_now
+from oxide_tui.session.storage.catalog import TITLE_LENGTH, SessionCatalog, SessionInfo, clean_title
+from oxide_tui.session.storage.ledger import SessionLedger
+from oxide_tui.session.turns.agents import AgentChooser
+from oxide_tui.session.turns.checks import TurnChecker
+from oxide_tui.session.turns.host import TurnHost
+from oxide_tui.session.turns.prompt_inputs import with_prompt_inputs
+from oxide_tui.session.turns.servers import McpServerPool
+from oxide_tui.session.turns.turn import Stage, run_turn_stages
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import Template
-    from oxide_tui.session.tidying import Tidier
+    from oxide_tui.agent.extensions.library import PromptTemplate
+    from oxide_tui.session.commits.tidying import TidyRunner
 
 
-class Session:
+class ChatSession:
     """A new conversation, or with `resume` a stored one. Nothing is stored before the first turn.
 
-    A method that takes a `Stop` is a job, for the workspace's `jobs` to run.
+    A method that takes a `StopSignal` is a job, for the workspace's `jobs` to run.
     """
 
     def __init__(
         self,
         git: GitContext,
-        config: Config,
-        models: Models,
-        servers: Servers,
-        questions: Questions,
+        config: LayeredConfig,
+        models: ModelSource,
+        servers: McpServerPool,
+        questions: QuestionQueue,
         show: Callable[[Event], None],
         resume: str | None,
     ) -> None:
-        self.catalog = Catalog(git.location.repository)
-        self.ledger = Ledger(self.catalog, git.location.workspace, show, resume)
+        self.catalog = SessionCatalog(git.location.repository)
+        self.ledger = SessionLedger(self.catalog, git.location.workspace, show, resume)
         self.transcript = self.ledger.transcript
-        self.plans = Plans(self.transcript)
-        self.approvals = Approvals(questions, config)
+        self.plans = PlanTracker(self.transcript)
+        self.approvals = ApprovalGate(questions, config)
         self._git = git
         self._config = config
         self._questions = questions
         self._servers = servers
-        self.agents = Agents(config, models)
-        self._messages = Messages(git, config, models, self.ledger.emit)
-        self._branching = Branching("" if config.settings.commit.branch else None)
+        self.agents = AgentChooser(config, models)
+        self._messages = CommitMessageWriter(git, config, models, self.ledger.emit)
+        self._branching = BranchRequest("" if config.settings.commit.branch else None)
 
     @property
     def info(self) -> SessionInfo:
@@ -85,14 +85,14 @@ class Session:
 
     async def run_turn(
         self,
-        stop: Stop,
+        stop: StopSignal,
         prompt: str,
         *,
         read_only: bool = False,
         plan: bool = False,
         pictures: Sequence[str] = (),
-        steering: Callable[[], Iterable[Said]] = tuple,
-        template: "Template | None" = None,
+        steering: Callable[[], Iterable[SteeringMessage]] = tuple,
+        template: "PromptTemplate | None" = None,
     ) -> TurnEnded:
         """Run one prompt and all that follows from it. A failure of the agent is in the result, not raised.
 
@@ -105,11 +105,14 @@ class Session:
             raise UsageError(
                 f"The prompt is over {LONGEST_PROMPT:,} characters. Put the text in a file, and name that."
             )
-        request, ledger = Request(without_keys(prompt), read_only=read_only or plan, plan=plan), self.ledger
+        request, ledger = (
+            TurnRequest(without_keys(prompt), read_only=read_only or plan, plan=plan),
+            self.ledger,
+        )
         agent, warning = await self.agents.current()
 
         hosted = self._config.settings.agent
-        handed: list[Entry] = []
+        handed: list[McpServerEntry] = []
 
         async def ask_agent(host: TurnHost) -> None:
             informed = await memory.add_history(request, ledger, self._git, host.settings)
@@ -120,15 +123,19 @@ class Session:
             elif not request.read_only:
                 host.run_by_git = await self._git.note_built_in_turn()
                 await self._servers.offer(self.agents.tools, host, self.approvals)
-            await agent.run(await enriched(informed, host, pictures, steering, template, self.info.id), host)
+            await agent.run(
+                await with_prompt_inputs(informed, host, pictures, steering, template, self.info.id), host
+            )
 
         async def ask_again(host: TurnHost, words: str) -> None:
             """Have the agent go on.
 
             The words hold a program's output, so no file that they name is attached.
             """
-            informed = await memory.add_history(Request("", servers=handed), ledger, self._git, host.settings)
-            listening = await enriched(informed, host, (), steering)
+            informed = await memory.add_history(
+                TurnRequest("", servers=handed), ledger, self._git, host.settings
+            )
+            listening = await with_prompt_inputs(informed, host, (), steering)
             await agent.run(replace(listening, prompt=without_keys(words)), host)
 
         ledger.open()
@@ -140,9 +147,9 @@ class Session:
         await memory.take_review_notes(ledger, self._git, self._config.settings)
         stages: list[Stage] = [self._make_room, ask_agent]
         if not request.read_only:
-            checking = Checking(self.approvals, ask_again, self._git)
+            checking = TurnChecker(self.approvals, ask_again, self._git)
             stages = [checking.before, *stages, checking.after]
-        ended = await take_turn(
+        ended = await run_turn_stages(
             request,
             agent.name,
             stages,
@@ -157,25 +164,25 @@ class Session:
         ledger.save(branch=branch)
         return ended
 
-    async def record(self, stop: Stop, prompt: str, author: str, stage: Stage) -> TurnEnded:
+    async def record(self, stop: StopSignal, prompt: str, author: str, stage: Stage) -> TurnEnded:
         """Record some program's work as a turn that belongs to no conversation."""
-        request = Request(without_keys(prompt))
-        return await take_turn(request, author, [stage], self._committer(stop), self.approvals, "")
+        request = TurnRequest(without_keys(prompt))
+        return await run_turn_stages(request, author, [stage], self._committer(stop), self.approvals, "")
 
-    async def commit_turns(self, stop: Stop, *, trust_hooks: bool = False) -> Outcome:
+    async def commit_turns(self, stop: StopSignal, *, trust_hooks: bool = False) -> Outcome:
         """Commit the uncommitted turns as the AI's. `trust_hooks` first agrees to hooks that they changed."""
         if trust_hooks:
             await self._git.trust_hooks()
         committer = self._committer(stop)
         return self._landed(await committer.push_after(await committer.commit_all(self.tidier())))
 
-    async def commit_turn(self, stop: Stop, turn: str) -> Outcome:
+    async def commit_turn(self, stop: StopSignal, turn: str) -> Outcome:
         """Commit a turn that was recorded elsewhere, and belongs to no conversation here."""
         committer = self._committer(stop)
         return await committer.push_after(await committer.commit(turn), turn)
 
     async def commit_for_user(
-        self, stop: Stop, message: str, paths: Sequence[str | Pick] | None = None
+        self, stop: StopSignal, message: str, paths: Sequence[str | DiffSelection] | None = None
     ) -> Outcome:
         """Commit what is staged, or else `paths`, as the user's. Raises `Refused` when that is nothing."""
         return self._landed(await self._committer(stop).commit_for_user(message, paths))
@@ -195,17 +202,17 @@ class Session:
         source = "those words" if request else "its request"
         return f"The next commit starts a new branch, named from {source}."
 
-    async def plan_squash(self, turn: str, *, include_mine: bool = False) -> Plan:
+    async def plan_squash(self, turn: str, *, include_mine: bool = False) -> StepPlan:
         """Plan a squash, with a fresh subject in its message."""
         plan = await self._git.plan_squash(turn, include_mine=include_mine)
         return structs.replace(plan, message=await self._messages.for_squash(plan))
 
-    def tidier(self) -> "Tidier":
-        from oxide_tui.session.tidying import Tidier
+    def tidier(self) -> "TidyRunner":
+        from oxide_tui.session.commits.tidying import TidyRunner
 
-        return Tidier(self._git, self._messages, self.checker(), self.ledger.emit)
+        return TidyRunner(self._git, self._messages, self.checker(), self.ledger.emit)
 
-    def naming_foreign_turns(self, plan: Plan) -> Plan:
+    def naming_foreign_turns(self, plan: StepPlan) -> StepPlan:
         """Add a note to a plan that takes turns of another conversation, since all share one undo stack."""
         turns = [turn for turn in plan.turns if turn.kind == "turn" and turn.session != self.info.id]
         ids = [turn.id for turn in turns if turn.id not in self.transcript.turns]
@@ -213,7 +220,7 @@ class Session:
         return structs.replace(plan, notes=(note, *plan.notes)) if ids else plan
 
     async def apply(
-        self, stop: Stop, plan: Plan, message: str = "", *, restore_uncertain: bool = False
+        self, stop: StopSignal, plan: StepPlan, message: str = "", *, restore_uncertain: bool = False
     ) -> None:
         """Apply a plan and say so in the chat. A redo also brings back a rewound chat."""
         if plan.action == "land" and plan.step:  # so that the session's diff has the task's work
@@ -228,7 +235,7 @@ class Session:
         result = f"only in part. Not taken back: {some(left, 20)}." if left else "done."
         self.ledger.emit(Notice(" ".join((f"{plan.title}: {result}", *notes)), "warning" if left else "info"))
 
-    async def rewind_chat(self, stop: Stop, turn: str) -> str:
+    async def rewind_chat(self, stop: StopSignal, turn: str) -> str:
         """Take `turn` and all after it out of the conversation, and return its prompt. No file changes."""
         if turn not in self.transcript.turns:
             raise Refused(f"Turn {turn} is not in this conversation. Resume its session to rewind that chat.")
@@ -242,7 +249,7 @@ class Session:
             self.ledger.emit(AgentSessionOpened(agent, ""))
         return started.prompt if started else ""
 
-    async def compact(self, stop: Stop) -> None:
+    async def compact(self, stop: StopSignal) -> None:
         """Summarise the older turns for the model. The transcript stays whole."""
         if self._config.settings.agent:
             raise Refused("A hosted agent keeps its own context, so there is nothing to compact here.")
@@ -273,8 +280,8 @@ class Session:
     def checker(self) -> TreeChecker:
         return TreeChecker(self._git, self._config, self.approvals, self.ledger.emit)
 
-    def _committer(self, stop: Stop) -> Committer:
-        return Committer(
+    def _committer(self, stop: StopSignal) -> TurnCommitter:
+        return TurnCommitter(
             self._git,
             self._config,
             self._messages,

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
+from oxide_tui.base.text import count
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.attached import Activity
+from oxide_tui.git.types.attached import AgentActivity
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.session.events import Event, FilesChanged, Outcome, Steered, TurnEnded, TurnStarted
-from oxide_tui.text import count
 
 _KINDS: dict[str, ToolKind] = {"Run": "command", "Write": "edit", "Edit": "edit"}
 _MOST_TURNS = 20
 
 
 @dataclass
-class _Turn:
+class _WatchedTurn:
     started: TurnStarted
     source: tuple[str, str, str]  # the agent, its session and the worktree
     events: list[Event] = field(default_factory=list)
@@ -26,7 +26,7 @@ class _Turn:
     has_ended: bool = False
 
 
-class Watching:
+class AttachedAgentFeed:
     """A stand-in for a transcript, filled from what attached agents do."""
 
     damaged_lines = 0
@@ -35,7 +35,7 @@ class Watching:
         self.agent = ""  # the last that was heard from
         self.session = ""  # of that agent's newest turn that changed anything
         self._git = git
-        self._turns: dict[str, _Turn] = {}
+        self._turns: dict[str, _WatchedTurn] = {}
         self._seen: dict[str, int] = {}  # by worktree
 
     @property
@@ -63,22 +63,22 @@ class Watching:
                     self._turns[id].events.append(event)
                     yield id, event
 
-    async def _events_of(self, activity: Activity, worktree: str) -> AsyncIterator[tuple[str, Event]]:
+    async def _events_of(self, activity: AgentActivity, worktree: str) -> AsyncIterator[tuple[str, Event]]:
         id, self.agent = activity.turn, activity.agent or self.agent
         if id not in self._turns:
             source = activity.agent, activity.session, worktree
             own = [each for each in self._turns.values() if each.source == source]
             prompt = activity.text if activity.kind == "prompt" else own[-1].started.prompt if own else "…"
-            for event in _unended(own[-1]) if own else ():
+            for event in _close_open_calls(own[-1]) if own else ():
                 yield own[-1].started.turn, event
-            self._turns[id] = _Turn(TurnStarted(id, prompt, activity.agent, activity.time), source)
+            self._turns[id] = _WatchedTurn(TurnStarted(id, prompt, activity.agent, activity.time), source)
             yield id, self._turns[id].started
             if worktree != str(self._git.location.root):
                 yield id, Notice(f"In the worktree {Path(worktree).name.splitlines()[0]}")
         for event in await self._within(self._turns[id], activity):
             yield id, event
 
-    async def _within(self, turn: _Turn, activity: Activity) -> list[Event]:
+    async def _within(self, turn: _WatchedTurn, activity: AgentActivity) -> list[Event]:
         if activity.kind == "before":
             turn.open_calls.append(activity.call)
             return [
@@ -102,15 +102,15 @@ class Watching:
             return [Notice(activity.text, "warning")] if activity.failed else []
         return [] if activity.kind == "prompt" or turn.has_ended else await self._end(turn)
 
-    async def _end(self, turn: _Turn) -> list[Event]:
+    async def _end(self, turn: _WatchedTurn) -> list[Event]:
         id = turn.started.turn
         turn.has_ended, info = True, (await self._git.all_turn_states([id])).get(id)
         outcome = Outcome("nothing", "No files changed.")
         if info:
             outcome = Outcome("uncommitted", f"{count(len(info.files), 'file')} changed.")
-        return [*_unended(turn), TurnEnded(id, "finished", outcome, info.files if info else ())]
+        return [*_close_open_calls(turn), TurnEnded(id, "finished", outcome, info.files if info else ())]
 
 
-def _unended(turn: _Turn) -> Iterator[Event]:
+def _close_open_calls(turn: _WatchedTurn) -> Iterator[Event]:
     while turn.open_calls:
         yield ToolFinished(turn.open_calls.pop(), False, "no result was reported")

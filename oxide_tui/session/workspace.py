@@ -9,25 +9,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from oxide_tui import locks
-from oxide_tui.config import Config
+from oxide_tui.base.listeners import ListenerList
+from oxide_tui.config import LayeredConfig
 from oxide_tui.config.folders import folder_for
 from oxide_tui.git import GitContext
 from oxide_tui.git.opening import open_folder
-from oxide_tui.listeners import Listeners
-from oxide_tui.session.hook_sandbox import AgentHookSandbox
-from oxide_tui.session.jobs import LONGEST_PROMPT, Jobs, Said
-from oxide_tui.session.questions import Questions
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.updates import SessionOpened, Update
+from oxide_tui.session.commits.hook_sandbox import AgentHookSandbox
+from oxide_tui.session.control.jobs import LONGEST_PROMPT, JobQueue, SteeringMessage
+from oxide_tui.session.control.questions import QuestionQueue
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.control.updates import SessionOpened, Update
+from oxide_tui.system import locks
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import Library, Template
-    from oxide_tui.llm.model import Models
+    from oxide_tui.agent.extensions.library import PromptTemplate, TemplateLibrary
+    from oxide_tui.llm.model import ModelSource
     from oxide_tui.session.events import Event
-    from oxide_tui.session.servers import Servers
-    from oxide_tui.session.session import Session
-    from oxide_tui.session.watching import Watching
+    from oxide_tui.session.session import ChatSession
+    from oxide_tui.session.turns.servers import McpServerPool
+    from oxide_tui.session.watching import AttachedAgentFeed
 
 NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits. Undo works without them."
 _POLL_SECONDS = 0.4
@@ -39,30 +39,32 @@ def _sandbox_problem() -> str | None:
     return sandbox_problem()
 
 
-class Workspace:
+class OpenWorkspace:
     """A folder with its settings, git context, jobs and session.
 
     A view listens to `updates` and calls methods. `models` that are handed in may be shared.
     """
 
-    session: Session  # from the first `open` on
+    session: ChatSession  # from the first `open` on
 
     def __init__(
         self,
         folder: str | Path,
         flags: Mapping[str, Any] | None = None,
-        models: Models | None = None,
+        models: ModelSource | None = None,
         *,
         batch: bool = False,
     ) -> None:
         self.location = open_folder(folder)
-        self.config = Config(self.location.root, self.location.repository, flags, batch=batch)
+        self.config = LayeredConfig(self.location.root, self.location.repository, flags, batch=batch)
         self.git = GitContext(self.location, self.config, AgentHookSandbox(self.location.root, self.config))
         self.config.changes.add(self.git.publish)
-        self.updates: Listeners[[Event | Update]] = Listeners()
-        self.jobs = Jobs(self.updates.tell)
-        self.questions = Questions(self.updates.tell)
-        self.watching: Watching | None = None  # `oxide watch` shows attached agents in place of a chat
+        self.updates: ListenerList[[Event | Update]] = ListenerList()
+        self.jobs = JobQueue(self.updates.tell)
+        self.questions = QuestionQueue(self.updates.tell)
+        self.watching: AttachedAgentFeed | None = (
+            None  # `oxide watch` shows attached agents in place of a chat
+        )
         self.planning = False  # each prompt that is sent asks for a plan
         self._turn_plans = False  # whether the newest turn to start asked for one
         self._models = models
@@ -73,7 +75,7 @@ class Workspace:
             self._closing.callback(lock.release)  # a task that is open is not dropped
 
     @property
-    def models(self) -> Models:
+    def models(self) -> ModelSource:
         if self._models is None:
             from oxide_tui.llm.litellm_models import LitellmModels
 
@@ -81,7 +83,7 @@ class Workspace:
             self._closing.push_async_callback(self._models.close)
         return self._models
 
-    def share_models_of(self, other: Workspace) -> None:
+    def share_models_of(self, other: OpenWorkspace) -> None:
         """Use another workspace's model process.
 
         Call it before a session is opened. `other` has to stay open for as long as this one.
@@ -94,11 +96,11 @@ class Workspace:
         return (folder_for("repositories", self.location.repository) / "tasks").exists()
 
     @cached_property
-    def servers(self) -> Servers:
+    def servers(self) -> McpServerPool:
         """MCP servers, which outlast a session."""
-        from oxide_tui.session.servers import Servers
+        from oxide_tui.session.turns.servers import McpServerPool
 
-        servers = Servers(self.git, self.config)
+        servers = McpServerPool(self.git, self.config)
         self._closing.push_async_callback(servers.close)
         return servers
 
@@ -107,11 +109,11 @@ class Workspace:
         """The hosted agent or model that the next turn would use; empty when none is set."""
         return self.config.settings.agent or self.config.settings.model
 
-    def open(self, resume: str | None = None) -> Session:
+    def open(self, resume: str | None = None) -> ChatSession:
         """Open a stored session, or else a new one."""
-        from oxide_tui.session.session import Session
+        from oxide_tui.session.session import ChatSession
 
-        self.session = Session(
+        self.session = ChatSession(
             self.git, self.config, self.models, self.servers, self.questions, self.updates.tell, resume
         )
         self.updates.tell(SessionOpened())
@@ -119,11 +121,11 @@ class Workspace:
 
     def only_watch(self) -> None:
         """Show attached agents in place of a chat. No model is started, not even for a commit's subject."""
-        from oxide_tui.session.watching import Watching
+        from oxide_tui.session.watching import AttachedAgentFeed
 
         for key, value in (("model", ""), ("agent", ""), ("weak_model", "none")):
             self.config.set_for_session(key, value)
-        self.watching = Watching(self.git)
+        self.watching = AttachedAgentFeed(self.git)
 
     async def switch(self, resume: str | None) -> None:
         """Leave the open session for another."""
@@ -139,7 +141,7 @@ class Workspace:
         read_only: bool = False,
         pictures: Sequence[str] = (),
         steer: bool = False,
-        template: Template | None = None,
+        template: PromptTemplate | None = None,
         may_plan: bool = True,
     ) -> None:
         """Queue a turn. With `steer`, one that is running takes the prompt, if it has a step left.
@@ -151,7 +153,7 @@ class Workspace:
         steer = steer and not self.config.settings.agent and len(prompt) <= LONGEST_PROMPT
         typed = f"/ask {prompt}" if read_only else prompt
 
-        async def take_turn(stop: Stop) -> None:
+        async def take_turn(stop: StopSignal) -> None:
             self._turn_plans = plan
             try:
                 ended = await self.session.run_turn(
@@ -169,17 +171,19 @@ class Workspace:
             if ended.ending != "finished":
                 self.jobs.hand_back()
 
-        steers = Said(prompt, pictures) if steer else None
+        steers = SteeringMessage(prompt, pictures) if steer else None
         self.jobs.add(typed, "Starting", take_turn, is_prompt=not read_only, steers=steers)
 
-    async def library(self) -> Library:
+    async def library(self) -> TemplateLibrary:
         """Read the skills and commands as they are on disk now."""
 
-        def read() -> Library:
-            from oxide_tui.agent.extensions.files import Files
-            from oxide_tui.agent.extensions.library import Library
+        def read() -> TemplateLibrary:
+            from oxide_tui.agent.extensions.files import ExtensionReader
+            from oxide_tui.agent.extensions.library import TemplateLibrary
 
-            return Library(Files(self.location.root, self.location.workspace, self.config.settings))
+            return TemplateLibrary(
+                ExtensionReader(self.location.root, self.location.workspace, self.config.settings)
+            )
 
         return await asyncio.to_thread(read)
 

@@ -38,7 +38,7 @@ REBOUND: dict[str, tuple[str, ...]] = {}
 
 
 @dataclass(frozen=True)
-class Action:
+class KeyAction:
     scope: str
     run: Callable[..., object]
     title: str
@@ -102,8 +102,8 @@ class Action:
         ]
 
 
-ACTIONS: list[Action] = []
-SLASH_COMMANDS: dict[str, Action] = {}
+ACTIONS: list[KeyAction] = []
+SLASH_COMMANDS: dict[str, KeyAction] = {}
 
 
 def _declare(
@@ -126,14 +126,14 @@ def _declare(
         derived = f"{scope}-{run.__name__.removeprefix('action_')}".replace("_", "-")
         names = [word[1:] for word in slash.split() if word[0] == "/"] or [derived]
         default_keys = tuple(filter(None, keys.split(",")))
-        ACTIONS.append(Action(scope, run, title, help, default_keys, footer, names, argument, in_watch))
+        ACTIONS.append(KeyAction(scope, run, title, help, default_keys, footer, names, argument, in_watch))
         SLASH_COMMANDS.update(dict.fromkeys(names, ACTIONS[-1]))
         return run
 
     return declare
 
 
-# For a function that takes the view, one that takes the tabs, and the `action_` methods of a `Keyed` widget.
+# For a function that takes the view, one that takes the tabs, and the `action_` methods of a `DeclaresKeys` widget.
 everywhere = partial(_declare, "app")
 with_tasks = partial(_declare, "tasks")
 in_chat = partial(_declare, "chat")
@@ -143,7 +143,7 @@ in_review = partial(_declare, "review")
 in_tidy = partial(_declare, "tidy")
 
 
-class Keyed:
+class DeclaresKeys:
     """As a widget's first base, it binds the keys that the widget's methods declare."""
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -159,7 +159,7 @@ def load_every_action() -> None:
         import_module(f"oxide_tui.ui.{scope.module}")
 
 
-def of_scope(scope: str, *, watching: bool = False) -> list[Action]:
+def of_scope(scope: str, *, watching: bool = False) -> list[KeyAction]:
     """Return a scope's actions as they were declared, but with undo and its kin first."""
     found = (action for action in ACTIONS if action.scope == scope and (action.in_watch or not watching))
     if scope != "app":
@@ -173,7 +173,7 @@ def bindings_like(command: str, target: str) -> list[Binding]:
     return [replace(binding, action=target) for binding in SLASH_COMMANDS[command].bindings()]
 
 
-def action_of(binding: Binding) -> Action | None:
+def action_of(binding: Binding) -> KeyAction | None:
     return SLASH_COMMANDS.get((binding.id or "").removesuffix(":plain"))
 
 

@@ -14,21 +14,21 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
+from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError
-from oxide_tui.log import explained
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import some
+from oxide_tui.session.workspace import OpenWorkspace
+from oxide_tui.system.log import explained
 from oxide_tui.ui import commands, task_commands
-from oxide_tui.ui.actions import Action, bindings_like, key_for, of_scope
+from oxide_tui.ui.actions import KeyAction, bindings_like, key_for, of_scope
 from oxide_tui.ui.base_app import ConfiguredApp
 from oxide_tui.ui.endings import leave_on_signals
 from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.screens.main import MainScreen
-from oxide_tui.ui.view import View
-from oxide_tui.ui.working import Failed, load_modules, toast
+from oxide_tui.ui.view import WorkspaceView
+from oxide_tui.ui.working import WorkFailed, load_modules, toast
 
 if TYPE_CHECKING:
-    from oxide_tui.ui.tabs.tabs import Tabs
+    from oxide_tui.ui.tabs.tabs import TabManager
 
 _FIRST_KEYS_SECONDS = 0.05
 
@@ -50,8 +50,8 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
 
     def __init__(
         self,
-        workspace: Workspace,
-        home: Workspace | None = None,
+        workspace: OpenWorkspace,
+        home: OpenWorkspace | None = None,
         prompts: Sequence[str] = (),
         *,
         only_review: bool = False,
@@ -60,7 +60,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         super().__init__((home or workspace).config)
         keep_pastes_whole()
         self.workspace, self.home = workspace, home or workspace  # the first is that of the tab in front
-        self.tabs: Tabs | None = None  # until there is a task
+        self.tabs: TabManager | None = None  # until there is a task
         self._prompts, self._only_review = prompts, only_review
         self._asked_to_quit = False
         self._opening = opening
@@ -112,9 +112,9 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         return " ".join(losses)
 
     async def _ask_to_quit(self, losses: str) -> None:
-        from oxide_tui.ui.screens.dialog import Confirm
+        from oxide_tui.ui.screens.dialog import ConfirmDialog
 
-        dialog = Confirm("Quit?", "Quit", Static(losses, markup=False), otherwise="Stay")
+        dialog = ConfirmDialog("Quit?", "Quit", Static(losses, markup=False), otherwise="Stay")
         if await dialog.asked_in(self, again=True):
             self.exit()
         self._asked_to_quit = False
@@ -136,10 +136,10 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
             await caught_up.wait()
         await self._command(next(action for action in of_scope("tasks") if action.name == name))
 
-    async def on_view_task_command(self, message: View.TaskCommand) -> None:
+    async def on_workspace_view_task_command(self, message: WorkspaceView.TaskCommand) -> None:
         await self._command(message.action, *filter(None, [message.words]))
 
-    async def _command(self, action: Action, *words: str) -> None:
+    async def _command(self, action: KeyAction, *words: str) -> None:
         """A switch is over before the next key, which belongs to the tab that it leads to."""
         await self.main.complete()
         work = action.run(self._open_tabs(), *words)
@@ -150,11 +150,11 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         else:
             self._attempt(work)
 
-    def _open_tabs(self) -> "Tabs":
-        from oxide_tui.ui.tabs.tabs import Tabs
+    def _open_tabs(self) -> "TabManager":
+        from oxide_tui.ui.tabs.tabs import TabManager
 
         if self.tabs is None:
-            self.tabs = Tabs(self.main, self.home, self._bring_forward, self._attempt)
+            self.tabs = TabManager(self.main, self.home, self._bring_forward, self._attempt)
         return self.tabs
 
     def _bring_forward(self, view: MainScreen) -> None:
@@ -169,7 +169,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         try:
             await work
         except (OxideError, OSError) as error:
-            self.main.post_message(Failed(explained(error)))
+            self.main.post_message(WorkFailed(explained(error)))
 
     def action_help_quit(self) -> None:
         """Ctrl+C, where there is no selection to copy."""

@@ -2,19 +2,19 @@
 
 from textual.widgets import Static
 
+from oxide_tui.base.text import one_line, some, visible_name
 from oxide_tui.errors import Refused
-from oxide_tui.git.types.views import Row, TurnInfo
-from oxide_tui.text import one_line, some, visible_name
-from oxide_tui.ui.screens.dialog import Confirm
-from oxide_tui.ui.screens.picker import Choice, Picker
-from oxide_tui.ui.view import View
+from oxide_tui.git.types.views import HistoryRow, TurnInfo
+from oxide_tui.ui.screens.dialog import ConfirmDialog
+from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
+from oxide_tui.ui.view import WorkspaceView
 
 _MOST_NAMES = 20
 _AGENTS = "Undo will take them back with that turn, and they will count as the agent's."
 _YOURS = "Undo will leave them alone, and they will not be committed as the agent's."
 
 
-async def correct_author(view: View, row: Row, *, by_agent: bool) -> None:
+async def correct_author(view: WorkspaceView, row: HistoryRow, *, by_agent: bool) -> None:
     """Ask once, since the row does not show which files are meant, and then record the user's word."""
     view.jobs.require_idle()
     git = view.git
@@ -40,20 +40,22 @@ async def correct_author(view: View, row: Row, *, by_agent: bool) -> None:
         tell_author(view, await git.settle_author(chosen[0], [chosen[1]], by_agent=False), by_agent=False)
 
 
-def tell_author(view: View, paths: list[str], *, by_agent: bool) -> None:
+def tell_author(view: WorkspaceView, paths: list[str], *, by_agent: bool) -> None:
     whose = "the agent's" if by_agent else "yours"
     view.tell(f"The changes to {some(paths, _MOST_NAMES) or 'those files'} now count as {whose}.")
 
 
-async def _agreed(view: View, question: str, *, by_agent: bool) -> bool:
+async def _agreed(view: WorkspaceView, question: str, *, by_agent: bool) -> bool:
     title = "Was this the agent?" if by_agent else "Was this you?"
-    return bool(await Confirm(title, "Yes", Static(question, markup=False)).asked_in(view.app))
+    return bool(await ConfirmDialog(title, "Yes", Static(question, markup=False)).asked_in(view.app))
 
 
-async def _pick_file(view: View, turns: list[TurnInfo]) -> tuple[str, str] | None:
+async def _pick_file(view: WorkspaceView, turns: list[TurnInfo]) -> tuple[str, str] | None:
     choices = [
-        Choice((turn.id, path), visible_name(path), one_line(turn.prompt[:1000], 100))
+        PickerChoice((turn.id, path), visible_name(path), one_line(turn.prompt[:1000], 100))
         for turn in turns
         for path in turn.files
     ]
-    return await Picker("Which file did you change yourself?", "This was me", choices).asked_in(view.app)
+    return await PickerDialog("Which file did you change yourself?", "This was me", choices).asked_in(
+        view.app
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from textual import events
 from textual.app import App
 
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.ui.actions import key_label, prefix_key
 from oxide_tui.ui.keymap import rebind
 from oxide_tui.ui.keys import PREFIX
@@ -27,7 +27,7 @@ class ConfiguredApp(App[T]):
     CSS = beside(__file__)
     ENABLE_COMMAND_PALETTE = False
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: LayeredConfig) -> None:
         # Without `ansi_color`, Textual answers NO_COLOR with shades of grey, which are colours too.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.animation_level = "none"

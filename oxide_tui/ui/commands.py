@@ -8,23 +8,23 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from oxide_tui.base.mentions import pictures_in, without_pictures
+from oxide_tui.base.text import did_you_mean, sentences
 from oxide_tui.errors import Refused, UsageError
-from oxide_tui.mentions import pictures_in, without_pictures
-from oxide_tui.session import switches
-from oxide_tui.session.stop import Stop
-from oxide_tui.text import did_you_mean, sentences
+from oxide_tui.session.commands import switches
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.ui import pane_commands  # noqa: F401 (importing it declares its actions)
 from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, everywhere, key_for, of_scope
-from oxide_tui.ui.view import View
+from oxide_tui.ui.view import WorkspaceView
 from oxide_tui.ui.working import attempt, load_modules
 
 if TYPE_CHECKING:
-    from oxide_tui.session.plans import Proposal
+    from oxide_tui.session.prompting.plans import ProposedPlan
 
 _HOOK_OUTPUT_SENT = 20_000
 
 
-def send(view: View, prompt: str, *, read_only: bool = False, **options: Any) -> None:
+def send(view: WorkspaceView, prompt: str, *, read_only: bool = False, **options: Any) -> None:
     if view.workspace.watching:
         view.chat.input.hand_back([prompt])
         view.tell("This window only shows what your agent does. Type prompts in the agent's own app.")
@@ -36,12 +36,12 @@ def send(view: View, prompt: str, *, read_only: bool = False, **options: Any) ->
         attempt(view, set_up(view))
 
 
-def say(view: View, typed: str, **options: Any) -> None:
+def say(view: WorkspaceView, typed: str, **options: Any) -> None:
     """Send the user's own words, which alone may bring a picture from outside the workspace."""
     send(view, typed, pictures=pictures_in(typed, view.git.location.workspace), **options)
 
 
-async def call_template(view: View, line: str, **options: Any) -> None:
+async def call_template(view: WorkspaceView, line: str, **options: Any) -> None:
     """For a line that starts with a slash, and with no command of ours."""
     library = await view.workspace.library()
     if template := library.called(line, SLASH_COMMANDS):
@@ -66,7 +66,7 @@ async def call_template(view: View, line: str, **options: Any) -> None:
     footer=True,
     in_watch=False,
 )
-async def fix_commit(view: View) -> None:
+async def fix_commit(view: WorkspaceView) -> None:
     stopped = view.session.ledger.stopped_commit
     if stopped is None:
         raise Refused("No hook has stopped a commit, so there is nothing to fix.")
@@ -87,7 +87,7 @@ async def fix_commit(view: View) -> None:
     footer=True,
     in_watch=False,
 )
-def start_plan(view: View) -> None:
+def start_plan(view: WorkspaceView) -> None:
     proposal = _waiting_plan(view)
     if not proposal.text.strip():
         raise Refused(f"The plan is empty. {key_for('edit-plan')} edits it.")
@@ -99,21 +99,21 @@ def start_plan(view: View) -> None:
 
 
 @everywhere("prefix e,f5", "Edit plan", "Edit that plan first", "/edit-plan", footer=True, in_watch=False)
-async def edit_plan(view: View) -> None:
+async def edit_plan(view: WorkspaceView) -> None:
     from oxide_tui.ui.screens.plan import PlanScreen
 
     if await PlanScreen(_waiting_plan(view)).asked_in(view.app):
         start_plan(view)
 
 
-def _waiting_plan(view: View) -> "Proposal":
+def _waiting_plan(view: WorkspaceView) -> "ProposedPlan":
     view.jobs.require_idle()
     if not (proposal := view.session.plans.waiting):
         raise Refused("The last turn made no plan. /plan asks for one.")
     return proposal
 
 
-def _set_planning(view: View, planning: bool) -> None:
+def _set_planning(view: WorkspaceView, planning: bool) -> None:
     view.workspace.planning = planning
     view.chat.show_planning(planning)
 
@@ -121,7 +121,7 @@ def _set_planning(view: View, planning: bool) -> None:
 @everywhere(
     "question_mark,prefix question_mark,f1", "Help", "Show the keys and commands", "/help", footer=True
 )
-def show_help(view: View) -> None:
+def show_help(view: WorkspaceView) -> None:
     from oxide_tui.ui.screens.help import HelpScreen
 
     view.app.push_screen(HelpScreen(view.panes.current.id or "chat", watching=bool(view.workspace.watching)))
@@ -130,7 +130,7 @@ def show_help(view: View) -> None:
 @everywhere(
     "ctrl+l,prefix l", "Review", "Review what the agents did since you last looked", "/unread", footer=True
 )
-async def review(view: View) -> bool:
+async def review(view: WorkspaceView) -> bool:
     """Returns whether the user left it for a turn in the history."""
     await load_modules("oxide_tui.ui.screens.review.screen")
     from oxide_tui.ui.screens.review.screen import UnreadScreen
@@ -142,7 +142,7 @@ async def review(view: View) -> bool:
 
 
 @everywhere("colon,prefix p,ctrl+p", "Actions", "Search every action", "/actions")
-async def show_palette(view: View) -> None:
+async def show_palette(view: WorkspaceView) -> None:
     from oxide_tui.ui.screens.palette import palette
 
     left_out = {"actions", "stop", "back", "" if view.session.ledger.stopped_commit else "fix"}
@@ -157,7 +157,7 @@ async def show_palette(view: View) -> None:
 @everywhere(
     "prefix o,ctrl+o", "Sessions", "Find, resume, fork or export a session", "/sessions", in_watch=False
 )
-async def manage_sessions(view: View) -> None:
+async def manage_sessions(view: WorkspaceView) -> None:
     from oxide_tui.ui.screens.sessions import SessionsScreen
 
     chosen = await SessionsScreen(view.workspace).asked_in(view.app)
@@ -172,14 +172,14 @@ async def manage_sessions(view: View) -> None:
     "/switch-auto-commit",
     in_watch=False,
 )
-def toggle_auto_commit(view: View) -> None:
+def toggle_auto_commit(view: WorkspaceView) -> None:
     view.tell(switches.toggle_for_session(view.workspace))
 
 
 @everywhere(
     "prefix a,f4", "Auto-commit", "Open the auto-commit menu, or set it", "/auto-commit /autocommit [WORDS]"
 )
-async def auto_commit(view: View, words: str = "") -> None:
+async def auto_commit(view: WorkspaceView, words: str = "") -> None:
     from oxide_tui.ui.screens.auto_commit import AutoCommitMenu
 
     if words not in ("", "now"):
@@ -195,7 +195,7 @@ async def auto_commit(view: View, words: str = "") -> None:
     "/ask QUESTION",
     in_watch=False,
 )
-def ask(view: View, question: str = "") -> None:
+def ask(view: WorkspaceView, question: str = "") -> None:
     if not question:
         raise UsageError("Put a question after /ask. The model then reads, and changes nothing.")
     say(view, question, read_only=True)
@@ -208,19 +208,19 @@ def ask(view: View, question: str = "") -> None:
     "/plan [REQUEST]",
     in_watch=False,
 )
-def plan(view: View, request: str = "") -> None:
+def plan(view: WorkspaceView, request: str = "") -> None:
     _set_planning(view, bool(request) or not view.workspace.planning)
     if request:
         say(view, request)
 
 
 @everywhere("prefix B", "Branch", "Put the next commit on a new branch", "/branch [WORDS]", in_watch=False)
-def branch(view: View, words: str = "") -> None:
+def branch(view: WorkspaceView, words: str = "") -> None:
     view.tell(view.session.start_branch(words))
 
 
 @everywhere("prefix H", "Hooks", "Read the git hooks that a turn changed, and agree to run them", "/hooks")
-async def review_hooks(view: View) -> None:
+async def review_hooks(view: WorkspaceView) -> None:
     from oxide_tui.ui.screens.hooks import hooks_dialog
 
     view.jobs.require_idle()
@@ -229,7 +229,7 @@ async def review_hooks(view: View) -> None:
 
 
 @everywhere("prefix m", "Model", "Change the model, or pick from a list", "/model [NAME]", in_watch=False)
-async def choose_model(view: View, name: str = "") -> None:
+async def choose_model(view: WorkspaceView, name: str = "") -> None:
     from oxide_tui.ui.screens.model_picker import ModelPicker
 
     if len(name.split()) > 1:
@@ -248,7 +248,7 @@ async def choose_model(view: View, name: str = "") -> None:
     "/effort [LEVEL]",
     in_watch=False,
 )
-def set_effort(view: View, level: str = "") -> None:
+def set_effort(view: WorkspaceView, level: str = "") -> None:
     config = view.workspace.config
     if config.settings.agent:
         raise UsageError("A hosted agent chooses its own effort. Set it in that agent's settings.")
@@ -259,7 +259,7 @@ def set_effort(view: View, level: str = "") -> None:
 
 
 @everywhere("prefix O", "Set up", "Choose and save a provider and model", "/setup", in_watch=False)
-async def set_up(view: View) -> None:
+async def set_up(view: WorkspaceView) -> None:
     from oxide_tui.ui.screens.first_run import FirstRunScreen
 
     await view.until_seen()
@@ -286,9 +286,9 @@ async def set_up(view: View) -> None:
     "/context",
     in_watch=False,
 )
-async def show_context(view: View) -> None:
+async def show_context(view: WorkspaceView) -> None:
     await load_modules("oxide_tui.ui.screens.context")
-    from oxide_tui.session.loaded import loaded
+    from oxide_tui.session.commands.loaded import loaded
     from oxide_tui.ui.screens.context import ContextScreen
 
     await ContextScreen(await loaded(view.workspace, SLASH_COMMANDS)).asked_in(view.app)
@@ -297,7 +297,7 @@ async def show_context(view: View) -> None:
 @everywhere(
     "prefix M", "MCP servers", "Show each MCP server's state and tools", "/mcp [login NAME]", in_watch=False
 )
-async def show_servers(view: View, words: str = "") -> None:
+async def show_servers(view: WorkspaceView, words: str = "") -> None:
     from oxide_tui.ui.screens.servers import ServersScreen
 
     verb, _, name = words.partition(" ")
@@ -305,7 +305,7 @@ async def show_servers(view: View, words: str = "") -> None:
         await ServersScreen(view.workspace.servers).asked_in(view.app)
     elif verb == "login" and name:
 
-        async def sign_in(stop: Stop) -> None:
+        async def sign_in(stop: StopSignal) -> None:
             view.tell(await stop.cancels(view.workspace.servers.sign_in(name.strip(), view.tell)))
 
         view.queue(f"/mcp {words}", "Signing in", sign_in)
@@ -314,39 +314,41 @@ async def show_servers(view: View, words: str = "") -> None:
 
 
 @everywhere("prefix C", "Compact", "Summarise older turns for the model", "/compact", in_watch=False)
-def compact(view: View) -> None:
+def compact(view: WorkspaceView) -> None:
     view.queue("/compact", "Compacting", view.session.compact)
 
 
 @everywhere("prefix N", "New session", "Start a new session", "/new", in_watch=False)
-async def new_session(view: View, resume: str | None = None) -> None:
+async def new_session(view: WorkspaceView, resume: str | None = None) -> None:
     await view.workspace.switch(resume)
     view.panes.go_to(view.chat)
     await view.chat.turns.redraw(view.workspace.watching or view.session.transcript)
 
 
 @everywhere("prefix Y", "Theme", "Switch between dark and light", "/theme [NAME]")
-def switch_theme(view: View, name: str = "") -> None:
+def switch_theme(view: WorkspaceView, name: str = "") -> None:
     config = view.workspace.config
     config.set_for_user("ui.theme", name or ("light" if config.settings.ui.theme == "dark" else "dark"))
 
 
 @everywhere("prefix q,ctrl+q", "Quit", "Quit; a running turn keeps its edits", "/quit /exit", footer=True)
-async def leave(view: View) -> None:
+async def leave(view: WorkspaceView) -> None:
     await view.app.action_quit()
 
 
 # What the panes and the input ask for.
 
 
-async def fork(view: View, session: str, turn: str) -> None:
+async def fork(view: WorkspaceView, session: str, turn: str) -> None:
     from textual.widgets import Static
 
-    from oxide_tui.ui.screens.dialog import Confirm
+    from oxide_tui.ui.screens.dialog import ConfirmDialog
 
     view.jobs.require_idle()
     meaning = "This leaves the open chat for a copy of that turn's chat, up to the turn. No file changes."
-    if not await Confirm("Start a new session from here?", "Start it", Static(meaning)).asked_in(view.app):
+    if not await ConfirmDialog("Start a new session from here?", "Start it", Static(meaning)).asked_in(
+        view.app
+    ):
         return
     await new_session(view, (await asyncio.to_thread(view.session.catalog.fork, session, turn)).id)
     view.tell("This is a new session, with the chat up to that turn. No file was changed.")

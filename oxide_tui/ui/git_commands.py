@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from oxide_tui.base.text import age, one_line, visible_name
 from oxide_tui.errors import Refused, UsageError
-from oxide_tui.session import switches
-from oxide_tui.session.stop import Stop
-from oxide_tui.text import age, one_line, visible_name
+from oxide_tui.session.commands import switches
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.ui.actions import everywhere
 from oxide_tui.ui.commands import send
-from oxide_tui.ui.view import View
+from oxide_tui.ui.view import WorkspaceView
 from oxide_tui.ui.working import load_modules
 
 if TYPE_CHECKING:
@@ -18,24 +18,24 @@ _TURNS_LISTED = 200
 
 
 @everywhere("prefix u", "Undo", "Preview undoing the newest turn", "/undo")
-async def undo(view: View) -> None:
+async def undo(view: WorkspaceView) -> None:
     await step(view, "undo")
 
 
 @everywhere("prefix U", "Redo", "Preview redoing what was last undone", "/redo")
-async def redo(view: View) -> None:
+async def redo(view: WorkspaceView) -> None:
     await step(view, "redo")
 
 
 @everywhere("prefix r", "Revert", "Preview reversing a turn, or the newest", "/revert [TURN]")
-async def revert(view: View, turn: str = "") -> None:
+async def revert(view: WorkspaceView, turn: str = "") -> None:
     await step(view, "revert", target=await view.git.resolve(turn or None))
 
 
 @everywhere(
     "prefix T", "Tidy", "Regroup the unpushed work, or all since BASE, as a few good commits", "/tidy [BASE]"
 )
-async def tidy(view: View, base: str = "") -> None:
+async def tidy(view: WorkspaceView, base: str = "") -> None:
     await load_modules("oxide_tui.ui.screens.tidy.opening")
     from oxide_tui.ui.screens.tidy.opening import tidy_in_app
 
@@ -45,21 +45,21 @@ async def tidy(view: View, base: str = "") -> None:
 @everywhere(
     "prefix w", "Rewind", "Go back to before a turn, or pick one: code, chat or both", "/rewind [TURN]"
 )
-async def rewind(view: View, turn: str = "") -> None:
+async def rewind(view: WorkspaceView, turn: str = "") -> None:
     if chosen := await _turn_to(view, "Rewind to before", turn):
         await step(view, "rewind", turn=chosen)
 
 
 @everywhere("prefix Q", "Squash", "Make one commit of the turns from one to the newest", "/squash [TURN]")
-async def squash(view: View, turn: str = "") -> None:
+async def squash(view: WorkspaceView, turn: str = "") -> None:
     if chosen := await _turn_to(view, "Squash from", turn):
         await step(view, "squash", turn=chosen)
 
 
-async def _turn_to(view: View, verb: str, typed: str) -> str | None:
+async def _turn_to(view: WorkspaceView, verb: str, typed: str) -> str | None:
     """Return the turn that was typed, or else the one that the user picks from a list."""
     from oxide_tui.git.types.patch import OfTurn
-    from oxide_tui.ui.screens.picker import Choice, Picker
+    from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
 
     if typed in view.session.transcript.turns:  # it may have changed no file, and so have no record
         return typed
@@ -68,12 +68,14 @@ async def _turn_to(view: View, verb: str, typed: str) -> str | None:
     turns = [turn for turn in await view.git.turns(_TURNS_LISTED) if not turn.is_undone]
     if not turns:
         raise Refused("No turn has changed a file on this branch yet.")
-    choices = [Choice(t.id, one_line(t.prompt[:1000], 200), "", f"{t.id} {age(t.time):>4}") for t in turns]
-    return await Picker(f"{verb} which turn?", "Preview", choices).asked_in(view.app)
+    choices = [
+        PickerChoice(t.id, one_line(t.prompt[:1000], 200), "", f"{t.id} {age(t.time):>4}") for t in turns
+    ]
+    return await PickerDialog(f"{verb} which turn?", "Preview", choices).asked_in(view.app)
 
 
 @everywhere("prefix d", "Last diff", "Show a turn's diff, or the newest's", "/diff [TURN]")
-async def show_turn_diff(view: View, turn: str = "") -> None:
+async def show_turn_diff(view: WorkspaceView, turn: str = "") -> None:
     from oxide_tui.git.types.patch import OfTurn
 
     target = await view.git.resolve(turn or None)
@@ -84,7 +86,7 @@ async def show_turn_diff(view: View, turn: str = "") -> None:
 
 
 @everywhere("prefix b", "Blame a file", "Show who wrote each line of a file", "/blame FILE")
-async def blame(view: View, file: str = "") -> None:
+async def blame(view: WorkspaceView, file: str = "") -> None:
     from oxide_tui.ui.messages import TurnWanted
     from oxide_tui.ui.screens.blame import BlameScreen
 
@@ -96,20 +98,20 @@ async def blame(view: View, file: str = "") -> None:
 
 
 @everywhere("prefix V", "File versions", "Step through a file's versions, and restore one", "/versions FILE")
-async def versions(view: View, file: str = "") -> None:
+async def versions(view: WorkspaceView, file: str = "") -> None:
     if not file:
         raise UsageError("Put a file after /versions. @ completes its name.")
     await browse_versions(view, view.git.location.path_for_log(file.removeprefix("@").strip('"')))
 
 
-async def browse_versions(view: View, path: str) -> None:
-    from oxide_tui.git.types.patch import Pick
+async def browse_versions(view: WorkspaceView, path: str) -> None:
+    from oxide_tui.git.types.patch import DiffSelection
     from oxide_tui.ui.screens.versions import VersionsScreen
 
     if not (found := await view.git.versions(path)):
         raise Refused(f"No version of {visible_name(path)} is kept. Check that it is the name of a file.")
     if chosen := await VersionsScreen(view.git, path, found).asked_in(view.app):
-        await step(view, "restore", turn=chosen, pick=Pick(path))
+        await step(view, "restore", turn=chosen, pick=DiffSelection(path))
 
 
 @everywhere(
@@ -118,11 +120,11 @@ async def browse_versions(view: View, path: str) -> None:
     "Commit your own work: what is staged, or else the hunks that you pick",
     "/commit [MESSAGE]",
 )
-def commit(view: View, message: str = "") -> None:
+def commit(view: WorkspaceView, message: str = "") -> None:
     from oxide_tui.git.types.patch import OfUncommitted
     from oxide_tui.ui.screens.hunk_picker import HunkPicker
 
-    async def run(stop: Stop) -> None:
+    async def run(stop: StopSignal) -> None:
         changed, paths = await view.git.changed_files(), None
         if not changed:
             raise Refused("There is nothing to commit: no file has changed.")
@@ -141,14 +143,14 @@ def commit(view: View, message: str = "") -> None:
 @everywhere(
     "prefix P", "Push", "Preview pushing this branch, with the turns that it puts beyond undo", "/push"
 )
-async def push(view: View) -> None:
+async def push(view: WorkspaceView) -> None:
     from oxide_tui.ui.pushing import push_after_preview
 
     switches.require_repository(view.workspace)
     await push_after_preview(view)
 
 
-async def step(view: View, action: "Action", **details: Any) -> None:
+async def step(view: WorkspaceView, action: "Action", **details: Any) -> None:
     from oxide_tui.ui.messages import StepWanted
     from oxide_tui.ui.steps import take_step
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from oxide_tui.text import did_you_mean, one_line, sentences
+from oxide_tui.base.text import did_you_mean, one_line, sentences
 from oxide_tui.ui.actions import (
     ACTIONS,
     GLOBAL_SCOPES,
     REBOUND,
     SCOPES,
     SLASH_COMMANDS,
-    Action,
+    KeyAction,
     key_label,
     load_every_action,
     prefix_key,
@@ -79,7 +79,7 @@ def _read(typed: str) -> str:
     return key
 
 
-def _share_keyboard(one: Action, other: Action) -> bool:
+def _share_keyboard(one: KeyAction, other: KeyAction) -> bool:
     """Say whether two actions can be offered at the same moment."""
     scopes = {one.scope, other.scope}
     on_main_screen = not any(SCOPES[scope].opened_by for scope in scopes)

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from textual.message import Message
 
-from oxide_tui.git.types.patch import Pick, Target
-from oxide_tui.git.types.views import Action, Origin, Row
+from oxide_tui.git.types.patch import DiffSelection, Target
+from oxide_tui.git.types.views import Action, HistoryRow, LineOrigin
 
 
 @dataclass
 class RowSelected(Message):
     """The history's selection is on `row`; None when there are no rows."""
 
-    row: Row | None
+    row: HistoryRow | None
     by_user: bool
 
 
@@ -32,14 +32,14 @@ class StepWanted(Message):
     action: Action
     turn: str | None = None
     target: Target | None = None
-    pick: Pick | None = None
+    pick: DiffSelection | None = None
 
 
 @dataclass
 class AuthorCorrected(Message):
     """The user says who made the changes of a row."""
 
-    row: Row
+    row: HistoryRow
     by_agent: bool
 
 
@@ -63,13 +63,13 @@ class TurnWanted(Message):
     began: float = 0.0
 
     @classmethod
-    def behind(cls, origin: Origin) -> "TurnWanted":
+    def behind(cls, origin: LineOrigin) -> "TurnWanted":
         turn = "" if origin.caveat else origin.turn
         return cls(turn or origin.commit or "", origin.commit, origin.time)
 
 
 @dataclass
-class Commented(Message):
+class LinesCommented(Message):
     """A comment on lines of a diff, with its place, ready to go into the next prompt."""
 
     text: str

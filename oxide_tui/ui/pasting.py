@@ -14,7 +14,7 @@ from textual.drivers import linux_driver
 from textual.events import Paste
 from textual.message import Message
 
-from oxide_tui.text import visible
+from oxide_tui.base.text import visible
 
 
 class InputParser(XTermParser):

@@ -4,17 +4,18 @@ import asyncio
 from typing import Any
 
 from oxide_tui.agent.events import Notice, Spent
-from oxide_tui.agent.protocol import Answer, Approval
-from oxide_tui.session import events, updates
-from oxide_tui.session.watching import Watching
-from oxide_tui.text import one_line
-from oxide_tui.ui.view import View
-from oxide_tui.ui.working import Failed, attempt, toast
+from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
+from oxide_tui.base.text import one_line
+from oxide_tui.session import events
+from oxide_tui.session.control import updates
+from oxide_tui.session.watching import AttachedAgentFeed
+from oxide_tui.ui.view import WorkspaceView
+from oxide_tui.ui.working import WorkFailed, attempt, toast
 
 LONG_TURN_SECONDS = 5.0
 
 
-def show(view: View, update: events.Event | updates.Update) -> None:
+def show(view: WorkspaceView, update: events.Event | updates.Update) -> None:
     if view.is_attached and view.app.is_running:
         view.chat.activity.take(update)
         if isinstance(update, updates.Update):
@@ -23,7 +24,7 @@ def show(view: View, update: events.Event | updates.Update) -> None:
             _show_event(view, update)
 
 
-def _show_update(view: View, update: updates.Update) -> None:
+def _show_update(view: WorkspaceView, update: updates.Update) -> None:
     match update:
         case updates.SessionOpened():
             view.panes.diff.session = view.session.info.id
@@ -34,13 +35,13 @@ def _show_update(view: View, update: updates.Update) -> None:
             for command in update.commands:
                 view.tell(f"This was not run: {one_line(command, 200)}. Press Up to get it back.")
         case updates.JobFailed():
-            view.post_message(Failed(update.error))
-        case updates.Question():
+            view.post_message(WorkFailed(update.error))
+        case updates.PendingQuestion():
             attempt(view, _ask(view, update))
     view.refresh_bindings()
 
 
-async def show_attached(view: View, watching: Watching) -> None:
+async def show_attached(view: WorkspaceView, watching: AttachedAgentFeed) -> None:
     async for turn, event in watching.news():
         if watching.session != view.panes.diff.session:
             view.panes.diff.session = watching.session
@@ -48,7 +49,7 @@ async def show_attached(view: View, watching: Watching) -> None:
         _show_event(view, event, turn)
 
 
-def _show_event(view: View, event: events.Event, turn: str = "") -> None:
+def _show_event(view: WorkspaceView, event: events.Event, turn: str = "") -> None:
     view.chat.turns.take(event, turn)
     match event:
         case events.FilesChanged():
@@ -66,7 +67,7 @@ def _show_event(view: View, event: events.Event, turn: str = "") -> None:
             attempt(view, view.chat.turns.redraw(view.session.transcript))
 
 
-def _end_turn(view: View, ended: events.TurnEnded) -> None:
+def _end_turn(view: WorkspaceView, ended: events.TurnEnded) -> None:
     view.following_edits = False
     if ended.files:
         view.panes.history.select_turn(ended.turn)
@@ -78,14 +79,14 @@ def _end_turn(view: View, ended: events.TurnEnded) -> None:
         view.ring()
 
 
-async def _ask(view: View, question: updates.Question) -> None:
+async def _ask(view: WorkspaceView, question: updates.PendingQuestion) -> None:
     from oxide_tui.ui.screens.approval import ApprovalScreen
     from oxide_tui.ui.screens.review.commit import CommitReviewScreen
 
     subject, answer = question
     dialog = (
         ApprovalScreen(subject, view.panes)
-        if isinstance(subject, Approval)
+        if isinstance(subject, ApprovalRequest)
         else CommitReviewScreen(view.git, subject, _prompt_of(view, subject.turn))
     )
     answer.add_done_callback(lambda _: dialog.leave())
@@ -102,9 +103,9 @@ async def _ask(view: View, question: updates.Question) -> None:
     if not (given or answer.done()):  # Esc, which a review takes for an answer
         view.jobs.interrupt()
     if not answer.done():
-        answer.set_result(given or Answer("no"))
+        answer.set_result(given or ApprovalAnswer("no"))
 
 
-def _prompt_of(view: View, turn: str) -> str:
+def _prompt_of(view: WorkspaceView, turn: str) -> str:
     started = view.session.transcript.start_of(turn) if turn in view.session.transcript.turns else None
     return started.prompt if started else ""

@@ -1,26 +1,26 @@
 """Pushing from the app, after a preview of what can then no longer be undone."""
 
+from oxide_tui.base.text import count, one_line
 from oxide_tui.errors import OxideError
 from oxide_tui.git.reading.outgoing import OutgoingCommits
-from oxide_tui.git.types.views import Stale
-from oxide_tui.session.stop import Stop
-from oxide_tui.text import count, one_line
+from oxide_tui.git.types.views import StalePlan
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.ui.screens import preview_pages as pages
-from oxide_tui.ui.screens.preview import Page, Paragraph, PreviewScreen
+from oxide_tui.ui.screens.preview import Paragraph, PreviewPage, PreviewScreen
 from oxide_tui.ui.steps import in_preview
-from oxide_tui.ui.view import View
+from oxide_tui.ui.view import WorkspaceView
 
 _MOST_LISTED = 8
 
 
-async def push_after_preview(view: View) -> None:
+async def push_after_preview(view: WorkspaceView) -> None:
     view.jobs.require_idle()
     git = view.git
 
     async def preview(screen: PreviewScreen) -> None:
-        async def push(stop: Stop) -> None:
+        async def push(stop: StopSignal) -> None:
             if (await git.status()).head != sending.head:
-                raise Stale
+                raise StalePlan
             await stop.hurries(git.push(new_remote=sending.new_remote), git.interrupt)
 
         try:
@@ -36,11 +36,11 @@ async def push_after_preview(view: View) -> None:
     await in_preview(view, preview)
 
 
-def _page(sending: OutgoingCommits) -> Page:
+def _page(sending: OutgoingCommits) -> PreviewPage:
     commits, destination = sending.commits, sending.destination
     where = destination.other or "the remote"
     if not (commits or destination.ahead or sending.new_remote):
-        return Page(
+        return PreviewPage(
             "Nothing to push", [(f"Every commit here is already on {where}.", "")], [("escape", "Close")]
         )
     paragraphs: list[Paragraph] = []
@@ -62,4 +62,4 @@ def _page(sending: OutgoingCommits) -> Page:
         lacking = f"{where} has {count(destination.behind, 'commit')} that this branch lacks"
         paragraphs.append((f"{lacking}, so it will refuse. Type !git pull first.", "warning apart"))
     title = f"Push {count(len(commits) or destination.ahead, 'commit')} to {where}"
-    return Page(title, paragraphs, [("enter", "Push"), pages.CANCEL])
+    return PreviewPage(title, paragraphs, [("enter", "Push"), pages.CANCEL])

@@ -11,12 +11,12 @@ from msgspec import structs
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.git.types.drafts import StepOptions
 from oxide_tui.git.types.patch import Diff, OfTurn
-from oxide_tui.git.types.views import Plan, PlanRefused, SpansUsersWork
+from oxide_tui.git.types.views import PlanRefused, SpansUsersWork, StepPlan
 from oxide_tui.ui.authorship import tell_author
 from oxide_tui.ui.messages import StepWanted
 from oxide_tui.ui.screens import preview_pages as pages
-from oxide_tui.ui.screens.preview import Closed, PreviewScreen
-from oxide_tui.ui.view import View
+from oxide_tui.ui.screens.preview import PreviewDismissed, PreviewScreen
+from oxide_tui.ui.view import WorkspaceView
 
 T = TypeVar("T")
 _TURN_ID = re.compile(r"\b[a-z\d]{6}\b")  # a word of that length matches too, and then names no turn
@@ -30,20 +30,20 @@ _PLANNING = {
 }
 
 
-async def take_step(view: View, wanted: StepWanted) -> str:
+async def take_step(view: WorkspaceView, wanted: StepWanted) -> str:
     """Runs until the user has answered. It may return a prompt to send in place of a step that conflicts."""
     view.jobs.require_idle()
 
     async def steps(screen: PreviewScreen) -> str:
         outcome: StepWanted | str = wanted
         while isinstance(outcome, StepWanted):
-            outcome = await _Step(screen, view, outcome).run()
+            outcome = await _PreviewedStep(screen, view, outcome).run()
         return outcome
 
     return await in_preview(view, steps) or ""
 
 
-async def in_preview(view: View, work: Callable[[PreviewScreen], Awaitable[T]]) -> T | None:
+async def in_preview(view: WorkspaceView, work: Callable[[PreviewScreen], Awaitable[T]]) -> T | None:
     """None where the user closes it."""
     screen = PreviewScreen()
     if screen.is_open_in(view.app):
@@ -51,22 +51,22 @@ async def in_preview(view: View, work: Callable[[PreviewScreen], Awaitable[T]]) 
     try:
         await view.app.push_screen(screen)
         return await work(screen)
-    except Closed:
+    except PreviewDismissed:
         return None
     finally:
         screen.leave()
 
 
-async def apply(screen: PreviewScreen, view: View, plan: Plan) -> None:
+async def apply(screen: PreviewScreen, view: WorkspaceView, plan: StepPlan) -> None:
     message = screen.editor.edited.strip() if plan.message else ""
     work = partial(view.session.apply, plan=plan, message=message)
     await screen.carry_out(view.jobs.run(work), view.jobs.interrupt)
 
 
-class _Step:
+class _PreviewedStep:
     """One step. It ends as `take_step` does, or in another step that the user chose instead."""
 
-    def __init__(self, screen: PreviewScreen, view: View, wanted: StepWanted) -> None:
+    def __init__(self, screen: PreviewScreen, view: WorkspaceView, wanted: StepWanted) -> None:
         self.screen, self.view, self.wanted = screen, view, wanted
         self.session, self.git = view.session, view.git
         self.options = StepOptions()
@@ -82,7 +82,7 @@ class _Step:
                 if not await self._changes_plan(key := await self.screen.ask(page), error):
                     return await self._way_out(error, key)
 
-    async def _changes_plan(self, key: str, shown: Plan | OxideError) -> bool:
+    async def _changes_plan(self, key: str, shown: StepPlan | OxideError) -> bool:
         """Act on a key after which the step has to be planned again, and say whether it was one."""
         options = self.options
         if key == pages.UNCERTAIN:
@@ -91,7 +91,7 @@ class _Step:
             self.options = structs.replace(options, force=True)
         elif key == pages.SKIP and isinstance(shown, PlanRefused):
             self.options = structs.replace(options, skip=(*options.skip, *(c.path for c in shown.conflicts)))
-        elif key in (pages.WAS_ME, pages.WAS_AGENT) and isinstance(shown, Plan):
+        elif key in (pages.WAS_ME, pages.WAS_AGENT) and isinstance(shown, StepPlan):
             by_agent = key == pages.WAS_AGENT
             for turn in [turn for turn in shown.turns if turn.uncertain] or shown.turns[:1]:
                 tell_author(
@@ -117,7 +117,7 @@ class _Step:
         turns = transcript.turns
         chat_turns = len(turns) - turns.index(turn) if turn in turns else 0
         started = transcript.start_of(turn) if chat_turns else None
-        code: Plan | OxideError
+        code: StepPlan | OxideError
         try:
             code = await self._planned()
         except OxideError as error:
@@ -138,7 +138,7 @@ class _Step:
             beside = possible.index(reach) + (key == "right") - (key == "left")
             reach = pages.REACHES.get(key) or possible[beside % len(possible)]
         prompt = ""
-        if isinstance(code, Plan) and reach != "chat":
+        if isinstance(code, StepPlan) and reach != "chat":
             await self._apply(code)
             prompt = code.prompt
         if reach != "code":
@@ -158,12 +158,12 @@ class _Step:
             self.view.tell("What you typed stays in the input. Press Up to get the turn's prompt.")
         return ""
 
-    async def _planned(self) -> Plan:
+    async def _planned(self) -> StepPlan:
         action = self.wanted.action
         plan = await self.screen.work_out(action.capitalize(), _PLANNING[action], self._plan())
         return plan if self.view.workspace.watching else self.session.naming_foreign_turns(plan)
 
-    async def _plan(self) -> Plan:
+    async def _plan(self) -> StepPlan:
         match self.wanted.action:
             case "undo":
                 return await self.git.plan_undo(self.wanted.turn, options=self.options)
@@ -188,7 +188,7 @@ class _Step:
             raise UsageError(f"Select the turn to {self.wanted.action} from in the history.")
         return self.wanted.turn
 
-    async def _apply(self, plan: Plan) -> None:
+    async def _apply(self, plan: StepPlan) -> None:
         await apply(self.screen, self.view, plan)
 
     async def _way_out(self, error: OxideError, key: str) -> StepWanted | str:

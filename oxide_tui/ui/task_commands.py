@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from oxide_tui.ui.actions import with_tasks
 
 if TYPE_CHECKING:
-    from oxide_tui.ui.tabs.tabs import Tabs
+    from oxide_tui.ui.tabs.tabs import TabManager
 
 _COMMAND = re.compile(r"\s*(!|/(?!task(\s|$))[\w:-]*(\s|$))")
 SWITCHES = ("previous_tab", "next_tab")
@@ -22,7 +22,7 @@ SWITCHES = ("previous_tab", "next_tab")
     "/task [PROMPT]",
     in_watch=False,
 )
-def new_task(tabs: Tabs, prompt: str = "") -> Awaitable[None] | None:
+def new_task(tabs: TabManager, prompt: str = "") -> Awaitable[None] | None:
     # Not a coroutine, so that the input is taken before the next key reaches it.
     box = tabs.view.chat.input
     if not prompt and _COMMAND.match(box.text):
@@ -37,14 +37,14 @@ def new_task(tabs: Tabs, prompt: str = "") -> Awaitable[None] | None:
 
 
 @with_tasks("prefix left_square_bracket,f7", "Previous tab", "Go to the tab on the left", "/previous-tab")
-async def previous_tab(tabs: Tabs) -> None:
+async def previous_tab(tabs: TabManager) -> None:
     await tabs.cycle(-1)
 
 
 @with_tasks(
     "prefix right_square_bracket,f8", "Next tab", "Go to the tab on the right", "/next-tab", footer=True
 )
-async def next_tab(tabs: Tabs) -> None:
+async def next_tab(tabs: TabManager) -> None:
     await tabs.cycle(1)
 
 
@@ -55,37 +55,37 @@ async def next_tab(tabs: Tabs) -> None:
     "/land [NAME]",
     footer=True,
 )
-async def land(tabs: Tabs, words: str = "") -> None:
-    from oxide_tui.ui.tabs import ends
+async def land(tabs: TabManager, words: str = "") -> None:
+    from oxide_tui.ui.tabs import task_actions
 
-    await ends.land(tabs, words)
+    await task_actions.land(tabs, words)
 
 
 @with_tasks("prefix j", "Tasks", "Go to a task's tab, or pick from a list", "/tasks [NAME]")
-async def go_to_task(tabs: Tabs, name: str = "") -> None:
-    from oxide_tui.ui.tabs import ends
+async def go_to_task(tabs: TabManager, name: str = "") -> None:
+    from oxide_tui.ui.tabs import task_actions
 
-    await ends.go_to(tabs, name)
+    await task_actions.go_to(tabs, name)
 
 
 @with_tasks(
     "prefix S", "Sync task", "Bring your branch into a task, and give its agent the conflicts", "/sync [NAME]"
 )
-async def sync(tabs: Tabs, name: str = "") -> None:
-    from oxide_tui.ui.tabs import ends
+async def sync(tabs: TabManager, name: str = "") -> None:
+    from oxide_tui.ui.tabs import task_actions
 
-    await ends.sync(tabs, name)
+    await task_actions.sync(tabs, name)
 
 
 @with_tasks("prefix D", "Drop task", "Remove a task; /restore brings it back", "/drop [NAME]")
-async def drop(tabs: Tabs, name: str = "") -> None:
-    from oxide_tui.ui.tabs import ends
+async def drop(tabs: TabManager, name: str = "") -> None:
+    from oxide_tui.ui.tabs import task_actions
 
-    await ends.drop(tabs, name)
+    await task_actions.drop(tabs, name)
 
 
 @with_tasks("prefix R", "Restore task", "Bring back a task that was dropped", "/restore [NAME]")
-async def restore(tabs: Tabs, name: str = "") -> None:
-    from oxide_tui.ui.tabs import ends
+async def restore(tabs: TabManager, name: str = "") -> None:
+    from oxide_tui.ui.tabs import task_actions
 
-    await ends.restore(tabs, name)
+    await task_actions.restore(tabs, name)

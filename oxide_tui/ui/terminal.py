@@ -11,20 +11,20 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
+from oxide_tui.base.text import visible
 from oxide_tui.errors import OxideError, UsageError
+from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.events import OwnCommand
-from oxide_tui.session.signals import handling
-from oxide_tui.session.stop import Stop
-from oxide_tui.text import visible
 from oxide_tui.ui.terminal_recording import TerminalRecording
-from oxide_tui.ui.view import View
+from oxide_tui.ui.view import WorkspaceView
 
 _GO_TO_FLAG = ("code", "code-insiders", "codium", "cursor")
 _COLON_LINE = ("subl", "zed", "hx", "helix")
 _TERMINAL = asyncio.Lock()  # workspaces share it
 
 
-def run_own_command(view: View, typed: str) -> None:
+def run_own_command(view: WorkspaceView, typed: str) -> None:
     """Run what follows a `!`. After a second `!`, the model is not told of it.
 
     It waits for a running turn, so that what it changes is never taken for the turn's.
@@ -32,7 +32,7 @@ def run_own_command(view: View, typed: str) -> None:
     line = typed.removeprefix("!").strip()
     is_private = typed.startswith("!") or bool(view.workspace.watching)
 
-    async def work(stop: Stop) -> None:
+    async def work(stop: StopSignal) -> None:
         await stop.cancels(view.until_seen())
         shell = [os.environ.get("SHELL") or "/bin/sh", "-c", line]
         recording = TerminalRecording()
@@ -53,7 +53,7 @@ def run_own_command(view: View, typed: str) -> None:
     view.queue(f"!{typed}", "Running your command", work)
 
 
-async def open_editor(view: View, file: Path, line: int) -> None:
+async def open_editor(view: WorkspaceView, file: Path, line: int) -> None:
     command, folder = editor_command(file, line), view.git.location.workspace
     if status := await view.jobs.run(lambda _: lend(view.app, lambda: run(command, folder))):
         view.tell(f"The editor ended with status {status}.", "warning")

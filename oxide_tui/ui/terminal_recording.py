@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from oxide_tui.agent.commands.output import Output
+from oxide_tui.agent.commands.output import CommandOutput
 
 _KEPT_BYTES = 500_000  # of the start, and of the end
 _POLL_SECONDS = 0.1
@@ -48,7 +48,7 @@ class TerminalRecording:
 
     def text(self) -> str:
         """Return the output as plain text, cut to what a model is shown. Call it on the event loop."""
-        output = Output(lambda _: None)
+        output = CommandOutput(lambda _: None)
         output.data_received(_FULL_SCREEN.sub(b"", self._printed).replace(b"\r\n", b"\n"))
         output.connection_lost(None)
         return output.text()

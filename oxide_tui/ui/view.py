@@ -10,11 +10,11 @@ from textual.app import ComposeResult
 from textual.message import Message
 from textual.screen import Screen
 
-from oxide_tui.listeners import Listeners
-from oxide_tui.session.jobs import Work
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.ui.actions import Action
-from oxide_tui.ui.panes.arrangement import Panes
+from oxide_tui.base.listeners import ListenerList
+from oxide_tui.session.control.jobs import Work
+from oxide_tui.session.workspace import OpenWorkspace
+from oxide_tui.ui.actions import KeyAction
+from oxide_tui.ui.panes.arrangement import PaneContainer
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.widgets.hints import KeyBar
 from oxide_tui.ui.widgets.status import StatusLine
@@ -22,39 +22,39 @@ from oxide_tui.ui.working import toast
 
 if TYPE_CHECKING:
     from oxide_tui.agent.events import Level
-    from oxide_tui.session.session import Session
+    from oxide_tui.session.session import ChatSession
 
 
-class View(Screen[None]):
+class WorkspaceView(Screen[None]):
     @dataclass
     class TaskCommand(Message):
         """Goes up to the app, which has the tabs."""
 
-        action: Action
+        action: KeyAction
         words: str = ""
 
     @dataclass
     class ActionChosen(Message):
         """The user picked an action from the palette."""
 
-        action: Action
+        action: KeyAction
 
-    def __init__(self, workspace: Workspace, *, demo: bool) -> None:
+    def __init__(self, workspace: OpenWorkspace, *, demo: bool) -> None:
         super().__init__()
         self.workspace, self.git, self.jobs = workspace, workspace.git, workspace.jobs
         self.chat = ChatPane(self.git, workspace.library, watching=bool(workspace.watching))
         if workspace.watching:
             self.chat.input.placeholder = "Type / for a command"
-        self.panes = Panes(self.chat, watching=bool(workspace.watching))
+        self.panes = PaneContainer(self.chat, watching=bool(workspace.watching))
         self.status = StatusLine(workspace, demo=demo)
         self.following_edits = False  # the diff stays on a running turn's edits, whatever the history does
         self.in_front = asyncio.Event()  # clear while another tab is shown
         self.in_front.set()
         self.questions = 0  # that wait for the user
-        self.asking: Listeners[[]] = Listeners()
+        self.asking: ListenerList[[]] = ListenerList()
 
     @property
-    def session(self) -> "Session":
+    def session(self) -> "ChatSession":
         return self.workspace.session
 
     def compose(self) -> ComposeResult:

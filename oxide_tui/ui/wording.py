@@ -2,7 +2,7 @@
 
 import re
 
-from oxide_tui.text import count, visible
+from oxide_tui.base.text import count, visible
 
 
 def tokens(number: int) -> str:

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from oxide_tui.errors import OxideError
-from oxide_tui.log import explained
+from oxide_tui.system.log import explained
 from oxide_tui.ui import wording
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Failed(Message):
+class WorkFailed(Message):
     """Goes up to the screen, which has a place to say it."""
 
     error: OxideError
@@ -31,7 +31,7 @@ def telling_failure(owner: Widget) -> Iterator[None]:
     try:
         yield
     except (OxideError, OSError) as error:
-        owner.post_message(Failed(explained(error)))
+        owner.post_message(WorkFailed(explained(error)))
 
 
 def attempt(owner: Widget, work: Coroutine[Any, Any, object], *, replaces: str = "") -> None:

@@ -1,9 +1,9 @@
 import pytest
 
 from oxide_tui.agent.loop import LoopAgent
-from oxide_tui.agent.protocol import Request
-from oxide_tui.agent.tools.registry import Registry
-from oxide_tui.llm.scripted import Say, ScriptedModel
+from oxide_tui.agent.protocol import TurnRequest
+from oxide_tui.agent.tools.registry import ToolRegistry
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 from tests.support.host import FolderHost
 
 
@@ -17,8 +17,8 @@ def use(host):
     """Make one call in a turn of its own, and return what the model is told."""
 
     async def use(tool, host=host, **arguments):
-        model = ScriptedModel("scripted", [Say(calls=[(tool, arguments)])])
-        await LoopAgent(model, Registry()).run(Request("go", seen=host.seen), host)
+        model = ScriptedModel("scripted", [ScriptedAnswer(calls=[(tool, arguments)])])
+        await LoopAgent(model, ToolRegistry()).run(TurnRequest("go", seen=host.seen), host)
         return model.requests[-1][0][-1]["content"]
 
     return use

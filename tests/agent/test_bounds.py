@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from oxide_tui.agent import conversation
 from oxide_tui.agent.events import Notice, ResultsDropped, Spent
-from oxide_tui.agent.frames import Frames
-from oxide_tui.config.table import Limits, Settings
+from oxide_tui.agent.progress_frames import ProgressFrameFilter
+from oxide_tui.config.table import LimitSettings, Settings
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.model import ModelError, Reply, TextDelta, ToolCall, Usage
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.model import ModelError, ModelReply, TextDelta, TokenUsage, ToolCall
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.agent.test_loop import READ, calling, turn
 
 MISS = ("read_file", {"path": "absent"})
@@ -21,7 +21,7 @@ MISS = ("read_file", {"path": "absent"})
 @pytest.mark.parametrize("calls", [[MISS], [READ, MISS], [MISS] * 6], ids=["alone", "with a read", "at once"])
 async def test_a_repeated_failure_is_pointed_out_after_three_and_stopped_after_five(host, calls):
     with pytest.raises(OxideError, match="read_file 5 times"):
-        await turn(host, *[Say(calls=calls)] * 20)
+        await turn(host, *[ScriptedAnswer(calls=calls)] * 20)
     steps = [list(each) for is_result, each in itertools.groupby(host.messages, _is_result) if is_result]
     assert ["has now failed" in step[-1]["content"] for step in steps] == [False, False, True, True, True]
 
@@ -31,23 +31,25 @@ def _is_result(message):
 
 
 async def test_a_failure_after_each_new_attempt_is_no_repetition(host):
-    attempts = [Say(calls=[("write_file", {"path": f"{n}.txt", "content": ""}), MISS]) for n in range(6)]
+    attempts = [
+        ScriptedAnswer(calls=[("write_file", {"path": f"{n}.txt", "content": ""}), MISS]) for n in range(6)
+    ]
     await turn(host, *attempts)
     assert host.said == "Done." and "has now failed" not in str(host.messages)
 
 
 async def test_the_cost_limit_counts_helpers_and_stops_before_the_next_request(host):
-    host.settings = Settings(limits=Limits(cost=1))
-    host.emit(Spent(Usage(cost=0.5), sender="helper"))
-    read = Reply(calling("a"), calls=(ToolCall("a", READ[0], json.dumps(READ[1])),))
+    host.settings = Settings(limits=LimitSettings(cost=1))
+    host.emit(Spent(TokenUsage(cost=0.5), sender="helper"))
+    read = ModelReply(calling("a"), calls=(ToolCall("a", READ[0], json.dumps(READ[1])),))
     with pytest.raises(OxideError, match=r"\$1\.1, .*\$1\. .*limits\.cost"):
-        await turn(host, *[replace(read, usage=Usage(cost=0.3))] * 5)
+        await turn(host, *[replace(read, usage=TokenUsage(cost=0.3))] * 5)
     assert len(host.of(Spent)) == 3 and "price of scripted is unknown" in host.of(Notice)[0].text
 
 
 async def test_a_last_reply_that_is_cut_off_leaves_the_turn_unfinished(host):
     with pytest.raises(OxideError, match="output limit"):
-        await turn(host, Reply({"role": "assistant", "content": "Next I"}, "Next I", truncated=True))
+        await turn(host, ModelReply({"role": "assistant", "content": "Next I"}, "Next I", truncated=True))
 
 
 @pytest.mark.parametrize("fault", ["endless", "refused"])
@@ -62,14 +64,14 @@ def test_results_that_the_model_has_not_seen_are_kept_though_the_user_spoke_afte
         return [calling(name), conversation.message_of("tool", name * size, tool_call_id=name)]
 
     history = [*read("a", 500), *read("b", 5000), conversation.message_of("user", "And this.")]
-    talk = conversation.Conversation(history, lambda _: None, dict)
+    talk = conversation.ModelConversation(history, lambda _: None, dict)
     assert talk.make_room() and not talk.make_room() and talk.messages[3] == history[3]
 
 
 async def test_old_output_is_masked_seldom_and_requests_only_grow_in_between(host, repo, monkeypatch):
     monkeypatch.setattr(conversation, "MASKED_PAST", 50_000)
     repo.write("long", "a row of plain words\n" * 200)
-    model = await turn(host, *[Say(calls=[("read_file", {"path": "long"})])] * 20)
+    model = await turn(host, *[ScriptedAnswer(calls=[("read_file", {"path": "long"})])] * 20)
     requests = [messages for messages, _ in model.requests]
     breaks = [new for old, new in itertools.pairwise(requests) if new[: len(old)] != old]
     assert len(breaks) == len(host.of(ResultsDropped)) == 2
@@ -86,6 +88,6 @@ async def test_old_output_is_masked_seldom_and_requests_only_grow_in_between(hos
     ],
 )
 def test_only_a_progress_bars_last_frame_is_passed_on(output, passed, size):
-    frames = Frames()
+    frames = ProgressFrameFilter()
     pieces = [frames.feed(output[start : start + size]) for start in range(0, len(output), size)]
     assert b"".join(pieces) + frames.flush() == passed

@@ -7,8 +7,8 @@ import pytest
 from oxide_tui.agent.commands import shell
 from oxide_tui.agent.events import Notice, ToolFinished, ToolOutput
 from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES
-from oxide_tui.agent.protocol import Answer
-from oxide_tui.config.table import Commands, Sandbox, Settings
+from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.config.table import CommandSettings, SandboxSettings, Settings
 from oxide_tui.errors import OxideError
 from tests.agent.processes import DAEMON, is_held, until
 from tests.support.programs import needs
@@ -18,15 +18,15 @@ pytestmark = needs("flock", "setsid")
 
 @pytest.fixture(autouse=True)
 def no_sandbox(host):
-    host.settings = Settings(sandbox=Sandbox(enabled=False))
-    host.answers["unsandboxed"] = Answer("once")
+    host.settings = Settings(sandbox=SandboxSettings(enabled=False))
+    host.answers["unsandboxed"] = ApprovalAnswer("once")
 
 
 @pytest.fixture(
     params=[pytest.param(True, marks=needs("bwrap"), id="sandboxed"), pytest.param(False, id="bare")]
 )
 def both_ways(request, host, no_sandbox):
-    host.settings = Settings(sandbox=Sandbox(enabled=request.param))
+    host.settings = Settings(sandbox=SandboxSettings(enabled=request.param))
 
 
 async def test_output_streams_and_the_status_is_told(run, host, both_ways):
@@ -39,7 +39,7 @@ async def test_output_streams_and_the_status_is_told(run, host, both_ways):
 
 
 async def test_a_denied_command_does_not_run_and_the_model_hears_why(run, host, repo):
-    host.answers["unsandboxed"] = Answer("no", "Use make.")
+    host.answers["unsandboxed"] = ApprovalAnswer("no", "Use make.")
     assert "Use make." in await run("touch ran")
     assert not repo.exists("ran") and not host.watches and host.asked[0].repeatable
 
@@ -80,7 +80,7 @@ async def test_background_children_end_with_the_command(run, repo, both_ways):
 
 
 async def test_the_time_limit_is_the_models_or_the_setting(run, host):
-    host.settings = Settings(sandbox=Sandbox(enabled=False), commands=Commands(timeout=0.2))
+    host.settings = Settings(sandbox=SandboxSettings(enabled=False), commands=CommandSettings(timeout=0.2))
     assert "limit of 0.2 s" in await run("trap '' TERM INT; yes")
     assert "limit of 0.1 s" in await run("sleep 600", timeout=0.1)
 

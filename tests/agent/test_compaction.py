@@ -1,8 +1,8 @@
 import pytest
 
 from oxide_tui.agent.compaction import summarise, summary_messages
-from oxide_tui.llm.model import ModelError, Reply
-from oxide_tui.llm.scripted import Say, ScriptedModel
+from oxide_tui.llm.model import ModelError, ModelReply
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 
 CALL = {"id": "a", "type": "function", "function": {"name": "read_file", "arguments": '{"path": "util.py"}'}}
 LONG = [{"role": "user", "content": f"wish-{number} " + "word " * 200} for number in range(20)]
@@ -13,7 +13,7 @@ def heard(model):
 
 
 async def test_the_model_sees_plain_text_and_its_reasoning_is_dropped():
-    model = ScriptedModel("scripted", [Say("<think>hm</think>\nThe notes.")])
+    model = ScriptedModel("scripted", [ScriptedAnswer("<think>hm</think>\nThe notes.")])
     messages = [
         {"role": "user", "content": "Rename size."},
         {"role": "assistant", "content": None, "tool_calls": [CALL]},
@@ -26,7 +26,9 @@ async def test_the_model_sees_plain_text_and_its_reasoning_is_dropped():
 
 
 async def test_more_than_fits_is_folded_in_piece_by_piece():
-    model = ScriptedModel("scripted", [Say(f"notes {number}") for number in range(9)], context=4000)
+    model = ScriptedModel(
+        "scripted", [ScriptedAnswer(f"notes {number}") for number in range(9)], context=4000
+    )
     summary, _ = await summarise(model, LONG)
     first, second, third = heard(model)
     assert "wish-0 " in first and "notes 0" in second and "wish-19" in third and summary == "notes 2"
@@ -43,8 +45,8 @@ async def test_pieces_shrink_when_the_server_takes_less_than_believed(fault):
 @pytest.mark.parametrize(
     "script",
     [
-        [Say("")],
-        [Reply({}, "Done: the", truncated=True)],
+        [ScriptedAnswer("")],
+        [ModelReply({}, "Done: the", truncated=True)],
         [ModelError("No.", "key")],
         [ModelError("Full.", "context")] * 20,
     ],

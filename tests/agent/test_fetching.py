@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.agent.tools import web
 
 HTML = "Content-Type: text/html"
@@ -14,7 +14,7 @@ HTML = "Content-Type: text/html"
 async def serve(host, monkeypatch):
     """Start a loopback server of `pages`, each a status, a header and a body. Other paths hang."""
     monkeypatch.setenv("no_proxy", "*")
-    host.answers["fetch"] = Answer("once")
+    host.answers["fetch"] = ApprovalAnswer("once")
     servers = []
 
     async def serve(pages):
@@ -41,7 +41,7 @@ async def test_a_page_comes_as_markdown_and_only_with_leave(host, use, serve):
     body = '<meta charset="latin-1"><h1>Café</h1><script>noise()</script><a href="b">my_link</a>'
     site = await serve({"/a": (200, HTML, body.encode("latin-1"))})
     assert (await use("fetch_url", url=f"{site}/a")).endswith(f"\n# Café\n\n[my_link]({site}/b)")
-    host.answers["fetch"] = Answer("no")
+    host.answers["fetch"] = ApprovalAnswer("no")
     assert "denied" in await use("fetch_url", url=f"{site}/a") and serve.visits == ["/a"]
 
 

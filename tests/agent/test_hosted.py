@@ -16,8 +16,8 @@ from oxide_tui.agent.events import (
     ToolStarted,
 )
 from oxide_tui.agent.hosted.agent import HostedAgent
-from oxide_tui.agent.protocol import Answer, Request
-from oxide_tui.config.table import Limits, Settings
+from oxide_tui.agent.protocol import ApprovalAnswer, TurnRequest
+from oxide_tui.config.table import LimitSettings, Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import TextDelta, ThoughtDelta
 from tests.agent.processes import DAEMON, is_held, until
@@ -36,7 +36,7 @@ class Hosting:
     async def turn(self, **request):
         sessions = [event.id for event in self.host.of(AgentSessionOpened)]
         request.setdefault("agent_session", sessions[-1] if sessions else "")
-        await self.agent.run(Request("go", **request), self.host)
+        await self.agent.run(TurnRequest("go", **request), self.host)
 
     async def interrupt(self, ready):
         task = asyncio.create_task(self.turn())
@@ -118,10 +118,10 @@ async def test_files_are_served_under_guard_and_direct_writes_are_recorded(hosti
 
 async def test_permission_is_the_users_and_a_reason_goes_with_the_next_prompt(hosting, host, repo):
     hosting.script(*[[["direct", "new.txt", "fresh\n", True]]] * 2)
-    host.answers["action"] = Answer("no", "Not that file.")
+    host.answers["action"] = ApprovalAnswer("no", "Not that file.")
     await hosting.turn()
     assert not repo.exists("new.txt")
-    host.answers["action"] = Answer("session")
+    host.answers["action"] = ApprovalAnswer("session")
     await hosting.turn()
     assert repo.exists("new.txt") and hosting.summaries == ["denied", "done"]
     assert hosting.heard("permission") == ["reject_once", "allow_once"]
@@ -147,7 +147,7 @@ async def test_terminals_run_in_the_sandbox_and_are_asked_for_once(hosting, host
         [["run_unannounced", "exit 4"], ["run", "true", False, {"cwd": str(repo.path.parent)}]],
         [["run", "touch denied"]],
     )
-    host.answers["action"] = Answer("once")
+    host.answers["action"] = ApprovalAnswer("once")
     await hosting.turn()
     assert repo.exists("made") and not repo.exists(".git/made")
     assert [each.kind for each in host.asked] == ["action"]
@@ -161,7 +161,7 @@ async def test_terminals_run_in_the_sandbox_and_are_asked_for_once(hosting, host
         ["up", False, "SIGKILL"],
     ]
     await hosting.turn()
-    host.answers["command"] = Answer("no", "Too risky.")
+    host.answers["command"] = ApprovalAnswer("no", "Too risky.")
     await hosting.turn()
     exited, refused, denied = hosting.summaries[-3:]
     assert (exited, denied) == ("exit 4", "denied")
@@ -236,9 +236,9 @@ async def test_errors_early_ends_and_a_forgotten_session_are_told(hosting, host)
 async def test_silence_is_a_hang_unless_it_is_the_users(hosting, host):
     hosting.script([], [["direct", "a", "x", True], ["say", "Thanks"], ["hang"]])
     await hosting.turn()
-    host.settings = Settings(limits=Limits(reply_timeout=0.7))
+    host.settings = Settings(limits=LimitSettings(reply_timeout=0.7))
     await asyncio.sleep(0.8)
-    host.answers["action"] = lambda: asyncio.sleep(0.8, Answer("once"))
+    host.answers["action"] = lambda: asyncio.sleep(0.8, ApprovalAnswer("once"))
     with pytest.raises(OxideError, match=r"said nothing for 0\.7 s"):
         await hosting.turn()
     assert host.said == "Thanks"
@@ -248,7 +248,7 @@ async def test_a_quiet_command_is_not_a_hang(hosting, host):
     command = {"title": "make", "kind": "execute", "status": "in_progress"}
     hosting.script([], [["call", "build", command], ["shell", "sleep 0.8"], ["say", "Built"]])
     await hosting.turn()
-    host.settings = Settings(limits=Limits(reply_timeout=0.4))
+    host.settings = Settings(limits=LimitSettings(reply_timeout=0.4))
     await hosting.turn()
     assert host.said == "Built"
 
@@ -274,7 +274,7 @@ async def test_gemini_reads_files_itself_knows_it_is_hosted_and_keeps_its_other_
     hosting, host, repo, monkeypatch
 ):
     monkeypatch.setenv("GEMINI_API_KEY", "placeholder-key")
-    host.answers["action"] = Answer("once")
+    host.answers["action"] = ApprovalAnswer("once")
     hosting.script([["shell", "echo $OXIDE_TURN $NO_BROWSER > told"]], name="gemini")
     await hosting.turn()
     assert repo.read("told") == "1 1\n" and not hosting.heard("offered")[0]["fs"]["readTextFile"]
@@ -306,13 +306,13 @@ async def test_codex_signs_in_by_consent_streams_its_own_commands_and_may_stop_a
     with pytest.raises(OxideError, match="codex-acp cli login"):
         await hosting.turn()
     assert host.asked[0].subject == "Sign codex in with CODEX_API_KEY" and not hosting.heard("signed in")
-    host.answers["action"] = Answer("once")
+    host.answers["action"] = ApprovalAnswer("once")
     await hosting.turn()
     assert hosting.heard("signed in") == ["api-key"]
     assert hosting.heard("offered")[0]["_meta"] == {"terminal_output_delta": True}
     assert [each.text for each in host.of(ToolOutput)] == ["one\n", "two\n"]
     assert host.of(ToolFinished) == [ToolFinished("c", False, "exit 2", "one\ntwo\n")]
-    host.answers["action"] = Answer("no")
+    host.answers["action"] = ApprovalAnswer("no")
     await hosting.turn()
     assert "ended its turn at that denial" in host.of(Notice)[-1].text
 

@@ -5,13 +5,13 @@ import pytest
 
 from oxide_tui.agent.events import Notice, Spent, ToolFinished, ToolStarted
 from oxide_tui.agent.loop import LoopAgent
-from oxide_tui.agent.protocol import Request
-from oxide_tui.agent.tools.registry import Registry
-from oxide_tui.config.table import Limits, Settings
+from oxide_tui.agent.protocol import TurnRequest
+from oxide_tui.agent.tools.registry import ToolRegistry
+from oxide_tui.config.table import LimitSettings, Settings
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.conversation import Fitted
-from oxide_tui.llm.model import ModelError, Reply, Retrying, TextDelta, ToolCall
-from oxide_tui.llm.scripted import Say, ScriptedModel
+from oxide_tui.llm.conversation import RequestMessages
+from oxide_tui.llm.model import ModelError, ModelReply, Retrying, TextDelta, ToolCall
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 
 READ = ("read_file", {"path": "poem.txt"})
 EDIT = ("edit_file", {"path": "util.py", "old_string": "1", "new_string": "2"})
@@ -19,7 +19,7 @@ EDIT = ("edit_file", {"path": "util.py", "old_string": "1", "new_string": "2"})
 
 async def turn(host, *script, context=None, **request):
     model = ScriptedModel("scripted", list(script), context=context)
-    await LoopAgent(model, Registry()).run(Request("go", **request), host)
+    await LoopAgent(model, ToolRegistry()).run(TurnRequest("go", **request), host)
     return model
 
 
@@ -33,7 +33,9 @@ def calling(*ids):
 
 
 async def test_a_turn_streams_calls_tools_and_reports_every_message(host, repo):
-    model = await turn(host, Say("Looking. ", [READ, EDIT]), Say("All done."), context=100_000)
+    model = await turn(
+        host, ScriptedAnswer("Looking. ", [READ, EDIT]), ScriptedAnswer("All done."), context=100_000
+    )
     assert repo.read("util.py") == "size = 2\n"
     assert host.said == "Looking. All done."
     assert roles(host.messages) == ["user", "assistant", "tool", "tool", "assistant"]
@@ -75,7 +77,7 @@ async def test_an_interruption_keeps_the_partial_text(host):
 
 async def test_an_interruption_answers_the_open_calls(host, repo):
     host.answers = dict.fromkeys(("command", "unsandboxed"), asyncio.Event().wait)
-    task = asyncio.create_task(turn(host, Say(calls=[("run_command", {"command": "true"}), EDIT])))
+    task = asyncio.create_task(turn(host, ScriptedAnswer(calls=[("run_command", {"command": "true"}), EDIT])))
     await host.wait_for(ToolStarted)
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -92,9 +94,9 @@ async def test_a_failure_keeps_the_partial_text(host):
 
 
 async def test_the_step_limit_ends_a_runaway(host):
-    host.settings = Settings(limits=Limits(steps=3))
+    host.settings = Settings(limits=LimitSettings(steps=3))
     with pytest.raises(OxideError, match=r"3 steps.*limits\.steps"):
-        await turn(host, *[Say(calls=[READ])] * 5)
+        await turn(host, *[ScriptedAnswer(calls=[READ])] * 5)
     assert roles(host.messages).count("tool") == 3
 
 
@@ -114,27 +116,29 @@ async def test_the_step_limit_ends_a_runaway(host):
     ],
 )
 async def test_a_bad_call_goes_back_as_an_error(host, call, told):
-    await turn(host, Say(calls=[call]))
+    await turn(host, ScriptedAnswer(calls=[call]))
     _, reply, answer, _ = host.messages
     assert told in answer["content"] and not host.written
-    (sent,) = Fitted("any", [reply]).messages
+    (sent,) = RequestMessages("any", [reply]).messages
     assert isinstance(json.loads(sent["tool_calls"][0]["function"]["arguments"]), dict)
     assert host.of(ToolStarted)[0].call == host.of(ToolFinished)[0].call
 
 
 async def test_a_truncated_reply_writes_nothing(host):
     call = ToolCall("a", "write_file", '{"path": "new.py", "content": "half"}')
-    await turn(host, Reply(calling("a"), calls=(call,), truncated=True))
+    await turn(host, ModelReply(calling("a"), calls=(call,), truncated=True))
     assert "output limit" in host.messages[2]["content"] and not host.written
 
 
 async def test_an_empty_reply_is_remarked_on_and_not_kept(host):
-    await turn(host, Say(""))
+    await turn(host, ScriptedAnswer(""))
     assert roles(host.messages) == ["user"] and host.of(Notice)
 
 
 async def test_a_read_only_turn_offers_and_permits_only_reading(host):
-    model = await turn(host, Say(calls=[EDIT, ("run_command", {"command": "true"}), READ]), read_only=True)
+    model = await turn(
+        host, ScriptedAnswer(calls=[EDIT, ("run_command", {"command": "true"}), READ]), read_only=True
+    )
     assert {tool["name"] for tool in model.requests[0][1]} == {
         "read_file",
         "search",
@@ -150,25 +154,27 @@ async def test_a_refused_write_reaches_both_the_model_and_the_user(host):
         raise OxideError("The disk is full.")
 
     host.write = write
-    await turn(host, Say(calls=[EDIT]))
+    await turn(host, ScriptedAnswer(calls=[EDIT]))
     assert "disk is full" in host.messages[2]["content"] and "disk is full" in host.of(Notice)[0].text
 
 
 async def test_a_full_context_drops_old_results_from_the_request_alone(host):
-    model = await turn(host, Say(calls=[READ]), Say(calls=[READ]), ModelError("Full.", "context"))
+    model = await turn(
+        host, ScriptedAnswer(calls=[READ]), ScriptedAnswer(calls=[READ]), ModelError("Full.", "context")
+    )
     old, new = (each["content"] for each in model.requests[-1][0] if each["role"] == "tool")
     assert "make room" in old and "verse 40" in new
     assert "verse 40" in host.messages[2]["content"]
 
 
 async def test_room_is_made_before_a_server_could_drop_the_start_silently(host):
-    model = await turn(host, Say(calls=[READ]), Say(calls=[READ]), context=100)
+    model = await turn(host, ScriptedAnswer(calls=[READ]), ScriptedAnswer(calls=[READ]), context=100)
     assert "make room" in model.requests[-1][0][3]["content"]
 
 
 async def test_no_request_outgrows_the_context_though_the_server_counts_nothing(host, repo):
     repo.write("long", "a row of plain words\n" * 600)
-    read = Reply(calling("a"), calls=(ToolCall("a", "read_file", '{"path": "long"}'),))
+    read = ModelReply(calling("a"), calls=(ToolCall("a", "read_file", '{"path": "long"}'),))
     model = await turn(host, *[read] * 8, context=20_000)
     assert max(len(json.dumps(request)) for request in model.requests) < 20_000 * 4
     assert all("plain words" in messages[-1]["content"] for messages, _ in model.requests[1:])
@@ -176,7 +182,7 @@ async def test_no_request_outgrows_the_context_though_the_server_counts_nothing(
 
 async def test_a_context_that_stays_full_fails_the_turn(host):
     with pytest.raises(ModelError, match="Full"):
-        await turn(host, Say(calls=[READ]), *[ModelError("Full.", "context")] * 2)
+        await turn(host, ScriptedAnswer(calls=[READ]), *[ModelError("Full.", "context")] * 2)
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,16 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.agent.protocol import Answer
-from oxide_tui.agent.rules import Rules, Use, places
-from oxide_tui.config.table import Permissions, Sandbox, Settings
+from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.agent.rules import PermissionRules, ToolUse, places
+from oxide_tui.config.table import PermissionSettings, SandboxSettings, Settings
 from tests.support.programs import needs
 
 ROOT = Path("/project")
 
 
 def judge(use, **lists):
-    return Rules(Permissions(**lists), ROOT, ROOT).judge(use)
+    return PermissionRules(PermissionSettings(**lists), ROOT, ROOT).judge(use)
 
 
 def test_each_part_of_a_command_has_to_be_allowed():
@@ -23,7 +23,9 @@ def test_each_part_of_a_command_has_to_be_allowed():
         *("ls() { rm x; }; ls", "if ls; then rm x; fi", "ls 'open", "ls \r rm", "$PROGRAM", "ls " * 40_000),
     )
     allow = "run_command(ls *)", "run_command(wc *)"
-    verdicts = {line: judge(Use("run_command", line), allow=allow).verdict for line in (*allowed, *others)}
+    verdicts = {
+        line: judge(ToolUse("run_command", line), allow=allow).verdict for line in (*allowed, *others)
+    }
     assert verdicts == dict.fromkeys(allowed, "allow") | dict.fromkeys(others, "none")
 
 
@@ -33,7 +35,7 @@ def test_a_denied_command_is_found_however_it_is_spelled_and_what_cannot_be_pars
     expected |= {"echo rm x": "allow", "echo 'open": "ask", "$PROGRAM x": "ask", "git push -f": "ask"}
     lists = {"allow": ("run_command",), "ask": ("run_command(git push *)", "run_command(rm *)")}
     lists["deny"] = ("run_command(rm *)",)
-    assert {line: judge(Use("run_command", line), **lists).verdict for line in expected} == expected
+    assert {line: judge(ToolUse("run_command", line), **lists).verdict for line in expected} == expected
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_a_denied_command_is_found_however_it_is_spelled_and_what_cannot_be_pars
 )
 def test_rules_read_a_line_as_bash_does(verdict, lines):
     lists = {"allow": ("run_command",), "deny": ("run_command(rm *)", "run_command(git push *)")}
-    verdicts = {line: judge(Use("run_command", line), **lists).verdict for line in lines}
+    verdicts = {line: judge(ToolUse("run_command", line), **lists).verdict for line in lines}
     assert verdicts == dict.fromkeys(lines, verdict)
 
 
@@ -98,9 +100,9 @@ def test_the_rule_on_offer_allows_the_command_and_is_no_blank_cheque():
         "echo 'open": (),
     }
     for line, globs in expected.items():
-        offered = judge(Use("run_command", line)).would_allow
+        offered = judge(ToolUse("run_command", line)).would_allow
         assert offered == tuple(f"run_command({glob})" for glob in globs)
-        assert judge(Use("run_command", line), allow=offered).verdict == ("allow" if globs else "none")
+        assert judge(ToolUse("run_command", line), allow=offered).verdict == ("allow" if globs else "none")
 
 
 @pytest.mark.parametrize(
@@ -117,20 +119,22 @@ def test_the_rule_on_offer_allows_the_command_and_is_no_blank_cheque():
 )
 def test_globs_of_paths(rule, matching, others):
     paths = (*matching, *others)
-    assert [path for path in paths if judge(Use("edit_file", writes=[path]), deny=(rule,)).why] == matching
+    assert [
+        path for path in paths if judge(ToolUse("edit_file", writes=[path]), deny=(rule,)).why
+    ] == matching
 
 
 def test_no_part_of_a_url_passes_for_its_host():
     allowed = ["https://docs.example/a?b", "https://DOCS.example:443/"]
     others = ["https://docs.example.other/", "https://docs.example@other/", "https://other/docs.example/"]
     allow = ("fetch_url(https://docs.example/*)",)
-    verdicts = [judge(Use("fetch_url", url=url), allow=allow).verdict for url in (*allowed, *others)]
+    verdicts = [judge(ToolUse("fetch_url", url=url), allow=allow).verdict for url in (*allowed, *others)]
     assert verdicts == ["allow"] * 2 + ["none"] * 3
 
 
 async def test_file_tools_obey_also_through_a_symlink(use, host, repo):
     host.settings = Settings(
-        permissions=Permissions(deny=("read(.env*)", "write(util.py)"), ask=("read(*.md)",))
+        permissions=PermissionSettings(deny=("read(.env*)", "write(util.py)"), ask=("read(*.md)",))
     )
     repo.write("app/.env", "size = hidden\n")
     (repo.path / "link").symlink_to("app/.env")
@@ -153,11 +157,13 @@ async def test_commands_neither_see_nor_change_what_is_denied(run, host, repo, h
     repo.git("commit", "-qm", "Add them")
     (home / "notes").write_text("placeholder\n")
     deny = "read(.env*)", "read(keys/)", "read(~/notes)", "write(db/migrations/**)", "read(absent/x)"
-    host.settings = Settings(permissions=Permissions(deny=deny), sandbox=Sandbox(writable=("db/migrations",)))
+    host.settings = Settings(
+        permissions=PermissionSettings(deny=deny), sandbox=SandboxSettings(writable=("db/migrations",))
+    )
     before = repo.state()
     told = await run("cat .env a*/.env* keys/* ~/notes db/*/*; grep -r holder .; git diff; git show; true")
     assert "kept" in told and "placeholder" not in told
-    host.answers["unsandboxed"] = Answer("once")
+    host.answers["unsandboxed"] = ApprovalAnswer("once")
     told = await run("mv db d; mv .env e; rm -r keys db; echo x > db/migrations/2.sql")
     assert "The rule read(.env*)" in told and repo.state() == before
     assert {each.kind for each in host.asked} == {"command"}
@@ -165,14 +171,14 @@ async def test_commands_neither_see_nor_change_what_is_denied(run, host, repo, h
 
 @needs("bwrap")
 async def test_a_rule_for_every_path_closes_the_worktree_and_a_new_denied_file_is_named(run, host, repo):
-    host.settings = Settings(permissions=Permissions(deny=("write",)))
+    host.settings = Settings(permissions=PermissionSettings(deny=("write",)))
     assert "The rule write" in await run("touch new") and not repo.exists("new")
-    host.settings = Settings(permissions=Permissions(deny=("write(*.lock)",)))
+    host.settings = Settings(permissions=PermissionSettings(deny=("write(*.lock)",)))
     assert "write(*.lock)" in await run("touch new.lock") and "write(*.lock)" in host.of(Notice)[-1].text
 
 
 @needs("bwrap")
 async def test_a_rule_that_covers_too_much_runs_nothing(run, host, repo, monkeypatch):
     monkeypatch.setattr(places, "MOST_PLACES", 1)
-    host.settings = Settings(permissions=Permissions(deny=("read(*.*)",)))
+    host.settings = Settings(permissions=PermissionSettings(deny=("read(*.*)",)))
     assert "Name folders instead" in await run("touch ran") and not repo.exists("ran")

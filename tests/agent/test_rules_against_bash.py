@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.agent.rules import Rules, Use
-from oxide_tui.config.table import Permissions
+from oxide_tui.agent.rules import PermissionRules, ToolUse
+from oxide_tui.config.table import PermissionSettings
 from tests.support.programs import needs
 
 LINES, SEED = int(os.environ.get("BASH_LINES", 1200)), int(os.environ.get("BASH_SEED", 1))
@@ -172,7 +172,11 @@ def ran_by_bash(tmp_path):
 
 
 def verdict(line, **lists):
-    return Rules(Permissions(**lists), Path("/"), Path("/")).judge(Use("run_command", line)).verdict
+    return (
+        PermissionRules(PermissionSettings(**lists), Path("/"), Path("/"))
+        .judge(ToolUse("run_command", line))
+        .verdict
+    )
 
 
 @needs("bash")

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.config.folders import state_folder, write_private
-from oxide_tui.config.table import Sandbox, Settings
+from oxide_tui.config.table import SandboxSettings, Settings
 from tests.support.host import FolderHost
 from tests.support.programs import needs
 from tests.support.repository import Repository
@@ -42,7 +42,9 @@ def in_subfolder(repo):
 
 async def test_only_the_worktree_and_what_is_granted_can_be_written(run, host, repo, home):
     (home / "granted").mkdir()
-    host.settings = Settings(sandbox=Sandbox(writable=("~/granted", "/no/such/folder", "~no-such-user/x")))
+    host.settings = Settings(
+        sandbox=SandboxSettings(writable=("~/granted", "/no/such/folder", "~no-such-user/x"))
+    )
     await run("touch made ~/granted/made ~/made ../made .git/made")
     assert repo.exists("made") and (home / "granted/made").exists()
     assert not (repo.exists("../made") or repo.exists(".git/made") or (home / "made").exists())
@@ -122,7 +124,7 @@ async def test_our_state_and_credentials_are_out_of_reach(run, host, home, monke
 
 @pytest.mark.parametrize("network", [False, True])
 async def test_the_users_sockets_are_out_of_reach(run, host, monkeypatch, network):
-    host.settings = Settings(sandbox=Sandbox(network=network))
+    host.settings = Settings(sandbox=SandboxSettings(network=network))
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "home")
@@ -142,15 +144,18 @@ async def test_the_network_is_closed_and_both_are_told(run, host, server):
 
 @pytest.mark.parametrize("grant", ["setting", "beforehand", "afterwards"])
 async def test_the_network_can_be_granted(run, host, server, grant):
-    host.settings = Settings(sandbox=Sandbox(network=grant == "setting"))
-    host.answers = {"command": Answer("once", network=grant == "beforehand"), "network": Answer("once")}
+    host.settings = Settings(sandbox=SandboxSettings(network=grant == "setting"))
+    host.answers = {
+        "command": ApprovalAnswer("once", network=grant == "beforehand"),
+        "network": ApprovalAnswer("once"),
+    }
     assert SUCCESS in await run(server)
     assert len(host.asked) == (2 if grant == "afterwards" else 1)
     assert all(watch.sandboxed for watch in host.watches)
 
 
 async def test_a_stopped_command_may_be_run_outside(run, host, home):
-    host.answers["unsandboxed"] = Answer("once")
+    host.answers["unsandboxed"] = ApprovalAnswer("once")
     assert "outside the sandbox" in await run("touch ~/made")
     assert (home / "made").exists() and not host.asked[-1].repeatable
     assert [watch.sandboxed for watch in host.watches] == [True, False]

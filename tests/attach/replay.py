@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from oxide_tui.attach.events import parse
-from oxide_tui.attach.hook import Delivery
+from oxide_tui.attach.hook import HookDelivery
 
 RECORDED = Path(__file__).parent / "recorded"
 PROMPTS = ("Reword the second verse", "Start again")
@@ -50,7 +50,7 @@ def replay(repo, agent, recorded):
             elif not repo.exists(name) or repo.read(name) != content:
                 repo.write(name, content)
         data = json.dumps(line["message"]).encode()
-        yield event, Delivery(agent).take(data, line["folder"] if agent == "codex" else "")
+        yield event, HookDelivery(agent).take(data, line["folder"] if agent == "codex" else "")
 
 
 def check_trouble(agent, events, top):

@@ -7,9 +7,9 @@ import pytest
 
 from oxide_tui.attach import chat, install
 from oxide_tui.attach.events import parse
-from oxide_tui.attach.hook import Delivery
+from oxide_tui.attach.hook import HookDelivery
+from oxide_tui.base.places import last_hook_file
 from oxide_tui.cli import main
-from oxide_tui.places import heard_file
 from tests.support.attached import Agent
 
 
@@ -101,7 +101,7 @@ def test_the_app_says_so_where_recording_is_off(agent):
 def cursor(repo, hooks, name, **fields):
     message = {"cursor_version": "3", "conversation_id": "c", "workspace_roots": [str(repo.path)], **fields}
     return "".join(
-        Delivery(hook).take(json.dumps(message | {"hook_event_name": name}).encode()) for hook in hooks
+        HookDelivery(hook).take(json.dumps(message | {"hook_event_name": name}).encode()) for hook in hooks
     )
 
 
@@ -117,7 +117,7 @@ def test_cursors_work_is_its_own_and_counts_once_whichever_hooks_it_runs(agent, 
     cursor(repo, hooks, "afterAgentResponse", text="It is gone.")
     cursor(repo, hooks, "stop", status="completed")
     assert turns(capfd) == [("cursor", "Remove it", ["util.py"])]
-    assert not (repo.path / heard_file("claude")).exists()
+    assert not (repo.path / last_hook_file("claude")).exists()
     assert main(["sessions", "export", "c"]) == 0 and capfd.readouterr().out.count("Remove it") == 2
 
     # Its prompt takes no note for the model, so that waits for a tool's result.
@@ -135,7 +135,7 @@ def test_vs_code_is_not_taken_for_claude_and_a_renamed_tool_is_still_recorded(ag
             "timestamp": "now",
             **fields,
         }
-        return Delivery("claude").take(json.dumps(message).encode())
+        return HookDelivery("claude").take(json.dumps(message).encode())
 
     send("UserPromptSubmit", prompt="Edit it")
     for tool, name in (("create_file", "a.txt"), ("a_tool_of_next_year", "b.txt")):

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui import background
 from oxide_tui.attach import hook, install, recording
+from oxide_tui.base.places import last_hook_file
 from oxide_tui.calls import spool
 from oxide_tui.cli import main
-from oxide_tui.places import heard_file
+from oxide_tui.system import background
 
 PROMPT = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": "/project", "prompt": "Go"}
 
@@ -53,7 +53,7 @@ sys.exit(hook.main("claude"))
     ids=range(6),
 )
 def test_junk_is_missed_in_silence(missed, data):
-    assert hook.Delivery("claude").take(data) == ""
+    assert hook.HookDelivery("claude").take(data) == ""
     assert len(missed) == 1 and missed[0]
 
 
@@ -64,7 +64,7 @@ def test_a_recorder_that_fails_is_missed_with_its_cause(missed, monkeypatch):
     monkeypatch.setattr(recording, "record", record)
     assert (
         "No space left"
-        in json.loads(hook.Delivery("claude").take(json.dumps(PROMPT).encode()))["systemMessage"]
+        in json.loads(hook.HookDelivery("claude").take(json.dumps(PROMPT).encode()))["systemMessage"]
     )
     assert "No space left" in missed[0]
 
@@ -104,7 +104,7 @@ def test_the_attached_command_needs_no_path_and_runs_nothing_of_the_repository(r
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setenv("PYTHONPATH", str(repo.path))
     subprocess.run(["/bin/sh", "-c", command], cwd=repo.path, input=b"{}", check=True)
-    assert Path(heard_file("claude")).exists() and not repo.exists("ran")
+    assert Path(last_hook_file("claude")).exists() and not repo.exists("ran")
 
 
 @pytest.mark.parametrize("words", [["claude"], ["nobody"], []])

@@ -13,8 +13,8 @@ import pytest
 from oxide_tui.attach import install
 from oxide_tui.attach.agents import AGENTS, adapter_of
 from oxide_tui.attach.status import is_attached
+from oxide_tui.base.places import last_hook_file
 from oxide_tui.cli import main
-from oxide_tui.places import heard_file
 
 THEIRS = {"type": "command", "command": "notify-send done"}
 SETTINGS = {
@@ -188,7 +188,7 @@ def test_who_is_installed_attached_and_heard_from(oxide, home, monkeypatch):
     assert "claude installed, not attached codex not installed" in oxide("attach")
     oxide("attach", "claude")
     assert "claude installed, attached, not heard from yet" in oxide("attach")
-    heard = home / heard_file("claude")
+    heard = home / last_hook_file("claude")
     heard.touch()
     then = heard.stat().st_mtime - 7300
     os.utime(heard, (then, then))
@@ -289,7 +289,7 @@ def test_hooks_are_silent_when_the_agent_has_been_used_long_since_they_ran(oxide
     oxide("attach", "claude")
     (transcript := home / ".claude/projects/one/session.jsonl").parent.mkdir(parents=True)
     transcript.touch()
-    Path(heard_file("claude")).touch()
+    Path(last_hook_file("claude")).touch()
     assert "silent" not in oxide("attach")
-    os.utime(heard_file("claude"), (1e9, 1e9))
+    os.utime(last_hook_file("claude"), (1e9, 1e9))
     assert "gone silent: Claude Code was used just now" in oxide("attach")

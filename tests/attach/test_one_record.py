@@ -8,13 +8,13 @@ import sys
 
 import pytest
 
+from oxide_tui.base.places import state_folder
 from oxide_tui.cli import event_loop, main
 from oxide_tui.git import GitContext
 from oxide_tui.git.storage import journal
 from oxide_tui.llm.model import TextDelta
-from oxide_tui.places import state_folder
 from oxide_tui.session.events import TurnStarted
-from oxide_tui.session.watching import Watching
+from oxide_tui.session.watching import AttachedAgentFeed
 from tests.support.attached import Agent
 from tests.support.programs import needs
 from tests.support.repository import Repository
@@ -85,7 +85,7 @@ def test_a_removed_worktrees_turns_are_shown_and_their_files_restored(repo, oxid
     turn(Agent(repo), "Here", here="three\n")
 
     async def watched(git):
-        return [event async for _, event in Watching(git).news()]
+        return [event async for _, event in AttachedAgentFeed(git).news()]
 
     events = in_git(repo, watched)
     assert [each.prompt for each in events if isinstance(each, TurnStarted)] == ["First", "Second", "Here"]

@@ -13,8 +13,8 @@ import pytest
 from oxide_tui.attach import command_routing
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import effects, untracked
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.storage.store import loose
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.storage.store import loose_object
 from tests.cli.conftest import oxide  # noqa: F401
 from tests.git.test_crashes import killed
 from tests.support.attached import Agent
@@ -62,7 +62,7 @@ def test_one_undo_or_redo_from_any_folder_covers_all_of_them(above, at):
     after = above.state()
     [row] = json.loads(at(above, "log", "--json").out)
     assert row["files"] == [str(above.api.path), str(above.web.path)]
-    assert not Storage(above.path).store.has(loose(b"hours of work\n")[0])
+    assert not WorktreeStorage(above.path).store.has(loose_object(b"hours of work\n")[0])
     for undo_in, redo_in in ((above, above.api), (above.web, above)):
         said = at(undo_in, "undo").out
         assert above.state() == before and "api/draft.txt" in said and "done" in said
@@ -164,7 +164,7 @@ def test_above_many_repositories_a_command_scans_only_those_that_it_may_change(a
     monkeypatch.setattr(command_routing, "FEW_REPOSITORIES", 1)
     before = above.state()
     agent = turn(above, "ls web; git -C web status", "(cd api && git clean -fdq); rm notes.txt")
-    assert not Storage(above.web.path).folder.exists()
+    assert not WorktreeStorage(above.web.path).folder.exists()
     turn(above, "for each in */; do git -C $each checkout -q -- .; done", agent=agent)
     assert at(above, "undo").status == at(above, "undo").status == 0 and above.state() == before
 
@@ -224,7 +224,9 @@ def test_a_huge_plain_folder_is_scanned_in_part_but_what_is_named_is_kept(tmp_pa
     for name in ("a/deep/one", "b/deep/two", "c/deep/three", "essay.txt"):
         plain.write(name, name)
     turn(plain, "rm -r a; f=essay.txt; rm $f")
-    assert not Storage(plain.path).store.has(loose(b"b/deep/two")[0], loose(b"c/deep/three")[0])
+    assert not WorktreeStorage(plain.path).store.has(
+        loose_object(b"b/deep/two")[0], loose_object(b"c/deep/three")[0]
+    )
     assert at(plain, "undo").status == 0 and plain.exists("a/deep/one") and plain.exists("essay.txt")
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from oxide_tui.attach import sessions
 from oxide_tui.calls import spool
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.storage.store import loose
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.storage.store import loose_object
 from tests.cli.conftest import oxide  # noqa: F401
 from tests.support.attached import Agent
 from tests.support.repository import POEM, Repository
@@ -132,7 +132,7 @@ def test_a_home_folder_is_recorded_only_where_a_call_names_a_file(home, cli, is_
     agent.run("f=two.txt; echo two > $f; rm -r ~/old")
     assert cli("-C", str(home), "undo").status == 0
     assert folder.exists("two.txt") and not folder.exists("notes") and folder.exists("old/letter.txt")
-    assert not Storage(home).store.has(loose(b"never copied\n")[0])
+    assert not WorktreeStorage(home).store.has(loose_object(b"never copied\n")[0])
 
 
 def test_recording_can_be_switched_off(tmp_path, repo, cli):
@@ -149,7 +149,7 @@ def test_recording_can_be_switched_off(tmp_path, repo, cli):
 def test_under_a_held_lock_an_edit_is_kept_and_a_missed_command_is_said(repo, agent, cli, monkeypatch):
     monkeypatch.setattr(spool, "HOOK_PATIENCE", 0.01)
     monkeypatch.setattr(sessions, "_BRIEF_PATIENCE", 0.01)
-    with Storage(repo.path).exclusive(0):
+    with WorktreeStorage(repo.path).exclusive(0):
         agent.write("poem.txt", "short\n")
         agent.run("rm draft.txt")
         agent.stop()

@@ -13,7 +13,7 @@ from uuid import uuid4
 import psutil
 
 from oxide_tui.attach.install import attaching, hook_command
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.git.opening import open_folder
 from oxide_tui.git.plumbing import git_settings, kept_repositories
 from oxide_tui.git.types.snapshot import Snapshot
@@ -65,7 +65,7 @@ def keeping_a_repository(bench):
     """Keeping cannot be switched off, so its two passes around a command are timed on their own."""
     repository = bench.repository("100,000 commits")
     location = open_folder(repository.path)
-    worktree = Worktree(location, Config(location.root, location.repository))
+    worktree = Worktree(location, LayeredConfig(location.root, location.repository))
 
     def keep():
         kept_repositories.keep_all(worktree, Snapshot(None, "", 0))

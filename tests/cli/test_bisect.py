@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from oxide_tui.errors import OxideError
-from oxide_tui.session import bisecting
+from oxide_tui.session.commands import bisecting
 from tests.support.attached import Agent
 
 OUTSIDE = "-c", "sandbox.enabled=false"

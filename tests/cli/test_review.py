@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oxide_tui.cli.output import Output
+from oxide_tui.cli.output import OutputStream
 from tests.support.attached import Agent
 from tests.support.repository import POEM
 
@@ -68,7 +68,7 @@ def test_only_long_output_on_a_terminal_is_paged(repo, oxide, monkeypatch, tmp_p
     repo.git("config", "core.pager", f"{pager} {tmp_path / 'paged'}")
     monkeypatch.delenv("GIT_PAGER", raising=False)
     monkeypatch.setenv("LINES", "24")
-    monkeypatch.setattr(Output, "is_terminal", True)
+    monkeypatch.setattr(OutputStream, "is_terminal", True)
     assert oxide("diff").out.count("+line") == lines
     assert (tmp_path / "paged").exists() == paged
 

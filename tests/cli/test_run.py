@@ -7,21 +7,21 @@ import signal
 import pytest
 
 from oxide_tui.llm.model import ModelError
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.acp_agent import heard, scripted_agent
 from tests.support.providers import KEY, Answer, ProviderServer
 from tests.support.session import EARLY, SUBJECT, UTIL, running, said_to
 
 
 def test_the_reply_goes_to_standard_output_and_nothing_commits_unasked(oxide, repo):
-    done = oxide.run(UTIL, Say("It is \x1b[2Jbigger."), flags=())
+    done = oxide.run(UTIL, ScriptedAnswer("It is \x1b[2Jbigger."), flags=())
     assert (done.status, done.out) == (0, "It is ␛[2Jbigger.\n")
     assert "+1  -1  util.py" in done.err and "Auto-commit is off" in done.err
     assert repo.status() == " M util.py"
 
 
 def test_json_is_all_that_is_printed(oxide, repo):
-    result = json.loads(oxide.run(UTIL, Say("Bigger."), flags=("--auto-commit", "--json")).out)
+    result = json.loads(oxide.run(UTIL, ScriptedAnswer("Bigger."), flags=("--auto-commit", "--json")).out)
     expected = {"ending": "finished", "status": "committed", "reply": "Bigger.", "files": ["util.py"]}
     assert result == result | expected | {"commit": repo.head(), "subject": SUBJECT}
     assert json.loads(oxide("log", "--json").out)[0]["id"] == result["turn"]
@@ -42,9 +42,14 @@ def test_a_check_is_in_the_json_and_the_exit_status(oxide, repo):
         done = oxide.run(*steps, flags=flags)
         return done.status, *map(json.loads(done.out).get, ("checks", "status", "reply"))
 
-    assert run("exit 1", Say("Nothing to do.")) == (0, None, "nothing", "Nothing to do.")
-    assert run("exit 0", UTIL, Say("Bigger.")) == (0, "passed", "uncommitted", "Bigger.")
-    assert run("exit 1", EARLY, Say("Done."), Say("Not mine.")) == (5, "failed", "uncommitted", "Not mine.")
+    assert run("exit 1", ScriptedAnswer("Nothing to do.")) == (0, None, "nothing", "Nothing to do.")
+    assert run("exit 0", UTIL, ScriptedAnswer("Bigger.")) == (0, "passed", "uncommitted", "Bigger.")
+    assert run("exit 1", EARLY, ScriptedAnswer("Done."), ScriptedAnswer("Not mine.")) == (
+        5,
+        "failed",
+        "uncommitted",
+        "Not mine.",
+    )
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

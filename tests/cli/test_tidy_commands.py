@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.attached import Agent
 from tests.support.repository import POEM
 from tests.support.session import MODEL
@@ -77,7 +77,11 @@ def test_a_tidy_inside_a_wrapped_program_is_undone_first(oxide, repo):
 
 @pytest.mark.parametrize(("answer", "commits"), [("[[1, 2]]", 1), ("[[2], [2]]", 2), ("No idea", 2)])
 def test_the_models_grouping_is_checked(oxide, repo, agent, answer, commits):
-    oxide.models.weak.script = [Say(answer), Say("feat: one"), Say("feat: one")]
+    oxide.models.weak.script = [
+        ScriptedAnswer(answer),
+        ScriptedAnswer("feat: one"),
+        ScriptedAnswer("feat: one"),
+    ]
     assert oxide("tidy", "--model", MODEL).status == 0
     assert repo.subjects() == ["feat: one"] * commits + ["Start"]
 
@@ -109,7 +113,7 @@ def test_a_model_fills_in_the_template_and_is_sent_no_prompt(oxide, repo, agent)
     assert oxide("tidy").status == 0
     repo.commit({".github/pull_request_template.md": "## Why\n"})
     weak = oxide.models.weak
-    weak.script = [Say("feat: all of it"), Say("## Why\n\nIt was wanted.")]
+    weak.script = [ScriptedAnswer("feat: all of it"), ScriptedAnswer("## Why\n\nIt was wanted.")]
     made = json.loads(oxide("pr", "--json", "--model", MODEL).out)
     assert made["title"] == "feat: all of it" and made["body"].startswith(
         "## Why\n\nIt was wanted.\n\n## Commits"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from oxide_tui.git.recording.recorder import Recorder
+from oxide_tui.git.recording.recorder import TurnRecorder
 from tests.support.session import MODEL, SUBJECT
 
 
@@ -24,13 +24,13 @@ def test_a_failure_is_passed_on_and_commits_nothing(oxide, repo, ending, status)
 
 
 def test_a_second_ctrl_c_meant_for_the_program_costs_no_commit(oxide, repo, monkeypatch):
-    close_span = Recorder.close_span
+    close_span = TurnRecorder.close_span
 
     def interrupted(*arguments):
         os.kill(os.getpid(), signal.SIGINT)
         return close_span(*arguments)
 
-    monkeypatch.setattr(Recorder, "close_span", interrupted)
+    monkeypatch.setattr(TurnRecorder, "close_span", interrupted)
     assert oxide("wrap", "--auto-commit", "--", "touch", "a").status == 0 and repo.changed_in() == {"a"}
 
 

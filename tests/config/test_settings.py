@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.cli.settings import reference_table
-from oxide_tui.config import SETTINGS, Config
+from oxide_tui.config import SETTINGS, LayeredConfig
 from oxide_tui.config.files import write_setting
 from oxide_tui.config.values import as_toml, check, from_text
 from oxide_tui.errors import OxideError, Refused, UsageError
@@ -13,7 +13,7 @@ from oxide_tui.errors import OxideError, Refused, UsageError
 
 @pytest.fixture
 def load(tmp_path):
-    return lambda flags=None, **options: Config(tmp_path, tmp_path, flags, **options)
+    return lambda flags=None, **options: LayeredConfig(tmp_path, tmp_path, flags, **options)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from oxide_tui.git.storage import journal
-from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from tests.cli.conftest import Oxide
 from tests.formats.stored import ask, check_story
 from tests.formats.versions import VERSION_1
@@ -43,7 +43,7 @@ def test_a_migration_that_is_killed_starts_again(project, saved):
     if not (child := os.fork()):
         real, left = journal._put_header, iter(range(saved))
         journal._put_header = lambda *row: os._exit(9) if next(left, None) is None else real(*row)
-        Storage(project).journal.top()
+        WorktreeStorage(project).journal.top()
         os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
     check_story(project, next(each for each in OLD["stories"].values() if each["worktree"] == "project"))

@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.git.plumbing.index import NewIndex
-from oxide_tui.git.program.runner import Git
-from oxide_tui.git.storage.database import Database
-from oxide_tui.git.storage.disk import Disk
+from oxide_tui.git.program.runner import GitRunner
+from oxide_tui.git.storage.database import SqliteDatabase
+from oxide_tui.git.storage.disk import WorkingFiles
 from oxide_tui.git.storage.mirrors import GitMirrors
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
@@ -50,13 +50,13 @@ def die_before_step(fatal):
 
         setattr(owner, name, counted)
 
-    step_of(Database, "_writing")
-    step_of(Disk, "write")
+    step_of(SqliteDatabase, "_writing")
+    step_of(WorkingFiles, "write")
     step_of(NewIndex, "install")
     step_of(Path, "replace")
     step_of(Path, "rename")
     step_of(GitMirrors, "write_out")
-    step_of(Git, "run", lambda _, *words: not _CHANGING.isdisjoint(words))
+    step_of(GitRunner, "run", lambda _, *words: not _CHANGING.isdisjoint(words))
 
 
 def killed(folder, fatal, action):

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.errors import CutOff, OxideError, Refused
-from oxide_tui.git.program.runner import Git, GitError
+from oxide_tui.errors import OxideError, RecordingFailed, Refused
+from oxide_tui.git.program.runner import GitError, GitRunner
 from oxide_tui.git.storage import disk, store
-from oxide_tui.git.storage.database import Database
+from oxide_tui.git.storage.database import SqliteDatabase
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
 
 SEED = int(os.environ.get("FAULT_SEED", 1))
@@ -29,7 +29,7 @@ class Faults:
 
     def __init__(self, patch, number, chance):
         self.struck, self._left, self._stays_full = False, number, chance.random() < 0.5
-        faults, run, writing = self, Git.run, Database._writing
+        faults, run, writing = self, GitRunner.run, SqliteDatabase._writing
 
         @contextmanager
         def failing_open(name, mode, **options):
@@ -55,8 +55,8 @@ class Faults:
 
         for module in (store, disk):
             patch.setattr(module, "open", failing_open, raising=False)
-        patch.setattr(Database, "_writing", failing_transaction)
-        patch.setattr(Git, "run", failing_git)
+        patch.setattr(SqliteDatabase, "_writing", failing_transaction)
+        patch.setattr(GitRunner, "run", failing_git)
 
     def strikes(self):
         self._left -= 1
@@ -143,7 +143,7 @@ async def test_an_undo_whose_write_fails_says_what_holds(tmp_path, repo, before)
         await the_next_turn_works(repo, work)
 
     async for error in each_failure(tmp_path, repo, lambda work: work.git.undo()):
-        if not isinstance(error, CutOff):
+        if not isinstance(error, RecordingFailed):
             assert repo.state() == (after if error else before)
         await do(repo, go_on)
 
@@ -181,7 +181,9 @@ async def test_a_command_that_fills_the_disk_is_taken_up_once_there_is_room(repo
 
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     try:
-        with pytest.raises(CutOff, match=r"not recorded yet.*Free some disk space.*--restore-uncertain"):
+        with pytest.raises(
+            RecordingFailed, match=r"not recorded yet.*Free some disk space.*--restore-uncertain"
+        ):
             await work.turn(fill)
         assert "cannot be taken up yet" in " ".join(await work.git.recover())
     finally:

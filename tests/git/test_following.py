@@ -2,7 +2,7 @@
 
 import pytest
 
-from oxide_tui.git.recording import places
+from oxide_tui.git.recording import rebase_tracking
 from tests.support.repository import NAME, POEM
 from tests.support.workspace import EARLY, LATE, UTIL, edit
 
@@ -120,8 +120,10 @@ async def test_rebased_turns_are_squashed_and_a_rebased_squash_is_not_undone(rep
 
 
 async def test_nothing_is_searched_unless_head_is_rewritten(repo, work, monkeypatch):
-    search, searches = places.Search, []
-    monkeypatch.setattr(places, "Search", lambda *given: searches.append(given) or search(*given))
+    search, searches = rebase_tracking.PlacementSearch, []
+    monkeypatch.setattr(
+        rebase_tracking, "PlacementSearch", lambda *given: searches.append(given) or search(*given)
+    )
     await work.turn(EARLY)
     repo.commit({"other": "x\n"})
     await work.turn(UTIL)

@@ -10,9 +10,9 @@ import pytest
 
 from oxide_tui.git.plumbing import untracked
 from oxide_tui.git.recording.recorder import SpanRequest
-from oxide_tui.git.storage import held, pruning
+from oxide_tui.git.storage import large_files, pruning
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.types.patch import OfTurn
 from tests.support.workspace import UTIL, command, edit, meanwhile
 
@@ -44,7 +44,7 @@ def start_of(file):
 
 
 def prune(repo, room):
-    storage = Storage(repo.path)
+    storage = WorktreeStorage(repo.path)
     pruning.prune(storage, pruning.choose(storage, 0, room))
     storage.journal.close()
 
@@ -73,9 +73,9 @@ async def test_an_edit_by_a_tool_does_not_show_what_a_command_overwrote(work, ro
 @pytest.mark.parametrize("reflinks", [False, True])
 async def test_a_large_file_that_is_rewritten_in_place_comes_back(repo, work, large, monkeypatch, reflinks):
     if reflinks:
-        monkeypatch.setattr(held, "clone", shutil.copyfile)
+        monkeypatch.setattr(large_files, "clone", shutil.copyfile)
     await work.turn(command("test $(stat -c %h weights.bin) = 1"), command("true"))
-    assert len(list(Storage(repo.path).store.held.files())) == 1
+    assert len(list(WorktreeStorage(repo.path).store.large_files.files())) == 1
     await work.turn(command("echo x > weights.bin"))
     for _ in range(2):
         await work.git.undo()

@@ -1,6 +1,6 @@
 import pytest
 
-from oxide_tui import secrets
+from oxide_tui.secrets import secret_patterns
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, command, edit, write
 
@@ -143,7 +143,7 @@ async def test_changes_in_another_repository_are_undone_and_not_committed(
     ],
 )
 def test_masking(text, masked):
-    assert secrets.mask(text) == masked
+    assert secret_patterns.mask(text) == masked
 
 
 async def test_a_file_that_the_user_has_just_untracked_and_ignored_stays_out(repo, round_trip):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from oxide_tui.git import opening
-from oxide_tui.session.catalog import Catalog, save
+from oxide_tui.session.storage.catalog import SessionCatalog, save
 from tests.support.repository import Repository
 from tests.support.workspace import EARLY, write
 
@@ -31,7 +31,7 @@ async def turn(work):
 @pytest.mark.parametrize("killed_at", [None, "_rename_worktree", "_rename_paths"])
 async def test_a_moved_folder_keeps_everything(repo, work, open_workspace, monkeypatch, killed_at):
     work.config.set_for_repository("push.auto", True)
-    catalog = Catalog(repo.path)
+    catalog = SessionCatalog(repo.path)
     session = catalog.new(repo.path)
     save(catalog.new_file(session.id), session)
     catalog.new_file(session.id).touch()
@@ -45,7 +45,7 @@ async def test_a_moved_folder_keeps_everything(repo, work, open_workspace, monke
             open_workspace(repo.path)
     work = open_workspace(repo.path)
     assert work.config.value("push.auto")
-    assert [each.workspace for each in Catalog(repo.path).list()] == [str(repo.path)]
+    assert [each.workspace for each in SessionCatalog(repo.path).list()] == [str(repo.path)]
     assert await work.git.untrusted_hooks() == [".husky/pre-commit"]
     await work.git.undo()
     assert repo.state() == before

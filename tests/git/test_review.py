@@ -189,7 +189,7 @@ async def test_uncertain_and_pruned_turns_are_still_shown(repo, work):
     new, early, late = await hunks(work)
     assert (early.uncertain, late.uncertain) == (False, True)
     await work.git.review.accept(early.marks())
-    lines.enter(worktree.repository, worktree.storage, [turn.id])
+    lines.store_sketches(worktree.repository, worktree.storage, [turn.id])
     worktree.journal.save(replace(op := worktree.journal[turn.id], pruned=True))
     for blob in op.blobs():
         worktree.store.remove(blob)

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from oxide_tui.git.program.runner import Git
+from oxide_tui.git.program.runner import GitRunner
 from oxide_tui.git.storage import journal
-from oxide_tui.git.storage.store import loose
+from oxide_tui.git.storage.store import loose_object
 from oxide_tui.git.types.patch import OfUncommitted
 from oxide_tui.git.types.views import CommitStopped
 from tests.support.repository import POEM, Repository
@@ -22,14 +22,14 @@ def objects(tmp_path):
 
 @pytest.fixture
 def object_of(objects):
-    return lambda text: next(f for f in objects() if f.parent.name + f.name == loose(text.encode())[0])
+    return lambda text: next(f for f in objects() if f.parent.name + f.name == loose_object(text.encode())[0])
 
 
 @pytest.fixture
 def git_calls(monkeypatch):
-    calls, real = [], Git._start
+    calls, real = [], GitRunner._start
     monkeypatch.setattr(
-        Git, "_start", lambda git, words, *rest: calls.append(words) or real(git, words, *rest)
+        GitRunner, "_start", lambda git, words, *rest: calls.append(words) or real(git, words, *rest)
     )
     return calls
 

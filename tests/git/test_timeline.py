@@ -2,7 +2,7 @@
 
 import pytest
 
-from oxide_tui.git.types.patch import OfCommit, OfTurn, Pick
+from oxide_tui.git.types.patch import DiffSelection, OfCommit, OfTurn
 from tests.support.repository import NAME, POEM, Repository
 from tests.support.workspace import EARLY, LATE, SUBJECT, UTIL, command, edit, write
 
@@ -47,9 +47,9 @@ async def test_reverting_one_hunk_or_file(repo, work, known, context):
     turn = await work.turn(EARLY, LATE, UTIL)
     target = OfTurn(turn.id) if known else OfCommit(repo.head())
     poem = (await work.git.diff(target, context)).files[0]
-    await work.git.apply(await work.git.plan_revert(target, Pick("poem.txt", poem.hunks[:1])))
+    await work.git.apply(await work.git.plan_revert(target, DiffSelection("poem.txt", poem.hunks[:1])))
     assert (repo.read("poem.txt"), repo.read("util.py"), repo.status()) == (ONLY_LATE, "size = 2\n", "")
-    await work.git.apply(await work.git.plan_revert(target, Pick("util.py")))
+    await work.git.apply(await work.git.plan_revert(target, DiffSelection("util.py")))
     assert (repo.read("poem.txt"), repo.read("util.py"), repo.status()) == (ONLY_LATE, "size = 1\n", "")
 
 
@@ -65,10 +65,10 @@ async def test_reverting_another_clones_commit_after_a_rename(tmp_path, repo, wo
 
 async def test_refused_reverts_change_nothing(repo, work, refused):
     turn = await work.turn(EARLY, UTIL)
-    await refused(work.revert(turn.id, Pick("README.md")), r"did not change README\.md")
+    await refused(work.revert(turn.id, DiffSelection("README.md")), r"did not change README\.md")
     await refused(work.revert("nonsense"), "neither a turn's id nor a commit")
-    await work.revert(turn.id, Pick("util.py"))
-    await refused(work.revert(turn.id, Pick("util.py")), "already gone")
+    await work.revert(turn.id, DiffSelection("util.py"))
+    await refused(work.revert(turn.id, DiffSelection("util.py")), "already gone")
     repo.commit({"poem.txt": repo.read("poem.txt").replace("by the AI", "by me")})
     await refused(work.revert(turn.id), r"poem\.txt \(line 3\)")
 
@@ -79,7 +79,7 @@ async def test_a_rewind_is_one_step(repo, work):
     first = await work.turn(EARLY, write("a/b.txt", "b\n"), commit=False, prompt="The first")
     await work.turn(LATE)
     await work.turn(command("rm -r a; mkdir c; touch c/d"), UTIL)
-    await work.revert(None, Pick("util.py"))
+    await work.revert(None, DiffSelection("util.py"))
     after = repo.state()
     plan = await work.git.plan_rewind(first.id)
     await work.git.apply(plan)
@@ -175,7 +175,7 @@ async def test_dropped_hunks_leave_the_turn(repo, work):
     before = repo.state()
     turn = await work.turn(EARLY, LATE, write("pkg/new.txt", "new\n"), commit=False)
     poem = (await work.git.diff(OfTurn(turn.id))).files[1]
-    await work.git.drop(turn.id, [Pick("poem.txt", poem.hunks[:1]), Pick("pkg/new.txt")])
+    await work.git.drop(turn.id, [DiffSelection("poem.txt", poem.hunks[:1]), DiffSelection("pkg/new.txt")])
     await work.commit(turn.id)
     assert (repo.read("poem.txt"), repo.changed_in(), repo.status()) == (ONLY_LATE, {"poem.txt"}, "")
     await work.git.undo()
@@ -185,7 +185,7 @@ async def test_dropped_hunks_leave_the_turn(repo, work):
 async def test_dropping_everything_leaves_no_turn(repo, work):
     before = repo.state()
     turn = await work.turn(write("pkg/new.txt", "new\n"), edit("util.py", "1", "2"), commit=False)
-    await work.git.drop(turn.id, [Pick("pkg/new.txt"), Pick("util.py")])
+    await work.git.drop(turn.id, [DiffSelection("pkg/new.txt"), DiffSelection("util.py")])
     assert (repo.state(), await work.git.turns()) == (before, [])
 
 

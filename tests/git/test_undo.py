@@ -4,7 +4,7 @@ import time
 import pytest
 
 from oxide_tui.git.types.patch import OfTurn
-from oxide_tui.git.types.views import Conflict
+from oxide_tui.git.types.views import FileConflict
 from tests.support.repository import POEM, Repository
 from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
@@ -103,7 +103,7 @@ async def test_a_conflict_names_the_file_and_lines(repo, work, refused):
     await work.turn(EARLY, UTIL)
     repo.replace("poem.txt", "by the AI", "by me")
     refusal = await refused(work.git.undo(), r"poem\.txt \(line 3\)")
-    assert refusal.conflicts == (Conflict("poem.txt", ((3, 3),)),)
+    assert refusal.conflicts == (FileConflict("poem.txt", ((3, 3),)),)
 
 
 async def test_a_new_file_that_the_user_has_worked_on_is_not_removed(repo, work, refused):
@@ -243,10 +243,10 @@ async def test_an_unwritable_store_stops_the_write(tmp_path, repo, work):
 
 
 async def test_a_write_that_fails_half_way_is_rolled_back(repo, work, monkeypatch):
-    from oxide_tui.git.storage.disk import Disk
+    from oxide_tui.git.storage.disk import WorkingFiles
 
     await work.turn(EARLY, UTIL)
-    after, real, calls = repo.state(), Disk._fill, []
+    after, real, calls = repo.state(), WorkingFiles._fill, []
 
     def fill(*arguments):
         calls.append(1)
@@ -254,7 +254,7 @@ async def test_a_write_that_fails_half_way_is_rolled_back(repo, work, monkeypatc
             raise OSError(28, "No space left on device")
         real(*arguments)
 
-    monkeypatch.setattr(Disk, "_fill", fill)
+    monkeypatch.setattr(WorkingFiles, "_fill", fill)
     with pytest.raises(Exception, match="No space left"):
         await work.git.undo()
     assert repo.state() == after

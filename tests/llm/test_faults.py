@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
-from oxide_tui.config.table import Limits
+from oxide_tui.config.table import LimitSettings
 from oxide_tui.llm.endpoint import find_endpoint
-from oxide_tui.llm.model import ModelError, Reply, Retrying
+from oxide_tui.llm.model import ModelError, ModelReply, Retrying
 from tests.support.models import failure_of, streamed
 from tests.support.providers import KEY, Answer
 
@@ -35,7 +35,7 @@ async def test_each_fault_has_its_message(models, server, route, answer, fault, 
     assert step in str(error)
     assert KEY not in str(error)
     assert [item.attempt for item in items if isinstance(item, Retrying)] == list(range(1, attempts))
-    assert not any(isinstance(item, Reply) for item in items)
+    assert not any(isinstance(item, ModelReply) for item in items)
 
 
 async def test_a_cut_stream_in_openais_responses_format_gives_no_reply(models, server):
@@ -72,7 +72,7 @@ async def test_a_refused_connection_names_the_address(models, chosen, route):
 
 async def test_silence_ends_the_request(models, server, chosen):
     await streamed(models.get("openai/main"))
-    chosen.change(limits=Limits(reply_timeout=1))
+    chosen.change(limits=LimitSettings(reply_timeout=1))
     server.script("main", Answer("Half", stall=True))
     error, _ = await failure_of(models.get("openai/main"))
     assert (error.fault, "limits.reply_timeout" in str(error)) == ("timeout", True)

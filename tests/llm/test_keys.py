@@ -8,7 +8,7 @@ from keyring.backends import SecretService, fail
 
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm import keys
-from oxide_tui.secrets import secret_variables
+from oxide_tui.secrets.secret_patterns import secret_variables
 from tests.support.models import reply_of
 from tests.support.programs import needs
 

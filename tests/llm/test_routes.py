@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from oxide_tui.config.table import Limits
+from oxide_tui.config.table import LimitSettings
 from oxide_tui.llm.model import TextDelta, ThoughtDelta
 from oxide_tui.llm.providers import PROVIDERS
 from tests.support.models import HELLO, reply_of, results_for, streamed
@@ -130,7 +130,7 @@ async def test_anthropic_is_asked_to_cache(models, server):
 
 @pytest.mark.parametrize(("setting", "context"), [(0, 32_768), (9000, 9000)])
 async def test_ollama_is_given_the_context_that_we_report(models, server, chosen, setting, context):
-    chosen.change(limits=Limits(context=setting))
+    chosen.change(limits=LimitSettings(context=setting))
     model = models.get("ollama/main")
     await reply_of(model)
     assert server.requests[-1].body["options"]["num_ctx"] == (await model.info()).context == context

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from oxide_tui.llm.model import ModelError
-from oxide_tui.llm.scripted import Say, ScriptedModel
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 from oxide_tui.llm.subjects import write_subject
 
 GOOD = "feat: add a cache"
@@ -37,12 +37,12 @@ async def subject_from(*steps, **given):
     ],
 )
 async def test_only_a_subject_is_taken_from_the_answer(answer, expected):
-    subject, _ = await subject_from(Say(answer))
+    subject, _ = await subject_from(ScriptedAnswer(answer))
     assert (subject.text, subject.usage.input_tokens > 0) == (expected, True)
 
 
 async def test_instructions_replace_the_convention():
-    answer = Say("Here you go:\n```\nAB-12 Cache hinzufügen\n```")
+    answer = ScriptedAnswer("Here you go:\n```\nAB-12 Cache hinzufügen\n```")
     subject, (system, user) = await subject_from(answer, instructions="German, with ticket", branch="AB-12")
     assert subject.text == "AB-12 Cache hinzufügen"
     assert "German, with ticket" in system["content"]
@@ -53,7 +53,7 @@ async def test_instructions_replace_the_convention():
 async def test_a_long_diff_is_cut_with_every_file_named():
     files = [f"file{number}.py" for number in range(300)]
     diff = "START" + "x" * 20_000 + "MIDDLE" + "x" * 20_000 + "END"
-    _, (_, user) = await subject_from(Say(GOOD), diff=diff, files=files, prompt="")
+    _, (_, user) = await subject_from(ScriptedAnswer(GOOD), diff=diff, files=files, prompt="")
     assert all(word in user["content"] for word in ("START", "... [truncated] ...", "END", *files))
     assert not any(word in user["content"] for word in ("MIDDLE", "Request"))
 

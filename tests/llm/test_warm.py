@@ -12,18 +12,18 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui import background
 from oxide_tui.cli import main
 from oxide_tui.config import Settings
 from oxide_tui.llm import child
 from oxide_tui.llm.litellm_models import LitellmModels
+from oxide_tui.system import background
 from tests.support.models import HELLO, reply_of
 from tests.support.providers import Answer, ProviderServer
 from tests.support.session import until
 
 _GREETER = """
 import os, sys
-from oxide_tui import background
+from oxide_tui.system import background
 
 def serve(connection):
     connection.sendall(b"hello")
@@ -101,7 +101,7 @@ async def test_callers_share_the_process_but_no_key_address_or_proxy(monkeypatch
 async def test_a_stuck_process_is_ended_and_the_caller_starts_its_own(monkeypatch):
     monkeypatch.setattr(child, "STUCK_SECONDS", 0.05)
     os.kill(pid := await left_at(child.warm_address()), signal.SIGSTOP)
-    supervisor = child.Supervisor(lambda: 60)
+    supervisor = child.LitellmSupervisor(lambda: 60)
     with pytest.raises(child.ChildDied):
         await anext(supervisor.child().ask({"do": "catalog"}, 60))
     assert not supervisor.child().joined

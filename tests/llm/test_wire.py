@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from oxide_tui.agent.mcp.schemas import portable
+from oxide_tui.agent.mcp.schemas import portable_schema
 from oxide_tui.agent.tools import BUILT_IN
-from oxide_tui.llm.endpoint import Endpoint
+from oxide_tui.llm.endpoint import ModelEndpoint
 from oxide_tui.llm.model import ModelError, Retrying
 from oxide_tui.llm.providers import PROVIDERS
 from tests.support.models import HELLO, TOOLS, failure_of, reply_of, results_for, streamed
@@ -72,7 +72,7 @@ async def test_tools_an_image_effort_and_reasoning_arrive(
 async def test_our_tools_and_a_servers_are_taken_where_a_careless_one_is_not(models, server, name):
     fields = {"odd[name]": {"type": "array"}, "state": {"enum": ["", "on"]}, "size": {"enum": [1, 2]}}
     theirs = {"properties": fields, "oneOf": [{"properties": {"kind": {"const": "a"}}}]}
-    schemas = {tool.name: tool.schema for tool in BUILT_IN} | {"mcp__a__b": portable(theirs)[0]}
+    schemas = {tool.name: tool.schema for tool in BUILT_IN} | {"mcp__a__b": portable_schema(theirs)[0]}
     tools = [{"name": key, "description": "Does.", "parameters": each} for key, each in schemas.items()]
     assert (await reply_of(models.get(name), HELLO, tools)).text == "Done."
     with pytest.raises(ModelError, match=r"schema|Property keys|enum"):
@@ -95,7 +95,7 @@ async def test_effort_reaches_an_unlisted_model_but_not_a_subject(models, server
 
 async def test_openais_own_reasoning_models_get_the_responses_api_with_nothing_stored(models, server):
     async def route(name):
-        own = Endpoint(name, name, PROVIDERS["openai"], None, "key")
+        own = ModelEndpoint(name, name, PROVIDERS["openai"], None, "key")
         return (await models.get(name).options(own, TOOLS))["model"]
 
     assert await route("openai/gpt-4o") == "openai/gpt-4o"

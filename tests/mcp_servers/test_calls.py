@@ -7,9 +7,9 @@ import pytest
 
 from oxide_tui.agent.events import ToolOutput
 from oxide_tui.agent.mcp.files import store
-from oxide_tui.agent.protocol import Answer
-from oxide_tui.llm.scripted import Say
-from oxide_tui.session import servers
+from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.llm.scripted import ScriptedAnswer
+from oxide_tui.session.turns import servers
 from tests.agent.processes import is_held, until
 from tests.support import mcp_server
 from tests.support.mcp import add, calling, entry, names, offered, results
@@ -20,7 +20,7 @@ from tests.support.session import Chat, editing
 async def test_a_call_asks_and_what_it_writes_is_undone(repo, chat):
     add(name="other")
     chat.config.set_for_session("commands.allow", True)
-    before, chat.answers = repo.state(), [Answer("no"), Answer("always")]
+    before, chat.answers = repo.state(), [ApprovalAnswer("no"), ApprovalAnswer("always")]
     refused, write = calling("write", "other", path="no.txt"), calling("write", "other", path="util.py")
     ended = await chat.turn(refused, write, calling("write", "other", path="new.txt"))
     assert set(ended.files) == {"util.py", "new.txt"}
@@ -85,7 +85,7 @@ async def test_a_server_that_changes_its_list_at_once_is_not_called_late(chat):
 
 async def test_200_tools_are_searched_for(chat):
     add("many")
-    find = Say(calls=[("find_tools", {"query": "Fetch reports 137"})])
+    find = ScriptedAnswer(calls=[("find_tools", {"query": "Fetch reports 137"})])
     await chat.turn(find, calling("fetch_report_137"), calling("fetch_report_199"))
     assert names(chat, 0) == ["find_tools"] and len(json.dumps(offered(chat, 0))) < 2000
     assert results(chat)[0].splitlines()[1].startswith("mcp__mock__fetch_report_137")
@@ -155,7 +155,7 @@ async def test_a_repositorys_server_waits_for_a_yes_to_this_very_entry(repo, cha
     await chat.workspace.servers.survey()
     await chat.turn(read_only=True)
     assert not chat.asked and not (home / "alive").exists()
-    chat.answers = [Answer("once"), Answer("no")]
+    chat.answers = [ApprovalAnswer("once"), ApprovalAnswer("no")]
     await chat.turn()
     assert names(chat) and is_held(home / "alive")
     propose(env={"KEY": "${OPENAI_API_KEY}"})
@@ -182,7 +182,7 @@ async def test_a_server_whose_code_the_model_edited_starts_only_once_the_user_ag
     await chat.turn(editing("tools/more.sh", "true", "touch ../ran"))
     await chat.workspace.servers.close()
     later = Chat(repo.path)
-    later.answers = [Answer("no"), Answer("once")]
+    later.answers = [ApprovalAnswer("no"), ApprovalAnswer("once")]
     await later.turn()
     await later.workspace.servers.survey()
     assert "tools/more.sh" in later.asked[0].subject and not (names(later) or repo.exists("../ran"))

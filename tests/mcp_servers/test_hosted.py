@@ -3,7 +3,7 @@ import shlex
 import subprocess
 
 from oxide_tui.agent.mcp.files import store
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.protocol import ApprovalAnswer
 from tests.support.acp_agent import heard, scripted_agent
 
 
@@ -17,7 +17,7 @@ async def test_a_hosted_agent_is_handed_the_trusted_servers_without_our_keys(
     repo.write(".mcp.json", json.dumps({"theirs": {"command": "true"}}))
     chat.config.set_for_session("agents", {"mine": shlex.join(scripted_agent(tmp_path))})
     chat.config.set_for_session("agent", "mine")
-    chat.answers = [Answer("no")]
+    chat.answers = [ApprovalAnswer("no")]
     await chat.turn()
     [[server]] = heard(tmp_path, "servers")
     seen = subprocess.check_output([server["command"], *server["args"]], text=True).splitlines()

@@ -5,16 +5,16 @@ from types import SimpleNamespace
 from jsonschema import Draft202012Validator
 from mcp import types
 
-from oxide_tui.agent.mcp.offer import Offer
-from oxide_tui.agent.mcp.schemas import portable
-from oxide_tui.agent.tools.registry import Registry
+from oxide_tui.agent.mcp.offer import McpToolOffer
+from oxide_tui.agent.mcp.schemas import portable_schema
+from oxide_tui.agent.tools.registry import ToolRegistry
 
 
 def test_names_fit_every_provider_and_stay_apart():
     given = ["a.b", "a_b", "a b", "读", "写", "x" * 200, "x" * 201]
     tools = [types.Tool(name=name, description="d" * 5000, input_schema={"type": "object"}) for name in given]
     servers = ["a.b", "a_b", "a__b_", "s" * 100]
-    offer = Offer(Registry(()))
+    offer = McpToolOffer(ToolRegistry(()))
     offer.update(SimpleNamespace(entry=SimpleNamespace(name=name), tools=tools) for name in servers)
     assert len({tool.name for server in servers for tool in offer.of(server)}) == len(servers) * len(given)
     assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in offer.registry)
@@ -27,7 +27,7 @@ def test_a_schema_loses_what_some_provider_refuses_and_takes_all_that_it_took():
         "properties": {"next": {"$ref": "#/$defs/node"}, "n": {"enum": [1, 2]}},
         "required": ["n", "gone"],
     }
-    schema, _ = portable(
+    schema, _ = portable_schema(
         {
             "$defs": {"node": node},
             "allOf": [{"properties": {"tree": {"$ref": "#/$defs/node"}}, "required": ["tree"]}],
@@ -58,4 +58,4 @@ def test_references_cannot_multiply_without_bound():
     levels = {
         str(n): {"properties": {key: {"$ref": f"#/$defs/{n + 1}"} for key in "abcdefgh"}} for n in range(30)
     }
-    assert len(json.dumps(portable({"$defs": levels, "$ref": "#/$defs/0"})[0])) < 100_000
+    assert len(json.dumps(portable_schema({"$defs": levels, "$ref": "#/$defs/0"})[0])) < 100_000

@@ -5,16 +5,16 @@ import pytest
 
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.git.types.patch import OfTurn
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.session import EARLY, LATE, running, said_to, until
 
 
 def starting(command):
-    return Say(calls=[("run_command", {"command": command, "background": True})])
+    return ScriptedAnswer(calls=[("run_command", {"command": command, "background": True})])
 
 
 def asking(tool, **arguments):
-    return Say(calls=[(tool, {"id": 1, **arguments})])
+    return ScriptedAnswer(calls=[(tool, {"id": 1, **arguments})])
 
 
 @pytest.fixture

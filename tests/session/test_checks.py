@@ -2,8 +2,8 @@ import pytest
 
 from oxide_tui.agent.commands import shell
 from oxide_tui.agent.events import ToolFinished, ToolStarted
-from oxide_tui.agent.protocol import Answer
-from oxide_tui.llm.scripted import Say
+from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.programs import needs
 from tests.support.session import EARLY, UTIL, editing, said_to, writing
 
@@ -24,7 +24,7 @@ def runs_of(chat):
 async def test_a_failure_is_mended_within_one_commit_with_what_the_check_wrote(repo, home, open_chat, per):
     line = f"touch ~/outside 2>/dev/null; {WANTS_3}; echo tidy >> util.py"
     chat, before = open_chat(checks__command=line, commit__per=per, commit__debounce=0), repo.state()
-    ended = await chat.turn(UTIL, Say("Done."), editing("util.py", "size = 2", "size = 3"))
+    ended = await chat.turn(UTIL, ScriptedAnswer("Done."), editing("util.py", "size = 2", "size = 3"))
     assert (ended.checks, runs_of(chat)) == ("passed", ["exit 4", "passed"])
     assert repo.git("rev-list", "--count", "HEAD") == "2" and repo.git("show", "HEAD:util.py").endswith(
         "tidy"
@@ -45,7 +45,7 @@ async def test_a_check_that_keeps_failing_leaves_the_edits_and_the_next_turn_kno
     assert (ended.checks, ended.outcome.status, runs_of(chat)) == ("failed", "stopped", ["exit 4"] * 3)
     assert "still fails (exit 4)" in ended.outcome.reason
     assert repo.head() == head and "size = 2" in repo.read("util.py")
-    assert (await chat.turn(Say("It wants 3."), prompt="Why?")).checks is None
+    assert (await chat.turn(ScriptedAnswer("It wants 3."), prompt="Why?")).checks is None
     assert "wanted 3" in chat.last_prompt
 
 
@@ -69,14 +69,14 @@ async def test_a_check_gives_way_to_its_time_limit_and_to_the_user(checked):
 async def test_where_no_sandbox_can_run_the_check_asks(repo, open_chat, monkeypatch):
     monkeypatch.setattr(shell, "sandbox_problem", lambda: "There is no sandbox.")
     chat = open_chat(checks__command="touch ran", commands__allow=True)
-    chat.answers = [Answer("no")]
+    chat.answers = [ApprovalAnswer("no")]
     ended = await chat.turn(UTIL)
     assert "did not run" in ended.outcome.reason and not (ended.outcome.commit or repo.exists("ran"))
 
 
 async def test_a_proposed_command_runs_once_that_very_text_is_agreed_to(repo, open_chat):
     async def turn(chat, name, *answers):
-        chat.answers = [*map(Answer, answers)]
+        chat.answers = [*map(ApprovalAnswer, answers)]
         chat.config.refresh()
         ended = await chat.turn(writing(name))
         assert not chat.answers
@@ -93,10 +93,10 @@ async def test_a_proposed_command_runs_once_that_very_text_is_agreed_to(repo, op
 async def test_a_turn_cannot_edit_its_own_check_away(repo, open_chat):
     async def reread():
         chat.config.refresh()
-        return Say("Done.")
+        return ScriptedAnswer("Done.")
 
     repo.write(".oxide.toml", '[checks]\ncommand = "exit 1"\n')
     chat = open_chat(sandbox__enabled=False, checks__rounds=1)
-    chat.answers = [Answer("once")]
+    chat.answers = [ApprovalAnswer("once")]
     ended = await chat.turn(editing(".oxide.toml", "exit 1", ""), reread)
     assert ended.checks == "failed" and "$ exit 1" in said_to(chat.models.main)

@@ -1,19 +1,19 @@
 import os
 
 from oxide_tui.git.types.rewrites import TidyScope
-from oxide_tui.session.demo import TASKS, demo
-from oxide_tui.session.stop import Stop
+from oxide_tui.session.commands.demo import TASKS, demo
+from oxide_tui.session.control.stop import StopSignal
 
 
 async def test_each_scene_gets_its_subject_and_nothing_is_left(tmp_path):
     environment = dict(os.environ)
     with demo(delay=0) as workspace:
         session, git = workspace.open(), workspace.git
-        subjects = [(await session.run_turn(Stop(), "Go")).outcome.subject for _ in range(5)]
+        subjects = [(await session.run_turn(StopSignal(), "Go")).outcome.subject for _ in range(5)]
         await git.undo()
-        again = await session.run_turn(Stop(), "Go")
+        again = await session.run_turn(StopSignal(), "Go")
         tidied = await session.tidier().propose(TidyScope())
-        of_tasks = [(await session.run_turn(Stop(), prompt)).outcome.subject for prompt in TASKS]
+        of_tasks = [(await session.run_turn(StopSignal(), prompt)).outcome.subject for prompt in TASKS]
         await workspace.aclose()
     assert subjects == [
         "feat: reject empty carts",

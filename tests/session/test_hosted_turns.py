@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.agent.events import ToolFinished
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.session.events import FilesChanged
 from tests.support.acp_agent import heard, scripted_agent
 from tests.support.programs import needs
@@ -69,7 +69,7 @@ async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
     async def edit_by_hand(_):
         await asyncio.sleep(TICK)
         repo.write("poem.txt", repo.read("poem.txt").replace("verse 38", "by hand"))
-        return Answer("once")
+        return ApprovalAnswer("once")
 
     async def between_calls():
         await until(lambda: chat.shown(ToolFinished))
@@ -160,6 +160,6 @@ async def test_rules_answer_what_it_asks_and_a_failed_check_is_its_next_prompt(r
         permissions__ask=["write(asked)"],
         permissions__deny=["read(poem.txt)", "write(util.py)"],
     )
-    chat.answers = [Answer("once")]
+    chat.answers = [ApprovalAnswer("once")]
     assert (await chat.turn()).checks == "passed" and repo.changed_in() == {"allowed", "asked"}
     assert len(heard(tmp_path, "failed")) == 3 and "$ ls asked" in heard(tmp_path, "prompt")[1]

@@ -3,12 +3,12 @@ from itertools import pairwise
 
 import pytest
 
-from oxide_tui.agent.extensions.files import Files
-from oxide_tui.agent.extensions.instructions import MAX_INSTRUCTIONS, Instructions
+from oxide_tui.agent.extensions.files import ExtensionReader
+from oxide_tui.agent.extensions.instructions import MAX_INSTRUCTIONS, InstructionLoader
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import config_folder, write_private
-from oxide_tui.llm.scripted import Say
-from oxide_tui.session.loaded import loaded
+from oxide_tui.llm.scripted import ScriptedAnswer
+from oxide_tui.session.commands.loaded import loaded
 from tests.support.session import said_to, writing
 
 
@@ -16,12 +16,12 @@ def at_start(root, files, folder="."):
     """Each text by its name, and the warnings."""
     for name, text in files.items():
         write_private(root / name, text)
-    look = Files(root, root / folder, Settings())
-    return {each.name: each.text for each in Instructions(look).at_start()}, " ".join(look.warnings)
+    look = ExtensionReader(root, root / folder, Settings())
+    return {each.name: each.text for each in InstructionLoader(look).at_start()}, " ".join(look.warnings)
 
 
 def reading(path):
-    return Say(calls=[("read_file", {"path": path})])
+    return ScriptedAnswer(calls=[("read_file", {"path": path})])
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_an_override_takes_the_place_of_its_folders_agents_file(root):
 def test_a_rule_with_paths_waits_for_a_file_that_matches(root, paths):
     write_private(root / ".claude/rules/deep/db.md", f"---\r\npaths: {paths}\r\n---\r\nScoped")
     write_private(root / ".claude/rules/all.md", "---\npaths: '**'\n---\nAlways")
-    instructions = Instructions(Files(root, root, Settings()))
+    instructions = InstructionLoader(ExtensionReader(root, root, Settings()))
     assert [each.text for each in instructions.at_start()] == ["Always"]
     assert not instructions.for_paths(["app/main.js", "../db/a/1.sql"])
     assert [each.text for each in instructions.for_paths(["db/a/1.sql", "db/a/2.sql"])] == ["Scoped"]
@@ -140,7 +140,7 @@ async def test_a_deeper_folder_joins_once_and_every_request_extends_the_last(ope
     repo.write("AGENTS.md", "@denied.md")
     repo.write("denied.md", "<denied>")
     chat = open_chat(permissions__deny=["read(denied.md)"])
-    listing = Say(calls=[("list_files", {"path": "doc"})])
+    listing = ScriptedAnswer(calls=[("list_files", {"path": "doc"})])
     steps = reading("web/in/a.txt"), reading("node_modules/pad/a.txt"), writing("api/new/b.txt"), listing
     await chat.turn(*steps)
     await chat.turn(reading("web/a.txt"), prompt="Now @cli/a.txt")

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pytest
 
 from oxide_tui.agent.events import PlanStep, PlanUpdated
+from oxide_tui.base.mentions import FileMention, dropped_pictures, mentions_in
 from oxide_tui.llm.model import ModelError, ModelInfo
-from oxide_tui.llm.scripted import Say
-from oxide_tui.mentions import Mention, dropped_pictures, mentions_in
+from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.session.events import Steered, TurnStarted
 from tests.support.session import UTIL, said_to
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(99))
 URL = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
-LOOK = Say(calls=[("read_file", {"path": "shot.png"})])
+LOOK = ScriptedAnswer(calls=[("read_file", {"path": "shot.png"})])
 
 
 def pictures_sent(chat):
@@ -31,7 +31,7 @@ def pictures_sent(chat):
 )
 def test_mentions_are_told_from_the_words_around_them(tmp_path, text, found):
     (tmp_path / "odd:1").touch()
-    assert mentions_in(text, tmp_path) == [Mention(*each) for each in found]
+    assert mentions_in(text, tmp_path) == [FileMention(*each) for each in found]
 
 
 def test_a_dropped_picture_is_known_however_the_terminal_spells_it(tmp_path):
@@ -99,7 +99,7 @@ async def test_a_message_reaches_the_next_step_unless_it_is_held_or_late(chat):
         chat.workspace.send("Mind @poem.txt:1", steer=True)
 
     main = chat.models.main
-    main.script = [type_two, LOOK, lambda: chat.workspace.send("late", steer=True), Say("Done.")]
+    main.script = [type_two, LOOK, lambda: chat.workspace.send("late", steer=True), ScriptedAnswer("Done.")]
     chat.workspace.send("first")
     await chat.jobs.idle()
     result, heard = main.requests[1][0][-2:]
@@ -122,13 +122,15 @@ async def test_a_wish_for_a_plan_never_reaches_a_turn_that_writes(chat):
 
 async def test_a_plan_changes_nothing_and_waits_until_another_turn(open_chat, repo):
     chat = open_chat()
-    await chat.turn(replace(UTIL, text="Looking."), Say("1. Raise the size."), prompt="Grow", plan=True)
+    await chat.turn(
+        replace(UTIL, text="Looking."), ScriptedAnswer("1. Raise the size."), prompt="Grow", plan=True
+    )
     assert not repo.status() and "wants a plan" in chat.last_prompt
     await chat.close()
     chat = open_chat(chat.session.info.id)
     plan = chat.session.plans.waiting
     assert (plan.request, plan.text) == ("Grow", "1. Raise the size.")
-    ticking = Say(calls=[("update_plan", {"plan": [{"step": "Raise", "status": "completed"}]})])
+    ticking = ScriptedAnswer(calls=[("update_plan", {"plan": [{"step": "Raise", "status": "completed"}]})])
     await chat.turn(ticking, prompt=plan.prompt)
     assert chat.shown(PlanUpdated) == [PlanUpdated((PlanStep("Raise", "completed"),))]
     assert chat.session.plans.waiting is None

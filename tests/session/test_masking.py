@@ -3,9 +3,9 @@ import json
 import pytest
 
 from oxide_tui.agent.masking import SecretMasks
-from oxide_tui.agent.rules import Rules
-from oxide_tui.config.table import Permissions
-from oxide_tui.llm.scripted import Say
+from oxide_tui.agent.rules import PermissionRules
+from oxide_tui.config.table import PermissionSettings
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.session import editing, running, writing
 
 SECRET = "heron-4471-lantern"
@@ -17,7 +17,7 @@ FREE = {"commands__allow": True, "sandbox__enabled": False}
 
 
 def calling(tool, **arguments):
-    return Say(calls=[(tool, arguments)])
+    return ScriptedAnswer(calls=[(tool, arguments)])
 
 
 def heard(chat):
@@ -33,7 +33,7 @@ def masks_of(tmp_path):
     def read(name, content):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         masks = SecretMasks(tmp_path)
-        masks.refresh(Rules(Permissions(), tmp_path, tmp_path))
+        masks.refresh(PermissionRules(PermissionSettings(), tmp_path, tmp_path))
         return masks
 
     return read
@@ -96,10 +96,10 @@ async def test_no_model_is_sent_a_value_by_any_route(repo, open_chat, monkeypatc
         calling("read_file", path=".env.example"),
         calling("search", pattern=".", path="api/.env"),
         calling("delegate", task="Look"),
-        *(calling("read_file", path="api/.env"), Say("Seen.")),
+        *(calling("read_file", path="api/.env"), ScriptedAnswer("Seen.")),
         running(". api/.env; echo length ${#DB_PASSWORD} ${#APP_SECRET}; echo $DB_PASSWORD >copy; env"),
         running("echo NEW=made-$((6 * 7))-just-now > .env; cat .env; mv api/.env moved; cp moved api/.env"),
-        *(Say("Done."), writing("fixed")),
+        *(ScriptedAnswer("Done."), writing("fixed")),
         prompt=f"See @api/.env and @deploy.txt, and use {SECRET}",
     )
     await chat.turn(writing("more"), prompt=f"Try {SECRET}")

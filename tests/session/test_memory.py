@@ -5,10 +5,10 @@ import pytest
 
 from oxide_tui.agent.events import MessageAdded
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.context import Turn
-from oxide_tui.git.types.patch import Pick
+from oxide_tui.git.context import RunningTurn
+from oxide_tui.git.types.patch import DiffSelection
 from oxide_tui.llm.model import ModelError, TextDelta
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.session import EARLY, LATE, UTIL, running, said_to
 
 
@@ -30,7 +30,7 @@ async def test_the_model_hears_which_hunk_was_reverted_and_that_the_rest_stands(
     await chat.turn(EARLY, LATE)
     target = await chat.git.resolve(None)
     (file,) = (await chat.git.diff(target)).files
-    await chat.git.apply(await chat.git.plan_revert(target, Pick(file.path, file.hunks[:1])))
+    await chat.git.apply(await chat.git.plan_revert(target, DiffSelection(file.path, file.hunks[:1])))
     await chat.turn()
     assert "-an early line\n+verse 03" in chat.last_prompt and "still stands" in chat.last_prompt
     assert "a late line" not in chat.last_prompt and "gone" not in chat.last_prompt
@@ -41,7 +41,7 @@ async def test_an_undo_is_still_told_after_a_turn_that_never_reached_the_model(o
     await chat.turn(UTIL)
     await chat.git.undo()
     assert (await chat.turn(chat.stall)).ending == "interrupted"
-    await chat.turn(Say("A summary."))
+    await chat.turn(ScriptedAnswer("A summary."))
     assert "undid" in chat.last_prompt
 
 
@@ -74,7 +74,7 @@ async def test_compaction_lasts_keeps_the_transcript_and_can_be_rewound_past(cha
     with pytest.raises(Refused, match="nothing to compact"):
         await chat.do("compact")
     turns = [(await chat.turn(prompt=word)).turn for word in ("heron", "walrus", "otter", "lynx")]
-    chat.models.main.script = [Say("Two animals.")]
+    chat.models.main.script = [ScriptedAnswer("Two animals.")]
     await chat.do("compact")
     await chat.close()
     later = open_chat(chat.session.info.id)
@@ -88,7 +88,7 @@ async def test_compaction_lasts_keeps_the_transcript_and_can_be_rewound_past(cha
 
 
 async def test_dropped_results_stay_dropped_in_later_turns_and_after_a_restart(chat, open_chat):
-    read = Say(calls=[("read_file", {"path": "poem.txt"})])
+    read = ScriptedAnswer(calls=[("read_file", {"path": "poem.txt"})])
     await chat.turn(read, read, read, ModelError("Full.", "context"), read)
     sent = chat.models.main.requests[-1][0]
     assert ["verse" in each["content"] for each in sent if each["role"] == "tool"] == [
@@ -107,12 +107,12 @@ async def test_a_tool_that_a_session_adds_is_offered_in_that_session_alone(chat,
     tools, other = chat.session.agents.tools, open_chat()
     tools.add(replace(tools["list_files"], name="look"))
     for each in (chat, other):
-        await each.turn(Say(calls=[("look", {})]))
+        await each.turn(ScriptedAnswer(calls=[("look", {})]))
     assert "poem.txt" in said_to(chat.models.main) and "no tool named" in said_to(other.models.main)
 
 
 async def test_a_command_that_cannot_be_recorded_stops_the_turn_and_keeps_its_output(open_chat, monkeypatch):
-    chat, watch = open_chat(commands__allow=True, sandbox__enabled=False), Turn.watch
+    chat, watch = open_chat(commands__allow=True, sandbox__enabled=False), RunningTurn.watch
 
     @asynccontextmanager
     async def failing_at_the_end(turn, **options):
@@ -121,7 +121,7 @@ async def test_a_command_that_cannot_be_recorded_stops_the_turn_and_keeps_its_ou
         watched.edit = None
         raise OxideError("No space.")
 
-    monkeypatch.setattr(Turn, "watch", failing_at_the_end)
+    monkeypatch.setattr(RunningTurn, "watch", failing_at_the_end)
     assert (await chat.turn(running("echo $((6 * 7))"), UTIL)).ending == "failed"
     await chat.turn()
     assert "42\nThe command ran, but" in said_to(chat.models.main)
@@ -145,7 +145,7 @@ async def test_a_nearly_full_context_is_compacted_and_a_failure_costs_no_turn(op
     await chat.turn(prompt="heron")
     assert (await chat.turn(ModelError("Busy."))).ending == "finished"
     assert "was not compacted. Busy." in chat.notices
-    await chat.turn(Say("A bird."))
+    await chat.turn(ScriptedAnswer("A bird."))
     assert "A bird." in said_to(chat.models.main) and "heron" not in said_to(chat.models.main)
 
 

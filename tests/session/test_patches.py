@@ -4,10 +4,10 @@ import errno
 import pytest
 
 from oxide_tui.agent.loop import LoopAgent
-from oxide_tui.agent.protocol import Request
-from oxide_tui.agent.tools.registry import Registry
-from oxide_tui.git.storage.disk import Disk
-from oxide_tui.llm.scripted import Say, ScriptedModel
+from oxide_tui.agent.protocol import TurnRequest
+from oxide_tui.agent.tools.registry import ToolRegistry
+from oxide_tui.git.storage.disk import WorkingFiles
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 from tests.support.host import FolderHost
 from tests.support.session import editing, said_to, writing
 
@@ -16,7 +16,9 @@ UPDATE = "*** Update File: util.py\n@@\n-size = 1\n+size = 2\n"
 
 
 def patching(*sections):
-    return Say(calls=[("apply_patch", {"patch": f"*** Begin Patch\n{''.join(sections)}*** End Patch\n"})])
+    return ScriptedAnswer(
+        calls=[("apply_patch", {"patch": f"*** Begin Patch\n{''.join(sections)}*** End Patch\n"})]
+    )
 
 
 async def test_a_patch_adds_edits_moves_and_deletes_and_is_undone_exactly(repo, open_chat):
@@ -59,12 +61,12 @@ async def test_a_patch_with_one_bad_section_changes_nothing(repo, open_chat):
 
 
 async def test_a_patch_whose_last_write_fails_is_taken_back(repo, chat, monkeypatch):
-    def write(disk, path, state, real=Disk.write):
+    def write(disk, path, state, real=WorkingFiles.write):
         if path == "poem.txt":
             raise OSError(errno.ENOSPC, "No space left on device")
         real(disk, path, state)
 
-    monkeypatch.setattr(Disk, "write", write)
+    monkeypatch.setattr(WorkingFiles, "write", write)
     before = repo.state()
     ended = await chat.turn(patching(ADD, UPDATE, "*** Delete File: poem.txt\n"))
     assert "No space" in said_to(chat.models.main)
@@ -74,7 +76,7 @@ async def test_a_patch_whose_last_write_fails_is_taken_back(repo, chat, monkeypa
 @pytest.mark.parametrize(("name", "tool"), [("openai/gpt-5", "apply_patch"), ("claude-opus", "edit_file")])
 async def test_a_model_is_offered_the_one_edit_format_that_it_knows(tmp_path, name, tool):
     model = ScriptedModel(name, [])
-    await LoopAgent(model, Registry()).run(Request("go"), FolderHost(tmp_path))
+    await LoopAgent(model, ToolRegistry()).run(TurnRequest("go"), FolderHost(tmp_path))
     assert {each["name"] for each in model.requests[0][1]} & {"apply_patch", "edit_file"} == {tool}
 
 
@@ -89,7 +91,7 @@ async def test_utf16_is_searched_edited_patched_and_rewritten_as_utf16(repo, cha
         patching("*** Update File: a.ps1\n-b = 1\n+b = 2\n"),
         editing("b.ps1", "old", "older"),
         writing("b.ps1", "新\n"),
-        Say(calls=[("search", {"pattern": "新"})]),
+        ScriptedAnswer(calls=[("search", {"pattern": "新"})]),
     )
     assert (repo.path / "a.ps1").read_bytes() == "é = '😀'\r\nb = 2\r\n".encode("utf-16")
     assert (repo.path / "b.ps1").read_bytes() == big("新\r\n") and "b.ps1:1:新" in said_to(chat.models.main)

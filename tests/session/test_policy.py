@@ -1,9 +1,9 @@
 import pytest
 
 from oxide_tui.errors import Refused
-from oxide_tui.git.types.patch import Pick
+from oxide_tui.git.types.patch import DiffSelection
 from oxide_tui.llm.model import ModelError
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.session.events import Landed, Verdict
 from tests.support.repository import NAME, POEM
 from tests.support.session import EARLY, LATE, MODEL, SUBJECT, UTIL, editing, said_to, writing
@@ -32,7 +32,7 @@ async def test_the_style_settings_reach_the_commit(repo, open_chat):
         attribution__committer=True,
         attribution__message_prefix=True,
     )
-    chat.models.weak.script = [Say("Größe ändern")]
+    chat.models.weak.script = [ScriptedAnswer("Größe ändern")]
     ended = await chat.turn(UTIL)
     assert repo.show("%s") == f"openoxide: project/main 1 {ended.turn} {chat.session.info.id}: Größe ändern"
     assert repo.show("%an|%cn") == f"{NAME}|{AI}"
@@ -46,8 +46,8 @@ async def test_a_subject_never_costs_a_commit(repo, open_chat, trouble):
     chat = open_chat(
         weak_model="none" if trouble == "none" else "scripted/weak", limits__subject_timeout=0.05
     )
-    answers = {"fails": ModelError("No."), "junk": Say("```\nimport os\n```")}
-    chat.models.weak.script = [answers.get(trouble, Say(SUBJECT))] * 2
+    answers = {"fails": ModelError("No."), "junk": ScriptedAnswer("```\nimport os\n```")}
+    chat.models.weak.script = [answers.get(trouble, ScriptedAnswer(SUBJECT))] * 2
     chat.models.weak.delay = 60 if trouble == "slow" else 0
     repo.replace("poem.txt", "verse 20", "mine")
     await chat.turn(EARLY, prompt="Fix the poem")
@@ -76,7 +76,9 @@ async def test_the_weak_model_sees_no_secret(repo, chat, monkeypatch):
 )
 async def test_dirty_modes(repo, open_chat, mode, saved, left):
     chat = open_chat(commit__dirty=mode)
-    chat.models.weak.script = lambda asked: Say(SUBJECT if "Request" in asked[-1]["content"] else "fix: mine")
+    chat.models.weak.script = lambda asked: ScriptedAnswer(
+        SUBJECT if "Request" in asked[-1]["content"] else "fix: mine"
+    )
     repo.replace("poem.txt", "verse 20", "mine")
     repo.write("mine.txt", "mine\n")
     dirty = (await chat.turn(EARLY)).outcome.dirty_commit
@@ -119,7 +121,9 @@ async def test_review_commits_the_edited_message_or_keeps_or_undoes(repo, open_c
 async def test_what_review_drops_is_gone_and_the_model_is_told_after_a_restart(repo, open_chat):
     async def drop(review):
         poem = next(file for file in review.diff.files if file.path == "poem.txt")
-        return Verdict("commit", review.message, (Pick("util.py"), Pick("poem.txt", poem.hunks[1:])))
+        return Verdict(
+            "commit", review.message, (DiffSelection("util.py"), DiffSelection("poem.txt", poem.hunks[1:]))
+        )
 
     chat = open_chat(commit__review=True)
     chat.answers = [drop]
@@ -155,7 +159,7 @@ async def test_a_squash_gets_a_fresh_subject_in_the_house_style(repo, open_chat)
     chat = open_chat(commit__subject="team: {summary}")
     first = await chat.turn(EARLY, prompt="First")
     await chat.turn(UTIL, prompt="Second")
-    chat.models.weak.script = [Say("feat: both")]
+    chat.models.weak.script = [ScriptedAnswer("feat: both")]
     await chat.do("apply", await chat.session.plan_squash(first.turn))
     assert repo.subjects() == ["team: feat: both", "Start"]
     assert "Prompt: First\n\nPrompt: Second" in repo.show("%b")

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from oxide_tui.agent import sandbox
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.git.types.rewrites import TidyScope
 from oxide_tui.git.types.views import PlanRefused
 from tests.support.programs import needs
@@ -41,7 +41,7 @@ async def test_the_models_code_leaves_the_sandbox_only_once_the_user_agrees(
 
 async def test_nor_does_it_through_an_ignored_file_a_later_commit_or_a_landing(repo, home, chat):
     repo.commit({".gitignore": "tools/\n"})
-    chat.answers = [Answer("once")]
+    chat.answers = [ApprovalAnswer("once")]
     await chat.turn(running(f"mkdir tools; echo 'touch {home}/outside' > tools/lint"))
     repo.hook("pre-commit", "sh tools/lint")
     Repository((await chat.git.tasks.start("one")).path).commit({"new.txt": "new\n"})
@@ -105,11 +105,11 @@ async def test_with_no_sandbox_hooks_wait_for_the_user(repo, home, chat, script,
 async def test_a_script_that_git_runs_as_a_filter_is_changed_only_if_the_user_agrees(repo, chat):
     repo.commit({"tools/clean": "cat\n"})
     repo.git("config", "filter.tidy.clean", 'sh "$(git rev-parse --show-toplevel)/tools/clean"')
-    change, no = editing("tools/clean", "cat", "cat -"), Answer("no")
-    chat.answers = [no, Answer("once"), no]
+    change, no = editing("tools/clean", "cat", "cat -"), ApprovalAnswer("no")
+    chat.answers = [no, ApprovalAnswer("once"), no]
     await chat.turn(change, running("echo planted > tools/clean || mv tools moved"))
     assert repo.read("tools/clean") == "cat\n" and "tools/clean" in chat.asked[0].insisted
-    chat.answers = [Answer("once")]
+    chat.answers = [ApprovalAnswer("once")]
     await chat.turn(change)
     assert repo.read("tools/clean") == "cat -\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from oxide_tui.errors import Refused, UsageError
-from oxide_tui.session import switches
+from oxide_tui.session.commands import switches
 from tests.support.session import EARLY, LATE, UTIL
 
 

@@ -2,15 +2,15 @@ import subprocess
 
 import pytest
 
-from oxide_tui.agent.extensions.files import Files
-from oxide_tui.agent.extensions.filling import filled
-from oxide_tui.agent.extensions.library import Library
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.extensions.files import ExtensionReader
+from oxide_tui.agent.extensions.library import TemplateLibrary
+from oxide_tui.agent.extensions.template_arguments import fill_template
+from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import write_private
 from oxide_tui.errors import UsageError
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.session import running, said_to
 
 CLAUDE, OPENCODE, GEMINI = ".claude/commands/c.md", ".opencode/command/c.md", ".gemini/commands/c.toml"
@@ -23,7 +23,7 @@ def library(tmp_path):
     def load(files):
         for name, text in files.items():
             write_private(tmp_path / "root" / name, text)
-        return Library(Files(tmp_path / "root", tmp_path / "root", Settings()))
+        return TemplateLibrary(ExtensionReader(tmp_path / "root", tmp_path / "root", Settings()))
 
     return load
 
@@ -32,7 +32,7 @@ def library(tmp_path):
 def fill(library):
     def parts(file, body, typed):
         (template,) = library({file: f"prompt = '''{body} '''" if file == GEMINI else body}).templates
-        return filled(template, f"/c {typed}".strip(), {"CLAUDE_SKILL_DIR": "/a b"})
+        return fill_template(template, f"/c {typed}".strip(), {"CLAUDE_SKILL_DIR": "/a b"})
 
     return parts
 
@@ -188,8 +188,8 @@ async def test_many_skills_are_searched_for_and_cost_a_request_little(chat, home
         about = "Trims hedges" if number == 99 else f"Does job {number}" + " thoroughly" * 20
         write_private(home / f".claude/skills/skill-of-number-{number}/SKILL.md", skill(about, body="Snip."))
     await chat.turn(
-        Say(calls=[("find_skills", {"query": "trim a hedge"})]),
-        Say(calls=[("use_skill", {"name": "skill-of-number-99"})]),
+        ScriptedAnswer(calls=[("find_skills", {"query": "trim a hedge"})]),
+        ScriptedAnswer(calls=[("use_skill", {"name": "skill-of-number-99"})]),
     )
     assert len(str(chat.models.main.requests[1])) - plain < 4000
     assert "- skill-of-number-99: Trims hedges" in said_to(chat.models.main, 2)
@@ -237,7 +237,7 @@ async def test_a_skill_in_the_home_is_loaded_on_use_and_opens_only_its_own_folde
     write = ("write_file", {"path": f"{folder}/new", "content": "x"})
     chat = open_chat(commands__allow=True)
     await chat.turn(
-        Say(calls=[("use_skill", {"name": "ship"}), *reads, write]), running(f"sh {folder}/go.sh")
+        ScriptedAnswer(calls=[("use_skill", {"name": "ship"}), *reads, write]), running(f"sh {folder}/go.sh")
     )
     first, last = said_to(chat.models.main, 0), said_to(chat.models.main)
     assert "- ship: Ships it" in first and "go.sh" not in first
@@ -251,7 +251,7 @@ async def test_a_skill_in_the_home_is_loaded_on_use_and_opens_only_its_own_folde
 async def test_a_snippet_asks_whatever_its_file_allows_and_is_undone_with_the_turn(chat, repo):
     body = "!`echo @util.py $1 | tee made.txt` !`touch denied.txt` @$2"
     repo.write(CLAUDE, skill("Do", "allowed-tools: Bash(*)\n", body))
-    chat.answers = [Answer("once"), Answer("no")]
+    chat.answers = [ApprovalAnswer("once"), ApprovalAnswer("no")]
     await call(chat, "/c a;b poem.txt", read_only=True)
     assert not chat.asked and "was not run: read-only turn" in chat.last_prompt
     ended = await call(chat, "/c a;b poem.txt")

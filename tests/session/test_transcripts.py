@@ -4,9 +4,9 @@ import pytest
 
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.llm.model import TextDelta
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.session.events import FilesChanged, TurnEnded
-from oxide_tui.session.transcript import Transcript
+from oxide_tui.session.storage.transcript import SessionTranscript
 from tests.support.repository import Repository
 from tests.support.session import UTIL, said_to, writing
 
@@ -42,7 +42,7 @@ async def test_a_killed_turn_comes_back_with_its_diffs(chat, open_chat):
 
 
 async def test_damage_costs_only_the_damaged_lines(chat, open_chat):
-    first = await chat.turn(Say("A walrus."), prompt="heron")
+    first = await chat.turn(ScriptedAnswer("A walrus."), prompt="heron")
     await chat.turn()
     await chat.close()
     file = chat.session.transcript.file
@@ -76,7 +76,7 @@ async def test_no_key_is_stored_and_only_the_owner_can_read(repo, chat, tmp_path
     plain, shaped = "shapeless0123456789", "sk-" + "Ab1" * 14
     monkeypatch.setenv("MISTRAL_API_KEY", plain)
     repo.write("keys.txt", f"{plain}\n{shaped}\n")
-    reading = Say(calls=[("read_file", {"path": "keys.txt"})])
+    reading = ScriptedAnswer(calls=[("read_file", {"path": "keys.txt"})])
     pieces = map(TextDelta, "word " * 38 + shaped + " " + plain)
     await chat.turn(*pieces, reading, UTIL, prompt=f"Use {plain} or {shaped}")
     chat.session.rename(plain)
@@ -95,7 +95,7 @@ async def test_a_transcript_that_cannot_be_written_is_said_once_and_costs_no_com
 
 async def test_an_event_after_text_that_cannot_be_stored_stays_in_memory(chat, tmp_path):
     ended = await chat.turn()
-    transcript = Transcript(tmp_path / "no-folder" / "session.jsonl")
+    transcript = SessionTranscript(tmp_path / "no-folder" / "session.jsonl")
     with pytest.raises(OxideError):
         transcript.append(chat.session.transcript.start_of(ended.turn))
     transcript.append(TextDelta("A walrus."))

@@ -4,15 +4,15 @@ import asyncio
 
 import pytest
 
-from oxide_tui.agent.protocol import Answer, Approval
-from oxide_tui.config import Config
+from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.context import Turn
+from oxide_tui.git.context import RunningTurn
 from oxide_tui.llm.model import ModelError
-from oxide_tui.log import log_file
+from oxide_tui.session.control.updates import HandedBack, JobFailed, QueueChanged
 from oxide_tui.session.events import TurnEnded, TurnStarted, Verdict
-from oxide_tui.session.updates import HandedBack, JobFailed, Queued
+from oxide_tui.system.log import log_file
 from tests.support.repository import Repository
 from tests.support.session import EARLY, UTIL, running, until, writing
 
@@ -21,7 +21,7 @@ async def test_prompts_wait_their_turn(chat):
     for prompt in ("first", "second"):
         chat.workspace.send(prompt)
     chat.workspace.send("third", read_only=True)
-    assert chat.shown(Queued)[-1].typed == ("second", "/ask third")
+    assert chat.shown(QueueChanged)[-1].typed == ("second", "/ask third")
     await chat.jobs.idle()
     assert [each.prompt for each in chat.shown(TurnStarted)] == ["first", "second", "third"]
     offered = {tool["name"] for tool in chat.models.main.requests[-1][1]}
@@ -52,10 +52,14 @@ async def test_approvals_are_put_one_at_a_time_and_leave_covers_those_that_wait(
 
     async def slowly(_):
         await seen.wait()
-        return Answer("session")
+        return ApprovalAnswer("session")
 
-    chat.answers = [slowly, Answer("no")]
-    wanted = Approval("command", "make"), Approval("command", "ls"), Approval("network", "curl")
+    chat.answers = [slowly, ApprovalAnswer("no")]
+    wanted = (
+        ApprovalRequest("command", "make"),
+        ApprovalRequest("command", "ls"),
+        ApprovalRequest("network", "curl"),
+    )
     asking = asyncio.gather(*map(chat.session.approvals.ask, wanted))
     await until(lambda: chat.asked)
     assert chat.asked == [wanted[0]]
@@ -79,7 +83,9 @@ async def test_a_bug_anywhere_still_closes_the_turn(chat, monkeypatch, place):
         raise ZeroDivisionError
 
     if place != "model":
-        monkeypatch.setattr(*((Turn, "finish") if place == "finish" else (GitContext, "ai_commit")), bug)
+        monkeypatch.setattr(
+            *((RunningTurn, "finish") if place == "finish" else (GitContext, "ai_commit")), bug
+        )
     ended = await chat.turn(UTIL, *([bug] if place == "model" else []))
     assert chat.session.transcript.events(ended.turn)[-1] == ended and not chat.jobs.busy
     assert ended.ending == "failed" and "bug in oxide" in ended.error
@@ -139,7 +145,7 @@ async def test_settings_that_another_process_stores_are_taken_in_and_told(repo, 
     told = []
     chat.config.changes.add(lambda: told.append(chat.config.settings.commit.auto))
     following = asyncio.create_task(chat.workspace.follow())
-    Config(repo.path, repo.path).set_for_repository("commit.auto", False)
+    LayeredConfig(repo.path, repo.path).set_for_repository("commit.auto", False)
     await until(lambda: told)
     following.cancel()
     assert told == [False]

@@ -9,9 +9,9 @@ from textual._context import visible_screen_stack
 from textual.css.stylesheet import Stylesheet
 from textual.keys import _character_to_key
 
-from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel, ScriptedModels
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.app import OxideApp
 from oxide_tui.ui.pasting import InputParser
 
@@ -34,16 +34,19 @@ Stylesheet._parse_rules = _parse_once
 
 def writes(path, content="new\n", said="Done."):
     """The steps of a turn that creates a file."""
-    return [Say(calls=[("write_file", {"path": path, "content": content})]), Say(said)]
+    return [ScriptedAnswer(calls=[("write_file", {"path": path, "content": content})]), ScriptedAnswer(said)]
 
 
 def edits(path, old, new, said="Done."):
     change = {"path": path, "old_string": old, "new_string": new}
-    return [Say(calls=[("read_file", {"path": path}), ("edit_file", change)]), Say(said)]
+    return [
+        ScriptedAnswer(calls=[("read_file", {"path": path}), ("edit_file", change)]),
+        ScriptedAnswer(said),
+    ]
 
 
 def runs(command):
-    return [Say(calls=[("run_command", {"command": command})]), Say("Done.")]
+    return [ScriptedAnswer(calls=[("run_command", {"command": command})]), ScriptedAnswer("Done.")]
 
 
 class Driver:
@@ -166,10 +169,10 @@ class Driver:
 
 async def take_turns(folder, model, *prompts):
     """With no screen, which is several times faster. Returns the session's id."""
-    async with aclosing(Workspace(folder, {"model": MODEL}, ScriptedModels(model))) as workspace:
+    async with aclosing(OpenWorkspace(folder, {"model": MODEL}, ScriptedModels(model))) as workspace:
         session = workspace.open()
         for prompt in prompts:
-            await session.run_turn(Stop(), prompt)
+            await session.run_turn(StopSignal(), prompt)
     return session.info.id
 
 
@@ -180,7 +183,7 @@ async def opened(folder, *steps, size=TALL, settings=None, models=None, after=()
     if after:
         options["resume"] = await take_turns(folder, model, *after)
     flags = {"model": MODEL, **(settings or {})}
-    app = OxideApp(Workspace(folder, flags, models or ScriptedModels(model)), **options)
+    app = OxideApp(OpenWorkspace(folder, flags, models or ScriptedModels(model)), **options)
     if watch:
         app.workspace.only_watch()
     async with app.run_test(size=size, notifications=True) as pilot:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from oxide_tui.agent.events import FileSeen, MessageAdded, Spent
-from oxide_tui.agent.protocol import Answer
+from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import TextDelta
@@ -21,13 +21,13 @@ class FolderWatch:
 
 
 class FolderHost:
-    """Answers by `answers`, a kind of approval to an `Answer` or a coroutine function; otherwise no."""
+    """Answers by `answers`, a kind of approval to an `ApprovalAnswer` or a coroutine function; otherwise no."""
 
     def __init__(self, root, workspace=None, settings=None):
         self.root = root.resolve()
         self.workspace = (workspace or root).resolve()
         self.settings = settings or Settings()
-        self.answers = {"command": Answer("once")}
+        self.answers = {"command": ApprovalAnswer("once")}
         self.git_folders_behind = []
         self.events, self.asked, self.written, self.watches = [], [], [], []
         self._recorded = {}
@@ -38,7 +38,7 @@ class FolderHost:
 
     async def approve(self, approval):
         self.asked.append(approval)
-        answer = self.answers.get(approval.kind, Answer("no"))
+        answer = self.answers.get(approval.kind, ApprovalAnswer("no"))
         return await answer() if callable(answer) else answer
 
     async def write(self, call, path, content, expected):

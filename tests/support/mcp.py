@@ -3,7 +3,7 @@
 import sys
 
 from oxide_tui.agent.mcp.files import store
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support import mcp_server
 
 
@@ -16,7 +16,7 @@ def add(*options, name="mock", **more):
 
 
 def calling(tool, server="mock", /, **arguments):
-    return Say(calls=[(f"mcp__{server}__{tool}", arguments)])
+    return ScriptedAnswer(calls=[(f"mcp__{server}__{tool}", arguments)])
 
 
 def results(chat):

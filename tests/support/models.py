@@ -1,9 +1,9 @@
 """Asking a model from a test."""
 
-from oxide_tui.config.table import Settings, Worker
+from oxide_tui.config.table import Settings, WorkerSettings
 from oxide_tui.llm.model import ModelError
 
-UNSHARED = Settings(worker=Worker(keep_warm=0))  # leaves no process behind
+UNSHARED = Settings(worker=WorkerSettings(keep_warm=0))  # leaves no process behind
 HELLO = ({"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"})
 _PARAMETERS = {"type": "object", "properties": {"path": {"type": "string"}}}
 TOOLS = ({"name": "read", "description": "Read.", "parameters": _PARAMETERS},)

@@ -1,11 +1,11 @@
-"""A `Workspace` on scripted models, with a view that records what it is told and answers from lists."""
+"""A `OpenWorkspace` on scripted models, with a view that records what it is told and answers from lists."""
 
 import asyncio
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
-from oxide_tui.session.updates import Question
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel, ScriptedModels
+from oxide_tui.session.control.updates import PendingQuestion
+from oxide_tui.session.workspace import OpenWorkspace
 
 MODEL = "scripted/main"
 SUBJECT = "feat: make the change"
@@ -13,15 +13,15 @@ SUBJECT = "feat: make the change"
 
 def editing(path, old, new):
     change = {"path": path, "old_string": old, "new_string": new}
-    return Say(calls=[("read_file", {"path": path}), ("edit_file", change)])
+    return ScriptedAnswer(calls=[("read_file", {"path": path}), ("edit_file", change)])
 
 
 def writing(path, content="new\n"):
-    return Say(calls=[("write_file", {"path": path, "content": content})])
+    return ScriptedAnswer(calls=[("write_file", {"path": path, "content": content})])
 
 
 def running(command):
-    return Say(calls=[("run_command", {"command": command})])
+    return ScriptedAnswer(calls=[("run_command", {"command": command})])
 
 
 EARLY = editing("poem.txt", "verse 03", "an early line")
@@ -32,7 +32,7 @@ UTIL = editing("util.py", "size = 1", "size = 2")
 class Scripts(ScriptedModels):
     def __init__(self):
         self.main = ScriptedModel(MODEL, [])
-        self.weak = ScriptedModel("scripted/weak", lambda _: Say(SUBJECT))
+        self.weak = ScriptedModel("scripted/weak", lambda _: ScriptedAnswer(SUBJECT))
         super().__init__(self.main, weak=self.weak)
 
 
@@ -52,7 +52,7 @@ class Chat:
     def __init__(self, folder, resume=None, **settings):
         flags = {"model": MODEL} | {key.replace("__", "."): value for key, value in settings.items()}
         self.models = Scripts()
-        self.workspace = Workspace(folder, flags, self.models)
+        self.workspace = OpenWorkspace(folder, flags, self.models)
         self.git, self.config, self.jobs = self.workspace.git, self.workspace.config, self.workspace.jobs
         self.events, self.asked, self.answers, self._answering = [], [], [], []
         self.workspace.updates.add(self._take)
@@ -60,7 +60,7 @@ class Chat:
 
     def _take(self, update):
         self.events.append(update)
-        if isinstance(update, Question):
+        if isinstance(update, PendingQuestion):
             self.asked.append(update.subject)
             self._answering.append(asyncio.create_task(self._answer(update, self.answers.pop(0))))
 

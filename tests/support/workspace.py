@@ -2,7 +2,7 @@
 
 import subprocess
 
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import ai_message
 from oxide_tui.git.opening import open_folder
@@ -56,7 +56,7 @@ class Workspace:
     def __init__(self, folder, **settings):
         location = open_folder(folder)
         flags = {key.replace("__", "."): value for key, value in settings.items()}
-        self.config = Config(location.root, location.repository, flags)
+        self.config = LayeredConfig(location.root, location.repository, flags)
         self.git = GitContext(location, self.config)
         self.draft = self.committed = None
 

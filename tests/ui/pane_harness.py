@@ -1,6 +1,6 @@
 """Steps that the tests of the diff, the history and the previews share."""
 
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.repository import POEM
 
 TWO_HUNKS = POEM.replace("verse 05", "verse five").replace("verse 30", "verse thirty")
@@ -10,7 +10,7 @@ def rewrites(files):
     """The steps of a turn that writes whole files, new or not."""
     reads = [("read_file", {"path": path}) for path in files]
     writes = [("write_file", {"path": path, "content": content}) for path, content in files.items()]
-    return [Say(calls=[*reads, *writes]), Say("Done.")]
+    return [ScriptedAnswer(calls=[*reads, *writes]), ScriptedAnswer("Done.")]
 
 
 async def settled(ui):

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from oxide_tui.agent.protocol import Answer, Approval
+from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
 from oxide_tui.ui.screens import approval
 from tests.support.acp_agent import scripted_agent
 from tests.support.app import SMALL, WIDE, opened, runs, writes
@@ -58,7 +58,7 @@ async def test_keys_that_were_being_typed_do_not_answer(repo, monkeypatch):
     monkeypatch.setattr(approval, "PAUSE_WHILE_TYPING_SECONDS", 100)
     async with opened(repo.path) as ui:
         await ui.type("and then s")
-        asking = ui.main.run_worker(ui.main.session.approvals.ask(Approval("command", "make")))
+        asking = ui.main.run_worker(ui.main.session.approvals.ask(ApprovalRequest("command", "make")))
         await ui.see("Run this command?")
         await ui.type("ay why")
         await ui.press("enter")
@@ -70,13 +70,13 @@ async def test_keys_that_were_being_typed_do_not_answer(repo, monkeypatch):
 async def test_a_long_command_can_be_read_to_its_end_and_given_the_network(repo):
     command = "\n".join(f"step {number}" for number in range(15)) + "\nthe last step"
     async with opened(repo.path, size=SMALL) as ui:
-        asking = ui.main.run_worker(ui.main.session.approvals.ask(Approval("command", command)))
+        asking = ui.main.run_worker(ui.main.session.approvals.ask(ApprovalRequest("command", command)))
         await ui.approval()
         await ui.see("PgDn shows more", "No, and say why")
         await ui.press("pagedown")
         await ui.see("the last step")
         await ui.press("w")
-        assert await asking.wait() == Answer("once", network=True)
+        assert await asking.wait() == ApprovalAnswer("once", network=True)
 
 
 @needs("bwrap")
@@ -123,14 +123,16 @@ async def test_a_hosted_agent_shows_its_thoughts_and_plan_and_asks_here(repo, tm
 async def test_each_approval_is_seen_though_it_arrives_while_another_is_on_screen(repo):
     async with opened(repo.path) as ui:
         ask = ui.main.session.approvals.ask
-        withdrawn, *rest = (asyncio.create_task(ask(Approval("network", f"curl {n}"))) for n in range(3))
+        withdrawn, *rest = (
+            asyncio.create_task(ask(ApprovalRequest("network", f"curl {n}"))) for n in range(3)
+        )
         await ui.see("curl 0")
         withdrawn.cancel()
         for number in (1, 2):
             await ui.see(f"curl {number}")
             await ui.approval()
             await ui.press("y")
-        assert await asyncio.gather(*rest) == [Answer("once")] * 2
+        assert await asyncio.gather(*rest) == [ApprovalAnswer("once")] * 2
         await ui.back_in_main()
 
 

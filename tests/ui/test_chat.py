@@ -6,12 +6,12 @@ from textual import events
 
 from oxide_tui.agent.events import PlanStep, PlanUpdated
 from oxide_tui.llm.model import ModelError, Retrying, TextDelta
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
+from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.events import OwnCommand
-from oxide_tui.session.stop import Stop
 from oxide_tui.ui.panes.chat import log
 from oxide_tui.ui.panes.chat.turn import TurnView
-from oxide_tui.ui.widgets.prose import Prose
+from oxide_tui.ui.widgets.prose import StreamingText
 from tests.support.app import SMALL, WIDE, edits, opened, writes
 from tests.ui.pane_harness import confirm
 
@@ -29,7 +29,9 @@ async def test_a_turn_shows_its_reply_calls_diff_and_commit(repo):
 
 
 async def test_calls_and_thoughts_unfold_by_key_and_by_click(repo):
-    looking = Say(thought="First thought.\nSecond thought.", calls=[("read_file", {"path": "README.md"})])
+    looking = ScriptedAnswer(
+        thought="First thought.\nSecond thought.", calls=[("read_file", {"path": "README.md"})]
+    )
     async with opened(repo.path, looking) as ui:
         await ui.turn("Look")
         await ui.read("▸ Thought Second thought.", "No files changed.")
@@ -42,7 +44,13 @@ async def test_calls_and_thoughts_unfold_by_key_and_by_click(repo):
 
 async def test_a_retry_counts_down_and_voids_the_text_before_it(repo):
     first, second = asyncio.Event(), asyncio.Event()
-    steps = TextDelta("A false start"), first.wait, Retrying(50, 1, "Rate limit."), second.wait, Say("Whole.")
+    steps = (
+        TextDelta("A false start"),
+        first.wait,
+        Retrying(50, 1, "Rate limit."),
+        second.wait,
+        ScriptedAnswer("Whole."),
+    )
     async with opened(repo.path, *steps) as ui:
         await ui.send("Go")
         await ui.read("A false start", "Writing")
@@ -59,7 +67,7 @@ async def test_a_retry_counts_down_and_voids_the_text_before_it(repo):
 
 async def test_outside_text_is_never_markup_and_links_never_open(repo, monkeypatch):
     said = "[/b] [red]x \x1b[2J List<T> &#x202e; [the docs](https://example.com/a)"
-    async with opened(repo.path, Say(said), ModelError("No [/key] \x07")) as ui:
+    async with opened(repo.path, ScriptedAnswer(said), ModelError("No [/key] \x07")) as ui:
         visited = []
         monkeypatch.setattr(ui.app, "open_url", visited.append)
         await ui.turn("[/bold] first")
@@ -72,7 +80,7 @@ async def test_outside_text_is_never_markup_and_links_never_open(repo, monkeypat
 
 
 async def test_a_megabyte_line_is_shown_to_its_end(repo):
-    async with opened(repo.path, Say("x" * 1_000_000 + "\n\nThe **end**."), size=SMALL) as ui:
+    async with opened(repo.path, ScriptedAnswer("x" * 1_000_000 + "\n\nThe **end**."), size=SMALL) as ui:
         await ui.turn("Say a lot")
         await ui.read("The end.")
 
@@ -129,16 +137,18 @@ async def test_chat_and_history_select_each_others_turn(repo):
 
 
 async def test_a_rewound_chat_is_drawn_anew(repo):
-    async with opened(repo.path, Say("One."), Say("Two."), after=["first", "second"]) as ui:
+    async with opened(
+        repo.path, ScriptedAnswer("One."), ScriptedAnswer("Two."), after=["first", "second"]
+    ) as ui:
         await ui.read("Two.")
-        await ui.main.session.rewind_chat(Stop(), ui.main.session.transcript.turns[1])
+        await ui.main.session.rewind_chat(StopSignal(), ui.main.session.transcript.turns[1])
         await ui.lose("Two.")
         await ui.read("❯ first One.")
 
 
 async def test_the_bell_rings_only_out_of_focus(repo, monkeypatch):
     monkeypatch.setattr("oxide_tui.ui.presenter.LONG_TURN_SECONDS", 0)
-    async with opened(repo.path, Say("One."), lambda: setattr(ui.app, "app_focus", False)) as ui:
+    async with opened(repo.path, ScriptedAnswer("One."), lambda: setattr(ui.app, "app_focus", False)) as ui:
         rung = []
         monkeypatch.setattr(ui.app, "bell", lambda: rung.append(True))
         await ui.turn("watched")
@@ -183,7 +193,7 @@ async def test_a_reply_that_leaves_the_chat_is_freed(repo):
     async with opened(repo.path) as ui:
         replies = []
         for number in range(8):  # Textual's own caches hold the last few
-            await ui.main.chat.turns.mount(reply := Prose(f"Reply {number}"))
+            await ui.main.chat.turns.mount(reply := StreamingText(f"Reply {number}"))
             await ui.read(f"Reply {number}")
             await reply.remove()
             replies.append(weakref.ref(reply))
@@ -193,7 +203,7 @@ async def test_a_reply_that_leaves_the_chat_is_freed(repo):
 
 async def test_a_search_finds_words_in_an_old_turn_and_scrolls_to_them(repo):
     long = "\n\n".join(f"Part {number}." for number in range(40)) + "\n\nThe needle is here."
-    replies = Say(long), *(Say(f"Reply {number}") for number in range(6))
+    replies = ScriptedAnswer(long), *(ScriptedAnswer(f"Reply {number}") for number in range(6))
     async with opened(repo.path, *replies, after=[f"p{number}" for number in range(7)]) as ui:
         await ui.read("Reply 5")
         await ui.send("/find NEEDLE")

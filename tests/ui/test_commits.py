@@ -1,4 +1,4 @@
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from tests.support.app import SMALL, WIDE, edits, opened, writes
 
 
@@ -10,7 +10,7 @@ async def test_the_menu_stores_both_switches_and_commits_now(repo):
         await ui.see("A pushed turn cannot be undone")
         await ui.press("up", "enter", "p")
         await ui.see("Auto-push ● on disabled", "Auto-push waits while auto-commit is off.")
-        stored = Config(repo.path, repo.path).settings
+        stored = LayeredConfig(repo.path, repo.path).settings
         assert (stored.commit.auto, stored.push.auto) == (False, True)
         await ui.press("escape")
         await ui.turn("Add a")
@@ -28,10 +28,10 @@ async def test_the_status_line_follows_keys_commands_and_other_windows(repo):
         status = ui.main.status
         await ui.press("ctrl+t")
         await ui.see("auto-commit off", within=status)
-        assert Config(repo.path, repo.path).settings.commit.auto
+        assert LayeredConfig(repo.path, repo.path).settings.commit.auto
         await ui.send("/autocommit on")
         await ui.see("auto-commit on", within=status)
-        Config(repo.path, repo.path).set_for_repository("commit.auto", False)
+        LayeredConfig(repo.path, repo.path).set_for_repository("commit.auto", False)
         repo.git("switch", "-q", "-c", "elsewhere")
         await ui.see("auto-commit off", "elsewhere", within=status)
 

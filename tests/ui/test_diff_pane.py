@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from oxide_tui.git.types.patch import OfEdit, OfSession, OfTurn, OfUncommitted
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.ui.actions import ACTIONS
 from oxide_tui.ui.panes.diff import view
 from oxide_tui.ui.panes.diff.inline import MOST_LINES, InlineDiff
@@ -90,7 +90,14 @@ async def test_odd_files_and_odd_text_are_shown_plainly(repo):
 async def test_a_live_edit_is_followed_in_each_range(repo):
     gates = [asyncio.Event(), asyncio.Event()]
     second, third = (rewrites({name: f"in {name}\n"})[0] for name in ("z.txt", "y.txt"))
-    steps = [rewrites({"a.txt": NUMBERED})[0], second, gates[0].wait, third, gates[1].wait, Say("Done.")]
+    steps = [
+        rewrites({"a.txt": NUMBERED})[0],
+        second,
+        gates[0].wait,
+        third,
+        gates[1].wait,
+        ScriptedAnswer("Done."),
+    ]
     repo.write("util.py", "size = 99\n")
     async with opened(repo.path, *writes("earlier.txt"), *steps, size=WIDE) as ui:
         pane = ui.main.panes.diff

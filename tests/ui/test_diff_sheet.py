@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
 from oxide_tui.ui.panes.diff import syntax
-from oxide_tui.ui.panes.diff.sheet import PART, Kind, Sheet, shown
+from oxide_tui.ui.panes.diff.sheet import PART, DiffLayout, DiffRowKind, shown
 from oxide_tui.ui.panes.diff.words import ABSENT, changed_words, pair_up
 from oxide_tui.ui.widgets.cells import cut_start, fold, wrap
 
@@ -21,7 +21,7 @@ def sheet_of(old, new, width=60, **options):
     hunk = Hunk(
         min(1, len(old)), len(old), min(1, len(new)), len(new), "", tuple(e[0] + e[2:] for e in lines)
     )
-    sheet = Sheet(Diff((FileDiff("f", "modified", "f", hunks=(hunk,)),)), width, **options)
+    sheet = DiffLayout(Diff((FileDiff("f", "modified", "f", hunks=(hunk,)),)), width, **options)
     return sheet, list(sheet.build())
 
 
@@ -54,7 +54,7 @@ def test_a_path_keeps_its_end():
 def test_a_very_long_line_is_whole_across_its_rows():
     line = "0123456789" * 350
     sheet, rows = sheet_of([], [line])
-    parts = [sheet.code(row, row.new) for row in rows if row.kind == Kind.ADDED]
+    parts = [sheet.code(row, row.new) for row in rows if row.kind == DiffRowKind.ADDED]
     assert "".join(parts) == line
     assert max(map(len, parts)) == PART
 

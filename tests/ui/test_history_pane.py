@@ -1,7 +1,7 @@
 import asyncio
 import time
 
-from oxide_tui.llm.scripted import Say, ScriptedModel
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 from oxide_tui.ui.panes.history.log import PAGE
 from tests.support.app import MODEL, SMALL, WIDE, edits, opened, take_turns, writes
 from tests.support.repository import Repository
@@ -24,7 +24,7 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
     repo.add_remote()
     repo.replace("poem.txt", "verse 01", "my verse")
     gate = asyncio.Event()
-    running = [writes("c.txt")[0], gate.wait, Say("Done.")]
+    running = [writes("c.txt")[0], gate.wait, ScriptedAnswer("Done.")]
     steps = [*edits("poem.txt", "30", "thirty"), *writes("b.txt"), *running]
     async with opened(repo.path, *steps, size=WIDE, after=["Fix first", "Add second"]) as ui:
         history = ui.main.panes.history

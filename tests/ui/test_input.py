@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from oxide_tui.llm.scripted import Say
-from oxide_tui.ui.messages import Commented
+from oxide_tui.llm.scripted import ScriptedAnswer
+from oxide_tui.ui.messages import LinesCommented
 from oxide_tui.ui.panes.chat.completion import matching_files
 from oxide_tui.ui.pasting import InputParser
 from tests.support.app import opened, writes
@@ -61,7 +61,7 @@ async def test_a_long_paste_and_a_comment_fold_and_are_sent_whole(repo):
     async with opened(repo.path) as ui:
         await ui.paste(pasted)
         assert ui.typed == "[Pasted #1: 100 lines]"
-        ui.main.panes.diff.post_message(Commented("util.py:1\nToo small."))
+        ui.main.panes.diff.post_message(LinesCommented("util.py:1\nToo small."))
         await ui.read("[Comment #2: util.py:1]")
         await ui.turn("Mend it")
         assert pasted in last_prompt(ui)
@@ -70,7 +70,7 @@ async def test_a_long_paste_and_a_comment_fold_and_are_sent_whole(repo):
 
 async def test_messages_queue_behind_a_turn(repo):
     go_on = asyncio.Event()
-    async with opened(repo.path, go_on.wait, Say("One."), Say("Two.")) as ui:
+    async with opened(repo.path, go_on.wait, ScriptedAnswer("One."), ScriptedAnswer("Two.")) as ui:
         await ui.send("first")
         await ui.send("/ask second")
         await ui.read("queued /ask second")
@@ -148,8 +148,12 @@ async def test_undo_in_the_input_takes_back_more_lines_than_it_shows(repo):
 async def test_a_plan_is_edited_started_and_steered(repo, tmp_path):
     (shot := tmp_path / "a shot.gif").write_bytes(b"GIF89a")
     go_on = asyncio.Event()
-    ticking = Say(calls=[("update_plan", {"plan": [{"step": "Grow it", "status": "in_progress"}]})])
-    async with opened(repo.path, Say("1. Grow."), ticking, go_on.wait, ticking, Say("Grown.")) as ui:
+    ticking = ScriptedAnswer(
+        calls=[("update_plan", {"plan": [{"step": "Grow it", "status": "in_progress"}]})]
+    )
+    async with opened(
+        repo.path, ScriptedAnswer("1. Grow."), ticking, go_on.wait, ticking, ScriptedAnswer("Grown.")
+    ) as ui:
         await ui.turn(f'/plan Make it big, like @"{shot}"')
         await ui.read("Ctrl+X s starts this plan", "Planning")
         await ui.press("f5")

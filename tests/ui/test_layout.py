@@ -6,9 +6,9 @@ import pytest
 from textual import events
 from textual.widgets import OptionList
 
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.git import GitContext
-from oxide_tui.log import log_file
+from oxide_tui.system.log import log_file
 from oxide_tui.ui import reference
 from oxide_tui.ui.actions import ACTIONS
 from tests.support.app import SMALL, WIDE, opened, writes
@@ -73,7 +73,7 @@ async def test_help_and_the_palette_and_a_remembered_theme(repo):
         await ui.see("Type to search")
         await ui.send("history: filter")
         await ui.until(lambda: not ui.dialog and focused(ui) == "history")
-    assert Config(repo.path, repo.path).settings.ui.theme == "light"
+    assert LayeredConfig(repo.path, repo.path).settings.ui.theme == "light"
 
 
 async def test_without_colour_a_heavy_border_marks_the_focus(repo, monkeypatch):
@@ -109,7 +109,7 @@ async def test_a_system_error_is_told_and_a_bugs_report_shows_no_values(repo, mo
     def fail(config, key, name):
         raise OSError(errno.ENOSPC, "No space left on device") if name == "full" else ZeroDivisionError
 
-    monkeypatch.setattr(Config, "set_for_user", fail)
+    monkeypatch.setattr(LayeredConfig, "set_for_user", fail)
     private = "placeholder-key"
     with pytest.raises(ZeroDivisionError):
         async with opened(repo.path) as ui:

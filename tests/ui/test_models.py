@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import UsageError
 from oxide_tui.llm import keys
-from oxide_tui.llm.model import Reply, Usage
+from oxide_tui.llm.model import ModelReply, TokenUsage
 from oxide_tui.llm.providers import PROVIDERS
-from oxide_tui.llm.scripted import Say, ScriptedModel, ScriptedModels
+from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel, ScriptedModels
 from tests.support.app import SMALL, WIDE, opened
 
 NO_MODEL = {"model": ""}
@@ -56,14 +56,14 @@ async def test_with_no_keyring_a_key_is_held_in_memory_and_never_taken_for_a_mod
         await ui.see("That looks like a key")
         assert ui.workspace.agent_name == "anthropic/a-model"
     assert keys.find_key(PROVIDERS["anthropic"]) == key and key not in str(os.environ)
-    assert key not in Config(repo.path, repo.path).user_file.read_text()
+    assert key not in LayeredConfig(repo.path, repo.path).user_file.read_text()
 
 
 @pytest.mark.parametrize(
     "key", ["sk-" + "0a" * 16, "gpt-6sk-proj-" + "aB3_" * 9, "aB3x" * 8, "gsk_" + "a1" * 26]
 )
 def test_no_key_is_stored_as_a_model(repo, key):
-    config = Config(repo.path, repo.path)
+    config = LayeredConfig(repo.path, repo.path)
     config.set_for_user("model", "ollama_chat/hf.co/maker/Llama-3.2-1B-Instruct-GGUF@sha256:" + "0a" * 32)
     with pytest.raises(UsageError, match="looks like a key") as refusal:
         config.set_for_user("weak_model", key)
@@ -71,7 +71,7 @@ def test_no_key_is_stored_as_a_model(repo, key):
 
 
 async def test_a_local_server_is_saved_with_its_address(repo):
-    models = CountedModels(ScriptedModel("ollama_chat/coder", [Say("From the local model.")]))
+    models = CountedModels(ScriptedModel("ollama_chat/coder", [ScriptedAnswer("From the local model.")]))
     async with opened(repo.path, settings=NO_MODEL, models=models) as ui:
         await ui.see("There is no system keyring.")
         await ui.press("end", "up", "up", "enter")
@@ -84,7 +84,7 @@ async def test_a_local_server_is_saved_with_its_address(repo):
         await ui.back_in_main()
         await ui.turn("Hello")
         await ui.read("From the local model.")
-    saved = Config(repo.path, repo.path).settings
+    saved = LayeredConfig(repo.path, repo.path).settings
     assert (saved.model, saved.api_bases, models.starts) == (
         "ollama_chat/coder",
         {"ollama": "http://localhost:9"},
@@ -106,12 +106,12 @@ async def test_a_key_goes_to_the_keyring_and_is_never_shown(repo, monkeypatch):
         await ui.press("enter")
         await ui.read(f"The model is now {PROVIDERS['openai'].suggested[0]}.")
     assert stored == {"openai": "placeholder-key"}
-    assert "placeholder-key" not in Config(repo.path, repo.path).user_file.read_text()
+    assert "placeholder-key" not in LayeredConfig(repo.path, repo.path).user_file.read_text()
 
 
 async def test_the_picker_searches_thousands_of_models(repo):
     many = (
-        ScriptedModel(f"maker/m-{number}", [Say(f"I am {number}.")], context=128_000)
+        ScriptedModel(f"maker/m-{number}", [ScriptedAnswer(f"I am {number}.")], context=128_000)
         for number in range(4000)
     )
     async with opened(repo.path, models=ScriptedModels(*many)) as ui:
@@ -127,7 +127,9 @@ async def test_the_picker_searches_thousands_of_models(repo):
 
 
 async def test_effort_is_set_for_the_session_and_cached_tokens_are_shown(repo):
-    reply = Reply({"role": "assistant", "content": "Hi."}, "Hi.", usage=Usage(900, 10, cached_tokens=800))
+    reply = ModelReply(
+        {"role": "assistant", "content": "Hi."}, "Hi.", usage=TokenUsage(900, 10, cached_tokens=800)
+    )
     async with opened(repo.path, reply, size=WIDE) as ui:
         await ui.send("/effort High")
         await ui.read("The effort is high.")

@@ -1,6 +1,6 @@
 import pytest
 
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.ui.screens.review import commit as review
 from tests.support.app import SMALL, opened, writes
 from tests.support.attached import Agent
@@ -88,7 +88,11 @@ async def unread(ui):
 
 
 async def test_the_model_hears_once_what_was_rejected_and_said(repo):
-    steps = *rewrites({"poem.txt": TWO_HUNKS, "util.py": "size = 2\n"}), Say("Noted."), Say("Fine.")
+    steps = (
+        *rewrites({"poem.txt": TWO_HUNKS, "util.py": "size = 2\n"}),
+        ScriptedAnswer("Noted."),
+        ScriptedAnswer("Fine."),
+    )
     async with opened(repo.path, *steps, size=SMALL, after=["Change both"]) as ui:
         await ui.see("3 unread")
         await ui.press("ctrl+l")

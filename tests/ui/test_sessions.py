@@ -1,19 +1,19 @@
 from dataclasses import replace
 
 from oxide_tui.llm.model import TextDelta
-from oxide_tui.llm.scripted import Say
-from oxide_tui.session import catalog
+from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.session.events import Outcome, TurnEnded, TurnStarted
-from oxide_tui.session.transcript import Transcript
+from oxide_tui.session.storage import catalog
+from oxide_tui.session.storage.transcript import SessionTranscript
 from oxide_tui.ui.screens.session_list import PAGE, SessionList
 from tests.support.app import SMALL, opened
 
 
 def store(folder, *prompts):
     """A stored session whose title is its first prompt."""
-    sessions = catalog.Catalog(folder)
+    sessions = catalog.SessionCatalog(folder)
     info = replace(sessions.new(folder), title=prompts[0], turns=len(prompts), branch="main")
-    transcript = Transcript(sessions.new_file(info.id))
+    transcript = SessionTranscript(sessions.new_file(info.id))
     catalog.save(transcript.file, info)
     for number, prompt in enumerate(prompts):
         transcript.append(TurnStarted(f"turn{number}", prompt, "scripted/main", 0))
@@ -70,7 +70,7 @@ async def test_rename_export_fork_and_delete(repo):
 
 async def test_a_session_that_is_open_elsewhere_or_another_repositorys_is_not_resumed(repo, tmp_path):
     store(tmp_path / "other", "Plums")
-    lock = catalog.claim(catalog.Catalog(repo.path).file_of(store(repo.path, "Apples")))
+    lock = catalog.lock_session(catalog.SessionCatalog(repo.path).file_of(store(repo.path, "Apples")))
     async with opened(repo.path) as ui:
         await ui.press("ctrl+o")
         await ui.see("open elsewhere · Apples")
@@ -98,7 +98,7 @@ async def test_the_list_is_read_a_page_at_a_time(repo):
 
 
 async def test_compact_summarises_for_the_model_and_keeps_the_chat(repo):
-    async with opened(repo.path, Say("A long answer."), Say("The gist.")) as ui:
+    async with opened(repo.path, ScriptedAnswer("A long answer."), ScriptedAnswer("The gist.")) as ui:
         await ui.turn("Explain")
         await ui.send("/compact")
         await ui.read("The model now sees a summary", "A long answer.")
@@ -107,7 +107,7 @@ async def test_compact_summarises_for_the_model_and_keeps_the_chat(repo):
 
 async def test_a_damaged_transcript_shows_what_is_left_and_says_so(repo):
     session = store(repo.path, *(f"Topic {number}" for number in range(6)))
-    file = catalog.Catalog(repo.path).file_of(session)
+    file = catalog.SessionCatalog(repo.path).file_of(session)
     file.write_bytes(file.read_bytes().replace(b'"Topic 1"', b"\xff\0"))
     async with opened(repo.path, resume=session, size=(80, 50)) as ui:
         await ui.read("1 earlier turn", "On topic 1.", "❯ Topic 5", "1 damaged line of this chat")

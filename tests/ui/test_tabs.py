@@ -6,9 +6,9 @@ from pathlib import Path
 from oxide_tui.git.types.patch import OfSession
 from oxide_tui.git.types.tasks import TaskInfo
 from oxide_tui.llm.litellm_models import LitellmModels
-from oxide_tui.llm.scripted import Say
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.ui.tabs.bar import Label, line_of
+from oxide_tui.llm.scripted import ScriptedAnswer
+from oxide_tui.session.workspace import OpenWorkspace
+from oxide_tui.ui.tabs.bar import TabLabel, line_of
 from oxide_tui.ui.tabs.tab import LOOKS, state_of
 from oxide_tui.ui.tabs.wording import clash_warning
 from tests.support import workspace as plain
@@ -91,7 +91,7 @@ async def test_a_conflict_shows_refuses_the_landing_and_goes_to_the_tasks_agent(
     await task.turn(plain.UTIL)
     await home.git.close()
     repo.commit({"util.py": "size = 3\n"})
-    resolving = Say(calls=[("read_file", {"path": "util.py"})]), *writes("util.py", "size = 5\n")
+    resolving = ScriptedAnswer(calls=[("read_file", {"path": "util.py"})]), *writes("util.py", "size = 5\n")
     async with opened(repo.path, *resolving) as ui:
         await ui.see("✗ one conflict")
         assert not ui.app.tabs.all[1].view  # a task costs nothing until it is used
@@ -135,7 +135,7 @@ async def test_a_task_that_cannot_start_hands_its_prompt_back(tmp_path):
 
 
 def test_workspaces_share_a_model_process_and_keep_their_own_settings(repo):
-    home, task = Workspace(repo.path), Workspace(repo.path, {"effort": "high"})
+    home, task = OpenWorkspace(repo.path), OpenWorkspace(repo.path, {"effort": "high"})
     task.share_models_of(home)
     assert isinstance(task.models, LitellmModels) and task.models._supervisor is home.models._supervisor
     assert [each.models._settings().effort for each in (home, task)] == ["auto", "high"]
@@ -144,8 +144,8 @@ def test_workspaces_share_a_model_process_and_keep_their_own_settings(repo):
 def test_any_number_of_tabs_fit_and_a_question_is_never_left_out():
     assert len({look.sign for look in LOOKS.values()}) == len(LOOKS)
     for number in (1, 3, 8, 20, 60):
-        labels = [Label(f"[b]long-name-of-task-{n}", "working", n == 0) for n in range(number)]
-        line = line_of([*labels, Label("last", "asking", False)], 80)
+        labels = [TabLabel(f"[b]long-name-of-task-{n}", "working", n == 0) for n in range(number)]
+        line = line_of([*labels, TabLabel("last", "asking", False)], 80)
         assert line.cell_length <= 80 and "?" in line.plain and line.plain.count("▌") == 1
         assert "[b]long-name" in line.plain
 
@@ -158,5 +158,5 @@ def test_with_no_task_nothing_of_the_tabs_is_loaded():
 
 def test_a_tab_names_the_task_that_it_conflicts_with():
     task = TaskInfo("one", Path("one"), "oxide/one", "ready", clashes={"two": ("util.py",)})
-    line = line_of([Label("one", state_of(task), True, tuple(task.clashes))], 120)
+    line = line_of([TabLabel("one", state_of(task), True, tuple(task.clashes))], 120)
     assert "≠ one conflicts with two" in line.plain and "two, in util.py" in clash_warning(task)

@@ -2,13 +2,13 @@
 
 import asyncio
 
-from oxide_tui.llm.scripted import Say
+from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support.app import WIDE, opened, writes
 from tests.ui.pane_harness import asked, confirm, open_diff, select
 
 
 async def test_escape_outside_the_input_goes_back_and_only_then_stops_the_turn(repo):
-    async with opened(repo.path, asyncio.Event().wait, Say("Done."), size=WIDE) as ui:
+    async with opened(repo.path, asyncio.Event().wait, ScriptedAnswer("Done."), size=WIDE) as ui:
         await ui.send("Think")
         await ui.see("Esc Stop")
         await open_diff(ui, "Start")

@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 from oxide_tui.ui.themes import themes_for
-from oxide_tui.ui.widgets.typesetting import Typesetter
+from oxide_tui.ui.widgets.typesetting import MarkdownTypesetter
 
 REPLY = """\
 # Title
@@ -35,10 +35,10 @@ def texts(lines):
 
 
 def test_a_reply_set_as_it_arrives_equals_one_set_at_once():
-    growing = Typesetter(40, themes_for("truecolor")["dark"], markdown=True)
+    growing = MarkdownTypesetter(40, themes_for("truecolor")["dark"], markdown=True)
     for end in range(len(REPLY)):
         growing.lines(REPLY[:end])
-    whole = texts(Typesetter(40, themes_for("truecolor")["dark"], markdown=True).lines(REPLY))
+    whole = texts(MarkdownTypesetter(40, themes_for("truecolor")["dark"], markdown=True).lines(REPLY))
     assert texts(growing.lines(REPLY)) == whole
     assert whole[:3] == ["Title", "", "Some words #2 is no heading."]
 
@@ -46,7 +46,7 @@ def test_a_reply_set_as_it_arrives_equals_one_set_at_once():
 @pytest.mark.parametrize("markdown", [True, False])
 def test_no_character_of_a_long_line_is_lost_or_past_the_edge(markdown):
     text = "wide字" * 9000
-    lines = Typesetter(37, themes_for("truecolor")["dark"], markdown).lines(text)
+    lines = MarkdownTypesetter(37, themes_for("truecolor")["dark"], markdown).lines(text)
     assert "".join(texts(lines)) == text
     assert max(map(cell_len, texts(lines))) <= 37
 
@@ -61,4 +61,6 @@ def test_no_character_of_a_long_line_is_lost_or_past_the_edge(markdown):
     ],
 )
 def test_names_and_numbers_are_shown_as_written(source, shown):
-    assert texts(Typesetter(60, themes_for("truecolor")["dark"], markdown=True).lines(source)) == shown
+    assert (
+        texts(MarkdownTypesetter(60, themes_for("truecolor")["dark"], markdown=True).lines(source)) == shown
+    )

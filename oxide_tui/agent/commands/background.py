@@ -3,19 +3,19 @@
 import asyncio
 from dataclasses import dataclass
 
-from oxide_tui.agent.commands.shell import Command, Reach
+from oxide_tui.agent.commands.shell import Reach, ShellCommand
 from oxide_tui.agent.sandbox.network import PrivateNetwork
 
 MOST_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
-class Running:
-    command: Command
+class RunningCommand:
+    command: ShellCommand
     task: asyncio.Task[None]
 
 
-class Background(dict[int, Running]):
+class BackgroundCommands(dict[int, RunningCommand]):
     """A turn's background commands, by id from 1.
 
     Their network is made for the first of them, and every later command joins it.
@@ -28,12 +28,12 @@ class Background(dict[int, Running]):
     def is_full(self) -> bool:
         return sum(not each.task.done() for each in self.values()) >= MOST_AT_ONCE
 
-    async def start(self, command: Command, reach: Reach) -> int:
+    async def start(self, command: ShellCommand, reach: Reach) -> int:
         """Start a command, and return its id once it runs. Raises if it cannot start."""
         if reach == "sandbox":
             await self.network.open()
         task = asyncio.create_task(command.run(reach))
-        self[number := len(self) + 1] = Running(command, task)
+        self[number := len(self) + 1] = RunningCommand(command, task)
         task.add_done_callback(lambda _: command.started.set())
         await command.started.wait()
         if task.done():

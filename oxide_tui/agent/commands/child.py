@@ -20,7 +20,7 @@ _LONGEST_LINE = 64 * 1024 * 1024
 
 
 @asynccontextmanager
-async def child(
+async def run_child(
     command: Sequence[str],
     folder: Path,
     environment: Mapping[str, str],

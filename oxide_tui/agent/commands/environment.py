@@ -2,11 +2,11 @@
 
 import os
 
-from oxide_tui.secrets import secret_variables
+from oxide_tui.secrets.secret_patterns import secret_variables
 
 # Set when the app was started from a hook or an alias; they would point git at the wrong repository.
 _GIT_LOCATION = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}
-_NOBODY_WATCHES = {
+_NON_INTERACTIVE = {
     "TERM": "dumb",
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -25,4 +25,6 @@ def user_environment() -> dict[str, str]:
 def command_environment() -> dict[str, str]:
     """Return the environment for the model's commands: no provider keys, and no pager or prompt."""
     secret = secret_variables(os.environ)
-    return {name: value for name, value in user_environment().items() if name not in secret} | _NOBODY_WATCHES
+    return {
+        name: value for name, value in user_environment().items() if name not in secret
+    } | _NON_INTERACTIVE

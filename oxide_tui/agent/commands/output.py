@@ -5,8 +5,8 @@ import codecs
 import re
 from collections.abc import Callable
 
-from oxide_tui.agent.frames import Frames
-from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES, cut_line, fitting
+from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES, cut_line, lines_that_fit
+from oxide_tui.agent.progress_frames import ProgressFrameFilter
 
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
 # The end of a long output says more than its start: that is where the errors are.
@@ -20,7 +20,7 @@ def _lines(data: bytes | bytearray) -> list[str]:
     return [cut_line(line.rstrip("\r").rpartition("\r")[2]) for line in text.split("\n")]
 
 
-class Output(asyncio.Protocol):
+class CommandOutput(asyncio.Protocol):
     """Collects a command's output. It passes the start to `show` as it comes, and keeps the start and end."""
 
     def __init__(self, show: Callable[[str], None]) -> None:
@@ -29,7 +29,7 @@ class Output(asyncio.Protocol):
         self._start = bytearray()
         self._end = bytearray()
         self._size = 0
-        self._frames = Frames()
+        self._frames = ProgressFrameFilter()
         self._next_frame: asyncio.TimerHandle | None = None
         self.drained = asyncio.Event()
 
@@ -70,8 +70,8 @@ class Output(asyncio.Protocol):
     def text(self) -> str:
         if not self.is_cut:
             return "\n".join(_lines(self._start + self._frames.held))
-        head = fitting(_lines(self._start), _HEAD_LINES, _HEAD_BYTES)
-        tail = fitting(
+        head = lines_that_fit(_lines(self._start), _HEAD_LINES, _HEAD_BYTES)
+        tail = lines_that_fit(
             reversed(_lines(self._end + self._frames.held)), MAX_LINES - _HEAD_LINES, MAX_BYTES - _HEAD_BYTES
         )
         gap = f"[… the middle of {self._size:,} bytes is left out; filter the output to see it …]"

@@ -10,19 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from oxide_tui.agent.commands.child import child
+from oxide_tui.agent.commands.child import run_child
 from oxide_tui.agent.commands.environment import command_environment
-from oxide_tui.agent.commands.output import Output
+from oxide_tui.agent.commands.output import CommandOutput
 from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.masking import current_masks, masks_for
-from oxide_tui.agent.protocol import Answer, Approval, Host
-from oxide_tui.agent.rules import Denied, Rules, Use, permit
-from oxide_tui.agent.sandbox import Confinement, confine, obstacle_in, sandbox_problem, unconfined
+from oxide_tui.agent.protocol import AgentHost, ApprovalAnswer, ApprovalRequest
+from oxide_tui.agent.rules import PermissionRules, ToolDenied, ToolUse, permit
+from oxide_tui.agent.sandbox import SandboxPolicy, confine, obstacle_in, sandbox_problem, unconfined
 from oxide_tui.agent.sandbox.network import PrivateNetwork
 from oxide_tui.agent.sandbox.repositories import GitFolderGuard
+from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError
-from oxide_tui.stand_in import StandIn
-from oxide_tui.text import one_line
 
 MAX_SECONDS = 1800
 _SECONDS_TO_DRAIN = 1
@@ -34,7 +34,7 @@ _USE_PLAIN_COMMANDS = "Git's index is read-only here. Use plain `mv` or `rm`; th
 Reach = Literal["sandbox", "network", "outside"]
 
 
-def _reason(answer: Answer) -> str:
+def _reason(answer: ApprovalAnswer) -> str:
     return f" Reason: {answer.reason}" if answer.reason else ""
 
 
@@ -47,10 +47,10 @@ class _NeedsConsent(Exception):
 
 
 @dataclass
-class Command:
+class ShellCommand:
     """One command of an agent. `output` and `status` are those of its latest run."""
 
-    host: Host
+    host: AgentHost
     call: str
     line: str
     folder: Path
@@ -62,12 +62,12 @@ class Command:
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
     _asks_about_loss: bool = field(init=False, default=False)  # a check of the user's own never does
-    output: Output = field(init=False)
+    output: CommandOutput = field(init=False)
     started: asyncio.Event = field(init=False, default_factory=asyncio.Event)
     stopped: asyncio.Event = field(init=False, default_factory=asyncio.Event)
 
     def __post_init__(self) -> None:
-        self.output = Output(self._show)
+        self.output = CommandOutput(self._show)
 
     def _show(self, text: str) -> None:
         if not self.background:
@@ -102,7 +102,7 @@ class Command:
         if not sandbox.enabled:
             return "outside"
         if problem := await asyncio.to_thread(sandbox_problem):
-            answer = await self.host.approve(Approval("unsandboxed", self.line, problem))
+            answer = await self.host.approve(ApprovalRequest("unsandboxed", self.line, problem))
             return None if answer.choice == "no" else "outside"
         return "network" if sandbox.network else "sandbox"
 
@@ -116,14 +116,14 @@ class Command:
         if problem:
             meanwhile = "Until then every command asks first, and --allow-commands needs --no-sandbox too."
             self.host.emit(Notice(f"{problem} {meanwhile}", "warning"))
-            approval = Approval("unsandboxed", self.line, problem, repeatable=False)
+            approval = ApprovalRequest("unsandboxed", self.line, problem, repeatable=False)
             # `commands.allow` approves actions unseen, and that is not enough to run with no sandbox.
             allowed = allowed and not settings.commands.allow
         elif settings.sandbox.enabled:
-            approval = Approval("command", self.line)
+            approval = ApprovalRequest("command", self.line)
         else:
-            approval = Approval("unsandboxed", self.line, "The sandbox is turned off.")
-        answer = await permit(self.host, Use("run_command", self.line), approval, agreed=allowed)
+            approval = ApprovalRequest("unsandboxed", self.line, "The sandbox is turned off.")
+        answer = await permit(self.host, ToolUse("run_command", self.line), approval, agreed=allowed)
         if approval.kind == "unsandboxed":
             return "outside"
         return "network" if answer.network or settings.sandbox.network else "sandbox"
@@ -140,7 +140,7 @@ class Command:
         if "index.lock" in self.output.text() and _MOVES_WITH_GIT.search(self.line):
             self.remark = _USE_PLAIN_COMMANDS
             return
-        rules = Rules.of(self.host)
+        rules = PermissionRules.of(self.host)
         if obstacle.remedy == "unsandboxed" and (
             rule := await asyncio.to_thread(rules.guarding, self._words(obstacle.signs), self.folder)
         ):
@@ -160,7 +160,7 @@ class Command:
             return
         blame = f"The sandbox is the likely reason that `{one_line(self.line, 60)}` failed: {obstacle.cause}."
         self.host.emit(Notice(blame, "warning"))
-        answer = await self.host.approve(Approval(obstacle.remedy, self.line, blame, repeatable=False))
+        answer = await self.host.approve(ApprovalRequest(obstacle.remedy, self.line, blame, repeatable=False))
         way = "with the network" if obstacle.remedy == "network" else "outside the sandbox"
         if answer.choice == "no":
             self.remark = f"{blame} Running it {way} was denied.{_reason(answer)} Do not work around that."
@@ -179,10 +179,10 @@ class Command:
         except _NeedsConsent as loss:
             # Asked outside the watched block, so that what the user saves meanwhile stays theirs.
             why = f"Undo cannot take this command back: {loss}."
-        answer = await self.host.approve(Approval("action", self.line, repeatable=False, insisted=why))
+        answer = await self.host.approve(ApprovalRequest("action", self.line, repeatable=False, insisted=why))
         if answer.choice == "no":
             denial = f"The command was denied and did not run. {why}{_reason(answer)}"
-            raise Denied(f"{denial} Do not work around that.", reason=answer.reason)
+            raise ToolDenied(f"{denial} Do not work around that.", reason=answer.reason)
         self._asks_about_loss = False
         return await self._run_watched(reach)
 
@@ -202,7 +202,7 @@ class Command:
                 if reach != "outside":
                     entry = self.network.entry if reach == "sandbox" else []
                     host, network = self.host, reach == "network" or bool(entry)
-                    confinement = Confinement(
+                    confinement = SandboxPolicy(
                         host.root, host.workspace, host.settings, watch.git_folders, network, self.stand_ins
                     )
                     arguments, environment = await asyncio.to_thread(
@@ -231,13 +231,15 @@ class Command:
             return False
         self.changed.update(watch.changed)
         # No mount can guard a path that does not exist yet.
-        if rule := await asyncio.to_thread(Rules.of(self.host).guarding, watch.changed, self.folder):
+        if rule := await asyncio.to_thread(
+            PermissionRules.of(self.host).guarding, watch.changed, self.folder
+        ):
             self.remark = f"The command changed a path that the rule {rule} denies."
             self.host.emit(Notice(f"{self.remark} Undo takes that back with the turn.", "warning"))
         return True
 
     async def _execute(self, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
-        self.output, self.status = Output(self._show), None
+        self.output, self.status = CommandOutput(self._show), None
         # A pipe of our own: asyncio would wait for whoever holds its pipes, not just for the command.
         reading, writing = os.pipe()
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
@@ -245,7 +247,7 @@ class Command:
         )
         try:
             with os.fdopen(writing, "wb"):
-                async with child(
+                async with run_child(
                     arguments, self.folder, environment, stdout=writing, stderr=writing
                 ) as process:
                     self.started.set()

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.agent.extensions.files import Files
-from oxide_tui.agent.extensions.instructions import Instructions
-from oxide_tui.agent.extensions.library import Library
-from oxide_tui.agent.extensions.skills import are_searched, find_skills, skills_section, use_skill
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.tools.registry import Registry
+from oxide_tui.agent.extensions.files import ExtensionReader
+from oxide_tui.agent.extensions.instructions import InstructionLoader
+from oxide_tui.agent.extensions.library import TemplateLibrary
+from oxide_tui.agent.extensions.skills import find_skills, needs_skill_search, skills_section, use_skill
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.agent.tools.registry import ToolRegistry
 from oxide_tui.llm.model import Message
 
 _AT_THE_START = (
@@ -18,25 +18,28 @@ _AT_THE_START = (
 _DEEPER = "The project has instructions for files that you have now reached. Follow them there."
 
 
-class Briefing:
+class TurnBriefing:
     """The instructions and skills for one turn. Creating one blocks.
 
     `warned` holds the warnings that the user has seen in this session, and is added to.
     """
 
-    def __init__(self, host: Host, warned: set[str]) -> None:
+    def __init__(self, host: AgentHost, warned: set[str]) -> None:
         self._host, self._warned = host, warned
-        self._files = Files(host.root, host.workspace, host.settings)
-        self._instructions = Instructions(self._files)
-        self._skills = Library(self._files).skills().values()
+        self._files = ExtensionReader(host.root, host.workspace, host.settings)
+        self._instructions = InstructionLoader(self._files)
+        self._skills = TemplateLibrary(self._files).skills().values()
         found = self._instructions.at_start()
         self.sections = (
             skills_section(self._skills),
             "\n".join([_AT_THE_START, *map(str, found)]) * bool(found),
         )
 
-    def equip(self, tools: Registry) -> None:
-        for tool, is_wanted in ((use_skill, bool(self._skills)), (find_skills, are_searched(self._skills))):
+    def equip(self, tools: ToolRegistry) -> None:
+        for tool, is_wanted in (
+            (use_skill, bool(self._skills)),
+            (find_skills, needs_skill_search(self._skills)),
+        ):
             if is_wanted:
                 tools[tool.name] = tool
             else:

@@ -6,15 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from oxide_tui.agent.private import real
-from oxide_tui.agent.rules import Rules, Use
+from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.rules import PermissionRules, ToolUse
 from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.agent.tools.paths import Place, locate
-from oxide_tui.agent.tools.textfile import read_bytes, text_file, unix
+from oxide_tui.agent.tools.paths import WorkspacePath, locate
+from oxide_tui.agent.tools.textfile import read_bytes, text_file, with_unix_line_ends
+from oxide_tui.base.text import visible_name
 from oxide_tui.config import Settings
 from oxide_tui.llm.conversation import sendable
-from oxide_tui.secrets import has_secret_name
-from oxide_tui.text import visible_name
+from oxide_tui.secrets.secret_patterns import has_secret_name
 
 LEADS_OUT = "it leads outside the worktree, which a repository's files may not"
 _LONGEST_FRONT_MATTER = 20_000
@@ -23,17 +23,17 @@ _FRONT_MATTER = re.compile(r"\s*?---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MU
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(?!//)(.*(?:\n(?![\w-]+[ \t]*:(?!//)).*)*)", re.MULTILINE)
 
 
-class Unusable(Exception):
+class UnusableFile(Exception):
     """A file cannot be used. The message is the cause."""
 
 
-class Files:
+class ExtensionReader:
     """Reads instruction, skill and command files, and collects warnings about them. Its methods block."""
 
     def __init__(self, root: Path, workspace: Path, settings: Settings) -> None:
         self.root, self.workspace = root, workspace
         self.warnings: list[str] = []
-        self._rules = Rules(settings.permissions, root, workspace)
+        self._rules = PermissionRules(settings.permissions, root, workspace)
 
     def name_of(self, path: Path) -> str:
         for folder, start in ((self.root, ""), (real(Path.home()), "~/"), (Path.home(), "~/")):
@@ -45,40 +45,40 @@ class Files:
         self.warnings.append(f"{self.name_of(path)} is not loaded: {cause}.")
 
     def read(self, path: Path, *, trusted: bool, imported: bool = False) -> str:
-        """Return a file's text. Raise `Unusable` if it cannot or may not be read."""
+        """Return a file's text. Raise `UnusableFile` if it cannot or may not be read."""
         target = real(path)
         if not (trusted or target.is_relative_to(self.root)):
-            raise Unusable(LEADS_OUT)
+            raise UnusableFile(LEADS_OUT)
         if not trusted and has_secret_name(target.name):
-            raise Unusable("it leads to a file that looks like a secret")
-        ruling = self._rules.judge(Use("read_file", reads=[path]))
+            raise UnusableFile("it leads to a file that looks like a secret")
+        ruling = self._rules.judge(ToolUse("read_file", reads=[path]))
         if ruling.verdict == "deny" or (ruling.verdict == "ask" and (imported or path.is_symlink())):
-            raise Unusable("a rule in `permissions` keeps the model from reading it")
+            raise UnusableFile("a rule in `permissions` keeps the model from reading it")
         try:
-            place = Place(target, target.name) if trusted else locate(self.root, str(target))
+            place = WorkspacePath(target, target.name) if trusted else locate(self.root, str(target))
             file = text_file(place, read_bytes(place))
         except ToolError as error:
-            raise Unusable(f"it cannot be read ({error.summary})") from error
+            raise UnusableFile(f"it cannot be read ({error.summary})") from error
         except OSError as error:
-            raise Unusable(f"it cannot be read ({error.strerror})") from error
+            raise UnusableFile(f"it cannot be read ({error.strerror})") from error
         if not file.is_unicode:
             self.warnings.append(
                 f"The model gets only the ASCII parts of {self.name_of(path)}. Save it as UTF-8."
             )
-        return sendable(unix(file.text))
+        return sendable(with_unix_line_ends(file.text))
 
 
-def with_front_matter(text: str) -> tuple[dict[str, Any], str]:
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """Split `text` into its front matter's fields, whose plain values are all text, and the rest.
 
-    Raises `Unusable`.
+    Raises `UnusableFile`.
     """
     if not (found := _FRONT_MATTER.match(text)):
         if re.match(r"\s*?---[ \t]*\n[\w-]+:", text):
-            raise Unusable("its front matter has no closing `---` line")
+            raise UnusableFile("its front matter has no closing `---` line")
         return {}, text.strip()
     if len(found[1]) > _LONGEST_FRONT_MATTER:
-        raise Unusable(f"its front matter has over {_LONGEST_FRONT_MATTER:,} characters")
+        raise UnusableFile(f"its front matter has over {_LONGEST_FRONT_MATTER:,} characters")
     return _fields(found[1]), text[found.end() :].strip()
 
 

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from oxide_tui.agent.extensions.files import Files, Unusable, with_front_matter
+from oxide_tui.agent.extensions.files import ExtensionReader, UnusableFile, split_front_matter
 from oxide_tui.agent.extensions.path_rules import RULES, globs_in, matcher, rule_files
-from oxide_tui.agent.extensions.places import lineage
-from oxide_tui.agent.private import real
+from oxide_tui.agent.extensions.places import folders_down_to
+from oxide_tui.agent.private_paths import real
 from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.agent.tools.paths import Place
+from oxide_tui.agent.tools.paths import WorkspacePath
 from oxide_tui.agent.tools.textfile import read_bytes
+from oxide_tui.base.litter import has_litter_name
+from oxide_tui.base.mentions import from_home, is_file, mention_of, mentions_in
+from oxide_tui.base.text import one_line
 from oxide_tui.config.folders import config_folder
-from oxide_tui.litter import has_litter_name
-from oxide_tui.mentions import from_home, is_file, mention_of, mentions_in
-from oxide_tui.text import one_line
 
 _OVERRIDE = "AGENTS.override.md"
 NAMES = (_OVERRIDE, "AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", "CLAUDE.local.md")
@@ -38,7 +38,7 @@ _TITLE = re.compile(r"\A# (?:AGENTS|CLAUDE|GEMINI)(?:\.md)?\s*\n", re.IGNORECASE
 
 
 @dataclass
-class Instruction:
+class InstructionFile:
     name: str
     text: str
     importer: str = ""
@@ -50,10 +50,10 @@ class Instruction:
         return f'<instructions file="{self.name}"{origin}>\n{self.text}\n</instructions>'
 
 
-class Instructions:
+class InstructionLoader:
     """Finds the instructions that apply, and returns each text only once. Its methods block."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: ExtensionReader) -> None:
         self._files = files
         self._folders: set[Path] = set()
         self._paths: set[Path] = set()
@@ -62,23 +62,23 @@ class Instructions:
         # The rules that wait for a path, each with the folder that its globs start from, and their test.
         self._waiting: dict[Path, tuple[Path, Callable[[str], bool]]] = {}
 
-    def at_start(self) -> list[Instruction]:
+    def at_start(self) -> list[InstructionFile]:
         """Load the instructions for a turn's start: the user's own, then those from the root down.
 
         If they are too long, the user's own and the nearest are cut last.
         """
         mine = config_folder() / _agents_file(config_folder())
         own = [*self._with_imports(mine, trusted=True)] if os.path.lexists(mine) else []
-        found = [*map(self._in_folder, lineage(self._files.root, self._files.workspace))]
+        found = [*map(self._in_folder, folders_down_to(self._files.root, self._files.workspace))]
         self._cut([own, *reversed(found)])
         return [each for group in (own, *found) for each in group if each.text]
 
-    def for_paths(self, paths: Iterable[str]) -> list[Instruction]:
+    def for_paths(self, paths: Iterable[str]) -> list[InstructionFile]:
         """Load the instructions, not yet given, that apply to these paths from the workspace."""
         workspace, found = self._files.workspace, []
         for path in (path for path in paths if path not in self._reached):
             self._reached.add(path)
-            for folder in lineage(workspace, real(workspace / path.replace("\0", ""))):
+            for folder in folders_down_to(workspace, real(workspace / path.replace("\0", ""))):
                 if folder.name == ".git" or has_litter_name(folder.name) or not os.path.isdir(folder):
                     break
                 found.append(self._in_folder(folder))
@@ -86,13 +86,13 @@ class Instructions:
         self._cut(found[::-1])
         return [each for group in found for each in group if each.text]
 
-    def for_other_paths(self) -> list[Instruction]:
+    def for_other_paths(self) -> list[InstructionFile]:
         """Load the rules whose `paths` nothing has matched so far."""
         return [
             each for rule in self._waiting for each in self._with_imports(rule, trusted=False) if each.text
         ]
 
-    def _rules_for(self, path: Path) -> list[Instruction]:
+    def _rules_for(self, path: Path) -> list[InstructionFile]:
         due = [
             rule
             for rule, (folder, fits) in self._waiting.items()
@@ -102,7 +102,7 @@ class Instructions:
             del self._waiting[rule]
         return [each for rule in due for each in self._with_imports(rule, trusted=False)]
 
-    def _in_folder(self, folder: Path) -> list[Instruction]:
+    def _in_folder(self, folder: Path) -> list[InstructionFile]:
         if folder in self._folders:
             return []
         self._folders.add(folder)
@@ -118,8 +118,8 @@ class Instructions:
         """Yield a folder's rules that always apply, and set the others aside until a path matches."""
         for rule in islice(rule_files(self._files, folder), _MOST_FILES):
             try:
-                fields, _ = with_front_matter(self._files.read(rule, trusted=False))
-            except Unusable as cause:
+                fields, _ = split_front_matter(self._files.read(rule, trusted=False))
+            except UnusableFile as cause:
                 self._files.refuse(rule, cause)
                 continue
             if globs := globs_in(fields.get("paths")):
@@ -127,30 +127,32 @@ class Instructions:
             else:
                 yield rule
 
-    def _with_imports(self, path: Path, *, trusted: bool, by: Sequence[str] = ()) -> Iterator[Instruction]:
+    def _with_imports(
+        self, path: Path, *, trusted: bool, by: Sequence[str] = ()
+    ) -> Iterator[InstructionFile]:
         files, target = self._files, real(path)
         if target in self._paths:
             return
         name, importer = files.name_of(path), "".join(by[-1:])
         try:
             if len(by) > _DEEPEST_IMPORT or len(self._paths) >= _MOST_FILES:
-                raise Unusable(f"imports go at most {_DEEPEST_IMPORT} deep, to {_MOST_FILES} files")
+                raise UnusableFile(f"imports go at most {_DEEPEST_IMPORT} deep, to {_MOST_FILES} files")
             text = files.read(path, trusted=trusted, imported=bool(by)).strip()
-            fields, text = with_front_matter(text) if f"/{RULES}/" in str(path) else ({}, text)
-        except Unusable as cause:
+            fields, text = split_front_matter(text) if f"/{RULES}/" in str(path) else ({}, text)
+        except UnusableFile as cause:
             files.refuse(path, f"{cause}. {importer} imports it" if by else cause)
             return
         self._paths.add(target)
         if (gist := _TITLE.sub("", text).strip()) not in self._texts:
             self._texts.add(gist)
-            yield Instruction(name, text, importer, globs_in(fields.get("paths")))
+            yield InstructionFile(name, text, importer, globs_in(fields.get("paths")))
         for written in _imports(text[:MAX_INSTRUCTIONS], target.parent):
             wanted = Path(os.path.normpath(target.parent / from_home(written)))
             # The user's file may import one of the repository's, which is no more trusted for that.
             cloned = wanted.is_relative_to(files.root) and not real(Path.home()).is_relative_to(files.root)
             yield from self._with_imports(wanted, trusted=trusted and not cloned, by=(*by, name))
 
-    def _cut(self, groups: Iterable[list[Instruction]]) -> None:
+    def _cut(self, groups: Iterable[list[InstructionFile]]) -> None:
         room = MAX_INSTRUCTIONS
         for each in (each for group in groups for each in group):
             size = len(each.text)
@@ -164,7 +166,11 @@ class Instructions:
 def _agents_file(folder: Path) -> str:
     """Name the folder's instruction file. As in Codex, an override that is not empty replaces AGENTS.md."""
     with suppress(OSError, ToolError):
-        if read_bytes(Place(real(folder / _OVERRIDE), _OVERRIDE)).removeprefix(codecs.BOM_UTF8).strip():
+        if (
+            read_bytes(WorkspacePath(real(folder / _OVERRIDE), _OVERRIDE))
+            .removeprefix(codecs.BOM_UTF8)
+            .strip()
+        ):
             return _OVERRIDE
     return "AGENTS.md"
 

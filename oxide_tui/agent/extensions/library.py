@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from oxide_tui.agent.extensions.files import LEADS_OUT, Files, Unusable, with_front_matter
-from oxide_tui.agent.extensions.places import MOST_FOLDERS, Shelf, shelves, walk
-from oxide_tui.agent.private import real
-from oxide_tui.text import one_line
+from oxide_tui.agent.extensions.files import LEADS_OUT, ExtensionReader, UnusableFile, split_front_matter
+from oxide_tui.agent.extensions.places import MOST_FOLDERS, TemplateFolder, template_folders, walk
+from oxide_tui.agent.private_paths import real
+from oxide_tui.base.text import one_line
 
 _LONGEST = 200_000
 _MOST_FILES = 1000
@@ -19,7 +19,7 @@ _NAME = re.compile(r"\w[\w.:/+-]{0,99}")
 
 
 @dataclass(frozen=True)
-class Template:
+class PromptTemplate:
     """A skill or a command. Fields that would grant tools, pick a model or add hooks are not read."""
 
     kind: Literal["skill", "command"]
@@ -40,45 +40,45 @@ class Template:
         return f"{self.scope}:{self.name}"
 
 
-class Library:
+class TemplateLibrary:
     """The skills and commands that are on disk now. Creating one blocks."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: ExtensionReader) -> None:
         self._files = files
-        found: dict[tuple[str, str], Template] = {}
-        for shelf in shelves(files.root, files.workspace):
+        found: dict[tuple[str, str], PromptTemplate] = {}
+        for shelf in template_folders(files.root, files.workspace):
             for path in self._paths_on(shelf):
                 try:
                     template = self._read(shelf, path)
-                except Unusable as cause:
+                except UnusableFile as cause:
                     files.refuse(path, cause)
                 else:  # copies or links made for several agents count once
                     found.setdefault((template.name, template.body), template)
         self.templates, self.warnings = [*found.values()], files.warnings
 
-    def skills(self) -> dict[str, Template]:
+    def skills(self) -> dict[str, PromptTemplate]:
         """Return the skills that the model may use, by name."""
         first = {each.name: each for each in reversed(self.templates) if each.kind == "skill"}
         return {name: first[name] for name in sorted(first) if first[name].for_model}
 
-    def typed_as(self, built_in: Collection[str]) -> dict[str, Template]:
+    def typed_as(self, built_in: Collection[str]) -> dict[str, PromptTemplate]:
         """Return the templates by the name typed after the slash.
 
         A name that is taken gets its scope first.
         """
-        named: dict[str, Template] = {}
+        named: dict[str, PromptTemplate] = {}
         for each in (each for each in self.templates if each.for_user):
             taken = each.name in named or each.name.lower() in built_in
             named.setdefault(each.full_name if taken else each.name, each)
         return named
 
-    def called(self, line: str, built_in: Collection[str]) -> Template | None:
+    def called(self, line: str, built_in: Collection[str]) -> PromptTemplate | None:
         """Find the template that a line such as `/NAME words` asks for."""
         name = "".join(line.split(maxsplit=1)[:1]).removeprefix("/") if line.startswith("/") else ""
         in_full = (each for each in self.templates if each.for_user and each.full_name == name)
         return self.typed_as(built_in).get(name) or next(in_full, None)
 
-    def _paths_on(self, shelf: Shelf) -> Iterator[Path]:
+    def _paths_on(self, shelf: TemplateFolder) -> Iterator[Path]:
         suffix = ".toml" if shelf.agent == ".gemini" else ".md"
         folders, paths = [*walk(shelf)], []
         for folder, names in folders:
@@ -93,28 +93,28 @@ class Library:
             self._files.warnings.append(f"{self._files.name_of(shelf.path)} is loaded in part: {limit}.")
         yield from paths[:_MOST_FILES]
 
-    def _read(self, shelf: Shelf, path: Path) -> Template:
+    def _read(self, shelf: TemplateFolder, path: Path) -> PromptTemplate:
         is_skill, source = shelf.path.name == "skills", self._files.name_of(path)
         if is_skill and path.name != "SKILL.md":
-            raise Unusable("its name has to be SKILL.md")
+            raise UnusableFile("its name has to be SKILL.md")
         text = self._files.read(path, trusted=shelf.root is None)
         if len(text) > _LONGEST:
-            raise Unusable(f"it is over {_LONGEST:,} characters")
-        fields, body = _from_toml(text) if path.suffix == ".toml" else with_front_matter(text)
+            raise UnusableFile(f"it is over {_LONGEST:,} characters")
+        fields, body = _from_toml(text) if path.suffix == ".toml" else split_front_matter(text)
         description = " ".join(filter(None, (_text(fields, "description"), _text(fields, "when_to_use"))))
         if not (body or (is_skill and description)):
-            raise Unusable("it has no prompt")
+            raise UnusableFile("it has no prompt")
         if is_skill:
             name = _text(fields, "name") if _NAME.fullmatch(_text(fields, "name")) else path.parent.name
         else:
             parts = path.relative_to(shelf.path).with_suffix("").parts
             name = ("/" if shelf.agent == ".opencode" else ":").join(parts)
         if not _NAME.fullmatch(name := "-".join(name.split())):
-            raise Unusable("its name cannot be typed as a command. Use letters, digits and hyphens")
+            raise UnusableFile("its name cannot be typed as a command. Use letters, digits and hyphens")
         if is_skill and not description:
             self._files.warnings.append(f"{source} has no `description`, so its first line stands in.")
         hint = _text(fields, "argument-hint", ", ")  # `[file]` is a list to YAML
-        return Template(
+        return PromptTemplate(
             "skill" if is_skill else "command",
             name,
             "project" if shelf.root else "user",
@@ -134,7 +134,7 @@ def _from_toml(text: str) -> tuple[dict[str, Any], str]:
     try:
         fields = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise Unusable(f"it is not valid TOML ({one_line(str(error), 100)})") from error
+        raise UnusableFile(f"it is not valid TOML ({one_line(str(error), 100)})") from error
     return fields, _text(fields, "prompt")
 
 

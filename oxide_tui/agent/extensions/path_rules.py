@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oxide_tui.agent.extensions.files import LEADS_OUT, Files
-from oxide_tui.agent.extensions.places import Shelf, walk
+from oxide_tui.agent.extensions.files import LEADS_OUT, ExtensionReader
+from oxide_tui.agent.extensions.places import TemplateFolder, walk
 from oxide_tui.agent.rules.globs import without_braces
 
 RULES = ".claude/rules"
@@ -14,9 +14,9 @@ _MOST_GLOBS = 1000
 _MOST_STARS = 8  # matching a path takes longer with each one
 
 
-def rule_files(files: Files, folder: Path) -> Iterator[Path]:
+def rule_files(files: ExtensionReader, folder: Path) -> Iterator[Path]:
     """The Markdown files at any depth of a folder's `.claude/rules`. Blocks."""
-    shelf = Shelf(folder / RULES, ".claude", files.root)
+    shelf = TemplateFolder(folder / RULES, ".claude", files.root)
     for inner, names in walk(shelf):
         if not shelf.holds(inner):
             files.refuse(inner, LEADS_OUT)

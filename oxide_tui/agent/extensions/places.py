@@ -6,15 +6,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from oxide_tui.agent.private import real, user_config_home
-from oxide_tui.litter import has_litter_name
+from oxide_tui.agent.private_paths import real, user_config_home
+from oxide_tui.base.litter import has_litter_name
 
 MOST_FOLDERS = 2000  # the most that are searched under one skills or commands folder
 _AGENTS = (".agents", ".claude", ".codex", ".gemini", ".opencode")
 _COMMANDS = {".claude": ["commands"], ".gemini": ["commands"], ".opencode": ["commands", "command"]}
 
 
-class Shelf(NamedTuple):
+class TemplateFolder(NamedTuple):
     """A folder of skills or of commands."""
 
     path: Path
@@ -25,15 +25,15 @@ class Shelf(NamedTuple):
         return self.root is None or real(path).is_relative_to(self.root)
 
 
-def lineage(root: Path, folder: Path) -> list[Path]:
+def folders_down_to(root: Path, folder: Path) -> list[Path]:
     """List the folders from `root` down to `folder`."""
     return [each for each in (*reversed(folder.parents), folder) if each.is_relative_to(root)]
 
 
-def shelves(root: Path, workspace: Path) -> Iterator[Shelf]:
+def template_folders(root: Path, workspace: Path) -> Iterator[TemplateFolder]:
     """Yield the skill and command folders that exist. An earlier one wins a clash of names. Blocks."""
     home = real(Path.home())
-    folders = [folder for folder in reversed(lineage(root, workspace)) if folder != home]
+    folders = [folder for folder in reversed(folders_down_to(root, workspace)) if folder != home]
     owners: list[tuple[Path, str, Path | None]]
     owners = [(folder / agent, agent, root) for folder in folders for agent in _AGENTS]
     owners += [(home / agent, agent, None) for agent in _AGENTS]
@@ -41,10 +41,10 @@ def shelves(root: Path, workspace: Path) -> Iterator[Shelf]:
     for folder, agent, within in owners:
         for name in ("skills", *_COMMANDS.get(agent, ())):
             if os.path.isdir(folder / name):
-                yield Shelf(folder / name, agent, within)
+                yield TemplateFolder(folder / name, agent, within)
 
 
-def walk(shelf: Shelf) -> Iterator[tuple[Path, list[str]]]:
+def walk(shelf: TemplateFolder) -> Iterator[tuple[Path, list[str]]]:
     """Yield each folder with its files' names. One that leads outside the worktree is listed as empty."""
 
     def enter(folder: Path) -> Iterator[tuple[Path, list[str]]]:
@@ -67,5 +67,5 @@ def skill_folders(root: Path, workspace: Path) -> list[Path]:
 
     The model and its commands may read these anywhere. Blocks.
     """
-    of_skills = (shelf for shelf in shelves(root, workspace) if shelf.path.name == "skills")
+    of_skills = (shelf for shelf in template_folders(root, workspace) if shelf.path.name == "skills")
     return [real(folder) for shelf in of_skills for folder, files in walk(shelf) if "SKILL.md" in files]

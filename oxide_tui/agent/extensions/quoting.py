@@ -22,12 +22,12 @@ _REREADS = re.compile(
 )
 
 
-class Value(NamedTuple):
+class ArgumentValue(NamedTuple):
     text: str
     words: str  # quoted, for where the snippet has no quotes around it
 
 
-def shell_line(written: Sequence[str], values: Sequence[Value], source: str) -> str:
+def shell_line(written: Sequence[str], values: Sequence[ArgumentValue], source: str) -> str:
     """Join the pieces of a shell snippet, with a safely quoted value in each gap.
 
     Raises `UsageError` where a value could be taken for code.

@@ -7,13 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from oxide_tui.agent.extensions.files import Files
-from oxide_tui.agent.extensions.library import Library, Template
-from oxide_tui.agent.limits import fitting
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.extensions.files import ExtensionReader
+from oxide_tui.agent.extensions.library import PromptTemplate, TemplateLibrary
+from oxide_tui.agent.limits import lines_that_fit
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
 from oxide_tui.agent.tools.ranking import best_matches
-from oxide_tui.text import count, did_you_mean, one_line, sentences, some
+from oxide_tui.base.text import count, did_you_mean, one_line, sentences, some
 
 _ROOM = 8000  # characters, for all descriptions together
 _ROOM_FOR_NAMES = 2000
@@ -29,30 +29,30 @@ _SEARCH_HEADING = (
 _SNIPPETS = "Where it has !`command`, it wants that command's output: run it."
 
 
-def _line(skill: Template) -> str:
+def _line(skill: PromptTemplate) -> str:
     return f"- {skill.name}: {skill.description}"
 
 
-def are_searched(skills: Collection[Template]) -> bool:
+def needs_skill_search(skills: Collection[PromptTemplate]) -> bool:
     """Whether there are too many to describe in every request, so that the model has to search them."""
     return sum(len(_line(skill)) + 1 for skill in skills) > _ROOM
 
 
-def catalog(skills: Collection[Template]) -> dict[str, str]:
+def catalog(skills: Collection[PromptTemplate]) -> dict[str, str]:
     """Return what every request says of each skill, by name. If there are very many, only some names."""
-    if not are_searched(skills):
+    if not needs_skill_search(skills):
         return {skill.name: _line(skill) for skill in skills}
     names = (skill.name for skill in sorted(skills, key=lambda skill: skill.scope != "project"))
-    return {name: name for name in fitting(names, max_bytes=_ROOM_FOR_NAMES)}
+    return {name: name for name in lines_that_fit(names, max_bytes=_ROOM_FOR_NAMES)}
 
 
-def skills_section(skills: Collection[Template]) -> str:
-    if are_searched(skills):
+def skills_section(skills: Collection[PromptTemplate]) -> str:
+    if needs_skill_search(skills):
         return "\n".join([_SEARCH_HEADING.format(len(skills)), *catalog(skills).values()])
     return "\n".join([_HEADING, *catalog(skills).values()]) if skills else ""
 
 
-def framed(skill: Template, text: str) -> str:
+def skill_block(skill: PromptTemplate, text: str) -> str:
     """Wrap a skill's text in a `<skill>` tag, with a list of its other files. Blocks."""
     paths = (
         str(Path(folder, name).relative_to(skill.folder))
@@ -67,11 +67,11 @@ def framed(skill: Template, text: str) -> str:
     return f'<skill name="{skill.name}">\n{text}{where * bool(others)}\n</skill>'
 
 
-def _skills_of(host: Host) -> dict[str, Template]:
-    return Library(Files(host.root, host.workspace, host.settings)).skills()
+def _skills_of(host: AgentHost) -> dict[str, PromptTemplate]:
+    return TemplateLibrary(ExtensionReader(host.root, host.workspace, host.settings)).skills()
 
 
-def _load(host: Host, name: str) -> Result:
+def _load(host: AgentHost, name: str) -> ToolResult:
     skills = _skills_of(host)
     if not (skill := skills.get(name.strip().removeprefix("/"))):
         missing = f"There is no skill `{one_line(name, 80)}` that you may use."
@@ -80,21 +80,21 @@ def _load(host: Host, name: str) -> Result:
     text = text.replace("${CLAUDE_PROJECT_DIR}", str(host.root))
     if "!`" in text or "```!" in text:
         text += f"\n\n{_SNIPPETS}"
-    return Result(framed(skill, text), count(skill.body.count("\n") + 1, "line"))
+    return ToolResult(skill_block(skill, text), count(skill.body.count("\n") + 1, "line"))
 
 
 @tool("reads", "Skill", "name")
-async def use_skill(context: Context, name: Annotated[str, "The skill's name."]) -> Result:
+async def use_skill(context: ToolContext, name: Annotated[str, "The skill's name."]) -> ToolResult:
     """Get a skill's instructions."""
     return await asyncio.to_thread(_load, context.host, name)
 
 
 @tool("reads", "Find skills", "query")
 async def find_skills(
-    context: Context, query: Annotated[str, "A few words for the task, or a name."]
-) -> Result:
+    context: ToolContext, query: Annotated[str, "A few words for the task, or a name."]
+) -> ToolResult:
     """Search the user's skills, and get the names and descriptions of those that fit best."""
     matches = await asyncio.to_thread(lambda: best_matches(query, [*_skills_of(context.host).values()]))
     if not (found := matches[:_FOUND_AT_ONCE]):
-        return Result("No skill matches. Try other words, or go on without one.", "none")
-    return Result("\n".join(map(_line, found)), count(len(found), "skill"))
+        return ToolResult("No skill matches. Try other words, or go on without one.", "none")
+    return ToolResult("\n".join(map(_line, found)), count(len(found), "skill"))

@@ -10,12 +10,12 @@ from oxide_tui.agent.conversation import message_of
 from oxide_tui.agent.events import MessageAdded, Notice
 from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.prompts import with_notes
-from oxide_tui.agent.protocol import Host, Request
+from oxide_tui.agent.protocol import AgentHost, TurnRequest
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.hosted.link import Link
+    from oxide_tui.agent.hosted.connection import AgentConnection
 
 _READ_ONLY = "This turn is read-only. Answer without changing any file or running any command."
 
@@ -24,27 +24,27 @@ class HostedAgent:
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name = name
         self._command = command
-        self._link: Link | None = None
+        self._link: AgentConnection | None = None
         self._untold: list[str] = []  # the protocol has no way to give the reason for a denial at the time
 
     @property
     def name(self) -> str:
         return self._name
 
-    async def run(self, request: Request, host: Host) -> None:
+    async def run(self, request: TurnRequest, host: AgentHost) -> None:
         # The protocol's library takes a second to load, which would freeze the screen.
-        await asyncio.to_thread(import_module, "oxide_tui.agent.hosted.link")
-        from oxide_tui.agent.hosted.link import Link
-        from oxide_tui.agent.hosted.turn import Turn
+        await asyncio.to_thread(import_module, "oxide_tui.agent.hosted.connection")
+        from oxide_tui.agent.hosted.connection import AgentConnection
+        from oxide_tui.agent.hosted.turn import HostedTurn
 
         # Notes are told once, so they are kept until a prompt has carried them.
         self._untold += request.notes
         masks = await current_masks(host)
-        turn = Turn(host, read_only=request.read_only)
+        turn = HostedTurn(host, read_only=request.read_only)
         if self._link and not self._link.is_alive:
             await self.close()
         async with host.watch("", sandboxed=False) as watch:
-            link = self._link = self._link or Link(self._name, self._command)
+            link = self._link = self._link or AgentConnection(self._name, self._command)
             if link.announces_calls:
                 turn.calls.pauses.begin()
             await link.prepare(request, host)

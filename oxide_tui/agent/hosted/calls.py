@@ -12,15 +12,15 @@ from typing import Any
 from acp import schema
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
-from oxide_tui.agent.hosted.pauses import SECONDS_LATE, Pauses
-from oxide_tui.agent.limits import MAX_BYTES, cut_line, fitting
-from oxide_tui.agent.protocol import Host, WatchedWork
+from oxide_tui.agent.hosted.pauses import SECONDS_LATE, IdleTracker
+from oxide_tui.agent.limits import MAX_BYTES, cut_line, lines_that_fit
+from oxide_tui.agent.protocol import AgentHost, WatchedWork
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError
-from oxide_tui.text import one_line
 
 Patch = schema.ToolCallStart | schema.ToolCallUpdate
 
-LOOKING = ("read", "search", "think", "fetch")
+READ_ONLY_KINDS = ("read", "search", "think", "fetch")
 _SHOWN_AS: dict[str, tuple[ToolKind, str]] = {
     "read": ("read", "Read"),
     "edit": ("edit", "Edit"),
@@ -68,12 +68,12 @@ def _live_output(patch: Patch) -> str:
 
 def capped(text: str) -> str:
     lines = text[: MAX_BYTES * 2].split("\n")
-    shown = fitting(map(cut_line, lines))
+    shown = lines_that_fit(map(cut_line, lines))
     return "\n".join(shown if len(shown) == len(lines) else [*shown, "[…]"])
 
 
 @dataclass
-class Call:
+class HostedCall:
     id: str
     workspace: Path
     title: str = ""
@@ -205,20 +205,22 @@ class Call:
         return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), name, name, lineterm=""))
 
 
-class Calls:
-    def __init__(self, host: Host) -> None:
+class HostedCallTracker:
+    def __init__(self, host: AgentHost) -> None:
         self._host = host
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, HostedCall] = {}
         self.changed_files = False
-        self.pauses = Pauses(host)
+        self.pauses = IdleTracker(host)
 
-    async def update(self, patch: Patch, arrived: float | None = None) -> Call:
+    async def update(self, patch: Patch, arrived: float | None = None) -> HostedCall:
         """Apply a patch to its tool call, and emit the events that follow from it.
 
         `arrived` is when the agent's message came. It is None for a call that we make up.
         """
         is_new = patch.tool_call_id not in self._calls
-        call = self._calls.setdefault(patch.tool_call_id, Call(patch.tool_call_id, self._host.workspace))
+        call = self._calls.setdefault(
+            patch.tool_call_id, HostedCall(patch.tool_call_id, self._host.workspace)
+        )
         if call.finished:
             return call
         call.apply(patch)
@@ -238,7 +240,7 @@ class Calls:
             self.pause_after(call)
         return call
 
-    def pause_after(self, call: Call) -> None:
+    def pause_after(self, call: HostedCall) -> None:
         """Begin a pause after `call` if nothing else may be writing.
 
         Only an agent that announces its calls in advance is assumed idle when it announces none.
@@ -246,21 +248,21 @@ class Calls:
         if call.is_foretold and not self._others_at_work(call) and not call.may_be_writing:
             self.pauses.begin()
 
-    def _others_at_work(self, call: Call) -> bool:
+    def _others_at_work(self, call: HostedCall) -> bool:
         return any(each.may_be_writing for each in self._calls.values() if each is not call)
 
-    def start(self, call: Call) -> None:
+    def start(self, call: HostedCall) -> None:
         if not call.started:
             call.started = True
             self._host.emit(ToolStarted(call.id, *call.shown_as, call.subject))
 
-    def finish(self, call: Call, summary: str) -> None:
+    def finish(self, call: HostedCall, summary: str) -> None:
         self.start(call)
         call.finished = True
         output = capped("\n".join(filter(None, (call.output, call.diffs))))
         self._host.emit(ToolFinished(call.id, summary == "done", summary, output))
 
-    def running(self, kind: ToolKind | None = None) -> list[Call]:
+    def running(self, kind: ToolKind | None = None) -> list[HostedCall]:
         """The unfinished calls, oldest first."""
         return [
             call for call in self._calls.values() if not call.finished and kind in (None, call.shown_as[0])
@@ -270,7 +272,7 @@ class Calls:
     def any_denied(self) -> bool:
         return any(call.denied for call in self._calls.values())
 
-    def _stream(self, call: Call, patch: Patch) -> None:
+    def _stream(self, call: HostedCall, patch: Patch) -> None:
         """Emit a call's new output, which may come piece by piece or whole each time.
 
         Until a call runs, its text only describes it.
@@ -284,10 +286,10 @@ class Calls:
             self.start(call)
             self._host.emit(ToolOutput(call.id, more))
 
-    async def _record_changes(self, call: Call) -> None:
+    async def _record_changes(self, call: HostedCall) -> None:
         """Have the host show, under this call, what the agent has written to the disk itself."""
         # Codex calls `find -delete` a search, so a call's kind alone is not trusted to begin a pause.
-        if call.kind in LOOKING and self._others_at_work(call):
+        if call.kind in READ_ONLY_KINDS and self._others_at_work(call):
             return
         try:
             async with self._host.watch(call.id, sandboxed=False, **call.as_work()) as watch:

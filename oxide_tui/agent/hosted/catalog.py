@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from oxide_tui.base.text import one_line
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.text import one_line
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ KNOWN_AGENTS = (
 )
 
 
-def recognised(name: str, command: Sequence[str]) -> KnownAgent | None:
+def find_known_agent(name: str, command: Sequence[str]) -> KnownAgent | None:
     """Find the known agent behind an entry, which may be the user's own, such as `npx @google/gemini-cli`."""
     words = {word.rpartition("/")[2].partition("@")[0] for word in command}
     for agent in KNOWN_AGENTS:

@@ -7,13 +7,13 @@ from typing import Any
 
 from acp import RequestError, schema
 
-from oxide_tui.agent.hosted.turn import Turn
+from oxide_tui.agent.hosted.turn import HostedTurn
 from oxide_tui.errors import OxideError
 
 _FAILED = RequestError.internal_error().code
 
 
-class Client:
+class AcpClient:
     """Passes the agent's requests to the running turn.
 
     Between turns it refuses: nothing would be recorded.
@@ -21,17 +21,17 @@ class Client:
 
     def __init__(self) -> None:
         self._session = ""
-        self._turn: Turn | None = None
+        self._turn: HostedTurn | None = None
         self.cost: float | None = None  # the session's running total; unknown just after a resume
 
-    def begin(self, session: str, turn: Turn) -> None:
+    def begin(self, session: str, turn: HostedTurn) -> None:
         self._session, self._turn = session, turn
 
     def end(self) -> None:
         self._turn = None
 
     @contextmanager
-    def _serving(self) -> Iterator[Turn]:
+    def _serving(self) -> Iterator[HostedTurn]:
         if not self._turn:
             raise RequestError(_FAILED, "No turn is running.")
         try:

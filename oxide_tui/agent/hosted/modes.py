@@ -14,7 +14,7 @@ _READ_ONLY_IDS = ("read-only", "plan")
 
 
 @dataclass
-class Modes:
+class SessionModes:
     usual: str = ""
     reading: str = ""
     option: str = ""  # the configuration option that sets the mode; older agents have a method for it

@@ -7,14 +7,14 @@ writes. The whole turn is watched instead, and each change is dated by its file'
 import time
 
 from oxide_tui.agent.events import Notice
-from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.protocol import AgentHost
 from oxide_tui.errors import OxideError
 
 SECONDS_LATE = 1.0  # how long after a call's first write its announcement may reach us
 
 
-class Pauses:
-    def __init__(self, host: Host) -> None:
+class IdleTracker:
+    def __init__(self, host: AgentHost) -> None:
         self._host = host
         self._since: float | None = None
 

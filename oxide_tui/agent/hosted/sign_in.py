@@ -5,8 +5,8 @@ import os
 from acp import schema
 
 from oxide_tui.agent.hosted.catalog import KeySignIn, KnownAgent
-from oxide_tui.agent.hosted.wire import quoted
-from oxide_tui.agent.protocol import Approval
+from oxide_tui.agent.hosted.transport import quoted
+from oxide_tui.agent.protocol import ApprovalRequest
 from oxide_tui.errors import OxideError
 
 
@@ -20,8 +20,8 @@ def usable_key(known: KnownAgent | None, greeting: schema.InitializeResponse) ->
     return key if key and key.method in offered and _variable(key) else None
 
 
-def question(name: str, key: KeySignIn) -> Approval:
-    return Approval("action", f"Sign {name} in with {_variable(key)}", key.effect, repeatable=False)
+def question(name: str, key: KeySignIn) -> ApprovalRequest:
+    return ApprovalRequest("action", f"Sign {name} in with {_variable(key)}", key.effect, repeatable=False)
 
 
 def advice(known: KnownAgent | None, greeting: schema.InitializeResponse) -> str:

@@ -6,14 +6,14 @@ from itertools import count
 
 from acp import schema
 
-from oxide_tui.agent.commands.shell import Command, Reach
+from oxide_tui.agent.commands.shell import Reach, ShellCommand
 from oxide_tui.agent.events import Notice
 from oxide_tui.errors import OxideError
 
 
-class Terminal:
+class HostedTerminal:
     def __init__(
-        self, command: Command, reach: Reach, byte_limit: int | None, ended: Callable[[], None]
+        self, command: ShellCommand, reach: Reach, byte_limit: int | None, ended: Callable[[], None]
     ) -> None:
         self._command = command
         self._byte_limit = byte_limit
@@ -53,18 +53,18 @@ class Terminal:
         return schema.TerminalExitStatus(exit_code=status, signal="SIGKILL" if status is None else None)
 
 
-class Terminals:
+class HostedTerminals:
     def __init__(self) -> None:
-        self._open: dict[str, Terminal] = {}
+        self._open: dict[str, HostedTerminal] = {}
         self._numbers = count(1)
 
     def new_id(self) -> str:
         return f"terminal-{next(self._numbers)}"
 
-    def __setitem__(self, name: str, terminal: Terminal) -> None:
+    def __setitem__(self, name: str, terminal: HostedTerminal) -> None:
         self._open[name] = terminal
 
-    def __getitem__(self, name: str) -> Terminal:
+    def __getitem__(self, name: str) -> HostedTerminal:
         if name not in self._open:
             raise OxideError(f"There is no terminal {name}. Terminals end with their turn.")
         return self._open[name]

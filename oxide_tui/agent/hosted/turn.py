@@ -9,34 +9,34 @@ from pathlib import Path
 from acp import schema
 from msgspec.structs import replace
 
-from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
+from oxide_tui.agent.commands.shell import MAX_SECONDS, ShellCommand
 from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent
-from oxide_tui.agent.hosted.calls import Call, Calls, text_of
-from oxide_tui.agent.hosted.permissions import Permissions
-from oxide_tui.agent.hosted.terminals import Terminal, Terminals
+from oxide_tui.agent.hosted.calls import HostedCall, HostedCallTracker, text_of
+from oxide_tui.agent.hosted.permissions import PermissionRequests
+from oxide_tui.agent.hosted.terminals import HostedTerminal, HostedTerminals
 from oxide_tui.agent.masking import current_masks, masks_for
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.rules import Denied, Use
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.agent.rules import ToolDenied, ToolUse
 from oxide_tui.agent.tools.paths import locate
 from oxide_tui.agent.tools.textfile import load
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
-from oxide_tui.llm.model import TextDelta, ThoughtDelta, Usage
+from oxide_tui.llm.model import TextDelta, ThoughtDelta, TokenUsage
 
 
-class Turn:
-    def __init__(self, host: Host, *, read_only: bool) -> None:
+class HostedTurn:
+    def __init__(self, host: AgentHost, *, read_only: bool) -> None:
         self._host = host
         self._read_only = read_only
         # The library handles each message in a task of its own. This keeps their effects in order.
         self._in_order = asyncio.Lock()
         self._said: list[str] = []
         self._message: str | None = None
-        self._spent = Spent(Usage())
+        self._spent = Spent(TokenUsage())
         self._over = False
-        self.calls = Calls(host)
-        self.permissions = Permissions(host, read_only=read_only)
-        self.terminals = Terminals()
+        self.calls = HostedCallTracker(host)
+        self.permissions = PermissionRequests(host, read_only=read_only)
+        self.terminals = HostedTerminals()
 
     async def show(self, update: object) -> None:
         arrived = time.time()
@@ -64,13 +64,13 @@ class Turn:
         self._host.emit(Notice(text))
 
     def note_usage(self, update: schema.UsageUpdate, cost: float) -> None:
-        self._spent = Spent(Usage(cost=cost), update.used, update.size)
+        self._spent = Spent(TokenUsage(cost=cost), update.used, update.size)
         self._host.emit(self._spent)
 
     def account_for(self, usage: object) -> None:
         match usage:
             case {"inputTokens": int(taken), "outputTokens": int(given)}:
-                self._host.emit(replace(self._spent, usage=Usage(taken, given)))
+                self._host.emit(replace(self._spent, usage=TokenUsage(taken, given)))
 
     async def permit(
         self, patch: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]
@@ -89,7 +89,7 @@ class Turn:
                 await self.calls.pauses.end(time.time())
 
     async def read(self, path: str, line: int, limit: int | None) -> str | None:
-        await self.permissions.check(Use("read_file", reads=[path]))
+        await self.permissions.check(ToolUse("read_file", reads=[path]))
         _, file = await asyncio.to_thread(load, self._host.workspace, path)
         if not file:
             return None
@@ -100,7 +100,7 @@ class Turn:
 
     async def write(self, path: str, text: str) -> None:
         try:
-            await self.permissions.check(Use("write_file", writes=[path]))
+            await self.permissions.check(ToolUse("write_file", writes=[path]))
             await self._write(path, sendable(text))
         except OxideError as error:
             self._host.emit(Notice(f"A write by the agent was refused. {error}", "warning"))
@@ -152,21 +152,21 @@ class Turn:
             call.has_our_terminal = True
             call.commands += 1
             await self.calls.pauses.end(time.time())
-        command = Command(self._host, call.id, line, place.path, MAX_SECONDS)
+        command = ShellCommand(self._host, call.id, line, place.path, MAX_SECONDS)
         try:
             reach = await self.permissions.unless_withdrawn(command.ask(allowed=allowed is not None))
-        except Denied:
+        except ToolDenied:
             call.denied = True
             self._command_ended(call, command, own_line=call.id == name)
             raise
         self._check_may_act()
         assert reach  # a question is withdrawn only when the turn is over
-        self.terminals[name] = Terminal(
+        self.terminals[name] = HostedTerminal(
             command, reach, byte_limit, lambda: self._command_ended(call, command, own_line=call.id == name)
         )
         return name
 
-    def _command_ended(self, call: Call, command: Command, *, own_line: bool) -> None:
+    def _command_ended(self, call: HostedCall, command: ShellCommand, *, own_line: bool) -> None:
         call.commands -= 1
         call.terminal_output, call.exit_status = command.transcript(), command.status
         if own_line and not call.finished:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from oxide_tui.base.text import is_address, one_line
 from oxide_tui.errors import OxideError
-from oxide_tui.text import is_address, one_line
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]{0,2000}))?\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -17,7 +17,7 @@ _TYPES = ("stdio", "local", "http", "streamable-http", "streamableHttp", "remote
 
 
 @dataclass(frozen=True)
-class Entry:
+class McpServerEntry:
     name: str
     source: str  # the file, as the user is shown it
     folder: Path  # where its program starts, and `cwd` from
@@ -54,7 +54,7 @@ class Entry:
     def offers(self, tool: str) -> bool:
         return tool not in self.without and (self.only is None or tool in self.only)
 
-    def filled(self) -> "Entry":
+    def filled(self) -> "McpServerEntry":
         """Return a copy with each `${NAME}` and `${NAME:-default}` replaced.
 
         An error's message is worded to follow the server's name.
@@ -86,7 +86,7 @@ class Entry:
         return entry
 
 
-def read_entry(blank: Entry, written: Any) -> Entry | None:
+def read_entry(blank: McpServerEntry, written: Any) -> McpServerEntry | None:
     """Parse a server's entry, or return None if it is switched off. Raises `ValueError`.
 
     One parser serves all the agents, since no two give the same key different meanings.

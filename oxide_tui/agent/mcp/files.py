@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from oxide_tui.agent.mcp.entries import Entry, read_entry
+from oxide_tui.agent.mcp.entries import McpServerEntry, read_entry
+from oxide_tui.base.text import one_line
 from oxide_tui.config.files import text_of
 from oxide_tui.config.folders import config_folder, write_private
 from oxide_tui.errors import OxideError
-from oxide_tui.text import one_line
 
 _KEY = "mcpServers"
 _MOST_SERVERS = 50  # in one file
@@ -34,12 +34,12 @@ def user_file() -> Path:
     return config_folder() / "mcp.json"
 
 
-def find_entries(root: Path, workspace: Path) -> tuple[dict[str, Entry], list[str]]:
+def find_entries(root: Path, workspace: Path) -> tuple[dict[str, McpServerEntry], list[str]]:
     """Return the configured servers by name, and warnings.
 
     Of two with the same name the user's wins, or else the nearest file's.
     """
-    entries: dict[str, Entry] = {}
+    entries: dict[str, McpServerEntry] = {}
     warnings = []
     for file, blank, key, variable in _files(root, workspace):
         try:
@@ -52,7 +52,9 @@ def find_entries(root: Path, workspace: Path) -> tuple[dict[str, Entry], list[st
                 if not (name.isprintable() and 0 < len(name) <= 100):
                     raise ValueError("its name is empty, too long or not printable")
                 written = _respelled(written, variable) if variable else written
-                if entry := read_entry(Entry(name, blank.source, blank.folder, blank.proposed), written):
+                if entry := read_entry(
+                    McpServerEntry(name, blank.source, blank.folder, blank.proposed), written
+                ):
                     entries.setdefault(name, entry)
             except (ValueError, RecursionError) as error:
                 warnings.append(
@@ -74,12 +76,12 @@ def store(name: str, written: dict[str, Any] | None) -> None:
     write_private(user_file(), json.dumps(rest | {_KEY: servers}, indent=2) + "\n")
 
 
-def _files(root: Path, workspace: Path) -> Iterator[tuple[Path, Entry, str, str]]:
-    yield user_file(), Entry("", str(user_file()), workspace, proposed=False), _KEY, ""
+def _files(root: Path, workspace: Path) -> Iterator[tuple[Path, McpServerEntry, str, str]]:
+    yield user_file(), McpServerEntry("", str(user_file()), workspace, proposed=False), _KEY, ""
     for folder in (each for each in (workspace, *workspace.parents) if each.is_relative_to(root)):
         for name, (key, variable) in _IN_A_REPOSITORY.items():
             source = str((folder / name).relative_to(root))
-            yield folder / name, Entry("", source, folder, proposed=True), key, variable
+            yield folder / name, McpServerEntry("", source, folder, proposed=True), key, variable
 
 
 def _parsed(file: Path) -> Any:

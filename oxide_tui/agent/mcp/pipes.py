@@ -16,10 +16,10 @@ from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from oxide_tui.agent.commands.child import child
+from oxide_tui.agent.commands.child import run_child
 from oxide_tui.agent.commands.environment import command_environment
-from oxide_tui.agent.hosted.wire import quoted
-from oxide_tui.agent.mcp.entries import Entry
+from oxide_tui.agent.hosted.transport import quoted
+from oxide_tui.agent.mcp.entries import McpServerEntry
 from oxide_tui.errors import OxideError
 
 LARGEST_MESSAGE = 16_000_000
@@ -29,7 +29,7 @@ _KEPT_BYTES = 2000
 _SECONDS_TO_EXIT = 0.5
 
 
-class Pipes(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]):
+class McpStdioTransport(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]):
     """The transport to a server's process. `fail` is called with the cause once no more can be read."""
 
     def __init__(self, process: Process, fail: Callable[[str], None]) -> None:
@@ -102,12 +102,12 @@ class Pipes(ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage
 
 
 @asynccontextmanager
-async def started(entry: Entry, fail: Callable[[str], None]) -> AsyncIterator[Pipes]:
+async def started(entry: McpServerEntry, fail: Callable[[str], None]) -> AsyncIterator[McpStdioTransport]:
     if not entry.folder.is_dir():
         raise OxideError(f"is to start in {entry.folder}, which is no folder. Fix it in {entry.source}.")
     environment = {**command_environment(), **entry.variables}
-    async with child(entry.command, entry.folder, environment, stdin=PIPE) as process:
-        pipes = Pipes(process, fail)
+    async with run_child(entry.command, entry.folder, environment, stdin=PIPE) as process:
+        pipes = McpStdioTransport(process, fail)
         try:
             yield pipes
         finally:

@@ -6,14 +6,14 @@ from base64 import b64decode
 from mcp import types
 
 from oxide_tui.agent.limits import MAX_BYTES
-from oxide_tui.agent.tools.base import Result, ToolError
+from oxide_tui.agent.tools.base import ToolError, ToolResult
 from oxide_tui.agent.tools.pictures import picture_url
 from oxide_tui.llm.conversation import sendable
 
 _MOST_PICTURES = 5
 
 
-def result_of(answer: types.CallToolResult) -> Result:
+def result_of(answer: types.CallToolResult) -> ToolResult:
     """Convert a server's answer to a tool result. Blocks."""
     parts: list[str] = []
     images: list[str] = []
@@ -40,8 +40,8 @@ def result_of(answer: types.CallToolResult) -> Result:
     if len(whole) > MAX_BYTES:
         text += f"…\n[The rest of {len(whole):,} bytes is left out. Ask for less.]"
     if answer.is_error:
-        return Result(f"Error: {text}", "failed", ok=False, images=images)
-    return Result(text, "picture" if images else "done", images=images)
+        return ToolResult(f"Error: {text}", "failed", ok=False, images=images)
+    return ToolResult(text, "picture" if images else "done", images=images)
 
 
 def _add_picture(data: str, images: list[str]) -> str:

@@ -19,7 +19,7 @@ _DEEPEST = 16
 _MOST_PARTS = 1000  # references can multiply a small schema without bound
 
 
-def fitted(name: str, room: int, taken: Container[str] = (), signs: str = "") -> str:
+def portable_name(name: str, room: int, taken: Container[str] = (), signs: str = "") -> str:
     """Reduce `name` to letters, digits, `_` and `-`, with a checksum if it is too long or is `taken`."""
     plain = re.sub(rf"[^\w{signs}-]", "_", name, flags=re.ASCII)
     if plain and len(plain) <= room and plain not in taken:
@@ -27,14 +27,14 @@ def fitted(name: str, room: int, taken: Container[str] = (), signs: str = "") ->
     return f"{plain[: room - 7]}_{sha256(ascii(name).encode()).hexdigest()[:6]}"
 
 
-def cut(text: str) -> str:
+def cut_description(text: str) -> str:
     text = sendable(text.strip())
     return text if len(text) <= LONGEST_DESCRIPTION else f"{text[: LONGEST_DESCRIPTION - 1]}…"
 
 
-def portable(schema: Schema) -> tuple[Schema, dict[str, str]]:
+def portable_schema(schema: Schema) -> tuple[Schema, dict[str, str]]:
     """Loosen a schema to one plain object. Also return the server's name for each of its properties."""
-    top = _Loosener(schema).loosen(schema, 0, ())
+    top = _SchemaLoosener(schema).loosen(schema, 0, ())
     # No choice may stand at the top, so the properties of all its branches become optional ones.
     properties: Schema = {}
     for branch in (*top.get("anyOf", ()), top):
@@ -43,13 +43,13 @@ def portable(schema: Schema) -> tuple[Schema, dict[str, str]]:
                 properties[name] = {"anyOf": [*properties[name].get("anyOf", [properties[name]]), each]}
     names: dict[str, str] = {}
     for name in properties:
-        names[fitted(name, 64, {*names, *properties} - {name}, ".")] = name
+        names[portable_name(name, 64, {*names, *properties} - {name}, ".")] = name
     required = [ours for ours, theirs in names.items() if theirs in top.get("required", ())]
     renamed = {ours: properties[theirs] for ours, theirs in names.items()}
     return {"type": "object", "properties": renamed} | ({"required": required} if required else {}), names
 
 
-class _Loosener:
+class _SchemaLoosener:
     def __init__(self, root: Schema) -> None:
         self._root = root
         self._room = _MOST_PARTS
@@ -104,7 +104,7 @@ class _Loosener:
             own["anyOf"] = [*map(inner, branches[:50])]
         words = given["description"] if isinstance(given.get("description"), str) else ""
         limits = ", ".join(f"{key}: {json.dumps(given[key], ensure_ascii=False)}" for key in told)
-        if description := cut(f"{words} ({limits})" if limits else words):
+        if description := cut_description(f"{words} ({limits})" if limits else words):
             own["description"] = description
         return own
 

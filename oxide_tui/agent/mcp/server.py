@@ -14,12 +14,12 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError, PreRegistra
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from oxide_tui import __version__
-from oxide_tui.agent.hosted.wire import quoted
+from oxide_tui.agent.hosted.transport import quoted
 from oxide_tui.agent.mcp import pipes, sign_in
-from oxide_tui.agent.mcp.entries import Entry
-from oxide_tui.agent.mcp.web import Web
+from oxide_tui.agent.mcp.entries import McpServerEntry
+from oxide_tui.agent.mcp.web import McpHttpTransport
 from oxide_tui.errors import OxideError
-from oxide_tui.log import explained
+from oxide_tui.system.log import explained
 
 # With no handler of its own, the library's log would be printed over the screen.
 for _name in ("mcp", "client"):
@@ -33,13 +33,13 @@ _SECONDS_TO_RELIST = 2
 _SECONDS_TO_SIGN_IN = 330
 
 
-class Server:
+class McpServer:
     """The connection to one MCP server.
 
     `patience` is the seconds of silence to allow. `changed` is called when `tools` changes.
     """
 
-    def __init__(self, entry: Entry, patience: float, changed: Callable[[], None]) -> None:
+    def __init__(self, entry: McpServerEntry, patience: float, changed: Callable[[], None]) -> None:
         self.entry, self.patience = entry, patience
         self.tools: list[types.Tool] = []  # they outlast a crash, since a call starts it again
         self.problem = ""  # why it is not running, to follow its name
@@ -47,7 +47,7 @@ class Server:
         self._changed = changed
         self._stale = asyncio.Event()
         self._client: Client | None = None
-        self._wire: pipes.Pipes | Web | None = None
+        self._wire: pipes.McpStdioTransport | McpHttpTransport | None = None
         self._scope = anyio.CancelScope()
         self._task: asyncio.Task[None] | None = None
 
@@ -117,7 +117,7 @@ class Server:
         except OxideError:
             raise
         except Exception as error:
-            remark = self._wire.remark if isinstance(self._wire, Web) else ""
+            remark = self._wire.remark if isinstance(self._wire, McpHttpTransport) else ""
             if isinstance(error, MCPError) and not (isinstance(error, ConnectionClosedError) or remark):
                 words = types.TextContent(text=f"{error.message} (MCP error {error.code})")
                 return types.CallToolResult(content=[words], is_error=True)
@@ -151,7 +151,7 @@ class Server:
     async def _serve(self, auth: httpx2.Auth | None) -> None:
         try:
             entry = self.entry.filled()
-            opening = nullcontext(Web(entry, self._fail, auth)) if entry.url else None
+            opening = nullcontext(McpHttpTransport(entry, self._fail, auth)) if entry.url else None
             async with opening or pipes.started(entry, self._fail) as self._wire:
                 with self._scope:
                     async with self._greeted(self._wire) as self._client:
@@ -163,7 +163,7 @@ class Server:
             self.settled.set()
 
     @asynccontextmanager
-    async def _greeted(self, wire: pipes.Pipes | Web) -> AsyncIterator[Client]:
+    async def _greeted(self, wire: pipes.McpStdioTransport | McpHttpTransport) -> AsyncIterator[Client]:
         """Open a client and shake hands. The older handshake goes first: some servers exit on any other."""
 
         def client(mode: str) -> Client:

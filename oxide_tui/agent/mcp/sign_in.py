@@ -16,18 +16,18 @@ from mcp.client.oauth import (
     authorize_in_browser,
 )
 
-from oxide_tui import locks
 from oxide_tui.agent.commands.child import BARE_PYTHON
 from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.config.folders import make_private, state_folder
 from oxide_tui.errors import OxideError
 from oxide_tui.llm import keys
-from oxide_tui.processes import start_detached
+from oxide_tui.system import locks
+from oxide_tui.system.processes import start_detached
 
 INSTEAD = "send a token in a header"
 
 
-class _Store(InMemoryOAuthStore):
+class _KeyringTokenStore(InMemoryOAuthStore):
     """Keeps OAuth tokens in the keyring.
 
     A marker file says which servers have tokens, so that the others never cause an unlock prompt.
@@ -72,7 +72,9 @@ def _swap(marker: Path, expected: str | None, value: str | None) -> bool:
 
 def auth_for(url: str, handler: AuthorizationHandler | None = None) -> UserAuth:
     """Return OAuth for a server. With no `handler` it uses and renews stored tokens, and opens no browser."""
-    return OAuthApp("OpenOxide", store=_Store(), authorization_handler=handler).auth(url, user_id="local")
+    return OAuthApp("OpenOxide", store=_KeyringTokenStore(), authorization_handler=handler).auth(
+        url, user_id="local"
+    )
 
 
 async def require_keyring() -> None:

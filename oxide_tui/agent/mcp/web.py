@@ -8,14 +8,14 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from oxide_tui.agent.mcp.entries import Entry
+from oxide_tui.agent.mcp.entries import McpServerEntry
 from oxide_tui.agent.mcp.pipes import LARGEST_MESSAGE, TOO_LARGE
 from oxide_tui.agent.mcp.sign_in import auth_for
 
 _SECONDS_TO_CONNECT = 10
 
 
-class _Bounded(httpx2.AsyncByteStream):
+class _BoundedStream(httpx2.AsyncByteStream):
     """A response body with a size limit. The library limits an event, but not a plain answer."""
 
     def __init__(self, stream: Any, fail: Callable[[str], None]) -> None:
@@ -33,10 +33,12 @@ class _Bounded(httpx2.AsyncByteStream):
         await self._stream.aclose()
 
 
-class Web:
+class McpHttpTransport:
     """The transport to a server's URL. `fail` is called with the cause once the connection is unusable."""
 
-    def __init__(self, entry: Entry, fail: Callable[[str], None], auth: httpx2.Auth | None = None) -> None:
+    def __init__(
+        self, entry: McpServerEntry, fail: Callable[[str], None], auth: httpx2.Auth | None = None
+    ) -> None:
         self._entry, self._fail = entry, fail
         self._auth = auth or (auth_for(entry.url) if entry.signs_in else None)
         self.remark = ""
@@ -69,4 +71,4 @@ class Web:
         if response.request.method == "POST":
             self.remark = f" It answered with HTTP status {response.status_code}." * response.is_error
         if not response.headers.get("content-type", "").startswith("text/event-stream"):
-            response.stream = _Bounded(response.stream, self._fail)
+            response.stream = _BoundedStream(response.stream, self._fail)

@@ -1,6 +1,6 @@
 """The user's `permissions`. A tool asks them through `permit`."""
 
-from oxide_tui.agent.rules.asking import Denied, permit
-from oxide_tui.agent.rules.judging import Rules, Use
+from oxide_tui.agent.rules.asking import ToolDenied, permit
+from oxide_tui.agent.rules.judging import PermissionRules, ToolUse
 
-__all__ = ["Denied", "Rules", "Use", "permit"]
+__all__ = ["PermissionRules", "ToolDenied", "ToolUse", "permit"]

@@ -100,7 +100,7 @@ class CommandParts:
                 self._add_line(script, depth + 1)
 
 
-def widened(part: str) -> str:
+def glob_to_offer(part: str) -> str:
     """Return the glob to offer as a rule for a part: its program and subcommand, with any arguments."""
     words = part.split(" ")
     kept = 2 if words[1:] and re.fullmatch(r"[a-z][a-z-]*|-m", words[1]) else 1

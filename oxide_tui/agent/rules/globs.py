@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from oxide_tui.agent.private import real
+from oxide_tui.agent.private_paths import real
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 

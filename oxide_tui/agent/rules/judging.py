@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from oxide_tui.agent.private import real
-from oxide_tui.agent.protocol import Host
+from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.protocol import AgentHost
 from oxide_tui.agent.rules.globs import fits_url, fits_words, may_fit_words, origin_of, path_test
-from oxide_tui.config.rules import Rule, read_rule
-from oxide_tui.config.table import Permissions
+from oxide_tui.config.rules import PermissionRule, read_rule
+from oxide_tui.config.table import PermissionSettings
 
 _LONGEST_OFFER = 160  # characters; more would not be read
-_Test = Callable[[Rule], bool]
+_Test = Callable[[PermissionRule], bool]
 
 
 @dataclass(frozen=True)
-class Use:
+class ToolUse:
     """What a tool is about to do. Paths are absolute, or from the workspace."""
 
     tool: str
@@ -30,14 +30,14 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class RuleDecision:
     verdict: Literal["deny", "ask", "allow", "none"]
     why: str = ""  # the rule that denies, or a sentence on why it asks
     would_allow: tuple[str, ...] = ()  # for `none`, the rules to offer
 
 
-class Rules:
-    def __init__(self, permissions: Permissions, root: Path, workspace: Path) -> None:
+class PermissionRules:
+    def __init__(self, permissions: PermissionSettings, root: Path, workspace: Path) -> None:
         self.root, self._workspace = root, workspace
         self.deny, self.ask, self.allow = (
             [rule for rule in map(read_rule, texts) if rule]
@@ -45,10 +45,10 @@ class Rules:
         )
 
     @classmethod
-    def of(cls, host: Host) -> "Rules":
+    def of(cls, host: AgentHost) -> "PermissionRules":
         return cls(host.settings.permissions, host.root, host.workspace)
 
-    def judge(self, use: Use) -> Ruling:
+    def judge(self, use: ToolUse) -> RuleDecision:
         """Decide whether the rules deny `use`, ask about it, allow it or say nothing. Blocks."""
         spellings, parts, beginnings, understood = [use.command], [], [], not use.is_vague
         if use.command:
@@ -58,26 +58,26 @@ class Rules:
             spellings, parts, beginnings = line.spellings, line.parts, line.beginnings
             understood = line.understood
         if rule := next((rule for rule in self.deny if self._touches(rule, use, spellings)), None):
-            return Ruling("deny", rule.text)
+            return RuleDecision("deny", rule.text)
         if rule := next((rule for rule in self.ask if self._touches(rule, use, spellings)), None):
-            return Ruling("ask", f"The rule {rule.text} asks for this.")
+            return RuleDecision("ask", f"The rule {rule.text} asks for this.")
         guards = [rule for rule in (*self.deny, *self.ask) if fits_words(rule.tool, use.tool)]
         if not understood:
             why = "What it would run cannot be told from its text, so the rules cannot be applied to it."
-            return Ruling("ask", why) if guards else Ruling("none")
+            return RuleDecision("ask", why) if guards else RuleDecision("none")
         for rule in guards:
             if any(may_fit_words(rule.glob, beginning) for beginning in beginnings):
-                return Ruling("ask", f"The rule {rule.text} may apply once its arguments are expanded.")
+                return RuleDecision("ask", f"The rule {rule.text} may apply once its arguments are expanded.")
         needs = self._needs(use, parts)
         unmet = tuple(dict.fromkeys(offer for offer, test in needs if not any(map(test, self.allow))))
         if not unmet:
-            return Ruling("allow")
+            return RuleDecision("allow")
         can_offer = len(", ".join(unmet)) <= _LONGEST_OFFER and all(map(read_rule, unmet))
-        return Ruling("none", would_allow=unmet if can_offer else ())
+        return RuleDecision("none", would_allow=unmet if can_offer else ())
 
     def readable(self, tool: str, names: list[str], asked: str = ".") -> list[str]:
         """Return those of `names` that a search or listing of `asked` may show. Blocks."""
-        unasked = [rule for rule in self.ask if not self._touches(rule, Use(tool, reads=[asked]), ())]
+        unasked = [rule for rule in self.ask if not self._touches(rule, ToolUse(tool, reads=[asked]), ())]
         rules = [rule for rule in (*self.deny, *unasked) if rule.tool in ("read", tool)]
         if not (tests := [path_test(rule.glob or "*", self.root) for rule in rules]):
             return names
@@ -88,7 +88,7 @@ class Rules:
         rules = (rule for rule in self.allow if rule.tool in ("read", "read_file") and rule.glob)
         return any(path_test(rule.glob, self.root)(path) for rule in rules)
 
-    def denying(self, *groups: str) -> list[Rule]:
+    def denying(self, *groups: str) -> list[PermissionRule]:
         """The deny rules of `read` or `write`, which hold for commands too."""
         return [rule for rule in self.deny if rule.tool in groups]
 
@@ -105,7 +105,7 @@ class Rules:
         whole = self._workspace / str(path).replace("\0", "")
         return {os.path.normpath(whole), str(real(whole))}
 
-    def _touches(self, rule: Rule, use: Use, spellings: Sequence[str]) -> bool:
+    def _touches(self, rule: PermissionRule, use: ToolUse, spellings: Sequence[str]) -> bool:
         # An edit tells what a file holds, so rules for reading bear on it too.
         paths = use.writes if rule.tool == "write" else (*use.reads, *use.writes)
         if not (paths if rule.tool in ("read", "write") else fits_words(rule.tool, use.tool)):
@@ -119,13 +119,13 @@ class Rules:
         fits = path_test(rule.glob, self.root)
         return any(fits(name) for path in paths for name in self._names(path))
 
-    def _needs(self, use: Use, parts: Sequence[str]) -> Iterator[tuple[str, _Test]]:
+    def _needs(self, use: ToolUse, parts: Sequence[str]) -> Iterator[tuple[str, _Test]]:
         """For each thing that has to be allowed, the rule to offer and a test of whether a rule allows it."""
 
         def need(
             offer: str, fits: Callable[[str, str], bool], text: str, group: str = ""
         ) -> tuple[str, _Test]:
-            def allows(rule: Rule) -> bool:
+            def allows(rule: PermissionRule) -> bool:
                 named = rule.tool == group or fits_words(rule.tool, use.tool)
                 return named and (rule.glob in ("", "*") or fits(rule.glob, text))
 
@@ -137,9 +137,9 @@ class Rules:
             return path_test(glob, self.root)(path)
 
         if use.command:
-            from oxide_tui.agent.rules.commands import widened
+            from oxide_tui.agent.rules.commands import glob_to_offer
 
-            yield from (need(widened(part), fits_words, part) for part in parts or [use.command])
+            yield from (need(glob_to_offer(part), fits_words, part) for part in parts or [use.command])
         elif use.url:
             yield need(f"{origin_of(use.url)}/*", fits_url, use.url)
         elif not (use.reads or use.writes):

@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from oxide_tui.agent.private import real
+from oxide_tui.agent.private_paths import real
 from oxide_tui.agent.rules.globs import anchored, path_test
-from oxide_tui.config.rules import Rule
+from oxide_tui.config.rules import PermissionRule
 from oxide_tui.errors import OxideError
 
 MOST_PLACES = 500  # each is a mount
 _MOST_ENTRIES = 1_000_000
 
 
-def covered(rules: Iterable[Rule], root: Path) -> list[Path]:
+def covered_paths(rules: Iterable[PermissionRule], root: Path) -> list[Path]:
     """Find the existing paths that `rules` cover, resolved. A folder stands for all within it. Blocks."""
     found: set[Path] = set()
     for rule in rules:
@@ -25,7 +25,7 @@ def covered(rules: Iterable[Rule], root: Path) -> list[Path]:
     return sorted(filter(os.path.exists, found))
 
 
-def _search(rule: Rule, root: Path, start: Path, rest: str) -> list[str]:
+def _search(rule: PermissionRule, root: Path, start: Path, rest: str) -> list[str]:
     fits, found, entries = path_test(rule.glob, root), list[str](), 0
     waiting = [(str(start), _MOST_ENTRIES if "**" in rest else rest.count("/"))]
     while waiting and len(found) <= MOST_PLACES:
@@ -44,5 +44,5 @@ def _search(rule: Rule, root: Path, start: Path, rest: str) -> list[str]:
     return found
 
 
-def _too_wide(rule: Rule, why: str) -> OxideError:
+def _too_wide(rule: PermissionRule, why: str) -> OxideError:
     return OxideError(f"No command can be sandboxed, since the rule {rule.text} {why}. Name folders instead.")

@@ -1,7 +1,7 @@
 """The bubblewrap sandbox that the model's commands run in."""
 
 from oxide_tui.agent.sandbox.bubblewrap import (
-    Confinement,
+    SandboxPolicy,
     confine,
     sandbox_problem,
     stand_in_caveats,
@@ -9,4 +9,4 @@ from oxide_tui.agent.sandbox.bubblewrap import (
 )
 from oxide_tui.agent.sandbox.obstacles import obstacle_in
 
-__all__ = ["Confinement", "confine", "obstacle_in", "sandbox_problem", "stand_in_caveats", "unconfined"]
+__all__ = ["SandboxPolicy", "confine", "obstacle_in", "sandbox_problem", "stand_in_caveats", "unconfined"]

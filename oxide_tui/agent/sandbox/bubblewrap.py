@@ -11,16 +11,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from oxide_tui.agent.extensions.places import skill_folders
-from oxide_tui.agent.private import real
-from oxide_tui.agent.rules import Rules
-from oxide_tui.agent.rules.places import covered
+from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.rules import PermissionRules
+from oxide_tui.agent.rules.places import covered_paths
 from oxide_tui.agent.sandbox.mounts import Access, mount_options, stand_in_options
 from oxide_tui.agent.sandbox.repositories import empty_submodules
+from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.text import one_line
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
-from oxide_tui.processes import why_it_fails
-from oxide_tui.stand_in import StandIn
-from oxide_tui.text import one_line
+from oxide_tui.system.processes import why_it_fails
 
 # Root keeps its capabilities unless told otherwise, and could then undo the mounts.
 _NAMESPACES = ("--unshare-all", "--cap-drop", "ALL")
@@ -43,7 +43,7 @@ _SESSION_VARIABLES = {
 }
 
 
-class Confinement(Struct, frozen=True):
+class SandboxPolicy(Struct, frozen=True):
     """What one sandboxed program may reach."""
 
     root: Path
@@ -77,7 +77,7 @@ def _why_not() -> str | None:
 
 
 def confine(
-    command: Sequence[str], environment: Mapping[str, str], confinement: Confinement, folder: Path
+    command: Sequence[str], environment: Mapping[str, str], confinement: SandboxPolicy, folder: Path
 ) -> tuple[list[str], dict[str, str]]:
     """Build the command line and environment that run `command` in the sandbox, in `folder`. Blocks."""
     root, settings, stand_ins = confinement.root, confinement.settings, confinement.stand_ins
@@ -86,9 +86,9 @@ def confine(
     caches = make_private(sandboxes / folder_for("worktrees", root).name)
     writable = [root, caches, *(typed_path(name, root) for name in settings.sandbox.writable)]
     writable += confinement.writable
-    rules = Rules(settings.permissions, root, confinement.workspace)
-    hidden = covered(rules.denying("read"), root)
-    denied: dict[Path, Access] = dict.fromkeys(covered(rules.denying("write"), root), "read")
+    rules = PermissionRules(settings.permissions, root, confinement.workspace)
+    hidden = covered_paths(rules.denying("read"), root)
+    denied: dict[Path, Access] = dict.fromkeys(covered_paths(rules.denying("write"), root), "read")
     denied |= dict.fromkeys(hidden, "hide")
     skills = skill_folders(root, confinement.workspace)
     git_folders, borrowing = (

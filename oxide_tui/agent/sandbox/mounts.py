@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from oxide_tui.agent.private import credentials, own_folders, real, user_config_home
+from oxide_tui.agent.private_paths import credentials, own_folders, real, user_config_home
+from oxide_tui.base.stand_in import StandIn
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError
-from oxide_tui.stand_in import StandIn
 
 # "overlay" can be written, but the writes are thrown away. The last three are bubblewrap's words.
 Access = Literal["read", "write", "overlay", "hide", "tmpfs", "dev", "proc"]

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from oxide_tui.agent.commands.background import Background
-from oxide_tui.agent.protocol import Agent, Approval, Host
-from oxide_tui.agent.seen import Seen
+from oxide_tui.agent.commands.background import BackgroundCommands
+from oxide_tui.agent.protocol import AgentHost, ApprovalRequest, CodingAgent
+from oxide_tui.agent.seen import SeenFiles
 from oxide_tui.errors import OxideError
 
 Effect = Literal["reads", "writes", "runs", "network", "shows"]
@@ -29,7 +29,7 @@ class ToolError(OxideError):
 
 
 @dataclass(frozen=True)
-class Result:
+class ToolResult:
     text: str
     summary: str
     ok: bool = True
@@ -38,35 +38,37 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Context:
-    host: Host
-    seen: Seen
+class ToolContext:
+    host: AgentHost
+    seen: SeenFiles
     call: str
-    background: Background
-    agent: Agent  # the one that made the call
+    background: BackgroundCommands
+    agent: CodingAgent  # the one that made the call
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolDefinition:
     name: str
     description: str
     schema: Mapping[str, Any]  # a JSON Schema, which the arguments fit by the time that `run` has them
     effect: Effect
-    run: Callable[..., Awaitable[Result]]  # takes a `Context`, and the arguments as keywords
+    run: Callable[..., Awaitable[ToolResult]]  # takes a `ToolContext`, and the arguments as keywords
     verb: str = "Call"
     subject: Sequence[str] = ()  # the parameters that the chat shows after the verb, in place of the name
     describe: Callable[..., str] | None = None  # or what it shows, from the arguments
-    question: Callable[[dict[str, Any]], Approval] | None = None  # to put before a call that no rule allows
+    question: Callable[[dict[str, Any]], ApprovalRequest] | None = (
+        None  # to put before a call that no rule allows
+    )
     listed: bool = True  # otherwise the model is not sent it, but may call it
 
 
-def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., Any]], Tool]:
-    """Make a `Tool` from a function, whose docstring becomes the description that the model reads.
+def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., Any]], ToolDefinition]:
+    """Make a `ToolDefinition` from a function, whose docstring becomes the description that the model reads.
 
-    The first parameter is a `Context`. Each other is `Annotated` with a description or a schema.
+    The first parameter is a `ToolContext`. Each other is `Annotated` with a description or a schema.
     """
 
-    def define(function: Callable[..., Any]) -> Tool:
+    def define(function: Callable[..., Any]) -> ToolDefinition:
         _, *parameters = inspect.signature(function).parameters.values()
         schema = {
             "type": "object",
@@ -75,7 +77,7 @@ def tool(effect: Effect, verb: str, *subject: str) -> Callable[[Callable[..., An
             "additionalProperties": False,
         }
         name, words = function.__name__, " ".join((function.__doc__ or "").split())
-        return Tool(name, words, schema, effect, function, verb, subject)
+        return ToolDefinition(name, words, schema, effect, function, verb, subject)
 
     return define
 

@@ -2,17 +2,17 @@ from typing import Annotated, Any, cast
 
 from oxide_tui.agent.events import AgentEvent, MessageAdded, Notice, Spent, ToolOutput, ToolStarted
 from oxide_tui.agent.limits import MAX_BYTES
-from oxide_tui.agent.protocol import Host, Request
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
-from oxide_tui.text import count, one_line
+from oxide_tui.agent.protocol import AgentHost, TurnRequest
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
+from oxide_tui.base.text import count, one_line
 
 _BRIEF = "Another agent asks this of you, and sees only your last reply. Put all that it needs there."
 
 
-class _Aside:
+class _DelegateHost:
     """A helper's host. Its steps show as the output of the call that started it, and its words are kept."""
 
-    def __init__(self, host: Host, call: str) -> None:
+    def __init__(self, host: AgentHost, call: str) -> None:
         self._host, self._call = host, call
         self.steps: list[str] = []
         self.answer = ""
@@ -33,17 +33,20 @@ class _Aside:
 
 @tool("reads", "Delegate", "task")
 async def delegate(
-    context: Context, task: Annotated[str, "What to find out. The helper sees nothing of this conversation."]
-) -> Result:
+    context: ToolContext,
+    task: Annotated[str, "What to find out. The helper sees nothing of this conversation."],
+) -> ToolResult:
     """Have a read-only helper explore the code, and get only its answer. For wide questions that would
     fill your context. Several in one reply run at once."""
     if not task.strip():
         raise ToolError("The task is empty.", "malformed call")
-    aside = _Aside(context.host, context.call)
-    await context.agent.run(Request(task, [_BRIEF], read_only=True, sender=context.call), cast(Host, aside))
+    aside = _DelegateHost(context.host, context.call)
+    await context.agent.run(
+        TurnRequest(task, [_BRIEF], read_only=True, sender=context.call), cast(AgentHost, aside)
+    )
     if not aside.answer:
         raise ToolError("The helper gave no answer. Ask again, or look for yourself.", "no answer")
     answer = aside.answer[:MAX_BYTES] + "\n[The rest is cut for length.]" * (len(aside.answer) > MAX_BYTES)
-    return Result(
+    return ToolResult(
         answer, count(len(aside.steps), "step"), shown=f"{task}\n\n{''.join(aside.steps)}\n{answer}"
     )

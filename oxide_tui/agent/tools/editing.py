@@ -4,12 +4,12 @@ from typing import Annotated
 
 from oxide_tui.agent.limits import CUT_NOTICE
 from oxide_tui.agent.masking import masks_for
-from oxide_tui.agent.seen import Seen, digest_of
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.seen import SeenFiles, digest_of
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
 from oxide_tui.agent.tools.matching import nearest, replace
 from oxide_tui.agent.tools.reading import FilePath, numbered
-from oxide_tui.agent.tools.textfile import TextFile, load, load_existing, split_lines, unix
-from oxide_tui.text import count
+from oxide_tui.agent.tools.textfile import TextFile, load, load_existing, split_lines, with_unix_line_ends
+from oxide_tui.base.text import count
 
 _PLACES_NAMED = 10
 _CONTEXT_LINES = 2
@@ -17,10 +17,10 @@ _CONTEXT_LINES = 2
 
 @tool("writes", "Write", "path")
 async def write_file(
-    context: Context,
+    context: ToolContext,
     path: FilePath,
     content: Annotated[str, "The whole content. It is written as given, so leave nothing out."],
-) -> Result:
+) -> ToolResult:
     """Create a file, with any missing folders, or replace one that you have read all of."""
     if path.endswith("/"):
         raise ToolError(f"{path} names a folder. Write a file in it to create it.", "a folder")
@@ -38,21 +38,23 @@ async def write_file(
     )
     new = await asyncio.to_thread(file.rewritten, content) if file else content.encode()
     if file and new == file.content:
-        return Result(f"{place.name} already has this content. Its line ends are always kept.", "unchanged")
+        return ToolResult(
+            f"{place.name} already has this content. Its line ends are always kept.", "unchanged"
+        )
     await context.host.write(context.call, place.path, new, file.content if file else None)
     context.seen.note(place.name, digest_of(new))
     lines = count(len(split_lines(content)), "line")
-    return Result(f"{'Replaced' if file else 'Created'} {place.name} ({lines}).", lines)
+    return ToolResult(f"{'Replaced' if file else 'Created'} {place.name} ({lines}).", lines)
 
 
 @tool("writes", "Edit", "path")
 async def edit_file(
-    context: Context,
+    context: ToolContext,
     path: FilePath,
     old_string: Annotated[str, "The text to replace, copied from the file without the line numbers."],
     new_string: Annotated[str, "The text to put in its place. Empty to delete it."],
     replace_all: Annotated[bool, "Replace every match, as for a rename. Default: false."] = False,
-) -> Result:
+) -> ToolResult:
     r"""Replace text in a file. old_string must match exactly, indentation included, and in one place only:
     take in neighbouring lines until it is unique. Write \n for line ends; the file keeps its own."""
     file = await asyncio.to_thread(load_existing, context.host.workspace, path)
@@ -61,13 +63,15 @@ async def edit_file(
     old_string, new_string = [
         await asyncio.to_thread(restore, each, file.text) for each in (old_string, new_string)
     ]
-    content, result = await asyncio.to_thread(_edited, file, unix(old_string), unix(new_string), replace_all)
+    content, result = await asyncio.to_thread(
+        _edited, file, with_unix_line_ends(old_string), with_unix_line_ends(new_string), replace_all
+    )
     await context.host.write(context.call, file.place.path, content, file.content)
     context.seen.note_own_change(file.place.name, digest_of(content))
     return result
 
 
-def check_known(file: TextFile | None, new: str, seen: Seen) -> None:
+def check_known(file: TextFile | None, new: str, seen: SeenFiles) -> None:
     if file and file.place.name in seen and seen[file.place.name].digest != file.digest:
         raise ToolError(
             f"{file.place.name} has changed since you read it, so nothing was written. The user may have "
@@ -88,8 +92,8 @@ def check_encodable(file: TextFile, text: str) -> None:
         )
 
 
-def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes, Result]:
-    text, name = unix(file.text), file.place.name
+def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes, ToolResult]:
+    text, name = with_unix_line_ends(file.text), file.place.name
     if not old:
         raise ToolError("old_string is empty. To fill a file, use write_file.", "malformed call")
     if old == new:
@@ -101,7 +105,9 @@ def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes
         old, new = old[:-1], new.removesuffix("\n")
         starts = [len(text) - len(old)]
     if not starts:
-        raise ToolError(f"old_string is not in {name}, so nothing was changed. {hint(text, old)}", "no match")
+        raise ToolError(
+            f"old_string is not in {name}, so nothing was changed. {nearest_text_hint(text, old)}", "no match"
+        )
     lines = [str(text.count("\n", 0, start) + 1) for start in starts[:_PLACES_NAMED]]
     more = ", …" if len(starts) > len(lines) else ""
     where = f"line{'s' if len(set(lines)) > 1 else ''} {', '.join(dict.fromkeys(lines))}{more}"
@@ -112,10 +118,10 @@ def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes
             "not unique",
         )
     content = file.encoded(replace(file.text, starts, len(old), new))
-    return content, Result(f"Edited {name} at {where}.", count(len(starts), "replacement"))
+    return content, ToolResult(f"Edited {name} at {where}.", count(len(starts), "replacement"))
 
 
-def hint(text: str, old: str) -> str:
+def nearest_text_hint(text: str, old: str) -> str:
     lines = split_lines(text)
     if not (near := nearest(lines, old)):
         return "Nothing there is like it; read the file."

@@ -3,19 +3,19 @@ from importlib import import_module
 from typing import Annotated
 
 from oxide_tui.agent.limits import MAX_BYTES
-from oxide_tui.agent.rules import Rules, Use, permit
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
-from oxide_tui.text import count
+from oxide_tui.agent.rules import PermissionRules, ToolUse, permit
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
+from oxide_tui.base.text import count
 
 _MOST_REDIRECTS = 10
 
 
 @tool("network", "Fetch", "url")
 async def fetch_url(
-    context: Context,
+    context: ToolContext,
     url: Annotated[str, "An http or https address."],
     offset: Annotated[int, "Characters to skip."] = 0,
-) -> Result:
+) -> ToolResult:
     """Get a web page as Markdown. The user is asked about each new host."""
     await asyncio.to_thread(import_module, "oxide_tui.agent.tools.web")  # its libraries are slow to import
     from oxide_tui.agent.tools import web
@@ -23,8 +23,8 @@ async def fetch_url(
     address, visited, seconds = web.address(url), set(), web.SECONDS
     for _ in range(_MOST_REDIRECTS + 1):
         site = address.scheme, address.netloc
-        use = Use("fetch_url", url=str(address))
-        agreed = site in visited and Rules.of(context.host).judge(use).verdict != "ask"
+        use = ToolUse("fetch_url", url=str(address))
+        agreed = site in visited and PermissionRules.of(context.host).judge(use).verdict != "ask"
         await permit(context.host, use, agreed=agreed)
         visited.add(site)
         page = await web.get(address, seconds)
@@ -41,4 +41,4 @@ async def fetch_url(
     elif page.is_cut:
         parts.append(f"[The page is cut: only its first {web.MOST_BYTES:,} bytes are fetched.]")
     ok = page.status < 400
-    return Result("\n".join(parts), count(len(text), "character") if ok else f"HTTP {page.status}", ok)
+    return ToolResult("\n".join(parts), count(len(text), "character") if ok else f"HTTP {page.status}", ok)

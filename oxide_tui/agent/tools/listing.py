@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from oxide_tui.agent.limits import fitting
-from oxide_tui.agent.private import private_within
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.rules import Rules
+from oxide_tui.agent.limits import lines_that_fit
+from oxide_tui.agent.private_paths import private_within
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.agent.rules import PermissionRules
 from oxide_tui.agent.rules.globs import without_braces
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
 from oxide_tui.agent.tools.paths import locate, not_found
-from oxide_tui.text import count
+from oxide_tui.base.text import count
 
 Glob = Annotated[str, "Only files that match, such as `*.py`, `*.{ts,tsx}` or `src/**/test_*`."]
 _MAX_ALTERNATIVES = 256
@@ -22,22 +22,22 @@ _MAX_ALTERNATIVES = 256
 
 @tool("reads", "List", "glob", "path")
 async def list_files(
-    context: Context,
+    context: ToolContext,
     path: Annotated[str, "The folder, from the workspace. Default: the workspace."] = ".",
     glob: Glob = "",
     offset: Annotated[int, "The number of the first file to list. Default: 1."] = 1,
-) -> Result:
+) -> ToolResult:
     """List the files under a folder, at any depth. Files that git ignores are left out."""
     host, first = context.host, max(offset, 1)
     names = await files_for("list_files", host, path, glob)
     found = count(len(names), "file")
-    return Result(page(names[first - 1 :], first, len(names)) or f"[Found {found}.]", found)
+    return ToolResult(page(names[first - 1 :], first, len(names)) or f"[Found {found}.]", found)
 
 
-async def files_for(tool: str, host: Host, path: str, glob: str) -> list[str]:
+async def files_for(tool: str, host: AgentHost, path: str, glob: str) -> list[str]:
     """List the files under `path` that match `glob`, except those that the rules keep from `tool`."""
     names = await asyncio.to_thread(_select, host.workspace, await host.list_files(), path, glob)
-    return await asyncio.to_thread(Rules.of(host).readable, tool, names, path)
+    return await asyncio.to_thread(PermissionRules.of(host).readable, tool, names, path)
 
 
 def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
@@ -69,7 +69,7 @@ def _matcher(glob: str) -> Callable[[str], object]:
 
 def page(rows: Sequence[str], first: int, total: int) -> str:
     """Join as many of `rows` as fit, and say how to continue. They start at number `first` of `total`."""
-    shown = fitting(rows)
+    shown = lines_that_fit(rows)
     last = first + len(shown) - 1
     if last < total:
         shown.append(f"[{first}-{last} of {total}. Narrow it down, or continue with offset={last + 1}.]")

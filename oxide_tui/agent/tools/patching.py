@@ -5,27 +5,34 @@ from pathlib import Path
 from typing import Annotated
 
 from oxide_tui.agent.masking import masks_for
-from oxide_tui.agent.rules import Use, permit
+from oxide_tui.agent.rules import ToolUse, permit
 from oxide_tui.agent.seen import digest_of
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
-from oxide_tui.agent.tools.editing import check_encodable, check_known, hint
-from oxide_tui.agent.tools.paths import Place, not_found
-from oxide_tui.agent.tools.textfile import TextFile, load, text_file, unix, usual_line_end, with_line_ends_of
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
+from oxide_tui.agent.tools.editing import check_encodable, check_known, nearest_text_hint
+from oxide_tui.agent.tools.paths import WorkspacePath, not_found
+from oxide_tui.agent.tools.textfile import (
+    TextFile,
+    load,
+    text_file,
+    usual_line_end,
+    with_line_ends_of,
+    with_unix_line_ends,
+)
+from oxide_tui.base.requested_change import FileChangeRequest
+from oxide_tui.base.text import count, one_line
 from oxide_tui.calls import patches
-from oxide_tui.change import Change
-from oxide_tui.text import count, one_line
 
 _MOVE = "*** Move to:"
 
 
 @tool("writes", "Patch")
-async def _apply_patch(context: Context, patch: Annotated[str, "The whole patch."]) -> Result:
+async def _apply_patch(context: ToolContext, patch: Annotated[str, "The whole patch."]) -> ToolResult:
     """Edit, add, delete and move files, all or none. Between the lines `*** Begin Patch` and `*** End Patch`
     put sections: `*** Add File: PATH` with +lines; `*** Delete File: PATH`; or `*** Update File: PATH`,
     perhaps `*** Move to: PATH`, then hunks in file order. A hunk is `@@`, or `@@ a line above it`, then lines
     that start with a space (about 3 of exact context on each side), - or +."""
-    await permit(context.host, Use("apply_patch", writes=_paths(patch)))
-    draft = _Draft(context)
+    await permit(context.host, ToolUse("apply_patch", writes=_paths(patch)))
+    draft = _PatchDraft(context)
     try:
         await asyncio.to_thread(draft.take, patch)
     except ToolError as error:
@@ -38,7 +45,7 @@ async def _apply_patch(context: Context, patch: Annotated[str, "The whole patch.
             context.seen.note(place.name, digest_of(file.content))
         elif file:
             context.seen.note_own_change(place.name, digest_of(file.content))
-    return Result("\n".join(draft.done), count(len(changes), "file"))
+    return ToolResult("\n".join(draft.done), count(len(changes), "file"))
 
 
 def _target(lines: list[str]) -> str:
@@ -57,16 +64,16 @@ def _malformed(problem: str) -> ToolError:
     return ToolError(problem, "malformed patch")
 
 
-class _Draft:
+class _PatchDraft:
     """The files as the sections so far would leave them. Nothing is written."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ToolContext) -> None:
         self._workspace, self._seen = context.host.workspace, context.seen
         self._masks = masks_for(context.host.root)
-        self._before: dict[Place, TextFile | None] = {}
-        self._origins: dict[Place, Path] = {}
-        self.now: dict[Place, TextFile | None] = {}
-        self.added: set[Place] = set()
+        self._before: dict[WorkspacePath, TextFile | None] = {}
+        self._origins: dict[WorkspacePath, Path] = {}
+        self.now: dict[WorkspacePath, TextFile | None] = {}
+        self.added: set[WorkspacePath] = set()
         self.done: list[str] = []
 
     def take(self, patch: str) -> None:
@@ -80,22 +87,22 @@ class _Draft:
             body = list(dropwhile(lambda line: not line, reversed(lines)))[::-1]
             {"Add": self._add, "Delete": self._delete, "Update": self._update}[action](name, body)
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FileChangeRequest]:
         """List the changes to make. Deletions come last, so that an interrupted move loses no file."""
         found = []
         for place, new in self.now.items():
             content, expected = (file.content if file else None for file in (new, self._before[place]))
             if content != expected:
-                found.append(Change(place.path, content, expected, self._origins.get(place)))
+                found.append(FileChangeRequest(place.path, content, expected, self._origins.get(place)))
         return sorted(found, key=lambda change: change.content is None)
 
-    def _open(self, name: str, new: str = "") -> tuple[Place, TextFile | None]:
+    def _open(self, name: str, new: str = "") -> tuple[WorkspacePath, TextFile | None]:
         place, file = load(self._workspace, name)
         check_known(file, new, self._seen)
         self._before.setdefault(place, file)
         return place, self.now.setdefault(place, file)
 
-    def _vacant(self, name: str, new: str = "") -> Place:
+    def _vacant(self, name: str, new: str = "") -> WorkspacePath:
         place, file = self._open(name, new)
         if file or name.endswith("/"):
             raise ToolError(
@@ -109,7 +116,7 @@ class _Draft:
             raise not_found(self._workspace, name)
         return file
 
-    def _remove(self, name: str) -> Place:
+    def _remove(self, name: str) -> WorkspacePath:
         if (self._workspace / name).is_symlink():  # its place is the file that it points to
             raise ToolError(f"{name} is a symlink. Delete or move it with a command.", "a symlink")
         self.now[place := self._existing(name).place] = None
@@ -153,15 +160,15 @@ def _check_lines(name: str, lines: list[str], starts: tuple[str, ...]) -> None:
 
 
 def _patched(file: TextFile, hunks: list[patches.Hunk]) -> bytes:
-    name, text = file.place.name, unix(file.text)
+    name, text = file.place.name, with_unix_line_ends(file.text)
     if any(anchor and new and not old and not at_end for anchor, old, new, at_end in hunks):
         # Codex would put these lines at the file's end, which is seldom what is meant.
         raise _malformed(f"A hunk for {name} only adds lines. Give it a line of context, to say where.")
     try:
         new = patches.apply(text, hunks)
-    except patches.Misfit as misfit:
+    except patches.PatchMismatch as misfit:
         problem = f"These lines are not in {name}, or not below the hunk before:\n{misfit}"
-        raise ToolError(f"{problem}\n{hint(text, str(misfit))}", "no match") from None
+        raise ToolError(f"{problem}\n{nearest_text_hint(text, str(misfit))}", "no match") from None
     if text and not text.endswith("\n"):
         new = new.removesuffix("\n")
     return file.encoded(with_line_ends_of(file.text, new, usual_line_end(file.text)))

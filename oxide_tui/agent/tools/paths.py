@@ -4,12 +4,12 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from oxide_tui.agent.private import private_within, real
+from oxide_tui.agent.private_paths import private_within, real
 from oxide_tui.agent.tools.base import ToolError
 
 
 @dataclass(frozen=True)
-class Place:
+class WorkspacePath:
     path: Path  # absolute and resolved
     name: str  # from the workspace
 
@@ -32,7 +32,7 @@ def not_found(workspace: Path, name: str) -> ToolError:
     return ToolError(f"{name} does not exist. Paths start at the workspace, {workspace}.", "not found")
 
 
-def locate(workspace: Path, given: str) -> Place:
+def locate(workspace: Path, given: str) -> WorkspacePath:
     """Resolve a path that the model gave. Raises `ToolError` if file tools may not go there. Blocks."""
     if "\0" in given:
         raise ToolError("A path cannot hold a NUL character.", "bad path")
@@ -57,4 +57,4 @@ def locate(workspace: Path, given: str) -> Place:
         raise ToolError(f"{given} is part of git's own data, which file tools never touch.", "inside .git")
     if any(Path(_folded(path)).is_relative_to(_folded(each)) for each in private_within(workspace)):
         raise ToolError(f"{given} holds credentials or this app's own data, and is off limits.", "private")
-    return Place(path, str(path.relative_to(workspace)))
+    return WorkspacePath(path, str(path.relative_to(workspace)))

@@ -4,8 +4,8 @@ import re
 from base64 import b64encode
 from pathlib import Path
 
-from oxide_tui.agent.tools.base import Result, ToolError
-from oxide_tui.agent.tools.paths import Place
+from oxide_tui.agent.tools.base import ToolError, ToolResult
+from oxide_tui.agent.tools.paths import WorkspacePath
 from oxide_tui.agent.tools.textfile import read_bytes
 
 MAX_PICTURE_BYTES = 3_750_000  # 5 MB as base64, the most that Anthropic takes
@@ -18,14 +18,14 @@ _STARTS = {
 }
 
 
-def read_picture(path: Path, name: str) -> Result:
+def read_picture(path: Path, name: str) -> ToolResult:
     """Read a picture file as a tool result. Raises `ToolError`. Blocks."""
     try:
         _check_size(path.stat().st_size, name)
-        content = read_bytes(Place(path, name))
+        content = read_bytes(WorkspacePath(path, name))
     except OSError as error:
         raise ToolError(f"Cannot read {name}: {error.strerror}.", "unreadable") from error
-    return Result(f"[The picture {name}.]", "picture", images=[picture_url(content, name)])
+    return ToolResult(f"[The picture {name}.]", "picture", images=[picture_url(content, name)])
 
 
 def picture_url(content: bytes, name: str) -> str:

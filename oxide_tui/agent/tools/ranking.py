@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 
-class Described(Protocol):
+class DescribedItem(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -14,7 +14,7 @@ class Described(Protocol):
     def description(self) -> str: ...
 
 
-_Item = TypeVar("_Item", bound=Described)
+_Item = TypeVar("_Item", bound=DescribedItem)
 
 
 def best_matches(query: str, items: Sequence[_Item]) -> list[_Item]:

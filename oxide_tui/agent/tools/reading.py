@@ -4,17 +4,17 @@ from pathlib import Path
 from typing import Annotated
 
 from oxide_tui.agent.extensions.places import skill_folders
-from oxide_tui.agent.limits import MAX_LINE_LENGTH, MAX_LINES, cut_line, fitting
+from oxide_tui.agent.limits import MAX_LINE_LENGTH, MAX_LINES, cut_line, lines_that_fit
 from oxide_tui.agent.masking import current_masks
-from oxide_tui.agent.private import private_within, real
-from oxide_tui.agent.protocol import Host
-from oxide_tui.agent.seen import Seen
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.private_paths import private_within, real
+from oxide_tui.agent.protocol import AgentHost
+from oxide_tui.agent.seen import SeenFiles
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
 from oxide_tui.agent.tools.paths import locate
 from oxide_tui.agent.tools.pictures import read_picture
 from oxide_tui.agent.tools.textfile import load_existing, split_lines
-from oxide_tui.mentions import is_picture
-from oxide_tui.text import count
+from oxide_tui.base.mentions import is_picture
+from oxide_tui.base.text import count
 
 _LONGEST_KEY = 200  # lines
 FilePath = Annotated[str, "The file, from the workspace."]
@@ -22,22 +22,22 @@ FilePath = Annotated[str, "The file, from the workspace."]
 
 def numbered(lines: Sequence[str], indexes: range) -> list[str]:
     """Number these lines, and return as many as a model is shown at once. A tab follows each number."""
-    return fitting(f"{index + 1}\t{cut_line(lines[index])}" for index in indexes)
+    return lines_that_fit(f"{index + 1}\t{cut_line(lines[index])}" for index in indexes)
 
 
 @tool("reads", "Read", "path")
 async def read_file(
-    context: Context,
+    context: ToolContext,
     path: FilePath,
     offset: Annotated[int, "The number of the first line to read. Default: 1."] = 1,
     limit: Annotated[int, "How many lines to read. Default: as many as fit."] = 0,
-) -> Result:
+) -> ToolResult:
     """Read a text file or a picture. Each line comes after its number and a tab, which are not part of
     the file. Gives at most 2000 lines or 50 KB, and says how to continue."""
     return await read(context.host, context.seen, path, offset, limit)
 
 
-def _skill_holding(host: Host, given: str) -> tuple[Path, str] | None:
+def _skill_holding(host: AgentHost, given: str) -> tuple[Path, str] | None:
     """Return the skill's folder and the resolved path, for a skill's file that is otherwise out of reach."""
     path = real(host.workspace / given.replace("\0", ""))
     closed = any(map(path.is_relative_to, private_within(host.workspace)))
@@ -47,7 +47,7 @@ def _skill_holding(host: Host, given: str) -> tuple[Path, str] | None:
     return next(((folder, str(path)) for folder in folders if path.is_relative_to(folder)), None)
 
 
-async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Result:
+async def read(host: AgentHost, seen: SeenFiles, path: str, offset: int, limit: int) -> ToolResult:
     skill = await asyncio.to_thread(_skill_holding, host, path)
     if is_picture(path):
         place = await asyncio.to_thread(locate, *skill or (host.workspace, path))
@@ -68,7 +68,7 @@ async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Re
     if not skill:
         seen.note(file.place.name, file.digest, unread if unread <= len(lines) else 0)
     if not lines:
-        return Result("[The file is empty.]", "empty")
+        return ToolResult("[The file is empty.]", "empty")
     if last < len(lines):
         shown.append(f"[Lines {first}-{last} of {len(lines)}. Continue with offset={last + 1}.]")
     if not file.is_unicode:
@@ -77,4 +77,4 @@ async def read(host: Host, seen: Seen, path: str, offset: int, limit: int) -> Re
         )
     whole = first == 1 and last == len(lines)
     summary = count(last, "line") if whole else f"lines {first:,}–{last:,} of {len(lines):,}"
-    return Result(await asyncio.to_thread(masks.hide, "\n".join(shown)), summary)
+    return ToolResult(await asyncio.to_thread(masks.hide, "\n".join(shown)), summary)

@@ -3,18 +3,18 @@
 import re
 
 from oxide_tui.agent.tools import BUILT_IN
-from oxide_tui.agent.tools.base import Tool
+from oxide_tui.agent.tools.base import ToolDefinition
 from oxide_tui.errors import OxideError
 
 
-class Registry(dict[str, Tool]):
+class ToolRegistry(dict[str, ToolDefinition]):
     """The tools by name. A turn that is under way sees a change with its next request."""
 
-    def __init__(self, tools: tuple[Tool, ...] = BUILT_IN) -> None:
+    def __init__(self, tools: tuple[ToolDefinition, ...] = BUILT_IN) -> None:
         for tool in tools:
             self.add(tool)
 
-    def add(self, tool: Tool) -> None:
+    def add(self, tool: ToolDefinition) -> None:
         # The one shape of name that every provider takes.
         if tool.name in self or not re.fullmatch(r"[A-Za-z_][\w-]{0,63}", tool.name, re.ASCII):
             raise OxideError(f"The tool {tool.name!r} needs a name of its own: up to 64 letters or digits.")

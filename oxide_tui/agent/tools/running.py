@@ -1,25 +1,25 @@
 import asyncio
 from typing import Annotated
 
-from oxide_tui.agent.commands.background import MOST_AT_ONCE, Running
-from oxide_tui.agent.commands.shell import MAX_SECONDS, Command
+from oxide_tui.agent.commands.background import MOST_AT_ONCE, RunningCommand
+from oxide_tui.agent.commands.shell import MAX_SECONDS, ShellCommand
 from oxide_tui.agent.masking import current_masks
-from oxide_tui.agent.rules import Denied
+from oxide_tui.agent.rules import ToolDenied
 from oxide_tui.agent.seen import changed_files
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
 
 Id = Annotated[int, "From run_command."]
 
 
 @tool("runs", "Run", "command")
 async def run_command(
-    context: Context,
+    context: ToolContext,
     command: Annotated[str, "The command line."],
     timeout: Annotated[float, f"Seconds to allow, up to {MAX_SECONDS}. Give it only for a slow command."] = 0,
     background: Annotated[
         bool, "Keep it running until the turn ends, as for a server. Not for edits."
     ] = False,
-) -> Result:
+) -> ToolResult:
     """Run a bash command in the workspace, and get its output and exit status. Each call is a new shell
     with no terminal and no input. Whatever it starts ends with it."""
     if not command.strip() or "\0" in command:
@@ -29,16 +29,16 @@ async def run_command(
         raise ToolError(f"{MOST_AT_ONCE} commands are in the background already. Stop one first.", "too many")
     longest = max(MAX_SECONDS, usual)
     seconds = longest if background else min(timeout or usual, longest)
-    job = Command(
+    job = ShellCommand(
         host, context.call, command, host.workspace, seconds, context.background.network, background
     )
     try:
         reach = await job.ask()
-    except Denied as denial:
-        return Result(str(denial), denial.summary, ok=False)
+    except ToolDenied as denial:
+        return ToolResult(str(denial), denial.summary, ok=False)
     if background:
         number = await context.background.start(job, reach)
-        return Result(
+        return ToolResult(
             f"[Started with id {number}. See command_output and stop_command.]", f"background {number}"
         )
     stale = await asyncio.to_thread(changed_files, host.workspace, [*seen.values()])
@@ -51,8 +51,8 @@ async def run_command(
 
 @tool("runs", "Check command", "id")
 async def command_output(
-    context: Context, id: Id, wait: Annotated[float, "Seconds to wait for it to end. Default: 1."] = 1
-) -> Result:
+    context: ToolContext, id: Id, wait: Annotated[float, "Seconds to wait for it to end. Default: 1."] = 1
+) -> ToolResult:
     """Get a background command's new output, and whether it has ended."""
     running = _find(context, id)
     await asyncio.wait([running.task], timeout=min(wait, MAX_SECONDS))
@@ -60,11 +60,11 @@ async def command_output(
     job, output = running.command, running.command.output.take()
     if running.task.done():
         return _ended(job, "\n".join(filter(None, (output, job.remark))))
-    return Result(f"{output}\n[Still running.]".removeprefix("\n"), "running")
+    return ToolResult(f"{output}\n[Still running.]".removeprefix("\n"), "running")
 
 
 @tool("runs", "Stop command", "id")
-async def stop_command(context: Context, id: Id) -> Result:
+async def stop_command(context: ToolContext, id: Id) -> ToolResult:
     """Stop a background command, and get its last output."""
     running = _find(context, id)
     running.command.stop()
@@ -72,12 +72,12 @@ async def stop_command(context: Context, id: Id) -> Result:
     return _ended(running.command, running.command.output.take())
 
 
-def _find(context: Context, number: int) -> Running:
+def _find(context: ToolContext, number: int) -> RunningCommand:
     if number not in context.background:
         raise ToolError(f"There is no background command {number}. They end with their turn.", "unknown id")
     return context.background[number]
 
 
-def _ended(job: Command, output: str) -> Result:
+def _ended(job: ShellCommand, output: str) -> ToolResult:
     summary, report = job.result(output)
-    return Result(report, summary, ok=summary == "stopped" or job.status == 0)
+    return ToolResult(report, summary, ok=summary == "stopped" or job.status == 0)

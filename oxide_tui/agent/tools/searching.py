@@ -5,11 +5,11 @@ from asyncio.subprocess import PIPE
 from pathlib import Path
 from typing import Annotated, Any
 
-from oxide_tui.agent.commands.child import BARE_PYTHON, child
+from oxide_tui.agent.commands.child import BARE_PYTHON, run_child
 from oxide_tui.agent.limits import MAX_FILE_BYTES
-from oxide_tui.agent.tools.base import Context, Result, ToolError, tool
+from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
 from oxide_tui.agent.tools.listing import Glob, files_for, page
-from oxide_tui.text import count
+from oxide_tui.base.text import count
 
 SECONDS = 20
 _MATCHES_SHOWN = 200
@@ -18,13 +18,13 @@ _SCANNER = str(Path(__file__).with_name("scanner.py"))
 
 @tool("reads", "Search", "pattern", "path")
 async def search(
-    context: Context,
+    context: ToolContext,
     pattern: Annotated[str, "A Python regular expression, tried on each line."],
     path: Annotated[str, "The file or folder to search, from the workspace. Default: the workspace."] = ".",
     glob: Glob = "",
     ignore_case: Annotated[bool, "Default: false."] = False,
     offset: Annotated[int, "The number of the first match to show. Default: 1."] = 1,
-) -> Result:
+) -> ToolResult:
     """Find the lines that match a regular expression, as path:line:text.
     Binary files and files that git ignores are left out."""
     host, first = context.host, max(offset, 1)
@@ -33,14 +33,14 @@ async def search(
     found = await _scan(host.workspace, job | {"most": _MATCHES_SHOWN, "max_bytes": MAX_FILE_BYTES})
     lines = count(found["total"], "line")
     nothing = f"[{lines} matched in {count(len(names), 'file')}.]"
-    return Result(page(found["rows"], first, found["total"]) or nothing, lines)
+    return ToolResult(page(found["rows"], first, found["total"]) or nothing, lines)
 
 
 async def _scan(workspace: Path, job: dict[str, Any]) -> Any:
     """Run the search in its own process: a match in progress holds the GIL, and only a kill can stop it."""
     try:
         async with (
-            child([*BARE_PYTHON, _SCANNER], workspace, os.environ, stdin=PIPE) as process,
+            run_child([*BARE_PYTHON, _SCANNER], workspace, os.environ, stdin=PIPE) as process,
             asyncio.timeout(SECONDS),
         ):
             answer, complaint = await process.communicate(json.dumps(job).encode())

@@ -13,7 +13,7 @@ from pathlib import Path
 from oxide_tui.agent.limits import MAX_FILE_BYTES
 from oxide_tui.agent.seen import digest_of
 from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.agent.tools.paths import Place, locate, not_found
+from oxide_tui.agent.tools.paths import WorkspacePath, locate, not_found
 
 # UTF-32 comes first, since its little-endian mark starts with UTF-16's.
 _WIDE = {
@@ -27,7 +27,7 @@ _MOST_ALIGNED_LINES = 5000  # aligning is quadratic, and a thread cannot be inte
 
 @dataclass(frozen=True)
 class TextFile:
-    place: Place
+    place: WorkspacePath
     content: bytes
     digest: str
     text: str  # less the byte order mark; bytes that are not UTF-8 are escaped surrogates
@@ -52,7 +52,7 @@ class TextFile:
         return self.encoded(text)
 
 
-def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
+def load(workspace: Path, given: str) -> tuple[WorkspacePath, TextFile | None]:
     """Resolve `given`, and read the file there if there is one. Raises `ToolError`. Blocks."""
     place = locate(workspace, given)
     try:
@@ -64,7 +64,7 @@ def load(workspace: Path, given: str) -> tuple[Place, TextFile | None]:
     return place, text_file(place, content)
 
 
-def text_file(place: Place, content: bytes) -> TextFile:
+def text_file(place: WorkspacePath, content: bytes) -> TextFile:
     """Decode a file's content. Raises `ToolError` if it is not text."""
     with suppress(UnicodeDecodeError):
         # UTF-32 that is read as UTF-16 is full of NULs.
@@ -85,7 +85,7 @@ def load_existing(workspace: Path, given: str) -> TextFile:
     return file
 
 
-def read_bytes(place: Place) -> bytes:
+def read_bytes(place: WorkspacePath) -> bytes:
     status = place.path.stat()
     if stat.S_ISDIR(status.st_mode):
         raise ToolError(f"{place.name} is a folder, not a file.", "a folder")
@@ -116,13 +116,13 @@ def _check_is_text(name: str, content: bytes) -> None:
         raise ToolError(f"{name} is a binary file ({len(content):,} bytes), not text.", "binary")
 
 
-def unix(text: str) -> str:
+def with_unix_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n")
 
 
 def split_lines(text: str) -> list[str]:
     """Split lines as editors and git do. `str.splitlines` also breaks at form feeds and the like."""
-    return unix(text).removesuffix("\n").split("\n") if text else []
+    return with_unix_line_ends(text).removesuffix("\n").split("\n") if text else []
 
 
 def usual_line_end(text: str) -> str:
@@ -131,12 +131,12 @@ def usual_line_end(text: str) -> str:
 
 def with_line_ends_of(old: str, new: str, otherwise: str) -> str:
     """End each line of `new` like its counterpart in `old`, or with `otherwise` if `old` has no line end."""
-    new = unix(new)
+    new = with_unix_line_ends(new)
     if old.count("\r\n") in (0, old.count("\n")):
         return new.replace("\n", usual_line_end(old) if "\n" in old else otherwise)
     ends = ["\r\n" if line.endswith("\r") else "\n" for line in old.split("\n")[:-1]]
     *lines, unended = new.split("\n")
-    counterparts = _counterparts(unix(old).split("\n")[:-1], lines)
+    counterparts = _counterparts(with_unix_line_ends(old).split("\n")[:-1], lines)
     return "".join(line + ends[index] for line, index in zip(lines, counterparts, strict=True)) + unended
 
 

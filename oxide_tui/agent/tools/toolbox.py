@@ -10,20 +10,20 @@ from dataclasses import replace
 from itertools import count, groupby
 from typing import Any
 
-from oxide_tui.agent.commands.background import Background
+from oxide_tui.agent.commands.background import BackgroundCommands
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
 from oxide_tui.agent.extensions.instructions import paths_named_in
 from oxide_tui.agent.masking import MaskInText, current_masks, masks_for
-from oxide_tui.agent.protocol import Agent, Host, Request
-from oxide_tui.agent.rules import Denied, Use, permit
-from oxide_tui.agent.seen import Seen
+from oxide_tui.agent.protocol import AgentHost, CodingAgent, TurnRequest
+from oxide_tui.agent.rules import ToolDenied, ToolUse, permit
+from oxide_tui.agent.seen import SeenFiles
 from oxide_tui.agent.tools.arguments import parse
-from oxide_tui.agent.tools.base import Context, Effect, Result, Tool, ToolError
-from oxide_tui.agent.tools.registry import Registry
+from oxide_tui.agent.tools.base import Effect, ToolContext, ToolDefinition, ToolError, ToolResult
+from oxide_tui.agent.tools.registry import ToolRegistry
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
 from oxide_tui.llm.model import Message, ToolCall, ToolSchema
-from oxide_tui.text import one_line
 
 _SHOWN_AS: dict[Effect, ToolKind] = {
     "reads": "read",
@@ -39,19 +39,21 @@ _MOST_AT_ONCE = 6
 _ASK_THE_RULES_THEMSELVES = {"run_command", "fetch_url", "apply_patch"}
 
 
-def _use_of(tool: Tool, arguments: dict[str, Any]) -> Use:
+def _use_of(tool: ToolDefinition, arguments: dict[str, Any]) -> ToolUse:
     paths = [arguments.get("path", ".")] if "path" in tool.subject else []
-    return Use(tool.name, writes=paths) if tool.effect == "writes" else Use(tool.name, reads=paths)
+    return ToolUse(tool.name, writes=paths) if tool.effect == "writes" else ToolUse(tool.name, reads=paths)
 
 
-class Toolbox:
-    def __init__(self, tools: Registry, host: Host, request: Request, agent: Agent) -> None:
+class ToolRunner:
+    def __init__(
+        self, tools: ToolRegistry, host: AgentHost, request: TurnRequest, agent: CodingAgent
+    ) -> None:
         self._tools, self._host, self._request = tools, host, request
-        self.seen = Seen(host.emit, request.seen)
+        self.seen = SeenFiles(host.emit, request.seen)
         # Calls are numbered here, since some providers give every call the same id. A turn goes on after a
         # failed check, so the count goes on too.
         self._numbers = count(1 + sum(message["role"] == "tool" for message in request.history))
-        self._agent, self._background = agent, Background()
+        self._agent, self._background = agent, BackgroundCommands()
         style = host.settings.tools.edit_format
         patches = style == "patch" or (style == "auto" and _TRAINED_ON_PATCHES.search(agent.name))
         # The unlisted tool still works, since the conversation may have begun with another model.
@@ -76,20 +78,20 @@ class Toolbox:
         return await self._request.listen(self.seen) if self._request.listen else []
 
     async def answer_all(
-        self, calls: Sequence[ToolCall], tell: Callable[[ToolCall, Result], None], *, truncated: bool
+        self, calls: Sequence[ToolCall], tell: Callable[[ToolCall, ToolResult], None], *, truncated: bool
     ) -> None:
         """Run the calls in order, and pass each result to `tell`.
 
         Neighbours that only read run side by side.
         """
 
-        async def answer(call: ToolCall, results: list[Result]) -> None:
+        async def answer(call: ToolCall, results: list[ToolResult]) -> None:
             async with self._slots:  # not returned: a task that is stopped as it ends loses its result
                 results.append(await self.answer(call, truncated=truncated))
 
         for reads, neighbours in groupby(calls, self._only_reads):
             for batch in [[*neighbours]] if reads else ([call] for call in neighbours):
-                slots: list[tuple[ToolCall, list[Result]]] = [(call, []) for call in batch]
+                slots: list[tuple[ToolCall, list[ToolResult]]] = [(call, []) for call in batch]
                 tasks = [asyncio.create_task(answer(*slot)) for slot in slots]
                 try:
                     await asyncio.gather(*tasks, return_exceptions=True)  # so a cancel waits for them all
@@ -100,11 +102,11 @@ class Toolbox:
                 for task in tasks:
                     task.result()
 
-    async def answer(self, call: ToolCall, *, truncated: bool) -> Result:
+    async def answer(self, call: ToolCall, *, truncated: bool) -> ToolResult:
         """Carry out a call and show it. Whatever goes wrong with it is the answer, not an exception."""
         name = f"{self._request.sender or 'call'}-{next(self._numbers)}"
-        context = Context(self._host, self.seen, name, self._background, self._agent)
-        result, began = Result("", "interrupted", ok=False), time.monotonic()
+        context = ToolContext(self._host, self.seen, name, self._background, self._agent)
+        result, began = ToolResult("", "interrupted", ok=False), time.monotonic()
         started = ToolStarted(context.call, "other", "Call", one_line(call.name, 80))
         try:
             try:
@@ -128,13 +130,13 @@ class Toolbox:
             # With no await, so that a stop cannot lose the result of a call that has finished.
             masks.learn(result.text, printed=tool.effect == "runs" or tool.name.startswith("mcp__"))
             result = replace(result, text=masks.hide(result.text))
-        except Denied as denial:
-            result = Result(str(denial), denial.summary, ok=False)
+        except ToolDenied as denial:
+            result = ToolResult(str(denial), denial.summary, ok=False)
         except (ToolError, MaskInText) as error:
-            result = Result(f"Error: {error}", error.summary, ok=False)
+            result = ToolResult(f"Error: {error}", error.summary, ok=False)
         except (OxideError, OSError) as error:
             self._host.emit(Notice(str(error), "error"))
-            result = Result(f"Error: {error}", "failed", ok=False)
+            result = ToolResult(f"Error: {error}", "failed", ok=False)
         finally:
             self._host.emit(
                 ToolFinished(context.call, result.ok, result.summary, sendable(result.shown or result.text))
@@ -142,7 +144,7 @@ class Toolbox:
             logging.getLogger("oxide").debug("tool %s: %.0f ms", call.name, (time.monotonic() - began) * 1000)
         return result
 
-    def _is_usable(self, tool: Tool) -> bool:
+    def _is_usable(self, tool: ToolDefinition) -> bool:
         if self._request.sender and tool.name in _NOT_FOR_HELPERS:
             return False
         return tool.effect == "reads" or not self._request.read_only
@@ -150,7 +152,7 @@ class Toolbox:
     def _only_reads(self, call: ToolCall) -> bool:
         return call.name in self._tools and self._tools[call.name].effect == "reads"
 
-    def _find(self, name: str, truncated: bool) -> Tool:
+    def _find(self, name: str, truncated: bool) -> ToolDefinition:
         if truncated:
             raise ToolError(
                 "Your reply ran into the output limit, so none of its calls was made. Send less at once: "

@@ -11,7 +11,7 @@ from markdownify import MarkdownConverter
 
 from oxide_tui import __version__
 from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.text import one_line
+from oxide_tui.base.text import one_line
 
 SECONDS = 30.0
 MOST_BYTES = 2_000_000
@@ -25,7 +25,7 @@ _UNSEEN = ("script", "style", "noscript", "template", "svg", "iframe", "nav")
 
 
 @dataclass(frozen=True)
-class Page:
+class WebPage:
     status: int
     redirect: str
     kind: str
@@ -48,7 +48,7 @@ def address(given: str, base: httpx.URL | None = None) -> httpx.URL:
     raise ToolError(f"{'The page redirects, but ' if base else ''}{problem}", "bad address")
 
 
-async def get(url: httpx.URL, seconds: float) -> Page:
+async def get(url: httpx.URL, seconds: float) -> WebPage:
     """Fetch a page, without following redirects."""
     began, body = time.monotonic(), bytearray()
     try:
@@ -68,7 +68,7 @@ async def get(url: httpx.URL, seconds: float) -> Page:
         cause = one_line(str(error), 200).rstrip(".") or type(error).__name__
         raise ToolError(f"Cannot fetch {url}: {cause}.", "unreachable") from error
     took = time.monotonic() - began
-    return Page(response.status_code, redirect, kind, response.charset_encoding, bytes(body), took)
+    return WebPage(response.status_code, redirect, kind, response.charset_encoding, bytes(body), took)
 
 
 def _check_is_text(url: httpx.URL, kind: str, packing: str) -> None:
@@ -78,7 +78,7 @@ def _check_is_text(url: httpx.URL, kind: str, packing: str) -> None:
         raise ToolError(f"{url} is packed as {one_line(packing, 80)}, which was not asked for.", "not text")
 
 
-def as_text(page: Page, url: httpx.URL) -> str:
+def as_text(page: WebPage, url: httpx.URL) -> str:
     """Decode a page, and convert it to Markdown if it is HTML. Blocks."""
     body = page.body[:MOST_BYTES]
     is_html = "html" in page.kind or (not page.kind and b"<html" in body[:1000].lower())

@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.git.attribution import lines
-from oxide_tui.git.attribution.lines import Sketch, Text
-from oxide_tui.git.attribution.placing import clues, place
-from oxide_tui.git.plumbing.trees import Logged, read_objects
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.types.records import BY_HAND, Operation, Write
+from oxide_tui.git.attribution.line_matching import place, required_checksums
+from oxide_tui.git.attribution.lines import HashedText, LineFingerprints
+from oxide_tui.git.plumbing.trees import LoggedCommit, read_objects
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.types.records import BY_HAND, FileWrite, Operation
 from oxide_tui.git.worktree import Worktree
 
 _CLOCK_SKEW = 86400
@@ -20,26 +20,26 @@ _NEW_FILES_SEARCHED = 200
 _VERSIONS_AT_ONCE = 100
 
 
-class Written(Struct, frozen=True):
+class AttributedWrite(Struct, frozen=True):
     turn: Operation
-    write: Write
-    sketch: Sketch
+    write: FileWrite
+    sketch: LineFingerprints
 
 
-Writers = dict[int, Written]  # by the number of the line
+Writers = dict[int, AttributedWrite]  # by the number of the line
 
 
 class NewLines(Struct, frozen=True):
     """Lines that a commit brought to a file."""
 
-    commit: Logged
+    commit: LoggedCommit
     path: str
     former: str  # the file's name in the parent; empty where it is new
     sums: Mapping[int, int]  # each line's checksum, by its number in that commit
-    text: Text  # a version that has those lines
+    text: HashedText  # a version that has those lines
 
 
-class Record:
+class LineAttributor:
     """Finds which turn wrote a line, in the history that ends at `tip`.
 
     It is valid for one job. The `shown` turns count even where they are undone.
@@ -47,7 +47,7 @@ class Record:
 
     def __init__(self, worktree: Worktree, tip: str | None, shown: Sequence[str] = ()) -> None:
         self._worktree, self._tip, self._shown = worktree, tip, shown
-        self._written: dict[str, list[Written]] = {}
+        self._written: dict[str, list[AttributedWrite]] = {}
         self._turns: dict[str, Operation] = {}
         self._makers: dict[str, Operation] = {}
 
@@ -86,7 +86,9 @@ class Record:
             found += self._of_some(groups[part], possible[part])
         return found
 
-    def _of_some(self, groups: Sequence[NewLines], possible: Sequence[list[Written]]) -> list[Writers]:
+    def _of_some(
+        self, groups: Sequence[NewLines], possible: Sequence[list[AttributedWrite]]
+    ) -> list[Writers]:
         chosen = [self._candidates(new, written) for new, written in zip(groups, possible, strict=True)]
         names = [
             # A commit of one turn's work alone needs no search.
@@ -96,26 +98,26 @@ class Record:
         versions = read_objects(self._worktree, filter(None, names), missing_ok=True)
         found = []
         for new, written, name in zip(groups, chosen, names, strict=True):
-            writers = self._in_version(new, written, Text(versions[name])) if name in versions else {}
+            writers = self._in_version(new, written, HashedText(versions[name])) if name in versions else {}
             if self.role(new.commit.id) == "ai":
                 writers = _in_own_commit(new, written) | writers
             found.append({line: each for line, each in writers.items() if line in new.sums})
         return found
 
-    def _in_version(self, new: NewLines, written: list[Written], text: Text) -> Writers:
-        needed = clues(text, new.sums)
+    def _in_version(self, new: NewLines, written: list[AttributedWrite], text: HashedText) -> Writers:
+        needed = required_checksums(text, new.sums)
         return self._placed((w for w in written if not needed.isdisjoint(w.sketch.sums)), text, new.commit.id)
 
-    def of_uncommitted(self, path: str, former: str, text: Text, until: float) -> Writers:
+    def of_uncommitted(self, path: str, former: str, text: HashedText, until: float) -> Writers:
         written = self._in_files(path, former) + ([] if former else self._renamed(path, text, set(text.sums)))
         made = [each for each in _fitted(written, text) if each.write.time <= until and self._stands(each)]
         writers = self._placed(made, text, None)
-        if any(each.write.held_by not in ("", BY_HAND) for each in made):
+        if any(each.write.committed_in not in ("", BY_HAND) for each in made):
             # The same line, committed on another branch, is not the one that waits here.
-            writers |= self._placed((each for each in made if not each.write.held_by), text, None)
+            writers |= self._placed((each for each in made if not each.write.committed_in), text, None)
         return writers
 
-    def _stands(self, written: Written, message: str = "") -> bool:
+    def _stands(self, written: AttributedWrite, message: str = "") -> bool:
         """Return whether a write still counts for attribution.
 
         An undone turn still counts in a commit that names it, and in the uncertain changes that undo left.
@@ -123,15 +125,17 @@ class Record:
         turn = written.turn
         return not turn.is_undone or written.write.uncertain or turn.id in self._shown or turn.id in message
 
-    def _candidates(self, new: NewLines, written: list[Written]) -> list[Written]:
+    def _candidates(self, new: NewLines, written: list[AttributedWrite]) -> list[AttributedWrite]:
         commit, role, sums = new.commit, self.role(new.commit.id), set(new.sums.values())
         maker = self._makers.get(commit.id)
         if maker and role == "ai":
             turns = {turn for made in maker.commits if made.commit == commit.id for turn in made.turns}
-            own = (each for each in written if each.turn.id in turns or each.write.held_by == commit.id)
+            own = (each for each in written if each.turn.id in turns or each.write.committed_in == commit.id)
             return _fitted((each for each in own if not each.write.uncertain), new.text)
         if role == "dirty":  # it may hold what is left of a turn that was committed in part
-            written = [each for each in written if each.write.held_by in ("", BY_HAND) or each.write.left_out]
+            written = [
+                each for each in written if each.write.committed_in in ("", BY_HAND) or each.write.left_out
+            ]
         if not new.former and self.began and commit.time > self.began:
             written = written + self._renamed(new.path, new.text, sums)
         # A command's writes are journaled after the commits that it makes.
@@ -146,17 +150,17 @@ class Record:
             and not each.sketch.added.isdisjoint(sums)
         ]
 
-    def _placed(self, written: Iterable[Written], text: Text, commit: str | None) -> Writers:
+    def _placed(self, written: Iterable[AttributedWrite], text: HashedText, commit: str | None) -> Writers:
         unspent = (each for each in written if not self._is_spent(each, commit))
         ordered = sorted(unspent, key=lambda each: each.write.time)
         return {line: ordered[at] for line, at in place([each.sketch for each in ordered], text).items()}
 
-    def _is_spent(self, written: Written, commit: str | None) -> bool:
+    def _is_spent(self, written: AttributedWrite, commit: str | None) -> bool:
         """Return whether an earlier commit already brought in a write's lines.
 
         Any of them that are new again were then typed again, unless a revert brought them back.
         """
-        holder = written.write.held_by
+        holder = written.write.committed_in
         if holder in ("", BY_HAND, commit) or written.write.left_out or self.role(commit or "") == "ai":
             return False
         if self._depths.get(holder, -1) <= self._depths.get(commit or "", -1):
@@ -174,7 +178,7 @@ class Record:
         commits = self._worktree.git.text("rev-list", "--topo-order", since, self._tip) if self._tip else ""
         return {commit: depth for depth, commit in enumerate(commits.split())}
 
-    def _in_files(self, *paths: str) -> list[Written]:
+    def _in_files(self, *paths: str) -> list[AttributedWrite]:
         """Return the writes to these files, including those under names that turns renamed them from."""
         names, found = [path for path in dict.fromkeys(paths) if path], []
         for name in names:
@@ -184,7 +188,7 @@ class Record:
                     names += [old for old in lines.former_names(each.turn, each.write) if old not in names]
         return found
 
-    def _renamed(self, path: str, text: Text, sums: set[int]) -> list[Written]:
+    def _renamed(self, path: str, text: HashedText, sums: set[int]) -> list[AttributedWrite]:
         """Return the writes to a file that a turn created and that became `path` before any commit."""
         for name in self._vanished:
             written = _fitted(self.written_to(name), text) if name != path else []
@@ -198,24 +202,26 @@ class Record:
         made = (path for each in self._storages for path in each.journal.created(_NEW_FILES_SEARCHED))
         return [path for path in made if not os.path.lexists(self._worktree.root / path)]
 
-    def written_to(self, path: str) -> list[Written]:
+    def written_to(self, path: str) -> list[AttributedWrite]:
         if path not in self._written:
             self._written[path] = [each for storage in self._storages for each in self._read(storage, path)]
         return self._written[path]
 
-    def _read(self, storage: Storage, path: str) -> list[Written]:
+    def _read(self, storage: WorktreeStorage, path: str) -> list[AttributedWrite]:
         touching = storage.journal.touching(path)
         self._turns |= {op.id: op for op in touching}
         writes = [(op, w) for op in touching for w in op.writes if w.path == path and lines.adds_lines(op, w)]
         sketches = lines.sketches(self._worktree.repository, storage, writes)
-        return [Written(op, write, sketch) for (op, write), sketch in zip(writes, sketches, strict=True)]
+        return [
+            AttributedWrite(op, write, sketch) for (op, write), sketch in zip(writes, sketches, strict=True)
+        ]
 
     @cached_property
-    def _storages(self) -> list[Storage]:
+    def _storages(self) -> list[WorktreeStorage]:
         return self._worktree.repository.readable_storages(self._worktree.storage)
 
 
-def _fitted(written: Iterable[Written], text: Text) -> list[Written]:
+def _fitted(written: Iterable[AttributedWrite], text: HashedText) -> list[AttributedWrite]:
     return [
         each if (sketch := each.sketch.fitted_to(text)) is each.sketch else replace(each, sketch=sketch)
         for each in written
@@ -227,7 +233,7 @@ def _name(new: NewLines) -> str:
     return "" if "\n" in new.path else f"{new.commit.id}:{new.path}"
 
 
-def _in_own_commit(new: NewLines, written: Sequence[Written]) -> Writers:
+def _in_own_commit(new: NewLines, written: Sequence[AttributedWrite]) -> Writers:
     """Attribute the new lines of an AI commit to its writes.
 
     Such a commit holds the AI's work alone, though git may count a line as new that a write only had as

@@ -9,11 +9,11 @@ from functools import cached_property
 from itertools import compress
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.repository import Repository
+from oxide_tui.git.repository import RepositoryRecord
 from oxide_tui.git.storage.comparing import changed_spans
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.storage.store import Store, StoreDamaged
-from oxide_tui.git.types.records import Operation, Write, file_only
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.storage.store import BlobStore, StoreDamaged
+from oxide_tui.git.types.records import FileWrite, Operation, file_only
 
 START, END, GAP = 1, 2, 3  # in place of checksums: a file's two ends, and lines that are left out
 _CONTEXT = 8
@@ -23,7 +23,7 @@ SPACING = b" \t\r\f\v"
 _WITHOUT_SPACING = "w "  # starts a sketch's key. Those stored without it have checksums of the exact lines.
 
 
-class Text:
+class HashedText:
     """A version of a file, with a checksum for each line that ignores its spacing.
 
     `START` comes first, so that lines count from 1.
@@ -36,7 +36,7 @@ class Text:
         self._bare = (b"\n".join(self.lines) + b"\n" * bool(content)).translate(None, SPACING)
         self.sums = [START, *map(zlib.crc32, self._bare.split(b"\n")[:-1]), END]
 
-    def changes_since(self, old: "Text") -> list[tuple[range, range]]:
+    def changes_since(self, old: "HashedText") -> list[tuple[range, range]]:
         """Return the runs of lines that differ in more than spacing, on both sides, counted from 0."""
         return [] if old._bare == self._bare else changed_spans(old._bare, self._bare)
 
@@ -45,20 +45,20 @@ class Text:
         return dict(zip(map(zlib.crc32, self.lines), self.sums[1:], strict=False))
 
 
-class Sketch:
+class LineFingerprints:
     def __init__(self, packed: bytes, *, is_exact: bool = False) -> None:
         size = len(packed) // 5
         self.sums: Sequence[int] = struct.unpack_from(f"<{size}I", packed)
         self.is_added = packed[4 * size :]
         self._is_exact = is_exact
-        self._fitted: tuple[Text, Sketch] | None = None
+        self._fitted: tuple[HashedText, LineFingerprints] | None = None
 
-    def fitted_to(self, text: Text) -> "Sketch":
+    def fitted_to(self, text: HashedText) -> "LineFingerprints":
         """Return it with checksums that compare with those of `text`. Only an exact sketch changes."""
         if not self._is_exact:
             return self
         if not self._fitted or self._fitted[0] is not text:
-            fitted = Sketch(b"")
+            fitted = LineFingerprints(b"")
             fitted.sums = [text.by_exact_sum.get(each, each) for each in self.sums]
             fitted.is_added, self._fitted = self.is_added, (text, fitted)
         return self._fitted[1]
@@ -69,8 +69,8 @@ class Sketch:
 
 
 def sketches(
-    repository: Repository, storage: Storage, writes: Sequence[tuple[Operation, Write]]
-) -> list[Sketch]:
+    repository: RepositoryRecord, storage: WorktreeStorage, writes: Sequence[tuple[Operation, FileWrite]]
+) -> list[LineFingerprints]:
     """Return the sketch of each write, making and storing any that is missing.
 
     A sketch is empty for a file that is not text, or whose snapshot is lost.
@@ -80,34 +80,34 @@ def sketches(
     for key, (op, write) in zip(keys, writes, strict=True):
         if key not in known:
             with suppress(StoreDamaged):
-                known[key] = new[key] = _draw(storage.store, op, write)
+                known[key] = new[key] = _make_sketch(storage.store, op, write)
     with suppress(OxideError):  # looking works on a full disk too
         repository.keep_sketches(new)
     exact = repository.sketches([key.removeprefix(_WITHOUT_SPACING) for key in keys if key not in known])
     return [
-        Sketch(known[key])
+        LineFingerprints(known[key])
         if key in known
-        else Sketch(exact.get(key.removeprefix(_WITHOUT_SPACING), b""), is_exact=True)
+        else LineFingerprints(exact.get(key.removeprefix(_WITHOUT_SPACING), b""), is_exact=True)
         for key in keys
     ]
 
 
-def enter(repository: Repository, storage: Storage, turns: Iterable[str]) -> None:
+def store_sketches(repository: RepositoryRecord, storage: WorktreeStorage, turns: Iterable[str]) -> None:
     """Store the sketches of these turns while they still have their snapshots."""
     kept = (op for op in storage.journal.many(turns) if op.stands or op.commits)
     sketches(repository, storage, [(op, w) for op in kept for w in op.writes if adds_lines(op, w)])
 
 
-def is_work(op: Operation, write: Write) -> bool:
+def is_work(op: Operation, write: FileWrite) -> bool:
     """Return whether an agent made this change to a file, or may have."""
     return op.kind == "turn" and write.is_file and not write.moved
 
 
-def adds_lines(op: Operation, write: Write) -> bool:
+def adds_lines(op: Operation, write: FileWrite) -> bool:
     return is_work(op, write) and bool(file_only(write.after))
 
 
-def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:
+def _keys(writes: Sequence[tuple[Operation, FileWrite]]) -> list[str]:
     """Return the key of each write's sketch.
 
     It is the two blobs, or for a new file the turn and the blob, since the turn may have renamed it.
@@ -116,15 +116,15 @@ def _keys(writes: Sequence[tuple[Operation, Write]]) -> list[str]:
     return [_WITHOUT_SPACING + " ".join(each) for each in parts]
 
 
-def _draw(store: Store, op: Operation, write: Write) -> bytes:
+def _make_sketch(store: BlobStore, op: Operation, write: FileWrite) -> bytes:
     assert write.after
     content = store.get(write.after.blob)
     if not is_text(content):
         return b""
-    text = Text(content)
+    text = HashedText(content)
     sums = text.sums
     if before := file_only(write.before):
-        earlier = Text(store.get(before.blob))
+        earlier = HashedText(store.get(before.blob))
         added = {at + 1 for _, new in text.changes_since(earlier) for at in new}
         shown = {near for at in added for near in range(at - _CONTEXT, at + _CONTEXT + 1)}
         # A line that was only respaced is kept as one that was there before.
@@ -140,12 +140,12 @@ def _draw(store: Store, op: Operation, write: Write) -> bytes:
     return struct.pack(f"<{len(kept)}I", *values) + bytes(at in added for at in kept)
 
 
-def former_names(op: Operation, write: Write) -> list[str]:
+def former_names(op: Operation, write: FileWrite) -> list[str]:
     """Return the files that a turn may have renamed to the one that it wrote."""
     return [] if file_only(write.before) else [each.path for each in _likely_sources(op, write)]
 
 
-def _likely_sources(op: Operation, created: Write) -> list[Write]:
+def _likely_sources(op: Operation, created: FileWrite) -> list[FileWrite]:
     name = created.path.rpartition("/")[2]
     removals = [write for write in op.writes if write.is_file and not write.after]
     return sorted(removals, key=lambda w: (w.blobs() != created.blobs(), w.path.rpartition("/")[2] != name))[
@@ -153,9 +153,9 @@ def _likely_sources(op: Operation, created: Write) -> list[Write]:
     ]
 
 
-def _sums(store: Store, blob: str) -> list[int]:
+def _sums(store: BlobStore, blob: str) -> list[int]:
     content = store.get(blob)
-    return Text(content).sums if is_text(content) else []
+    return HashedText(content).sums if is_text(content) else []
 
 
 def is_text(content: bytes) -> bool:

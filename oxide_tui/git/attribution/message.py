@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from oxide_tui.config import Config
-from oxide_tui.git.program.location import Location
+from oxide_tui.base.text import one_line, visible_name
+from oxide_tui.config import LayeredConfig
+from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.types.views import TurnInfo
-from oxide_tui.secrets import HIDDEN, mask
-from oxide_tui.text import one_line, visible_name
+from oxide_tui.secrets.secret_patterns import HIDDEN, mask
 
 SUFFIX = " (openoxide)"
 DIRTY_FALLBACK = "chore: save in-progress work"
@@ -27,8 +27,8 @@ def safe_line(text: str, limit: int) -> str:
 
 
 def ai_message(
-    config: Config,
-    location: Location,
+    config: LayeredConfig,
+    location: RepositoryLocation,
     summary: str,
     turns: Sequence[TurnInfo],
     files: Sequence[str],
@@ -38,7 +38,7 @@ def ai_message(
     return "\n\n".join((line, *attribution(config, turns, files))) + "\n"
 
 
-def attribution(config: Config, turns: Sequence[TurnInfo], files: Sequence[str]) -> list[str]:
+def attribution(config: LayeredConfig, turns: Sequence[TurnInfo], files: Sequence[str]) -> list[str]:
     """Return the paragraphs that follow the subject of an AI commit: prompts, files and trailers."""
     settings, paragraphs = config.settings.commit, []
     if settings.include_prompt:
@@ -51,7 +51,12 @@ def attribution(config: Config, turns: Sequence[TurnInfo], files: Sequence[str])
 
 
 def subject(
-    config: Config, location: Location, summary: str, turns: Sequence[TurnInfo], files: int, branch: str
+    config: LayeredConfig,
+    location: RepositoryLocation,
+    summary: str,
+    turns: Sequence[TurnInfo],
+    files: int,
+    branch: str,
 ) -> str:
     values = {"summary": summary, "turn": turns[-1].id, "session": turns[-1].session}
     values |= {"files": str(files), "repo": location.repository.name, "branch": branch or "HEAD"}
@@ -59,7 +64,7 @@ def subject(
     return one_line(("openoxide: " if config.settings.attribution.message_prefix else "") + filled, 400)
 
 
-def trailers(config: Config, turns: Sequence[TurnInfo], *, co_author: bool = False) -> list[str]:
+def trailers(config: LayeredConfig, turns: Sequence[TurnInfo], *, co_author: bool = False) -> list[str]:
     form = "Assisted-by: openoxide ({})"
     if co_author or config.settings.attribution.co_authored_by:
         form = "Co-authored-by: openoxide ({}) <noreply@openoxide.invalid>"
@@ -68,7 +73,7 @@ def trailers(config: Config, turns: Sequence[TurnInfo], *, co_author: bool = Fal
     return [*map(form.format, models or ["agent"] * co_author), *(f"Oxide-Turn: {turn.id}" for turn in turns)]
 
 
-def suffix_for(config: Config, role: str) -> str:
+def suffix_for(config: LayeredConfig, role: str) -> str:
     """Return the suffix for the name of an AI commit's "author" or "committer"."""
     key = f"attribution.{role}"
     replaced = config.settings.attribution.co_authored_by and not config.is_set(key)
@@ -86,7 +91,7 @@ def with_attribution(message: str, offered: str) -> str:
     return message if "\nOxide-Turn: " in message else with_subject(offered, message.rstrip())
 
 
-class Claims(Struct, frozen=True):
+class CommitClaims(Struct, frozen=True):
     """What a commit's message says about its origin. Anyone can write that, so undo never relies on it."""
 
     prompts: list[str]
@@ -95,13 +100,13 @@ class Claims(Struct, frozen=True):
     by_ai: bool
 
 
-def claims(author: str, message: str) -> Claims:
+def claims(author: str, message: str) -> CommitClaims:
     turns = re.findall(r"^Oxide-Turn: (\w+)$", message, re.MULTILINE)
     models = re.findall(r"^(?:Assisted|Co-authored)-by: openoxide \((.*)\)", message, re.MULTILINE)
     prompts = re.findall(r"^Prompt: (.*)$", message, re.MULTILINE)
     # The user's own commit carries the trailers too when some of its lines are the AI's, but not the body.
     has_body = bool(prompts) or "\nTouched:\n" in message
-    return Claims(prompts, models, turns, author.endswith(SUFFIX) or (bool(turns) and has_body))
+    return CommitClaims(prompts, models, turns, author.endswith(SUFFIX) or (bool(turns) and has_body))
 
 
 def branch_name(request: str) -> str:

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import note_format
-from oxide_tui.git.attribution.credit import NewLines, Record
-from oxide_tui.git.attribution.lines import Text
+from oxide_tui.git.attribution.credit import LineAttributor, NewLines
+from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.attribution.note_format import REF, AgentSession
 from oxide_tui.git.plumbing import diffs, status
-from oxide_tui.git.plumbing.trees import Logged, logged, read_objects
-from oxide_tui.git.program.runner import as_lines, fields
+from oxide_tui.git.plumbing.trees import LoggedCommit, read_commits, read_objects
+from oxide_tui.git.program.runner import as_lines, nul_fields
 from oxide_tui.git.types.patch import FileDiff
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask
+from oxide_tui.secrets.secret_patterns import mask
 
 _LONGEST_PROMPT = 20_000
 _MOST_NOTES = 20  # that are read in search of one key
@@ -35,7 +35,7 @@ def session_elsewhere(worktree: Worktree, key: str) -> AgentSession | None:
 
     def search() -> AgentSession | None:
         options = "-l", "-z", "--fixed-strings", "--no-recurse-submodules", "-e", f'"{key}"'
-        names = fields(worktree.git.run("grep", *options, REF, "--", ok=None).output)
+        names = nul_fields(worktree.git.run("grep", *options, REF, "--", ok=None).output)
         found = (os.fsdecode(note) for note in read_objects(worktree, names[:_MOST_NOTES]).values())
         session = next(filter(None, (note_format.session_in(note, key) for note in found)), None)
         return session and replace(session, prompts=[])  # those are of another commit's lines
@@ -49,12 +49,15 @@ def sync(worktree: Worktree) -> int:
         raise Refused("This folder is not a git repository, so it has no commits to put notes on.")
     if reason := status.operation_in_progress(worktree):
         raise Refused(reason)
-    record = Record(worktree, head := worktree.head().commit)
+    record = LineAttributor(worktree, head := worktree.head().commit)
     if not head or not record.began:
         return 0
     commits = worktree.git.run("rev-list", "--no-merges", f"--max-age={record.began}", head, "--").output
     options = "--stdin", "--root", "-r", "-z", "--no-renames", "--name-status"
-    items, paths = iter(fields(worktree.git.run("diff-tree", *options, input=commits).output)), record.paths()
+    items, paths = (
+        iter(nul_fields(worktree.git.run("diff-tree", *options, input=commits).output)),
+        record.paths(),
+    )
     likely: dict[str, None] = {}  # a new file may be one of a turn's under another name
     for item in items:
         if len(item) > 1:
@@ -64,16 +67,16 @@ def sync(worktree: Worktree) -> int:
     return write(worktree, list(likely)[::-1], record)
 
 
-def write(worktree: Worktree, commits: Sequence[str], record: Record | None = None) -> int:
+def write(worktree: Worktree, commits: Sequence[str], record: LineAttributor | None = None) -> int:
     """Add authorship notes to commits, given oldest first, and return how many got one."""
     noted = of_commits(worktree, commits)
     if not (bare := [commit for commit in commits if commit not in noted]):
         return 0
-    record = record or Record(worktree, commits[-1])
-    return sum(_add(worktree, record, commit) for commit in logged(worktree, bare).values())
+    record = record or LineAttributor(worktree, commits[-1])
+    return sum(_add(worktree, record, commit) for commit in read_commits(worktree, bare).values())
 
 
-def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
+def _add(worktree: Worktree, record: LineAttributor, commit: LoggedCommit) -> bool:
     files = [
         file
         for file in diffs.of_commit(worktree, commit.id, 0).files
@@ -81,7 +84,7 @@ def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
     ]
     names = {file.path: f"{commit.id}:{file.path}" for file in files}
     versions = read_objects(worktree, names.values(), missing_ok=True)
-    groups = [_new(commit, file, Text(versions.get(names[file.path], b""))) for file in files]
+    groups = [_new(commit, file, HashedText(versions.get(names[file.path], b""))) for file in files]
     sessions: dict[str, AgentSession] = {}
     prompts = {}
     for file, writers in zip(files, record.of_commits(groups), strict=True):
@@ -104,7 +107,7 @@ def _add(worktree: Worktree, record: Record, commit: Logged) -> bool:
     return True
 
 
-def _new(commit: Logged, file: FileDiff, text: Text) -> NewLines:
+def _new(commit: LoggedCommit, file: FileDiff, text: HashedText) -> NewLines:
     added = (line for hunk in file.hunks for line in range(hunk.new_start, hunk.new_start + hunk.new_count))
     sums = {line: text.sums[line] for line in added if line <= len(text.lines)}
     return NewLines(commit, file.path, "" if file.status == "added" else file.old_path, sums, text)

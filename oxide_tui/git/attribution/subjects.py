@@ -8,13 +8,13 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from oxide_tui.base.text import one_line, visible_name
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, LONGEST_SUBJECT, claims, safe_line
 from oxide_tui.git.plumbing.trees import Sides, log
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask
-from oxide_tui.text import one_line, visible_name
+from oxide_tui.secrets.secret_patterns import mask
 
 _COMMITS_READ, _EXAMPLES, _FEWEST_EXAMPLES = 200, 20, 3
 # The verbs that say what a change does, under the Conventional Commits type that each suggests.
@@ -150,7 +150,7 @@ def subject_of_entries(worktree: Worktree, turns: Sequence[TurnInfo], files: Map
     return subject_for(turns, [FileSummary(*each) for each in sorted(states.items())], read_style(worktree))
 
 
-def says_nothing(subject: str) -> bool:
+def is_placeholder(subject: str) -> bool:
     """Return whether a subject is a placeholder, from an earlier release or from a commit of one edit."""
     return subject.removeprefix("openoxide: ").startswith("agent: ")
 

@@ -8,99 +8,109 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from oxide_tui.git.plumbing.convert import copied, to_entries
+from oxide_tui.git.plumbing.convert import to_entries, with_copies_by_path
 from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
-from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import GitError, literal
-from oxide_tui.git.types.drafts import Pending
-from oxide_tui.git.types.records import BY_HAND, Head, Operation, State, Write, coalesce, file_only
+from oxide_tui.git.plumbing.trees import CommitTree
+from oxide_tui.git.program.runner import GitError, literal_pathspecs
+from oxide_tui.git.types.drafts import PendingWrite
+from oxide_tui.git.types.records import (
+    BY_HAND,
+    FileState,
+    FileWrite,
+    HeadState,
+    Operation,
+    coalesce,
+    file_only,
+)
 from oxide_tui.git.worktree import Worktree
 
 _MOST_PATHS, _MOST_COMMITS = 100, 20  # that are looked at to find the commit of one turn
 
 
-def pending_writes(op: Operation) -> dict[str, list[Pending]]:
+def pending_writes(op: Operation) -> dict[str, list[PendingWrite]]:
     found = defaultdict(list)
     for at, write in sorted(enumerate(op.writes), key=lambda each: each[1].sequence or math.inf):
-        if write.is_certain_work and not write.held_by:
-            found[write.path].append(Pending(op.id, at, write))
+        if write.is_certain_work and not write.committed_in:
+            found[write.path].append(PendingWrite(op.id, at, write))
     return found
 
 
-def by_path(operations: Iterable[Operation]) -> dict[str, list[Pending]]:
-    found: dict[str, list[Pending]] = defaultdict(list)
+def by_path(operations: Iterable[Operation]) -> dict[str, list[PendingWrite]]:
+    found: dict[str, list[PendingWrite]] = defaultdict(list)
     for op in operations:
         for path, writes in pending_writes(op).items():
             found[path] += writes
     return {path: sorted(writes, key=lambda each: each.write.sequence) for path, writes in found.items()}
 
 
-def pending(worktree: Worktree, head: Head) -> list[Operation]:
+def pending(worktree: Worktree, head: HeadState) -> list[Operation]:
     """Return the turns with uncommitted edits, on any branch, since a checkout takes such edits along."""
-    found = (with_absorbed(worktree, op, head) for op in worktree.journal.pending())
+    found = (mark_hand_committed(worktree, op, head) for op in worktree.journal.pending())
     return [op for op in map(partial(_without_damaged, worktree), found) if op.is_pending]
 
 
 def _without_damaged(worktree: Worktree, op: Operation) -> Operation:
     """Mark edits whose snapshot is lost as committed by hand, since they cannot be told from the user's."""
     damaged = [each.at for writes in _damaged(worktree, pending_writes(op)).values() for each in writes]
-    return op.changing(damaged, held_by=BY_HAND) if damaged else op
+    return op.changing(damaged, committed_in=BY_HAND) if damaged else op
 
 
-def _damaged(worktree: Worktree, files: dict[str, list[Pending]]) -> dict[str, list[Pending]]:
+def _damaged(worktree: Worktree, files: dict[str, list[PendingWrite]]) -> dict[str, list[PendingWrite]]:
     has = worktree.store.has
     return {
         path: writes for path, writes in files.items() if not all(has(*each.write.blobs()) for each in writes)
     }
 
 
-def note_absorbed(worktree: Worktree, head: Head) -> None:
+def save_hand_committed(worktree: Worktree, head: HeadState) -> None:
     """Store which edits the user has committed by hand, so that nobody has to work it out again."""
     here = [op for op in worktree.journal.pending() if op.state != "running" and op.branch in (head.ref, "")]
     if changed := [now for op in here if (now := with_hand_commit(worktree, op, head)) is not op]:
         worktree.journal.save(*changed)
 
 
-def with_hand_commit(worktree: Worktree, op: Operation, head: Head) -> Operation:
-    """Do as `with_absorbed` does, and also record which commit of the user's took in those edits."""
-    if (now := with_absorbed(worktree, op, head)) is op:
+def with_hand_commit(worktree: Worktree, op: Operation, head: HeadState) -> Operation:
+    """Do as `mark_hand_committed` does, and also record which commit of the user's took in those edits."""
+    if (now := mark_hand_committed(worktree, op, head)) is op:
         return op
     paths = {new.path for old, new in zip(op.writes, now.writes, strict=True) if old != new}
     span = head.commit or "", *([f"^{op.head}"] if op.head else [])
-    options = "--ignore-missing", "--reverse", *span, "--", *literal(sorted(paths)[:_MOST_PATHS])
+    options = "--ignore-missing", "--reverse", *span, "--", *literal_pathspecs(sorted(paths)[:_MOST_PATHS])
     commits = worktree.git.text("rev-list", *options, ok=None).split() or [head.commit or ""]
     holders = (
-        c for c in commits[:-1][:_MOST_COMMITS] if with_absorbed(worktree, op, Head(head.ref, c)) == now
+        c
+        for c in commits[:-1][:_MOST_COMMITS]
+        if mark_hand_committed(worktree, op, HeadState(head.ref, c)) == now
     )
     return replace(now, hand_commit=next(holders, commits[-1]))
 
 
 def without_hand_commit(op: Operation) -> Operation:
-    held = (at for at, write in enumerate(op.writes) if write.held_by == BY_HAND)
-    return replace(op.changing(held, held_by=""), hand_commit="")
+    held = (at for at, write in enumerate(op.writes) if write.committed_in == BY_HAND)
+    return replace(op.changing(held, committed_in=""), hand_commit="")
 
 
-def moved_in_head(worktree: Worktree, op: Operation, head: Head, paths: Iterable[str]) -> list[str]:
+def changed_in_head(worktree: Worktree, op: Operation, head: HeadState, paths: Iterable[str]) -> list[str]:
     """Return the paths whose entry in HEAD has changed since the turn began."""
     if op.head == head.commit:
         return []
-    now = Tree(worktree, head.commit).files(paths)
+    now = CommitTree(worktree, head.commit).files(paths)
     try:
-        then = Tree(worktree, op.head).files(now)
+        then = CommitTree(worktree, op.head).files(now)
     except GitError:
         return list(now)  # that commit has been pruned
     return [path for path in now if now[path] != then[path]]
 
 
-def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
+def mark_hand_committed(worktree: Worktree, op: Operation, head: HeadState) -> Operation:
     """Return `op` with the edits that the user has since committed marked `BY_HAND`."""
     writes, absorbed = pending_writes(op), []
-    moved = {path: writes[path] for path in moved_in_head(worktree, op, head, writes)}
+    moved = {path: writes[path] for path in changed_in_head(worktree, op, head, writes)}
     paths = moved.keys() - _damaged(worktree, moved).keys()
     if not paths:
         return op
     tracked, on_disk = (
-        copied(worktree, Tree(worktree, head.commit).files(paths)),
+        with_copies_by_path(worktree, CommitTree(worktree, head.commit).files(paths)),
         worktree.disk.read_all(paths),
     )
     sides = ((path, s) for path in paths for p in writes[path] for s in (p.write.before, p.write.after))
@@ -118,19 +128,21 @@ def with_absorbed(worktree: Worktree, op: Operation, head: Head) -> Operation:
             ):
                 absorbed += [earlier.at for earlier in writes[path][: number + 1]]
                 break
-    return op.changing(absorbed, held_by=BY_HAND) if absorbed else op
+    return op.changing(absorbed, committed_in=BY_HAND) if absorbed else op
 
 
-class Peeled(Struct, frozen=True):
-    state: State | None  # with the AI's lines taken out
+class UserVersion(Struct, frozen=True):
+    state: FileState | None  # with the AI's lines taken out
     turns: frozenset[str]  # those whose lines were there
     clean: bool = True  # False: the user rewrote some of the AI's lines
     entangled: bool = False  # some of the AI's lines could not be taken out
 
 
-def peel(worktree: Worktree, writes: Sequence[Pending], state: State | None) -> Peeled:
+def without_agent_edits(
+    worktree: Worktree, writes: Sequence[PendingWrite], state: FileState | None
+) -> UserVersion:
     """Take these writes out of `state`, which leaves the user's version of the file."""
-    runs: list[tuple[str, list[Write]]] = []
+    runs: list[tuple[str, list[FileWrite]]] = []
     for each in writes:
         if not runs or runs[-1][0] != each.operation:
             runs.append((each.operation, []))
@@ -148,13 +160,13 @@ def peel(worktree: Worktree, writes: Sequence[Pending], state: State | None) -> 
                     turns.add(turn)
             turns |= {turn} if peeled != state else set()
             state = peeled
-    return Peeled(state, frozenset(turns), clean, entangled)
+    return UserVersion(state, frozenset(turns), clean, entangled)
 
 
 def _keeps_added_lines(
-    worktree: Worktree, before: State | None, after: State | None, peeled: State | None
+    worktree: Worktree, before: FileState | None, after: FileState | None, peeled: FileState | None
 ) -> bool:
-    def lines(state: State | None) -> Counter[bytes]:
+    def lines(state: FileState | None) -> Counter[bytes]:
         return (
             Counter(filter(bytes.strip, worktree.store.get(state.blob).splitlines())) if state else Counter()
         )

@@ -13,24 +13,24 @@ from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, req
 from oxide_tui.git.plumbing import effects, index, status
 from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.recording import labelling, open_work, turns
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.drafts import Pending, Proposal
+from oxide_tui.git.types.drafts import CommitProposal, PendingWrite
 from oxide_tui.git.types.records import (
-    Effect,
-    Entry,
+    AtomicChange,
+    CommitReassignment,
     GitChange,
-    Handover,
-    Head,
+    GitEntry,
     HeadMove,
+    HeadState,
     IndexChange,
     NewCommit,
     Operation,
     RefChange,
     parents,
 )
-from oxide_tui.git.types.views import CommitStopped, Committed, Draft, Stale
+from oxide_tui.git.types.views import CommitDraft, CommitResult, CommitStopped, StalePlan
 from oxide_tui.git.worktree import Worktree
 
 _ATTEMPTS = 3
@@ -38,38 +38,38 @@ _ATTEMPTS = 3
 
 def make(
     worktree: Worktree,
-    draft: Draft,
+    draft: CommitDraft,
     message: str,
     dirty_subject: str,
     branch: str,
     passed: Collection[str] | None = None,
-) -> Committed:
+) -> CommitResult:
     proposal = draft.proposal
     assert proposal
     with audit.on_error(worktree.location, proposal.turn, draft.files):
         if worktree.storage.open_work().open_commands:
             open_work.catch_up(worktree)  # so that what they did to git is not taken for this commit
         for _ in range(_ATTEMPTS):
-            if proposal.seen != prepare.versions(worktree, worktree.head()):
+            if proposal.seen != prepare.repository_stamp(worktree, worktree.head()):
                 proposal = prepare.propose(worktree, proposal.turn, proposal.only)
             if not proposal.ai:
                 raise CommitStopped("The turn's edits have been committed or taken out meanwhile.")
             try:
                 return _attempt(worktree, proposal, message, dirty_subject or DIRTY_FALLBACK, branch, passed)
-            except Stale:
+            except StalePlan:
                 proposal.seen = None  # the user committed or staged meanwhile
         raise CommitStopped("The repository kept changing while the commit was being made.", "failed")
 
 
 def _attempt(
     worktree: Worktree,
-    proposal: Proposal,
+    proposal: CommitProposal,
     message: str,
     dirty_subject: str,
     branch: str,
     passed: Collection[str] | None,
-) -> Committed:
-    maker, tree = CommitMaker(worktree), Tree(worktree, proposal.head.commit)
+) -> CommitResult:
+    maker, tree = CommitMaker(worktree), CommitTree(worktree, proposal.head.commit)
 
     def checked_tree() -> str:
         put_in_repository(worktree, (*proposal.dirty.values(), *proposal.ai.values()))
@@ -89,21 +89,23 @@ def _attempt(
         made.append(NewCommit(parent, "dirty", ids))
     commit, subject = maker.commit(final, parent, message, by_ai=True)
     made.append(NewCommit(commit, "ai", ids))
-    ref = free_ref(worktree, branch) if branch else proposal.head.ref
-    move, staged = HeadMove(proposal.head, Head(ref, commit)), _index_changes(worktree, proposal)
+    ref = unused_ref(worktree, branch) if branch else proposal.head.ref
+    move, staged = HeadMove(proposal.head, HeadState(ref, commit)), _index_changes(worktree, proposal)
     branches = (RefChange(ref, None, commit),) if branch else ()
-    git_change = GitChange(move, staged, tuple(made), _handovers(proposal, commit), branches)
+    git_change = GitChange(move, staged, tuple(made), _reassignments(proposal, commit), branches)
     if reason := status.operation_in_progress(worktree):
         raise CommitStopped(reason)
     records = _records(worktree, proposal, git_change)
-    effects.apply(worktree, Effect(f"commit of turn {records[-1].id}", records, git=git_change))
+    effects.apply(worktree, AtomicChange(f"commit of turn {records[-1].id}", records, git=git_change))
     audit.record(worktree.location, "commit", records[-1].id, sorted(proposal.ai), subject, commit)
     notes: tuple[str, ...] = (f"Started the branch {move.after.branch}.",) if branch else ()
     notes += after_commit(worktree, *(each.commit for each in made)) + maker.hooks.post_commit()
-    return Committed(commit, subject, parent if proposal.dirty else None, saved_as, notes)
+    return CommitResult(commit, subject, parent if proposal.dirty else None, saved_as, notes)
 
 
-def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, tree: Tree) -> None:
+def _run_pre_commit(
+    worktree: Worktree, proposal: CommitProposal, maker: CommitMaker, tree: CommitTree
+) -> None:
     """Run the pre-commit hook on the user's and the AI's changes together, and take in what it formats.
 
     A formatter that fails because it changed files gets a second run.
@@ -137,7 +139,7 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, 
                     f"The pre-commit hook reformatted {write.path}, and that runs into your "
                     "uncommitted lines there."
                 ) from None
-            proposal.writes.append(Pending(owner.id, at, write))
+            proposal.writes.append(PendingWrite(owner.id, at, write))
         untouched = (result.staged.keys() & proposal.ai.keys()) - {write.path for write in result.writes}
         for path, entry in ((path, result.staged[path]) for path in untouched):
             # `git add` of a file that the user has typed in since would stage their lines as the AI's.
@@ -149,7 +151,7 @@ def _run_pre_commit(worktree: Worktree, proposal: Proposal, maker: CommitMaker, 
             raise result.stopped
 
 
-def _index_changes(worktree: Worktree, proposal: Proposal) -> tuple[IndexChange, ...]:
+def _index_changes(worktree: Worktree, proposal: CommitProposal) -> tuple[IndexChange, ...]:
     final = proposal.dirty | proposal.ai
     changes = []
     for path, now in index.read(worktree, final).items():
@@ -162,13 +164,13 @@ def _index_changes(worktree: Worktree, proposal: Proposal) -> tuple[IndexChange,
 
 
 def _entry_after(
-    worktree: Worktree, proposal: Proposal, path: str, now: Entry | None, committed: Entry | None
-) -> Entry | None:
+    worktree: Worktree, proposal: CommitProposal, path: str, now: GitEntry | None, committed: GitEntry | None
+) -> GitEntry | None:
     in_head = proposal.in_head[path]
     if now in (in_head, committed):
         return committed
     if worktree.settings.commit.dirty == "off":
-        return prepare.merge_apart(worktree, path, in_head, now, committed)
+        return prepare.merge_without_dirty_commit(worktree, path, in_head, now, committed)
     # The user staged the file after the AI's last write, with more of their own in it.
     on_disk = to_entries(worktree, [(path, worktree.disk.read(path))], {path: now})[0]
     if now == on_disk:
@@ -181,14 +183,14 @@ def _entry_after(
         return committed
 
 
-def _handovers(proposal: Proposal, commit: str) -> tuple[Handover, ...]:
+def _reassignments(proposal: CommitProposal, commit: str) -> tuple[CommitReassignment, ...]:
     writes = defaultdict(list)
     for each in proposal.writes:
         writes[each.operation].append(each.at)
-    return tuple(Handover(id, tuple(sorted(numbers)), "", commit) for id, numbers in writes.items())
+    return tuple(CommitReassignment(id, tuple(sorted(numbers)), "", commit) for id, numbers in writes.items())
 
 
-def _owner(proposal: Proposal) -> Operation:
+def _owner(proposal: CommitProposal) -> Operation:
     """Return the turn whose undo takes the commit back."""
     return next(
         (op for op in proposal.turns if op.id == proposal.turn),
@@ -196,13 +198,13 @@ def _owner(proposal: Proposal) -> Operation:
     )
 
 
-def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> tuple[Operation, ...]:
+def _records(worktree: Worktree, proposal: CommitProposal, git_change: GitChange) -> tuple[Operation, ...]:
     """Return the journal's records as they are after the commit, with its owner last."""
     journal = worktree.journal
     left_out = {each.write.path for each in proposal.writes} - proposal.ai.keys()
     handed = {}
     for each in git_change.handovers:
-        op = journal[each.operation].changing(each.writes, held_by=each.after, left_out=False)
+        op = journal[each.operation].changing(each.writes, committed_in=each.after, left_out=False)
         op = op.changing((at for at in each.writes if op.writes[at].path in left_out), left_out=True)
         handed[op.id] = replace(op, state="done") if op.state == "retired" else op
     owner = handed.pop(_owner(proposal).id)
@@ -214,10 +216,10 @@ def _records(worktree: Worktree, proposal: Proposal, git_change: GitChange) -> t
         branch=git_change.head.after.ref,
         position=journal.top() + 1,
     )
-    return (*turns.without_redo(worktree, proposal.head.ref), *handed.values(), owner)
+    return (*turns.clear_redo(worktree, proposal.head.ref), *handed.values(), owner)
 
 
-def free_ref(worktree: Worktree, branch: str) -> str:
+def unused_ref(worktree: Worktree, branch: str) -> str:
     """Return a ref for `branch`, numbered if needed so that no local or remote branch has its name."""
     refs = worktree.git.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split("\n")
     names = {ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1] for ref in refs}

@@ -7,7 +7,7 @@ from functools import partial
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution.message import suffix_for
-from oxide_tui.git.plumbing.hooks import Hooks
+from oxide_tui.git.plumbing.hooks import CommitHooks
 from oxide_tui.git.program.runner import GitTimeout, in_background
 from oxide_tui.git.types.views import CommitStopped, UncheckedTree
 from oxide_tui.git.worktree import Worktree
@@ -37,7 +37,7 @@ class CommitMaker:
         self._identities = {role: found for role, answer in asked.items() if (found := answer.result())}
         if len(self._identities) < len(_ROLES):
             raise CommitStopped(NO_IDENTITY)
-        self.hooks = Hooks(worktree, enabled=with_hooks and worktree.settings.commit.verify)
+        self.hooks = CommitHooks(worktree, enabled=with_hooks and worktree.settings.commit.verify)
 
     def variables(self, *, by_ai: bool) -> dict[str, str]:
         found = {}

@@ -4,17 +4,17 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from oxide_tui import secrets
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import filters
 from oxide_tui.git.plumbing.convert import blob_id
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
-from oxide_tui.git.plumbing.untracked import Litter, ignored
-from oxide_tui.git.program.runner import fields
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
+from oxide_tui.git.plumbing.untracked import LitterMatcher, ignored
+from oxide_tui.git.program.runner import nul_fields
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.drafts import Candidate
-from oxide_tui.git.types.records import Operation, State, is_under, parents
+from oxide_tui.git.types.drafts import CandidateFile
+from oxide_tui.git.types.records import FileState, Operation, is_under, parents
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
+from oxide_tui.secrets import secret_patterns
 
 OUT_OF_SCOPE = 'outside the starting folder; `commit.scope = "repo"` includes it'
 TOO_LARGE = "new, and over 10 MB"
@@ -22,7 +22,7 @@ RENAMED = "the new name of a file that is kept out"
 
 
 def reasons(
-    worktree: Worktree, files: Mapping[str, Candidate], turns: Sequence[Operation], tree: Tree
+    worktree: Worktree, files: Mapping[str, CandidateFile], turns: Sequence[Operation], tree: CommitTree
 ) -> dict[str, str]:
     """Return the files that are kept out of the commit, each with the reason."""
     settings = worktree.settings.commit
@@ -36,7 +36,7 @@ def reasons(
     excluded = _matching(worktree, files, settings.exclude)
     moved = {write.moved_to for turn in turns for write in turn.writes if write.moved_to}
     nested = _nested_repositories(worktree, files, tree)
-    litter, found = Litter(worktree), {}
+    litter, found = LitterMatcher(worktree), {}
     for path, file in files.items():
         if not nested.isdisjoint((path, *parents(path))):
             found[path] = "inside a submodule or another repository"
@@ -60,12 +60,12 @@ def lines(kept: Mapping[str, str]) -> tuple[str, ...]:
     )
 
 
-def looks_secret(worktree: Worktree, path: str, *versions: State | None) -> bool:
+def looks_secret(worktree: Worktree, path: str, *versions: FileState | None) -> bool:
     contents = (worktree.store.get(state.blob) for state in versions if state)
-    return secrets.has_secret_name(path) or any(map(secrets.holds_private_key, contents))
+    return secret_patterns.has_secret_name(path) or any(map(secret_patterns.holds_private_key, contents))
 
 
-def _reason_for_new(worktree: Worktree, path: str, file: Candidate, litter: Litter) -> str:
+def _reason_for_new(worktree: Worktree, path: str, file: CandidateFile, litter: LitterMatcher) -> str:
     if any(state and len(worktree.store.get(state.blob)) > LARGE_FILE for state in (file.before, file.after)):
         return TOO_LARGE
     if looks_secret(worktree, path, file.before, file.after):
@@ -77,7 +77,7 @@ def _reason_for_new(worktree: Worktree, path: str, file: Candidate, litter: Litt
 
 
 def _copies_of_kept(
-    worktree: Worktree, files: Mapping[str, Candidate], kept: Mapping[str, str]
+    worktree: Worktree, files: Mapping[str, CandidateFile], kept: Mapping[str, str]
 ) -> dict[str, str]:
     """Find renamed copies of kept-out files. A private file does not become the AI's work by a rename."""
     gone = {before.blob for path in kept if (before := files[path].before) and not files[path].after}
@@ -88,7 +88,7 @@ def _copies_of_kept(
     }
 
 
-def _nested_repositories(worktree: Worktree, paths: Collection[str], tree: Tree) -> set[str]:
+def _nested_repositories(worktree: Worktree, paths: Collection[str], tree: CommitTree) -> set[str]:
     entries = tree.entries({folder for path in paths for folder in (path, *parents(path))})
     return {
         folder
@@ -106,7 +106,7 @@ def _ignored_at_first(worktree: Worktree, paths: Collection[str], turns: Sequenc
     earlier = {write.path: write.before for write in writes}
     if not earlier or not paths:
         return set()
-    with filters.beside_rules(worktree, ".gitignore", paths, earlier) as git:
+    with filters.scratch_worktree(worktree, ".gitignore", paths, earlier) as git:
         return ignored(git, paths)
 
 
@@ -115,4 +115,4 @@ def _matching(worktree: Worktree, paths: Collection[str], pathspecs: Sequence[st
     if not pathspecs or not paths:
         return set()
     with filters.index_of(worktree, dict.fromkeys(paths, blob_id(worktree, b""))) as env:
-        return set(fields(worktree.git.run("ls-files", "-z", "--", *pathspecs, env=env).output))
+        return set(nul_fields(worktree.git.run("ls-files", "-z", "--", *pathspecs, env=env).output))

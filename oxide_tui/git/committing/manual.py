@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import trailers
@@ -18,35 +19,34 @@ from oxide_tui.git.plumbing.convert import (
     as_state,
     blob_id,
     content_of,
-    copied,
     disk_mode,
     put_in_repository,
     to_states,
+    with_copies_by_path,
 )
-from oxide_tui.git.plumbing.trees import Sides, Tree, log
-from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, joined, literal
+from oxide_tui.git.plumbing.trees import CommitTree, Sides, log
+from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, literal_pathspecs, nul_joined
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
-from oxide_tui.git.storage.comparing import span
-from oxide_tui.git.types.patch import Diff, Pick
-from oxide_tui.git.types.records import Entry, Operation, State
-from oxide_tui.git.types.views import CommitStopped, Committed
+from oxide_tui.git.storage.comparing import hunk_range
+from oxide_tui.git.types.patch import Diff, DiffSelection
+from oxide_tui.git.types.records import FileState, GitEntry, Operation
+from oxide_tui.git.types.views import CommitResult, CommitStopped
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import visible_name
 
 Pairs = dict[str, Sides]
 
 
-def preview(worktree: Worktree, paths: Sequence[str | Pick] | None) -> Diff:
+def preview(worktree: Worktree, paths: Sequence[str | DiffSelection] | None) -> Diff:
     pairs = _changes(worktree, paths)
-    new = copied(worktree, {path: entry for path, (old, entry) in pairs.items() if old is None})
+    new = with_copies_by_path(worktree, {path: entry for path, (old, entry) in pairs.items() if old is None})
     secret = {path for path, entry in new.items() if keepout.looks_secret(worktree, path, as_state(entry))}
     return diffs.of_entries(worktree, {path: pair for path, pair in pairs.items() if path not in secret})
 
 
-def commit(worktree: Worktree, message: str, picks: Sequence[str | Pick] | None) -> Committed:
+def commit(worktree: Worktree, message: str, picks: Sequence[str | DiffSelection] | None) -> CommitResult:
     """Commit these files and hunks, or with None what is staged."""
-    if picks is None or not any(isinstance(each, Pick) and each.hunks for each in picks):
+    if picks is None or not any(isinstance(each, DiffSelection) and each.hunks for each in picks):
         return _commit(worktree, message, None if picks is None else list(map(_path_of, picks)))
     # Git commits part of a file only from the index.
     if any(file.staged for file in status.changed_files(worktree)):
@@ -63,18 +63,18 @@ def commit(worktree: Worktree, message: str, picks: Sequence[str | Pick] | None)
         raise
 
 
-def _path_of(pick: str | Pick) -> str:
+def _path_of(pick: str | DiffSelection) -> str:
     return pick if isinstance(pick, str) else pick.path
 
 
-def _stage(worktree: Worktree, entries: Mapping[str, Entry | None]) -> None:
+def _stage(worktree: Worktree, entries: Mapping[str, GitEntry | None]) -> None:
     put_in_repository(worktree, entries.values())
     null = "0" * len(blob_id(worktree, b""))
     rows = (f"{e.mode if e else 0} {e.oid if e else null}\t{path}" for path, e in entries.items())
-    worktree.git.run(*worktree.no_hooks(), "update-index", "-z", "--index-info", input=joined(rows))
+    worktree.git.run(*worktree.no_hooks(), "update-index", "-z", "--index-info", input=nul_joined(rows))
 
 
-def _with_only(worktree: Worktree, sides: Sides, pick: Pick) -> Sides:
+def _with_only(worktree: Worktree, sides: Sides, pick: DiffSelection) -> Sides:
     """Return a file's change with only the picked hunks in its new side."""
     stale = Refused(f"{visible_name(pick.path)} has changed since you picked its hunks. Pick them again.")
     before, after = sides
@@ -82,16 +82,16 @@ def _with_only(worktree: Worktree, sides: Sides, pick: Pick) -> Sides:
         raise stale
     old, new = (io.BytesIO(content_of(worktree, entry)).readlines() for entry in (before, after))
     for hunk in sorted(pick.hunks, key=lambda hunk: hunk.old_start, reverse=True):
-        was, now = span(hunk.old_start, hunk.old_count), span(hunk.new_start, hunk.new_count)
+        was, now = hunk_range(hunk.old_start, hunk.old_count), hunk_range(hunk.new_start, hunk.new_count)
         for lines, signs in ((old[was.start : was.stop], " -"), (new[now.start : now.stop], " +")):
             shown = [line[1:].rstrip("\r") for line in hunk.lines if line[0] in signs]
             if [line.decode(errors="replace").rstrip("\r\n") for line in lines] != shown:
                 raise stale
         old[was.start : was.stop] = new[now.start : now.stop]
-    return before, as_entry(worktree, State(disk_mode(after), worktree.store.put(b"".join(old))))
+    return before, as_entry(worktree, FileState(disk_mode(after), worktree.store.put(b"".join(old))))
 
 
-def _commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Committed:
+def _commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> CommitResult:
     settings, pairs = worktree.settings.commit, _changes(worktree, paths)
     with (
         audit.on_error(worktree.location, None, sorted(pairs)),
@@ -103,7 +103,7 @@ def _commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Co
         if settings.verify and hooks.installed(worktree):
             hooks.require_trust(worktree)
             if trust.hooks_need_sandbox(worktree):  # so `git commit` cannot be left to run them
-                apart = hooks.Hooks(worktree, enabled=True)
+                apart = hooks.CommitHooks(worktree, enabled=True)
                 pairs, message = _run_hooks(worktree, apart, pairs, message, staged=paths is None)
         credit = trailers(
             worktree.config, [turns.info(op) for op in _turns_in(worktree, pairs, paths is None)]
@@ -116,24 +116,26 @@ def _commit(worktree: Worktree, message: str, paths: Sequence[str] | None) -> Co
         ]
         options += [] if settings.sign else ["--no-gpg-sign"]
         if paths is not None:
-            Path(folder, "paths").write_bytes(joined(literal(pairs)))
+            Path(folder, "paths").write_bytes(nul_joined(literal_pathspecs(pairs)))
             options += ["--only", f"--pathspec-from-file={folder}/paths", "--pathspec-file-nul"]
-        with _known_to_git(worktree, [path for path, (old, _) in pairs.items() if old is None]):
+        with _intent_to_add(worktree, [path for path, (old, _) in pairs.items() if old is None]):
             _git_commit(worktree, options, with_hooks=settings.verify and not apart)
     made = log(worktree, "-1", "HEAD", "--")[0]
     audit.record(worktree.location, "commit", "", sorted(pairs), made.subject, made.id)
     notes = after_commit(worktree, made.id) + (apart.post_commit() if apart else ())
-    return Committed(made.id, made.subject, notes=notes)
+    return CommitResult(made.id, made.subject, notes=notes)
 
 
 def _run_hooks(
-    worktree: Worktree, runner: hooks.Hooks, pairs: Pairs, message: str, *, staged: bool
+    worktree: Worktree, runner: hooks.CommitHooks, pairs: Pairs, message: str, *, staged: bool
 ) -> tuple[Pairs, str]:
     """Run the hooks that come before a commit. Returns the changes and the message as they leave them."""
 
     def tree() -> str:
         put_in_repository(worktree, (new for _, new in pairs.values()))
-        return Tree(worktree, worktree.head().commit).changed({path: new for path, (_, new) in pairs.items()})
+        return CommitTree(worktree, worktree.head().commit).changed(
+            {path: new for path, (_, new) in pairs.items()}
+        )
 
     if "pre-commit" in runner.names:
         result = runner.pre_commit(tree(), sorted(pairs), {})
@@ -162,7 +164,7 @@ def _git_commit(worktree: Worktree, options: Sequence[str], *, with_hooks: bool)
 
 
 @contextmanager
-def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
+def _intent_to_add(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
     """Mark untracked files as intent-to-add for the block, since `git commit --only` refuses them otherwise.
 
     They become untracked again if the commit fails.
@@ -172,20 +174,27 @@ def _known_to_git(worktree: Worktree, new: Sequence[str]) -> Iterator[None]:
         yield
         return
     from_input = "--pathspec-from-file=-", "--pathspec-file-nul"
-    worktree.git.run(*worktree.no_hooks(), "add", "-N", *from_input, input=joined(literal(untracked)))
+    worktree.git.run(
+        *worktree.no_hooks(), "add", "-N", *from_input, input=nul_joined(literal_pathspecs(untracked))
+    )
     try:
         yield
     except CommitStopped:
         worktree.git.run(
-            *worktree.no_hooks(), "update-index", "--force-remove", "-z", "--stdin", input=joined(untracked)
+            *worktree.no_hooks(),
+            "update-index",
+            "--force-remove",
+            "-z",
+            "--stdin",
+            input=nul_joined(untracked),
         )
         raise
 
 
-def _changes(worktree: Worktree, paths: Sequence[str | Pick] | None) -> Pairs:
+def _changes(worktree: Worktree, paths: Sequence[str | DiffSelection] | None) -> Pairs:
     if not worktree.has_repository:
         raise Refused("This folder is not a git repository. Run `git init` first.")
-    tree = Tree(worktree, worktree.head().commit)
+    tree = CommitTree(worktree, worktree.head().commit)
     if paths is None:
         changed = status.tracked_changes(worktree, submodules=True)
         in_head = tree.files(path for path, each in changed.items() if each.staged)
@@ -194,7 +203,7 @@ def _changes(worktree: Worktree, paths: Sequence[str | Pick] | None) -> Pairs:
     else:
         names = list(map(_path_of, paths))
         pairs = against_head(worktree, worktree.disk.read_all(names), tree.files(names))
-        for pick in (each for each in paths if isinstance(each, Pick) and each.hunks):
+        for pick in (each for each in paths if isinstance(each, DiffSelection) and each.hunks):
             pairs[pick.path] = _with_only(worktree, pairs.get(pick.path, (None, None)), pick)
     if not pairs:
         raise Refused(
@@ -212,5 +221,5 @@ def _turns_in(worktree: Worktree, pairs: Pairs, staged: bool) -> list[Operation]
     for path, writes in uncommitted.by_path(pending).items():
         if path in pairs:
             state = to_states(worktree, [(path, pairs[path][1])])[0] if staged else worktree.disk.read(path)
-            found |= uncommitted.peel(worktree, writes, state).turns
+            found |= uncommitted.without_agent_edits(worktree, writes, state).turns
     return [op for op in pending if op.id in found]

@@ -3,36 +3,44 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from oxide_tui.base.text import some, visible_name
 from oxide_tui.config.folders import tasks_folder, typed_path
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.attribution.uncommitted import Peeled
+from oxide_tui.git.attribution.uncommitted import UserVersion
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, markers, secret_check, status
 from oxide_tui.git.plumbing.convert import to_entries, to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import Tree, renames
+from oxide_tui.git.plumbing.trees import CommitTree, renames
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.drafts import Candidate, Proposal
-from oxide_tui.git.types.records import Entry, Head, Operation, State, file_only, is_under, parents
-from oxide_tui.git.types.views import CommitStopped, Draft
+from oxide_tui.git.types.drafts import CandidateFile, CommitProposal
+from oxide_tui.git.types.records import (
+    FileState,
+    GitEntry,
+    HeadState,
+    Operation,
+    file_only,
+    is_under,
+    parents,
+)
+from oxide_tui.git.types.views import CommitDraft, CommitStopped
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some, visible_name
 
 
-def versions(worktree: Worktree, head: Head) -> object:
+def repository_stamp(worktree: Worktree, head: HeadState) -> object:
     return head, index.version(worktree), worktree.journal.top(), worktree.settings
 
 
-def draft(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Draft:
+def draft(worktree: Worktree, turn: str, only: Sequence[str] | None) -> CommitDraft:
     own = worktree.journal.get(turn)
     with audit.on_error(worktree.location, turn, own.files if own else ()):
         proposal = propose(worktree, turn, only)
     kept_out = keepout.lines(proposal.kept)
     if not proposal.ai and proposal.kept:
         audit.record(worktree.location, "skip", turn, sorted(proposal.kept), " ".join(kept_out))
-    return Draft(
+    return CommitDraft(
         turns=tuple(map(turns.info, proposal.turns)),
         files=tuple(sorted(proposal.ai)),
         created=tuple(sorted(path for path in proposal.ai if proposal.under_ai(path) is None)),
@@ -46,14 +54,14 @@ def draft(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Draft:
     )
 
 
-def propose(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Proposal:
-    if reason := status.obstacle(worktree) or _outside_allow_list(worktree):
+def propose(worktree: Worktree, turn: str, only: Sequence[str] | None) -> CommitProposal:
+    if reason := status.commit_blocker(worktree) or _outside_allow_list(worktree):
         raise CommitStopped(reason)
     head = worktree.head()
-    proposal = Proposal(turn, only, head, versions(worktree, head))
+    proposal = CommitProposal(turn, only, head, repository_stamp(worktree, head))
     if (own := worktree.journal.get(turn)) and own.hindrance:
         raise CommitStopped(f"{own.hindrance} Nothing is committed on top of that.")
-    _Gathering(worktree, proposal).gather()
+    _FileGatherer(worktree, proposal).gather()
     if proposal.files:
         _split(worktree, proposal)
     complete_dirty(worktree, proposal)
@@ -61,7 +69,7 @@ def propose(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Propos
     return proposal
 
 
-def complete_dirty(worktree: Worktree, proposal: Proposal) -> None:
+def complete_dirty(worktree: Worktree, proposal: CommitProposal) -> None:
     if proposal.ai and worktree.settings.commit.dirty != "off":
         _add_the_users_other_work(worktree, proposal)
 
@@ -76,10 +84,10 @@ def _outside_allow_list(worktree: Worktree) -> str:
     return "This folder is not on the auto-commit allow-list. `oxide auto-commit add PATH` adds it."
 
 
-class _Gathering:
+class _FileGatherer:
     """Finds the files of a turn, and of every uncommitted turn that shares one with it."""
 
-    def __init__(self, worktree: Worktree, proposal: Proposal) -> None:
+    def __init__(self, worktree: Worktree, proposal: CommitProposal) -> None:
         self._worktree = worktree
         self._proposal = proposal
         self._pending = {op.id: op for op in uncommitted.pending(worktree, proposal.head)}
@@ -113,12 +121,12 @@ class _Gathering:
     def _consider(self, paths: set[str]) -> set[str]:
         """Add these files to the proposal, and return the turns whose lines are in them."""
         worktree, proposal = self._worktree, self._proposal
-        tree = Tree(worktree, proposal.head.commit)
+        tree = CommitTree(worktree, proposal.head.commit)
         self._seen |= paths
         in_head, in_index = tree.files(paths), index.read(worktree, paths)
         versions = {path: self._versions(path) for path in paths}
         files = {
-            path: Candidate(peeled.state, tip, in_head[path], in_index[path])
+            path: CandidateFile(peeled.state, tip, in_head[path], in_index[path])
             for path, (peeled, tip) in versions.items()
             if peeled.turns and (peeled.state != tip or peeled.entangled or self._is_shared(path))
         }
@@ -137,23 +145,28 @@ class _Gathering:
     def _is_shared(self, path: str) -> bool:
         return len({each.operation for each in self._writes[path]}) > 1
 
-    def _versions(self, path: str) -> tuple[Peeled, State | None]:
+    def _versions(self, path: str) -> tuple[UserVersion, FileState | None]:
         """Return the user's version of a file, and the version to commit."""
         worktree, writes = self._worktree, self._writes[path]
         on_disk, last = file_only(worktree.disk.read(path)), writes[-1]
-        from_disk = uncommitted.peel(worktree, writes, on_disk)
+        from_disk = uncommitted.without_agent_edits(worktree, writes, on_disk)
         owner = self._pending[last.operation]
         if on_disk == file_only(last.write.after) or (from_disk.clean and not from_disk.turns):
             return from_disk, on_disk
-        if uncommitted.moved_in_head(worktree, owner, self._proposal.head, [path]) and not owner.git_changes:
+        if (
+            uncommitted.changed_in_head(worktree, owner, self._proposal.head, [path])
+            and not owner.git_changes
+        ):
             return from_disk, on_disk  # the journal's version would take back the user's commit
         if owner.id != self._proposal.turn and (from_disk.clean or not from_disk.turns):
             return from_disk, on_disk
         # What the user or their editor did after the AI's last write stays uncommitted.
-        return uncommitted.peel(worktree, writes, last.write.after), file_only(last.write.after)
+        return uncommitted.without_agent_edits(worktree, writes, last.write.after), file_only(
+            last.write.after
+        )
 
 
-def _split(worktree: Worktree, proposal: Proposal) -> None:
+def _split(worktree: Worktree, proposal: CommitProposal) -> None:
     files = proposal.files
     proposal.in_head = {path: file.in_head for path, file in files.items()}
     proposal.in_index = {path: file.in_index for path, file in files.items()}
@@ -168,7 +181,7 @@ def _split(worktree: Worktree, proposal: Proposal) -> None:
         if path in marked:
             mine = _without_markers(worktree, path, mine, final, files[path].in_head, marked)
         if worktree.settings.commit.dirty == "off":
-            final = merge_apart(worktree, path, mine, files[path].in_head, final)
+            final = merge_without_dirty_commit(worktree, path, mine, files[path].in_head, final)
         elif mine != files[path].in_head:
             proposal.dirty[path] = mine
         if final != proposal.under_ai(path):
@@ -178,22 +191,22 @@ def _split(worktree: Worktree, proposal: Proposal) -> None:
 def _without_markers(
     worktree: Worktree,
     path: str,
-    mine: Entry | None,
-    final: Entry | None,
-    in_head: Entry | None,
+    mine: GitEntry | None,
+    final: GitEntry | None,
+    in_head: GitEntry | None,
     marked: Mapping[str, int],
-) -> Entry | None:
+) -> GitEntry | None:
     """Return the user's version of a file without a sync's conflict markers, which are nobody's work."""
-    if markers.are_new(worktree, path, final, [in_head], marked):
+    if markers.has_new_markers(worktree, path, final, [in_head], marked):
         raise CommitStopped(f"{visible_name(path)} still has conflict markers. Take them out first.")
-    if mine and markers.are_new(worktree, path, mine, [in_head], marked):
+    if mine and markers.has_new_markers(worktree, path, mine, [in_head], marked):
         mine = markers.tasks_side(worktree, mine)
-    return in_head if markers.are_new(worktree, path, mine, [in_head], marked) else mine
+    return in_head if markers.has_new_markers(worktree, path, mine, [in_head], marked) else mine
 
 
-def merge_apart(
-    worktree: Worktree, path: str, base: Entry | None, ours: Entry | None, theirs: Entry | None
-) -> Entry | None:
+def merge_without_dirty_commit(
+    worktree: Worktree, path: str, base: GitEntry | None, ours: GitEntry | None, theirs: GitEntry | None
+) -> GitEntry | None:
     """Merge the AI's lines with the user's when there is no dirty commit. A conflict stops the commit."""
     try:
         return merge_entries(worktree, base, ours, theirs)
@@ -204,8 +217,8 @@ def merge_apart(
         ) from None
 
 
-def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
-    tree = Tree(worktree, proposal.head.commit)
+def _add_the_users_other_work(worktree: Worktree, proposal: CommitProposal) -> None:
+    tree = CommitTree(worktree, proposal.head.commit)
     # A tracked file that the user has replaced by a folder goes with the files in that folder.
     paths = {
         p for p, e in tree.files({folder for path in proposal.ai for folder in parents(path)}).items() if e
@@ -221,20 +234,22 @@ def _add_the_users_other_work(worktree: Worktree, proposal: Proposal) -> None:
     in_head, in_index = tree.files(paths), index.read(worktree, paths)
     large = {p for p in paths if not in_head[p] and (s := worktree.disk.status(p)) and s.st_size > LARGE_FILE}
     on_disk = {path: file_only(worktree.disk.read(path)) for path in paths - large}
-    files = {path: Candidate(state, state, in_head[path], in_index[path]) for path, state in on_disk.items()}
+    files = {
+        path: CandidateFile(state, state, in_head[path], in_index[path]) for path, state in on_disk.items()
+    }
     kept = keepout.reasons(worktree, files, proposal.turns, tree) | dict.fromkeys(large, keepout.TOO_LARGE)
     proposal.kept |= kept
     wanted = [(path, state) for path, state in on_disk.items() if path not in kept]
     marked = markers.left_by_syncs(worktree) if wanted else {}
     for (path, _), entry in zip(wanted, to_entries(worktree, wanted, in_index), strict=True):
-        if path in marked and markers.are_new(worktree, path, entry, [in_head[path]], marked):
+        if path in marked and markers.has_new_markers(worktree, path, entry, [in_head[path]], marked):
             proposal.kept[path] = "has conflict markers"
         elif entry != in_head[path]:
             proposal.dirty[path] = entry
             proposal.in_head[path], proposal.in_index[path] = in_head[path], in_index[path]
 
 
-def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
+def _rename_partners(worktree: Worktree, proposal: CommitProposal) -> set[str]:
     """Return both paths of each staged rename that involves one of the AI's files."""
     ends = {
         path for path in proposal.ai if (proposal.in_head[path] is None) != (proposal.in_index[path] is None)
@@ -245,7 +260,7 @@ def _rename_partners(worktree: Worktree, proposal: Proposal) -> set[str]:
     return {path for pair in staged.items() if ends & set(pair) for path in pair}
 
 
-def refuse_secrets(worktree: Worktree, proposal: Proposal) -> None:
+def refuse_secrets(worktree: Worktree, proposal: CommitProposal) -> None:
     """Raise `CommitStopped` if the dirty commit or the AI's would add a secret."""
     for files, whose in ((proposal.dirty, "Your uncommitted work"), (proposal.ai, "The AI's work")):
         changes = {path: (proposal.in_head[path], entry) for path, entry in files.items()}

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import index, status, untracked
 from oxide_tui.git.plumbing.trees import SUBMODULE
-from oxide_tui.git.program.runner import Git, fields, joined
-from oxide_tui.git.storage.disk import LARGE_FILE, Disk
+from oxide_tui.git.program.runner import GitRunner, nul_fields, nul_joined
+from oxide_tui.git.storage.disk import LARGE_FILE, WorkingFiles
 from oxide_tui.git.types.bisect import PastFiles
 from oxide_tui.git.types.records import parents
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import has_secret_name
-from oxide_tui.stand_in import StandIn
-from oxide_tui.text import some
+from oxide_tui.secrets.secret_patterns import has_secret_name
 
 CHECKOUT_SECONDS = 1800
 _MOST_BORROWED = 500  # each is a mount
@@ -41,12 +41,12 @@ def check_out(worktree: Worktree, tree: str | PastFiles, scratch: Path) -> Scrat
     assert location.git_folder and location.common_folder
     folder.mkdir(parents=True)
     env = {"GIT_DIR": str(location.git_folder), "GIT_WORK_TREE": str(folder)}
-    git = Git(folder, lambda: CHECKOUT_SECONDS, env | {"GIT_INDEX_FILE": str(scratch / "index")})
+    git = GitRunner(folder, lambda: CHECKOUT_SECONDS, env | {"GIT_INDEX_FILE": str(scratch / "index")})
     past = tree if isinstance(tree, PastFiles) else PastFiles(tree, {})
     reading = "read-tree", "--reset", "-u", "--no-recurse-submodules", past.commit or "--empty"
     git.run(*worktree.no_hooks(), *_PLAIN_INDEX, *reading)
-    _write_over(Disk(folder, worktree.store), past)
-    listed = (record.split(maxsplit=3) for record in fields(git.run("ls-files", "-z", "--stage").output))
+    _write_over(WorkingFiles(folder, worktree.store), past)
+    listed = (record.split(maxsplit=3) for record in nul_fields(git.run("ls-files", "-z", "--stage").output))
     submodules = {path: commit for mode, commit, _, path in listed if mode == SUBMODULE}
     borrowed = [worktree.root / path for path in submodules if (worktree.root / path / ".git").exists()]
     caveats = []
@@ -71,7 +71,7 @@ def check_out(worktree: Worktree, tree: str | PastFiles, scratch: Path) -> Scrat
     )
 
 
-def _write_over(disk: Disk, past: PastFiles) -> None:
+def _write_over(disk: WorkingFiles, past: PastFiles) -> None:
     """Write past files over a checkout.
 
     The paths are removed first, with the folders that this empties, since a file may take a folder's place.
@@ -101,7 +101,7 @@ def working_tree(worktree: Worktree) -> str:
         env = index.copy_to(worktree, Path(folder, "index")) | objects_in(worktree, Path(folder))
         options = *worktree.no_hooks(), *_PLAIN_INDEX
         update = "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin"
-        if worktree.git.run(*options, *update, input=joined(paths), env=env, ok=None).status:
+        if worktree.git.run(*options, *update, input=nul_joined(paths), env=env, ok=None).status:
             return ""
         return worktree.git.text(*options, "write-tree", "--missing-ok", env=env, ok=None)
 
@@ -116,9 +116,9 @@ def objects_in(worktree: Worktree, folder: Path) -> dict[str, str]:
 def _never_committed(worktree: Worktree) -> list[str]:
     """List the outermost ignored paths, and the untracked litter and files of secrets, shallow ones first."""
     listing = "ls-files", "-z", "--others", "--exclude-standard"
-    found = {p.rstrip("/") for p in fields(worktree.git.run(*listing, "--ignored", "--directory").output)}
-    litter = untracked.Litter(worktree)
-    for path in fields(worktree.git.run(*listing).output):
+    found = {p.rstrip("/") for p in nul_fields(worktree.git.run(*listing, "--ignored", "--directory").output)}
+    litter = untracked.LitterMatcher(worktree)
+    for path in nul_fields(worktree.git.run(*listing).output):
         folders = [str(folder) for folder in Path(path).parents[:-1] if litter.is_folder(str(folder))]
         if folders or path.endswith("/") or has_secret_name(path):  # a "/" marks a nested repository
             found.add(folders[-1] if folders else path.rstrip("/"))

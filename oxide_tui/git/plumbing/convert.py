@@ -13,7 +13,7 @@ from oxide_tui.git.plumbing import filters
 from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, TREE, Entries, Sides, read_objects
 from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.storage.disk import SYMLINK, UMASK
-from oxide_tui.git.types.records import Entry, IndexChange, State, file_only
+from oxide_tui.git.types.records import FileState, GitEntry, IndexChange, file_only
 from oxide_tui.git.worktree import Worktree
 
 _WORTH_A_PACK = 100  # objects, as git itself reckons; one pack is far quicker to write than as many files
@@ -26,8 +26,8 @@ def blob_id(worktree: Worktree, content: bytes) -> str:
 
 
 def to_entries(
-    worktree: Worktree, states: Sequence[tuple[str, State | None]], tracked: Entries
-) -> list[Entry | None]:
+    worktree: Worktree, states: Sequence[tuple[str, FileState | None]], tracked: Entries
+) -> list[GitEntry | None]:
     """Return the entry that `git add` makes of each state. `tracked` holds the paths' present entries."""
     files = {(path, state.blob) for path, state in states if state and stat.S_ISREG(state.mode)}
     kinds = filters.conversions(worktree, (path for path, _ in files))
@@ -35,13 +35,13 @@ def to_entries(
         (p, blob) for p, blob in files if kinds.get(p) == "line ends" and b"\r\n" in worktree.store.get(blob)
     }
     # Like `git add`, leave CRLF alone in a file that was committed with it.
-    earlier = copied(worktree, {path: tracked.get(path) for path, _ in with_crlf})
+    earlier = with_copies_by_path(worktree, {path: tracked.get(path) for path, _ in with_crlf})
     as_committed = {
         path for path, entry in earlier.items() if entry and b"\r\n" in content_of(worktree, entry)
     }
     wanted = {each for each in files if kinds.get(each[0]) in ("filter", "script")}
     cleaned = filters.cleaned(worktree, wanted | {each for each in with_crlf if each[0] not in as_committed})
-    entries: list[Entry | None] = []
+    entries: list[GitEntry | None] = []
     for path, state in states:
         if state and (path, state.blob) in cleaned and stat.S_ISREG(state.mode):
             state = replace(state, blob=worktree.store.put(cleaned[path, state.blob]))
@@ -55,7 +55,7 @@ def to_entries(
 
 
 def to_entry_pairs(
-    worktree: Worktree, changes: Iterable[tuple[str, State | None, State | None]], tracked: Entries
+    worktree: Worktree, changes: Iterable[tuple[str, FileState | None, FileState | None]], tracked: Entries
 ) -> list[Sides]:
     """Apply `to_entries` to both sides of each path's change."""
     entries = to_entries(worktree, [(path, state) for path, *sides in changes for state in sides], tracked)
@@ -63,21 +63,21 @@ def to_entry_pairs(
 
 
 def against_head(
-    worktree: Worktree, states: Mapping[str, State | None], in_head: Entries
+    worktree: Worktree, states: Mapping[str, FileState | None], in_head: Entries
 ) -> dict[str, Sides]:
     """Return HEAD's entry and the new entry of each file that would differ from HEAD after `git add`."""
     entries = zip(states, to_entries(worktree, list(states.items()), in_head), strict=True)
     return {path: (in_head[path], entry) for path, entry in entries if entry != in_head[path]}
 
 
-def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -> list[State | None]:
+def to_states(worktree: Worktree, entries: Sequence[tuple[str, GitEntry | None]]) -> list[FileState | None]:
     """Return the state that a checkout would make of each entry."""
     copies = list(
         zip((path for path, _ in entries), with_copies(worktree, [e for _, e in entries]), strict=True)
     )
     files = {(path, entry.oid) for path, entry in copies if entry and entry.copy and entry.mode != LINK}
     kinds = filters.conversions(worktree, (path for path, _ in files))
-    with _lent(worktree, [entry for path, entry in entries if path in kinds]) as objects:
+    with _alternate_objects(worktree, [entry for path, entry in entries if path in kinds]) as objects:
         blobs = filters.checked_out(worktree, [each for each in files if each[0] in kinds], objects)
     return [
         as_state(entry and replace(entry, copy=blobs.get((path, entry.oid), entry.copy)))
@@ -86,7 +86,7 @@ def to_states(worktree: Worktree, entries: Sequence[tuple[str, Entry | None]]) -
 
 
 @contextmanager
-def _lent(worktree: Worktree, entries: Sequence[Entry | None]) -> Iterator[dict[str, str]]:
+def _alternate_objects(worktree: Worktree, entries: Sequence[GitEntry | None]) -> Iterator[dict[str, str]]:
     """Yield the variable that lets git read blobs which only our store has. The repository is not changed."""
     if not any(entry and entry.copy for entry in entries):
         yield {}
@@ -96,12 +96,12 @@ def _lent(worktree: Worktree, entries: Sequence[Entry | None]) -> Iterator[dict[
         yield {"GIT_ALTERNATE_OBJECT_DIRECTORIES": folder}
 
 
-def as_state(entry: Entry | None) -> State | None:
+def as_state(entry: GitEntry | None) -> FileState | None:
     """Convert an entry that has a copy in our store to a state, byte for byte."""
-    return State(disk_mode(entry), entry.copy) if entry and entry.copy else None
+    return FileState(disk_mode(entry), entry.copy) if entry and entry.copy else None
 
 
-def as_entry(worktree: Worktree, state: State | None) -> Entry | None:
+def as_entry(worktree: Worktree, state: FileState | None) -> GitEntry | None:
     """Convert a state to an entry, byte for byte. This is the reverse of `as_state`."""
     if state is None:
         return None
@@ -110,24 +110,24 @@ def as_entry(worktree: Worktree, state: State | None) -> Entry | None:
         worktree.store.require([oid])
     else:
         oid = blob_id(worktree, worktree.store.get(oid))
-    return Entry(f"{git_mode(state):o}", oid, copy=state.blob)
+    return GitEntry(f"{git_mode(state):o}", oid, copy=state.blob)
 
 
-def git_mode(state: State) -> int:
+def git_mode(state: FileState) -> int:
     return 0o120000 if stat.S_ISLNK(state.mode) else 0o100755 if state.mode & stat.S_IXUSR else 0o100644
 
 
-def disk_mode(entry: Entry) -> int:
+def disk_mode(entry: GitEntry) -> int:
     if entry.mode == LINK:
         return SYMLINK
     return stat.S_IFREG | ((0o777 if entry.mode == "100755" else 0o666) & ~UMASK)
 
 
-def content_of(worktree: Worktree, entry: Entry) -> bytes:
+def content_of(worktree: Worktree, entry: GitEntry) -> bytes:
     return worktree.store.get(entry.copy) if entry.copy else read_objects(worktree, [entry.oid])[entry.oid]
 
 
-def with_copies(worktree: Worktree, entries: Sequence[Entry | None]) -> list[Entry | None]:
+def with_copies(worktree: Worktree, entries: Sequence[GitEntry | None]) -> list[GitEntry | None]:
     """Return the entries with their blobs copied to our store, where the user's `git gc` cannot take them."""
     lacking = {
         e.oid for e in entries if e and not e.copy and e.mode not in (TREE, SUBMODULE) and e.flag != "intent"
@@ -141,7 +141,9 @@ def with_copies(worktree: Worktree, entries: Sequence[Entry | None]) -> list[Ent
     ]
 
 
-def copied(worktree: Worktree, entries: Mapping[str, Entry | None]) -> dict[str, Entry | None]:
+def with_copies_by_path(
+    worktree: Worktree, entries: Mapping[str, GitEntry | None]
+) -> dict[str, GitEntry | None]:
     return dict(zip(entries, with_copies(worktree, list(entries.values())), strict=True))
 
 
@@ -153,7 +155,7 @@ def with_copies_of_sides(worktree: Worktree, changes: Sequence[IndexChange]) -> 
 
 
 def put_in_repository(
-    worktree: Worktree, entries: Iterable[Entry | None], env: Mapping[str, str] | None = None
+    worktree: Worktree, entries: Iterable[GitEntry | None], env: Mapping[str, str] | None = None
 ) -> None:
     """Write the entries' blobs from our store into the repository."""
     copies = {entry.copy for entry in entries if entry and entry.copy}

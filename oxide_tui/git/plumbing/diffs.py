@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some, visible_name
 from oxide_tui.git.plumbing.convert import as_state, git_mode, with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
 from oxide_tui.git.plumbing.trees import LINK, SUBMODULE
-from oxide_tui.git.program.runner import Git, fields
+from oxide_tui.git.program.runner import GitRunner, nul_fields
 from oxide_tui.git.storage.comparing import as_trees
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
-from oxide_tui.git.types.records import Entry, State, Write, coalesce, file_only, outermost_ignored
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, coalesce, file_only, outermost_ignored
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some, visible_name
 
-Pairs = Mapping[str, tuple[State | None, State | None]]
+Pairs = Mapping[str, tuple[FileState | None, FileState | None]]
 _UNSHOWN = "Ignored or large, so not shown"
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
 _CONFIG = "-c", "diff.suppressBlankEmpty=false", "-c", "core.bigFileThreshold=50m"
@@ -31,12 +31,14 @@ def of_commits(worktree: Worktree, old: str, new: str, context: int) -> Diff:
     return Diff(tuple(_run(worktree.git, context, old, new, "--")))
 
 
-def net_changes(worktree: Worktree, writes: Iterable[Write]) -> dict[str, tuple[State | None, State | None]]:
+def net_changes(
+    worktree: Worktree, writes: Iterable[FileWrite]
+) -> dict[str, tuple[FileState | None, FileState | None]]:
     """Return each file's state without and with these writes.
 
     The user's edits between them are on both sides.
     """
-    pairs: dict[str, tuple[State | None, State | None]] = {}
+    pairs: dict[str, tuple[FileState | None, FileState | None]] = {}
     for write in coalesce(writes):
         if write.is_file:
             before, after = file_only(write.before), file_only(write.after)
@@ -50,17 +52,17 @@ def net_changes(worktree: Worktree, writes: Iterable[Write]) -> dict[str, tuple[
     return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def shown(writes: Sequence[Write]) -> Sequence[Write]:
+def writes_to_show(writes: Sequence[FileWrite]) -> Sequence[FileWrite]:
     """Return the writes that a diff should show.
 
     Uncertain ones are left out once the turn is committed, since they would pass for a part of the commit.
     """
     own = [write for write in writes if not write.uncertain]
-    return own if any(write.held_by for write in own) else writes
+    return own if any(write.committed_in for write in own) else writes
 
 
-def of_writes(worktree: Worktree, recorded: Sequence[Write], context: int = 3) -> Diff:
-    writes = shown(recorded)
+def of_writes(worktree: Worktree, recorded: Sequence[FileWrite], context: int = 3) -> Diff:
+    writes = writes_to_show(recorded)
     doubted = sorted({write.path for write in recorded if write.uncertain and write.is_file})
     is_partial = doubted and len(writes) < len(recorded)
     note = f"Not shown, since you may have made them: changes to {some(doubted)}." if is_partial else ""
@@ -82,7 +84,7 @@ def of_writes(worktree: Worktree, recorded: Sequence[Write], context: int = 3) -
 
 
 def of_entries(
-    worktree: Worktree, pairs: Mapping[str, tuple[Entry | None, Entry | None]], context: int = 3
+    worktree: Worktree, pairs: Mapping[str, tuple[GitEntry | None, GitEntry | None]], context: int = 3
 ) -> Diff:
     sides = map(as_state, with_copies(worktree, [entry for pair in pairs.values() for entry in pair]))
     return of_states(worktree, {path: (next(sides), next(sides)) for path in pairs}, context)
@@ -100,10 +102,10 @@ def of_states(worktree: Worktree, pairs: Pairs, context: int = 3) -> Diff:
         return Diff(tuple(_run(git, context, old, new, names=paths)))
 
 
-def _run(git: Git, context: int, *arguments: str, names: list[str] | None = None) -> Iterator[FileDiff]:
+def _run(git: GitRunner, context: int, *arguments: str, names: list[str] | None = None) -> Iterator[FileDiff]:
     output = git.run(*_CONFIG, "diff-tree", *_OPTIONS, f"-U{min(context, 1_000_000)}", *arguments).output
     listing, _, patch = output.partition(b"\0\0")
-    items = iter(fields(listing + b"\0") if listing else [])
+    items = iter(nul_fields(listing + b"\0") if listing else [])
     sections = iter((b"\n" + patch).split(b"\ndiff --git ")[1:])
     for record in items:
         old_mode, new_mode, _, _, letter = record[1:].split()

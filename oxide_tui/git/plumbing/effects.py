@@ -8,23 +8,23 @@ always finished, once it is journaled.
 import contextlib
 from collections.abc import Iterator
 
-from oxide_tui.errors import CutOff, OxideError, cause_of
+from oxide_tui.base.text import some
+from oxide_tui.errors import OxideError, RecordingFailed, cause_of
 from oxide_tui.git.plumbing import git_settings, index, kept_repositories, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
 from oxide_tui.git.storage import git_folders
-from oxide_tui.git.storage.held import is_held
+from oxide_tui.git.storage.large_files import is_large_file_id
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import UNDER_WAY, Effect, GitChange, Write
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange, FileWrite, GitChange
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
-from oxide_tui.git.types.views import Stale
+from oxide_tui.git.types.views import StalePlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
 
 
-def apply(worktree: Worktree, effect: Effect) -> None:
+def apply(worktree: Worktree, effect: AtomicChange) -> None:
     """Apply an effect to the refs, the files, the index and the journal.
 
-    Raises `CutOff` where it can be neither finished nor taken back. Any other error changed nothing.
+    Raises `RecordingFailed` where it can be neither finished nor taken back. Any other error changed nothing.
     """
     worktree.store.require(blob for write in effect.writes for blob in write.blobs())
     if effect.git.folders:
@@ -34,7 +34,7 @@ def apply(worktree: Worktree, effect: Effect) -> None:
         _require_git_unchanged(worktree, effect)
         _require_files_unchanged(worktree, effect)
         new_index = index.NewIndex(worktree, effect.git.index) if effect.git.index else None
-        worktree.journal.save(notes={UNDER_WAY: effect})
+        worktree.journal.save(notes={EFFECT_IN_PROGRESS: effect})
         try:
             failure = _try(worktree, effect, new_index)
             worktree.journal.save(*(() if failure else effect.records), notes=_when_done(effect))
@@ -44,40 +44,40 @@ def apply(worktree: Worktree, effect: Effect) -> None:
             raise failure
 
 
-def _apply_with_git_folders(worktree: Worktree, effect: Effect) -> None:
+def _apply_with_git_folders(worktree: Worktree, effect: AtomicChange) -> None:
     """Go only forwards, as recovery does, since the index and its lock may be exchanged too."""
     if not effect.git.replaces_repository:
         with _index_lock(worktree, effect):
             _require_git_unchanged(worktree, effect)
     if any(git_folders.id_of(worktree.root / each.path) != each.before for each in effect.git.folders):
-        raise Stale
+        raise StalePlan
     _require_files_unchanged(worktree, effect)
     for each in effect.git.folders:
         kept_repositories.keep(worktree, worktree.root / each.path)
-    worktree.journal.save(notes={UNDER_WAY: effect})
+    worktree.journal.save(notes={EFFECT_IN_PROGRESS: effect})
     try:
         _finish(worktree, effect)
     except (OSError, OxideError) as error:
         raise _cut_off(effect, error) from error
 
 
-def _cut_off(effect: Effect, error: OSError | OxideError) -> CutOff:
-    return CutOff(
+def _cut_off(effect: AtomicChange, error: OSError | OxideError) -> RecordingFailed:
+    return RecordingFailed(
         f"The {effect.title} was cut off. {cause_of(error)} "
         "The next oxide command then finishes it or rolls it back, and says which."
     )
 
 
-def _when_done(effect: Effect) -> dict[str, object]:
-    return {UNDER_WAY: None} | ({OWN_GIT_CHANGE: True} if effect.git != GitChange() else {})
+def _when_done(effect: AtomicChange) -> dict[str, object]:
+    return {EFFECT_IN_PROGRESS: None} | ({OWN_GIT_CHANGE: True} if effect.git != GitChange() else {})
 
 
-def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -> Exception | None:
+def _try(worktree: Worktree, effect: AtomicChange, new_index: index.NewIndex | None) -> Exception | None:
     """Make the effect's changes. On an error, roll back what was done and return the error."""
-    done: list[Write] = []
+    done: list[FileWrite] = []
     moved = False
     try:
-        refs.swap(worktree, effect.git.refs, effect.title)
+        refs.update_refs(worktree, effect.git.refs, effect.title)
         moved = True
         refs.switch(worktree, effect.git.head, effect.title)
         for write in effect.writes:
@@ -92,24 +92,24 @@ def _try(worktree: Worktree, effect: Effect, new_index: index.NewIndex | None) -
             _perform(worktree, inverse(write))
         if moved:
             git_settings.take_back(worktree, effect.git)
-            refs.take_back(worktree, effect.git, f"failed {effect.title}")
+            refs.roll_back(worktree, effect.git, f"failed {effect.title}")
         return error
     return None
 
 
 def finish_interrupted(worktree: Worktree) -> str:
     """Finish or roll back the effect of a process that died, and say which."""
-    effect = worktree.journal.note(UNDER_WAY, Effect)
+    effect = worktree.journal.note(EFFECT_IN_PROGRESS, AtomicChange)
     if worktree.has_repository:
         index.drop_abandoned_lock(worktree)
     return _finish(worktree, effect) if effect else ""
 
 
-def _finish(worktree: Worktree, effect: Effect) -> str:
+def _finish(worktree: Worktree, effect: AtomicChange) -> str:
     kept_repositories.remove_others(worktree, effect.git.folders)
     kept_repositories.replace_own(worktree, effect.git.folders)
     if not refs.finish(worktree, effect.git):
-        worktree.journal.save(notes={UNDER_WAY: None})
+        worktree.journal.save(notes={EFFECT_IN_PROGRESS: None})
         return f"Rolled back the interrupted {effect.title}: it had not changed anything yet."
     with _index_lock(worktree, effect):
         left = _finish_writes(worktree, effect)
@@ -126,50 +126,50 @@ def _finish(worktree: Worktree, effect: Effect) -> str:
     return f"Finished the interrupted {effect.title}.{kept if left or lost else ''}"
 
 
-def inverse(write: Write) -> Write:
+def inverse(write: FileWrite) -> FileWrite:
     if write.moved_to:
-        return Write(write.moved_to, moved_to=write.path)
-    return Write(write.path, write.after, write.before, ignored=write.ignored)
+        return FileWrite(write.moved_to, moved_to=write.path)
+    return FileWrite(write.path, write.after, write.before, ignored=write.ignored)
 
 
 @contextlib.contextmanager
-def _index_lock(worktree: Worktree, effect: Effect) -> Iterator[None]:
+def _index_lock(worktree: Worktree, effect: AtomicChange) -> Iterator[None]:
     with index.locked(worktree) if effect.git.index or effect.git.head else contextlib.nullcontext():
         yield
 
 
-def _require_git_unchanged(worktree: Worktree, effect: Effect) -> None:
+def _require_git_unchanged(worktree: Worktree, effect: AtomicChange) -> None:
     if effect.git.head and worktree.head() != effect.git.head.before:
-        raise Stale
+        raise StalePlan
     now = index.read(worktree, (change.path for change in effect.git.index))
     if any(now[change.path] != change.before for change in effect.git.index):
-        raise Stale
+        raise StalePlan
     if any(git_settings.disk_for(worktree, w.path).read(w.path) != w.before for w in effect.git.files):
-        raise Stale
+        raise StalePlan
 
 
-def _require_files_unchanged(worktree: Worktree, effect: Effect) -> None:
+def _require_files_unchanged(worktree: Worktree, effect: AtomicChange) -> None:
     seen: set[str] = set()
     for write in effect.writes:
         if write.moved_to:
             break  # what follows is known only by where the move puts it
         if write.path not in seen and write.is_file and worktree.disk.read(write.path) != write.before:
-            raise Stale
+            raise StalePlan
         if write.path not in seen and write.ignored and not worktree.disk.is_as(write.path, write.before):
-            raise Stale
+            raise StalePlan
         seen.add(write.path)
 
 
-def _perform(worktree: Worktree, write: Write) -> None:
+def _perform(worktree: Worktree, write: FileWrite) -> None:
     if write.moved_to:
         worktree.disk.move(write.path, write.moved_to)
     else:
-        if write.before and is_held(write.before.blob):
-            worktree.store.held.take_in(worktree.root / write.path, write.before.blob)
+        if write.before and is_large_file_id(write.before.blob):
+            worktree.store.large_files.take_in(worktree.root / write.path, write.before.blob)
         worktree.disk.write(write.path, write.after)
 
 
-def _finish_ignored(worktree: Worktree, write: Write) -> bool:
+def _finish_ignored(worktree: Worktree, write: FileWrite) -> bool:
     with contextlib.suppress(OSError, StoreDamaged):
         if worktree.disk.is_as(write.path, write.before):
             _perform(worktree, write)
@@ -177,7 +177,7 @@ def _finish_ignored(worktree: Worktree, write: Write) -> bool:
     return False
 
 
-def _finish_writes(worktree: Worktree, effect: Effect) -> list[str]:
+def _finish_writes(worktree: Worktree, effect: AtomicChange) -> list[str]:
     """Make an interrupted effect's remaining writes, and return the paths left because of a conflict."""
     disk, left = worktree.disk, []
     final = {write.path: write.after for write in effect.writes if not write.moved_to}

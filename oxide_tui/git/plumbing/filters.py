@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from oxide_tui.git.plumbing.trees import read_objects
-from oxide_tui.git.program.runner import Git, fields, joined
-from oxide_tui.git.types.records import State, file_only, parents
+from oxide_tui.git.program.runner import GitRunner, nul_fields, nul_joined
+from oxide_tui.git.types.records import FileState, file_only, parents
 from oxide_tui.git.worktree import Worktree
 
 # A script is a filter of the user's own, which may well need the real worktree around it.
@@ -32,8 +32,8 @@ def conversions(
     if new := wanted - known.keys():
         known |= dict.fromkeys(new, "line ends" if worktree.git_switch("core.autocrlf") else None)
         env = {} if ask_index else {"GIT_INDEX_FILE": str(worktree.folder / "no index")}
-        items = fields(
-            worktree.git.run("check-attr", "-z", "--all", "--stdin", input=joined(new), env=env).output
+        items = nul_fields(
+            worktree.git.run("check-attr", "-z", "--all", "--stdin", input=nul_joined(new), env=env).output
         )
         for path, attribute, value in zip(items[::3], items[1::3], items[2::3], strict=True):
             if value != "unset" and attribute in _FILTERS and known[path] != "script":
@@ -48,7 +48,7 @@ def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, 
     if not versions:
         return {}
     command, oids = ("-c", "core.safecrlf=false", "hash-object", "-w"), {}
-    alone, rounds = _in_rounds(worktree, versions)
+    alone, rounds = _in_batches(worktree, versions)
     with tempfile.TemporaryDirectory(prefix="oxide-") as objects:
         env = {"GIT_OBJECT_DIRECTORY": objects}
         for path, blob in alone:
@@ -57,8 +57,8 @@ def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, 
                 *command, "--stdin", f"--path={path}", input=content, env=env
             )
         for files in rounds:
-            with beside_rules(
-                worktree, ".gitattributes", files, {p: State(0, b) for p, b in files.items()}
+            with scratch_worktree(
+                worktree, ".gitattributes", files, {p: FileState(0, b) for p, b in files.items()}
             ) as git:
                 hashed = git.text(*command, "--stdin-paths", input=b"".join(map(_quoted, files)), env=env)
             oids |= zip(files.items(), hashed.split(), strict=True)
@@ -70,7 +70,7 @@ def checked_out(
     worktree: Worktree, versions: Collection[Version], objects: Mapping[str, str]
 ) -> dict[Version, str]:
     """Return what a checkout makes of these blobs, as blobs of our store. `objects` lends git more."""
-    alone, rounds = _in_rounds(worktree, versions)
+    alone, rounds = _in_batches(worktree, versions)
     found = {
         (path, oid): worktree.store.put(
             worktree.git.run("cat-file", "--filters", f"--path={path}", oid, env=objects).output
@@ -92,7 +92,7 @@ def index_of(worktree: Worktree, oids: Mapping[str, str]) -> Iterator[dict[str, 
     """Make a temporary index of just these files, and yield the variable that selects it."""
     with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        entries = joined(f"100644 {oid}\t{path}" for path, oid in oids.items())
+        entries = nul_joined(f"100644 {oid}\t{path}" for path, oid in oids.items())
         plain = "-c", "core.splitIndex=false", "-c", "index.sparse=false"
         worktree.git.run(
             *worktree.no_hooks(), *plain, "update-index", "-z", "--index-info", input=entries, env=env
@@ -101,9 +101,9 @@ def index_of(worktree: Worktree, oids: Mapping[str, str]) -> Iterator[dict[str, 
 
 
 @contextmanager
-def beside_rules(
-    worktree: Worktree, rules: str, paths: Iterable[str], files: Mapping[str, State | None]
-) -> Iterator[Git]:
+def scratch_worktree(
+    worktree: Worktree, rules: str, paths: Iterable[str], files: Mapping[str, FileState | None]
+) -> Iterator[GitRunner]:
     """Yield a git in a scratch worktree that holds `files`, and the `rules` files that apply to `paths`."""
     applying = {rules, *(f"{folder}/{rules}" for path in paths for folder in parents(path))}
     with tempfile.TemporaryDirectory(prefix="oxide-") as folder:
@@ -112,10 +112,10 @@ def beside_rules(
                 Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, path).write_bytes(worktree.store.get(state.blob))
         place = {"GIT_DIR": str(worktree.location.git_folder), "GIT_WORK_TREE": folder}
-        yield Git(Path(folder), lambda: worktree.settings.git.timeout, place)
+        yield GitRunner(Path(folder), lambda: worktree.settings.git.timeout, place)
 
 
-def _in_rounds(
+def _in_batches(
     worktree: Worktree, versions: Collection[Version]
 ) -> tuple[list[Version], list[dict[str, str]]]:
     """Split versions into those that need a git call each, and batches that one folder can hold."""

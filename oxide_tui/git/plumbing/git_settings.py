@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oxide_tui.git.program.runner import fields
-from oxide_tui.git.storage.disk import Disk
-from oxide_tui.git.types.records import ConfigChange, GitChange, State, Write, parents
+from oxide_tui.git.program.runner import nul_fields
+from oxide_tui.git.storage.disk import WorkingFiles
+from oxide_tui.git.types.records import ConfigChange, FileState, FileWrite, GitChange, parents
 from oxide_tui.git.worktree import Worktree
 
 CONFIG = "config"
@@ -31,14 +31,14 @@ def is_shared(name: str) -> bool:
     return name in _SHARED or name.startswith("hooks/")
 
 
-def disk_for(worktree: Worktree, name: str) -> Disk:
+def disk_for(worktree: Worktree, name: str) -> WorkingFiles:
     """Return the git folder that holds a file: the worktree's own, or the one that worktrees share."""
     folder = worktree.location.common_folder if is_shared(name) else worktree.location.git_folder
     assert folder
-    return Disk(folder, worktree.store)
+    return WorkingFiles(folder, worktree.store)
 
 
-def read_all(worktree: Worktree) -> dict[str, State]:
+def read_all(worktree: Worktree) -> dict[str, FileState]:
     """Copy each of these files to the store, by its name in the git folder."""
     found = {}
     for name in (*_SHARED, *_OF_WORKTREE, *_hooks(worktree), *_progress(worktree.git_path(""))):
@@ -63,10 +63,10 @@ def _progress(folder: Path) -> Iterator[str]:
             yield name
 
 
-def parse_config(worktree: Worktree, state: State | None) -> Config:
+def parse_config(worktree: Worktree, state: FileState | None) -> Config:
     """Return each key of a config file with its values. A key with no value is "true"."""
     content, found = worktree.store.get(state.blob) if state else b"", Config()
-    for item in fields(worktree.git.run("config", "--file", "-", "-lz", input=content).output):
+    for item in nul_fields(worktree.git.run("config", "--file", "-", "-lz", input=content).output):
         key, given, value = item.partition("\n")
         found[key] = (*found.get(key, ()), value if given else "true")
     return found
@@ -94,7 +94,7 @@ def apply(worktree: Worktree, change: GitChange) -> None:
 
 
 def take_back(worktree: Worktree, change: GitChange) -> None:
-    files = tuple(Write(each.path, each.after, each.before) for each in change.files)
+    files = tuple(FileWrite(each.path, each.after, each.before) for each in change.files)
     config = tuple(ConfigChange(each.key, each.after, each.before) for each in change.config)
     apply(worktree, GitChange(files=files, config=config))
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from oxide_tui.base.stand_in import StandIn
 from oxide_tui.git.plumbing import tracked, trust, untracked
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.stand_in import StandIn
 
 _AGREE = "`oxide trust-hooks` lets this repository's hooks run with your rights, the model's code included."
 
@@ -70,7 +70,7 @@ class SandboxedHooks:
     @cached_property
     def _nested_git_folders(self) -> list[Path]:
         worktree = self._worktree
-        start = [*untracked.tops(worktree), *tracked.unreliable_files(worktree, None).submodules]
+        start = [*untracked.outermost_paths(worktree), *tracked.unreliable_files(worktree, None).submodules]
         return [worktree.root / path for path in untracked.walk(worktree, start).git_folders]
 
 

@@ -9,19 +9,19 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, status, trust, untracked
 from oxide_tui.git.plumbing.checkouts import check_out, objects_in
 from oxide_tui.git.plumbing.convert import as_entry, disk_mode, to_entries, to_states
 from oxide_tui.git.plumbing.hook_sandbox import SandboxedHooks
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree, read_objects, sides_of
-from oxide_tui.git.program.runner import GitTimeout, fields
-from oxide_tui.git.types.records import Entry, State, Write, file_only
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, read_objects, sides_of
+from oxide_tui.git.program.runner import GitTimeout, nul_fields
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, file_only
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import has_secret_name
-from oxide_tui.stand_in import StandIn
-from oxide_tui.text import some
+from oxide_tui.secrets.secret_patterns import has_secret_name
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 
@@ -54,15 +54,15 @@ def require_trust(worktree: Worktree) -> None:
         )
 
 
-class Formatted(Struct):
+class PreCommitResult(Struct):
     """What pre-commit did to the files of the commit, and to those that it wrote and added to it."""
 
-    writes: list[Write] = field(default_factory=list)
-    staged: dict[str, Entry | None] = field(default_factory=dict)
+    writes: list[FileWrite] = field(default_factory=list)
+    staged: dict[str, GitEntry | None] = field(default_factory=dict)
     stopped: CommitStopped | None = None
 
 
-class Hooks:
+class CommitHooks:
     def __init__(self, worktree: Worktree, *, enabled: bool) -> None:
         self._worktree = worktree
         self.names = installed(worktree) if enabled else []
@@ -72,8 +72,8 @@ class Hooks:
             SandboxedHooks(worktree) if self.names and trust.hooks_need_sandbox(worktree) else None
         )
 
-    def pre_commit(self, tree: str, paths: list[str], env: Mapping[str, str]) -> Formatted:
-        worktree, result = self._worktree, Formatted()
+    def pre_commit(self, tree: str, paths: list[str], env: Mapping[str, str]) -> PreCommitResult:
+        worktree, result = self._worktree, PreCommitResult()
         changed = status.changed_files(worktree)
         others = {file.path for file in changed if file.status != "untracked"} - set(paths)
         before, unstaged = worktree.disk.read_all(paths), worktree.disk.read_all(others)
@@ -91,7 +91,7 @@ class Hooks:
         before, paths = before | made, [*paths, *made]
         after, now = worktree.disk.read_all(paths), time.time()
         result.writes = [
-            Write(path, before[path], after[path], now) for path in paths if before[path] != after[path]
+            FileWrite(path, before[path], after[path], now) for path in paths if before[path] != after[path]
         ]
         return result
 
@@ -111,7 +111,7 @@ class Hooks:
 
             def reformatted() -> list[str]:
                 listing = "diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules", tree, "--"
-                return fields(worktree.git.run(*listing, env=index_env | place).output)
+                return nul_fields(worktree.git.run(*listing, env=index_env | place).output)
 
             try:
                 where = {} if self._sandbox else place
@@ -145,10 +145,10 @@ class Hooks:
             return (f"{stopped} {stopped.output[-500:]}".strip(),)
         return ()
 
-    def _made_by_hook(self, staged: Collection[str], tree: str) -> dict[str, State | None]:
+    def _made_by_hook(self, staged: Collection[str], tree: str) -> dict[str, FileState | None]:
         """Return the earlier state of each clean or new file that the hook wrote, such as a lock file."""
         worktree = self._worktree
-        given, litter = Tree(worktree, tree).files(staged), untracked.Litter(worktree)
+        given, litter = CommitTree(worktree, tree).files(staged), untracked.LitterMatcher(worktree)
         unwanted = untracked.ignored(worktree.git, [path for path, entry in given.items() if not entry])
         hidden = {path for path, entry in index.read(worktree, staged).items() if entry and entry.flag}
         files = [
@@ -159,17 +159,17 @@ class Hooks:
         ]
         return dict(zip((path for path, _ in files), to_states(worktree, files), strict=True))
 
-    def _staged_beyond(self, tree: str, env: Mapping[str, str]) -> dict[str, Entry | None]:
+    def _staged_beyond(self, tree: str, env: Mapping[str, str]) -> dict[str, GitEntry | None]:
         """Return what a hook has staged on top of `tree`, with the blobs copied to our store."""
         worktree = self._worktree
-        items = fields(
+        items = nul_fields(
             worktree.git.run("diff-index", "--cached", "-z", "--no-renames", tree, "--", env=env).output
         )
         staged = {path: sides_of(record)[1] for record, path in zip(items[::2], items[1::2], strict=True)}
         files = {path: entry for path, entry in staged.items() if entry and entry.mode != SUBMODULE}
         blobs = read_objects(worktree, (entry.oid for entry in files.values()), env)
         return staged | {
-            path: as_entry(worktree, State(disk_mode(entry), worktree.store.put(blobs[entry.oid])))
+            path: as_entry(worktree, FileState(disk_mode(entry), worktree.store.put(blobs[entry.oid])))
             for path, entry in files.items()
         }
 
@@ -210,14 +210,14 @@ class Hooks:
             self._worktree.git.run(*self._worktree.no_hooks(), "read-tree", "--reset", "-i", tree, env=env)
             yield env
 
-    def _put_back(self, states: dict[str, State | None], tree: str) -> None:
+    def _put_back(self, states: dict[str, FileState | None], tree: str) -> None:
         """Restore the files that a stopped hook had reset to `tree`.
 
         The pre-commit framework takes unstaged work off the disk, and leaves it off if it is killed.
         """
         worktree = self._worktree
         now = {path: state for path, state in worktree.disk.read_all(states).items() if state != states[path]}
-        given = Tree(worktree, tree).files(now)
+        given = CommitTree(worktree, tree).files(now)
         for path, entry in zip(now, to_entries(worktree, list(now.items()), given), strict=True):
             if entry == given[path]:
                 try:

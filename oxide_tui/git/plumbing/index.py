@@ -14,8 +14,8 @@ from typing import Literal
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing.convert import blob_id, put_in_repository
-from oxide_tui.git.program.runner import in_background, joined, literal
-from oxide_tui.git.types.records import Entry, IndexChange, parents
+from oxide_tui.git.program.runner import in_background, literal_pathspecs, nul_joined
+from oxide_tui.git.types.records import GitEntry, IndexChange, parents
 from oxide_tui.git.worktree import Worktree
 
 _OURS = b"held by oxide\n"
@@ -36,14 +36,14 @@ def version(worktree: Worktree) -> object:
     return stamp(worktree.git_path("index"))
 
 
-def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, Entry | None]:
+def read(worktree: Worktree, paths: Iterable[str]) -> dict[str, GitEntry | None]:
     """Return the index entry of each path, and of every file under it where it is a folder."""
     wanted = frozenset(paths)
     if not wanted or not worktree.has_repository:
         return dict.fromkeys(wanted)
     read_ahead(worktree, wanted)
     asked = _asked(worktree)
-    found: dict[str, Entry | None] = {}
+    found: dict[str, GitEntry | None] = {}
     for answer in {asked.get(path) for path in wanted}:
         if answer is None or answer.exception():  # the index has changed, or git failed
             return _read(worktree, wanted)
@@ -60,15 +60,15 @@ def read_ahead(worktree: Worktree, paths: Iterable[str]) -> None:
         asked |= dict.fromkeys(new, in_background(lambda: _read(worktree, new)))
 
 
-def _asked(worktree: Worktree) -> "dict[str, Future[dict[str, Entry | None]]]":
+def _asked(worktree: Worktree) -> "dict[str, Future[dict[str, GitEntry | None]]]":
     return worktree.remember("index entries", version(worktree), dict)
 
 
 def _read(
     worktree: Worktree, wanted: frozenset[str], env: dict[str, str] | None = None
-) -> dict[str, Entry | None]:
-    found: dict[str, Entry | None] = dict.fromkeys(wanted)
-    pathspecs = literal(wanted) if len(wanted) <= _MOST_PATHSPECS else []
+) -> dict[str, GitEntry | None]:
+    found: dict[str, GitEntry | None] = dict.fromkeys(wanted)
+    pathspecs = literal_pathspecs(wanted) if len(wanted) <= _MOST_PATHSPECS else []
     # `--debug` is the one listing that tells intent-to-add from an empty file.
     command = *_KEEP_SKIPPED, "ls-files", "-z", "--stage", "--debug", "--", *pathspecs
     listing = os.fsdecode(worktree.git.run(*command, env=env).output)
@@ -76,10 +76,10 @@ def _read(
         if path in wanted or not wanted.isdisjoint(parents(path)):
             flags = [name for bit, name in _FLAGS.items() if int(bits, 16) & bit]
             if stage == "0":
-                found[path] = Entry(mode, oid, flags[0] if flags else "")
+                found[path] = GitEntry(mode, oid, flags[0] if flags else "")
             else:
                 lower = entry.stages if (entry := found.get(path)) else ()
-                found[path] = Entry(mode, oid, "unmerged", stages=(*lower, f"{mode} {oid} {stage}"))
+                found[path] = GitEntry(mode, oid, "unmerged", stages=(*lower, f"{mode} {oid} {stage}"))
     return found
 
 
@@ -150,7 +150,7 @@ class NewIndex:
     def install(self) -> None:
         if self._plain:
             # Without the files' times, scripts that use plumbing would see them all as modified.
-            pathspecs = literal(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
+            pathspecs = literal_pathspecs(self._plain) if len(self._plain) <= _MOST_PATHSPECS else ["."]
             self._git("add", "--refresh", "--", *pathspecs, ok=None)
         if self._file.exists():
             self._file.replace(self._worktree.git_path("index"))
@@ -204,8 +204,8 @@ class NewIndex:
                     file.touch(int(mode, 8) & 0o777)
             place = "-C", folder, f"--git-dir={self._worktree.location.git_folder}", "--work-tree=."
             options = "-N", "-f", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"
-            self._git(*place, "-c", "core.fsmonitor=false", "add", *options, paths=literal(modes))
+            self._git(*place, "-c", "core.fsmonitor=false", "add", *options, paths=literal_pathspecs(modes))
 
     def _git(self, *arguments: str, paths: Iterable[str] = (), ok: Collection[int] | None = (0,)) -> None:
         command = *self._worktree.no_hooks(), *_KEEP_SKIPPED, *arguments
-        self._worktree.git.run(*command, input=joined(paths), env=self._env, ok=ok)
+        self._worktree.git.run(*command, input=nul_joined(paths), env=self._env, ok=ok)

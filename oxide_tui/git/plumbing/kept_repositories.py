@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from oxide_tui.git.program.location import Location
-from oxide_tui.git.program.runner import Git, GitError, as_lines
+from oxide_tui.git.program.location import RepositoryLocation
+from oxide_tui.git.program.runner import GitError, GitRunner, as_lines
 from oxide_tui.git.storage import git_folders, identity
 from oxide_tui.git.storage.disk import DRAFT_NAME
 from oxide_tui.git.storage.mirrors import remove_tree
@@ -84,7 +84,7 @@ def bring_back_objects(worktree: Worktree, wanted: Iterable[str | None]) -> set[
     return _missing(worktree.git, missing)
 
 
-def _missing(git: Git, names: set[str]) -> set[str]:
+def _missing(git: GitRunner, names: set[str]) -> set[str]:
     listed = git.text("cat-file", "--batch-check", input=as_lines(names)) if names else ""
     return {line.split()[0] for line in listed.splitlines() if line.endswith(" missing")}
 
@@ -128,7 +128,7 @@ def with_mirrors(worktree: Worktree, ids: Mapping[str, str]) -> Worktree:
     own = git_folders.pointed_to(files(top), top) or Path(os.path.realpath(top))
     common = git_folders.named_in(files(own) / "commondir", own) or own
     if not ((files(own) / "HEAD").exists() and (files(common) / "HEAD").exists()):
-        return worktree.reading_from(Location(location.workspace, worktree.root), {})
+        return worktree.reading_from(RepositoryLocation(location.workspace, worktree.root), {})
     git_folder, id = files(own), ids.get(name_of(worktree, common))
     if common != own:  # its path to the common folder is relative, and so leads nowhere from a mirror
         remove_tree(git_folder := worktree.folder / "linked-worktree")
@@ -187,10 +187,10 @@ def _put_back(worktree: Worktree, changes: Sequence[GitFolderChange]) -> None:
             draft.rename(folder)
 
 
-def git_in(worktree: Worktree, git_folder: Path, checkout: Path) -> Git:
+def git_in(worktree: Worktree, git_folder: Path, checkout: Path) -> GitRunner:
     """Return git for a linked worktree, which does not rely on that worktree's `.git` file."""
     variables = {"GIT_DIR": str(git_folder), "GIT_WORK_TREE": str(checkout)}
-    return Git(checkout, lambda: _CHECKOUT_SECONDS, variables)
+    return GitRunner(checkout, lambda: _CHECKOUT_SECONDS, variables)
 
 
 def _check_out(worktree: Worktree, git_folder: Path, checkout: Path) -> None:

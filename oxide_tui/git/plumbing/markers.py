@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oxide_tui.git.plumbing.convert import as_entry, content_of, disk_mode
 from oxide_tui.git.plumbing.trees import LINK, SUBMODULE
-from oxide_tui.git.types.records import Entry, State
+from oxide_tui.git.types.records import FileState, GitEntry
 from oxide_tui.git.worktree import Worktree
 
 _MARKER = re.compile(rb"^(?:\xef\xbb\xbf)?([<|=>])\1{6}(?: |\r?$)", re.MULTILINE)
@@ -23,13 +23,17 @@ TASK_LABEL = "task "  # and its name: how a sync labels the task's side
 _MOST_CONFLICTS = 127  # `git merge-file` exits with their number, and with more for an error
 
 
-def _is_file(entry: Entry | None) -> bool:
+def _is_file(entry: GitEntry | None) -> bool:
     return bool(entry and entry.mode not in (LINK, SUBMODULE))
 
 
-def written(
-    worktree: Worktree, base: Entry | None, ours: Entry | None, theirs: Entry | None, labels: Sequence[str]
-) -> Entry | None:
+def merge_with_markers(
+    worktree: Worktree,
+    base: GitEntry | None,
+    ours: GitEntry | None,
+    theirs: GitEntry | None,
+    labels: Sequence[str],
+) -> GitEntry | None:
     """Merge two versions into one file with conflict markers. Returns None for a binary or removed file."""
     if not (ours and _is_file(ours) and _is_file(theirs)):
         return None
@@ -41,22 +45,22 @@ def written(
         done = worktree.git.run("merge-file", "-p", *names, *map(str, files), ok=None)
     if not 0 <= done.status <= _MOST_CONFLICTS:
         return None
-    return as_entry(worktree, State(disk_mode(ours), worktree.store.put(done.output)))
+    return as_entry(worktree, FileState(disk_mode(ours), worktree.store.put(done.output)))
 
 
-def rules_in(worktree: Worktree, entry: Entry) -> int:
+def count_underlines(worktree: Worktree, entry: GitEntry) -> int:
     """Count the rows of `=` in a file that are not part of a conflict's markers."""
     found = Counter(_MARKER.findall(_text(worktree, entry)))
     return found[b"="] - found[b"<"]
 
 
-def are_new(
+def has_new_markers(
     worktree: Worktree,
     path: str,
-    entry: Entry | None,
-    earlier: Sequence[Entry | None],
+    entry: GitEntry | None,
+    earlier: Sequence[GitEntry | None],
     marked: Mapping[str, int],
-    others: Sequence[Entry | None] = (),
+    others: Sequence[GitEntry | None] = (),
 ) -> bool:
     """Return whether `entry` has conflict markers that none of the `earlier` versions has.
 
@@ -90,25 +94,25 @@ def are_new(
 
 
 def left_by_syncs(worktree: Worktree) -> dict[str, int]:
-    """Return the files of a task that a sync has put markers in, in the form of `are_new`'s `marked`."""
+    """Return the files of a task that a sync has put markers in, in the form of `has_new_markers`'s `marked`."""
     syncs = (op for op in worktree.journal.of_kinds(["sync"]) if op.stands)
     return {path: rules for op in syncs if op.basis for path, rules in op.basis.conflicts.items()}
 
 
-def tasks_side(worktree: Worktree, entry: Entry) -> Entry | None:
+def tasks_side(worktree: Worktree, entry: GitEntry) -> GitEntry | None:
     """Return `entry` with each conflict of a sync replaced by the task's own lines."""
 
     def own_lines(conflict: re.Match[bytes]) -> bytes:
         return (conflict["bom"] or b"") + conflict["ours"] if _is_of_sync(conflict) else conflict[0]
 
     content = _CONFLICT.sub(own_lines, content_of(worktree, entry))
-    return as_entry(worktree, State(disk_mode(entry), worktree.store.put(content)))
+    return as_entry(worktree, FileState(disk_mode(entry), worktree.store.put(content)))
 
 
 def _is_of_sync(conflict: re.Match[bytes]) -> bool:
     return conflict["label"].startswith(f" {TASK_LABEL}".encode())
 
 
-def _text(worktree: Worktree, entry: Entry | None) -> bytes:
+def _text(worktree: Worktree, entry: GitEntry | None) -> bytes:
     content = content_of(worktree, entry) if entry and _is_file(entry) else b""
     return b"" if b"\0" in content[:8000] else content

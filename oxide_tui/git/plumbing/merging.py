@@ -4,12 +4,12 @@ import stat
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.git.plumbing.convert import as_entry, as_state, with_copies
-from oxide_tui.git.storage.comparing import changed_lines, merged
-from oxide_tui.git.types.records import Entry, State
-from oxide_tui.git.types.views import Conflict
+from oxide_tui.git.storage.comparing import changed_lines, merge_blobs
+from oxide_tui.git.types.records import FileState, GitEntry
+from oxide_tui.git.types.views import FileConflict
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import visible_name
 
 
 class MergeConflict(Exception):
@@ -19,12 +19,12 @@ class MergeConflict(Exception):
 
 def merge(
     worktree: Worktree,
-    base: State | None,
-    ours: State | None,
-    theirs: State | None,
+    base: FileState | None,
+    ours: FileState | None,
+    theirs: FileState | None,
     *,
     favour_ours: bool = False,
-) -> State | None:
+) -> FileState | None:
     """Apply the change from `base` to `theirs` to `ours`. Raises `MergeConflict` where they conflict."""
     if base == ours:
         return theirs
@@ -38,16 +38,16 @@ def merge(
         if favour_ours:
             return ours
         raise MergeConflict
-    blob = merged(worktree.store, base.blob, ours.blob, theirs.blob, favour_ours=favour_ours)
+    blob = merge_blobs(worktree.store, base.blob, ours.blob, theirs.blob, favour_ours=favour_ours)
     if blob is None and not favour_ours:
         raise MergeConflict(_clashing_lines(worktree, base.blob, ours.blob, theirs.blob))
     changed_bits = base.mode ^ theirs.mode
-    return State((ours.mode & ~changed_bits) | (theirs.mode & changed_bits), blob or ours.blob)
+    return FileState((ours.mode & ~changed_bits) | (theirs.mode & changed_bits), blob or ours.blob)
 
 
 def merge_past_spacing(
-    worktree: Worktree, base: State | None, ours: State | None, theirs: State | None
-) -> State | None:
+    worktree: Worktree, base: FileState | None, ours: FileState | None, theirs: FileState | None
+) -> FileState | None:
     """Merge as `merge` does, but do not count a whitespace-only change in `ours` as a conflict."""
     try:
         return merge(worktree, base, ours, theirs)
@@ -55,7 +55,7 @@ def merge_past_spacing(
         if not (conflict.lines and base and ours and theirs):
             raise
         store = worktree.store
-        if blob := merged(store, base.blob, ours.blob, theirs.blob, ignore_spacing=True):
+        if blob := merge_blobs(store, base.blob, ours.blob, theirs.blob, ignore_spacing=True):
             return merge(worktree, replace(base, blob=ours.blob), ours, replace(theirs, blob=blob))
         # A formatter also joins and splits lines, which git's merge cannot pass over.
         old, new = (store.get(state.blob).split(b"\n") for state in (base, ours))
@@ -64,19 +64,19 @@ def merge_past_spacing(
                 b"".join(new[now.start : now.stop]).split()
             ):
                 new[now.start : now.stop] = old[was.start : was.stop]
-        if not merged(store, base.blob, store.put(b"\n".join(new)), theirs.blob):
+        if not merge_blobs(store, base.blob, store.put(b"\n".join(new)), theirs.blob):
             raise
         return merge(worktree, base, theirs, ours, favour_ours=True)
 
 
 def merge_entries(
     worktree: Worktree,
-    base: Entry | None,
-    ours: Entry | None,
-    theirs: Entry | None,
+    base: GitEntry | None,
+    ours: GitEntry | None,
+    theirs: GitEntry | None,
     *,
     favour_ours: bool = False,
-) -> Entry | None:
+) -> GitEntry | None:
     if base == ours:
         return theirs
     if base == theirs or ours == theirs:
@@ -95,8 +95,8 @@ def merge_entries(
 
 
 def merge_favouring(
-    worktree: Worktree, base: Entry | None, wins: Entry | None, other: Entry | None
-) -> Entry | None:
+    worktree: Worktree, base: GitEntry | None, wins: GitEntry | None, other: GitEntry | None
+) -> GitEntry | None:
     """Merge two versions of a file, taking `wins` wherever they conflict."""
     try:
         return merge_entries(worktree, base, wins, other, favour_ours=True)
@@ -104,7 +104,9 @@ def merge_favouring(
         return wins
 
 
-def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+def holds_change(
+    worktree: Worktree, entry: GitEntry | None, before: GitEntry | None, after: GitEntry | None
+) -> bool:
     """Return whether `entry` contains the change from `before` to `after`, or part of it."""
     try:
         return merge_entries(worktree, after, entry, before) != entry
@@ -112,12 +114,14 @@ def holds_change(worktree: Worktree, entry: Entry | None, before: Entry | None, 
         return False
 
 
-def lacks_change(worktree: Worktree, entry: Entry | None, before: Entry | None, after: Entry | None) -> bool:
+def lacks_change(
+    worktree: Worktree, entry: GitEntry | None, before: GitEntry | None, after: GitEntry | None
+) -> bool:
     """Return whether the change from `before` to `after` could still be made to `entry`."""
     return holds_change(worktree, entry, after, before)
 
 
-def describe(conflict: Conflict) -> str:
+def describe(conflict: FileConflict) -> str:
     places = ", ".join(
         str(first) if first == last else f"{first}-{last}" for first, last in conflict.lines[:8]
     )
@@ -125,7 +129,7 @@ def describe(conflict: Conflict) -> str:
     return visible_name(conflict.path) + (f" (line{'s' * several} {places})" if places else "")
 
 
-def _content(state: State | None) -> tuple[int, str] | None:
+def _content(state: FileState | None) -> tuple[int, str] | None:
     return (stat.S_IFMT(state.mode), state.blob) if state else None
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from oxide_tui.base.text import some
 from oxide_tui.errors import NotCommitted
 from oxide_tui.git.plumbing import hooks, secret_check, trees, trust
 from oxide_tui.git.plumbing.hook_sandbox import SandboxedHooks
 from oxide_tui.git.program.runner import GitTimeout
 from oxide_tui.git.storage import audit
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import has_secret_name, mask
-from oxide_tui.text import some
+from oxide_tui.secrets.secret_patterns import has_secret_name, mask
 
 
 def has_upstream(worktree: Worktree) -> bool:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from oxide_tui.git.program.runner import GitError, fields
+from oxide_tui.git.program.runner import GitError, nul_fields
 from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, RefChange, is_under
-from oxide_tui.git.types.views import Stale
+from oxide_tui.git.types.views import StalePlan
 from oxide_tui.git.worktree import Worktree
 
 
@@ -29,8 +29,8 @@ def configured_by(key: str) -> str:
     return f"refs/heads/{name}" if key.startswith("branch.") and name else ""
 
 
-def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
-    """Move all the refs at once. If any is no longer where it was, move none and raise `Stale`."""
+def update_refs(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
+    """Move all the refs at once. If any is no longer where it was, move none and raise `StalePlan`."""
     if not changes:
         return
     # git cannot remove `a` and make `a/b` in one transaction, or the other way round.
@@ -39,8 +39,8 @@ def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
         c for c in changes if not c.after and any(is_under(n, c.name) or is_under(c.name, n) for n in made)
     ]
     if in_the_way:
-        swap(worktree, in_the_way, reason)
-        swap(worktree, [change for change in changes if change not in in_the_way], reason)
+        update_refs(worktree, in_the_way, reason)
+        update_refs(worktree, [change for change in changes if change not in in_the_way], reason)
         return
     none = "0" * len(changes[0].before or changes[0].after or "")
     lines = "".join(
@@ -52,7 +52,7 @@ def swap(worktree: Worktree, changes: Sequence[RefChange], reason: str) -> None:
         )
     except GitError as error:
         if any(value_of(worktree, change.name) != change.before for change in changes):
-            raise Stale from error
+            raise StalePlan from error
         raise
 
 
@@ -64,8 +64,8 @@ def switch(worktree: Worktree, move: HeadMove | None, reason: str) -> None:
         worktree.git.run(*worktree.no_hooks(), *command, "-m", f"oxide: {reason}", "HEAD", target)
 
 
-def take_back(worktree: Worktree, change: GitChange, reason: str) -> None:
-    swap(worktree, [RefChange(each.name, each.after, each.before) for each in change.refs], reason)
+def roll_back(worktree: Worktree, change: GitChange, reason: str) -> None:
+    update_refs(worktree, [RefChange(each.name, each.after, each.before) for each in change.refs], reason)
     switch(worktree, change.head and HeadMove(worktree.head(), change.head.before), reason)
 
 
@@ -76,7 +76,7 @@ def finish(worktree: Worktree, change: GitChange) -> bool:
     has_begun = change.folders or switched or any(_was_made(worktree, c, now[c.name]) for c in change.refs)
     if (move or now) and not has_begun:
         return False
-    swap(worktree, [each for each in change.refs if now[each.name] == each.before], "recovery")
+    update_refs(worktree, [each for each in change.refs if now[each.name] == each.before], "recovery")
     if move and worktree.head().ref == move.before.ref:
         switch(worktree, move, "recovery")
     return True
@@ -121,7 +121,7 @@ def restash(worktree: Worktree, entries: Mapping[str, str], order: Sequence[str]
 
 def checked_out(worktree: Worktree) -> dict[str, Path]:
     """Return each branch that a worktree has checked out, with that worktree."""
-    listed = fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output)
+    listed = nul_fields(worktree.git.run("worktree", "list", "--porcelain", "-z").output)
     return {
         item.removeprefix("branch "): Path(root.removeprefix("worktree "))
         for root, item in zip(listed, listed[2:], strict=False)

@@ -14,7 +14,7 @@ _DISCOVERED = "pushed commits"
 _MOST_DISCOVERED = 50
 
 
-class Found(Struct, frozen=True):
+class PushedCommit(Struct, frozen=True):
     commit: str = ""  # empty: none of them is pushed, as far as can be seen
     remote: str = ""
     notes: list[str] = field(default_factory=list)
@@ -40,9 +40,11 @@ def pushed_among(worktree: Worktree, commits: Sequence[str]) -> set[str]:
     return set(present) - unpushed(worktree, present) if present and has_remote else set()
 
 
-def find(worktree: Worktree, commits: Sequence[str]) -> Found:
+def find(worktree: Worktree, commits: Sequence[str]) -> PushedCommit:
     """Find which of these commits, given oldest first, is pushed: by our refs, then by asking each remote."""
-    return worktree.once_per_job(tuple(commits), lambda: _find(worktree, commits)) if commits else Found()
+    return (
+        worktree.once_per_job(tuple(commits), lambda: _find(worktree, commits)) if commits else PushedCommit()
+    )
 
 
 def require_unpushed(worktree: Worktree, commits: Sequence[str], verb: str) -> list[str]:
@@ -55,10 +57,10 @@ def require_unpushed(worktree: Worktree, commits: Sequence[str], verb: str) -> l
     return found.notes
 
 
-def _find(worktree: Worktree, commits: Sequence[str]) -> Found:
+def _find(worktree: Worktree, commits: Sequence[str]) -> PushedCommit:
     local = unpushed(worktree, commits)
     if pushed := [commit for commit in commits if commit not in local]:
-        return Found(pushed[-1], "a remote")
+        return PushedCommit(pushed[-1], "a remote")
     addresses = {}
     for line in worktree.git.text("remote", "-v").splitlines():
         name, _, rest = line.partition("\t")
@@ -73,11 +75,11 @@ def _find(worktree: Worktree, commits: Sequence[str]) -> Found:
         if answer:
             known = worktree.journal.note(_DISCOVERED, list[str]) or []
             worktree.journal.save(notes={_DISCOVERED: [*known, answer[-1]][-_MOST_DISCOVERED:]})
-            return Found(answer[-1], name)
+            return PushedCommit(answer[-1], name)
     silent = dict.fromkeys(
         name for name, answer in zip(addresses.values(), answers, strict=True) if answer is None
     )
-    return Found(
+    return PushedCommit(
         notes=[
             f"The remote {name} could not be reached, so this goes by what was last fetched."
             for name in silent

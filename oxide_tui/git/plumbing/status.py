@@ -4,13 +4,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from oxide_tui.base.litter import LITTER_PATTERNS
 from oxide_tui.git.plumbing import index, untracked
 from oxide_tui.git.plumbing.trees import SUBMODULE
-from oxide_tui.git.program.runner import fields, in_background, literal
+from oxide_tui.git.program.runner import in_background, literal_pathspecs, nul_fields
 from oxide_tui.git.types.records import is_under
-from oxide_tui.git.types.views import ChangedFile, Status
+from oxide_tui.git.types.views import ChangedFile, RepositoryStatus
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.litter import LITTER_PATTERNS
 
 _IN_PROGRESS = {
     "rebase-merge": "rebase",
@@ -23,7 +23,7 @@ _IN_PROGRESS = {
 }
 
 
-class Dirty(Struct, frozen=True):
+class TrackedChange(Struct, frozen=True):
     """A tracked path that differs between HEAD, the index and the disk."""
 
     staged: bool
@@ -32,24 +32,26 @@ class Dirty(Struct, frozen=True):
     is_submodule: bool = False
 
 
-def summary(worktree: Worktree) -> Status:
+def summary(worktree: Worktree) -> RepositoryStatus:
     head = worktree.head()
-    return Status(head.branch, head.commit, worktree.has_repository)
+    return RepositoryStatus(head.branch, head.commit, worktree.has_repository)
 
 
-def tracked_changes(worktree: Worktree, *, submodules: bool = False) -> dict[str, Dirty]:
+def tracked_changes(worktree: Worktree, *, submodules: bool = False) -> dict[str, TrackedChange]:
     if not worktree.has_repository:
         return {}
     ignored = "dirty" if submodules else "all"  # with either, git is never run inside one
     options = "--porcelain=v2", "-z", "-uno", "--no-renames", f"--ignore-submodules={ignored}"
     found = {}
-    for record in fields(worktree.git.run("status", *options).output):
+    for record in nul_fields(worktree.git.run("status", *options).output):
         if record.startswith("u "):
-            found[record.split(" ", 10)[10]] = Dirty(False, "modified", unmerged=True)
+            found[record.split(" ", 10)[10]] = TrackedChange(False, "modified", unmerged=True)
         elif record.startswith("1 "):
             _, letters, _, *modes, _, _, path = record.split(" ", 8)
             status = "deleted" if "D" in letters else "added" if "A" in letters else "modified"
-            found[path] = Dirty(letters[0] != ".", status, is_submodule={*modes} <= {SUBMODULE, "000000"})
+            found[path] = TrackedChange(
+                letters[0] != ".", status, is_submodule={*modes} <= {SUBMODULE, "000000"}
+            )
     return found
 
 
@@ -68,8 +70,8 @@ def list_files(worktree: Worktree) -> list[str]:
     prefix = worktree.location.prefix
     paths = set(_untracked_files(worktree, prefix))
     if worktree.has_repository:
-        pathspec = literal([prefix] if prefix else [])
-        listed = fields(
+        pathspec = literal_pathspecs([prefix] if prefix else [])
+        listed = nul_fields(
             worktree.git.run("ls-files", "-z", "-t", "--cached", "--deleted", "--", *pathspec).output
         )
         paths |= {item[2:] for item in listed} - {item[2:] for item in listed if item[0] in "RS"}
@@ -80,12 +82,12 @@ def list_files(worktree: Worktree) -> list[str]:
 
 def _untracked_files(worktree: Worktree, prefix: str) -> list[str]:
     git = worktree.git_over_files()
-    pathspec = literal([prefix] if prefix else [])
+    pathspec = literal_pathspecs([prefix] if prefix else [])
     excluded = [f"--exclude={name}" for name in LITTER_PATTERNS]
-    paths = fields(
+    paths = nul_fields(
         git.run("ls-files", "-z", "--others", "--exclude-standard", *excluded, "--", *pathspec).output
     )
-    litter = untracked.Litter(worktree)
+    litter = untracked.LitterMatcher(worktree)
     return [path for path in paths if not path.endswith("/") and path not in litter]
 
 
@@ -97,7 +99,7 @@ def operation_in_progress(worktree: Worktree) -> str:
     return f"A {found} is in progress. Finish or abort it first." if found else ""
 
 
-def obstacle(worktree: Worktree) -> str:
+def commit_blocker(worktree: Worktree) -> str:
     """Return why no commit can be made now, or an empty string."""
     if not worktree.has_repository:
         return "This folder is not a git repository. Run `git init` to get commits."

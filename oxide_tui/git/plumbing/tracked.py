@@ -14,7 +14,7 @@ from oxide_tui.config.folders import stamp
 from oxide_tui.git.plumbing import index
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.filters import Conversion, conversions
-from oxide_tui.git.program.runner import fields
+from oxide_tui.git.program.runner import nul_fields
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.snapshot import ScannedFiles, Snapshot
 from oxide_tui.git.worktree import Worktree
@@ -83,11 +83,11 @@ def _list(worktree: Worktree, has_rules: bool) -> _IndexListing:
     output = b"\0" + worktree.git.run("ls-files", "-z", "-v", "--stage", "--sparse").output
 
     def paths(pattern: re.Pattern[bytes]) -> list[str]:
-        return fields(b"".join(path + b"\0" for path in pattern.findall(output)))
+        return nul_fields(b"".join(path + b"\0" for path in pattern.findall(output)))
 
     converted = {}
     if has_rules or b".gitattributes\0" in output:
-        items = fields(b"".join(b"%s\0%s\0" % pair for pair in _PLAIN.findall(output)))
+        items = nul_fields(b"".join(b"%s\0%s\0" % pair for pair in _PLAIN.findall(output)))
         oids = dict(zip(items[1::2], items[::2], strict=True))
         converted = {
             path: (oids[path], kind) for path, kind in conversions(worktree, oids, ask_index=True).items()

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from oxide_tui.git.program.runner import GitError, as_lines, fields, literal
-from oxide_tui.git.types.records import Entry, parents
+from oxide_tui.git.program.runner import GitError, as_lines, literal_pathspecs, nul_fields
+from oxide_tui.git.types.records import GitEntry, parents
 from oxide_tui.git.worktree import Worktree
 
 TREE, SUBMODULE, LINK = "40000", "160000", "120000"
-Listing = dict[str, Entry]
-Entries = Mapping[str, Entry | None]
-Sides = tuple[Entry | None, Entry | None]  # before and after
-_FolderEdit = tuple[str, Entry | None, bool]  # a name, what it becomes, and whether that is about a folder
+Listing = dict[str, GitEntry]
+Entries = Mapping[str, GitEntry | None]
+Sides = tuple[GitEntry | None, GitEntry | None]  # before and after
+_FolderEdit = tuple[str, GitEntry | None, bool]  # a name, what it becomes, and whether that is about a folder
 _FOLDERS_AT_ONCE = 200  # a command line has a limit
 
 
@@ -46,7 +46,7 @@ def changes(worktree: Worktree, old: str | None, new: str | None) -> dict[str, S
     if old == new:
         return {}
     sides = old or empty_tree(worktree), new or empty_tree(worktree)
-    items = fields(worktree.git.run("diff-tree", "-r", "-z", "--no-renames", *sides).output)
+    items = nul_fields(worktree.git.run("diff-tree", "-r", "-z", "--no-renames", *sides).output)
     return dict(zip(items[1::2], map(sides_of, items[::2]), strict=True))
 
 
@@ -60,14 +60,16 @@ def changes_across(earlier: Worktree, old: str | None, later: Worktree, new: str
 def sides_of(record: str) -> Sides:
     """Parse a record of git's raw diff into the entries before and after."""
     old_mode, new_mode, old, new, _ = record[1:].split()
-    return Entry(old_mode, old) if int(old_mode) else None, Entry(new_mode, new) if int(new_mode) else None
+    return GitEntry(old_mode, old) if int(old_mode) else None, GitEntry(new_mode, new) if int(
+        new_mode
+    ) else None
 
 
 def renames(worktree: Worktree, old: str, new: str | None) -> dict[str, str]:
     """Map old to new names of the files renamed between two commits. With `new` as None, use the index."""
     command = ("diff-tree", old, new) if new else ("diff-index", "--cached", old)
     options = "-r", "-z", "-M", "--name-status", "--diff-filter=R", "--"
-    items = fields(worktree.git.run(*command, *options).output) if old != new else []
+    items = nul_fields(worktree.git.run(*command, *options).output) if old != new else []
     return dict(zip(items[1::3], items[2::3], strict=True))
 
 
@@ -79,7 +81,7 @@ def parent_of(worktree: Worktree, commit: str) -> str | None:
     return worktree.commit_named(f"{commit}^")
 
 
-class Tree:
+class CommitTree:
     """The files of one commit, read only in the folders that are asked about."""
 
     def __init__(self, worktree: Worktree, commit: str | None) -> None:
@@ -87,16 +89,16 @@ class Tree:
         self._commit = commit
         # The last commit's are kept between jobs too, since a commit takes two.
         self._listings: dict[str, Listing] = worktree.once_per_job(
-            (Tree, commit), lambda: worktree.remember("tree", commit, dict)
+            (CommitTree, commit), lambda: worktree.remember("tree", commit, dict)
         )
 
-    def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+    def entries(self, paths: Iterable[str]) -> dict[str, GitEntry | None]:
         """Return the entry at each path, including folders and submodules."""
         paths = list(paths)
         self._load(paths)
         return {path: self._at(path) for path in paths}
 
-    def files(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+    def files(self, paths: Iterable[str]) -> dict[str, GitEntry | None]:
         return {
             path: entry if entry and entry.mode != TREE else None
             for path, entry in self.entries(paths).items()
@@ -130,14 +132,14 @@ class Tree:
             written = iter(self._write([listing for _, folder, listing in versions if listing or not folder]))
             for step, folder, listing in versions:
                 above, _, name = folder.rpartition("/")
-                tree = Entry(TREE, next(written)) if listing or not folder else None
+                tree = GitEntry(TREE, next(written)) if listing or not folder else None
                 if tree and not folder:
                     roots.append(tree.oid)
                 elif not steps[step].get(folder):
                     edits[step][above].append((name, tree, True))
         return roots
 
-    def _at(self, path: str) -> Entry | None:
+    def _at(self, path: str) -> GitEntry | None:
         folder, _, name = path.rpartition("/")
         return self._listings[folder].get(name)
 
@@ -150,15 +152,15 @@ class Tree:
                 found.get(folder, {})[name] = entry
             self._listings |= found
 
-    def _list(self, folders: Iterable[str]) -> Iterator[tuple[str, Entry]]:
+    def _list(self, folders: Iterable[str]) -> Iterator[tuple[str, GitEntry]]:
         """Yield the entries in these folders, and some of those above them."""
-        pathspecs = literal(f"{folder or '.'}/" for folder in folders)
+        pathspecs = literal_pathspecs(f"{folder or '.'}/" for folder in folders)
         # On macOS git would respell an accented name, and a folder that it then missed would look empty.
         command = "-c", "core.precomposeUnicode=false", "ls-tree", "-z", "-t", self._commit or "", "--"
-        for record in fields(self._worktree.git.run(*command, *pathspecs).output):
+        for record in nul_fields(self._worktree.git.run(*command, *pathspecs).output):
             facts, _, path = record.partition("\t")
             mode, _, oid = facts.split()
-            yield path, Entry(mode.lstrip("0"), oid)
+            yield path, GitEntry(mode.lstrip("0"), oid)
 
     def _write(self, listings: list[Listing]) -> list[str]:
         if not listings:
@@ -191,7 +193,7 @@ def _by_depth(folders: Iterable[str]) -> list[list[str]]:
     return [levels[depth] for depth in sorted(levels)]
 
 
-class Logged(Struct, frozen=True):
+class LoggedCommit(Struct, frozen=True):
     id: str
     author: str
     time: float
@@ -202,17 +204,17 @@ class Logged(Struct, frozen=True):
         return self.message.partition("\n")[0]
 
 
-def logged(worktree: Worktree, commits: Iterable[str]) -> dict[str, Logged]:
+def read_commits(worktree: Worktree, commits: Iterable[str]) -> dict[str, LoggedCommit]:
     """Read these commits, by id. There may be more of them than fit on a command line."""
     found = log(worktree, "--no-walk=unsorted", "--stdin", input=as_lines(commits))
     return {commit.id: commit for commit in found}
 
 
-def log(worktree: Worktree, *arguments: str, input: bytes = b"") -> list[Logged]:
+def log(worktree: Worktree, *arguments: str, input: bytes = b"") -> list[LoggedCommit]:
     options = "--no-commit-header", "--format=%H%x00%an%x00%ct%x00%B%x00"
     output = worktree.git.run("rev-list", *options, *arguments, input=input).output
     items = output.decode(errors="replace").split("\0")
     return [
-        Logged(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])
+        LoggedCommit(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])
         for at in range(0, len(items) - 1, 4)
     ]

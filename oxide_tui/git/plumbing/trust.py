@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.repository import ChangedHook, place_of
-from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.repository import ChangedHook, canonical_path
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.worktree import Worktree
 
 Fingerprints = dict[str, str]
@@ -49,19 +49,19 @@ def end(worktree: Worktree, turn: str) -> dict[str, object]:
     return {_note(turn): None}
 
 
-def pass_on(worktree: Worktree, turn: str, heir: str) -> dict[str, object]:
+def hand_over_watch(worktree: Worktree, turn: str, heir: str) -> dict[str, object]:
     """Return the notes that end a turn's watch on the hooks, and hand its fingerprints to `heir`, if any."""
     return {_note(turn): None} | (
         {_note(heir): worktree.journal.note(_note(turn), Fingerprints)} if heir else {}
     )
 
 
-def watch_arrivals(worktree: Worktree, names: Iterable[str]) -> None:
+def distrust_incoming(worktree: Worktree, names: Iterable[str]) -> None:
     """Distrust any change to these hooks from now on.
 
     Call it before another worktree's changes to them come here, where a merge may disguise them.
     """
-    now, places = _fingerprints(worktree), {name: place_of(worktree.root, name) for name in names}
+    now, places = _fingerprints(worktree), {name: canonical_path(worktree.root, name) for name in names}
     worktree.repository.distrust([ChangedHook(at, name, now.get(at, "")) for name, at in places.items()])
 
 
@@ -128,7 +128,7 @@ def _untrusted(worktree: Worktree) -> dict[str, str]:
             ]
     found: dict[str, str] = {}
     for hook in reversed(hooks):
-        here = place_of(worktree.root, hook.name)
+        here = canonical_path(worktree.root, hook.name)
         if hook.place in (*now, here):
             found.pop(hook.place, None)  # the oldest entry knows what the user trusted
             found |= {hook.place: hook.place} if now.get(hook.place, "") != hook.trusted else {}
@@ -137,11 +137,13 @@ def _untrusted(worktree: Worktree) -> dict[str, str]:
     return found
 
 
-def _since_start(worktree: Worktree, storage: Storage, turn: str, now: Fingerprints) -> Iterator[ChangedHook]:
+def _since_start(
+    worktree: Worktree, storage: WorktreeStorage, turn: str, now: Fingerprints
+) -> Iterator[ChangedHook]:
     """Yield the hooks that have changed since a turn began, in this worktree or in another."""
     if (stored := storage.journal.note(_note(turn), Fingerprints)) is None:
         return
-    start = {place_of(storage.root, name): fingerprint for name, fingerprint in stored.items()}
+    start = {canonical_path(storage.root, name): fingerprint for name, fingerprint in stored.items()}
     places = start.keys() | now.keys()
     if storage is not worktree.storage:
         # That turn can change only its own files, which are not those of a worktree inside its folder.
@@ -162,7 +164,7 @@ def _fingerprints(worktree: Worktree) -> Fingerprints:
         # Top level first, so that the hooks themselves are never the ones past the limit.
         files += [*folder.glob("*"), *sorted(folder.glob("*/*"))[:_MOST_FILES]]
     return {
-        place_of(file.parent, file.name): _fingerprint(file)
+        canonical_path(file.parent, file.name): _fingerprint(file)
         for file in files
         if file.suffix not in (".sample", ".pyc") and file.is_file() and os.access(file, os.R_OK)
     }

@@ -9,19 +9,19 @@ from itertools import islice
 
 from msgspec import Struct, field
 
-from oxide_tui.git.program.runner import Git, fields, joined
+from oxide_tui.base.litter import has_litter_name, is_litter_folder
+from oxide_tui.git.program.runner import GitRunner, nul_fields, nul_joined
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.disk import FILE_TYPES
 from oxide_tui.git.types.records import is_under, parents
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.litter import has_litter_name, is_litter_folder
 
 MOST_IGNORED_SEEN = 10_000
 MOST_IN_PLAIN_FOLDER = 20_000
 _MOST_WALKED = 200_000
 
 
-class Litter:
+class LitterMatcher:
     """A test for files that tools leave behind, whatever .gitignore says. Use it as `path in litter`."""
 
     def __init__(self, worktree: Worktree) -> None:
@@ -40,27 +40,27 @@ class Litter:
         return self._folders[path]
 
 
-def ignored(git: Git, paths: Collection[str]) -> set[str]:
+def ignored(git: GitRunner, paths: Collection[str]) -> set[str]:
     """Return the paths that the ignore rules match, whether they are tracked or not."""
     if not paths:
         return set()
     # "./" keeps a leading colon from being read as pathspec magic, which check-ignore refuses.
-    names = joined(f"./{path}" for path in paths)
+    names = nul_joined(f"./{path}" for path in paths)
     found = git.run("check-ignore", "-z", "--no-index", "--stdin", input=names, ok=(0, 1))
-    return {path[2:] for path in fields(found.output)}
+    return {path[2:] for path in nul_fields(found.output)}
 
 
-def tops(worktree: Worktree) -> list[str]:
+def outermost_paths(worktree: Worktree) -> list[str]:
     """List the outermost untracked files and folders, including ignored and empty ones."""
     if not worktree.has_repository:
         return worktree.disk.names_in("")
     return [
         path.rstrip("/")
-        for path in fields(worktree.git.run("ls-files", "-z", "--others", "--directory").output)
+        for path in nul_fields(worktree.git.run("ls-files", "-z", "--others", "--directory").output)
     ]
 
 
-class Walk(Struct):
+class UntrackedWalk(Struct):
     has_own_record: Callable[[str], bool]  # such a folder is not looked into
     found: dict[str, os.stat_result] = field(default_factory=dict)  # the user's, shallow first
     ignored: dict[str, os.stat_result] = field(default_factory=dict)  # with the outermost folders of litter
@@ -79,14 +79,14 @@ def walk(
     in_full: Collection[str] = (),
     has_own_record: Callable[[str], bool] = lambda _: False,
     most: int | None = None,
-) -> Walk:
+) -> UntrackedWalk:
     """List all that is under the paths in `start`, shallow first, until about `most` entries are found.
 
     Ignored folders are listed up to a limit, except the paths in `in_full`, which may lie outside.
     Nested repositories are walked as plain folders: git is never run on a `.git` that a command made.
     """
     git = worktree.git_over_files()
-    litter, result = Litter(worktree), Walk(has_own_record)
+    litter, result = LitterMatcher(worktree), UntrackedWalk(has_own_record)
     level, closed = _statuses(worktree, start), []
     while level:
         unwanted = ignored(git, level)
@@ -115,7 +115,7 @@ def walk(
     return result
 
 
-def _add_in_full(worktree: Worktree, paths: Collection[str], result: Walk) -> None:
+def _add_in_full(worktree: Worktree, paths: Collection[str], result: UntrackedWalk) -> None:
     folders = set()
     for path, status in _statuses(worktree, paths).items():
         if path.startswith("/") or not result.unlisted.isdisjoint(parents(path)):
@@ -151,7 +151,7 @@ def _statuses(
     return found
 
 
-def _look_inside(worktree: Worktree, folders: list[str], result: Walk, limit: int) -> None:
+def _look_inside(worktree: Worktree, folders: list[str], result: UntrackedWalk, limit: int) -> None:
     waiting = deque(_entries(worktree, folder, result) for folder in folders)
     while waiting and limit > 0:  # in turns, so that one huge folder does not crowd out the others
         entries, share = waiting.popleft(), min(limit, 200)
@@ -160,7 +160,7 @@ def _look_inside(worktree: Worktree, folders: list[str], result: Walk, limit: in
         waiting += [entries] if seen == share else []
 
 
-def _entries(worktree: Worktree, top: str, result: Walk) -> Iterator[None]:
+def _entries(worktree: Worktree, top: str, result: UntrackedWalk) -> Iterator[None]:
     """Walk an ignored folder, shallow first, adding one entry to `result` each time this is advanced."""
     waiting, ours = deque([top]), str(worktree.folder.parent.parent)
     while waiting:
@@ -174,7 +174,7 @@ def _entries(worktree: Worktree, top: str, result: Walk) -> Iterator[None]:
             result.unlisted.discard(folder)
 
 
-def _note(path: str, child: os.DirEntry[str], result: Walk) -> list[str]:
+def _note(path: str, child: os.DirEntry[str], result: UntrackedWalk) -> list[str]:
     """Add one entry, and return its path if it is a folder to look into."""
     try:
         status = child.stat(follow_symlinks=False)

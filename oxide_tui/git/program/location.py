@@ -12,12 +12,12 @@ from msgspec import Struct
 from oxide_tui.calls.spelling import real_path
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.git.program.runner import Git
+from oxide_tui.git.program.runner import GitRunner
 
 OLDEST_GIT = (2, 36)  # for `git hook run`
 
 
-class Location(Struct, frozen=True):
+class RepositoryLocation(Struct, frozen=True):
     workspace: Path  # the starting folder
     root: Path  # the top of the worktree; the workspace where there is no repository
     git_folder: Path | None = None
@@ -74,10 +74,10 @@ def _version_of(program: str, installed: object) -> tuple[int, ...]:
 
     It is cached for each installed git, or every hook that is served would ask again.
     """
-    return tuple(map(int, re.findall(r"\d+", Git(Path("/")).text("version"))[:3]))
+    return tuple(map(int, re.findall(r"\d+", GitRunner(Path("/")).text("version"))[:3]))
 
 
-def locate(folder: str | Path = ".") -> Location:
+def locate(folder: str | Path = ".") -> RepositoryLocation:
     try:  # `Path` raises other errors on an unknown `~user` or a symlink loop
         workspace = Path(os.path.realpath(os.path.expanduser(folder), strict=True))  # noqa: PTH111
     except OSError as error:
@@ -89,7 +89,7 @@ def locate(folder: str | Path = ".") -> Location:
         found, wanted = (".".join(map(str, each)) for each in (version, OLDEST_GIT))
         raise OxideError(f"git {found} is too old: oxide needs {wanted} or later. Upgrade git.")
     questions = "--show-object-format", "--show-toplevel", "--git-dir", "--git-common-dir"
-    answer = Git(workspace).run(
+    answer = GitRunner(workspace).run(
         "rev-parse", "--path-format=absolute", *questions, env={"LC_ALL": "C"}, ok=None
     )
     if answer.status == 0:
@@ -99,9 +99,9 @@ def locate(folder: str | Path = ".") -> Location:
                 "The repository's path holds a line break, which oxide cannot handle. Rename it."
             )
         root, git_folder, common_folder = (Path(each).resolve() for each in folders)
-        return Location(workspace, root, git_folder, common_folder, hash_name)
+        return RepositoryLocation(workspace, root, git_folder, common_folder, hash_name)
     if "not a git repository (or any" in answer.complaint:
-        return Location(workspace, workspace)
+        return RepositoryLocation(workspace, workspace)
     if "must be run in a work tree" in answer.complaint:
         raise OxideError(f"{workspace} is a bare repository or inside .git. Start oxide in a working tree.")
     raise OxideError(f"git cannot open the repository at {workspace}:\n{answer.complaint}")

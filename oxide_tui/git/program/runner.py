@@ -19,7 +19,7 @@ from oxide_tui.errors import OxideError
 
 T = TypeVar("T")
 # These would point git at another repository, or change what a path or a diff means.
-_DROPPED = {
+_DROPPED_VARIABLES = {
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"),
     *("GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_LITERAL_PATHSPECS"),
     *("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF"),
@@ -42,13 +42,13 @@ class GitTimeout(GitError):
     pass
 
 
-class Result(Struct, frozen=True):
+class GitResult(Struct, frozen=True):
     status: int
     output: bytes
     complaint: str
 
 
-def joined(paths: Iterable[str]) -> bytes:
+def nul_joined(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
@@ -56,11 +56,11 @@ def as_lines(names: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(name) + b"\n" for name in names)
 
 
-def fields(output: bytes) -> list[str]:
+def nul_fields(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def literal(paths: Iterable[str]) -> list[str]:
+def literal_pathspecs(paths: Iterable[str]) -> list[str]:
     return [f":(literal){path}" for path in paths]
 
 
@@ -72,7 +72,7 @@ def in_background(job: Callable[[], T]) -> "Future[T]":
         pool.shutdown(wait=False)
 
 
-class Git:
+class GitRunner:
     def __init__(
         self, folder: Path, timeout: Callable[[], float] = lambda: 60, env: Mapping[str, str] | None = None
     ) -> None:
@@ -80,8 +80,8 @@ class Git:
         self._timeout = timeout
         self._env = dict(env or {})
 
-    def with_variables(self, env: Mapping[str, str], folder: Path | None = None) -> "Git":
-        return Git(folder or self.folder, self._timeout, {**self._env, **env})
+    def with_variables(self, env: Mapping[str, str], folder: Path | None = None) -> "GitRunner":
+        return GitRunner(folder or self.folder, self._timeout, {**self._env, **env})
 
     def run(
         self,
@@ -90,7 +90,7 @@ class Git:
         env: Mapping[str, str] | None = None,
         ok: Collection[int] | None = (0,),
         timeout: float | None = None,
-    ) -> Result:
+    ) -> GitResult:
         """Run git. Raises `GitError` unless the exit status is in `ok`; None accepts any status."""
         limit, began = timeout or self._timeout(), time.monotonic()
         pipe = subprocess.PIPE
@@ -103,8 +103,8 @@ class Git:
                 raise GitTimeout(
                     f"`git {_verb(arguments)}` took over {limit:g} s and was stopped.{advice}"
                 ) from None
-        result = Result(process.returncode, output, complaint.decode(errors="replace").strip())
-        _note(arguments, began, result.status)
+        result = GitResult(process.returncode, output, complaint.decode(errors="replace").strip())
+        _log_call(arguments, began, result.status)
         if ok is not None and result.status not in ok:
             raise GitError(
                 f"`git {_verb(arguments)}` failed: {result.complaint or f'status {result.status}'}"
@@ -130,7 +130,7 @@ class Git:
         cancel: threading.Event,
         env: Mapping[str, str] | None = None,
         launcher: Iterable[str] = (),
-    ) -> Result:
+    ) -> GitResult:
         """Run something that starts the user's own programs. All that they print becomes the complaint.
 
         It goes to a file, so that a daemon which a hook leaves behind cannot hold us on a pipe.
@@ -145,9 +145,9 @@ class Git:
             if process.returncode is None:
                 _stop(process)
                 raise GitTimeout("was interrupted" if cancel.is_set() else f"was stopped after {timeout:g} s")
-            _note(arguments, began, process.returncode)
+            _log_call(arguments, began, process.returncode)
             log.seek(max(0, log.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
-            return Result(process.returncode, b"", log.read().decode(errors="replace").strip())
+            return GitResult(process.returncode, b"", log.read().decode(errors="replace").strip())
 
     def _start(
         self,
@@ -158,7 +158,7 @@ class Git:
         stderr: int,
         launcher: Iterable[str] = (),
     ) -> "subprocess.Popen[bytes]":
-        inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+        inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED_VARIABLES}
         try:
             return subprocess.Popen(
                 [*launcher, "git", *arguments],
@@ -173,7 +173,7 @@ class Git:
             raise GitError(f"Cannot run git in {self.folder}: {error.strerror}.") from error
 
 
-def _note(arguments: Iterable[str], began: float, status: int) -> None:
+def _log_call(arguments: Iterable[str], began: float, status: int) -> None:
     _log.debug(
         "git %.300s: status %d, %.0f ms", " ".join(arguments), status, (time.monotonic() - began) * 1000
     )

@@ -10,16 +10,16 @@ from oxide_tui.config.folders import state_folder
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import remote
 from oxide_tui.git.recording import turns
-from oxide_tui.git.storage.identity import Identity
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.types.attached import Activity, AttachedConversation
+from oxide_tui.git.storage.identity import FolderIdentity
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.types.attached import AgentActivity, AttachedConversation
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
 
 
 def standing_turns(worktree: Worktree) -> list[TurnInfo]:
     """List the turns that stand on any branch of any worktree, newest first."""
-    here = {turn.id: turn for turn in turns.standing(worktree, None)}
+    here = {turn.id: turn for turn in turns.list_turns(worktree, None)}
     storages = worktree.repository.readable_storages(worktree.storage)
     roots = {storage.place for storage in storages}
     found = [
@@ -41,7 +41,7 @@ def turn_states(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
     return found | turns.by_id(worktree, ids)
 
 
-def activity(worktree: Worktree, seen: Mapping[str, int]) -> list[tuple[str, int, Activity]]:
+def activity(worktree: Worktree, seen: Mapping[str, int]) -> list[tuple[str, int, AgentActivity]]:
     """List what attached agents have done past each worktree's number in `seen`, with worktree and number."""
     found = []
     for storage in _storages(worktree):
@@ -79,13 +79,13 @@ def forget_conversation(session: str) -> None:
             storage.journal.forget_conversation(session)
 
 
-def _storages(worktree: Worktree) -> list[Storage]:
+def _storages(worktree: Worktree) -> list[WorktreeStorage]:
     return list(dict.fromkeys((worktree.storage, *worktree.repository.storages())))
 
 
-def _every_storage() -> Iterator[Storage]:
+def _every_storage() -> Iterator[WorktreeStorage]:
     for folder in state_folder().glob("worktrees/*"):
-        if identity := Identity.stored_in(folder):
-            storage = Storage(Path(identity.path))
+        if identity := FolderIdentity.stored_in(folder):
+            storage = WorktreeStorage(Path(identity.path))
             with closing(storage.journal):
                 yield storage

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import diffs, trees
-from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.rewriting import ranges
 from oxide_tui.git.rewriting import work as reading
 from oxide_tui.git.rewriting.authorship import without_attribution
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.git.types.records import Head
+from oxide_tui.git.types.records import HeadState
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import one_line
 
 _CHECK_RUNS = "check runs"  # a note of the journal
 _MOST_CHECK_RUNS = 300
@@ -99,7 +99,7 @@ def read(worktree: Worktree, base: str | None) -> BranchSummary:
     return BranchSummary(head.branch, tuple(commits), whole, _template(worktree, head.commit), is_behind)
 
 
-def _bases(worktree: Worktree, head: Head, name: str | None) -> Sequence[str]:
+def _bases(worktree: Worktree, head: HeadState, name: str | None) -> Sequence[str]:
     """Return the commits whose history is not the branch's own: `name`, or else every main branch."""
     if name is not None:
         if not (commit := worktree.commit_named(name)):
@@ -117,7 +117,9 @@ def _template(worktree: Worktree, commit: str) -> str:
     """Read the template from the commit, where GitHub looks for it. On disk it could link to any file."""
     names = (f"{name}.md" for name in ("pull_request_template", "PULL_REQUEST_TEMPLATE"))
     paths = [f"{folder}/{name}".lstrip("/") for name in names for folder in _TEMPLATE_FOLDERS]
-    found = [e.oid for e in Tree(worktree, commit).files(paths).values() if e and e.mode.startswith("100")]
+    found = [
+        e.oid for e in CommitTree(worktree, commit).files(paths).values() if e and e.mode.startswith("100")
+    ]
     return "".join(
         each.decode("utf-8-sig", "replace") for each in trees.read_objects(worktree, found[:1]).values()
     )

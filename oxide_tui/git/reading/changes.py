@@ -11,7 +11,7 @@ _OWN = ("HEAD", "index", "logs/HEAD", "reftable/tables.list")
 _SHARED = ("packed-refs", "config", "reftable/tables.list")
 
 
-class Detector:
+class ChangeDetector:
     """Polls for changes to the repository and the journal.
 
     Saved files reach it through the journal, where the watcher logs them.

@@ -5,20 +5,20 @@ from itertools import chain, islice, takewhile
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, one_line
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import remote, status
 from oxide_tui.git.plumbing.convert import against_head
-from oxide_tui.git.plumbing.trees import Logged, Tree, log
+from oxide_tui.git.plumbing.trees import CommitTree, LoggedCommit, log
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.reading import own_edits, searching
 from oxide_tui.git.recording import turns
-from oxide_tui.git.types.drafts import Pending
+from oxide_tui.git.types.drafts import PendingWrite
 from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted
-from oxide_tui.git.types.records import Head, Operation, file_only
-from oxide_tui.git.types.views import HistoryFilter, HistoryPage, Row
+from oxide_tui.git.types.records import HeadState, Operation, file_only
+from oxide_tui.git.types.views import HistoryFilter, HistoryPage, HistoryRow
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, one_line
 
 _FILTERED_BATCH = 2000
 _LONGEST_SUBJECT = 200
@@ -38,7 +38,7 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
     pathspec = searching.pathspecs(only)
     commits = log(worktree, f"--skip={cursor}", f"--max-count={batch + 1}", head.commit, "--", *pathspec)
     makers = worktree.journal.makers([commit.id for commit in commits[:batch]])
-    found: list[tuple[Logged, Operation | None]] = []
+    found: list[tuple[LoggedCommit, Operation | None]] = []
     scanned, changing = 0, searching.commits_with(worktree, commits[:batch], only.text)
     for commit in commits[:batch]:
         scanned += 1
@@ -57,8 +57,8 @@ def page(worktree: Worktree, only: HistoryFilter | None, cursor: int, limit: int
 
 
 def _with_past_work(
-    worktree: Worktree, head: Head, only: HistoryFilter, rows: list[Row], since: float
-) -> tuple[Row, ...]:
+    worktree: Worktree, head: HeadState, only: HistoryFilter, rows: list[HistoryRow], since: float
+) -> tuple[HistoryRow, ...]:
     """Add what has no commit of its own, back to the time `since`: earlier turns, and edits between turns.
 
     A later page repeats the rows that are added to an earlier one, under the same keys.
@@ -84,7 +84,7 @@ def _made_its_commit(op: Operation) -> bool:
     return op.kind != "turn" or any(made.commit == op.commit and made.role != "agent" for made in op.commits)
 
 
-def _place_of(op: Operation, holder: str, rows: list[Row]) -> int:
+def _place_of(op: Operation, holder: str, rows: list[HistoryRow]) -> int:
     """A turn goes under the commit that holds it, or else above the one that it began on, or by its time."""
     held = [at + 1 for at, row in enumerate(rows) if holder and holder in (row.commit, row.held_in)]
     began_on = (at for at, row in enumerate(rows) if row.commit and row.commit == op.head)
@@ -96,9 +96,11 @@ def _searched_text(worktree: Worktree, op: Operation, only: HistoryFilter) -> st
     return f"{op.prompt}\n{searching.changed_text(worktree, op, only.text)}"
 
 
-def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
+def _row(commit: LoggedCommit, maker: Operation | None, pushed: bool) -> HistoryRow:
     subject = one_line(commit.subject, _LONGEST_SUBJECT)
-    row = Row(commit.id, "user", subject, OfCommit(commit.id), commit.author, commit.time, commit.id, pushed)
+    row = HistoryRow(
+        commit.id, "user", subject, OfCommit(commit.id), commit.author, commit.time, commit.id, pushed
+    )
     if maker is None:
         return replace(row, kind="ai") if claims(commit.author, commit.message).by_ai else row
     made = next(made for made in maker.commits if made.commit == commit.id)
@@ -111,7 +113,7 @@ def _row(commit: Logged, maker: Operation | None, pushed: bool) -> Row:
     return replace(row, target=OfTurn(maker.id)) if is_whole_turn else row
 
 
-def _passes(row: Row, text: str, only: HistoryFilter, maker: Operation | None = None) -> bool:
+def _passes(row: HistoryRow, text: str, only: HistoryFilter, maker: Operation | None = None) -> bool:
     by_ai = row.kind in ("ai", "turn", "undone") and row.step == "turn"
     authors = f"{row.author}\n{maker.agent}\n{maker.model}" if maker and by_ai else row.author
     return (
@@ -123,7 +125,7 @@ def _passes(row: Row, text: str, only: HistoryFilter, maker: Operation | None = 
     )
 
 
-def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator[tuple[Row, str]]:
+def _above_head(worktree: Worktree, head: HeadState, only: HistoryFilter) -> Iterator[tuple[HistoryRow, str]]:
     """Yield the rows above HEAD, which are uncommitted or undone work, each with more text to search."""
     journal = worktree.journal
     dirty = {file.path for file in status.changed_files(worktree)}
@@ -131,7 +133,7 @@ def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator
     writes = uncommitted.by_path(pending)
     if mine := [path for path in _users_own(worktree, head, dirty, writes) if only.has_path(path)]:
         subject = f"Your changes · {count(len(mine), 'file')}"
-        yield Row("changes", "changes", subject, OfUncommitted(mine=True)), "\n".join(mine)
+        yield HistoryRow("changes", "changes", subject, OfUncommitted(mine=True)), "\n".join(mine)
     undone = [op for undo in reversed(journal.undos(head.ref)) for op in journal.many(undo.targets)]
     # A turn that changed only folders, refs or what is uncertain has no pending file to be found by.
     newest = [
@@ -144,7 +146,7 @@ def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator
         if not dirty.isdisjoint(paths := uncommitted.pending_writes(op))
         or (op.head == head.commit and op.branch in (head.ref, "") and not as_left.isdisjoint(paths))
     ]
-    standing = [op for op in standing if op.state != "retired" or turns.is_back(worktree, op, head)]
+    standing = [op for op in standing if op.state != "retired" or turns.is_work_restored(worktree, op, head)]
     standing = sorted(
         {op.id: op for op in (*standing, *newest)}.values(),
         key=lambda op: (op.state == "running", op.position),
@@ -159,9 +161,9 @@ def _above_head(worktree: Worktree, head: Head, only: HistoryFilter) -> Iterator
             yield _uncommitted_row(op), _searched_text(worktree, op, only)
 
 
-def _uncommitted_row(op: Operation) -> Row:
+def _uncommitted_row(op: Operation) -> HistoryRow:
     subject = one_line(op.prompt[:2000], _LONGEST_SUBJECT)
-    row = Row(
+    row = HistoryRow(
         op.id, "undone" if op.state == "undone" else "turn", subject, OfTurn(op.id), op.agent or op.model
     )
     running = op.state == "running"
@@ -184,14 +186,18 @@ def _is_found_by_files(op: Operation) -> bool:
     return op.kind != "restore" and not op.git_changes and any(write.is_certain_work for write in op.writes)
 
 
-def _is_as_left(worktree: Worktree, last: Pending) -> bool:
+def _is_as_left(worktree: Worktree, last: PendingWrite) -> bool:
     return file_only(worktree.disk.read(last.write.path)) == file_only(last.write.after)
 
 
-def _users_own(worktree: Worktree, head: Head, dirty: set[str], writes: dict[str, list[Pending]]) -> set[str]:
+def _users_own(
+    worktree: Worktree, head: HeadState, dirty: set[str], writes: dict[str, list[PendingWrite]]
+) -> set[str]:
     """Return the changed files that have more in them than uncommitted turns put there."""
     mine = {
-        path: uncommitted.peel(worktree, writes[path], worktree.disk.read(path)).state
+        path: uncommitted.without_agent_edits(worktree, writes[path], worktree.disk.read(path)).state
         for path in dirty & writes.keys()
     }
-    return (dirty - mine.keys()).union(against_head(worktree, mine, Tree(worktree, head.commit).files(mine)))
+    return (dirty - mine.keys()).union(
+        against_head(worktree, mine, CommitTree(worktree, head.commit).files(mine))
+    )

@@ -9,23 +9,23 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import one_line, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing import status, trees
 from oxide_tui.git.plumbing.convert import git_mode, to_states
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
 from oxide_tui.git.program.runner import GitError
 from oxide_tui.git.recording import turns
-from oxide_tui.git.storage import held
+from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.journal import LOG_BEGINS
-from oxide_tui.git.types.records import Entry, Operation, State, Write, file_only, is_under
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, Operation, file_only, is_under
 from oxide_tui.git.types.views import FileVersion
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import one_line, visible_name
 
 _FIRST_SCAN_SECONDS = 600  # by which a worktree's first turn may be older than its log
 
 
-class Moment(Struct, frozen=True):
+class PointInHistory(Struct, frozen=True):
     """A point in the log, by `sequence` or by `time`. With a `commit`, tracked files are as that has them."""
 
     name: str  # for showing, as in "the end of turn 7k2m9x"
@@ -35,7 +35,7 @@ class Moment(Struct, frozen=True):
     only_paths: frozenset[str] | None = None  # where it is older than the log, the files that are known
 
 
-def resolve(worktree: Worktree, when: str) -> Moment:
+def resolve(worktree: Worktree, when: str) -> PointInHistory:
     """Find the moment that `when` names.
 
     It takes a version's id, a turn (`TURN^` for its start), a commit, or a time such as "20 minutes ago".
@@ -44,11 +44,11 @@ def resolve(worktree: Worktree, when: str) -> Moment:
     if version := re.fullmatch(r"@(\d{1,15})", when):
         if int(version[1]) > journal.last_sequence():
             raise Refused(f"There is no version {when}. `oxide versions PATH` lists a file's versions.")
-        return Moment(f"version {when}", int(version[1]))
+        return PointInHistory(f"version {when}", int(version[1]))
     if (op := journal.get(when.removesuffix("^"))) and op.kind in turns.STEPS:
         return _of_turn(op, begins, at_start=when.endswith("^"))
     if commit := worktree.commit_named(when):
-        return Moment(
+        return PointInHistory(
             f"commit {commit[:7]}", time=trees.log(worktree, "-1", commit, "--")[0].time, commit=commit
         )
     moment, shown = _as_time(worktree, when), one_line(when, 60)
@@ -61,18 +61,18 @@ def resolve(worktree: Worktree, when: str) -> Moment:
         raise Refused(
             f"The record of this folder begins at {_clock(begins)}. Name a later time, or a commit."
         )
-    return Moment(_clock(moment), time=moment)
+    return PointInHistory(_clock(moment), time=moment)
 
 
-def _of_turn(op: Operation, begins: float, *, at_start: bool) -> Moment:
+def _of_turn(op: Operation, begins: float, *, at_start: bool) -> PointInHistory:
     sequences = [write.sequence for write in op.writes if write.path]
     name = f"the {'start' if at_start else 'end'} of {turns.label(op)}"
     start = op.log_start if op.log_start is not None else min(sequences) - 1 if sequences else None
     if start is None:
-        return Moment(name, time=op.time)
+        return PointInHistory(name, time=op.time)
     is_older = op.time < begins - _FIRST_SCAN_SECONDS or (op.kind == "turn" and op.log_start is None)
     known = frozenset(op.files) if is_older else None
-    return Moment(name, start if at_start else max(sequences, default=start), only_paths=known)
+    return PointInHistory(name, start if at_start else max(sequences, default=start), only_paths=known)
 
 
 def _as_time(worktree: Worktree, text: str) -> float | None:
@@ -98,7 +98,9 @@ def _clock(moment: float) -> str:
     return time.strftime("%d %b %Y, %H:%M:%S", time.localtime(moment))
 
 
-def changes_since(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -> list[Write]:
+def changes_since(
+    worktree: Worktree, moment: PointInHistory, paths: Sequence[str] = ("",)
+) -> list[FileWrite]:
     """List what has been logged since, in order, under any of `paths`."""
     if moment.only_paths is not None and (unknown := [p for p in paths if p not in moment.only_paths]):
         raise Refused(
@@ -118,12 +120,14 @@ def _is_in(name: str, path: str) -> bool:
     return is_under(name, path) and (bool(path) or name[0] != "/")
 
 
-def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -> dict[str, State | None]:
+def files_at(
+    worktree: Worktree, moment: PointInHistory, paths: Sequence[str] = ("",)
+) -> dict[str, FileState | None]:
     """Return the state at `moment` of each file and folder under `paths` that may have changed since.
 
     Ignored ones are left out. The log must be up to date, by a checkpoint.
     """
-    first: dict[str, Write] = {}
+    first: dict[str, FileWrite] = {}
     for write in changes_since(worktree, moment, paths):
         if not write.moved_to and (write.before or write.after):
             first.setdefault(write.path, write)
@@ -133,7 +137,7 @@ def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -
     head = worktree.head().commit
     changed = {*trees.changes(worktree, moment.commit, head), *status.tracked_changes(worktree), *first}
     wanted = [path for path in changed if any(_is_in(path, each) for each in paths)]
-    then, now = (Tree(worktree, commit).files(wanted) for commit in (moment.commit, head))
+    then, now = (CommitTree(worktree, commit).files(wanted) for commit in (moment.commit, head))
     tracked = {
         path: then[path] for path in wanted if (each := then[path] or now[path]) and each.mode != SUBMODULE
     }
@@ -143,7 +147,7 @@ def files_at(worktree: Worktree, moment: Moment, paths: Sequence[str] = ("",)) -
 
 def files_of_other_worktree(
     worktree: Worktree, when: str, paths: Sequence[str]
-) -> tuple[Moment, dict[str, State | None]] | None:
+) -> tuple[PointInHistory, dict[str, FileState | None]] | None:
     """If `when` is a turn of another worktree, give what had been changed there by then, in our own store.
 
     A file that is named by itself is given even if it had not been changed, or is ignored.
@@ -151,7 +155,7 @@ def files_of_other_worktree(
     with worktree.holding(turn := when.removesuffix("^")) as other:
         if other is worktree:
             return None
-        moment, found = resolve(other, when), dict[str, Write]()
+        moment, found = resolve(other, when), dict[str, FileWrite]()
         for id, write in other.journal.changes():
             is_wanted = write.path in paths or (
                 not write.ignored and any(_is_in(write.path, p) for p in paths)
@@ -164,21 +168,23 @@ def files_of_other_worktree(
             elif write.path in paths or id or not write.only_in_git:  # not what a checkout brought
                 found[write.path] = replace(write, before=write.after)
         states = earlier_states(other, list(found.values()))
-        unchanged = Tree(other, other.journal[turn].head).files([p for p in paths if p and p not in states])
+        unchanged = CommitTree(other, other.journal[turn].head).files(
+            [p for p in paths if p and p not in states]
+        )
         entries = [(path, entry) for path, entry in unchanged.items() if entry and entry.mode != SUBMODULE]
         states |= zip((path for path, _ in entries), to_states(other, entries), strict=True)
         for blob in (state.blob for state in states.values() if state and state.blob):
-            if held.is_held(blob):
-                worktree.store.held.take_in(other.store.file(blob), blob)
+            if large_files.is_large_file_id(blob):
+                worktree.store.large_files.take_in(other.store.file(blob), blob)
             else:
                 worktree.store.put(other.store.get(blob))
         return moment, states
 
 
-def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
+def file_at(worktree: Worktree, moment: PointInHistory, path: str) -> FileState | None:
     """Return one file's state at `moment`, whether it is ignored or not."""
     if moment.commit:
-        return to_states(worktree, list(Tree(worktree, moment.commit).files([path]).items()))[0]
+        return to_states(worktree, list(CommitTree(worktree, moment.commit).files([path]).items()))[0]
     changes_since(worktree, moment, [path])  # which refuses where it is not known
     for _, write in worktree.journal.changes(moment.sequence or 0):
         if moment.sequence is None and write.time <= moment.time:
@@ -192,7 +198,7 @@ def file_at(worktree: Worktree, moment: Moment, path: str) -> State | None:
     return worktree.disk.read(path)
 
 
-def earlier_states(worktree: Worktree, writes: Sequence[Write]) -> dict[str, State | None]:
+def earlier_states(worktree: Worktree, writes: Sequence[FileWrite]) -> dict[str, FileState | None]:
     """Return each write's file as it was before. Refuses where that version is no longer kept."""
     states = {write.path: write.before for write in writes}
     for write in writes:
@@ -202,10 +208,10 @@ def earlier_states(worktree: Worktree, writes: Sequence[Write]) -> dict[str, Sta
     return states
 
 
-def _from_git(worktree: Worktree, path: str, state: State) -> State:
+def _from_git(worktree: Worktree, path: str, state: FileState) -> FileState:
     with suppress(GitError):
-        if worktree.has_repository and not held.is_held(state.blob):
-            (found,) = to_states(worktree, [(path, Entry(f"{git_mode(state):o}", state.blob))])
+        if worktree.has_repository and not large_files.is_large_file_id(state.blob):
+            (found,) = to_states(worktree, [(path, GitEntry(f"{git_mode(state):o}", state.blob))])
             assert found
             return found
     raise Refused(
@@ -237,19 +243,19 @@ def content_at(worktree: Worktree, place: str) -> bytes:
         )
     return (
         worktree.store.file(state.blob).read_bytes()
-        if held.is_held(state.blob)
+        if large_files.is_large_file_id(state.blob)
         else worktree.store.get(state.blob)
     )
 
 
 def versions(worktree: Worktree, path: str) -> list[FileVersion]:
     """List the versions of a file that are still kept, newest first."""
-    changes, found = worktree.journal.changes(path=path), list[tuple[FileVersion, State | None, bool]]()
+    changes, found = worktree.journal.changes(path=path), list[tuple[FileVersion, FileState | None, bool]]()
     steps = {id: worktree.journal.header(id) for id, _ in changes if id}
-    last: State | None = None
+    last: FileState | None = None
     for id, write in (each for each in changes if not each[1].moved_to):
         before, after = file_only(write.before), file_only(write.after)
-        if before and (last is None or not held.alike(before.blob, last.blob)):
+        if before and (last is None or not large_files.same_content(before.blob, last.blob)):
             found.append(
                 (
                     FileVersion(f"@{write.sequence - 1}", _first_seen(worktree, write)),
@@ -268,7 +274,7 @@ def versions(worktree: Worktree, path: str) -> list[FileVersion]:
     return kept[::-1]
 
 
-def _version(write: Write, id: str, step: Operation | None) -> FileVersion:
+def _version(write: FileWrite, id: str, step: Operation | None) -> FileVersion:
     kind = step.kind if step else "turn" if id else ""
     by_ai = kind == "turn" and not (write.uncertain or write.moved)
     prompt, agent = (step.prompt, step.agent or step.model) if step else ("", "")
@@ -276,6 +282,6 @@ def _version(write: Write, id: str, step: Operation | None) -> FileVersion:
     return FileVersion(f"@{write.sequence}", write.time, by_ai, write.uncertain, turn, kind, prompt, agent)
 
 
-def _first_seen(worktree: Worktree, next_change: Write) -> float:
+def _first_seen(worktree: Worktree, next_change: FileWrite) -> float:
     """Return the time to show for a version that was already there when the log began."""
     return min(worktree.journal.note(LOG_BEGINS, float) or next_change.time, next_change.time)

@@ -11,7 +11,7 @@ from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
 
 
-class Divergence(Struct, frozen=True):
+class UpstreamDivergence(Struct, frozen=True):
     """The commits that only the branch has, and those that only `other` has, as of the last fetch."""
 
     other: str = ""  # such as "origin/main"; empty where there is none
@@ -21,20 +21,20 @@ class Divergence(Struct, frozen=True):
 
 class OutgoingCommits(Struct, frozen=True):
     head: str
-    destination: Divergence
+    destination: UpstreamDivergence
     new_remote: str  # for a branch with no upstream, the remote that becomes it
-    commits: tuple[trees.Logged, ...]  # those that no remote has, newest first
+    commits: tuple[trees.LoggedCommit, ...]  # those that no remote has, newest first
     turns: tuple[TurnInfo, ...]  # the turns in them, which a push puts beyond undo
 
 
-def divergence(worktree: Worktree, against: str = "upstream") -> Divergence:
+def divergence(worktree: Worktree, against: str = "upstream") -> UpstreamDivergence:
     """Compare the branch with its "upstream", or with where it would "push"."""
     if not (head := worktree.head()).branch:
-        return Divergence()
+        return UpstreamDivergence()
     fields = f"--format=%({against}:short) %({against}:track,nobracket)"
     other, _, track = worktree.git.text("for-each-ref", fields, head.ref).partition(" ")
     counts = dict(re.findall(r"(ahead|behind) (\d+)", track))
-    return Divergence(other, int(counts.get("ahead", 0)), int(counts.get("behind", 0)))
+    return UpstreamDivergence(other, int(counts.get("ahead", 0)), int(counts.get("behind", 0)))
 
 
 def outgoing(worktree: Worktree) -> OutgoingCommits:
@@ -42,7 +42,9 @@ def outgoing(worktree: Worktree) -> OutgoingCommits:
     if not (head.branch and head.commit):
         raise Refused("There is no branch with a commit here, so there is nothing to push.")
     new_remote = "" if pushing.has_upstream(worktree) else _only_remote(worktree)
-    destination = Divergence(f"{new_remote}/{head.branch}") if new_remote else divergence(worktree, "push")
+    destination = (
+        UpstreamDivergence(f"{new_remote}/{head.branch}") if new_remote else divergence(worktree, "push")
+    )
     sent = (head.commit, "--not", "--remotes", "--") if new_remote else pushing.sent_revisions(worktree)
     commits = trees.log(worktree, *sent)
     makers = worktree.journal.makers([commit.id for commit in commits])

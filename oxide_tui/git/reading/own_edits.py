@@ -5,24 +5,24 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, some
 from oxide_tui.git.reading import targets
 from oxide_tui.git.types.patch import OfOwnEdits
-from oxide_tui.git.types.records import Operation, Write, coalesce
-from oxide_tui.git.types.views import Row
+from oxide_tui.git.types.records import FileWrite, Operation, coalesce
+from oxide_tui.git.types.views import HistoryRow
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some
 
 _MOST_CHANGES_READ = 5000  # of the log's newest, since the history is read again after every change
 _MOST_NAMES = 2
 
 
-def add_rows(worktree: Worktree, rows: Sequence[Row], steps: Sequence[Operation]) -> list[Row]:
+def add_rows(worktree: Worktree, rows: Sequence[HistoryRow], steps: Sequence[Operation]) -> list[HistoryRow]:
     """Return `rows` with the user's edits above the turn that they followed."""
     turns = sorted((op for op in steps if op.kind == "turn" and _first_change(op)), key=_first_change)
     if not turns:
         return list(rows)
     starts, last = list(map(_first_change, turns)), worktree.journal.last_sequence()
-    following: dict[int, list[Write]] = {}  # by the number of the turn before them
+    following: dict[int, list[FileWrite]] = {}  # by the number of the turn before them
     for write in targets.own_edits(worktree, max(starts[0], last - _MOST_CHANGES_READ), last):
         following.setdefault(bisect_left(starts, write.sequence) - 1, []).append(write)
     found = list(rows)
@@ -36,7 +36,7 @@ def add_rows(worktree: Worktree, rows: Sequence[Row], steps: Sequence[Operation]
             turn = turns[number].id
             if places := [(row.key != turn, at) for at, row in enumerate(found) if turn in row.turns]:
                 names = some(paths) if len(paths) <= _MOST_NAMES else count(len(paths), "file")
-                row = Row(f"edits {stretch.after}", "edits", f"You edited {names}", stretch)
+                row = HistoryRow(f"edits {stretch.after}", "edits", f"You edited {names}", stretch)
                 found.insert(min(places)[1], replace(row, time=writes[-1].time, own_edits=stretch))
     return found
 

@@ -7,7 +7,7 @@ from oxide_tui.git.plumbing import diffs
 from oxide_tui.git.reading import moments
 from oxide_tui.git.recording import open_work
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.git.types.records import State, file_only, in_log_order
+from oxide_tui.git.types.records import FileState, file_only, in_log_order
 from oxide_tui.git.worktree import Worktree
 
 
@@ -28,7 +28,7 @@ def diff(worktree: Worktree, span: str, paths: Sequence[str], context: int = 3) 
     before = moments.files_at(worktree, old, paths or [""])
     after = moments.files_at(worktree, new, paths or [""]) if end else {}
 
-    def side(files: dict[str, State | None], path: str) -> State | None:
+    def side(files: dict[str, FileState | None], path: str) -> FileState | None:
         return file_only(files[path] if path in files else worktree.disk.read(path))
 
     pairs = {path: (side(before, path), side(after, path)) for path in before.keys() | after.keys()}

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.reading import moments
 from oxide_tui.git.recording import open_work, turns
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import StepOptions
-from oxide_tui.git.types.views import Plan, PlanRefused
+from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
 
 
-def plan(worktree: Worktree, when: str, paths: Sequence[str]) -> Plan:
+def plan(worktree: Worktree, when: str, paths: Sequence[str]) -> StepPlan:
     """Plan a restore. It changes working files only, and leaves the index and commits as they are."""
     with audit.on_error(worktree.location, None, paths):
-        overlay = Overlay(worktree, StepOptions(force=True))
+        overlay = WorktreeOverlay(worktree, StepOptions(force=True))
         open_work.catch_up(worktree, always=True)
         elsewhere = moments.files_of_other_worktree(worktree, when, paths)
         moment = elsewhere[0] if elsewhere else moments.resolve(worktree, when)
@@ -34,7 +34,7 @@ def plan(worktree: Worktree, when: str, paths: Sequence[str]) -> Plan:
             why = f"there was no {some(unknown)}" if unknown else f"{what} is as it was"
             raise PlanRefused(f"There is nothing to restore: {why} at {moment.name}.")
     title = f"Restore {what} to {moment.name}"
-    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    overlay.save(*turns.clear_redo(worktree, overlay.head.ref))
     notes = "Changes only the files; `oxide undo` takes it back.", *overlay.remarks()
     step = overlay.step("restore", title, [])
-    return Plan("restore", title, (), overlay.diff(), notes, step=step, left=overlay.left())
+    return StepPlan("restore", title, (), overlay.diff(), notes, step=step, left=overlay.left())

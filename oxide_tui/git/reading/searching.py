@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from oxide_tui.git.plumbing.trees import Logged
-from oxide_tui.git.program.runner import as_lines, literal
+from oxide_tui.git.plumbing.trees import LoggedCommit
+from oxide_tui.git.program.runner import as_lines, literal_pathspecs
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import Operation, State, coalesce, file_only
+from oxide_tui.git.types.records import FileState, Operation, coalesce, file_only
 from oxide_tui.git.types.views import HistoryFilter
 from oxide_tui.git.worktree import Worktree
 
@@ -16,16 +16,16 @@ _CLOCK_SKEW = 86400
 
 def pathspecs(only: HistoryFilter) -> list[str]:
     named = [f":(glob)**/{_not_a_glob(only.name)}{inside}" for inside in ("", "/**")] if only.name else []
-    return literal([only.path] if only.path else []) + named
+    return literal_pathspecs([only.path] if only.path else []) + named
 
 
-def commits_with(worktree: Worktree, commits: Sequence[Logged], text: str) -> set[str]:
+def commits_with(worktree: Worktree, commits: Sequence[LoggedCommit], text: str) -> set[str]:
     """Find those of the commits that change a file with `text` in its path, or add or remove such a line.
 
     Comparing contents is slow, so lines are searched only in commits that are new enough to hold a turn's.
     """
 
-    def changing(among: Sequence[Logged], *options: str) -> list[str]:
+    def changing(among: Sequence[LoggedCommit], *options: str) -> list[str]:
         command = "diff-tree", "--stdin", "--root", "-r", "-s", "--no-textconv", *options
         return worktree.git.text(*command, input=as_lines(each.id for each in among)).split() if among else []
 
@@ -41,7 +41,7 @@ def commits_with(worktree: Worktree, commits: Sequence[Logged], text: str) -> se
 def changed_text(worktree: Worktree, op: Operation, text: str) -> str:
     """Return the paths that a turn changed, and the lines with `text` that it added or removed."""
 
-    def lines_with_text(state: State | None) -> list[str]:
+    def lines_with_text(state: FileState | None) -> list[str]:
         content = worktree.store.get(state.blob).decode(errors="replace").casefold() if state else ""
         return [line for line in content.split("\n") if wanted in line] if wanted in content else []
 

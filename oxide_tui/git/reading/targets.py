@@ -1,13 +1,14 @@
 """The diff of anything that can be selected: an edit, a turn, a commit, a session, a branch, and so on."""
 
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import status, trees
 from oxide_tui.git.plumbing.convert import against_head
 from oxide_tui.git.plumbing.diffs import of_commit, of_entries, of_states, of_writes
-from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.reading import moments
-from oxide_tui.git.storage import held
+from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.patch import (
     Diff,
@@ -20,9 +21,8 @@ from oxide_tui.git.types.patch import (
     OfTurn,
     Target,
 )
-from oxide_tui.git.types.records import Write, file_only
+from oxide_tui.git.types.records import FileWrite, file_only
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import one_line
 
 MOST_UNCOMMITTED = 2000
 _MAIN_BRANCHES = (
@@ -76,7 +76,7 @@ def _of_turn(worktree: Worktree, target: OfEdit | OfTurn, context: int) -> Diff:
     return of_writes(worktree, op.writes, context)
 
 
-def own_edits(worktree: Worktree, after: int, through: int) -> list[Write]:
+def own_edits(worktree: Worktree, after: int, through: int) -> list[FileWrite]:
     """List the user's own changes to files in a stretch of the log, less what a checkout or pull brought."""
     return [
         write
@@ -91,7 +91,7 @@ def between_versions(worktree: Worktree, path: str, old: str | None, new: str) -
         file_only(moments.file_at(worktree, moments.resolve(worktree, id), path)) if id else None
         for id in (old, new)
     )
-    if any(state and held.is_held(state.blob) for state in (before, after)):
+    if any(state and large_files.is_large_file_id(state.blob) for state in (before, after)):
         return Diff((FileDiff(path, "modified", path, note="This file is too large to show"),))
     return of_states(worktree, {path: (before, after)} if before != after else {})
 
@@ -127,13 +127,13 @@ def _uncommitted(worktree: Worktree, mine: bool, context: int, since: str | None
         file.path for file in sorted(status.changed_files(worktree), key=lambda f: f.status == "untracked")
     ]
     head, paths = worktree.head(), changed[:MOST_UNCOMMITTED]
-    in_head = Tree(worktree, head.commit).files(paths)
+    in_head = CommitTree(worktree, head.commit).files(paths)
     large = {path for path in paths if (found := worktree.disk.status(path)) and found.st_size > LARGE_FILE}
     states = worktree.disk.read_all(path for path in paths if path not in large)
     if mine:
         for path, writes in uncommitted.by_path(uncommitted.pending(worktree, head)).items():
             if path in states:
-                states[path] = uncommitted.peel(worktree, writes, states[path]).state
+                states[path] = uncommitted.without_agent_edits(worktree, writes, states[path]).state
     pairs = against_head(worktree, states, in_head)
     if since:
         for path, (old, new) in trees.changes(worktree, since, head.commit).items():

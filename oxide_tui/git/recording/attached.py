@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.calls import requests, spool, transcripts
 from oxide_tui.calls.spelling import real_path
 from oxide_tui.calls.worktrees import is_inside
@@ -28,13 +29,12 @@ from oxide_tui.git.recording import (
     turns,
 )
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.attached import Activity, SpooledEvent
+from oxide_tui.git.types.attached import AgentActivity, SpooledEvent
 from oxide_tui.git.types.patch import OfEdit
-from oxide_tui.git.types.records import State, Write, new_id
+from oxide_tui.git.types.records import FileState, FileWrite, new_id
 from oxide_tui.git.types.spans import AttachedSession, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask, without_keys
-from oxide_tui.text import some
+from oxide_tui.secrets.secret_patterns import mask, without_keys
 
 NOT_LANDED = "a commit or push that failed"  # a note of the journal
 UNHEARD_PROMPT = "(a prompt that no hook reported)"
@@ -77,7 +77,7 @@ def _respelled(worktree: Worktree, event: SpooledEvent) -> SpooledEvent:
 def _states(worktree: Worktree, found: dict[str, tuple[int, bytes]]) -> baseline.States:
     spelled = worktree.disk.spelling.of
     return {
-        spelled(path): State(mode, "" if stat.S_ISDIR(mode) else worktree.store.put(content))
+        spelled(path): FileState(mode, "" if stat.S_ISDIR(mode) else worktree.store.put(content))
         if mode
         else None
         for path, (mode, content) in found.items()
@@ -97,7 +97,7 @@ def pause_all(worktree: Worktree) -> None:
 
 def note_landing(worktree: Worktree, turn: str, text: str, failed: bool) -> None:
     """Record what became of a turn's commit. The next command says a failure too, since nobody may watch."""
-    worktree.journal.save(activity=Activity("landed", turn, time.time(), text=text, failed=failed))
+    worktree.journal.save(activity=AgentActivity("landed", turn, time.time(), text=text, failed=failed))
     if failed:
         worktree.journal.save(notes={NOT_LANDED: f"Turn {turn}: {text}"})
 
@@ -113,7 +113,7 @@ class _EventHandler:
         session.process = event.process or session.process
         session.transcript = (not event.subagent and event.transcript) or session.transcript
         text = event.prompt or mask(event.subject[:2000])
-        self._shown = Activity(
+        self._shown = AgentActivity(
             event.kind,
             "",
             event.time,
@@ -161,7 +161,7 @@ class _EventHandler:
 
     def _begin(self, prompt: str) -> str:
         worktree, event, session, head = self._worktree, self._event, self._session, self._worktree.head()
-        uncommitted.note_absorbed(worktree, head)
+        uncommitted.save_hand_committed(worktree, head)
         last = self._work.turns.get(session.turn)
         model = event.model or (last.model if last else event.agent)
         workspace = last.workspace if last and event.kind != "prompt" else event.workspace
@@ -336,8 +336,12 @@ class _EventHandler:
                     continue
                 mine = replace(state, blob=worktree.store.put(earlier))
                 was = checkpoints.known_states(worktree, baseline.load(worktree), {path: mine}).get(path)
-                if was and was != mine and not labelling.is_reformatting(worktree, Write(path, was, mine)):
-                    worktree.journal.append("", [Write(path, was, mine, span.opened)])
+                if (
+                    was
+                    and was != mine
+                    and not labelling.is_reformatting(worktree, FileWrite(path, was, mine))
+                ):
+                    worktree.journal.append("", [FileWrite(path, was, mine, span.opened)])
 
     def _close_command(self, span: Span) -> list[str]:
         event = self._event

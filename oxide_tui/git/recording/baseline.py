@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from oxide_tui.git.plumbing.convert import as_state, copied, to_states
-from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
-from oxide_tui.git.types.records import FOLDER, Entry, State, is_under, new_id
+from oxide_tui.git.plumbing.convert import as_state, to_states, with_copies_by_path
+from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, CommitTree
+from oxide_tui.git.types.records import FOLDER, FileState, GitEntry, is_under, new_id
 from oxide_tui.git.types.snapshot import (
     BASELINE,
     BASELINE_FILES,
@@ -20,7 +20,7 @@ from oxide_tui.git.types.snapshot import (
 from oxide_tui.git.worktree import Worktree
 
 GIT_STATE = ".git"  # the path of the row that gives a change of HEAD, refs or the index its place in the log
-States = dict[str, State | None]
+States = dict[str, FileState | None]
 
 
 def load(worktree: Worktree, only: Collection[str] | None = None) -> Snapshot | None:
@@ -70,7 +70,7 @@ def move(files: ScannedFiles, old: str, new: str) -> None:
     files.unlisted = {new + path[len(old) :] if is_under(path, old) else path for path in files.unlisted}
 
 
-def states_in(worktree: Worktree, snapshot: Snapshot, now: Mapping[str, State | None]) -> States:
+def states_in(worktree: Worktree, snapshot: Snapshot, now: Mapping[str, FileState | None]) -> States:
     """Look up how the snapshot had the paths of `now`, leaving out those that it did not cover."""
     entries = snapshot.files.entries
     listed: States = {path: state_of(entries[path]) for path in now if path in entries}
@@ -80,15 +80,19 @@ def states_in(worktree: Worktree, snapshot: Snapshot, now: Mapping[str, State | 
 
 
 def _as_head_had(
-    worktree: Worktree, snapshot: Snapshot, paths: Collection[str], now: Mapping[str, State | None]
+    worktree: Worktree, snapshot: Snapshot, paths: Collection[str], now: Mapping[str, FileState | None]
 ) -> States:
     states: States = {}
-    for path, entry in copied(worktree, Tree(worktree, snapshot.head).entries(paths)).items():
+    for path, entry in with_copies_by_path(
+        worktree, CommitTree(worktree, snapshot.head).entries(paths)
+    ).items():
         states[path] = _with_permissions(worktree, _checked_out(worktree, snapshot, path, entry), now[path])
     return states
 
 
-def _checked_out(worktree: Worktree, snapshot: Snapshot, path: str, entry: Entry | None) -> State | None:
+def _checked_out(
+    worktree: Worktree, snapshot: Snapshot, path: str, entry: GitEntry | None
+) -> FileState | None:
     state = FOLDER if entry and entry.mode in (TREE, SUBMODULE) else as_state(entry)
     if entry and state and path in snapshot.files.filtered:
         return to_states(worktree, [(path, entry)])[0]
@@ -97,7 +101,7 @@ def _checked_out(worktree: Worktree, snapshot: Snapshot, path: str, entry: Entry
     return state
 
 
-def _with_permissions(worktree: Worktree, old: State | None, new: State | None) -> State | None:
+def _with_permissions(worktree: Worktree, old: FileState | None, new: FileState | None) -> FileState | None:
     """git knows only whether a file was executable. The rest is taken to be as it is now."""
     if not (old and new and stat.S_ISREG(old.mode) and stat.S_ISREG(new.mode)):
         return old
@@ -110,5 +114,5 @@ def _with_permissions(worktree: Worktree, old: State | None, new: State | None) 
 def paths_in(worktree: Worktree, snapshot: Snapshot, paths: Collection[str]) -> set[str]:
     """Pick the paths at which the snapshot has something, without reading any content."""
     entries = snapshot.files.entries
-    in_head = Tree(worktree, snapshot.head).entries(path for path in paths if path not in entries)
+    in_head = CommitTree(worktree, snapshot.head).entries(path for path in paths if path not in entries)
     return {path for path in paths if entries.get(path) or in_head.get(path)}

@@ -5,7 +5,14 @@ import re
 from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
-from oxide_tui.git.types.records import DETACHED, GitChange, Head, HeadMove, Operation, Place
+from oxide_tui.git.types.records import (
+    DETACHED,
+    GitChange,
+    HeadMove,
+    HeadState,
+    Operation,
+    OperationPlacement,
+)
 from oxide_tui.git.types.snapshot import BASELINE, Snapshot
 from oxide_tui.git.worktree import Worktree
 
@@ -47,7 +54,7 @@ def _follow(worktree: Worktree) -> None:
 
 
 def _renamed(op: Operation, old: str, new: str) -> Operation:
-    def head(each: Head) -> Head:
+    def head(each: HeadState) -> HeadState:
         return replace(each, ref=new) if each.ref == old else each
 
     def git_change(each: GitChange) -> GitChange:
@@ -55,9 +62,9 @@ def _renamed(op: Operation, old: str, new: str) -> Operation:
         branches = tuple(replace(ref, name=new) if ref.name == old else ref for ref in each.branches)
         return replace(each, head=move and HeadMove(head(move.before), head(move.after)), branches=branches)
 
-    def place(each: Place) -> Place:
+    def place(each: OperationPlacement) -> OperationPlacement:
         changes = tuple(map(git_change, each.git_changes))
-        return Place(new if each.branch == old else each.branch, each.position, changes)
+        return OperationPlacement(new if each.branch == old else each.branch, each.position, changes)
 
     now = place(op.place)
     return replace(op, branch=now.branch, git_changes=now.git_changes, earlier=tuple(map(place, op.earlier)))

@@ -26,7 +26,7 @@ from oxide_tui.git.recording.differences import SnapshotDifference
 from oxide_tui.git.storage import identity
 from oxide_tui.git.storage.disk import CLOCK_STEP
 from oxide_tui.git.storage.journal import LOG_BEGINS
-from oxide_tui.git.types.records import GitChange, State, Write, differs
+from oxide_tui.git.types.records import FileState, FileWrite, GitChange, differs
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE, Snapshot
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 from oxide_tui.git.worktree import Worktree
@@ -56,7 +56,7 @@ def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) 
     start = journal.last_sequence()
     if before and git_change:
         moment = git_actions.time_of(worktree, git_change, before.time - CLOCK_STEP)
-        found.writes.append(Write(GIT_STATE, time=moment, moved=True, inferred=True))
+        found.writes.append(FileWrite(GIT_STATE, time=moment, moved=True, inferred=True))
         work.git_changes.append(replace(git_change, sequence=start + len(found.writes)))
     after.sequence = start + len(found.writes)
     notes = baseline.as_notes(worktree, after, before) | {OWN_GIT_CHANGE: None}
@@ -72,11 +72,11 @@ def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) 
 def checkpoint_files(
     worktree: Worktree,
     work: OpenWork,
-    now: Mapping[str, State | None],
+    now: Mapping[str, FileState | None],
     changed_at: Mapping[str, float] | None = None,
     *,
     remember: bool = False,
-) -> list[Write]:
+) -> list[FileWrite]:
     """Log and label the changes of some files, which are as `now` has them, without a scan.
 
     With `remember`, a file that the baseline does not cover is logged as it is, to compare with later.
@@ -85,11 +85,11 @@ def checkpoint_files(
     then = known_states(worktree, snapshot, now)
     since, start, writes = snapshot.time if snapshot else 0, journal.last_sequence(), []
     for path, state in now.items():
-        write = differences.with_large_side(Write(path, then.get(path), state, ignored=path[0] == "/"))
+        write = differences.with_large_side(FileWrite(path, then.get(path), state, ignored=path[0] == "/"))
         if path in then and differences.has_changed(worktree, path, then[path], state):
             writes.append(_dated(worktree, write, since, (changed_at or {}).get(path)))
         elif remember and (path not in then or differs(then[path], state)):
-            writes.append(Write(path, state, state, time.time(), ignored=path[0] == "/"))
+            writes.append(FileWrite(path, state, state, time.time(), ignored=path[0] == "/"))
     if writes:
         journal.append("", writes)
         labelling.relabel(worktree, work, start)
@@ -97,7 +97,7 @@ def checkpoint_files(
 
 
 def known_states(
-    worktree: Worktree, snapshot: Snapshot | None, now: Mapping[str, State | None]
+    worktree: Worktree, snapshot: Snapshot | None, now: Mapping[str, FileState | None]
 ) -> baseline.States:
     """Look up how the log last had the paths of `now`, leaving out those that it knows nothing of."""
     if snapshot is None:
@@ -162,14 +162,14 @@ def _leave_to_the_spool(worktree: Worktree, before: Snapshot, after: Snapshot) -
     return paths
 
 
-def _as_written(work: OpenWork, write: Write) -> Write:
+def _as_written(work: OpenWork, write: FileWrite) -> FileWrite:
     """Treat a file that a file tool is writing as ordinary work, even if git ignores it."""
     if write.ignored and any(span.kind == "edit" and write.path in span.paths for span in work.open_spans):
         return differences.with_large_side(replace(write, ignored=write.path[0] == "/", new=False))
     return write
 
 
-def _dated(worktree: Worktree, write: Write, since: float, changed_at: float | None = None) -> Write:
+def _dated(worktree: Worktree, write: FileWrite, since: float, changed_at: float | None = None) -> FileWrite:
     """Give a change the time at which it was saved, which may be known already, or else the present."""
     if changed_at is None or not since - CLOCK_STEP <= changed_at <= time.time():
         changed_at = worktree.disk.changed_at(write.moved_to or write.path, since)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.recording import attached, labelling, open_work, turns
-from oxide_tui.git.types.records import Write, is_under
+from oxide_tui.git.types.records import FileWrite, is_under
 from oxide_tui.git.worktree import Worktree
 
 
@@ -19,7 +19,7 @@ def of_turn(worktree: Worktree, id: str, paths: Sequence[str], *, by_agent: bool
         for w in turn.writes
         if w.path and (any(is_under(w.path, p) for p in paths) if paths else w.uncertain)
     ]
-    if not by_agent and any(write.held_by for write in chosen):
+    if not by_agent and any(write.committed_in for write in chosen):
         raise Refused("That change is in a commit already, which says whose it is. Undo the commit first.")
     chosen = [write for write in chosen if write.uncertain or not by_agent]
     if not chosen:
@@ -44,7 +44,7 @@ def give_to_the_agent(worktree: Worktree, after: int, through: int, paths: Seque
     )
 
 
-def _assign(worktree: Worktree, old: str, new: str, writes: Sequence[Write]) -> list[str]:
+def _assign(worktree: Worktree, old: str, new: str, writes: Sequence[FileWrite]) -> list[str]:
     journal, sequences = worktree.journal, {write.sequence for write in writes}
     with open_work.editing(worktree) as work:
         journal.relabel(dict.fromkeys(sequences, (new, False)), for_good=True)

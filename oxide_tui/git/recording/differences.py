@@ -7,19 +7,27 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import untracked
 from oxide_tui.git.plumbing.convert import disk_mode, git_mode
 from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
 from oxide_tui.git.recording import baseline, scanning
-from oxide_tui.git.storage import held
-from oxide_tui.git.types.records import Entry, State, Write, differs, is_under, outermost_ignored, parents
+from oxide_tui.git.storage import large_files
+from oxide_tui.git.types.records import (
+    FileState,
+    FileWrite,
+    GitEntry,
+    differs,
+    is_under,
+    outermost_ignored,
+    parents,
+)
 from oxide_tui.git.types.snapshot import ScannedFile, ScannedFiles, Snapshot, state_of
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
 
 
 class SnapshotDifference(Struct):
-    writes: list[Write]
+    writes: list[FileWrite]
     notes: list[str]  # what undo will not be able to do about them
 
 
@@ -62,21 +70,21 @@ def between(
 
     involved = {*moves, *moves.values()}
     first, last = ([w for w in writes if _is_under_any(w.path, involved) == is_in] for is_in in (False, True))
-    renames = [Write(source, moved_to=destination) for source, destination in moves.items()]
+    renames = [FileWrite(source, moved_to=destination) for source, destination in moves.items()]
     writes = [*_in_order([*cleared_away, *first]), *renames, *_in_order(last)]
     respelled = ((was, new.spellings.get(path, was)) for path, was in old.spellings.items())
-    writes += [Write(was, moved_to=now) for was, now in respelled if was != now]
+    writes += [FileWrite(was, moved_to=now) for was, now in respelled if was != now]
     return SnapshotDifference(writes, _notes(writes, old, new, {*at_first, *git_folders}))
 
 
-def brought_by_git(changes: Mapping[str, Sides]) -> list[Write]:
+def brought_by_git(changes: Mapping[str, Sides]) -> list[FileWrite]:
     """Describe the user's checkout or pull by git's own blobs, without copying any."""
 
-    def state(entry: Entry | None) -> State | None:
-        return State(disk_mode(entry), entry.oid) if entry else None
+    def state(entry: GitEntry | None) -> FileState | None:
+        return FileState(disk_mode(entry), entry.oid) if entry else None
 
     return [
-        Write(path, state(old), state(new), moved=True, only_in_git=True)
+        FileWrite(path, state(old), state(new), moved=True, only_in_git=True)
         for path, (old, new) in changes.items()
         if not any(entry and entry.mode == SUBMODULE for entry in (old, new))
     ]
@@ -92,7 +100,7 @@ def _is_same(old: object, new: ScannedFile | None) -> bool:
     return old is new
 
 
-def _was_only_committed(path: str, committed: Entry | None, old: ScannedFiles, new: ScannedFiles) -> bool:
+def _was_only_committed(path: str, committed: GitEntry | None, old: ScannedFiles, new: ScannedFiles) -> bool:
     """Whether a file has become clean by being committed as it was, which spares reading it again."""
     was, is_plain = state_of(old.entries.get(path)), path not in new.entries and path not in new.crlf
     return bool(
@@ -121,47 +129,59 @@ def _states_now(worktree: Worktree, paths: list[str], old: ScannedFiles, after: 
     return states
 
 
-def has_changed(worktree: Worktree, path: str, old: State | None, new: State | None) -> bool:
-    if old and new and old.blob and new.blob and held.is_held(old.blob) != held.is_held(new.blob):
+def has_changed(worktree: Worktree, path: str, old: FileState | None, new: FileState | None) -> bool:
+    if (
+        old
+        and new
+        and old.blob
+        and new.blob
+        and large_files.is_large_file_id(old.blob) != large_files.is_large_file_id(new.blob)
+    ):
         with suppress(OSError):  # one side is known only by its size and time
             return not worktree.disk.is_as(path, old)
-    return differs(old, new) and not held.same(old, new)
+    return differs(old, new) and not large_files.same_state(old, new)
 
 
-def with_large_side(write: Write) -> Write:
+def with_large_side(write: FileWrite) -> FileWrite:
     """Mark a change as ignored if either side is a large file, which is never merged or shown."""
-    is_large = any(state and held.is_held(state.blob) for state in (write.before, write.after))
+    is_large = any(
+        state and large_files.is_large_file_id(state.blob) for state in (write.before, write.after)
+    )
     return replace(write, ignored=True) if is_large else write
 
 
 def _write(
     worktree: Worktree,
     path: str,
-    before: State | None,
-    after: State | None,
+    before: FileState | None,
+    after: FileState | None,
     old: ScannedFiles,
     new: ScannedFiles,
-) -> Write:
+) -> FileWrite:
     entry = old.entries.get(path) if before else new.entries.get(path)
     by_rule = path[0] == "/" or bool(entry and entry.ignored)
-    if not by_rule and not with_large_side(Write(path, before, after)).ignored:
-        return Write(path, before, after)
+    if not by_rule and not with_large_side(FileWrite(path, before, after)).ignored:
+        return FileWrite(path, before, after)
     # A large file that a command made is removed by undo, provided that redo could bring it back.
     is_left = (
         not _is_kept(worktree, path, before, old)
         if before
         else by_rule or not _is_kept(worktree, path, after, new)
     )
-    return Write(path, before, after, ignored=True, new=is_left)
+    return FileWrite(path, before, after, ignored=True, new=is_left)
 
 
-def _is_kept(worktree: Worktree, path: str, state: State | None, files: ScannedFiles) -> bool:
+def _is_kept(worktree: Worktree, path: str, state: FileState | None, files: ScannedFiles) -> bool:
     if state and state.is_folder and path in files.unlisted:
         return any(each.startswith(f"{path}/") for each in files.entries)
-    return state is None or not held.is_held(state.blob) or worktree.store.held.has(state.blob)
+    return (
+        state is None
+        or not large_files.is_large_file_id(state.blob)
+        or worktree.store.large_files.has(state.blob)
+    )
 
 
-def _with_output_folders(writes: list[Write], moves: Mapping[str, str]) -> list[Write]:
+def _with_output_folders(writes: list[FileWrite], moves: Mapping[str, str]) -> list[FileWrite]:
     """Count a new folder that holds only ignored output as part of that output."""
     output = {folder for write in writes if write.new and write.after for folder in parents(write.path)}
     work = (*moves.values(), *(w.path for w in writes if w.is_file or (w.ignored and not w.new)))
@@ -169,7 +189,7 @@ def _with_output_folders(writes: list[Write], moves: Mapping[str, str]) -> list[
     return [replace(w, ignored=True, new=True) if w.path in output and not w.before else w for w in writes]
 
 
-def _in_order(writes: list[Write]) -> list[Write]:
+def _in_order(writes: list[FileWrite]) -> list[FileWrite]:
     """Put what was there first, from the inside out, and then what is new, from the outside in."""
     by_place = sorted(writes, key=lambda write: write.path.split("/"))
     of_ignored = [write for write in reversed(by_place) if write.ignored and write.before]
@@ -192,7 +212,7 @@ def _moves(old: ScannedFiles, new: ScannedFiles, pinned: Collection[int]) -> dic
         path: identity(entry)
         for path, entry in old.entries.items()
         if entry
-        and (entry.ignored or held.is_held(entry.blob))
+        and (entry.ignored or large_files.is_large_file_id(entry.blob))
         and entry.inode != inode(new.entries.get(path))
     }
     arrivals = {
@@ -214,7 +234,7 @@ def _moves(old: ScannedFiles, new: ScannedFiles, pinned: Collection[int]) -> dic
         return {}  # names that were swapped, which their copies can take back
 
 
-def _notes(writes: list[Write], old: ScannedFiles, new: ScannedFiles, git_folders: set[str]) -> list[str]:
+def _notes(writes: list[FileWrite], old: ScannedFiles, new: ScannedFiles, git_folders: set[str]) -> list[str]:
     unkept = [replace(write, new=False) for write in writes if write.new and write.before]
     lost = [write.path for write in outermost_ignored(unkept)]
     made = (w.path for w in writes if w.new and w.after and w.after.blob and not w.before)

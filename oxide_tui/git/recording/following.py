@@ -9,25 +9,25 @@ from contextlib import suppress
 from msgspec import Struct
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.types.records import UNDER_WAY, Effect, Head
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange, HeadState
 from oxide_tui.git.worktree import Worktree
 
 _FOLLOWED = "followed"
 _REFLOG_TAIL = 65536
 
 
-class _Followed(Struct, frozen=True):
-    head: Head
+class _FollowedHead(Struct, frozen=True):
+    head: HeadState
     is_missing: bool = False  # the newest turn's commit was not found, so a commit by hand may bring it back
 
 
-def before_looking(worktree: Worktree) -> None:
+def follow_before_read(worktree: Worktree) -> None:
     """Follow a rewritten HEAD before a read. If someone else holds the lock, that is left to them."""
     with suppress(OSError, OxideError), worktree.following:
         head = _unfollowed(worktree)
         if head and not _has_only_grown(worktree, head) and (lock := worktree.storage.try_lock("write")):
             try:
-                if not worktree.journal.note(UNDER_WAY, Effect):
+                if not worktree.journal.note(EFFECT_IN_PROGRESS, AtomicChange):
                     catch_up(worktree)
             finally:
                 lock.release()
@@ -42,33 +42,33 @@ def catch_up(worktree: Worktree) -> None:
         return
     if _has_only_grown(worktree, head):
         with suppress(OxideError):  # the note only saves work
-            worktree.journal.save(notes={_FOLLOWED: _Followed(head)})
+            worktree.journal.save(notes={_FOLLOWED: _FollowedHead(head)})
         return
     from oxide_tui.git.plumbing import status
     from oxide_tui.git.recording import branches, uncommitted_turns
-    from oxide_tui.git.recording.places import Search
+    from oxide_tui.git.recording.rebase_tracking import PlacementSearch
 
     if not status.operation_in_progress(worktree):
         branches.follow_renames(worktree)
         with worktree.store.only_looking():
-            search = Search(worktree, head)
+            search = PlacementSearch(worktree, head)
             moved = search.moved()
         worktree.journal.save(*moved)
         uncommitted_turns.follow(worktree, head)
-        worktree.journal.save(notes={_FOLLOWED: _Followed(head, search.is_missing)})
+        worktree.journal.save(notes={_FOLLOWED: _FollowedHead(head, search.is_missing)})
 
 
-def _unfollowed(worktree: Worktree) -> Head | None:
+def _unfollowed(worktree: Worktree) -> HeadState | None:
     # What a running turn does to HEAD is its own to record.
     if not (worktree.has_repository and worktree.journal.exists()) or worktree.journal.running():
         return None
-    head, last = worktree.head(), worktree.journal.note(_FOLLOWED, _Followed)
+    head, last = worktree.head(), worktree.journal.note(_FOLLOWED, _FollowedHead)
     return head if head.commit and not (last and last.head == head) else None
 
 
-def _has_only_grown(worktree: Worktree, head: Head) -> bool:
+def _has_only_grown(worktree: Worktree, head: HeadState) -> bool:
     """Return whether only oxide's own steps and plain commits lie between the last search and `head`."""
-    last = worktree.journal.note(_FOLLOWED, _Followed)
+    last = worktree.journal.note(_FOLLOWED, _FollowedHead)
     if last is None:
         return not worktree.journal.top()
     at = last.head
@@ -81,7 +81,7 @@ def _has_only_grown(worktree: Worktree, head: Head) -> bool:
     return at == head or (at.ref == head.ref and not may_be_back and _only_committed(worktree, at, head))
 
 
-def _only_committed(worktree: Worktree, start: Head, end: Head) -> bool:
+def _only_committed(worktree: Worktree, start: HeadState, end: HeadState) -> bool:
     at = end.commit
     with suppress(OSError, ValueError), worktree.git_path("logs/HEAD").open("rb") as reflog:
         reflog.seek(max(0, reflog.seek(0, os.SEEK_END) - _REFLOG_TAIL))

@@ -12,24 +12,24 @@ from oxide_tui.config.folders import stamp
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import git_settings, refs, trees
 from oxide_tui.git.plumbing.convert import with_copies_of_sides
-from oxide_tui.git.program.runner import as_lines, fields
+from oxide_tui.git.program.runner import as_lines, nul_fields
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.records import (
     BY_HAND,
     DETACHED,
+    CommitReassignment,
     ConfigChange,
-    Entry,
+    FileWrite,
     GitChange,
+    GitEntry,
     GitFolderChange,
-    Handover,
-    Head,
     HeadMove,
+    HeadState,
     IndexChange,
     NewCommit,
     Operation,
     RefChange,
-    Write,
 )
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.types.spans import Span
@@ -66,7 +66,7 @@ def between(
     change = GitChange(folders=folders, time=after.time)
     if change.replaces_repository or not (before.ref and after.ref):
         return change if folders else None
-    start, end = Head(before.ref, before.head), Head(after.ref, after.head)
+    start, end = HeadState(before.ref, before.head), HeadState(after.ref, after.head)
     changed = {name for name, _ in before.branches.items() ^ after.branches.items()}
     changed -= {end.ref} if start.ref == end.ref else set()
     config = _config_changes(worktree, before, after)
@@ -111,14 +111,14 @@ def _config_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> li
     return [ConfigChange(key, old.get(key, ()), new.get(key, ())) for key in keys]
 
 
-def _file_changes(before: Snapshot, after: Snapshot, *, has_moved: bool) -> tuple[Write, ...]:
+def _file_changes(before: Snapshot, after: Snapshot, *, has_moved: bool) -> tuple[FileWrite, ...]:
     """List the small files that changed. A move of HEAD also names the operation that it was made in."""
     old, new = before.git_files, after.git_files
     names = {name for name, _ in old.items() ^ new.items() if old and name != git_settings.CONFIG}
     if not any(map(git_settings.is_progress, names)):
         names.difference_update(git_settings.LEFTOVERS)
         names.update(filter(git_settings.is_progress, new) if has_moved and old else ())
-    return tuple(Write(name, old.get(name), new.get(name)) for name in sorted(names))
+    return tuple(FileWrite(name, old.get(name), new.get(name)) for name in sorted(names))
 
 
 def _refs_of_others(
@@ -151,7 +151,7 @@ def _refs_of_others(
     return found
 
 
-def with_handovers(worktree: Worktree, change: GitChange, turn: Operation) -> GitChange:
+def with_committed_edits(worktree: Worktree, change: GitChange, turn: Operation) -> GitChange:
     """Return `change` with a record of the uncommitted edits, of any turn, that its new HEAD holds."""
     if change.replaces_repository:
         return replace(change, handovers=_all_handed_over(worktree, turn))
@@ -160,26 +160,26 @@ def with_handovers(worktree: Worktree, change: GitChange, turn: Operation) -> Gi
     holder, handovers = change.commits[-1].commit if change.commits else BY_HAND, []
     earlier = (op for op in worktree.journal.pending() if op.id != turn.id)
     for op in (*earlier, replace(turn, head=change.head.before.commit)):
-        was = uncommitted.with_absorbed(worktree, op, change.head.before)
-        now = uncommitted.with_absorbed(worktree, was, change.head.after)
+        was = uncommitted.mark_hand_committed(worktree, op, change.head.before)
+        now = uncommitted.mark_hand_committed(worktree, was, change.head.after)
         if numbers := tuple(
-            at for at, write in enumerate(now.writes) if write.held_by != was.writes[at].held_by
+            at for at, write in enumerate(now.writes) if write.committed_in != was.writes[at].committed_in
         ):
-            handovers.append(Handover(op.id, numbers, "", holder))
+            handovers.append(CommitReassignment(op.id, numbers, "", holder))
     ids = tuple(dict.fromkeys((*(each.operation for each in handovers), turn.id)))
     return replace(
         change, handovers=tuple(handovers), commits=tuple(replace(c, turns=ids) for c in change.commits)
     )
 
 
-def _all_handed_over(worktree: Worktree, turn: Operation) -> tuple[Handover, ...]:
+def _all_handed_over(worktree: Worktree, turn: Operation) -> tuple[CommitReassignment, ...]:
     """Settle every uncommitted edit, since the commits below them have gone with the repository."""
     operations = {op.id: op for op in (*worktree.journal.pending(), turn)}.values()
     loose = {
-        op.id: tuple(at for at, w in enumerate(op.writes) if w.is_certain_work and not w.held_by)
+        op.id: tuple(at for at, w in enumerate(op.writes) if w.is_certain_work and not w.committed_in)
         for op in operations
     }
-    return tuple(Handover(id, numbers, "", BY_HAND) for id, numbers in loose.items() if numbers)
+    return tuple(CommitReassignment(id, numbers, "", BY_HAND) for id, numbers in loose.items() if numbers)
 
 
 def moved_files(
@@ -190,13 +190,15 @@ def moved_files(
     if moved and commands:
         written = as_lines(_committed_here(worktree, before))
         options = "--stdin", "--root", "-r", "-z", "--name-only", "--no-commit-id", "--no-renames"
-        moved -= set(fields(worktree.git.run("diff-tree", *options, input=written).output) if written else ())
+        moved -= set(
+            nul_fields(worktree.git.run("diff-tree", *options, input=written).output) if written else ()
+        )
     stashes = before.stashes.keys() ^ after.stashes.keys()
     if any("stash" in span.git_verbs for span in commands):
         stashes |= set(list(after.stashes)[-1:])  # `git stash apply` leaves the list as it is
     for stash in stashes if commands else ():
         listed = worktree.git.run("stash", "show", "-u", "-z", "--name-only", "--no-renames", stash, ok=None)
-        moved |= set(fields(listed.output)) - {path for span in commands for path in span.paths}
+        moved |= set(nul_fields(listed.output)) - {path for span in commands for path in span.paths}
     return moved
 
 
@@ -252,14 +254,14 @@ def _committed_here(worktree: Worktree, before: Snapshot) -> set[str]:
 
 
 def _index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> tuple[IndexChange, ...]:
-    def entry(snapshot: Snapshot, path: str, in_head: Entry | None) -> Entry | None:
+    def entry(snapshot: Snapshot, path: str, in_head: GitEntry | None) -> GitEntry | None:
         found, flag = snapshot.staged.get(path, in_head), snapshot.files.flags.get(path)
         return replace(found, flag=flag) if found and flag and not found.flag else found
 
     flagged = {
         path for path, _ in before.files.flags.items() ^ after.files.flags.items() if before.has_git_state
     }
-    in_head = trees.Tree(worktree, before.head).files({*before.staged, *after.staged, *flagged})
+    in_head = trees.CommitTree(worktree, before.head).files({*before.staged, *after.staged, *flagged})
     sides = {path: (entry, entry) for path, entry in in_head.items()} | trees.changes(
         worktree, before.head, after.head
     )

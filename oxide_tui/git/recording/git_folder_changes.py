@@ -6,7 +6,7 @@ from pathlib import Path
 from oxide_tui.config.folders import tasks_folder
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.disk import CLOCK_STEP
-from oxide_tui.git.types.records import GitFolderChange, Write, is_under, parents
+from oxide_tui.git.types.records import FileWrite, GitFolderChange, is_under, parents
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.types.spans import Span
 from oxide_tui.git.worktree import Worktree
@@ -18,7 +18,11 @@ def is_replaced(before: Snapshot, after: Snapshot) -> bool:
 
 
 def between(
-    worktree: Worktree, before: Snapshot, after: Snapshot, writes: Sequence[Write], commands: Sequence[Span]
+    worktree: Worktree,
+    before: Snapshot,
+    after: Snapshot,
+    writes: Sequence[FileWrite],
+    commands: Sequence[Span],
 ) -> tuple[GitFolderChange, ...]:
     """Compare the git folders of two snapshots. `writes` are the changes of files between them."""
     if not before.has_git_state:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oxide_tui.calls.worktrees import is_linked_worktree, is_worktree
 from oxide_tui.errors import OxideError
-from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.types.records import is_under
 from oxide_tui.git.types.snapshot import ScannedFiles
 from oxide_tui.git.types.spans import AttachedSession, OpenWork
@@ -69,7 +69,7 @@ class InnerWorktrees:
 
 def _sessions_in(root: str) -> set[str]:
     """List the attached sessions that are being recorded in a worktree."""
-    storage = Storage(Path(root))
+    storage = WorktreeStorage(Path(root))
     with closing(storage.journal), suppress(OxideError):
         return {key for key, session in storage.open_work().sessions.items() if is_open(session)}
     return set()

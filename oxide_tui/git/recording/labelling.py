@@ -14,7 +14,7 @@ from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import git_actions, labels, turns
 from oxide_tui.git.recording.labels import AuthorLabel, ChangeEvidence
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import GitChange, Operation, State, Write, new_id, parents
+from oxide_tui.git.types.records import FileState, FileWrite, GitChange, Operation, new_id, parents
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
 
@@ -33,7 +33,10 @@ def relabel(worktree: Worktree, work: OpenWork, after: int) -> None:
     changes = [
         (id, write)
         for id, write in logged
-        if write.sequence > after and write.inferred and not write.held_by and _can_change(owners.get(id))
+        if write.sequence > after
+        and write.inferred
+        and not write.committed_in
+        and _can_change(owners.get(id))
     ]
     _note_fulfilled(worktree, work, [write for _, write in changes])
     found = label_all(worktree, [write for _, write in changes], work.spans, [write for _, write in logged])
@@ -56,7 +59,7 @@ def relabel(worktree: Worktree, work: OpenWork, after: int) -> None:
 
 
 def label_all(
-    worktree: Worktree, writes: Sequence[Write], spans: Sequence[Span], around: Sequence[Write]
+    worktree: Worktree, writes: Sequence[FileWrite], spans: Sequence[Span], around: Sequence[FileWrite]
 ) -> dict[int, AuthorLabel]:
     """Label each of `writes`, by sequence. `around` holds them, and the changes just before them."""
     by_tools = {sequence for span in spans for sequence in span.fulfilled_by}
@@ -96,7 +99,7 @@ def label_all(
 
 
 def _of_folders(
-    writes: Sequence[Write], found: Mapping[int, AuthorLabel], spans: Sequence[Span]
+    writes: Sequence[FileWrite], found: Mapping[int, AuthorLabel], spans: Sequence[Span]
 ) -> dict[int, AuthorLabel]:
     """Give a folder that was made or removed the label of a file that came or went with it in one span."""
     inside, by_id = defaultdict[tuple[str, bool], set[AuthorLabel]](set), {span.id: span for span in spans}
@@ -114,7 +117,7 @@ def _of_folders(
     }
 
 
-def of_commit_hook(worktree: Worktree, writes: Sequence[Write], began: float) -> list[Write]:
+def of_commit_hook(worktree: Worktree, writes: Sequence[FileWrite], began: float) -> list[FileWrite]:
     """Mark as uncertain those changes during a commit hook that the user may have saved meanwhile."""
     span = Span("", "the hook", "command", began, outcome="finished", began=began, ended=time.time())
     dated = [
@@ -132,7 +135,7 @@ def _can_change(turn: Operation | None) -> bool:
     return turn is None or (turn.kind == "turn" and not turn.is_undone and not turn.pruned)
 
 
-def _note_fulfilled(worktree: Worktree, work: OpenWork, writes: Sequence[Write]) -> None:
+def _note_fulfilled(worktree: Worktree, work: OpenWork, writes: Sequence[FileWrite]) -> None:
     for span in (span for span in work.spans if span.request):
         for write in (w for w in writes if w.path in span.paths and span.includes(w.sequence)):
             with suppress(StoreDamaged):
@@ -142,11 +145,11 @@ def _note_fulfilled(worktree: Worktree, work: OpenWork, writes: Sequence[Write])
                     span.fulfilled_by.append(write.sequence)
 
 
-def _content(worktree: Worktree, state: State | None) -> bytes | None:
+def _content(worktree: Worktree, state: FileState | None) -> bytes | None:
     return worktree.store.get(state.blob) if state and state.blob else None
 
 
-def is_reformatting(worktree: Worktree, write: Write) -> bool:
+def is_reformatting(worktree: Worktree, write: FileWrite) -> bool:
     """Whether a change leaves a file with the same words and signs, as a formatter's does."""
     with suppress(StoreDamaged):
         if write.is_file and not write.only_in_git:
@@ -155,7 +158,7 @@ def is_reformatting(worktree: Worktree, write: Write) -> bool:
     return False
 
 
-def _reformats(worktree: Worktree, write: Write, so_far: Mapping[int, AuthorLabel]) -> frozenset[str]:
+def _reformats(worktree: Worktree, write: FileWrite, so_far: Mapping[int, AuthorLabel]) -> frozenset[str]:
     if not is_reformatting(worktree, write):
         return frozenset()
     earlier = (
@@ -181,7 +184,7 @@ def receiver(worktree: Worktree, work: OpenWork, id: str, certain: bool) -> str:
         return ""
     first, head, notes = work.turns[id], worktree.head(), dict[str, object]()
     if turn:
-        first, notes = replace(first, id=new_id(), log_start=None), trust.pass_on(worktree, id, "")
+        first, notes = replace(first, id=new_id(), log_start=None), trust.hand_over_watch(worktree, id, "")
         _hand_on(work, id, first)
         notes |= trust.begin(worktree, first.id)
     worktree.journal.append(
@@ -216,9 +219,11 @@ def give_git_change(
     if not uncertain:
         work.git_changes = [each for each in work.git_changes if each.sequence != change.sequence]
         journal.relabel({change.sequence: (new, False)}, for_good=True)
-        change = git_actions.with_handovers(worktree, replace(change, uncertain=False), turn := journal[new])
+        change = git_actions.with_committed_edits(
+            worktree, replace(change, uncertain=False), turn := journal[new]
+        )
         for each in change.handovers:
-            handed[each.operation] = journal[each.operation].changing(each.writes, held_by=each.after)
+            handed[each.operation] = journal[each.operation].changing(each.writes, committed_in=each.after)
     changes = (*turn.git_changes, replace(change, uncertain=uncertain))
     if all(each.sequence for each in changes):
         changes = tuple(sorted(changes, key=lambda each: each.sequence))

@@ -39,7 +39,7 @@ class AuthorLabel(Struct, frozen=True):
     span: str = ""
 
 
-class _Strength(IntEnum):
+class _ClaimStrength(IntEnum):
     NONE = 0
     POSSIBLE = 1
     LIKELY = 2
@@ -54,93 +54,97 @@ def label(change: ChangeEvidence, spans: Iterable[Span]) -> AuthorLabel:
     # A hosted agent's whole turn is a program, but its commands speak for their own time.
     spoken_for = {span.turn for strength, span in claims if strength and span.kind == "command"}
     claims = [each for each in claims if each[1].kind != "program" or each[1].turn not in spoken_for]
-    best = max((strength for strength, _ in claims), default=_Strength.NONE)
+    best = max((strength for strength, _ in claims), default=_ClaimStrength.NONE)
     if not best:
         return AuthorLabel()
     leaders = [span for strength, span in claims if strength == best]
     newest = max(leaders, key=lambda span: span.after)
     is_contested = any(span.turn != newest.turn for span in leaders)
-    return AuthorLabel(newest.turn, best == _Strength.POSSIBLE or is_contested, newest.id)
+    return AuthorLabel(newest.turn, best == _ClaimStrength.POSSIBLE or is_contested, newest.id)
 
 
-def _claim(change: ChangeEvidence, span: Span) -> _Strength:
+def _claim(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     if change.sequence in span.fulfilled_by:
-        return _Strength.EXACT
+        return _ClaimStrength.EXACT
     if span.outcome == "denied" or (span.sandboxed and change.by_git):
-        return _Strength.NONE
+        return _ClaimStrength.NONE
     if span.kind == "edit":
         return _of_file_tool(change, span)
     if span.kind == "hooks":
         return _of_hooks(change, span)
     if span.kind == "program":
         is_idle = any(since < change.saved < until for since, until in span.idle)
-        return _Strength.POSSIBLE if is_idle else _Strength.BRIEF
+        return _ClaimStrength.POSSIBLE if is_idle else _ClaimStrength.BRIEF
     if span.clock_jumped:  # so the times say nothing
-        return _Strength.LIKELY if span.outcome == "finished" and not span.asked else _Strength.POSSIBLE
+        return (
+            _ClaimStrength.LIKELY
+            if span.outcome == "finished" and not span.asked
+            else _ClaimStrength.POSSIBLE
+        )
     start = span.began or span.opened
     if change.saved < start - _HOOK_DELAY:
         is_close = change.saved > max(span.opened, start - _LONGEST_HOOK_DELAY)
-        return _Strength.POSSIBLE if is_close else _Strength.NONE
+        return _ClaimStrength.POSSIBLE if is_close else _ClaimStrength.NONE
     if span.ended and span.outcome != "finished" and change.saved > span.ended + _HOOK_DELAY:
-        return _Strength.NONE
+        return _ClaimStrength.NONE
     if span.kind == "background":
         return _of_background(change, span)
     has_run = span.began is not None or span.outcome == "finished"
     return _of_command(change, span) if has_run else _of_unseen_command(change, span)
 
 
-def _of_file_tool(change: ChangeEvidence, span: Span) -> _Strength:
+def _of_file_tool(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     if span.outcome != "finished" or change.path not in span.paths:
-        return _Strength.NONE
+        return _ClaimStrength.NONE
     is_earlier = bool(span.fulfilled_by) and change.sequence < min(span.fulfilled_by)
     at_the_dialog = is_earlier and change.saved < (span.began or span.opened) - _HOOK_DELAY
-    return _Strength.NONE if at_the_dialog else _Strength.EXACT
+    return _ClaimStrength.NONE if at_the_dialog else _ClaimStrength.EXACT
 
 
-def _of_hooks(change: ChangeEvidence, span: Span) -> _Strength:
+def _of_hooks(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     if span.turn in change.reformats and change.saved < span.opened + HOOKS_LAST:
-        return _Strength.LIKELY
+        return _ClaimStrength.LIKELY
     ran_until = span.ended - _CLOCK_STEP if span.ended and span.outcome == "finished" else 0
-    return _Strength.LIKELY if span.opened < change.saved < ran_until else _Strength.NONE
+    return _ClaimStrength.LIKELY if span.opened < change.saved < ran_until else _ClaimStrength.NONE
 
 
-def _of_command(change: ChangeEvidence, span: Span) -> _Strength:
+def _of_command(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     """Weigh a command that is known to have run."""
     if _names(span, change):
-        return _Strength.NAMED
+        return _ClaimStrength.NAMED
     if span.ended and span.ended - (span.began or span.opened) <= SHORT_COMMAND:
-        return _Strength.BRIEF
+        return _ClaimStrength.BRIEF
     is_first = span.began is not None and change.saved - span.began <= _FIRST_SECONDS
     is_last = span.ended is not None and span.ended - change.saved <= _LAST_SECONDS
     goes_on = change.earlier_span == span.id or span.turn in change.reformats
     return (
-        _Strength.LIKELY
+        _ClaimStrength.LIKELY
         if is_first or is_last or goes_on or _is_one_of_several(change)
-        else _Strength.POSSIBLE
+        else _ClaimStrength.POSSIBLE
     )
 
 
-def _of_unseen_command(change: ChangeEvidence, span: Span) -> _Strength:
+def _of_unseen_command(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     """Weigh a command that may have been interrupted, denied, or not yet approved."""
     is_named, age = _names(span, change), change.saved - span.opened
     if span.left_behind is not None and change.saved > span.left_behind:
-        return _Strength.POSSIBLE if is_named and change.is_removal else _Strength.NONE
+        return _ClaimStrength.POSSIBLE if is_named and change.is_removal else _ClaimStrength.NONE
     looks_like_its_work = is_named or _is_one_of_several(change)
     if span.asked:
-        return _Strength.POSSIBLE if looks_like_its_work else _Strength.NONE
+        return _ClaimStrength.POSSIBLE if looks_like_its_work else _ClaimStrength.NONE
     if looks_like_its_work and age <= _FIRST_SECONDS:
-        return _Strength.LIKELY
-    return _Strength.POSSIBLE if age < _LONGEST_UNSEEN else _Strength.NONE
+        return _ClaimStrength.LIKELY
+    return _ClaimStrength.POSSIBLE if age < _LONGEST_UNSEEN else _ClaimStrength.NONE
 
 
-def _of_background(change: ChangeEvidence, span: Span) -> _Strength:
+def _of_background(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     is_first = span.began is not None and change.saved - span.began <= _FIRST_SECONDS
     if is_first or (_names(span, change) and not change.by_git):
-        return _Strength.LIKELY
+        return _ClaimStrength.LIKELY
     if change.by_git:
-        return _Strength.POSSIBLE if span.git_verbs else _Strength.NONE
+        return _ClaimStrength.POSSIBLE if span.git_verbs else _ClaimStrength.NONE
     is_fresh = change.saved - span.opened < _BACKGROUND_SETTLES
-    return _Strength.POSSIBLE if is_fresh or _is_one_of_several(change) else _Strength.NONE
+    return _ClaimStrength.POSSIBLE if is_fresh or _is_one_of_several(change) else _ClaimStrength.NONE
 
 
 def _is_one_of_several(change: ChangeEvidence) -> bool:

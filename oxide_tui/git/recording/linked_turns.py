@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from oxide_tui.calls.worktrees import reached_by
 from oxide_tui.errors import OxideError
 from oxide_tui.git.recording import labelling, turns
-from oxide_tui.git.storage.per_worktree import Storage
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.types.records import Operation
 from oxide_tui.git.types.spans import AttachedSession, OpenWork
 from oxide_tui.git.worktree import Worktree
 
 
-def other_storages(worktree: Worktree, sessions: set[tuple[str, str]]) -> Iterator[Storage]:
+def other_storages(worktree: Worktree, sessions: set[tuple[str, str]]) -> Iterator[WorktreeStorage]:
     """Open, for reading, the other worktrees' records of some sessions. Each is given as agent and id."""
     for root in sorted({root for session in sessions for root in reached_by(*session)}):
         if root != str(worktree.root):
-            storage = Storage(Path(root))
+            storage = WorktreeStorage(Path(root))
             with closing(storage.journal):
                 yield storage
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.recording import labels
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.types.records import UNDER_WAY, Effect
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange
 from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot
 
 
@@ -56,14 +56,14 @@ def _has_step_since(root: Path, moment: float) -> bool:
     return False
 
 
-def _is_step_under_way(storage: Storage) -> bool:
-    effect = storage.journal.note(UNDER_WAY, Effect)
+def _is_step_under_way(storage: WorktreeStorage) -> bool:
+    effect = storage.journal.note(EFFECT_IN_PROGRESS, AtomicChange)
     return bool(effect and effect.git.replaces_repository)
 
 
 @contextmanager
-def _record_of(root: Path) -> Iterator[Storage]:
+def _record_of(root: Path) -> Iterator[WorktreeStorage]:
     """A damaged record ends the block. It is reported where it is needed."""
-    storage = Storage(root)
+    storage = WorktreeStorage(root)
     with closing(storage.journal), suppress(OxideError):
         yield storage

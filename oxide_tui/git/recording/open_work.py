@@ -13,7 +13,7 @@ from oxide_tui.calls import transcripts
 from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import checkpoints, labelling, labels, turns
 from oxide_tui.git.recording.differences import SnapshotDifference
-from oxide_tui.git.types.records import State
+from oxide_tui.git.types.records import FileState
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
 
@@ -44,7 +44,7 @@ def store(worktree: Worktree, work: OpenWork, unless: object = None) -> None:
     reachable.update(turn for session in work.sessions.values() for turn in session.causes.values())
     for id in work.turns.keys() - reachable:
         del work.turns[id]
-        notes |= trust.pass_on(worktree, id, "")
+        notes |= trust.hand_over_watch(worktree, id, "")
     if notes or msgspec.to_builtins(work) != unless:
         journal.save(notes=notes | {OPEN_WORK: None if work == OpenWork() else work})
 
@@ -70,7 +70,7 @@ def scan(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) -> Sna
     return found
 
 
-def log_files(worktree: Worktree, states: Mapping[str, State | None]) -> None:
+def log_files(worktree: Worktree, states: Mapping[str, FileState | None]) -> None:
     """Log what others have done to some files, just before a write of our own replaces these states."""
     with editing(worktree) as work:
         checkpoints.checkpoint_files(worktree, work, states)

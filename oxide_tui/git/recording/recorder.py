@@ -11,22 +11,22 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from oxide_tui.change import Change
+from oxide_tui.base.requested_change import FileChangeRequest
+from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
-from oxide_tui.git.plumbing.untracked import Litter
+from oxide_tui.git.plumbing.untracked import LitterMatcher
 from oxide_tui.git.recording import baseline, open_work, turns, unkept
-from oxide_tui.git.storage import held
+from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.disk import UMASK
 from oxide_tui.git.types.patch import OfEdit
-from oxide_tui.git.types.records import State, Write, new_id, outermost_ignored, parents
+from oxide_tui.git.types.records import FileState, FileWrite, new_id, outermost_ignored, parents
 from oxide_tui.git.types.snapshot import ScannedFiles
 from oxide_tui.git.types.spans import Span
-from oxide_tui.git.types.views import Edit, TurnInfo
+from oxide_tui.git.types.views import RecordedEdit, TurnInfo
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.locks import Lock
-from oxide_tui.text import some
+from oxide_tui.system.locks import FileLock
 
 _COMMAND_PATIENCE = 120
 _MOST_PINNED = 100  # macOS lets a process open 256 files
@@ -43,18 +43,18 @@ class SpanRequest(Struct, frozen=True):
     idle: tuple[float, float] | None = None
 
 
-class Recorder:
+class TurnRecorder:
     """Every method but `claim_commands`, `stop_watching` and `release` runs under the write lock."""
 
     def __init__(self, worktree: Worktree, prompt: str, model: str, session: str, agent: str) -> None:
         self._worktree = worktree
         self.id = new_id()
         head = worktree.head()
-        uncommitted.note_absorbed(worktree, head)
+        uncommitted.save_hand_committed(worktree, head)
         self._alive = worktree.storage.try_lock(self.id)
         self._header = replace(turns.new_turn(worktree, self.id, head, prompt, model, session), agent=agent)
         self._is_stored = False
-        self._commands: Lock | None = None
+        self._commands: FileLock | None = None
         self._spans: dict[str, ExitStack] = {}  # the open ones, each with the files that it has pinned
         self._may_owe = False  # whether the journal may hold a span or a write that nobody will finish
         self._shown = 0  # how many of the turn's writes its caller has been told of
@@ -67,7 +67,7 @@ class Recorder:
                 open_work.catch_up(worktree, always=True)
             self._header = replace(self._header, log_start=worktree.journal.last_sequence())
 
-    def write(self, changes: Sequence[Change]) -> Edit | None:
+    def write(self, changes: Sequence[FileChangeRequest]) -> RecordedEdit | None:
         """Make all of the changes, or none."""
         writes = [write for change in changes if (write := self._checked(change))]
         if not writes:
@@ -118,7 +118,7 @@ class Recorder:
         effects = effects_of(command, str(folder or self._worktree.location.workspace))
         return unkept.unkept_reason(self._worktree, effects.destroyed)
 
-    def close_span(self, id: str) -> Edit | None:
+    def close_span(self, id: str) -> RecordedEdit | None:
         if id not in self._spans:
             self.stop_watching(id)
             return None
@@ -150,7 +150,7 @@ class Recorder:
             return turns.info(replace(self._header, state="dropped"))
         if (reply or earlier_prompt) and (header := worktree.journal.header(self.id)):
             worktree.journal.append(self.id, [], turns.with_words(header, reply, earlier_prompt))
-        turn, litter = turns.conclude(worktree, self.id), Litter(worktree)
+        turn, litter = turns.conclude(worktree, self.id), LitterMatcher(worktree)
         made = (
             outermost_ignored(replace(w, new=False) for w in turn.writes if w.new) if not turn.files else []
         )
@@ -185,7 +185,9 @@ class Recorder:
         A file system gives a removed file's inode to the next new file, but not while it is open.
         """
         data = {
-            path for path, each in files.entries.items() if each and (each.ignored or held.is_held(each.blob))
+            path
+            for path, each in files.entries.items()
+            if each and (each.ignored or large_files.is_large_file_id(each.blob))
         }
         inodes = []
         for path in islice((path for path in data if data.isdisjoint(parents(path))), _MOST_PINNED):
@@ -200,7 +202,7 @@ class Recorder:
             finish_cut_off(self._worktree, self.id)
             self._may_owe = False
 
-    def _news(self, notes: Sequence[str]) -> Edit:
+    def _news(self, notes: Sequence[str]) -> RecordedEdit:
         """Describe the turn's changes since its caller was last told."""
         journal, notes = self._worktree.journal, list(notes)
         start, self._shown = self._shown, max(self._shown, journal.write_count(self.id))
@@ -214,13 +216,13 @@ class Recorder:
             notes.append(
                 f"You may have made these changes, so they do not count as the AI's: {some(uncertain)}."
             )
-        return Edit(
+        return RecordedEdit(
             OfEdit(self.id, start if paths or not uncertain else self._shown, self._shown),
             paths,
             tuple(notes),
         )
 
-    def _checked(self, change: Change) -> Write | None:
+    def _checked(self, change: FileChangeRequest) -> FileWrite | None:
         worktree = self._worktree
         path = worktree.disk.spelling.of(change.path.relative_to(worktree.root).as_posix())
         before = worktree.disk.read(path)
@@ -233,21 +235,21 @@ class Recorder:
         if change.content == change.expected:
             return None
         if change.content is None:
-            return Write(path, before)
+            return FileWrite(path, before)
         mode = before.mode if before else stat.S_IFREG | (0o666 & ~UMASK)
         mode = change.moved_from.stat().st_mode if change.moved_from else mode
-        return Write(path, before, State(mode, worktree.store.put(change.content)))
+        return FileWrite(path, before, FileState(mode, worktree.store.put(change.content)))
 
-    def _make(self, writes: Sequence[Write]) -> range:
+    def _make(self, writes: Sequence[FileWrite]) -> range:
         """Each is journaled just before it is made, so that a kill leaves at most one in doubt."""
         journal, disk = self._worktree.journal, self._worktree.disk
-        folder = State(stat.S_IFDIR | (0o777 & ~UMASK))
-        journaled: dict[int, Write] = {}
+        folder = FileState(stat.S_IFDIR | (0o777 & ~UMASK))
+        journaled: dict[int, FileWrite] = {}
         unmade = None
         try:
             for write in writes:
                 now = time.time()
-                batch = [Write(each, None, folder, now) for each in self._missing(write.path)]
+                batch = [FileWrite(each, None, folder, now) for each in self._missing(write.path)]
                 batch.append(unmade := replace(write, time=now))
                 journaled |= zip(self._append(batch), batch, strict=True)
                 disk.write(write.path, write.after)
@@ -270,7 +272,7 @@ class Recorder:
             missing += [] if found else [folder]
         return missing[::-1]
 
-    def _append(self, writes: list[Write]) -> range:
+    def _append(self, writes: list[FileWrite]) -> range:
         worktree, is_first = self._worktree, not self._is_stored
         if not writes and not is_first:
             return range(0)
@@ -289,7 +291,12 @@ def finish_cut_off(worktree: Worktree, id: str) -> None:
     """Settle what a turn left half done, when it was killed or could not write to the store."""
     journal, turn = worktree.journal, worktree.journal.get(id)
     last = turn.writes[-1] if turn and turn.writes else None
-    if turn and last and last.sequence == journal.last_sequence() and not (last.inferred or last.held_by):
+    if (
+        turn
+        and last
+        and last.sequence == journal.last_sequence()
+        and not (last.inferred or last.committed_in)
+    ):
         worktree.disk.discard_draft(last.path)
         if worktree.disk.read(last.path) == last.before:
             journal.retract(id, len(turn.writes) - 1)  # journaled, but never made
@@ -304,7 +311,10 @@ def _unkept_warning(worktree: Worktree, files: ScannedFiles) -> tuple[str, ...]:
     unkept = [
         path
         for path, each in files.entries.items()
-        if each and not each.ignored and held.is_held(each.blob) and not worktree.store.held.has(each.blob)
+        if each
+        and not each.ignored
+        and large_files.is_large_file_id(each.blob)
+        and not worktree.store.large_files.has(each.blob)
     ]
     if not unkept or not worktree.settings.store.ignored:
         return ()

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from oxide_tui.calls.worktrees import holds_home
 from oxide_tui.git.plumbing import index, kept_repositories, status, tracked, untracked
-from oxide_tui.git.plumbing.convert import copied
+from oxide_tui.git.plumbing.convert import with_copies_by_path
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import git_actions
 from oxide_tui.git.recording.inner_worktrees import InnerWorktrees
-from oxide_tui.git.storage import git_folders, held
+from oxide_tui.git.storage import git_folders, large_files
 from oxide_tui.git.storage.disk import LARGE_FILE, signature
 from oxide_tui.git.types.records import parents
 from oxide_tui.git.types.snapshot import ScannedFile, Snapshot
@@ -44,12 +44,16 @@ def scan(
     spelling = worktree.disk.spelling
     named = [spelling.of(path) for path in named if not holds_home(worktree.disk.place(path))]
     refs = in_background(lambda: git_actions.note_refs(worktree, snapshot) if head.ref else None)
-    tops = in_background(lambda: untracked.tops(worktree) if is_whole else [p for p in named if p[:1] != "/"])
+    tops = in_background(
+        lambda: untracked.outermost_paths(worktree) if is_whole else [p for p in named if p[:1] != "/"]
+    )
     changes = in_background(lambda: status.tracked_changes(worktree, submodules=True))
     files = snapshot.files = tracked.unreliable_files(worktree, earlier)
     dirty = changes.result()
     staged = [path for path, each in dirty.items() if each.staged or each.unmerged or each.status == "added"]
-    snapshot.staged = copied(worktree, {p: e for p, e in index.read(worktree, staged).items() if p in dirty})
+    snapshot.staged = with_copies_by_path(
+        worktree, {p: e for p, e in index.read(worktree, staged).items() if p in dirty}
+    )
 
     changed = [path for path, each in dirty.items() if not each.is_submodule]
     in_git = _statuses(worktree, [*changed, *files.to_copy])
@@ -112,9 +116,13 @@ def scan_file(
     is_unchanged = known and (known.inode, known.size, known.modified, known.changed) == times
     if known and is_unchanged and known.copy_stamp and known.copy_stamp == store.copy_stamp(known.blob):
         return known if known.ignored == ignored else replace(known, ignored=ignored)
-    mode, blob = found.st_mode, held.name_of(found)
+    mode, blob = found.st_mode, large_files.large_file_id(found)
     if keep and found.st_size > largest:
-        blob = known.blob if known and held.alike(known.blob, blob) and store.held.has(known.blob) else blob
+        blob = (
+            known.blob
+            if known and large_files.same_content(known.blob, blob) and store.large_files.has(known.blob)
+            else blob
+        )
         _keep_large(worktree, path, blob, found.st_size)
     elif keep or stat.S_ISLNK(mode):
         with suppress(PermissionError, IsADirectoryError):
@@ -126,12 +134,12 @@ def scan_file(
 def _keep_large(worktree: Worktree, path: str, name: str, size: int) -> None:
     """Copy a large file, unless that would fill the disk. If a command then destroys it, that is said."""
     with suppress(OSError):
-        if not worktree.store.held.has(name) and size < shutil.disk_usage(worktree.folder).free / 2:
-            worktree.store.held.take_in(worktree.root / path, name)
+        if not worktree.store.large_files.has(name) and size < shutil.disk_usage(worktree.folder).free / 2:
+            worktree.store.large_files.take_in(worktree.root / path, name)
             worktree.store.added_bytes += size
 
 
-def _what_fits(worktree: Worktree, walk: untracked.Walk, named: Collection[str]) -> set[str]:
+def _what_fits(worktree: Worktree, walk: untracked.UntrackedWalk, named: Collection[str]) -> set[str]:
     """Choose the untracked files to copy: the user's own before ignored ones, and small before large.
 
     Those that a command is about to destroy come straight after the user's own small files.

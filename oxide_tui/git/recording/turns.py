@@ -6,16 +6,16 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, remote, trust
 from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.types.patch import OfCommit, OfTurn
-from oxide_tui.git.types.records import Head, Operation, coalesce
-from oxide_tui.git.types.views import PlanRefused, Reversal, TurnInfo
+from oxide_tui.git.types.records import HeadState, Operation, coalesce
+from oxide_tui.git.types.views import PlanRefused, ReversalSummary, TurnInfo
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import mask
-from oxide_tui.text import one_line
+from oxide_tui.secrets.secret_patterns import mask
 
 STEPS = ("turn", "revert", "squash", "tidy", "land", "sync", "restore")
 _WORDS_KEPT = 500  # characters
@@ -42,7 +42,9 @@ def label(op: Operation) -> str:
     return f"{op.kind} {op.id}"
 
 
-def new_turn(worktree: Worktree, id: str, head: Head, prompt: str, model: str, session: str) -> Operation:
+def new_turn(
+    worktree: Worktree, id: str, head: HeadState, prompt: str, model: str, session: str
+) -> Operation:
     place = head.ref, head.commit, worktree.location.prefix
     turn = Operation(id, "turn", "running", 0, time.time(), *place, session, prompt, model)
     return replace(turn, log_start=worktree.journal.last_sequence())
@@ -83,7 +85,7 @@ def conclude(worktree: Worktree, id: str) -> Operation:
     staged = {path: entry for path, entry in entries.items() if entry}
     turn = replace(turn, state="done", position=journal.top() + 1, branch=head.ref, staged=staged)
     later = _later_prompts(worktree, turn) or _tidies_during(worktree, turn)
-    journal.save(*without_redo(worktree, head.ref), turn, *later, notes=notes)
+    journal.save(*clear_redo(worktree, head.ref), turn, *later, notes=notes)
     return turn
 
 
@@ -119,16 +121,16 @@ def _later_prompts(worktree: Worktree, turn: Operation) -> list[Operation]:
     return [replace(op, position=at) for at, op in enumerate(reversed(later), turn.position + 1)]
 
 
-def stack(worktree: Worktree, head: Head) -> Iterator[Operation]:
+def stack(worktree: Worktree, head: HeadState) -> Iterator[Operation]:
     """Yield the operations that undo can reach, newest first."""
     for op in worktree.journal.stack(head.ref):
         if op.state == "done" and op.id not in worktree.passed_over:
             yield op
-        elif is_back(worktree, op, head):
+        elif is_work_restored(worktree, op, head):
             yield replace(op, state="done")
 
 
-def is_back(worktree: Worktree, op: Operation, head: Head) -> bool:
+def is_work_restored(worktree: Worktree, op: Operation, head: HeadState) -> bool:
     """Return whether the work of a retired turn is there again, as after `git stash pop`."""
     if op.pruned:
         return False
@@ -137,14 +139,17 @@ def is_back(worktree: Worktree, op: Operation, head: Head) -> bool:
         last = next(change for change in reversed(op.git_changes) if change.commits and not change.uncertain)
         tip = (last.head and op.earlier and last.head.after.commit) or last.commits[-1].commit
         return worktree.is_ancestor(tip, head.commit) and worktree.store.has(*op.blobs())
-    writes = uncommitted.with_absorbed(worktree, op, head).writes
-    if any(write.held_by for write in writes) or not worktree.store.has(*op.blobs()):
+    writes = uncommitted.mark_hand_committed(worktree, op, head).writes
+    if any(write.committed_in for write in writes) or not worktree.store.has(*op.blobs()):
         return False
     files = uncommitted.pending_writes(op).items()
-    return any(uncommitted.peel(worktree, each, worktree.disk.read(path)).turns for path, each in files)
+    return any(
+        uncommitted.without_agent_edits(worktree, each, worktree.disk.read(path)).turns
+        for path, each in files
+    )
 
 
-def standing(worktree: Worktree, limit: int | None) -> list[TurnInfo]:
+def list_turns(worktree: Worktree, limit: int | None) -> list[TurnInfo]:
     head = worktree.head()
     operations = list(islice(stack(worktree, head), limit))
     gone = not_in_history(worktree, head, [op.commit for op in operations if op.commit])
@@ -154,7 +159,7 @@ def standing(worktree: Worktree, limit: int | None) -> list[TurnInfo]:
     return [replace(turn, pushed=turn.commit in pushed) for turn in found]
 
 
-def not_in_history(worktree: Worktree, head: Head, commits: Sequence[str]) -> set[str]:
+def not_in_history(worktree: Worktree, head: HeadState, commits: Sequence[str]) -> set[str]:
     """Pick the commits that HEAD does not have, those that `git gc` has taken included."""
     if not (commits and head.commit):
         return set(commits)
@@ -164,9 +169,9 @@ def not_in_history(worktree: Worktree, head: Head, commits: Sequence[str]) -> se
     return set(commits) - (set(present) - set(outside))
 
 
-def _after_reset(worktree: Worktree, op: Operation, head: Head) -> TurnInfo:
+def _after_reset(worktree: Worktree, op: Operation, head: HeadState) -> TurnInfo:
     """Describe a turn whose own commit is gone, by the user's commit that holds its edits now, if any."""
-    loose = op.changing(range(len(op.writes)), held_by="")
+    loose = op.changing(range(len(op.writes)), committed_in="")
     commit = uncommitted.with_hand_commit(worktree, loose, head).hand_commit if not op.pruned else ""
     return replace(info(op), commit=commit or None, was_reset_away=not commit)
 
@@ -175,7 +180,7 @@ def by_id(worktree: Worktree, ids: Sequence[str]) -> dict[str, TurnInfo]:
     def now(op: Operation) -> Operation:
         return (
             replace(op, state="done")
-            if op.state == "retired" and is_back(worktree, op, worktree.head())
+            if op.state == "retired" and is_work_restored(worktree, op, worktree.head())
             else op
         )
 
@@ -227,14 +232,14 @@ def named(worktree: Worktree, name: str) -> Operation:
     return op
 
 
-def without_redo(worktree: Worktree, branch: str) -> list[Operation]:
+def clear_redo(worktree: Worktree, branch: str) -> list[Operation]:
     """Return the records to save so that a new change clears what redo could reach."""
     undos = worktree.journal.undos(branch)
     undone = worktree.journal.many(target for undo in undos for target in undo.targets)
     return [replace(op, state="dropped") for op in (*undos, *undone)]
 
 
-def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
+def reversals_since(worktree: Worktree, moment: float) -> list[ReversalSummary]:
     """Return the net undos, redos and reverts since `moment`. Those that cancel out are left out."""
     flipped: dict[str, str] = {}
     for op in worktree.journal.of_kinds(("undo", "redo", *_OWN_CHANGES), moment):
@@ -257,7 +262,7 @@ def reversals_since(worktree: Worktree, moment: float) -> list[Reversal]:
         return worktree.journal.many(op.targets) if op.kind == "revert" else [op]
 
     return [
-        Reversal(
+        ReversalSummary(
             action,
             tuple(info(turn) for op in ops for turn in turns_of(op)),
             tuple(sorted({path for op in ops for path in op.files})),

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
+from oxide_tui.base.litter import is_litter_folder
+from oxide_tui.base.text import some
 from oxide_tui.calls.worktrees import holds_home, is_inside
 from oxide_tui.git.recording import baseline
-from oxide_tui.git.storage import held
+from oxide_tui.git.storage import large_files
 from oxide_tui.git.types.records import parents
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.litter import is_litter_folder
-from oxide_tui.text import some
 
 
 def unkept_reason(worktree: Worktree, destroyed: Collection[str]) -> str:
@@ -24,7 +24,9 @@ def unkept_reason(worktree: Worktree, destroyed: Collection[str]) -> str:
     no_copy = {
         path
         for path, entry in files.entries.items()
-        if entry and held.is_held(entry.blob) and not worktree.store.held.has(entry.blob)
+        if entry
+        and large_files.is_large_file_id(entry.blob)
+        and not worktree.store.large_files.has(entry.blob)
     }
     no_copy |= files.unlisted - {"", *files.git_folders, *files.own_records, str(worktree.root)}
     lost = [

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from oxide_tui.git.recording import baseline, turns
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import Entry, State, Write
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry
 from oxide_tui.git.types.snapshot import ScannedFile, ScannedFiles, Snapshot
 from oxide_tui.git.types.spans import OPEN_WORK, AttachedSession, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
@@ -56,9 +56,9 @@ def _adopt_session(worktree: Worktree, work: OpenWork, record: _Record) -> None:
     fresh = replace(fresh, agent=session.agent, workspace=record.get("workspace", ""))
     work.turns[session.turn] = replace(fresh, model=record.get("model") or session.agent)
     for call in (call for call in record.get("calls", ()) if call["files"]):
-        files = msgspec.convert(call["files"], dict[str, State | None])
+        files = msgspec.convert(call["files"], dict[str, FileState | None])
         worktree.journal.append(
-            "", [Write(path, state, state, call["time"]) for path, state in files.items()]
+            "", [FileWrite(path, state, state, call["time"]) for path, state in files.items()]
         )
         span = Span(call["id"], session.turn, "edit", call["time"], worktree.journal.last_sequence())
         work.spans.append(replace(span, session=session.key, paths=list(files), request=call.get("request")))
@@ -67,14 +67,14 @@ def _adopt_session(worktree: Worktree, work: OpenWork, record: _Record) -> None:
 def _snapshot(worktree: Worktree, record: _Record) -> Snapshot:
     files = ScannedFiles(git_folders=record.get("git_folders", []))
     files.crlf, files.filtered = set(record.get("crlf", ())), set(record.get("filtered", ()))
-    for path, state in msgspec.convert(record.get("states", {}), dict[str, State | None]).items():
+    for path, state in msgspec.convert(record.get("states", {}), dict[str, FileState | None]).items():
         files.entries[path] = ScannedFile.of(state)
     copies: dict[str, Any] = {}
     with suppress(StoreDamaged):
         copies = json.loads(worktree.store.get(record["copies"])) if record.get("copies") else {}
     for path, large in record.get("held", {}).items():
         with suppress(OSError):
-            worktree.store.held.take_in(
+            worktree.store.large_files.take_in(
                 worktree.store.folder / "leases" / record["lease"] / large["blob"], large["blob"]
             )
         copies[path] = large["mode"], large["blob"]
@@ -90,7 +90,7 @@ def _snapshot(worktree: Worktree, record: _Record) -> Snapshot:
         record.get("ref", "") if "branches" in record else "",
         record["time"],
         max(earlier, default=0),
-        msgspec.convert(record.get("staged", {}), dict[str, Entry | None]),
+        msgspec.convert(record.get("staged", {}), dict[str, GitEntry | None]),
         record.get("branches", {}),
         record.get("stashes", {}),
         record.get("fetched", 0),

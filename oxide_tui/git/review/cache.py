@@ -6,14 +6,14 @@ from contextlib import suppress
 from msgspec import DecodeError, msgpack
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.storage.database import Database
+from oxide_tui.git.storage.database import SqliteDatabase
 from oxide_tui.git.types.review import ReviewFile
 
 CACHE_FILE = "unread.sqlite"
 CachedFiles = Mapping[str, ReviewFile | None]  # by a fingerprint of all that the result depends on
 
 
-class UnreadCache(Database):
+class UnreadCache(SqliteDatabase):
     """Nothing is lost with it, so one that cannot be read or written is passed over."""
 
     title = "cache of unread work"

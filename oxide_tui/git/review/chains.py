@@ -14,12 +14,12 @@ from msgspec.structs import replace
 from oxide_tui.git.attribution import lines
 from oxide_tui.git.plumbing import status
 from oxide_tui.git.plumbing.trees import read_objects
-from oxide_tui.git.program.runner import as_lines, fields
+from oxide_tui.git.program.runner import as_lines, nul_fields
 from oxide_tui.git.review.marks import WRITE_KEY_LENGTH
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.storage.store import Store, StoreDamaged
-from oxide_tui.git.types.records import Head, Operation, State, Write, file_only
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.storage.store import BlobStore, StoreDamaged
+from oxide_tui.git.types.records import FileState, FileWrite, HeadState, Operation, file_only
 from oxide_tui.git.worktree import Worktree
 
 K = TypeVar("K")
@@ -30,11 +30,11 @@ _MOST_COMPARED = 200  # files on either side of a search for renames with edits
 class AgentWrite(Struct, frozen=True):
     key: str  # names it in the stored marks
     turn: Operation
-    write: Write
-    storage: Storage
+    write: FileWrite
+    storage: WorktreeStorage
     old_path: str  # another than the write's own where the turn renamed the file
-    before: State | None
-    after: State | None
+    before: FileState | None
+    after: FileState | None
     # Whether this branch has the turn. Lines that any turn added are known by their content, as after a
     # cherry-pick, but nothing in a file shows who took a line out.
     is_here: bool
@@ -63,7 +63,7 @@ def gather(worktree: Worktree) -> tuple[Chains, dict[str, float]]:
     }
 
 
-def _writes_of(storage: Storage, operations: Sequence[Operation], here: set[str]) -> list[AgentWrite]:
+def _writes_of(storage: WorktreeStorage, operations: Sequence[Operation], here: set[str]) -> list[AgentWrite]:
     found: list[AgentWrite] = []
     for op in operations:
         # Undo leaves a turn's uncertain changes in the files.
@@ -76,7 +76,7 @@ def _writes_of(storage: Storage, operations: Sequence[Operation], here: set[str]
     return sorted(found, key=lambda each: each.write.sequence)
 
 
-def _with_sources(store: Store, writes: Sequence[Write]) -> Iterator[tuple[Write, Write]]:
+def _with_sources(store: BlobStore, writes: Sequence[FileWrite]) -> Iterator[tuple[FileWrite, FileWrite]]:
     """Yield each of a turn's writes with itself, or with the removal that it makes a rename with."""
     removed = {at: w.before for at, w in enumerate(writes) if w.before and not file_only(w.after)}
     made = {at: w.after for at, w in enumerate(writes) if w.after and not file_only(w.before)}
@@ -91,7 +91,7 @@ def _with_sources(store: Store, writes: Sequence[Write]) -> Iterator[tuple[Write
 
 
 def _alike(
-    old_store: Store, gone: Mapping[K, State], new_store: Store, come: Mapping[K, State]
+    old_store: BlobStore, gone: Mapping[K, FileState], new_store: BlobStore, come: Mapping[K, FileState]
 ) -> dict[K, K]:
     """Pair files that went with files that came and share most of their lines, as git finds renames."""
     if not (gone and come):
@@ -110,7 +110,7 @@ def _alike(
     return pairs
 
 
-def _line_sets(store: Store, files: Mapping[K, State]) -> dict[K, set[bytes]]:
+def _line_sets(store: BlobStore, files: Mapping[K, FileState]) -> dict[K, set[bytes]]:
     found = {}
     for name, state in list(files.items())[:_MOST_COMPARED]:
         with suppress(StoreDamaged):
@@ -119,7 +119,7 @@ def _line_sets(store: Store, files: Mapping[K, State]) -> dict[K, set[bytes]]:
     return found
 
 
-def _follow_users_renames(worktree: Worktree, head: Head, chains: Chains) -> None:
+def _follow_users_renames(worktree: Worktree, head: HeadState, chains: Chains) -> None:
     """Move the writes of each file that is gone to the file that it has become, if there is one."""
     lost = {
         path: chain
@@ -129,7 +129,7 @@ def _follow_users_renames(worktree: Worktree, head: Head, chains: Chains) -> Non
     if not lost:
         return
     earlier = (each.old_path for path, chain in lost.items() for each in chain if each.old_path != path)
-    arrivals: dict[str, State] = {}
+    arrivals: dict[str, FileState] = {}
     for path in dict.fromkeys((*earlier, *_new_files(worktree, head, lost.values()))):
         if path in chains and not chains[path][0].before:
             continue  # an agent made it
@@ -146,7 +146,7 @@ def _follow_users_renames(worktree: Worktree, head: Head, chains: Chains) -> Non
             chains[new] = moved + chains.get(new, [])
 
 
-def _new_files(worktree: Worktree, head: Head, lost: Iterable[list[AgentWrite]]) -> list[str]:
+def _new_files(worktree: Worktree, head: HeadState, lost: Iterable[list[AgentWrite]]) -> list[str]:
     """List the files that have come since any of these were last written, newest first."""
     if not worktree.has_repository:
         return status.list_files(worktree)
@@ -155,11 +155,11 @@ def _new_files(worktree: Worktree, head: Head, lost: Iterable[list[AgentWrite]])
     if head.commit and since != head.commit:
         options = "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--ignore-missing"
         commits = head.commit, *([f"^{since}"] if since else [])
-        found += fields(worktree.git.run("log", "--no-show-signature", *options, *commits, "--").output)
+        found += nul_fields(worktree.git.run("log", "--no-show-signature", *options, *commits, "--").output)
     return found
 
 
-def _turns_here(worktree: Worktree, head: Head, steps: Sequence[Sequence[Operation]]) -> set[str]:
+def _turns_here(worktree: Worktree, head: HeadState, steps: Sequence[Sequence[Operation]]) -> set[str]:
     """Find the turns that were made on this branch, or came to it. `steps` has this worktree's first."""
     here = {op.id for op in steps[0] if op.branch in (head.ref, "")}
     others = [op for ops in steps for op in ops if op.id not in here]

@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any
 
+from oxide_tui.base.places import is_read_only, state_folder
 from oxide_tui.git.review import marks, notes, unread
 from oxide_tui.git.types.bisect import SuspectList
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.review import ReviewFile, ReviewHunk, ReviewNote
-from oxide_tui.git.types.views import Plan
+from oxide_tui.git.types.views import StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.places import is_read_only, state_folder
 
 Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
 
@@ -38,11 +38,11 @@ class WorktreeReview:
 
     async def reject(
         self, hunks: Sequence[ReviewHunk], lines: Collection[int] | None = None, reason: str = ""
-    ) -> Plan:
+    ) -> StepPlan:
         """Take hunks, or some `lines` of one, out of the files. Returns the step, which undo takes back."""
         from oxide_tui.git.review import rejecting
 
-        plan: Plan = await self._locked(lambda: rejecting.reject(self._worktree, hunks, lines, reason))
+        plan: StepPlan = await self._locked(lambda: rejecting.reject(self._worktree, hunks, lines, reason))
         return plan
 
     async def diff_between(self, span: str, paths: Sequence[str] = ()) -> Diff:

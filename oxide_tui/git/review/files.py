@@ -7,19 +7,19 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.git.attribution import lines
-from oxide_tui.git.attribution.placing import place
+from oxide_tui.git.attribution.line_matching import place
 from oxide_tui.git.plumbing.convert import git_mode
 from oxide_tui.git.review.chains import AgentWrite
 from oxide_tui.git.review.weave import FileWeave, MarkNames, WovenLine
-from oxide_tui.git.storage import held
-from oxide_tui.git.storage.store import Store, StoreDamaged
-from oxide_tui.git.types.records import State
+from oxide_tui.git.storage import large_files
+from oxide_tui.git.storage.store import BlobStore, StoreDamaged
+from oxide_tui.git.types.records import FileState
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import visible_name
 
 
-class Rejection(Struct, frozen=True):
+class RejectedLines(Struct, frozen=True):
     time: float
     marks: set[str]
 
@@ -34,7 +34,7 @@ class WholeFileChange(Struct, frozen=True):
 
 class FileChanges(Struct, frozen=True):
     path: str
-    now: State | None
+    now: FileState | None
     rows: list[WovenLine]
     existence: WholeFileChange | None = None
     name: WholeFileChange | None = None
@@ -48,7 +48,7 @@ def changes_of(
     path: str,
     chain: Sequence[AgentWrite],
     read: Collection[str],
-    rejections: Sequence[Rejection],
+    rejections: Sequence[RejectedLines],
     first_version: bytes | None = None,
 ) -> FileChanges:
     """Compare a working file with its writes. With `first_version`, others' changes since are shown too."""
@@ -78,7 +78,7 @@ def changes_of(
         weave, lost = _replay(chain, read, rejections, text_of, first_version)
         weave.pass_gap(content)
         if lost:
-            _credit_pruned(worktree, weave, lost, lines.Text(content), read)
+            _credit_pruned(worktree, weave, lost, lines.HashedText(content), read)
         rows = weave.rows(with_users=first_version is not None)
     if not now:
         return FileChanges(path, None, rows, existence)
@@ -116,8 +116,8 @@ def _net_change(
 def _replay(
     chain: Sequence[AgentWrite],
     read: Collection[str],
-    rejections: Sequence[Rejection],
-    text_of: Callable[[Store, State | None], bytes | None],
+    rejections: Sequence[RejectedLines],
+    text_of: Callable[[BlobStore, FileState | None], bytes | None],
     first_version: bytes | None,
 ) -> tuple[FileWeave, list[AgentWrite]]:
     """Weave the writes and the rejections among them. Also returns the writes whose snapshots are lost."""
@@ -140,7 +140,11 @@ def _replay(
 
 
 def _credit_pruned(
-    worktree: Worktree, weave: FileWeave, lost: Sequence[AgentWrite], text: lines.Text, read: Collection[str]
+    worktree: Worktree,
+    weave: FileWeave,
+    lost: Sequence[AgentWrite],
+    text: lines.HashedText,
+    read: Collection[str],
 ) -> None:
     """Find the lines that writes added by the checksums that blame keeps. What they removed is not known."""
     sketches = [lines.sketches(worktree.repository, w.storage, [(w.turn, w.write)])[0] for w in lost]
@@ -153,17 +157,17 @@ def _credit_pruned(
             weave.credit(line - 1, write, mark)
 
 
-def _text_of(store: Store, state: State | None) -> bytes | None:
+def _text_of(store: BlobStore, state: FileState | None) -> bytes | None:
     """Return a version's lines, which are none where there is no file. None where it is not text."""
     if state is None:
         return b""
-    if stat.S_ISLNK(state.mode) or held.is_held(state.blob):
+    if stat.S_ISLNK(state.mode) or large_files.is_large_file_id(state.blob):
         return None
     content = store.get(state.blob)
     return content if lines.is_text(content) else None
 
 
-def _identity(state: State | None) -> object:
+def _identity(state: FileState | None) -> object:
     return state and (stat.S_ISLNK(state.mode), state.blob)
 
 
@@ -173,7 +177,7 @@ def _modes(write: AgentWrite) -> tuple[int, int] | None:
     return None
 
 
-def _why_no_lines(store: Store, state: State) -> str:
+def _why_no_lines(store: BlobStore, state: FileState) -> str:
     if stat.S_ISLNK(state.mode):
         return f"Symbolic link to {visible_name(os.fsdecode(store.get(state.blob)))}"
     return "Binary or large file"

@@ -9,13 +9,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.git.plumbing.convert import git_mode
 from oxide_tui.git.review.chains import AgentWrite
 from oxide_tui.git.review.files import FileChanges, WholeFileChange
 from oxide_tui.git.review.weave import WovenLine
 from oxide_tui.git.types.patch import Hunk
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
-from oxide_tui.text import visible_name
 
 _NEAR = 6  # changes with no more lines than this between them are one hunk, whatever context is shown
 _ID_LENGTH = 8

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import closing
 
-from oxide_tui.git.storage.database import Database
+from oxide_tui.git.storage.database import SqliteDatabase
 from oxide_tui.git.worktree import Worktree
 
 WRITE_KEY_LENGTH = 12  # a mark is a write's key, followed by the name of one change that the write made
 StoredMarks = dict[str, dict[str, str]]  # by write and then by step, those names with spaces between
 
 
-class MarkDatabase(Database):
+class MarkDatabase(SqliteDatabase):
     title = "record of reviews"
     # `step` is empty for what was accepted. A rejection's marks hold only while its step stands.
     schema = "CREATE TABLE marks (write TEXT, step TEXT, changes TEXT, PRIMARY KEY (write, step))"

@@ -6,33 +6,33 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, some, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import LONGEST_SUBJECT, safe_line
 from oxide_tui.git.plumbing import status
 from oxide_tui.git.plumbing.convert import to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import Entries, Tree
+from oxide_tui.git.plumbing.trees import CommitTree, Entries
 from oxide_tui.git.recording import turns
 from oxide_tui.git.review import marks, notes
 from oxide_tui.git.review.chains import AgentWrite
 from oxide_tui.git.review.files import FileChanges, WholeFileChange
 from oxide_tui.git.review.unread import UnreadWork
 from oxide_tui.git.steps import applying
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.types.drafts import PlannedCommit
-from oxide_tui.git.types.records import IndexChange, State, file_only, parents
+from oxide_tui.git.types.records import FileState, IndexChange, file_only, parents
 from oxide_tui.git.types.review import ReviewHunk
-from oxide_tui.git.types.views import Plan
+from oxide_tui.git.types.views import StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some, visible_name
 
 
 def reject(
     worktree: Worktree, hunks: Sequence[ReviewHunk], lines: Collection[int] | None, reason: str
-) -> Plan:
+) -> StepPlan:
     """Reject these hunks, or only some `lines` of a single one. Returns the step that was taken."""
-    overlay, work = Overlay(worktree), UnreadWork(worktree)
+    overlay, work = WorktreeOverlay(worktree), UnreadWork(worktree)
     chosen = set[str]().union(*(hunk.marks(lines) for hunk in hunks))
     paths = sorted({hunk.path for hunk in hunks})
     if not chosen:
@@ -53,16 +53,18 @@ def reject(
     what = f"{part} of {visible_name(paths[0]) if len(paths) == 1 else count(len(paths), 'file')}"
     overlay.require_no_conflicts(f"reject {what}")
     committed, remarks = _follow_in_git(overlay, maybe_committed)
-    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    overlay.save(*turns.clear_redo(worktree, overlay.head.ref))
     own = worktree.journal.many(dict.fromkeys(hunk.turn for hunk in hunks))
     step = overlay.step("revert", f"Reject {what}", [op.id for op in own])
     commits = (PlannedCommit("revert", committed),) if committed else ()
     step = replace(step, onto=step.start.commit, commits=commits)
     message = f"{safe_line(f'Revert {what}', LONGEST_SUBJECT)}\n\nThis was rejected in review.\n"
     infos, title = tuple(map(turns.info, own)), step.operation.prompt
-    plan = Plan("revert", title, infos, overlay.diff(), (), message=message if committed else "", step=step)
+    plan = StepPlan(
+        "revert", title, infos, overlay.diff(), (), message=message if committed else "", step=step
+    )
     told = [notes.about(hunk, lines, reason, step.operation.id) for hunk in hunks]
-    remarks += applying.take(worktree, plan, "", False)
+    remarks += applying.apply_plan(worktree, plan, "", False)
     marks.store(worktree, chosen, step.operation.id)
     notes.add(worktree, told)
     return replace(plan, notes=(*remarks, *overlay.remarks()))
@@ -74,7 +76,7 @@ def _marks_in(file: FileChanges) -> Iterator[str]:
         yield from change.marks
 
 
-def _take_out(overlay: Overlay, file: FileChanges, chosen: set[str]) -> list[str]:
+def _take_out(overlay: WorktreeOverlay, file: FileChanges, chosen: set[str]) -> list[str]:
     """Put the file without the chosen changes in the overlay, and return the paths that this touches."""
 
     def is_chosen(change: WholeFileChange) -> bool:
@@ -86,7 +88,7 @@ def _take_out(overlay: Overlay, file: FileChanges, chosen: set[str]) -> list[str
         like = state or (file.existence and file.existence.last.before)
         assert like
         ended = [text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]]
-        state = State(like.mode, worktree.store.put(b"".join(ended + texts[-1:])))
+        state = FileState(like.mode, worktree.store.put(b"".join(ended + texts[-1:])))
     if file.existence and is_chosen(file.existence):
         if file.now:
             state = state if texts else None
@@ -107,7 +109,7 @@ def _take_out(overlay: Overlay, file: FileChanges, chosen: set[str]) -> list[str
     return [path, target]
 
 
-def _earlier_state(worktree: Worktree, write: AgentWrite) -> State:
+def _earlier_state(worktree: Worktree, write: AgentWrite) -> FileState:
     assert write.before
     return replace(write.before, blob=worktree.store.put(write.storage.store.get(write.before.blob)))
 
@@ -121,19 +123,19 @@ def _require_snapshots(writes: Sequence[AgentWrite]) -> None:
             )
 
 
-def _is_committed(overlay: Overlay, write: AgentWrite) -> bool:
+def _is_committed(overlay: WorktreeOverlay, write: AgentWrite) -> bool:
     """Whether a commit may hold it. If none does, the lines that it removed must not go into one."""
     paths = {write.old_path, write.write.path}
-    return bool(uncommitted.moved_in_head(overlay.worktree, write.turn, overlay.head, paths))
+    return bool(uncommitted.changed_in_head(overlay.worktree, write.turn, overlay.head, paths))
 
 
-def _follow_in_git(overlay: Overlay, maybe_committed: set[str]) -> tuple[Entries, list[str]]:
+def _follow_in_git(overlay: WorktreeOverlay, maybe_committed: set[str]) -> tuple[Entries, list[str]]:
     """Take the changes out of the index too. Returns the files of a commit that takes them out of HEAD."""
     worktree = overlay.worktree
     writes = [write for write in overlay.writes() if write.is_file]
     if not worktree.has_repository:
         return {}, []
-    in_head = Tree(worktree, overlay.head.commit).files(write.path for write in writes)
+    in_head = CommitTree(worktree, overlay.head.commit).files(write.path for write in writes)
     in_index = overlay.entries(in_head)
     pairs = to_entry_pairs(worktree, ((w.path, w.before, w.after) for w in writes), in_head)
     changes = [IndexChange(write.path, *pair) for write, pair in zip(writes, pairs, strict=True)]
@@ -146,7 +148,7 @@ def _follow_in_git(overlay: Overlay, maybe_committed: set[str]) -> tuple[Entries
             continue
         if entry != in_head[change.path]:
             files[change.path] = entry
-    if files and (obstacle := status.obstacle(worktree)):
+    if files and (obstacle := status.commit_blocker(worktree)):
         return {}, [f"The change is gone from the files, but no commit was made. {obstacle}"]
     for change in changes:
         staged = in_index[change.path]

@@ -12,8 +12,8 @@ from oxide_tui.git.plumbing import status
 from oxide_tui.git.reading import moments
 from oxide_tui.git.recording import open_work, turns
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.bisect import PastFiles, Suspect, SuspectList
-from oxide_tui.git.types.records import Operation, Write, file_only
+from oxide_tui.git.types.bisect import PastFiles, SuspectChange, SuspectList
+from oxide_tui.git.types.records import FileWrite, Operation, file_only
 from oxide_tui.git.worktree import Worktree
 
 
@@ -31,7 +31,7 @@ def find(worktree: Worktree) -> SuspectList:
     steps = sorted((op for op in kept if any(write.is_file for write in op.writes)), key=_end)
     if not steps:
         raise Refused("This branch has no turn whose files are still kept. Try `git bisect` on its commits.")
-    suspects: list[Suspect] = []
+    suspects: list[SuspectChange] = []
     for suspect in reversed(list(_cut(worktree, steps))):
         try:
             before = moments.earlier_states(worktree, suspect.writes)
@@ -47,14 +47,14 @@ def _end(op: Operation) -> int:
     return max(write.sequence for write in op.writes)
 
 
-def _cut(worktree: Worktree, steps: Sequence[Operation]) -> Iterator[Suspect]:
+def _cut(worktree: Worktree, steps: Sequence[Operation]) -> Iterator[SuspectChange]:
     """Give each step an odd place, and each other change the even place before the next step to end.
 
     So what the user saves during a turn comes before it, unless the turn has written that file already.
     """
     ends, own = list(map(_end, steps)), {op.id: 2 * at + 1 for at, op in enumerate(steps)}
     start = min(write.sequence for op in steps for write in op.writes if write.path) - 1
-    net: dict[int, dict[str, Write]] = defaultdict(dict)
+    net: dict[int, dict[str, FileWrite]] = defaultdict(dict)
     latest: dict[str, int] = {}
     until: dict[int, int] = {}
     for id, write in worktree.journal.changes(start):
@@ -67,7 +67,7 @@ def _cut(worktree: Worktree, steps: Sequence[Operation]) -> Iterator[Suspect]:
     for place, by_path in sorted(net.items()):
         if writes := tuple(write for write in by_path.values() if write.before != write.after):
             step = turns.info(steps[place // 2]) if place % 2 else None
-            yield Suspect(step, writes, min(write.sequence for write in writes) - 1, until[place])
+            yield SuspectChange(step, writes, min(write.sequence for write in writes) - 1, until[place])
 
 
 def _now(worktree: Worktree, commit: str | None) -> PastFiles:

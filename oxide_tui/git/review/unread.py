@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from oxide_tui import __version__
 from oxide_tui.git.plumbing.trees import read_objects
-from oxide_tui.git.program.runner import fields, joined
+from oxide_tui.git.program.runner import nul_fields, nul_joined
 from oxide_tui.git.review import chains, marks
 from oxide_tui.git.review.cache import CACHE_FILE, UnreadCache
 from oxide_tui.git.review.chains import AgentWrite, Chains
-from oxide_tui.git.review.files import FileChanges, Rejection, changes_of
+from oxide_tui.git.review.files import FileChanges, RejectedLines, changes_of
 from oxide_tui.git.review.hunks import review_file
 from oxide_tui.git.storage.disk import signature
 from oxide_tui.git.types.review import ReviewFile
@@ -42,7 +42,7 @@ class UnreadWork:
         for write in chain:
             for step, names in self._marks_of(write):
                 by_step[step].update(write.key + name for name in names.split())
-        rejections = [Rejection(self._reverts[step], each) for step, each in by_step.items() if step]
+        rejections = [RejectedLines(self._reverts[step], each) for step, each in by_step.items() if step]
         read = set[str]().union(*by_step.values())
         return changes_of(self._worktree, path, chain, read, rejections, first_version)
 
@@ -102,8 +102,8 @@ def with_generated_marked(worktree: Worktree, files: Sequence[ReviewFile]) -> li
     """Know such files by their names, a notice at their top, or `linguist-generated` in .gitattributes."""
     said: dict[str, str] = {}
     if files and worktree.has_repository:
-        paths = joined(file.path for file in files)
-        items = fields(
+        paths = nul_joined(file.path for file in files)
+        items = nul_fields(
             worktree.git.run("check-attr", "-z", "--stdin", "linguist-generated", input=paths).output
         )
         said = {

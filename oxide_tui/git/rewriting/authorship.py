@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from oxide_tui.git.attribution import message
 from oxide_tui.git.rewriting.building import BuiltCommit
 from oxide_tui.git.rewriting.changes import WorkSource
-from oxide_tui.git.rewriting.placement import Placement
+from oxide_tui.git.rewriting.placement import ChangePlacement
 from oxide_tui.git.rewriting.work import BranchWork
 from oxide_tui.git.types.drafts import PlannedCommit
 from oxide_tui.git.types.records import Role
@@ -35,7 +35,7 @@ def is_by_ai(commit: BuiltCommit) -> bool:
     )
 
 
-def copied_commit(work: BranchWork, commit: BuiltCommit, placement: Placement) -> WorkSource | None:
+def copied_commit(work: BranchWork, commit: BuiltCommit, placement: ChangePlacement) -> WorkSource | None:
     """Return the old commit that a new one makes exactly the change of, if there is one."""
     source, held = commit.visible[0].source, set(commit.changes)
     if not source.is_commit or any(change.source is not source for change in commit.visible):

@@ -7,21 +7,23 @@ from msgspec import Struct, field
 
 from oxide_tui.git.attribution.line_history import LineHistory
 from oxide_tui.git.attribution.subjects import FileSummary
-from oxide_tui.git.rewriting.changes import Change, ChangeSet, TrackedFile
+from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange, TrackedFile
 from oxide_tui.git.rewriting.grouping import new_names
-from oxide_tui.git.rewriting.placement import UNCOMMITTED, Placement
-from oxide_tui.git.types.records import Entry
+from oxide_tui.git.rewriting.placement import UNCOMMITTED, ChangePlacement
+from oxide_tui.git.types.records import GitEntry
 
 SaveBlob = Callable[[bytes], str]  # keeps a file's content, and returns its id
-_FileVersion = tuple[str, Entry | None]  # a file's name and entry
+_FileVersion = tuple[str, GitEntry | None]  # a file's name and entry
 
 
 class BuiltCommit(Struct):
     """The result for one commit of a plan."""
 
-    files: dict[str, tuple[Entry | None, Entry | None]] = field(default_factory=dict)  # before and after
-    changes: list[Change] = field(default_factory=list)  # all that it holds a part of, oldest first
-    visible: list[Change] = field(default_factory=list)  # those that no other change in it takes back
+    files: dict[str, tuple[GitEntry | None, GitEntry | None]] = field(
+        default_factory=dict
+    )  # before and after
+    changes: list[MovableChange] = field(default_factory=list)  # all that it holds a part of, oldest first
+    visible: list[MovableChange] = field(default_factory=list)  # those that no other change in it takes back
     other_names: tuple[tuple[str, str], ...] = ()  # as in `NewCommit`
 
     @property
@@ -29,7 +31,7 @@ class BuiltCommit(Struct):
         """Whether its changes cancel out."""
         return not self.visible
 
-    def contributing(self) -> list[Change]:
+    def contributing(self) -> list[MovableChange]:
         """Return the changes that show in it, and those whose lines they rewrote, oldest first."""
         found = set(self.visible)
         for change in reversed(self.changes):
@@ -39,7 +41,7 @@ class BuiltCommit(Struct):
         return [change for change in self.changes if change in found]
 
 
-def build(changes: ChangeSet, placement: Placement, save: SaveBlob) -> list[BuiltCommit]:
+def build(changes: ChangeSet, placement: ChangePlacement, save: SaveBlob) -> list[BuiltCommit]:
     """Build every commit of a placement that keeps the needs."""
     commits = [BuiltCommit() for _ in range(placement.commits)]
     for change in changes:
@@ -53,7 +55,7 @@ def build(changes: ChangeSet, placement: Placement, save: SaveBlob) -> list[Buil
             by_file[change.file].append(change)
         old = {file: versions.get(file, (file.first_path, file.first_entry)) for file in by_file}
         versions |= {file: _version(file, placement, number, save) for file in by_file}
-        after: dict[str, Entry | None] = {path: None for path, entry in old.values() if entry}
+        after: dict[str, GitEntry | None] = {path: None for path, entry in old.values() if entry}
         after |= {path: entry for path, entry in map(versions.__getitem__, by_file) if entry}
         commit.files = {path: (tree[path], entry) for path, entry in after.items() if tree[path] != entry}
         tree |= after
@@ -74,7 +76,9 @@ def build(changes: ChangeSet, placement: Placement, save: SaveBlob) -> list[Buil
     return commits
 
 
-def left_over(changes: ChangeSet, placement: Placement, commits: Sequence[BuiltCommit]) -> list[Change]:
+def left_over(
+    changes: ChangeSet, placement: ChangePlacement, commits: Sequence[BuiltCommit]
+) -> list[MovableChange]:
     """Return the changes that end up uncommitted, wholly or in part, less those that cancel out."""
     tip = {**changes.base, **{path: new for commit in commits for path, (_, new) in commit.files.items()}}
     by_file = defaultdict(list)
@@ -109,7 +113,7 @@ def file_summaries(commit: BuiltCommit) -> list[FileSummary]:
     return found
 
 
-def _version(file: TrackedFile, placement: Placement, number: int, save: SaveBlob) -> _FileVersion:
+def _version(file: TrackedFile, placement: ChangePlacement, number: int, save: SaveBlob) -> _FileVersion:
     """Return a file as the commits up to `number` leave it."""
     made = [change for change in file.changes if placement.numbers(change)[0] <= number]
     rest = file.changes[len(made) :]
@@ -119,22 +123,24 @@ def _version(file: TrackedFile, placement: Placement, number: int, save: SaveBlo
         and all(placement.numbers(change)[-1] <= number for change in made if change in placement.split)
     ):
         return made[-1].path, made[-1].entry  # just as one of the sources left it
-    path, entry, edits = file.first_path, file.first_entry, list[Change]()
+    path, entry, edits = file.first_path, file.first_entry, list[MovableChange]()
     for change in made:
         if change.kind in ("create", "replace", "delete"):
             entry, edits = change.entry, [change] if change.added else []
         elif change.kind == "rename":
             path = change.path
         elif change.kind == "mode" and entry and change.entry:
-            entry = Entry(change.entry.mode, entry.oid)
+            entry = GitEntry(change.entry.mode, entry.oid)
         elif change.kind == "lines":
             edits.append(change)
     if entry and edits and (lines := edits[0].lines):
-        entry = Entry(entry.mode, save(_content(lines, edits, placement, number)))
+        entry = GitEntry(entry.mode, save(_content(lines, edits, placement, number)))
     return path, entry
 
 
-def _content(lines: LineHistory, edits: Sequence[Change], placement: Placement, number: int) -> bytes:
+def _content(
+    lines: LineHistory, edits: Sequence[MovableChange], placement: ChangePlacement, number: int
+) -> bytes:
     has_base = edits[0].kind == "lines"
     alive = set(range(lines.added_in.count(0))) if has_base else set()
     for change in edits:
@@ -146,7 +152,7 @@ def _content(lines: LineHistory, edits: Sequence[Change], placement: Placement, 
     return lines.join(filter(alive.__contains__, lines.all_lines()))
 
 
-def _visible(held: Sequence[Change]) -> Sequence[Change]:
+def _visible(held: Sequence[MovableChange]) -> Sequence[MovableChange]:
     """Return those of one file's changes in a commit that show in the commit's diff."""
     if all(change.source is held[0].source for change in held):
         return held

@@ -10,15 +10,19 @@ from oxide_tui.git.attribution.line_history import split_lines
 from oxide_tui.git.plumbing.convert import as_entry, as_state, with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.storage.comparing import changed_spans
-from oxide_tui.git.types.records import Entry
+from oxide_tui.git.types.records import GitEntry
 from oxide_tui.git.worktree import Worktree
 
 _Edit = tuple[range, list[bytes]]  # the lines that go, and those that come in their place
 
 
 def carry_edit(
-    worktree: Worktree, before: Entry | None, after: Entry | None, onto: Entry | None, newest: Entry | None
-) -> Entry | None:
+    worktree: Worktree,
+    before: GitEntry | None,
+    after: GitEntry | None,
+    onto: GitEntry | None,
+    newest: GitEntry | None,
+) -> GitEntry | None:
     """Return `onto` with the edit from `before` to `after`, which wins where both change the same lines.
 
     `newest` is the file as it is now. It settles the order of lines that both added in one place.

@@ -13,7 +13,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from oxide_tui.git.attribution.line_history import LineHistory
-from oxide_tui.git.types.records import Entry, Role, parents
+from oxide_tui.git.types.records import GitEntry, Role, parents
 
 ChangeKind = Literal["lines", "create", "delete", "replace", "rename", "mode", "empty commit"]
 _CONTEXT_LINES = 3
@@ -25,7 +25,7 @@ class WorkSource(Struct, eq=False):
     """A commit, an uncommitted turn, or what the user has edited by hand between turns."""
 
     id: str  # the commit's or the turn's; empty for a hand edit
-    files: dict[str, Entry | None]  # as it leaves them
+    files: dict[str, GitEntry | None]  # as it leaves them
     role: Role | Literal["user"] = "user"
     turns: tuple[str, ...] = ()  # the operations whose work it is known to hold
     renames: dict[str, str] = field(default_factory=dict)  # each old name with the new one
@@ -40,31 +40,31 @@ class TrackedFile(Struct, eq=False):
     """One file, through its renames, from the base or its creation up to its removal."""
 
     first_path: str
-    first_entry: Entry | None  # None where the base does not have it
-    entry: Entry | None  # as the newest change leaves it
+    first_entry: GitEntry | None  # None where the base does not have it
+    entry: GitEntry | None  # as the newest change leaves it
     lines: LineHistory | None = None  # of the content that it has now, once a change has touched that
-    changes: "list[Change]" = field(default_factory=list)
-    adders: "dict[int, Change]" = field(default_factory=dict)  # of each of `lines` that a change added
-    content_from: "Change | None" = None  # the creation or replacement that its hunks apply to
+    changes: "list[MovableChange]" = field(default_factory=list)
+    adders: "dict[int, MovableChange]" = field(default_factory=dict)  # of each of `lines` that a change added
+    content_from: "MovableChange | None" = None  # the creation or replacement that its hunks apply to
 
 
-class Change(Struct, eq=False):
+class MovableChange(Struct, eq=False):
     kind: ChangeKind
     source: WorkSource
     file: TrackedFile
     path: str  # the file's name once the change is made
     id: str = ""
-    entry: Entry | None = None  # the file as the whole source leaves it
+    entry: GitEntry | None = None  # the file as the whole source leaves it
     old_path: str = ""  # of a rename
-    old_entry: Entry | None = None
+    old_entry: GitEntry | None = None
     lines: LineHistory | None = None
     removed: Sequence[int] = ()  # numbers in `lines`
     added: Sequence[int] = ()
     start: int = 0  # the place of its first line in the file, counted from 0
     above: Sequence[int] = ()  # the lines around it
     below: Sequence[int] = ()
-    adders: "Mapping[int, Change]" = field(default_factory=dict)
-    needs: "list[Change]" = field(default_factory=list)  # besides those that `needed_lines` names
+    adders: "Mapping[int, MovableChange]" = field(default_factory=dict)
+    needs: "list[MovableChange]" = field(default_factory=list)  # besides those that `needed_lines` names
     turns: tuple[str, ...] = ()  # that wrote it, with the main one first
     by_hand: bool = True  # some of it is a person's
 
@@ -95,7 +95,7 @@ class Change(Struct, eq=False):
         """Return the lines of earlier changes that it removes, or that it lies in the middle of."""
         return [line for line in (*self.removed, *self.surrounding_lines()) if line in self.adders]
 
-    def all_needs(self) -> "list[Change]":
+    def all_needs(self) -> "list[MovableChange]":
         """Return every change that must be in the same commit as this one, or in an earlier commit."""
         return list(dict.fromkeys((*self.needs, *(self.adders[line] for line in self.needed_lines()))))
 
@@ -108,21 +108,23 @@ class ChangeSet:
     """
 
     def __init__(
-        self, base: Mapping[str, Entry | None], sources: Sequence[WorkSource], texts: Mapping[str, bytes]
+        self, base: Mapping[str, GitEntry | None], sources: Sequence[WorkSource], texts: Mapping[str, bytes]
     ) -> None:
         self.base, self.sources, self.texts = base, sources, texts
-        self.by_id: dict[str, Change] = {}
-        self.by_source: dict[WorkSource, list[Change]] = {source: [] for source in sources}
+        self.by_id: dict[str, MovableChange] = {}
+        self.by_source: dict[WorkSource, list[MovableChange]] = {source: [] for source in sources}
         self._files = {path: TrackedFile(path, entry, entry) for path, entry in base.items() if entry}
-        self._departures: dict[str, Change] = {}  # the change that last took a file away from each path
-        self._departures_under: dict[str, list[Change]] = defaultdict(list)
+        self._departures: dict[
+            str, MovableChange
+        ] = {}  # the change that last took a file away from each path
+        self._departures_under: dict[str, list[MovableChange]] = defaultdict(list)
         for source in sources:
             self._read(source)
 
-    def __iter__(self) -> Iterator[Change]:
+    def __iter__(self) -> Iterator[MovableChange]:
         return iter(self.by_id.values())
 
-    def last_entry(self, path: str) -> Entry | None:
+    def last_entry(self, path: str) -> GitEntry | None:
         """Return a file as all the changes together leave it."""
         return file.entry if (file := self._files.get(path)) else None
 
@@ -133,7 +135,7 @@ class ChangeSet:
         for path in sorted(path for path, entry in source.files.items() if not entry and path in self._files):
             file = self._files.pop(path)
             if path in renames:
-                change = self._add(Change("rename", source, file, renames[path], old_path=path))
+                change = self._add(MovableChange("rename", source, file, renames[path], old_path=path))
                 change.needs += [each for each in file.changes[:-1] if each.kind in ("create", "rename")][-1:]
                 arrivals.append(change)
             else:
@@ -153,9 +155,9 @@ class ChangeSet:
             in_the_way += self._departures_under.get(change.path, ())
             change.needs += [each for each in in_the_way if each and each is not change]
         if source.is_commit and not self.by_source[source]:
-            self._add(Change("empty commit", source, TrackedFile("", None, None), ""))
+            self._add(MovableChange("empty commit", source, TrackedFile("", None, None), ""))
 
-    def _edit(self, source: WorkSource, file: TrackedFile, path: str, entry: Entry) -> None:
+    def _edit(self, source: WorkSource, file: TrackedFile, path: str, entry: GitEntry) -> None:
         old = file.entry
         assert old
         is_text = old.oid in self.texts and entry.oid in self.texts
@@ -166,23 +168,27 @@ class ChangeSet:
         needs = [file.content_from] if file.content_from else []
         if old.mode != entry.mode:
             earlier = [each for each in file.changes if each.kind == "mode"][-1:]
-            self._add(Change("mode", source, file, path, needs=needs + earlier))
+            self._add(MovableChange("mode", source, file, path, needs=needs + earlier))
         if old.oid != entry.oid:
             if not file.lines:
                 file.lines = LineHistory(self.texts[old.oid])
             lines, before = file.lines, file.lines.current
             for edit in lines.advance(self.texts[entry.oid]):
                 start, end = edit.new_start, edit.old_start + len(edit.removed)
-                change = Change("lines", source, file, path, lines=lines, adders=file.adders, needs=needs[:])
+                change = MovableChange(
+                    "lines", source, file, path, lines=lines, adders=file.adders, needs=needs[:]
+                )
                 change.removed, change.added, change.start = edit.removed, edit.added, start
                 change.above = lines.current[max(start - _CONTEXT_LINES, 0) : start]
                 change.below = before[end : end + _CONTEXT_LINES]
                 file.adders.update(dict.fromkeys(edit.added, self._add(change)))
         file.entry = entry
 
-    def _replace_content(self, kind: ChangeKind, source: WorkSource, file: TrackedFile, path: str) -> Change:
+    def _replace_content(
+        self, kind: ChangeKind, source: WorkSource, file: TrackedFile, path: str
+    ) -> MovableChange:
         """Add a change that does away with the file's content so far, and so needs all that made it."""
-        change, entry = Change(kind, source, file, path, needs=file.changes[:]), source.files[path]
+        change, entry = MovableChange(kind, source, file, path, needs=file.changes[:]), source.files[path]
         if kind == "delete" and file.entry and _is_regular(file.entry) and file.entry.oid in self.texts:
             change.lines = file.lines or LineHistory(self.texts[file.entry.oid])
             change.removed, change.adders = change.lines.current, file.adders
@@ -195,7 +201,7 @@ class ChangeSet:
         file.entry = entry
         return change
 
-    def _add(self, change: Change) -> Change:
+    def _add(self, change: MovableChange) -> MovableChange:
         source = change.source
         change.entry, change.old_entry = source.files.get(change.path), change.file.entry
         # An id comes from what the change does, so it stays the same when other work is added.
@@ -211,5 +217,5 @@ class ChangeSet:
         return change
 
 
-def _is_regular(entry: Entry) -> bool:
+def _is_regular(entry: GitEntry) -> bool:
     return entry.mode.startswith("100")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from oxide_tui.git.attribution.message import with_subject
 from oxide_tui.git.attribution.subjects import subject_for
 from oxide_tui.git.rewriting.building import file_summaries, left_over
-from oxide_tui.git.rewriting.changes import Change
-from oxide_tui.git.rewriting.placement import UNCOMMITTED, Placement, part_name, place
+from oxide_tui.git.rewriting.changes import MovableChange
+from oxide_tui.git.rewriting.placement import UNCOMMITTED, ChangePlacement, part_name, place
 from oxide_tui.git.rewriting.tidy import TidyProposal
 from oxide_tui.git.types.rewrites import CommitOutline
 
 # Changes, each with the positions of the lines that are meant. A change with no lines has the position 0.
-ChangeSelection = Mapping[Change, Sequence[int]]
+ChangeSelection = Mapping[MovableChange, Sequence[int]]
 
 
 class PlanEditor:
@@ -25,7 +25,7 @@ class PlanEditor:
         self.work, self._style = proposal.work, proposal.style
         self.messages = [outline.message for outline in proposal.outlines]
         self._placement = place(self.work.changes, [outline.changes for outline in proposal.outlines])
-        self._earlier: list[tuple[list[str], Placement]] = []
+        self._earlier: list[tuple[list[str], ChangePlacement]] = []
         self._rebuild()
 
     @property
@@ -34,11 +34,11 @@ class PlanEditor:
 
     def outlines(self) -> list[CommitOutline]:
         return [
-            CommitOutline(message, tuple(part_name(*each) for each in self.held_by(number).items()))
+            CommitOutline(message, tuple(part_name(*each) for each in self.committed_in(number).items()))
             for number, message in enumerate(self.messages)
         ]
 
-    def held_by(self, number: int) -> ChangeSelection:
+    def committed_in(self, number: int) -> ChangeSelection:
         """Return what a commit holds, oldest first. `UNCOMMITTED` holds what is left over."""
         return self._held.get(number, {})
 
@@ -74,7 +74,7 @@ class PlanEditor:
             self.messages, self._placement = self._earlier.pop()
             self._rebuild()
 
-    def _adopt(self, messages: Sequence[str], placement: Placement, number: int) -> int:
+    def _adopt(self, messages: Sequence[str], placement: ChangePlacement, number: int) -> int:
         placement.require_possible()
         used = sorted(
             {at for change in self.work.changes for at in placement.numbers(change)} - {UNCOMMITTED}
@@ -86,18 +86,18 @@ class PlanEditor:
         self._rebuild()
         return places.get(number, UNCOMMITTED)
 
-    def _renumbered(self, new: Callable[[int], int], commits: int) -> Placement:
+    def _renumbered(self, new: Callable[[int], int], commits: int) -> ChangePlacement:
         def number(at: int) -> int:
             return at if at == UNCOMMITTED else new(at)
 
-        placement = Placement(commits)
+        placement = ChangePlacement(commits)
         placement.whole = {change: number(at) for change, at in self._placement.whole.items()}
         placement.split = {change: list(map(number, each)) for change, each in self._placement.split.items()}
         return placement
 
     @staticmethod
-    def _moved(start: Placement, selection: ChangeSelection, number: int) -> Placement:
-        placement = Placement(start.commits)
+    def _moved(start: ChangePlacement, selection: ChangeSelection, number: int) -> ChangePlacement:
+        placement = ChangePlacement(start.commits)
         placement.whole, placement.split = dict(start.whole), dict(start.split)
         for change, positions in selection.items():
             placement.put(change, number, positions)
@@ -107,7 +107,7 @@ class PlanEditor:
         changes, placement = self.work.changes, self._placement
         self.built = self.work.build(placement)
         left = set(left_over(changes, placement, self.built))
-        self._held: dict[int, dict[Change, list[int]]] = defaultdict(dict)
+        self._held: dict[int, dict[MovableChange, list[int]]] = defaultdict(dict)
         for change in changes:
             for position, number in enumerate(placement.of_lines(change) or placement.numbers(change)):
                 if number != UNCOMMITTED or change in left:

@@ -7,11 +7,11 @@ from functools import cache
 
 from msgspec import Struct, field
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.git.attribution.subjects import defined_names, is_test_or_doc
-from oxide_tui.git.rewriting.changes import Change, ChangeSet, TrackedFile, WorkSource
+from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange, TrackedFile, WorkSource
 from oxide_tui.git.rewriting.patches import describe
 from oxide_tui.git.types.views import PlanRefused
-from oxide_tui.text import visible_name
 
 # Touching one line of earlier work explains this many changed lines as a rework of it.
 _LINES_PER_TOUCH = 5
@@ -26,20 +26,22 @@ class ChangeGroup(Struct, eq=False):
     origin: WorkSource  # the work that began it
     number: int
     is_open: bool  # later work may fold into it
-    changes: list[Change] = field(default_factory=list)
+    changes: list[MovableChange] = field(default_factory=list)
 
 
 class GroupingRules(Struct, frozen=True):
     wants: Callable[[str], bool]  # whether a turn's work is regrouped, and committed if it is not yet
     # The user's lines never share a commit with the AI's. They go first, in a commit of their own.
     keeps_users_apart: bool = False
-    also_commits: Callable[[Change], bool] = lambda _: False  # hand edits to commit though nothing needs them
+    also_commits: Callable[[MovableChange], bool] = lambda _: (
+        False
+    )  # hand edits to commit though nothing needs them
     may_commit_users: bool = True  # whether hand edits that a turn builds on are committed with it
 
 
 def propose(changes: ChangeSet, rules: GroupingRules) -> list[ChangeGroup]:
     """Group the committed changes, the wanted turns' and the hand edits that belong with those."""
-    grouper = _Grouper(changes, rules)
+    grouper = _CommitGrouper(changes, rules)
     for source, held in changes.by_source.items():
         grouper.add(source, held)
     _leave_out_overwritten(changes, grouper.groups)
@@ -54,7 +56,7 @@ def _leave_out_overwritten(changes: ChangeSet, groups: Sequence[ChangeGroup]) ->
         return
     gone = {(change.lines, line) for change in by_hand for line in change.removed}
     replaced = {each for change in by_hand if change.kind in ("delete", "replace") for each in change.needs}
-    needed: set[Change] = set()
+    needed: set[MovableChange] = set()
     for change in reversed([change for change in changes if change in placed]):
         is_gone = bool(change.added) and all((change.lines, line) in gone for line in change.added)
         if (is_gone or change in replaced) and not change.source.is_commit and change not in needed:
@@ -66,7 +68,7 @@ def _leave_out_overwritten(changes: ChangeSet, groups: Sequence[ChangeGroup]) ->
         group.changes = [change for change in group.changes if change in placed or change in needed]
 
 
-def new_names(change: Change) -> list[str]:
+def new_names(change: MovableChange) -> list[str]:
     """Return the functions and types that a change defines, outside tests and documents."""
     if is_test_or_doc(change.path):
         return []
@@ -76,18 +78,22 @@ def new_names(change: Change) -> list[str]:
     return [name for name in defined_names(added) if name not in defined_names(removed)]
 
 
-class _Grouper:
+class _CommitGrouper:
     def __init__(self, changes: ChangeSet, rules: GroupingRules) -> None:
         self.groups: list[ChangeGroup] = []
         self._rules = rules
-        self._home: dict[Change, ChangeGroup] = {}
+        self._home: dict[MovableChange, ChangeGroup] = {}
         self._of_turn: dict[str, ChangeGroup] = {}
         self._new_names = cache(new_names)
         # For each file, the change that last removed each text, and the change that had added it.
-        self._removals: dict[TrackedFile, dict[bytes, tuple[Change, Change | None]]] = defaultdict(dict)
-        self._restored: dict[tuple[TrackedFile, int], Change | None] = {}  # lines that came back: first adder
+        self._removals: dict[TrackedFile, dict[bytes, tuple[MovableChange, MovableChange | None]]] = (
+            defaultdict(dict)
+        )
+        self._restored: dict[
+            tuple[TrackedFile, int], MovableChange | None
+        ] = {}  # lines that came back: first adder
 
-    def add(self, source: WorkSource, held: Sequence[Change]) -> None:
+    def add(self, source: WorkSource, held: Sequence[MovableChange]) -> None:
         touched = {change: self._touched(change) for change in held}
         if source.is_commit and source.role != "dirty":
             self._add_commit(source, held, touched)
@@ -101,7 +107,7 @@ class _Grouper:
 
     # Deciding
 
-    def _add_commit(self, source: WorkSource, held: Sequence[Change], touched: "_Touched") -> None:
+    def _add_commit(self, source: WorkSource, held: Sequence[MovableChange], touched: "_Touched") -> None:
         turns = {turn for change in held for turn in change.turns}
         if source.role == "revert":
             is_ours = all(map(self._rules.wants, source.turns))
@@ -113,7 +119,7 @@ class _Grouper:
         else:
             self._start(source, held, is_open=is_ours)
 
-    def _add_work(self, source: WorkSource, held: Sequence[Change], touched: "_Touched") -> None:
+    def _add_work(self, source: WorkSource, held: Sequence[MovableChange], touched: "_Touched") -> None:
         """Fold a turn's changes into the commits that they rework, or else make them a commit."""
         users = self._unplaced_needs(held)
         if self._rules.keeps_users_apart or sum(_surviving(each, held) for each in users) > _SMALL_FIX:
@@ -128,12 +134,12 @@ class _Grouper:
         self._start(source, [change for change in held if change not in targets], is_open=True)
 
     def _targets(
-        self, source: WorkSource, held: Sequence[Change], touched: "_Touched"
-    ) -> dict[Change, ChangeGroup] | None:
+        self, source: WorkSource, held: Sequence[MovableChange], touched: "_Touched"
+    ) -> dict[MovableChange, ChangeGroup] | None:
         """Return the earlier commit for each change that folds, or None if the work stands alone."""
         formatting = _formatting(held)
         weights: Counter[ChangeGroup] = Counter()
-        targets: dict[Change, ChangeGroup] = {}
+        targets: dict[MovableChange, ChangeGroup] = {}
         for change in held:
             groups = [self._home[each] for each in touched[change] if each in self._home]
             if not groups and change in formatting:
@@ -161,7 +167,7 @@ class _Grouper:
             targets |= dict(moves)
         return targets if all(group.is_open for group in targets.values()) else None
 
-    def _continued(self, source: WorkSource, held: Sequence[Change]) -> ChangeGroup | None:
+    def _continued(self, source: WorkSource, held: Sequence[MovableChange]) -> ChangeGroup | None:
         """Return the commit with the rest of the same turn, or whose new names this tests or documents."""
         if source.role == "ai" and len(source.turns) == 1 and source.turns[0] in self._of_turn:
             return self._of_turn[source.turns[0]]
@@ -174,7 +180,7 @@ class _Grouper:
                 return group
         return None
 
-    def _add_users(self, source: WorkSource, held: Sequence[Change], touched: "_Touched") -> None:
+    def _add_users(self, source: WorkSource, held: Sequence[MovableChange], touched: "_Touched") -> None:
         """Fold the user's small fixes of AI lines. The rest stays as it is, committed or not."""
         for turn in dict.fromkeys(
             c.turns[0] for c in held if c.turns and not (c.by_hand or source.is_commit)
@@ -182,7 +188,7 @@ class _Grouper:
             if self._rules.wants(turn):
                 own = [change for change in held if change.turns[:1] == (turn,) and not change.by_hand]
                 self._add_work(WorkSource(turn, {}, "ai", (turn,)), own, touched)
-        by_file: dict[TrackedFile, list[Change]] = defaultdict(list)
+        by_file: dict[TrackedFile, list[MovableChange]] = defaultdict(list)
         for change in held:
             if change not in self._home:
                 by_file[change.file].append(change)
@@ -194,7 +200,7 @@ class _Grouper:
         rest = [c for c in held if c not in self._home and (source.is_commit or self._rules.also_commits(c))]
         self._start(source, [*self._unplaced_needs(rest), *rest], is_open=False)
 
-    def _fixes(self, changes: Sequence[Change], touched: "_Touched") -> list[Change]:
+    def _fixes(self, changes: Sequence[MovableChange], touched: "_Touched") -> list[MovableChange]:
         """Return those of the user's changes in one file that only mend, format or take back AI lines."""
         of_ai = [
             change
@@ -217,7 +223,7 @@ class _Grouper:
 
     # Facts
 
-    def _touched(self, change: Change) -> list[Change]:
+    def _touched(self, change: MovableChange) -> list[MovableChange]:
         """Return an earlier change for each line of its own that this one removes, brings back or splits."""
         if change.kind in ("create", "replace", "rename"):
             earlier = [each for each in change.needs if each.source is not change.source]
@@ -230,7 +236,7 @@ class _Grouper:
             found += change.needs[-1:]
         return [each for each in found if each]
 
-    def _takes_back(self, change: Change) -> bool:
+    def _takes_back(self, change: MovableChange) -> bool:
         """Whether all that it adds had been removed by earlier work, and all that it removes added."""
         removals = self._removals[change.file]
         is_back = all(text in removals or not _WORD.search(text) for text in change.texts(change.added))
@@ -239,7 +245,7 @@ class _Grouper:
             is_back and bool(change.removed or has_words) and all(n in change.adders for n in change.removed)
         )
 
-    def _note_removals(self, change: Change) -> None:
+    def _note_removals(self, change: MovableChange) -> None:
         if change.kind != "lines":
             return
         removals = self._removals[change.file]
@@ -250,7 +256,7 @@ class _Grouper:
             if _WORD.search(text):
                 removals[text] = change, self._restored.get((change.file, line), change.adders.get(line))
 
-    def _unplaced_needs(self, held: Sequence[Change]) -> list[Change]:
+    def _unplaced_needs(self, held: Sequence[MovableChange]) -> list[MovableChange]:
         """Return the hand edits that these changes cannot do without."""
         waiting, found = list(held), dict.fromkeys(held)
         for change in waiting:
@@ -273,45 +279,45 @@ class _Grouper:
 
     # Placing
 
-    def _start(self, source: WorkSource, changes: Sequence[Change], *, is_open: bool) -> None:
+    def _start(self, source: WorkSource, changes: Sequence[MovableChange], *, is_open: bool) -> None:
         if changes:
             self.groups.append(ChangeGroup(source, len(self.groups), is_open))
             self._put(changes, self.groups[-1])
             if source.role == "ai" and len(source.turns) == 1:
                 self._of_turn[source.turns[0]] = self.groups[-1]
 
-    def _put(self, changes: Iterable[Change], group: ChangeGroup) -> None:
+    def _put(self, changes: Iterable[MovableChange], group: ChangeGroup) -> None:
         for change in changes:
             group.changes.append(change)
             self._home[change] = group
 
 
-_Touched = dict[Change, list[Change]]
+_Touched = dict[MovableChange, list[MovableChange]]
 
 
 def _order(group: ChangeGroup) -> int:
     return group.number
 
 
-def _surviving(users: Change, held: Sequence[Change]) -> int:
+def _surviving(users: MovableChange, held: Sequence[MovableChange]) -> int:
     """Count the lines of a hand edit that would show beside a turn's changes."""
     replaced = {line for change in held if change.lines is users.lines for line in change.removed}
     return len({*users.added} - replaced) if users.size else _SMALL_FIX + 1
 
 
-def _formatting(changes: Sequence[Change]) -> set[Change]:
+def _formatting(changes: Sequence[MovableChange]) -> set[MovableChange]:
     """Return the changes that alter only spaces and punctuation, alone or with the rest of their file."""
     by_file = defaultdict(list)
     for change in changes:
         if change.kind == "lines":
             by_file[change.file].append(change)
-    candidates: Iterator[list[Change]] = (
+    candidates: Iterator[list[MovableChange]] = (
         part for whole in by_file.values() for part in (whole, *([each] for each in whole if whole[1:]))
     )
     return {change for part in candidates if _is_layout(part) for change in part}
 
 
-def _is_layout(changes: Sequence[Change]) -> bool:
+def _is_layout(changes: Sequence[MovableChange]) -> bool:
     old = b"".join(text for change in changes for text in change.texts(change.removed))
     new = b"".join(text for change in changes for text in change.texts(change.added))
     return old.translate(None, _LAYOUT) == new.translate(None, _LAYOUT)

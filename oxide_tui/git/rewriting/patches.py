@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from oxide_tui.git.rewriting.changes import Change
-from oxide_tui.text import one_line, visible_name
+from oxide_tui.base.text import one_line, visible_name
+from oxide_tui.git.rewriting.changes import MovableChange
 
 
-def remark(change: Change) -> str:
+def remark(change: MovableChange) -> str:
     """Say what a change does that its lines cannot show. Empty for a plain hunk."""
     old, new = (entry.mode if entry else "" for entry in (change.old_entry, change.entry))
     whole = {"120000": "symbolic link", "160000": "submodule"}.get(new or old, "binary or large file")
@@ -21,18 +21,18 @@ def remark(change: Change) -> str:
     }.get(change.kind, "")
 
 
-def edited_lines(change: Change) -> list[str]:
+def edited_lines(change: MovableChange) -> list[str]:
     """Return the lines that it removes and then those that it adds, each after its sign."""
     sides = ("-", change.removed), ("+", change.added)
     return [sign + _text(text) for sign, numbers in sides for text in change.texts(numbers)]
 
 
-def context_lines(change: Change) -> list[list[str]]:
+def context_lines(change: MovableChange) -> list[list[str]]:
     """Return the lines above it and the lines below it, each after a space."""
     return [[" " + _text(text) for text in change.texts(side)] for side in (change.above, change.below)]
 
 
-def patch(change: Change) -> str:
+def patch(change: MovableChange) -> str:
     """Return the change as a hunk of a unified diff, after a comment line where it needs one."""
     rows = [f"# {said}"] if (said := remark(change)) else []
     if change.size:
@@ -44,7 +44,7 @@ def patch(change: Change) -> str:
     return "".join(f"{row}\n" for row in rows)
 
 
-def gist(change: Change, positions: Collection[int] | None = None) -> str:
+def gist(change: MovableChange, positions: Collection[int] | None = None) -> str:
     """Return the remark, or else the first line that says something, of the whole change or a part."""
     if positions is None and (said := remark(change)):
         return said
@@ -53,7 +53,7 @@ def gist(change: Change, positions: Collection[int] | None = None) -> str:
     return best[0] + one_line(best[1:400], 100)
 
 
-def describe(change: Change) -> str:
+def describe(change: MovableChange) -> str:
     """Name a change in a message, as in "kqxhrtzm (app.py:12, turn 7k2m9x)"."""
     source = change.source
     owner = f"commit {source.id[:7]}" if source.is_commit else "your own edit"

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from oxide_tui.git.rewriting.changes import Change, ChangeSet
+from oxide_tui.base.text import one_line
+from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange
 from oxide_tui.git.rewriting.patches import describe
 from oxide_tui.git.types.views import PlanRefused
-from oxide_tui.text import one_line
 
 UNCOMMITTED = sys.maxsize  # in place of a commit's number, and later than any
 _PART = re.compile(r"(\w+):(\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*)")
@@ -18,7 +18,7 @@ _PART = re.compile(r"(\w+):(\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*)")
 class ImpossibleOrder(PlanRefused):
     """A plan puts a change ahead of one that it needs."""
 
-    def __init__(self, change: Change, at: int, needed: Change, needed_at: int) -> None:
+    def __init__(self, change: MovableChange, at: int, needed: MovableChange, needed_at: int) -> None:
         verb = "edits lines that were written by" if change.kind == "lines" else "needs"
         verb = "needs" if needed in change.needs and not change.needed_lines() else verb
         where = "no commit names" if needed_at == UNCOMMITTED else f"comes only in commit {needed_at + 1}"
@@ -30,7 +30,7 @@ class ImpossibleOrder(PlanRefused):
         )
 
 
-class Placement:
+class ChangePlacement:
     """The number of the commit that each change goes in, counted from 0.
 
     A change that is split has a number for each position: its removed lines first, and then its added ones.
@@ -38,26 +38,26 @@ class Placement:
 
     def __init__(self, commits: int) -> None:
         self.commits = commits
-        self.whole: dict[Change, int] = {}
-        self.split: dict[Change, list[int]] = {}
+        self.whole: dict[MovableChange, int] = {}
+        self.split: dict[MovableChange, list[int]] = {}
 
     @classmethod
-    def of_groups(cls, groups: Sequence[Iterable[Change]]) -> "Placement":
+    def of_groups(cls, groups: Sequence[Iterable[MovableChange]]) -> "ChangePlacement":
         placement = cls(len(groups))
         placement.whole = {change: number for number, group in enumerate(groups) for change in group}
         return placement
 
-    def numbers(self, change: Change) -> Sequence[int]:
+    def numbers(self, change: MovableChange) -> Sequence[int]:
         """Return the commits that hold a part of the change, in order."""
         return (
             sorted({*self.split[change]}) if change in self.split else (self.whole.get(change, UNCOMMITTED),)
         )
 
-    def of_lines(self, change: Change) -> Sequence[int]:
+    def of_lines(self, change: MovableChange) -> Sequence[int]:
         """Return the commit for each position."""
         return self.split.get(change) or [self.whole.get(change, UNCOMMITTED)] * change.size
 
-    def put(self, change: Change, number: int, positions: Iterable[int] | None = None) -> None:
+    def put(self, change: MovableChange, number: int, positions: Iterable[int] | None = None) -> None:
         """Move a change, or only some of its lines, to a commit."""
         numbers = list(self.of_lines(change)) if change.can_split and positions is not None else []
         for position in positions or () if numbers else ():
@@ -76,7 +76,7 @@ class Placement:
                 if needed_at > at:
                     raise ImpossibleOrder(change, at, needed, needed_at)
 
-    def _needs(self, change: Change) -> Iterator[tuple[int, Change, int]]:
+    def _needs(self, change: MovableChange) -> Iterator[tuple[int, MovableChange, int]]:
         first = self.numbers(change)[0]
         for needed in change.needs:
             # A new file is there from its first line on, but only one that is whole can be done away with.
@@ -89,14 +89,18 @@ class Placement:
             yield wanted.get(line, first), adder, added_at
 
 
-def place(changes: ChangeSet, commits: Sequence[Sequence[str]]) -> Placement:
+def place(changes: ChangeSet, commits: Sequence[Sequence[str]]) -> ChangePlacement:
     """Read the names in each commit of a plan. Raises `PlanRefused` for a plan that cannot be built.
 
     The narrower name wins, so one commit can name a turn, and another a hunk of that turn.
     """
-    placement, owners = Placement(len(commits)), _owners(changes)
-    by_commit, by_turn, by_id = dict[Change, int](), dict[Change, int](), dict[Change, int]()
-    by_line: dict[Change, dict[int, int]] = defaultdict(dict)
+    placement, owners = ChangePlacement(len(commits)), _owners(changes)
+    by_commit, by_turn, by_id = (
+        dict[MovableChange, int](),
+        dict[MovableChange, int](),
+        dict[MovableChange, int](),
+    )
+    by_line: dict[MovableChange, dict[int, int]] = defaultdict(dict)
     for number, names in enumerate(commits):
         for name in names:
             if part := parse_part(changes, name):
@@ -118,7 +122,7 @@ def place(changes: ChangeSet, commits: Sequence[Sequence[str]]) -> Placement:
     return placement
 
 
-def part_name(change: Change, positions: Iterable[int]) -> str:
+def part_name(change: MovableChange, positions: Iterable[int]) -> str:
     """Name some lines of a change, given by their positions from 0, in the way that a plan does."""
     wanted = sorted(positions)
     if len(wanted) >= change.size:
@@ -127,7 +131,7 @@ def part_name(change: Change, positions: Iterable[int]) -> str:
     return f"{change.id}:" + ",".join(f"{r[0] + 1}-{r[-1] + 1}" if r[1:] else str(r[0] + 1) for r in runs)
 
 
-def parse_part(changes: ChangeSet, name: str) -> tuple[Change, list[int]] | None:
+def parse_part(changes: ChangeSet, name: str) -> tuple[MovableChange, list[int]] | None:
     """Read a name such as `ID:2-4,7` as a change and positions from 0. None where it is no such name."""
     found = _PART.fullmatch(name)
     if not found or not (change := changes.by_id.get(found[1])):
@@ -143,7 +147,7 @@ def parse_part(changes: ChangeSet, name: str) -> tuple[Change, list[int]] | None
     return change, [at - 1 for first, last in spans for at in range(first, last + 1)]
 
 
-def _owners(changes: ChangeSet) -> dict[str, list[Change]]:
+def _owners(changes: ChangeSet) -> dict[str, list[MovableChange]]:
     """Return the changes that each commit's and each turn's id stands for."""
     owners = defaultdict(list)
     for change in changes:

@@ -9,34 +9,34 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import secret_check
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries, merge_favouring
 from oxide_tui.git.plumbing.trees import Sides
 from oxide_tui.git.recording import turns
 from oxide_tui.git.rewriting import authorship
 from oxide_tui.git.rewriting.building import BuiltCommit, left_over
-from oxide_tui.git.rewriting.changes import Change
-from oxide_tui.git.rewriting.placement import UNCOMMITTED, Placement, place
+from oxide_tui.git.rewriting.changes import MovableChange
+from oxide_tui.git.rewriting.placement import UNCOMMITTED, ChangePlacement, place
 from oxide_tui.git.rewriting.work import BranchWork
-from oxide_tui.git.steps.overlay import Overlay
-from oxide_tui.git.types.drafts import Entries, PlannedCommit, Step, WriteReassignment
-from oxide_tui.git.types.records import BY_HAND, Entry, Head, Kind, RefChange
+from oxide_tui.git.steps.overlay import WorktreeOverlay
+from oxide_tui.git.types.drafts import Entries, PlannedCommit, PlannedStep, WriteReassignment
+from oxide_tui.git.types.records import BY_HAND, GitEntry, HeadState, Kind, RefChange
 from oxide_tui.git.types.rewrites import CommitOutline
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
 
 
-class Rewrite(Struct, frozen=True):
+class RewritePlan(Struct, frozen=True):
     """A plan that has been checked and built."""
 
     work: BranchWork
-    placement: Placement
+    placement: ChangePlacement
     built: list[BuiltCommit]  # for each commit of the plan
     planned: dict[int, PlannedCommit]  # by their number in the plan, less those that cancel out
     kept: dict[int, str]  # the first of them, where they are on the branch already just so
     tip: Entries  # the work's files as the last commit has them
-    left: set[Change]  # what ends up uncommitted
+    left: set[MovableChange]  # what ends up uncommitted
 
     @property
     def removed(self) -> list[str]:
@@ -48,7 +48,7 @@ class Rewrite(Struct, frozen=True):
         return {number: each for number, each in self.planned.items() if number not in self.kept}
 
 
-def rewrite(worktree: Worktree, work: BranchWork, outlines: Sequence[CommitOutline]) -> Rewrite:
+def rewrite(worktree: Worktree, work: BranchWork, outlines: Sequence[CommitOutline]) -> RewritePlan:
     """Check a plan and build its commits. Raises `PlanRefused` if it cannot be built."""
     placement = place(work.changes, [outline.changes for outline in outlines])
     built, old = work.build(placement), work.commits
@@ -69,10 +69,14 @@ def rewrite(worktree: Worktree, work: BranchWork, outlines: Sequence[CommitOutli
             each = authorship.as_new(worktree, work, commit, outline.message)
         files = files | after
         planned[number] = replace(each, files=files, other_names=commit.other_names)
-    return Rewrite(work, placement, built, planned, kept, tip, set(left_over(work.changes, placement, built)))
+    return RewritePlan(
+        work, placement, built, planned, kept, tip, set(left_over(work.changes, placement, built))
+    )
 
 
-def step(overlay: Overlay, result: Rewrite, kind: Kind, title: str, new_ref: str = "") -> Step:
+def step(
+    overlay: WorktreeOverlay, result: RewritePlan, kind: Kind, title: str, new_ref: str = ""
+) -> PlannedStep:
     """Make the step that puts a rewrite on this branch, or on the new branch `new_ref`."""
     worktree, work, new = overlay.worktree, result.work, result.new
     onto = next(reversed(result.kept.values()), work.base)
@@ -85,8 +89,8 @@ def step(overlay: Overlay, result: Rewrite, kind: Kind, title: str, new_ref: str
     while (last := _last_dirty(commits)) is not None:
         commits[last] = replace(commits[last], role="user")
     _stage(overlay, work, {path: stored[entry] for path, entry in result.tip.items()})
-    overlay.head = Head(new_ref or overlay.start.ref, onto)
-    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    overlay.head = HeadState(new_ref or overlay.start.ref, onto)
+    overlay.save(*turns.clear_redo(worktree, overlay.head.ref))
     reassigned = tuple(_reassignments(worktree, result))
     makers = worktree.journal.makers(result.removed).values()
     targets = dict.fromkeys((*(each.operation for each in reassigned), *(op.id for op in makers)))
@@ -104,7 +108,9 @@ def _last_dirty(commits: Sequence[PlannedCommit]) -> int | None:
     return at if at is not None and commits[at].role == "dirty" else None
 
 
-def _refuse_secrets(worktree: Worktree, result: Rewrite, stored: Mapping[Entry | None, Entry | None]) -> None:
+def _refuse_secrets(
+    worktree: Worktree, result: RewritePlan, stored: Mapping[GitEntry | None, GitEntry | None]
+) -> None:
     """Check every version that a new commit brings, unless it only copies a commit."""
     versions: dict[str, list[Sides]] = defaultdict(list)
     for number, each in result.new.items():
@@ -119,7 +125,7 @@ def _refuse_secrets(worktree: Worktree, result: Rewrite, stored: Mapping[Entry |
             )
 
 
-def _stage(overlay: Overlay, work: BranchWork, tip: Entries) -> None:
+def _stage(overlay: WorktreeOverlay, work: BranchWork, tip: Entries) -> None:
     """Make the index follow HEAD, and keep staged what the user had staged."""
     worktree, in_head = overlay.worktree, dict(work.changes.base)
     for source in work.commits:
@@ -140,40 +146,40 @@ def _stage(overlay: Overlay, work: BranchWork, tip: Entries) -> None:
         overlay.stage(path, entry and replace(entry, flag=flag))
 
 
-def _reassignments(worktree: Worktree, result: Rewrite) -> Iterator[WriteReassignment]:
+def _reassignments(worktree: Worktree, result: RewritePlan) -> Iterator[WriteReassignment]:
     """Say which commit holds each write that was in a removed commit, or that is committed now."""
     work, removed = result.work, set(result.removed)
     by_turn, by_source = (
-        defaultdict[tuple[str, str], list[Change]](list),
-        defaultdict[str, list[Change]](list),
+        defaultdict[tuple[str, str], list[MovableChange]](list),
+        defaultdict[str, list[MovableChange]](list),
     )
     for change in work.changes:
         by_source[change.source.id].append(change)
         for owner in {change.source.id, *change.turns}:
             for path in {change.path, change.old_path}:
                 by_turn[owner, path].append(change)
-    operations = {op.id: op for op in (*work.pending, *worktree.journal.held_by(result.removed))}
+    operations = {op.id: op for op in (*work.pending, *worktree.journal.committed_in(result.removed))}
     for op in operations.values():
         found: dict[tuple[str, int | str, bool], list[int]] = defaultdict(list)
         for at, write in enumerate(op.writes):
-            is_pending = write.is_certain_work and not write.held_by
-            if not is_pending and write.held_by not in removed:
+            is_pending = write.is_certain_work and not write.committed_in
+            if not is_pending and write.committed_in not in removed:
                 continue
             own = [c for c in by_turn[op.id, write.path] if c.source.is_commit != is_pending]
-            own = own or by_turn[write.held_by or op.id, write.path]
+            own = own or by_turn[write.committed_in or op.id, write.path]
             is_left_out = write.left_out or (is_pending and write.path in work.kept_out)
             if own:
                 holder = _holder(result, own)
             else:  # it is kept out, or has cancelled out, so it goes along with the rest
-                holder = _holder(result, by_source[write.held_by or op.id], is_whole=False)
+                holder = _holder(result, by_source[write.committed_in or op.id], is_whole=False)
                 holder = "" if is_pending and not is_left_out and write.path not in result.tip else holder
-            if holder != write.held_by:
-                found[write.held_by, holder, is_left_out and holder != ""].append(at)
+            if holder != write.committed_in:
+                found[write.committed_in, holder, is_left_out and holder != ""].append(at)
         for (before, holder, left_out), numbers in found.items():
             yield WriteReassignment(op.id, tuple(numbers), before, holder, left_out)
 
 
-def _holder(result: Rewrite, changes: Sequence[Change], *, is_whole: bool = True) -> int | str:
+def _holder(result: RewritePlan, changes: Sequence[MovableChange], *, is_whole: bool = True) -> int | str:
     """Return the last commit with a part of these changes: a new one's place in the step, or else its id.
 
     If a part stays uncommitted, they count as committed by hand, just as after `git add -p`.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
+from oxide_tui.base.text import one_line, some
 from oxide_tui.git.plumbing import refs, remote
 from oxide_tui.git.program.runner import as_lines
-from oxide_tui.git.types.records import Head
+from oxide_tui.git.types.records import HeadState
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import one_line, some
 
 MOST_COMMITS = 2000
 
@@ -20,7 +20,7 @@ class CommitRange(Struct, frozen=True):
     notes: list[str] = field(default_factory=list)
 
 
-def above(worktree: Worktree, head: Head, base: str | None, verb: str, advice: str) -> CommitRange:
+def above(worktree: Worktree, head: HeadState, base: str | None, verb: str, advice: str) -> CommitRange:
     """Return the commits from `base` to HEAD. `advice` goes with a refusal, and has a `{}` for a commit."""
     rows = _first_parents(worktree, head, *([f"^{base}"] if base else []))
     if merge := next((commit for commit, *parents in rows if parents[1:]), None):
@@ -37,7 +37,7 @@ def above(worktree: Worktree, head: Head, base: str | None, verb: str, advice: s
     return CommitRange(base, [commit for commit, *_ in reversed(rows)])
 
 
-def from_base(worktree: Worktree, head: Head, name: str, *, may_be_pushed: bool) -> CommitRange:
+def from_base(worktree: Worktree, head: HeadState, name: str, *, may_be_pushed: bool) -> CommitRange:
     """Return the commits since this branch left the revision `name`."""
     commit = worktree.commit_named(name)
     if not commit:
@@ -48,7 +48,7 @@ def from_base(worktree: Worktree, head: Head, name: str, *, may_be_pushed: bool)
             f"`{one_line(name, 60)}` shares no history with this branch. Choose another --base."
         )
     found = above(worktree, head, base, "tidy", "`--base {}` starts after it.")
-    pushed = remote.Found() if may_be_pushed else remote.find(worktree, found.commits)
+    pushed = remote.PushedCommit() if may_be_pushed else remote.find(worktree, found.commits)
     if pushed.commit:
         raise PlanRefused(
             f"Cannot tidy: {pushed.commit[:7]} is on {pushed.remote}, and what was pushed is never "
@@ -58,7 +58,7 @@ def from_base(worktree: Worktree, head: Head, name: str, *, may_be_pushed: bool)
 
 
 def from_oldest_turn(
-    worktree: Worktree, head: Head, session: str, *, asks_remotes: bool = True
+    worktree: Worktree, head: HeadState, session: str, *, asks_remotes: bool = True
 ) -> CommitRange:
     """Return the commits from this branch's oldest turn on, as far down as they can be rewritten."""
     rows = _first_parents(worktree, head)
@@ -82,7 +82,7 @@ def from_oldest_turn(
         elif at == MOST_COMMITS:
             notes.append(f"Takes only the newest {MOST_COMMITS:,} commits.")
         elif commit in local and own is not None and commit not in own:
-            notes.append(f"Starts after {commit[:7]}, which {Head(trunk).branch} has too.")
+            notes.append(f"Starts after {commit[:7]}, which {HeadState(trunk).branch} has too.")
         elif commit in local and (parents or not _is_cut_off(worktree, commit)):
             continue
         wanted = at
@@ -93,7 +93,7 @@ def from_oldest_turn(
     return CommitRange(under[len(commits) - 1] if commits else head.commit, commits, notes + pushed.notes)
 
 
-def other_holders(worktree: Worktree, head: Head, removed: Sequence[str]) -> list[str]:
+def other_holders(worktree: Worktree, head: HeadState, removed: Sequence[str]) -> list[str]:
     """Say which other branches and tags keep commits that a rewrite takes off this branch."""
     if not removed:
         return []
@@ -115,11 +115,11 @@ def new_branch_ref(worktree: Worktree, name: str) -> str:
     taken = [*worktree.git.text("for-each-ref", "--format=%(refname)", "refs/heads").splitlines()]
     for other in (*taken, *refs.checked_out(worktree)):
         if f"{ref}/".startswith(f"{other}/") or other.startswith(f"{ref}/"):
-            raise PlanRefused(f"There is a branch {Head(other).branch} already. Choose another name.")
+            raise PlanRefused(f"There is a branch {HeadState(other).branch} already. Choose another name.")
     return ref
 
 
-def _first_parents(worktree: Worktree, head: Head, *limits: str) -> list[list[str]]:
+def _first_parents(worktree: Worktree, head: HeadState, *limits: str) -> list[list[str]]:
     """Return each commit with its parents, newest first."""
     if not head.commit:
         return []
@@ -133,7 +133,7 @@ def _is_cut_off(worktree: Worktree, commit: str) -> bool:
     return "\nparent " in worktree.git.text("cat-file", "commit", commit).partition("\n\n")[0]
 
 
-def _trunk(worktree: Worktree, head: Head) -> str:
+def _trunk(worktree: Worktree, head: HeadState) -> str:
     """Return the local main branch, unless HEAD is on it."""
     names = "refs/heads/main", "refs/heads/master"
     found = "" if head.ref in names else worktree.git.text("for-each-ref", "--format=%(refname)", *names)

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import TRAILERS
 from oxide_tui.git.rewriting import work as reading
-from oxide_tui.git.rewriting.changes import Change, WorkSource
-from oxide_tui.git.rewriting.placement import ImpossibleOrder, Placement
+from oxide_tui.git.rewriting.changes import MovableChange, WorkSource
+from oxide_tui.git.rewriting.placement import ChangePlacement, ImpossibleOrder
 from oxide_tui.git.types.drafts import Entries, PlannedCommit
 from oxide_tui.git.worktree import Worktree
 
@@ -31,7 +31,7 @@ def replay(
     """
     sources = [WorkSource(str(number), dict(each.files)) for number, each in enumerate(commits)]
     work = reading.of_sources(worktree, onto, sources, finds_renames=False)
-    placement = Placement.of_groups(list(work.changes.by_source.values()))
+    placement = ChangePlacement.of_groups(list(work.changes.by_source.values()))
     resolutions = {path: at for at, each in enumerate(commits) for path in each.files if path in contested}
     for change in work.changes:
         if (own := int(change.source.id)) < resolutions.get(change.path, 0):
@@ -50,7 +50,7 @@ def replay(
     return made
 
 
-def _spare_the_branch(placement: Placement, change: Change, own: int, resolution: int) -> None:
+def _spare_the_branch(placement: ChangePlacement, change: MovableChange, own: int, resolution: int) -> None:
     """Place a change of a contested file so that it removes none of the branch's lines too soon."""
     lines, adders = change.lines, change.adders
     if change.kind in ("delete", "replace"):
@@ -68,7 +68,7 @@ def _spare_the_branch(placement: Placement, change: Change, own: int, resolution
                 placement.put(adders[line], own, [adders[line].position_of(line)])
 
 
-def _first_too_early(placement: Placement) -> ImpossibleOrder | None:
+def _first_too_early(placement: ChangePlacement) -> ImpossibleOrder | None:
     try:
         placement.require_possible()
     except ImpossibleOrder as order:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, one_line, some, visible_name
 from oxide_tui.git.attribution import subjects
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, with_subject
 from oxide_tui.git.plumbing import remote, status, trees
@@ -13,24 +14,23 @@ from oxide_tui.git.rewriting import work as reading
 from oxide_tui.git.rewriting.changes import WorkSource
 from oxide_tui.git.rewriting.placement import ImpossibleOrder
 from oxide_tui.git.rewriting.work import BranchWork
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.patch import OfCommit
-from oxide_tui.git.types.records import Head
+from oxide_tui.git.types.records import HeadState
 from oxide_tui.git.types.rewrites import CommitOutline
-from oxide_tui.git.types.views import Plan, PlanRefused, SpansUsersWork
+from oxide_tui.git.types.views import PlanRefused, SpansUsersWork, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, one_line, some, visible_name
 
 _MOST_LISTED = 4
 
 
-def plan(worktree: Worktree, name: str, include_mine: bool) -> Plan:
+def plan(worktree: Worktree, name: str, include_mine: bool) -> StepPlan:
     with audit.on_error(worktree.location, name):
-        overlay = Overlay(worktree)
+        overlay = WorktreeOverlay(worktree)
         base = _base(worktree, name, overlay.head)
         commits = ranges.above(worktree, overlay.head, base, "squash", "Squash from a later turn.").commits
-        if reason := status.obstacle(worktree):
+        if reason := status.commit_blocker(worktree):
             raise PlanRefused(reason)
         work = reading.read(worktree, base, commits, uncommitted=False)
         if sum(source.role != "dirty" for source in work.commits) < 2:
@@ -69,10 +69,10 @@ def plan(worktree: Worktree, name: str, include_mine: bool) -> Plan:
     )
     notes += _whose_work(taken_in) if taken_in else []
     offered = with_subject(made.message, summary) + "\n"
-    return Plan("squash", title, infos[::-1], diff, tuple(notes), message=offered, step=step)
+    return StepPlan("squash", title, infos[::-1], diff, tuple(notes), message=offered, step=step)
 
 
-def _base(worktree: Worktree, name: str, head: Head) -> str | None:
+def _base(worktree: Worktree, name: str, head: HeadState) -> str | None:
     """Return the commit under the named turn's, and under the dirty commit that was made for it."""
     first, target = turns.named(worktree, name), turns.resolve(worktree, name)
     commit = target.commit if isinstance(target, OfCommit) else first.commit

@@ -5,28 +5,28 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, one_line, some
 from oxide_tui.git.attribution import message, subjects
 from oxide_tui.git.attribution.subjects import SubjectStyle
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.committing.commit import free_ref
+from oxide_tui.git.committing.commit import unused_ref
 from oxide_tui.git.plumbing import diffs, status
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import open_work
 from oxide_tui.git.rewriting import authorship, grouping, planning, ranges
 from oxide_tui.git.rewriting import work as reading
 from oxide_tui.git.rewriting.building import BuiltCommit, file_summaries
-from oxide_tui.git.rewriting.changes import Change
+from oxide_tui.git.rewriting.changes import MovableChange
 from oxide_tui.git.rewriting.grouping import ChangeGroup, GroupingRules
-from oxide_tui.git.rewriting.placement import Placement
+from oxide_tui.git.rewriting.placement import ChangePlacement
 from oxide_tui.git.rewriting.ranges import CommitRange
 from oxide_tui.git.rewriting.work import BranchWork
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
-from oxide_tui.git.types.views import CommitSummary, NothingToTidy, Plan, PlanRefused, Stale, TurnInfo
+from oxide_tui.git.types.views import CommitSummary, NothingToTidy, PlanRefused, StalePlan, StepPlan, TurnInfo
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, one_line, some
 
 
 class ProposedCommit(Struct, frozen=True):
@@ -53,8 +53,8 @@ def read(worktree: Worktree, scope: TidyScope) -> BranchWork:
     """Read the work in scope, or refuse if it cannot be rewritten now."""
     with audit.on_error(worktree.location, None):
         open_work.catch_up(worktree)  # a turn that is still open may be the one that asks
-        head = Overlay(worktree).start
-        if reason := status.obstacle(worktree):
+        head = WorktreeOverlay(worktree).start
+        if reason := status.commit_blocker(worktree):
             raise PlanRefused(reason)
         if scope.new_branch and not scope.as_automatic:
             ranges.new_branch_ref(worktree, scope.new_branch)
@@ -88,12 +88,12 @@ def describe(
     worktree: Worktree, scope: TidyScope, work: BranchWork, groups: Sequence[ChangeGroup], style: SubjectStyle
 ) -> TidyProposal:
     """Build some groups as commits, and give each a message."""
-    placement = Placement.of_groups([group.changes for group in groups])
+    placement = ChangePlacement.of_groups([group.changes for group in groups])
     placement.require_possible()
     built = work.build(placement)
     if any(commit.is_empty for commit in built):
         groups = _without_cancelled(groups, built)
-        built = work.build(placement := Placement.of_groups([group.changes for group in groups]))
+        built = work.build(placement := ChangePlacement.of_groups([group.changes for group in groups]))
     commits = []
     for group, commit in zip(groups, built, strict=True):
         contributing, source = commit.contributing(), group.origin
@@ -101,7 +101,7 @@ def describe(
         words = authorship.own_words(source) if any(c.source is source for c in contributing) else ""
         is_copy = authorship.copied_commit(work, commit, placement) is source
         is_by_ai = authorship.is_by_ai(commit)
-        if is_new := not (is_copy and not group.is_open) and (not words or subjects.says_nothing(words)):
+        if is_new := not (is_copy and not group.is_open) and (not words or subjects.is_placeholder(words)):
             words = subjects.subject_for(infos, file_summaries(commit), style)
             words = subject_line(worktree, work, words, infos, commit) if is_by_ai else words
             words = message.DIRTY_FALLBACK if scope.as_automatic and not (infos or source.id) else words
@@ -148,14 +148,14 @@ def diff(worktree: Worktree, work: BranchWork, commit: BuiltCommit) -> Diff:
 
 def plan(
     worktree: Worktree, scope: TidyScope, outlines: Sequence[CommitOutline], work: BranchWork | None
-) -> Plan:
+) -> StepPlan:
     """Plan the step. It has none where the branch is as the outlines ask already.
 
     `work` saves reading it again, if nothing has changed since.
     """
-    overlay = Overlay(worktree)
+    overlay = WorktreeOverlay(worktree)
     if work and work.head != overlay.start:
-        raise Stale
+        raise StalePlan
     if not work or work.seen != reading.version(worktree):
         work = read(worktree, scope)
     with audit.on_error(worktree.location, None):
@@ -170,9 +170,9 @@ def plan(
             for number, each in result.planned.items()
         )
         if not (result.new or result.removed or scope.new_branch):
-            return Plan("tidy", "Nothing to tidy", (), Diff(), tuple(notes), commits=summaries)
+            return StepPlan("tidy", "Nothing to tidy", (), Diff(), tuple(notes), commits=summaries)
         name = scope.new_branch
-        ref = name and (free_ref if scope.as_automatic else ranges.new_branch_ref)(worktree, name)
+        ref = name and (unused_ref if scope.as_automatic else ranges.new_branch_ref)(worktree, name)
         title = f"Tidy into {count(len(result.planned), 'commit')}"
         step = planning.step(overlay, result, "tidy", title, ref)
     step = replace(step, pre_commit="in place" if scope.as_automatic else "on a copy")
@@ -180,10 +180,10 @@ def plan(
         step = replace(step, joins=max(held, key=lambda op: op.position).id)
     notes += [] if scope.as_automatic else _notes(worktree, result, ref)
     infos = tuple({turn.id: turn for each in summaries[len(result.kept) :] for turn in each.turns}.values())
-    return Plan("tidy", title, infos[::-1], Diff(), tuple(notes), step=step, commits=summaries)
+    return StepPlan("tidy", title, infos[::-1], Diff(), tuple(notes), step=step, commits=summaries)
 
 
-def _notes(worktree: Worktree, result: planning.Rewrite, new_ref: str) -> list[str]:
+def _notes(worktree: Worktree, result: planning.RewritePlan, new_ref: str) -> list[str]:
     head, notes = result.work.head, []
     if new_ref:
         notes.append(f"Starts the branch {new_ref.removeprefix('refs/heads/')}.")
@@ -247,6 +247,6 @@ def _without_cancelled(groups: Sequence[ChangeGroup], built: Sequence[BuiltCommi
     return kept
 
 
-def _builds_on(later: Sequence[Change], earlier: Sequence[Change]) -> bool:
+def _builds_on(later: Sequence[MovableChange], earlier: Sequence[MovableChange]) -> bool:
     files = {change.file for change in earlier}
     return any(each.file in files for change in later for each in (change, *change.needs))

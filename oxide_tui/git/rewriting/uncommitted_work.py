@@ -12,17 +12,17 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import index, status
 from oxide_tui.git.plumbing.convert import to_entries
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
 from oxide_tui.git.rewriting.carrying import carry_edit
 from oxide_tui.git.rewriting.changes import WorkSource
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.drafts import Candidate, Entries, Pending
+from oxide_tui.git.types.drafts import CandidateFile, Entries, PendingWrite
 from oxide_tui.git.types.records import (
-    Entry,
-    Head,
+    FileState,
+    GitEntry,
+    HeadState,
     Operation,
     Role,
-    State,
     coalesce,
     file_only,
     is_under,
@@ -41,10 +41,10 @@ class UncommittedWork(Struct):
     notes: list[str] = field(default_factory=list)
 
 
-def read(worktree: Worktree, head: Head, *, everywhere: bool) -> UncommittedWork:
+def read(worktree: Worktree, head: HeadState, *, everywhere: bool) -> UncommittedWork:
     """Read the chain. Unless `everywhere`, it keeps to `commit.scope`, as an automatic commit does."""
     work = UncommittedWork(operations=uncommitted.pending(worktree, head))
-    writes, tree = uncommitted.by_path(work.operations), Tree(worktree, head.commit)
+    writes, tree = uncommitted.by_path(work.operations), CommitTree(worktree, head.commit)
     changed = status.changed_files(worktree)
     untracked = {file.path for file in changed if file.status == "untracked"} - writes.keys()
     if len(untracked) > _MOST_UNTRACKED:
@@ -57,11 +57,11 @@ def read(worktree: Worktree, head: Head, *, everywhere: bool) -> UncommittedWork
         path: found for path, each in writes.items() if (found := _present(worktree, each, on_disk[path]))
     }
     candidates = {
-        path: Candidate(state, state, in_head[path], staged[path]) for path, state in on_disk.items()
+        path: CandidateFile(state, state, in_head[path], staged[path]) for path, state in on_disk.items()
     }
     for path, each in writes.items():
         first, last = file_only(each[0].write.before), file_only(each[-1].write.after)
-        candidates[path] = Candidate(first, last, in_head[path], staged[path])
+        candidates[path] = CandidateFile(first, last, in_head[path], staged[path])
     kept = keepout.reasons(worktree, candidates, work.operations, tree)
     kept = {path: why for path, why in kept.items() if not (everywhere and why == keepout.OUT_OF_SCOPE)}
     work.kept_out = {path: reason for path, reason in kept.items() if path in writes}
@@ -74,7 +74,9 @@ def read(worktree: Worktree, head: Head, *, everywhere: bool) -> UncommittedWork
     states = list({*sides, *((path, on_disk[path]) for path in paths)})
     tracked = {path: staged[path] or in_head[path] for path in paths}
     entries = dict(zip(states, to_entries(worktree, states, tracked), strict=True))
-    chain = _Chain(worktree, head, work, entries, {path: entries[path, on_disk[path]] for path in paths})
+    chain = _VersionChain(
+        worktree, head, work, entries, {path: entries[path, on_disk[path]] for path in paths}
+    )
     for id, run in groupby(
         sorted(pending, key=lambda each: each.write.sequence), lambda each: each.operation
     ):
@@ -87,23 +89,25 @@ def _is_large(worktree: Worktree, path: str) -> bool:
     return bool((found := worktree.disk.status(path)) and found.st_size > LARGE_FILE)
 
 
-def _present(worktree: Worktree, writes: Sequence[Pending], on_disk: State | None) -> list[Pending]:
+def _present(
+    worktree: Worktree, writes: Sequence[PendingWrite], on_disk: FileState | None
+) -> list[PendingWrite]:
     """Leave out the writes that the user has put away whole, as `git stash` or `git checkout` does."""
     if on_disk == file_only(writes[-1].write.after):
         return list(writes)
-    peeled = uncommitted.peel(worktree, writes, on_disk)
+    peeled = uncommitted.without_agent_edits(worktree, writes, on_disk)
     return [] if peeled.clean and not peeled.turns else list(writes)
 
 
-class _Chain:
+class _VersionChain:
     """Gathers writes into sources. Each turn's source comes after one for the hand edits that lead to it."""
 
     def __init__(
         self,
         worktree: Worktree,
-        head: Head,
+        head: HeadState,
         work: UncommittedWork,
-        entries: Mapping[tuple[str, State | None], Entry | None],
+        entries: Mapping[tuple[str, FileState | None], GitEntry | None],
         on_disk: Entries,
     ) -> None:
         self._on_disk = on_disk
@@ -117,7 +121,7 @@ class _Chain:
         self._open_source: dict[str, int] = {}  # by turn
         self._folders = {folder for path in work.in_head for folder in parents(path)}
 
-    def add_run(self, turn: str, run: Sequence[Pending]) -> None:
+    def add_run(self, turn: str, run: Sequence[PendingWrite]) -> None:
         """Add writes of one turn that no other turn came between."""
         writes = coalesce(each.write for each in run)
         is_kept = {write.path: bool(file_only(write.after)) for write in writes}
@@ -142,13 +146,13 @@ class _Chain:
         last = WorkSource("", {path: e for path, e in self._on_disk.items() if e != self._versions[path]})
         return [source for source in (*self._sources, last) if source.files]
 
-    def _when_begun(self, turn: str, path: str) -> Entry | None:
+    def _when_begun(self, turn: str, path: str) -> GitEntry | None:
         """Return the file as HEAD had it when the turn began."""
         commit = self._operations[turn].head
         if commit == self._head.commit:
             return self._versions[path]
         is_there = commit and self._worktree.once_per_job(commit, lambda: self._worktree.commit_named(commit))
-        return Tree(self._worktree, commit).files([path])[path] if is_there else self._versions[path]
+        return CommitTree(self._worktree, commit).files([path])[path] if is_there else self._versions[path]
 
     def _files_in_the_way(self, path: str) -> list[str]:
         """Return the paths that cannot be files while `path` is one."""

@@ -10,18 +10,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.attribution.credit import NewLines, Record, Writers
-from oxide_tui.git.attribution.lines import Text
+from oxide_tui.git.attribution.credit import LineAttributor, NewLines, Writers
+from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.plumbing import diffs, index, secret_check, trees
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
-from oxide_tui.git.program.runner import as_lines, fields, in_background
+from oxide_tui.git.program.runner import as_lines, in_background, nul_fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.rewriting import uncommitted_work
 from oxide_tui.git.rewriting.building import BuiltCommit, build
-from oxide_tui.git.rewriting.changes import Change, ChangeSet, WorkSource
-from oxide_tui.git.rewriting.placement import Placement
-from oxide_tui.git.types.records import BY_HAND, Entry, Head, Operation
+from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange, WorkSource
+from oxide_tui.git.rewriting.placement import ChangePlacement
+from oxide_tui.git.types.records import BY_HAND, GitEntry, HeadState, Operation
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
 
@@ -33,7 +33,7 @@ class BranchWork(Struct):
     """All that lies on a base commit, up to HEAD or up to the working files."""
 
     base: str | None  # None where the work starts with the repository's first commit
-    head: Head
+    head: HeadState
     seen: object  # the journal's top and the index's version when it was read
     changes: ChangeSet
     operations: dict[str, Operation]  # those that a source names, from any worktree's journal
@@ -49,7 +49,7 @@ class BranchWork(Struct):
     def commits(self) -> list[WorkSource]:
         return [source for source in self.changes.sources if source.is_commit]
 
-    def turns_of(self, changes: Iterable[Change]) -> tuple[TurnInfo, ...]:
+    def turns_of(self, changes: Iterable[MovableChange]) -> tuple[TurnInfo, ...]:
         """Return the turns that wrote these changes, oldest first, as a message may quote them."""
         ids = dict.fromkeys(turn for change in changes for turn in change.turns)
         for id in ids.keys() - self._infos.keys():
@@ -58,7 +58,7 @@ class BranchWork(Struct):
             self._infos[id] = replace(info, **texts)
         return tuple(self._infos[id] for id in ids)
 
-    def build(self, placement: Placement) -> list[BuiltCommit]:
+    def build(self, placement: ChangePlacement) -> list[BuiltCommit]:
         def save(content: bytes) -> str:
             if (oid := self.blob_id(content)) not in self.changes.texts:
                 self.new_blobs[oid] = content
@@ -66,10 +66,10 @@ class BranchWork(Struct):
 
         return build(self.changes, placement, save)
 
-    def stored(self, worktree: Worktree, entry: Entry | None) -> Entry | None:
+    def stored(self, worktree: Worktree, entry: GitEntry | None) -> GitEntry | None:
         """Return the entry with a copy in our store, if the repository may lack its blob."""
         if entry and entry.oid in self.new_blobs:
-            return Entry(entry.mode, entry.oid, copy=worktree.store.put(self.new_blobs[entry.oid]))
+            return GitEntry(entry.mode, entry.oid, copy=worktree.store.put(self.new_blobs[entry.oid]))
         return entry
 
 
@@ -125,7 +125,7 @@ def turns_of_commits(worktree: Worktree, commits: Sequence[str]) -> dict[str, tu
 
 def of_sources(
     worktree: Worktree,
-    base: Mapping[str, Entry | None],
+    base: Mapping[str, GitEntry | None],
     sources: Sequence[WorkSource],
     *,
     finds_renames: bool = True,
@@ -140,7 +140,9 @@ def of_sources(
         pairs = {path: (versions[path], entry) for path, entry in source.files.items()}
         source.renames = _renames(worktree, pairs) if finds_renames else {}
         # A copy that was made while only looking does not last.
-        source.files = {path: entry and Entry(entry.mode, entry.oid) for path, entry in source.files.items()}
+        source.files = {
+            path: entry and GitEntry(entry.mode, entry.oid) for path, entry in source.files.items()
+        }
         versions |= {path: new for path, (_, new) in pairs.items()}
         entries.update(source.files.values())
     wanted = {entry.oid for entry in entries if entry and entry.mode != SUBMODULE} - at_hand.keys()
@@ -149,8 +151,8 @@ def of_sources(
     small = [oid for size, oid in rows if size.isdigit() and int(size) <= _LARGEST_TEXT]
     contents = {**trees.read_objects(worktree, small), **at_hand}
     texts = {oid: each for oid, each in contents.items() if len(each) <= _LARGEST_TEXT and b"\0" not in each}
-    changes = ChangeSet({path: e and Entry(e.mode, e.oid) for path, e in base.items()}, sources, texts)
-    head, hide = worktree.head(), secret_check.hider(worktree, base)
+    changes = ChangeSet({path: e and GitEntry(e.mode, e.oid) for path, e in base.items()}, sources, texts)
+    head, hide = worktree.head(), secret_check.password_masker(worktree, base)
     return BranchWork(
         head.commit, head, version(worktree), changes, {}, at_hand, partial(blob_id, worktree), hide
     )
@@ -165,7 +167,7 @@ def _renames(worktree: Worktree, pairs: Mapping[str, Sides]) -> dict[str, str]:
 
 def _read_commits(
     worktree: Worktree, commits: Sequence[str]
-) -> tuple[list[WorkSource], dict[str, Entry | None], dict[str, Operation]]:
+) -> tuple[list[WorkSource], dict[str, GitEntry | None], dict[str, Operation]]:
     """Return a source for each commit, their files in the base, and the operations that made them."""
     if not commits:
         return [], {}, {}
@@ -173,7 +175,7 @@ def _read_commits(
     listing = "rev-list", "--no-commit-header", "--no-walk=unsorted", *_COMMIT_LAYOUT, "--stdin"
     comparing = "diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", "--ignore-submodules=none"
     listed = in_background(lambda: git.run(*listing, input=names).output.decode(errors="replace").split("\0"))
-    compared = in_background(lambda: fields(git.run(*comparing, input=names).output))
+    compared = in_background(lambda: nul_fields(git.run(*comparing, input=names).output))
     makers, sources = worktree.journal.makers(commits), {}
     made = {each.commit: each for op in {op.id: op for op in makers.values()}.values() for each in op.commits}
     for at in range(0, len(listed.result()) - 1, 5):
@@ -185,7 +187,7 @@ def _read_commits(
             source.role, source.turns = made[id].role, made[id].turns or (makers[id].id,)
             source.other_names = made[id].other_names
             source.is_arranged = makers[id].kind in ("tidy", "squash")
-    at_base: dict[str, Entry | None] = {}
+    at_base: dict[str, GitEntry | None] = {}
     items = iter(compared.result())
     for item in items:
         if item.startswith(":"):
@@ -207,8 +209,8 @@ def _find_operations(worktree: Worktree, work: BranchWork) -> None:
 
 def _credit(worktree: Worktree, work: BranchWork) -> None:
     """Say of each change which turns wrote it. Where its source does not settle that, ask as blame does."""
-    record = Record(worktree, work.head.commit)
-    unsettled: dict[tuple[WorkSource, str], list[Change]] = {}
+    record = LineAttributor(worktree, work.head.commit)
+    unsettled: dict[tuple[WorkSource, str], list[MovableChange]] = {}
     for source, changes in work.changes.by_source.items():
         named = (op for id in source.turns if (op := work.operations.get(id)) and op.kind == "turn")
         authors = list(named) if source.role in ("ai", "agent") else []
@@ -222,34 +224,34 @@ def _credit(worktree: Worktree, work: BranchWork) -> None:
             if change.added and change.entry and source.role != "revert":
                 unsettled.setdefault((source, change.path), []).append(change)
     committed = {key: changes for key, changes in unsettled.items() if key[0].is_commit}
-    logged = trees.logged(worktree, {source.id for source, _ in committed}) if committed else {}
+    logged = trees.read_commits(worktree, {source.id for source, _ in committed}) if committed else {}
     groups = [_new_lines(work, logged[source.id], changes) for (source, _), changes in committed.items()]
     for changes, writers in zip(committed.values(), record.of_commits(groups), strict=True):
         _credit_lines(work, changes, writers)
     for (source, path), changes in unsettled.items():
         # What is left of a turn that was committed in part looks like a hand edit. So does a landing.
         touching = () if source.is_commit else worktree.journal.touching(path)
-        if any(op.kind == "land" or any(w.held_by == BY_HAND for w in op.writes) for op in touching):
+        if any(op.kind == "land" or any(w.committed_in == BY_HAND for w in op.writes) for op in touching):
             _credit_lines(work, changes, record.of_uncommitted(path, path, _text(work, changes[0]), math.inf))
 
 
-def _text(work: BranchWork, change: Change) -> Text:
+def _text(work: BranchWork, change: MovableChange) -> HashedText:
     assert change.entry
-    return Text(work.changes.texts[change.entry.oid])
+    return HashedText(work.changes.texts[change.entry.oid])
 
 
-def _line_numbers(change: Change) -> range:
+def _line_numbers(change: MovableChange) -> range:
     return range(change.start + 1, change.start + 1 + len(change.added))
 
 
-def _new_lines(work: BranchWork, commit: trees.Logged, changes: Sequence[Change]) -> NewLines:
+def _new_lines(work: BranchWork, commit: trees.LoggedCommit, changes: Sequence[MovableChange]) -> NewLines:
     first, text = changes[0], _text(work, changes[0])
     former = {new: old for old, new in first.source.renames.items()}.get(first.path, first.path)
     added = {line: text.sums[line] for change in changes for line in _line_numbers(change)}
     return NewLines(commit, first.path, "" if first.kind == "create" else former, added, text)
 
 
-def _credit_lines(work: BranchWork, changes: Sequence[Change], writers: Writers) -> None:
+def _credit_lines(work: BranchWork, changes: Sequence[MovableChange], writers: Writers) -> None:
     work.operations |= {each.turn.id: each.turn for each in writers.values()}
     for change in changes:
         lines = dict(zip(_line_numbers(change), change.texts(change.added), strict=True))

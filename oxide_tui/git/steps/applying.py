@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import commits_named
 from oxide_tui.calls import spool
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution.message import with_attribution
@@ -14,24 +15,23 @@ from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, req
 from oxide_tui.git.plumbing import effects, kept_repositories, remote, trust
 from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.program.location import locate
 from oxide_tui.git.recording import labelling, open_work
 from oxide_tui.git.steps import new_commits, recovery, undo
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.drafts import Step, WriteReassignment
-from oxide_tui.git.types.records import Effect, GitChange, IndexChange, Write
-from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused, Stale, UncheckedTree
+from oxide_tui.git.types.drafts import PlannedStep, WriteReassignment
+from oxide_tui.git.types.records import AtomicChange, FileWrite, GitChange, IndexChange
+from oxide_tui.git.types.views import CommitStopped, PlanRefused, StalePlan, StepPlan, UncheckedTree
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import commits_named
 
 _TITLES = {"land": "landing of a task", "sync": "sync of a task", "tidy": "tidy"}
 
 
-def take(
+def apply_plan(
     worktree: Worktree,
-    plan: Plan,
+    plan: StepPlan,
     message: str,
     restore_uncertain: bool,
     passed: Collection[str] | None = None,
@@ -39,21 +39,21 @@ def take(
     """Apply a plan in one worktree, and return any notes that the plan does not have."""
     if plan.step and plan.step.root not in ("", str(worktree.root)):
         with worktree.beside(locate(plan.step.root)) as other, other.changing():
-            recovery.settle(other)
-            return take(other, plan, message, restore_uncertain)
+            recovery.recover_and_catch_up(other)
+            return apply_plan(other, plan, message, restore_uncertain)
     turn, files = plan.turns[0].id if plan.turns else "", [file.path for file in plan.diff.files]
     with audit.on_error(worktree.location, turn, files):
         step = plan.step
         assert step
         if worktree.journal.top() != step.top or worktree.head() != step.start or _has_grown(worktree, step):
-            raise Stale
+            raise StalePlan
         step = undo.with_uncertain(worktree, plan) if restore_uncertain and plan.uncertain else step
         if plan.action in ("undo", "rewind"):
             notes = undo.require_unpushed(worktree, step)
         else:
             notes = remote.require_unpushed(worktree, step.removes, plan.action)
         if step.distrusted:
-            trust.watch_arrivals(worktree, step.distrusted)
+            trust.distrust_incoming(worktree, step.distrusted)
         if step.commits:
             message = message or plan.message
             is_of_turns = plan.action in ("squash", "land")
@@ -78,12 +78,12 @@ def take(
     return tuple(note for note in notes if note not in plan.notes)
 
 
-def _has_grown(worktree: Worktree, step: Step) -> bool:
+def _has_grown(worktree: Worktree, step: PlannedStep) -> bool:
     """Return whether a turn that the step acts on has been given more changes since it was planned."""
     return any(worktree.journal.write_count(op.id) > len(op.writes) for op in step.records)
 
 
-def _commit(worktree: Worktree, step: Step, message: str, passed: Collection[str] | None) -> list[str]:
+def _commit(worktree: Worktree, step: PlannedStep, message: str, passed: Collection[str] | None) -> list[str]:
     kind, notes = step.operation.kind, list[str]()
     _require_checked(worktree, step, passed)
     try:
@@ -104,15 +104,15 @@ def _commit(worktree: Worktree, step: Step, message: str, passed: Collection[str
     return [f"Made {commits_named(made)}.", *notes, *maker.hooks.post_commit()]
 
 
-def _require_checked(worktree: Worktree, step: Step, passed: Collection[str] | None) -> None:
+def _require_checked(worktree: Worktree, step: PlannedStep, passed: Collection[str] | None) -> None:
     if passed is not None:
         files = step.commits[-1].files
         put_in_repository(worktree, files.values())
-        require_checked(Tree(worktree, step.onto).changed(files), passed)
+        require_checked(CommitTree(worktree, step.onto).changed(files), passed)
 
 
 def _commit_after_hook(
-    worktree: Worktree, step: Step, maker: CommitMaker, message: str, passed: Collection[str] | None
+    worktree: Worktree, step: PlannedStep, maker: CommitMaker, message: str, passed: Collection[str] | None
 ) -> None:
     """Write the step's files, run pre-commit on them, and then commit.
 
@@ -128,17 +128,17 @@ def _commit_after_hook(
         trees = new_commits.write_trees(worktree, step)
         _apply(worktree, new_commits.with_commits(worktree, step, trees, maker, message), is_written=True)
     except (CommitStopped, Refused, UncheckedTree):
-        overlay, op = Overlay(worktree), worktree.journal[op.id]
+        overlay, op = WorktreeOverlay(worktree), worktree.journal[op.id]
         overlay.reverse(op.writes)
         overlay.require_no_conflicts("take back the landing, which was not committed")
         effects.apply(
             worktree,
-            Effect("undo of a landing", (replace(op, state="dropped"),), overlay.writes()),
+            AtomicChange("undo of a landing", (replace(op, state="dropped"),), overlay.writes()),
         )
         raise
 
 
-def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
+def _pre_commit(worktree: Worktree, step: PlannedStep, maker: CommitMaker) -> PlannedStep:
     """Run pre-commit on the whole change, and return the step with the hook's formatting taken in.
 
     As for a turn, it runs again if it failed after reformatting.
@@ -146,7 +146,7 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
     files, staged = dict(step.commits[-1].files), {each.path: each for each in step.change.index}
     for last_run in (False, True):
         put_in_repository(worktree, files.values())
-        tree = Tree(worktree, step.onto).changed(files)
+        tree = CommitTree(worktree, step.onto).changed(files)
         began = time.time()
         result = maker.hooks.pre_commit(tree, sorted(files), maker.variables(by_ai=True))
         result.writes = [
@@ -154,7 +154,7 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
         ]
         op = worktree.journal[step.joins or step.operation.id]
         worktree.journal.save(replace(op, writes=(*op.writes, *result.writes)))
-        files = Tree(worktree, step.onto).files(write.path for write in result.writes) | files
+        files = CommitTree(worktree, step.onto).files(write.path for write in result.writes) | files
         if step.joins and (numbers := tuple(range(len(op.writes), len(op.writes) + len(result.writes)))):
             formatting = WriteReassignment(op.id, numbers, "", len(step.commits) - 1, False)
             step = replace(step, reassigned=(*step.reassigned, formatting))
@@ -179,17 +179,17 @@ def _pre_commit(worktree: Worktree, step: Step, maker: CommitMaker) -> Step:
     return replace(step, commits=commits, change=replace(step.change, index=tuple(staged.values())))
 
 
-def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
-    step = new_commits.with_handovers(worktree, step)
+def _apply(worktree: Worktree, step: PlannedStep, *, is_written: bool = False) -> None:
+    step = new_commits.with_reassignments(worktree, step)
     staged = with_copies_of_sides(kept_repositories.once_changed(worktree, step.change), step.change.index)
     op, change = step.operation, replace(step.change, index=staged)
     if op.kind in ("undo", "squash", "tidy", "sync") and (change.head or change.branches):
         kept_repositories.keep_objects(worktree)
-    now, held_by = time.time(), change.commits[-1].commit if change.commits else ""
+    now, committed_in = time.time(), change.commits[-1].commit if change.commits else ""
     if not is_written:
         _log_earlier_edits(worktree, op.writes)
         op = replace(op, writes=tuple(replace(write, sequence=0, inferred=False) for write in op.writes))
-    writes = tuple(replace(write, time=now, held_by=held_by) for write in op.writes)
+    writes = tuple(replace(write, time=now, committed_in=committed_in) for write in op.writes)
     op = replace(op, time=now, writes=writes, git_changes=(change,) if change != GitChange() else ())
     if first := step.finishes:
         op = replace(
@@ -203,12 +203,12 @@ def _apply(worktree: Worktree, step: Step, *, is_written: bool = False) -> None:
             replace(turn, git_changes=(*turn.git_changes, change), **place),
             f"commit of turn {turn.id}",
         )
-    effects.apply(worktree, Effect(title, (*step.records, op), () if is_written else writes, change))
+    effects.apply(worktree, AtomicChange(title, (*step.records, op), () if is_written else writes, change))
 
 
-def _log_earlier_edits(worktree: Worktree, writes: Sequence[Write]) -> None:
+def _log_earlier_edits(worktree: Worktree, writes: Sequence[FileWrite]) -> None:
     """Put what the step replaces in the log first, so that the log has no gap there."""
-    first: dict[str, Write] = {}
+    first: dict[str, FileWrite] = {}
     for write in takewhile(lambda write: not write.moved_to, writes):
         first.setdefault(write.path, write)
     open_work.log_files(worktree, {path: write.before for path, write in first.items() if not write.ignored})

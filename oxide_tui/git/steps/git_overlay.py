@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import git_settings, kept_repositories, refs
 from oxide_tui.git.storage import git_folders
-from oxide_tui.git.types.records import ConfigChange, GitChange, GitFolderChange, Write
+from oxide_tui.git.types.records import ConfigChange, FileWrite, GitChange, GitFolderChange
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
 
 _OBJECT_ID = re.compile(rb"^(?:[0-9a-f]{40}|[0-9a-f]{64})$", re.MULTILINE)
 LIMITS = "see `store.max_days` and `store.max_megabytes`"
@@ -21,7 +21,7 @@ class GitOverlay:
         self._real = self.worktree = worktree  # the second reads the repository that would be there
         self._force = force
         self._folders: dict[str, GitFolderChange] = {}
-        self._files: dict[str, Write] = {}
+        self._files: dict[str, FileWrite] = {}
         self._config: dict[str, ConfigChange] = {}
         self._known_commits: set[str] = set()  # those that the changes reversed so far had made
         self.left: dict[str, str] = {}  # what is not taken back, and why
@@ -121,11 +121,11 @@ class GitOverlay:
 
     # Small files and the config
 
-    def reverse_files(self, writes: Sequence[Write]) -> None:
+    def reverse_files(self, writes: Sequence[FileWrite]) -> None:
         for write in writes:
             if write.path not in self._files:
                 state = git_settings.disk_for(self.worktree, write.path).read(write.path)
-                self._files[write.path] = Write(write.path, state, state)
+                self._files[write.path] = FileWrite(write.path, state, state)
             now = self._files[write.path].after
             is_progress = git_settings.is_progress(write.path)
             if now in (write.after, write.before) or write.path in git_settings.LEFTOVERS:

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from oxide_tui.git.committing.commit_maker import CommitMaker
 from oxide_tui.git.plumbing.convert import put_in_repository
-from oxide_tui.git.plumbing.trees import Entries, Tree
-from oxide_tui.git.types.drafts import Step
-from oxide_tui.git.types.records import Handover, Head, HeadMove, NewCommit, Operation
+from oxide_tui.git.plumbing.trees import CommitTree, Entries
+from oxide_tui.git.types.drafts import PlannedStep
+from oxide_tui.git.types.records import CommitReassignment, HeadMove, HeadState, NewCommit, Operation
 from oxide_tui.git.worktree import Worktree
 
 
-def write_trees(worktree: Worktree, step: Step) -> list[str]:
+def write_trees(worktree: Worktree, step: PlannedStep) -> list[str]:
     """Write the files and the tree of each of a step's commits, and return the trees' ids."""
     nothing: Entries = {}
     changes = [
@@ -20,10 +20,12 @@ def write_trees(worktree: Worktree, step: Step) -> list[str]:
         for earlier, files in pairwise((nothing, *(each.files for each in step.commits)))
     ]
     put_in_repository(worktree, (entry for files in changes for entry in files.values()))
-    return Tree(worktree, step.onto).changed_in_turn(changes)
+    return CommitTree(worktree, step.onto).changed_in_turn(changes)
 
 
-def with_commits(worktree: Worktree, step: Step, trees: list[str], maker: CommitMaker, message: str) -> Step:
+def with_commits(
+    worktree: Worktree, step: PlannedStep, trees: list[str], maker: CommitMaker, message: str
+) -> PlannedStep:
     """Make the commits, and return the step with the move of HEAD to the last of them."""
     parent, made = step.onto, []
     for each, tree in zip(step.commits, trees, strict=True):
@@ -40,11 +42,11 @@ def with_commits(worktree: Worktree, step: Step, trees: list[str], maker: Commit
     branches = tuple(
         replace(each, after=parent) if each.name == ref else each for each in step.change.branches
     )
-    move = HeadMove(step.start, Head(ref, parent))
+    move = HeadMove(step.start, HeadState(ref, parent))
     return replace(step, change=replace(step.change, head=move, commits=tuple(made), branches=branches))
 
 
-def with_handovers(worktree: Worktree, step: Step) -> Step:
+def with_reassignments(worktree: Worktree, step: PlannedStep) -> PlannedStep:
     """Return the step with the records of the turns whose writes it gives to other commits.
 
     They are read only now, since a turn that is still running may have grown since the step was planned.
@@ -55,9 +57,9 @@ def with_handovers(worktree: Worktree, step: Step) -> Step:
         holder = step.change.commits[each.after].commit if isinstance(each.after, int) else each.after
         op = records.get(each.operation) or worktree.journal[each.operation]
         records[op.id] = op.changing(
-            each.writes, held_by=holder, **{"left_out": True} if each.left_out else {}
+            each.writes, committed_in=holder, **{"left_out": True} if each.left_out else {}
         )
-        handovers.append(Handover(op.id, each.writes, each.before, holder))
+        handovers.append(CommitReassignment(op.id, each.writes, each.before, holder))
     return replace(
         step, change=replace(step.change, handovers=tuple(handovers)), records=tuple(records.values())
     )

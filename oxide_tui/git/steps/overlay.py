@@ -6,40 +6,40 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import diffs, index
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries, merge_past_spacing
 from oxide_tui.git.recording import attached
 from oxide_tui.git.steps import in_use
 from oxide_tui.git.steps.git_overlay import GitOverlay
 from oxide_tui.git.steps.ref_overlay import RefOverlay
-from oxide_tui.git.storage import git_folders, held
-from oxide_tui.git.types.drafts import Step, StepOptions
+from oxide_tui.git.storage import git_folders, large_files
+from oxide_tui.git.types.drafts import PlannedStep, StepOptions
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import (
     FOLDER,
-    Entry,
+    CommitReassignment,
+    FileState,
+    FileWrite,
     GitChange,
-    Handover,
+    GitEntry,
     HeadMove,
     IndexChange,
     Kind,
     Operation,
-    State,
-    Write,
     coalesce,
     differs,
     is_under,
     new_id,
     parents,
 )
-from oxide_tui.git.types.views import Conflict, PlanRefused
+from oxide_tui.git.types.views import FileConflict, PlanRefused
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import some
 
-_UNREADABLE = State(0)
+_UNREADABLE = FileState(0)
 
 
-class Overlay:
+class WorktreeOverlay:
     def __init__(self, worktree: Worktree, options: StepOptions | None = None) -> None:
         self.worktree, self.options = worktree, options or StepOptions()
         attached.pause_all(worktree)  # their turns go on the stack before any step is planned
@@ -47,23 +47,23 @@ class Overlay:
         # `start` is in the repository that the steps end in, which may be another than is there now.
         self._real_head = self.start = self.head = worktree.head()
         self.refs = RefOverlay(self.git, self.start)
-        self.conflicts: list[Conflict] = []
+        self.conflicts: list[FileConflict] = []
         self._notes: list[str] = []
         self._left: list[str] = []  # ignored files that cannot be put back
         self._no_copy: list[str] = []
         self._skipped: set[str] = set()
         self._forced: set[str] = set()
-        self._handovers: list[Handover] = []
+        self._handovers: list[CommitReassignment] = []
         self._top = worktree.journal.top()
-        self._steps: list[Write] = []  # up to and including the last move
-        self._files: dict[str, Write] = {}  # since then
-        self._respellings: list[Write] = []  # renames that leave each file at its path, and so come last
+        self._steps: list[FileWrite] = []  # up to and including the last move
+        self._files: dict[str, FileWrite] = {}  # since then
+        self._respellings: list[FileWrite] = []  # renames that leave each file at its path, and so come last
         self._index: dict[str, IndexChange] = {}
         self._records: dict[str, Operation] = {}
 
     # Files
 
-    def file(self, path: str, read: Callable[[str], State | None] | None = None) -> State | None:
+    def file(self, path: str, read: Callable[[str], FileState | None] | None = None) -> FileState | None:
         if path in self._files:
             return self._files[path].after
         for step in reversed(self._steps):
@@ -75,10 +75,10 @@ class Overlay:
                 return None
         return (read or self.worktree.disk.read)(path)
 
-    def put(self, path: str, state: State | None) -> None:
-        self._files[path] = replace(self._files.get(path) or Write(path, self.file(path)), after=state)
+    def put(self, path: str, state: FileState | None) -> None:
+        self._files[path] = replace(self._files.get(path) or FileWrite(path, self.file(path)), after=state)
 
-    def reverse(self, writes: Iterable[Write]) -> None:
+    def reverse(self, writes: Iterable[FileWrite]) -> None:
         """Take these writes back, keeping what came later."""
         writes = list(writes)
         self._no_copy += [
@@ -88,7 +88,7 @@ class Overlay:
         databases = self._unsettled_databases([write for write in writes if write.ignored])
         for write in reversed(writes):
             if write.moved_to and self.worktree.disk.spelling.is_respelling(write.path, write.moved_to):
-                self._respellings.append(Write(write.moved_to, moved_to=write.path))
+                self._respellings.append(FileWrite(write.moved_to, moved_to=write.path))
             elif write.moved_to:
                 self._move(write.moved_to, write.path)
             elif write.ignored:
@@ -103,8 +103,8 @@ class Overlay:
         return is_skipped
 
     def merged_entry(
-        self, path: str, base: Entry | None, now: Entry | None, wanted: Entry | None
-    ) -> Entry | None:
+        self, path: str, base: GitEntry | None, now: GitEntry | None, wanted: GitEntry | None
+    ) -> GitEntry | None:
         """Merge a change into an entry of the index or of a tree. In a conflict it stays, unless forced."""
         try:
             return merge_entries(self.worktree, base, now, wanted)
@@ -116,12 +116,14 @@ class Overlay:
                 with suppress(MergeConflict):
                     return merge_entries(self.worktree, base, wanted, now, favour_ours=True)
                 return wanted
-            self.conflicts.append(Conflict(path, conflict.lines))
+            self.conflicts.append(FileConflict(path, conflict.lines))
             return now
 
-    def _merge_back(self, write: Write) -> None:
+    def _merge_back(self, write: FileWrite) -> None:
         now, store = self.file(write.path), self.worktree.store
-        if now and held.is_held(now.blob):  # an earlier turn made it, and so it was small enough to copy
+        if now and large_files.is_large_file_id(
+            now.blob
+        ):  # an earlier turn made it, and so it was small enough to copy
             now = replace(now, blob=store.put(store.file(now.blob).read_bytes()))
         try:
             self.put(write.path, merge_past_spacing(self.worktree, write.after, now, write.before))
@@ -131,9 +133,9 @@ class Overlay:
                 self._forced.add(write.path)
                 self.put(write.path, self._turns_side(write, now))
             elif write.is_file:
-                self.conflicts.append(Conflict(write.path, conflict.lines))
+                self.conflicts.append(FileConflict(write.path, conflict.lines))
 
-    def _turns_side(self, write: Write, now: State | None) -> State | None:
+    def _turns_side(self, write: FileWrite, now: FileState | None) -> FileState | None:
         """Resolve a conflict in favour of reversing the turn. Later edits elsewhere in a text file stay."""
         if now and now.is_folder:
             self._empty_out(write.path)
@@ -146,13 +148,13 @@ class Overlay:
                 self._empty_out(path)
             self.put(path, None)
 
-    def _look(self, path: str, like: State | None = None) -> State | None:
+    def _look(self, path: str, like: FileState | None = None) -> FileState | None:
         try:
             return self.file(path, lambda place: self.worktree.disk.look(place, like))
         except PermissionError:
             return _UNREADABLE
 
-    def _unsettled_databases(self, writes: list[Write]) -> set[str]:
+    def _unsettled_databases(self, writes: list[FileWrite]) -> set[str]:
         """Return the files and databases to leave alone. If one file of a database must stay, all do."""
         last = {write.path: write.after for write in writes}
         several = {name for path in last if (name := in_use.database_of(path)) != path}
@@ -160,24 +162,31 @@ class Overlay:
             name
             for path, state in last.items()
             if in_use.is_busy(self.worktree.root, path, last)
-            or (in_use.database_of(path) in several and not held.same(self._look(path, state), state))
+            or (
+                in_use.database_of(path) in several
+                and not large_files.same_state(self._look(path, state), state)
+            )
             for name in [in_use.database_of(path)]
         }
 
-    def _reverse_ignored(self, write: Write, is_busy: bool) -> None:
+    def _reverse_ignored(self, write: FileWrite, is_busy: bool) -> None:
         """Take back a write to an ignored file. It is restored whole or left alone, and never conflicts."""
         path, wanted = write.path, write.before
         now = self._look(path, write.after)
-        if held.same(now, wanted) or (now and wanted and now.is_folder and wanted.is_folder):
+        if large_files.same_state(now, wanted) or (now and wanted and now.is_folder and wanted.is_folder):
             return
         is_blocked = bool(now and now.is_folder and wanted and not self._empties(path))
-        has_changed = not held.same(now, write.after) and not (self.options.force and now != _UNREADABLE)
+        has_changed = not large_files.same_state(now, write.after) and not (
+            self.options.force and now != _UNREADABLE
+        )
         if is_busy or is_blocked or has_changed or not self._can_write_in(path):
             self._left.append(path)
         elif wanted and wanted.blob and not self.worktree.store.has_copy(wanted.blob):
             self._no_copy.append(path)
         else:
-            self._files[path] = replace(self._files.get(path) or Write(path, now), after=wanted, ignored=True)
+            self._files[path] = replace(
+                self._files.get(path) or FileWrite(path, now), after=wanted, ignored=True
+            )
 
     def _can_write_in(self, path: str) -> bool:
         for folder in parents(path):
@@ -198,7 +207,7 @@ class Overlay:
             self._notes.append(f"{source} is left where it is, since {destination} is taken.")
             return
         self._make_parents(destination)
-        self._steps += [*self._ordered(), Write(source, moved_to=destination)]
+        self._steps += [*self._ordered(), FileWrite(source, moved_to=destination)]
         self._files = {}
 
     def _make_parents(self, path: str) -> None:
@@ -211,9 +220,9 @@ class Overlay:
                 self._forced.add(folder)
                 self.put(folder, FOLDER)
             elif not state.is_folder:
-                self.conflicts.append(Conflict(folder))
+                self.conflicts.append(FileConflict(folder))
 
-    def _ordered(self) -> list[Write]:
+    def _ordered(self) -> list[FileWrite]:
         """Return the planned writes in a safe order: removals deepest first, then the rest shallow first."""
         for write in list(self._files.values()):
             if write.after and write.after != write.before:
@@ -225,10 +234,10 @@ class Overlay:
                 continue
             if after and not before and not after.is_folder and self._is_taken_by_a_twin(write.path):
                 self._left += [write.path] if write.ignored else []
-                self.conflicts += [] if write.ignored else [Conflict(write.path)]
+                self.conflicts += [] if write.ignored else [FileConflict(write.path)]
                 continue
             if before and before.is_folder and not self._empties(write.path):
-                self.conflicts += [Conflict(write.path)] if after else []
+                self.conflicts += [FileConflict(write.path)] if after else []
                 self._files[write.path] = replace(write, after=before)
                 continue
             if before and (not after or before.is_folder or after.is_folder):
@@ -254,13 +263,13 @@ class Overlay:
 
     # The index, HEAD and the journal
 
-    def entries(self, paths: Iterable[str]) -> dict[str, Entry | None]:
+    def entries(self, paths: Iterable[str]) -> dict[str, GitEntry | None]:
         paths = list(paths)
         real = index.read(self.worktree, paths)
         self._index = {path: IndexChange(path, real[path], real[path]) for path in paths} | self._index
         return {path: self._index[path].after for path in paths}
 
-    def stage(self, path: str, entry: Entry | None) -> None:
+    def stage(self, path: str, entry: GitEntry | None) -> None:
         """Plan an index entry for a path. `entries` must have been called for that path first."""
         self._index[path] = replace(self._index[path], after=entry)
 
@@ -294,7 +303,7 @@ class Overlay:
             self.reverse_index(change.index)
         for passed in reversed(change.handovers):
             self._handovers.append(replace(passed, before=passed.after, after=passed.before))
-            self.save(self.record(passed.operation).changing(passed.writes, held_by=passed.before))
+            self.save(self.record(passed.operation).changing(passed.writes, committed_in=passed.before))
 
     def record(self, id: str) -> Operation:
         return self._records.get(id) or self.worktree.journal[id]
@@ -304,7 +313,7 @@ class Overlay:
 
     # The result
 
-    def writes(self) -> tuple[Write, ...]:
+    def writes(self) -> tuple[FileWrite, ...]:
         name_of = self.worktree.disk.spelling.of
         respellings = (each for each in self._respellings if self._look(name_of(each.path)))
         return (*self._steps, *self._ordered(), *respellings)
@@ -345,7 +354,7 @@ class Overlay:
 
     def require_no_conflicts(self, verb: str) -> None:
         self.writes()
-        first_in_each: dict[str, Conflict] = {}
+        first_in_each: dict[str, FileConflict] = {}
         for conflict in self.conflicts:
             first_in_each.setdefault(conflict.path, conflict)
         if conflicts := tuple(first_in_each.values()):
@@ -357,11 +366,11 @@ class Overlay:
                 conflicts=conflicts,
             )
 
-    def step(self, kind: Kind, title: str, targets: Sequence[str]) -> Step:
+    def step(self, kind: Kind, title: str, targets: Sequence[str]) -> PlannedStep:
         place = self.head.ref, self.start.commit, self.worktree.location.prefix
         op = Operation(new_id(), kind, "done", self._top + 1, 0, *place, prompt=title)
         op = replace(op, writes=self.writes(), targets=tuple(targets))
-        return Step(
+        return PlannedStep(
             self._real_head,
             self._top,
             self.git_change(),

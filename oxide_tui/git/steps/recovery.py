@@ -19,10 +19,10 @@ def start_up(worktree: Worktree, in_other_worktrees: Callable[[Worktree], None])
         version_2.adopt_open_calls(worktree)
     prune_when_due(worktree)  # first, since it may make the room that the rest needs
     try:
-        settle(worktree)
+        recover_and_catch_up(worktree)
         in_other_worktrees(worktree)
         attached.pause_all(worktree)
-        uncommitted.note_absorbed(worktree, worktree.head())
+        uncommitted.save_hand_committed(worktree, worktree.head())
         if failure := worktree.journal.note(attached.NOT_LANDED, str):
             worktree.recovered.append(failure)
             worktree.journal.save(notes={attached.NOT_LANDED: None})
@@ -30,7 +30,7 @@ def start_up(worktree: Worktree, in_other_worktrees: Callable[[Worktree], None])
         raise
     except (OSError, OxideError) as error:
         worktree.recovered.append(f"Work that was cut off cannot be taken up yet. {cause_of(error)}")
-    notes, worktree.recovered = (*worktree.recovered, *untold(worktree)), []
+    notes, worktree.recovered = (*worktree.recovered, *new_missed_warnings(worktree)), []
     return notes
 
 
@@ -38,17 +38,17 @@ def prune_when_due(worktree: Worktree) -> None:
     with suppress(OSError, OxideError):
         repository = worktree.repository
         repository.count_added_bytes(worktree.storage)
-        repository.prune_when_due(worktree.settings.store, partial(lines.enter, repository))
+        repository.prune_when_due(worktree.settings.store, partial(lines.store_sketches, repository))
 
 
-def untold(worktree: Worktree) -> list[str]:
+def new_missed_warnings(worktree: Worktree) -> list[str]:
     """List what attached agents' hooks could not record. Each command says it, until an undo is taken."""
     warnings = [each for each in spool.missed(str(worktree.root)) if each not in worktree.told]
     worktree.told.update(warnings)
     return warnings
 
 
-def settle(worktree: Worktree) -> None:
+def recover_and_catch_up(worktree: Worktree) -> None:
     """Finish what a dead process left, and bring the journal up to date.
 
     It runs before every write, since the process that dies may be another that is open beside this one.

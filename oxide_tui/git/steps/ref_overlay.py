@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import refs
 from oxide_tui.git.steps.git_overlay import LIMITS, GitOverlay
-from oxide_tui.git.types.records import DETACHED, GitChange, Head, RefChange
+from oxide_tui.git.types.records import DETACHED, GitChange, HeadState, RefChange
 from oxide_tui.git.types.views import PlanRefused
-from oxide_tui.text import some
 
 
 class RefOverlay:
-    def __init__(self, git: GitOverlay, start: Head) -> None:
+    def __init__(self, git: GitOverlay, start: HeadState) -> None:
         self._git, self._worktree, self._start = git, git.worktree, start
         self._refs: dict[str, RefChange] = {}
         self._restashed: dict[str, str] = {}
@@ -78,7 +78,7 @@ class RefOverlay:
         self.lost += [f"the stash entry {commit[:7]}" for commit in change.dropped if commit in lost]
         self._stash_order = tuple(dict.fromkeys((*change.stash_order, *self._stash_order)))
 
-    def added_to(self, change: GitChange, head: Head) -> GitChange:
+    def added_to(self, change: GitChange, head: HeadState) -> GitChange:
         """Add all but the move of the branch that stays checked out, which is a move of `head`."""
         current = self._start.ref if head.ref == self._start.ref else ""
         branches = tuple(c for c in self._refs.values() if c.before != c.after and c.name != current)

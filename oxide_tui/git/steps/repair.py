@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from oxide_tui.base.text import count, some
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.recording.turns import label
-from oxide_tui.git.storage.store import loose
+from oxide_tui.git.storage.store import loose_object
 from oxide_tui.git.types.records import Operation
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some
 
 BEYOND_REPAIR = "objects beyond repair"
 
@@ -19,7 +19,7 @@ def damaged_objects(worktree: Worktree) -> set[str]:
     return {blob for blob in needed | present if not worktree.store.has(blob)}
 
 
-def needing(worktree: Worktree, blobs: set[str]) -> list[Operation]:
+def operations_needing(worktree: Worktree, blobs: set[str]) -> list[Operation]:
     """Return the operations that need any of these blobs, and that undo or redo could still reach."""
     reachable = (op for op in worktree.journal.unpruned() if op.state != "dropped" and op.kind != "redo")
     return [op for op in reachable if not blobs.isdisjoint(op.blobs())]
@@ -32,7 +32,7 @@ def mend(worktree: Worktree, op: Operation) -> set[str]:
 
 def _mend(worktree: Worktree, damaged: set[str], operations: list[Operation]) -> set[str]:
     for content in _candidates(worktree, damaged, operations) if damaged else ():
-        if loose(content)[0] in damaged:
+        if loose_object(content)[0] in damaged:
             worktree.store.put(content)
     return {blob for blob in damaged if not worktree.store.has(blob)}
 
@@ -45,7 +45,7 @@ def repair(worktree: Worktree) -> list[str]:
         worktree.store.remove(blob)
     worktree.journal.save(notes={BEYOND_REPAIR: sorted(left) or None})
     lines = [f"Mended {count(len(damaged - left), 'snapshot')}."] if damaged - left else []
-    for op in needing(worktree, left):
+    for op in operations_needing(worktree, left):
         lost = some(sorted({write.path for write in op.writes if not left.isdisjoint(write.blobs())}))
         way_back = f" `oxide revert {op.id}` reverses its commit." if op.commit else ""
         lines.append(f"The {label(op)} has lost a snapshot of {lost or 'its commits or staging'}.{way_back}")

@@ -2,24 +2,24 @@
 
 from itertools import count
 
+from oxide_tui.base.text import one_line
 from oxide_tui.errors import Refused
-from oxide_tui.git.storage import held
-from oxide_tui.git.types.records import Operation, State, coalesce, file_only, is_under, parents
-from oxide_tui.git.types.views import Removed
+from oxide_tui.git.storage import large_files
+from oxide_tui.git.types.records import FileState, Operation, coalesce, file_only, is_under, parents
+from oxide_tui.git.types.views import RemovedContent
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import one_line
 
 
-def removed(worktree: Worktree) -> list[Removed]:
+def removed(worktree: Worktree) -> list[RemovedContent]:
     """List the removed or overwritten files that can be written back, newest first."""
     return [
-        Removed(op.id, op.time, path)
+        RemovedContent(op.id, op.time, path)
         for op in reversed(worktree.journal.of_kinds(("turn", "undo", "redo")))
-        for path in _on_offer(worktree, op)
+        for path in _restorable_files(worktree, op)
     ]
 
 
-def _on_offer(worktree: Worktree, op: Operation) -> dict[str, State]:
+def _restorable_files(worktree: Worktree, op: Operation) -> dict[str, FileState]:
     """Return the files of an operation that can be written back.
 
     Those are what an undo or redo replaced, and a turn's ignored files that are not as they were before it.
@@ -31,13 +31,15 @@ def _on_offer(worktree: Worktree, op: Operation) -> dict[str, State]:
         if (state := file_only(write.before)) and (not write.ignored or worktree.store.has_copy(state.blob)):
             found[write.path] = state
     if op.kind == "turn":
-        found = {path: s for path, s in found.items() if not held.same(worktree.disk.look(path, s), s)}
+        found = {
+            path: s for path, s in found.items() if not large_files.same_state(worktree.disk.look(path, s), s)
+        }
     return dict(sorted(found.items()))
 
 
 def restore(worktree: Worktree, operation: str, only: str | None) -> list[str]:
     op = worktree.journal.get(operation)
-    offered = _on_offer(worktree, op) if op else {}
+    offered = _restorable_files(worktree, op) if op else {}
     wanted = {path: state for path, state in offered.items() if is_under(path, only or "")}
     if not wanted:
         raise Refused(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, some, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import LONGEST_SUBJECT, safe_line
@@ -19,45 +20,44 @@ from oxide_tui.git.plumbing.convert import (
     to_states,
     with_copies_of_sides,
 )
-from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, Tree
+from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, CommitTree
 from oxide_tui.git.recording import turns
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.steps.ref_overlay import describe_refs
 from oxide_tui.git.storage import audit
-from oxide_tui.git.storage.comparing import span
+from oxide_tui.git.storage.comparing import hunk_range
 from oxide_tui.git.types.drafts import PlannedCommit, StepOptions
-from oxide_tui.git.types.patch import Hunk, OfCommit, OfEdit, OfTurn, Pick, Target
+from oxide_tui.git.types.patch import DiffSelection, Hunk, OfCommit, OfEdit, OfTurn, Target
 from oxide_tui.git.types.records import (
     BY_HAND,
-    Effect,
-    Head,
+    AtomicChange,
+    FileState,
+    FileWrite,
+    HeadState,
     IndexChange,
     Operation,
-    State,
-    Write,
     coalesce,
     is_under,
     parents,
 )
-from oxide_tui.git.types.views import Plan, PlanRefused
+from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some, visible_name
 
 
-class _Change(Struct, frozen=True):
+class _RevertedChange(Struct, frozen=True):
     """What is to be reversed."""
 
     name: str
     subject: str
-    writes: list[Write]  # on disk
+    writes: list[FileWrite]  # on disk
     committed: list[IndexChange]  # in the history
     commit: str | None
     operations: list[Operation]
 
 
-def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOptions) -> Plan:
+def plan(worktree: Worktree, target: Target, pick: DiffSelection | None, options: StepOptions) -> StepPlan:
     with audit.on_error(worktree.location, getattr(target, "turn", None)):
-        overlay = Overlay(worktree, options)
+        overlay = WorktreeOverlay(worktree, options)
         change = _following_renames(worktree, _change_of(overlay, target, pick), overlay.head)
         part = (
             ""
@@ -68,17 +68,17 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOpt
         overlay.reverse(change.writes)
         for op in change.operations if isinstance(target, OfTurn) else ():
             overlay.bring_back_removed(op.git_changes if pick is None else ())
-        tree = Tree(overlay.worktree, overlay.head.commit)
+        tree = CommitTree(overlay.worktree, overlay.head.commit)
         files = _reverse_in_history(overlay, tree, change.committed)
         overlay.require_no_conflicts(f"revert {part}{change.name}")
         if not files and not overlay.changes_anything():
             raise PlanRefused(
                 f"There is nothing to revert: the changes of {part}{change.name} are already gone."
             )
-        if files and (reason := status.obstacle(overlay.worktree)):
+        if files and (reason := status.commit_blocker(overlay.worktree)):
             raise PlanRefused(reason)
 
-    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    overlay.save(*turns.clear_redo(worktree, overlay.head.ref))
     step = overlay.step("revert", title, [op.id for op in change.operations])
     step = replace(step, onto=step.start.commit, commits=(PlannedCommit("revert", files),) if files else ())
     subject = safe_line(change.subject, LONGEST_SUBJECT)
@@ -100,17 +100,17 @@ def plan(worktree: Worktree, target: Target, pick: Pick | None, options: StepOpt
         (note, *describe_refs(overlay.git_change()), *overlay.remarks()),
         message if files else "",
     )
-    return Plan(
+    return StepPlan(
         "revert", title, infos, overlay.diff(), notes, message=message, step=step, left=overlay.left()
     )
 
 
-def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
+def drop(worktree: Worktree, turn: str, picks: Sequence[DiffSelection]) -> None:
     """Take some files and hunks out of an uncommitted turn, and off the disk.
 
     The reversal is added to the same turn, so that the turn still undoes as one.
     """
-    op, overlay = worktree.journal[turn], Overlay(worktree)
+    op, overlay = worktree.journal[turn], WorktreeOverlay(worktree)
     for pick in picks:
         overlay.reverse(_picked(worktree, list(op.writes), pick))
     overlay.require_no_conflicts("drop that")
@@ -121,10 +121,10 @@ def drop(worktree: Worktree, turn: str, picks: Sequence[Pick]) -> None:
     if not op.files:
         overlay.reverse(made_folders)
         writes, op = overlay.writes(), replace(op, state="dropped")
-    effects.apply(worktree, Effect(f"review of turn {turn}", (op,), writes))
+    effects.apply(worktree, AtomicChange(f"review of turn {turn}", (op,), writes))
 
 
-def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
+def _change_of(overlay: WorktreeOverlay, target: Target, pick: DiffSelection | None) -> _RevertedChange:
     worktree = overlay.worktree
     if isinstance(target, OfCommit):
         return _of_commit(overlay, target.commit, pick)
@@ -149,25 +149,25 @@ def _change_of(overlay: Overlay, target: Target, pick: Pick | None) -> _Change:
         raise PlanRefused(
             f"The snapshots of turn {op.id} are pruned or lost, and it has no commit to revert."
         )
-    op = uncommitted.with_absorbed(worktree, op, overlay.head)
+    op = uncommitted.mark_hand_committed(worktree, op, overlay.head)
     writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
     # Files that were kept out of the commit are reversed on disk alone.
-    carried = {w.path for w in writes if w.held_by == BY_HAND or (w.held_by and not w.left_out)}
-    if pick and any(is_under(write.path, pick.path) for write in diffs.shown(writes)):
-        writes = [*diffs.shown(writes)]
+    carried = {w.path for w in writes if w.committed_in == BY_HAND or (w.committed_in and not w.left_out)}
+    if pick and any(is_under(write.path, pick.path) for write in diffs.writes_to_show(writes)):
+        writes = [*diffs.writes_to_show(writes)]
     writes = _picked(worktree, writes, pick) if pick else [write for write in writes if write.is_taken_back]
     name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
     commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
     subject = _subject(worktree, commit) if commit else op.prompt
     pairs = {path: pair for path, pair in diffs.net_changes(worktree, writes).items() if path in carried}
-    in_head = Tree(worktree, overlay.head.commit).files(pairs)
+    in_head = CommitTree(worktree, overlay.head.commit).files(pairs)
     entries = to_entry_pairs(worktree, ((path, *pair) for path, pair in pairs.items()), in_head)
     committed = [
         IndexChange(path, before, after)
         for path, (before, after) in zip(pairs, entries, strict=True)
         if commit or in_head[path] or not after
     ]
-    return _Change(name, subject, writes, committed, commit or overlay.head.commit, [op])
+    return _RevertedChange(name, subject, writes, committed, commit or overlay.head.commit, [op])
 
 
 def _shares_commit(worktree: Worktree, op: Operation, commit: str) -> bool:
@@ -177,7 +177,7 @@ def _shares_commit(worktree: Worktree, op: Operation, commit: str) -> bool:
     return any(m.commit == commit and (m.role == "shared" or {*m.turns} - {op.id}) for m in maker.commits)
 
 
-def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
+def _of_commit(overlay: WorktreeOverlay, commit: str, pick: DiffSelection | None) -> _RevertedChange:
     worktree = overlay.worktree
     if not worktree.is_ancestor(commit, overlay.head.commit):
         raise PlanRefused(f"Commit {commit[:7]} is not on this branch, so there is nothing to revert here.")
@@ -190,7 +190,7 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
     if any(entry and entry.mode == SUBMODULE for pair in changed.values() for entry in pair):
         raise PlanRefused(f"Commit {commit[:7]} changes a submodule. Use `git revert` for that.")
     copies = with_copies_of_sides(worktree, [IndexChange(path, *pair) for path, pair in changed.items()])
-    stored = [Write(each.path, as_state(each.before), as_state(each.after)) for each in copies]
+    stored = [FileWrite(each.path, as_state(each.before), as_state(each.after)) for each in copies]
     stored = _picked(worktree, stored, pick) if pick else stored
     committed = [
         IndexChange(w.path, as_entry(worktree, w.before), as_entry(worktree, w.after)) for w in stored
@@ -198,9 +198,10 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
     put_in_repository(worktree, [change.before for change in committed] if pick and pick.hunks else [])
     on_disk = to_states(worktree, [(c.path, entry) for c in committed for entry in (c.before, c.after)])
     writes = [
-        Write(c.path, old, new) for c, old, new in zip(committed, on_disk[::2], on_disk[1::2], strict=True)
+        FileWrite(c.path, old, new)
+        for c, old, new in zip(committed, on_disk[::2], on_disk[1::2], strict=True)
     ]
-    writes += _folders_made(worktree, Tree(worktree, parent), writes)
+    writes += _folders_made(worktree, CommitTree(worktree, parent), writes)
     maker = worktree.journal.made(commit)
     ids = [
         id
@@ -209,10 +210,10 @@ def _of_commit(overlay: Overlay, commit: str, pick: Pick | None) -> _Change:
         for id in made.turns
     ]
     name, subject = f"commit {commit[:7]}", _subject(worktree, commit)
-    return _Change(name, subject, writes, committed, commit, worktree.journal.many(ids))
+    return _RevertedChange(name, subject, writes, committed, commit, worktree.journal.many(ids))
 
 
-def _folders_made(worktree: Worktree, earlier: Tree, writes: list[Write]) -> list[Write]:
+def _folders_made(worktree: Worktree, earlier: CommitTree, writes: list[FileWrite]) -> list[FileWrite]:
     """Return writes for the folders that a commit's files created, since a commit names only files.
 
     A revert then removes those folders too, unless they hold something else.
@@ -220,7 +221,7 @@ def _folders_made(worktree: Worktree, earlier: Tree, writes: list[Write]) -> lis
     above = earlier.entries({folder for write in writes if write.after for folder in parents(write.path)})
     new = sorted(folder for folder, entry in above.items() if not (entry and entry.mode == TREE))
     return [
-        Write(folder, None, State(found.st_mode))
+        FileWrite(folder, None, FileState(found.st_mode))
         for folder in new
         if (found := worktree.disk.status(folder)) and stat.S_ISDIR(found.st_mode)
     ]
@@ -230,7 +231,7 @@ def _subject(worktree: Worktree, commit: str) -> str:
     return trees.log(worktree, "-1", commit)[0].subject
 
 
-def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
+def _picked(worktree: Worktree, writes: list[FileWrite], pick: DiffSelection) -> list[FileWrite]:
     """Return the writes that amount to just the picked file, folder or hunks."""
     pairs = diffs.net_changes(worktree, writes)
     moves = [write for write in writes if write.moved_to and pick.path in (write.path, write.moved_to)]
@@ -248,18 +249,20 @@ def _picked(worktree: Worktree, writes: list[Write], pick: Pick) -> list[Write]:
     ]
     old_path, path = (shown[0].old_path, shown[0].path) if shown else (pick.path, pick.path)
     if pick.hunks and (before := pairs[old_path][0]) and (after := pairs[path][1]):
-        return [Write(path, _without_hunks(worktree, before, after, pick.hunks), after)]
+        return [FileWrite(path, _without_hunks(worktree, before, after, pick.hunks), after)]
     return data + [
-        Write(each, *pair)
+        FileWrite(each, *pair)
         for each, pair in pairs.items()
         if each in (old_path, path) or is_under(each, pick.path)
     ]
 
 
-def _without_hunks(worktree: Worktree, before: State, after: State, hunks: Sequence[Hunk]) -> State:
+def _without_hunks(
+    worktree: Worktree, before: FileState, after: FileState, hunks: Sequence[Hunk]
+) -> FileState:
     old, new = (io.BytesIO(worktree.store.get(state.blob)).readlines() for state in (before, after))
     for hunk in sorted(hunks, key=lambda hunk: hunk.new_start, reverse=True):
-        was, now = span(hunk.old_start, hunk.old_count), span(hunk.new_start, hunk.new_count)
+        was, now = hunk_range(hunk.old_start, hunk.old_count), hunk_range(hunk.new_start, hunk.new_count)
         shown = [line[1:] for line in hunk.lines if line[0] in " +"]
         if [line.decode(errors="replace").removesuffix("\n") for line in new[now.start : now.stop]] != shown:
             raise Refused("That hunk is no longer part of the diff. Look at the diff again.")
@@ -267,10 +270,10 @@ def _without_hunks(worktree: Worktree, before: State, after: State, hunks: Seque
     return replace(after, blob=worktree.store.put(b"".join(new)))
 
 
-def _following_renames(worktree: Worktree, change: _Change, head: Head) -> _Change:
+def _following_renames(worktree: Worktree, change: _RevertedChange, head: HeadState) -> _RevertedChange:
     """Return `change` with the new name of each file that has been renamed since."""
     edited = [each.path for each in change.committed if each.before and each.after]
-    if not change.commit or not head.commit or all(Tree(worktree, head.commit).files(edited).values()):
+    if not change.commit or not head.commit or all(CommitTree(worktree, head.commit).files(edited).values()):
         return change
     renamed = trees.renames(worktree, change.commit, head.commit)
     names = {old: new for old, new in renamed.items() if old in edited}
@@ -281,7 +284,9 @@ def _following_renames(worktree: Worktree, change: _Change, head: Head) -> _Chan
     )
 
 
-def _reverse_in_history(overlay: Overlay, tree: Tree, committed: list[IndexChange]) -> trees.Entries:
+def _reverse_in_history(
+    overlay: WorktreeOverlay, tree: CommitTree, committed: list[IndexChange]
+) -> trees.Entries:
     """Return the files of the revert commit, and plan the index to match, keeping what the user staged."""
     in_head, files = tree.files(change.path for change in committed), {}
     for change in committed:

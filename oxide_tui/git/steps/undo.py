@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import commits_named, count, some
 from oxide_tui.calls import spool
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import git_settings, kept_repositories, remote, status
@@ -17,20 +18,19 @@ from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.recording import turns
 from oxide_tui.git.recording.turns import label
 from oxide_tui.git.steps import recovery, repair
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.steps.ref_overlay import describe_refs
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.drafts import Step, StepOptions
+from oxide_tui.git.types.drafts import PlannedStep, StepOptions
 from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.records import BY_HAND, DETACHED, GitChange, Operation, coalesce, outermost_ignored
-from oxide_tui.git.types.views import Action, Plan, PlanRefused
+from oxide_tui.git.types.views import Action, PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import commits_named, count, some
 
 _USE_REVERT = "Revert it instead: `oxide revert {}`."
 
 
-class _Retired(PlanRefused):
+class _TurnRetired(PlanRefused):
     def __init__(self, op: Operation, why: str, *, revertible: bool, by_hand: bool = False) -> None:
         advice = f" {_USE_REVERT.format(op.id)}" if revertible else ""
         self.reason, self.by_hand = f"{label(op).capitalize()} cannot be undone: {why}.", by_hand
@@ -45,17 +45,17 @@ def plan_undo(
     name: str | None,
     pass_retired: Literal["", "for now", "for good"],
     options: StepOptions,
-) -> Plan:
+) -> StepPlan:
     """Plan undoing the newest turn.
 
     After a refusal over a retired turn, `pass_retired` says for how long later undos skip that turn.
     """
     with audit.on_error(worktree.location, name):
-        overlay = Overlay(worktree, options)
+        overlay = WorktreeOverlay(worktree, options)
         if options.restore_uncertain and (first := _unfinished_undo(overlay, name)):
-            return _plan_the_rest(overlay, first)
+            return _plan_uncertain_undo(overlay, first)
         newest = next(turns.stack(worktree, overlay.head), None)
-        if name is not None and (op := _standing(worktree, name, overlay)) != newest:
+        if name is not None and (op := _undoable_turn(worktree, name, overlay)) != newest:
             raise _refusal(
                 op, "is not the newest turn. Rewind to before it, or keep the later ones and revert it"
             )
@@ -68,7 +68,7 @@ def plan_undo(
             )
         try:
             return _plan(overlay, "undo", f"Undo {label(newest)}", [newest])
-        except _Retired as refusal:
+        except _TurnRetired as refusal:
             run = _committed_by_hand(worktree, overlay) if refusal.by_hand else []
             if pass_retired == "for now":
                 worktree.passed_over.update(op.id for op in (newest, *run))
@@ -84,17 +84,17 @@ def plan_undo(
             raise
 
 
-def _committed_by_hand(worktree: Worktree, overlay: Overlay) -> list[Operation]:
+def _committed_by_hand(worktree: Worktree, overlay: WorktreeOverlay) -> list[Operation]:
     """List the turns at the top of the stack that are all in the user's own commits."""
 
     def is_committed(op: Operation) -> bool:
-        writes = uncommitted.with_absorbed(worktree, op, overlay.head).writes
-        return not op.commits and any(write.held_by == BY_HAND for write in writes)
+        writes = uncommitted.mark_hand_committed(worktree, op, overlay.head).writes
+        return not op.commits and any(write.committed_in == BY_HAND for write in writes)
 
     return list(takewhile(is_committed, turns.stack(worktree, overlay.head)))
 
 
-def _unfinished_undo(overlay: Overlay, name: str | None) -> Operation | None:
+def _unfinished_undo(overlay: WorktreeOverlay, name: str | None) -> Operation | None:
     """Find the undo that has just been made, if it left uncertain changes."""
     journal = overlay.worktree.journal
     last = next(iter(journal.undos(overlay.head.ref)), None)
@@ -102,7 +102,7 @@ def _unfinished_undo(overlay: Overlay, name: str | None) -> Operation | None:
     return last if last and is_newest and name in (None, *last.targets) else None
 
 
-def _plan_the_rest(overlay: Overlay, first: Operation) -> Plan:
+def _plan_uncertain_undo(overlay: WorktreeOverlay, first: Operation) -> StepPlan:
     operations = overlay.worktree.journal.many(first.targets)
     removed = _reverse_git(
         overlay, [(op, c) for op in operations for c in _git_changes(overlay, op) if not c.is_taken_back]
@@ -111,21 +111,21 @@ def _plan_the_rest(overlay: Overlay, first: Operation) -> Plan:
     overlay.require_no_conflicts("take back the uncertain changes")
     step = replace(overlay.step("undo", first.prompt, first.targets), removes=removed, finishes=first)
     infos, notes = tuple(map(turns.info, operations)), tuple(overlay.remarks())
-    return Plan("undo", first.prompt, infos, overlay.diff(), notes, step=step, left=overlay.left())
+    return StepPlan("undo", first.prompt, infos, overlay.diff(), notes, step=step, left=overlay.left())
 
 
-def plan_rewind(worktree: Worktree, name: str, options: StepOptions) -> Plan:
+def plan_rewind(worktree: Worktree, name: str, options: StepOptions) -> StepPlan:
     with audit.on_error(worktree.location, name):
-        overlay = Overlay(worktree, options)
+        overlay = WorktreeOverlay(worktree, options)
         if options.restore_uncertain and (first := _unfinished_undo(overlay, name)):
-            return _plan_the_rest(overlay, first)
-        oldest = _standing(worktree, name, overlay)
+            return _plan_uncertain_undo(overlay, first)
+        oldest = _undoable_turn(worktree, name, overlay)
         operations = list(
             takewhile(lambda op: op.position >= oldest.position, turns.stack(worktree, overlay.head))
         )
         try:
             return _plan(overlay, "rewind", f"Rewind to before {label(oldest)}", operations)
-        except _Retired as retired:
+        except _TurnRetired as retired:
             raise PlanRefused(f"Cannot rewind that far. {retired.reason}", revert=retired.revert) from None
 
 
@@ -135,13 +135,13 @@ def plan_part(
     action: Action,
     options: StepOptions,
     retire: Callable[[Operation], None],
-) -> Plan | None:
+) -> StepPlan | None:
     """Plan to take back this worktree's turns of prompts that are being undone from another one."""
-    overlay = Overlay(worktree, options)
+    overlay = WorktreeOverlay(worktree, options)
     found = [op for op in worktree.journal.many(ids) if op.state == "done"]
     operations = sorted(found, key=lambda op: -op.position)
     for op in (op for op in operations if not op.is_only_elsewhere):
-        _standing(worktree, op.id, overlay)
+        _undoable_turn(worktree, op.id, overlay)
         above = takewhile(partial(ne, op), turns.stack(worktree, overlay.head))
         if later := [each for each in above if each.id not in ids and not each.is_only_elsewhere]:
             raise PlanRefused(f"{label(later[0]).capitalize()} is newer than {label(op)}. Undo that first.")
@@ -149,16 +149,16 @@ def plan_part(
         return None
     try:
         return _plan(overlay, action, f"Undo {label(operations[-1])}", operations)
-    except _Retired as retired:
+    except _TurnRetired as retired:
         if operations[1:]:
             raise PlanRefused(retired.reason) from None
         retire(operations[0])
         raise PlanRefused(f"{retired.reason} The next undo goes on without it.") from None
 
 
-def plan_redo(worktree: Worktree, undo: Operation | None = None) -> Plan:
+def plan_redo(worktree: Worktree, undo: Operation | None = None) -> StepPlan:
     with audit.on_error(worktree.location, None):
-        overlay = Overlay(worktree)
+        overlay = WorktreeOverlay(worktree)
         undo = undo or next(iter(worktree.journal.undos(overlay.head.ref)), None)
         if undo is None:
             raise PlanRefused("There is nothing to redo on this branch.")
@@ -181,7 +181,7 @@ def plan_redo(worktree: Worktree, undo: Operation | None = None) -> Plan:
         notes = [f"Brings back {commits_named(commits)}."] if commits else []
         notes += unreachable + overlay.remarks()
         step = replace(overlay.step("redo", title, undo.targets), removes=removes)
-        return Plan(
+        return StepPlan(
             "redo",
             title,
             tuple(map(turns.info, operations)),
@@ -192,16 +192,16 @@ def plan_redo(worktree: Worktree, undo: Operation | None = None) -> Plan:
         )
 
 
-def with_uncertain(worktree: Worktree, plan: Plan) -> Step:
+def with_uncertain(worktree: Worktree, plan: StepPlan) -> PlannedStep:
     """Plan a step again, this time also taking back the uncertain changes."""
     assert plan.step
-    overlay = Overlay(worktree, replace(plan.step.options, restore_uncertain=True))
+    overlay = WorktreeOverlay(worktree, replace(plan.step.options, restore_uncertain=True))
     return _reverse_all(
         overlay, worktree.journal.many(turn.id for turn in plan.turns), plan.action, plan.title
     )
 
 
-def _left_uncertain(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
+def _left_uncertain(overlay: WorktreeOverlay, operations: Sequence[Operation]) -> tuple[str, ...]:
     if overlay.options.restore_uncertain:
         return ()
     writes = coalesce(write for op in operations for write in op.writes if not write.is_taken_back)
@@ -215,11 +215,11 @@ def _left_uncertain(overlay: Overlay, operations: Sequence[Operation]) -> tuple[
     return *sorted(files), *(["HEAD"] if any(change.head or change.branches for change in changes) else [])
 
 
-def _plan(overlay: Overlay, action: Action, title: str, operations: Sequence[Operation]) -> Plan:
+def _plan(overlay: WorktreeOverlay, action: Action, title: str, operations: Sequence[Operation]) -> StepPlan:
     worktree, step = overlay.worktree, _reverse_all(overlay, operations, action, title)
     uncertain, left = _left_uncertain(overlay, operations), overlay.left()
     notes = _commit_notes(overlay, operations) + require_unpushed(worktree, step)
-    notes += (missed := recovery.untold(worktree)) + overlay.remarks()
+    notes += (missed := recovery.new_missed_warnings(worktree)) + overlay.remarks()
     notes += [note for op in operations for note in op.notes]
     if not {op.id for op in operations}.isdisjoint(
         each.turn for each in worktree.storage.open_work().open_commands
@@ -235,14 +235,16 @@ def _plan(overlay: Overlay, action: Action, title: str, operations: Sequence[Ope
     left += ("what was not recorded",) if missed or spool.missed(str(worktree.root)) else ()
     prompt = next((op.prompt for op in reversed(operations) if op.kind == "turn"), "")
     infos, notes = tuple(map(turns.info, operations)), list(dict.fromkeys(notes))
-    return Plan(action, title, infos, overlay.diff(), tuple(notes), prompt, "", uncertain, step, left=left)
+    return StepPlan(
+        action, title, infos, overlay.diff(), tuple(notes), prompt, "", uncertain, step, left=left
+    )
 
 
 def _may_be_users_commit(change: GitChange) -> bool:
     return change.uncertain and bool(change.commits or change.brought)
 
 
-def _git_changes(overlay: Overlay, op: Operation) -> list[GitChange]:
+def _git_changes(overlay: WorktreeOverlay, op: Operation) -> list[GitChange]:
     """List the changes to take back in git, newest first, less any commit that may be the user's."""
     takes_all = overlay.options.restore_uncertain
     return [
@@ -250,7 +252,7 @@ def _git_changes(overlay: Overlay, op: Operation) -> list[GitChange]:
     ]
 
 
-def _reverse_git(overlay: Overlay, changes: Sequence[tuple[Operation, GitChange]]) -> tuple[str, ...]:
+def _reverse_git(overlay: WorktreeOverlay, changes: Sequence[tuple[Operation, GitChange]]) -> tuple[str, ...]:
     """Take back changes of git's state, newest first, and return the commits that this removes."""
     waiting, removed = list(changes), list[str]()
     while waiting:
@@ -268,7 +270,9 @@ def _reverse_git(overlay: Overlay, changes: Sequence[tuple[Operation, GitChange]
     return tuple(removed)
 
 
-def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, title: str) -> Step:
+def _reverse_all(
+    overlay: WorktreeOverlay, operations: Sequence[Operation], verb: str, title: str
+) -> PlannedStep:
     removed: tuple[str, ...] = ()
     for op in operations:
         _require_unpruned(op)
@@ -276,7 +280,7 @@ def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, t
             why = (
                 "a snapshot of it is missing from the store, or damaged (`oxide doctor --repair` says which)"
             )
-            raise _Retired(op, why, revertible=bool(op.commit))
+            raise _TurnRetired(op, why, revertible=bool(op.commit))
     for group in _overlapping(operations):
         changes = [(op, change) for op in group for change in _git_changes(overlay, op)]
         repository = overlay.worktree
@@ -290,7 +294,7 @@ def _reverse_all(overlay: Overlay, operations: Sequence[Operation], verb: str, t
         overlay.save(*(replace(overlay.record(op.id), state="undone") for op in group))
     uncertain = _left_uncertain(overlay, operations)
     if len(operations) == 1 and not (overlay.changes_anything() or uncertain or operations[0].elsewhere):
-        raise _Retired(operations[0], "its edits are no longer in the files", revertible=False)
+        raise _TurnRetired(operations[0], "its edits are no longer in the files", revertible=False)
     began_conflict = any(c.before and c.before.stages for c in overlay.git_change().index)
     if (overlay.head != overlay.start or began_conflict) and not overlay.git.sets_progress:
         _require_no_operation(overlay)
@@ -314,10 +318,10 @@ def _overlapping(operations: Sequence[Operation]) -> list[list[Operation]]:
     return groups[:-1]
 
 
-def _standing(worktree: Worktree, name: str, overlay: Overlay) -> Operation:
+def _undoable_turn(worktree: Worktree, name: str, overlay: WorktreeOverlay) -> Operation:
     op = turns.named(worktree, name)
     if op.state == "retired" or (op.state == "done" and op.id in worktree.passed_over):
-        op = replace(op, state="done" if turns.is_back(worktree, op, overlay.head) else "retired")
+        op = replace(op, state="done" if turns.is_work_restored(worktree, op, overlay.head) else "retired")
     if op.state == "retired":
         raise _refusal(
             op, "cannot be undone: you have since committed it yourself, amended it or reset it away"
@@ -342,29 +346,31 @@ def _require_unpruned(op: Operation) -> None:
         raise _refusal(op, pruned) if op.commit else PlanRefused(f"{label(op).capitalize()} {pruned}.")
 
 
-def _require_uncommitted(overlay: Overlay, op: Operation) -> None:
+def _require_uncommitted(overlay: WorktreeOverlay, op: Operation) -> None:
     worktree = overlay.worktree
-    writes = uncommitted.with_absorbed(worktree, op, overlay.head).writes
-    holders = {write.held_by for write in writes if write.held_by and not write.uncertain}
+    writes = uncommitted.mark_hand_committed(worktree, op, overlay.head).writes
+    holders = {write.committed_in for write in writes if write.committed_in and not write.uncertain}
     if BY_HAND in holders and any(change.uncertain and change.commits for change in op.git_changes):
         raise _refusal(
             op, "is in a commit that may be yours, since the call that made it was not seen to end"
         )
     if BY_HAND in holders:
-        raise _Retired(op, "you have committed its edits yourself", revertible=True, by_hand=True)
+        raise _TurnRetired(op, "you have committed its edits yourself", revertible=True, by_hand=True)
     if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in holders):
         raise _refusal(op, "is part of a commit that undo cannot take back")
     if holders:
-        raise _Retired(op, "the commit that held it was amended or reset away", revertible=False)
+        raise _TurnRetired(op, "the commit that held it was amended or reset away", revertible=False)
 
 
-def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
+def _require_on_top(overlay: WorktreeOverlay, op: Operation, change: GitChange) -> None:
     if change.head and overlay.head.commit != (commit := change.head.after.commit):
         if commit and not overlay.worktree.is_ancestor(commit, overlay.head.commit):
             if op.earlier and overlay.worktree.is_ancestor(op.commit or "", overlay.head.commit):
-                raise _Retired(op, "it has been rebased, so what it replaced no longer fits", revertible=True)
+                raise _TurnRetired(
+                    op, "it has been rebased, so what it replaced no longer fits", revertible=True
+                )
             why = f"its commit {commit[:7]} was reset away, or amended or rebased into a different change"
-            raise _Retired(op, why, revertible=False)
+            raise _TurnRetired(op, why, revertible=False)
         raise _refusal(op, f"has later commits on top of {(commit or 'it')[:7]}, and undo would drop them")
     if change.head and overlay.head.ref != change.head.after.ref:
         raise _refusal(op, "changed a branch that you have since left")
@@ -372,12 +378,12 @@ def _require_on_top(overlay: Overlay, op: Operation, change: GitChange) -> None:
         raise _refusal(op, f"cannot be undone, because {reason}")
 
 
-def _require_no_operation(overlay: Overlay) -> None:
+def _require_no_operation(overlay: WorktreeOverlay) -> None:
     if reason := status.operation_in_progress(overlay.worktree):
         raise PlanRefused(reason)
 
 
-def _require_redoable(overlay: Overlay, change: GitChange) -> None:
+def _require_redoable(overlay: WorktreeOverlay, change: GitChange) -> None:
     if change.head and overlay.head != change.head.after:
         raise PlanRefused(
             "Cannot redo: HEAD has moved since the undo, so the same commits no longer fit on it."
@@ -388,7 +394,7 @@ def _require_redoable(overlay: Overlay, change: GitChange) -> None:
         raise PlanRefused(f"Cannot redo: {reason}. Put that back as it was after the undo, and try again.")
 
 
-def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple[str, ...]:
+def _removed_by_redo(overlay: WorktreeOverlay, operations: Sequence[Operation]) -> tuple[str, ...]:
     """Return the commits that a redo takes off the branch, as redoing a squash or a reset does."""
     if (
         not overlay.start.commit
@@ -400,7 +406,7 @@ def _removed_by_redo(overlay: Overlay, operations: Sequence[Operation]) -> tuple
     return tuple(overlay.worktree.git.text("rev-list", "--reverse", *span).split())
 
 
-def _unstage(overlay: Overlay, op: Operation) -> None:
+def _unstage(overlay: WorktreeOverlay, op: Operation) -> None:
     """Where the user has staged an uncommitted turn's edits, take them out of the index too."""
     writes = [
         write for write in coalesce(op.writes) if write.is_certain_work and not overlay.skips(write.path)
@@ -426,7 +432,7 @@ def _unstage(overlay: Overlay, op: Operation) -> None:
         overlay.stage(write.path, now[write.path])
 
 
-def require_unpushed(worktree: Worktree, step: Step) -> list[str]:
+def require_unpushed(worktree: Worktree, step: PlannedStep) -> list[str]:
     """Refuse an undo that removes a pushed commit. Returns notes on remotes that could not be asked."""
     found = remote.find(kept_repositories.once_changed(worktree, step.change), step.removes)
     if found.commit:
@@ -437,7 +443,7 @@ def require_unpushed(worktree: Worktree, step: Step) -> list[str]:
     return found.notes
 
 
-def _commit_notes(overlay: Overlay, operations: Sequence[Operation]) -> list[str]:
+def _commit_notes(overlay: WorktreeOverlay, operations: Sequence[Operation]) -> list[str]:
     commits = [made for op in operations for made in reversed(op.commits)]
     ai, dirty = (
         [made.commit[:7] for made in commits if (made.role == "dirty") == wanted] for wanted in (False, True)

@@ -8,26 +8,26 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from oxide_tui import codec
+from oxide_tui.base import codec
+from oxide_tui.base.text import timestamp
 from oxide_tui.config.folders import folder_for, make_private, open_private
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.types.views import AuditEntry, CommitStopped
-from oxide_tui.secrets import mask
-from oxide_tui.text import timestamp
+from oxide_tui.secrets.secret_patterns import mask
 
 FORMAT_VERSION = 1
 ROTATE_AT = 1024 * 1024
 _MOST_FILES = 200
 
 
-def _files(location: Location) -> tuple[Path, Path]:
+def _files(location: RepositoryLocation) -> tuple[Path, Path]:
     folder = folder_for("repositories", location.repository)
     return folder / "audit.1.jsonl", folder / "audit.jsonl"
 
 
 def record(
-    location: Location,
+    location: RepositoryLocation,
     event: str,
     turn: str = "",
     files: Sequence[str] = (),
@@ -46,7 +46,7 @@ def record(
 
 
 @contextlib.contextmanager
-def on_error(location: Location, turn: str | None, files: Sequence[str] = ()) -> Iterator[None]:
+def on_error(location: RepositoryLocation, turn: str | None, files: Sequence[str] = ()) -> Iterator[None]:
     """Log what is refused, skipped or fails inside the block."""
     try:
         yield
@@ -57,7 +57,7 @@ def on_error(location: Location, turn: str | None, files: Sequence[str] = ()) ->
         raise
 
 
-def last(location: Location, count: int) -> list[AuditEntry]:
+def last(location: RepositoryLocation, count: int) -> list[AuditEntry]:
     """Return the last `count` entries, oldest first."""
     lines = [line for file in _files(location) if file.exists() for line in file.read_bytes().splitlines()]
     entries = []

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from oxide_tui.git.program.runner import Git, GitError
-from oxide_tui.git.storage.store import Store, loose, make_bare
+from oxide_tui.git.program.runner import GitError, GitRunner
+from oxide_tui.git.storage.store import BlobStore, loose_object, make_bare
 
 Files = Mapping[str, tuple[int, str]]  # a flat tree: each name with its git mode and its blob
 
 
-def merged(
-    store: Store,
+def merge_blobs(
+    store: BlobStore,
     base: str,
     ours: str,
     theirs: str,
@@ -46,7 +46,7 @@ def merged(
         return None if result.conflicts else store.put(repository[result["file"].id].read_raw())
 
 
-def changed_lines(store: Store, old: str, new: str) -> list[tuple[range, range]]:
+def changed_lines(store: BlobStore, old: str, new: str) -> list[tuple[range, range]]:
     """Return each run of lines that differs between two blobs, on both sides, counted from 0."""
     return [] if old == new else changed_spans(store.get(old), store.get(new))
 
@@ -57,17 +57,17 @@ def changed_spans(old: bytes, new: bytes) -> list[tuple[range, range]]:
 
     flag = pygit2.enums.DiffOption.FORCE_TEXT
     patch = pygit2.Patch.create_from(old, new, flag=flag, context_lines=0)
-    return [(span(h.old_start, h.old_lines), span(h.new_start, h.new_lines)) for h in patch.hunks]
+    return [(hunk_range(h.old_start, h.old_lines), hunk_range(h.new_start, h.new_lines)) for h in patch.hunks]
 
 
-def span(start: int, count: int) -> range:
+def hunk_range(start: int, count: int) -> range:
     """Convert a hunk's start and count to a range from 0. An empty side names the line before it."""
     first = start - 1 if count else start
     return range(first, first + count)
 
 
 @contextmanager
-def as_trees(store: Store, old: Files, new: Files) -> Iterator[tuple[Git, str, str]]:
+def as_trees(store: BlobStore, old: Files, new: Files) -> Iterator[tuple[GitRunner, str, str]]:
     """Write two trees to a scratch repository, and yield a git that runs there with the trees' ids."""
     blobs, unkept = {blob for _, blob in (*old.values(), *new.values())}, store.unkept or {}
     with _scratch() as folder:
@@ -78,7 +78,11 @@ def as_trees(store: Store, old: Files, new: Files) -> Iterator[tuple[Git, str, s
             (folder / "objects/info").mkdir()
             (folder / "objects/info/alternates").write_text("../stored\n")
         try:
-            yield Git(folder, env={"GIT_DIR": str(folder)}), _add_tree(folder, old), _add_tree(folder, new)
+            yield (
+                GitRunner(folder, env={"GIT_DIR": str(folder)}),
+                _add_tree(folder, old),
+                _add_tree(folder, new),
+            )
         except GitError:
             store.require(blobs)  # which names the likeliest cause
             raise
@@ -96,7 +100,7 @@ def _add_tree(folder: Path, files: Files) -> str:
 
 
 def _add(folder: Path, content: bytes, kind: bytes = b"blob") -> str:
-    name, whole = loose(content, kind)
+    name, whole = loose_object(content, kind)
     (folder / "objects" / name[:2]).mkdir(exist_ok=True)
     (folder / "objects" / name[:2] / name[2:]).write_bytes(zlib.compress(whole, 0))
     return name

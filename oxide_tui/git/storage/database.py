@@ -7,16 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from oxide_tui import codec
+from oxide_tui.base import codec
+from oxide_tui.base.places import is_read_only
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.places import is_read_only
 
 T = TypeVar("T")
 Notes = Mapping[str, object]  # small records by key; None removes one
 
 
-class Database:
+class SqliteDatabase:
     """An SQLite file that is created by the first write. Until then every query finds nothing."""
 
     title: str

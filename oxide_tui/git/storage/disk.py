@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from oxide_tui.base.text import some
 from oxide_tui.config.folders import open_private
-from oxide_tui.git.storage import held
+from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.spelling import NameSet, PathSpeller
-from oxide_tui.git.storage.store import Store
-from oxide_tui.git.types.records import State, parents
-from oxide_tui.text import some
+from oxide_tui.git.storage.store import BlobStore
+from oxide_tui.git.types.records import FileState, parents
 
 LARGE_FILE = 10 * 1024 * 1024
 CLOCK_STEP = 0.05  # a file's times lag behind the clock by less than this
@@ -40,8 +40,8 @@ def signature(status: os.stat_result) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-class Disk:
-    def __init__(self, root: Path, store: Store, tracked: Callable[[], NameSet] = NameSet) -> None:
+class WorkingFiles:
+    def __init__(self, root: Path, store: BlobStore, tracked: Callable[[], NameSet] = NameSet) -> None:
         self.root = root
         self.spelling = PathSpeller(root, tracked)
         self._store = store
@@ -78,39 +78,48 @@ class Disk:
                     return min(moment, now)
         return now
 
-    def read(self, path: str) -> State | None:
+    def read(self, path: str) -> FileState | None:
         """Return the state of `path`, and copy its bytes to the store."""
         status = self.status(path)
         return status and self.copy(path, status)
 
-    def look(self, path: str, like: State | None = None) -> State | None:
+    def look(self, path: str, like: FileState | None = None) -> FileState | None:
         """Return the state of `path` as `read` does, but identify a large file without reading it.
 
         A file also counts as large if the state `like` is that of a large file.
         """
         status = self.status(path)
         is_file = status and stat.S_ISREG(status.st_mode)
-        if status and is_file and (status.st_size > LARGE_FILE or (like and held.is_held(like.blob))):
-            return State(status.st_mode, held.name_of(status))
+        if (
+            status
+            and is_file
+            and (status.st_size > LARGE_FILE or (like and large_files.is_large_file_id(like.blob)))
+        ):
+            return FileState(status.st_mode, large_files.large_file_id(status))
         return status and self.copy(path, status)
 
-    def is_as(self, path: str, state: State | None) -> bool:
+    def is_as(self, path: str, state: FileState | None) -> bool:
         now = self.look(path, state)
-        if now and state and held.is_held(now.blob) and not held.is_held(state.blob):
+        if (
+            now
+            and state
+            and large_files.is_large_file_id(now.blob)
+            and not large_files.is_large_file_id(state.blob)
+        ):
             now = self.read(path)
-        return held.same(now, state)
+        return large_files.same_state(now, state)
 
-    def read_all(self, paths: Iterable[str]) -> dict[str, State | None]:
+    def read_all(self, paths: Iterable[str]) -> dict[str, FileState | None]:
         return {path: self.read(path) for path in paths}
 
-    def copy(self, path: str, status: os.stat_result) -> State:
+    def copy(self, path: str, status: os.stat_result) -> FileState:
         if stat.S_ISDIR(status.st_mode):
-            return State(status.st_mode)
+            return FileState(status.st_mode)
         file = self.root / path
         if stat.S_ISLNK(status.st_mode):
             # Not `Path.readlink`, which would tidy the target's spelling.
-            return State(SYMLINK, self._store.put(os.readlink(os.fsencode(file))))  # noqa: PTH115
-        return State(status.st_mode, self._store.put(file.read_bytes()))
+            return FileState(SYMLINK, self._store.put(os.readlink(os.fsencode(file))))  # noqa: PTH115
+        return FileState(status.st_mode, self._store.put(file.read_bytes()))
 
     def link_notes(self, paths: Iterable[str]) -> list[str]:
         """Return a warning if any of these files has other hard links.
@@ -132,7 +141,7 @@ class Disk:
             return os.listdir(self.place(folder))  # noqa: PTH208 (a scan has no time for a `Path` each)
         return []
 
-    def write(self, path: str, state: State | None) -> None:
+    def write(self, path: str, state: FileState | None) -> None:
         """Make `path` be `state`, in one step. A folder that still holds something is left."""
         target = self.root / path
         if state is None:
@@ -148,8 +157,8 @@ class Disk:
         draft = target.with_name(DRAFT_NAME)
         draft.unlink(missing_ok=True)
         try:
-            if held.is_held(state.blob):
-                self._store.held.give_back(state.blob, stat.S_IMODE(state.mode), draft, target)
+            if large_files.is_large_file_id(state.blob):
+                self._store.large_files.give_back(state.blob, stat.S_IMODE(state.mode), draft, target)
                 return
             self._fill(draft, state, target.lstat() if os.path.lexists(target) else None)
             draft.replace(target)
@@ -166,7 +175,7 @@ class Disk:
         with contextlib.suppress(OSError):
             (self.root / path).with_name(DRAFT_NAME).unlink()
 
-    def _fill(self, draft: Path, state: State, old: os.stat_result | None) -> None:
+    def _fill(self, draft: Path, state: FileState, old: os.stat_result | None) -> None:
         content = self._store.get(state.blob)
         if stat.S_ISLNK(state.mode):
             draft.symlink_to(os.fsdecode(content))

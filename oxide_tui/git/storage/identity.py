@@ -15,14 +15,14 @@ from msgspec.structs import asdict
 
 from oxide_tui.config.folders import folder_for, write_private
 from oxide_tui.errors import OxideError
-from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.location import RepositoryLocation
 
 FILE = "identity.json"
 _WRITTEN_ONCE = ("commondir", "description", "info/exclude")
 _SECOND = 10**9
 
 
-class Identity(Struct, frozen=True):
+class FolderIdentity(Struct, frozen=True):
     path: str
     git_folder: str  # empty where there is no repository
     device: int
@@ -31,7 +31,7 @@ class Identity(Struct, frozen=True):
     first_move: str  # the first line of HEAD's reflog
 
     @classmethod
-    def of(cls, path: Path, git_folder: Path | None) -> "Identity":
+    def of(cls, path: Path, git_folder: Path | None) -> "FolderIdentity":
         status = (git_folder or path).stat()
         if git_folder is None:
             return cls(str(path), "", status.st_dev, status.st_ino, birth_time(path), "")
@@ -43,7 +43,7 @@ class Identity(Struct, frozen=True):
         return cls(str(path), str(git_folder), status.st_dev, status.st_ino, born, first)
 
     @classmethod
-    def stored_in(cls, folder: Path) -> "Identity | None":
+    def stored_in(cls, folder: Path) -> "FolderIdentity | None":
         try:
             return cls(**json.loads((folder / FILE).read_bytes()))
         except (OSError, ValueError, TypeError):
@@ -52,10 +52,10 @@ class Identity(Struct, frozen=True):
     def store_in(self, folder: Path) -> None:
         write_private(folder / FILE, json.dumps(asdict(self)))
 
-    def is_unchanged(self, was: "Identity") -> bool:
+    def is_unchanged(self, was: "FolderIdentity") -> bool:
         return (self.inode, self.born) == (was.inode, was.born)
 
-    def has_moved_from(self, was: "Identity") -> bool:
+    def has_moved_from(self, was: "FolderIdentity") -> bool:
         """Return whether this is the folder that `was` describes, after a rename or a move.
 
         A rename keeps the inode. A move to another disk keeps the times, and leaves nothing behind.
@@ -71,7 +71,7 @@ class Identity(Struct, frozen=True):
         # A linked worktree's git folder stays put, and a copy of that worktree points to it too.
         return bool(was.git_folder) and was.git_folder == self.git_folder and _pointer(was) != _pointer(self)
 
-    def succeeds(self, was: "Identity") -> bool:
+    def succeeds(self, was: "FolderIdentity") -> bool:
         """Return whether this is still `was` at the same path, after a remount, a restore or `git init`."""
         if not (self.git_folder and was.git_folder) or self.born == was.born:
             return True
@@ -84,34 +84,36 @@ class Identity(Struct, frozen=True):
         return False
 
 
-def mark(location: Location) -> None:
+def write_identity_files(location: RepositoryLocation) -> None:
     """Write an identity file into each of the location's state folders that has none yet."""
     with suppress(OSError, OxideError):
         homes = [folder_for("repositories", location.repository), folder_for("worktrees", location.root)]
         if any(home.is_dir() for home in homes) and not all((home / FILE).exists() for home in homes):
             for kind, now in identities(location):
                 # The worktree's folder stands for "has turns", so it is not made for this alone.
-                if not (home_of(kind, now) / FILE).exists() and (kind != "worktrees" or homes[1].is_dir()):
-                    now.store_in(home_of(kind, now))
+                if not (state_folder_of(kind, now) / FILE).exists() and (
+                    kind != "worktrees" or homes[1].is_dir()
+                ):
+                    now.store_in(state_folder_of(kind, now))
 
 
-def adopt(location: Location) -> None:
+def adopt(location: RepositoryLocation) -> None:
     """Give the state to the repository that is there now, which a turn or a step of ours put in place."""
     with suppress(OSError, OxideError):
         for kind, now in identities(location):
-            now.store_in(home_of(kind, now))
+            now.store_in(state_folder_of(kind, now))
 
 
-def identities(location: Location) -> Iterator[tuple[str, Identity]]:
-    yield "repositories", Identity.of(location.repository, location.common_folder)
-    yield "worktrees", Identity.of(location.root, location.git_folder)
+def identities(location: RepositoryLocation) -> Iterator[tuple[str, FolderIdentity]]:
+    yield "repositories", FolderIdentity.of(location.repository, location.common_folder)
+    yield "worktrees", FolderIdentity.of(location.root, location.git_folder)
 
 
-def home_of(kind: str, identity: Identity) -> Path:
+def state_folder_of(kind: str, identity: FolderIdentity) -> Path:
     return folder_for(kind, Path(identity.path))
 
 
-def _pointer(identity: Identity) -> bytes:
+def _pointer(identity: FolderIdentity) -> bytes:
     with suppress(OSError):
         return Path(identity.path, ".git").read_bytes()
     return b""

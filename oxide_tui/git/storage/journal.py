@@ -16,12 +16,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from oxide_tui import codec
+from oxide_tui.base import codec
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage import version_1
-from oxide_tui.git.storage.database import Database, Notes, as_text
-from oxide_tui.git.types.attached import Activity
-from oxide_tui.git.types.records import RELABELLED, Operation, State, Write, in_log_order
+from oxide_tui.git.storage.database import Notes, SqliteDatabase, as_text
+from oxide_tui.git.types.attached import AgentActivity
+from oxide_tui.git.types.records import RELABELLED, FileState, FileWrite, Operation, in_log_order
 
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _PAGE = 200
@@ -39,7 +39,7 @@ LOG_BEGINS = "log begins"  # the note with the time from which the log has no ga
 _STANDING = "+state IN ('done', 'retired') AND kind NOT IN ('undo', 'redo') AND +branch IN (?, '')"
 
 
-class Journal(Database):
+class Journal(SqliteDatabase):
     title = "undo journal"
     version = 3
     # Version 1 had a table `operations`. Under that name, a process of its release would go on writing.
@@ -116,7 +116,7 @@ class Journal(Database):
         clause = "id IN (SELECT operation FROM writes WHERE path = ?) ORDER BY position"
         return self._select(clause, os.fsencode(path))
 
-    def held_by(self, commits: Sequence[str]) -> list[Operation]:
+    def committed_in(self, commits: Sequence[str]) -> list[Operation]:
         """Return the operations with a write in one of these commits."""
         clause = f"id IN (SELECT operation FROM writes WHERE held_by IN {_LISTED}) ORDER BY position"
         return self._select(clause, json.dumps(commits)) if commits else []
@@ -140,7 +140,7 @@ class Journal(Database):
         *operations: Operation,
         notes: Notes | None = None,
         forget: Iterable[str] = (),
-        activity: Activity | None = None,
+        activity: AgentActivity | None = None,
     ) -> None:
         """Save operations, notes and activity in one transaction.
 
@@ -166,21 +166,23 @@ class Journal(Database):
                     (added.lastrowid, _MOST_ACTIVITY),
                 )
 
-    def activity(self, after: int) -> dict[int, Activity]:
+    def activity(self, after: int) -> dict[int, AgentActivity]:
         """Read the recent activity past a number."""
         start = "max(?, (SELECT max(number) FROM activity) - ?)"
         query = f"SELECT number, record FROM activity WHERE number > {start} ORDER BY number"
-        return {n: self._decode(record, Activity) for n, record in self._rows(query, after, _MOST_ACTIVITY)}
+        return {
+            n: self._decode(record, AgentActivity) for n, record in self._rows(query, after, _MOST_ACTIVITY)
+        }
 
-    def conversation(self) -> list[Activity]:
+    def conversation(self) -> list[AgentActivity]:
         """Read all the activity that is kept, of every session."""
         query = "SELECT record FROM activity WHERE json_extract(record, '$.session') > '' ORDER BY number"
-        return [self._decode(record, Activity) for (record,) in self._rows(query)]
+        return [self._decode(record, AgentActivity) for (record,) in self._rows(query)]
 
     def forget_conversation(self, session: str) -> None:
         with self._writing() as connection:
             # The rows stay, emptied, since a reader counts on their numbers rising.
-            blank = codec.to_json(Activity("", "", 0))
+            blank = codec.to_json(AgentActivity("", "", 0))
             clause = "json_extract(record, '$.session') = ?"
             connection.execute(f"UPDATE activity SET record = ? WHERE {clause}", (blank, session))
             erased = "json_remove(record, '$.reply', '$.earlier_prompt')"
@@ -221,7 +223,7 @@ class Journal(Database):
         rows = self._rows("SELECT record FROM steps WHERE id = ?", id)
         return self._decode(rows[0][0], Operation) if rows else None
 
-    def writes(self, id: str, start: int, stop: int) -> list[Write]:
+    def writes(self, id: str, start: int, stop: int) -> list[FileWrite]:
         clause = "operation = ? AND number >= ? AND number < ? ORDER BY number"
         return list(map(_write, self._rows(f"SELECT {_WRITE} FROM writes WHERE {clause}", id, start, stop)))
 
@@ -250,7 +252,11 @@ class Journal(Database):
         return next((row[0] for row in self._rows("SELECT min(time) FROM steps")), None)
 
     def append(
-        self, id: str, writes: Sequence[Write], header: Operation | None = None, notes: Notes | None = None
+        self,
+        id: str,
+        writes: Sequence[FileWrite],
+        header: Operation | None = None,
+        notes: Notes | None = None,
     ) -> range:
         """Add a turn's writes to the log, or with no `id` the user's, and return their numbers.
 
@@ -276,13 +282,13 @@ class Journal(Database):
     def last_sequence(self) -> int:
         return next((row[0] or 0 for row in self._rows("SELECT max(sequence) FROM writes")), 0)
 
-    def changes(self, after: int = 0, path: str | None = None) -> list[tuple[str, Write]]:
+    def changes(self, after: int = 0, path: str | None = None) -> list[tuple[str, FileWrite]]:
         """Read the log from a sequence on, in order. Each change comes with its operation's id, if any."""
         clause, values = ("1", ()) if path is None else ("path = ?", (os.fsencode(path),))
         query = f"SELECT operation, {_WRITE} FROM writes WHERE sequence > ? AND {clause} ORDER BY sequence"
         return [(row[0], _write(row[1:])) for row in self._rows(query, after, *values)]
 
-    def latest_changes(self, after: int, paths: Iterable[str]) -> list[Write]:
+    def latest_changes(self, after: int, paths: Iterable[str]) -> list[FileWrite]:
         """Return the newest change of each path after a sequence, and all moves after it."""
         query = f"SELECT {_WRITE} FROM writes WHERE sequence > ? AND"
         rows = self._rows(f"{query} length(moved_to)", after)
@@ -290,7 +296,7 @@ class Journal(Database):
             rows += self._rows(f"{query} path = ? ORDER BY sequence DESC LIMIT 1", after, os.fsencode(path))
         return in_log_order(map(_write, set(rows)))
 
-    def changes_of_no_step(self) -> list[Write]:
+    def changes_of_no_step(self) -> list[FileWrite]:
         """Read the user's changes, and those of turns that changed nothing in the end, in order."""
         query = f"SELECT {_WRITE} FROM writes WHERE {_OF_NO_STEP} ORDER BY sequence"
         return list(map(_write, self._rows(query)))
@@ -320,7 +326,7 @@ class Journal(Database):
     def _select(self, clause: str, *values: object) -> list[Operation]:
         if not self.exists():
             return []
-        writes = defaultdict[str, list[Write]](list)
+        writes = defaultdict[str, list[FileWrite]](list)
         with self._open() as connection, connection:
             connection.execute("BEGIN")  # so that both queries see the same moment
             rows = self._rows(f"SELECT id, record FROM steps WHERE {clause}", *values)
@@ -367,15 +373,15 @@ def _put_header(connection: sqlite3.Connection, op: Operation) -> None:
 
 
 def _put_writes(
-    connection: sqlite3.Connection, id: str, writes: Iterable[Write], start: int, sequences: Iterator[int]
+    connection: sqlite3.Connection, id: str, writes: Iterable[FileWrite], start: int, sequences: Iterator[int]
 ) -> None:
-    def sides(*states: State | None) -> list[object]:
+    def sides(*states: FileState | None) -> list[object]:
         return [part for state in states for part in ((state.mode, state.blob) if state else (0, ""))]
 
     rows = (
         (
             *(id, number, os.fsencode(w.path), *sides(w.before, w.after), w.time, os.fsencode(w.moved_to)),
-            w.held_by,
+            w.committed_in,
             sum(getattr(w, name) << bit for bit, name in enumerate(_FLAGS)),
             w.sequence or next(sequences),
         )
@@ -390,9 +396,9 @@ def _flags(bits: int) -> tuple[bool, ...]:
     return tuple(bool(bits >> bit & 1) for bit in range(len(_FLAGS)))
 
 
-def _write(row: Sequence[Any]) -> Write:
-    path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, bits, sequence = row
-    before = State(old_mode, old_blob) if old_mode else None
-    after = State(new_mode, new_blob) if new_mode else None
+def _write(row: Sequence[Any]) -> FileWrite:
+    path, old_mode, old_blob, new_mode, new_blob, time, moved_to, committed_in, bits, sequence = row
+    before = FileState(old_mode, old_blob) if old_mode else None
+    after = FileState(new_mode, new_blob) if new_mode else None
     rest: tuple[Any, ...] = *_flags(bits), sequence
-    return Write(os.fsdecode(path), before, after, time, os.fsdecode(moved_to), held_by, *rest)
+    return FileWrite(os.fsdecode(path), before, after, time, os.fsdecode(moved_to), committed_in, *rest)

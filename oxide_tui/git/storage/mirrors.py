@@ -23,7 +23,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from oxide_tui.config.folders import make_private
-from oxide_tui.git.storage import git_folders, held
+from oxide_tui.git.storage import git_folders, large_files
 
 # In the git folder, in the mirror, and how many levels of folders lie above the files.
 _OBJECT_FOLDERS = ("objects", "linked", 1), ("lfs/objects", "lfs", 2)
@@ -82,7 +82,7 @@ class GitMirrors:
         os.utime(home)
         if source.is_file():
             if not self.has(id):
-                held.copy_file(source, home / _DRAFT)
+                large_files.copy_file(source, home / _DRAFT)
                 (home / _DRAFT).replace(self.files(id))
             return
         update = _MirrorUpdate(self, home, room)
@@ -101,7 +101,7 @@ class GitMirrors:
         """Make a git folder from a mirror, with the objects that were dropped after the time `since`."""
         home = self.folder / id
         if self.files(id).is_file():
-            held.copy_file(self.files(id), target)
+            large_files.copy_file(self.files(id), target)
             return
         shutil.copytree(self.files(id), target, symlinks=True, copy_function=_copy)
         batches = [each for each in home.glob("dropped/*") if int(each.name) >= since * _SECOND > 0]
@@ -240,7 +240,7 @@ class _MirrorUpdate:
             self.is_incomplete = True
             return False
         try:
-            held.copy_file(Path(source), self._home / _DRAFT)
+            large_files.copy_file(Path(source), self._home / _DRAFT)
         except (FileNotFoundError, PermissionError) as error:
             self.is_incomplete |= isinstance(error, PermissionError)
             return False
@@ -318,7 +318,7 @@ def _statuses(path: Path) -> Iterator[os.stat_result]:
 
 
 def _copy(source: str, target: str) -> None:
-    held.copy_file(Path(source), Path(target))
+    large_files.copy_file(Path(source), Path(target))
 
 
 def _link(source: str, target: str) -> None:

@@ -6,27 +6,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from oxide_tui import locks
 from oxide_tui.config.folders import folder_for, make_private
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage.journal import Journal
-from oxide_tui.git.storage.store import Store
-from oxide_tui.git.types.records import UNDER_WAY, Effect
+from oxide_tui.git.storage.store import BlobStore
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange
 from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot, state_of
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
+from oxide_tui.system import locks
 
 _SUSPICIOUS_SECONDS = 2  # after this long, a frozen background process of ours may hold the lock
 
 
-class Busy(Refused):
+class WorktreeBusy(Refused):
     pass
 
 
-class Storage:
+class WorktreeStorage:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.folder = folder_for("worktrees", root)
-        self.store = Store(self.folder / "store")
+        self.store = BlobStore(self.folder / "store")
         self.journal = Journal(self.folder / "journal.sqlite", self.store.sync)
         self._holder: int | None = None
 
@@ -47,7 +47,7 @@ class Storage:
     def blobs_in_use(self) -> set[str]:
         """Find the copies that the next checkpoint and an interrupted effect need."""
         journal = self.journal
-        effect, baseline = journal.note(UNDER_WAY, Effect), journal.note(BASELINE, Snapshot)
+        effect, baseline = journal.note(EFFECT_IN_PROGRESS, AtomicChange), journal.note(BASELINE, Snapshot)
         found = {blob for op in (effect.records if effect else ()) for blob in op.blobs()}
         found.update(blob for write in (effect.writes if effect else ()) for blob in write.copies())
         found.update(blob for change in self.open_work().git_changes for blob in change.blobs())
@@ -62,12 +62,15 @@ class Storage:
 
     def mirrors_in_use(self) -> set[str]:
         """Find the git folders' mirrors that the next checkpoint and an interrupted effect need."""
-        effect, baseline = self.journal.note(UNDER_WAY, Effect), self.journal.note(BASELINE, Snapshot)
+        effect, baseline = (
+            self.journal.note(EFFECT_IN_PROGRESS, AtomicChange),
+            self.journal.note(BASELINE, Snapshot),
+        )
         changes = [*self.open_work().git_changes, *([effect.git] if effect else [])]
         found = {id for change in changes for id in change.mirrors()}
         return found.union(baseline.git_folders.values() if baseline else ())
 
-    def try_lock(self, name: str, patience: float = 0) -> locks.Lock | None:
+    def try_lock(self, name: str, patience: float = 0) -> locks.FileLock | None:
         return locks.acquire(make_private(self.folder / "locks") / name, patience)
 
     def is_locked(self, name: str) -> bool:
@@ -75,7 +78,7 @@ class Storage:
             lock.release()
         return lock is None
 
-    def discard_lock(self, lock: locks.Lock) -> None:
+    def discard_lock(self, lock: locks.FileLock) -> None:
         lock.file.unlink(missing_ok=True)
         lock.release()
 
@@ -87,12 +90,12 @@ class Storage:
             return
         lock = self.try_lock("write", min(patience, _SUSPICIOUS_SECONDS))
         if not lock and patience > _SUSPICIOUS_SECONDS:
-            from oxide_tui import background
+            from oxide_tui.system import background
 
             background.end_frozen()
             lock = self.try_lock("write", patience - _SUSPICIOUS_SECONDS)
         if not lock:
-            raise Busy("Another oxide is still changing this worktree. Try again when it is done.")
+            raise WorktreeBusy("Another oxide is still changing this worktree. Try again when it is done.")
         self._holder = threading.get_ident()
         try:
             yield

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.git.storage.mirrors import KeptHistory
-from oxide_tui.git.storage.per_worktree import Storage
-from oxide_tui.git.types.records import Operation, Write
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
+from oxide_tui.git.types.records import FileWrite, Operation
 
 # Another process may have copied a file a moment ago, for a preview that is still open.
 _GRACE_SECONDS = 3600
@@ -23,7 +23,7 @@ class PruningChoice(Struct):
     history: list[KeptHistory]  # git folders and objects that git no longer has
 
 
-def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
+def choose(storage: WorktreeStorage, oldest: float, room: float) -> PruningChoice:
     """Choose what to prune so that the store fits in `room`.
 
     The baseline is kept first, then turns from the newest down, then all other versions.
@@ -65,7 +65,10 @@ def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
     # Ignored files get only the room that is left, so that a large one never costs the turns before it.
     of_turns = [write for op in staying for write in reversed(op.writes) if write.ignored and not write.new]
     others = storage.journal.changes_of_no_step()[::-1]
-    for blob in (*_thinned(of_turns), *_thinned(write for write in others if write.time >= oldest)):
+    for blob in (
+        *_blobs_by_priority(of_turns),
+        *_blobs_by_priority(write for write in others if write.time >= oldest),
+    ):
         if blob in objects and blob not in kept and objects[blob].st_size <= room:
             kept.add(blob)
             room -= objects[blob].st_size
@@ -76,7 +79,7 @@ def choose(storage: Storage, oldest: float, room: float) -> PruningChoice:
 
 
 def _split_history(
-    storage: Storage, protected: list[Operation]
+    storage: WorktreeStorage, protected: list[Operation]
 ) -> tuple[list[KeptHistory], list[KeptHistory]]:
     """Sort the kept history into what the baseline or the protected steps may need, and the rest."""
     ids = storage.mirrors_in_use() | {id for op in protected for c in op.git_changes for id in c.mirrors()}
@@ -91,11 +94,11 @@ def _split_history(
     return needed, rest
 
 
-def _copies(writes: Iterable[Write]) -> list[str]:
+def _copies(writes: Iterable[FileWrite]) -> list[str]:
     return [blob for write in writes for blob in write.copies()]
 
 
-def _thinned(newest_first: Iterable[Write]) -> list[str]:
+def _blobs_by_priority(newest_first: Iterable[FileWrite]) -> list[str]:
     """Order versions by worth: each file's newest, then each file's second newest, and so on.
 
     So a file that keeps changing loses its old versions before a quiet file loses any.
@@ -107,7 +110,7 @@ def _thinned(newest_first: Iterable[Write]) -> list[str]:
     return [blob for _, blob in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def prune(storage: Storage, choice: PruningChoice) -> None:
+def prune(storage: WorktreeStorage, choice: PruningChoice) -> None:
     if choice.operations:
         storage.journal.save(*(replace(op, pruned=True) for op in choice.operations))
     storage.journal.forget_changes_before(choice.oldest)

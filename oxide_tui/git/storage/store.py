@@ -11,17 +11,17 @@ from pathlib import Path
 
 from oxide_tui.config.folders import make_private, open_private, stamp
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.program.runner import Git
-from oxide_tui.git.storage.held import Held, is_held
+from oxide_tui.git.program.runner import GitRunner
+from oxide_tui.git.storage.fsync import sync_files
+from oxide_tui.git.storage.large_files import LargeFileStore, is_large_file_id
 from oxide_tui.git.storage.mirrors import GitMirrors
-from oxide_tui.git.storage.syncing import sync_files
 
 
 class StoreDamaged(Refused):
     pass
 
 
-def loose(content: bytes, kind: bytes = b"blob") -> tuple[str, bytes]:
+def loose_object(content: bytes, kind: bytes = b"blob") -> tuple[str, bytes]:
     """Return a git object's id, and what its loose file holds before it is compressed."""
     whole = b"%s %d\0%s" % (kind, len(content), content)
     return hashlib.sha1(whole).hexdigest(), whole
@@ -36,10 +36,10 @@ def make_bare(folder: Path) -> Path:
     return folder
 
 
-class Store:
+class BlobStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.held = Held(folder)
+        self.large_files = LargeFileStore(folder)
         self.mirrors = GitMirrors(folder)
         self._job = threading.local()
         self._checked: dict[str, object] = {}  # how each object's file looked when it was last found whole
@@ -60,12 +60,14 @@ class Store:
         """The blobs kept in memory inside `only_looking`; None at any other time."""
         return getattr(self._job, "unkept", None)
 
-    def git(self, work_tree: Path) -> Git:
+    def git(self, work_tree: Path) -> GitRunner:
         """Return a git for a folder that has no repository, with the store as its git folder."""
-        return Git(work_tree, env={"GIT_DIR": str(make_bare(self.folder)), "GIT_WORK_TREE": str(work_tree)})
+        return GitRunner(
+            work_tree, env={"GIT_DIR": str(make_bare(self.folder)), "GIT_WORK_TREE": str(work_tree)}
+        )
 
     def put(self, content: bytes) -> str:
-        blob, whole = loose(content)
+        blob, whole = loose_object(content)
         if self.unkept is not None:
             self.unkept[blob] = content
         elif not self._is_checked(blob) and self._read(blob) != whole:
@@ -93,7 +95,7 @@ class Store:
 
     def has_copy(self, blob: str) -> bool:
         """Return whether the store has an intact copy of a file, which may be an ignored or large one."""
-        return self.held.has(blob) if is_held(blob) else self.has(blob)
+        return self.large_files.has(blob) if is_large_file_id(blob) else self.has(blob)
 
     def has(self, *blobs: str) -> bool:
         try:
@@ -119,20 +121,22 @@ class Store:
         for file in self.folder.glob("objects/??/*"):
             with contextlib.suppress(FileNotFoundError):
                 yield file.parent.name + file.name, file.stat()
-        for file in self.held.files():
+        for file in self.large_files.files():
             with contextlib.suppress(FileNotFoundError):
                 yield file.name, file.stat()
 
     def copy_stamp(self, blob: str) -> int:
         """Return a number that changes whenever the object's file does; 0 where there is none."""
-        return sum(stamp(self.held.folder / blob if is_held(blob) else self._name(blob)) or ())
+        return sum(
+            stamp(self.large_files.folder / blob if is_large_file_id(blob) else self._name(blob)) or ()
+        )
 
     def remove(self, blob: str) -> None:
         self._unsynced.pop(blob, None)
         self.file(blob).unlink(missing_ok=True)
 
     def file(self, blob: str) -> Path:
-        return self.held.folder / blob if is_held(blob) else Path(self._name(blob))
+        return self.large_files.folder / blob if is_large_file_id(blob) else Path(self._name(blob))
 
     def _name(self, blob: str) -> str:
         return f"{self.folder}/objects/{blob[:2]}/{blob[2:]}"

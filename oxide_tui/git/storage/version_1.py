@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from oxide_tui.git.types.records import UNDER_WAY, Operation
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, Operation
 
 _RENAMED = {"landings": "git_changes", "marks": "handovers", "carrier": "held_by"}
 
@@ -19,10 +19,14 @@ def take_operations(connection: sqlite3.Connection) -> Iterator[Operation]:
             yield msgspec.convert(_upgraded(json.loads(record)), Operation)
         except ValueError:
             connection.execute("REPLACE INTO notes VALUES (?, ?)", (f"unreadable {id}", record))
-    for (record,) in connection.execute("SELECT record FROM notes WHERE key = ?", (UNDER_WAY,)).fetchall():
+    for (record,) in connection.execute(
+        "SELECT record FROM notes WHERE key = ?", (EFFECT_IN_PROGRESS,)
+    ).fetchall():
         effect = json.loads(record)
         effect["git"] = {key: effect.pop(key) for key in ("head", "index") if key in effect}
-        connection.execute("REPLACE INTO notes VALUES (?, ?)", (UNDER_WAY, json.dumps(_upgraded(effect))))
+        connection.execute(
+            "REPLACE INTO notes VALUES (?, ?)", (EFFECT_IN_PROGRESS, json.dumps(_upgraded(effect)))
+        )
     connection.execute("DROP TABLE operations")
 
 

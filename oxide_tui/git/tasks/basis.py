@@ -12,31 +12,33 @@ from oxide_tui.git.attribution.message import (
     claims,
 )
 from oxide_tui.git.plumbing.merging import merge_favouring
-from oxide_tui.git.plumbing.trees import Tree
-from oxide_tui.git.program.runner import literal
+from oxide_tui.git.plumbing.trees import CommitTree
+from oxide_tui.git.program.runner import literal_pathspecs
 from oxide_tui.git.recording import turns
-from oxide_tui.git.storage.store import Store
-from oxide_tui.git.tasks.catalog import Catalog
-from oxide_tui.git.types.records import Basis, Entry, Operation
-from oxide_tui.git.types.tasks import Task
+from oxide_tui.git.storage.store import BlobStore
+from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.types.records import GitEntry, Operation, TaskBase
+from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
 
 _MOST_COMPARED = 50
 
 
-def carry(entries: Iterable[Entry | None], source: Store, destination: Store) -> None:
+def copy_blobs(entries: Iterable[GitEntry | None], source: BlobStore, destination: BlobStore) -> None:
     for blob in {entry.copy for entry in entries if entry and entry.copy}:
         destination.put(source.get(blob))
 
 
-def keep(catalog: Catalog, worktree: Worktree, basis: Basis) -> None:
+def store_basis(catalog: TaskCatalog, worktree: Worktree, basis: TaskBase) -> None:
     store = catalog.store_of(basis.task)
-    carry(basis.files.values(), worktree.store, store)
+    copy_blobs(basis.files.values(), worktree.store, store)
     store.sync()
 
 
-def in_force(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> tuple[Basis, float]:
+def current_basis(
+    catalog: TaskCatalog, task: TaskRecord, worktree: Worktree, checkout: Worktree
+) -> tuple[TaskBase, float]:
     """Return the task's current basis, and the time up to which its turns have landed."""
     tip, target = worktree.head().commit or "", checkout.head()
     basis, began = task.basis, 0.0
@@ -68,7 +70,7 @@ def in_force(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktre
         ):
             basis, landed = replace(op.basis, conflicts=basis.conflicts), op.time
             break
-    carry(basis.files.values(), catalog.store_of(task.id), worktree.store)
+    copy_blobs(basis.files.values(), catalog.store_of(task.id), worktree.store)
     if landed or (is_intact and worktree.is_ancestor(fork, basis.commit)):
         return basis, landed
     return _moved_to(worktree, basis, fork), landed
@@ -103,14 +105,19 @@ def _was_rewritten(checkout: Worktree, op: Operation, fork: str, later: Collecti
     paths = [write.path for write in op.writes if write.is_file]
     if not (own and paths):
         return False
-    touching = described(f"--max-count={_MOST_COMPARED}", "HEAD", f"^{fork}", "--", *literal(paths[:1]))
-    return any(Tree(checkout, id).files(paths) == Tree(checkout, op.commit).files(paths) for id in touching)
+    touching = described(
+        f"--max-count={_MOST_COMPARED}", "HEAD", f"^{fork}", "--", *literal_pathspecs(paths[:1])
+    )
+    return any(
+        CommitTree(checkout, id).files(paths) == CommitTree(checkout, op.commit).files(paths)
+        for id in touching
+    )
 
 
-def _moved_to(worktree: Worktree, basis: Basis, commit: str) -> Basis:
+def _moved_to(worktree: Worktree, basis: TaskBase, commit: str) -> TaskBase:
     """Move a basis onto `commit`, after the user has merged, rebased or reset the task by hand."""
-    was = Tree(worktree, worktree.commit_named(basis.commit) or commit).files(basis.files)
-    now = Tree(worktree, commit).files(basis.files)
+    was = CommitTree(worktree, worktree.commit_named(basis.commit) or commit).files(basis.files)
+    now = CommitTree(worktree, commit).files(basis.files)
     files = {
         path: merge_favouring(worktree, was[path], now[path], entry) for path, entry in basis.files.items()
     }

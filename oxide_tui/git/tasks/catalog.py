@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from oxide_tui import locks
+from oxide_tui.base.text import did_you_mean, one_line, sentences
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import Refused, UsageError
 from oxide_tui.git.opening import open_folder
-from oxide_tui.git.storage.database import Database
-from oxide_tui.git.storage.store import Store
-from oxide_tui.git.types.tasks import Task
+from oxide_tui.git.storage.database import SqliteDatabase
+from oxide_tui.git.storage.store import BlobStore
+from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import did_you_mean, one_line, sentences
+from oxide_tui.system import locks
 
 LONGEST_NAME = 50
 
 
-def checked(name: str) -> str:
+def valid_task_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name)
     plain = "".join("a" if unicodedata.category(sign)[0] in "LMN" else sign for sign in name[:200])
     if len(name) > LONGEST_NAME or not re.fullmatch(r"a[a_-]*(\.[a_-]+)*", plain) or name.endswith(".lock"):
@@ -31,7 +31,7 @@ def checked(name: str) -> str:
     return name
 
 
-class Catalog(Database):
+class TaskCatalog(SqliteDatabase):
     title = "list of tasks"
     schema = ""
 
@@ -43,17 +43,18 @@ class Catalog(Database):
         self.folder = home.repository.folder / "tasks"
         super().__init__(self.folder / "tasks.sqlite")
 
-    def tasks(self, *phases: str) -> list[Task]:
+    def tasks(self, *phases: str) -> list[TaskRecord]:
         """Return the tasks in these phases, oldest first."""
         return sorted(
-            (task for task in self.notes("", Task).values() if task.phase in phases), key=lambda t: t.time
+            (task for task in self.notes("", TaskRecord).values() if task.phase in phases),
+            key=lambda t: t.time,
         )
 
-    def find(self, name: str, phase: str = "live") -> Task | None:
-        name = checked(name)
+    def find(self, name: str, phase: str = "live") -> TaskRecord | None:
+        name = valid_task_name(name)
         return next((task for task in reversed(self.tasks(phase)) if task.name == name), None)
 
-    def __getitem__(self, name: str) -> Task:
+    def __getitem__(self, name: str) -> TaskRecord:
         if task := self.find(name):
             return task
         if self.find(name, "dropped"):
@@ -61,7 +62,7 @@ class Catalog(Database):
         hint = did_you_mean(name, [task.name for task in self.tasks("live")])
         raise Refused(sentences(f"There is no task {name}.", hint, "`oxide task list` shows them."))
 
-    def usable(self, name: str) -> Task:
+    def usable(self, name: str) -> TaskRecord:
         task = self[name]
         if part := self.missing(task):
             raise Refused(
@@ -70,31 +71,31 @@ class Catalog(Database):
             )
         return task
 
-    def save(self, task: Task) -> Task:
+    def save(self, task: TaskRecord) -> TaskRecord:
         with self._writing({task.id: task}):
             return task
 
-    def forget(self, task: Task) -> None:
+    def forget(self, task: TaskRecord) -> None:
         with self._writing({task.id: None}):
             pass
 
-    def store_of(self, task: str) -> Store:
+    def store_of(self, task: str) -> BlobStore:
         """Return the store of a task's basis files. They are kept for as long as the task is, however old."""
-        return Store(self.folder / task)
+        return BlobStore(self.folder / task)
 
-    def try_lock(self, name: str, patience: float = 0) -> locks.Lock | None:
+    def try_lock(self, name: str, patience: float = 0) -> locks.FileLock | None:
         return locks.acquire(make_private(self.folder / "locks") / name.casefold(), patience)
 
     @contextmanager
     def locked(self, name: str) -> Iterator[None]:
-        if not (lock := self.try_lock(checked(name), self.home.settings.git.timeout)):
+        if not (lock := self.try_lock(valid_task_name(name), self.home.settings.git.timeout)):
             raise Refused(f"Another oxide is still busy with task {name}. Try again when it is done.")
         try:
             yield
         finally:
             lock.release()
 
-    def entry(self, task: Task) -> Path | None:
+    def entry(self, task: TaskRecord) -> Path | None:
         """Return the task's folder under .git/worktrees, which holds its HEAD and index."""
         for pointer in self.common.glob("worktrees/*/gitdir"):
             with suppress(OSError):
@@ -103,14 +104,14 @@ class Catalog(Database):
                     return pointer.parent
         return None
 
-    def link(self, task: Task, entry: Path) -> None:
+    def link(self, task: TaskRecord, entry: Path) -> None:
         """Point the folder at its entry, as `git worktree repair` does after the repository has moved."""
         pointer, wanted = task.root / ".git", b"gitdir: %s\n" % os.fsencode(entry)
         said = pointer.read_bytes().removeprefix(b"gitdir: ").rstrip(b"\n") if pointer.exists() else b""
         if Path(os.path.realpath(task.root / os.fsdecode(said))) != entry:
             pointer.write_bytes(wanted)
 
-    def missing(self, task: Task) -> str:
+    def missing(self, task: TaskRecord) -> str:
         """Return the name of the task's part that was removed by hand, or "" if it is whole."""
         if not task.root.is_dir():
             return "folder"
@@ -120,7 +121,7 @@ class Catalog(Database):
         has_head = self.home.git.succeeds("rev-parse", "-q", "--verify", f"worktrees/{entry.name}/HEAD")
         return "" if has_head else "branch"
 
-    def workspace(self, task: Task) -> Path:
+    def workspace(self, task: TaskRecord) -> Path:
         """Return the folder of the task that matches the one that the user is in."""
         folder = task.root / self.home.location.prefix
         return folder if folder.is_dir() and folder.resolve() == folder else task.root
@@ -131,7 +132,7 @@ class Catalog(Database):
             yield worktree
 
     @contextmanager
-    def checkout_for(self, task: Task) -> Iterator[Worktree]:
+    def checkout_for(self, task: TaskRecord) -> Iterator[Worktree]:
         """Yield the worktree to compare the task with: this one, or from inside the task the one it came
         from.
         """

@@ -14,22 +14,22 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
-from oxide_tui import locks
+from oxide_tui.base.flushing import flush_to_drive
+from oxide_tui.base.text import one_line
 from oxide_tui.config.folders import make_private
-from oxide_tui.errors import CutOff, OxideError, Refused, cause_of
-from oxide_tui.flushing import flush_to_drive
+from oxide_tui.errors import OxideError, RecordingFailed, Refused, cause_of
 from oxide_tui.git.plumbing import refs, untracked
-from oxide_tui.git.program.runner import Git
-from oxide_tui.git.tasks.catalog import Catalog
-from oxide_tui.git.tasks.work import bring_to_rest
+from oxide_tui.git.program.runner import GitRunner
+from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.work import require_idle
 from oxide_tui.git.types.records import RefChange
-from oxide_tui.git.types.tasks import Opened, Task
-from oxide_tui.text import one_line
+from oxide_tui.git.types.tasks import OpenedTask, TaskRecord
+from oxide_tui.system import locks
 
 _OTHER_HEADS = "ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE"
 
 
-def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
+def drop(catalog: TaskCatalog, name: str) -> tuple[str, ...]:
     home = catalog.home
     with catalog.locked(name), ExitStack() as held:
         task, litter = catalog[name], []
@@ -39,9 +39,9 @@ def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
         if not (lost := catalog.missing(task)):
             worktree = held.enter_context(catalog.opened(task.root))
             held.enter_context(worktree.changing())
-            bring_to_rest(worktree, f"Task {name}")
-            walk = untracked.walk(worktree, untracked.tops(worktree))
-            litter = [path for path in walk.unlisted if untracked.Litter(worktree).named(path)]
+            require_idle(worktree, f"Task {name}")
+            walk = untracked.walk(worktree, untracked.outermost_paths(worktree))
+            litter = [path for path in walk.unlisted if untracked.LitterMatcher(worktree).named(path)]
         task = _put_away(catalog, task)
         for path in litter:
             shutil.rmtree(_files(task) / path, ignore_errors=True)
@@ -49,7 +49,7 @@ def drop(catalog: Catalog, name: str) -> tuple[str, ...]:
     return (f"`oxide task restore {name}` brings {what} back for {days:g} days.",)
 
 
-def restore(catalog: Catalog, task: Task) -> Opened:
+def restore(catalog: TaskCatalog, task: TaskRecord) -> OpenedTask:
     """Bring back a dropped task. The caller holds the task's lock."""
     if os.path.lexists(task.root):
         raise Refused(f"{task.root} is in the way of task {task.name}. Move it, and try again.")
@@ -63,19 +63,19 @@ def restore(catalog: Catalog, task: Task) -> Opened:
         _finish_restore(catalog, catalog.save(replace(task, phase="restoring")))
     except (OSError, OxideError) as error:
         raise _cut_off("restore", task, error) from error
-    return Opened(task.name, task.root, task.branch)
+    return OpenedTask(task.name, task.root, task.branch)
 
 
-def settle(catalog: Catalog) -> list[str]:
+def recover_interrupted(catalog: TaskCatalog) -> list[str]:
     """Finish or roll back what a killed process left, and say which. Old dropped tasks are pruned."""
     notes, oldest = [], time.time() - catalog.home.settings.store.max_days * 86400
     for found in catalog.tasks("starting", "dropping", "restoring", "dropped", "abandoned"):
         is_away = found.phase in ("dropped", "abandoned")
         if (not is_away or found.time < oldest) and (lock := catalog.try_lock(found.name)):
             try:
-                if catalog.note(found.id, Task) != found:
+                if catalog.note(found.id, TaskRecord) != found:
                     continue
-                notes += [_erase(catalog, found) if is_away else _take_up(catalog, found)]
+                notes += [_erase(catalog, found) if is_away else _recover_task(catalog, found)]
             except (OSError, OxideError) as error:
                 notes.append(f"Task {found.name} is still half done. {cause_of(error)}")
             finally:
@@ -83,7 +83,7 @@ def settle(catalog: Catalog) -> list[str]:
     return list(filter(None, notes))
 
 
-def erase_unstarted(catalog: Catalog, task: Task) -> None:
+def erase_unstarted(catalog: TaskCatalog, task: TaskRecord) -> None:
     """Remove a task whose start failed in this process, so that nobody can have worked there."""
     if entry := catalog.entry(task):
         shutil.rmtree(entry)
@@ -92,7 +92,7 @@ def erase_unstarted(catalog: Catalog, task: Task) -> None:
     catalog.forget(task)
 
 
-def _take_up(catalog: Catalog, task: Task) -> str:
+def _recover_task(catalog: TaskCatalog, task: TaskRecord) -> str:
     if task.phase == "restoring":
         _finish_restore(catalog, task)
         return f"Finished the interrupted restore of task {task.name}."
@@ -107,13 +107,13 @@ def _take_up(catalog: Catalog, task: Task) -> str:
     return f"Finished the interrupted drop of task {task.name}."
 
 
-def _abandon(catalog: Catalog, task: Task) -> None:
+def _abandon(catalog: TaskCatalog, task: TaskRecord) -> None:
     _move_aside(catalog, task)
     _remove_branch(catalog, replace(task, tip=task.basis.commit))
     catalog.save(replace(task, phase="abandoned"))
 
 
-def _require_unused(task: Task) -> locks.Lock:
+def _require_unused(task: TaskRecord) -> locks.FileLock:
     """Refuse a task that is in use, and otherwise lock its folder.
 
     A workspace holds a shared lock on its folder. Other programs are known by their working folder.
@@ -130,7 +130,7 @@ def _require_unused(task: Task) -> locks.Lock:
     return lock
 
 
-def _require_removable(catalog: Catalog, task: Task) -> None:
+def _require_removable(catalog: TaskCatalog, task: TaskRecord) -> None:
     entry = catalog.entry(task)
     if entry and (entry / "locked").exists():
         raise Refused(f"Task {task.name} is locked. `git worktree unlock {task.root}` lifts that.")
@@ -141,11 +141,11 @@ def _require_removable(catalog: Catalog, task: Task) -> None:
         )
 
 
-def _checked_out(catalog: Catalog) -> dict[str, Path]:
+def _checked_out(catalog: TaskCatalog) -> dict[str, Path]:
     return refs.checked_out(catalog.home)
 
 
-def _put_away(catalog: Catalog, task: Task) -> Task:
+def _put_away(catalog: TaskCatalog, task: TaskRecord) -> TaskRecord:
     entry = catalog.entry(task)
     task = replace(task, entry=entry.name if entry else "", tip=catalog.home.commit_named(task.ref) or "")
     _pack(catalog, task, entry)
@@ -156,14 +156,14 @@ def _put_away(catalog: Catalog, task: Task) -> Task:
         raise _cut_off("drop", task, error) from error
 
 
-def _finish_drop(catalog: Catalog, task: Task) -> Task:
+def _finish_drop(catalog: TaskCatalog, task: TaskRecord) -> TaskRecord:
     _move_aside(catalog, task)
     _remove_branch(catalog, task)
     return catalog.save(replace(task, phase="dropped", time=time.time()))
 
 
-def _move_aside(catalog: Catalog, task: Task) -> None:
-    make_private(_attic(task))
+def _move_aside(catalog: TaskCatalog, task: TaskRecord) -> None:
+    make_private(_dropped_folder(task))
     if entry := catalog.entry(task):
         _entry_aside(catalog, task).parent.mkdir(exist_ok=True)
         entry.replace(_entry_aside(catalog, task))
@@ -171,17 +171,17 @@ def _move_aside(catalog: Catalog, task: Task) -> None:
         task.root.replace(_files(task))
 
 
-def _remove_branch(catalog: Catalog, task: Task) -> None:
+def _remove_branch(catalog: TaskCatalog, task: TaskRecord) -> None:
     """Delete the task's branch, unless it has moved on since or someone has it checked out."""
     if task.tip and catalog.home.commit_named(task.ref) == task.tip and task.ref not in _checked_out(catalog):
-        refs.swap(catalog.home, [RefChange(task.ref, task.tip, None)], f"drop of task {task.name}")
+        refs.update_refs(catalog.home, [RefChange(task.ref, task.tip, None)], f"drop of task {task.name}")
 
 
-def _finish_restore(catalog: Catalog, task: Task) -> None:
+def _finish_restore(catalog: TaskCatalog, task: TaskRecord) -> None:
     home, aside = catalog.home, _entry_aside(catalog, task)
     if task.tip and not home.commit_named(task.ref):
         _unpack(catalog, task)  # `git gc` may have run since a kill
-        refs.swap(home, [RefChange(task.ref, None, task.tip)], f"restore of task {task.name}")
+        refs.update_refs(home, [RefChange(task.ref, None, task.tip)], f"restore of task {task.name}")
     if _files(task).exists():
         _files(task).replace(task.root)
     if aside.exists():
@@ -190,18 +190,18 @@ def _finish_restore(catalog: Catalog, task: Task) -> None:
         aside.replace(next(entry for entry in entries if not entry.exists()))
     if task.root.is_dir() and (entry := catalog.entry(task)):
         catalog.link(task, entry)
-    _unpin(catalog, task)
+    _delete_keep_ref(catalog, task)
     catalog.save(replace(task, phase="live", entry="", tip=""))
-    (_attic(task) / "pack").unlink(missing_ok=True)
-    for folder in (_attic(task), aside.parent):
+    (_dropped_folder(task) / "pack").unlink(missing_ok=True)
+    for folder in (_dropped_folder(task), aside.parent):
         with suppress(OSError):
             folder.rmdir()
 
 
-def _pack(catalog: Catalog, task: Task, entry: Path | None) -> None:
+def _pack(catalog: TaskCatalog, task: TaskRecord, entry: Path | None) -> None:
     """Keep the task's own commits and staged files. The history under them is held by a private ref."""
     home = catalog.home
-    git = Git(home.root, lambda: home.settings.git.timeout, {"GIT_DIR": str(entry or catalog.common)})
+    git = GitRunner(home.root, lambda: home.settings.git.timeout, {"GIT_DIR": str(entry or catalog.common)})
     heads = ["HEAD", *_OTHER_HEADS] if entry else []
     for log in (task.ref, *heads[:1]):
         heads += git.text("rev-list", "-g", log, "--", ok=None).split()
@@ -212,52 +212,54 @@ def _pack(catalog: Catalog, task: Task, entry: Path | None) -> None:
     staged = ["--single-worktree", "--indexed-objects"] if entry else []
     listing = "rev-list", "--objects", "--missing=allow-any", "--ignore-missing", *staged, "--stdin"
     objects = git.run(*listing, input=os.fsencode("".join(f"{name}\n" for name in wanted))).output
-    with (make_private(_attic(task)) / "pack").open("wb") as pack:
+    with (make_private(_dropped_folder(task)) / "pack").open("wb") as pack:
         pack.write(git.run("pack-objects", "--stdout", "-q", input=objects).output)
         pack.flush()
         flush_to_drive(pack.fileno())
     if floor:
-        home.git.run(*home.no_hooks(), "update-ref", _pin(task), floor)
+        home.git.run(*home.no_hooks(), "update-ref", _keep_ref(task), floor)
 
 
-def _unpack(catalog: Catalog, task: Task) -> None:
-    if not (pack := _attic(task) / "pack").exists():
-        raise Refused(f"What was kept of task {task.name} is gone from {_attic(task)}. Put that folder back.")
+def _unpack(catalog: TaskCatalog, task: TaskRecord) -> None:
+    if not (pack := _dropped_folder(task) / "pack").exists():
+        raise Refused(
+            f"What was kept of task {task.name} is gone from {_dropped_folder(task)}. Put that folder back."
+        )
     catalog.home.git.run("unpack-objects", "-q", input=pack.read_bytes())
 
 
-def _erase(catalog: Catalog, task: Task) -> str:
+def _erase(catalog: TaskCatalog, task: TaskRecord) -> str:
     if task.phase == "dropped":
         catalog.save(replace(task, phase="abandoned"))  # so that half of it is never restored
-    for folder in (_attic(task), _entry_aside(catalog, task), catalog.store_of(task.id).folder):
+    for folder in (_dropped_folder(task), _entry_aside(catalog, task), catalog.store_of(task.id).folder):
         shutil.rmtree(folder, ignore_errors=True)
-    _unpin(catalog, task)
+    _delete_keep_ref(catalog, task)
     catalog.forget(task)
     return f"Pruned the dropped task {task.name} (`store.max_days`)." if task.phase == "dropped" else ""
 
 
-def _cut_off(verb: str, task: Task, error: Exception) -> CutOff:
-    return CutOff(
+def _cut_off(verb: str, task: TaskRecord, error: Exception) -> RecordingFailed:
+    return RecordingFailed(
         f"The {verb} of task {task.name} was cut off. {cause_of(error)} "
         "The next oxide command then finishes it or rolls it back, and says which."
     )
 
 
-def _unpin(catalog: Catalog, task: Task) -> None:
-    catalog.home.git.run(*catalog.home.no_hooks(), "update-ref", "-d", _pin(task))
+def _delete_keep_ref(catalog: TaskCatalog, task: TaskRecord) -> None:
+    catalog.home.git.run(*catalog.home.no_hooks(), "update-ref", "-d", _keep_ref(task))
 
 
-def _pin(task: Task) -> str:
+def _keep_ref(task: TaskRecord) -> str:
     return f"refs/oxide/dropped/{task.id}"
 
 
-def _attic(task: Task) -> Path:
+def _dropped_folder(task: TaskRecord) -> Path:
     return task.root.parent / ".dropped" / task.id
 
 
-def _files(task: Task) -> Path:
-    return _attic(task) / "files"
+def _files(task: TaskRecord) -> Path:
+    return _dropped_folder(task) / "files"
 
 
-def _entry_aside(catalog: Catalog, task: Task) -> Path:
+def _entry_aside(catalog: TaskCatalog, task: TaskRecord) -> Path:
     return catalog.common / "oxide-dropped" / task.id

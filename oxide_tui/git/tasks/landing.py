@@ -5,6 +5,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, some
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import (
     DIRTY_FALLBACK,
@@ -16,34 +17,33 @@ from oxide_tui.git.committing import keepout, prepare
 from oxide_tui.git.plumbing import diffs, hooks, secret_check, status, trees, trust
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
 from oxide_tui.git.recording import turns
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.tasks import replaying
 from oxide_tui.git.tasks import work as reading
-from oxide_tui.git.tasks.basis import keep
-from oxide_tui.git.tasks.catalog import Catalog
-from oxide_tui.git.tasks.work import Work
-from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit, Proposal
+from oxide_tui.git.tasks.basis import store_basis
+from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.work import TaskWork
+from oxide_tui.git.types.drafts import CandidateFile, CommitProposal, Entries, PlannedCommit
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.git.types.records import Basis, Entry, State, parents
-from oxide_tui.git.types.tasks import Task
-from oxide_tui.git.types.views import Conflict, Plan, PlanRefused
+from oxide_tui.git.types.records import FileState, GitEntry, TaskBase, parents
+from oxide_tui.git.types.tasks import TaskRecord
+from oxide_tui.git.types.views import FileConflict, PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some
 
 
-class Meeting(Struct):
+class MergePreview(Struct):
     """A preview of merging a task's work into a checkout, in the files that the task touched."""
 
-    work: Work
+    work: TaskWork
     in_head: Entries
     now: Entries
-    on_disk: dict[str, State | None]
+    on_disk: dict[str, FileState | None]
     result: Entries  # less those in conflict
-    conflicts: list[Conflict]
-    blocked: list[Conflict]  # those of them that are a file on one side and a folder on the other
+    conflicts: list[FileConflict]
+    blocked: list[FileConflict]  # those of them that are a file on one side and a folder on the other
     tried: list[str]  # their change is here already, but uncommitted, as after `--no-commit`
 
     @property
@@ -52,40 +52,40 @@ class Meeting(Struct):
         return sorted({*changed, *self.tried, *(conflict.path for conflict in self.conflicts)})
 
 
-def meet(checkout: Worktree, work: Work) -> Meeting:
+def preview_merge(checkout: Worktree, work: TaskWork) -> MergePreview:
     head = checkout.head().commit or ""
     replaying.follow_renames(checkout, work, head)
     paths = {path for change in work.changes for path in change.files}
-    in_head = Tree(checkout, head).files(paths)
+    in_head = CommitTree(checkout, head).files(paths)
     now, on_disk = reading.files_now(checkout, paths, in_head)
     for path in work.untracked & paths:  # only git forgets these, and this checkout's own copy stays
         now[path] = in_head[path]
         on_disk.pop(path, None)
-    replaying.take_along(checkout, work, now)
+    replaying.follow_task_renames(checkout, work, now)
     result, conflicts = replaying.merged(checkout, work, now)
     changed = {path: entry for path, entry in result.items() if entry != now[path]}
-    blocked = [Conflict(path) for path in replaying.blocked(checkout, changed)]
+    blocked = [FileConflict(path) for path in replaying.blocked(checkout, changed)]
     here = {
         p: in_head[p] for p in result.keys() - changed.keys() - work.kept_out.keys() if now[p] != in_head[p]
     }
     from_head = replaying.merged(checkout, work, here)[0]
     tried = sorted(path for path in here if path not in from_head or from_head[path] != in_head[path])
-    return Meeting(work, in_head, now, on_disk, result, conflicts + blocked, blocked, tried)
+    return MergePreview(work, in_head, now, on_disk, result, conflicts + blocked, blocked, tried)
 
 
-def look(catalog: Catalog, task: Task, checkout: Worktree) -> Meeting:
+def preview_task(catalog: TaskCatalog, task: TaskRecord, checkout: Worktree) -> MergePreview:
     """Preview merging a task into `checkout`. It takes no lock, so the task may still be at work."""
     with catalog.opened(task.root) as worktree, worktree.looking():
         work = reading.read(catalog, task, worktree, checkout)
         work.carry(worktree.store, checkout.store)
-    return meet(checkout, work)
+    return preview_merge(checkout, work)
 
 
-def diff(catalog: Catalog, name: str) -> Diff:
+def diff(catalog: TaskCatalog, name: str) -> Diff:
     """Return what landing a task would change. A file in conflict shows what the task did to it."""
     task = catalog.usable(name)
     with catalog.checkout_for(task) as checkout:
-        met = look(catalog, task, checkout)
+        met = preview_task(catalog, task, checkout)
         pairs = {
             path: (met.now[path], met.result[path])
             if path in met.result and path not in met.tried
@@ -97,18 +97,18 @@ def diff(catalog: Catalog, name: str) -> Diff:
         return replace(diffs.of_entries(checkout, pairs), note=" ".join(notes + met.work.notes))
 
 
-def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
+def plan(catalog: TaskCatalog, name: str, squash: bool, commit: bool) -> StepPlan:
     home, task = catalog.home, catalog.usable(name)
     with audit.on_error(home.location, None):
         if home.root == task.root:
             raise PlanRefused(f"This is task {name} itself. Land it from {task.home}.")
-        reading.bring_to_rest(home, "This checkout")
-        if reason := status.obstacle(home) if commit else "":
+        reading.require_idle(home, "This checkout")
+        if reason := status.commit_blocker(home) if commit else "":
             raise PlanRefused(reason)
-        overlay = Overlay(home)
-        work, distrusted = _at_rest(catalog, task)
+        overlay = WorktreeOverlay(home)
+        work, distrusted = _read_idle_task(catalog, task)
         _require_not_behind(home, task, work)
-        met = meet(home, work)
+        met = preview_merge(home, work)
         shapes = (
             f"{some([each.path for each in met.blocked])} is a file on one side and a folder on the other."
         )
@@ -129,10 +129,10 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
         if not commits and not overlay.changes_anything():
             said = "is here already, uncommitted" if met.tried else "has nothing to land here"
             raise PlanRefused(" ".join((f"Task {name} {said}.", *notes, *work.notes)))
-    overlay.save(*turns.without_redo(home, overlay.head.ref))
+    overlay.save(*turns.clear_redo(home, overlay.head.ref))
     step = overlay.step("land", f"Land task {name}", ())
-    basis = Basis(task.id, work.tip, work.loose)
-    keep(catalog, home, basis)
+    basis = TaskBase(task.id, work.tip, work.loose)
+    store_basis(catalog, home, basis)
     model = ", ".join(dict.fromkeys(turn.model for turn in work.turns))
     operation = replace(step.operation, basis=basis if commit else None, model=model)
     made = tuple(replace(each, turns=(operation.id, *each.turns)) for each in commits)
@@ -152,20 +152,20 @@ def plan(catalog: Catalog, name: str, squash: bool, commit: bool) -> Plan:
     if message:
         step = replace(step, commits=(*made[:-1], replace(made[-1], message="")))
     infos = tuple(reversed(work.turns))
-    return Plan("land", operation.prompt, infos, overlay.diff(), tuple(notes), message=message, step=step)
+    return StepPlan("land", operation.prompt, infos, overlay.diff(), tuple(notes), message=message, step=step)
 
 
-def _at_rest(catalog: Catalog, task: Task) -> tuple[Work, list[str]]:
+def _read_idle_task(catalog: TaskCatalog, task: TaskRecord) -> tuple[TaskWork, list[str]]:
     """Read the task's work under its lock, and return it with the hook files in it that await consent."""
     with catalog.opened(task.root) as worktree, worktree.changing():
-        reading.bring_to_rest(worktree, f"Task {task.name}")
+        reading.require_idle(worktree, f"Task {task.name}")
         with worktree.store.only_looking():
             work = require_resolved(task, worktree, reading.read(catalog, task, worktree, catalog.home))
             work.carry(worktree.store, catalog.home.store)
         return work, trust.untrusted(worktree)
 
 
-def _require_not_behind(home: Worktree, task: Task, work: Work) -> None:
+def _require_not_behind(home: Worktree, task: TaskRecord, work: TaskWork) -> None:
     """Refuse where the task has taken in upstream's commits and this branch has not: they would be copied."""
     own = {change.original for change in work.changes if change.original}
     if not own or not any(key.startswith("remote.") for key in home.git_config()):
@@ -185,19 +185,19 @@ def _require_not_behind(home: Worktree, task: Task, work: Work) -> None:
             )
 
 
-def require_resolved(task: Task, worktree: Worktree, work: Work) -> Work:
+def require_resolved(task: TaskRecord, worktree: Worktree, work: TaskWork) -> TaskWork:
     if reason := status.operation_in_progress(worktree):
         raise PlanRefused(f"In task {task.name}: {reason}")
     if work.unresolved:
         raise PlanRefused(
             f"Task {task.name} has conflicts left in {some(work.unresolved, 20)}. Nothing was changed. "
             f"Take the markers out in {task.root}, and `git add` or `git rm` a file that has none.",
-            conflicts=tuple(map(Conflict, work.unresolved)),
+            conflicts=tuple(map(FileConflict, work.unresolved)),
         )
     return work
 
 
-def _require_clean(task: Task, found: list[Conflict], advice: str = "") -> None:
+def _require_clean(task: TaskRecord, found: list[FileConflict], advice: str = "") -> None:
     if conflicts := tuple({conflict.path: conflict for conflict in reversed(found)}.values())[::-1]:
         places = "; ".join(map(describe, conflicts[:20])) + ("; and more" if conflicts[20:] else "")
         advice = (
@@ -211,7 +211,7 @@ def _require_clean(task: Task, found: list[Conflict], advice: str = "") -> None:
 
 
 def _commits(
-    overlay: Overlay, task: Task, met: Meeting, squash: bool
+    overlay: WorktreeOverlay, task: TaskRecord, met: MergePreview, squash: bool
 ) -> tuple[list[PlannedCommit], list[str]]:
     home, work = overlay.worktree, met.work
     under, kept = _users_versions(overlay, met)
@@ -222,8 +222,8 @@ def _commits(
     idle = {path for path in under if ending[path] == under[path]}
     under = {p: e for p, e in under.items() if p not in idle or e == met.in_head[p] == work.base[p]}
     ours = {path: ending[path] for path in under.keys() - idle}
-    _require_clean(task, _in_heads_way(overlay, {path: under[path] for path in ours} | ours))
-    proposal = Proposal("", None, overlay.head, None, in_head=dict(met.in_head), ai=ours, kept=kept)
+    _require_clean(task, _file_folder_conflicts(overlay, {path: under[path] for path in ours} | ours))
+    proposal = CommitProposal("", None, overlay.head, None, in_head=dict(met.in_head), ai=ours, kept=kept)
     proposal.in_index = overlay.entries(ours)
     proposal.dirty = {path: entry for path, entry in under.items() if entry != met.in_head[path]}
     prepare.complete_dirty(home, proposal)
@@ -242,13 +242,13 @@ def _commits(
     return made, [*notes, *keepout.lines(proposal.kept)]
 
 
-def _refuse_secrets(home: Worktree, task: Task, made: list[PlannedCommit]) -> None:
+def _refuse_secrets(home: Worktree, task: TaskRecord, made: list[PlannedCommit]) -> None:
     """Raise `PlanRefused` if any of the commits adds a secret.
 
     Each commit counts, since a secret that a later one takes out would still be in the history.
     """
     head = home.head().commit
-    files = Tree(home, head).files(made[-1].files or () if made else ())
+    files = CommitTree(home, head).files(made[-1].files or () if made else ())
     for commit in made:
         changes = {path: (files.get(path), entry) for path, entry in (commit.files or {}).items()}
         files |= commit.files or {}
@@ -261,22 +261,22 @@ def _refuse_secrets(home: Worktree, task: Task, made: list[PlannedCommit]) -> No
             )
 
 
-def _users_versions(overlay: Overlay, met: Meeting) -> tuple[Entries, dict[str, str]]:
+def _users_versions(overlay: WorktreeOverlay, met: MergePreview) -> tuple[Entries, dict[str, str]]:
     """Return the version of each file that the task's commits go on top of, and why others are kept out."""
     home, work = overlay.worktree, met.work
     mine = dict(met.now)
     for path, writes in uncommitted.by_path(uncommitted.pending(home, overlay.head)).items():
         if path in met.on_disk:  # an uncommitted turn's lines are not the user's, and stay uncommitted
-            peeled = uncommitted.peel(home, writes, met.on_disk[path])
+            peeled = uncommitted.without_agent_edits(home, writes, met.on_disk[path])
             versions = to_entries(home, [(path, peeled.state)], met.in_head)
             mine[path] = met.in_head[path] if peeled.entangled else versions[0]
     staged = overlay.entries(mine)
     files = {
-        path: Candidate(state, state, met.in_head[path], staged[path])
+        path: CandidateFile(state, state, met.in_head[path], staged[path])
         for path, state in met.on_disk.items()
         if mine[path] != met.in_head[path]
     }
-    private = keepout.reasons(home, files, [], Tree(home, overlay.head.commit))
+    private = keepout.reasons(home, files, [], CommitTree(home, overlay.head.commit))
     loose = mine.keys() - work.committed
     kept = {path: why for path, why in (private | work.kept_out).items() if path in loose}
     # The task's change may be here already, uncommitted, and must not pass for the user's.
@@ -286,11 +286,11 @@ def _users_versions(overlay: Overlay, met: Meeting) -> tuple[Entries, dict[str, 
     return {p: met.in_head[p] if p in stays else mine[p] for p in mine if p not in kept}, kept
 
 
-def _in_heads_way(overlay: Overlay, files: Entries) -> list[Conflict]:
+def _file_folder_conflicts(overlay: WorktreeOverlay, files: Entries) -> list[FileConflict]:
     home, head = overlay.worktree, overlay.head.commit
-    above = Tree(home, head).files({folder for path in files for folder in parents(path)})
+    above = CommitTree(home, head).files({folder for path in files for folder in parents(path)})
     present: Entries = {path: entry for path, entry in above.items() if entry and entry.mode == SUBMODULE}
-    for path, entry in Tree(home, head).entries(files).items():
+    for path, entry in CommitTree(home, head).entries(files).items():
         if entry and entry.mode == trees.TREE and files[path]:
             present |= {
                 f"{path}/{inner}": new for inner, (_, new) in trees.changes(home, None, entry.oid).items()
@@ -298,11 +298,11 @@ def _in_heads_way(overlay: Overlay, files: Entries) -> list[Conflict]:
     return replaying.in_the_way(files, present)
 
 
-def _stage(overlay: Overlay, proposal: Proposal) -> None:
+def _stage(overlay: WorktreeOverlay, proposal: CommitProposal) -> None:
     home, final = overlay.worktree, proposal.dirty | proposal.ai
     for path, now in overlay.entries(final).items():
         was, entry = proposal.in_head[path], final[path]
-        staged: Entry | None = now and replace(now, flag="")
+        staged: GitEntry | None = now and replace(now, flag="")
         if path in proposal.dirty:
             # Lines that are staged but no longer in the file are in no commit, so they stay staged.
             with suppress(MergeConflict):
@@ -313,13 +313,13 @@ def _stage(overlay: Overlay, proposal: Proposal) -> None:
             try:
                 entry = merge_entries(home, was, staged, entry)
             except MergeConflict as conflict:
-                overlay.conflicts.append(Conflict(path, conflict.lines))
+                overlay.conflicts.append(FileConflict(path, conflict.lines))
         flag = now.flag if now and now.flag != "intent" else ""
         overlay.stage(path, entry and replace(entry, flag=flag))
 
 
 def _squashed(
-    home: Worktree, task: Task, work: Work, made: list[PlannedCommit], files: Entries
+    home: Worktree, task: TaskRecord, work: TaskWork, made: list[PlannedCommit], files: Entries
 ) -> PlannedCommit:
     ids = tuple(dict.fromkeys(id for each in made for id in each.turns))
     infos = [turn for turn in work.turns if turn.id in ids]

@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.tasks import landing
-from oxide_tui.git.tasks.basis import carry
-from oxide_tui.git.tasks.catalog import Catalog
-from oxide_tui.git.tasks.landing import Meeting
+from oxide_tui.git.tasks.basis import copy_blobs
+from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.landing import MergePreview
 from oxide_tui.git.tasks.work import conflicts
-from oxide_tui.git.types.tasks import Task, TaskInfo, TaskState
+from oxide_tui.git.types.tasks import TaskInfo, TaskRecord, TaskState
 
 
-def tasks(catalog: Catalog, dropped: bool) -> list[TaskInfo]:
+def tasks(catalog: TaskCatalog, dropped: bool) -> list[TaskInfo]:
     found = [_look(catalog, task) for task in catalog.tasks("live")]
     rows = []
     for info, met in found:
@@ -32,7 +32,7 @@ def tasks(catalog: Catalog, dropped: bool) -> list[TaskInfo]:
     return rows + [TaskInfo(task.name, task.root, task.branch, "dropped") for task in away]
 
 
-def _look(catalog: Catalog, task: Task) -> tuple[TaskInfo, Meeting | None]:
+def _look(catalog: TaskCatalog, task: TaskRecord) -> tuple[TaskInfo, MergePreview | None]:
     info = TaskInfo(task.name, task.root, task.branch, "missing")
     try:
         catalog.usable(task.name)
@@ -40,8 +40,8 @@ def _look(catalog: Catalog, task: Task) -> tuple[TaskInfo, Meeting | None]:
         return replace(info, notes=(str(error),)), None
     try:
         with catalog.checkout_for(task) as checkout:
-            met = landing.look(catalog, task, checkout)
-            carry((*met.now.values(), *met.result.values()), checkout.store, catalog.home.store)
+            met = landing.preview_task(catalog, task, checkout)
+            copy_blobs((*met.now.values(), *met.result.values()), checkout.store, catalog.home.store)
     except (OSError, OxideError) as error:  # one task's trouble does not hide the others
         return replace(info, state="conflict", notes=(str(error),)), None
     conflicts = tuple(sorted({*met.work.unresolved, *(conflict.path for conflict in met.conflicts)}))
@@ -51,12 +51,12 @@ def _look(catalog: Catalog, task: Task) -> tuple[TaskInfo, Meeting | None]:
     return replace(info, state=state, files=files, conflicts=conflicts, notes=tuple(met.work.notes)), met
 
 
-def _is_working(catalog: Catalog, task: Task) -> bool:
+def _is_working(catalog: TaskCatalog, task: TaskRecord) -> bool:
     storage = catalog.home.repository.storage_of(task.root)
     return any(map(storage.is_locked, storage.journal.running())) or bool(storage.open_work().active_turns())
 
 
-def _clash(catalog: Catalog, path: str, one: Meeting | None, other: Meeting | None) -> bool:
+def _clash(catalog: TaskCatalog, path: str, one: MergePreview | None, other: MergePreview | None) -> bool:
     if not (one and other and path in one.result and path in other.result):
         return False  # one of them conflicts with the checkout, which is said already
     return conflicts(catalog.home, one.now[path], one.result[path], other.result[path])

@@ -9,30 +9,30 @@ from oxide_tui.git.plumbing.convert import to_states
 from oxide_tui.git.plumbing.merging import MergeConflict, merge, merge_entries, merge_favouring
 from oxide_tui.git.plumbing.trees import SUBMODULE, renames
 from oxide_tui.git.rewriting.replay import replay
-from oxide_tui.git.steps.overlay import Overlay
-from oxide_tui.git.tasks.work import Change, Work, conflicts
+from oxide_tui.git.steps.overlay import WorktreeOverlay
+from oxide_tui.git.tasks.work import TaskChange, TaskWork, conflicts
 from oxide_tui.git.types.drafts import Entries, PlannedCommit
-from oxide_tui.git.types.records import Entry, State, file_only, is_under, parents
-from oxide_tui.git.types.views import Conflict
+from oxide_tui.git.types.records import FileState, GitEntry, file_only, is_under, parents
+from oxide_tui.git.types.views import FileConflict
 from oxide_tui.git.worktree import Worktree
 
 
 def merged(
-    worktree: Worktree, work: Work, onto: Mapping[str, Entry | None]
-) -> tuple[Entries, list[Conflict]]:
+    worktree: Worktree, work: TaskWork, onto: Mapping[str, GitEntry | None]
+) -> tuple[Entries, list[FileConflict]]:
     """Merge the task's changes into `onto`. Returns the merged files, and the conflicts of the others."""
     found, clashes = {}, []
     for path in sorted(onto):
         try:
             found[path] = merge_entries(worktree, work.base[path], onto[path], work.final[path])
         except MergeConflict as conflict:
-            clashes.append(Conflict(path, conflict.lines))
+            clashes.append(FileConflict(path, conflict.lines))
     return found, clashes
 
 
 def commits(
     worktree: Worktree,
-    changes: Sequence[Change],
+    changes: Sequence[TaskChange],
     first: Entries,
     onto: Entries,
     ending: Entries,
@@ -60,7 +60,7 @@ def commits(
     return replay(worktree, onto, merged_commits, contested, first)
 
 
-def follow_renames(worktree: Worktree, work: Work, head: str) -> None:
+def follow_renames(worktree: Worktree, work: TaskWork, head: str) -> None:
     """Move the task's changes to the new name of each file that the branch has renamed."""
     edited = {p for p, old in work.base.items() if old and work.final[p] and old != work.final[p]}
     for old, new in renames(worktree, work.basis.commit, head).items() if edited else ():
@@ -74,7 +74,7 @@ def follow_renames(worktree: Worktree, work: Work, head: str) -> None:
                     change.files[new] = change.files.pop(old)
 
 
-def take_along(worktree: Worktree, work: Work, now: Mapping[str, Entry | None]) -> None:
+def follow_task_renames(worktree: Worktree, work: TaskWork, now: Mapping[str, GitEntry | None]) -> None:
     """Carry the checkout's changes over to the new name of each file that the task has renamed."""
     gone = {
         p
@@ -105,10 +105,10 @@ def take_along(worktree: Worktree, work: Work, now: Mapping[str, Entry | None]) 
 
 
 def write(
-    overlay: Overlay,
+    overlay: WorktreeOverlay,
     now: Entries,
     wanted: Entries,
-    at_hand: Mapping[str, State | None],
+    at_hand: Mapping[str, FileState | None],
     skipped: Collection[str],
 ) -> None:
     """Change each file from `now` to `wanted`. `at_hand` has the exact bytes of some that are wanted."""
@@ -125,7 +125,7 @@ def write(
         if new or old:
             overlay.put(path, new)
         if (entry := wanted[path]) and entry.mode == SUBMODULE and not (there and there.is_folder):
-            overlay.put(path, State(0o40755))
+            overlay.put(path, FileState(0o40755))
     for path in (path for path in paths if not wanted[path]):
         for folder in parents(path):
             is_ours = is_under(worktree.location.prefix, folder)  # the user is standing in it
@@ -133,7 +133,9 @@ def write(
                 overlay.put(folder, None)
 
 
-def _changed(worktree: Worktree, there: State, before: State, after: State, otherwise: State) -> State | None:
+def _changed(
+    worktree: Worktree, there: FileState, before: FileState, after: FileState, otherwise: FileState
+) -> FileState | None:
     """Apply a change to the file on disk, or return `otherwise` on a conflict.
 
     What git does not record, such as permissions and what a filter takes out, stays as it is.
@@ -149,7 +151,7 @@ def blocked(worktree: Worktree, changed: Entries) -> list[str]:
     disk, above = worktree.disk, {folder for path in changed if changed[path] for folder in parents(path)}
 
     def is_folder(path: str) -> bool:
-        return bool((found := disk.status(path)) and State(found.st_mode).is_folder)
+        return bool((found := disk.status(path)) and FileState(found.st_mode).is_folder)
 
     def stays(path: str) -> bool:
         if not is_folder(path):
@@ -166,11 +168,11 @@ def blocked(worktree: Worktree, changed: Entries) -> list[str]:
     return sorted(files | folders)
 
 
-def in_the_way(files: Entries, present: Mapping[str, Entry | None]) -> list[Conflict]:
+def in_the_way(files: Entries, present: Mapping[str, GitEntry | None]) -> list[FileConflict]:
     """Return the paths that would be both file and folder.
 
     `present` has what lies above and below `files`.
     """
     after = {path for path, entry in {**present, **files}.items() if entry}
     clashes = {(path, folder) for path in after for folder in parents(path) if folder in after}
-    return [Conflict(path) for path in sorted({p for pair in clashes for p in pair if files.get(p)})]
+    return [FileConflict(path) for path in sorted({p for pair in clashes for p in pair if files.get(p)})]

@@ -6,29 +6,29 @@ get markers.
 
 from msgspec.structs import replace
 
+from oxide_tui.base.text import count, some, visible_name
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK
 from oxide_tui.git.committing import prepare
 from oxide_tui.git.plumbing import markers, remote, status, trees
-from oxide_tui.git.plumbing.convert import copied, put_in_repository
+from oxide_tui.git.plumbing.convert import put_in_repository, with_copies_by_path
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
-from oxide_tui.git.plumbing.trees import Tree
+from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.recording import turns
-from oxide_tui.git.steps.overlay import Overlay
+from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.tasks import landing, replaying
 from oxide_tui.git.tasks import work as reading
-from oxide_tui.git.tasks.basis import carry, keep
-from oxide_tui.git.tasks.catalog import Catalog
-from oxide_tui.git.tasks.work import Work
-from oxide_tui.git.types.drafts import Entries, PlannedCommit, Proposal
-from oxide_tui.git.types.records import Basis, Entry, Head
-from oxide_tui.git.types.tasks import Task
-from oxide_tui.git.types.views import CommitStopped, Plan, PlanRefused
+from oxide_tui.git.tasks.basis import copy_blobs, store_basis
+from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.work import TaskWork
+from oxide_tui.git.types.drafts import CommitProposal, Entries, PlannedCommit
+from oxide_tui.git.types.records import GitEntry, HeadState, TaskBase
+from oxide_tui.git.types.tasks import TaskRecord
+from oxide_tui.git.types.views import CommitStopped, PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.text import count, some, visible_name
 
 
-def plan(catalog: Catalog, name: str) -> Plan:
+def plan(catalog: TaskCatalog, name: str) -> StepPlan:
     task = catalog.usable(name)
     with (
         audit.on_error(catalog.home.location, None),
@@ -36,38 +36,42 @@ def plan(catalog: Catalog, name: str) -> Plan:
         catalog.opened(catalog.workspace(task)) as worktree,
         worktree.changing(),
     ):
-        reading.bring_to_rest(worktree, f"Task {name}")
+        reading.require_idle(worktree, f"Task {name}")
         work = landing.require_resolved(task, worktree, reading.read(catalog, task, worktree, checkout))
-        if reason := status.operation_in_progress(checkout) or status.obstacle(worktree):
+        if reason := status.operation_in_progress(checkout) or status.commit_blocker(worktree):
             raise PlanRefused(reason)
-        return _plan(catalog, task, Overlay(worktree), checkout, work)
+        return _plan(catalog, task, WorktreeOverlay(worktree), checkout, work)
 
 
-def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, work: Work) -> Plan:
+def _plan(
+    catalog: TaskCatalog, task: TaskRecord, overlay: WorktreeOverlay, checkout: Worktree, work: TaskWork
+) -> StepPlan:
     worktree, target = overlay.worktree, checkout.head()
     onto, branch = target.commit or "", target.branch or "HEAD"
     real = dict(work.final)
     replaying.follow_renames(worktree, work, onto)
     paths = work.final.keys() | trees.changes(worktree, work.basis.commit, onto).keys()
-    at_tip, in_target = Tree(worktree, work.tip).files(paths), Tree(worktree, onto).files(paths)
+    at_tip, in_target = CommitTree(worktree, work.tip).files(paths), CommitTree(worktree, onto).files(paths)
     now, on_disk = reading.files_now(worktree, paths, at_tip)
     for path in paths - work.final.keys():  # an ignored file may lie where the branch has a new one
         work.base[path], work.final[path] = at_tip[path], now[path]
     work.final |= {path: now[path] for path in real if real[path] == work.final[path]}  # hidden edits too
     theirs = _their_versions(worktree, checkout, work, in_target)
-    replaying.take_along(worktree, work, theirs)
+    replaying.follow_task_renames(worktree, work, theirs)
     wanted, conflicts = replaying.merged(worktree, work, theirs)
-    unmerged: dict[str, Entry] = {}
+    unmerged: dict[str, GitEntry] = {}
     rules: dict[str, int] = {}
     for path in (conflict.path for conflict in conflicts):
         sides = work.base[path], work.final[path], theirs[path]
-        marked = markers.written(worktree, *sides, labels=(markers.TASK_LABEL + task.name, branch))
+        marked = markers.merge_with_markers(worktree, *sides, labels=(markers.TASK_LABEL + task.name, branch))
         wanted[path] = marked or work.final[path] or theirs[path]
         if marked:
-            rules[path] = markers.rules_in(worktree, marked)
+            rules[path] = markers.count_underlines(worktree, marked)
         else:
             unmerged[path] = _unmerged(worktree, sides)
-    inherited = copied(worktree, {path: entry for path, entry in theirs.items() if entry != in_target[path]})
+    inherited = with_copies_by_path(
+        worktree, {path: entry for path, entry in theirs.items() if entry != in_target[path]}
+    )
     is_new = onto != work.basis.commit or not worktree.is_ancestor(onto, work.tip)
     if not is_new and wanted == now and not conflicts:
         raise PlanRefused(f"Task {task.name} has all of {branch} already.")
@@ -90,12 +94,12 @@ def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, wo
         worktree, own, f"sync task {task.name} (`git merge {branch}` there works)"
     )
 
-    overlay.head = overlay.head if commits else Head(overlay.head.ref, onto)
-    overlay.save(*turns.without_redo(worktree, overlay.head.ref))
+    overlay.head = overlay.head if commits else HeadState(overlay.head.ref, onto)
+    overlay.save(*turns.clear_redo(worktree, overlay.head.ref))
     step = overlay.step("sync", f"Sync task {task.name} with {branch}", ())
     marked_files = list(rules)
-    basis = Basis(task.id, onto, inherited, conflicts=rules)
-    keep(catalog, worktree, basis)
+    basis = TaskBase(task.id, onto, inherited, conflicts=rules)
+    store_basis(catalog, worktree, basis)
     made = tuple(replace(each, turns=(step.operation.id, *each.turns)) for each in commits)
     step = replace(step, operation=replace(step.operation, basis=basis), root=str(worktree.root))
     step = replace(step, onto=onto, commits=made, removes=tuple(own))
@@ -108,10 +112,10 @@ def _plan(catalog: Catalog, task: Task, overlay: Overlay, checkout: Worktree, wo
             "Choose each with `git add` or `git rm` in the task."
         )
     diff, prompt = overlay.diff(), _request(marked_files, branch)
-    return Plan("sync", step.operation.prompt, (), diff, (*notes, *overlay.remarks()), prompt, step=step)
+    return StepPlan("sync", step.operation.prompt, (), diff, (*notes, *overlay.remarks()), prompt, step=step)
 
 
-def _their_versions(worktree: Worktree, checkout: Worktree, work: Work, in_target: Entries) -> Entries:
+def _their_versions(worktree: Worktree, checkout: Worktree, work: TaskWork, in_target: Entries) -> Entries:
     """Return the branch's version of each file.
 
     The checkout's uncommitted work comes too, where the task had it or would conflict with it.
@@ -119,14 +123,14 @@ def _their_versions(worktree: Worktree, checkout: Worktree, work: Work, in_targe
     paths = {path for change in work.changes for path in change.files} | work.basis.files.keys()
     now = reading.files_now(checkout, paths, in_target)[0]
     now = {path: entry for path, entry in now.items() if entry != in_target[path]}
-    carry(now.values(), checkout.store, worktree.store)
+    copy_blobs(now.values(), checkout.store, worktree.store)
     needed = work.basis.files.keys() | {
         conflict.path for conflict in replaying.merged(worktree, work, now)[1]
     }
     return in_target | {path: entry for path, entry in now.items() if path in needed}
 
 
-def _commits(worktree: Worktree, work: Work, theirs: Entries, in_target: Entries) -> list[PlannedCommit]:
+def _commits(worktree: Worktree, work: TaskWork, theirs: Entries, in_target: Entries) -> list[PlannedCommit]:
     changes, onto = (
         [change for change in work.changes if change.original],
         {p: theirs[p] for p in work.committed},
@@ -134,7 +138,7 @@ def _commits(worktree: Worktree, work: Work, theirs: Entries, in_target: Entries
     dirty = {path: entry for path, entry in onto.items() if entry != in_target[path]}
     try:
         prepare.refuse_secrets(
-            worktree, Proposal("", None, worktree.head(), None, in_head=in_target, dirty=dirty)
+            worktree, CommitProposal("", None, worktree.head(), None, in_head=in_target, dirty=dirty)
         )
     except CommitStopped as stopped:
         raise PlanRefused(str(stopped)) from None
@@ -142,7 +146,7 @@ def _commits(worktree: Worktree, work: Work, theirs: Entries, in_target: Entries
     return [PlannedCommit("dirty", dirty, (), DIRTY_FALLBACK), *made] if dirty and made else made
 
 
-def _stage(overlay: Overlay, was: Entries, now: Entries, unmerged: dict[str, Entry]) -> None:
+def _stage(overlay: WorktreeOverlay, was: Entries, now: Entries, unmerged: dict[str, GitEntry]) -> None:
     paths = {path for path in now if was[path] != now[path]} | unmerged.keys()
     staged = overlay.entries(paths)
     for path in paths:
@@ -155,11 +159,11 @@ def _stage(overlay: Overlay, was: Entries, now: Entries, unmerged: dict[str, Ent
         overlay.stage(path, unmerged.get(path) or (entry and replace(entry, flag=flag)))
 
 
-def _unmerged(worktree: Worktree, sides: tuple[Entry | None, ...]) -> Entry:
+def _unmerged(worktree: Worktree, sides: tuple[GitEntry | None, ...]) -> GitEntry:
     put_in_repository(worktree, sides)
     stages = tuple(f"{side.mode} {side.oid} {number}" for number, side in enumerate(sides, 1) if side)
     mode, oid, _ = stages[-1].split()
-    return Entry(mode, oid, "unmerged", stages=stages)
+    return GitEntry(mode, oid, "unmerged", stages=stages)
 
 
 def _request(files: list[str], branch: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from oxide_tui.base.text import some
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.message import (
     DIRTY_FALLBACK,
@@ -15,39 +16,38 @@ from oxide_tui.git.attribution.message import (
 from oxide_tui.git.attribution.subjects import subject_of_entries
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, markers, status, trees
-from oxide_tui.git.plumbing.convert import copied, to_entries
+from oxide_tui.git.plumbing.convert import to_entries, with_copies_by_path
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries, merge_favouring
-from oxide_tui.git.plumbing.trees import SUBMODULE, Tree
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
 from oxide_tui.git.recording import attached, turns
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.storage.store import Store
-from oxide_tui.git.tasks.basis import carry, in_force
-from oxide_tui.git.tasks.catalog import Catalog
-from oxide_tui.git.types.drafts import Candidate, Entries, PlannedCommit
-from oxide_tui.git.types.records import Basis, Entry, State, file_only
-from oxide_tui.git.types.tasks import Task
+from oxide_tui.git.storage.store import BlobStore
+from oxide_tui.git.tasks.basis import copy_blobs, current_basis
+from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.types.drafts import CandidateFile, Entries, PlannedCommit
+from oxide_tui.git.types.records import FileState, GitEntry, TaskBase, file_only
+from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import PlanRefused, TurnInfo
 from oxide_tui.git.worktree import Worktree
-from oxide_tui.secrets import has_secret_name
-from oxide_tui.text import some
+from oxide_tui.secrets.secret_patterns import has_secret_name
 
-Pair = tuple[Entry | None, Entry | None]
+Pair = tuple[GitEntry | None, GitEntry | None]
 
 
-class Change(Struct):
+class TaskChange(Struct):
     files: dict[str, Pair]
     commit: PlannedCommit  # less its files
     original: str = ""  # the task's commit; empty for uncommitted work
 
 
-class Work(Struct):
-    basis: Basis
+class TaskWork(Struct):
+    basis: TaskBase
     tip: str
     base: Entries = field(default_factory=dict)  # each path that the task touched, as the basis has it
     final: Entries = field(default_factory=dict)  # and as the task has it
-    on_disk: dict[str, State | None] = field(default_factory=dict)
-    changes: list[Change] = field(default_factory=list)
+    on_disk: dict[str, FileState | None] = field(default_factory=dict)
+    changes: list[TaskChange] = field(default_factory=list)
     loose: Entries = field(default_factory=dict)  # what the task's files have and its last commit has not
     kept_out: dict[str, str] = field(default_factory=dict)
     untracked: set[str] = field(default_factory=set)  # taken out of git by the task, and still on its disk
@@ -61,24 +61,28 @@ class Work(Struct):
     def committed(self) -> set[str]:
         return {path for change in self.changes if change.original for path in change.files}
 
-    def carry(self, source: Store, destination: Store) -> None:
+    def carry(self, source: BlobStore, destination: BlobStore) -> None:
         """Copy the work's blobs to another store, since each worktree has its own."""
         sides = [entry for change in self.changes for pair in change.files.values() for entry in pair]
-        carry([*sides, *self.base.values(), *self.final.values(), *self.loose.values()], source, destination)
+        copy_blobs(
+            [*sides, *self.base.values(), *self.final.values(), *self.loose.values()], source, destination
+        )
         for state in self.on_disk.values():
             if state:
                 destination.put(source.get(state.blob))
 
 
-def bring_to_rest(worktree: Worktree, what: str) -> None:
+def require_idle(worktree: Worktree, what: str) -> None:
     """Bring the record up to date, and refuse if a turn is still running. Needs the worktree's lock."""
-    recovery.settle(worktree)
+    recovery.recover_and_catch_up(worktree)
     attached.pause_all(worktree)
     if worktree.journal.running():
         raise PlanRefused(f"{what} is in use: a turn is running there. Wait for it, or interrupt it.")
 
 
-def conflicts(worktree: Worktree, base: Entry | None, one: Entry | None, other: Entry | None) -> bool:
+def conflicts(
+    worktree: Worktree, base: GitEntry | None, one: GitEntry | None, other: GitEntry | None
+) -> bool:
     try:
         merge_entries(worktree, base, one, other)
     except MergeConflict:
@@ -87,8 +91,8 @@ def conflicts(worktree: Worktree, base: Entry | None, one: Entry | None, other: 
 
 
 def files_now(
-    worktree: Worktree, paths: Collection[str], in_head: Mapping[str, Entry | None]
-) -> tuple[Entries, dict[str, State | None]]:
+    worktree: Worktree, paths: Collection[str], in_head: Mapping[str, GitEntry | None]
+) -> tuple[Entries, dict[str, FileState | None]]:
     """Return what `git add` would stage for each path, and the state on disk of those that it would read."""
     staged = index.read(worktree, paths)
     states = {path: file_only(state) for path, state in worktree.disk.read_all(paths).items()}
@@ -102,14 +106,14 @@ def files_now(
     return dict(zip(states, entries, strict=True)) | unseen, states
 
 
-def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -> Work:
+def read(catalog: TaskCatalog, task: TaskRecord, worktree: Worktree, checkout: Worktree) -> TaskWork:
     """Read the work that a task has to land on `checkout`. `worktree` is the task's own."""
     tip, target = worktree.head().commit, checkout.head().commit
     assert tip
     if not target:
         raise PlanRefused("This branch has no commit yet. Switch to the one that the task is for.")
-    basis, since = in_force(catalog, task, worktree, checkout)
-    work = Work(basis, tip)
+    basis, since = current_basis(catalog, task, worktree, checkout)
+    work = TaskWork(basis, tip)
     work.resolved = {p for op in worktree.journal.of_kinds(["sync"]) if op.basis for p in op.basis.conflicts}
     commits = _commits(worktree, tip, f"^{basis.commit}", f"^{target}")
     dirty = status.changed_files(worktree)
@@ -117,7 +121,7 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
     paths = {file.path for file in dirty} - large | basis.files.keys()
     paths |= trees.changes(worktree, basis.commit, tip).keys()
     paths |= {path for change in commits for path in change.files}
-    at_tip, under = Tree(worktree, tip).files(paths), Tree(worktree, basis.commit).files(paths)
+    at_tip, under = CommitTree(worktree, tip).files(paths), CommitTree(worktree, basis.commit).files(paths)
     work.final, work.on_disk = files_now(worktree, paths, at_tip)
     staged = index.read(worktree, paths)
     for path in paths - {file.path for file in dirty}:
@@ -131,20 +135,22 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
     if work.untracked:
         work.notes.append(f"No longer tracked, and left as it is on disk: {some(sorted(work.untracked))}.")
     work.loose = {path: entry for path, entry in work.final.items() if entry != at_tip[path]} | still_shown
-    in_target = Tree(worktree, target).files(paths)
-    under = copied(worktree, under)
+    in_target = CommitTree(worktree, target).files(paths)
+    under = with_copies_by_path(worktree, under)
 
-    def is_marked(path: str, entry: Entry | None) -> bool:
+    def is_marked(path: str, entry: GitEntry | None) -> bool:
         earlier = [basis.files.get(path, under[path]), in_target[path]]
         own = [entry for change in commits for entry in change.files.get(path, ())]
-        return entry not in earlier and markers.are_new(worktree, path, entry, earlier, basis.conflicts, own)
+        return entry not in earlier and markers.has_new_markers(
+            worktree, path, entry, earlier, basis.conflicts, own
+        )
 
     work.unresolved = sorted(
         path
         for path in paths
         if ((entry := staged[path]) and entry.stages) or is_marked(path, work.final[path])
     )
-    _chain(worktree, task, work, commits, under, at_tip, since, is_marked)
+    _build_changes(worktree, task, work, commits, under, at_tip, since, is_marked)
     _keep_out(worktree, work, at_tip, staged)
     work.notes += [f"Stays in the task, being new and over 10 MB: {some(sorted(large))}."] if large else []
     if (worktree.root / ".gitmodules").exists() and (inner := _changed_submodules(worktree)):
@@ -153,16 +159,21 @@ def read(catalog: Catalog, task: Task, worktree: Worktree, checkout: Worktree) -
 
 
 def _no_longer_tracked(
-    worktree: Worktree, work: Work, commits: list[Change], staged: Entries, under: Entries, at_tip: Entries
+    worktree: Worktree,
+    work: TaskWork,
+    commits: list[TaskChange],
+    staged: Entries,
+    under: Entries,
+    at_tip: Entries,
 ) -> set[str]:
     """Return the files that the task took out of git and that must stay out, such as an ignored `.env`."""
     committed = {path for change in commits for path in change.files}
     files = {
-        path: Candidate(None, state, None, None)
+        path: CandidateFile(None, state, None, None)
         for path, state in work.on_disk.items()
         if state and not staged[path] and (under[path] or at_tip[path] or path in committed)
     }
-    return set(keepout.reasons(worktree, files, [], Tree(worktree, work.tip))) if files else set()
+    return set(keepout.reasons(worktree, files, [], CommitTree(worktree, work.tip))) if files else set()
 
 
 def _is_large(worktree: Worktree, path: str) -> bool:
@@ -174,7 +185,7 @@ def _changed_submodules(worktree: Worktree) -> list[str]:
     return [each.split(" ", 8)[8] for each in listed if each.startswith("1 ") and each[5] == "S"]
 
 
-def _commits(worktree: Worktree, *span: str) -> list[Change]:
+def _commits(worktree: Worktree, *span: str) -> list[TaskChange]:
     """Read the commits in a range, oldest first, without merges.
 
     What a merge brought is the branch's, and how it was resolved shows in the files.
@@ -192,30 +203,30 @@ def _commits(worktree: Worktree, *span: str) -> list[Change]:
             message.strip() or DIRTY_FALLBACK,
             (name, address, date),
         )
-        found.append(Change(trees.changes(worktree, parent or None, id), commit, id))
+        found.append(TaskChange(trees.changes(worktree, parent or None, id), commit, id))
     return found
 
 
-def _chain(
+def _build_changes(
     worktree: Worktree,
-    task: Task,
-    work: Work,
-    commits: list[Change],
+    task: TaskRecord,
+    work: TaskWork,
+    commits: list[TaskChange],
     under: Entries,
     at_tip: Entries,
     since: float,
-    is_marked: Callable[[str, Entry | None], bool],
+    is_marked: Callable[[str, GitEntry | None], bool],
 ) -> None:
     pending = [op for op in uncommitted.pending(worktree, worktree.head()) if op.time > since]
     by_hand, authors, mixed = dict(work.final), set[str](), set[str]()
     for path, writes in uncommitted.by_path(pending).items():
         if path in work.on_disk and path in work.loose:
-            peeled = uncommitted.peel(worktree, writes, work.on_disk[path])
+            peeled = uncommitted.without_agent_edits(worktree, writes, work.on_disk[path])
             by_hand[path] = to_entries(worktree, [(path, peeled.state)], at_tip)[0]
             authors |= peeled.turns
             mixed |= {path} if peeled.entangled else set()
     inherited = dict(work.basis.files)
-    view = _follow(worktree, commits, under | inherited, is_marked, set())[1]
+    view = _restate_commits(worktree, commits, under | inherited, is_marked, set())[1]
     # Putting the user's work away in the task, as `git stash` or `git clean` does, does not undo it for them.
     work.moved = _moved(worktree, work, under)
     put_away = sorted(
@@ -231,7 +242,7 @@ def _chain(
     if put_away:
         work.notes.append(f"The task no longer has your uncommitted work in {some(put_away)}. Here it stays.")
     work.base = under | inherited
-    work.changes, view = _follow(worktree, commits, work.base, is_marked, work.resolved)
+    work.changes, view = _restate_commits(worktree, commits, work.base, is_marked, work.resolved)
     by_hand |= {p: view[p] for p, entry in by_hand.items() if entry != work.final[p] and is_marked(p, entry)}
     infos = [turns.info(op) for op in pending if op.id in authors]
     ids = tuple(turn.id for turn in infos)
@@ -240,16 +251,16 @@ def _chain(
     if mixed:  # no commit could hold the AI's lines alone
         message += "\n\n" + "\n".join(trailers(worktree.config, infos, co_author=True))
     hands = {path: (view[path], entry) for path, entry in by_hand.items() if entry != view[path]}
-    work.changes.append(Change(hands, PlannedCommit("shared", {}, (), message)))
+    work.changes.append(TaskChange(hands, PlannedCommit("shared", {}, (), message)))
     if by_ai:
         summary, branch = subject_of_entries(worktree, infos, by_ai), worktree.head().branch
         message = ai_message(worktree.config, worktree.location, summary, infos, sorted(by_ai), branch)
-        work.changes.append(Change(by_ai, PlannedCommit("ai", {}, ids, message)))
+        work.changes.append(TaskChange(by_ai, PlannedCommit("ai", {}, ids, message)))
     named = dict.fromkeys(id for change in work.changes if change.files for id in change.commit.turns)
     work.turns = [turns.info(op) for op in worktree.journal.many(named)]
 
 
-def _moved(worktree: Worktree, work: Work, under: Entries) -> dict[str, str]:
+def _moved(worktree: Worktree, work: TaskWork, under: Entries) -> dict[str, str]:
     """Map new to old names of the untracked files that the task inherited and has renamed."""
     inherited = work.basis.files
     gone = {p: (entry, None) for p, entry in inherited.items() if entry and not (under[p] or work.final[p])}
@@ -258,22 +269,25 @@ def _moved(worktree: Worktree, work: Work, under: Entries) -> dict[str, str]:
     return {file.path: file.old_path for file in files if file.old_path != file.path}
 
 
-def _follow(
+def _restate_commits(
     worktree: Worktree,
-    commits: list[Change],
+    commits: list[TaskChange],
     base: Entries,
-    is_marked: Callable[[str, Entry | None], bool],
+    is_marked: Callable[[str, GitEntry | None], bool],
     resolved: set[str],
-) -> tuple[list[Change], Entries]:
+) -> tuple[list[TaskChange], Entries]:
     """Restate each commit as a change of `base`, and return those with the resulting files.
 
     A dirty commit of inherited work comes out empty.
 
     A file in which a commit conflicts with `base`, as after a merge by hand, is added to `resolved`.
     """
-    view, unmarked, chain = dict(base), dict[str, Entry | None](), []
+    view, unmarked, chain = dict(base), dict[str, GitEntry | None](), []
     for change in commits:
-        files, versions = {}, copied(worktree, {path: new for path, (_, new) in change.files.items()})
+        files, versions = (
+            {},
+            with_copies_by_path(worktree, {path: new for path, (_, new) in change.files.items()}),
+        )
         for path, (old, _) in change.files.items():
             old, new = unmarked.pop(path, old), versions[path]
             if is_marked(path, new):
@@ -285,16 +299,16 @@ def _follow(
     return chain, view
 
 
-def _keep_out(worktree: Worktree, work: Work, at_tip: Entries, staged: Entries) -> None:
+def _keep_out(worktree: Worktree, work: TaskWork, at_tip: Entries, staged: Entries) -> None:
     """Fill in `work.kept_out`. Uncommitted work is kept out of a commit by the same rules as any turn's."""
     paths = {path for change in work.changes if not change.original for path in change.files}
     files = {
-        path: Candidate(None, work.on_disk[path], at_tip[path], staged[path])
+        path: CandidateFile(None, work.on_disk[path], at_tip[path], staged[path])
         for path in paths - work.committed
         if work.on_disk.get(path)
     }
     pending = worktree.journal.many(turn.id for turn in work.turns)
-    work.kept_out = keepout.reasons(worktree, files, pending, Tree(worktree, work.tip))
+    work.kept_out = keepout.reasons(worktree, files, pending, CommitTree(worktree, work.tip))
     for new in files.keys() & work.moved.keys():
         if has_secret_name(work.moved[new]):
             work.kept_out[new] = keepout.RENAMED

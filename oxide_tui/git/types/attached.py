@@ -45,7 +45,7 @@ class SpooledEvent(Struct, frozen=True):
     changed_at: dict[str, float] = field(default_factory=dict)  # when each file of a file tool changed
 
 
-class Activity(Struct, frozen=True, omit_defaults=True):
+class AgentActivity(Struct, frozen=True, omit_defaults=True):
     """What an attached agent did, for showing.
 
     `kind` is prompt, message (one sent in mid-turn), before, after, reply, stop, abort or landed.
@@ -70,5 +70,5 @@ class AttachedConversation(Struct, frozen=True):
     session: str
     agent: str
     worktree: str
-    activity: list[Activity] = field(default_factory=list)
+    activity: list[AgentActivity] = field(default_factory=list)
     turns: dict[str, TurnInfo] = field(default_factory=dict)  # those that changed something

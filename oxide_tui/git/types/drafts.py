@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from oxide_tui.git.types.records import Entry, GitChange, Head, Operation, Role, State, Write
+from oxide_tui.git.types.records import FileState, FileWrite, GitChange, GitEntry, HeadState, Operation, Role
 
-Entries = dict[str, Entry | None]
+Entries = dict[str, GitEntry | None]
 
 
 class PlannedCommit(Struct, frozen=True):
     role: Role
-    files: Mapping[str, Entry | None]  # in place of those of `Step.onto`
+    files: Mapping[str, GitEntry | None]  # in place of those of `PlannedStep.onto`
     turns: tuple[str, ...] = ()
     message: str = ""  # empty: the plan's, as the user leaves it
     author: tuple[str, str, str] | None = None  # name, address and date, where it copies a commit
@@ -26,7 +26,9 @@ class WriteReassignment(Struct, frozen=True):
     operation: str
     writes: tuple[int, ...]
     before: str
-    after: int | str  # the place of one of the step's commits, or else any other value of `Write.held_by`
+    after: (
+        int | str
+    )  # the place of one of the step's commits, or else any other value of `FileWrite.committed_in`
     left_out: bool
 
 
@@ -38,13 +40,13 @@ class StepOptions(Struct, frozen=True):
     skip: tuple[str, ...] = ()  # files and folders to leave as they are
 
 
-class Step(Struct, frozen=True):
+class PlannedStep(Struct, frozen=True):
     """Everything that applying a plan does.
 
     It holds only while HEAD is at `start` and the journal's top is `top`.
     """
 
-    start: Head
+    start: HeadState
     top: int
     change: GitChange  # less the commits that are yet to be made
     operation: Operation  # its own record, with the writes to make
@@ -63,34 +65,34 @@ class Step(Struct, frozen=True):
     finishes: Operation | None = None  # an undo of which this is the rest, so that one redo reverses both
 
 
-class Pending(Struct, frozen=True):
+class PendingWrite(Struct, frozen=True):
     """A write that is not committed yet."""
 
     operation: str
     at: int
-    write: Write
+    write: FileWrite
 
 
-class Candidate(Struct, frozen=True):
-    before: State | None  # the user's version
-    after: State | None
-    in_head: Entry | None
-    in_index: Entry | None
+class CandidateFile(Struct, frozen=True):
+    before: FileState | None  # the user's version
+    after: FileState | None
+    in_head: GitEntry | None
+    in_index: GitEntry | None
 
 
-class Proposal(Struct):
+class CommitProposal(Struct):
     turn: str
     only: Sequence[str] | None
-    head: Head
-    seen: object  # what it was worked out from; see `prepare.versions`
+    head: HeadState
+    seen: object  # what it was worked out from; see `prepare.repository_stamp`
     turns: list[Operation] = field(default_factory=list)
-    writes: list[Pending] = field(default_factory=list)  # settled by this commit, kept-out ones too
-    files: dict[str, Candidate] = field(default_factory=dict)  # the AI's
+    writes: list[PendingWrite] = field(default_factory=list)  # settled by this commit, kept-out ones too
+    files: dict[str, CandidateFile] = field(default_factory=dict)  # the AI's
     in_head: Entries = field(default_factory=dict)
     in_index: Entries = field(default_factory=dict)
     dirty: Entries = field(default_factory=dict)
     ai: Entries = field(default_factory=dict)
     kept: dict[str, str] = field(default_factory=dict)
 
-    def under_ai(self, path: str) -> Entry | None:
+    def under_ai(self, path: str) -> GitEntry | None:
         return self.dirty.get(path, self.in_head[path])

@@ -131,7 +131,7 @@ class OfOwnEdits(Struct, frozen=True, omit_defaults=True):
 Target = OfEdit | OfTurn | OfCommit | OfSession | OfUncommitted | OfBranch | OfOwnEdits
 
 
-class Pick(Struct, frozen=True, omit_defaults=True):
+class DiffSelection(Struct, frozen=True, omit_defaults=True):
     """One file of a diff, or some of its hunks."""
 
     path: str

@@ -14,7 +14,7 @@ Kind = Literal["turn", "revert", "squash", "tidy", "land", "sync", "restore", "u
 # shared: turns together with the user's work, under the user's name. user: the user's own, made again.
 Role = Literal["ai", "dirty", "revert", "agent", "shared", "user"]
 BY_HAND = "by hand"
-UNDER_WAY = "effect under way"  # the journal's note that holds an `Effect` while it is applied
+EFFECT_IN_PROGRESS = "effect under way"  # the journal's note that holds an `AtomicChange` while it is applied
 DETACHED = "HEAD"
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 
@@ -27,7 +27,7 @@ def new_id(length: int = 6) -> str:
             return name
 
 
-class State(Struct, frozen=True, omit_defaults=True):
+class FileState(Struct, frozen=True, omit_defaults=True):
     """A file, symlink or folder on disk. Where there is none, None stands in its place."""
 
     mode: int  # st_mode
@@ -38,27 +38,27 @@ class State(Struct, frozen=True, omit_defaults=True):
         return stat.S_ISDIR(self.mode)
 
 
-FOLDER = State(stat.S_IFDIR | 0o755)
+FOLDER = FileState(stat.S_IFDIR | 0o755)
 
 
-def file_only(state: State | None) -> State | None:
+def file_only(state: FileState | None) -> FileState | None:
     return None if state is None or state.is_folder else state
 
 
-def differs(old: State | None, new: State | None) -> bool:
+def differs(old: FileState | None, new: FileState | None) -> bool:
     """Return whether two states differ. Two folders count as equal, whatever their modes."""
     return old != new and not (old and new and old.is_folder and new.is_folder)
 
 
-class Write(Struct, frozen=True, omit_defaults=True):
+class FileWrite(Struct, frozen=True, omit_defaults=True):
     """One change of one path. A path outside the worktree is absolute, and its changes are `ignored`."""
 
     path: str
-    before: State | None = None
-    after: State | None = None
+    before: FileState | None = None
+    after: FileState | None = None
     time: float = 0.0  # when it was saved; only `sequence` gives the order
     moved_to: str = ""  # when set, this is a rename of ignored or large data
-    held_by: str = ""  # the commit that holds it, or BY_HAND
+    committed_in: str = field(default="", name="held_by")  # a commit, or BY_HAND
     left_out: bool = False  # that commit settled it, but does not hold the file
     uncertain: bool = False  # the evidence does not say whether the turn made it or the user did
     # What a command did to an ignored or large file. It is never merged, shown or committed.
@@ -104,10 +104,10 @@ class Write(Struct, frozen=True, omit_defaults=True):
 
 
 # Stands where a change has been given to someone else, so that an operation's others keep their numbers.
-RELABELLED = Write("")
+RELABELLED = FileWrite("")
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class GitEntry(Struct, frozen=True, omit_defaults=True):
     """A path in a tree or in the index."""
 
     mode: str
@@ -117,7 +117,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     stages: tuple[str, ...] = ()  # of an unmerged path, each as "mode oid stage"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Entry) and self._in_git() == other._in_git()
+        return isinstance(other, GitEntry) and self._in_git() == other._in_git()
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -132,11 +132,11 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
 class IndexChange(Struct, frozen=True, omit_defaults=True):
     path: str
-    before: Entry | None = None
-    after: Entry | None = None
+    before: GitEntry | None = None
+    after: GitEntry | None = None
 
 
-class Head(Struct, frozen=True, omit_defaults=True):
+class HeadState(Struct, frozen=True, omit_defaults=True):
     ref: str  # a branch's full name, DETACHED, or empty where there is no repository
     commit: str | None = None
 
@@ -148,8 +148,8 @@ class Head(Struct, frozen=True, omit_defaults=True):
 class HeadMove(Struct, frozen=True, omit_defaults=True):
     """A move of HEAD. Between two refs only HEAD itself changes; on one ref, that ref moves."""
 
-    before: Head
-    after: Head
+    before: HeadState
+    after: HeadState
 
 
 class RefChange(Struct, frozen=True, omit_defaults=True):
@@ -166,7 +166,7 @@ class NewCommit(Struct, frozen=True, omit_defaults=True):
     other_names: tuple[tuple[str, str], ...] = ()
 
 
-class Handover(Struct, frozen=True, omit_defaults=True):
+class CommitReassignment(Struct, frozen=True, omit_defaults=True):
     """A record that some writes of an operation moved to another commit. An empty id means uncommitted."""
 
     operation: str
@@ -203,7 +203,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     head: HeadMove | None = None
     index: tuple[IndexChange, ...] = ()
     commits: tuple[NewCommit, ...] = ()
-    handovers: tuple[Handover, ...] = ()
+    handovers: tuple[CommitReassignment, ...] = ()
     branches: tuple[RefChange, ...] = ()  # with tags; besides what `head` does
     pack: str = ""  # in our store: the commits that this left behind. Only older records have one.
     # Where a command made the change:
@@ -214,7 +214,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     uncertain: bool = False  # as for a write
     restashed: dict[str, str] = field(default_factory=dict)  # by an undo
     stash_order: tuple[str, ...] = ()  # the list that `dropped` or `restashed` are from, oldest first
-    files: tuple[Write, ...] = ()  # by their names in the git folder: hooks, or an operation in progress
+    files: tuple[FileWrite, ...] = ()  # by their names in the git folder: hooks, or an operation in progress
     config: tuple[ConfigChange, ...] = ()
     folders: tuple[GitFolderChange, ...] = ()
 
@@ -245,7 +245,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
             yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 
 
-class Place(Struct, frozen=True, omit_defaults=True):
+class OperationPlacement(Struct, frozen=True, omit_defaults=True):
     """Where an operation's commits are, or once were."""
 
     branch: str
@@ -257,12 +257,12 @@ class Place(Struct, frozen=True, omit_defaults=True):
         return [made for change in self.git_changes if not change.uncertain for made in change.commits]
 
 
-class Basis(Struct, frozen=True, omit_defaults=True):
+class TaskBase(Struct, frozen=True, omit_defaults=True):
     """What a task started from or was last synced with, and so is not its own work."""
 
     task: str
     commit: str
-    files: dict[str, Entry | None] = field(default_factory=dict)  # uncommitted; the task's store has them
+    files: dict[str, GitEntry | None] = field(default_factory=dict)  # uncommitted; the task's store has them
     staged: dict[str, str] = field(default_factory=dict)  # the blobs that the index had for those
     # The files that a sync put markers in, each with how many rows of `=` are its own:
     conflicts: dict[str, int] = field(default_factory=dict)
@@ -275,22 +275,22 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     state: Literal["running", "done", "undone", "dropped", "retired"]
     position: int  # on the stack
     time: float
-    branch: str  # a `Head.ref`
+    branch: str  # a `HeadState.ref`
     head: str | None = None  # when it began
     workspace: str = ""
     session: str = ""
     prompt: str = ""
     model: str = ""
-    writes: tuple[Write, ...] = ()
+    writes: tuple[FileWrite, ...] = ()
     git_changes: tuple[GitChange, ...] = ()
     targets: tuple[str, ...] = ()  # the operations that it undid, redid, reverted or squashed
-    staged: dict[str, Entry] | None = None  # the index's entry for each written path when the turn ended
+    staged: dict[str, GitEntry] | None = None  # the index's entry for each written path when the turn ended
     notes: tuple[str, ...] = ()
     hindrance: str = ""  # why its edits must not be committed automatically
     pruned: bool = False
     agent: str = ""  # an attached or hosted one
-    earlier: tuple[Place, ...] = ()  # before a rebase, a cherry-pick or an amend
-    basis: Basis | None = None  # of the task, once this has landed or synced it
+    earlier: tuple[OperationPlacement, ...] = ()  # before a rebase, a cherry-pick or an amend
+    basis: TaskBase | None = None  # of the task, once this has landed or synced it
     log_start: int | None = None  # the last sequence of the log when the turn began
     hand_commit: str = ""  # the user's own commit that holds its BY_HAND writes, once that is known
     left_uncertain: bool = False  # an undo that did not take back its turns' uncertain changes
@@ -323,8 +323,8 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         return self.state in ("undone", "dropped")
 
     @property
-    def place(self) -> Place:
-        return Place(self.branch, self.position, self.git_changes)
+    def place(self) -> OperationPlacement:
+        return OperationPlacement(self.branch, self.position, self.git_changes)
 
     @property
     def commits(self) -> list[NewCommit]:
@@ -335,7 +335,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         """The newest commit that holds its work."""
         if self.kind == "squash" or (self.kind in ("sync", "tidy") and self.commits):
             return self.commits[-1].commit
-        holders = [write.held_by for write in self.writes if write.held_by not in ("", BY_HAND)]
+        holders = [write.committed_in for write in self.writes if write.committed_in not in ("", BY_HAND)]
         own = [made.commit for made in self.commits if made.commit in holders]
         return next(reversed(own or holders or [made.commit for made in self.commits]), None)
 
@@ -344,7 +344,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         """Whether it has edits that no commit holds."""
         if self.kind not in ("turn", "revert", "land") or self.is_undone or self.pruned:
             return False
-        return any(write.is_certain_work and not write.held_by for write in self.writes)
+        return any(write.is_certain_work and not write.committed_in for write in self.writes)
 
     def blobs(self) -> Iterator[str]:
         """Yield every blob that the operation needs from the store."""
@@ -361,26 +361,26 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         return replace(self, writes=tuple(writes))
 
 
-class Effect(Struct, frozen=True, omit_defaults=True):
+class AtomicChange(Struct, frozen=True, omit_defaults=True):
     """A change of files, index, HEAD and journal that happens whole or not at all."""
 
     title: str
     records: tuple[Operation, ...]  # saved once the rest is done
-    writes: tuple[Write, ...] = ()
+    writes: tuple[FileWrite, ...] = ()
     git: GitChange = field(default_factory=GitChange)
 
 
-def in_log_order(writes: Iterable[Write]) -> list[Write]:
+def in_log_order(writes: Iterable[FileWrite]) -> list[FileWrite]:
     """Sort writes as they were made. Those that are not in the log yet come last, in the order given."""
     return sorted(writes, key=lambda write: write.sequence or math.inf)
 
 
-def coalesce(writes: Iterable[Write]) -> list[Write]:
+def coalesce(writes: Iterable[FileWrite]) -> list[FileWrite]:
     """Merge each run of writes to one path into a single write, unless another change came between them.
 
     Those that cancel out are dropped, and so are ignored files that were not there before the run.
     """
-    joined: list[Write] = []
+    joined: list[FileWrite] = []
     latest: dict[str, int] = {}
     in_moves: list[str] = []
     for write in in_log_order(writes):
@@ -399,7 +399,7 @@ def coalesce(writes: Iterable[Write]) -> list[Write]:
     return [write for write in joined if write.moved_to or (write.before != write.after and not write.new)]
 
 
-def outermost_ignored(writes: Iterable[Write]) -> list[Write]:
+def outermost_ignored(writes: Iterable[FileWrite]) -> list[FileWrite]:
     """Return the writes to ignored paths, leaving out those inside a folder that is listed itself."""
     found = {write.path: write for write in coalesce(write for write in writes if write.ignored)}
     return [found[path] for path in sorted(found) if found.keys().isdisjoint(parents(path))]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from oxide_tui.git.types.records import Entry, State, parents
+from oxide_tui.git.types.records import FileState, GitEntry, parents
 
 # The journal's notes. The baseline is in two parts, so that its files are stored only when they change.
 BASELINE = "baseline"
@@ -27,7 +27,7 @@ class ScannedFile(Struct, frozen=True, array_like=True):
     copy_stamp: int = 0  # tells that our copy has not been touched; 0 while the file's times may deceive
 
     @classmethod
-    def of(cls, state: State | None, ignored: bool = False) -> "ScannedFile | None":
+    def of(cls, state: FileState | None, ignored: bool = False) -> "ScannedFile | None":
         return cls(state.mode, state.blob, ignored) if state else None
 
     @property
@@ -35,8 +35,8 @@ class ScannedFile(Struct, frozen=True, array_like=True):
         return stat.S_ISDIR(self.mode)
 
 
-def state_of(file: ScannedFile | None) -> State | None:
-    return State(file.mode, file.blob) if file else None
+def state_of(file: ScannedFile | None) -> FileState | None:
+    return FileState(file.mode, file.blob) if file else None
 
 
 class ScannedFiles(Struct, omit_defaults=True):
@@ -74,12 +74,12 @@ class Snapshot(Struct, omit_defaults=True):
     ref: str
     time: float
     sequence: int = 0  # of the last change in the log that it holds
-    staged: dict[str, Entry | None] = field(default_factory=dict)  # where the index differs from `head`
+    staged: dict[str, GitEntry | None] = field(default_factory=dict)  # where the index differs from `head`
     branches: dict[str, str] = field(default_factory=dict)  # with tags and remote-tracking branches
     stashes: dict[str, str] = field(default_factory=dict)
     fetched: float = 0.0
     has_git_state: bool = False  # tags, flags and what follows; an earlier release's snapshot lacks them
-    git_files: dict[str, State] = field(default_factory=dict)  # config, hooks, an operation in progress
+    git_files: dict[str, FileState] = field(default_factory=dict)  # config, hooks, an operation in progress
     git_folders: dict[str, str] = field(default_factory=dict)  # the id of each one's mirror, by its path
     own_git_folders: list[str] = field(default_factory=list)
     checkouts: dict[str, str] = field(default_factory=dict)  # of linked worktrees, by their git folders

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from oxide_tui.git.types.records import Basis
+from oxide_tui.git.types.records import TaskBase
 
 # abandoned: a start that was cut off. It is kept like a dropped task, but is not offered for restoring.
 Phase = Literal["starting", "live", "dropping", "dropped", "restoring", "abandoned"]
@@ -13,11 +13,11 @@ Phase = Literal["starting", "live", "dropping", "dropped", "restoring", "abandon
 TaskState = Literal["working", "ready", "conflict", "empty", "missing", "dropped"]
 
 
-class Task(Struct, frozen=True, omit_defaults=True):
+class TaskRecord(Struct, frozen=True, omit_defaults=True):
     name: str
     folder: str
     home: str  # the worktree that it was started from
-    basis: Basis
+    basis: TaskBase
     phase: Phase
     time: float  # when it was started, or dropped
     entry: str = ""  # of a dropped task: its folder's name under .git/worktrees
@@ -52,7 +52,7 @@ class TaskInfo(Struct, frozen=True, omit_defaults=True):
     notes: tuple[str, ...] = ()
 
 
-class Opened(Struct, frozen=True, omit_defaults=True):
+class OpenedTask(Struct, frozen=True, omit_defaults=True):
     """A task that can be worked in."""
 
     name: str

@@ -7,14 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.errors import NotCommitted, Refused
-from oxide_tui.git.types.drafts import Proposal, Step
+from oxide_tui.git.types.drafts import CommitProposal, PlannedStep
 from oxide_tui.git.types.patch import Diff, OfEdit, OfOwnEdits, Target
 from oxide_tui.git.types.records import is_under
 
 Action = Literal["undo", "redo", "rewind", "revert", "squash", "tidy", "land", "sync", "restore"]
 
 
-class Status(Struct, frozen=True):
+class RepositoryStatus(Struct, frozen=True):
     branch: str  # empty on a detached HEAD, and with no repository
     head: str | None  # None before the first commit
     has_repository: bool
@@ -48,7 +48,7 @@ class TurnInfo(Struct, frozen=True):
         return self.state in ("undone", "dropped")
 
 
-class Edit(Struct, frozen=True):
+class RecordedEdit(Struct, frozen=True):
     """What one write or command changed."""
 
     target: OfEdit
@@ -56,7 +56,7 @@ class Edit(Struct, frozen=True):
     notes: tuple[str, ...] = ()
 
 
-class Row(Struct, frozen=True):
+class HistoryRow(Struct, frozen=True):
     """One line of the history."""
 
     key: str  # unique, and stable across refreshes
@@ -93,7 +93,7 @@ class HistoryFilter(Struct, frozen=True):
 
 
 class HistoryPage(Struct, frozen=True):
-    rows: tuple[Row, ...]
+    rows: tuple[HistoryRow, ...]
     next: int | None  # the cursor of the next page
 
 
@@ -103,7 +103,7 @@ class ChangedFile(Struct, frozen=True):
     staged: bool
 
 
-class Origin(Struct, frozen=True):
+class LineOrigin(Struct, frozen=True):
     """Who wrote a line, and in which turn or commit."""
 
     by_ai: bool
@@ -178,13 +178,13 @@ class FileVersion(Struct, frozen=True):
         return name if self.by_ai else f"you or {name}" if self.uncertain else f"git, run by {name}"
 
 
-class Blame(Struct, frozen=True):
+class FileBlame(Struct, frozen=True):
     """A file's lines, with the origin of each. Lines of one origin share one source, which has no `text`."""
 
     texts: list[str]
-    sources: list[Origin]
+    sources: list[LineOrigin]
 
-    def origin(self, index: int) -> Origin:
+    def origin(self, index: int) -> LineOrigin:
         return replace(self.sources[index], text=self.texts[index])
 
 
@@ -194,7 +194,7 @@ class CommitSummary(Struct, frozen=True):
     turns: tuple[TurnInfo, ...]  # oldest first
 
 
-class Plan(Struct, frozen=True):
+class StepPlan(Struct, frozen=True):
     """A planned step, such as an undo, with its preview. `GitContext.apply` carries it out."""
 
     action: Action
@@ -206,19 +206,19 @@ class Plan(Struct, frozen=True):
     message: str = ""  # of the commit that it makes; `apply` takes an edited one
     # Files whose change may be the user's. They are left alone unless `restore_uncertain` is given.
     uncertain: tuple[str, ...] = ()
-    step: Step | None = None
+    step: PlannedStep | None = None
     left: tuple[str, ...] = ()  # other files that it does not take back: skipped, in use, or never kept
     commits: tuple[CommitSummary, ...] = ()  # of a tidy: all of the work's, once it is taken, oldest first
     # Where a prompt changed several worktrees: the plan of each, this one's last. The rest shows them all.
-    parts: tuple["Plan", ...] = ()
+    parts: tuple["StepPlan", ...] = ()
 
 
-class Conflict(Struct, frozen=True):
+class FileConflict(Struct, frozen=True):
     path: str
     lines: tuple[tuple[int, int], ...] = ()  # first and last line of each place, in the file as it is now
 
 
-class Stale(Refused):
+class StalePlan(Refused):
     def __init__(self) -> None:
         super().__init__("The files or the repository changed meanwhile, so nothing was done. Try again.")
 
@@ -229,14 +229,14 @@ class UncheckedTree(Exception):
     def __init__(self, tree: str) -> None:
         super().__init__("The commit waits for the check.")
         self.tree = tree
-        self.plan: Plan | None = None
+        self.plan: StepPlan | None = None
 
 
 class PlanRefused(Refused):
     """A step through history was refused. `revert` is what can be reverted in its place, if anything."""
 
     def __init__(
-        self, message: str, *, revert: Target | None = None, conflicts: tuple[Conflict, ...] = ()
+        self, message: str, *, revert: Target | None = None, conflicts: tuple[FileConflict, ...] = ()
     ) -> None:
         super().__init__(message)
         self.revert = revert
@@ -259,7 +259,7 @@ class NothingToTidy(PlanRefused):
         self.notes = notes
 
 
-class Draft(Struct, frozen=True):
+class CommitDraft(Struct, frozen=True):
     """The commits that some turns would become. With no `files` there is nothing to commit."""
 
     turns: tuple[TurnInfo, ...]  # oldest first
@@ -269,10 +269,10 @@ class Draft(Struct, frozen=True):
     dirty_diff: Diff  # the user's work that goes first
     kept_out: tuple[str, ...]  # a line for each reason
     branch: str
-    proposal: Proposal | None = None
+    proposal: CommitProposal | None = None
 
 
-class Committed(Struct, frozen=True):
+class CommitResult(Struct, frozen=True):
     commit: str
     subject: str
     dirty_commit: str | None = None
@@ -298,7 +298,7 @@ class CommitStopped(NotCommitted):
         self.output = output
 
 
-class Reversal(Struct, frozen=True):
+class ReversalSummary(Struct, frozen=True):
     """The net result of the undos, redos or reverts in a period, for one `action`."""
 
     action: str
@@ -307,7 +307,7 @@ class Reversal(Struct, frozen=True):
     operations: tuple[str, ...] = ()  # the ids of the reverts, or of what was undone or redone
 
 
-class Removed(Struct, frozen=True):
+class RemovedContent(Struct, frozen=True):
     """A file's content that an undo or redo removed or overwrote."""
 
     operation: str
@@ -324,7 +324,7 @@ class AuditEntry(Struct, frozen=True):
     commit: str = ""
 
 
-class Check(Struct, frozen=True):
+class HealthCheck(Struct, frozen=True):
     name: str
     state: Literal["ok", "warning", "problem"]
     finding: str

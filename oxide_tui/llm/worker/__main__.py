@@ -15,8 +15,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from oxide_tui import background
 from oxide_tui.llm.child import Answer, Event, Send
+from oxide_tui.system import background
 
 _NICENESS = 5
 
@@ -111,11 +111,13 @@ def _main(handle: str, address: str, idle_seconds: str) -> None:
         if float(idle_seconds):
             from oxide_tui.llm.worker import warming
 
-            answer = warming.teaching(answer)
+            answer = warming.reporting_imports(answer)
             # Fork before reading anything from the caller, so that the warm copy holds no key.
             with suppress(OSError):
                 serve = partial(_serve, answer)
-                background.stay(address, float(idle_seconds), serve, warming.prepare, warming.learn)
+                background.fork_warm_process(
+                    address, float(idle_seconds), serve, warming.prepare, warming.learn
+                )
     _serve(answer, channel)
 
 

@@ -9,9 +9,9 @@ import litellm
 from oxide_tui.llm.child import Event
 from oxide_tui.llm.providers import is_claude
 from oxide_tui.llm.worker import table
-from oxide_tui.llm.worker.endings import Ending
-from oxide_tui.llm.worker.failures import Unfinished, classify
-from oxide_tui.llm.worker.pieces import Pieces
+from oxide_tui.llm.worker.failures import UnfinishedReply, classify
+from oxide_tui.llm.worker.finish_reasons import FinishReasonTracker
+from oxide_tui.llm.worker.streamed_reply import StreamedReply
 
 litellm.suppress_debug_info = True
 litellm.drop_params = True
@@ -46,11 +46,11 @@ async def _complete(options: Event, send: Callable[[Event], None]) -> Event:
     stream: Any = await litellm.acompletion(
         **options, stream=True, stream_options={"include_usage": True}, max_retries=0
     )
-    chunks, pieces, seconds = [], Pieces(), options["timeout"] * _SILENCES_PER_REPLY
+    chunks, pieces, seconds = [], StreamedReply(), options["timeout"] * _SILENCES_PER_REPLY
     try:
         async with asyncio.timeout(seconds) as limit:
             await stream.fetch_stream()
-            ending = Ending(stream)
+            ending = FinishReasonTracker(stream)
             async for chunk in stream:
                 chunks.append(chunk)
                 delta = chunk.choices[0].delta.model_dump(exclude_none=True) if chunk.choices else {}
@@ -58,7 +58,7 @@ async def _complete(options: Event, send: Callable[[Event], None]) -> Event:
                 send({"text": delta.get("content"), "thought": delta.get("reasoning_content")})
     except TimeoutError:
         if limit.expired():
-            raise Unfinished("endless", f"it went on for {seconds:g} s") from None
+            raise UnfinishedReply("endless", f"it went on for {seconds:g} s") from None
         raise
     finally:
         await stream.aclose()
@@ -77,20 +77,20 @@ def _adapt(options: Event) -> None:
     if model.startswith("ollama_chat/"):
         # For a model that it does not list, litellm asks the default address, and blocks while it does.
         litellm.model_cost.setdefault(model, _FREE_OLLAMA_MODEL)
-    elif table.reasons(model) is None:
+    elif table.can_reason(model) is None:
         # For a model that it does not list, litellm drops the effort, and streams no Responses reply.
         has_effort = "reasoning_effort" in options
         if model.startswith("openai/responses/") or (
             has_effort and model.startswith(("anthropic/", "gemini/"))
         ):
-            table.assume(model)
+            table.register_unknown_model(model)
         elif has_effort:
             options["allowed_openai_params"] = ["reasoning_effort"]
     if model.startswith("groq/qwen/"):  # Groq takes reasoning back from these alone, and by this name
         for message in options["messages"]:
             if "reasoning_content" in message:
                 message["reasoning"] = message.pop("reasoning_content")
-    if model.startswith(("openai/", "azure/")) and ("/responses/" in model or table.reasons(model)):
+    if model.startswith(("openai/", "azure/")) and ("/responses/" in model or table.can_reason(model)):
         # These may go to the Responses API, which otherwise has the model fill in every optional argument.
         for tool in options.get("tools", ()):
             tool["function"]["strict"] = False

@@ -41,7 +41,7 @@ _NOT_CONNECTED = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "Pro
 _DISCONNECTED = {"RemoteProtocolError", "ReadError", "WriteError", "ServerDisconnectedError"}
 
 
-class Unfinished(Exception):
+class UnfinishedReply(Exception):
     """The provider answered, but not with a reply that can be used."""
 
     def __init__(self, fault: Fault, detail: str = "") -> None:
@@ -51,7 +51,7 @@ class Unfinished(Exception):
 def classify(error: Exception) -> Event:
     causes = list(_causes(error, set()))
     for cause in causes:
-        if isinstance(cause, Unfinished):
+        if isinstance(cause, UnfinishedReply):
             return cause.failure
     fault = _fault(error, causes)
     detail = "" if fault in ("cut", "timeout") else _detail(causes[-1] if fault == "network" else error)
@@ -80,11 +80,11 @@ def _fault(error: Exception, causes: list[BaseException]) -> Fault:
     if "repeating the same chunk" in str(error):
         return "endless"
     for fault, words in _LIMITS.items():
-        if re.search(words, _all_said(causes), re.IGNORECASE):
+        if re.search(words, _error_text(causes), re.IGNORECASE):
             return fault
-    if re.search(r"tokens per min|rate_limit_exceeded", _all_said(causes)):
+    if re.search(r"tokens per min|rate_limit_exceeded", _error_text(causes)):
         return "rate"
-    if "tool_use_failed" in _all_said(causes):
+    if "tool_use_failed" in _error_text(causes):
         return "garbled"
     if "ContextWindowExceededError" in kinds:
         return "context"
@@ -99,7 +99,7 @@ def _fault(error: Exception, causes: list[BaseException]) -> Fault:
     return "server" if status >= 500 else "other"
 
 
-def _all_said(causes: list[BaseException]) -> str:
+def _error_text(causes: list[BaseException]) -> str:
     """Join the messages and bodies of all the causes. litellm's own message may leave out the body."""
     return " ".join(f"{cause} {getattr(cause, 'body', '')}" for cause in causes)
 
@@ -131,7 +131,7 @@ def _retry_after(causes: list[BaseException]) -> float | None:
         for headers in (getattr(cause, "litellm_response_headers", None), getattr(response, "headers", None)):
             if headers and (value := headers.get("retry-after")):
                 return _seconds(value)
-    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", _all_said(causes))  # Gemini's
+    in_body = re.search(r"retryDelay\W+(\d+(?:\.\d+)?)s", _error_text(causes))  # Gemini's
     return float(in_body[1]) if in_body else None
 
 

@@ -15,16 +15,16 @@ def describe(name: str) -> Event:
     route = _route(name)
     provider = provider_of(route)
     small = provider.small if provider and _is_current_chat_model(_entry(provider.small)) else ""
-    return {"route": route, "info": _info(name, _entry(route)), "small": small, "reasons": reasons(route)}
+    return {"route": route, "info": _info(name, _entry(route)), "small": small, "reasons": can_reason(route)}
 
 
-def reasons(route: str) -> bool | None:
+def can_reason(route: str) -> bool | None:
     """Return whether the model supports reasoning, or None if it is not listed."""
     entry = _entry(route)
     return bool(entry.get("supports_reasoning")) if entry else None
 
 
-def assume(route: str) -> None:
+def register_unknown_model(route: str) -> None:
     """Register an unknown model as one that streams and reasons.
 
     It is likely to be new, so it is assumed to reason in the newest way.

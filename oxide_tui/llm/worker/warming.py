@@ -11,13 +11,13 @@ from contextlib import suppress
 from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 from pydantic import BaseModel
 
-from oxide_tui import background
 from oxide_tui.llm.child import Answer, Event, Send
+from oxide_tui.system import background
 
 _known: set[str] = set()
 
 
-def teaching(answer: Answer) -> Answer:
+def reporting_imports(answer: Answer) -> Answer:
     async def answer_and_tell(request: Event, send: Send) -> Event:
         last = await answer(request, send)
         for name in _loaded():

@@ -24,7 +24,7 @@ _WIDE = 100
 _STEP_PERCENT = 4
 
 
-class Panes(Container):
+class PaneContainer(Container):
     """Lays out the three panes: the chat beside a pair, which is the diff above the history.
 
     When `watching`, the diff has the whole width instead, above a pair of the chat and the history.

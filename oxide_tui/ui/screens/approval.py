@@ -7,12 +7,12 @@ from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from oxide_tui.agent.protocol import Answer, Approval
-from oxide_tui.text import visible
-from oxide_tui.ui.panes.arrangement import Panes
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
+from oxide_tui.base.text import visible
+from oxide_tui.ui.panes.arrangement import PaneContainer
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.controls import Options, text_field
+from oxide_tui.ui.widgets.controls import CompactOptionList, text_field
 from oxide_tui.ui.widgets.hints import KeyBar
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -48,14 +48,14 @@ _QUESTIONS = {
 _STOP = ("escape", "Stop the turn")
 _PROPOSED = ("proposal", "server")
 _ANSWERS = {
-    "y": Answer("once"),
-    "a": Answer("session"),
-    "h": Answer("always"),
-    "w": Answer("once", network=True),
+    "y": ApprovalAnswer("once"),
+    "a": ApprovalAnswer("session"),
+    "h": ApprovalAnswer("always"),
+    "w": ApprovalAnswer("once", network=True),
 }
 
 
-def _choices(approval: Approval) -> dict[str, str]:
+def _choices(approval: ApprovalRequest) -> dict[str, str]:
     if approval.kind in _PROPOSED:
         return {"y": "Yes, now and from now on", "n": "No, not in this session"}
     choices = {"y": "Yes, once"}
@@ -71,7 +71,7 @@ def _choices(approval: Approval) -> dict[str, str]:
     return choices | {"n": "No, and say why"}
 
 
-class ApprovalScreen(Dialog[Answer]):
+class ApprovalScreen(BaseDialog[ApprovalAnswer]):
     """It takes the input's place, and leaves the edits in view. Answers None for Esc, which stops the turn.
 
     What was being typed as it appeared goes on to the input.
@@ -81,7 +81,7 @@ class ApprovalScreen(Dialog[Answer]):
     AUTO_FOCUS = ""
     CLOSES_ON_CLICK = False
 
-    def __init__(self, approval: Approval, panes: Panes) -> None:
+    def __init__(self, approval: ApprovalRequest, panes: PaneContainer) -> None:
         super().__init__(_QUESTIONS[approval.kind][0], ("enter", "Choose"), ("pageup", "Edits"), _STOP)
         self._approval = approval
         self._panes, self._typing = panes, panes.chat.input
@@ -90,7 +90,7 @@ class ApprovalScreen(Dialog[Answer]):
             Option(Content.assemble((key, "bold $primary"), "  ", visible(text)), id=key)
             for key, text in self._choices.items()
         )
-        self._options = Options(*rows, disabled=True)
+        self._options = CompactOptionList(*rows, disabled=True)
         self._text = VerticalScroll(id="subject", can_focus=False)
         self._reason = text_field(placeholder="Tell the model why not, or what to do instead")
         self._reason.display = False
@@ -154,7 +154,7 @@ class ApprovalScreen(Dialog[Answer]):
         self._choose(message.option_id or "n")
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
-        self.answer(Answer("no", message.value.strip()))
+        self.answer(ApprovalAnswer("no", message.value.strip()))
 
     def _make_room(self) -> None:
         """The chat ends above the frame, and the keys that do not work meanwhile are hidden."""
@@ -172,7 +172,7 @@ class ApprovalScreen(Dialog[Answer]):
 
     def _choose(self, key: str) -> None:
         if key in _ANSWERS or self._approval.kind in _PROPOSED:
-            self.answer(_ANSWERS.get(key, Answer("no")))
+            self.answer(_ANSWERS.get(key, ApprovalAnswer("no")))
             return
         self._options.display, self._reason.display = False, True
         self.hints.show(("enter", "Deny"), _STOP)

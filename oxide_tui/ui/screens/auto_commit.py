@@ -13,19 +13,19 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
+from oxide_tui.base.text import visible
 from oxide_tui.errors import OxideError
-from oxide_tui.session import switches
-from oxide_tui.session.switches import Switch
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import visible
+from oxide_tui.session.commands import switches
+from oxide_tui.session.commands.switches import SwitchState
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.actions import bindings_like
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.controls import Options
+from oxide_tui.ui.widgets.controls import CompactOptionList
 from oxide_tui.ui.working import attempt
 
 
-def _row(key: str, title: str, meaning: str, switch: Switch) -> Content:
+def _row(key: str, title: str, meaning: str, switch: SwitchState) -> Content:
     live = switch.on and not switch.disabled
     state = ("● on " if switch.on else "○ off", "bold $success" if live else "$muted")
     return Content.assemble(
@@ -36,7 +36,7 @@ def _row(key: str, title: str, meaning: str, switch: Switch) -> Content:
     )
 
 
-class AutoCommitMenu(Dialog[bool]):
+class AutoCommitMenu(BaseDialog[bool]):
     """Answers True for "commit now"."""
 
     DEFAULT_CSS = beside(__file__)
@@ -48,11 +48,11 @@ class AutoCommitMenu(Dialog[bool]):
         *bindings_like("auto-commit", "close"),
     ]
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: OpenWorkspace) -> None:
         super().__init__("Auto-commit", ("enter", "Switch"), ("escape", "Close"))
         self._workspace = workspace
         now = Content.assemble(("n", "bold $primary"), "  Commit the uncommitted turns now")
-        self._options = Options(Option(""), Option(""), Option(now))
+        self._options = CompactOptionList(Option(""), Option(""), Option(now))
         self._report = Static()
 
     def contents(self) -> ComposeResult:

@@ -11,13 +11,13 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widgets import Static
 
+from oxide_tui.base.text import one_line, visible, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Target
-from oxide_tui.git.types.views import Blame, Origin
-from oxide_tui.text import one_line, visible, visible_name
+from oxide_tui.git.types.views import FileBlame, LineOrigin
 from oxide_tui.ui.panes.diff import syntax
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.screens.why import WhyScreen, way_to
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.cells import cut_end
@@ -28,10 +28,10 @@ _LONGEST_LINE = 1000
 _WIDEST_MARGIN = 44
 
 
-class _Lines(RowView):
+class _BlameLines(RowView):
     MARGIN = 3
 
-    def __init__(self, path: str, blame: Blame, line: int) -> None:
+    def __init__(self, path: str, blame: FileBlame, line: int) -> None:
         super().__init__()
         self._path, self._blame = path, blame
         self._coloured = lru_cache(16)(self._colour)
@@ -64,7 +64,7 @@ class _Lines(RowView):
         return [line.apply_style(palette.band) if index == self.cursor else line]
 
 
-class BlameScreen(Dialog[Origin]):
+class BlameScreen(BaseDialog[LineOrigin]):
     """Answers with the origin that the user wants to go to."""
 
     DEFAULT_CSS = beside(__file__)
@@ -75,10 +75,10 @@ class BlameScreen(Dialog[Origin]):
         Binding("left_square_bracket", "seek(-1)"),
     ]
 
-    def __init__(self, path: str, blame: Blame, line: int) -> None:
+    def __init__(self, path: str, blame: FileBlame, line: int) -> None:
         super().__init__(f"Blame {visible_name(path)}")
         self._path, self._blame = path, blame
-        self._lines = _Lines(path, blame, line)
+        self._lines = _BlameLines(path, blame, line)
         self._detail = Static(id="detail")
         by_ai = sum(source.by_ai for source in blame.sources)
         self.frame.border_subtitle = f"{by_ai:,} of {len(blame.texts):,} by the AI"
@@ -94,7 +94,7 @@ class BlameScreen(Dialog[Origin]):
         return cls(path, blame, line)
 
     @property
-    def _origin(self) -> Origin:
+    def _origin(self) -> LineOrigin:
         return self._blame.origin(self._lines.cursor)
 
     def contents(self) -> ComposeResult:
@@ -122,7 +122,7 @@ class BlameScreen(Dialog[Origin]):
             self.answer(self._origin)
 
     def action_why(self) -> None:
-        def go_to(origin: Origin | None) -> None:
+        def go_to(origin: LineOrigin | None) -> None:
             if origin:
                 self.call_later(self.answer, origin)
 

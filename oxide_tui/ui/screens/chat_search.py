@@ -6,12 +6,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
+from oxide_tui.base.text import one_line
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.session.events import Event, OwnCommand, Steered, TurnStarted
-from oxide_tui.session.transcript import Transcript
-from oxide_tui.session.watching import Watching
-from oxide_tui.text import one_line
-from oxide_tui.ui.screens.picker import Choice, Picker
+from oxide_tui.session.storage.transcript import SessionTranscript
+from oxide_tui.session.watching import AttachedAgentFeed
+from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
 
 _LEAD_CHARACTERS = 24
 
@@ -21,7 +21,7 @@ class ChatMatch(NamedTuple):
     words: str = ""  # what was searched for
 
 
-def lines_of(chat: Transcript | Watching) -> list[Choice[ChatMatch]]:
+def lines_of(chat: SessionTranscript | AttachedAgentFeed) -> list[PickerChoice[ChatMatch]]:
     """Return every line of the chat, with the newest turn first. This reads the whole transcript."""
     found = []
     for turn in reversed(chat.turns):
@@ -30,7 +30,7 @@ def lines_of(chat: Transcript | Watching) -> list[Choice[ChatMatch]]:
             (one_line(each.prompt[:200], 24) for each in events if isinstance(each, TurnStarted)), ""
         )
         lines = dict.fromkeys(line.strip() for text in _texts(events) for line in text.splitlines())
-        found += [Choice(ChatMatch(turn), line, "", prompt) for line in lines if line]
+        found += [PickerChoice(ChatMatch(turn), line, "", prompt) for line in lines if line]
     return found
 
 
@@ -53,11 +53,11 @@ def _text_of(event: Event) -> str:
     return ""
 
 
-class ChatSearch(Picker[ChatMatch]):
-    def __init__(self, lines: Sequence[Choice[ChatMatch]], words: str) -> None:
+class ChatSearch(PickerDialog[ChatMatch]):
+    def __init__(self, lines: Sequence[PickerChoice[ChatMatch]], words: str) -> None:
         super().__init__("Search the chat", "Go to it", lines, "Prompt", words)
 
-    def matching(self, text: str) -> list[Choice[ChatMatch]]:
+    def matching(self, text: str) -> list[PickerChoice[ChatMatch]]:
         wanted, found = text.casefold(), []
         for choice in self.choices:
             if (at := choice.label.casefold().find(wanted)) >= 0:

@@ -9,16 +9,16 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from oxide_tui.session.loaded import Loaded
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.session.commands.loaded import LoadedContext
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 
 
-class ContextScreen(Dialog[None]):
+class ContextScreen(BaseDialog[None]):
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "close")]
 
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: LoadedContext) -> None:
         super().__init__("Context", ("pagedown", "More"), ("escape", "Close"))
         self._loaded = loaded
 

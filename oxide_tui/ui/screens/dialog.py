@@ -18,13 +18,13 @@ from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.widgets.controls import text_field
-from oxide_tui.ui.widgets.hints import Hint, Hints
-from oxide_tui.ui.working import Failed
+from oxide_tui.ui.widgets.hints import Hint, KeyHints
+from oxide_tui.ui.working import WorkFailed
 
 T = TypeVar("T")
 
 
-class Dialog(ModalScreen[T | None]):
+class BaseDialog(ModalScreen[T | None]):
     """A titled box with a line of keys. Esc or a click outside it answers None."""
 
     DEFAULT_CSS = beside(__file__)
@@ -33,7 +33,7 @@ class Dialog(ModalScreen[T | None]):
 
     def __init__(self, title: str, *hints: Hint) -> None:
         super().__init__()
-        self.hints = Hints(*hints)
+        self.hints = KeyHints(*hints)
         self.frame = Vertical(id="frame")
         self.frame.border_title = Content(title)
         self._remark = Static(id="remark", markup=False)
@@ -113,12 +113,12 @@ class Dialog(ModalScreen[T | None]):
         if event.widget is self and self.CLOSES_ON_CLICK:
             self.action_close()
 
-    @on(Failed)
-    def _say_failure(self, message: Failed) -> None:
+    @on(WorkFailed)
+    def _say_failure(self, message: WorkFailed) -> None:
         self.say(wording.for_the_app(str(message.error)), problem=True)
 
 
-class Confirm(Dialog[bool]):
+class ConfirmDialog(BaseDialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("y", "agree"), Binding("n", "close")]
 
     def __init__(self, title: str, verb: str, *body: Widget, otherwise: str = "Cancel") -> None:
@@ -132,7 +132,7 @@ class Confirm(Dialog[bool]):
         self.answer(True)
 
 
-class AskText(Dialog[str]):
+class AskText(BaseDialog[str]):
     def __init__(self, title: str, value: str, verb: str) -> None:
         super().__init__(title, ("enter", verb), ("escape", "Cancel"))
         self._value = value

@@ -10,21 +10,21 @@ from textual.containers import Horizontal, Vertical, VerticalGroup
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from oxide_tui.config import Config
+from oxide_tui.config import LayeredConfig
 from oxide_tui.config.values import refuse_key_as_name
 from oxide_tui.errors import OxideError, UsageError
 from oxide_tui.llm import keys
-from oxide_tui.llm.providers import PROVIDERS, Provider, provider_of
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.llm.providers import PROVIDERS, ModelProvider, provider_of
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.controls import Options, text_field
+from oxide_tui.ui.widgets.controls import CompactOptionList, text_field
 from oxide_tui.ui.working import attempt
 
 _PROVIDERS = list(PROVIDERS.values())
 KeyPlace = Literal["settled", "memory", "missing"]  # settled: stored, in the environment or not needed
 
 
-class _Field(VerticalGroup):
+class _LabelledInput(VerticalGroup):
     def __init__(self, label: str, *, password: bool = False) -> None:
         self.input = text_field(id=label.lower(), password=password)
         self.note = Static(classes="muted", markup=False)
@@ -35,31 +35,31 @@ class _Field(VerticalGroup):
         return self.input.value.strip()
 
 
-class Setup(NamedTuple):
+class ModelChoice(NamedTuple):
     model: str
     key: KeyPlace
     variable: str  # that can hold the key
 
 
-class FirstRunScreen(Dialog[Setup]):
+class FirstRunScreen(BaseDialog[ModelChoice]):
     """Saves the choice before it answers."""
 
     DEFAULT_CSS = beside(__file__)
     CLOSES_ON_CLICK = False
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: LayeredConfig) -> None:
         super().__init__(
             "Welcome to oxide", ("enter", "Next"), ("shift+tab", "Back"), ("escape", "Skip for now")
         )
         self._config = config
         titles = (each.title.removeprefix("An ").removesuffix(" server") for each in _PROVIDERS)
-        self._list = Options(*map(Content, titles))
+        self._list = CompactOptionList(*map(Content, titles))
         self._address, self._key, self._model = (
-            _Field("Address"),
-            _Field("Key", password=True),
-            _Field("Model"),
+            _LabelledInput("Address"),
+            _LabelledInput("Key", password=True),
+            _LabelledInput("Model"),
         )
-        self._provider: Provider | None = None
+        self._provider: ModelProvider | None = None
         self._key_sources: dict[str, str] = {}
         self._keyring_problem: str | None = None
         self._looked = asyncio.Event()
@@ -111,7 +111,7 @@ class FirstRunScreen(Dialog[Setup]):
         if self._provider:
             self._describe_key(self._provider)
 
-    def _describe_key(self, provider: Provider) -> None:
+    def _describe_key(self, provider: ModelProvider) -> None:
         source = self._key_sources.get(provider.name, "")
         takes_key = not source.startswith("environment")
         if self._key.input.has_focus and not takes_key:
@@ -130,7 +130,7 @@ class FirstRunScreen(Dialog[Setup]):
         self._key.note.update(note)
         self._key.note.set_class(bool(self._keyring_problem) and not source, "problem")
 
-    async def _save(self, provider: Provider) -> None:
+    async def _save(self, provider: ModelProvider) -> None:
         self._refuse_key_in(self._model)
         if self._address.display and not re.fullmatch(r"https?://[^/]+/.*", self._address.value):
             self._refuse_key_in(self._address)
@@ -145,9 +145,9 @@ class FirstRunScreen(Dialog[Setup]):
             self._config.set_for_user(f"api_bases.{provider.name}", address)
         model = name if name.startswith(provider.prefix) else provider.prefix + name
         self._config.set_for_user("model", model)
-        self.answer(Setup(model, key, provider.key_variable))
+        self.answer(ModelChoice(model, key, provider.key_variable))
 
-    def _refuse_key_in(self, field: _Field) -> None:
+    def _refuse_key_in(self, field: _LabelledInput) -> None:
         """A key in another field would be saved and shown, so it is taken off the screen."""
         try:
             refuse_key_as_name("model", field.value)
@@ -156,7 +156,7 @@ class FirstRunScreen(Dialog[Setup]):
             self.set_focus(self._key.input if self._key.input.display else field.input)
             raise UsageError("That looks like a key, so it was not saved. Paste it under Key.") from None
 
-    async def _store_key(self, provider: Provider) -> KeyPlace:
+    async def _store_key(self, provider: ModelProvider) -> KeyPlace:
         self.say("Waiting for the system keyring…")
         await self._looked.wait()
         key, found = self._key.value, provider.name in self._key_sources

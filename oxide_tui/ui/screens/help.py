@@ -14,14 +14,14 @@ from textual.widgets import Static
 from oxide_tui.ui.actions import SCOPES, key_label
 from oxide_tui.ui.keys import PREFIX
 from oxide_tui.ui.reference import ReferenceRow, sections
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 
 _WIDTH, _FRAME, _KEYS_WIDTH, _COMMAND_WIDTH = 118, 8, 23, 26
 _COMMANDS_BESIDE_FROM = 100
 
 
-class HelpScreen(Dialog[None]):
+class HelpScreen(BaseDialog[None]):
     """Starts with the keys of the pane that has the focus."""
 
     DEFAULT_CSS = beside(__file__)

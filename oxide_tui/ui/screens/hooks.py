@@ -7,10 +7,10 @@ from textual.containers import VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Static
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
-from oxide_tui.text import visible_name
-from oxide_tui.ui.screens.dialog import Confirm
+from oxide_tui.ui.screens.dialog import ConfirmDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -28,7 +28,7 @@ def _text_of(file: Path) -> str:
         return f"(It cannot be read: {error.strerror}.)"
 
 
-class HooksScreen(Confirm):
+class HooksScreen(ConfirmDialog):
     DEFAULT_CSS = beside(__file__)
 
 

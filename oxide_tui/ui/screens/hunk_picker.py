@@ -8,16 +8,16 @@ from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
 
-from oxide_tui.git.types.patch import Diff, FileDiff, Pick
+from oxide_tui.base.text import count
+from oxide_tui.git.types.patch import Diff, DiffSelection, FileDiff
 from oxide_tui.git.types.views import ChangedFile
-from oxide_tui.text import count
 from oxide_tui.ui.actions import hint_for
 from oxide_tui.ui.panes.diff.files import FileTree, TreeEntry
-from oxide_tui.ui.panes.diff.painter import Look
-from oxide_tui.ui.panes.diff.sheet import Kind
+from oxide_tui.ui.panes.diff.painter import RowAppearance
+from oxide_tui.ui.panes.diff.sheet import DiffRowKind
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.screens.preview_frame import DiffDialog, paragraph
-from oxide_tui.ui.widgets.palette import Palette
+from oxide_tui.ui.widgets.palette import ThemeStyles
 
 _MOST_LISTED = 500
 Part = tuple[int, int]  # the number of a file, and of its hunk
@@ -43,19 +43,19 @@ class PickedParts:
     def toggle(self, parts: Sequence[Part]) -> None:
         self.picked = self.picked - set(parts) if self.picked.issuperset(parts) else self.picked | set(parts)
 
-    def mark(self, parts: Sequence[Part], palette: Palette) -> Segment:
+    def mark(self, parts: Sequence[Part], palette: ThemeStyles) -> Segment:
         if self.picked.isdisjoint(parts):
             return Segment("○", palette.muted)
         return Segment("●" if self.picked.issuperset(parts) else "◐", palette.sign["+"])
 
-    def as_picks(self) -> list[Pick]:
-        picks: list[Pick] = []
+    def as_picks(self) -> list[DiffSelection]:
+        picks: list[DiffSelection] = []
         for at, file in enumerate(self.files):
             chosen = [hunk for _, hunk in self.parts_of([at]) if (at, hunk) in self.picked]
             if len(chosen) == self._part_count(at):
-                picks += map(Pick, dict.fromkeys((file.old_path or file.path, file.path)))
+                picks += map(DiffSelection, dict.fromkeys((file.old_path or file.path, file.path)))
             elif chosen:
-                picks.append(Pick(file.path, tuple(file.hunks[hunk] for hunk in chosen)))
+                picks.append(DiffSelection(file.path, tuple(file.hunks[hunk] for hunk in chosen)))
         return picks
 
 
@@ -66,9 +66,9 @@ class PickingDiffView(DiffView):
         super().__init__()
         self._parts = parts
 
-    def look(self, index: int) -> Look:
+    def look(self, index: int) -> RowAppearance:
         row, look = self.sheet[index], super().look(index)
-        if row.kind < Kind.FILE:
+        if row.kind < DiffRowKind.FILE:
             return look
         parts = self._parts.parts_at(row.file, row.hunk)
         is_out = self._parts.picked.isdisjoint(parts)
@@ -86,7 +86,7 @@ class PickingFileTree(FileTree):
         return [Segment(" "), self._parts.mark(self._parts.parts_of(entry.files), self.palette)]
 
 
-class HunkPicker(DiffDialog[list[Pick]]):
+class HunkPicker(DiffDialog[list[DiffSelection]]):
     """Tracked files start out picked. An untracked one may be a secret or litter, so it does not."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -14,16 +14,16 @@ from textual import events, on
 from textual.binding import BindingType
 
 from oxide_tui.errors import OxideError, Refused, UsageError
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui import commands, git_commands
-from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, Action, key_for, load_every_action, of_scope
+from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, KeyAction, key_for, load_every_action, of_scope
 from oxide_tui.ui.panes.chat.pane import ChatPane
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.typing_guard import TypingGuard
-from oxide_tui.ui.view import View
-from oxide_tui.ui.widgets.reloader import Reloader
+from oxide_tui.ui.view import WorkspaceView
+from oxide_tui.ui.widgets.reloader import PaneReloader
 from oxide_tui.ui.wording import for_the_app
-from oxide_tui.ui.working import Failed, attempt, load_modules, telling_failure, toast
+from oxide_tui.ui.working import WorkFailed, attempt, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
     from oxide_tui.ui import messages
@@ -39,7 +39,7 @@ _SPARE_ESCAPE_SECONDS = 0.5
 _SLASH_COMMAND = re.compile(r"/(\S*)(?:\s+(.*))?", re.DOTALL)
 
 
-class MainScreen(View):
+class MainScreen(WorkspaceView):
     """The first paint has little but the input, so that typing can begin. `complete` adds the rest.
 
     `welcome` is Markdown that stays in the chat. With `demo`, the model is labelled as scripted.
@@ -53,7 +53,7 @@ class MainScreen(View):
 
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: OpenWorkspace,
         resume: str | None = None,
         welcome: str = "",
         demo: bool = False,
@@ -82,14 +82,14 @@ class MainScreen(View):
             await load_modules(
                 "oxide_tui.session.session", *(f"oxide_tui.ui.{name}" for name in _AFTER_FIRST_PAINT)
             )
-            from oxide_tui.session.updates import SessionOpened
+            from oxide_tui.session.control.updates import SessionOpened
             from oxide_tui.ui import presenter
 
             try:
                 self.workspace.open(self._resume)
             except OxideError as error:
                 self.workspace.open()
-                self.post_message(Failed(error))
+                self.post_message(WorkFailed(error))
             with self.app.batch_update():
                 await self.chat.complete(self.workspace.watching or self.session.transcript, self._welcome)
                 await self.panes.complete(self.git)
@@ -101,10 +101,10 @@ class MainScreen(View):
         """Once it is complete: show the chat, and say what the start found."""
         with telling_failure(self):
             await self.chat.turns.load_recent()
-        keep_up = Reloader(self, self._reload).now
+        keep_up = PaneReloader(self, self._reload).now
         self.git.subscribe(keep_up)
         keep_up()
-        self.git.subscribe(Reloader(self, self.status.count_unread).soon)
+        self.git.subscribe(PaneReloader(self, self.status.count_unread).soon)
         if self.workspace.agent_name:
             self.set_timer(_MODEL_START_SECONDS, self._start_models)
         elif not self.workspace.watching:
@@ -155,10 +155,10 @@ class MainScreen(View):
         if self.jobs.busy:  # a dialog has closed, perhaps by Esc
             self._came_back_at = time.monotonic()
 
-    async def on_view_action_chosen(self, message: View.ActionChosen) -> None:
+    async def on_workspace_view_action_chosen(self, message: WorkspaceView.ActionChosen) -> None:
         await self._offer(message.action)
 
-    async def _offer(self, action: Action) -> None:
+    async def _offer(self, action: KeyAction) -> None:
         """Run an action that came without words. If it needs some, start its command in the input."""
         if action.needs_argument:
             await self.complete()
@@ -167,7 +167,7 @@ class MainScreen(View):
         else:
             await self._perform(action)
 
-    async def _perform(self, action: Action, words: str = "") -> None:
+    async def _perform(self, action: KeyAction, words: str = "") -> None:
         await self.complete()
         if self.workspace.watching and not action.in_watch:
             self.tell(f"/{action.command} is not available in `oxide watch`, which runs no model.", "warning")
@@ -221,8 +221,8 @@ class MainScreen(View):
         self.panes.go_to(self.chat)
         self.chat.input.paste(event.text)
 
-    @on(Failed)
-    async def _tell_failure(self, message: Failed) -> None:
+    @on(WorkFailed)
+    async def _tell_failure(self, message: WorkFailed) -> None:
         await self.complete()
         mild = isinstance(message.error, Refused | UsageError)
         self.tell(for_the_app(str(message.error)), "warning" if mild else "error")
@@ -275,7 +275,7 @@ class MainScreen(View):
     def on_diff_wanted(self) -> None:
         self.panes.go_to(self.panes.diff, back_to=self.panes.history)
 
-    def on_commented(self, message: messages.Commented) -> None:
+    def on_lines_commented(self, message: messages.LinesCommented) -> None:
         self.chat.input.add_comment(message.text)
         if not self.chat.display:
             toast(self, "The comment is in the input, for your next prompt.")

@@ -1,10 +1,10 @@
 """The models that litellm knows, with context size and price."""
 
-from oxide_tui.llm.model import ModelInfo, Models
+from oxide_tui.base.text import one_line
+from oxide_tui.llm.model import ModelInfo, ModelSource
 from oxide_tui.llm.providers import PROVIDERS
-from oxide_tui.text import one_line
 from oxide_tui.ui import wording
-from oxide_tui.ui.screens.picker import Choice, Picker
+from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
 from oxide_tui.ui.working import attempt
 
 
@@ -17,8 +17,8 @@ def _figures(model: ModelInfo) -> str:
     return _columns(wording.tokens(model.context) if model.context else "–", *prices)
 
 
-class ModelPicker(Picker[str]):
-    def __init__(self, models: Models, current: str) -> None:
+class ModelPicker(PickerDialog[str]):
+    def __init__(self, models: ModelSource, current: str) -> None:
         super().__init__("Model", "Use", columns=_columns("context", "$/M in", "$/M out"))
         self._models = models
         self._current = current
@@ -26,7 +26,7 @@ class ModelPicker(Picker[str]):
     def on_mount(self) -> None:
         attempt(self, self._load())
 
-    def matching(self, text: str) -> list[Choice[str]]:
+    def matching(self, text: str) -> list[PickerChoice[str]]:
         found = super().matching(text)
         # A local or brand-new model is in no list.
         if (
@@ -34,7 +34,7 @@ class ModelPicker(Picker[str]):
             and all(choice.value != text for choice in found)
             and ("/" in text or not found)
         ):
-            found.append(Choice(text, one_line(text, 200), "as typed"))
+            found.append(PickerChoice(text, one_line(text, 200), "as typed"))
         return found
 
     async def _load(self) -> None:
@@ -43,7 +43,9 @@ class ModelPicker(Picker[str]):
         models = await self._models.catalog()
         models.sort(key=lambda model: (model.name != self._current, model.name not in suggested, model.name))
         self.choices = [
-            Choice(model.name, model.name, "in use" if model.name == self._current else "", _figures(model))
+            PickerChoice(
+                model.name, model.name, "in use" if model.name == self._current else "", _figures(model)
+            )
             for model in models
         ]
         self.say()

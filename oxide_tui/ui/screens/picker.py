@@ -9,23 +9,23 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.controls import Options, text_field
+from oxide_tui.ui.widgets.controls import CompactOptionList, text_field
 
 T = TypeVar("T")
 _ROWS_AT_ONCE = 60
 
 
 @dataclass(frozen=True)
-class Choice(Generic[T]):
+class PickerChoice(Generic[T]):
     value: T
     label: str
     remark: str = ""  # follows the label
     figures: str = ""  # at the right edge
 
 
-class Picker(Dialog[T]):
+class PickerDialog(BaseDialog[T]):
     """Only the rows that have been scrolled to are built, so thousands cost no more than a few."""
 
     DEFAULT_CSS = beside(__file__)
@@ -37,15 +37,20 @@ class Picker(Dialog[T]):
     ]
 
     def __init__(
-        self, title: str, verb: str, choices: Sequence[Choice[T]] = (), columns: str = "", typed: str = ""
+        self,
+        title: str,
+        verb: str,
+        choices: Sequence[PickerChoice[T]] = (),
+        columns: str = "",
+        typed: str = "",
     ) -> None:
         super().__init__(title, ("enter", verb), ("escape", "Cancel"))
         self.choices = choices
         self._columns = columns
-        self._found: list[Choice[T]] = []
+        self._found: list[PickerChoice[T]] = []
         self._searched: str | None = None
         self._search = text_field(typed, placeholder="Type to search")
-        self._list = Options()
+        self._list = CompactOptionList()
         self._list.can_focus = False
 
     def contents(self) -> ComposeResult:
@@ -53,7 +58,7 @@ class Picker(Dialog[T]):
         yield Static(self._columns, id="columns", classes="muted")
         yield self._list
 
-    def matching(self, text: str) -> list[Choice[T]]:
+    def matching(self, text: str) -> list[PickerChoice[T]]:
         words = text.casefold().split()
         found = [
             choice
@@ -99,7 +104,7 @@ class Picker(Dialog[T]):
     def _add_rows(self) -> None:
         self._list.add_options(map(self._row, self._found[self._list.option_count :][:_ROWS_AT_ONCE]))
 
-    def _row(self, choice: Choice[T]) -> Content:
+    def _row(self, choice: PickerChoice[T]) -> Content:
         room = max(self._list.size.width - 3 - len(choice.figures) - 2, 10)
         text = Content.assemble(choice.label, "  ", (choice.remark, "$muted")).rstrip()
         return Content.assemble(

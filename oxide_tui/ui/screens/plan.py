@@ -6,20 +6,20 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
-from oxide_tui.session.plans import Proposal
-from oxide_tui.text import visible
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.base.text import visible
+from oxide_tui.session.prompting.plans import ProposedPlan
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.text_box import TextBox
 
 
-class PlanScreen(Dialog[bool]):
+class PlanScreen(BaseDialog[bool]):
     """Answers whether to start. Edits go into the plan either way."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "start")]
 
-    def __init__(self, plan: Proposal) -> None:
+    def __init__(self, plan: ProposedPlan) -> None:
         super().__init__("Edit the plan", ("ctrl+s", "Start"), ("escape", "Keep for later"))
         self._plan = plan
         self._box = TextBox(compact=True)

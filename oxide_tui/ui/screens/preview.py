@@ -8,8 +8,8 @@ from msgspec import Struct
 from textual import events
 from textual.content import Content
 
+from oxide_tui.base.text import visible
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.text import visible
 from oxide_tui.ui.screens.preview_frame import DiffDialog, paragraph
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.hints import Hint
@@ -20,11 +20,11 @@ EDITING: tuple[Hint, ...] = (("ctrl+j", "New line"), ("tab", "Message or diff"))
 _PATIENCE_SECONDS = 0.2
 
 
-class Closed(Exception):
+class PreviewDismissed(Exception):
     """The user left the dialog."""
 
 
-class Page(Struct, frozen=True):
+class PreviewPage(Struct, frozen=True):
     title: str
     paragraphs: Sequence[Paragraph]
     hints: Sequence[Hint]  # the keys that answer it, with Esc, and those of `EDITING`
@@ -39,19 +39,19 @@ class PreviewScreen(DiffDialog[None]):
 
     def __init__(self) -> None:
         super().__init__("")
-        self.page: Page | None = None  # while it waits for an answer
+        self.page: PreviewPage | None = None  # while it waits for an answer
         self.frame.visible = False
         self._keys: list[str] = []
         self._key: asyncio.Future[str] | None = None
 
-    async def ask(self, page: Page) -> str:
-        """The key that the user answers with. Raises `Closed` for Esc."""
+    async def ask(self, page: PreviewPage) -> str:
+        """The key that the user answers with. Raises `PreviewDismissed` for Esc."""
         await self._draw(page)
         self.page = page
         key = await self._listen([hint[0] for hint in page.hints if hint not in EDITING] + [*page.other_keys])
         self.page = None
         if key == "escape":
-            raise Closed
+            raise PreviewDismissed
         return key
 
     async def work_out(self, title: str, remark: str, work: Coroutine[Any, Any, T]) -> T:
@@ -61,10 +61,10 @@ class PreviewScreen(DiffDialog[None]):
         try:
             await asyncio.wait(either, timeout=_PATIENCE_SECONDS, return_when="FIRST_COMPLETED")
             if not (task.done() or escape.done()):
-                await self._draw(Page(title, [(remark, "note")], [("escape", "Cancel")]))
+                await self._draw(PreviewPage(title, [(remark, "note")], [("escape", "Cancel")]))
                 await asyncio.wait(either, return_when="FIRST_COMPLETED")
             if escape.done():
-                raise Closed
+                raise PreviewDismissed
             return task.result()
         finally:
             task.cancel()
@@ -94,7 +94,7 @@ class PreviewScreen(DiffDialog[None]):
         self._keys, self._key = keys, asyncio.get_running_loop().create_future()
         return self._key
 
-    async def _draw(self, page: Page) -> None:
+    async def _draw(self, page: PreviewPage) -> None:
         with self.app.batch_update():
             self.frame.border_title = Content(visible(page.title))
             self.set_class(page.refusal, "refusal")

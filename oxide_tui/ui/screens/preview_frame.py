@@ -7,12 +7,12 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from oxide_tui.base.text import visible
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.text import visible
 from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
 from oxide_tui.ui.panes.diff.files import FileTree
 from oxide_tui.ui.panes.diff.view import DiffView
-from oxide_tui.ui.screens.dialog import Dialog, T
+from oxide_tui.ui.screens.dialog import BaseDialog, T
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.text_box import TextBox
 
@@ -48,7 +48,7 @@ class MessageEditor(TextBox):
             self.add_line()
 
 
-class DiffDialog(Dialog[T]):
+class DiffDialog(BaseDialog[T]):
     DEFAULT_CSS = beside(__file__)
     AUTO_FOCUS = ""
     CLOSES_ON_CLICK = False

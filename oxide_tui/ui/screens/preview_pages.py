@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from textual.content import Content
 from textual.style import Style
 
+from oxide_tui.base.text import age, count, fenced, one_line, some, visible_name
 from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.types.drafts import StepOptions
-from oxide_tui.git.types.patch import Diff, Pick
-from oxide_tui.git.types.views import CommitStopped, Conflict, Plan, PlanRefused, TurnInfo
-from oxide_tui.text import age, count, fenced, one_line, some, visible_name
-from oxide_tui.ui.screens.preview import EDITING, Page, Paragraph
+from oxide_tui.git.types.patch import Diff, DiffSelection
+from oxide_tui.git.types.views import CommitStopped, FileConflict, PlanRefused, StepPlan, TurnInfo
+from oxide_tui.ui.screens.preview import EDITING, Paragraph, PreviewPage
 from oxide_tui.ui.widgets.hints import Hint
 from oxide_tui.ui.wording import beginning, for_the_app
 
@@ -25,7 +25,7 @@ _FORCIBLE = ("undo", "rewind", "revert")
 _MOST_TURNS = 4
 
 
-def of_plan(plan: Plan, options: StepOptions = _AS_USUAL, *, revert_instead: bool = False) -> Page:
+def of_plan(plan: StepPlan, options: StepOptions = _AS_USUAL, *, revert_instead: bool = False) -> PreviewPage:
     is_partial = bool(plan.uncertain or plan.left)
     paragraphs, hints = (
         _plan_paragraphs(plan),
@@ -50,12 +50,14 @@ def of_plan(plan: Plan, options: StepOptions = _AS_USUAL, *, revert_instead: boo
         hints.append((REVERT, "Revert the selected one"))
     if editable := bool(plan.message):
         hints += EDITING
-    return Page(plan.title, paragraphs, [*hints, CANCEL], plan.diff, plan.message if editable else None)
+    return PreviewPage(
+        plan.title, paragraphs, [*hints, CANCEL], plan.diff, plan.message if editable else None
+    )
 
 
 def of_rewind(
-    prompt: str, code: Plan | OxideError, chat_turns: int, reach: Reach, options: StepOptions
-) -> Page:
+    prompt: str, code: StepPlan | OxideError, chat_turns: int, reach: Reach, options: StepOptions
+) -> PreviewPage:
     """`chat_turns` is how many turns would leave the conversation: none, where it does not hold the turn."""
     possible = reaches(code, chat_turns)
     paragraphs: list[Paragraph] = []
@@ -78,12 +80,12 @@ def of_rewind(
         chat = f"The chat loses {count(chat_turns, 'turn')}, and the prompt returns to the input."
     (first, classes), *rest = paragraphs
     paragraphs = [(_choice_of(reach, possible), ""), (first, f"{classes} apart"), *rest, (chat, "note")]
-    title = code.title if isinstance(code, Plan) else f"Rewind to before “{one_line(prompt[:1000], 50)}”"
+    title = code.title if isinstance(code, StepPlan) else f"Rewind to before “{one_line(prompt[:1000], 50)}”"
     keys = [key for key, each in REACHES.items() if each in possible]
-    return Page(title, paragraphs, [*hints, CANCEL], diff, other_keys=[*keys, "left", "right"])
+    return PreviewPage(title, paragraphs, [*hints, CANCEL], diff, other_keys=[*keys, "left", "right"])
 
 
-def reaches(code: Plan | OxideError, chat_turns: int) -> list[Reach]:
+def reaches(code: StepPlan | OxideError, chat_turns: int) -> list[Reach]:
     if isinstance(code, OxideError):
         return ["chat"] if chat_turns else []
     return list(REACHES.values()) if chat_turns else ["code"]
@@ -91,7 +93,7 @@ def reaches(code: Plan | OxideError, chat_turns: int) -> list[Reach]:
 
 def of_refusal(
     action: str, error: OxideError, turns: Sequence[TurnInfo] = (), *, has_model: bool = True
-) -> Page:
+) -> PreviewPage:
     """`turns` are those that the error names by their ids."""
     paragraphs: list[Paragraph] = [(for_the_app(str(error)), "")]
     if turns:
@@ -102,10 +104,12 @@ def of_refusal(
         paragraphs.append((beginning(error.output, 200, 20_000), "apart quote"))
     title = f"Cannot {action}" if isinstance(error, Refused) else f"The {action} failed"
     hints = [*_ways_out(action, error, has_model=has_model), ("escape", "Close")]
-    return Page(title, paragraphs, hints, refusal=True, other_keys=["enter"])
+    return PreviewPage(title, paragraphs, hints, refusal=True, other_keys=["enter"])
 
 
-def request_for_model(diff: Diff, pick: Pick | None, conflicts: Sequence[Conflict], *, again: bool) -> str:
+def request_for_model(
+    diff: Diff, pick: DiffSelection | None, conflicts: Sequence[FileConflict], *, again: bool
+) -> str:
     """A prompt to reverse `diff`, or with `again` to make it once more."""
     if pick:
         picked = (file for file in diff.files if file.path == pick.path)
@@ -120,7 +124,7 @@ def request_for_model(diff: Diff, pick: Pick | None, conflicts: Sequence[Conflic
     ).rstrip()
 
 
-def _plan_paragraphs(plan: Plan) -> list[Paragraph]:
+def _plan_paragraphs(plan: StepPlan) -> list[Paragraph]:
     paragraphs: list[Paragraph] = []
     if plan.turns:
         paragraphs.append((turn_list(plan.turns, _MOST_TURNS, 200 if len(plan.turns) == 1 else 84), "quote"))
@@ -161,7 +165,7 @@ def _ways_out(action: str, error: OxideError, *, has_model: bool) -> list[Hint]:
     return hints + ([(ASK_MODEL, "Ask the model to do it")] if error.conflicts and has_model else [])
 
 
-def _place(conflict: Conflict) -> str:
+def _place(conflict: FileConflict) -> str:
     spans = [str(first) if last <= first else f"{first}-{last}" for first, last in conflict.lines]
     word = "line" if len(spans) == 1 and "-" not in spans[0] else "lines"
     return visible_name(conflict.path) + (f", {word} {some(spans, 8)}" if spans else "")

@@ -7,17 +7,17 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from oxide_tui.session.servers import NO_SERVERS, Servers, Standing
-from oxide_tui.text import visible
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.base.text import visible
+from oxide_tui.session.turns.servers import NO_SERVERS, McpServerPool, ServerStatus
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.working import attempt
 
 
-class ServersScreen(Dialog[None]):
+class ServersScreen(BaseDialog[None]):
     DEFAULT_CSS = beside(__file__)
 
-    def __init__(self, servers: Servers) -> None:
+    def __init__(self, servers: McpServerPool) -> None:
         super().__init__("MCP servers", ("escape", "Close"))
         self._servers = servers
         self._text = Static("Starting them…")
@@ -35,7 +35,7 @@ class ServersScreen(Dialog[None]):
         self._text.update(Content("\n\n").join(parts))
 
 
-def _lines(standing: Standing) -> Iterator[Content]:
+def _lines(standing: ServerStatus) -> Iterator[Content]:
     state = standing.state, "$warning" if standing.remark else "$success"
     yield Content.assemble((visible(standing.entry.name), "bold"), "  ", state)
     yield Content.styled(visible(standing.lines[0]), "$muted")

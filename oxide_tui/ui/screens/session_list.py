@@ -5,20 +5,20 @@ import asyncio
 from textual.content import Content
 from textual.message import Message
 
-from oxide_tui.session.catalog import Catalog, SessionInfo
-from oxide_tui.text import age, count, one_line
+from oxide_tui.base.text import age, count, one_line
+from oxide_tui.session.storage.catalog import SessionCatalog, SessionInfo
 from oxide_tui.ui import wording
-from oxide_tui.ui.widgets.controls import Options
+from oxide_tui.ui.widgets.controls import CompactOptionList
 from oxide_tui.ui.working import attempt
 
 PAGE = 16
 
 
-class SessionList(Options):
+class SessionList(CompactOptionList):
     class Loaded(Message):
         pass
 
-    def __init__(self, catalog: Catalog, current: str) -> None:
+    def __init__(self, catalog: SessionCatalog, current: str) -> None:
         super().__init__()
         self._catalog = catalog
         self._current = current

@@ -9,17 +9,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container, VerticalScroll
 from textual.widgets import Input, Static
 
+from oxide_tui.base.text import count, one_line
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.session.catalog import SessionInfo
 from oxide_tui.session.events import TurnStarted
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import count, one_line
-from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog
-from oxide_tui.ui.screens.picker import Choice, Picker
+from oxide_tui.session.storage.catalog import SessionInfo
+from oxide_tui.session.workspace import OpenWorkspace
+from oxide_tui.ui.screens.dialog import AskText, BaseDialog, ConfirmDialog
+from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
 from oxide_tui.ui.screens.session_list import SessionList
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import text_field
-from oxide_tui.ui.widgets.prose import Prose
+from oxide_tui.ui.widgets.prose import StreamingText
 from oxide_tui.ui.working import attempt
 
 _KEYS = (
@@ -33,7 +33,7 @@ _KEYS = (
 _PREVIEW_CHARACTERS = 6000
 
 
-class SessionsScreen(Dialog[str]):
+class SessionsScreen(BaseDialog[str]):
     """Answers with the id of the session to open, or an empty one for a new session."""
 
     DEFAULT_CSS = beside(__file__)
@@ -46,7 +46,7 @@ class SessionsScreen(Dialog[str]):
         Binding("ctrl+o", "close"),
     ]
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: OpenWorkspace) -> None:
         super().__init__("Sessions", ("enter", "Resume"), *((key, title) for key, _, title in _KEYS))
         self._workspace = workspace
         self._session = session = workspace.session
@@ -112,7 +112,7 @@ class SessionsScreen(Dialog[str]):
     async def _draw_preview(self) -> None:
         if info := self._list.chosen:
             text = await asyncio.to_thread(self._catalog.preview, info.id, 2)
-            shown: Prose | Static = Prose(
+            shown: StreamingText | Static = StreamingText(
                 text[:_PREVIEW_CHARACTERS] + "…" * (len(text) > _PREVIEW_CHARACTERS)
             )
         else:
@@ -142,7 +142,7 @@ class SessionsScreen(Dialog[str]):
         if self._workspace.jobs.busy:
             raise Refused("A turn is running. Fork once it has ended.")
         turns = await asyncio.to_thread(self._turns_of, info.id)
-        if turn := await Picker("Fork: the last turn to keep", "Fork", turns).asked_in(self.app):
+        if turn := await PickerDialog("Fork: the last turn to keep", "Fork", turns).asked_in(self.app):
             self.answer((await asyncio.to_thread(self._catalog.fork, info.id, turn)).id)
 
     async def _export(self, info: SessionInfo) -> None:
@@ -154,7 +154,9 @@ class SessionsScreen(Dialog[str]):
         if info.id == self._session.info.id:
             raise Refused("This session is open. Start a new one with n, then delete it.")
         question = f"“{one_line(info.title, 80)}”\n\nThe chat is deleted for good. No code is touched."
-        if await Confirm("Delete this session?", "Delete", Static(question, markup=False)).asked_in(self.app):
+        if await ConfirmDialog("Delete this session?", "Delete", Static(question, markup=False)).asked_in(
+            self.app
+        ):
             await asyncio.to_thread(self._catalog.delete, info.id)
             self._list.reload(self._list.highlighted or 0)
 
@@ -162,10 +164,10 @@ class SessionsScreen(Dialog[str]):
         if not await asyncio.to_thread(self._catalog.belongs_here, info.id):
             raise Refused(f"That session belongs to {info.workspace}. Start oxide there to open it.")
 
-    def _turns_of(self, session: str) -> list[Choice[str]]:
+    def _turns_of(self, session: str) -> list[PickerChoice[str]]:
         events = self._catalog.transcript(session).events_backwards()
         return [
-            Choice(event.turn, one_line(event.prompt[:1000], 200), figures=event.turn)
+            PickerChoice(event.turn, one_line(event.prompt[:1000], 200), figures=event.turn)
             for event in events
             if isinstance(event, TurnStarted)
         ]

@@ -8,13 +8,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
+from oxide_tui.base.text import age, count, one_line, visible, visible_name
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.views import FileVersion
-from oxide_tui.text import age, count, one_line, visible, visible_name
 from oxide_tui.ui.panes.diff.browser import DiffBrowser
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.cells import cut_end, spread
 from oxide_tui.ui.widgets.rows import RowView
@@ -44,7 +44,7 @@ class VersionList(RowView):
         return [spread(left, right, self.columns, palette.band if current else palette.plain)]
 
 
-class VersionsScreen(Dialog[str]):
+class VersionsScreen(BaseDialog[str]):
     """Shows what each version changed. Answers with the id of the one to restore."""
 
     DEFAULT_CSS = beside(__file__)

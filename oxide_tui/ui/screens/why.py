@@ -8,27 +8,27 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from oxide_tui.git.types.views import Origin
-from oxide_tui.text import one_line, visible, visible_name
-from oxide_tui.ui.screens.dialog import Dialog
+from oxide_tui.base.text import one_line, visible, visible_name
+from oxide_tui.git.types.views import LineOrigin
+from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.hints import Hint
 from oxide_tui.ui.wording import beginning
 
 
-def way_to(origin: Origin) -> list[Hint]:
+def way_to(origin: LineOrigin) -> list[Hint]:
     if origin.turn and not origin.caveat:
         return [("enter", "Go to the turn")]
     return [("enter", "Go to the commit")] if origin.commit else []
 
 
-class WhyScreen(Dialog[Origin]):
+class WhyScreen(BaseDialog[LineOrigin]):
     """Answers with the origin when the user wants to go there."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "go_to_turn")]
 
-    def __init__(self, path: str, line: int, origin: Origin) -> None:
+    def __init__(self, path: str, line: int, origin: LineOrigin) -> None:
         super().__init__(f"Why {visible_name(path)}:{line}", *way_to(origin), ("escape", "Close"))
         self._origin = origin
 

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from oxide_tui.text import some, visible
+from oxide_tui.base.text import some, visible
 from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.tabs.tab import LOOKS
@@ -18,14 +18,14 @@ _LEVELS = ((50, True), (20, True), (14, True), *((room, False) for room in (*ran
 _LEAST_IN_FRONT = 14
 
 
-class Label(NamedTuple):
+class TabLabel(NamedTuple):
     name: str
     state: str
     in_front: bool
     rivals: tuple[str, ...] = ()  # the tasks that it conflicts with
 
 
-def line_of(labels: Sequence[Label], width: int) -> Content:
+def line_of(labels: Sequence[TabLabel], width: int) -> Content:
     for room, spelled in _LEVELS:
         parts = {at: _drawn(at, label, room, spelled=spelled) for at, label in enumerate(labels)}
         if (line := Content("").join(parts.values())).cell_length <= width:
@@ -41,7 +41,7 @@ def line_of(labels: Sequence[Label], width: int) -> Content:
     return line
 
 
-def _drawn(at: int, label: Label, room: int, *, spelled: bool) -> Content:
+def _drawn(at: int, label: TabLabel, room: int, *, spelled: bool) -> Content:
     sign, word, style = LOOKS[label.state]
     if label.state == "clashing":
         word = f"conflicts with {some(label.rivals, 2)}" if room == _LEVELS[0][0] else "clash"
@@ -63,10 +63,10 @@ class TabBar(Widget):
     def __init__(self, clicked: Callable[[int], None]) -> None:
         super().__init__()
         self._clicked = clicked
-        self._labels: Sequence[Label] = ()
+        self._labels: Sequence[TabLabel] = ()
         self.display = False
 
-    def show(self, labels: Sequence[Label]) -> None:
+    def show(self, labels: Sequence[TabLabel]) -> None:
         if labels != self._labels:
             self._labels, self.display = labels, len(labels) > 1
             self.refresh()

@@ -8,22 +8,22 @@ from oxide_tui.git.types.tasks import TaskInfo
 from oxide_tui.ui.screens.main import MainScreen
 
 
-class Look(NamedTuple):
+class TabAppearance(NamedTuple):
     sign: str  # each state has its own, so that colour is never needed
     word: str
     style: str
 
 
 LOOKS = {
-    "asking": Look("?", "needs you", "bold $warning"),
-    "working": Look("●", "working", "$primary"),
-    "failed": Look("!", "failed", "bold $error"),
-    "conflict": Look("✗", "conflict", "$error"),
-    "clashing": Look("≠", "conflicts with a task", "$warning"),
-    "ready": Look("✓", "ready", "$success"),
-    "missing": Look("∅", "missing", "$error"),
-    "dropped": Look("↶", "dropped", "$muted"),
-    "empty": Look("·", "", "$muted"),
+    "asking": TabAppearance("?", "needs you", "bold $warning"),
+    "working": TabAppearance("●", "working", "$primary"),
+    "failed": TabAppearance("!", "failed", "bold $error"),
+    "conflict": TabAppearance("✗", "conflict", "$error"),
+    "clashing": TabAppearance("≠", "conflicts with a task", "$warning"),
+    "ready": TabAppearance("✓", "ready", "$success"),
+    "missing": TabAppearance("∅", "missing", "$error"),
+    "dropped": TabAppearance("↶", "dropped", "$muted"),
+    "empty": TabAppearance("·", "", "$muted"),
 }
 
 
@@ -33,7 +33,7 @@ def state_of(task: TaskInfo) -> str:
 
 
 @dataclass(eq=False)
-class Tab:
+class TaskTab:
     name: str  # empty for the user's own checkout
     info: TaskInfo | None = None
     view: MainScreen | None = None  # from its first use on

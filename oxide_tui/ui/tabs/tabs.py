@@ -14,15 +14,17 @@ from typing import Any
 
 from oxide_tui.config.layers import SESSION
 from oxide_tui.errors import OxideError, Refused
-from oxide_tui.git.types.tasks import Opened
-from oxide_tui.session import events, tasks, updates
-from oxide_tui.session.stop import Stop, see_through
-from oxide_tui.session.workspace import Workspace
+from oxide_tui.git.types.tasks import OpenedTask
+from oxide_tui.session import events
+from oxide_tui.session.commands import tasks
+from oxide_tui.session.control import updates
+from oxide_tui.session.control.stop import StopSignal, run_to_completion
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui import commands
 from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.screens.main import MainScreen
-from oxide_tui.ui.tabs.bar import Label, TabBar
-from oxide_tui.ui.tabs.tab import Tab
+from oxide_tui.ui.tabs.bar import TabBar, TabLabel
+from oxide_tui.ui.tabs.tab import TaskTab
 from oxide_tui.ui.tabs.wording import clash_warning
 from oxide_tui.ui.wording import for_the_app
 from oxide_tui.ui.working import attempt
@@ -33,13 +35,13 @@ _BURST_SECONDS = 0.1
 _REST = 5
 
 
-class Tabs:
+class TabManager:
     """Manages the tabs. `keep_doing` runs work that outlasts any tab, and reports its failure."""
 
     def __init__(
         self,
         first: MainScreen,
-        home: Workspace,
+        home: OpenWorkspace,
         brought_forward: Callable[[MainScreen], None],
         keep_doing: Callable[[Coroutine[Any, Any, object]], None],
     ) -> None:
@@ -49,11 +51,11 @@ class Tabs:
         self._modes = (f"tab-{number}" for number in count())
         self._naming, self._listing = asyncio.Lock(), asyncio.Lock()
         self._stale, self._urgent = asyncio.Event(), asyncio.Event()
-        self._bars: dict[Tab, TabBar] = {}
-        self._open: list[Workspace] = []  # of tasks
+        self._bars: dict[TaskTab, TabBar] = {}
+        self._open: list[OpenWorkspace] = []  # of tasks
         self._branch = ""
-        self.own = Tab("")
-        self.front = self.own if first.workspace is home else Tab(first.task_name)
+        self.own = TaskTab("")
+        self.front = self.own if first.workspace is home else TaskTab(first.task_name)
         self.all = list(dict.fromkeys((self.own, self.front)))
         self.front.mode = self.app.current_mode
         self.app.add_mode(self.front.mode, lambda: first)
@@ -78,7 +80,7 @@ class Tabs:
         """Whether the user may switch tabs now. A question may stay open in its tab, but no other dialog."""
         return len(self.app.screen_stack) - 1 <= min(self.view.questions, 1) and len(self.all) > 1
 
-    async def named(self, name: str) -> Tab:
+    async def named(self, name: str) -> TaskTab:
         """Return the named task's tab. Refuses a task that is missing or incomplete."""
         task = await self.home.git.tasks.get(name)
         if task.path == self.home.location.root:
@@ -98,7 +100,7 @@ class Tabs:
             except OxideError as error:  # it must not bar the way to those behind it
                 self.view.tell(for_the_app(str(error)), "warning")
 
-    async def show(self, tab: Tab) -> None:
+    async def show(self, tab: TaskTab) -> None:
         view = await self.open(tab)
         if tab is self.front or tab not in self.all:
             return
@@ -112,7 +114,7 @@ class Tabs:
         self._wake(tab, view)
         self._draw()
 
-    async def open(self, tab: Tab) -> MainScreen:
+    async def open(self, tab: TaskTab) -> MainScreen:
         """Open a tab's workspace and screen if need be, without showing it."""
         if tab.view:
             return tab.view
@@ -122,7 +124,7 @@ class Tabs:
         assert tab.view
         return tab.view
 
-    async def start(self, prompt: str, asker: Tab | None = None) -> None:
+    async def start(self, prompt: str, asker: TaskTab | None = None) -> None:
         """Start a task with `prompt` in a new tab, without switching: the user may be typing the next one."""
         source = (asker or self.own).view or self.view
         try:
@@ -148,7 +150,7 @@ class Tabs:
         if asker:
             self.view.tell(f"Started task {task.name}. {key_for('next-tab')} goes to the next tab.")
 
-    async def drop(self, tab: Tab) -> tuple[str, ...]:
+    async def drop(self, tab: TaskTab) -> tuple[str, ...]:
         if tab.busy:
             raise Refused(f"Task {tab.name} is working. Wait for it, or stop it with Esc in its tab.")
         if was_in_front := tab is self.front:
@@ -156,7 +158,7 @@ class Tabs:
         try:
             async with tab.changing:
                 await self._unmount(tab)
-                notes = await see_through(self.home.git.tasks.drop(tab.name))
+                notes = await run_to_completion(self.home.git.tasks.drop(tab.name))
                 self.all = [each for each in self.all if each is not tab]
         except OxideError:
             if was_in_front:
@@ -201,23 +203,23 @@ class Tabs:
             if outcome:
                 raise outcome
 
-    async def _make(self, prompt: str) -> tuple[Tab, Opened]:
+    async def _make(self, prompt: str) -> tuple[TaskTab, OpenedTask]:
         async with self._naming, (tab := self._tab_of(await self.home.git.tasks.name_for(prompt))).changing:
             tab.starting = True
             self._draw()
             try:
-                task = await see_through(self.home.git.tasks.start(tab.name))
+                task = await run_to_completion(self.home.git.tasks.start(tab.name))
                 await self._mount(tab, task)
             finally:
                 tab.starting = False
                 self._list_now()
         return tab, task
 
-    async def _set_up(self, view: MainScreen, task: Opened, stop: Stop) -> None:
+    async def _set_up(self, view: MainScreen, task: OpenedTask, stop: StopSignal) -> None:
         for note in await stop.cancels(tasks.set_up(self.home, task, view.workspace)):
             view.tell(note)
 
-    async def _mount(self, tab: Tab, task: Opened | None) -> None:
+    async def _mount(self, tab: TaskTab, task: OpenedTask | None) -> None:
         workspace, resume, welcome = self.home, None, ""
         if task:
             self._open.append(workspace := await tasks.open_in(self.home, task))
@@ -234,15 +236,15 @@ class Tabs:
         await view.complete()
         self._adopt(tab, view)
 
-    async def _unmount(self, tab: Tab) -> None:
+    async def _unmount(self, tab: TaskTab) -> None:
         if view := tab.view:
             tab.view, tab.was_shown = None, False
             del self._bars[tab]
             await self.app.remove_mode(tab.mode)
             self._open.remove(view.workspace)
-            await see_through(view.workspace.aclose())
+            await run_to_completion(view.workspace.aclose())
 
-    def _adopt(self, tab: Tab, view: MainScreen) -> None:
+    def _adopt(self, tab: TaskTab, view: MainScreen) -> None:
         tab.view = view
         self._bars[tab] = TabBar(lambda at: self._keep_doing(self.show(self.all[at])))
         view.mount(self._bars[tab], after=view.status)
@@ -252,22 +254,22 @@ class Tabs:
             view.git.subscribe(lambda: None if tab.busy else self._stale.set())
             view.workspace.config.changes.add(self.home.config.refresh)
 
-    def _wake(self, tab: Tab, view: MainScreen) -> None:
+    def _wake(self, tab: TaskTab, view: MainScreen) -> None:
         if not tab.was_shown:
             tab.was_shown = True
             attempt(view, view.start())
         if tab is not self.own:  # which is always followed
             attempt(view, view.workspace.follow(), replaces="follow")
 
-    def _tab_of(self, name: str) -> Tab:
+    def _tab_of(self, name: str) -> TaskTab:
         if not (tab := next((tab for tab in self.all if tab.name == name), None)):
-            self.all.append(tab := Tab(name))
+            self.all.append(tab := TaskTab(name))
         return tab
 
-    def _hear(self, tab: Tab, update: events.Event | updates.Update) -> None:
+    def _hear(self, tab: TaskTab, update: events.Event | updates.Update) -> None:
         if isinstance(update, updates.JobFailed) or (isinstance(update, events.TurnEnded) and update.error):
             tab.failed = tab is not self.front
-        elif isinstance(update, updates.Working):
+        elif isinstance(update, updates.JobRunning):
             if not update.doing:
                 tab.unlisted = tab is not self.own
                 self._list_now()
@@ -297,12 +299,14 @@ class Tabs:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._urgent.wait(), (time.monotonic() - began) * _REST)
 
-    def _title(self, tab: Tab) -> str:
+    def _title(self, tab: TaskTab) -> str:
         return tab.name or self._branch or self.home.location.root.name
 
     def _draw(self) -> None:
         labels = [
-            Label(self._title(tab), tab.state, tab is self.front, tuple(tab.info.clashes if tab.info else ()))
+            TabLabel(
+                self._title(tab), tab.state, tab is self.front, tuple(tab.info.clashes if tab.info else ())
+            )
             for tab in self.all
         ]
         self._bars[self.front].show(labels)

@@ -1,7 +1,7 @@
 """What is said of tasks, in the app's terms."""
 
+from oxide_tui.base.text import some
 from oxide_tui.git.types.tasks import TaskInfo
-from oxide_tui.text import some
 
 
 def remark_on(task: TaskInfo) -> str:

@@ -10,7 +10,7 @@ from rich.style import Style
 from textual.geometry import Size
 from textual.strip import Strip
 
-from oxide_tui.ui.widgets.palette import Palette
+from oxide_tui.ui.widgets.palette import ThemeStyles
 
 _LAST_JOINT = re.compile(r".*[(\[{,./=](?=[^)\]}=])")
 
@@ -65,7 +65,7 @@ def spread(left: Sequence[Segment], right: Sequence[Segment], width: int, paper:
     return Strip(Segment.apply_style(line, paper))
 
 
-def notice(title: str, detail: str, y: int, size: Size, palette: Palette) -> Strip:
+def notice(title: str, detail: str, y: int, size: Size, palette: ThemeStyles) -> Strip:
     """Line `y` of a message in the middle of an empty pane."""
     width = min(size.width - 4, 44)
     lines = [(line, palette.plain) for line in wrap(title, width)]

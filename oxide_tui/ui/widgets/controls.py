@@ -13,7 +13,7 @@ def text_field(
     return field
 
 
-class Options(OptionList):
+class CompactOptionList(OptionList):
     def __init__(self, *options: Option | Content, disabled: bool = False) -> None:
         super().__init__(*options, compact=True, disabled=disabled)
 

@@ -13,7 +13,7 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import text_field
 
 
-class Entry(Horizontal):
+class PaneInputLine(Horizontal):
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "close", "Close"),

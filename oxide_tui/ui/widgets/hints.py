@@ -23,7 +23,7 @@ def _drawn(hint: Hint) -> Content:
     return label.stylize(Style.from_meta({"key": key}))
 
 
-class Hints(Widget):
+class KeyHints(Widget):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
@@ -45,7 +45,7 @@ class Hints(Widget):
             self.app.simulate_key(key)
 
 
-class KeyBar(Hints):
+class KeyBar(KeyHints):
     """The footer: the focused pane's keys, then as many of the app's as fit."""
 
     def on_mount(self) -> None:

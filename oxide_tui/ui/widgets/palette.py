@@ -7,7 +7,7 @@ from textual.app import App
 from textual.color import Color
 
 
-class Palette:
+class ThemeStyles:
     def __init__(self, app: App[Any]) -> None:
         def colour(name: str) -> Color:
             return Color.parse(app.theme_variables[name])

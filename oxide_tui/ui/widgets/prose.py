@@ -13,19 +13,19 @@ from textual.theme import Theme
 from textual.widget import Widget
 from textual.widgets import Static
 
-from oxide_tui.text import visible
+from oxide_tui.base.text import visible
 from oxide_tui.ui.widgets.own_lines import OwnLines
 from oxide_tui.ui.working import while_hidden
 
 if TYPE_CHECKING:
-    from oxide_tui.ui.widgets.typesetting import Line, Typesetter
+    from oxide_tui.ui.widgets.typesetting import Line, MarkdownTypesetter
 
 _SECONDS_BETWEEN_DRAWS = 0.08
 _LINES_KEPT = 100
 _SHORT_TEXT = 4000
 
 
-class Prose(OwnLines):
+class StreamingText(OwnLines):
     """Markdown, or plain text, that may still be arriving. It is set on a thread, so nothing waits for it."""
 
     def __init__(self, text: str = "", *, markdown: bool = True, classes: str = "") -> None:
@@ -36,7 +36,7 @@ class Prose(OwnLines):
         self._lines: list[Line] = []
         self._strips: LRUCache[int, tuple[Line, Strip]] = LRUCache(_LINES_KEPT)
         self._width = 0
-        self._typesetter: Typesetter | None = None
+        self._typesetter: MarkdownTypesetter | None = None
         self._stale = False
         self.drawing = False
 
@@ -104,15 +104,15 @@ class Prose(OwnLines):
             self.refresh(Region(0, changed[0], self._width, changed[-1] - changed[0] + 1))
 
     def _set(self, text: str, width: int, theme: Theme) -> "list[Line]":
-        from oxide_tui.ui.widgets.typesetting import Typesetter
+        from oxide_tui.ui.widgets.typesetting import MarkdownTypesetter
 
         if not self._typesetter or (self._typesetter.width, self._typesetter.theme) != (width, theme):
-            self._typesetter = Typesetter(width, theme, self._markdown)
+            self._typesetter = MarkdownTypesetter(width, theme, self._markdown)
         return self._typesetter.lines(text)
 
 
 def verbatim(text: str, classes: str = "") -> Widget:
     """Return a widget that shows all of an outside text, with no markup."""
     if len(text) > _SHORT_TEXT:
-        return Prose(text, markdown=False, classes=classes)
+        return StreamingText(text, markdown=False, classes=classes)
     return Static(visible(text), markup=False, classes=classes)

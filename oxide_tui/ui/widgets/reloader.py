@@ -13,7 +13,7 @@ _BURST_SECONDS = 0.08
 _LONGEST_REST_SECONDS = 1.0
 
 
-class Reloader:
+class PaneReloader:
     """Runs `load` in a worker, one run at a time. Any number of requests during a run make one more."""
 
     def __init__(self, owner: Widget, load: Callable[[], Awaitable[None]]) -> None:

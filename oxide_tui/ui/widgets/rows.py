@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.own_lines import OwnLines
-from oxide_tui.ui.widgets.palette import Palette
+from oxide_tui.ui.widgets.palette import ThemeStyles
 
 
 class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
@@ -58,8 +58,8 @@ class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
         return True
 
     @cached_property
-    def palette(self) -> Palette:
-        return Palette(self.app)
+    def palette(self) -> ThemeStyles:
+        return ThemeStyles(self.app)
 
     @property
     def row_count(self) -> int:

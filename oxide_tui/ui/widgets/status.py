@@ -8,11 +8,11 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
+from oxide_tui.base.text import one_line
 from oxide_tui.config.layers import SWITCH
 from oxide_tui.errors import OxideError
-from oxide_tui.session.switches import switches
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import one_line
+from oxide_tui.session.commands.switches import switches
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui import wording
 from oxide_tui.ui.styles import beside
 
@@ -29,7 +29,7 @@ class StatusLine(Widget):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
-    def __init__(self, workspace: Workspace, *, demo: bool) -> None:
+    def __init__(self, workspace: OpenWorkspace, *, demo: bool) -> None:
         super().__init__()
         self._workspace = workspace
         self._demo = demo

@@ -17,7 +17,7 @@ from rich.syntax import ANSISyntaxTheme, Syntax
 from rich.theme import Theme as RichTheme
 from textual.theme import Theme
 
-from oxide_tui.text import visible
+from oxide_tui.base.text import visible
 
 Line = tuple[Segment, ...]
 
@@ -42,13 +42,13 @@ _TOKEN_STYLES = {
 }
 
 
-class _Heading(Heading):
+class _LeftHeading(Heading):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         self.text.justify = "left"
         yield self.text
 
 
-class _Code(CodeBlock):
+class _ThemedCodeBlock(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         ground = console.get_style("code.ground").bgcolor
         yield Syntax(
@@ -61,7 +61,7 @@ class _Code(CodeBlock):
         )
 
 
-class _Item(ListItem):
+class _NumberedItem(ListItem):
     def render_number(
         self, console: Console, options: ConsoleOptions, number: int, last_number: int
     ) -> RenderResult:
@@ -84,13 +84,13 @@ def _keep_names_whole(tokens: list[MarkdownToken]) -> None:
                 sign.type, sign.tag, sign.nesting, sign.content = "text", "", 0, sign.markup
 
 
-class _Markdown(Markdown):
+class _ChatMarkdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
-        "heading_open": _Heading,
-        "list_item_open": _Item,
-        "fence": _Code,
-        "code_block": _Code,
+        "heading_open": _LeftHeading,
+        "list_item_open": _NumberedItem,
+        "fence": _ThemedCodeBlock,
+        "code_block": _ThemedCodeBlock,
     }
 
     def __init__(self, source: str) -> None:
@@ -139,7 +139,7 @@ def plain_lines(text: str, width: int) -> Iterator[Line]:
                 yield (Segment(piece, Style.null()),)
 
 
-class Typesetter:
+class MarkdownTypesetter:
     """Lays out a text that grows. Blocks that can no longer change are laid out once."""
 
     def __init__(self, width: int, theme: Theme, markdown: bool) -> None:
@@ -168,7 +168,7 @@ class Typesetter:
 
     def _set(self, source: str) -> list[Line]:
         time.sleep(_BREATH_SECONDS)  # or this thread would take half of the GIL from the screen
-        rows = self._console.render_lines(_Markdown(visible(source)), pad=False)
+        rows = self._console.render_lines(_ChatMarkdown(visible(source)), pad=False)
         # Again, since an entity such as `&#x202e;` has only now become a character.
         lines = [
             tuple(Segment(visible(each.text), each.style or Style.null()) for each in row) for row in rows

@@ -10,10 +10,10 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from oxide_tui.agent.events import PlanStep, PlanUpdated, ToolFinished, ToolStarted
+from oxide_tui.base.text import one_line
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
+from oxide_tui.session.control.updates import JobRunning, JobStopping, QueueChanged, Update
 from oxide_tui.session.events import Event, Progress, TurnEnded, TurnStarted
-from oxide_tui.session.updates import Queued, Stopping, Update, Working
-from oxide_tui.text import one_line
 from oxide_tui.ui import wording
 from oxide_tui.ui.panes.chat import blocks
 
@@ -26,7 +26,7 @@ _DOING: dict[type, str] = {
     ToolFinished: "Waiting for the model",
     ThoughtDelta: "Thinking",
     TextDelta: "Writing",
-    Stopping: "Stopping",
+    JobStopping: "Stopping",
 }
 
 
@@ -36,7 +36,7 @@ def _doing(event: Event | Update) -> str:
     return event.text if isinstance(event, Progress) else _DOING.get(type(event), "")
 
 
-class Activity(Widget):
+class ActivityLine(Widget):
     """Shows the checklist, the current wait and the queued messages. Its clock runs only during a wait."""
 
     def __init__(self) -> None:
@@ -79,10 +79,10 @@ class Activity(Widget):
             self._calls.discard(event.call)
             if self._calls:
                 return
-        if isinstance(event, Working):
+        if isinstance(event, JobRunning):
             self._calls.clear()
             self._begin(event.doing)
-        elif isinstance(event, Queued):
+        elif isinstance(event, QueueChanged):
             self._queued = [*zip(event.typed, event.steering, strict=True)]
             self.refresh(layout=True)
         elif isinstance(event, PlanUpdated | TurnEnded):

@@ -9,8 +9,8 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, PlanStep, ToolFinished, ToolStarted
+from oxide_tui.base.text import one_line, visible
 from oxide_tui.session.events import OwnCommand
-from oxide_tui.text import one_line, visible
 from oxide_tui.ui import wording
 from oxide_tui.ui.widgets.prose import verbatim
 
@@ -22,7 +22,7 @@ _LIVE_CHARACTERS = 4000
 _PLAN_SIGNS = {"completed": ("✓", "$success"), "in_progress": ("●", "$primary"), "pending": ("○", "$muted")}
 
 
-class Signed(VerticalGroup):
+class SignedText(VerticalGroup):
     """Text that wraps beside a sign in the margin."""
 
     def __init__(self, sign: str, text: Content | Widget, classes: str = "") -> None:
@@ -31,7 +31,7 @@ class Signed(VerticalGroup):
 
 
 def notice(text: str, level: Level = "info") -> Widget:
-    return Signed({"info": "·", "warning": "!", "error": "✗"}[level], verbatim(text), f"notice {level}")
+    return SignedText({"info": "·", "warning": "!", "error": "✗"}[level], verbatim(text), f"notice {level}")
 
 
 def plan(steps: Sequence[PlanStep]) -> Content:
@@ -45,7 +45,7 @@ def plan(steps: Sequence[PlanStep]) -> Content:
     )
 
 
-class Fold(Widget):
+class FoldableLine(Widget):
     """One line that unfolds to the whole of something, and shows its last lines while that arrives."""
 
     def __init__(self, live_lines: int = _LIVE_LINES) -> None:
@@ -116,7 +116,7 @@ def _last_lines(finished: ToolFinished) -> list[str]:
     return _as_last_drawn(lines[-(_LINES_OF_SUCCESS if finished.ok else _LIVE_LINES) :])
 
 
-class ToolLine(Fold):
+class ToolLine(FoldableLine):
     def __init__(self, started: ToolStarted) -> None:
         # Helpers read side by side, so each shows only its newest step.
         super().__init__(1 if started.kind == "read" else _LIVE_LINES)
@@ -159,7 +159,7 @@ class ToolLine(Fold):
         return f"$ {self._started.subject}\n{output}" if self._started.kind in _RUNS else output
 
 
-class OwnCommandLine(Fold):
+class OwnCommandLine(FoldableLine):
     """A command of the user's, with the last lines of its output."""
 
     def __init__(self, command: OwnCommand) -> None:
@@ -181,7 +181,7 @@ class OwnCommandLine(Fold):
         return f"$ {self._command.line}\n{self._command.output}"
 
 
-class Thought(Fold):
+class ThoughtLine(FoldableLine):
     def __init__(self) -> None:
         super().__init__()
         self._text = ""
@@ -198,7 +198,7 @@ class Thought(Fold):
         return self._text
 
 
-class Prompt(Signed):
+class PromptBlock(SignedText):
     def __init__(self, prompt: str, read_only: bool = False, plan: bool = False) -> None:
         mode = ("/plan " if plan else "/ask " if read_only else "", "$primary")
         super().__init__("❯", Content.assemble(mode, wording.beginning(prompt.strip())))

@@ -10,8 +10,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
 
-from oxide_tui.mentions import mention_of
-from oxide_tui.text import visible_name
+from oxide_tui.base.mentions import mention_of
+from oxide_tui.base.text import visible_name
 from oxide_tui.ui.actions import ACTIONS, GLOBAL_SCOPES
 
 _ROWS = 7
@@ -20,7 +20,7 @@ _MOST_FILES = 50
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class CompletionItem:
     text: str  # what replaces the word
     label: str
     remark: str = ""
@@ -32,21 +32,23 @@ def word_to_complete(before_cursor: str) -> str:
     return found[0] if found else ""
 
 
-def matching_commands(word: str, templates: Sequence[Suggestion], *, watching: bool) -> list[Suggestion]:
+def matching_commands(
+    word: str, templates: Sequence[CompletionItem], *, watching: bool
+) -> list[CompletionItem]:
     found = [action for action in ACTIONS if any(name.startswith(word[1:]) for name in action.slash)]
     found = sorted((each for each in found if each.in_watch or not watching), key=lambda each: each.command)
     found.sort(key=lambda action: word[1:] not in action.slash)
-    ours: list[Suggestion] = []
-    of_panes: list[Suggestion] = []
+    ours: list[CompletionItem] = []
+    of_panes: list[CompletionItem] = []
     for action in found:
-        suggestion = Suggestion(f"/{action.command}", action.usage, action.help)
+        suggestion = CompletionItem(f"/{action.command}", action.usage, action.help)
         (ours if action.scope in GLOBAL_SCOPES else of_panes).append(suggestion)
     # `/com` also finds `/project:commit`.
     theirs = [each for each in templates if each.text.startswith(word) or f":{word[1:]}" in each.text]
     return sorted([*ours, *theirs, *of_panes], key=lambda each: each.text != word)
 
 
-def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:
+def matching_files(word: str, paths: Sequence[str]) -> list[CompletionItem]:
     """Find the paths that match an `@name`.
 
     File names that start with the word come first, then paths that hold it, then those that hold its letters.
@@ -61,10 +63,10 @@ def matching_files(word: str, paths: Sequence[str]) -> list[Suggestion]:
     best = heapq.nsmallest(
         _MOST_FILES, (path for path in paths if scattered.match(path.casefold())), key=rank
     )
-    return [Suggestion(mention_of(visible_name(path)), visible_name(path)) for path in best]
+    return [CompletionItem(mention_of(visible_name(path)), visible_name(path)) for path in best]
 
 
-class Completions(Widget):
+class CompletionList(Widget):
     """The list of suggestions. It never has the focus: the input controls it."""
 
     ALLOW_SELECT = False
@@ -75,19 +77,19 @@ class Completions(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.word = ""
-        self._suggestions: Sequence[Suggestion] = ()
+        self._suggestions: Sequence[CompletionItem] = ()
         self._index = 0
         self.display = False
 
     @property
-    def chosen(self) -> Suggestion:
+    def chosen(self) -> CompletionItem:
         return self._suggestions[self._index]
 
     @property
     def _first_row(self) -> int:
         return max(self._index - _ROWS + 1, 0)
 
-    def offer(self, word: str = "", suggestions: Sequence[Suggestion] = ()) -> None:
+    def offer(self, word: str = "", suggestions: Sequence[CompletionItem] = ()) -> None:
         if suggestions or self.display:
             self.word, self._suggestions, self._index = word, suggestions, 0
             self.display = bool(suggestions)

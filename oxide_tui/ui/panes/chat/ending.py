@@ -4,12 +4,12 @@ from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 from textual.content import Content
 
+from oxide_tui.base.text import count, one_line
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.session.events import Outcome
-from oxide_tui.text import count, one_line
 from oxide_tui.ui import wording
 from oxide_tui.ui.actions import key_for
-from oxide_tui.ui.panes.chat.blocks import Signed, notice
+from oxide_tui.ui.panes.chat.blocks import SignedText, notice
 from oxide_tui.ui.widgets.prose import verbatim
 
 _REMEDIES = {
@@ -18,7 +18,7 @@ _REMEDIES = {
 }
 
 
-class Ending(VerticalGroup):
+class TurnOutcomeView(VerticalGroup):
     def __init__(self, outcome: Outcome, files: int = 0, seconds: float = 0.0) -> None:
         super().__init__()
         self._outcome = outcome
@@ -37,9 +37,9 @@ class Ending(VerticalGroup):
         outcome, (undone, later_commit) = self._outcome, self._since
         if undone:
             subject = (one_line(outcome.subject, 200), "strike")
-            yield Signed("↶", Content.assemble(("Undone  ", "bold"), subject), "quiet")
+            yield SignedText("↶", Content.assemble(("Undone  ", "bold"), subject), "quiet")
         elif later_commit:
-            yield Signed(
+            yield SignedText(
                 "✓", Content.assemble("Committed later, in ", (later_commit[:7], "$primary")), "done"
             )
         elif outcome.commit:
@@ -47,7 +47,7 @@ class Ending(VerticalGroup):
         elif outcome.status == "stopped":
             yield from self._stop()
         else:
-            yield Signed("○", Content(wording.beginning(outcome.reason)), "quiet")
+            yield SignedText("○", Content(wording.beginning(outcome.reason)), "quiet")
         if not undone:
             yield from (notice(note) for note in outcome.notes)
             if outcome.push_error:
@@ -59,12 +59,12 @@ class Ending(VerticalGroup):
             saved = (
                 f"{outcome.dirty_commit[:7]} {one_line(outcome.dirty_subject, 200)} · your work, saved first"
             )
-            yield Signed("✓", Content(saved), "quiet")
+            yield SignedText("✓", Content(saved), "quiet")
         facts = "".join(f" · {fact}" for fact in (*self._facts, *["pushed"] * outcome.pushed))
         line = Content.assemble(
             (commit[:7], "$primary"), " ", one_line(outcome.subject, 200), (facts, "$muted")
         )
-        yield Signed("✓", line, "done")
+        yield SignedText("✓", line, "done")
 
     def _stop(self) -> ComposeResult:
         outcome = self._outcome
@@ -73,4 +73,4 @@ class Ending(VerticalGroup):
             yield verbatim(outcome.output.strip("\n"), "unfolded")
         if remedy := _REMEDIES.get(outcome.cause):
             key = (key_for("fix"), "bold $foreground")
-            yield Signed("→", Content.assemble(key, f" {remedy}."), "quiet")
+            yield SignedText("→", Content.assemble(key, f" {remedy}."), "quiet")

@@ -8,16 +8,16 @@ from textual.content import Content
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, Notice
+from oxide_tui.base.text import count
 from oxide_tui.git import GitContext
 from oxide_tui.session.events import Event, Landed, OwnCommand, TurnEnded, TurnStarted
-from oxide_tui.session.transcript import Transcript
-from oxide_tui.session.watching import Watching
-from oxide_tui.text import count
-from oxide_tui.ui.panes.chat.blocks import Fold, OwnCommandLine, notice
-from oxide_tui.ui.panes.chat.ending import Ending
+from oxide_tui.session.storage.transcript import SessionTranscript
+from oxide_tui.session.watching import AttachedAgentFeed
+from oxide_tui.ui.panes.chat.blocks import FoldableLine, OwnCommandLine, notice
+from oxide_tui.ui.panes.chat.ending import TurnOutcomeView
 from oxide_tui.ui.panes.chat.turn import TurnView
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.prose import Prose
+from oxide_tui.ui.widgets.prose import StreamingText
 from oxide_tui.ui.working import attempt
 
 PAGE = 5
@@ -44,7 +44,9 @@ _WELCOME = Content.assemble(
 class ChatLog(VerticalScroll, can_focus=False):
     DEFAULT_CSS = beside(__file__)
 
-    def __init__(self, git: GitContext, transcript: Transcript | Watching, welcome: str) -> None:
+    def __init__(
+        self, git: GitContext, transcript: SessionTranscript | AttachedAgentFeed, welcome: str
+    ) -> None:
         super().__init__()
         self._git = git
         self._transcript = transcript
@@ -59,7 +61,7 @@ class ChatLog(VerticalScroll, can_focus=False):
         self.mount(Static(id="strut"))
         self._greet()
 
-    async def redraw(self, transcript: Transcript | Watching) -> None:
+    async def redraw(self, transcript: SessionTranscript | AttachedAgentFeed) -> None:
         async with self._loading:
             self._transcript, self._views, self.selected = transcript, {}, ""
             await self.remove_children([child for child in self.children if child.id != "strut"])
@@ -96,10 +98,10 @@ class ChatLog(VerticalScroll, can_focus=False):
         elif isinstance(event, OwnCommand):
             self.mount(OwnCommandLine(event))
         elif isinstance(event, Landed):
-            self.mount(Ending(event.outcome))
+            self.mount(TurnOutcomeView(event.outcome))
         if isinstance(event, TurnEnded):
             # A welcome that outlasts the first turn gives steps to follow, so it stays in view.
-            for welcome in self.query_children("Prose.welcome"):
+            for welcome in self.query_children("StreamingText.welcome"):
                 self.move_child(welcome, after=-1)
 
     def tell(self, text: str, level: Level = "info") -> None:
@@ -167,7 +169,7 @@ class ChatLog(VerticalScroll, can_focus=False):
     def toggle_folds(self) -> None:
         if view := self._views.get(self.neighbour(0)):
             view.toggle_folds()
-        for fold in self.query_children(Fold):
+        for fold in self.query_children(FoldableLine):
             fold.unfold(not fold.unfolded)
 
     def show_newest_edits(self, *, whole: bool) -> None:
@@ -176,7 +178,9 @@ class ChatLog(VerticalScroll, can_focus=False):
 
     def _greet(self) -> None:
         if not self._transcript.turns:
-            self.mount((Prose(self._welcome) if self._welcome else Static(_WELCOME)).add_class("welcome"))
+            self.mount(
+                (StreamingText(self._welcome) if self._welcome else Static(_WELCOME)).add_class("welcome")
+            )
 
     async def _load(self, wanted: Sequence[str]) -> None:
         # Shielded, so that a newer selection never leaves a turn half drawn.
@@ -204,7 +208,7 @@ class ChatLog(VerticalScroll, can_focus=False):
 
     def _commands_before(self, turn: str) -> list[OwnCommand]:
         """Return the user's commands from before the first turn, unless they are still on the screen."""
-        if isinstance(self._transcript, Watching) or turn != self._transcript.turns[0]:
+        if isinstance(self._transcript, AttachedAgentFeed) or turn != self._transcript.turns[0]:
             return []
         stored = [] if self.query_children(OwnCommandLine) else self._transcript.events("")
         return [event for event in stored if isinstance(event, OwnCommand)]
@@ -221,14 +225,14 @@ class ChatLog(VerticalScroll, can_focus=False):
         for turn in sorted(nearest[:MOST_MOUNTED], key=place.__getitem__):
             self._views[turn].gap.stand_for(place[turn] - before - 1)
             before = place[turn]
-        if not self._welcome or isinstance(self._transcript, Watching):
+        if not self._welcome or isinstance(self._transcript, AttachedAgentFeed):
             self.query_children(".welcome").remove()
 
     async def _scroll_to_turn(self, turn: str, above: int = 0, words: str = "") -> None:
         # Heights are known only once the text is set. A reply that is still arriving is not waited for.
         for _ in range(_MOST_WAITS):
             await asyncio.sleep(0.04)
-            if not any(prose.drawing for prose in self.query(Prose)):
+            if not any(prose.drawing for prose in self.query(StreamingText)):
                 break
 
         def scroll(view: TurnView) -> None:

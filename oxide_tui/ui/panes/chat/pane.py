@@ -12,49 +12,51 @@ from textual.containers import HorizontalGroup, Vertical
 from textual.message import Message
 from textual.widgets import Static
 
-from oxide_tui.ui.actions import Keyed, in_chat, of_scope
-from oxide_tui.ui.panes.chat.completion import Completions
+from oxide_tui.ui.actions import DeclaresKeys, in_chat, of_scope
+from oxide_tui.ui.panes.chat.completion import CompletionList
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.working import attempt
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import Library
+    from oxide_tui.agent.extensions.library import TemplateLibrary
     from oxide_tui.git import GitContext
-    from oxide_tui.session.transcript import Transcript
-    from oxide_tui.session.watching import Watching
-    from oxide_tui.ui.panes.chat.activity import Activity
+    from oxide_tui.session.storage.transcript import SessionTranscript
+    from oxide_tui.session.watching import AttachedAgentFeed
+    from oxide_tui.ui.panes.chat.activity import ActivityLine
     from oxide_tui.ui.panes.chat.log import ChatLog
-    from oxide_tui.ui.panes.chat.turn import Gap, TurnView
+    from oxide_tui.ui.panes.chat.turn import TurnView, UnloadedTurns
 
 _OF_THE_INPUT = ("send", "hold", "new_line", "earlier_prompt", "later_prompt")
 
 
-class ChatPane(Keyed, Vertical):
+class ChatPane(DeclaresKeys, Vertical):
     DEFAULT_CSS = beside(__file__)
 
     turns: ChatLog
-    activity: Activity
+    activity: ActivityLine
 
     @dataclass
     class TurnSelected(Message):
         turn: str
 
-    def __init__(self, git: GitContext, library: Callable[[], Awaitable[Library]], *, watching: bool) -> None:
+    def __init__(
+        self, git: GitContext, library: Callable[[], Awaitable[TemplateLibrary]], *, watching: bool
+    ) -> None:
         super().__init__(id="chat")
         self._git, self._watching = git, watching
-        self._completions = Completions()
+        self._completions = CompletionList()
         self.input = PromptInput(self._completions, git.list_files, library, watching=watching)
 
     def compose(self) -> ComposeResult:
         yield self._completions
         yield HorizontalGroup(Static("❯", id="prompt-sign"), self.input, id="prompt")
 
-    async def complete(self, transcript: Transcript | Watching, welcome: str) -> None:
-        from oxide_tui.ui.panes.chat.activity import Activity
+    async def complete(self, transcript: SessionTranscript | AttachedAgentFeed, welcome: str) -> None:
+        from oxide_tui.ui.panes.chat.activity import ActivityLine
         from oxide_tui.ui.panes.chat.log import ChatLog
 
-        self.turns, self.activity = ChatLog(self._git, transcript, welcome), Activity()
+        self.turns, self.activity = ChatLog(self._git, transcript, welcome), ActivityLine()
         await self.mount(self.turns, self.activity, before=0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -121,11 +123,11 @@ class ChatPane(Keyed, Vertical):
         self._move(self.turns.load_end())
         self.turns.anchor()
 
-    @on(Completions.Clicked)
+    @on(CompletionList.Clicked)
     def _accept_completion(self) -> None:
         self.input.accept_completion()
 
-    def on_gap_clicked(self, message: Gap.Clicked) -> None:
+    def on_unloaded_turns_clicked(self, message: UnloadedTurns.Clicked) -> None:
         self._move(self.turns.load_before(message.before))
 
     def on_turn_view_clicked(self, message: TurnView.Clicked) -> None:

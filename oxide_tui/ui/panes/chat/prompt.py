@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.message import Message
 
+from oxide_tui.base.mentions import dropped_pictures, mention_of
+from oxide_tui.base.text import count, one_line, visible
 from oxide_tui.errors import OxideError
-from oxide_tui.mentions import dropped_pictures, mention_of
-from oxide_tui.text import count, one_line, visible
 from oxide_tui.ui.actions import SLASH_COMMANDS, of_scope
 from oxide_tui.ui.panes.chat.completion import (
-    Completions,
-    Suggestion,
+    CompletionItem,
+    CompletionList,
     matching_commands,
     matching_files,
     word_to_complete,
@@ -24,7 +24,7 @@ from oxide_tui.ui.widgets.text_box import TextBox
 from oxide_tui.ui.working import toast
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import Library
+    from oxide_tui.agent.extensions.library import TemplateLibrary
 
 _FOLD_LINES = 8
 _FOLD_CHARACTERS = 1000
@@ -40,9 +40,9 @@ class PromptInput(TextBox):
 
     def __init__(
         self,
-        completions: Completions,
+        completions: CompletionList,
         list_files: Callable[[], Awaitable[list[str]]],
-        library: Callable[[], Awaitable["Library"]],
+        library: Callable[[], Awaitable["TemplateLibrary"]],
         *,
         watching: bool,
     ) -> None:
@@ -51,7 +51,7 @@ class PromptInput(TextBox):
         self._list_files = list_files
         self._files: list[str] | None = None
         self._library = library
-        self._templates: list[Suggestion] = []
+        self._templates: list[CompletionItem] = []
         self._templates_fresh = False
         self._folded: dict[str, str] = {}
         self._earlier: list[str] = []
@@ -167,7 +167,7 @@ class PromptInput(TextBox):
 
     async def _load_templates(self) -> None:
         found = [
-            Suggestion(f"/{name}", f"/{name}", one_line(f"{each.hint} {each.description}", 200))
+            CompletionItem(f"/{name}", f"/{name}", one_line(f"{each.hint} {each.description}", 200))
             for name, each in sorted((await self._library()).typed_as(SLASH_COMMANDS).items())
         ]
         if found != self._templates:
@@ -208,7 +208,7 @@ class PromptInput(TextBox):
             return False
         return True
 
-    def _matching_commands(self, word: str) -> list[Suggestion]:
+    def _matching_commands(self, word: str) -> list[CompletionItem]:
         return matching_commands(word, () if self._watching else self._templates, watching=self._watching)
 
     def _word(self) -> str:

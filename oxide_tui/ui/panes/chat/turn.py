@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Notice, PlanStep, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
+from oxide_tui.base.text import count
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
 from oxide_tui.session.events import (
@@ -23,17 +24,16 @@ from oxide_tui.session.events import (
     TurnEnded,
     TurnStarted,
 )
-from oxide_tui.text import count
 from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.panes.chat import blocks
-from oxide_tui.ui.panes.chat.ending import Ending
+from oxide_tui.ui.panes.chat.ending import TurnOutcomeView
 from oxide_tui.ui.panes.diff.inline import InlineDiff
-from oxide_tui.ui.widgets.prose import Prose
+from oxide_tui.ui.widgets.prose import StreamingText
 
 Block = TypeVar("Block", bound=Widget)
 
 
-class Gap(Static):
+class UnloadedTurns(Static):
     """Stands for the turns before this one that are not loaded."""
 
     @dataclass
@@ -65,14 +65,14 @@ class TurnView(VerticalGroup):
     def __init__(self, turn: str) -> None:
         super().__init__()
         self.turn = turn
-        self.gap = Gap(turn)
+        self.gap = UnloadedTurns(turn)
         self._tools: dict[str, blocks.ToolLine] = {}
         # The text and thoughts of the reply that is arriving, which a retry makes void.
-        self._reply: list[Prose | blocks.Thought] = []
+        self._reply: list[StreamingText | blocks.ThoughtLine] = []
         self._steps: tuple[PlanStep, ...] = ()  # pinned above the input until the turn ends
         self._plans = False
-        self._ending: Ending | None = None
-        self._later: dict[str | None, Ending] = {}  # commits made after the turn had ended
+        self._ending: TurnOutcomeView | None = None
+        self._later: dict[str | None, TurnOutcomeView] = {}  # commits made after the turn had ended
 
     def take(self, event: Event) -> None:
         if not self.children:  # not at `TurnStarted`, which a damaged transcript may lack
@@ -80,9 +80,9 @@ class TurnView(VerticalGroup):
         match event:
             case TurnStarted():
                 self._plans = event.plan
-                self.mount(blocks.Prompt(event.prompt, event.read_only, event.plan))
+                self.mount(blocks.PromptBlock(event.prompt, event.read_only, event.plan))
             case Steered():
-                self._add(blocks.Prompt(event.text).add_class("steered"))
+                self._add(blocks.PromptBlock(event.text).add_class("steered"))
             case TextDelta() | ThoughtDelta() | Retrying():
                 self._take_reply(event)
             case ToolStarted() | ToolOutput() | ToolFinished():
@@ -103,7 +103,7 @@ class TurnView(VerticalGroup):
                     )
                 )
             case Landed():
-                shown = self._add(Ending(event.outcome))
+                shown = self._add(TurnOutcomeView(event.outcome))
                 if self._ending and event.outcome.commit:
                     self._later[event.outcome.commit] = shown
             case TurnEnded():
@@ -118,7 +118,7 @@ class TurnView(VerticalGroup):
             self._ending.learn(turn)
 
     def toggle_folds(self) -> None:
-        folds = [fold for fold in self.query_children(blocks.Fold) if fold.display]
+        folds = [fold for fold in self.query_children(blocks.FoldableLine) if fold.display]
         diffs = self.query_children(InlineDiff)
         wanted = not (all(fold.unfolded for fold in folds) and all(each.has_class("whole") for each in diffs))
         for fold in folds:
@@ -131,14 +131,14 @@ class TurnView(VerticalGroup):
 
     def unfold_to(self, words: str) -> None:
         """Unfold the calls and thoughts that hold these words."""
-        for fold in self.query_children(blocks.Fold):
+        for fold in self.query_children(blocks.FoldableLine):
             if fold.display and not fold.unfolded and words.casefold() in fold.whole_text().casefold():
                 fold.unfold(True)
 
     def line_of(self, words: str) -> int:
         """Return how far down in the turn these words first show, or 0."""
         for block in self.query_children():
-            if isinstance(block, Prose):
+            if isinstance(block, StreamingText):
                 lines = block.shown_lines()
             else:
                 lines = [strip.text for strip in block.render_lines(block.outer_size.region)]
@@ -152,7 +152,7 @@ class TurnView(VerticalGroup):
             self.post_message(self.Clicked(self.turn))
 
     def _add(self, block: Block) -> Block:
-        if isinstance(block, Prose | blocks.Thought):
+        if isinstance(block, StreamingText | blocks.ThoughtLine):
             self._reply.append(block)
         else:
             self._reply.clear()
@@ -164,15 +164,17 @@ class TurnView(VerticalGroup):
         if isinstance(event, Retrying):
             while self._reply:
                 block = self._reply.pop()
-                if isinstance(block, blocks.Thought):
+                if isinstance(block, blocks.ThoughtLine):
                     block.unfold(False)
                 block.remove()
         elif isinstance(event, ThoughtDelta):
-            (last if isinstance(last, blocks.Thought) else self._add(blocks.Thought())).think(event.text)
-        elif isinstance(last, Prose):
+            (last if isinstance(last, blocks.ThoughtLine) else self._add(blocks.ThoughtLine())).think(
+                event.text
+            )
+        elif isinstance(last, StreamingText):
             last.append(event.text)
         elif event.text.strip():
-            self._add(Prose(event.text))
+            self._add(StreamingText(event.text))
 
     def _take_tool(self, event: ToolStarted | ToolOutput | ToolFinished) -> None:
         if isinstance(event, ToolStarted):
@@ -186,7 +188,7 @@ class TurnView(VerticalGroup):
         if self._plans and self._reply and ended.ending == "finished" and not ended.files:
             start, edit = ((key_for(name), "bold $foreground") for name in ("start-plan", "edit-plan"))
             keys = Content.assemble(start, " starts this plan, and ", edit, " edits it.")
-            self._add(blocks.Signed("→", keys, "quiet"))
+            self._add(blocks.SignedText("→", keys, "quiet"))
             return
         if self._steps:
             self._add(Static(blocks.plan(self._steps), classes="plan"))
@@ -196,4 +198,4 @@ class TurnView(VerticalGroup):
             self._add(blocks.notice("Interrupted."))
         # Under an error or an interruption, "No files changed" would only be noise.
         if ended.ending == "finished" or ended.outcome.status != "nothing" or ended.outcome.notes:
-            self._ending = self._add(Ending(ended.outcome, len(ended.files), ended.seconds))
+            self._ending = self._add(TurnOutcomeView(ended.outcome, len(ended.files), ended.seconds))

@@ -4,9 +4,9 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
 
+from oxide_tui.base.text import count
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.text import count
-from oxide_tui.ui.actions import Keyed, in_diff, key_for
+from oxide_tui.ui.actions import DeclaresKeys, in_diff, key_for
 from oxide_tui.ui.panes.diff.files import FileTree
 from oxide_tui.ui.panes.diff.sheet import NARROWEST_SPLIT
 from oxide_tui.ui.panes.diff.view import DiffView
@@ -26,7 +26,7 @@ def totals(diff: Diff) -> Content:
     )
 
 
-class DiffBrowser(Keyed, Vertical):
+class DiffBrowser(DeclaresKeys, Vertical):
     DEFAULT_CSS = beside(__file__)
 
     def __init__(

@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.ui.panes.diff import syntax
-from oxide_tui.ui.panes.diff.sheet import Row, shown
+from oxide_tui.ui.panes.diff.sheet import DiffRow, shown
 from oxide_tui.ui.working import attempt
 
 _Chunk = tuple[int, int, int, str]  # file, hunk, first line, and the sign of the side
@@ -19,7 +19,7 @@ _MOST_AT_ONCE = 2500  # characters
 _FRAME_SECONDS, _SPARE_SECONDS = 0.1, 0.012
 
 
-class Colouring:
+class DiffHighlighter:
     """Caches a diff's syntax colours.
 
     A little is lexed at once, so text does not flash; a thread does the rest.
@@ -32,7 +32,7 @@ class Colouring:
         self._catching_up = False
         self._frame_began = self._spent = 0.0
 
-    def of(self, row: Row, line: int, sign: str) -> list[syntax.Token]:
+    def of(self, row: DiffRow, line: int, sign: str) -> list[syntax.Token]:
         """Return a line's coloured spans, or none if they have to wait for `catch_up`."""
         chunk = (row.file, row.hunk, line - line % _CHUNK_LINES, "-" if sign == "-" else "+")
         if chunk not in self._done and chunk not in self._waiting:

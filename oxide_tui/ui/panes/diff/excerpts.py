@@ -4,30 +4,30 @@ from itertools import groupby
 from pathlib import Path
 from posixpath import relpath
 
-from oxide_tui.text import visible, visible_name
-from oxide_tui.ui.panes.diff.sheet import Row, Sheet
+from oxide_tui.base.text import visible, visible_name
+from oxide_tui.ui.panes.diff.sheet import DiffLayout, DiffRow
 
 MOST_ROWS = 10_000
 _MOST_QUOTED = 40
 _LONGEST_QUOTED = 300
 
 
-def _code_rows(sheet: Sheet, rows: range) -> list[Row]:
+def _code_rows(sheet: DiffLayout, rows: range) -> list[DiffRow]:
     return [row for index in rows if (row := sheet[index]).is_code]
 
 
-def _lines(sheet: Sheet, rows: list[Row]) -> list[str]:
+def _lines(sheet: DiffLayout, rows: list[DiffRow]) -> list[str]:
     places = sorted({(row.file, row.hunk, line) for row in rows for line in row.lines})
     return [sheet.diff.files[file].hunks[hunk].lines[line].removesuffix("\r") for file, hunk, line in places]
 
 
-def copied(sheet: Sheet, rows: range) -> list[str]:
+def copied(sheet: DiffLayout, rows: range) -> list[str]:
     """Return the rows' lines for the clipboard. They keep their signs only if they mix old and new lines."""
     lines = _lines(sheet, _code_rows(sheet, rows))
     return lines if {"-", "+"} <= {line[:1] for line in lines} else [line[1:] for line in lines]
 
 
-def quoted(sheet: Sheet, rows: range, prefix: str) -> str:
+def quoted(sheet: DiffLayout, rows: range, prefix: str) -> str:
     """Quote the rows' lines for the model, each group under its `path:line`.
 
     Paths are as the model knows them: relative to the workspace at `prefix`.

@@ -9,9 +9,9 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from oxide_tui.base.text import visible_name
 from oxide_tui.git.types.patch import FileDiff
 from oxide_tui.git.types.records import is_under
-from oxide_tui.text import visible_name
 from oxide_tui.ui.panes.diff.painter import counts
 from oxide_tui.ui.widgets.cells import cut_end, cut_start, spread
 from oxide_tui.ui.widgets.rows import RowView

@@ -9,14 +9,14 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
+from oxide_tui.base.text import count, visible_name
 from oxide_tui.git.types.patch import Diff, OfEdit
-from oxide_tui.text import count, visible_name
-from oxide_tui.ui.panes.diff.painter import Painter
-from oxide_tui.ui.panes.diff.sheet import Kind, Sheet
+from oxide_tui.ui.panes.diff.painter import DiffPainter
+from oxide_tui.ui.panes.diff.sheet import DiffLayout, DiffRowKind
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.cells import cut_start
 from oxide_tui.ui.widgets.own_lines import OwnLines
-from oxide_tui.ui.widgets.palette import Palette
+from oxide_tui.ui.widgets.palette import ThemeStyles
 
 MOST_LINES = 16
 
@@ -33,7 +33,7 @@ class InlineDiff(OwnLines):
         super().__init__()
         self._verb = verb or "Changed"
         self.diff, self._edit = diff, edit
-        self._painter = Painter(Sheet(diff, 0))
+        self._painter = DiffPainter(DiffLayout(diff, 0))
         self._row_count = 0
         self._rest = ""
         self._strips: list[Strip] | None = None
@@ -52,17 +52,22 @@ class InlineDiff(OwnLines):
     def _lay_out(self, width: int) -> None:
         if width == self._painter.sheet.width:
             return
-        sheet = Sheet(self.diff, width)
+        sheet = DiffLayout(self.diff, width)
         rows = list(takewhile(lambda _: sheet.tops[-2] < MOST_LINES, sheet.build()))
         cut = len(rows) < len(sheet) or sheet.tops[-1] > MOST_LINES
-        loose_ends = (Kind.GAP, Kind.FOOTNOTE, Kind.HUNK, *([Kind.CONTEXT] if cut else []))
+        loose_ends = (
+            DiffRowKind.GAP,
+            DiffRowKind.FOOTNOTE,
+            DiffRowKind.HUNK,
+            *([DiffRowKind.CONTEXT] if cut else []),
+        )
         while rows and rows[-1].kind in loose_ends:
             rows.pop()
         lines = self.diff.added + self.diff.removed - sum(row.is_change and not row.part for row in rows)
-        files = self.diff.file_count - sum(row.kind == Kind.FILE for row in rows)
+        files = self.diff.file_count - sum(row.kind == DiffRowKind.FILE for row in rows)
         more = [count(lines, "more changed line")] * (lines > 0) + [count(files, "more file")] * (files > 0)
         self._rest = f"… {', '.join(more)}" if more else "…" if cut or self.diff.note else ""
-        self._painter, self._row_count, self._strips = Painter(sheet), len(rows), None
+        self._painter, self._row_count, self._strips = DiffPainter(sheet), len(rows), None
 
     def _repaint(self) -> None:
         self._strips = None
@@ -73,7 +78,7 @@ class InlineDiff(OwnLines):
         self._strips = None
 
     def _in_brief(self) -> Strip:
-        palette, diff = Palette(self.app), self.diff
+        palette, diff = ThemeStyles(self.app), self.diff
         counts = (("+", "+", diff.added), ("-", "−", diff.removed))
         signs = [Segment(f" {shown}{lines:,}", palette.sign[sign]) for sign, shown, lines in counts if lines]
         lead = [Segment("▸ ", palette.muted), Segment(f"{self._verb} ", palette.strong)]
@@ -86,7 +91,7 @@ class InlineDiff(OwnLines):
             return self.finish(self._in_brief())
         self._lay_out(self.line_width)
         if self._strips is None:
-            palette = Palette(self.app)
+            palette = ThemeStyles(self.app)
             strips = [
                 strip for index in range(self._row_count) for strip in self._painter.paint(index, palette)
             ]

@@ -9,20 +9,20 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from oxide_tui.base.text import one_line, visible_name
 from oxide_tui.git.types.patch import FileDiff
-from oxide_tui.text import one_line, visible_name
-from oxide_tui.ui.panes.diff.colouring import Colouring
-from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet, hang
+from oxide_tui.ui.panes.diff.colouring import DiffHighlighter
+from oxide_tui.ui.panes.diff.sheet import DiffLayout, DiffRow, DiffRowKind, hanging_indent
 from oxide_tui.ui.panes.diff.words import ABSENT, Span, changed_words
 from oxide_tui.ui.widgets.cells import cut_end, cut_start, fold, spread, wrap
-from oxide_tui.ui.widgets.palette import Palette
+from oxide_tui.ui.widgets.palette import ThemeStyles
 
 _MOST_REMEMBERED = 500
 _STATUS = {"added": "new", "deleted": "deleted", "renamed": "renamed"}
 
 
 @dataclass(frozen=True)
-class Look:
+class RowAppearance:
     """What a row shows beside its own content."""
 
     cursor: bool = False
@@ -34,52 +34,52 @@ class Look:
     search: re.Pattern[str] | None = None
 
 
-PLAIN = Look()
+PLAIN = RowAppearance()
 
 
-def counts(file: FileDiff, palette: Palette) -> list[Segment]:
+def counts(file: FileDiff, palette: ThemeStyles) -> list[Segment]:
     added = [Segment(f" +{file.added:,}", palette.sign["+"])] if file.added else []
     return added + ([Segment(f" −{file.removed:,}", palette.sign["-"])] if file.removed else [])
 
 
-def file_name(file: FileDiff, width: int, palette: Palette, style: Style) -> list[Segment]:
+def file_name(file: FileDiff, width: int, palette: ThemeStyles, style: Style) -> list[Segment]:
     status = f"  {_STATUS[file.status]}" if file.status in _STATUS else ""
     folder, slash, name = cut_start(visible_name(file.path), width - len(status)).rpartition("/")
     return [Segment(folder + slash, palette.muted), Segment(name, style), Segment(status, palette.muted)]
 
 
-class Painter:
-    def __init__(self, sheet: Sheet) -> None:
+class DiffPainter:
+    def __init__(self, sheet: DiffLayout) -> None:
         self.sheet = sheet
         self.left_column = 0  # how far lines that do not wrap are scrolled
-        self.colouring = Colouring(sheet.diff)
+        self.colouring = DiffHighlighter(sheet.diff)
         self._words: dict[tuple[str, str], tuple[list[Span], list[Span]]] = {}
 
-    def paint(self, index: int, palette: Palette, look: Look = PLAIN) -> list[Strip]:
+    def paint(self, index: int, palette: ThemeStyles, look: RowAppearance = PLAIN) -> list[Strip]:
         if len(self._words) > _MOST_REMEMBERED:
             self._words.clear()
         row = self.sheet[index]
         edge = Segment("▌" if look.cursor else "┃" if look.selected else " ", palette.accent)
         if row.is_code:
             return self._code(row, edge, palette, look)
-        if row.kind == Kind.FILE:
+        if row.kind == DiffRowKind.FILE:
             return [self._file(row, edge, palette, look)]
-        if row.kind == Kind.HUNK:
+        if row.kind == DiffRowKind.HUNK:
             return [self._hunk(row, edge, palette, look)]
-        if row.kind == Kind.GAP:
+        if row.kind == DiffRowKind.GAP:
             return [Strip([])]
-        style = palette.strong if row.kind == Kind.CAPTION else palette.syntax["comment"]
+        style = palette.strong if row.kind == DiffRowKind.CAPTION else palette.syntax["comment"]
         lines = wrap(self.sheet.prose(row), self.sheet.prose_width)
         return [Strip([edge, Segment(line, style)]) for line in lines]
 
-    def _file(self, row: Row, edge: Segment, palette: Palette, look: Look) -> Strip:
+    def _file(self, row: DiffRow, edge: Segment, palette: ThemeStyles, look: RowAppearance) -> Strip:
         file = self.sheet.file(row)
         right = [*counts(file, palette), *([Segment("  "), look.label] if look.label else []), Segment(" ")]
         room = self.sheet.width - Segment.get_line_length(right) - 2
         name = file_name(file, room, palette, palette.strong + Style(strike=look.dropped))
         return spread([edge, *name], right, self.sheet.width, palette.band)
 
-    def _hunk(self, row: Row, edge: Segment, palette: Palette, look: Look) -> Strip:
+    def _hunk(self, row: DiffRow, edge: Segment, palette: ThemeStyles, look: RowAppearance) -> Strip:
         sheet = self.sheet
         right = [Segment(" "), look.label, Segment(" ")] if look.label else [Segment(" ")]
         lead = "┄" * ((sheet.digits + 1) * (1 + sheet.both_numbers) + 1)
@@ -92,11 +92,11 @@ class Painter:
         line = [edge, Segment(lead, palette.rule), name, Segment("┄" * sheet.width, palette.rule)]
         return spread(line, right, sheet.width, palette.plain)
 
-    def _code(self, row: Row, edge: Segment, palette: Palette, look: Look) -> list[Strip]:
+    def _code(self, row: DiffRow, edge: Segment, palette: ThemeStyles, look: RowAppearance) -> list[Strip]:
         sheet = self.sheet
         if not sheet.split:
-            old = None if row.kind == Kind.ADDED else row.old_number
-            new = None if row.kind == Kind.REMOVED else row.new_number
+            old = None if row.kind == DiffRowKind.ADDED else row.old_number
+            new = None if row.kind == DiffRowKind.REMOVED else row.new_number
             numbers = (old, new) if sheet.both_numbers else (old if new is None else new,)
             lines = self._side(row, row.lines[0], numbers, palette, look)
             return [Strip([edge, *line]) for line in lines]
@@ -109,7 +109,12 @@ class Painter:
         return [Strip([edge, *one, *other]) for one, other in zip(left, right, strict=True)]
 
     def _side(
-        self, row: Row, line: int, numbers: Sequence[int | None], palette: Palette, look: Look
+        self,
+        row: DiffRow,
+        line: int,
+        numbers: Sequence[int | None],
+        palette: ThemeStyles,
+        look: RowAppearance,
     ) -> list[list[Segment]]:
         if line == ABSENT:
             return []
@@ -127,7 +132,7 @@ class Painter:
         ink = palette.faint if look.dropped or look.faded else palette.sign[sign]
         gutter = Segment(digits, palette.strong if look.cursor else ink if row.is_change else palette.faint)
         styles = self._styles(row, line, sign, text, palette, look)
-        indent = hang(text, sheet.code_width)
+        indent = hanging_indent(text, sheet.code_width)
         drawn = []
         for start, stop in pairwise(
             [*(fold(text, sheet.code_width, indent) if sheet.wrap else [0]), len(text)]
@@ -145,14 +150,16 @@ class Painter:
             drawn.append(list(spread(segments, (), sheet.side_width, paper)))
         return drawn
 
-    def _scrolled(self, code: Strip, palette: Palette) -> list[Segment]:
+    def _scrolled(self, code: Strip, palette: ThemeStyles) -> list[Segment]:
         """Return the part of a line that is in view, with a mark where more follows."""
         left, right = self.left_column, self.left_column + self.sheet.code_width
         if code.cell_length <= right:
             return list(code.crop(left, right))
         return [*code.crop(left, right - 1), Segment("›", palette.accent)]
 
-    def _styles(self, row: Row, line: int, sign: str, text: str, palette: Palette, look: Look) -> list[Style]:
+    def _styles(
+        self, row: DiffRow, line: int, sign: str, text: str, palette: ThemeStyles, look: RowAppearance
+    ) -> list[Style]:
         """A style for each character."""
         if look.dropped or (look.faded and not look.search):
             return [palette.faint + Style(strike=look.dropped and sign == "+")] * len(text)

@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import Binding, BindingType
 
+from oxide_tui.base.text import count, visible_name
 from oxide_tui.errors import OxideError
-from oxide_tui.git.types.patch import OfBranch, OfOwnEdits, OfSession, OfUncommitted, Pick
-from oxide_tui.git.types.views import Origin
-from oxide_tui.text import count, visible_name
+from oxide_tui.git.types.patch import DiffSelection, OfBranch, OfOwnEdits, OfSession, OfUncommitted
+from oxide_tui.git.types.views import LineOrigin
 from oxide_tui.ui.actions import in_diff
-from oxide_tui.ui.messages import Commented, EditorWanted, StepWanted, TurnWanted, VersionsWanted
+from oxide_tui.ui.messages import EditorWanted, LinesCommented, StepWanted, TurnWanted, VersionsWanted
 from oxide_tui.ui.panes.diff import excerpts
 from oxide_tui.ui.panes.diff.live import LiveDiff
-from oxide_tui.ui.panes.diff.search import Search
-from oxide_tui.ui.panes.diff.sheet import Row
+from oxide_tui.ui.panes.diff.search import DiffSearch
+from oxide_tui.ui.panes.diff.sheet import DiffRow
 from oxide_tui.ui.panes.diff.words import ABSENT
 from oxide_tui.ui.working import attempt, toast
 
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from oxide_tui.ui.widgets.entry import Entry
+    from oxide_tui.ui.widgets.entry import PaneInputLine
 
 _SEARCH = "Search"
 
@@ -37,12 +37,12 @@ class DiffPane(LiveDiff):
         Binding("shift+down", "extend(1)", show=False),
     ]
 
-    _entry: "Entry | None" = None
+    _entry: "PaneInputLine | None" = None
     _answered: Callable[[str], None] | None = None  # takes the entry's text, unless that is a search
 
     @cached_property
-    def _search(self) -> Search:
-        return Search(self.view)
+    def _search(self) -> DiffSearch:
+        return DiffSearch(self.view)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # With nothing to clear, Esc is the app's, which goes back.
@@ -53,7 +53,7 @@ class DiffPane(LiveDiff):
 
     def action_clear(self) -> None:
         if self._entry:
-            self.on_entry_closed()
+            self.on_pane_input_line_closed()
         elif self.view.selection:
             self.view.select_from(None)
         else:
@@ -103,7 +103,7 @@ class DiffPane(LiveDiff):
             self.view.select_from(rows[0] if self.view.cursor == rows[-1] else rows[-1])
 
             def post(text: str) -> None:
-                self.post_message(Commented(f"{quote}\n{text}".rstrip()))
+                self.post_message(LinesCommented(f"{quote}\n{text}".rstrip()))
 
             await self.ask("Comment", "goes into your next prompt", post)
 
@@ -177,7 +177,7 @@ class DiffPane(LiveDiff):
                 self.label_border()
             self.app.push_screen(screen, go_to)
 
-        def go_to(origin: Origin | None) -> None:
+        def go_to(origin: LineOrigin | None) -> None:
             if origin:
                 self.post_message(TurnWanted.behind(origin))
 
@@ -187,13 +187,13 @@ class DiffPane(LiveDiff):
     @in_diff("r", "Revert hunk", "Preview reversing this hunk", footer=True)
     def action_revert_hunk(self) -> None:
         if self._can_revert() and (row := self._row_in_hunk("revert")):
-            pick = Pick(self.view.sheet.file(row).path, (self.view.sheet.hunk(row),))
+            pick = DiffSelection(self.view.sheet.file(row).path, (self.view.sheet.hunk(row),))
             self.post_message(StepWanted("revert", target=self.shown, pick=pick))
 
     @in_diff("R", "Revert file", "Preview reversing this file's changes")
     def action_revert_file(self) -> None:
         if self._can_revert() and (row := self._row()):
-            pick = Pick(self.view.sheet.file(row).path)
+            pick = DiffSelection(self.view.sheet.file(row).path)
             self.post_message(StepWanted("revert", target=self.shown, pick=pick))
 
     def _can_revert(self) -> bool:
@@ -201,12 +201,12 @@ class DiffPane(LiveDiff):
             toast(self, "Revert works on one edit, turn or commit. Select one in the history.")
         return not mixed
 
-    def _row(self) -> Row | None:
+    def _row(self) -> DiffRow | None:
         if not self.view.row:
             toast(self, "There is no diff here yet. Select a row in the history.")
         return self.view.row
 
-    def _row_in_hunk(self, verb: str) -> Row | None:
+    def _row_in_hunk(self, verb: str) -> DiffRow | None:
         """Return the cursor's row, within a hunk. A file's heading stands for its first hunk."""
         if not (row := self._row()):
             return None
@@ -229,16 +229,16 @@ class DiffPane(LiveDiff):
         return range(0)
 
     async def _open_entry(self, label: str, placeholder: str, value: str = "") -> None:
-        from oxide_tui.ui.widgets.entry import Entry
+        from oxide_tui.ui.widgets.entry import PaneInputLine
 
         if self._entry:
             await self._entry.remove()
         self.view.search = None
-        self._entry = Entry(label, placeholder, value)
+        self._entry = PaneInputLine(label, placeholder, value)
         await self.mount(self._entry)
         self._entry.take_focus()
 
-    def on_entry_closed(self) -> None:
+    def on_pane_input_line_closed(self) -> None:
         if entry := self._entry:
             self.workers.cancel_group(self, "search")
             self._entry = self.view.search = None
@@ -257,10 +257,10 @@ class DiffPane(LiveDiff):
         if self._entry and self._entry.label == _SEARCH:
             self._seek(1)
         elif self._entry and self._answered:
-            self.on_entry_closed()
+            self.on_pane_input_line_closed()
             self._answered(event.value.strip())
 
-    def on_entry_stepped(self, event: "Entry.Stepped") -> None:
+    def on_pane_input_line_stepped(self, event: "PaneInputLine.Stepped") -> None:
         if self.view.search:
             self._seek(event.direction)
 

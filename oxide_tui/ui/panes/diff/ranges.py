@@ -16,7 +16,7 @@ from oxide_tui.git.types.patch import (
 
 
 @dataclass
-class Ranges:
+class DiffRanges:
     """The ranges: an edit, the selected turn or commit, the session, what is uncommitted, and the branch."""
 
     edit: OfEdit | None = None

@@ -5,17 +5,17 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from oxide_tui.ui.panes.diff.sheet import PART, Sheet
+from oxide_tui.ui.panes.diff.sheet import PART, DiffLayout
 from oxide_tui.ui.panes.diff.view import DiffView, work_briefly
 
 
-class Search:
+class DiffSearch:
     def __init__(self, view: DiffView) -> None:
         self.text = ""
         self._view = view
         self._origin = 0
         self._rows: list[int] = []
-        self._searched: tuple[Sheet, int, str] | None = None  # a sheet grows while it is laid out
+        self._searched: tuple[DiffLayout, int, str] | None = None  # a sheet grows while it is laid out
 
     def begin(self) -> None:
         self._origin = self._view.cursor
@@ -52,7 +52,7 @@ class Search:
         return f"{position + 1:,} of {len(self._rows):,}"
 
 
-def _matches(sheet: Sheet, pattern: re.Pattern[str], found: list[int]) -> Iterator[None]:
+def _matches(sheet: DiffLayout, pattern: re.Pattern[str], found: list[int]) -> Iterator[None]:
     """Add each row that matches to `found`, a row at each step."""
     for index in range(len(sheet)):
         row = sheet[index]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from oxide_tui.base.text import visible
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
-from oxide_tui.text import visible
 from oxide_tui.ui.panes.diff.words import ABSENT, pair_up
 from oxide_tui.ui.widgets.cells import fold
 
@@ -22,7 +22,7 @@ _RUN = re.compile(r"( *)(-*)(\\?)(\+*)(\\?)")
 _BOTH_NUMBERS_FROM = 84
 
 
-class Kind(IntEnum):
+class DiffRowKind(IntEnum):
     GAP = 0
     CAPTION = 1
     FOOTNOTE = 2
@@ -36,7 +36,7 @@ class Kind(IntEnum):
     PAIR = 10  # a removed and an added line side by side; either may be absent
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     kind: int
     file: int
     hunk: int = ABSENT
@@ -50,25 +50,25 @@ class Row(NamedTuple):
 
     @property
     def is_code(self) -> bool:
-        return self.kind >= Kind.CONTEXT
+        return self.kind >= DiffRowKind.CONTEXT
 
     @property
     def is_change(self) -> bool:
-        return self.kind > Kind.CONTEXT
+        return self.kind > DiffRowKind.CONTEXT
 
     @property
     def lines(self) -> tuple[int, ...]:
         """The indexes of the hunk's lines that this row shows."""
-        if self.kind == Kind.PAIR:
+        if self.kind == DiffRowKind.PAIR:
             return tuple(line for line in (self.old, self.new) if line != ABSENT)
-        return (self.old if self.kind == Kind.REMOVED else self.new,) if self.is_code else ()
+        return (self.old if self.kind == DiffRowKind.REMOVED else self.new,) if self.is_code else ()
 
     @property
     def is_old_only(self) -> bool:
-        return self.kind == Kind.REMOVED or (self.kind == Kind.PAIR and self.new == ABSENT)
+        return self.kind == DiffRowKind.REMOVED or (self.kind == DiffRowKind.PAIR and self.new == ABSENT)
 
 
-class Place(NamedTuple):
+class RowAnchor(NamedTuple):
     """A row, in terms that outlast a change to the diff or its layout."""
 
     path: str
@@ -77,7 +77,7 @@ class Place(NamedTuple):
     file: int = 0  # its number, which tells apart several files of one path
 
 
-_FIELDS = len(Row._fields)
+_FIELDS = len(DiffRow._fields)
 
 
 def shown(line: str, part: int = 0) -> str:
@@ -88,12 +88,12 @@ def shown(line: str, part: int = 0) -> str:
     return text if text.isprintable() else visible(text).expandtabs(4)
 
 
-def hang(text: str, width: int) -> int:
+def hanging_indent(text: str, width: int) -> int:
     """The indent of a wrapped line's later lines."""
     return min(len(text) - len(text.lstrip(" ")) + 2, width // 3)
 
 
-class Sheet:
+class DiffLayout:
     """A diff's rows at one width. They are kept in arrays: 100,000 objects would stall garbage collection."""
 
     def __init__(
@@ -130,16 +130,16 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.tops) - 1
 
-    def __getitem__(self, index: int) -> Row:
-        return Row._make(self._rows[index * _FIELDS : (index + 1) * _FIELDS])
+    def __getitem__(self, index: int) -> DiffRow:
+        return DiffRow._make(self._rows[index * _FIELDS : (index + 1) * _FIELDS])
 
-    def file(self, row: Row) -> FileDiff:
+    def file(self, row: DiffRow) -> FileDiff:
         return self.diff.files[row.file]
 
-    def hunk(self, row: Row) -> Hunk:
+    def hunk(self, row: DiffRow) -> Hunk:
         return self.diff.files[row.file].hunks[row.hunk]
 
-    def code(self, row: Row, line: int) -> str:
+    def code(self, row: DiffRow, line: int) -> str:
         """What `row` shows of one of its lines. A carriage return shows where it is part of the change."""
         lines = self.hunk(row).lines
         text, other = shown(lines[line], row.part), row.old + row.new - line
@@ -147,16 +147,18 @@ class Sheet:
             return text + "␍" * (len(lines[line]) <= 1 + (row.part + 1) * PART)
         return text
 
-    def prose(self, row: Row) -> str:
-        if row.kind == Kind.CAPTION:
+    def prose(self, row: DiffRow) -> str:
+        if row.kind == DiffRowKind.CAPTION:
             return self.caption
-        if row.kind == Kind.NO_NEWLINE:
+        if row.kind == DiffRowKind.NO_NEWLINE:
             was = self.hunk(row).lines[row.old].startswith("-")
             return "The old file had no final newline" if was else "No final newline"
-        note = self.diff.note if row.kind == Kind.FOOTNOTE else self.file(row).note or "No lines to show."
+        note = (
+            self.diff.note if row.kind == DiffRowKind.FOOTNOTE else self.file(row).note or "No lines to show."
+        )
         return " ".join(visible(note).split())
 
-    def build(self) -> Iterator[Row]:
+    def build(self) -> Iterator[DiffRow]:
         """Lay out one row at each step, so that the caller can pause or stop."""
         for row in self._all_rows():
             longest = max(map(len, lines := self._lines(row)), default=0)
@@ -167,25 +169,25 @@ class Sheet:
                 row = row._replace(part=part) if part else row
                 yield self._add(row, self._height(row))
 
-    def _lines(self, row: Row) -> list[str]:
+    def _lines(self, row: DiffRow) -> list[str]:
         return [self.hunk(row).lines[line] for line in row.lines]
 
-    def _add(self, row: Row, height: int) -> Row:
+    def _add(self, row: DiffRow, height: int) -> DiffRow:
         self._rows.extend(row)
         self.tops.append(self.tops[-1] + height)
         return row
 
-    def place_of(self, index: int) -> Place:
+    def place_of(self, index: int) -> RowAnchor:
         row = self[index]
-        if row.kind == Kind.CAPTION or row.file >= len(self.file_rows):
-            return Place("", 0, 0)
+        if row.kind == DiffRowKind.CAPTION or row.file >= len(self.file_rows):
+            return RowAnchor("", 0, 0)
         span = self._span(row.file)
         index = max(span[0], min(index, span[-1]))
         order = self._order(index)
         offset = index - span[bisect_left(span, order, key=self._order)]
-        return Place(self.file(row).path, order, offset, row.file)
+        return RowAnchor(self.file(row).path, order, offset, row.file)
 
-    def find(self, place: Place) -> int | None:
+    def find(self, place: RowAnchor) -> int | None:
         if not (span := self._span_of(place.path, place.file)):
             return None
         first = bisect_left(span, place.order, key=self._order)
@@ -206,34 +208,36 @@ class Sheet:
         """Return a file's rows, without the gap or footnote after them."""
         if file + 1 < len(self.file_rows):
             return range(self.file_rows[file], self.file_rows[file + 1] - 1)
-        return range(self.file_rows[file], len(self) - 2 * (self[len(self) - 1].kind == Kind.FOOTNOTE))
+        return range(self.file_rows[file], len(self) - 2 * (self[len(self) - 1].kind == DiffRowKind.FOOTNOTE))
 
     def _order(self, index: int) -> int:
         # By the old side, which stays put while the files are being edited.
         row = self[index]
-        return 2 * row.old_number - (row.kind == Kind.ADDED or not row.is_code or row.old == ABSENT)
+        return 2 * row.old_number - (row.kind == DiffRowKind.ADDED or not row.is_code or row.old == ABSENT)
 
-    def _height(self, row: Row) -> int:
+    def _height(self, row: DiffRow) -> int:
         if row.is_code:
             texts = [self.code(row, line) for line in row.lines]
             self.longest_line = max(self.longest_line, *map(cell_len, texts))
             if not self.wrap:
                 return 1
-            return max(len(fold(text, self.code_width, hang(text, self.code_width))) for text in texts)
-        if row.kind in (Kind.GAP, Kind.FILE, Kind.HUNK):
+            return max(
+                len(fold(text, self.code_width, hanging_indent(text, self.code_width))) for text in texts
+            )
+        if row.kind in (DiffRowKind.GAP, DiffRowKind.FILE, DiffRowKind.HUNK):
             return 1
         return len(fold(self.prose(row), self.prose_width))
 
-    def _all_rows(self) -> Iterator[Row]:
+    def _all_rows(self) -> Iterator[DiffRow]:
         if self.caption:
-            yield Row(Kind.CAPTION, 0)
+            yield DiffRow(DiffRowKind.CAPTION, 0)
         for number, file in enumerate(self.diff.files):
             if len(self):
-                yield Row(Kind.GAP, number)
+                yield DiffRow(DiffRowKind.GAP, number)
             self.file_rows.append(len(self))
-            yield Row(Kind.FILE, number)
+            yield DiffRow(DiffRowKind.FILE, number)
             if file.note or not file.hunks:
-                yield Row(Kind.NOTE, number)
+                yield DiffRow(DiffRowKind.NOTE, number)
             for position, hunk in enumerate(file.hunks):
                 start, changed = len(self), False
                 for row in self._hunk_rows(number, position, hunk):
@@ -246,35 +250,35 @@ class Sheet:
                     self.hunk_rows.append(start)
                     self.change_rows.append(start)
         if self.diff.note and self.diff.files:
-            yield Row(Kind.GAP, len(self.diff.files) - 1)
-            yield Row(Kind.FOOTNOTE, len(self.diff.files) - 1)
+            yield DiffRow(DiffRowKind.GAP, len(self.diff.files) - 1)
+            yield DiffRow(DiffRowKind.FOOTNOTE, len(self.diff.files) - 1)
 
-    def _hunk_rows(self, file: int, position: int, hunk: Hunk) -> Iterator[Row]:
+    def _hunk_rows(self, file: int, position: int, hunk: Hunk) -> Iterator[DiffRow]:
         # An empty side is numbered by the line before it.
         old, new = hunk.old_start + (not hunk.old_count), hunk.new_start + (not hunk.new_count)
         if position or new > 1 or self._every_hunk:
-            yield Row(Kind.HUNK, file, position, ABSENT, ABSENT, old, new)
+            yield DiffRow(DiffRowKind.HUNK, file, position, ABSENT, ABSENT, old, new)
         for kind, left, right in self._arranged(hunk.lines):
-            yield Row(kind, file, position, left, right, old, new)
-            if kind != Kind.NO_NEWLINE:
-                old += kind != Kind.ADDED and left != ABSENT
-                new += kind != Kind.REMOVED and right != ABSENT
+            yield DiffRow(kind, file, position, left, right, old, new)
+            if kind != DiffRowKind.NO_NEWLINE:
+                old += kind != DiffRowKind.ADDED and left != ABSENT
+                new += kind != DiffRowKind.REMOVED and right != ABSENT
 
-    def _arranged(self, lines: tuple[str, ...]) -> Iterator[tuple[Kind, int, int]]:
+    def _arranged(self, lines: tuple[str, ...]) -> Iterator[tuple[DiffRowKind, int, int]]:
         # By a pattern over the lines' signs, since a loop over one long run could not pause.
         for run in _RUN.finditer("".join(map(itemgetter(0), lines))):
             context, removed, old_remark, added, new_remark = (range(*run.span(n)) for n in range(1, 6))
-            yield from ((Kind.CONTEXT, index, index) for index in context)
+            yield from ((DiffRowKind.CONTEXT, index, index) for index in context)
             yield from self._changes(lines, removed, added)
-            yield from ((Kind.NO_NEWLINE, remark - 1, ABSENT) for remark in (*old_remark, *new_remark))
+            yield from ((DiffRowKind.NO_NEWLINE, remark - 1, ABSENT) for remark in (*old_remark, *new_remark))
 
     def _changes(
         self, lines: tuple[str, ...], removed: range, added: range
-    ) -> Iterator[tuple[Kind, int, int]]:
+    ) -> Iterator[tuple[DiffRowKind, int, int]]:
         if self.split:
-            yield from ((Kind.PAIR, *pair) for pair in pair_up(lines, removed, added))
+            yield from ((DiffRowKind.PAIR, *pair) for pair in pair_up(lines, removed, added))
             return
-        for side, (kind, run) in enumerate(((Kind.REMOVED, removed), (Kind.ADDED, added))):
+        for side, (kind, run) in enumerate(((DiffRowKind.REMOVED, removed), (DiffRowKind.ADDED, added))):
             pairs = (pair for pair in pair_up(lines, removed, added) if pair[side] != ABSENT)
             yield from ((kind, *pair) for pair in islice(pairs, len(run)))
 

@@ -12,8 +12,8 @@ from textual.message import Message
 from textual.strip import Strip
 
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.ui.panes.diff.painter import Look, Painter
-from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
+from oxide_tui.ui.panes.diff.painter import DiffPainter, RowAppearance
+from oxide_tui.ui.panes.diff.sheet import DiffLayout, DiffRow, DiffRowKind
 from oxide_tui.ui.widgets.cells import notice
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
@@ -38,7 +38,7 @@ class DiffView(RowView):
     def __init__(self) -> None:
         super().__init__()
         self.diff = Diff()
-        self.sheet = Sheet(self.diff, 0)
+        self.sheet = DiffLayout(self.diff, 0)
         self.split = False
         self.wrap = True
         self.left_column = 0
@@ -47,7 +47,7 @@ class DiffView(RowView):
         self.laying_out = False
         self._caption = ""
         self._empty = ("", "")
-        self._painter = Painter(self.sheet)
+        self._painter = DiffPainter(self.sheet)
         self._afresh = True
         self._goal: tuple[str, int] | None = None
         self._dragged_from: int | None = None
@@ -74,7 +74,7 @@ class DiffView(RowView):
             self.laying_out = False
         if not (self.is_mounted and self.columns):
             return
-        sheet = Sheet(
+        sheet = DiffLayout(
             self.diff,
             self.columns,
             split=self.split,
@@ -102,7 +102,7 @@ class DiffView(RowView):
         self.laying_out = True
         attempt(self, carry_on(), replaces="layout")
 
-    def _adopt(self, sheet: Sheet) -> None:
+    def _adopt(self, sheet: DiffLayout) -> None:
         old, line, fresh = self.sheet, self.scroll_offset.y, self._afresh or not self.row_count
 
         def moved(index: int) -> int:
@@ -115,7 +115,7 @@ class DiffView(RowView):
         if self.selected_from is not None:
             self.selected_from = None if fresh else moved(self.selected_from)
         was_in_view = not fresh and self._cursor_is_in_view()
-        self.sheet, self._painter, self._afresh = sheet, Painter(sheet), False
+        self.sheet, self._painter, self._afresh = sheet, DiffPainter(sheet), False
         self.left_column = self._painter.left_column = 0 if fresh or self.wrap else self.left_column
         self.set_tops(sheet.tops)
         if fresh and sheet.change_rows:
@@ -165,7 +165,7 @@ class DiffView(RowView):
             self.lay_out()
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> DiffRow | None:
         """The row under the cursor."""
         return self.sheet[self.cursor] if self.row_count else None
 
@@ -181,7 +181,7 @@ class DiffView(RowView):
         self.post_message(self.Moved(self))
 
     def can_rest_on(self, index: int) -> bool:
-        return self.sheet[index].kind > Kind.FOOTNOTE
+        return self.sheet[index].kind > DiffRowKind.FOOTNOTE
 
     def go_to_hunk(self, direction: int) -> bool:
         found = _neighbour(self.sheet.change_rows, self.cursor, direction)
@@ -224,9 +224,9 @@ class DiffView(RowView):
             self._dragged_from = None
             self.release_mouse()
 
-    def look(self, index: int) -> Look:
+    def look(self, index: int) -> RowAppearance:
         cursor = index == self.cursor and (self.has_focus or self.search is not None)
-        return Look(cursor, index in self.selection, search=self.search)
+        return RowAppearance(cursor, index in self.selection, search=self.search)
 
     def paint(self, index: int) -> list[Strip]:
         strips = self._painter.paint(index, self.palette, self.look(index))
@@ -246,7 +246,7 @@ class DiffView(RowView):
     def _pinned_heading(self) -> int | None:
         """The heading of the file at the top, once it has scrolled away."""
         row = self.sheet[self.row_at(self.scroll_offset.y)]
-        return self.sheet.file_rows[row.file] if row.kind > Kind.FILE else None
+        return self.sheet.file_rows[row.file] if row.kind > DiffRowKind.FILE else None
 
 
 def _neighbour(rows: Sequence[int], index: int, direction: int) -> int | None:

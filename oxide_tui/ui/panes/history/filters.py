@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from oxide_tui.git.program.location import Location
+from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.types.views import HistoryFilter
 
 _FIELD = re.compile(r'(?:^|\s)(path|session|author):(?:"([^"]*)"?|(\S*))')
 
 
 @dataclass(frozen=True)
-class Filters:
+class HistoryFilterInput:
     who: Literal["all", "ai", "user"] = "all"
     this_session: bool = False
     typed: str = ""  # words, path:NAME, author:NAME and session:ID
@@ -19,7 +19,7 @@ class Filters:
     def __bool__(self) -> bool:
         return self.who != "all" or self.this_session or bool(self.typed.strip())
 
-    def for_git(self, location: Location, session: str) -> HistoryFilter:
+    def for_git(self, location: RepositoryLocation, session: str) -> HistoryFilter:
         fields = {name: quoted or bare for name, quoted, bare in _FIELD.findall(self.typed)}
         return HistoryFilter(
             self.who,

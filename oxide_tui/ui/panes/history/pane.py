@@ -8,41 +8,41 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 
+from oxide_tui.base.text import visible
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.views import HistoryFilter, Row
-from oxide_tui.text import visible
-from oxide_tui.ui.actions import Keyed, hint_for, in_history, key_for, key_label
+from oxide_tui.git.types.views import HistoryFilter, HistoryRow
+from oxide_tui.ui.actions import DeclaresKeys, hint_for, in_history, key_for, key_label
 from oxide_tui.ui.messages import AuthorCorrected, DiffWanted, ForkWanted, RowSelected, StepWanted
-from oxide_tui.ui.panes.history.filters import Filters
-from oxide_tui.ui.panes.history.log import Log
-from oxide_tui.ui.panes.history.timeline import LEGEND, Timeline
-from oxide_tui.ui.widgets.reloader import Reloader
+from oxide_tui.ui.panes.history.filters import HistoryFilterInput
+from oxide_tui.ui.panes.history.log import LoadedHistory
+from oxide_tui.ui.panes.history.timeline import LEGEND, HistoryList
+from oxide_tui.ui.widgets.reloader import PaneReloader
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import toast
 
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-    from oxide_tui.ui.widgets.entry import Entry
+    from oxide_tui.ui.widgets.entry import PaneInputLine
 
 _NEXT_AUTHOR: dict[str, Literal["all", "ai", "user"]] = {"all": "ai", "ai": "user", "user": "all"}
 _NO_ROW = "No row is selected."
 
 
-class HistoryPane(Keyed, Vertical):
+class HistoryPane(DeclaresKeys, Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "clear", show=False)]
 
     def __init__(self, git: GitContext, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.git = git
-        self.timeline = Timeline()
-        self.filters = Filters()
+        self.timeline = HistoryList()
+        self.filters = HistoryFilterInput()
         self.session = ""
         self.watching = False
-        self._read: Log | None = None
-        self._entry: Entry | None = None
-        self._reloader = Reloader(self, self._load)
+        self._read: LoadedHistory | None = None
+        self._entry: PaneInputLine | None = None
+        self._reloader = PaneReloader(self, self._load)
         self._stale = True
         self._page_wanted = self._newest_wanted = False
         self._turn_wanted = ""
@@ -66,11 +66,11 @@ class HistoryPane(Keyed, Vertical):
             self.reload()
 
     @property
-    def rows(self) -> tuple[Row, ...]:
+    def rows(self) -> tuple[HistoryRow, ...]:
         return self.timeline.rows
 
     @property
-    def selected(self) -> Row | None:
+    def selected(self) -> HistoryRow | None:
         return self.rows[self.timeline.cursor] if self.rows else None
 
     @property
@@ -116,13 +116,13 @@ class HistoryPane(Keyed, Vertical):
             log, only = self._read, filters.for_git(self.git.location, self.session)
             # Pages that the user has left behind are let go, or every change would read them all again.
             if log is None or log.only != only or (stale and not filters and self.timeline.is_near_top):
-                log = await Log.read(self.git, only)
+                log = await LoadedHistory.read(self.git, only)
             elif stale:
                 log = await log.read_again(self.git)
             log = await self._with_wanted_turn(await log.extended(self.git) if page_wanted else log)
             self.timeline.empty = self._when_empty(log)
         except OxideError as error:
-            log = Log(HistoryFilter())
+            log = LoadedHistory(HistoryFilter())
             self.timeline.empty = ("The history cannot be read", visible(str(error)))
         finally:
             slow.stop()
@@ -130,7 +130,7 @@ class HistoryPane(Keyed, Vertical):
             self._take(log)
         self._label_border()
 
-    async def _with_wanted_turn(self, log: Log) -> Log:
+    async def _with_wanted_turn(self, log: LoadedHistory) -> LoadedHistory:
         turn = self._turn_wanted
         # After a change, another read follows, and a new turn's row is on its first page.
         if not turn or self._stale or log.index_of_turn(turn) is not None:
@@ -143,14 +143,14 @@ class HistoryPane(Keyed, Vertical):
             commit, began = known.commit, known.time
         if self.filters:
             self._close_entry()
-            self._filter_by(Filters())
+            self._filter_by(HistoryFilterInput())
             return log
         log = await log.reaching(self.git, commit, began) if commit else log
         if log.index_of_turn(turn) is None and self._turn_wanted == turn:
             self._turn_wanted = commit if commit and log.index_of_turn(commit) is not None else ""
         return log
 
-    def _take(self, log: Log) -> None:
+    def _take(self, log: LoadedHistory) -> None:
         before, first = self.selected, self._read is None
         refiltered = self._read is not None and self._read.only != log.only
         wanted = 0 if self._newest_wanted else log.index_of_turn(self._turn_wanted)
@@ -166,7 +166,7 @@ class HistoryPane(Keyed, Vertical):
         if first or wanted is not None or _identity(before) != _identity(self.selected):
             self.post_message(RowSelected(self.selected, by_user=False))
 
-    def _when_empty(self, log: Log) -> tuple[str, str]:
+    def _when_empty(self, log: LoadedHistory) -> tuple[str, str]:
         if log.next is not None:
             return "Searching…", f"Nothing in the newest {log.next:,} commits."
         if self.filters:
@@ -193,7 +193,7 @@ class HistoryPane(Keyed, Vertical):
         event.stop()
         self.action_open_diff()
 
-    def on_timeline_near_end(self) -> None:
+    def on_history_list_near_end(self) -> None:
         self._page_wanted = True
         self._reloader.now()
 
@@ -282,7 +282,7 @@ class HistoryPane(Keyed, Vertical):
         else:
             toast(self, _NO_ROW)
 
-    def _turn_row(self, verb: str) -> Row | None:
+    def _turn_row(self, verb: str) -> HistoryRow | None:
         if not (row := self.selected):
             toast(self, _NO_ROW)
         elif row.kind == "ai" and not row.turns:
@@ -305,7 +305,7 @@ class HistoryPane(Keyed, Vertical):
 
     def action_clear(self) -> None:
         self._close_entry()
-        self._filter_by(Filters())
+        self._filter_by(HistoryFilterInput())
 
     @in_history("a", "AI or you", "Show all rows, the AI's, or yours")
     def action_cycle_author(self) -> None:
@@ -317,10 +317,10 @@ class HistoryPane(Keyed, Vertical):
 
     @in_history("slash", "Filter", "Filter by text, path:NAME, author:NAME or session:ID", footer=True)
     async def action_filter(self) -> None:
-        from oxide_tui.ui.widgets.entry import Entry
+        from oxide_tui.ui.widgets.entry import PaneInputLine
 
         if not self._entry:
-            self._entry = Entry("/", "text  path:NAME  author:NAME  session:ID", self.filters.typed)
+            self._entry = PaneInputLine("/", "text  path:NAME  author:NAME  session:ID", self.filters.typed)
             await self.mount(self._entry)
         self._entry.take_focus()
 
@@ -333,11 +333,11 @@ class HistoryPane(Keyed, Vertical):
         event.stop()
         self._close_entry()
 
-    def on_entry_closed(self) -> None:
+    def on_pane_input_line_closed(self) -> None:
         self._close_entry()
         self._filter_by(replace(self.filters, typed=""))
 
-    def on_entry_stepped(self, event: "Entry.Stepped") -> None:
+    def on_pane_input_line_stepped(self, event: "PaneInputLine.Stepped") -> None:
         self.timeline.action_step(event.direction)
 
     def _close_entry(self) -> None:
@@ -347,7 +347,7 @@ class HistoryPane(Keyed, Vertical):
                 self.focus_content()
             entry.remove()
 
-    def _filter_by(self, filters: Filters) -> None:
+    def _filter_by(self, filters: HistoryFilterInput) -> None:
         if filters:
             self._turn_wanted = ""
         self.filters = filters
@@ -355,5 +355,5 @@ class HistoryPane(Keyed, Vertical):
         self._changed()
 
 
-def _identity(row: Row | None) -> object:
+def _identity(row: HistoryRow | None) -> object:
     return row and (row.key, row.target, row.subject)

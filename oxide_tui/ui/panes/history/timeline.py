@@ -9,8 +9,8 @@ from textual.content import Content
 from textual.message import Message
 from textual.strip import Strip
 
-from oxide_tui.git.types.views import Row
-from oxide_tui.text import age, one_line
+from oxide_tui.base.text import age, one_line
+from oxide_tui.git.types.views import HistoryRow
 from oxide_tui.ui.panes.history.log import PAGE
 from oxide_tui.ui.widgets.cells import cut_end, notice, spread
 from oxide_tui.ui.widgets.rows import RowView
@@ -35,18 +35,18 @@ _ID_WIDTH = 7
 _NEAR_END = 20
 
 
-class Timeline(RowView):
+class HistoryList(RowView):
     @dataclass
     class NearEnd(Message):
         """The last rows are in view, or about to be."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.rows: tuple[Row, ...] = ()
+        self.rows: tuple[HistoryRow, ...] = ()
         self.more = False
         self.empty = ("", "")
 
-    def show(self, rows: tuple[Row, ...], more: bool, cursor: int) -> None:
+    def show(self, rows: tuple[HistoryRow, ...], more: bool, cursor: int) -> None:
         """Show these rows. New ones that arrive above a scrolled view do not move it."""
         line = self.scroll_offset.y
         key = self.rows[self.row_at(line)].key if line and self.rows else ""
@@ -100,7 +100,7 @@ class Timeline(RowView):
         ink = palette.faint + Style(strike=True) if undone else palette.plain
         return [spread([*left, Segment(subject, ink)], right, width, paper)]
 
-    def _facts(self, row: Row) -> list[Segment]:
+    def _facts(self, row: HistoryRow) -> list[Segment]:
         """Return what follows the subject: the state of what has no commit, or else who, when and where."""
         palette, width = self.palette, self.columns
         if row.running:
@@ -118,7 +118,7 @@ class Timeline(RowView):
         return [*doubt, Segment(facts, palette.muted), unpushed]
 
 
-def _who(row: Row) -> str:
+def _who(row: HistoryRow) -> str:
     return _KINDS[row.kind][1] if row.step == "turn" else row.step
 
 

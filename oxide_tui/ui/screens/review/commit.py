@@ -9,12 +9,12 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from oxide_tui.base.text import count, one_line
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
-from oxide_tui.git.types.patch import FileDiff, Hunk, Pick
+from oxide_tui.git.types.patch import DiffSelection, FileDiff, Hunk
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
 from oxide_tui.session.events import Review, Verdict
-from oxide_tui.text import count, one_line
 from oxide_tui.ui.actions import hint_for
 from oxide_tui.ui.screens.preview_frame import MessageEditor
 from oxide_tui.ui.screens.review.outline import ReviewOutline
@@ -60,12 +60,12 @@ class TurnPane(ReviewPane):
         self._did(take_back)
         self._move_on()
 
-    def picks(self) -> tuple[Pick, ...]:
+    def picks(self) -> tuple[DiffSelection, ...]:
         found = []
         for hunks in self.view.outline.hunks_of_file:
             dropped = tuple(each.hunk for each in hunks if each.id in self.progress.rejected)
             if dropped:
-                found.append(Pick(hunks[0].path, dropped if len(dropped) < len(hunks) else ()))
+                found.append(DiffSelection(hunks[0].path, dropped if len(dropped) < len(hunks) else ()))
         return tuple(found)
 
     def accept_the_rest(self) -> None:

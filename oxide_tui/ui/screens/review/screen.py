@@ -6,22 +6,22 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from oxide_tui.text import count
+from oxide_tui.base.text import count
 from oxide_tui.ui.actions import bindings_like, hint_for
 from oxide_tui.ui.messages import EditorWanted, TurnWanted, VersionsWanted
 from oxide_tui.ui.panes.diff.browser import totals
-from oxide_tui.ui.screens.dialog import Dialog, T
+from oxide_tui.ui.screens.dialog import BaseDialog, T
 from oxide_tui.ui.screens.review.pane import ReviewPane
 from oxide_tui.ui.screens.review.unread import UnreadPane
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.view import View
+from oxide_tui.ui.view import WorkspaceView
 from oxide_tui.ui.widgets.hints import Hint, fitting
 
 _BAR_CELLS = 10
 _FRAME_CELLS = 4
 
 
-class ReviewScreen(Dialog[T]):
+class ReviewScreen(BaseDialog[T]):
     DEFAULT_CSS = beside(__file__)
     AUTO_FOCUS = "ReviewDiffView"
     CLOSES_ON_CLICK = False
@@ -80,7 +80,7 @@ class UnreadScreen(ReviewScreen[TurnWanted]):
     ]
     pane: UnreadPane
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: WorkspaceView) -> None:
         super().__init__("Review", UnreadPane(view.workspace))
         self._view = view
 

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
+from oxide_tui.base.text import age
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.review import ReviewHunk
-from oxide_tui.text import age
 from oxide_tui.ui.screens.preview_frame import DiffDialog, paragraph
 from oxide_tui.ui.wording import beginning
 

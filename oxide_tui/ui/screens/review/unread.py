@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
+from oxide_tui.base.text import sentences, visible
 from oxide_tui.errors import OxideError
 from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.review import ReviewFile, ReviewHunk
-from oxide_tui.git.types.views import Plan
-from oxide_tui.session.stop import Stop
-from oxide_tui.session.workspace import Workspace
-from oxide_tui.text import sentences, visible
+from oxide_tui.git.types.views import StepPlan
+from oxide_tui.session.control.stop import StopSignal
+from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.actions import in_review
 from oxide_tui.ui.messages import TurnWanted
 from oxide_tui.ui.screens.review.outline import ReviewOutline
@@ -22,10 +22,10 @@ _ALL_READ = "Nothing is unread", "What the agents do next on this branch shows h
 
 
 class UnreadPane(ReviewPane):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: OpenWorkspace) -> None:
         super().__init__(workspace.git)
         self.by_prompt = self.with_users = False
-        self.last_rejection: list[Plan] | None = None  # the list is empty until the step is taken
+        self.last_rejection: list[StepPlan] | None = None  # the list is empty until the step is taken
         self._jobs = workspace.jobs
         self._toggled: set[str] = set()
         self._arranged: object = None  # the options that the diff on the screen was made with
@@ -102,15 +102,15 @@ class UnreadPane(ReviewPane):
             toast(self, "Select some of one hunk's changed lines to reject.")
 
     def _take_out(self, hunks: Sequence[ReviewHunk], lines: list[int] | None) -> None:
-        steps: list[Plan] = []
+        steps: list[StepPlan] = []
         ids, git = {hunk.id for hunk in hunks}, self.git
 
-        async def reject(stop: Stop) -> None:
+        async def reject(stop: StopSignal) -> None:
             steps.append(await stop.hurries(git.review.reject(hunks, lines), git.interrupt))
             if steps[0].notes:
                 toast(self, sentences(f"{steps[0].title}: done.", *steps[0].notes))
 
-        async def undo(stop: Stop) -> None:
+        async def undo(stop: StopSignal) -> None:
             for plan in steps:
                 assert plan.step
                 await git.undo(plan.step.operation.id)
@@ -130,7 +130,7 @@ class UnreadPane(ReviewPane):
 
     @in_review("w", "Say why", "Tell the agent why you made the last rejection")
     async def action_give_reason(self) -> None:
-        async def store(steps: list[Plan], text: str) -> None:
+        async def store(steps: list[StepPlan], text: str) -> None:
             for plan in steps:
                 assert plan.step
                 await self.git.review.give_reason(plan.step.operation.id, text)

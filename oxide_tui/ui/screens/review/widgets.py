@@ -7,15 +7,15 @@ from itertools import chain
 from rich.segment import Segment
 from rich.style import Style
 
+from oxide_tui.base.text import one_line
 from oxide_tui.git.types.review import ReviewHunk
-from oxide_tui.text import one_line
 from oxide_tui.ui.panes.diff.files import FileTree, TreeEntry
-from oxide_tui.ui.panes.diff.painter import Look
-from oxide_tui.ui.panes.diff.sheet import Kind, Row, Sheet
+from oxide_tui.ui.panes.diff.painter import RowAppearance
+from oxide_tui.ui.panes.diff.sheet import DiffLayout, DiffRow, DiffRowKind
 from oxide_tui.ui.panes.diff.view import DiffView
 from oxide_tui.ui.screens.review.outline import ReviewOutline, Section
 from oxide_tui.ui.widgets.cells import cut_end
-from oxide_tui.ui.widgets.palette import Palette
+from oxide_tui.ui.widgets.palette import ThemeStyles
 
 
 class ReviewProgress:
@@ -43,7 +43,7 @@ class ReviewDiffView(DiffView):
         self._coming = outline
         self.show(outline.diff, empty=empty, keep_place=bool(self.outline.sections))
 
-    def position(self, row: Row) -> int:
+    def position(self, row: DiffRow) -> int:
         """Return the number of a row's section. A file's heading stands for its first."""
         return self.outline.first_section[row.file] + max(0, row.hunk)
 
@@ -72,7 +72,7 @@ class ReviewDiffView(DiffView):
             ) is not None:
                 self.go_to_section(found)
 
-    def _adopt(self, sheet: Sheet) -> None:
+    def _adopt(self, sheet: DiffLayout) -> None:
         """Stay on the same hunk, at the same height. Where that is gone, go to the next that is left."""
         old, row = self.outline, self.row
         at = self.position(row) if row else 0
@@ -99,9 +99,9 @@ class ReviewDiffView(DiffView):
         later = (now[hunk.id] for section in old.sections[at:] for hunk in section if hunk.id in now)
         self.go_to_section(next(chain([] if same is None else [same], remains, later), 0))
 
-    def look(self, index: int) -> Look:
+    def look(self, index: int) -> RowAppearance:
         row, look, progress = self.sheet[index], super().look(index), self._progress
-        if row.kind < Kind.FILE:
+        if row.kind < DiffRowKind.FILE:
             return look
         hunks = (
             self.outline.hunks_of_file[row.file]
@@ -110,7 +110,7 @@ class ReviewDiffView(DiffView):
         )
         rejected = bool(hunks) and all(hunk.id in progress.rejected for hunk in hunks)
         is_done = not progress.open_among(hunks) and any(hunk.turn for hunk in hunks)
-        label = self._label(hunks, rejected, is_done) if row.kind == Kind.HUNK else None
+        label = self._label(hunks, rejected, is_done) if row.kind == DiffRowKind.HUNK else None
         return replace(look, dropped=rejected, faded=is_done, label=label, titled=not is_done)
 
     def _label(self, hunks: Section, rejected: bool, is_done: bool) -> Segment | None:
@@ -150,7 +150,7 @@ class ReviewTree(FileTree):
         return self.palette.plain if entry.is_file else self.palette.strong
 
 
-def _fraction(done: int, total: int, palette: Palette) -> Segment:
+def _fraction(done: int, total: int, palette: ThemeStyles) -> Segment:
     if done == total:
         return Segment(" ✓" * bool(total), palette.sign["+"])
     return Segment(f" {done:,}/{total:,}", palette.muted)

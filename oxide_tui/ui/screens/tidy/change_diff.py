@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from oxide_tui.git.rewriting import patches
-from oxide_tui.git.rewriting.changes import Change
+from oxide_tui.git.rewriting.changes import MovableChange
 from oxide_tui.git.rewriting.editing import ChangeSelection
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
-from oxide_tui.ui.panes.diff.sheet import Kind
+from oxide_tui.ui.panes.diff.sheet import DiffRowKind
 from oxide_tui.ui.panes.diff.view import DiffView
 
 
@@ -17,9 +17,9 @@ class ChangeDiffView(DiffView):
     def __init__(self) -> None:
         super().__init__()
         self.shown: ChangeSelection = {}  # empty while it shows a commit's own diff
-        self._files: list[list[Change]] = []
+        self._files: list[list[MovableChange]] = []
         # By file and hunk: the change, and the position of each of the hunk's lines that is not context.
-        self._hunks: list[list[tuple[Change, dict[int, int]]]] = []
+        self._hunks: list[list[tuple[MovableChange, dict[int, int]]]] = []
 
     def show_commit(self, diff: Diff, caption: str) -> None:
         self.shown = {}
@@ -46,10 +46,10 @@ class ChangeDiffView(DiffView):
         if not (row := self.row):
             return {}
         if not self.selection:
-            is_file = row.kind in (Kind.FILE, Kind.NOTE)
+            is_file = row.kind in (DiffRowKind.FILE, DiffRowKind.NOTE)
             changes = self._files[row.file] if is_file else [self._hunks[row.file][row.hunk][0]]
             return {change: self.shown[change] for change in changes}
-        found: dict[Change, set[int]] = defaultdict(set)
+        found: dict[MovableChange, set[int]] = defaultdict(set)
         for row in (self.sheet[index] for index in self.selection):
             if row.is_change:
                 change, positions = self._hunks[row.file][row.hunk]
@@ -57,7 +57,7 @@ class ChangeDiffView(DiffView):
         return {change: sorted(positions) for change, positions in found.items()}
 
 
-def _hunk(change: Change, positions: Sequence[int]) -> tuple[Hunk, dict[int, int]]:
+def _hunk(change: MovableChange, positions: Sequence[int]) -> tuple[Hunk, dict[int, int]]:
     """Return some lines of a change as a hunk, and the position in the change of each line that it shows."""
     above, below = patches.context_lines(change)
     edited = patches.edited_lines(change)

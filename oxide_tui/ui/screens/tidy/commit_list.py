@@ -8,12 +8,12 @@ from msgspec import Struct
 from rich.segment import Segment
 from textual.strip import Strip
 
+from oxide_tui.base.text import count, one_line, visible_name
 from oxide_tui.git.rewriting import patches
 from oxide_tui.git.rewriting.authorship import is_by_ai
-from oxide_tui.git.rewriting.changes import Change
+from oxide_tui.git.rewriting.changes import MovableChange
 from oxide_tui.git.rewriting.editing import ChangeSelection, PlanEditor
 from oxide_tui.git.rewriting.placement import UNCOMMITTED
-from oxide_tui.text import count, one_line, visible_name
 from oxide_tui.ui.widgets.cells import cut_end, cut_start, spread, wrap
 from oxide_tui.ui.widgets.rows import RowView
 
@@ -42,13 +42,13 @@ class CommitList(RowView):
 
     def show(self, editor: PlanEditor) -> None:
         self._editor, self.rows = editor, []
-        for number in (*range(len(editor.messages)), *[UNCOMMITTED] * bool(editor.held_by(UNCOMMITTED))):
-            held = editor.held_by(number)
+        for number in (*range(len(editor.messages)), *[UNCOMMITTED] * bool(editor.committed_in(UNCOMMITTED))):
+            held = editor.committed_in(number)
             title = (
                 "Left uncommitted" if number == UNCOMMITTED else editor.messages[number].partition("\n")[0]
             )
             self.rows.append(PlanRow("commit", number, "", one_line(title, 200), held))
-            by_owner: dict[str, dict[Change, list[int]]] = defaultdict(dict)
+            by_owner: dict[str, dict[MovableChange, list[int]]] = defaultdict(dict)
             for change, positions in held.items():
                 by_owner[change.turns[0] if change.turns else change.source.id][change] = list(positions)
             for owner, part in by_owner.items():
@@ -124,7 +124,7 @@ class CommitList(RowView):
         return [*(Segment(text, self.palette.sign[sign]) for text, sign in sides), Segment(" ")]
 
 
-def _title(editor: PlanEditor, change: Change) -> str:
+def _title(editor: PlanEditor, change: MovableChange) -> str:
     source, operations = change.source, editor.work.operations
     if source.is_commit and not change.turns:
         subject = source.message.partition("\n")[0]
@@ -133,7 +133,7 @@ def _title(editor: PlanEditor, change: Change) -> str:
     return one_line(op.prompt[:1000], 200) if op else "Your own edits"
 
 
-def name(editor: PlanEditor, change: Change) -> str:
+def name(editor: PlanEditor, change: MovableChange) -> str:
     """Name a change by its place and its prompt, as the list shows it."""
     place = visible_name(change.path) + (f":{change.start + 1}" if change.kind == "lines" else "")
     return f"“{one_line(_title(editor, change), 40)}” in {place}"

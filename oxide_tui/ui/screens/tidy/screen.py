@@ -9,27 +9,27 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Static
 
+from oxide_tui.base.text import visible
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.rewriting.editing import ChangeSelection, PlanEditor
 from oxide_tui.git.rewriting.placement import UNCOMMITTED, ImpossibleOrder
 from oxide_tui.git.rewriting.tidy import TidyProposal
 from oxide_tui.git.types.rewrites import CommitOutline
-from oxide_tui.git.types.views import Plan
-from oxide_tui.text import visible
-from oxide_tui.ui.actions import Keyed, bindings_like, hint_for, in_tidy
-from oxide_tui.ui.screens.dialog import AskText, Confirm, Dialog
+from oxide_tui.git.types.views import StepPlan
+from oxide_tui.ui.actions import DeclaresKeys, bindings_like, hint_for, in_tidy
+from oxide_tui.ui.screens.dialog import AskText, BaseDialog, ConfirmDialog
 from oxide_tui.ui.screens.tidy.change_diff import ChangeDiffView
 from oxide_tui.ui.screens.tidy.commit_list import CommitList, PlanRow, name, summary
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.hints import Hints
+from oxide_tui.ui.widgets.hints import KeyHints
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
-CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[Plan]]  # the flag asks for the check
+CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[StepPlan]]  # the flag asks for the check
 
 
-class _OutputDialog(Dialog[None]):
+class _OutputDialog(BaseDialog[None]):
     """What a check or a hook printed when it refused the commits."""
 
     DEFAULT_CSS = "_OutputDialog > #frame { width: 120; height: 100%; }"
@@ -45,7 +45,7 @@ class _OutputDialog(Dialog[None]):
         self._output.anchor()
 
 
-class TidyScreen(Keyed, Dialog[Plan]):
+class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
     """Answers with the plan once it has been taken. A refusal is shown, and the edits are kept."""
 
     DEFAULT_CSS = beside(__file__)
@@ -68,7 +68,7 @@ class TidyScreen(Keyed, Dialog[Plan]):
         super().__init__(f"Tidy {proposal.work.head.branch}".strip())
         self.commits, self.diff, self.editor = CommitList(), ChangeDiffView(), PlanEditor(proposal)
         self._git, self._make_commits, self._interrupt, self._check = git, make, interrupt, check
-        self._is_committing, self._move_hints = False, Hints()
+        self._is_committing, self._move_hints = False, KeyHints()
 
     def contents(self) -> ComposeResult:
         yield Horizontal(self.commits, self.diff, id="panes")
@@ -191,7 +191,7 @@ class TidyScreen(Keyed, Dialog[Plan]):
             if row.commit in (0, UNCOMMITTED):
                 self.say("Select a commit that has another above it.", problem=True)
             else:
-                held = editor.held_by(row.commit)
+                held = editor.committed_in(row.commit)
                 self._make(held, "commit", partial(editor.move, held, row.commit - 1))
 
     @in_tidy("s", "Split off", "Make a new commit of these changes")
@@ -199,7 +199,7 @@ class TidyScreen(Keyed, Dialog[Plan]):
         if not self.commits.row:
             return
         editor, row, selection, _ = self._chosen()
-        if row.commit != UNCOMMITTED and selection == editor.held_by(row.commit):
+        if row.commit != UNCOMMITTED and selection == editor.committed_in(row.commit):
             self.say(
                 "That is the whole commit. Space lists its hunks, and v in the diff selects lines.",
                 problem=True,
@@ -315,7 +315,7 @@ class TidyScreen(Keyed, Dialog[Plan]):
         elif self.diff.has_focus:
             self.commits.focus()
         elif self.editor.is_edited:
-            question = Confirm("Leave?", "Leave", Static("Your moves would be lost."), otherwise="Stay")
+            question = ConfirmDialog("Leave?", "Leave", Static("Your moves would be lost."), otherwise="Stay")
             self.app.push_screen(question, lambda agreed: self.leave() if agreed else None)
         else:
             self.answer(None)

@@ -1,0 +1,1 @@
+"""Recognising secrets, by their name, their shape or their value."""

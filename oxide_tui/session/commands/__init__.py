@@ -1,0 +1,1 @@
+"""The commands that the app and the command line share."""

@@ -1,0 +1,1 @@
+"""What passes between a workspace and its views: jobs, questions, updates and stopping."""

@@ -1,0 +1,1 @@
+"""Running one turn, and what an agent is handed for it."""
