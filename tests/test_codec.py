@@ -9,7 +9,8 @@ from jsonschema import Draft202012Validator
 from oxide_tui.agent.tools.arguments import _plainly_fits
 from oxide_tui.base import codec
 from oxide_tui.git.types.attached import AgentActivity
-from oxide_tui.git.types.records import AtomicChange, FileState, FileWrite, GitEntry, Operation
+from oxide_tui.git.types.operations import AtomicChange, Operation
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry
 from oxide_tui.git.types.snapshot import ScannedFile, ScannedFiles, Snapshot
 from oxide_tui.git.types.spans import OpenWork
 from oxide_tui.git.types.views import AuditEntry

@@ -35,7 +35,7 @@ from oxide_tui.errors import OxideError, cause_of
 from oxide_tui.git import hook_api
 from oxide_tui.git.opening import open_folder
 from oxide_tui.git.program.location import RepositoryLocation
-from oxide_tui.git.recording.attached import UNHEARD_PROMPT
+from oxide_tui.git.recording.hook_events import UNHEARD_PROMPT
 from oxide_tui.git.storage.per_worktree import WorktreeBusy
 from oxide_tui.git.types.records import new_id
 from oxide_tui.secrets.secret_patterns import without_keys

@@ -5,8 +5,6 @@ from argparse import (
     REMAINDER,
     SUPPRESS,
     ArgumentParser,
-    ArgumentTypeError,
-    BooleanOptionalAction,
     Namespace,
 )
 from collections.abc import Sequence
@@ -15,6 +13,19 @@ from typing import Any, NoReturn
 from oxide_tui import __version__
 from oxide_tui.attach.agents import AGENTS
 from oxide_tui.base.text import did_you_mean
+from oxide_tui.cli.flags import (
+    add_command,
+    add_switch,
+    agent_flags,
+    commit_flags,
+    common_flags,
+    count_argument,
+    hook_flags,
+    name_argument,
+    path_argument,
+    task_flag,
+    weak_model_flags,
+)
 from oxide_tui.cli.overview import OverviewFormatter, command_list
 from oxide_tui.errors import UsageError
 
@@ -40,15 +51,8 @@ class _CommandLineParser(ArgumentParser):
         raise UsageError(f"{self.prog}: {message} See `{self.prog} --help`.")
 
 
-class _Unasked:
-    """Stands in for the parser of a command that was not typed, since making them all is slow."""
-
-    def __getattr__(self, name: str) -> Any:
-        return lambda *arguments, **options: self
-
-
 def parse(arguments: Sequence[str]) -> Namespace:
-    reader = parser(arguments[0] if arguments else "")
+    reader = parser()
     options, extra = reader.parse_known_args(arguments)
     if options.handler == "mcp:add" and "--" in arguments:  # argparse loses words that follow an option
         cut = arguments.index("--")
@@ -74,11 +78,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
     return options
 
 
-def parser(only: str | None = None) -> ArgumentParser:
-    """Build the argument parser.
-
-    With `only`, it has just that command, or none for "". If there is no such command, it has them all.
-    """
+def parser() -> ArgumentParser:
     top = _CommandLineParser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
@@ -89,25 +89,20 @@ def parser(only: str | None = None) -> ArgumentParser:
     )
     top.set_defaults(handler="app:open_app", folder=".", leading_settings=[])
     top.add_argument("--version", action="version", version=f"oxide {__version__}")
-    _common_flags(top, "leading_settings")
-    _agent_flags(top)
-    _task_flag(top)
+    common_flags(top, "leading_settings")
+    agent_flags(top)
+    task_flag(top)
     commands: Any = top.add_subparsers(metavar="COMMAND", prog="oxide")
-    add, meanings = commands.add_parser, dict[str, str]()
 
-    def add_if_asked(name: str, **about: Any) -> Any:
-        meanings[name] = about["help"]
-        return add(name, **about) if only in (None, name) else _Unasked()
-
-    commands.add_parser = add_if_asked
-
-    run = _command(commands, "run", "run:run", "send one prompt, without opening the app")
+    run = add_command(commands, "run", "run:run", "send one prompt, without opening the app")
     run.add_argument("prompt", metavar="PROMPT", help="what to do; - reads it from standard input")
-    _switch(run, "--json", "print the result as one JSON object")
-    _agent_flags(run)
+    add_switch(run, "--json", "print the result as one JSON object")
+    agent_flags(run)
 
-    wrap = _command(commands, "wrap", "wrap:wrap", "run any program, so that undo can take back its changes")
-    _commit_flags(wrap)
+    wrap = add_command(
+        commands, "wrap", "wrap:wrap", "run any program, so that undo can take back its changes"
+    )
+    commit_flags(wrap)
     wrap.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="the program and its arguments")
 
     _attach_commands(commands)
@@ -118,10 +113,11 @@ def parser(only: str | None = None) -> ArgumentParser:
     _session_commands(commands)
     _mcp_commands(commands)
     for name in ("run", "wrap", "undo", "redo", "rewind", "revert", "log", "diff", "trust-hooks"):
-        _task_flag(commands.choices.get(name, _Unasked()))
+        task_flag(commands.choices[name])
     _setup_commands(commands)
+    meanings = {name: command.get_default("meaning") for name, command in commands.choices.items()}
     top.description = f"{_PURPOSE}\n\n{command_list(meanings)}"
-    return parser() if only and not commands.choices else top
+    return top
 
 
 def command_names() -> set[str]:
@@ -129,11 +125,11 @@ def command_names() -> set[str]:
 
 
 def _attach_commands(commands: Any) -> None:
-    attach = _command(commands, "attach", "attach:attach", "record an agent such as Claude Code or Codex")
-    detach = _command(
+    attach = add_command(commands, "attach", "attach:attach", "record an agent such as Claude Code or Codex")
+    detach = add_command(
         commands, "detach", "attach:detach", "stop recording an agent, and remove oxide's hooks from it"
     )
-    hook = _command(
+    hook = add_command(
         commands, "hook", "attach:hook", "record one event from standard input (attached agents run this)"
     )
     agent: dict[str, Any] = {"choices": AGENTS, "metavar": "AGENT", "help": ", ".join(AGENTS)}
@@ -141,70 +137,72 @@ def _attach_commands(commands: Any) -> None:
     for command, which in ((attach, "installed"), (detach, "attached")):
         chosen = command.add_mutually_exclusive_group(required=command is detach)
         chosen.add_argument("attached", nargs="?", default=None, **agent)
-        _switch(chosen, "--all", f"every agent that is {which}")
-        _switch(command, "--dry-run", "show the change, and make none")
-    _switch(attach, "--status-line", "also add a line to Claude Code's status line, if you have none")
-    status = _command(commands, "status", "status:status", "say what is recorded here, and what is unread")
-    _switch(status, "--line", "in one line, for an agent's status line or a shell's prompt")
+        add_switch(chosen, "--all", f"every agent that is {which}")
+        add_switch(command, "--dry-run", "show the change, and make none")
+    add_switch(attach, "--status-line", "also add a line to Claude Code's status line, if you have none")
+    status = add_command(commands, "status", "status:status", "say what is recorded here, and what is unread")
+    add_switch(status, "--line", "in one line, for an agent's status line or a shell's prompt")
 
 
 def _history_commands(commands: Any) -> None:
-    undo = _command(commands, "undo", "steps:undo", "take back the newest turn: all that one prompt changed")
-    redo = _command(commands, "redo", "steps:redo", "bring back what was last undone")
-    rewind = _command(commands, "rewind", "steps:rewind", "undo every turn back to and including TURN")
-    revert = _command(commands, "revert", "steps:revert", "reverse a turn and keep later work")
-    squash = _command(commands, "squash", "steps:squash", "make one commit of the turns from TURN on")
-    log = _command(commands, "log", "reading:log", "list the turns, newest first")
-    diff = _command(commands, "diff", "reading:diff", "show the diff of a turn, a range or the branch")
+    undo = add_command(
+        commands, "undo", "steps:undo", "take back the newest turn: all that one prompt changed"
+    )
+    redo = add_command(commands, "redo", "steps:redo", "bring back what was last undone")
+    rewind = add_command(commands, "rewind", "steps:rewind", "undo every turn back to and including TURN")
+    revert = add_command(commands, "revert", "steps:revert", "reverse a turn and keep later work")
+    squash = add_command(commands, "squash", "steps:squash", "make one commit of the turns from TURN on")
+    log = add_command(commands, "log", "reading:log", "list the turns, newest first")
+    diff = add_command(commands, "diff", "reading:diff", "show the diff of a turn, a range or the branch")
     for command in (undo, revert, diff):
         command.add_argument("turn", nargs="?", default=None, metavar="TURN", help=f"{_TURN} (the newest)")
     for command in (rewind, squash):
         command.add_argument("turn", metavar="TURN", help=_TURN)
     for command in (undo, redo, rewind, revert, squash):
-        _switch(command, "--dry-run", "show what would happen, and change nothing")
+        add_switch(command, "--dry-run", "show what would happen, and change nothing")
     for command in (undo, rewind):
-        _switch(command, "--restore-uncertain", "also take back changes that may be yours")
+        add_switch(command, "--restore-uncertain", "also take back changes that may be yours")
     for command in (undo, rewind, revert):
-        _switch(command, "--force", "in a conflict, overwrite the later edits; they are kept as a version")
+        add_switch(command, "--force", "in a conflict, overwrite the later edits; they are kept as a version")
         command.add_argument(
             "--skip",
             action="append",
-            type=_path,
+            type=path_argument,
             default=[],
             metavar="PATH",
             help="leave this file or folder as it is",
         )
     _add_versions(commands)
-    _switch(squash, "--include-mine", "include your own commits between them; the result is then yours")
-    revert.add_argument("--file", type=_path, default=None, metavar="PATH", help="only this file")
-    _switch(log, "--json", "print a JSON array")
-    _switch(log, "--all", "of every branch and worktree, removed ones too")
-    log.add_argument("-n", dest="count", type=_count, default=None, help="only this many")
+    add_switch(squash, "--include-mine", "include your own commits between them; the result is then yours")
+    revert.add_argument("--file", type=path_argument, default=None, metavar="PATH", help="only this file")
+    add_switch(log, "--json", "print a JSON array")
+    add_switch(log, "--all", "of every branch and worktree, removed ones too")
+    log.add_argument("-n", dest="count", type=count_argument, default=None, help="only this many")
     diff.epilog = "TURN may be a range, A..B, of turns, commits, versions or times such as '1 hour ago'."
-    _switch(diff, "--stat", "only each file's counts")
+    add_switch(diff, "--stat", "only each file's counts")
     diff.add_argument("--base", default=None, metavar="REV", help="all since the branch left REV")
     for command in (log, diff):
         command.add_argument("paths", nargs="*", default=[], metavar="-- PATH", help="only these paths")
 
-    why = _command(commands, "why", "reading:why", "show the turn or person behind a line")
+    why = add_command(commands, "why", "reading:why", "show the turn or person behind a line")
     why.add_argument("place", metavar="FILE:LINE", help="as in src/app.py:12")
-    _switch(why, "--json", "print a JSON object")
-    blame = _command(commands, "blame", "reading:blame", "show the turn or person behind each line")
-    blame.add_argument("file", type=_path, metavar="FILE")
-    _switch(blame, "--json", "print a JSON array")
-    notes = _command(
+    add_switch(why, "--json", "print a JSON object")
+    blame = add_command(commands, "blame", "reading:blame", "show the turn or person behind each line")
+    blame.add_argument("file", type=path_argument, metavar="FILE")
+    add_switch(blame, "--json", "print a JSON array")
+    notes = add_command(
         commands, "notes", "reading:sync_notes", "write git notes that say which lines are the AI's"
     )
     notes.add_argument("verb", choices=("sync",), help="give a note to each commit that lacks one")
 
-    commit = _command(commands, "commit", "commits:commit", "commit what is staged, under your own name")
+    commit = add_command(commands, "commit", "commits:commit", "commit what is staged, under your own name")
     for command in (squash, commit):
         command.add_argument("-m", "--message", default="", metavar="TEXT", help="the commit message")
-        _weak_model_flags(command)
+        weak_model_flags(command)
     for command in (squash, commit, revert):
-        _hook_flags(command)
+        hook_flags(command)
 
-    switches = _command(
+    switches = add_command(
         commands,
         "auto-commit",
         "commits:auto_commit",
@@ -217,65 +215,73 @@ def _history_commands(commands: Any) -> None:
         metavar="WORD",
         help="status, on, off, push on, push off, now, add PATH, remove PATH, log [COUNT] or help",
     )
-    _weak_model_flags(switches)
-    _hook_flags(switches)
-    trust = _command(commands, "trust-hooks", "commits:trust_hooks", "let git hooks run outside the sandbox")
-    _switch(trust, "--revoke", "run them in the sandbox again")
+    weak_model_flags(switches)
+    hook_flags(switches)
+    trust = add_command(
+        commands, "trust-hooks", "commits:trust_hooks", "let git hooks run outside the sandbox"
+    )
+    add_switch(trust, "--revoke", "run them in the sandbox again")
 
 
 def _review_commands(commands: Any) -> None:
-    review = _command(commands, "review", "review:review", "read what the agents did since you last looked")
+    review = add_command(
+        commands, "review", "review:review", "read what the agents did since you last looked"
+    )
     act = review.add_mutually_exclusive_group()
-    _switch(act, "--json", "print the unread hunks as a JSON array")
-    named: dict[str, Any] = {"type": _path, "default": None, "metavar": "ID"}
+    add_switch(act, "--json", "print the unread hunks as a JSON array")
+    named: dict[str, Any] = {"type": path_argument, "default": None, "metavar": "ID"}
     act.add_argument("--accept", nargs="*", help="mark these hunks or paths as read, or all", **named)
     act.add_argument("--reject", nargs="+", help="take these hunks or paths out of the files", **named)
     act.add_argument("--comment", help="comment on a hunk, for the next prompt", **named)
     review.add_argument("-m", "--message", default="", metavar="TEXT", help="the comment, or why you reject")
-    _hook_flags(review)
-    bisect = _command(commands, "bisect", "bisect:bisect", "find the change after which a command fails")
-    _switch(bisect, "--json", "print a JSON object")
+    hook_flags(review)
+    bisect = add_command(commands, "bisect", "bisect:bisect", "find the change after which a command fails")
+    add_switch(bisect, "--json", "print a JSON object")
     bisect.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="by default, checks.command")
     for command in (review, bisect):
-        _task_flag(command)
+        task_flag(command)
 
 
 def _tidy_commands(commands: Any) -> None:
-    tidy = _command(commands, "tidy", "tidy:tidy", "rewrite the unpushed work as a few good commits")
+    tidy = add_command(commands, "tidy", "tidy:tidy", "rewrite the unpushed work as a few good commits")
     tidy.set_defaults(interactive=False, base=None, session=None, new_branch=None, plan_file=None)
     tidy.add_argument("-i", "--interactive", action="store_true", help="edit the proposal beside its diff")
     tidy.add_argument("--base", metavar="REV", help="take all since the branch left REV")
-    tidy.add_argument("--session", type=_name, metavar="ID", help="only that session's work")
+    tidy.add_argument("--session", type=name_argument, metavar="ID", help="only that session's work")
     tidy.add_argument(
-        "--plan", dest="plan_file", type=_path, metavar="FILE", help="make these commits; - is standard input"
+        "--plan",
+        dest="plan_file",
+        type=path_argument,
+        metavar="FILE",
+        help="make these commits; - is standard input",
     )
-    tidy.add_argument("--new-branch", type=_name, metavar="NAME", help="put the result on a new branch")
-    _switch(tidy, "--check", "require each new commit to pass checks.command")
-    _switch(tidy, "--dry-run", "show what would happen, and change nothing")
-    _switch(tidy, "--json", "print the changes and the commits as one JSON object")
-    _hook_flags(tidy)
-    pr = _command(commands, "pr", "pull_request:describe", "print a pull request's title and description")
+    tidy.add_argument(
+        "--new-branch", type=name_argument, metavar="NAME", help="put the result on a new branch"
+    )
+    add_switch(tidy, "--check", "require each new commit to pass checks.command")
+    add_switch(tidy, "--dry-run", "show what would happen, and change nothing")
+    add_switch(tidy, "--json", "print the changes and the commits as one JSON object")
+    hook_flags(tidy)
+    pr = add_command(commands, "pr", "pull_request:describe", "print a pull request's title and description")
     pr.add_argument("--base", default=None, metavar="REV", help="the branch that it is for")
-    _switch(pr, "--prompts", "quote the prompts too")
-    _switch(pr, "--check", "run checks.command on the last commit, and report the result")
+    add_switch(pr, "--prompts", "quote the prompts too")
+    add_switch(pr, "--check", "run checks.command on the last commit, and report the result")
     part = pr.add_mutually_exclusive_group()
-    _switch(part, "--title", "print only the title")
-    _switch(part, "--body", "print only the description")
-    _switch(part, "--json", "print a JSON object with both")
+    add_switch(part, "--title", "print only the title")
+    add_switch(part, "--body", "print only the description")
+    add_switch(part, "--json", "print a JSON object with both")
     for command in (tidy, pr):
-        _weak_model_flags(command)
-        _task_flag(command)
-
-
-def _task_flag(command: Any) -> None:
-    command.add_argument("--task", metavar="NAME", help="in that task's worktree")
+        weak_model_flags(command)
+        task_flag(command)
 
 
 def _task_commands(commands: Any) -> None:
-    task = _command(commands, "task", "tasks:show_list", "work on several things at once, each in a worktree")
+    task = add_command(
+        commands, "task", "tasks:show_list", "work on several things at once, each in a worktree"
+    )
     task.set_defaults(json=False, all=False)
     verbs = task.add_subparsers(title="commands", metavar="COMMAND")
-    for command in (task, _command(verbs, "list", "tasks:show_list", "list them (the default)")):
+    for command in (task, add_command(verbs, "list", "tasks:show_list", "list them (the default)")):
         command.add_argument("--json", action="store_true", help="print a JSON array")
         command.add_argument("--all", action="store_true", help="dropped ones too")
     meanings = {
@@ -287,51 +293,51 @@ def _task_commands(commands: Any) -> None:
         "drop": "remove its worktree and branch",
         "restore": "bring back one that was dropped, or removed by hand",
     }
-    named = {verb: _command(verbs, verb, f"tasks:{verb}", meaning) for verb, meaning in meanings.items()}
+    named = {verb: add_command(verbs, verb, f"tasks:{verb}", meaning) for verb, meaning in meanings.items()}
     for command in named.values():
         command.add_argument("name", metavar="NAME")
     land, sync = named["land"], named["sync"]
-    _switch(named["start"], "--clean", "from HEAD alone, without your uncommitted work")
-    _switch(named["restore"], "--earlier", "if several had that name, take the one dropped first")
+    add_switch(named["start"], "--clean", "from HEAD alone, without your uncommitted work")
+    add_switch(named["restore"], "--earlier", "if several had that name, take the one dropped first")
     form = land.add_mutually_exclusive_group()
-    _switch(form, "--squash", "as one commit")
+    add_switch(form, "--squash", "as one commit")
     land.add_argument("-m", "--message", default="", metavar="TEXT", help="as one commit with this message")
-    _switch(form, "--no-commit", "as uncommitted edits, to try them here")
-    _hook_flags(land)
+    add_switch(form, "--no-commit", "as uncommitted edits, to try them here")
+    hook_flags(land)
     for command in (land, sync):
-        _switch(command, "--dry-run", "show what would happen, and change nothing")
-    _switch(sync, "--resolve", "have the task's agent resolve any conflicts")
-    _weak_model_flags(sync)
+        add_switch(command, "--dry-run", "show what would happen, and change nothing")
+    add_switch(sync, "--resolve", "have the task's agent resolve any conflicts")
+    weak_model_flags(sync)
 
 
 def _session_commands(commands: Any) -> None:
-    sessions = _command(commands, "sessions", "sessions:show_list", "list and manage stored conversations")
+    sessions = add_command(commands, "sessions", "sessions:show_list", "list and manage stored conversations")
     verbs = sessions.add_subparsers(title="commands", metavar="COMMAND")
     sessions.set_defaults(json=False, all=False, search="")
-    for command in (sessions, _command(verbs, "list", "sessions:show_list", "list them (the default)")):
+    for command in (sessions, add_command(verbs, "list", "sessions:show_list", "list them (the default)")):
         command.add_argument("--json", action="store_true", help="print a JSON array")
         command.add_argument("--all", action="store_true", help="of every repository")
         command.add_argument("--search", metavar="TEXT", help="only those that hold this text")
-    export = _command(verbs, "export", "sessions:export", "print one as Markdown")
-    rename = _command(verbs, "rename", "sessions:rename", "give one a new title")
-    fork = _command(verbs, "fork", "sessions:fork", "copy one up to a turn, and print the new id")
-    delete = _command(verbs, "delete", "sessions:delete", "delete one; no code is touched")
+    export = add_command(verbs, "export", "sessions:export", "print one as Markdown")
+    rename = add_command(verbs, "rename", "sessions:rename", "give one a new title")
+    fork = add_command(verbs, "fork", "sessions:fork", "copy one up to a turn, and print the new id")
+    delete = add_command(verbs, "delete", "sessions:delete", "delete one; no code is touched")
     for command in (export, rename, fork, delete):
         command.add_argument("session", metavar="ID")
     rename.add_argument("title", metavar="TITLE")
     fork.add_argument("turn", nargs="?", default=None, metavar="TURN", help="the last turn to keep")
-    _switch(delete, "--yes", "do not ask")
+    add_switch(delete, "--yes", "do not ask")
 
 
 def _mcp_commands(commands: Any) -> None:
-    mcp = _command(commands, "mcp", "mcp:show_list", "add, list and trust MCP servers")
+    mcp = add_command(commands, "mcp", "mcp:show_list", "add, list and trust MCP servers")
     verbs = mcp.add_subparsers(title="commands", metavar="COMMAND")
-    _command(verbs, "list", "mcp:show_list", "start each server, and show its state (the default)")
-    add = _command(verbs, "add", "mcp:add", "add a server for all your repositories")
-    remove = _command(verbs, "remove", "mcp:remove", "remove yours, or stop trusting the repository's")
-    trust = _command(verbs, "trust", "mcp:trust", "let the repository's servers start")
-    log_in = _command(verbs, "login", "mcp:log_in", "sign in to a server with your browser")
-    log_out = _command(verbs, "logout", "mcp:log_out", "revoke and remove a server's tokens")
+    add_command(verbs, "list", "mcp:show_list", "start each server, and show its state (the default)")
+    add = add_command(verbs, "add", "mcp:add", "add a server for all your repositories")
+    remove = add_command(verbs, "remove", "mcp:remove", "remove yours, or stop trusting the repository's")
+    trust = add_command(verbs, "trust", "mcp:trust", "let the repository's servers start")
+    log_in = add_command(verbs, "login", "mcp:log_in", "sign in to a server with your browser")
+    log_out = add_command(verbs, "logout", "mcp:log_out", "revoke and remove a server's tokens")
     for command in (add, remove, log_in, log_out):
         command.add_argument("server", metavar="NAME")
     trust.add_argument("servers", nargs="*", default=[], metavar="NAME", help="only these")
@@ -345,156 +351,71 @@ def _mcp_commands(commands: Any) -> None:
 
 
 def _setup_commands(commands: Any) -> None:
-    auth = _command(commands, "auth", "auth:show_list", "keep provider keys in the system keyring")
+    auth = add_command(commands, "auth", "auth:show_list", "keep provider keys in the system keyring")
     verbs = auth.add_subparsers(title="commands", metavar="COMMAND")
-    _command(verbs, "list", "auth:show_list", "say where each key comes from (the default)")
+    add_command(verbs, "list", "auth:show_list", "say where each key comes from (the default)")
     for name, meaning in (("set", "store a key, typed or piped in"), ("remove", "remove a stored key")):
-        _command(verbs, name, f"auth:{name}_key", meaning).add_argument("provider", metavar="PROVIDER")
+        add_command(verbs, name, f"auth:{name}_key", meaning).add_argument("provider", metavar="PROVIDER")
 
-    config = _command(commands, "config", "settings:show_list", "show, get and set settings")
+    config = add_command(commands, "config", "settings:show_list", "show, get and set settings")
     verbs = config.add_subparsers(title="commands", metavar="COMMAND")
-    _command(verbs, "list", "settings:show_list", "each value with its source (the default)")
-    _command(verbs, "reference", "settings:reference", "every setting and its meaning, as Markdown")
-    get = _command(verbs, "get", "settings:get", "print one value")
-    put = _command(verbs, "set", "settings:put", "store a value in your config.toml")
-    unset = _command(verbs, "unset", "settings:put", "remove a stored value")
+    add_command(verbs, "list", "settings:show_list", "each value with its source (the default)")
+    add_command(verbs, "reference", "settings:reference", "every setting and its meaning, as Markdown")
+    get = add_command(verbs, "get", "settings:get", "print one value")
+    put = add_command(verbs, "set", "settings:put", "store a value in your config.toml")
+    unset = add_command(verbs, "unset", "settings:put", "remove a stored value")
     for command in (get, put, unset):
         command.add_argument("key", metavar="KEY")
     put.add_argument("value", metavar="VALUE", help="TOML, or else plain text")
     unset.set_defaults(value=None)
     for command in (put, unset):
         where = command.add_mutually_exclusive_group()
-        _switch(where, "--repo", "for this repository, on this machine")
-        _switch(where, "--project", "in the repository's .oxide.toml")
+        add_switch(where, "--repo", "for this repository, on this machine")
+        add_switch(where, "--project", "in the repository's .oxide.toml")
 
-    doctor = _command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
-    _switch(doctor, "--repair", "repair snapshots and agents' hooks, and list what cannot be")
-    _switch(doctor, "--removed", "list what undo and redo removed or overwrote")
+    doctor = add_command(commands, "doctor", "doctor:doctor", "check the setup; restore what an undo removed")
+    add_switch(doctor, "--repair", "repair snapshots and agents' hooks, and list what cannot be")
+    add_switch(doctor, "--removed", "list what undo and redo removed or overwrote")
     doctor.add_argument("--restore", default=None, metavar="ID", help="write back the files of one of those")
     doctor.add_argument(
-        "--file", type=_path, default=None, metavar="PATH", help="with --restore, only this file"
+        "--file", type=path_argument, default=None, metavar="PATH", help="with --restore, only this file"
     )
 
-    worker = _command(commands, "worker", "worker:status", "show or stop the background processes")
+    worker = add_command(commands, "worker", "worker:status", "show or stop the background processes")
     verbs = worker.add_subparsers(title="commands", metavar="COMMAND")
     worker.set_defaults(json=False)
-    for command in (worker, _command(verbs, "status", "worker:status", "show them (the default)")):
+    for command in (worker, add_command(verbs, "status", "worker:status", "show them (the default)")):
         command.add_argument("--json", action="store_true", help="print a JSON object")
-    _command(verbs, "stop", "worker:stop", "end them; a turn that is running goes on")
+    add_command(verbs, "stop", "worker:stop", "end them; a turn that is running goes on")
 
-    _command(
+    add_command(
         commands, "context", "context:show", "list the instructions, skills and commands that are loaded"
     )
-    _command(commands, "watch", "app:open_watch", "show an attached agent's changes as it makes them")
-    _command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
-    completion = _command(commands, "completion", "settings:completion", "print a shell completion script")
+    add_command(commands, "watch", "app:open_watch", "show an attached agent's changes as it makes them")
+    add_command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
+    completion = add_command(commands, "completion", "settings:completion", "print a shell completion script")
     completion.add_argument("shell", choices=("bash", "zsh", "fish"))
-
-
-def _command(commands: Any, name: str, handler: str, meaning: str) -> ArgumentParser:
-    command: ArgumentParser = commands.add_parser(
-        name,
-        help=meaning,
-        description=f"{meaning[0].upper()}{meaning[1:]}.",
-        argument_default=SUPPRESS,
-        allow_abbrev=False,
-    )
-    command.set_defaults(handler=handler)
-    _common_flags(command, "settings")
-    return command
-
-
-def _switch(command: Any, flag: str, meaning: str) -> None:
-    command.add_argument(flag, action="store_true", default=False, help=meaning)
-
-
-def _count(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text):
-        raise ArgumentTypeError(f"`{text}` is not a count, such as 10")
-    return int(text)
-
-
-def _name(text: str) -> str:
-    if not text.strip():
-        raise ArgumentTypeError("it is empty")
-    return text
-
-
-def _path(text: str) -> str:
-    """Refuse an empty path, as from an unset variable, since it would stand for the whole folder."""
-    if not text:
-        raise ArgumentTypeError("the path is empty")
-    return text
-
-
-def _common_flags(command: ArgumentParser, settings: str) -> None:
-    command.add_argument("-C", dest="folder", type=_path, metavar="DIR", help="work in this folder")
-    command.add_argument(
-        "-c", dest=settings, action="append", metavar="KEY=VALUE", help="set any setting for this run"
-    )
-    command.add_argument("--debug", action="store_true", help="also log git calls and timings")
 
 
 # The flags below are short for settings: each one's `dest` is a key of the table.
 
 
-def _weak_model_flags(command: ArgumentParser) -> None:
-    command.add_argument("--model", metavar="NAME", help="the model, by its litellm name")
-    command.add_argument("--weak-model", metavar="NAME", help="the model for commit subjects")
-
-
-def _hook_flags(command: ArgumentParser) -> None:
-    command.add_argument("--no-verify", dest="commit.verify", action="store_false", help="skip commit hooks")
-    command.add_argument(
-        "--commit-timeout",
-        dest="commit.timeout",
-        type=float,
-        metavar="SECONDS",
-        help="how long a commit hook may take",
-    )
-
-
-def _commit_flags(command: ArgumentParser) -> None:
-    _weak_model_flags(command)
-    command.add_argument(
-        "--auto-commit",
-        dest="commit.auto",
-        action=BooleanOptionalAction,
-        help="commit each turn (on in the app)",
-    )
-    _hook_flags(command)
-    command.add_argument("--branch", dest="commit.branch", action="store_true", help="commit on a new branch")
-
-
-def _agent_flags(command: ArgumentParser) -> None:
-    _commit_flags(command)
-    command.add_argument("--effort", metavar="LEVEL", help="how hard the model reasons: low, medium or high")
-    command.add_argument("--agent", metavar="NAME", help="a hosted agent in place of the built-in one")
-    command.add_argument(
-        "--allow-commands", dest="commands.allow", action="store_true", help="run commands without asking"
-    )
-    command.add_argument(
-        "--no-sandbox", dest="sandbox.enabled", action="store_false", help="run commands outside the sandbox"
-    )
-    command.add_argument("--plan", action="store_true", help="only read, and end with a plan")
-    command.add_argument("--image", dest="images", action="append", metavar="FILE", help="attach a picture")
-    earlier = command.add_mutually_exclusive_group()
-    earlier.add_argument("--continue", dest="newest", action="store_true", help="resume the newest session")
-    earlier.add_argument("--resume", metavar="ID", help="resume that session")
-
-
 def _add_versions(commands: Any) -> None:
     when = 'a version\'s id, a turn (TURN^ as it began), a commit, or a time such as "20 minutes ago"'
-    versions = _command(
+    versions = add_command(
         commands, "versions", "versions:versions", "list a file's saved versions, newest first"
     )
-    versions.add_argument("file", type=_path, metavar="PATH")
-    _switch(versions, "--json", "print a JSON array")
-    show = _command(commands, "show", "versions:show", "print a file as it was")
+    versions.add_argument("file", type=path_argument, metavar="PATH")
+    add_switch(versions, "--json", "print a JSON array")
+    show = add_command(commands, "show", "versions:show", "print a file as it was")
     show.add_argument("place", metavar="WHEN:PATH", help=f"WHEN is {when}")
-    restore = _command(commands, "restore", "versions:restore", "put files back as they were")
+    restore = add_command(commands, "restore", "versions:restore", "put files back as they were")
     restore.add_argument("--at", dest="when", required=True, metavar="WHEN", help=when)
     restore.add_argument(
-        "paths", nargs="+", type=_path, metavar="PATH", help="a file or folder; `.` for all of this one"
+        "paths",
+        nargs="+",
+        type=path_argument,
+        metavar="PATH",
+        help="a file or folder; `.` for all of this one",
     )
-    _switch(restore, "--dry-run", "show what would happen, and change nothing")
+    add_switch(restore, "--dry-run", "show what would happen, and change nothing")

@@ -24,7 +24,8 @@ from oxide_tui.git.plumbing import git_settings
 from oxide_tui.git.recording import attached, linked_turns
 from oxide_tui.git.steps import applying, recovery, undo
 from oxide_tui.git.types.drafts import PlannedStep, StepOptions
-from oxide_tui.git.types.records import Operation, new_id
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import new_id
 from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
 

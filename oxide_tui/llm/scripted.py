@@ -42,7 +42,8 @@ Script = list[Step] | Callable[[Sequence[Message]], ScriptedAnswer]
 class ScriptedModel:
     """Answers from a function of the messages, or from a list of steps, which it consumes.
 
-    A request takes steps up to the first that ends it: a `ScriptedAnswer`, a `ModelReply` or an exception. On the way, a
+    A request takes steps up to the first that ends it: a `ScriptedAnswer`, a `ModelReply` or an
+    exception. On the way, a
     stream item is yielded and a callable is run, as if while the model thinks. An empty list says "Done."
     """
 

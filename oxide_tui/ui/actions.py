@@ -133,7 +133,7 @@ def _declare(
     return declare
 
 
-# For a function that takes the view, one that takes the tabs, and the `action_` methods of a `DeclaresKeys` widget.
+# For a function that takes the view, one that takes the tabs, and the `action_` methods of a widget.
 everywhere = partial(_declare, "app")
 with_tasks = partial(_declare, "tasks")
 in_chat = partial(_declare, "chat")

@@ -41,8 +41,8 @@ def test_a_changed_hook_waits_in_a_worktree_that_shares_it(project):
 @pytest.mark.parametrize("saved", [0, 3])
 def test_a_migration_that_is_killed_starts_again(project, saved):
     if not (child := os.fork()):
-        real, left = journal._put_header, iter(range(saved))
-        journal._put_header = lambda *row: os._exit(9) if next(left, None) is None else real(*row)
+        real, left = journal.put_header, iter(range(saved))
+        journal.put_header = lambda *row: os._exit(9) if next(left, None) is None else real(*row)
         WorktreeStorage(project).journal.top()
         os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9

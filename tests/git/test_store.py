@@ -150,7 +150,9 @@ async def test_an_edit_reads_no_earlier_write_of_its_turn(repo, work, monkeypatc
     turn, read = await work.git.snapshot("Many files"), []
     await command("for n in $(seq 50); do echo $n > file$n; done")(turn, repo.path)
     with monkeypatch.context() as patch:
-        patch.setattr(journal, "_write", lambda row, real=journal._write: read.append(row) or real(row))
+        patch.setattr(
+            journal, "write_from_row", lambda row, real=journal.write_from_row: read.append(row) or real(row)
+        )
         made = await turn.write(repo.path / "util.py", b"size = 2\n", b"size = 1\n")
         assert (await work.git.diff(made.target)).added == 1
     assert {row[0] for row in read} == {b"util.py"} and len((await turn.finish()).files) == 51

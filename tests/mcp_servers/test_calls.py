@@ -169,8 +169,8 @@ async def test_a_repositorys_server_waits_for_a_yes_to_this_very_entry(repo, cha
 def test_the_library_is_not_loaded_until_a_server_is_needed(repo):
     add()
     code = (
-        "import sys; from oxide_tui.session.workspace import Workspace; "
-        "Workspace('.').open(); sys.exit('mcp' in sys.modules)"
+        "import sys; from oxide_tui.session.workspace import OpenWorkspace; "
+        "OpenWorkspace('.').open(); sys.exit('mcp' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=repo.path).returncode == 0
 

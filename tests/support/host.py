@@ -21,7 +21,7 @@ class FolderWatch:
 
 
 class FolderHost:
-    """Answers by `answers`, a kind of approval to an `ApprovalAnswer` or a coroutine function; otherwise no."""
+    """Says no, unless `answers` maps the kind of approval to an answer or a coroutine function."""
 
     def __init__(self, root, workspace=None, settings=None):
         self.root = root.resolve()

@@ -12,7 +12,8 @@ from oxide_tui.git.attribution.line_matching import place, required_checksums
 from oxide_tui.git.attribution.lines import HashedText, LineFingerprints
 from oxide_tui.git.plumbing.trees import LoggedCommit, read_objects
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
-from oxide_tui.git.types.records import BY_HAND, FileWrite, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import BY_HAND, FileWrite
 from oxide_tui.git.worktree import Worktree
 
 _CLOCK_SKEW = 86400

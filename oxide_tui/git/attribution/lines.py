@@ -13,7 +13,8 @@ from oxide_tui.git.repository import RepositoryRecord
 from oxide_tui.git.storage.comparing import changed_spans
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.storage.store import BlobStore, StoreDamaged
-from oxide_tui.git.types.records import FileWrite, Operation, file_only
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileWrite, file_only
 
 START, END, GAP = 1, 2, 3  # in place of checksums: a file's two ends, and lines that are left out
 _CONTEXT = 8

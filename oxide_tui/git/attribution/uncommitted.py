@@ -13,15 +13,8 @@ from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_ch
 from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.program.runner import GitError, literal_pathspecs
 from oxide_tui.git.types.drafts import PendingWrite
-from oxide_tui.git.types.records import (
-    BY_HAND,
-    FileState,
-    FileWrite,
-    HeadState,
-    Operation,
-    coalesce,
-    file_only,
-)
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import BY_HAND, FileState, FileWrite, HeadState, coalesce, file_only
 from oxide_tui.git.worktree import Worktree
 
 _MOST_PATHS, _MOST_COMMITS = 100, 20  # that are looked at to find the commit of one turn

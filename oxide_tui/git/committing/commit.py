@@ -17,8 +17,8 @@ from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.recording import labelling, open_work, turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import CommitProposal, PendingWrite
+from oxide_tui.git.types.operations import AtomicChange, Operation
 from oxide_tui.git.types.records import (
-    AtomicChange,
     CommitReassignment,
     GitChange,
     GitEntry,
@@ -26,7 +26,6 @@ from oxide_tui.git.types.records import (
     HeadState,
     IndexChange,
     NewCommit,
-    Operation,
     RefChange,
     parents,
 )

@@ -12,7 +12,8 @@ from oxide_tui.git.plumbing.untracked import LitterMatcher, ignored
 from oxide_tui.git.program.runner import nul_fields
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import CandidateFile
-from oxide_tui.git.types.records import FileState, Operation, is_under, parents
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, is_under, parents
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets import secret_patterns
 

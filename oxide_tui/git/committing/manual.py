@@ -29,8 +29,9 @@ from oxide_tui.git.program.runner import IN_UTF8, GitTimeout, literal_pathspecs,
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.comparing import hunk_range
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import Diff, DiffSelection
-from oxide_tui.git.types.records import FileState, GitEntry, Operation
+from oxide_tui.git.types.records import FileState, GitEntry
 from oxide_tui.git.types.views import CommitResult, CommitStopped
 from oxide_tui.git.worktree import Worktree
 

@@ -16,15 +16,8 @@ from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import CandidateFile, CommitProposal
-from oxide_tui.git.types.records import (
-    FileState,
-    GitEntry,
-    HeadState,
-    Operation,
-    file_only,
-    is_under,
-    parents,
-)
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, GitEntry, HeadState, file_only, is_under, parents
 from oxide_tui.git.types.views import CommitDraft, CommitStopped
 from oxide_tui.git.worktree import Worktree
 

@@ -15,7 +15,8 @@ from oxide_tui.git.plumbing.merging import MergeConflict, merge
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.large_files import is_large_file_id
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange, FileWrite, GitChange
+from oxide_tui.git.types.operations import AtomicChange
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, FileWrite, GitChange
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
 from oxide_tui.git.types.views import StalePlan
 from oxide_tui.git.worktree import Worktree

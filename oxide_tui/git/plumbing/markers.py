@@ -94,7 +94,7 @@ def has_new_markers(
 
 
 def left_by_syncs(worktree: Worktree) -> dict[str, int]:
-    """Return the files of a task that a sync has put markers in, in the form of `has_new_markers`'s `marked`."""
+    """Return the files of a task that a sync has put markers in, as `has_new_markers` takes them."""
     syncs = (op for op in worktree.journal.of_kinds(["sync"]) if op.stands)
     return {path: rules for op in syncs if op.basis for path, rules in op.basis.conflicts.items()}
 

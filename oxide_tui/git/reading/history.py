@@ -15,8 +15,9 @@ from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.reading import own_edits, searching
 from oxide_tui.git.recording import turns
 from oxide_tui.git.types.drafts import PendingWrite
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import OfCommit, OfTurn, OfUncommitted
-from oxide_tui.git.types.records import HeadState, Operation, file_only
+from oxide_tui.git.types.records import HeadState, file_only
 from oxide_tui.git.types.views import HistoryFilter, HistoryPage, HistoryRow
 from oxide_tui.git.worktree import Worktree
 

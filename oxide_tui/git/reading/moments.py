@@ -18,7 +18,8 @@ from oxide_tui.git.program.runner import GitError
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.journal import LOG_BEGINS
-from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, Operation, file_only, is_under
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, file_only, is_under
 from oxide_tui.git.types.views import FileVersion
 from oxide_tui.git.worktree import Worktree
 

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from oxide_tui.base.text import count, some
 from oxide_tui.git.reading import targets
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import OfOwnEdits
-from oxide_tui.git.types.records import FileWrite, Operation, coalesce
+from oxide_tui.git.types.records import FileWrite, coalesce
 from oxide_tui.git.types.views import HistoryRow
 from oxide_tui.git.worktree import Worktree
 

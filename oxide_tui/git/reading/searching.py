@@ -7,7 +7,8 @@ from contextlib import suppress
 from oxide_tui.git.plumbing.trees import LoggedCommit
 from oxide_tui.git.program.runner import as_lines, literal_pathspecs
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import FileState, Operation, coalesce, file_only
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, coalesce, file_only
 from oxide_tui.git.types.views import HistoryFilter
 from oxide_tui.git.worktree import Worktree
 

@@ -22,8 +22,9 @@ from oxide_tui.git.plumbing.convert import to_states
 from oxide_tui.git.plumbing.trees import CommitTree, LoggedCommit, log, read_commits
 from oxide_tui.git.program.runner import GitError, GitResult, in_background
 from oxide_tui.git.reading.targets import fork_point
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import OfBranch, OfCommit, OfEdit, OfSession, OfTurn, Target
-from oxide_tui.git.types.records import FileState, Operation, file_only
+from oxide_tui.git.types.records import FileState, file_only
 from oxide_tui.git.types.views import FileBlame, LineOrigin
 from oxide_tui.git.worktree import Worktree
 

@@ -5,14 +5,8 @@ import re
 from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
-from oxide_tui.git.types.records import (
-    DETACHED,
-    GitChange,
-    HeadMove,
-    HeadState,
-    Operation,
-    OperationPlacement,
-)
+from oxide_tui.git.types.operations import Operation, OperationPlacement
+from oxide_tui.git.types.records import DETACHED, GitChange, HeadMove, HeadState
 from oxide_tui.git.types.snapshot import BASELINE, Snapshot
 from oxide_tui.git.worktree import Worktree
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from msgspec import Struct
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange, HeadState
+from oxide_tui.git.types.operations import AtomicChange
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, HeadState
 from oxide_tui.git.worktree import Worktree
 
 _FOLLOWED = "followed"

@@ -15,6 +15,7 @@ from oxide_tui.git.plumbing.convert import with_copies_of_sides
 from oxide_tui.git.program.runner import as_lines, nul_fields
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.store import StoreDamaged
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import (
     BY_HAND,
     DETACHED,
@@ -28,7 +29,6 @@ from oxide_tui.git.types.records import (
     HeadState,
     IndexChange,
     NewCommit,
-    Operation,
     RefChange,
 )
 from oxide_tui.git.types.snapshot import Snapshot

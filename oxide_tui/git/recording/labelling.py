@@ -14,7 +14,8 @@ from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import git_actions, labels, turns
 from oxide_tui.git.recording.labels import AuthorLabel, ChangeEvidence
 from oxide_tui.git.storage.store import StoreDamaged
-from oxide_tui.git.types.records import FileState, FileWrite, GitChange, Operation, new_id, parents
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, FileWrite, GitChange, new_id, parents
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
 

@@ -14,7 +14,7 @@ from oxide_tui.calls.worktrees import reached_by
 from oxide_tui.errors import OxideError
 from oxide_tui.git.recording import labelling, turns
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
-from oxide_tui.git.types.records import Operation
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.spans import AttachedSession, OpenWork
 from oxide_tui.git.worktree import Worktree
 

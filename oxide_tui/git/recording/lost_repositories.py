@@ -8,7 +8,8 @@ from pathlib import Path
 from oxide_tui.errors import OxideError
 from oxide_tui.git.recording import labels
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
-from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange
+from oxide_tui.git.types.operations import AtomicChange
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS
 from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot
 
 

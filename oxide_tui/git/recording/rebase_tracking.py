@@ -6,15 +6,8 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from oxide_tui.git.recording.commit_copies import CommitCopyFinder, CommitMetadata
-from oxide_tui.git.types.records import (
-    GitChange,
-    HeadMove,
-    HeadState,
-    IndexChange,
-    NewCommit,
-    Operation,
-    OperationPlacement,
-)
+from oxide_tui.git.types.operations import Operation, OperationPlacement
+from oxide_tui.git.types.records import GitChange, HeadMove, HeadState, IndexChange, NewCommit
 from oxide_tui.git.worktree import Worktree
 
 _NEWEST_TURNS = 300

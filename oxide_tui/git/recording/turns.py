@@ -11,8 +11,9 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, remote, trust
 from oxide_tui.git.program.runner import as_lines
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import OfCommit, OfTurn
-from oxide_tui.git.types.records import HeadState, Operation, coalesce
+from oxide_tui.git.types.records import HeadState, coalesce
 from oxide_tui.git.types.views import PlanRefused, ReversalSummary, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets.secret_patterns import mask

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.recording import turns
-from oxide_tui.git.types.records import HeadState, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import HeadState
 from oxide_tui.git.worktree import Worktree
 
 _NEWEST_TURNS = 300

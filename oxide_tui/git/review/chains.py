@@ -19,7 +19,8 @@ from oxide_tui.git.review.marks import WRITE_KEY_LENGTH
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.storage.store import BlobStore, StoreDamaged
-from oxide_tui.git.types.records import FileState, FileWrite, HeadState, Operation, file_only
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, FileWrite, HeadState, file_only
 from oxide_tui.git.worktree import Worktree
 
 K = TypeVar("K")

@@ -13,7 +13,8 @@ from oxide_tui.git.reading import moments
 from oxide_tui.git.recording import open_work, turns
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.bisect import PastFiles, SuspectChange, SuspectList
-from oxide_tui.git.types.records import FileWrite, Operation, file_only
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileWrite, file_only
 from oxide_tui.git.worktree import Worktree
 
 

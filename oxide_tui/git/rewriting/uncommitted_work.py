@@ -17,11 +17,11 @@ from oxide_tui.git.rewriting.carrying import carry_edit
 from oxide_tui.git.rewriting.changes import WorkSource
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import CandidateFile, Entries, PendingWrite
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import (
     FileState,
     GitEntry,
     HeadState,
-    Operation,
     Role,
     coalesce,
     file_only,

@@ -21,7 +21,8 @@ from oxide_tui.git.rewriting import uncommitted_work
 from oxide_tui.git.rewriting.building import BuiltCommit, build
 from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange, WorkSource
 from oxide_tui.git.rewriting.placement import ChangePlacement
-from oxide_tui.git.types.records import BY_HAND, GitEntry, HeadState, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import BY_HAND, GitEntry, HeadState
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
 

@@ -22,7 +22,8 @@ from oxide_tui.git.steps import new_commits, recovery, undo
 from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import PlannedStep, WriteReassignment
-from oxide_tui.git.types.records import AtomicChange, FileWrite, GitChange, IndexChange
+from oxide_tui.git.types.operations import AtomicChange
+from oxide_tui.git.types.records import FileWrite, GitChange, IndexChange
 from oxide_tui.git.types.views import CommitStopped, PlanRefused, StalePlan, StepPlan, UncheckedTree
 from oxide_tui.git.worktree import Worktree
 

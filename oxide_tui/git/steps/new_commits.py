@@ -8,7 +8,8 @@ from oxide_tui.git.committing.commit_maker import CommitMaker
 from oxide_tui.git.plumbing.convert import put_in_repository
 from oxide_tui.git.plumbing.trees import CommitTree, Entries
 from oxide_tui.git.types.drafts import PlannedStep
-from oxide_tui.git.types.records import CommitReassignment, HeadMove, HeadState, NewCommit, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import CommitReassignment, HeadMove, HeadState, NewCommit
 from oxide_tui.git.worktree import Worktree
 
 

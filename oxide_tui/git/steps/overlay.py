@@ -15,6 +15,7 @@ from oxide_tui.git.steps.git_overlay import GitOverlay
 from oxide_tui.git.steps.ref_overlay import RefOverlay
 from oxide_tui.git.storage import git_folders, large_files
 from oxide_tui.git.types.drafts import PlannedStep, StepOptions
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import (
     FOLDER,
@@ -26,7 +27,6 @@ from oxide_tui.git.types.records import (
     HeadMove,
     IndexChange,
     Kind,
-    Operation,
     coalesce,
     differs,
     is_under,

@@ -6,7 +6,7 @@ from oxide_tui.base.text import count, some
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.recording.turns import label
 from oxide_tui.git.storage.store import loose_object
-from oxide_tui.git.types.records import Operation
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.worktree import Worktree
 
 BEYOND_REPAIR = "objects beyond repair"

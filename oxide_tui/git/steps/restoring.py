@@ -5,7 +5,8 @@ from itertools import count
 from oxide_tui.base.text import one_line
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage import large_files
-from oxide_tui.git.types.records import FileState, Operation, coalesce, file_only, is_under, parents
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, coalesce, file_only, is_under, parents
 from oxide_tui.git.types.views import RemovedContent
 from oxide_tui.git.worktree import Worktree
 

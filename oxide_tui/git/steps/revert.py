@@ -27,15 +27,14 @@ from oxide_tui.git.steps.ref_overlay import describe_refs
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.comparing import hunk_range
 from oxide_tui.git.types.drafts import PlannedCommit, StepOptions
+from oxide_tui.git.types.operations import AtomicChange, Operation
 from oxide_tui.git.types.patch import DiffSelection, Hunk, OfCommit, OfEdit, OfTurn, Target
 from oxide_tui.git.types.records import (
     BY_HAND,
-    AtomicChange,
     FileState,
     FileWrite,
     HeadState,
     IndexChange,
-    Operation,
     coalesce,
     is_under,
     parents,

@@ -9,10 +9,9 @@ import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -20,8 +19,10 @@ from oxide_tui.base import codec
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage import version_1
 from oxide_tui.git.storage.database import Notes, SqliteDatabase, as_text
+from oxide_tui.git.storage.journal_rows import FLAGS, WRITE_COLUMNS, put_header, put_writes, write_from_row
 from oxide_tui.git.types.attached import AgentActivity
-from oxide_tui.git.types.records import RELABELLED, FileState, FileWrite, Operation, in_log_order
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import RELABELLED, FileWrite, in_log_order
 
 _MOST_KEPT, _LONGEST_KEPT = 256, 8000
 _PAGE = 200
@@ -29,9 +30,7 @@ _MOST_ACTIVITY = 500
 # What was said outlasts the rest of the activity, until it is pruned.
 _IS_SPOKEN = "json_extract(record, '$.kind') IN ('prompt', 'message', 'reply')"
 _LISTED = "(SELECT value FROM json_each(?))"
-_WRITE = "path, old_mode, old_blob, new_mode, new_blob, time, moved_to, held_by, flags, sequence"
-_FLAGS = "left_out", "uncertain", "ignored", "new", "moved", "inferred", "only_in_git"  # from the lowest bit
-_UNCERTAIN, _INFERRED = (1 << _FLAGS.index(name) for name in ("uncertain", "inferred"))
+_UNCERTAIN, _INFERRED = (1 << FLAGS.index(name) for name in ("uncertain", "inferred"))
 _OF_NO_STEP = "operation NOT IN (SELECT id FROM steps)"
 LOG_BEGINS = "log begins"  # the note with the time from which the log has no gaps
 # A `+` keeps SQLite off that column's index, which would have it read and sort the whole branch.
@@ -53,7 +52,7 @@ class Journal(SqliteDatabase):
         CREATE INDEX steps_by_branch ON steps (branch);
         CREATE INDEX steps_by_pending ON steps (pending, position);
         CREATE INDEX steps_by_head ON steps (head);
-        CREATE TABLE writes (operation TEXT, number INTEGER, {_WRITE}, PRIMARY KEY (operation, number))
+        CREATE TABLE writes (operation TEXT, number INTEGER, {WRITE_COLUMNS}, PRIMARY KEY (operation, number))
             WITHOUT ROWID;
         CREATE TABLE activity (number INTEGER PRIMARY KEY, record TEXT);
         CREATE TABLE IF NOT EXISTS commits (id TEXT PRIMARY KEY, operation TEXT)
@@ -155,8 +154,8 @@ class Journal(SqliteDatabase):
                 connection.execute("DELETE FROM steps WHERE id = ?", (id,))
             for op in {op.id: op for op in operations}.values():
                 connection.execute("DELETE FROM writes WHERE operation = ?", (op.id,))
-                _put_header(connection, op)
-                _put_writes(connection, op.id, op.writes, 0, sequences)
+                put_header(connection, op)
+                put_writes(connection, op.id, op.writes, 0, sequences)
             if activity:
                 added = connection.execute(
                     "INSERT INTO activity (record) VALUES (?)", (codec.to_json(activity),)
@@ -225,7 +224,12 @@ class Journal(SqliteDatabase):
 
     def writes(self, id: str, start: int, stop: int) -> list[FileWrite]:
         clause = "operation = ? AND number >= ? AND number < ? ORDER BY number"
-        return list(map(_write, self._rows(f"SELECT {_WRITE} FROM writes WHERE {clause}", id, start, stop)))
+        return list(
+            map(
+                write_from_row,
+                self._rows(f"SELECT {WRITE_COLUMNS} FROM writes WHERE {clause}", id, start, stop),
+            )
+        )
 
     def write_count(self, id: str) -> int:
         query = "SELECT max(number) + 1 FROM writes WHERE operation = ?"
@@ -266,8 +270,8 @@ class Journal(SqliteDatabase):
         with self._writing(notes) as connection:
             start = self.write_count(id)
             if header:
-                _put_header(connection, header)
-            _put_writes(connection, id, writes, start, count(self.last_sequence() + 1))
+                put_header(connection, header)
+            put_writes(connection, id, writes, start, count(self.last_sequence() + 1))
             if any(write.is_certain_work for write in writes):
                 connection.execute("UPDATE steps SET pending = 1 WHERE id = ? AND NOT pending", (id,))
         return range(start, start + len(writes))
@@ -285,21 +289,23 @@ class Journal(SqliteDatabase):
     def changes(self, after: int = 0, path: str | None = None) -> list[tuple[str, FileWrite]]:
         """Read the log from a sequence on, in order. Each change comes with its operation's id, if any."""
         clause, values = ("1", ()) if path is None else ("path = ?", (os.fsencode(path),))
-        query = f"SELECT operation, {_WRITE} FROM writes WHERE sequence > ? AND {clause} ORDER BY sequence"
-        return [(row[0], _write(row[1:])) for row in self._rows(query, after, *values)]
+        query = (
+            f"SELECT operation, {WRITE_COLUMNS} FROM writes WHERE sequence > ? AND {clause} ORDER BY sequence"
+        )
+        return [(row[0], write_from_row(row[1:])) for row in self._rows(query, after, *values)]
 
     def latest_changes(self, after: int, paths: Iterable[str]) -> list[FileWrite]:
         """Return the newest change of each path after a sequence, and all moves after it."""
-        query = f"SELECT {_WRITE} FROM writes WHERE sequence > ? AND"
+        query = f"SELECT {WRITE_COLUMNS} FROM writes WHERE sequence > ? AND"
         rows = self._rows(f"{query} length(moved_to)", after)
         for path in paths:
             rows += self._rows(f"{query} path = ? ORDER BY sequence DESC LIMIT 1", after, os.fsencode(path))
-        return in_log_order(map(_write, set(rows)))
+        return in_log_order(map(write_from_row, set(rows)))
 
     def changes_of_no_step(self) -> list[FileWrite]:
         """Read the user's changes, and those of turns that changed nothing in the end, in order."""
-        query = f"SELECT {_WRITE} FROM writes WHERE {_OF_NO_STEP} ORDER BY sequence"
-        return list(map(_write, self._rows(query)))
+        query = f"SELECT {WRITE_COLUMNS} FROM writes WHERE {_OF_NO_STEP} ORDER BY sequence"
+        return list(map(write_from_row, self._rows(query)))
 
     def relabel(self, labels: Mapping[int, tuple[str, bool]], *, for_good: bool = False) -> None:
         """Attribute changes to a turn or the user. `labels` maps a sequence to a turn and its uncertainty."""
@@ -330,11 +336,10 @@ class Journal(SqliteDatabase):
         with self._open() as connection, connection:
             connection.execute("BEGIN")  # so that both queries see the same moment
             rows = self._rows(f"SELECT id, record FROM steps WHERE {clause}", *values)
-            query = (
-                f"SELECT operation, number, {_WRITE} FROM writes WHERE operation IN {_LISTED} ORDER BY 1, 2"
-            )
+            columns = f"operation, number, {WRITE_COLUMNS}"
+            query = f"SELECT {columns} FROM writes WHERE operation IN {_LISTED} ORDER BY 1, 2"
             for row in self._rows(query, json.dumps([id for id, _ in rows])) if rows else ():
-                writes[row[0]] += *[RELABELLED] * (row[1] - len(writes[row[0]])), _write(row[2:])
+                writes[row[0]] += *[RELABELLED] * (row[1] - len(writes[row[0]])), write_from_row(row[2:])
         return [
             replace(
                 (self._recent if len(record) < _LONGEST_KEPT else self._decode)(record, Operation),
@@ -347,8 +352,8 @@ class Journal(SqliteDatabase):
         if version == 2:
             connection.execute("ALTER TABLE writes ADD COLUMN sequence")
         for op in version_1.take_operations(connection) if version == 1 else ():
-            _put_header(connection, op)
-            _put_writes(connection, op.id, op.writes, 0, count())
+            put_header(connection, op)
+            put_writes(connection, op.id, op.writes, 0, count())
         # Earlier versions went by the clock. Within one operation, its own order wins.
         latest = "max(time) OVER (PARTITION BY operation ORDER BY number)"
         keys = connection.execute(f"SELECT operation, number FROM writes ORDER BY {latest}, 1, 2").fetchall()
@@ -357,48 +362,3 @@ class Journal(SqliteDatabase):
         connection.execute("DROP INDEX IF EXISTS writes_by_time")
         connection.execute("CREATE UNIQUE INDEX writes_in_order ON writes (sequence)")
         connection.execute("CREATE INDEX writes_by_path ON writes (path, sequence)")
-
-
-def _put_header(connection: sqlite3.Connection, op: Operation) -> None:
-    """Store an operation's record. Its stored writes are left as they are, and so it stays pending."""
-    keys = op.id, op.position, op.time, op.kind, op.state, as_text(op.branch), op.session, op.head
-    was_pending = "ifnull((SELECT pending FROM steps WHERE id = ?1), 0)"
-    connection.execute(
-        f"REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ? OR {was_pending}, ?)",
-        (*keys, op.is_pending, codec.to_json(replace(op, writes=()))),
-    )
-    connection.executemany(
-        "REPLACE INTO commits VALUES (?, ?)", ((made.commit, op.id) for made in op.commits)
-    )
-
-
-def _put_writes(
-    connection: sqlite3.Connection, id: str, writes: Iterable[FileWrite], start: int, sequences: Iterator[int]
-) -> None:
-    def sides(*states: FileState | None) -> list[object]:
-        return [part for state in states for part in ((state.mode, state.blob) if state else (0, ""))]
-
-    rows = (
-        (
-            *(id, number, os.fsencode(w.path), *sides(w.before, w.after), w.time, os.fsencode(w.moved_to)),
-            w.committed_in,
-            sum(getattr(w, name) << bit for bit, name in enumerate(_FLAGS)),
-            w.sequence or next(sequences),
-        )
-        for number, w in enumerate(writes, start)
-        if w.path
-    )
-    connection.executemany("REPLACE INTO writes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-
-
-@cache
-def _flags(bits: int) -> tuple[bool, ...]:
-    return tuple(bool(bits >> bit & 1) for bit in range(len(_FLAGS)))
-
-
-def _write(row: Sequence[Any]) -> FileWrite:
-    path, old_mode, old_blob, new_mode, new_blob, time, moved_to, committed_in, bits, sequence = row
-    before = FileState(old_mode, old_blob) if old_mode else None
-    after = FileState(new_mode, new_blob) if new_mode else None
-    rest: tuple[Any, ...] = *_flags(bits), sequence
-    return FileWrite(os.fsdecode(path), before, after, time, os.fsdecode(moved_to), committed_in, *rest)

@@ -10,7 +10,8 @@ from oxide_tui.config.folders import folder_for, make_private
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage.journal import Journal
 from oxide_tui.git.storage.store import BlobStore
-from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, AtomicChange
+from oxide_tui.git.types.operations import AtomicChange
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS
 from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles, Snapshot, state_of
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 from oxide_tui.system import locks

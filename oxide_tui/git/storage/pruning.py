@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from oxide_tui.git.storage.mirrors import KeptHistory
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
-from oxide_tui.git.types.records import FileWrite, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileWrite
 
 # Another process may have copied a file a moment ago, for a preview that is still open.
 _GRACE_SECONDS = 3600

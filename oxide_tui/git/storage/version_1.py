@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS
 
 _RENAMED = {"landings": "git_changes", "marks": "handovers", "carrier": "held_by"}
 

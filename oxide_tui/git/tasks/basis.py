@@ -17,7 +17,8 @@ from oxide_tui.git.program.runner import literal_pathspecs
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage.store import BlobStore
 from oxide_tui.git.tasks.catalog import TaskCatalog
-from oxide_tui.git.types.records import GitEntry, Operation, TaskBase
+from oxide_tui.git.types.operations import Operation, TaskBase
+from oxide_tui.git.types.records import GitEntry
 from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree

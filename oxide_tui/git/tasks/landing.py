@@ -27,8 +27,9 @@ from oxide_tui.git.tasks.basis import store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
 from oxide_tui.git.tasks.work import TaskWork
 from oxide_tui.git.types.drafts import CandidateFile, CommitProposal, Entries, PlannedCommit
+from oxide_tui.git.types.operations import TaskBase
 from oxide_tui.git.types.patch import Diff
-from oxide_tui.git.types.records import FileState, GitEntry, TaskBase, parents
+from oxide_tui.git.types.records import FileState, GitEntry, parents
 from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import FileConflict, PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree

@@ -26,7 +26,8 @@ from oxide_tui.git.storage.disk import LARGE_FILE, WorkingFiles
 from oxide_tui.git.tasks import dropping
 from oxide_tui.git.tasks.basis import store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog, valid_task_name
-from oxide_tui.git.types.records import FileState, GitEntry, IndexChange, TaskBase, file_only, new_id, parents
+from oxide_tui.git.types.operations import TaskBase
+from oxide_tui.git.types.records import FileState, GitEntry, IndexChange, file_only, new_id, parents
 from oxide_tui.git.types.tasks import OpenedTask, TaskRecord
 from oxide_tui.git.worktree import Worktree
 

@@ -22,7 +22,8 @@ from oxide_tui.git.tasks.basis import copy_blobs, store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
 from oxide_tui.git.tasks.work import TaskWork
 from oxide_tui.git.types.drafts import CommitProposal, Entries, PlannedCommit
-from oxide_tui.git.types.records import GitEntry, HeadState, TaskBase
+from oxide_tui.git.types.operations import TaskBase
+from oxide_tui.git.types.records import GitEntry, HeadState
 from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import CommitStopped, PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree

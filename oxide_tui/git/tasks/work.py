@@ -26,7 +26,8 @@ from oxide_tui.git.storage.store import BlobStore
 from oxide_tui.git.tasks.basis import copy_blobs, current_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
 from oxide_tui.git.types.drafts import CandidateFile, Entries, PlannedCommit
-from oxide_tui.git.types.records import FileState, GitEntry, TaskBase, file_only
+from oxide_tui.git.types.operations import TaskBase
+from oxide_tui.git.types.records import FileState, GitEntry, file_only
 from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import PlanRefused, TurnInfo
 from oxide_tui.git.worktree import Worktree

@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from oxide_tui.git.types.records import FileState, FileWrite, GitChange, GitEntry, HeadState, Operation, Role
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import FileState, FileWrite, GitChange, GitEntry, HeadState, Role
 
 Entries = dict[str, GitEntry | None]
 

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from oxide_tui.git.types.records import GitChange, Operation
+from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.records import GitChange
 
 OPEN_WORK = "open work"  # the journal's note
 

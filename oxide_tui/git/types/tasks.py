@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from oxide_tui.git.types.records import TaskBase
+from oxide_tui.git.types.operations import TaskBase
 
 # abandoned: a start that was cut off. It is kept like a dropped task, but is not offered for restoring.
 Phase = Literal["starting", "live", "dropping", "dropped", "restoring", "abandoned"]

@@ -57,7 +57,7 @@ class FinishReasonTracker:
                 self._word = word or self._word
 
     def is_truncated(self) -> bool:
-        """Return whether the reply hit the output limit. Raise `UnfinishedReply` if it ended early otherwise."""
+        """Return whether the reply hit the output limit. Any other early end raises `UnfinishedReply`."""
         if self._refusal:
             raise UnfinishedReply("refused", self._refusal)
         # The chunks cannot tell: where the provider sent no finish reason, litellm makes up "stop".
