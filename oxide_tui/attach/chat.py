@@ -2,7 +2,6 @@
 
 import shlex
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from oxide_tui.attach.agents import adapter_of
 from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.spool import HOOK_PATIENCE
+from oxide_tui.system.processes import start_own_module
 
 # Each command, with the options that suit a chat. The user's own come later, and so win.
 _COMMANDS: dict[str, tuple[str, ...]] = {
@@ -51,14 +51,7 @@ def _folder(event: HookEvent, command: str) -> str:
 def _output_of(arguments: list[str], folder: str) -> str:
     # In a process of its own, so that a step is finished even if the agent ends the hook.
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-E", "-m", "oxide_tui", *arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        process = start_own_module("oxide_tui", *arguments, folder=folder, output=output.fileno())
         try:
             process.wait(_PATIENCE)
         except subprocess.TimeoutExpired:

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from oxide_tui.attach.agents import adapter_of
 from oxide_tui.attach.jsontext import JsonText
 from oxide_tui.config.folders import write_private
 from oxide_tui.errors import OxideError, Refused
+from oxide_tui.system.processes import why_it_fails
 
 _MODULE = "oxide_tui.attach.hook"
 _OURS = re.compile(rf"{re.escape(_MODULE)}|^\S*\boxide(-tui)?['\"]? hook \w+$")
@@ -89,19 +89,11 @@ def oxide_command(*arguments: str) -> str:
 
 def check_command() -> None:
     """A hook fails in silence, so find out now whether it can start."""
-    try:
-        subprocess.run(
-            _python(f"import {_MODULE}"),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError) as error:
+    if why_it_fails(_python(f"import {_MODULE}")):
         raise OxideError(
             f"The hooks would not start: {sys.executable} does not find oxide without PYTHONPATH. "
             "Install it with `uv tool install` or `pipx install`, and attach from there."
-        ) from error
+        )
 
 
 def read_settings(agent: str) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -40,6 +39,7 @@ from oxide_tui.git.storage.per_worktree import WorktreeBusy
 from oxide_tui.git.types.records import new_id
 from oxide_tui.secrets.secret_patterns import without_keys
 from oxide_tui.system import background
+from oxide_tui.system.processes import start_own_module
 
 T = TypeVar("T")
 _KEPT_SECONDS = 30 * 86400
@@ -254,7 +254,7 @@ def _keep_watching(event: HookEvent, root: str) -> None:
     if keep_warm and watching.address(root) not in background.running():
         session = _load(event)
         if root == session.start or len(session.roots) <= _MOST_WATCHED:
-            _start_process("oxide_tui.attach.watching", root)
+            start_own_module("oxide_tui.attach.watching", root)
 
 
 def _begin(event: HookEvent, earlier: _SessionFile) -> str:
@@ -310,15 +310,9 @@ def _news_for_the_agent(event: HookEvent, root: str, since: float) -> list[str]:
 
 def _commit(event: HookEvent, session: _SessionFile, root: str, turn: str) -> None:
     folder = session.folder if Path(os.path.realpath(session.folder)).is_relative_to(root) else root
-    child = _start_process("oxide_tui.attach.committing", folder, turn)
+    child = start_own_module("oxide_tui.attach.committing", folder, turn)
     with suppress(subprocess.TimeoutExpired):
         child.wait(max(0, event.tick + _COMMIT_SECONDS - time.monotonic()))
-
-
-def _start_process(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
-    """Start one of our modules in a process that can outlast the hook."""
-    command, nowhere = (sys.executable, "-P", "-E", "-m", module, *arguments), subprocess.DEVNULL
-    return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)
 
 
 def _open(root: str) -> tuple[RepositoryLocation, LayeredConfig]:

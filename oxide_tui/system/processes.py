@@ -1,9 +1,10 @@
-"""Starts the child processes that need no input, output or terminal.
+"""Starts the child processes that need no input and no terminal.
 
 git has its own runner, and an agent's commands have a keeper that kills all that they started.
 """
 
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 
 _PROBE_SECONDS = 60
@@ -25,6 +26,7 @@ def start_detached(
     *,
     environment: Mapping[str, str] | None = None,
     folder: str | None = None,
+    stdout: int = subprocess.DEVNULL,
     stderr: int = subprocess.DEVNULL,
     pass_fds: Sequence[int] = (),
 ) -> "subprocess.Popen[bytes]":
@@ -34,8 +36,16 @@ def start_detached(
         env=environment,
         cwd=folder,
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=stdout,
         stderr=stderr,
         pass_fds=pass_fds,
         start_new_session=True,
     )
+
+
+def start_own_module(
+    module: str, *arguments: str, folder: str | None = None, output: int = subprocess.DEVNULL
+) -> "subprocess.Popen[bytes]":
+    """Start one of our modules detached, with nothing of the working folder on its import path."""
+    command = sys.executable, "-P", "-E", "-m", module, *arguments
+    return start_detached(command, folder=folder, stdout=output, stderr=output)

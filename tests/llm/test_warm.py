@@ -29,7 +29,7 @@ def serve(connection):
     connection.sendall(b"hello")
     background.keep_for(float(connection.recv(99)))
 
-background.stay(sys.argv[1], 60, serve, list)
+background.fork_warm_process(sys.argv[1], 60, serve, list)
 """
 
 
