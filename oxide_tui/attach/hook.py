@@ -24,8 +24,11 @@ class HookDelivery:
         self.event: HookEvent | None = None
         self.reply = 1  # where the agent listens
 
-    def take(self, data: bytes, folder: str = "") -> str:
-        """What to print. `folder` is the agent's own, where its events do not say."""
+    def handle(self, data: bytes, folder: str = "") -> str:
+        """Record one event, and return what to print.
+
+        `folder` is the agent's own, where its events do not say.
+        """
         note = miss = ""
         try:
             if not (event := self._read(data, folder)):
@@ -138,7 +141,7 @@ def _serve(delivery: HookDelivery) -> None:
     os.dup2(nowhere, 2)
     # Read even what we will not use: an agent reports a hook whose input it could not write.
     data = sys.stdin.buffer.read(MOST_BYTES + 1)
-    printed = delivery.take(data, os.getcwd() if adapter_of(delivery.agent).hook_runs_in_its_folder else "")
+    printed = delivery.handle(data, os.getcwd() if adapter_of(delivery.agent).hook_runs_in_its_folder else "")
     with open(reply, "wb") as output:
         output.write(printed.encode())
     if sessions := sys.modules.get("oxide_tui.attach.sessions"):

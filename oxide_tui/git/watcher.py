@@ -195,7 +195,8 @@ class _FileWatcher:
 
     def _scan(self, work: OpenWork) -> None:
         began = time.monotonic()
-        open_work.scan(self._worktree, work)
+        # A database of a gigabyte would be copied all day long. The scan before a command still keeps it.
+        open_work.scan(self._worktree, work, skip_large=not work.open_spans)
         folders = self._folders_to_watch(baseline.load(self._worktree))
         self._has_new_folders |= not folders <= self._folders
         self._folders, self._needs_scan = folders, False

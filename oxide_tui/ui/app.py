@@ -178,7 +178,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         elif self.workspace.jobs.busy:
             self.workspace.jobs.interrupt()
         elif self.main.chat.input.text:
-            self.main.chat.input.take()  # Up brings it back
+            self.main.chat.input.pop_text()  # Up brings it back
         else:
             toast(self.main, f"To quit, press {key_for('quit')}.")
 

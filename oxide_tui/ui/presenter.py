@@ -17,7 +17,7 @@ LONG_TURN_SECONDS = 5.0
 
 def show(view: WorkspaceView, update: events.Event | updates.Update) -> None:
     if view.is_attached and view.app.is_running:
-        view.chat.activity.take(update)
+        view.chat.activity.show_event(update)
         if isinstance(update, updates.Update):
             _show_update(view, update)
         else:
@@ -50,7 +50,7 @@ async def show_attached(view: WorkspaceView, watching: AttachedAgentFeed) -> Non
 
 
 def _show_event(view: WorkspaceView, event: events.Event, turn: str = "") -> None:
-    view.chat.turns.take(event, turn)
+    view.chat.turns.show_event(event, turn)
     match event:
         case events.FilesChanged():
             view.following_edits = True

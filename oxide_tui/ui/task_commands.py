@@ -28,7 +28,7 @@ def new_task(tabs: TabManager, prompt: str = "") -> Awaitable[None] | None:
     if not prompt and _COMMAND.match(box.text):
         tabs.view.tell("That is a command, and a task starts from a prompt.", "warning")
         return None
-    if prompt := prompt or (re.sub(r"^/task(\s+|$)", "", box.take()) if box.text.strip() else ""):
+    if prompt := prompt or (re.sub(r"^/task(\s+|$)", "", box.pop_text()) if box.text.strip() else ""):
         return tabs.start(prompt, tabs.front)
     tabs.view.panes.go_to(tabs.view.chat)
     box.insert("/task ")

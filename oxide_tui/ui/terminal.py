@@ -42,7 +42,7 @@ def run_own_command(view: WorkspaceView, typed: str) -> None:
             return _status_of(shell, lambda: recording.run(shell, view.git.location.workspace))
 
         ran = OwnCommand(line, await lend(view.app, run_shell), recording.text())
-        view.chat.turns.take(ran)
+        view.chat.turns.show_event(ran)
         view.chat.show_end()
         if not is_private:
             await view.session.remember_command(ran)

@@ -98,9 +98,9 @@ async def test_cancelling_ends_everything_and_records_the_changes(run, host, rep
 async def test_a_command_dies_with_the_app(repo):
     app = (
         "import asyncio, os, sys\n"
-        "from oxide_tui.agent.commands.child import child\n"
+        "from oxide_tui.agent.commands.child import run_child\n"
         "async def main():\n"
-        "    async with child(['sh', '-c', sys.argv[1]], '.', os.environ) as process:\n"
+        "    async with run_child(['sh', '-c', sys.argv[1]], '.', os.environ) as process:\n"
         "        await process.wait()\n"
         "asyncio.run(main())"
     )

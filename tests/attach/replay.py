@@ -50,7 +50,7 @@ def replay(repo, agent, recorded):
             elif not repo.exists(name) or repo.read(name) != content:
                 repo.write(name, content)
         data = json.dumps(line["message"]).encode()
-        yield event, HookDelivery(agent).take(data, line["folder"] if agent == "codex" else "")
+        yield event, HookDelivery(agent).handle(data, line["folder"] if agent == "codex" else "")
 
 
 def check_trouble(agent, events, top):

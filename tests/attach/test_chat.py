@@ -101,7 +101,7 @@ def test_the_app_says_so_where_recording_is_off(agent):
 def cursor(repo, hooks, name, **fields):
     message = {"cursor_version": "3", "conversation_id": "c", "workspace_roots": [str(repo.path)], **fields}
     return "".join(
-        HookDelivery(hook).take(json.dumps(message | {"hook_event_name": name}).encode()) for hook in hooks
+        HookDelivery(hook).handle(json.dumps(message | {"hook_event_name": name}).encode()) for hook in hooks
     )
 
 
@@ -135,7 +135,7 @@ def test_vs_code_is_not_taken_for_claude_and_a_renamed_tool_is_still_recorded(ag
             "timestamp": "now",
             **fields,
         }
-        return HookDelivery("claude").take(json.dumps(message).encode())
+        return HookDelivery("claude").handle(json.dumps(message).encode())
 
     send("UserPromptSubmit", prompt="Edit it")
     for tool, name in (("create_file", "a.txt"), ("a_tool_of_next_year", "b.txt")):

@@ -53,7 +53,7 @@ sys.exit(hook.main("claude"))
     ids=range(6),
 )
 def test_junk_is_missed_in_silence(missed, data):
-    assert hook.HookDelivery("claude").take(data) == ""
+    assert hook.HookDelivery("claude").handle(data) == ""
     assert len(missed) == 1 and missed[0]
 
 
@@ -64,7 +64,7 @@ def test_a_recorder_that_fails_is_missed_with_its_cause(missed, monkeypatch):
     monkeypatch.setattr(recording, "record", record)
     assert (
         "No space left"
-        in json.loads(hook.HookDelivery("claude").take(json.dumps(PROMPT).encode()))["systemMessage"]
+        in json.loads(hook.HookDelivery("claude").handle(json.dumps(PROMPT).encode()))["systemMessage"]
     )
     assert "No space left" in missed[0]
 

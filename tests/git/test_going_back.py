@@ -8,6 +8,7 @@ import pytest
 from oxide_tui.errors import Refused
 from oxide_tui.git import context
 from oxide_tui.git.recording import labels
+from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import StepOptions
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, LATE, UTIL, command, write
@@ -104,6 +105,24 @@ async def test_the_watcher_keeps_each_saved_version(repo, work, monkeypatch):
         await logged("new/deep/file.txt", number)
     following.cancel()
     assert await texts(work, "new/deep/file.txt") == ["three\n", "two\n", "one\n"]
+
+
+async def test_the_watcher_leaves_a_large_file_to_the_next_command(repo, work, monkeypatch):
+    monkeypatch.setattr(context, "_BRIEF_COMMAND", 0)
+    journal, large = work.git._worktree.journal, "x" * LARGE_FILE
+    repo.write("data.bin", large + "1")
+    following = asyncio.create_task(work.git.follow())
+    while not journal.note("baseline", dict):
+        await asyncio.sleep(0.02)
+    repo.write("data.bin", large + "22")
+    repo.write("new.txt", "a new file takes a scan\n")
+    while not journal.changes(path="new.txt"):
+        await asyncio.sleep(0.02)
+    following.cancel()
+    assert journal.changes(path="data.bin") == []
+    await work.turn(command("rm data.bin"), commit=False)
+    await work.git.undo()
+    assert repo.read("data.bin") == large + "22"
 
 
 async def test_uncommitted_turns_come_along_and_the_log_says_which_commit_holds_them(repo, work, refused):

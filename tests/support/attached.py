@@ -15,7 +15,7 @@ class Agent:
 
     def send(self, name, **fields):
         message = {"session_id": self.session, "cwd": str(self.repo.path), "hook_event_name": name, **fields}
-        return HookDelivery("claude").take(json.dumps(message).encode())
+        return HookDelivery("claude").handle(json.dumps(message).encode())
 
     def prompt(self, text="Change it"):
         return self.send("UserPromptSubmit", prompt=text)

@@ -61,7 +61,7 @@ class CommandOutput(asyncio.Protocol):
     def is_cut(self) -> bool:
         return self._size > MAX_BYTES or self._start.count(b"\n") > MAX_LINES
 
-    def take(self) -> str:
+    def pop_text(self) -> str:
         """Return the text so far, and clear it."""
         text = self.text()
         self._start, self._end, self._size = bytearray(), bytearray(), 0

@@ -1,4 +1,4 @@
-"""The model's tools. To add one, write a `@tool` and list it here, or add it to a session's `Registry`."""
+"""The model's tools. To add one, write a `@tool` and list it here, or add it to a `ToolRegistry`."""
 
 from oxide_tui.agent.tools import (
     delegating,

@@ -34,7 +34,7 @@ async def _apply_patch(context: ToolContext, patch: Annotated[str, "The whole pa
     await permit(context.host, ToolUse("apply_patch", writes=_paths(patch)))
     draft = _PatchDraft(context)
     try:
-        await asyncio.to_thread(draft.take, patch)
+        await asyncio.to_thread(draft.apply, patch)
     except ToolError as error:
         raise ToolError(f"No part of the patch was applied. {error}", error.summary) from None
     if not (changes := draft.changes()):
@@ -76,7 +76,7 @@ class _PatchDraft:
         self.added: set[WorkspacePath] = set()
         self.done: list[str] = []
 
-    def take(self, patch: str) -> None:
+    def apply(self, patch: str) -> None:
         """Apply a patch's sections to the draft. Blocks."""
         sections, ends = patches.sections(patch), patch.count("*** End Patch")
         if not sections or not ends:

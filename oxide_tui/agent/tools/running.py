@@ -57,7 +57,7 @@ async def command_output(
     running = _find(context, id)
     await asyncio.wait([running.task], timeout=min(wait, MAX_SECONDS))
     await current_masks(context.host)  # it may have made a secret file meanwhile
-    job, output = running.command, running.command.output.take()
+    job, output = running.command, running.command.output.pop_text()
     if running.task.done():
         return _ended(job, "\n".join(filter(None, (output, job.remark))))
     return ToolResult(f"{output}\n[Still running.]".removeprefix("\n"), "running")
@@ -69,7 +69,7 @@ async def stop_command(context: ToolContext, id: Id) -> ToolResult:
     running = _find(context, id)
     running.command.stop()
     await asyncio.wait([running.task])
-    return _ended(running.command, running.command.output.take())
+    return _ended(running.command, running.command.output.pop_text())
 
 
 def _find(context: ToolContext, number: int) -> RunningCommand:

@@ -32,7 +32,9 @@ from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 from oxide_tui.git.worktree import Worktree
 
 
-def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) -> SnapshotDifference:
+def checkpoint(
+    worktree: Worktree, work: OpenWork, named: Collection[str] = (), *, skip_large: bool = False
+) -> SnapshotDifference:
     """Log and label all that has changed. `named` paths are kept from here on, for a call about to run."""
     journal, before = worktree.journal, baseline.load(worktree)
     named = {*named, *(path for span in work.open_spans for path in span.endangered)}
@@ -43,7 +45,7 @@ def checkpoint(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) 
         span.kind != "background" and not (span.ended or span.left_behind) for span in work.open_commands
     ):
         kept_repositories.require_no_removal_under_way(worktree, before)
-    after = scanning.scan(worktree, work, before, named)
+    after = scanning.scan(worktree, work, before, named, skip_large=skip_large)
     found, git_change = SnapshotDifference([], []), None
     if before:
         spooled = _leave_to_the_spool(worktree, before, after)

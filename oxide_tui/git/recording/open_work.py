@@ -58,11 +58,13 @@ def _drop_what_is_over(work: OpenWork) -> None:
     labelling.drop_closed_spans(work)
 
 
-def scan(worktree: Worktree, work: OpenWork, named: Collection[str] = ()) -> SnapshotDifference:
+def scan(
+    worktree: Worktree, work: OpenWork, named: Collection[str] = (), *, skip_large: bool = False
+) -> SnapshotDifference:
     """Take a checkpoint of the whole worktree, and close the spans that had ended before it."""
     learnt = observe(work)
     over = [span for span in work.open_spans if _is_over(work, span)]
-    found = checkpoints.checkpoint(worktree, work, named)
+    found = checkpoints.checkpoint(worktree, work, named, skip_large=skip_large)
     for span in over:
         span.through = worktree.journal.last_sequence()
     if changed := [*learnt, *over]:

@@ -33,7 +33,7 @@ _MOST_PINNED = 100  # macOS lets a process open 256 files
 
 
 class SpanRequest(Struct, frozen=True):
-    """What `Turn.watch` was told of the work inside its block."""
+    """What `RunningTurn.watch` was told of the work inside its block."""
 
     sandboxed: bool = False
     background: bool = False

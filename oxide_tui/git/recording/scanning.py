@@ -29,11 +29,17 @@ _SANDBOX_MOUNT_POINTS = {".agents", ".aws", ".codex"}
 
 
 def scan(
-    worktree: Worktree, work: OpenWork, earlier: Snapshot | None, named: Collection[str] = ()
+    worktree: Worktree,
+    work: OpenWork,
+    earlier: Snapshot | None,
+    named: Collection[str] = (),
+    *,
+    skip_large: bool = False,
 ) -> Snapshot:
     """Take a snapshot. A file that has not changed since `earlier` is not read again.
 
-    The `named` files and folders are taken in whatever their number, and wherever they are.
+    The `named` files and folders are taken in whatever their number, and wherever they are. With
+    `skip_large`, a large file that `earlier` has is left as it was then, for a later scan to copy.
     """
     worktree.notice_removal()
     own = [(path, earlier.git_folders.get(path, "")) for path in earlier.own_git_folders] if earlier else []
@@ -79,14 +85,17 @@ def scan(
     in_git |= _statuses(worktree, (above | set(absent)) - outside_git.keys())
     known, to_keep = earlier.files.entries if earlier else {}, _what_fits(worktree, walk, named)
     for path, found in (outside_git | in_git).items():
-        is_tracked = path in in_git and path[0] != "/"
+        is_tracked, was = path in in_git and path[0] != "/", known.get(path)
+        if skip_large and was and found and min(was.size, found.st_size) > LARGE_FILE:
+            files.entries[path] = was
+            continue
         with suppress(FileNotFoundError):
             files.entries[path] = None
             files.entries[path] = found and scan_file(
                 worktree,
                 path,
                 found,
-                known.get(path),
+                was,
                 ignored=path in walk.ignored and not is_tracked,
                 keep=is_tracked or path in to_keep,
                 largest=found.st_size if is_tracked else LARGE_FILE,

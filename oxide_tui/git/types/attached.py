@@ -9,7 +9,7 @@ from oxide_tui.git.types.views import TurnInfo
 
 
 class SpooledEvent(Struct, frozen=True):
-    """One hook's event, as it waits in the spool. `attach.events.Event` describes the kinds and fields."""
+    """One hook's event, as it waits in the spool. `attach.events.HookEvent` describes its fields."""
 
     kind: str
     agent: str

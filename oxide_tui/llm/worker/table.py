@@ -8,7 +8,7 @@ from oxide_tui.llm.child import Event
 from oxide_tui.llm.providers import provider_of
 
 _PER_MILLION = 1_000_000
-_LISTED = dict(litellm.model_cost)  # a copy, so that models added by `assume` do not pass for known
+_LISTED = dict(litellm.model_cost)  # a copy, so that the models that we register do not pass for known
 
 
 def describe(name: str) -> Event:

@@ -12,6 +12,7 @@ from oxide_tui.base.text import backticks, count, one_line, visible, visible_nam
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import LONGEST_PROMPT, safe_line
+from oxide_tui.git.attribution.subjects import is_test_or_doc
 from oxide_tui.git.reading.branch_summary import BranchSummary, DescribedCommit
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.llm.subjects import write_description
@@ -53,7 +54,7 @@ async def describe(
     commits, hide = summary.commits, await messages.hider()
     listed = "\n".join(line for commit in commits for line in _commit_lines(commit, prompts=prompts)).rstrip()
     checks = "\n".join(_check_lines(commits, await _agent_commands(git, commits), str(git.location.root)))
-    title = _subject(max(commits, key=lambda commit: commit.diff.added + commit.diff.removed))
+    title = _subject(max(commits, key=_size))
     prose = ""
     if messages.has_model and (model := await messages.weak_model()):
         messages.emit(Progress("Writing the description"))
@@ -81,6 +82,12 @@ async def describe(
         *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text),
     )
     return PullRequest(hide(title), hide("\n\n".join(filter(None, parts))) + "\n")
+
+
+def _size(commit: DescribedCommit) -> tuple[int, int]:
+    """Count a commit's changed lines of code, and then all its changed lines."""
+    code = (each for each in commit.diff.files if not is_test_or_doc(each.path))
+    return sum(each.added + each.removed for each in code), commit.diff.added + commit.diff.removed
 
 
 def _subject(commit: DescribedCommit) -> str:

@@ -136,7 +136,7 @@ async def apply_plan(
     line = await stop.cancels(checker.configured_command()) if is_held else ""
     passed: set[str] = set()
 
-    def take(earlier: UncheckedTree | None) -> Awaitable[tuple[str, ...]]:
+    def try_applying(earlier: UncheckedTree | None) -> Awaitable[tuple[str, ...]]:
         current = (earlier and earlier.plan) or plan
         taking = git.apply(
             current, message, restore_uncertain=restore_uncertain, passed=passed if line else None
@@ -144,7 +144,7 @@ async def apply_plan(
         return stop.hurries(taking, git.interrupt)
 
     try:
-        notes = await checker.commit_if_passing(line, passed, take, stop)
+        notes = await checker.commit_if_passing(line, passed, try_applying, stop)
     except CommitStopped as stopped:
         advice = "Sync the task with this branch, fix it there, and land it again."
         raise PlanRefused(f"{stopped} Nothing was changed. {advice}\n{stopped.output}".strip()) from stopped

@@ -13,7 +13,7 @@ from oxide_tui.session.events import Event
 
 
 class UnrecordedHost(Struct):
-    """The part of a `Host` that a `Command` needs. Use it only for a command that works on a copy."""
+    """The part of an `AgentHost` that a `ShellCommand` needs, for a command that works on a copy."""
 
     workspace: Path
     root: Path

@@ -43,7 +43,7 @@ class JobFailed(NamedTuple):
 
 class PendingQuestion(NamedTuple):
     subject: "ApprovalRequest | Review"
-    answer: asyncio.Future[Any]  # takes an `Answer` or a `Verdict`; cancelled if the question is withdrawn
+    answer: asyncio.Future[Any]  # an `ApprovalAnswer` or a `Verdict`; cancelled if the question is withdrawn
 
 
 Update = SessionOpened | JobRunning | JobStopping | QueueChanged | HandedBack | JobFailed | PendingQuestion

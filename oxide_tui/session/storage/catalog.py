@@ -125,7 +125,7 @@ class SessionCatalog:
         return f"# {self.get(session).title}\n\n{as_markdown(transcript, transcript.turns, diffs=True)}"
 
     def rename(self, session: str, title: str) -> SessionInfo:
-        """Rename a session that is not open. `Session.rename` is for one that is."""
+        """Rename a session that is not open. `ChatSession.rename` is for one that is."""
         with self._claimed(session) as file:
             info = replace(_info(file), title=clean_title(title), in_use=False)
             save(file, info)

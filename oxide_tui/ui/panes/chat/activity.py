@@ -72,7 +72,7 @@ class ActivityLine(Widget):
                 self._doing = doing
                 clock.resume()
 
-    def take(self, event: Event | Update) -> None:
+    def show_event(self, event: Event | Update) -> None:
         if isinstance(event, ToolStarted):
             self._calls.add(event.call)
         elif isinstance(event, ToolFinished):

@@ -81,7 +81,7 @@ class ChatLog(VerticalScroll, can_focus=False):
         if missing := [turn for turn in self._transcript.turns[-PAGE:] if turn not in self._views]:
             await self._load(missing)
 
-    def take(self, event: Event, turn: str = "") -> None:
+    def show_event(self, event: Event, turn: str = "") -> None:
         """Show an event. It belongs to the last turn, unless `turn` names another."""
         if isinstance(event, TurnStarted):
             self._views[event.turn] = TurnView(event.turn)
@@ -91,7 +91,7 @@ class ChatLog(VerticalScroll, can_focus=False):
             self.anchor()
         turn = turn or "".join(self._transcript.turns[-1:])
         if turn in self._views:
-            self._views[turn].take(event)
+            self._views[turn].show_event(event)
         elif isinstance(event, Notice):
             self.mount(notice(event.text, event.level))
             self.anchor()
@@ -106,7 +106,7 @@ class ChatLog(VerticalScroll, can_focus=False):
 
     def tell(self, text: str, level: Level = "info") -> None:
         """Add a line that is no part of the transcript."""
-        self.take(Notice(text, level))
+        self.show_event(Notice(text, level))
         self.anchor()
 
     async def mark_undone(self) -> None:
@@ -202,7 +202,7 @@ class ChatLog(VerticalScroll, can_focus=False):
                 for number, event in enumerate(events, 1):
                     if not view.is_attached:
                         break
-                    view.take(event)
+                    view.show_event(event)
                     if number % _EVENTS_AT_ONCE == 0:
                         await asyncio.sleep(0)
 

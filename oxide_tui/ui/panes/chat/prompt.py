@@ -102,9 +102,9 @@ class PromptInput(TextBox):
             self._put(self._offered)
             toast(self, "Nothing was sent. You are in the input now, where /undo and /redo go on from here.")
         elif typed := self.text.strip():
-            self.post_message(self.Submitted(self.take(), typed[0] in "/!", held))
+            self.post_message(self.Submitted(self.pop_text(), typed[0] in "/!", held))
 
-    def take(self) -> str:
+    def pop_text(self) -> str:
         """Clear the input, and return its text with folded parts expanded."""
         typed = self.text.strip()
         labels = re.compile("|".join(map(re.escape, self._folded)) or "(?!)")

@@ -74,7 +74,7 @@ class TurnView(VerticalGroup):
         self._ending: TurnOutcomeView | None = None
         self._later: dict[str | None, TurnOutcomeView] = {}  # commits made after the turn had ended
 
-    def take(self, event: Event) -> None:
+    def show_event(self, event: Event) -> None:
         if not self.children:  # not at `TurnStarted`, which a damaged transcript may lack
             self.mount(self.gap)
         match event:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-Token = tuple[int, int, str]  # start, stop, and a key of `Palette.syntax`
+Token = tuple[int, int, str]  # start, stop, and a key of `ThemeStyles.syntax`
 LONGEST_LINE = 300
 
 # The first prefix that matches a token's type gives its role.

@@ -127,7 +127,7 @@ class HistoryPane(DeclaresKeys, Vertical):
         finally:
             slow.stop()
         if filters == self.filters:
-            self._take(log)
+            self._show_log(log)
         self._label_border()
 
     async def _with_wanted_turn(self, log: LoadedHistory) -> LoadedHistory:
@@ -150,7 +150,7 @@ class HistoryPane(DeclaresKeys, Vertical):
             self._turn_wanted = commit if commit and log.index_of_turn(commit) is not None else ""
         return log
 
-    def _take(self, log: LoadedHistory) -> None:
+    def _show_log(self, log: LoadedHistory) -> None:
         before, first = self.selected, self._read is None
         refiltered = self._read is not None and self._read.only != log.only
         wanted = 0 if self._newest_wanted else log.index_of_turn(self._turn_wanted)
