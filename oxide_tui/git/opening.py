@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oxide_tui.config.folders import folder_for, make_private, open_private, state_folder, write_private
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.git.program.location import RepositoryLocation, locate
+from oxide_tui.git.program.location import RepositoryLocation, locate, real_folder
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.identity import (
     FILE,
@@ -40,7 +40,7 @@ def open_folder(folder: str | Path = ".") -> RepositoryLocation:
 
 def remake_if_removed(folder: str | Path) -> bool:
     """Make an empty folder where a turn removed a whole worktree, to undo that. Says if it did."""
-    root = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
+    root = real_folder(folder, strict=False)
     if not os.path.lexists(root) and folder_for("worktrees", root).is_dir():
         from oxide_tui.git.recording import lost_repositories
 
@@ -53,7 +53,7 @@ def remake_if_removed(folder: str | Path) -> bool:
 
 def _locate_recorded(folder: str | Path) -> RepositoryLocation:
     """Locate a folder, but keep to the worktree around it if a turn has removed that one's repository."""
-    workspace, location, failure = Path(os.path.realpath(os.path.expanduser(folder))), None, None  # noqa: PTH111
+    workspace, location, failure = real_folder(folder), None, None
     try:
         location = locate(folder)
     except UsageError:

@@ -204,7 +204,7 @@ def test_hooks_alone_keep_the_store_to_its_size_and_thin_a_busy_file_first(tmp_p
         claude.prompt(f"Turn {number}")
         claude.write("util.py", f"size = {number}0\n")
         claude.stop()
-    assert sum(file.stat().st_size for file in (tmp_path / "oxide-home").rglob("objects/??/*")) < 1.2 * 2**20
+    assert sum(file.stat().st_size for file in (tmp_path / "oxide-home").rglob("store/objects/??/*")) < 1.2 * 2**20
     kept = {name: len(json.loads(cli("versions", "--json", name).out)) for name in ("busy.db", "quiet.txt")}
     assert kept["quiet.txt"] == 2 and kept["busy.db"] < 5
     assert [row["state"] for row in json.loads(cli("log", "--json").out)] == ["done"] * 8

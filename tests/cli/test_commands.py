@@ -75,7 +75,7 @@ def test_config_sets_shows_and_mends(oxide, tmp_path, monkeypatch):
 
 def test_doctor_finds_a_damaged_store_and_repairs_it(oxide, tmp_path):
     oxide("wrap", "--", "sh", "-c", "echo more >> util.py")
-    next((tmp_path / "oxide-home").rglob("objects/??/*")).write_bytes(b"")
+    next((tmp_path / "oxide-home").rglob("store/objects/??/*")).write_bytes(b"")
     found, mended = oxide("doctor"), oxide("doctor", "--repair")
     assert (found.status, mended.status) == (1, 0)
     assert "--repair" in found.out and "Mended 1 snapshot" in mended.out

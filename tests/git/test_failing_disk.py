@@ -151,7 +151,7 @@ async def test_an_undo_whose_write_fails_says_what_holds(tmp_path, repo, before)
 @pytest.mark.parametrize("commit", [True, False])
 async def test_a_missing_object_costs_at_most_its_turn(tmp_path, repo, before, commit):
     await do(repo, lambda work: work.turn(*STEPS, commit=commit))
-    after, objects = repo.state(), sorted((tmp_path / "oxide-home").rglob("objects/??/*"))
+    after, objects = repo.state(), sorted((tmp_path / "oxide-home").rglob("store/objects/??/*"))
     outcomes = set()
 
     async def go_back(work):

@@ -17,7 +17,7 @@ from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
 @pytest.fixture
 def objects(tmp_path):
-    return lambda: list((tmp_path / "oxide-home").rglob("objects/??/*"))
+    return lambda: list((tmp_path / "oxide-home").rglob("store/objects/??/*"))
 
 
 @pytest.fixture

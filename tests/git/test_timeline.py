@@ -31,7 +31,7 @@ async def test_reverting_an_uncommitted_turn_changes_only_files(repo, work):
     await work.revert(older.id)
     assert (repo.subjects(), repo.read("poem.txt")) == (["Start"], ONLY_LATE)
     await work.commit()
-    assert (repo.subjects(), repo.status()) == ([SUBJECT, "Start"], "")
+    assert (repo.subjects(), repo.status()) == (["Update poem.txt", "Start"], "")
 
 
 async def test_reverting_one_of_two_turns_in_a_commit(repo, work):

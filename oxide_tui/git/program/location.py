@@ -77,12 +77,16 @@ def _version_of(program: str, installed: object) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", GitRunner(Path("/")).text("version"))[:3]))
 
 
-def locate(folder: str | Path = ".") -> RepositoryLocation:
+def real_folder(folder: str | Path, *, strict: bool = True) -> Path:
+    """Resolve a folder's name. With `strict`, it must exist."""
     try:  # `Path` raises other errors on an unknown `~user` or a symlink loop
-        workspace = Path(os.path.realpath(os.path.expanduser(folder), strict=True))  # noqa: PTH111
+        return Path(os.path.realpath(os.path.expanduser(folder), strict=strict))  # noqa: PTH111
     except OSError as error:
         raise UsageError(f"Cannot open {folder}: {error.strerror}. Name a folder that exists.") from error
-    workspace = Path(real_path(str(workspace)))  # git answers in the disk's case
+
+
+def locate(folder: str | Path = ".") -> RepositoryLocation:
+    workspace = Path(real_path(str(real_folder(folder))))  # git answers in the disk's case
     if not workspace.is_dir():
         raise UsageError(f"{folder} is a file. Name the folder to work in.")
     if (version := git_version()) < OLDEST_GIT:

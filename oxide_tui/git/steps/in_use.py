@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 _SIDE_FILE = re.compile("-(wal|shm|journal)$")
@@ -65,8 +66,10 @@ def _is_listed_as_open(file: Path) -> bool:
     import psutil
 
     if time.monotonic() > _listing[0]:
-        listed = (process.info["open_files"] or () for process in psutil.process_iter(["open_files"]))
-        paths = {each.path for files in listed for each in files if getattr(each, "mode", "") != "r"}
+        paths: set[str] = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                paths |= {each.path for each in process.open_files() if getattr(each, "mode", "") != "r"}
         _listing = time.monotonic() + _LISTING_SECONDS, paths
     return str(file) in _listing[1]
 

@@ -118,13 +118,14 @@ def _require_unused(task: TaskRecord) -> locks.FileLock:
 
     A workspace holds a shared lock on its folder. Other programs are known by their working folder.
     """
-    for process in psutil.process_iter(["cwd", "name"]):
-        if (folder := process.info["cwd"]) and Path(folder).is_relative_to(task.root):
-            program = one_line(process.info["name"] or "a program", 40)
-            raise Refused(
-                f"Task {task.name} is in use: {program} (process {process.pid}) is in its folder. "
-                "Leave the folder or end that program, and try again."
-            )
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # such as a folder whose path is too long to be read
+            if Path(process.cwd()).is_relative_to(task.root):
+                program = one_line(process.name() or "a program", 40)
+                raise Refused(
+                    f"Task {task.name} is in use: {program} (process {process.pid}) is in its folder. "
+                    "Leave the folder or end that program, and try again."
+                )
     if not (lock := locks.on_folder(task.root, alone=True)):
         raise Refused(f"Task {task.name} is in use: an oxide has it open. Close that, and try again.")
     return lock

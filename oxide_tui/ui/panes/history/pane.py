@@ -46,6 +46,7 @@ class HistoryPane(DeclaresKeys, Vertical):
         self._stale = True
         self._page_wanted = self._newest_wanted = False
         self._turn_wanted = ""
+        self._lost: tuple[HistoryRow, HistoryRow] | None = None  # a row that went, and the one in its place
         self._otherwise: tuple[str | None, float] = None, 0
         self.border_title = "History"
         self.border_subtitle = LEGEND
@@ -154,11 +155,16 @@ class HistoryPane(DeclaresKeys, Vertical):
         before, first = self.selected, self._read is None
         refiltered = self._read is not None and self._read.only != log.only
         wanted = 0 if self._newest_wanted else log.index_of_turn(self._turn_wanted)
-        index = log.index_like(before) if wanted is None and before else wanted
+        # A read in the middle of an undo has neither the commit nor its undone row, and the next one has.
+        sought = self._lost[0] if self._lost and before and self._lost[1].key == before.key else before
+        found = log.index_like(sought) if wanted is None and sought else wanted
+        index = log.index_like(before) if found is None and before else found
         if index is None:
             index = 0 if refiltered else self.timeline.cursor
         self._read = log
         self.timeline.show(log.rows, log.next is not None, index)
+        is_lost = found is None and sought is before and not refiltered
+        self._lost = (sought, self.selected) if is_lost and sought and self.selected else None
         if wanted is not None:
             self._turn_wanted, self._newest_wanted = "", False
         if wanted is not None or refiltered:
