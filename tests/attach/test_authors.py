@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from oxide_tui.git.plumbing import status
 from oxide_tui.git.recording import labels
 from tests.cli.conftest import oxide  # noqa: F401
 from tests.support.claude_session import ClaudeSession
@@ -204,7 +205,10 @@ def test_hooks_alone_keep_the_store_to_its_size_and_thin_a_busy_file_first(tmp_p
         claude.prompt(f"Turn {number}")
         claude.write("util.py", f"size = {number}0\n")
         claude.stop()
-    assert sum(file.stat().st_size for file in (tmp_path / "oxide-home").rglob("store/objects/??/*")) < 1.2 * 2**20
+    assert (
+        sum(file.stat().st_size for file in (tmp_path / "oxide-home").rglob("store/objects/??/*"))
+        < 1.2 * 2**20
+    )
     kept = {name: len(json.loads(cli("versions", "--json", name).out)) for name in ("busy.db", "quiet.txt")}
     assert kept["quiet.txt"] == 2 and kept["busy.db"] < 5
     assert [row["state"] for row in json.loads(cli("log", "--json").out)] == ["done"] * 8
@@ -222,4 +226,23 @@ def test_a_folder_that_the_user_removed_is_not_the_work_of_the_turn_that_makes_i
     claude.run("mkdir out; echo new > out/new.txt")
     claude.stop()
     claude.end_task(server)  # which has all since its start labelled again
+    assert cli("undo").status == 0 and repo.state() == before
+
+
+@pytest.mark.parametrize("command", ["git commit -qam all", "git add -A"])
+def test_git_at_work_during_a_scan_leaves_the_users_edits_theirs(repo, claude, cli, monkeypatch, command):
+    repo.replace("poem.txt", "verse 30", "mine")
+    before, waiting, real = repo.state(), [command], status.tracked_changes
+
+    def just_after_git(*arguments, **options):
+        while waiting:
+            claude.shell(waiting.pop())
+        return real(*arguments, **options)
+
+    claude.prompt("Use git")
+    with claude.running(claude.begin("Bash", {"command": command})):
+        monkeypatch.setattr(status, "tracked_changes", just_after_git)
+        cli("log")  # scans in mid-command, as the watcher does
+        assert not waiting
+    claude.stop()
     assert cli("undo").status == 0 and repo.state() == before

@@ -10,6 +10,7 @@ from oxide_tui.git import context
 from oxide_tui.git.recording import labels
 from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import StepOptions
+from oxide_tui.git.types.patch import OfTurn
 from tests.support.repository import POEM
 from tests.support.workspace import EARLY, LATE, UTIL, command, write
 
@@ -182,3 +183,47 @@ async def test_a_step_is_refused_once_its_turn_has_grown(repo, work):
     await work.git.give_to_the_agent(late - 1, late)
     with pytest.raises(Refused, match="meanwhile"):
         await work.git.apply(plan)
+
+
+@pytest.mark.parametrize("step", ["undo", "revert"])
+@pytest.mark.parametrize("commit", [False, True])
+@pytest.mark.parametrize("staged", [False, True])
+async def test_going_back_follows_the_users_rename(repo, work, step, commit, staged):
+    turn = await work.turn(EARLY, commit=commit)
+    repo.git("mv", "poem.txt", "ode.txt") if staged else (repo.path / "poem.txt").rename(
+        repo.path / "ode.txt"
+    )
+    before = repo.state()
+    await (work.git.undo() if step == "undo" else work.revert(turn.id))
+    assert (repo.read("ode.txt"), repo.exists("poem.txt")) == (POEM, False)
+    assert repo.status() == ("R  poem.txt -> ode.txt" if staged else " D poem.txt\n?? ode.txt")
+    await (work.git.redo() if step == "undo" else work.git.undo())
+    assert repo.state() == before
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+async def test_the_revert_of_one_turn_of_a_commit_names_that_turn(repo, work, by_hand):
+    first = await work.turn(EARLY, commit=False, prompt="Reword the opening")
+    second = await work.turn(LATE, commit=False, prompt="Reword the ending")
+    repo.git("commit", "-qam", "Reword") if by_hand else await work.tidy(("Reword", first.id, second.id))
+    holder = repo.head()
+    repo.commit({"later.txt": "later\n"})
+    await work.revert(second.id)
+    assert repo.subjects()[0] == 'Revert "Reword the ending"'
+    assert f"This reverts turn {second.id}, which is in commit {holder}." in repo.show("%b")
+
+
+async def test_a_pushed_tidy_offers_no_revert_of_itself(repo, work):
+    repo.add_remote()
+    await work.turn(EARLY, commit=False)
+    await work.tidy()
+    repo.git("push", "-q")
+    with pytest.raises(Refused, match=r"is pushed.*`oxide revert TURN`") as refusal:
+        await work.git.undo()
+    assert refusal.value.revert is None
+
+
+async def test_a_revert_with_all_its_files_skipped_is_refused(work, refused):
+    turn = await work.turn(EARLY)
+    planning = work.git.plan_revert(OfTurn(turn.id), None, StepOptions(skip=("poem.txt",)))
+    await refused(planning, "nothing left to revert")

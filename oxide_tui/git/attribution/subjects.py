@@ -136,9 +136,14 @@ def subject_for(turns: Sequence[TurnInfo], files: Sequence[FileSummary], style: 
     whole = [each for each in (*asked[:1], *told[:1]) if len(each) <= LONGEST_SUBJECT]
     summary = next(iter((*whole, *asked, *told, *earlier)), "")
     if not summary:
-        topics = (topic for turn in first for topic in _topics(turn.prompt))
+        topics = (topic for turn in first if not _is_wrapped(turn) for topic in _topics(turn.prompt))
         summary = ": ".join((_of_files(files), *islice(topics, 1)))
     return _styled(summary, files, style)
+
+
+def _is_wrapped(turn: TurnInfo) -> bool:
+    """Return whether the turn's prompt is a command line, whose program then stands for the model."""
+    return PurePosixPath(turn.prompt.partition(" ")[0]).name == turn.model
 
 
 def subject_of_entries(worktree: Worktree, turns: Sequence[TurnInfo], files: Mapping[str, Sides]) -> str:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from oxide_tui.calls.worktrees import holds_home
+from oxide_tui.config.folders import stamp
+from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, kept_repositories, status, tracked, untracked
 from oxide_tui.git.plumbing.convert import with_copies_by_path
 from oxide_tui.git.program.runner import in_background
@@ -17,13 +19,14 @@ from oxide_tui.git.recording import git_actions
 from oxide_tui.git.recording.inner_worktrees import InnerWorktrees
 from oxide_tui.git.storage import git_folders, large_files
 from oxide_tui.git.storage.disk import LARGE_FILE, signature
-from oxide_tui.git.types.records import parents
+from oxide_tui.git.types.records import HeadState, parents
 from oxide_tui.git.types.snapshot import ScannedFile, Snapshot
 from oxide_tui.git.types.spans import OpenWork
 from oxide_tui.git.worktree import Worktree
 
 # Of `store.max_megabytes`. The rest is for what turns replace.
 _UNTRACKED_SHARE = 0.75
+_MOST_ATTEMPTS = 8
 # Codex makes these as empty folders for as long as a sandboxed command runs.
 _SANDBOX_MOUNT_POINTS = {".agents", ".aws", ".codex"}
 
@@ -41,6 +44,26 @@ def scan(
     The `named` files and folders are taken in whatever their number, and wherever they are. With
     `skip_large`, a large file that `earlier` has is left as it was then, for a later scan to copy.
     """
+    # A commit in mid-scan would pair the old HEAD with files that are clean under the new one. The user's
+    # uncommitted work would then seem to have been written after this snapshot.
+    for _ in range(_MOST_ATTEMPTS):
+        index_was = _index_stamp(worktree)
+        snapshot = _scan_once(worktree, work, earlier, named, skip_large)
+        is_on_head = worktree.head() == HeadState(snapshot.ref, snapshot.head)
+        if is_on_head and _index_stamp(worktree) == index_was:
+            break
+    if not is_on_head:
+        raise OxideError("HEAD keeps moving, so the files cannot be recorded. Wait until git has finished.")
+    return snapshot
+
+
+def _index_stamp(worktree: Worktree) -> object:
+    return worktree.has_repository and stamp(worktree.git_path("index"))
+
+
+def _scan_once(
+    worktree: Worktree, work: OpenWork, earlier: Snapshot | None, named: Collection[str], skip_large: bool
+) -> Snapshot:
     worktree.notice_removal()
     own = [(path, earlier.git_folders.get(path, "")) for path in earlier.own_git_folders] if earlier else []
     if any(id and git_folders.id_of(worktree.root / path) != id for path, id in own):

@@ -190,6 +190,7 @@ def _notes(worktree: Worktree, result: planning.RewritePlan, new_ref: str) -> li
     elif result.removed:
         removed = count(len(result.removed), "commit")
         notes.append(f"Replaces {removed} with {len(result.new)}." if result.new else f"Removes {removed}.")
+        notes += [f"Keeps the {count(len(result.kept), 'commit')} below unchanged."] if result.kept else []
         notes += ranges.other_holders(worktree, head, result.removed)
     if cancelled := len(result.built) - len(result.planned):
         notes.append(f"Leaves out {count(cancelled, 'commit')} whose changes cancel out.")

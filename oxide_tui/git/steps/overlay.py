@@ -7,12 +7,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from oxide_tui.base.text import some
-from oxide_tui.git.plumbing import diffs, index
+from oxide_tui.git.plumbing import diffs, index, trees
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries, merge_past_spacing
 from oxide_tui.git.recording import attached
 from oxide_tui.git.steps import in_use
 from oxide_tui.git.steps.git_overlay import GitOverlay
 from oxide_tui.git.steps.ref_overlay import RefOverlay
+from oxide_tui.git.steps.renames import RenameFinder
 from oxide_tui.git.storage import git_folders, large_files
 from oxide_tui.git.types.drafts import PlannedStep, StepOptions
 from oxide_tui.git.types.operations import Operation
@@ -60,6 +61,7 @@ class WorktreeOverlay:
         self._respellings: list[FileWrite] = []  # renames that leave each file at its path, and so come last
         self._index: dict[str, IndexChange] = {}
         self._records: dict[str, Operation] = {}
+        self._renames = RenameFinder(worktree)
 
     # Files
 
@@ -94,7 +96,9 @@ class WorktreeOverlay:
             elif write.ignored:
                 self._reverse_ignored(write, in_use.database_of(write.path) in databases)
             elif write.after or not (write.uncertain and self.file(write.path)):
-                self._merge_back(write)
+                write = self._renames.following(write, self.file)
+                if not self.skips(write.path):
+                    self._merge_back(write)
 
     def skips(self, path: str) -> bool:
         """Return whether the user has asked to leave this path as it is, and note it as skipped if so."""
@@ -275,6 +279,11 @@ class WorktreeOverlay:
 
     def reverse_index(self, changes: Sequence[IndexChange]) -> None:
         now = self.entries(change.path for change in changes)
+        gone = {change.path for change in changes if change.before and change.after and not now[change.path]}
+        if gone and self.start.commit:
+            renamed = trees.renames(self.worktree, self.start.commit, None)
+            changes = [replace(c, path=renamed.get(c.path, c.path)) if c.path in gone else c for c in changes]
+            now = self.entries(change.path for change in changes)
         for change in changes:
             self.stage(
                 change.path, self.merged_entry(change.path, change.after, now[change.path], change.before)

@@ -19,16 +19,14 @@ from oxide_tui.git.types.patch import OfTurn
 from oxide_tui.git.types.records import BY_HAND, GitChange, coalesce, outermost_ignored
 from oxide_tui.git.types.views import PlanRefused
 
-_USE_REVERT = "Revert it instead: `oxide revert {}`."
-
 
 class TurnRetired(PlanRefused):
     def __init__(self, op: Operation, why: str, *, revertible: bool, by_hand: bool = False) -> None:
-        advice = f" {_USE_REVERT.format(op.id)}" if revertible else ""
+        advice = f" {_use_revert(op)}" if revertible else ""
         self.reason, self.by_hand = f"{label(op).capitalize()} cannot be undone: {why}.", by_hand
         super().__init__(
             f"{self.reason} Nothing was changed, and the next undo takes the turn before it.{advice}",
-            revert=OfTurn(op.id) if revertible else None,
+            revert=OfTurn(op.id) if revertible and op.kind != "tidy" else None,
         )
 
 
@@ -125,7 +123,14 @@ def _overlapping(operations: Sequence[Operation]) -> list[list[Operation]]:
 
 
 def refusal_with_revert(op: Operation, why: str) -> PlanRefused:
-    return PlanRefused(f"{label(op).capitalize()} {why}. {_USE_REVERT.format(op.id)}", revert=OfTurn(op.id))
+    offered = None if op.kind == "tidy" else OfTurn(op.id)
+    return PlanRefused(f"{label(op).capitalize()} {why}. {_use_revert(op)}", revert=offered)
+
+
+def _use_revert(op: Operation) -> str:
+    if op.kind == "tidy":  # which changed no file
+        return "To reverse one of its turns, find it in `oxide log` and run `oxide revert TURN`."
+    return f"Revert it instead: `oxide revert {op.id}`."
 
 
 def require_unpruned(op: Operation) -> None:
@@ -147,7 +152,9 @@ def _require_uncommitted(overlay: WorktreeOverlay, op: Operation) -> None:
             op, "is in a commit that may be yours, since the call that made it was not seen to end"
         )
     if BY_HAND in holders:
-        raise TurnRetired(op, "you have committed its edits yourself", revertible=True, by_hand=True)
+        raise TurnRetired(
+            op, "you have committed its edits yourself, or some of them", revertible=True, by_hand=True
+        )
     if any(worktree.is_ancestor(commit, overlay.head.commit) for commit in holders):
         raise refusal_with_revert(op, "is part of a commit that undo cannot take back")
     if holders:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from oxide_tui.base.text import count, some, visible_name
 from oxide_tui.errors import Refused
-from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution import subjects, uncommitted
 from oxide_tui.git.attribution.message import LONGEST_SUBJECT, safe_line
 from oxide_tui.git.plumbing import diffs, effects, status, trees
 from oxide_tui.git.plumbing.convert import (
@@ -33,6 +33,7 @@ from oxide_tui.git.types.records import (
     BY_HAND,
     FileState,
     FileWrite,
+    GitChange,
     HeadState,
     IndexChange,
     coalesce,
@@ -52,6 +53,7 @@ class _RevertedChange(Struct, frozen=True):
     committed: list[IndexChange]  # in the history
     commit: str | None
     operations: list[Operation]
+    is_part: bool = False  # of `commit`, which holds other work too
 
 
 def plan(worktree: Worktree, target: Target, pick: DiffSelection | None, options: StepOptions) -> StepPlan:
@@ -74,6 +76,8 @@ def plan(worktree: Worktree, target: Target, pick: DiffSelection | None, options
             raise PlanRefused(
                 f"There is nothing to revert: the changes of {part}{change.name} are already gone."
             )
+        if options.skip and not files and not overlay.writes() and overlay.git_change() == GitChange():
+            raise PlanRefused("With that skipped, there is nothing left to revert.")
         if files and (reason := status.commit_blocker(overlay.worktree)):
             raise PlanRefused(reason)
 
@@ -82,7 +86,8 @@ def plan(worktree: Worktree, target: Target, pick: DiffSelection | None, options
     step = replace(step, onto=step.start.commit, commits=(PlannedCommit("revert", files),) if files else ())
     subject = safe_line(change.subject, LONGEST_SUBJECT)
     scope = part or "an edit in " * isinstance(target, OfEdit)
-    message = f'Revert {scope}"{subject}"\n\nThis reverts {scope}commit {change.commit}.\n'
+    within = f"{scope}{turns.label(change.operations[0])}, which is in " if change.is_part else scope
+    message = f'Revert {scope}"{subject}"\n\nThis reverts {within}commit {change.commit}.\n'
     landed = [
         c.commit for op in change.operations if op.kind == "land" for c in op.commits if c.role != "dirty"
     ]
@@ -148,7 +153,7 @@ def _change_of(overlay: WorktreeOverlay, target: Target, pick: DiffSelection | N
         raise PlanRefused(
             f"The snapshots of turn {op.id} are pruned or lost, and it has no commit to revert."
         )
-    op = uncommitted.mark_hand_committed(worktree, op, overlay.head)
+    op = uncommitted.with_hand_commit(worktree, op, overlay.head)
     writes = list(op.writes[target.start : target.stop] if isinstance(target, OfEdit) else op.writes)
     # Files that were kept out of the commit are reversed on disk alone.
     carried = {w.path for w in writes if w.committed_in == BY_HAND or (w.committed_in and not w.left_out)}
@@ -157,7 +162,6 @@ def _change_of(overlay: WorktreeOverlay, target: Target, pick: DiffSelection | N
     writes = _picked(worktree, writes, pick) if pick else [write for write in writes if write.is_taken_back]
     name = ("an edit of " if isinstance(target, OfEdit) else "") + turns.label(op)
     commit = op.commit if op.commit and worktree.is_ancestor(op.commit, overlay.head.commit) else None
-    subject = _subject(worktree, commit) if commit else op.prompt
     pairs = {path: pair for path, pair in diffs.net_changes(worktree, writes).items() if path in carried}
     in_head = CommitTree(worktree, overlay.head.commit).files(pairs)
     entries = to_entry_pairs(worktree, ((path, *pair) for path, pair in pairs.items()), in_head)
@@ -166,14 +170,26 @@ def _change_of(overlay: WorktreeOverlay, target: Target, pick: DiffSelection | N
         for path, (before, after) in zip(pairs, entries, strict=True)
         if commit or in_head[path] or not after
     ]
-    return _RevertedChange(name, subject, writes, committed, commit or overlay.head.commit, [op])
+    # The commit's own subject would say that all of it is reverted.
+    is_part = not commit or (op.kind == "turn" and _holds_other_work(worktree, op, commit))
+    if commit and not is_part:
+        subject = _subject(worktree, commit)
+    else:
+        sides = {each.path: (each.before, each.after) for each in committed}
+        subject = subjects.subject_of_entries(worktree, [turns.info(op)], sides) if sides else ""
+    is_held = op.hand_commit and worktree.is_ancestor(op.hand_commit, overlay.head.commit)
+    holder = commit or (op.hand_commit if is_held else overlay.head.commit)
+    return _RevertedChange(name, subject, writes, committed, holder, [op], is_part)
 
 
 def _shares_commit(worktree: Worktree, op: Operation, commit: str) -> bool:
     maker = worktree.journal.made(commit)
-    if not maker or maker.id == op.id:
-        return False
-    return any(m.commit == commit and (m.role == "shared" or {*m.turns} - {op.id}) for m in maker.commits)
+    return bool(maker and maker.id != op.id) and _holds_other_work(worktree, op, commit)
+
+
+def _holds_other_work(worktree: Worktree, op: Operation, commit: str) -> bool:
+    made = (each for maker in [worktree.journal.made(commit)] if maker for each in maker.commits)
+    return any(each.commit == commit and (each.role == "shared" or {*each.turns} - {op.id}) for each in made)
 
 
 def _of_commit(overlay: WorktreeOverlay, commit: str, pick: DiffSelection | None) -> _RevertedChange:
