@@ -246,3 +246,13 @@ def test_git_at_work_during_a_scan_leaves_the_users_edits_theirs(repo, claude, c
         assert not waiting
     claude.stop()
     assert cli("undo").status == 0 and repo.state() == before
+
+
+def test_a_stash_that_the_turn_made_and_popped_does_not_come_back(repo, claude, cli):
+    repo.replace("poem.txt", "verse 30", "mine")
+    before = repo.state()
+    claude.prompt("Did it fail before?")
+    claude.run("git stash -q")
+    claude.run("git stash pop -q; echo yes > answer.txt")
+    claude.stop()
+    assert cli("undo").status == 0 and repo.state() == before

@@ -148,7 +148,7 @@ def _compare(
     except GitError as error:
         return SnapshotDifference([], [f"Some changes could not be recorded. {error}"]), None
     if commands and not is_replaced and after.stashes.keys() - before.stashes.keys():
-        found.notes.append("Its entry in `git stash list` stays: undo never drops one.")
+        found.notes.append("If its entry is still in `git stash list`, it stays: undo never drops one.")
     only_moves = bool(commands) and all(span.only_moves for span in commands)
     writes = [replace(w, moved=True) if only_moves or w.path in moved else w for w in found.writes]
     return replace(found, writes=[*differences.brought_by_git(by_the_user), *writes]), git_change

@@ -86,6 +86,7 @@ def between(
             RefChange(n, before.branches.get(n), after.branches.get(n)) for n in sorted(names - theirs)
         ),
         dropped=dropped,
+        stashed=tuple(commit for commit in after.stashes if commit not in before.stashes),
         stash_order=tuple(before.stashes) if dropped else (),
         files=_file_changes(before, after, has_moved=start != end),
         config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),

@@ -75,6 +75,8 @@ class RefOverlay:
 
     def _restash(self, change: GitChange, lost: Collection[str]) -> None:
         self._restashed |= {commit: text for commit, text in change.dropped.items() if commit not in lost}
+        for commit in change.stashed:  # as in `git stash; pytest; git stash pop`, which leaves none
+            self._restashed.pop(commit, None)
         self.lost += [f"the stash entry {commit[:7]}" for commit in change.dropped if commit in lost]
         self._stash_order = tuple(dict.fromkeys((*change.stash_order, *self._stash_order)))
 

@@ -217,6 +217,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     files: tuple[FileWrite, ...] = ()  # by their names in the git folder: hooks, or an operation in progress
     config: tuple[ConfigChange, ...] = ()
     folders: tuple[GitFolderChange, ...] = ()
+    stashed: tuple[str, ...] = ()  # the stash entries that it made
 
     @property
     def replaces_repository(self) -> bool:
