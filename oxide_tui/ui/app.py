@@ -1,7 +1,6 @@
 """The app: its start, what it keeps up to date, and its end."""
 
 import asyncio
-import gc
 import inspect
 import sys
 import threading
@@ -18,7 +17,7 @@ from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.system.log import explained
-from oxide_tui.ui import commands, task_commands
+from oxide_tui.ui import commands, garbage, task_commands
 from oxide_tui.ui.actions import KeyAction, bindings_like, key_for, of_scope
 from oxide_tui.ui.base_app import ConfiguredApp
 from oxide_tui.ui.endings import leave_on_signals
@@ -194,9 +193,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         await asyncio.sleep(_FIRST_KEYS_SECONDS)
         first = self.main
         await first.complete()
-        # What is loaded by now lives as long as the process, so no later collection needs to scan it.
-        # That halves the pause of a full collection: 56 ms in place of 116 ms, after a long reply.
-        gc.freeze()
+        self._attempt(garbage.collect_at_rest())
         self._attempt(self._wait_for_tasks())
         if first.workspace is self.home:
             await first.start()

@@ -73,9 +73,10 @@ def test_config_sets_shows_and_mends(oxide, tmp_path, monkeypatch):
     assert "OXIDE_MODEL overrides" in oxide("config", "set", "model", "a").out
 
 
-def test_doctor_finds_a_damaged_store_and_repairs_it(oxide, tmp_path):
+def test_doctor_finds_a_damaged_store_and_repairs_it(oxide, repo, tmp_path):
     oxide("wrap", "--", "sh", "-c", "echo more >> util.py")
-    next((tmp_path / "oxide-home").rglob("store/objects/??/*")).write_bytes(b"")
+    blob = repo.head("HEAD:util.py")
+    next((tmp_path / "oxide-home").rglob(f"store/objects/{blob[:2]}/{blob[2:]}")).write_bytes(b"")
     found, mended = oxide("doctor"), oxide("doctor", "--repair")
     assert (found.status, mended.status) == (1, 0)
     assert "--repair" in found.out and "Mended 1 snapshot" in mended.out
