@@ -50,7 +50,8 @@ def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
         terminal.see("Revert turn")
         terminal.press("Enter")
         terminal.until(lambda: repo.head("HEAD~") == commit)
-        terminal.press("C-q")
+        terminal.lose("Commit message")
+        terminal.press("C-q", "C-q")  # it asks if the revert's job has not quite ended
         terminal.see("[ended 0]")
     assert (repo.read("util.py"), repo.status()) == ("size = 1\n", "")
 
