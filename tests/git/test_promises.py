@@ -1,52 +1,43 @@
 """A state machine that mixes the AI's work with the user's, and checks the promises after every step.
 
 Every line has a unique text that says who wrote it, so a commit's authorship can be checked from its diff.
-Set PROMISE_STEPS for a longer run, and PROMISE_SEED for other seeds.
+Set PROMISE_STEPS for more steps, and PROMISE_SEED for other seeds. A failure names its run and moves.
 """
 
 import asyncio
+import math
 import os
 import tempfile
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.types.views import CommitStopped
-from tests.support.attached_moves import EXACT_UNDOS, AttachedMoves
+from tests.support import attached_moves, reach_moves
 from tests.support.authorship import HABITS, Authorship
-from tests.support.moves import FILES, files, move, moves, places, tally
+from tests.support.moves import FILES, booleans, files, move, next_move, one_to_three, places, tally
 from tests.support.repository import Repository
-from tests.support.workspace import Workspace, command, write
+from tests.support.workspace import Workspace, write
 
-IGNORED = ("secret.local", "dir/notes.local", "cache.local/rows")
-GIT_DAMAGE = {
-    "removed": "rm -rf .git",
-    "replaced": "rm -rf .git; git init -q; git add '*.txt'; git commit -qm Afresh; :",
-    "collected": "git tag -d v1; git branch -qD parked; git reflog expire --expire=now --all; "
-    "git gc -q --prune=now",
-    "left in a bisect": "git bisect start --no-checkout >/dev/null; git bisect bad >/dev/null",
-}
+EXACT_UNDOS = attached_moves.EXACT_UNDOS + reach_moves.EXACT_UNDOS
 STEPS_PER_RUN = 40
 LONG_RUN = 1000  # steps, which are enough to reach every kind of move
-changes = st.tuples(st.sampled_from(["tool", "tool", "command", "delete", "chmod", "user"]), files, places)
-picks = st.integers(0, 3)
+changes = (["tool", "tool", "command", "delete", "chmod", "user"], files, places)
+picks = range(4)
 
 
-class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
-    def __init__(self):
+class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship):
+    def __init__(self, folder):
         super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.repo = Repository.create(Path(self.folder.name).resolve() / "project", commit=False)
+        self.repo = Repository.create(folder / "project", commit=False)
         self.repo.commit({name: "".join(f"{name} {n}\n" for n in range(12)) for name in FILES[:3]})
         self.repo.write(".git/info/exclude", "*.local\n")
-        for name in IGNORED:
+        for name in reach_moves.IGNORED:
             self.repo.write(name, f"private {name}\n")
         self.remote = self.repo.add_remote()
         self.loop = asyncio.new_event_loop()
@@ -59,15 +50,13 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         # What undo and redo must restore exactly, as long as the user has done nothing since.
         self.undo_to, self.redo_to = [], []
         self.disowned = set()
-        self.untouched = {}  # the ignored files that the user has written and no turn has since
         self.deleted = set()  # the user's lines in files that a turn deleted, which a redo deletes again
 
-    def teardown(self):
+    def close(self):
         self.end_sessions()
         self.wait(self.work.git.close())
         self.wait(self.colleague.git.close())
         self.loop.close()
-        self.folder.cleanup()
 
     def wait(self, work):
         return self.loop.run_until_complete(work)
@@ -89,21 +78,21 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
     def by_hand(self):
         self.undo_to, self.redo_to = [], []
 
-    @rule(chosen=st.deferred(lambda: st.one_of(st.none(), *moves)))
-    def make(self, chosen):
-        """Hypothesis spends its first run on the first choice alone, so that choice is to do nothing."""
-        if chosen:
-            getattr(self, chosen[0])(**chosen[1])
-            tally["steps"] += 1
+    def make(self, name, arguments):
+        getattr(self, name)(**arguments)
+        tally["steps"] += 1
+        self.ignored_files_stay_private_and_the_users()
+        self.each_commit_holds_its_authors_lines_alone()
+        tally.update(self.check_blame())
 
     # The AI
 
     @move(
         7,
-        steps=st.lists(changes, min_size=1, max_size=3),
-        commit=st.sampled_from([True, True, False]),
-        per_edit=st.booleans(),
-        dirty=st.sampled_from(["touched", "touched", "all", "off"]),
+        steps=one_to_three(changes),
+        commit=[True, True, False],
+        per_edit=booleans,
+        dirty=["touched", "touched", "all", "off"],
     )
     def turn(self, steps, commit, per_edit, dirty):
         self.work.set("commit.dirty", dirty)
@@ -159,39 +148,6 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
     def on_disk(self):
         return {name: self.repo.read(name) for name in FILES if self.repo.exists(name)}
 
-    @move(2, name=st.sampled_from(IGNORED), action=st.sampled_from(["overwrite", "remove", "clean"]))
-    def destroy_ignored(self, name, action):
-        if not self.repo.exists(name):
-            return self.edit_ignored(name)
-        before = self.repo.state()
-        scripts = {"overwrite": f"echo private {next(self.numbers)} > {name}", "remove": f"rm {name}"}
-        turn = self.wait(self.work.turn(command(scripts.get(action, "rm -rf *.local dir/*.local"))))
-        self.untouched = {n: text for n, text in self.untouched.items() if n != name and action != "clean"}
-        assert turn.files and not self.work.committed
-        self.undo_to, self.redo_to = [*self.undo_to, before], []
-        tally["ignored destroyed"] += 1
-        return None
-
-    @move(2, action=st.sampled_from(list(GIT_DAMAGE)))
-    def damage_the_repository(self, action):
-        """The turn is undone at once, since the other moves need the repository."""
-        self.repo.git("tag", "-fam", "Notes", "v1")
-        self.repo.git("update-ref", "refs/heads/parked", "HEAD")
-        self.by_hand()
-        before = self.repo.whole_state()
-        self.wait(self.work.turn(command(GIT_DAMAGE[action]), commit=False))
-        self.wait(self.work.git.undo())
-        assert self.repo.whole_state() == before and self.colleague.repo.head()
-        self.wait(self.work.turn(command(f"git tag -fam {next(self.numbers)} v1")))  # so it is not redone
-        tally[f"repository {action}"] += 1
-
-    @move(1, name=st.sampled_from(IGNORED))
-    def edit_ignored(self, name):
-        self.repo.write(name, f"private, by hand {next(self.numbers)}\n")
-        self.untouched[name] = self.repo.read(name)
-        self.by_hand()
-
-    @invariant()
     def ignored_files_stay_private_and_the_users(self):
         assert not self.repo.git("ls-files", "*.local*")
         assert {name: self.repo.read(name) for name in self.untouched} == self.untouched
@@ -213,7 +169,7 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         self.repo.git("add", name, check=False)
         self.by_hand()
 
-    @move(3, action=st.sampled_from(["commit", "commit all", "fail to commit", "push", "switch", "gc"]))
+    @move(3, action=["commit", "commit all", "fail to commit", "push", "switch", "gc"])
     def use_git(self, action):
         if action.startswith("commit"):
             self.commit_as_the_user(*["-a"] * (action == "commit all"))
@@ -236,17 +192,13 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         if not is_new and self.repo.git("branch", "--show-current") == other:
             self.disowned |= self.lines("ai")
 
-    @move(5, habit=st.sampled_from(HABITS), name=files, choice=st.integers(0, 15))
+    @move(5, habit=list(HABITS), name=files, choice=range(16))
     def blur_who_wrote_what(self, habit, name, choice):
         getattr(self, habit)(name, choice)
         tally[habit] += 1
         self.by_hand()
 
-    @invariant()
-    def each_line_remembers_its_writer(self):
-        tally.update(self.check_blame())
-
-    @move(2, action=st.sampled_from(["stash", "stash and look", "rebase", "fail to rebase"]))
+    @move(2, action=["stash", "stash and look", "rebase", "fail to rebase"])
     def set_work_aside(self, action):
         if action == "rebase":  # onto a colleague's commit, which changes a file of its own
             return self.rebase()
@@ -289,7 +241,7 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         self.turn([("tool", name, place)], commit=True, per_edit=False, dirty="touched")
         self.rebase()
 
-    @move(1, commit=st.booleans())
+    @move(1, commit=booleans)
     def turn_in_another_worktree(self, commit):
         other, here, there = self.colleague, self.repo.state(), self.colleague.repo.state()
         self.wait(other.turn(write("theirs", f"ai {next(self.numbers)}\n"), commit=commit))
@@ -363,7 +315,7 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         if taken:
             self.undo_to, self.redo_to = self.undo_to[:-depth], [*self.redo_to, before]
 
-    @move(4, pick=picks, action=st.sampled_from(["revert", "squash"]))
+    @move(4, pick=picks, action=["revert", "squash"])
     def revert_or_squash(self, pick, action):
         before, on_disk, (turn, depth) = self.repo.state(), self.on_disk(), self.chosen(pick)
         if (
@@ -385,7 +337,6 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
         if is_taken and self.repo.state() != before:
             self.undo_to, self.redo_to = [*self.undo_to, before], []
 
-    @invariant()
     def each_commit_holds_its_authors_lines_alone(self):
         for commit in set(self.repo.git("rev-list", "HEAD").split()) - self.checked:
             self.checked.add(commit)
@@ -401,19 +352,27 @@ class Promises(AttachedMoves, Authorship, RuleBasedStateMachine):
                 assert not [line for line in added - removed - self.disowned if line.startswith("ai")]
 
 
-@pytest.mark.parametrize("chosen", os.environ.get("PROMISE_SEED", "1 2 3").split())
-def test_the_promises_hold(chosen):
-    steps = int(os.environ.get("PROMISE_STEPS", 40))
-    options = settings(
-        max_examples=1 + max(1, steps // STEPS_PER_RUN),
-        stateful_step_count=STEPS_PER_RUN,
-        deadline=None,
-        database=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
+def one_run(name):
+    """Make a run's moves, which its name decides, in a repository and a home of its own."""
+    random, made = Random(name), []
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OXIDE_HOME", f"{folder}/oxide-home")
+        with closing(Promises(Path(folder).resolve())) as machine:
+            try:
+                for _ in range(STEPS_PER_RUN):
+                    made.append(next_move(random))
+                    machine.make(*made[-1])
+            except Exception as error:
+                error.add_note("\n".join([f"Run {name}, after these moves:", *map(str, made)]))
+                raise
+
+
+@pytest.mark.parametrize("seed", os.environ.get("PROMISE_SEED", "1 2 3").split())
+def test_the_promises_hold(seed):
+    steps = int(os.environ.get("PROMISE_STEPS", STEPS_PER_RUN))
     tally.clear()
-    run_state_machine_as_test(seed(int(chosen))(Promises), settings=options)
+    for number in range(math.ceil(steps / STEPS_PER_RUN)):
+        one_run(f"{seed}.{number}")
     print(dict(tally))
     assert tally["exact undo"] + sum(tally[f"exact undo, {kind}"] for kind in EXACT_UNDOS)
     if steps >= LONG_RUN:

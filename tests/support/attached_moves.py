@@ -5,21 +5,19 @@ A line that a background command wrote starts with "maybe", since it may rightly
 
 import time
 
-from hypothesis import strategies as st
-
 from tests.formats.stored import ask
 from tests.support.claude_session import ClaudeSession
-from tests.support.moves import files, move, places, tally
+from tests.support.moves import booleans, files, move, one_to_three, places, tally
 
 # Authors are told apart by when files were saved, so the user must be no quicker than a person is.
 _DIALOG_SECONDS, _AFTER_ESC_SECONDS, _BETWEEN_CALLS_SECONDS = 2.5, 1.5, 0.03
 EXACT_UNDOS = ("attached", "interrupted", "background", "subagent", "two sessions")
 
-sessions = st.sampled_from(["one", "two"])
-writers = st.sampled_from(["tool", "command", "unnamed command"])
-additions = st.tuples(writers, files, places)
-calls = st.tuples(writers | st.sampled_from(["delete", "chmod", "user", "log", "message"]), files, places)
-endings = st.sampled_from(["undo", "commit", "leave"])
+sessions = ["one", "two"]
+writers = ["tool", "command", "unnamed command"]
+additions = (writers, files, places)
+calls = ([*writers, *writers, "delete", "chmod", "user", "log", "message"], files, places)
+endings = ["undo", "commit", "leave"]
 
 
 class AttachedMoves:
@@ -122,7 +120,7 @@ class AttachedMoves:
             self.wait(self.try_commit(turns[0].id))
         self.by_hand()
 
-    @move(5, name=sessions, changes=st.lists(calls, min_size=1, max_size=3), ending=endings)
+    @move(5, name=sessions, changes=one_to_three(calls), ending=endings)
     def attached_turn(self, name, changes, ending):
         session, before = self.session(name), self.repo.state()
         prompt = self.send_prompt(session)
@@ -154,7 +152,7 @@ class AttachedMoves:
         session.stop()
         self.end_turn("dialog", prompt, None, ending, by_hand=True)
 
-    @move(1, name=sessions, change=additions, mine=files, with_comment=st.booleans())
+    @move(1, name=sessions, change=additions, mine=files, with_comment=booleans)
     def deny_at_a_dialog(self, name, change, mine, with_comment):
         session = self.session(name)
         prompt = self.send_prompt(session)
@@ -168,8 +166,8 @@ class AttachedMoves:
     @move(
         2,
         name=sessions,
-        change=st.tuples(st.sampled_from(["delete", "command"]), files, places),
-        mine=st.sampled_from([None, None, None, "a.txt", "dir/c.txt"]),
+        change=(["delete", "command"], files, places),
+        mine=[None, None, None, "a.txt", "dir/c.txt"],
         ending=endings,
     )
     def interrupted_turn(self, name, change, mine, ending):
@@ -183,7 +181,7 @@ class AttachedMoves:
             self.save_by_hand(mine)
         self.end_turn("interrupted", prompt, before, ending, by_hand=bool(mine))
 
-    @move(2, name=sessions, file=files, place=places, removes=st.booleans(), names_it=st.booleans())
+    @move(2, name=sessions, file=files, place=places, removes=booleans, names_it=booleans)
     def background_command(self, name, file, place, removes, names_it):
         """It changes a file after its prompt was answered. Even an uncertain removal needs no option."""
         session, before = self.session(name), self.repo.state()
@@ -201,7 +199,7 @@ class AttachedMoves:
         tally["exact undo, background"] += 1
         self.redo_to = []
 
-    @move(2, name=sessions, delegated=additions, later=additions, overlaps=st.booleans(), ending=endings)
+    @move(2, name=sessions, delegated=additions, later=additions, overlaps=booleans, ending=endings)
     def background_subagent(self, name, delegated, later, overlaps, ending):
         """It works during the next prompt, or after that."""
         session, before = self.session(name), self.repo.state()

@@ -26,8 +26,11 @@ class Authorship:
         """Returns how many lines of each kind were checked."""
         self.steps_taken += 1
         checked = Counter()
-        for name, text in self.on_disk().items() if self.steps_taken % _CHECK_EVERY == 0 else ():
-            now = text, self.repo.head(), self.wait(self.work.git.turns(1))
+        if self.steps_taken % _CHECK_EVERY:
+            return checked
+        history = self.repo.head(), self.wait(self.work.git.turns(1))
+        for name, text in self.on_disk().items():
+            now = text, history
             if self.blamed.get(name) != now:
                 self.blamed[name] = now
                 blame = self.wait(self.work.git.blame(name))

@@ -2,23 +2,36 @@
 
 from collections import Counter
 
-from hypothesis import strategies as st
-
 FILES = ("a.txt", "b.txt", "dir/c.txt", "dir/deep/d.txt")
-files = st.sampled_from(FILES)
-places = st.integers(0, 11)
+files = list(FILES)
+places = list(range(12))
+booleans = [False, True]
 
 tally = Counter()
-moves = []
+_moves = []
 
 
 def move(weight, **arguments):
-    """Like `rule`, but never switched off for a whole run, which would leave most runs without a turn."""
+    """Make a method one of the moves. Each argument says how its value is drawn, as for `draw`."""
 
     def add(method):
-        moves.extend(
-            st.tuples(st.just(method.__name__), st.fixed_dictionaries(arguments)) for _ in range(weight)
-        )
+        _moves.extend([(method.__name__, arguments)] * weight)
         return method
 
     return add
+
+
+def draw(random, source):
+    """Draw one item of a list, one value for each part of a tuple, or what a function returns."""
+    if isinstance(source, tuple):
+        return tuple(draw(random, part) for part in source)
+    return source(random) if callable(source) else random.choice(source)
+
+
+def one_to_three(source):
+    return lambda random: [draw(random, source) for _ in range(random.randint(1, 3))]
+
+
+def next_move(random):
+    name, arguments = random.choice(_moves)
+    return name, {key: draw(random, source) for key, source in arguments.items()}
