@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from oxide_tui.agent.tools.arguments import _plainly_fits
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.git.types.attached import AgentActivity
 from oxide_tui.git.types.operations import AtomicChange, Operation
 from oxide_tui.git.types.records import FileState, FileWrite, GitEntry
@@ -32,9 +32,12 @@ def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
     snapshot = Snapshot(
         None, "", 1.5, files=ScannedFiles({"a": None, "\udcff": ScannedFile(1)}, crlf={"z", "y"})
     )
-    assert codec.to_json(op.writes) == r'[{"path":"\udcff","after":{"mode":1}}]'
-    assert [codec.from_json(codec.to_json(each), type(each)) for each in (op, snapshot)] == [op, snapshot]
-    assert codec.from_json('{"mode":1,"newer":2}', FileState) == FileState(1)
+    assert stored_json.to_json(op.writes) == r'[{"path":"\udcff","after":{"mode":1}}]'
+    assert [stored_json.from_json(stored_json.to_json(each), type(each)) for each in (op, snapshot)] == [
+        op,
+        snapshot,
+    ]
+    assert stored_json.from_json('{"mode":1,"newer":2}', FileState) == FileState(1)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,7 @@ def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
 )
 def test_a_damaged_record_is_a_value_error(text):
     with pytest.raises(ValueError, match=r"Expected|Object|Invalid"):
-        codec.from_json(text, GitEntry)
+        stored_json.from_json(text, GitEntry)
 
 
 def test_what_plainly_fits_a_schema_is_valid():
@@ -67,6 +70,6 @@ def test_a_plain_call_of_a_built_in_tool_loads_no_validator():
     code = """
 import sys
 from oxide_tui.agent.tools import arguments, reading
-assert arguments.parse(reading.read_file, '{"path": "a"}') and "jsonschema" not in sys.modules
+assert arguments.parse_arguments(reading.read_file, '{"path": "a"}') and "jsonschema" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -26,7 +26,7 @@ def test_a_bug_is_one_line_that_names_a_private_log_with_no_key(monkeypatch, cap
     def broken(_options):
         raise KeyError(f"{KEY} at https://me:hunter22@example.com")
 
-    monkeypatch.setattr("oxide_tui.cli.doctor.doctor", broken)
+    monkeypatch.setattr("oxide_tui.cli.commands.doctor.doctor", broken)
     assert main(["doctor"]) == 1
     told, logged = capsys.readouterr().err, log.log_file().read_text()
     assert str(log.log_file()) in told and "Traceback" not in told and "in broken" in logged

@@ -60,14 +60,14 @@ def test_where_orphans_cannot_be_adopted_a_child_in_its_own_session_is_still_end
         "import subprocess as s; p = s.Popen(['sleep', '60'], start_new_session=1); print(p.pid); p.wait()"
     )
     script = (
-        "import sys; from oxide_tui.agent.commands import keeper; keeper.adopt_orphans = lambda: False; "
-        f"keeper.main({far_end}, [sys.executable, '-uc', {program!r}])"
+        "import sys; from oxide_tui.system import supervisor; supervisor.adopt_orphans = lambda: False; "
+        f"supervisor.main({far_end}, [sys.executable, '-uc', {program!r}])"
     )
     with subprocess.Popen(
         [sys.executable, "-c", script], pass_fds=[far_end], stdout=subprocess.PIPE
-    ) as keeper:
+    ) as supervisor:
         os.close(far_end)
-        escaped = psutil.Process(int(keeper.stdout.readline()))
+        escaped = psutil.Process(int(supervisor.stdout.readline()))
         os.close(lifeline)
-        keeper.communicate(timeout=30)  # its output ends only once `sleep`, which shares it, has gone
+        supervisor.communicate(timeout=30)  # its output ends only once `sleep`, which shares it, has gone
     assert not escaped.is_running() or escaped.status() == psutil.STATUS_ZOMBIE

@@ -4,27 +4,27 @@ from typing import Literal
 
 from msgspec import Struct
 
-from oxide_tui.llm.model import FromAgent, Message, Retrying, TextDelta, ThoughtDelta, TokenUsage
+from oxide_tui.llm.model import AgentEventBase, Message, Retrying, TextDelta, ThoughtDelta, TokenUsage
 
 ToolKind = Literal["read", "edit", "search", "command", "check", "other"]
 Level = Literal["info", "warning", "error"]
 
 
-class ToolStarted(FromAgent, frozen=True):
+class ToolStarted(AgentEventBase, frozen=True):
     call: str  # unique within the turn
     kind: ToolKind
     verb: str  # "Read", "Edit", "Run"
     subject: str  # the path, pattern or command
 
 
-class ToolOutput(FromAgent, frozen=True):
+class ToolOutput(AgentEventBase, frozen=True):
     """More output of a running command. It is shown, not stored."""
 
     call: str
     text: str
 
 
-class ToolFinished(FromAgent, frozen=True):
+class ToolFinished(AgentEventBase, frozen=True):
     call: str
     ok: bool
     summary: str  # a few words: "120 lines", "exit 1", "denied"
@@ -41,13 +41,13 @@ class PlanStep(Struct, frozen=True, omit_defaults=True):
     status: Literal["pending", "in_progress", "completed"]
 
 
-class PlanUpdated(FromAgent, frozen=True):
+class PlanUpdated(AgentEventBase, frozen=True):
     """The agent's whole plan, in place of its earlier one."""
 
     steps: tuple[PlanStep, ...]
 
 
-class Spent(FromAgent, frozen=True):
+class Spent(AgentEventBase, frozen=True):
     """The cost of one reply, and how full the context is after it."""
 
     usage: TokenUsage
@@ -55,18 +55,18 @@ class Spent(FromAgent, frozen=True):
     context_size: int = 0  # 0 where unknown
 
 
-class Notice(FromAgent, frozen=True):
+class Notice(AgentEventBase, frozen=True):
     text: str
     level: Level = "info"
 
 
-class MessageAdded(FromAgent, frozen=True):
+class MessageAdded(AgentEventBase, frozen=True):
     """The conversation that the model sees grew by one message."""
 
     message: Message
 
 
-class FileSeen(FromAgent, frozen=True):
+class FileSeen(AgentEventBase, frozen=True):
     """The model now knows this file's content, whose SHA-256 is `digest`."""
 
     path: str  # from the workspace
@@ -74,13 +74,13 @@ class FileSeen(FromAgent, frozen=True):
     unread_from: int = 0  # the first line that it has not been shown whole, if there is one
 
 
-class ResultsDropped(FromAgent, frozen=True):
+class ResultsDropped(AgentEventBase, frozen=True):
     """From here on, the model sees only the newest `kept` of the tool results so far."""
 
     kept: int
 
 
-class AgentSessionOpened(FromAgent, frozen=True):
+class AgentSessionOpened(AgentEventBase, frozen=True):
     """A hosted agent's own id for this conversation, to resume it by."""
 
     agent: str

@@ -4,16 +4,14 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, Unpack
+from typing import Literal, Protocol, TypedDict, Unpack
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
-from oxide_tui.agent.seen import SeenFiles
+from oxide_tui.agent.files.seen_files import SeenFiles
 from oxide_tui.base.requested_change import FileChangeRequest
 from oxide_tui.config import Settings
+from oxide_tui.config.mcp_entries import McpServerEntry
 from oxide_tui.llm.model import Message
-
-if TYPE_CHECKING:
-    from oxide_tui.agent.mcp.entries import McpServerEntry
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,13 @@ class TurnRequest:
     listen: Callable[[SeenFiles], Awaitable[list[Message]]] | None = (
         None  # takes what the user has said since
     )
-    servers: Sequence["McpServerEntry"] = ()  # the MCP servers for a hosted agent to start
+    servers: Sequence[McpServerEntry] = ()  # the MCP servers for a hosted agent to start
+
+    @property
+    def prompt_with_notes(self) -> str:
+        """The user's prompt, preceded by the notes on what happened since the last turn."""
+        notes = "".join(f"- {note}\n" for note in self.notes)
+        return f"<notes>\n{notes}</notes>\n\n{self.prompt}" if notes else self.prompt
 
 
 @dataclass(frozen=True)

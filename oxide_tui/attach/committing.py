@@ -5,12 +5,12 @@ import sys
 from contextlib import aclosing
 
 from oxide_tui.session.control.stop import StopSignal
-from oxide_tui.session.events import Outcome
+from oxide_tui.session.events import CommitOutcome
 from oxide_tui.session.workspace import OpenWorkspace
 
 
 async def commit(folder: str, turn: str) -> None:
-    async def job(stop: StopSignal) -> Outcome:
+    async def job(stop: StopSignal) -> CommitOutcome:
         return await workspace.open().commit_turn(stop, turn)
 
     async with aclosing(OpenWorkspace(folder, batch=True)) as workspace:

@@ -25,7 +25,7 @@ from oxide_tui.attach.routing import (
     starting_folder,
     starting_root,
 )
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.calls import processes, spool, worktrees
 from oxide_tui.config import LayeredConfig
 from oxide_tui.config.folders import make_private, open_private, write_private
@@ -300,7 +300,7 @@ def _news_for_the_agent(event: HookEvent, root: str, since: float) -> list[str]:
     notes = hook_api.take_review_notes(location, config, _BRIEF_PATIENCE)
     if not (reversals or notes):
         return []
-    from oxide_tui.session.prompting.memory import reversal_note, review_note
+    from oxide_tui.session.prompting.history import reversal_note, review_note
 
     folder = Path(os.path.realpath(event.folder))
     where = "" if folder.is_relative_to(root) else f"In {root}: "
@@ -325,7 +325,7 @@ def _open(root: str) -> tuple[RepositoryLocation, LayeredConfig]:
 
 def _load(event: HookEvent) -> _SessionFile:
     with suppress(OSError, ValueError):
-        session = codec.from_json(Path(session_file(event)).read_bytes(), _SessionFile)
+        session = stored_json.from_json(Path(session_file(event)).read_bytes(), _SessionFile)
         folder = session.folder or event.folder
         return replace(session, folder=folder, start=session.start or root_around(folder))
     folder = starting_folder(event)
@@ -340,5 +340,5 @@ def _load(event: HookEvent) -> _SessionFile:
 
 def _save(event: HookEvent, session: _SessionFile, *reached: str) -> None:
     write_private(
-        Path(session_file(event)), codec.to_json(replace(session, roots=[*{*session.roots, *reached}]))
+        Path(session_file(event)), stored_json.to_json(replace(session, roots=[*{*session.roots, *reached}]))
     )

@@ -35,11 +35,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: Sequence[str]) -> int:
-    from oxide_tui.cli.arguments import parse
     from oxide_tui.cli.output import out
+    from oxide_tui.cli.parsing.arguments import parse_command_line
 
     try:
-        options = parse(arguments)
+        options = parse_command_line(arguments)
     except SystemExit:  # after --help or --version; wrong usage raises an error of ours
         out.flush()
         return 0
@@ -49,4 +49,4 @@ def _dispatch(arguments: Sequence[str]) -> int:
     module, _, function = options.handler.partition(":")
     if module != "app":  # loading makes many objects and almost no garbage; the app has its own way
         gc.set_threshold(50_000)
-    return getattr(importlib.import_module(f"oxide_tui.cli.{module}"), function)(options) or 0
+    return getattr(importlib.import_module(f"oxide_tui.cli.commands.{module}"), function)(options) or 0

@@ -1,7 +1,7 @@
 """The view for when there is no screen: it prints what happens, and denies what needs approval."""
 
+from oxide_tui.agent.commands.progress_frames import ProgressFrameFilter
 from oxide_tui.agent.events import Notice, PlanUpdated, ToolFinished, ToolOutput, ToolStarted
-from oxide_tui.agent.progress_frames import ProgressFrameFilter
 from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
 from oxide_tui.base.text import one_line
 from oxide_tui.cli.output import errors, out
@@ -9,14 +9,14 @@ from oxide_tui.errors import Interrupted, NotCommitted, OxideError
 from oxide_tui.llm.model import Retrying, TextDelta
 from oxide_tui.session.control.updates import PendingQuestion, Update
 from oxide_tui.session.events import (
+    CommitOutcome,
     Compacted,
     Event,
     FilesChanged,
     Landed,
-    Outcome,
-    Progress,
+    ProgressUpdate,
+    ReviewVerdict,
     TurnEnded,
-    Verdict,
 )
 from oxide_tui.session.workspace import OpenWorkspace
 
@@ -59,12 +59,12 @@ class BatchPrinter:
             _show_output(self._frames.flush())
         if event == self._progress:
             return
-        self._progress = event if isinstance(event, Progress) else self._progress
+        self._progress = event if isinstance(event, ProgressUpdate) else self._progress
         if isinstance(event, ToolStarted) and event.kind == "check":
             self._checked = True  # the reply stands, unless the model has to go on
         elif isinstance(event, ToolStarted | Retrying):
             self.reply = ""
-        if isinstance(event, ToolStarted | Retrying | Notice | Progress | TurnEnded):
+        if isinstance(event, ToolStarted | Retrying | Notice | ProgressUpdate | TurnEnded):
             out.end_line()
         _report(event)
 
@@ -99,7 +99,7 @@ def _report(event: Event | Update) -> None:
             errors.line(_why_denied(approval), "yellow")
             answer.set_result(_HEADLESS_DENIAL)
         case PendingQuestion(answer=answer):
-            answer.set_result(Verdict("commit"))
+            answer.set_result(ReviewVerdict("commit"))
         case ToolStarted(verb=verb, subject=subject):
             errors.spans((f"{verb} ", "bold"), (one_line(subject, 200), ""))
         case ToolFinished(ok=False, summary=summary):
@@ -113,7 +113,7 @@ def _report(event: Event | Update) -> None:
             errors.line(f"{reason.rstrip('.')}. Trying again in {seconds:.0f} s.", "yellow")
         case Notice(text=text, level=level):
             errors.line(text, _LEVELS[level])
-        case Progress(text=text) if errors.is_terminal:
+        case ProgressUpdate(text=text) if errors.is_terminal:
             errors.line(f"{text}…", "dim")
         case Compacted():
             errors.line("Summarised the older turns for the model.", "dim")
@@ -121,7 +121,7 @@ def _report(event: Event | Update) -> None:
             _report_outcome(event.outcome, event.error if isinstance(event, TurnEnded) else "")
 
 
-def _report_outcome(outcome: Outcome, error: str) -> None:
+def _report_outcome(outcome: CommitOutcome, error: str) -> None:
     if error:
         errors.line(error, "red")
     if saved := outcome.dirty_commit:
@@ -138,7 +138,7 @@ def _report_outcome(outcome: Outcome, error: str) -> None:
         errors.line("Pushed.", "green")
 
 
-def exit_status(outcome: Outcome) -> int:
+def exit_status(outcome: CommitOutcome) -> int:
     return NotCommitted.exit_status if outcome.status == "stopped" or outcome.push_error else 0
 
 

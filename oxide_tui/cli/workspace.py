@@ -27,7 +27,7 @@ Status = Awaitable[int | None]
 _STARTS_A_TASK = ("run:run", "app:open_app", "wrap:wrap")  # the commands whose `--task` may name a new one
 
 
-def flags(options: Namespace) -> dict[str, Any]:
+def settings_from_flags(options: Namespace) -> dict[str, Any]:
     found = {}
     for pair in options.settings:
         key, is_pair, text = pair.partition("=")
@@ -44,18 +44,20 @@ def workspace_for(options: Namespace, *, batch: bool = True) -> OpenWorkspace:
         return _workspace_in_task(options, batch=batch)
     if options.handler.rpartition(":")[2] in ("undo", "rewind", "revert", "log"):
         remake_if_removed(options.folder)
-    return OpenWorkspace(options.folder, flags(options), batch=batch)
+    return OpenWorkspace(options.folder, settings_from_flags(options), batch=batch)
 
 
 def _workspace_in_task(options: Namespace, *, batch: bool) -> OpenWorkspace:
-    home, found = OpenWorkspace(options.folder, flags(options), batch=True), list[OpenedTask]()
+    home, found = OpenWorkspace(options.folder, settings_from_flags(options), batch=True), list[OpenedTask]()
 
     async def enter(stop: StopSignal) -> None:
         ask = home.git.tasks.find if options.handler in _STARTS_A_TASK else home.git.tasks.get
         found.append(await ask(options.task) or await start_task(home, stop, options.task, clean=False))
 
     run_on(home, enter)
-    return OpenWorkspace(tasks.folder_in(home, found[0]), tasks.flags_in_task(flags(options)), batch=batch)
+    return OpenWorkspace(
+        tasks.folder_in(home, found[0]), tasks.flags_in_task(settings_from_flags(options)), batch=batch
+    )
 
 
 async def start_task(workspace: OpenWorkspace, stop: StopSignal, name: str, clean: bool) -> OpenedTask:

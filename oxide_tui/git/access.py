@@ -17,7 +17,7 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.program.location import RepositoryLocation
 
 if TYPE_CHECKING:
-    from oxide_tui.base.stand_in import HookSandbox
+    from oxide_tui.base.sandbox_types import HookSandbox
     from oxide_tui.git.worktree import Worktree
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from oxide_tui.base.stand_in import HookSandbox
+from oxide_tui.base.sandbox_types import HookSandbox
 from oxide_tui.config import LayeredConfig, Settings
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError

@@ -9,10 +9,9 @@ from contextlib import aclosing, suppress
 from msgspec.structs import replace
 
 from oxide_tui.config import Settings
-from oxide_tui.llm.child import ChildDied, Event, LitellmSupervisor
 from oxide_tui.llm.conversation import RequestMessages
 from oxide_tui.llm.endpoint import ModelEndpoint, custom_base, find_endpoint
-from oxide_tui.llm.faults import RequestFailure, explain, is_transient, reason
+from oxide_tui.llm.failure_messages import RequestFailure, failure_error, failure_reason, is_transient
 from oxide_tui.llm.model import (
     Message,
     ModelError,
@@ -27,6 +26,7 @@ from oxide_tui.llm.model import (
     ToolSchema,
 )
 from oxide_tui.llm.providers import PROVIDERS, provider_of
+from oxide_tui.llm.worker_process import Event, LitellmSupervisor, WorkerDied
 
 RETRY_WAITS = (1.0, 2.0, 4.0, 6.0)
 LONGEST_RETRY_AFTER = 60.0
@@ -42,7 +42,7 @@ async def look_up(supervisor: LitellmSupervisor, question: Event) -> Event:
         try:
             async with aclosing(supervisor.child().ask(question, _LOOK_UP_TIMEOUT)) as events:
                 answer = await anext(events)
-        except (ChildDied, TimeoutError) as error:
+        except (WorkerDied, TimeoutError) as error:
             problem = str(error) or "it did not respond"
         else:
             if "failure" not in answer:
@@ -76,16 +76,16 @@ class LitellmModel:
                     return
             # Providers quote part of a rejected key, which no mask would find.
             words = "" if failure.fault == "key" else failure.trace or failure.detail
-            _log.warning("%s. %s", reason(failure, endpoint), words)
+            _log.warning("%s. %s", failure_reason(failure, endpoint), words)
             if wait is not None and failure.fault == "reasoning" and not afresh:
                 afresh, seconds = True, 0.0  # as after a change of key, to which reasoning is bound too
             elif (
                 wait is None or not is_transient(failure) or (failure.retry_after or 0) > LONGEST_RETRY_AFTER
             ):
-                raise explain(failure, endpoint)
+                raise failure_error(failure, endpoint)
             else:
                 seconds = wait if failure.retry_after is None else failure.retry_after
-            yield Retrying(seconds, attempt, reason(failure, endpoint))
+            yield Retrying(seconds, attempt, failure_reason(failure, endpoint))
             await asyncio.sleep(seconds)
 
     async def info(self) -> ModelInfo:
@@ -149,7 +149,7 @@ class LitellmModel:
                         yield RequestFailure(**event["failure"])
         except TimeoutError:
             yield RequestFailure("timeout")
-        except ChildDied as error:
+        except WorkerDied as error:
             yield RequestFailure("cut", f"the process that runs litellm failed: {error}")
         finally:
             _log.debug("request to %s: %.0f ms", self.name, (time.monotonic() - began) * 1000)

@@ -21,6 +21,11 @@ def sendable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
+def message_of(role: str, text: str, images: Sequence[str] = (), **more: str) -> Message:
+    """Build a chat message that any provider can be sent."""
+    return {"role": role, **more, "content": sendable(text)} | ({"images": [*images]} if images else {})
+
+
 def is_whole(message: Message) -> bool:
     """Whether a stored message has every part that a request needs."""
     match message:

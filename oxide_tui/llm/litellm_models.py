@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from oxide_tui.llm.child import ChildDied, LitellmSupervisor
+from oxide_tui.llm.worker_process import LitellmSupervisor, WorkerDied
 
 if TYPE_CHECKING:
     from oxide_tui.config import Settings
@@ -26,7 +26,7 @@ class LitellmModels:
         self._models: dict[str, LitellmModel] = {}
 
     def start(self) -> None:
-        with suppress(ChildDied):  # the first request tries again, and reports it
+        with suppress(WorkerDied):  # the first request tries again, and reports it
             self._supervisor.child()
 
     def get(self, name: str) -> LitellmModel:

@@ -49,19 +49,19 @@ class ToolCall(Struct, frozen=True):
     arguments: str  # JSON as the model wrote it, so possibly malformed
 
 
-class FromAgent(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class AgentEventBase(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sender: str = ""  # empty for the agent that the user talks to
 
 
-class TextDelta(FromAgent, frozen=True):
+class TextDelta(AgentEventBase, frozen=True):
     text: str
 
 
-class ThoughtDelta(FromAgent, frozen=True):
+class ThoughtDelta(AgentEventBase, frozen=True):
     text: str
 
 
-class Retrying(FromAgent, frozen=True):
+class Retrying(AgentEventBase, frozen=True):
     """The request starts again in `seconds`. Deltas that came before it are void."""
 
     seconds: float

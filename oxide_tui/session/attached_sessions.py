@@ -15,25 +15,28 @@ from oxide_tui.session.storage.export import events_as_markdown
 from oxide_tui.session.storage.transcript import FORMAT_VERSION
 
 
-def summary(talk: AttachedConversation) -> SessionInfo:
-    prompts, changed = [each for each in talk.activity if each.kind == "prompt"], list(talk.turns.values())
+def summary(conversation: AttachedConversation) -> SessionInfo:
+    prompts, changed = (
+        [each for each in conversation.activity if each.kind == "prompt"],
+        list(conversation.turns.values()),
+    )
     newest = max(changed, key=lambda turn: turn.time, default=None)
     return SessionInfo(
-        talk.session,
+        conversation.session,
         FORMAT_VERSION,
         title=one_line(prompts[0].text, TITLE_LENGTH) if prompts else "(untitled)",
-        workspace=talk.worktree,
+        workspace=conversation.worktree,
         branch=newest.branch if newest else "",
         model=newest.model if newest else "",
-        created=talk.activity[0].time,
-        updated=talk.activity[-1].time,
-        turns=len({each.turn for each in talk.activity}),
+        created=conversation.activity[0].time,
+        updated=conversation.activity[-1].time,
+        turns=len({each.turn for each in conversation.activity}),
         commits=len({turn.commit for turn in changed if turn.commit and not turn.is_undone}),
     )
 
 
-def mentions(talk: AttachedConversation, text: str) -> bool:
-    said = (each.text for each in talk.activity if each.kind in ("prompt", "message", "reply"))
+def mentions(conversation: AttachedConversation, text: str) -> bool:
+    said = (each.text for each in conversation.activity if each.kind in ("prompt", "message", "reply"))
     return any(text.casefold() in words.casefold() for words in said)
 
 
@@ -41,7 +44,7 @@ async def find(git: GitContext, session: str) -> AttachedConversation | None:
     """Find a session by its id or the start of that, in this repository or else in any."""
     for everywhere in (False, True) if session else ():
         found = [t for t in await git.conversations(everywhere=everywhere) if t.session.startswith(session)]
-        found = [talk for talk in found if talk.session == session] or found
+        found = [conversation for conversation in found if conversation.session == session] or found
         if len(found) > 1:
             raise Refused(f"Several sessions start with `{one_line(session, 40)}`. Give more of the id.")
         if found:
@@ -49,15 +52,18 @@ async def find(git: GitContext, session: str) -> AttachedConversation | None:
     return None
 
 
-async def export(git: GitContext, talk: AttachedConversation) -> str:
-    turns = [await _events(git, talk, id) for id in dict.fromkeys(each.turn for each in talk.activity)]
-    return f"# {summary(talk).title}\n\n{events_as_markdown(turns, diffs=True)}"
+async def export(git: GitContext, conversation: AttachedConversation) -> str:
+    turns = [
+        await _events(git, conversation, id)
+        for id in dict.fromkeys(each.turn for each in conversation.activity)
+    ]
+    return f"# {summary(conversation).title}\n\n{events_as_markdown(turns, diffs=True)}"
 
 
-async def _events(git: GitContext, talk: AttachedConversation, id: str) -> list[Event]:
-    own, info = [each for each in talk.activity if each.turn == id], talk.turns.get(id)
+async def _events(git: GitContext, conversation: AttachedConversation, id: str) -> list[Event]:
+    own, info = [each for each in conversation.activity if each.turn == id], conversation.turns.get(id)
     prompt = next((each.text for each in own if each.kind == "prompt"), info.prompt if info else "…")
-    events: list[Event] = [TurnStarted(id, prompt, talk.agent, own[0].time)]
+    events: list[Event] = [TurnStarted(id, prompt, conversation.agent, own[0].time)]
     for each in own:
         if each.kind == "message":
             events.append(Steered(each.text))

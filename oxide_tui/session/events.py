@@ -33,13 +33,13 @@ class FilesChanged(Struct, frozen=True, omit_defaults=True):
     target: OfEdit
 
 
-class Progress(Struct, frozen=True, omit_defaults=True):
+class ProgressUpdate(Struct, frozen=True, omit_defaults=True):
     """What is being waited for, until the next event. It is shown, not stored."""
 
     text: str
 
 
-class Outcome(Struct, frozen=True, omit_defaults=True):
+class CommitOutcome(Struct, frozen=True, omit_defaults=True):
     """What became of a turn's edits, or of a commit that was asked for."""
 
     # nothing: there was nothing to commit. uncommitted: by choice or interruption. undone: at review, or
@@ -60,13 +60,13 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
 class Landed(Struct, frozen=True, omit_defaults=True):
     """The outcome of a commit that does not end a turn: one per edit, `/commit` or `/auto-commit now`."""
 
-    outcome: Outcome
+    outcome: CommitOutcome
 
 
 class TurnEnded(Struct, frozen=True, omit_defaults=True):
     turn: str
     ending: Literal["finished", "interrupted", "failed", "killed"]
-    outcome: Outcome
+    outcome: CommitOutcome
     files: tuple[str, ...] = ()
     error: str = ""  # why it failed
     seconds: float = 0.0
@@ -109,7 +109,7 @@ Event = (
     | TurnStarted
     | Steered
     | FilesChanged
-    | Progress
+    | ProgressUpdate
     | Landed
     | TurnEnded
     | Compacted
@@ -120,13 +120,13 @@ Event = (
 )
 
 
-class Review(Struct, frozen=True, omit_defaults=True):
+class CommitReview(Struct, frozen=True, omit_defaults=True):
     turn: str
     diff: Diff
     message: str
 
 
-class Verdict(Struct, frozen=True, omit_defaults=True):
+class ReviewVerdict(Struct, frozen=True, omit_defaults=True):
     choice: Literal["commit", "keep", "undo"]
     message: str = ""  # empty: as offered
     dropped: tuple[DiffSelection, ...] = ()  # taken off the disk for `commit` and `keep`

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from oxide_tui.agent.events import AgentSessionOpened, Notice
-from oxide_tui.agent.mcp.entries import McpServerEntry
 from oxide_tui.agent.protocol import TurnRequest
 from oxide_tui.base.text import some
 from oxide_tui.config import LayeredConfig
+from oxide_tui.config.mcp_entries import McpServerEntry
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git import GitContext
 from oxide_tui.git.attribution.message import safe_line
@@ -28,21 +28,29 @@ from oxide_tui.session.control.approvals import ApprovalGate
 from oxide_tui.session.control.jobs import LONGEST_PROMPT, SteeringMessage
 from oxide_tui.session.control.questions import QuestionQueue
 from oxide_tui.session.control.stop import StopSignal
-from oxide_tui.session.events import ChatCut, ChatRestored, Event, Landed, Outcome, OwnCommand, TurnEnded
-from oxide_tui.session.prompting import compaction, memory
+from oxide_tui.session.events import (
+    ChatCut,
+    ChatRestored,
+    CommitOutcome,
+    Event,
+    Landed,
+    OwnCommand,
+    TurnEnded,
+)
+from oxide_tui.session.prompting import compaction, history
 from oxide_tui.session.prompting.plans import PlanTracker
-from oxide_tui.session.prompting.readable import masks_now
+from oxide_tui.session.prompting.secret_filters import masks_now
 from oxide_tui.session.storage.catalog import TITLE_LENGTH, SessionCatalog, SessionInfo, clean_title
 from oxide_tui.session.storage.ledger import SessionLedger
 from oxide_tui.session.turns.agents import AgentChooser
 from oxide_tui.session.turns.checks import TurnChecker
 from oxide_tui.session.turns.host import TurnHost
+from oxide_tui.session.turns.mcp_servers import McpServerPool
 from oxide_tui.session.turns.prompt_inputs import with_prompt_inputs
-from oxide_tui.session.turns.servers import McpServerPool
 from oxide_tui.session.turns.turn import Stage, run_turn_stages
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import PromptTemplate
+    from oxide_tui.agent.extensions.templates import PromptTemplate
     from oxide_tui.session.commits.tidying import TidyRunner
 
 
@@ -115,7 +123,7 @@ class ChatSession:
         handed: list[McpServerEntry] = []
 
         async def ask_agent(host: TurnHost) -> None:
-            informed = await memory.add_history(request, ledger, self._git, host.settings)
+            informed = await history.add_history(request, ledger, self._git, host.settings)
             host.warn(*filter(None, (warning, ledger.new_damage())), *self.agents.misnamed_rules())
             if hosted:
                 handed.extend(await self._servers.to_hand_over(host, self.approvals))
@@ -132,7 +140,7 @@ class ChatSession:
 
             The words hold a program's output, so no file that they name is attached.
             """
-            informed = await memory.add_history(
+            informed = await history.add_history(
                 TurnRequest("", servers=handed), ledger, self._git, host.settings
             )
             listening = await with_prompt_inputs(informed, host, (), steering)
@@ -144,7 +152,7 @@ class ChatSession:
         ledger.info = replace(
             ledger.info, title=title, model=agent.name, updated=time.time(), workspace=folder
         )
-        await memory.take_review_notes(ledger, self._git, self._config.settings)
+        await history.take_review_notes(ledger, self._git, self._config.settings)
         stages: list[Stage] = [self._make_room, ask_agent]
         if not request.read_only:
             checking = TurnChecker(self.approvals, ask_again, self._git)
@@ -169,21 +177,21 @@ class ChatSession:
         request = TurnRequest(without_keys(prompt))
         return await run_turn_stages(request, author, [stage], self._committer(stop), self.approvals, "")
 
-    async def commit_turns(self, stop: StopSignal, *, trust_hooks: bool = False) -> Outcome:
+    async def commit_turns(self, stop: StopSignal, *, trust_hooks: bool = False) -> CommitOutcome:
         """Commit the uncommitted turns as the AI's. `trust_hooks` first agrees to hooks that they changed."""
         if trust_hooks:
             await self._git.trust_hooks()
         committer = self._committer(stop)
         return self._landed(await committer.push_after(await committer.commit_all(self.tidier())))
 
-    async def commit_turn(self, stop: StopSignal, turn: str) -> Outcome:
+    async def commit_turn(self, stop: StopSignal, turn: str) -> CommitOutcome:
         """Commit a turn that was recorded elsewhere, and belongs to no conversation here."""
         committer = self._committer(stop)
         return await committer.push_after(await committer.commit(turn), turn)
 
     async def commit_for_user(
         self, stop: StopSignal, message: str, paths: Sequence[str | DiffSelection] | None = None
-    ) -> Outcome:
+    ) -> CommitOutcome:
         """Commit what is staged, or else `paths`, as the user's. Raises `Refused` when that is nothing."""
         return self._landed(await self._committer(stop).commit_for_user(message, paths))
 
@@ -292,7 +300,7 @@ class ChatSession:
             self.checker(),
         )
 
-    def _landed(self, outcome: Outcome) -> Outcome:
+    def _landed(self, outcome: CommitOutcome) -> CommitOutcome:
         self.ledger.emit(Landed(outcome))
         self.ledger.save()
         return outcome

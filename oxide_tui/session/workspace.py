@@ -22,12 +22,12 @@ from oxide_tui.session.control.updates import SessionOpened, Update
 from oxide_tui.system import locks
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import PromptTemplate, TemplateLibrary
+    from oxide_tui.agent.extensions.templates import PromptTemplate, TemplateLibrary
     from oxide_tui.llm.model import ModelSource
+    from oxide_tui.session.attached_feed import AttachedAgentFeed
     from oxide_tui.session.events import Event
     from oxide_tui.session.session import ChatSession
-    from oxide_tui.session.turns.servers import McpServerPool
-    from oxide_tui.session.watching import AttachedAgentFeed
+    from oxide_tui.session.turns.mcp_servers import McpServerPool
 
 NO_REPOSITORY = "This folder is not a git repository. Run `git init` to get commits. Undo works without them."
 _POLL_SECONDS = 0.4
@@ -98,7 +98,7 @@ class OpenWorkspace:
     @cached_property
     def servers(self) -> McpServerPool:
         """MCP servers, which outlast a session."""
-        from oxide_tui.session.turns.servers import McpServerPool
+        from oxide_tui.session.turns.mcp_servers import McpServerPool
 
         servers = McpServerPool(self.git, self.config)
         self._closing.push_async_callback(servers.close)
@@ -121,7 +121,7 @@ class OpenWorkspace:
 
     def only_watch(self) -> None:
         """Show attached agents in place of a chat. No model is started, not even for a commit's subject."""
-        from oxide_tui.session.watching import AttachedAgentFeed
+        from oxide_tui.session.attached_feed import AttachedAgentFeed
 
         for key, value in (("model", ""), ("agent", ""), ("weak_model", "none")):
             self.config.set_for_session(key, value)
@@ -178,8 +178,8 @@ class OpenWorkspace:
         """Read the skills and commands as they are on disk now."""
 
         def read() -> TemplateLibrary:
-            from oxide_tui.agent.extensions.files import ExtensionReader
-            from oxide_tui.agent.extensions.library import TemplateLibrary
+            from oxide_tui.agent.extensions.reader import ExtensionReader
+            from oxide_tui.agent.extensions.templates import TemplateLibrary
 
             return TemplateLibrary(
                 ExtensionReader(self.location.root, self.location.workspace, self.config.settings)

@@ -1,11 +1,12 @@
-"""Starts the child processes that need no input and no terminal.
+"""Starts child processes, each in a session of its own and with no terminal.
 
-git has its own runner, and an agent's commands have a keeper that kills all that they started.
+`supervised` is for those that must not outlive us, such as an agent's commands.
 """
 
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from os import PathLike
 
 _PROBE_SECONDS = 60
 
@@ -25,7 +26,8 @@ def start_detached(
     command: Sequence[str],
     *,
     environment: Mapping[str, str] | None = None,
-    folder: str | None = None,
+    folder: str | PathLike[str] | None = None,
+    stdin: int = subprocess.DEVNULL,
     stdout: int = subprocess.DEVNULL,
     stderr: int = subprocess.DEVNULL,
     pass_fds: Sequence[int] = (),
@@ -35,7 +37,7 @@ def start_detached(
         command,
         env=environment,
         cwd=folder,
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=stdout,
         stderr=stderr,
         pass_fds=pass_fds,

@@ -288,10 +288,10 @@ async def set_up(view: WorkspaceView) -> None:
 )
 async def show_context(view: WorkspaceView) -> None:
     await load_modules("oxide_tui.ui.screens.context")
-    from oxide_tui.session.commands.loaded import loaded
+    from oxide_tui.session.commands.loaded_context import list_loaded_context
     from oxide_tui.ui.screens.context import ContextScreen
 
-    await ContextScreen(await loaded(view.workspace, SLASH_COMMANDS)).asked_in(view.app)
+    await ContextScreen(await list_loaded_context(view.workspace, SLASH_COMMANDS)).asked_in(view.app)
 
 
 @everywhere(

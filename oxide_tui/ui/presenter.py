@@ -7,8 +7,8 @@ from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
 from oxide_tui.base.text import one_line
 from oxide_tui.session import events
+from oxide_tui.session.attached_feed import AttachedAgentFeed
 from oxide_tui.session.control import updates
-from oxide_tui.session.watching import AttachedAgentFeed
 from oxide_tui.ui.view import WorkspaceView
 from oxide_tui.ui.working import WorkFailed, attempt, toast
 

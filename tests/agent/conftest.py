@@ -1,6 +1,6 @@
 import pytest
 
-from oxide_tui.agent.loop import LoopAgent
+from oxide_tui.agent.built_in.loop import LoopAgent
 from oxide_tui.agent.protocol import TurnRequest
 from oxide_tui.agent.tools.registry import ToolRegistry
 from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel

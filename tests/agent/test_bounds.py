@@ -6,9 +6,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from oxide_tui.agent import conversation
+from oxide_tui.agent.built_in import conversation
+from oxide_tui.agent.commands.progress_frames import ProgressFrameFilter
 from oxide_tui.agent.events import Notice, ResultsDropped, Spent
-from oxide_tui.agent.progress_frames import ProgressFrameFilter
 from oxide_tui.config.table import LimitSettings, Settings
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import ModelError, ModelReply, TextDelta, TokenUsage, ToolCall

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from oxide_tui.agent.hosted.catalog import KNOWN_AGENTS, command_for
+from oxide_tui.agent.hosted.known_agents import KNOWN_AGENTS, command_for
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError, UsageError
 
@@ -31,5 +31,5 @@ def test_a_wrong_name_or_line_is_a_usage_error(name, told):
 
 
 def test_the_protocol_library_loads_only_when_a_hosted_agent_runs():
-    code = "import sys; from oxide_tui.agent.hosted import agent, catalog; print('acp' in sys.modules)"
+    code = "import sys; from oxide_tui.agent.hosted import agent, known_agents; print('acp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

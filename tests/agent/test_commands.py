@@ -6,7 +6,7 @@ import pytest
 
 from oxide_tui.agent.commands import shell
 from oxide_tui.agent.events import Notice, ToolFinished, ToolOutput
-from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES
+from oxide_tui.agent.output_limits import MAX_BYTES, MAX_LINES
 from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.config.table import CommandSettings, SandboxSettings, Settings
 from oxide_tui.errors import OxideError
@@ -98,9 +98,9 @@ async def test_cancelling_ends_everything_and_records_the_changes(run, host, rep
 async def test_a_command_dies_with_the_app(repo):
     app = (
         "import asyncio, os, sys\n"
-        "from oxide_tui.agent.commands.child import run_child\n"
+        "from oxide_tui.system.supervised import run_supervised\n"
         "async def main():\n"
-        "    async with run_child(['sh', '-c', sys.argv[1]], '.', os.environ) as process:\n"
+        "    async with run_supervised(['sh', '-c', sys.argv[1]], '.', os.environ) as process:\n"
         "        await process.wait()\n"
         "asyncio.run(main())"
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from oxide_tui.agent.compaction import summarise, summary_messages
+from oxide_tui.agent.built_in.compaction import summarise, summary_messages
 from oxide_tui.llm.model import ModelError, ModelReply
 from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel
 

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from oxide_tui.agent.built_in.loop import LoopAgent
 from oxide_tui.agent.events import Notice, Spent, ToolFinished, ToolOutput, ToolStarted
-from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.protocol import TurnRequest
 from oxide_tui.agent.tools.registry import ToolRegistry
 from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from oxide_tui.agent.limits import MAX_BYTES, MAX_FILE_BYTES
+from oxide_tui.agent.output_limits import MAX_BYTES, MAX_FILE_BYTES
 from tests.support.host import FolderHost
 from tests.support.repository import Repository
 

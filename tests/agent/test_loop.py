@@ -3,8 +3,8 @@ import json
 
 import pytest
 
+from oxide_tui.agent.built_in.loop import LoopAgent
 from oxide_tui.agent.events import Notice, Spent, ToolFinished, ToolStarted
-from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.protocol import TurnRequest
 from oxide_tui.agent.tools.registry import ToolRegistry
 from oxide_tui.config.table import LimitSettings, Settings

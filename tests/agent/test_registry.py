@@ -3,8 +3,8 @@ from typing import Annotated
 
 import pytest
 
+from oxide_tui.agent.built_in.loop import LoopAgent
 from oxide_tui.agent.events import ToolStarted
-from oxide_tui.agent.loop import LoopAgent
 from oxide_tui.agent.protocol import TurnRequest
 from oxide_tui.agent.tools.base import ToolResult, tool
 from oxide_tui.agent.tools.registry import ToolRegistry

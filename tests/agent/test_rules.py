@@ -4,7 +4,7 @@ import pytest
 
 from oxide_tui.agent.events import Notice
 from oxide_tui.agent.protocol import ApprovalAnswer
-from oxide_tui.agent.rules import PermissionRules, ToolUse, places
+from oxide_tui.agent.rules import PermissionRules, ToolUse, denied_paths
 from oxide_tui.config.table import PermissionSettings, SandboxSettings, Settings
 from tests.support.programs import needs
 
@@ -179,6 +179,6 @@ async def test_a_rule_for_every_path_closes_the_worktree_and_a_new_denied_file_i
 
 @needs("bwrap")
 async def test_a_rule_that_covers_too_much_runs_nothing(run, host, repo, monkeypatch):
-    monkeypatch.setattr(places, "MOST_PLACES", 1)
+    monkeypatch.setattr(denied_paths, "MOST_PLACES", 1)
     host.settings = Settings(permissions=PermissionSettings(deny=("read(*.*)",)))
     assert "Name folders instead" in await run("touch ran") and not repo.exists("ran")

@@ -13,8 +13,8 @@ from oxide_tui.cli import event_loop, main
 from oxide_tui.git import GitContext
 from oxide_tui.git.storage import journal
 from oxide_tui.llm.model import TextDelta
+from oxide_tui.session.attached_feed import AttachedAgentFeed
 from oxide_tui.session.events import TurnStarted
-from oxide_tui.session.watching import AttachedAgentFeed
 from tests.support.attached import Agent
 from tests.support.programs import needs
 from tests.support.repository import Repository

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.cli.arguments import parser
+from oxide_tui.cli.parsing.arguments import build_parser
 from oxide_tui.llm import keys
 from tests.support.repository import NAME
 from tests.support.session import EARLY, MODEL, SUBJECT, UTIL, writing
@@ -160,4 +160,4 @@ def test_every_command_and_flag_is_in_the_reference():
             for name, inner in action.choices.items() if isinstance(action.choices, dict) else ():
                 yield from (name, *words(inner))
 
-    assert {word for word in words(parser()) if word not in page} == set()
+    assert {word for word in words(build_parser()) if word not in page} == set()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.cli.settings import reference_table
+from oxide_tui.cli.commands.settings import reference_table
 from oxide_tui.config import SETTINGS, LayeredConfig
 from oxide_tui.config.files import write_setting
 from oxide_tui.config.values import as_toml, check, from_text

@@ -14,7 +14,7 @@ import pytest
 
 from oxide_tui.cli import main
 from oxide_tui.config import Settings
-from oxide_tui.llm import child
+from oxide_tui.llm import worker_process
 from oxide_tui.llm.litellm_models import LitellmModels
 from oxide_tui.system import background
 from tests.support.models import HELLO, reply_of
@@ -99,10 +99,10 @@ async def test_callers_share_the_process_but_no_key_address_or_proxy(monkeypatch
 
 
 async def test_a_stuck_process_is_ended_and_the_caller_starts_its_own(monkeypatch):
-    monkeypatch.setattr(child, "STUCK_SECONDS", 0.05)
-    os.kill(pid := await left_at(child.warm_address()), signal.SIGSTOP)
-    supervisor = child.LitellmSupervisor(lambda: 60)
-    with pytest.raises(child.ChildDied):
+    monkeypatch.setattr(worker_process, "STUCK_SECONDS", 0.05)
+    os.kill(pid := await left_at(worker_process.warm_address()), signal.SIGSTOP)
+    supervisor = worker_process.LitellmSupervisor(lambda: 60)
+    with pytest.raises(worker_process.WorkerDied):
         await anext(supervisor.child().ask({"do": "catalog"}, 60))
     assert not supervisor.child().joined
     supervisor.stop()
@@ -134,10 +134,10 @@ async def test_it_ends_when_idle_or_without_its_folder_and_stop_ends_every_kind(
 
 
 def test_only_what_a_fork_cannot_take_on_makes_another_process(monkeypatch):
-    addresses = [child.warm_address()]
+    addresses = [worker_process.warm_address()]
     for name in ("OPENAI_API_KEY", "HTTPS_PROXY", "PWD", "SSL_CERT_FILE"):
         monkeypatch.setenv(name, "other")
-        addresses.append(child.warm_address())
+        addresses.append(worker_process.warm_address())
     monkeypatch.setattr(background, "__version__", "99")
-    addresses.append(child.warm_address())
+    addresses.append(worker_process.warm_address())
     assert [addresses.index(each) for each in addresses] == [0, 0, 0, 0, 4, 5]

@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from oxide_tui.agent.events import ToolOutput
-from oxide_tui.agent.mcp.files import store
 from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.config.mcp_files import store
 from oxide_tui.llm.scripted import ScriptedAnswer
-from oxide_tui.session.turns import servers
+from oxide_tui.session.turns import mcp_servers
 from tests.agent.processes import is_held, until
 from tests.support import mcp_server
 from tests.support.mcp import add, calling, entry, names, offered, results
@@ -125,7 +125,7 @@ async def test_a_slow_server_joins_a_turn_that_went_ahead(chat, home, monkeypatc
         (home / "go").touch()
         await until(lambda: "mcp__mock__grow" in chat.session.agents.tools)
 
-    monkeypatch.setattr(servers, "SECONDS_TO_START", 0.01)
+    monkeypatch.setattr(mcp_servers, "SECONDS_TO_START", 0.01)
     add("late")
     await chat.turn(once_it_is_up, calling("grow"))
     assert "still starting" in chat.notices and not names(chat, 0) and "grow got" in results(chat)[0]

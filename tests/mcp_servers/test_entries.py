@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from oxide_tui.agent.mcp.files import find_entries, store, user_file
 from oxide_tui.cli import main
+from oxide_tui.config.mcp_files import find_entries, store, user_file
 from tests.support.mcp import entry
 
 GEMINI = """\ufeff{\r\n  // ours\r\n  "mcpServers": {

@@ -2,8 +2,8 @@ import json
 import shlex
 import subprocess
 
-from oxide_tui.agent.mcp.files import store
 from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.config.mcp_files import store
 from tests.support.acp_agent import heard, scripted_agent
 
 

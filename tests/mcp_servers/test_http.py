@@ -7,7 +7,7 @@ import pytest
 from keyring.backend import KeyringBackend
 from keyring.backends import fail
 
-from oxide_tui.agent.mcp.files import store
+from oxide_tui.config.mcp_files import store
 from oxide_tui.errors import OxideError
 from tests.support.mcp import calling, names, results
 

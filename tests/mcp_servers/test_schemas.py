@@ -5,8 +5,8 @@ from types import SimpleNamespace
 from jsonschema import Draft202012Validator
 from mcp import types
 
-from oxide_tui.agent.mcp.offer import McpToolOffer
 from oxide_tui.agent.mcp.schemas import portable_schema
+from oxide_tui.agent.mcp.tool_catalog import McpToolCatalog
 from oxide_tui.agent.tools.registry import ToolRegistry
 
 
@@ -14,7 +14,7 @@ def test_names_fit_every_provider_and_stay_apart():
     given = ["a.b", "a_b", "a b", "读", "写", "x" * 200, "x" * 201]
     tools = [types.Tool(name=name, description="d" * 5000, input_schema={"type": "object"}) for name in given]
     servers = ["a.b", "a_b", "a__b_", "s" * 100]
-    offer = McpToolOffer(ToolRegistry(()))
+    offer = McpToolCatalog(ToolRegistry(()))
     offer.update(SimpleNamespace(entry=SimpleNamespace(name=name), tools=tools) for name in servers)
     assert len({tool.name for server in servers for tool in offer.of(server)}) == len(servers) * len(given)
     assert all(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) for name in offer.registry)

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.agent.events import ToolFinished, ToolOutput, ToolStarted
-from oxide_tui.agent.hosted.catalog import KNOWN_AGENTS
-from oxide_tui.agent.hosted.pauses import SECONDS_LATE
-from oxide_tui.agent.mcp.files import store
+from oxide_tui.agent.hosted.idle_time import SECONDS_LATE
+from oxide_tui.agent.hosted.known_agents import KNOWN_AGENTS
 from oxide_tui.agent.protocol import ApprovalAnswer as Leave
+from oxide_tui.config.mcp_files import store
 from tests.agent.processes import is_held, until
 from tests.real_agents.mocks import AGENTS, call
 from tests.support import mcp

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from oxide_tui.agent.events import ToolOutput
-from oxide_tui.agent.mcp.files import store
+from oxide_tui.config.mcp_files import store
 from tests.agent.processes import until
 from tests.support.mcp import calling, names, results
 from tests.support.programs import needs

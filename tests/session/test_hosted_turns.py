@@ -78,7 +78,7 @@ async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
         (repo.path / "old").rename(repo.path / "new")
         (tmp_path / "go").touch()
 
-    monkeypatch.setattr("oxide_tui.agent.hosted.pauses.SECONDS_LATE", 0)
+    monkeypatch.setattr("oxide_tui.agent.hosted.idle_time.SECONDS_LATE", 0)
     repo.write("old/notes.txt", "notes\n")
     repo.write("draft.txt", "draft\n")
     poem, before = repo.read("poem.txt"), repo.state()
@@ -113,7 +113,7 @@ async def test_no_write_is_taken_for_the_users_unless_the_agent_is_known_to_rest
     def end(name):
         return ["call", name, {"status": "completed"}]
 
-    monkeypatch.setattr("oxide_tui.agent.hosted.pauses.SECONDS_LATE", 0)
+    monkeypatch.setattr("oxide_tui.agent.hosted.idle_time.SECONDS_LATE", 0)
     # A permission request is answered once all before it has been dealt with.
     settle, write = ["direct", "settled", "", True], ["shell", "sleep 0.3; echo more >> util.py"]
     turns = {

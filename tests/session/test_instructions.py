@@ -3,12 +3,12 @@ from itertools import pairwise
 
 import pytest
 
-from oxide_tui.agent.extensions.files import ExtensionReader
 from oxide_tui.agent.extensions.instructions import MAX_INSTRUCTIONS, InstructionLoader
+from oxide_tui.agent.extensions.reader import ExtensionReader
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import config_folder, write_private
 from oxide_tui.llm.scripted import ScriptedAnswer
-from oxide_tui.session.commands.loaded import loaded
+from oxide_tui.session.commands.loaded_context import list_loaded_context
 from tests.support.session import said_to, writing
 
 
@@ -67,7 +67,7 @@ async def test_rules_reach_the_model_once_and_none_leads_out_of_the_worktree(rep
     write_private(home / "outside/rule.md", "Rule lynx")
     repo.write(".claude/rules/py.md", "---\npaths: ['*.py']\n---\nRule otter")
     (repo.path / ".claude/rules/linked").symlink_to(home / "outside")
-    listed = {each.name: each.source for each in (await loaded(chat.workspace, ())).entries}
+    listed = {each.name: each.source for each in (await list_loaded_context(chat.workspace, ())).entries}
     assert listed == {".claude/rules/py.md": "for some paths"}
     await chat.turn(reading("poem.txt"), reading("util.py"))
     await chat.turn(reading("util.py"))

@@ -3,7 +3,7 @@ import errno
 
 import pytest
 
-from oxide_tui.agent.loop import LoopAgent
+from oxide_tui.agent.built_in.loop import LoopAgent
 from oxide_tui.agent.protocol import TurnRequest
 from oxide_tui.agent.tools.registry import ToolRegistry
 from oxide_tui.git.storage.disk import WorkingFiles

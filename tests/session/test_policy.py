@@ -4,7 +4,7 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.types.patch import DiffSelection
 from oxide_tui.llm.model import ModelError
 from oxide_tui.llm.scripted import ScriptedAnswer
-from oxide_tui.session.events import Landed, Verdict
+from oxide_tui.session.events import Landed, ReviewVerdict
 from tests.support.repository import NAME, POEM
 from tests.support.session import EARLY, LATE, MODEL, SUBJECT, UTIL, editing, said_to, writing
 
@@ -111,7 +111,7 @@ async def test_an_edit_that_a_hook_rejects_is_tried_again_at_the_end(repo, open_
 
 async def test_review_commits_the_edited_message_or_keeps_or_undoes(repo, open_chat):
     chat = open_chat(commit__review=True)
-    chat.answers = [Verdict("commit", "fix: my words"), Verdict("undo"), Verdict("keep")]
+    chat.answers = [ReviewVerdict("commit", "fix: my words"), ReviewVerdict("undo"), ReviewVerdict("keep")]
     statuses = [(await chat.turn(step)).outcome.status for step in (UTIL, EARLY, writing("a.txt"))]
     assert statuses == ["committed", "undone", "uncommitted"]
     assert chat.asked[0].message.startswith(SUBJECT) and "undid" in chat.last_prompt
@@ -121,7 +121,7 @@ async def test_review_commits_the_edited_message_or_keeps_or_undoes(repo, open_c
 async def test_what_review_drops_is_gone_and_the_model_is_told_after_a_restart(repo, open_chat):
     async def drop(review):
         poem = next(file for file in review.diff.files if file.path == "poem.txt")
-        return Verdict(
+        return ReviewVerdict(
             "commit", review.message, (DiffSelection("util.py"), DiffSelection("poem.txt", poem.hunks[1:]))
         )
 

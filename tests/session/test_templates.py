@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from oxide_tui.agent.extensions.files import ExtensionReader
-from oxide_tui.agent.extensions.library import TemplateLibrary
+from oxide_tui.agent.extensions.reader import ExtensionReader
 from oxide_tui.agent.extensions.template_arguments import fill_template
+from oxide_tui.agent.extensions.templates import TemplateLibrary
 from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.agent.sandbox import sandbox_problem
 from oxide_tui.config import Settings

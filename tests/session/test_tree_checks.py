@@ -5,7 +5,7 @@ from oxide_tui.agent.sandbox import bubblewrap
 from oxide_tui.git.types.patch import DiffSelection
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.session.commits.tree_checks import TreeChecker
-from oxide_tui.session.events import Verdict
+from oxide_tui.session.events import ReviewVerdict
 from tests.support.programs import needs
 from tests.support.repository import Repository
 from tests.support.session import UTIL, writing
@@ -57,7 +57,7 @@ async def test_with_no_bubblewrap_it_runs_in_the_scratch_folder_and_says_so(
 async def test_dropping_a_needed_file_in_review_stops_the_commit(repo, open_chat):
     line = "test -e helper.txt || { echo no helper; exit 1; }"
     chat = open_chat(checks__command=line, commit__review=True)
-    chat.answers = [Verdict("commit", dropped=(DiffSelection("helper.txt"),))]
+    chat.answers = [ReviewVerdict("commit", dropped=(DiffSelection("helper.txt"),))]
     ended = await chat.turn(UTIL, writing("helper.txt"))
     assert (ended.checks, ended.outcome.status, ended.outcome.output.strip()) == (
         "failed",

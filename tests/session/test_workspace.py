@@ -11,7 +11,7 @@ from oxide_tui.git import GitContext
 from oxide_tui.git.context import RunningTurn
 from oxide_tui.llm.model import ModelError
 from oxide_tui.session.control.updates import HandedBack, JobFailed, QueueChanged
-from oxide_tui.session.events import TurnEnded, TurnStarted, Verdict
+from oxide_tui.session.events import ReviewVerdict, TurnEnded, TurnStarted
 from oxide_tui.system.log import log_file
 from tests.support.repository import Repository
 from tests.support.session import EARLY, UTIL, running, until, writing
@@ -132,7 +132,7 @@ async def test_a_turn_that_another_process_has_undone_says_so(repo, open_chat, m
 
     async def undo(*_):
         await other.git.undo()
-        return Verdict("keep")
+        return ReviewVerdict("keep")
 
     chat.answers = [undo]
     if moment == "subject":

@@ -2,7 +2,7 @@
 
 import sys
 
-from oxide_tui.agent.mcp.files import store
+from oxide_tui.config.mcp_files import store
 from oxide_tui.llm.scripted import ScriptedAnswer
 from tests.support import mcp_server
 

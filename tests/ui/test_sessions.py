@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.llm.scripted import ScriptedAnswer
-from oxide_tui.session.events import Outcome, TurnEnded, TurnStarted
+from oxide_tui.session.events import CommitOutcome, TurnEnded, TurnStarted
 from oxide_tui.session.storage import catalog
 from oxide_tui.session.storage.transcript import SessionTranscript
 from oxide_tui.ui.screens.session_list import PAGE, SessionList
@@ -18,7 +18,9 @@ def store(folder, *prompts):
     for number, prompt in enumerate(prompts):
         transcript.append(TurnStarted(f"turn{number}", prompt, "scripted/main", 0))
         transcript.append(TextDelta(f"On {prompt.lower()}."))
-        transcript.append(TurnEnded(f"turn{number}", "finished", Outcome("nothing", "No files changed.")))
+        transcript.append(
+            TurnEnded(f"turn{number}", "finished", CommitOutcome("nothing", "No files changed."))
+        )
     return info.id
 
 

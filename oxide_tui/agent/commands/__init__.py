@@ -1,1 +1,1 @@
-"""Running programs for an agent: approval, output, time limits, and leaving no process behind."""
+"""Running shell commands for an agent: approval, output and time limits."""

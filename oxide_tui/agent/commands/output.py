@@ -5,8 +5,8 @@ import codecs
 import re
 from collections.abc import Callable
 
-from oxide_tui.agent.limits import MAX_BYTES, MAX_LINES, cut_line, lines_that_fit
-from oxide_tui.agent.progress_frames import ProgressFrameFilter
+from oxide_tui.agent.commands.progress_frames import ProgressFrameFilter
+from oxide_tui.agent.output_limits import MAX_BYTES, MAX_LINES, cut_line, lines_that_fit
 
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
 # The end of a long output says more than its start: that is where the errors are.

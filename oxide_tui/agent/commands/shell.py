@@ -10,19 +10,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from oxide_tui.agent.commands.child import run_child
-from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.agent.commands.output import CommandOutput
 from oxide_tui.agent.events import Notice, ToolOutput
 from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import AgentHost, ApprovalAnswer, ApprovalRequest
-from oxide_tui.agent.rules import PermissionRules, ToolDenied, ToolUse, permit
-from oxide_tui.agent.sandbox import SandboxPolicy, confine, obstacle_in, sandbox_problem, unconfined
+from oxide_tui.agent.rules import PermissionRules, ToolDenied, ToolUse, require_permission
+from oxide_tui.agent.sandbox import (
+    SandboxPolicy,
+    obstacle_in,
+    sandbox_problem,
+    sandboxed_command,
+    unsandboxed_command,
+)
+from oxide_tui.agent.sandbox.git_folder_guard import GitFolderGuard
 from oxide_tui.agent.sandbox.network import PrivateNetwork
-from oxide_tui.agent.sandbox.repositories import GitFolderGuard
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError
+from oxide_tui.system.environment import command_environment
+from oxide_tui.system.supervised import run_supervised
 
 MAX_SECONDS = 1800
 _SECONDS_TO_DRAIN = 1
@@ -57,7 +63,7 @@ class ShellCommand:
     seconds: float
     network: PrivateNetwork = field(default_factory=PrivateNetwork)  # joined if it is open
     background: bool = False
-    stand_ins: Sequence[StandIn] = ()  # scratch folders that it sees in place of real ones
+    scratch_mounts: Sequence[ScratchMount] = ()  # scratch folders that it sees in place of real ones
     status: int | None = field(init=False, default=None)  # None while it runs, and when it was stopped
     remark: str = field(init=False, default="")  # what the agent should know besides the output
     changed: set[Path] = field(init=False, default_factory=set)
@@ -123,7 +129,9 @@ class ShellCommand:
             approval = ApprovalRequest("command", self.line)
         else:
             approval = ApprovalRequest("unsandboxed", self.line, "The sandbox is turned off.")
-        answer = await permit(self.host, ToolUse("run_command", self.line), approval, agreed=allowed)
+        answer = await require_permission(
+            self.host, ToolUse("run_command", self.line), approval, agreed=allowed
+        )
         if approval.kind == "unsandboxed":
             return "outside"
         return "network" if answer.network or settings.sandbox.network else "sandbox"
@@ -202,16 +210,23 @@ class ShellCommand:
                 if reach != "outside":
                     entry = self.network.entry if reach == "sandbox" else []
                     host, network = self.host, reach == "network" or bool(entry)
-                    confinement = SandboxPolicy(
-                        host.root, host.workspace, host.settings, watch.git_folders, network, self.stand_ins
+                    policy = SandboxPolicy(
+                        host.root,
+                        host.workspace,
+                        host.settings,
+                        watch.git_folders,
+                        network,
+                        self.scratch_mounts,
                     )
                     arguments, environment = await asyncio.to_thread(
-                        confine, *launch, confinement, self.folder
+                        sandboxed_command, *launch, policy, self.folder
                     )
                     launch = [*entry, *arguments], environment
-                elif self.stand_ins:
+                elif self.scratch_mounts:
                     launch = (
-                        await asyncio.to_thread(unconfined, launch[0], self.stand_ins, self.folder),
+                        await asyncio.to_thread(
+                            unsandboxed_command, launch[0], self.scratch_mounts, self.folder
+                        ),
                         launch[1],
                     )
                 guard = GitFolderGuard(self.host.root)
@@ -247,7 +262,7 @@ class ShellCommand:
         )
         try:
             with os.fdopen(writing, "wb"):
-                async with run_child(
+                async with run_supervised(
                     arguments, self.folder, environment, stdout=writing, stderr=writing
                 ) as process:
                     self.started.set()

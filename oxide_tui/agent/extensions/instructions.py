@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from oxide_tui.agent.extensions.files import ExtensionReader, UnusableFile, split_front_matter
-from oxide_tui.agent.extensions.path_rules import RULES, globs_in, matcher, rule_files
-from oxide_tui.agent.extensions.places import folders_down_to
-from oxide_tui.agent.private_paths import real
-from oxide_tui.agent.tools.base import ToolError
-from oxide_tui.agent.tools.paths import WorkspacePath
-from oxide_tui.agent.tools.textfile import read_bytes
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.extensions.path_rules import RULES, glob_matcher, globs_in, rule_files
+from oxide_tui.agent.extensions.reader import ExtensionReader, UnusableFile, split_front_matter
+from oxide_tui.agent.extensions.template_folders import folders_down_to
+from oxide_tui.agent.files.private_paths import real_path
+from oxide_tui.agent.files.text_files import read_bytes
+from oxide_tui.agent.files.workspace_paths import WorkspacePath
 from oxide_tui.base.litter import has_litter_name
 from oxide_tui.base.mentions import from_home, is_file, mention_of, mentions_in
 from oxide_tui.base.text import one_line
@@ -78,11 +78,11 @@ class InstructionLoader:
         workspace, found = self._files.workspace, []
         for path in (path for path in paths if path not in self._reached):
             self._reached.add(path)
-            for folder in folders_down_to(workspace, real(workspace / path.replace("\0", ""))):
+            for folder in folders_down_to(workspace, real_path(workspace / path.replace("\0", ""))):
                 if folder.name == ".git" or has_litter_name(folder.name) or not os.path.isdir(folder):
                     break
                 found.append(self._in_folder(folder))
-            found.append(self._rules_for(real(workspace / path.replace("\0", ""))))
+            found.append(self._rules_for(real_path(workspace / path.replace("\0", ""))))
         self._cut(found[::-1])
         return [each for group in found for each in group if each.text]
 
@@ -107,7 +107,7 @@ class InstructionLoader:
             return []
         self._folders.add(folder)
         # In the home folder, `.claude` is Claude Code's private one.
-        is_home = folder == real(Path.home())
+        is_home = folder == real_path(Path.home())
         names = [_agents_file(folder), *(name for name in NAMES[2:] if not (is_home and "/" in name))]
         paths = [folder / name for name in names if os.path.lexists(folder / name)]
         if not is_home and os.path.isdir(folder / RULES):
@@ -123,14 +123,14 @@ class InstructionLoader:
                 self._files.refuse(rule, cause)
                 continue
             if globs := globs_in(fields.get("paths")):
-                self._waiting[rule] = folder, matcher(globs)
+                self._waiting[rule] = folder, glob_matcher(globs)
             else:
                 yield rule
 
     def _with_imports(
         self, path: Path, *, trusted: bool, by: Sequence[str] = ()
     ) -> Iterator[InstructionFile]:
-        files, target = self._files, real(path)
+        files, target = self._files, real_path(path)
         if target in self._paths:
             return
         name, importer = files.name_of(path), "".join(by[-1:])
@@ -149,7 +149,9 @@ class InstructionLoader:
         for written in _imports(text[:MAX_INSTRUCTIONS], target.parent):
             wanted = Path(os.path.normpath(target.parent / from_home(written)))
             # The user's file may import one of the repository's, which is no more trusted for that.
-            cloned = wanted.is_relative_to(files.root) and not real(Path.home()).is_relative_to(files.root)
+            cloned = wanted.is_relative_to(files.root) and not real_path(Path.home()).is_relative_to(
+                files.root
+            )
             yield from self._with_imports(wanted, trusted=trusted and not cloned, by=(*by, name))
 
     def _cut(self, groups: Iterable[list[InstructionFile]]) -> None:
@@ -167,7 +169,7 @@ def _agents_file(folder: Path) -> str:
     """Name the folder's instruction file. As in Codex, an override that is not empty replaces AGENTS.md."""
     with suppress(OSError, ToolError):
         if (
-            read_bytes(WorkspacePath(real(folder / _OVERRIDE), _OVERRIDE))
+            read_bytes(WorkspacePath(real_path(folder / _OVERRIDE), _OVERRIDE))
             .removeprefix(codecs.BOM_UTF8)
             .strip()
         ):

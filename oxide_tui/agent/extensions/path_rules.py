@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oxide_tui.agent.extensions.files import LEADS_OUT, ExtensionReader
-from oxide_tui.agent.extensions.places import TemplateFolder, walk
-from oxide_tui.agent.rules.globs import without_braces
+from oxide_tui.agent.extensions.reader import LEADS_OUT, ExtensionReader
+from oxide_tui.agent.extensions.template_folders import TemplateFolder, walk_folder
+from oxide_tui.agent.rules.globs import expand_braces
 
 RULES = ".claude/rules"
 _MOST_GLOBS = 1000
@@ -16,9 +16,9 @@ _MOST_STARS = 8  # matching a path takes longer with each one
 
 def rule_files(files: ExtensionReader, folder: Path) -> Iterator[Path]:
     """The Markdown files at any depth of a folder's `.claude/rules`. Blocks."""
-    shelf = TemplateFolder(folder / RULES, ".claude", files.root)
-    for inner, names in walk(shelf):
-        if not shelf.holds(inner):
+    top = TemplateFolder(folder / RULES, ".claude", files.root)
+    for inner, names in walk_folder(top):
+        if not top.holds(inner):
             files.refuse(inner, LEADS_OUT)
         yield from (inner / name for name in names if name.endswith(".md"))
 
@@ -32,12 +32,12 @@ def globs_in(paths: object) -> list[str]:
     globs = [
         each.removeprefix("./").removesuffix("/**")
         for glob in bare
-        for each in without_braces(glob, _MOST_GLOBS) or [glob]
+        for each in expand_braces(glob, _MOST_GLOBS) or [glob]
     ]
     return [] if {*globs} <= {"**", ""} else [*filter(None, globs)][:_MOST_GLOBS]
 
 
-def matcher(globs: list[str]) -> Callable[[str], bool]:
+def glob_matcher(globs: list[str]) -> Callable[[str], bool]:
     """Return a function that matches paths as `.gitignore` does, from the folder that holds `.claude`."""
     from pathspec import PathSpec, Pattern
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from oxide_tui.agent.extensions.library import PromptTemplate
-from oxide_tui.agent.extensions.quoting import ArgumentValue, shell_line
+from oxide_tui.agent.extensions.shell_quoting import ArgumentValue, shell_line
+from oxide_tui.agent.extensions.templates import PromptTemplate
 from oxide_tui.errors import UsageError
 
 _MOST_FILLED_IN = 1_000_000

@@ -6,13 +6,11 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from oxide_tui.agent.conversation import message_of
 from oxide_tui.agent.events import MessageAdded, Notice
 from oxide_tui.agent.masking import current_masks
-from oxide_tui.agent.prompts import with_notes
 from oxide_tui.agent.protocol import AgentHost, TurnRequest
 from oxide_tui.errors import OxideError
-from oxide_tui.llm.conversation import sendable
+from oxide_tui.llm.conversation import message_of, sendable
 
 if TYPE_CHECKING:
     from oxide_tui.agent.hosted.connection import AgentConnection
@@ -24,7 +22,7 @@ class HostedAgent:
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name = name
         self._command = command
-        self._link: AgentConnection | None = None
+        self._connection: AgentConnection | None = None
         self._untold: list[str] = []  # the protocol has no way to give the reason for a denial at the time
 
     @property
@@ -41,25 +39,25 @@ class HostedAgent:
         self._untold += request.notes
         masks = await current_masks(host)
         turn = HostedTurn(host, read_only=request.read_only)
-        if self._link and not self._link.is_alive:
+        if self._connection and not self._connection.is_alive:
             await self.close()
         async with host.watch("", sandboxed=False) as watch:
-            link = self._link = self._link or AgentConnection(self._name, self._command)
-            if link.announces_calls:
+            connection = self._connection = self._connection or AgentConnection(self._name, self._command)
+            if connection.announces_calls:
                 turn.calls.pauses.begin()
-            await link.prepare(request, host)
+            await connection.prepare(request, host)
             notes = [*dict.fromkeys(self._untold), *([_READ_ONLY] if request.read_only else [])]
-            prompt = sendable(masks.hide(with_notes(replace(request, notes=notes))))
-            if request.images and not link.sees_pictures:
+            prompt = sendable(masks.hide(replace(request, notes=notes).prompt_with_notes))
+            if request.images and not connection.sees_pictures:
                 raise OxideError(f"{self._name} takes no pictures. Send the prompt without, or use a model.")
             host.emit(MessageAdded(message_of("user", prompt, request.images)))
             self._untold = turn.permissions.reasons
-            await link.prompt(prompt, turn, request.images)
+            await connection.prompt(prompt, turn, request.images)
         if request.read_only and (watch.changed or turn.calls.changed_files):
             warning = f"Files changed although the turn was read-only: {self._name} cannot be held to that."
             host.emit(Notice(warning, "warning"))
 
     async def close(self) -> None:
-        link, self._link = self._link, None
-        if link:
-            await link.close()
+        connection, self._connection = self._connection, None
+        if connection:
+            await connection.close()

@@ -12,8 +12,8 @@ from typing import Any
 from acp import schema
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
-from oxide_tui.agent.hosted.pauses import SECONDS_LATE, IdleTracker
-from oxide_tui.agent.limits import MAX_BYTES, cut_line, lines_that_fit
+from oxide_tui.agent.hosted.idle_time import SECONDS_LATE, IdleTracker
+from oxide_tui.agent.output_limits import MAX_BYTES, cut_line, lines_that_fit
 from oxide_tui.agent.protocol import AgentHost, WatchedWork
 from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError
@@ -66,7 +66,7 @@ def _live_output(patch: Patch) -> str:
     return data if isinstance(data, str) else ""
 
 
-def capped(text: str) -> str:
+def cap_output(text: str) -> str:
     lines = text[: MAX_BYTES * 2].split("\n")
     shown = lines_that_fit(map(cut_line, lines))
     return "\n".join(shown if len(shown) == len(lines) else [*shown, "[…]"])
@@ -88,7 +88,7 @@ class HostedCall:
     terminal_output: str = ""
     has_our_terminal: bool = False  # which shows its output itself
     commands: int = 0  # those that run in our terminals now
-    is_foretold: bool = False  # announced by the agent before it was done
+    was_announced: bool = False  # announced by the agent before it was done
     is_asking: bool = False
     started: bool = False
     finished: bool = False
@@ -97,7 +97,7 @@ class HostedCall:
 
     def as_work(self) -> WatchedWork:
         """Describe a command that has run since it was announced. Any other call owns all its time."""
-        if self.kind != "execute" or not self.is_foretold:
+        if self.kind != "execute" or not self.was_announced:
             return {}
         line = self.raw_input.get("command") if isinstance(self.raw_input, dict) else None
         return {
@@ -189,7 +189,7 @@ class HostedCall:
     def particulars(self) -> str:
         """What the user needs to judge the call, beyond its subject."""
         given = json.dumps(self.raw_input, indent=2, ensure_ascii=False) if self.raw_input else ""
-        return capped(self.diffs or self.text or ("" if self.command else given))
+        return cap_output(self.diffs or self.text or ("" if self.command else given))
 
     @property
     def _edits(self) -> list[schema.FileEditToolCallContent]:
@@ -226,7 +226,7 @@ class HostedCallTracker:
         call.apply(patch)
         is_over = call.status in ("completed", "failed")
         if is_new:
-            call.is_foretold = arrived is not None and not is_over
+            call.was_announced = arrived is not None and not is_over
             if is_over:
                 self.pauses.forget()
         await self.pauses.end(arrived or time.time())
@@ -245,7 +245,7 @@ class HostedCallTracker:
 
         Only an agent that announces its calls in advance is assumed idle when it announces none.
         """
-        if call.is_foretold and not self._others_at_work(call) and not call.may_be_writing:
+        if call.was_announced and not self._others_at_work(call) and not call.may_be_writing:
             self.pauses.begin()
 
     def _others_at_work(self, call: HostedCall) -> bool:
@@ -259,7 +259,7 @@ class HostedCallTracker:
     def finish(self, call: HostedCall, summary: str) -> None:
         self.start(call)
         call.finished = True
-        output = capped("\n".join(filter(None, (call.output, call.diffs))))
+        output = cap_output("\n".join(filter(None, (call.output, call.diffs))))
         self._host.emit(ToolFinished(call.id, summary == "done", summary, output))
 
     def running(self, kind: ToolKind | None = None) -> list[HostedCall]:

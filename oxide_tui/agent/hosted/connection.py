@@ -13,19 +13,20 @@ import acp
 from acp import RequestError, schema
 
 from oxide_tui import __version__
-from oxide_tui.agent.commands.child import run_child
-from oxide_tui.agent.commands.environment import user_environment
 from oxide_tui.agent.commands.shell import MAX_SECONDS
 from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.hosted import sign_in
-from oxide_tui.agent.hosted.catalog import find_known_agent
 from oxide_tui.agent.hosted.client import AcpClient
+from oxide_tui.agent.hosted.known_agents import find_known_agent
+from oxide_tui.agent.hosted.mcp_servers import servers_for_agent
 from oxide_tui.agent.hosted.modes import Opened, SessionModes
-from oxide_tui.agent.hosted.transport import AcpTransport, quoted
+from oxide_tui.agent.hosted.transport import AcpTransport
 from oxide_tui.agent.hosted.turn import HostedTurn
-from oxide_tui.agent.mcp.for_hosted_agents import servers_for_agent
+from oxide_tui.agent.last_words import quoted
 from oxide_tui.agent.protocol import AgentHost, TurnRequest
 from oxide_tui.errors import OxideError
+from oxide_tui.system.environment import user_environment
+from oxide_tui.system.supervised import run_supervised
 
 # With no handler of its own, the library's log would be printed over the screen.
 logging.getLogger("acp").addHandler(logging.NullHandler())
@@ -48,7 +49,7 @@ class _AgentErrorReply(OxideError):
 
 
 class AgentConnection:
-    _wire: AcpTransport
+    _transport: AcpTransport
     _connection: acp.core.ClientSideConnection
     _greeting: schema.InitializeResponse
 
@@ -66,7 +67,7 @@ class AgentConnection:
 
     @property
     def is_alive(self) -> bool:
-        return self._started and self._wire.is_open
+        return self._started and self._transport.is_open
 
     @property
     def announces_calls(self) -> bool:
@@ -116,7 +117,7 @@ class AgentConnection:
         finally:
             self._client.end()
             await turn.finish()
-        turn.account_for(self._wire.last_result.get("usage"))
+        turn.account_for(self._transport.last_result.get("usage"))
         await self._set_mode(read_only=False)  # or a later resume would find the session read-only
         if response.stop_reason == "cancelled" and turn.calls.any_denied:
             turn.notify(f"{self._name} ended its turn at that denial. Tell it what to do instead.")
@@ -126,8 +127,8 @@ class AgentConnection:
     async def close(self) -> None:
         try:
             if self.is_alive:
-                await self._wire.close()
-                await self._wire.exited()
+                await self._transport.close()
+                await self._transport.exited()
         finally:
             await self._kill()
 
@@ -138,9 +139,9 @@ class AgentConnection:
     async def _start(self, host: AgentHost) -> None:
         known = self._known
         environment = {**user_environment(), **(known.environment if known else {}), **_OWN_TURN}
-        program = run_child(self._command, host.workspace, environment, stdin=PIPE)
-        self._wire = AcpTransport(await self._resources.enter_async_context(program))
-        self._connection = acp.connect_to_agent(cast(acp.Client, self._client), self._wire)
+        program = run_supervised(self._command, host.workspace, environment, stdin=PIPE)
+        self._transport = AcpTransport(await self._resources.enter_async_context(program))
+        self._connection = acp.connect_to_agent(cast(acp.Client, self._client), self._transport)
         self._resources.push_async_callback(self._connection.close)
         self._started = True
         self._greeting = schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION)
@@ -225,23 +226,25 @@ class AgentConnection:
 
     async def _ask(self, request: Coroutine[Any, Any, _Answer], turn: HostedTurn | None = None) -> _Answer:
         """Wait for the answer to a request. Every kind of failure becomes an `OxideError`."""
-        self._wire.restart_clock()  # the time between turns is not the agent's silence
+        self._transport.restart_clock()  # the time between turns is not the agent's silence
         pending = asyncio.create_task(request)
         try:
-            while not pending.done() and (left := self._patience_in(turn) - self._wire.silence) > 0:
+            while not pending.done() and (left := self._patience_in(turn) - self._transport.silence) > 0:
                 await asyncio.wait([pending], timeout=min(left, self._patience))
             if pending.done():
                 return pending.result()
             fault = (
-                f"said nothing for {self._patience_in(turn):g} s and was stopped.{self._wire.last_words} "
-                "If it needs longer, raise `limits.reply_timeout`."
+                f"said nothing for {self._patience_in(turn):g} s and was stopped."
+                f"{self._transport.last_words} If it needs longer, raise `limits.reply_timeout`."
             )
         except RequestError as error:
             if error.code != _SIGN_IN_NEEDED:
                 raise _AgentErrorReply(f"{self._name} reported an error: {_described(error)}.") from error
             raise sign_in.SignInNeeded(self._sign_in_advice(_described(error))) from error
         except ConnectionError:
-            fault = f"{await self._wire.fault()} If it does so again, check `{shlex.join(self._command)}`."
+            fault = (
+                f"{await self._transport.fault()} If it does so again, check `{shlex.join(self._command)}`."
+            )
         except ValueError:
             fault = "gave an answer that the Agent Client Protocol does not allow. Update it, or try another."
         finally:

@@ -10,7 +10,7 @@ from acp import schema
 from oxide_tui.agent.events import Notice
 from oxide_tui.agent.hosted.calls import READ_ONLY_KINDS, HostedCall
 from oxide_tui.agent.protocol import AgentHost, ApprovalRequest
-from oxide_tui.agent.rules import PermissionRules, ToolDenied, ToolUse, permit
+from oxide_tui.agent.rules import PermissionRules, ToolDenied, ToolUse, require_permission
 from oxide_tui.base.text import one_line
 
 _Answer = TypeVar("_Answer")
@@ -53,7 +53,7 @@ class PermissionRequests:
         kinds = ("allow_once", "allow_always") if allowed else ("reject_once", "reject_always")
         return next((option.option_id for kind in kinds for option in options if option.kind == kind), None)
 
-    def take_leave_for(self, words: Sequence[str]) -> HostedCall | None:
+    def use_approval_for(self, words: Sequence[str]) -> HostedCall | None:
         """Find the approved call that named this exact command, if there is one, and use up its approval."""
         spellings = {shlex.join(words), " ".join(words)}
         if len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc"):
@@ -88,7 +88,9 @@ class PermissionRequests:
             return False
         subject = f"{call.shown_as[1]} {call.subject}"
         try:
-            await permit(self._host, _use_of(call), ApprovalRequest("action", subject, call.particulars))
+            await require_permission(
+                self._host, _use_of(call), ApprovalRequest("action", subject, call.particulars)
+            )
         except ToolDenied as denial:
             if denial.reason:
                 self.reasons.append(f'"{one_line(subject, 120)}" was denied: {denial.reason}')
@@ -106,5 +108,5 @@ class PermissionRequests:
             "deny",
         ):
             return  # without waiting in line behind a question
-        if not await self.unless_withdrawn(permit(self._host, use, agreed=agreed)):
+        if not await self.unless_withdrawn(require_permission(self._host, use, agreed=agreed)):
             raise ToolDenied("The turn is over.")

@@ -4,8 +4,8 @@ import os
 
 from acp import schema
 
-from oxide_tui.agent.hosted.catalog import KeySignIn, KnownAgent
-from oxide_tui.agent.hosted.transport import quoted
+from oxide_tui.agent.hosted.known_agents import KeySignIn, KnownAgent
+from oxide_tui.agent.last_words import quoted
 from oxide_tui.agent.protocol import ApprovalRequest
 from oxide_tui.errors import OxideError
 

@@ -7,17 +7,9 @@ from asyncio.subprocess import Process
 from contextlib import suppress
 from typing import Any
 
-from oxide_tui.base.text import one_line
-from oxide_tui.secrets.secret_patterns import without_keys
+from oxide_tui.agent.last_words import LastWords, quoted
 
-_KEPT_BYTES = 4000
-_LAST_WORDS = 400
 _SECONDS_TO_EXIT = 1
-
-
-def quoted(text: str, limit: int) -> str:
-    """Shorten an agent's own words to one line, with any key masked."""
-    return one_line(without_keys(text, shortest=8), limit)
 
 
 class AcpTransport:
@@ -30,8 +22,7 @@ class AcpTransport:
         assert process.stdin and process.stdout and process.stderr
         self._process = process
         self._stdin, self._stdout = process.stdin, process.stdout
-        self._errors = b""
-        self._listener = asyncio.create_task(self._listen(process.stderr))
+        self.last_words = LastWords(process.stderr)
         self._owed: set[str] = set()  # the agent's requests that we have not answered
         self._last_message = time.monotonic()
         self._junk = ""
@@ -71,7 +62,7 @@ class AcpTransport:
             message = None
         if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
             self._ended = True
-            self._junk = quoted(line[:_KEPT_BYTES].decode(errors="replace"), 120)
+            self._junk = quoted(line[:4000].decode(errors="replace"), 120)
             return None
         self.restart_clock()
         if "method" in message and "id" in message:
@@ -89,7 +80,7 @@ class AcpTransport:
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_EXIT):
                 await self._process.wait()
-                await asyncio.shield(self._listener)
+                await asyncio.shield(self.last_words.reading)
         return self._process.returncode is not None
 
     async def fault(self) -> str:
@@ -99,12 +90,3 @@ class AcpTransport:
         if await self.exited():
             return f"stopped with exit status {self._process.returncode}.{self.last_words}"
         return f"broke the connection.{self.last_words}"
-
-    @property
-    def last_words(self) -> str:
-        words = quoted(self._errors.decode(errors="replace"), _KEPT_BYTES)[-_LAST_WORDS:]
-        return f" Its last words: “{words}”." if words else ""
-
-    async def _listen(self, stderr: asyncio.StreamReader) -> None:
-        while data := await stderr.read(65536):
-            self._errors = (self._errors + data)[-_KEPT_BYTES:]

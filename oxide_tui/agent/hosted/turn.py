@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from oxide_tui.agent.commands.shell import MAX_SECONDS, ShellCommand
 from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent
+from oxide_tui.agent.files.text_files import load_file
+from oxide_tui.agent.files.workspace_paths import resolve_path
 from oxide_tui.agent.hosted.calls import HostedCall, HostedCallTracker, text_of
 from oxide_tui.agent.hosted.permissions import PermissionRequests
 from oxide_tui.agent.hosted.terminals import HostedTerminal, HostedTerminals
 from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import AgentHost
 from oxide_tui.agent.rules import ToolDenied, ToolUse
-from oxide_tui.agent.tools.paths import locate
-from oxide_tui.agent.tools.textfile import load
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import sendable
 from oxide_tui.llm.model import TextDelta, ThoughtDelta, TokenUsage
@@ -90,7 +90,7 @@ class HostedTurn:
 
     async def read(self, path: str, line: int, limit: int | None) -> str | None:
         await self.permissions.check(ToolUse("read_file", reads=[path]))
-        _, file = await asyncio.to_thread(load, self._host.workspace, path)
+        _, file = await asyncio.to_thread(load_file, self._host.workspace, path)
         if not file:
             return None
         masks = await current_masks(self._host, [path])
@@ -108,7 +108,7 @@ class HostedTurn:
 
     async def _write(self, path: str, text: str) -> None:
         workspace = self._host.workspace
-        place, file = await asyncio.to_thread(load, workspace, path)
+        place, file = await asyncio.to_thread(load_file, workspace, path)
         text = await asyncio.to_thread(masks_for(self._host.root).restore, text, file.text if file else "")
         content = await asyncio.to_thread(file.rewritten, text) if file else text.encode()
         if file and file.content == content:
@@ -126,7 +126,7 @@ class HostedTurn:
                 )
             except OxideError:
                 # OpenCode asks us to write a file while it writes the same itself, and may be first.
-                _, now = await asyncio.to_thread(load, workspace, path)
+                _, now = await asyncio.to_thread(load_file, workspace, path)
                 if not now or now.content != content:
                     raise
 
@@ -134,7 +134,7 @@ class HostedTurn:
         self, words: Sequence[str], variables: Mapping[str, str], folder: Path, byte_limit: int | None
     ) -> str:
         """Start a command once it is approved, and return its terminal's id."""
-        place = await asyncio.to_thread(locate, self._host.workspace, str(folder))
+        place = await asyncio.to_thread(resolve_path, self._host.workspace, str(folder))
         # Agents send either a program with its arguments, or a whole shell line as the program.
         line = shlex.join(words) if len(words) > 1 else words[0]
         if variables:
@@ -143,7 +143,7 @@ class HostedTurn:
         name = self.terminals.new_id()
         async with self._in_order:
             self._check_may_act()
-            allowed = self.permissions.take_leave_for(words)
+            allowed = self.permissions.use_approval_for(words)
             call = allowed or next(reversed(self.calls.running("command")), None)
             if call is None or call.finished:
                 announcement = schema.ToolCallUpdate(tool_call_id=name, kind="execute", title=line)

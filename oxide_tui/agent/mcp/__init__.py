@@ -1,1 +1,1 @@
-"""MCP servers. The library is slow to import, so `entries` and `files` do without it."""
+"""The built-in agent's connections to MCP servers, and their tools."""

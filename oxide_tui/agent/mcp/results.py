@@ -5,8 +5,9 @@ from base64 import b64decode
 
 from mcp import types
 
-from oxide_tui.agent.limits import MAX_BYTES
-from oxide_tui.agent.tools.base import ToolError, ToolResult
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.output_limits import MAX_BYTES
+from oxide_tui.agent.tools.base import ToolResult
 from oxide_tui.agent.tools.pictures import picture_url
 from oxide_tui.llm.conversation import sendable
 

@@ -14,10 +14,10 @@ from mcp.client.oauth import AuthorizationRequiredError, OAuthError, PreRegistra
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from oxide_tui import __version__
-from oxide_tui.agent.hosted.transport import quoted
-from oxide_tui.agent.mcp import pipes, sign_in
-from oxide_tui.agent.mcp.entries import McpServerEntry
-from oxide_tui.agent.mcp.web import McpHttpTransport
+from oxide_tui.agent.last_words import quoted
+from oxide_tui.agent.mcp import sign_in, stdio_transport
+from oxide_tui.agent.mcp.http_transport import McpHttpTransport
+from oxide_tui.config.mcp_entries import McpServerEntry
 from oxide_tui.errors import OxideError
 from oxide_tui.system.log import explained
 
@@ -47,7 +47,7 @@ class McpServer:
         self._changed = changed
         self._stale = asyncio.Event()
         self._client: Client | None = None
-        self._wire: pipes.McpStdioTransport | McpHttpTransport | None = None
+        self._transport: stdio_transport.McpStdioTransport | McpHttpTransport | None = None
         self._scope = anyio.CancelScope()
         self._task: asyncio.Task[None] | None = None
 
@@ -117,7 +117,7 @@ class McpServer:
         except OxideError:
             raise
         except Exception as error:
-            remark = self._wire.remark if isinstance(self._wire, McpHttpTransport) else ""
+            remark = self._transport.remark if isinstance(self._transport, McpHttpTransport) else ""
             if isinstance(error, MCPError) and not (isinstance(error, ConnectionClosedError) or remark):
                 words = types.TextContent(text=f"{error.message} (MCP error {error.code})")
                 return types.CallToolResult(content=[words], is_error=True)
@@ -152,9 +152,9 @@ class McpServer:
         try:
             entry = self.entry.filled()
             opening = nullcontext(McpHttpTransport(entry, self._fail, auth)) if entry.url else None
-            async with opening or pipes.started(entry, self._fail) as self._wire:
+            async with opening or stdio_transport.open_stdio_transport(entry, self._fail) as self._transport:
                 with self._scope:
-                    async with self._greeted(self._wire) as self._client:
+                    async with self._greeted(self._transport) as self._client:
                         await self._follow(self._client)
         except Exception as error:
             self.problem = self.problem or self._why(error)
@@ -163,7 +163,9 @@ class McpServer:
             self.settled.set()
 
     @asynccontextmanager
-    async def _greeted(self, wire: pipes.McpStdioTransport | McpHttpTransport) -> AsyncIterator[Client]:
+    async def _greeted(
+        self, wire: stdio_transport.McpStdioTransport | McpHttpTransport
+    ) -> AsyncIterator[Client]:
         """Open a client and shake hands. The older handshake goes first: some servers exit on any other."""
 
         def client(mode: str) -> Client:
@@ -223,7 +225,7 @@ class McpServer:
             self._stale.set()
 
     def _why(self, raised: BaseException) -> str:
-        error, remark = _first(raised), self._wire.remark if self._wire else ""
+        error, remark = _first(raised), self._transport.remark if self._transport else ""
         words, check = quoted(str(error)[:2000], 300).rstrip("."), f"Check its entry in {self.entry.source}."
         match error:
             case OxideError():

@@ -16,13 +16,13 @@ from mcp.client.oauth import (
     authorize_in_browser,
 )
 
-from oxide_tui.agent.commands.child import BARE_PYTHON
-from oxide_tui.agent.commands.environment import command_environment
 from oxide_tui.config.folders import make_private, state_folder
 from oxide_tui.errors import OxideError
 from oxide_tui.llm import keys
 from oxide_tui.system import locks
+from oxide_tui.system.environment import command_environment
 from oxide_tui.system.processes import start_detached
+from oxide_tui.system.supervised import BARE_PYTHON
 
 INSTEAD = "send a token in a header"
 
@@ -75,6 +75,14 @@ def auth_for(url: str, handler: AuthorizationHandler | None = None) -> UserAuth:
     return OAuthApp("OpenOxide", store=_KeyringTokenStore(), authorization_handler=handler).auth(
         url, user_id="local"
     )
+
+
+async def token_header(url: str) -> dict[str, str]:
+    """Return the header that carries the stored token, or nothing if the user has not signed in."""
+    try:
+        return {"Authorization": f"Bearer {await auth_for(url).get_access_token()}"}
+    except OAuthError:
+        return {}
 
 
 async def require_keyring() -> None:

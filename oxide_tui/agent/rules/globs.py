@@ -10,23 +10,23 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.files.private_paths import real_path
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
-def fits_words(glob: str, text: str) -> bool:
+def matches_words(glob: str, text: str) -> bool:
     """Match text against a glob in which only `*` is special, and a last ` *` may stand for nothing."""
     return fnmatchcase(text, re.sub(r"[\[?]", r"[\g<0>]", glob)) or f"{text} *" == glob
 
 
-def may_fit_words(glob: str, beginning: str) -> bool:
+def may_match_words(glob: str, beginning: str) -> bool:
     """Whether a command with this beginning could match. False if the glob starts with `*`, as any could."""
     head, star, _ = glob.partition("*")
     return bool(head) and (f"{head} ".startswith(beginning) or bool(star and beginning.startswith(head)))
 
 
-def without_braces(glob: str, most: int) -> list[str]:
+def expand_braces(glob: str, most: int) -> list[str]:
     """Expand the braces in a glob such as `*.{ts,tsx}`. Empty if that gives more than `most` globs."""
     waiting, plain = [glob], list[str]()
     while waiting:
@@ -54,7 +54,7 @@ def origin_of(url: str) -> str:
     )
 
 
-def fits_url(glob: str, url: str) -> bool:
+def matches_url(glob: str, url: str) -> bool:
     """Match a URL against a glob, whose scheme and path are optional.
 
     Host and path are matched separately, so that no path can pass for a host.
@@ -67,8 +67,9 @@ def fits_url(glob: str, url: str) -> bool:
     path = posixpath.normpath("/" + unquote(parts.path).lstrip("/"))
     path += "/" if parts.path.endswith("/") and path != "/" else ""
     spellings = origin, f"{origin}:{_USUAL_PORTS.get(parts.scheme)}"
-    return any(fits_words(f"{scheme}://{site}".lower(), each) for each in spellings) and (
-        not slash or any(fits_words(f"/{unquote(below)}", each) for each in (path, f"{path}?{parts.query}"))
+    return any(matches_words(f"{scheme}://{site}".lower(), each) for each in spellings) and (
+        not slash
+        or any(matches_words(f"/{unquote(below)}", each) for each in (path, f"{path}?{parts.query}"))
     )
 
 
@@ -76,7 +77,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 
 
-def anchored(glob: str, root: Path) -> list[tuple[Path, str]]:
+def split_into_folder_and_glob(glob: str, root: Path) -> list[tuple[Path, str]]:
     """Split a path's glob into each folder that it starts from and the rest. `/x` starts from two."""
     # As in `.gitignore`, a glob with no slash but a last one names a file or folder at any depth.
     glob = glob if "/" in glob.rstrip("/") or glob.startswith("~") else f"**/{glob}"
@@ -101,12 +102,12 @@ def _below(rest: str) -> Callable[[str], object]:
     return PathSpec.from_lines("gitignore", [f"/{rest}"]).match_file if rest else lambda _: True
 
 
-def path_test(glob: str, root: Path) -> Callable[[str], bool]:
+def path_matcher(glob: str, root: Path) -> Callable[[str], bool]:
     """Return a function that matches absolute paths. Case is ignored, and a folder covers all within it."""
     tests = [
         (_folded(str(folder)).rstrip("/") + "/", _below(_folded(rest)))
-        for start, rest in anchored(glob, root)
-        for folder in {start, real(start)}
+        for start, rest in split_into_folder_and_glob(glob, root)
+        for folder in {start, real_path(start)}
     ]
 
     def fits(path: str) -> bool:

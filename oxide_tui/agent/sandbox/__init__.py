@@ -2,11 +2,18 @@
 
 from oxide_tui.agent.sandbox.bubblewrap import (
     SandboxPolicy,
-    confine,
     sandbox_problem,
-    stand_in_caveats,
-    unconfined,
+    sandboxed_command,
+    scratch_mount_caveats,
+    unsandboxed_command,
 )
 from oxide_tui.agent.sandbox.obstacles import obstacle_in
 
-__all__ = ["SandboxPolicy", "confine", "obstacle_in", "sandbox_problem", "stand_in_caveats", "unconfined"]
+__all__ = [
+    "SandboxPolicy",
+    "obstacle_in",
+    "sandbox_problem",
+    "sandboxed_command",
+    "scratch_mount_caveats",
+    "unsandboxed_command",
+]

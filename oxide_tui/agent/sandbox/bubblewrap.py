@@ -10,13 +10,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from oxide_tui.agent.extensions.places import skill_folders
-from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.extensions.template_folders import skill_folders
+from oxide_tui.agent.files.private_paths import real_path
 from oxide_tui.agent.rules import PermissionRules
-from oxide_tui.agent.rules.places import covered_paths
-from oxide_tui.agent.sandbox.mounts import Access, mount_options, stand_in_options
-from oxide_tui.agent.sandbox.repositories import empty_submodules
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.agent.rules.denied_paths import covered_paths
+from oxide_tui.agent.sandbox.git_folder_guard import empty_submodules
+from oxide_tui.agent.sandbox.mounts import Access, mount_options, scratch_mount_options
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.base.text import one_line
 from oxide_tui.config import Settings
 from oxide_tui.config.folders import cache_folder, folder_for, make_private, typed_path, write_private
@@ -51,7 +51,7 @@ class SandboxPolicy(Struct, frozen=True):
     settings: Settings
     read_only: Sequence[Path]  # every `.git`, and whatever else must be in sight and stay as it is
     network: bool = False
-    stand_ins: Sequence[StandIn] = ()
+    scratch_mounts: Sequence[ScratchMount] = ()
     writable: Sequence[Path] = ()  # besides the worktree and those of the settings
     # A git hook has to see an interrupt and to outlive a crash of ours, to put unstaged work back.
     # Whoever starts it must then give it a session of its own, with no terminal.
@@ -76,28 +76,30 @@ def _why_not() -> str | None:
     return complaint and f"bubblewrap fails here ({one_line(complaint, 200)}). {remedy}"
 
 
-def confine(
-    command: Sequence[str], environment: Mapping[str, str], confinement: SandboxPolicy, folder: Path
+def sandboxed_command(
+    command: Sequence[str], environment: Mapping[str, str], policy: SandboxPolicy, folder: Path
 ) -> tuple[list[str], dict[str, str]]:
     """Build the command line and environment that run `command` in the sandbox, in `folder`. Blocks."""
-    root, settings, stand_ins = confinement.root, confinement.settings, confinement.stand_ins
-    sandboxes = real(make_private(cache_folder() / "sandbox"))
+    root, settings, scratch_mounts = policy.root, policy.settings, policy.scratch_mounts
+    sandboxes = real_path(make_private(cache_folder() / "sandbox"))
     # One cache for each worktree, so that one project's commands cannot plant packages for another's.
     caches = make_private(sandboxes / folder_for("worktrees", root).name)
     writable = [root, caches, *(typed_path(name, root) for name in settings.sandbox.writable)]
-    writable += confinement.writable
-    rules = PermissionRules(settings.permissions, root, confinement.workspace)
+    writable += policy.writable
+    rules = PermissionRules(settings.permissions, root, policy.workspace)
     hidden = covered_paths(rules.denying("read"), root)
     denied: dict[Path, Access] = dict.fromkeys(covered_paths(rules.denying("write"), root), "read")
     denied |= dict.fromkeys(hidden, "hide")
-    skills = skill_folders(root, confinement.workspace)
+    skills = skill_folders(root, policy.workspace)
     git_folders, borrowing = (
-        [root / ".git", *confinement.read_only, *empty_submodules(root)],
-        _borrowing() if stand_ins else "read",
+        [root / ".git", *policy.read_only, *empty_submodules(root)],
+        _borrowing() if scratch_mounts else "read",
     )
-    mounts = mount_options(writable, git_folders, skills, denied, sandboxes / "blank", stand_ins, borrowing)
-    isolation = _ISOLATION if confinement.dies_with_us else _NAMESPACES
-    options = [*isolation, *(["--share-net"] if confinement.network else []), *mounts, "--chdir", str(folder)]
+    mounts = mount_options(
+        writable, git_folders, skills, denied, sandboxes / "blank", scratch_mounts, borrowing
+    )
+    isolation = _ISOLATION if policy.dies_with_us else _NAMESPACES
+    options = [*isolation, *(["--share-net"] if policy.network else []), *mounts, "--chdir", str(folder)]
     inside = {name: value for name, value in environment.items() if name not in _SESSION_VARIABLES}
     inside |= {name: str(caches / subfolder) for name, subfolder in _CACHES.items()}
     # uv cannot hard-link from its cache across mounts, and would warn of that on every install.
@@ -110,15 +112,17 @@ def confine(
     return ["bwrap", *options, "--", *command], inside
 
 
-def unconfined(command: Sequence[str], stand_ins: Sequence[StandIn], folder: Path) -> list[str]:
-    """The command line that runs `command` with the user's rights, but on the stand-ins. Blocks.
+def unsandboxed_command(
+    command: Sequence[str], scratch_mounts: Sequence[ScratchMount], folder: Path
+) -> list[str]:
+    """The command line that runs `command` with the user's rights, but on the scratch mounts. Blocks.
 
-    Without bubblewrap it runs in the first stand-in's own folder, where symlinks lead to what that borrows.
+    Without bubblewrap it runs in the first scratch folder itself, where symlinks lead to what that borrows.
     """
     if not sandbox_problem():
-        mounts = stand_in_options(stand_ins, _borrowing())
+        mounts = scratch_mount_options(scratch_mounts, _borrowing())
         return ["bwrap", *mounts, "--die-with-parent", "--chdir", str(folder), "--", *command]
-    files = stand_ins[0]
+    files = scratch_mounts[0]
     for path in (path for path in files.borrowed if path.name != ".git"):
         link = files.folder / path.relative_to(files.place)
         with suppress(OSError):  # the empty folder of a submodule
@@ -127,7 +131,7 @@ def unconfined(command: Sequence[str], stand_ins: Sequence[StandIn], folder: Pat
     return ["sh", "-c", 'cd "$0" && exec "$@"', str(files.source_of(folder)), *command]
 
 
-def stand_in_caveats(files: StandIn, failed: bool) -> tuple[str, ...]:
+def scratch_mount_caveats(files: ScratchMount, failed: bool) -> tuple[str, ...]:
     """Return warnings about what could not be arranged for a command that ran on `files`. Blocks."""
     if sandbox_problem():
         return (
@@ -144,7 +148,7 @@ def stand_in_caveats(files: StandIn, failed: bool) -> tuple[str, ...]:
 
 @cache
 def _borrowing() -> Access:
-    """Find how a stand-in can mount the real folders that it borrows: as an overlay, or read-only."""
+    """Find how a scratch mount can show the real folders that it borrows: as an overlay, or read-only."""
     folder = str(Path(__file__).parent)
     overlay = ("--overlay-src", folder, "--tmp-overlay", folder)
     probe = ["bwrap", *_ISOLATION, "--ro-bind", "/", "/", *overlay, "true"]

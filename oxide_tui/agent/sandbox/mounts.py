@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from oxide_tui.agent.private_paths import credentials, own_folders, real, user_config_home
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.agent.files.private_paths import credential_paths, own_folders, real_path, user_config_home
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError
 
@@ -25,7 +25,7 @@ def mount_options(
     skills: Sequence[Path],
     denied: Mapping[Path, Access],
     blank: Path,
-    stand_ins: Sequence[StandIn] = (),
+    scratch_mounts: Sequence[ScratchMount] = (),
     borrowing: Access = "read",
 ) -> list[str]:
     """Build bubblewrap's mount options.
@@ -41,7 +41,7 @@ def mount_options(
     plan |= {
         skill: "read" for skill in skills if skill not in plan and _access(skill, plan) in ("hide", "tmpfs")
     }
-    for each in stand_ins:
+    for each in scratch_mounts:
         plan = {path: how for path, how in plan.items() if how != "write" or each.place not in path.parents}
         plan[each.place] = "write" if each.folder.is_dir() else "read"
         for path in each.borrowed:
@@ -49,31 +49,33 @@ def mount_options(
                 plan[path] = borrowing if path.is_dir() else "read"
     for path, access in sorted(denied.items()):
         _narrow(plan, path, access)
-    return _options(plan, stand_ins, blank)
+    return _options(plan, scratch_mounts, blank)
 
 
-def stand_in_options(stand_ins: Sequence[StandIn], borrowing: Access) -> list[str]:
-    """Bubblewrap's options that put the stand-ins in place and confine nothing else."""
+def scratch_mount_options(scratch_mounts: Sequence[ScratchMount], borrowing: Access) -> list[str]:
+    """Bubblewrap's options that put the scratch mounts in place and confine nothing else."""
     plan: dict[Path, Access] = {}
-    for each in stand_ins:
+    for each in scratch_mounts:
         plan[each.place] = "write" if each.folder.is_dir() else "read"
         plan |= {
             path: borrowing if path.is_dir() and path.name != ".git" else "read" for path in each.borrowed
         }
-    return ["--dev-bind", "/", "/", *_options(plan, stand_ins, Path(os.devnull))]
+    return ["--dev-bind", "/", "/", *_options(plan, scratch_mounts, Path(os.devnull))]
 
 
-def _options(plan: dict[Path, Access], stand_ins: Sequence[StandIn], blank: Path) -> list[str]:
+def _options(plan: dict[Path, Access], scratch_mounts: Sequence[ScratchMount], blank: Path) -> list[str]:
     def source(path: Path) -> Path:
-        around = [each for each in stand_ins if path.is_relative_to(each.place)]
-        return max(around, key=lambda each: len(each.place.parts)).source_of(path) if around else real(path)
+        around = [each for each in scratch_mounts if path.is_relative_to(each.place)]
+        return (
+            max(around, key=lambda each: len(each.place.parts)).source_of(path) if around else real_path(path)
+        )
 
     def is_there(path: Path) -> bool:
-        """Whether `path` can be mounted. A stand-in may lack it, or have a symlink there to anywhere."""
+        """Whether `path` can be mounted. A scratch folder may lack it, or hold a symlink there."""
         found = source(path)
-        return path.exists() and found.exists() and (found == path or real(found) == found)
+        return path.exists() and found.exists() and (found == path or real_path(found) == found)
 
-    plan = {path: access for path, access in plan.items() if not stand_ins or is_there(path)}
+    plan = {path: access for path, access in plan.items() if not scratch_mounts or is_there(path)}
     options: list[str] = []
     last: list[str] = []
     for path, access in sorted(plan.items(), key=lambda entry: len(entry[0].parts)):
@@ -99,21 +101,21 @@ def _plan(writable: Sequence[Path], git_folders: Sequence[Path]) -> dict[Path, A
     """The access to each path. A deeper path overrules the one around it, and a later rule an earlier."""
     plan: dict[Path, Access] = {Path("/"): "read", Path("/dev"): "dev", Path("/proc"): "proc"}
     runtime = os.environ.get("XDG_RUNTIME_DIR") or "/run"
-    plan |= {real(folder): "tmpfs" for folder in _existing(map(Path, (*_SCRATCH, runtime)))}
+    plan |= {real_path(folder): "tmpfs" for folder in _existing(map(Path, (*_SCRATCH, runtime)))}
     for needed in _existing(_needed()):
         if needed not in plan and _access(needed, plan) == "tmpfs":
             plan[needed] = "read"
     granted = _existing(writable)
     plan |= dict.fromkeys(granted, "write")
     # Git runs what its configuration names, so that is as closed as `.git` where home is writable.
-    git_settings = [real(Path.home() / ".gitconfig"), real(user_config_home() / "git")]
+    git_settings = [real_path(Path.home() / ".gitconfig"), real_path(user_config_home() / "git")]
     plan |= {path: "read" for path in _existing(git_settings) if _access(path, plan) == "write"}
-    plan |= dict.fromkeys(_existing(map(real, git_folders)), "read")
+    plan |= dict.fromkeys(_existing(map(real_path, git_folders)), "read")
     # Even for `git status`, the filter of Git LFS writes there.
     lfs_folders = (path for path in _lfs_folders(git_folders) if path not in plan)
     plan |= {path: "tmpfs" for path in lfs_folders if _access(path, plan) == "read"}
     # Ours are made first: a command could otherwise create a missing one and put settings in it.
-    secrets = [path for path in _existing([*credentials(), *_sockets()]) if path not in granted]
+    secrets = [path for path in _existing([*credential_paths(), *_sockets()]) if path not in granted]
     for path in sorted([*map(make_private, own_folders()), *secrets]):
         if _access(path, plan) in ("read", "write"):
             plan[path] = "hide"
@@ -133,7 +135,7 @@ def _lfs_folders(git_folders: Sequence[Path]) -> Iterator[Path]:
             if git.is_file() and git.stat().st_size < _LONGEST_LINK:  # as in a submodule
                 git = git.parent / git.read_text().removeprefix("gitdir: ").strip()
             if (git / "lfs").is_dir():
-                yield real(git / "lfs")
+                yield real_path(git / "lfs")
 
 
 def _access(path: Path, plan: dict[Path, Access]) -> Access:
@@ -146,7 +148,7 @@ def _existing(paths: Iterable[Path]) -> list[Path]:
 
 def _needed() -> Iterator[Path]:
     """Yield what must stay readable even inside a scratch folder: home, programs and name resolution."""
-    yield from (real(Path.home()), real("/etc/resolv.conf"))
+    yield from (real_path(Path.home()), real_path("/etc/resolv.conf"))
     for folder in map(Path, os.get_exec_path()):
         yield from (folder.parent, folder) if folder.name == "bin" else (folder,)
 
@@ -159,7 +161,7 @@ def _sockets() -> Iterator[Path]:
     names |= {os.environ.get(name, "").removeprefix("unix://") for name in ("SSH_AUTH_SOCK", "DOCKER_HOST")}
     for path in _existing(map(Path, names)):
         if path.is_socket():
-            yield real(path)
+            yield real_path(path)
 
 
 def _writable(folder: Path, plan: dict[Path, Access], source: Callable[[Path], Path]) -> list[str]:

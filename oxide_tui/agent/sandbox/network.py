@@ -6,9 +6,9 @@ import shutil
 from asyncio.subprocess import PIPE
 from pathlib import Path
 
-from oxide_tui.agent.commands.child import run_child
 from oxide_tui.base.text import one_line
 from oxide_tui.errors import OxideError
+from oxide_tui.system.supervised import run_supervised
 
 _SECONDS_TO_START = 20
 _MAKER = ("bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "sh", "-c", "echo $$; read _")
@@ -49,7 +49,7 @@ class PrivateNetwork:
             os.close(self._namespaces.popitem()[1])
 
     async def _make(self) -> None:
-        async with run_child(_MAKER, Path("/"), os.environ, stdin=PIPE) as maker:
+        async with run_supervised(_MAKER, Path("/"), os.environ, stdin=PIPE) as maker:
             assert maker.stdout
             if number := (await maker.stdout.readline()).strip():
                 for kind in ("user", "net"):
@@ -61,7 +61,7 @@ class PrivateNetwork:
     async def _try_out(self) -> None:
         """Check that a sandbox starts in the network. A system may forbid a user namespace inside another."""
         probe = [*self.entry, "bwrap", "--unshare-user", "--ro-bind", "/", "/", "true"]
-        async with run_child(probe, Path("/"), os.environ) as process:
+        async with run_supervised(probe, Path("/"), os.environ) as process:
             _, complaint = await process.communicate()
         if process.returncode:
             raise OSError(complaint.decode(errors="replace"))

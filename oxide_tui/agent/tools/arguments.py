@@ -4,7 +4,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from oxide_tui.agent.tools.base import ToolDefinition, ToolError
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.tools.base import ToolDefinition
 from oxide_tui.base.text import one_line
 
 _KINDS = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
@@ -49,7 +50,7 @@ def _misfit(value: Any, schema: Any) -> Any:
     return next(validator.iter_errors(value), None)
 
 
-def parse(tool: ToolDefinition, written: str) -> dict[str, Any]:
+def parse_arguments(tool: ToolDefinition, written: str) -> dict[str, Any]:
     """Parse a call's JSON arguments and check them against the tool's schema. Raises `ToolError`. Blocks."""
     known, required = tool.schema.get("properties", {}), tool.schema.get("required", ())
     try:

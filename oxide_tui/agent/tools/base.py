@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from oxide_tui.agent.commands.background import BackgroundCommands
+from oxide_tui.agent.files.seen_files import SeenFiles
 from oxide_tui.agent.protocol import AgentHost, ApprovalRequest, CodingAgent
-from oxide_tui.agent.seen import SeenFiles
-from oxide_tui.errors import OxideError
 
 Effect = Literal["reads", "writes", "runs", "network", "shows"]
 
@@ -18,14 +17,6 @@ _SCHEMAS: dict[type, dict[str, Any]] = {
     int: {"type": "integer", "minimum": 0},
     float: {"type": "number", "minimum": 0},
 }
-
-
-class ToolError(OxideError):
-    """A call that cannot be carried out. The message is for the model, the summary for the chat."""
-
-    def __init__(self, message: str, summary: str) -> None:
-        super().__init__(message)
-        self.summary = summary
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 from typing import Annotated, Any, cast
 
+from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.events import AgentEvent, MessageAdded, Notice, Spent, ToolOutput, ToolStarted
-from oxide_tui.agent.limits import MAX_BYTES
+from oxide_tui.agent.output_limits import MAX_BYTES
 from oxide_tui.agent.protocol import AgentHost, TurnRequest
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
 from oxide_tui.base.text import count, one_line
 
 _BRIEF = "Another agent asks this of you, and sees only your last reply. Put all that it needs there."

@@ -2,13 +2,20 @@ import asyncio
 import re
 from typing import Annotated
 
-from oxide_tui.agent.limits import CUT_NOTICE
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.files.seen_files import SeenFiles, digest_of
+from oxide_tui.agent.files.text_files import (
+    TextFile,
+    load_existing,
+    load_file,
+    split_lines,
+    with_unix_line_ends,
+)
 from oxide_tui.agent.masking import masks_for
-from oxide_tui.agent.seen import SeenFiles, digest_of
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
-from oxide_tui.agent.tools.matching import nearest, replace
-from oxide_tui.agent.tools.reading import FilePath, numbered
-from oxide_tui.agent.tools.textfile import TextFile, load, load_existing, split_lines, with_unix_line_ends
+from oxide_tui.agent.output_limits import CUT_NOTICE
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
+from oxide_tui.agent.tools.matching import nearest_lines, replace_spans
+from oxide_tui.agent.tools.reading import FilePath, numbered_lines
 from oxide_tui.base.text import count
 
 _PLACES_NAMED = 10
@@ -24,7 +31,7 @@ async def write_file(
     """Create a file, with any missing folders, or replace one that you have read all of."""
     if path.endswith("/"):
         raise ToolError(f"{path} names a folder. Write a file in it to create it.", "a folder")
-    place, file = await asyncio.to_thread(load, context.host.workspace, path)
+    place, file = await asyncio.to_thread(load_file, context.host.workspace, path)
     check_known(file, content, context.seen)
     known = context.seen.get(place.name)
     if file and file.text and (unread := known.unread_from if known else 1):
@@ -51,7 +58,7 @@ async def write_file(
 async def edit_file(
     context: ToolContext,
     path: FilePath,
-    old_string: Annotated[str, "The text to replace, copied from the file without the line numbers."],
+    old_string: Annotated[str, "The text to replace_spans, copied from the file without the line numbers."],
     new_string: Annotated[str, "The text to put in its place. Empty to delete it."],
     replace_all: Annotated[bool, "Replace every match, as for a rename. Default: false."] = False,
 ) -> ToolResult:
@@ -117,13 +124,13 @@ def _edited(file: TextFile, old: str, new: str, everywhere: bool) -> tuple[bytes
             "Take in more of the lines around it, or set replace_all.",
             "not unique",
         )
-    content = file.encoded(replace(file.text, starts, len(old), new))
+    content = file.encoded(replace_spans(file.text, starts, len(old), new))
     return content, ToolResult(f"Edited {name} at {where}.", count(len(starts), "replacement"))
 
 
 def nearest_text_hint(text: str, old: str) -> str:
     lines = split_lines(text)
-    if not (near := nearest(lines, old)):
+    if not (near := nearest_lines(lines, old)):
         return "Nothing there is like it; read the file."
     around = range(max(near.start - _CONTEXT_LINES, 0), min(near.stop + _CONTEXT_LINES, len(lines)))
-    return "\n".join(["The nearest text follows; copy it exactly.", *numbered(lines, around)])
+    return "\n".join(["The nearest text follows; copy it exactly.", *numbered_lines(lines, around)])

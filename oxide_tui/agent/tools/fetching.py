@@ -2,9 +2,10 @@ import asyncio
 from importlib import import_module
 from typing import Annotated
 
-from oxide_tui.agent.limits import MAX_BYTES
-from oxide_tui.agent.rules import PermissionRules, ToolUse, permit
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.output_limits import MAX_BYTES
+from oxide_tui.agent.rules import PermissionRules, ToolUse, require_permission
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
 from oxide_tui.base.text import count
 
 _MOST_REDIRECTS = 10
@@ -25,7 +26,7 @@ async def fetch_url(
         site = address.scheme, address.netloc
         use = ToolUse("fetch_url", url=str(address))
         agreed = site in visited and PermissionRules.of(context.host).judge(use).verdict != "ask"
-        await permit(context.host, use, agreed=agreed)
+        await require_permission(context.host, use, agreed=agreed)
         visited.add(site)
         page = await web.get(address, seconds)
         if not page.redirect:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from oxide_tui.agent.limits import lines_that_fit
-from oxide_tui.agent.private_paths import private_within
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.files.private_paths import private_within
+from oxide_tui.agent.files.workspace_paths import not_found, resolve_path
+from oxide_tui.agent.output_limits import lines_that_fit
 from oxide_tui.agent.protocol import AgentHost
 from oxide_tui.agent.rules import PermissionRules
-from oxide_tui.agent.rules.globs import without_braces
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
-from oxide_tui.agent.tools.paths import locate, not_found
+from oxide_tui.agent.rules.globs import expand_braces
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
 from oxide_tui.base.text import count
 
 Glob = Annotated[str, "Only files that match, such as `*.py`, `*.{ts,tsx}` or `src/**/test_*`."]
@@ -31,7 +32,7 @@ async def list_files(
     host, first = context.host, max(offset, 1)
     names = await files_for("list_files", host, path, glob)
     found = count(len(names), "file")
-    return ToolResult(page(names[first - 1 :], first, len(names)) or f"[Found {found}.]", found)
+    return ToolResult(format_page(names[first - 1 :], first, len(names)) or f"[Found {found}.]", found)
 
 
 async def files_for(tool: str, host: AgentHost, path: str, glob: str) -> list[str]:
@@ -42,7 +43,7 @@ async def files_for(tool: str, host: AgentHost, path: str, glob: str) -> list[st
 
 def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str]:
     """Select the names at or under `path` that match `glob`. A file named outright may be an ignored one."""
-    place = locate(workspace, path)
+    place = resolve_path(workspace, path)
     if not place.path.exists():
         raise not_found(workspace, path)
     if not place.path.is_dir():
@@ -62,12 +63,12 @@ def _select(workspace: Path, names: list[str], path: str, glob: str) -> list[str
 def _matcher(glob: str) -> Callable[[str], object]:
     """Compile a glob. With no slash it matches a name at any depth, and `**/` may stand for no folder."""
     anywhere = (glob if "/" in glob else f"**/{glob}").replace("**/", "{,*/}")
-    if not (plain := without_braces(anywhere, _MAX_ALTERNATIVES)):
+    if not (plain := expand_braces(anywhere, _MAX_ALTERNATIVES)):
         raise ToolError("The glob has too many alternatives. Use a simpler one.", "bad glob")
     return re.compile("|".join(map(fnmatch.translate, plain))).match
 
 
-def page(rows: Sequence[str], first: int, total: int) -> str:
+def format_page(rows: Sequence[str], first: int, total: int) -> str:
     """Join as many of `rows` as fit, and say how to continue. They start at number `first` of `total`."""
     shown = lines_that_fit(rows)
     last = first + len(shown) - 1

@@ -6,14 +6,14 @@ from collections import Counter
 from difflib import get_close_matches
 from heapq import nlargest
 
-from oxide_tui.agent.tools.textfile import split_lines, usual_line_end, with_line_ends_of
+from oxide_tui.agent.files.text_files import split_lines, usual_line_end, with_line_ends_of
 
 _WORD = re.compile(r"\w+")
 _COMPARED_LINES = 1000
 _COMPARED_LENGTH = 200
 
 
-def replace(text: str, starts: list[int], length: int, new: str) -> str:
+def replace_spans(text: str, starts: list[int], length: int, new: str) -> str:
     """Put `new` in place of each span of `text`. The spans are measured in `unix(text)`."""
     dropped = [match.start() - index for index, match in enumerate(re.finditer("\r\n", text))]
     usual = usual_line_end(text)
@@ -29,7 +29,7 @@ def replace(text: str, starts: list[int], length: int, new: str) -> str:
     return "".join(pieces) + text[done:]
 
 
-def nearest(lines: list[str], wanted: str) -> range | None:
+def nearest_lines(lines: list[str], wanted: str) -> range | None:
     """The indexes of the lines that are most like `wanted`."""
     sought = [line.strip() for line in split_lines(wanted)]
     offsets = {line: offset for offset, line in enumerate(sought) if line}

@@ -4,20 +4,21 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Annotated
 
-from oxide_tui.agent.masking import masks_for
-from oxide_tui.agent.rules import ToolUse, permit
-from oxide_tui.agent.seen import digest_of
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
-from oxide_tui.agent.tools.editing import check_encodable, check_known, nearest_text_hint
-from oxide_tui.agent.tools.paths import WorkspacePath, not_found
-from oxide_tui.agent.tools.textfile import (
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.files.seen_files import digest_of
+from oxide_tui.agent.files.text_files import (
     TextFile,
-    load,
-    text_file,
+    decode_file,
+    load_file,
     usual_line_end,
     with_line_ends_of,
     with_unix_line_ends,
 )
+from oxide_tui.agent.files.workspace_paths import WorkspacePath, not_found
+from oxide_tui.agent.masking import masks_for
+from oxide_tui.agent.rules import ToolUse, require_permission
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
+from oxide_tui.agent.tools.editing import check_encodable, check_known, nearest_text_hint
 from oxide_tui.base.requested_change import FileChangeRequest
 from oxide_tui.base.text import count, one_line
 from oxide_tui.calls import patches
@@ -31,7 +32,7 @@ async def _apply_patch(context: ToolContext, patch: Annotated[str, "The whole pa
     put sections: `*** Add File: PATH` with +lines; `*** Delete File: PATH`; or `*** Update File: PATH`,
     perhaps `*** Move to: PATH`, then hunks in file order. A hunk is `@@`, or `@@ a line above it`, then lines
     that start with a space (about 3 of exact context on each side), - or +."""
-    await permit(context.host, ToolUse("apply_patch", writes=_paths(patch)))
+    await require_permission(context.host, ToolUse("apply_patch", writes=_paths(patch)))
     draft = _PatchDraft(context)
     try:
         await asyncio.to_thread(draft.apply, patch)
@@ -97,7 +98,7 @@ class _PatchDraft:
         return sorted(found, key=lambda change: change.content is None)
 
     def _open(self, name: str, new: str = "") -> tuple[WorkspacePath, TextFile | None]:
-        place, file = load(self._workspace, name)
+        place, file = load_file(self._workspace, name)
         check_known(file, new, self._seen)
         self._before.setdefault(place, file)
         return place, self.now.setdefault(place, file)
@@ -128,7 +129,7 @@ class _PatchDraft:
         place = self._vacant(name, text)
         old = self._before[place]
         text = self._masks.restore(text, old.text if old else "")
-        self.now[place] = text_file(place, old.rewritten(text) if old else text.encode())
+        self.now[place] = decode_file(place, old.rewritten(text) if old else text.encode())
         self.added.add(place)
         self.done.append(f"Added {place.name}.")
 
@@ -148,7 +149,7 @@ class _PatchDraft:
             self._remove(name)
             place = self._vacant(target)
             self._origins[place] = self._origins.get(file.place, file.place.path)
-        self.now[place] = text_file(place, content)
+        self.now[place] = decode_file(place, content)
         self.done.append(f"Moved {file.place.name} to {place.name}." if target else f"Updated {place.name}.")
 
 

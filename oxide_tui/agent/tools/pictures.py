@@ -4,9 +4,10 @@ import re
 from base64 import b64encode
 from pathlib import Path
 
-from oxide_tui.agent.tools.base import ToolError, ToolResult
-from oxide_tui.agent.tools.paths import WorkspacePath
-from oxide_tui.agent.tools.textfile import read_bytes
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.files.text_files import read_bytes
+from oxide_tui.agent.files.workspace_paths import WorkspacePath
+from oxide_tui.agent.tools.base import ToolResult
 
 MAX_PICTURE_BYTES = 3_750_000  # 5 MB as base64, the most that Anthropic takes
 # Providers refuse a picture whose type is misnamed, so the content decides.

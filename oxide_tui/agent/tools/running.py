@@ -3,10 +3,11 @@ from typing import Annotated
 
 from oxide_tui.agent.commands.background import MOST_AT_ONCE, RunningCommand
 from oxide_tui.agent.commands.shell import MAX_SECONDS, ShellCommand
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.files.seen_files import changed_files
 from oxide_tui.agent.masking import current_masks
 from oxide_tui.agent.rules import ToolDenied
-from oxide_tui.agent.seen import changed_files
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
 
 Id = Annotated[int, "From run_command."]
 

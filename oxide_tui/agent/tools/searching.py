@@ -5,15 +5,16 @@ from asyncio.subprocess import PIPE
 from pathlib import Path
 from typing import Annotated, Any
 
-from oxide_tui.agent.commands.child import BARE_PYTHON, run_child
-from oxide_tui.agent.limits import MAX_FILE_BYTES
-from oxide_tui.agent.tools.base import ToolContext, ToolError, ToolResult, tool
-from oxide_tui.agent.tools.listing import Glob, files_for, page
+from oxide_tui.agent.errors import ToolError
+from oxide_tui.agent.output_limits import MAX_FILE_BYTES
+from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
+from oxide_tui.agent.tools.listing import Glob, files_for, format_page
 from oxide_tui.base.text import count
+from oxide_tui.system.supervised import BARE_PYTHON, run_supervised
 
 SECONDS = 20
 _MATCHES_SHOWN = 200
-_SCANNER = str(Path(__file__).with_name("scanner.py"))
+_SEARCH_SCRIPT = str(Path(__file__).with_name("search_process.py"))
 
 
 @tool("reads", "Search", "pattern", "path")
@@ -33,14 +34,14 @@ async def search(
     found = await _scan(host.workspace, job | {"most": _MATCHES_SHOWN, "max_bytes": MAX_FILE_BYTES})
     lines = count(found["total"], "line")
     nothing = f"[{lines} matched in {count(len(names), 'file')}.]"
-    return ToolResult(page(found["rows"], first, found["total"]) or nothing, lines)
+    return ToolResult(format_page(found["rows"], first, found["total"]) or nothing, lines)
 
 
 async def _scan(workspace: Path, job: dict[str, Any]) -> Any:
     """Run the search in its own process: a match in progress holds the GIL, and only a kill can stop it."""
     try:
         async with (
-            run_child([*BARE_PYTHON, _SCANNER], workspace, os.environ, stdin=PIPE) as process,
+            run_supervised([*BARE_PYTHON, _SEARCH_SCRIPT], workspace, os.environ, stdin=PIPE) as process,
             asyncio.timeout(SECONDS),
         ):
             answer, complaint = await process.communicate(json.dumps(job).encode())

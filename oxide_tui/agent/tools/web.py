@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup, UnicodeDammit
 from markdownify import MarkdownConverter
 
 from oxide_tui import __version__
-from oxide_tui.agent.tools.base import ToolError
+from oxide_tui.agent.errors import ToolError
 from oxide_tui.base.text import one_line
 
 SECONDS = 30.0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.base.text import some
 from oxide_tui.git.plumbing import index, status, untracked
 from oxide_tui.git.plumbing.trees import SUBMODULE
@@ -25,8 +25,8 @@ _PLAIN_INDEX = "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c"
 
 
 class ScratchCheckout(Struct, frozen=True):
-    files: StandIn  # for the worktree
-    index: StandIn  # for git's index, so that `git ls-files` lists this tree
+    files: ScratchMount  # for the worktree
+    index: ScratchMount  # for git's index, so that `git ls-files` lists this tree
     git_folders: tuple[Path, ...]
     caveats: tuple[str, ...]  # how it differs from a real checkout of the tree
 
@@ -64,8 +64,8 @@ def check_out(worktree: Worktree, tree: str | PastFiles, scratch: Path) -> Scrat
         )
     (folder / location.prefix).mkdir(parents=True, exist_ok=True)
     return ScratchCheckout(
-        StandIn(worktree.root, folder, (*borrowed[:_MOST_BORROWED], worktree.root / ".git")),
-        StandIn(worktree.git_path("index"), scratch / "index"),
+        ScratchMount(worktree.root, folder, (*borrowed[:_MOST_BORROWED], worktree.root / ".git")),
+        ScratchMount(worktree.git_path("index"), scratch / "index"),
         (worktree.root / ".git", location.git_folder, location.common_folder),
         tuple(caveats),
     )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.git.plumbing import tracked, trust, untracked
 from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
@@ -29,7 +29,7 @@ class SandboxedHooks:
 
     @contextmanager
     def launcher(
-        self, name: str, writable: Sequence[Path] = (), files: StandIn | None = None
+        self, name: str, writable: Sequence[Path] = (), files: ScratchMount | None = None
     ) -> Iterator[list[str]]:
         """Yield the words that go before a command line to run the hook `name` in the sandbox.
 
@@ -43,21 +43,23 @@ class SandboxedHooks:
             *(() if files else self._nested_git_folders),
         ]
         git_folders += trust.programs_in_config(worktree)  # which must stay as they are too
-        stand_ins = [files] if files else []
+        scratch_mounts = [files] if files else []
         variables: dict[str, str] = {}
         with tempfile.TemporaryDirectory(dir=worktree.folder, ignore_cleanup_errors=True) as scratch:
             if name == "pre-commit":
                 # Tools such as lint-staged keep a stash and patches in `.git` while they run.
                 own = os.path.relpath(location.git_folder, location.common_folder)
                 copied = "refs", "reftable", "logs/refs/stash", *([own] if own != "." else [])
-                stand_ins.append(StandIn.copy_of(location.common_folder, Path(scratch, "git"), copied))
+                scratch_mounts.append(
+                    ScratchMount.copy_of(location.common_folder, Path(scratch, "git"), copied)
+                )
             else:
                 git_folders.append(location.git_folder)
             if (installed := _pre_commit_home()).is_dir():
-                stand_ins.append(StandIn.copy_of(installed, Path(scratch, "pre-commit")))
+                scratch_mounts.append(ScratchMount.copy_of(installed, Path(scratch, "pre-commit")))
                 variables["PRE_COMMIT_HOME"] = str(installed)
             readable = [trust.hooks_folder(worktree)]
-            yield self._sandbox.launcher(git_folders, readable, writable, stand_ins, variables)
+            yield self._sandbox.launcher(git_folders, readable, writable, scratch_mounts, variables)
 
     def failure(self, name: str, verdict: str, output: str) -> CommitStopped:
         """Return the error that explains to the user why a hook failed in the sandbox."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import index, status, trust, untracked
@@ -173,7 +173,9 @@ class CommitHooks:
             for path, entry in files.items()
         }
 
-    def _run(self, name: str, *arguments: str, env: Mapping[str, str], files: StandIn | None = None) -> None:
+    def _run(
+        self, name: str, *arguments: str, env: Mapping[str, str], files: ScratchMount | None = None
+    ) -> None:
         if name not in self.names:
             return
         worktree = self._worktree

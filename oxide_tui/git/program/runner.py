@@ -16,6 +16,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from oxide_tui.errors import OxideError
+from oxide_tui.system.processes import start_detached
 
 T = TypeVar("T")
 # These would point git at another repository, or change what a path or a diff means.
@@ -160,14 +161,13 @@ class GitRunner:
     ) -> "subprocess.Popen[bytes]":
         inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED_VARIABLES}
         try:
-            return subprocess.Popen(
+            return start_detached(
                 [*launcher, "git", *arguments],
-                cwd=self.folder,
-                env={**inherited, **_NO_PROMPTS, FALSE: "false", **self._env, **(env or {})},
+                folder=self.folder,
+                environment={**inherited, **_NO_PROMPTS, FALSE: "false", **self._env, **(env or {})},
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                start_new_session=True,
             )
         except OSError as error:
             raise GitError(f"Cannot run git in {self.folder}: {error.strerror}.") from error

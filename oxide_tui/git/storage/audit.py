@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.base.text import timestamp
 from oxide_tui.config.folders import folder_for, make_private, open_private
 from oxide_tui.errors import OxideError, Refused
@@ -63,5 +63,5 @@ def last(location: RepositoryLocation, count: int) -> list[AuditEntry]:
     entries = []
     for line in lines[max(0, len(lines) - count) :]:
         with contextlib.suppress(ValueError):  # a line that a crash cut short
-            entries.append(codec.from_json(line, AuditEntry))
+            entries.append(stored_json.from_json(line, AuditEntry))
     return entries

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.base.places import is_read_only
 from oxide_tui.config.folders import make_private
 from oxide_tui.errors import OxideError, Refused
@@ -61,7 +61,7 @@ class SqliteDatabase:
             for key, value in (notes or {}).items():
                 connection.execute("DELETE FROM notes WHERE key = ?", (key,))
                 if value is not None:
-                    connection.execute("INSERT INTO notes VALUES (?, ?)", (key, codec.to_json(value)))
+                    connection.execute("INSERT INTO notes VALUES (?, ?)", (key, stored_json.to_json(value)))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         if not self.exists():
@@ -73,7 +73,7 @@ class SqliteDatabase:
 
     def _decode(self, record: str, kind: type[T]) -> T:
         try:
-            return codec.from_json(record, kind)
+            return stored_json.from_json(record, kind)
         except ValueError as error:
             raise self._damaged(error) from error
 

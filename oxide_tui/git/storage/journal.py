@@ -15,7 +15,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.errors import Refused
 from oxide_tui.git.storage import version_1
 from oxide_tui.git.storage.database import Notes, SqliteDatabase, as_text
@@ -158,7 +158,7 @@ class Journal(SqliteDatabase):
                 put_writes(connection, op.id, op.writes, 0, sequences)
             if activity:
                 added = connection.execute(
-                    "INSERT INTO activity (record) VALUES (?)", (codec.to_json(activity),)
+                    "INSERT INTO activity (record) VALUES (?)", (stored_json.to_json(activity),)
                 )
                 connection.execute(
                     f"DELETE FROM activity WHERE number = ? - ? AND NOT {_IS_SPOKEN}",
@@ -181,7 +181,7 @@ class Journal(SqliteDatabase):
     def forget_conversation(self, session: str) -> None:
         with self._writing() as connection:
             # The rows stay, emptied, since a reader counts on their numbers rising.
-            blank = codec.to_json(AgentActivity("", "", 0))
+            blank = stored_json.to_json(AgentActivity("", "", 0))
             clause = "json_extract(record, '$.session') = ?"
             connection.execute(f"UPDATE activity SET record = ? WHERE {clause}", (blank, session))
             erased = "json_remove(record, '$.reply', '$.earlier_prompt')"

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.git.storage.database import as_text
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import FileState, FileWrite
@@ -23,7 +23,7 @@ def put_header(connection: sqlite3.Connection, op: Operation) -> None:
     was_pending = "ifnull((SELECT pending FROM steps WHERE id = ?1), 0)"
     connection.execute(
         f"REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ? OR {was_pending}, ?)",
-        (*keys, op.is_pending, codec.to_json(replace(op, writes=()))),
+        (*keys, op.is_pending, stored_json.to_json(replace(op, writes=()))),
     )
     connection.executemany(
         "REPLACE INTO commits VALUES (?, ?)", ((made.commit, op.id) for made in op.commits)

@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from oxide_tui.llm.child import Answer, Event, Send
+from oxide_tui.llm.worker_process import Answer, Event, Send
 from oxide_tui.system import background
 
 _NICENESS = 5
@@ -109,14 +109,14 @@ def _main(handle: str, address: str, idle_seconds: str) -> None:
         answer = partial(_refuse, error)
     else:
         if float(idle_seconds):
-            from oxide_tui.llm.worker import warming
+            from oxide_tui.llm.worker import preloading
 
-            answer = warming.reporting_imports(answer)
+            answer = preloading.reporting_imports(answer)
             # Fork before reading anything from the caller, so that the warm copy holds no key.
             with suppress(OSError):
                 serve = partial(_serve, answer)
                 background.fork_warm_process(
-                    address, float(idle_seconds), serve, warming.prepare, warming.learn
+                    address, float(idle_seconds), serve, preloading.prepare, preloading.learn
                 )
     _serve(answer, channel)
 

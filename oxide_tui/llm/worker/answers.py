@@ -6,12 +6,12 @@ from typing import Any
 
 import litellm
 
-from oxide_tui.llm.child import Event
 from oxide_tui.llm.providers import is_claude
-from oxide_tui.llm.worker import table
+from oxide_tui.llm.worker import model_table
 from oxide_tui.llm.worker.failures import UnfinishedReply, classify
 from oxide_tui.llm.worker.finish_reasons import FinishReasonTracker
 from oxide_tui.llm.worker.streamed_reply import StreamedReply
+from oxide_tui.llm.worker_process import Event
 
 litellm.suppress_debug_info = True
 litellm.drop_params = True
@@ -35,7 +35,11 @@ async def answer(request: Event, send: Callable[[Event], None]) -> Event:
     try:
         if request["do"] == "complete":
             return {"reply": await _complete(request["options"], send)}
-        return table.describe(request["model"]) if "model" in request else {"models": table.catalog()}
+        return (
+            model_table.describe(request["model"])
+            if "model" in request
+            else {"models": model_table.catalog()}
+        )
     except Exception as error:
         return {"failure": classify(error)}
 
@@ -77,20 +81,20 @@ def _adapt(options: Event) -> None:
     if model.startswith("ollama_chat/"):
         # For a model that it does not list, litellm asks the default address, and blocks while it does.
         litellm.model_cost.setdefault(model, _FREE_OLLAMA_MODEL)
-    elif table.can_reason(model) is None:
+    elif model_table.can_reason(model) is None:
         # For a model that it does not list, litellm drops the effort, and streams no Responses reply.
         has_effort = "reasoning_effort" in options
         if model.startswith("openai/responses/") or (
             has_effort and model.startswith(("anthropic/", "gemini/"))
         ):
-            table.register_unknown_model(model)
+            model_table.register_unknown_model(model)
         elif has_effort:
             options["allowed_openai_params"] = ["reasoning_effort"]
     if model.startswith("groq/qwen/"):  # Groq takes reasoning back from these alone, and by this name
         for message in options["messages"]:
             if "reasoning_content" in message:
                 message["reasoning"] = message.pop("reasoning_content")
-    if model.startswith(("openai/", "azure/")) and ("/responses/" in model or table.can_reason(model)):
+    if model.startswith(("openai/", "azure/")) and ("/responses/" in model or model_table.can_reason(model)):
         # These may go to the Responses API, which otherwise has the model fill in every optional argument.
         for tool in options.get("tools", ()):
             tool["function"]["strict"] = False

@@ -11,8 +11,8 @@ from email.utils import parsedate_to_datetime
 
 from litellm import exceptions
 
-from oxide_tui.llm.child import Event
 from oxide_tui.llm.model import Fault
+from oxide_tui.llm.worker_process import Event
 
 _BY_STATUS: dict[int, Fault] = {
     401: "key",

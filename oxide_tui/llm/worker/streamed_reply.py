@@ -3,8 +3,8 @@
 import json
 import re
 
-from oxide_tui.llm.child import Event
 from oxide_tui.llm.worker.failures import UnfinishedReply
+from oxide_tui.llm.worker_process import Event
 
 _LONGEST_REPLY = 1_000_000  # characters: about twice the largest output limit of a hosted model
 _LONGEST_REPETITION = 20_000

@@ -69,10 +69,10 @@ async def set_up(workspace: OpenWorkspace, task: OpenedTask, shown_in: OpenWorks
     from oxide_tui.agent.events import Notice
     from oxide_tui.agent.protocol import AgentHost
     from oxide_tui.session.control.approvals import ApprovalGate
-    from oxide_tui.session.control.unrecorded import UnrecordedHost
+    from oxide_tui.session.control.unrecorded_host import UnrecordedHost
 
     approvals = ApprovalGate(shown_in.questions, workspace.config)
-    await approvals.settle(_SETUP, "to run in each new task")
+    await approvals.ask_about_proposed(_SETUP, "to run in each new task")
     if not (line := workspace.config.settings.tasks.setup):
         return ()
 

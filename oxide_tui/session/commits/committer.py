@@ -21,8 +21,15 @@ from oxide_tui.session.commits.messages import CommitMessageWriter
 from oxide_tui.session.commits.tree_checks import TreeChecker
 from oxide_tui.session.control.questions import QuestionQueue
 from oxide_tui.session.control.stop import StopSignal
-from oxide_tui.session.events import Event, NoteForModel, Outcome, Progress, Review, Verdict
-from oxide_tui.session.prompting.memory import dropped_note
+from oxide_tui.session.events import (
+    CommitOutcome,
+    CommitReview,
+    Event,
+    NoteForModel,
+    ProgressUpdate,
+    ReviewVerdict,
+)
+from oxide_tui.session.prompting.history import dropped_note
 
 if TYPE_CHECKING:
     from oxide_tui.session.commits.tidying import TidyRunner
@@ -60,7 +67,7 @@ class TurnCommitter(Struct, frozen=True):
     checker: TreeChecker
     check: PassedCheck | None = None
 
-    async def end_turn(self, turn: TurnInfo, check: PassedCheck | None) -> Outcome | None:
+    async def end_turn(self, turn: TurnInfo, check: PassedCheck | None) -> CommitOutcome | None:
         """Commit a turn that finished, if the settings say so by now."""
         self.config.refresh()
         settings = self.config.settings.commit
@@ -68,16 +75,18 @@ class TurnCommitter(Struct, frozen=True):
             return None
         return await replace(self, check=check).commit(turn.id, review=settings.review)
 
-    async def leave(self, turn: TurnInfo, reason: str) -> Outcome:
+    async def leave(self, turn: TurnInfo, reason: str) -> CommitOutcome:
         await self.git.note_skip(turn, reason)
-        left = Outcome("uncommitted", reason)
+        left = CommitOutcome("uncommitted", reason)
         if turn.commit:
             return await self._with_way_back(
                 left, turn.id, "Its commits and any later edits stay. One undo takes them all back."
             )
         return await self._with_way_back(left, turn.id, "The edits are uncommitted, and can be undone.")
 
-    async def commit(self, turn: str, *, paths: Sequence[str] | None = None, review: bool = False) -> Outcome:
+    async def commit(
+        self, turn: str, *, paths: Sequence[str] | None = None, review: bool = False
+    ) -> CommitOutcome:
         """Commit a turn, or only its `paths` as one edit."""
         try:
             draft = await self.stop.cancels(self.git.prepare_commit(turn, paths))
@@ -94,7 +103,7 @@ class TurnCommitter(Struct, frozen=True):
         except OxideError as error:
             return await self._with_way_back(_stopped(error), turn, _STAYS)
 
-    async def commit_all(self, tidier: "TidyRunner") -> Outcome:
+    async def commit_all(self, tidier: "TidyRunner") -> CommitOutcome:
         """Commit every uncommitted turn that has ended, grouped as a tidy would group them."""
         git, scope = self.git, TidyScope(as_automatic=True)
         try:
@@ -103,13 +112,13 @@ class TurnCommitter(Struct, frozen=True):
             scope = replace(scope, new_branch=await self._new_branch(next(iter(prompts), "")))
             plan = await self.stop.cancels(git.plan_tidy(scope, proposal.outlines, proposal.work))
             if not (plan.step and plan.step.commits):
-                return Outcome("nothing", "Nothing to commit.", notes=plan.notes)
-            self.emit(Progress("Committing"))
+                return CommitOutcome("nothing", "Nothing to commit.", notes=plan.notes)
+            self.emit(ProgressUpdate("Committing"))
             self.stop.check()
             _, *notes = await self.stop.hurries(git.apply(plan), git.interrupt)
         except NothingToTidy as nothing:
             reason = "Nothing to commit." if nothing.notes else "There is no uncommitted turn to commit."
-            return Outcome("nothing", reason, notes=nothing.notes)
+            return CommitOutcome("nothing", reason, notes=nothing.notes)
         except Interrupted:
             raise
         except OxideError as error:
@@ -126,26 +135,28 @@ class TurnCommitter(Struct, frozen=True):
             replace(made, dirty_commit=dirty.key, dirty_subject=dirty.subject) if dirty else made
         )
 
-    async def push_after(self, outcome: Outcome, turn: str = "") -> Outcome:
+    async def push_after(self, outcome: CommitOutcome, turn: str = "") -> CommitOutcome:
         settings = self.config.settings
         if not (outcome.status == "committed" and settings.commit.auto and settings.push.auto):
             return outcome
         if self.stop.requested:
             return replace(outcome, push_error="Not pushed, since you interrupted. The commit stands.")
-        self.emit(Progress("Pushing"))
+        self.emit(ProgressUpdate("Pushing"))
         try:
             await self.stop.hurries(self.git.push(turn), self.git.interrupt)
         except OxideError as error:
             return replace(outcome, push_error=str(error))
         return replace(outcome, pushed=True)
 
-    async def commit_for_user(self, message: str, paths: Sequence[str | DiffSelection] | None) -> Outcome:
+    async def commit_for_user(
+        self, message: str, paths: Sequence[str | DiffSelection] | None
+    ) -> CommitOutcome:
         git = self.git
         diff = await self.stop.cancels(git.dirty_diff(paths))
         if not (message := message.strip()):
             branch = (await git.status()).branch
             message = await self.stop.cancels(self.messages.for_users_work(diff, branch))
-        self.emit(Progress("Committing"))
+        self.emit(ProgressUpdate("Committing"))
         try:
             return _committed(await self.stop.hurries(git.dirty_commit(message, paths), git.interrupt))
         except CommitStopped as error:
@@ -154,14 +165,16 @@ class TurnCommitter(Struct, frozen=True):
     async def _now(self, turn: str | None) -> TurnInfo | None:
         return (await self.git.turn_states([turn])).get(turn) if turn else None
 
-    async def _with_way_back(self, outcome: Outcome, turn: str | None, usual: str) -> Outcome:
+    async def _with_way_back(self, outcome: CommitOutcome, turn: str | None, usual: str) -> CommitOutcome:
         """Add to an outcome how its edits can be taken back now.
 
         Another process may have undone them meanwhile, or a program may have moved HEAD.
         """
         found = await self._now(turn)
         if found and found.is_undone:
-            return Outcome("undone", "Another oxide has undone this turn, so nothing is left to commit.")
+            return CommitOutcome(
+                "undone", "Another oxide has undone this turn, so nothing is left to commit."
+            )
         if found and found.notes and found.state == "done":
             try:
                 await self.git.plan_undo(found.id, dry_run=True)
@@ -169,8 +182,8 @@ class TurnCommitter(Struct, frozen=True):
                 usual = f"The edits stay. Undo cannot take them back, but `oxide revert {found.id}` can."
         return replace(outcome, reason=f"{outcome.reason} {usual}".rstrip())
 
-    async def _nothing(self, draft: CommitDraft, turn: str) -> Outcome:
-        nothing = Outcome("nothing", "Nothing to commit.", notes=draft.kept_out)
+    async def _nothing(self, draft: CommitDraft, turn: str) -> CommitOutcome:
+        nothing = CommitOutcome("nothing", "Nothing to commit.", notes=draft.kept_out)
         return await self._with_way_back(nothing, turn, _STAYS if draft.kept_out else "")
 
     async def _messages(self, draft: CommitDraft, *, one_edit: bool) -> tuple[str, str]:
@@ -181,12 +194,14 @@ class TurnCommitter(Struct, frozen=True):
     async def _dirty_subject(self, draft: CommitDraft) -> str:
         return await self.messages.for_users_work(draft.dirty_diff, draft.branch)
 
-    async def _reviewed(self, turn: str, draft: CommitDraft, offered: str, dirty_subject: str) -> Outcome:
-        review = Review(turn, await self.git.diff(OfTurn(turn)), offered)
-        verdict: Verdict = await self.stop.cancels(self.questions.ask(review))
+    async def _reviewed(
+        self, turn: str, draft: CommitDraft, offered: str, dirty_subject: str
+    ) -> CommitOutcome:
+        review = CommitReview(turn, await self.git.diff(OfTurn(turn)), offered)
+        verdict: ReviewVerdict = await self.stop.cancels(self.questions.ask(review))
         if verdict.choice == "undo":
             await self.git.undo(turn)
-            return Outcome("undone", "Undone at review.")
+            return CommitOutcome("undone", "Undone at review.")
         message = verdict.message.strip() or offered
         if verdict.dropped:
             await self.git.drop(turn, verdict.dropped)
@@ -194,7 +209,9 @@ class TurnCommitter(Struct, frozen=True):
             self.emit(NoteForModel(dropped_note(verdict.dropped)))
             whole, draft = draft, await self.git.prepare_commit(turn)
             if not draft.files:
-                return Outcome("nothing", "Nothing is left to commit after the review.", notes=draft.kept_out)
+                return CommitOutcome(
+                    "nothing", "Nothing is left to commit after the review.", notes=draft.kept_out
+                )
             # As they were, the messages would still describe what was dropped.
             if verdict.choice == "commit" and message.strip() == offered.strip():
                 message = await self.stop.cancels(self.messages.for_turns(draft))
@@ -204,11 +221,11 @@ class TurnCommitter(Struct, frozen=True):
             return await self.leave(draft.turns[-1], "Kept at review.")
         return await self._land(draft, message, dirty_subject)
 
-    async def _land(self, draft: CommitDraft, message: str, dirty_subject: str) -> Outcome:
+    async def _land(self, draft: CommitDraft, message: str, dirty_subject: str) -> CommitOutcome:
         branch, check = await self._new_branch(draft.turns[0].prompt), self.check
 
         def commit(_: object = None) -> Awaitable[CommitResult]:
-            self.emit(Progress("Committing"))
+            self.emit(ProgressUpdate("Committing"))
             self.stop.check()
             making = self.git.ai_commit(
                 draft, message, dirty_subject, branch, passed=check.trees if check else None
@@ -244,13 +261,13 @@ def _dropped(pick: DiffSelection) -> str:
     return f"{count(len(pick.hunks), 'hunk')} of {pick.path}" if pick.hunks else pick.path
 
 
-def _stopped(error: OxideError) -> Outcome:
+def _stopped(error: OxideError) -> CommitOutcome:
     cause, output = (error.cause, error.output) if isinstance(error, CommitStopped) else ("failed", "")
-    return Outcome("stopped", str(error), cause, output)
+    return CommitOutcome("stopped", str(error), cause, output)
 
 
-def _committed(committed: CommitResult, kept_out: tuple[str, ...] = ()) -> Outcome:
-    return Outcome(
+def _committed(committed: CommitResult, kept_out: tuple[str, ...] = ()) -> CommitOutcome:
+    return CommitOutcome(
         "committed",
         commit=committed.commit,
         subject=committed.subject,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from oxide_tui.agent.events import Notice
 from oxide_tui.errors import Interrupted
 from oxide_tui.session.commits.committer import TurnCommitter
-from oxide_tui.session.events import Landed, Outcome
+from oxide_tui.session.events import CommitOutcome, Landed
 
 
 class EditCommits:
@@ -19,7 +19,7 @@ class EditCommits:
         self._committer = committer
         self._turn = turn
         self._waiting: dict[tuple[str, ...], float] = {}
-        self._held: Outcome | None = None
+        self._held: CommitOutcome | None = None
         self._stopped = False
         self.were_made = False
         self.await_check = False  # then the turn is committed whole, or not at all
@@ -37,7 +37,7 @@ class EditCommits:
             with suppress(Interrupted):  # the agent is cancelled by the same signal
                 await self._commit_older_than(self._committer.config.settings.commit.debounce)
 
-    async def finish(self) -> Outcome | None:
+    async def finish(self) -> CommitOutcome | None:
         """Commit the edits that still wait. Returns the turn's outcome, if these commits decide it."""
         await self._commit_older_than(0)
         if not self._active:
@@ -69,7 +69,7 @@ class EditCommits:
                 return
             del self._waiting[paths]
 
-    def _hold(self, outcome: Outcome) -> None:
+    def _hold(self, outcome: CommitOutcome) -> None:
         if outcome.status != "nothing" or not (self._held and self._held.commit):
             self.report()
             self._held = outcome

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from oxide_tui.base.stand_in import StandIn
+from oxide_tui.base.sandbox_types import ScratchMount
 from oxide_tui.config import LayeredConfig
 from oxide_tui.secrets.secret_patterns import secret_variables
 
@@ -31,24 +31,24 @@ class AgentHookSandbox:
         git_folders: Sequence[Path],
         readable: Sequence[Path],
         writable: Sequence[Path],
-        stand_ins: Sequence[StandIn],
+        scratch_mounts: Sequence[ScratchMount],
         variables: Mapping[str, str],
     ) -> list[str]:
-        from oxide_tui.agent.sandbox import SandboxPolicy, confine
+        from oxide_tui.agent.sandbox import SandboxPolicy, sandboxed_command
 
         settings, keys = self._config.settings, secret_variables(os.environ)
-        confinement = SandboxPolicy(
+        policy = SandboxPolicy(
             self._root,
             self._root,
             settings,
             [*git_folders, *(path for path in readable if not path.is_relative_to(self._root))],
             network=settings.sandbox.network,
-            stand_ins=stand_ins,
+            scratch_mounts=scratch_mounts,
             writable=writable,
             dies_with_us=False,
         )
         environment = {name: value for name, value in os.environ.items() if name not in keys}
-        words, inside = confine((), environment | dict(variables), confinement, self._root)
+        words, inside = sandboxed_command((), environment | dict(variables), policy, self._root)
         # git starts the hook with variables of its own, so these are given as changes.
         removed = (word for name in sorted(os.environ.keys() - inside.keys()) for word in ("-u", name))
         changed = (f"{name}={value}" for name, value in inside.items() if os.environ.get(name) != value)

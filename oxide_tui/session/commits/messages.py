@@ -20,8 +20,8 @@ from oxide_tui.git.types.views import CommitDraft, StepPlan, TurnInfo
 from oxide_tui.llm.model import ChatModel, ModelSource, TokenUsage
 from oxide_tui.llm.subjects import suggest_grouping, write_subject
 from oxide_tui.secrets.secret_patterns import mask, without_keys
-from oxide_tui.session.events import Event, Progress
-from oxide_tui.session.prompting.readable import masks_now, readable_diff
+from oxide_tui.session.events import Event, ProgressUpdate
+from oxide_tui.session.prompting.secret_filters import masks_now, readable_diff
 
 if TYPE_CHECKING:
     from oxide_tui.git.rewriting.tidy import ProposedCommit
@@ -76,7 +76,7 @@ class CommitMessageWriter:
 
     async def grouping(self, commits: "Sequence[ProposedCommit]") -> list[list[int]] | None:
         """Ask the model which proposed commits belong together. It sees their prompts and files' names."""
-        self.emit(Progress("Grouping the work"))
+        self.emit(ProgressUpdate("Grouping the work"))
         hide, described = await self.hider(), []
         for commit in commits:
             subject, whose = (
@@ -129,7 +129,7 @@ class CommitMessageWriter:
     ) -> str | None:
         if not (diff.files and self.has_model):
             return None
-        self.emit(Progress("Writing the commit message"))
+        self.emit(ProgressUpdate("Writing the commit message"))
         settings, hide = self.config.settings, await self.hider()
         asked = "\n".join(text for turn in turns for text in (turn.earlier_prompt, turn.prompt) if text)
         subject = await write_subject(

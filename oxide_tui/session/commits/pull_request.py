@@ -17,7 +17,7 @@ from oxide_tui.git.reading.branch_summary import BranchSummary, DescribedCommit
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.llm.subjects import write_description
 from oxide_tui.session.commits.messages import CommitMessageWriter
-from oxide_tui.session.events import FilesChanged, Progress
+from oxide_tui.session.events import FilesChanged, ProgressUpdate
 from oxide_tui.session.storage.catalog import SessionCatalog
 
 _MOST_FILES, _MOST_COMMANDS = 6, 8
@@ -57,7 +57,7 @@ async def describe(
     title = _subject(max(commits, key=_size))
     prose = ""
     if messages.has_model and (model := await messages.weak_model()):
-        messages.emit(Progress("Writing the description"))
+        messages.emit(ProgressUpdate("Writing the description"))
         if commits[1:]:
             title = await messages.subject_line((), summary.diff, summary.branch, by_ai=False) or title
         prose, usage = await write_description(

@@ -18,7 +18,7 @@ from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.session.commits.messages import CommitMessageWriter
 from oxide_tui.session.commits.tree_checks import TreeChecker
 from oxide_tui.session.control.stop import StopSignal
-from oxide_tui.session.events import Event, Progress
+from oxide_tui.session.events import Event, ProgressUpdate
 
 _MOST_FOR_THE_MODEL = 40  # commits; a longer proposal keeps the subjects that need no model
 _REQUESTS_AT_ONCE = 4
@@ -92,7 +92,7 @@ class TidyRunner(Struct, frozen=True):
         trees, shown = await stop.cancels(self.git.write_trees(plan)), one_line(line, 60)
         caveats: set[str] = set()
         for number, tree in enumerate(trees, len(plan.commits) - len(trees) + 1):
-            self.emit(Progress(f"Checking commit {number} of {len(plan.commits)}"))
+            self.emit(ProgressUpdate(f"Checking commit {number} of {len(plan.commits)}"))
             result = await stop.cancels(self.checker.run(tree, line))
             for caveat in set(result.caveats) - caveats:
                 self.emit(Notice(caveat, "warning"))

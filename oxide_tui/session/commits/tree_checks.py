@@ -17,7 +17,7 @@ from oxide_tui.git.types.bisect import PastFiles
 from oxide_tui.git.types.views import CommitStopped, PlanRefused, StepPlan, UncheckedTree
 from oxide_tui.session.control.approvals import ApprovalGate
 from oxide_tui.session.control.stop import StopSignal, run_to_completion
-from oxide_tui.session.events import Event, Progress
+from oxide_tui.session.events import Event, ProgressUpdate
 
 T = TypeVar("T")
 _MOST_TREES = 4  # for one commit: a hook may reformat the files, and the user may commit meanwhile
@@ -49,7 +49,7 @@ class TreeChecker:
 
     async def configured_command(self) -> str:
         """Return `checks.command`, or "", after asking about one that the repository proposes."""
-        await self._approvals.settle("checks.command", "to run in the sandbox before a commit")
+        await self._approvals.ask_about_proposed("checks.command", "to run in the sandbox before a commit")
         return self._config.settings.checks.command.strip()
 
     async def run(self, tree: str | PastFiles, line: str) -> CheckResult:
@@ -59,8 +59,8 @@ class TreeChecker:
         """
         from oxide_tui.agent.commands.shell import ShellCommand
         from oxide_tui.agent.protocol import AgentHost
-        from oxide_tui.agent.sandbox import stand_in_caveats
-        from oxide_tui.session.control.unrecorded import UnrecordedHost
+        from oxide_tui.agent.sandbox import scratch_mount_caveats
+        from oxide_tui.session.control.unrecorded_host import UnrecordedHost
 
         location, settings = self._git.location, self._config.settings
         host = UnrecordedHost(location.workspace, location.root, settings, self._show, self._approvals.ask)
@@ -78,9 +78,9 @@ class TreeChecker:
         scratch = tempfile.TemporaryDirectory(prefix="oxide-check-", ignore_cleanup_errors=True)
         try:
             checkout = await run_to_completion(self._git.check_out(tree, Path(scratch.name).resolve()))
-            host.git_folders, command.stand_ins = checkout.git_folders, (checkout.files, checkout.index)
+            host.git_folders, command.scratch_mounts = checkout.git_folders, (checkout.files, checkout.index)
             await command.run(reach)
-            caveats = await asyncio.to_thread(stand_in_caveats, checkout.files, command.status != 0)
+            caveats = await asyncio.to_thread(scratch_mount_caveats, checkout.files, command.status != 0)
         finally:
             await run_to_completion(asyncio.to_thread(scratch.cleanup))
         summary, _ = command.result("")
@@ -106,7 +106,7 @@ class TreeChecker:
                 return await commit(unchecked)
             except UncheckedTree as error:
                 unchecked = error
-            self._emit(Progress("Checking the commit"))
+            self._emit(ProgressUpdate("Checking the commit"))
             result = await stop.cancels(self.run(unchecked.tree, line))
             for caveat in result.caveats:
                 self._emit(Notice(caveat, "warning"))

@@ -48,7 +48,7 @@ class ApprovalGate:
                 self._config.agree(name, text)
         return self._config.agreements.has(name, text)
 
-    async def settle(self, key: str, purpose: str) -> None:
+    async def ask_about_proposed(self, key: str, purpose: str) -> None:
         """Ask about the command that the repository proposes for a setting. A yes puts it in force."""
         if text := self._config.proposed.get(key):
             await self.agree(key, text, f"{PROJECT_FILE} proposes it as `{key}`, {purpose}.")

@@ -8,7 +8,7 @@ from oxide_tui.session.control.updates import PendingQuestion
 
 if TYPE_CHECKING:
     from oxide_tui.agent.protocol import ApprovalRequest
-    from oxide_tui.session.events import Review
+    from oxide_tui.session.events import CommitReview
 
 
 class QuestionQueue:
@@ -19,7 +19,7 @@ class QuestionQueue:
         self._in_line = asyncio.Lock()
 
     async def ask(
-        self, subject: "ApprovalRequest | Review", known: Callable[[], object] = lambda: None
+        self, subject: "ApprovalRequest | CommitReview", known: Callable[[], object] = lambda: None
     ) -> Any:
         """Ask the user and return the answer, unless `known` has one by the time the question is due."""
         async with self._in_line:

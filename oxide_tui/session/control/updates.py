@@ -7,7 +7,7 @@ from oxide_tui.errors import OxideError
 
 if TYPE_CHECKING:
     from oxide_tui.agent.protocol import ApprovalRequest
-    from oxide_tui.session.events import Review
+    from oxide_tui.session.events import CommitReview
 
 
 class SessionOpened(NamedTuple):
@@ -42,7 +42,7 @@ class JobFailed(NamedTuple):
 
 
 class PendingQuestion(NamedTuple):
-    subject: "ApprovalRequest | Review"
+    subject: "ApprovalRequest | CommitReview"
     answer: asyncio.Future[Any]  # an `ApprovalAnswer` or a `Verdict`; cancelled if the question is withdrawn
 
 

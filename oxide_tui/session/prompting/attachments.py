@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
-from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.files.private_paths import real_path
+from oxide_tui.agent.files.seen_files import SeenFiles
 from oxide_tui.agent.protocol import AgentHost
-from oxide_tui.agent.rules import ToolDenied, ToolUse, permit
-from oxide_tui.agent.seen import SeenFiles
-from oxide_tui.agent.tools.base import ToolError, ToolResult
+from oxide_tui.agent.rules import ToolDenied, ToolUse, require_permission
+from oxide_tui.agent.tools.base import ToolResult
 from oxide_tui.agent.tools.pictures import read_picture
-from oxide_tui.agent.tools.reading import read
+from oxide_tui.agent.tools.reading import read_for_model
 from oxide_tui.base.mentions import FileMention, from_home, is_file, is_picture, mentions_in
 from oxide_tui.git.types.records import new_id
 from oxide_tui.llm.conversation import sendable
@@ -20,7 +21,7 @@ from oxide_tui.llm.conversation import sendable
 MOST_ATTACHED = 20
 
 
-async def attach(
+async def attach_files(
     text: str, host: AgentHost, seen: SeenFiles, pictures: Sequence[str] = ()
 ) -> tuple[str, list[str]]:
     """Return `text` followed by the files that it mentions, and the pictures among them as `data:` URLs.
@@ -32,7 +33,7 @@ async def attach(
     wanted = dict.fromkeys((*map(FileMention, pictures), *mentioned))
     parts, images = [text], list[str]()
     for mention in islice(wanted, MOST_ATTACHED):
-        result = await _shown(mention, host, seen, anywhere=mention.path in pictures)
+        result = await _read_and_show(mention, host, seen, anywhere=mention.path in pictures)
         parts.append(f'<file path="{mention}">\n{result.text}\n</file>')
         images += result.images
     if len(wanted) > MOST_ATTACHED:
@@ -49,19 +50,21 @@ def _files_in(text: str, workspace: Path) -> list[FileMention]:
     ]
 
 
-async def _shown(mention: FileMention, host: AgentHost, seen: SeenFiles, *, anywhere: bool) -> ToolResult:
+async def _read_and_show(
+    mention: FileMention, host: AgentHost, seen: SeenFiles, *, anywhere: bool
+) -> ToolResult:
     call, result = f"attach-{new_id(8)}", ToolResult("", "interrupted", ok=False)
     host.emit(ToolStarted(call, "read", "Attach", str(mention)))
     try:
         if "\0" in mention.path:
             raise ToolError("A path cannot hold a NUL character.", "bad path")
         path = from_home(mention.path)
-        await permit(host, ToolUse("read_file", reads=[path]))
+        await require_permission(host, ToolUse("read_file", reads=[path]))
         if anywhere:
-            result = await asyncio.to_thread(read_picture, real(host.workspace / path), mention.path)
+            result = await asyncio.to_thread(read_picture, real_path(host.workspace / path), mention.path)
         else:
             limit = mention.last - mention.first + 1 if mention.first else 0
-            result = await read(host, seen, path, mention.first, limit)
+            result = await read_for_model(host, seen, path, mention.first, limit)
     except ToolDenied as denial:
         result = ToolResult(f"[Not attached: {denial.summary}.]", denial.summary, ok=False)
     except ToolError as error:

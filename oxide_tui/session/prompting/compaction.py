@@ -1,13 +1,13 @@
 """Deciding when to summarise a conversation for the model, and summarising its older turns."""
 
-from oxide_tui.agent.compaction import summarise
+from oxide_tui.agent.built_in.compaction import summarise
 from oxide_tui.agent.events import MessageAdded, Spent
 from oxide_tui.agent.masking import SecretMasks
 from oxide_tui.base.text import count
 from oxide_tui.errors import Refused
 from oxide_tui.llm.model import ChatModel
-from oxide_tui.session.events import Compacted, Progress
-from oxide_tui.session.prompting import memory
+from oxide_tui.session.events import Compacted, ProgressUpdate
+from oxide_tui.session.prompting import history
 from oxide_tui.session.storage.ledger import SessionLedger
 
 _NEARLY_FULL = 0.8
@@ -27,8 +27,10 @@ async def compact(
     covered = [event for turn in older for event in transcript.events(turn)]
     if not any(isinstance(event, MessageAdded) for event in covered):
         raise Refused("There is nothing to compact yet.")
-    ledger.emit(Progress(f"Summarising {count(len(older), 'turn')}"))
-    summary, usage = await summarise(model, [*map(masks.hide_in, memory.messages(transcript, covered))])
+    ledger.emit(ProgressUpdate(f"Summarising {count(len(older), 'turn')}"))
+    summary, usage = await summarise(
+        model, [*map(masks.hide_in, history.model_messages(transcript, covered))]
+    )
     ledger.emit(Spent(usage))
     ledger.emit(Compacted(older[-1], summary))
     ledger.save()

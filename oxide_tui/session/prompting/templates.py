@@ -5,19 +5,19 @@ from collections.abc import Sequence
 
 from oxide_tui.agent.commands.shell import ShellCommand
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
-from oxide_tui.agent.extensions.library import PromptTemplate
-from oxide_tui.agent.extensions.skills import skill_block
 from oxide_tui.agent.extensions.template_arguments import fill_template
-from oxide_tui.agent.private_paths import real
+from oxide_tui.agent.extensions.templates import PromptTemplate
+from oxide_tui.agent.files.private_paths import real_path
 from oxide_tui.agent.protocol import AgentHost, TurnRequest
 from oxide_tui.agent.rules import ToolDenied
+from oxide_tui.agent.tools.skills import skill_block
 from oxide_tui.base.mentions import is_file, mention_of
 from oxide_tui.base.text import one_line
 from oxide_tui.git.types.records import new_id
 from oxide_tui.llm.conversation import sendable
 
 
-async def expand(
+async def expand_template(
     template: PromptTemplate, request: TurnRequest, host: AgentHost, session: str
 ) -> tuple[str, str]:
     """Return a template's prompt, and the part of it whose `@path`s are attached.
@@ -42,7 +42,7 @@ async def expand(
 
 async def _files_at(given: str, host: AgentHost) -> Sequence[str]:
     """Return a mention of the file, or of each file in the folder."""
-    path = real(host.workspace / given.replace("\0", ""))
+    path = real_path(host.workspace / given.replace("\0", ""))
     names = await host.list_files()
     found = [name for name in names if f"{host.workspace}/{name}".startswith(f"{path}/")]
     if not found and not is_file(host.workspace, given):

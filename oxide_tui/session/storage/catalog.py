@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from oxide_tui.agent.events import AgentSessionOpened, Spent
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.base.text import one_line
 from oxide_tui.config.folders import folder_for, make_private, state_folder, write_private
 from oxide_tui.errors import Refused
@@ -204,7 +204,7 @@ def lock_session(file: Path, patience: float = 0.2) -> locks.FileLock:
 
 
 def save(file: Path, info: SessionInfo) -> None:
-    write_private(file.with_suffix(".json"), codec.to_json(info))
+    write_private(file.with_suffix(".json"), stored_json.to_json(info))
 
 
 def _read_existing(read: Callable[[_File], _Found | None], files: Iterable[_File]) -> Iterator[_Found]:
@@ -217,7 +217,9 @@ def _read_existing(read: Callable[[_File], _Found | None], files: Iterable[_File
 
 def _info(file: Path) -> SessionInfo:
     try:
-        info = replace(codec.from_json(file.with_suffix(".json").read_bytes(), SessionInfo), id=file.stem)
+        info = replace(
+            stored_json.from_json(file.with_suffix(".json").read_bytes(), SessionInfo), id=file.stem
+        )
     except (OSError, ValueError):
         # The summary is only a convenience: the transcript still opens.
         info = SessionInfo(file.stem, FORMAT_VERSION, title="(untitled)", updated=file.stat().st_mtime)

@@ -6,10 +6,10 @@ from oxide_tui.agent.events import Notice, ToolStarted
 from oxide_tui.base.text import backticks, count, fenced, one_line, visible
 from oxide_tui.llm.model import Retrying, TextDelta
 from oxide_tui.session.events import (
+    CommitOutcome,
     Event,
     FilesChanged,
     Landed,
-    Outcome,
     OwnCommand,
     Steered,
     TurnEnded,
@@ -69,5 +69,5 @@ def _quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
-def _outcome(outcome: Outcome) -> str:
+def _outcome(outcome: CommitOutcome) -> str:
     return f"**Committed** `{outcome.commit[:7]}` {outcome.subject}" if outcome.commit else outcome.reason

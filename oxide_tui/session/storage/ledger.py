@@ -9,12 +9,12 @@ from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.base.text import count
 from oxide_tui.errors import OxideError
 from oxide_tui.secrets.secret_patterns import without_keys
-from oxide_tui.session.events import Compacted, Event, Landed, Outcome, TurnEnded, TurnStarted
+from oxide_tui.session.events import CommitOutcome, Compacted, Event, Landed, TurnEnded, TurnStarted
 from oxide_tui.session.storage.catalog import SessionCatalog, lock_session, save
 from oxide_tui.session.storage.transcript import SessionTranscript
 from oxide_tui.system.locks import FileLock
 
-_KILLED = Outcome("uncommitted", "oxide stopped during this turn. Any edits stay, and can be undone.")
+_KILLED = CommitOutcome("uncommitted", "oxide stopped during this turn. Any edits stay, and can be undone.")
 
 
 class SessionLedger:
@@ -25,7 +25,9 @@ class SessionLedger:
     ) -> None:
         self.info = catalog.resumable(resume) if resume else catalog.new(workspace)
         self.context_used = self.context_size = 0  # in tokens; 0 until a reply has told
-        self.stopped_commit: Outcome | None = None  # by a hook, so that the user can do something about it
+        self.stopped_commit: CommitOutcome | None = (
+            None  # by a hook, so that the user can do something about it
+        )
         self._show = show
         self._storage_failed = False
         self._damage_told = 0

@@ -12,12 +12,12 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.agent.events import MessageAdded, ToolOutput
-from oxide_tui.base import codec
+from oxide_tui.base import stored_json
 from oxide_tui.config.folders import open_private
 from oxide_tui.errors import OxideError
 from oxide_tui.llm.conversation import is_whole
 from oxide_tui.llm.model import Message, TextDelta, ThoughtDelta
-from oxide_tui.session.events import ChatCut, ChatRestored, Compacted, Event, Progress, TurnStarted
+from oxide_tui.session.events import ChatCut, ChatRestored, Compacted, Event, ProgressUpdate, TurnStarted
 from oxide_tui.session.storage.image_store import ImageStore
 
 FORMAT_VERSION = 1
@@ -44,7 +44,7 @@ class SessionTranscript:
     def __init__(self, file: Path, scrub: Callable[[str], str] = str) -> None:
         self.file = file
         self.damaged_lines = 0
-        self._album = ImageStore(file)
+        self._images = ImageStore(file)
         self._scrub = scrub
         self._held: TextDelta | ThoughtDelta | None = None
         self._torn = False
@@ -93,7 +93,7 @@ class SessionTranscript:
     def append(self, event: Event) -> None:
         if isinstance(event, TextDelta | ThoughtDelta):
             self._hold(event)
-        elif not isinstance(event, ToolOutput | Progress):
+        elif not isinstance(event, ToolOutput | ProgressUpdate):
             try:
                 self.flush()
             finally:  # on a full disk it is still kept in memory
@@ -120,8 +120,8 @@ class SessionTranscript:
             self._mark(event)
         if not isinstance(event, ChatCut | ChatRestored):
             self._blocks[-1].events.append(event)
-        data = {"type": type(event).__name__, **msgspec.to_builtins(_map_images(event, self._album.put))}
-        line = self._scrub(codec.to_json(data))
+        data = {"type": type(event).__name__, **msgspec.to_builtins(_map_images(event, self._images.put))}
+        line = self._scrub(stored_json.to_json(data))
         try:
             with open(self.file, "a", opener=open_private) as out:
                 start = _HEADER if out.tell() == 0 else "\n" if self._torn else ""
@@ -184,7 +184,7 @@ class SessionTranscript:
     def _parse(self, data: bytes) -> Iterator[Event]:
         for line in filter(bytes.strip, data.split(b"\n")):
             try:
-                yield _map_images(_event(json.loads(line)), self._album.get)
+                yield _map_images(_event(json.loads(line)), self._images.get)
             except (ValueError, KeyError, TypeError, RecursionError):
                 self.damaged_lines += 1
 

@@ -61,12 +61,12 @@ class AgentChooser:
         if self._hosted and self._hosted.name != name:
             await self.close()
         if not name:
-            from oxide_tui.agent.loop import LoopAgent
+            from oxide_tui.agent.built_in.loop import LoopAgent
 
             return LoopAgent(self.model(), self.tools, self._warned), ""
         if self._hosted is None:
             from oxide_tui.agent.hosted.agent import HostedAgent
-            from oxide_tui.agent.hosted.catalog import command_for
+            from oxide_tui.agent.hosted.known_agents import command_for
 
             self._hosted = HostedAgent(name, command_for(name, self._config.settings))
         return self._hosted, _first_use_warning(name)

@@ -33,7 +33,9 @@ class TurnChecker:
 
     async def before(self, host: TurnHost) -> None:
         """Fix the check command before the turn starts, so that the turn cannot edit its own check away."""
-        await self.approvals.settle("checks.command", "to run in the sandbox after the model's edits")
+        await self.approvals.ask_about_proposed(
+            "checks.command", "to run in the sandbox after the model's edits"
+        )
         self._settings = host.settings.checks
         host.edits.await_check = bool(self._settings.command.strip())
 

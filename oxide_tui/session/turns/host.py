@@ -102,14 +102,14 @@ class TurnHost:
 
         If that fails, stop the turn even if the agent would go on.
         """
-        bracket = AsyncExitStack()
-        watched = await bracket.enter_async_context(self.turn.watch(sandboxed=sandboxed, **work))
+        watching = AsyncExitStack()
+        watched = await watching.enter_async_context(self.turn.watch(sandboxed=sandboxed, **work))
         try:
             self.warn(*watched.warnings)
             yield watched
         finally:
             try:
-                await bracket.aclose()
+                await watching.aclose()
             except OxideError as error:
                 self.unrecorded = error
                 self.stop.request()

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from oxide_tui.agent.conversation import message_of
+from oxide_tui.agent.files.seen_files import SeenFiles
 from oxide_tui.agent.protocol import TurnRequest
-from oxide_tui.agent.seen import SeenFiles
+from oxide_tui.llm.conversation import message_of
 from oxide_tui.llm.model import Message
 from oxide_tui.secrets.secret_patterns import without_keys
 from oxide_tui.session.control.jobs import SteeringMessage
@@ -15,7 +15,7 @@ from oxide_tui.session.prompting.plans import PLANNING
 from oxide_tui.session.turns.host import TurnHost
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import PromptTemplate
+    from oxide_tui.agent.extensions.templates import PromptTemplate
 
 
 async def with_prompt_inputs(
@@ -27,22 +27,22 @@ async def with_prompt_inputs(
     session: str = "",
 ) -> TurnRequest:
     # Imported late: it loads the tools, which the app's first frame does not need.
-    from oxide_tui.session.prompting.attachments import attach
+    from oxide_tui.session.prompting.attachments import attach_files
 
     async def listen(seen: SeenFiles) -> list[Message]:
         messages = []
         for said in steering():
             host.emit(Steered(text := without_keys(said.text)))
-            messages.append(message_of("user", *await attach(text, host, seen, said.pictures)))
+            messages.append(message_of("user", *await attach_files(text, host, seen, said.pictures)))
         return messages
 
     seen = SeenFiles(host.emit, request.seen)
     prompt = mentioning = request.prompt
     if template:
-        from oxide_tui.session.prompting.templates import expand
+        from oxide_tui.session.prompting.templates import expand_template
 
-        prompt, mentioning = await expand(template, request, host, session)
-    attached, images = await attach(mentioning, host, seen, pictures)
+        prompt, mentioning = await expand_template(template, request, host, session)
+    attached, images = await attach_files(mentioning, host, seen, pictures)
     prompt += attached.removeprefix(mentioning)
     notes = (*request.notes, *[PLANNING] * request.plan)
     return replace(request, prompt=prompt, images=images, seen=seen, notes=notes, listen=listen)

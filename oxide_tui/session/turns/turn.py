@@ -11,7 +11,7 @@ from oxide_tui.errors import Interrupted
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.session.commits.committer import TurnCommitter
 from oxide_tui.session.control.approvals import ApprovalGate
-from oxide_tui.session.events import Outcome, TurnEnded, TurnStarted
+from oxide_tui.session.events import CommitOutcome, TurnEnded, TurnStarted
 from oxide_tui.session.turns.host import TurnHost
 from oxide_tui.system.log import explained
 
@@ -19,7 +19,7 @@ from oxide_tui.system.log import explained
 # them. It may return a reason to leave the edits uncommitted, which skips the stages after it.
 Stage = Callable[[TurnHost], Awaitable[str | None]]
 
-_UNKNOWN = Outcome(
+_UNKNOWN = CommitOutcome(
     "unknown", "This turn's edits could not be recorded fully. Check the files with `git status`."
 )
 
@@ -81,7 +81,7 @@ async def _work_through(stages: Sequence[Stage], host: TurnHost) -> str | None:
 
 async def _conclude(
     turn: TurnInfo, host: TurnHost, committer: TurnCommitter, held_back: str | None
-) -> Outcome:
+) -> CommitOutcome:
     with suppress(Interrupted):
         if not held_back:
             committer.stop.check()
@@ -95,5 +95,5 @@ async def _conclude(
         return replace(left, status="stopped", cause="check") if is_wanted else left
     if turn.notes:
         untold = tuple(note for note in turn.notes if note not in host.warnings)
-        return Outcome("nothing", "Nothing changed that undo can take back.", notes=untold)
-    return Outcome("nothing", "No files changed.")
+        return CommitOutcome("nothing", "Nothing changed that undo can take back.", notes=untold)
+    return CommitOutcome("nothing", "No files changed.")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
 from oxide_tui.base.text import one_line
 from oxide_tui.llm.model import TextDelta
+from oxide_tui.session.attached_feed import AttachedAgentFeed
 from oxide_tui.session.events import Event, OwnCommand, Steered, TurnStarted
 from oxide_tui.session.storage.transcript import SessionTranscript
-from oxide_tui.session.watching import AttachedAgentFeed
 from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
 
 _LEAD_CHARACTERS = 24

@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from oxide_tui.session.commands.loaded import LoadedContext
+from oxide_tui.session.commands.loaded_context import LoadedContext
 from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 

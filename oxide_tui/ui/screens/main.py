@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from oxide_tui.ui.panes.diff.inline import InlineDiff
 
 _AFTER_FIRST_PAINT = ("presenter", "panes.chat.log", "panes.diff.pane", "panes.history.pane")
-_FOR_THE_FIRST_TURN = ("oxide_tui.agent.loop", "oxide_tui.llm.client")
+_FOR_THE_FIRST_TURN = ("oxide_tui.agent.built_in.loop", "oxide_tui.llm.client")
 # The model's process takes a core for seconds, so the first keys go ahead of it.
 _MODEL_START_SECONDS = 0.3
 _PROMPTS_RECALLED = 30

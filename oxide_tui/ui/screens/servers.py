@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from oxide_tui.base.text import visible
-from oxide_tui.session.turns.servers import NO_SERVERS, McpServerPool, ServerStatus
+from oxide_tui.session.turns.mcp_servers import NO_SERVERS, McpServerPool, ServerStatus
 from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.working import attempt

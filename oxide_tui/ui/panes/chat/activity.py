@@ -13,7 +13,7 @@ from oxide_tui.agent.events import PlanStep, PlanUpdated, ToolFinished, ToolStar
 from oxide_tui.base.text import one_line
 from oxide_tui.llm.model import Retrying, TextDelta, ThoughtDelta
 from oxide_tui.session.control.updates import JobRunning, JobStopping, QueueChanged, Update
-from oxide_tui.session.events import Event, Progress, TurnEnded, TurnStarted
+from oxide_tui.session.events import Event, ProgressUpdate, TurnEnded, TurnStarted
 from oxide_tui.ui import wording
 from oxide_tui.ui.panes.chat import blocks
 
@@ -33,7 +33,7 @@ _DOING: dict[type, str] = {
 def _doing(event: Event | Update) -> str:
     if isinstance(event, ToolStarted):
         return {"command": "Running a command", "check": "Running the check"}.get(event.kind, "Working")
-    return event.text if isinstance(event, Progress) else _DOING.get(type(event), "")
+    return event.text if isinstance(event, ProgressUpdate) else _DOING.get(type(event), "")
 
 
 class ActivityLine(Widget):

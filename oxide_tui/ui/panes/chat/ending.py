@@ -6,7 +6,7 @@ from textual.content import Content
 
 from oxide_tui.base.text import count, one_line
 from oxide_tui.git.types.views import TurnInfo
-from oxide_tui.session.events import Outcome
+from oxide_tui.session.events import CommitOutcome
 from oxide_tui.ui import wording
 from oxide_tui.ui.actions import key_for
 from oxide_tui.ui.panes.chat.blocks import SignedText, notice
@@ -19,7 +19,7 @@ _REMEDIES = {
 
 
 class TurnOutcomeView(VerticalGroup):
-    def __init__(self, outcome: Outcome, files: int = 0, seconds: float = 0.0) -> None:
+    def __init__(self, outcome: CommitOutcome, files: int = 0, seconds: float = 0.0) -> None:
         super().__init__()
         self._outcome = outcome
         self._facts = [count(files, "file")] if files else []

@@ -10,9 +10,9 @@ from textual.widgets import Static
 from oxide_tui.agent.events import Level, Notice
 from oxide_tui.base.text import count
 from oxide_tui.git import GitContext
+from oxide_tui.session.attached_feed import AttachedAgentFeed
 from oxide_tui.session.events import Event, Landed, OwnCommand, TurnEnded, TurnStarted
 from oxide_tui.session.storage.transcript import SessionTranscript
-from oxide_tui.session.watching import AttachedAgentFeed
 from oxide_tui.ui.panes.chat.blocks import FoldableLine, OwnCommandLine, notice
 from oxide_tui.ui.panes.chat.ending import TurnOutcomeView
 from oxide_tui.ui.panes.chat.turn import TurnView

@@ -19,10 +19,10 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.working import attempt
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import TemplateLibrary
+    from oxide_tui.agent.extensions.templates import TemplateLibrary
     from oxide_tui.git import GitContext
+    from oxide_tui.session.attached_feed import AttachedAgentFeed
     from oxide_tui.session.storage.transcript import SessionTranscript
-    from oxide_tui.session.watching import AttachedAgentFeed
     from oxide_tui.ui.panes.chat.activity import ActivityLine
     from oxide_tui.ui.panes.chat.log import ChatLog
     from oxide_tui.ui.panes.chat.turn import TurnView, UnloadedTurns

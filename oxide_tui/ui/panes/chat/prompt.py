@@ -24,7 +24,7 @@ from oxide_tui.ui.widgets.text_box import TextBox
 from oxide_tui.ui.working import toast
 
 if TYPE_CHECKING:
-    from oxide_tui.agent.extensions.library import TemplateLibrary
+    from oxide_tui.agent.extensions.templates import TemplateLibrary
 
 _FOLD_LINES = 8
 _FOLD_CHARACTERS = 1000

@@ -14,7 +14,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import DiffSelection, FileDiff, Hunk
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
-from oxide_tui.session.events import Review, Verdict
+from oxide_tui.session.events import CommitReview, ReviewVerdict
 from oxide_tui.ui.actions import hint_for
 from oxide_tui.ui.screens.preview_frame import MessageEditor
 from oxide_tui.ui.screens.review.outline import ReviewOutline
@@ -31,7 +31,7 @@ _NOT_HERE = ("edit", "versions", "more_context", "less_context")
 class TurnPane(ReviewPane):
     """Shows one turn's diff. What is rejected leaves the files only once the user has decided."""
 
-    def __init__(self, git: GitContext, review: Review) -> None:
+    def __init__(self, git: GitContext, review: CommitReview) -> None:
         super().__init__(git)
         self._review = review
         self.files.can_focus = False
@@ -90,14 +90,14 @@ def _as_reviewed(file: FileDiff, turn: str, unread: Sequence[ReviewHunk]) -> Rev
     return ReviewFile(file.path, file.status, file.old_path, tuple(hunks))
 
 
-class CommitReviewScreen(ReviewScreen[Verdict]):
+class CommitReviewScreen(ReviewScreen[ReviewVerdict]):
     """It opens unasked, perhaps mid-word, so it takes no key until the typing has paused."""
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "confirm"), Binding("U", "undo")]
     pane: TurnPane
 
-    def __init__(self, git: GitContext, review: Review, prompt: str) -> None:
+    def __init__(self, git: GitContext, review: CommitReview, prompt: str) -> None:
         super().__init__(f"Review turn {review.turn}: {one_line(prompt[:1000], 80)}", TurnPane(git, review))
         self.editor = MessageEditor()
         self.armed = self._undoing = False
@@ -178,4 +178,4 @@ class CommitReviewScreen(ReviewScreen[Verdict]):
 
     async def _decide(self, choice: Literal["commit", "keep", "undo"]) -> None:
         await self.pane.saved()
-        self.answer(Verdict(choice, self.editor.edited, () if choice == "undo" else self.pane.picks()))
+        self.answer(ReviewVerdict(choice, self.editor.edited, () if choice == "undo" else self.pane.picks()))

@@ -9,7 +9,7 @@ from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
 from oxide_tui.git.types.views import StepPlan
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.control.updates import PendingQuestion, Update
-from oxide_tui.session.events import Event, Progress
+from oxide_tui.session.events import Event, ProgressUpdate
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.base_app import ConfiguredApp
 from oxide_tui.ui.screens.tidy.screen import TidyScreen
@@ -56,7 +56,7 @@ class TidyApp(ConfiguredApp[StepPlan | None]):
         return await tidier.make(self._stop, proposal.scope, outlines, proposal.work, check=check)
 
     def _hear(self, event: Event | Update) -> None:
-        if isinstance(event, Progress):
+        if isinstance(event, ProgressUpdate):
             self._tidy_screen.say(f"{event.text}…")
         elif isinstance(
             event, PendingQuestion

@@ -1,0 +1,1 @@
+"""The handlers of the subcommands. Each module is imported only when one of its commands runs."""

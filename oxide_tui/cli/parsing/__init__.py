@@ -1,0 +1,1 @@
+"""Declares the subcommands and their flags, and parses the command line."""
