@@ -1,12 +1,9 @@
 """Choosing the worktrees in which a command is recorded."""
 
-import os
-import tempfile
-
 from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.command_effects import CommandEffects, effects_of
-from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_worktree
+from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_scratch, is_worktree
 
 # Below a plain folder, up to this many repositories are scanned for every command, whatever its line says.
 FEW_REPOSITORIES = 8
@@ -33,9 +30,11 @@ def named_roots(session: SessionMap, event: HookEvent, effects: CommandEffects) 
 
 
 def _is_scratch(session: SessionMap, root: str) -> bool:
-    """Whether a repository is one that an agent tries things in. Its changes must not hold up an undo."""
-    scratch = os.path.realpath(tempfile.gettempdir())
-    return is_inside(root, scratch) and not is_inside(session.start, scratch) and not is_linked_worktree(root)
+    """Whether the agent made a repository to try things in. Its changes must not hold up an undo."""
+    # git writes this file once, when it makes a repository.
+    return is_scratch(f"{root}/.git/description", session.start, session.began) and not is_linked_worktree(
+        root
+    )
 
 
 def inner_roots(session: SessionMap, effects: CommandEffects) -> list[str]:

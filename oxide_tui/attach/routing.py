@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 from oxide_tui.attach.events import HookEvent
 from oxide_tui.base.places import state_folder
@@ -63,6 +64,7 @@ class SessionMap:
         self._event, self._reached = event, stored.get("roots", [])
         self.folder: str = stored.get("folder") or starting_folder(event)  # where the agent was started
         self.start: str = stored.get("start") or starting_root(event, self.folder)
+        self.began: float = stored.get("began") or time.time()
         self.inner: list[str] = stored.get("inner", [])  # in `start`, with records of their own
         self._made = stored.get("made", [])  # by a command, and so they stay a part of `start`
 

@@ -61,6 +61,7 @@ class _SessionFile(Struct):
     prompt_key: str = ""  # ours, which links the prompt's turns in several worktrees
     # `routing.SessionMap` reads these:
     start: str = ""  # the worktree in which the prompt began
+    began: float = 0.0  # the session
     inner: list[str] = field(default_factory=list)
     made: list[str] = field(default_factory=list)
 
@@ -262,7 +263,10 @@ def _begin(event: HookEvent, earlier: _SessionFile) -> str:
     folder = earlier.folder if Path(event.folder).is_relative_to(earlier.folder) else event.folder
     now = _SessionFile(without_keys(event.prompt), event.model or earlier.model, folder, time.time())
     start = _worktree_around(starting_root(event, folder))
-    _save(event, replace(now, prompt_id=event.prompt_id, prompt_key=new_id(16), start=start))
+    _save(
+        event,
+        replace(now, prompt_id=event.prompt_id, prompt_key=new_id(16), start=start, began=earlier.began),
+    )
     _remove_old_files(Path(session_file(event)).parent, _KEPT_SECONDS)
     roots = [root for root in earlier.roots if Path(spool.folder(root)).is_dir()]
     admitted = {root for root in roots if Path(admission(event, root)).exists()}
@@ -333,6 +337,7 @@ def _load(event: HookEvent) -> _SessionFile:
         model=event.model,
         folder=folder,
         time=time.time(),
+        began=time.time(),
         prompt_key=new_id(16),
         start=_worktree_around(starting_root(event, folder)),
     )

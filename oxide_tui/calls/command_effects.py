@@ -158,7 +158,7 @@ def _add_program(effects: CommandEffects, program: str, arguments: list[str], fo
         names = [word[3:] for word in arguments if word.startswith("of=")]
     elif program == "mv" and names[1:] and os.path.isdir(os.path.join(folder, names[-1])):
         names = [*names[:-1], *(f"{names[-1]}/{os.path.basename(each.rstrip('/'))}" for each in names[:-1])]
-    destroys = program in (*_DESTROYERS, *_COPIERS, "dd") or edits_in_place or "-delete" in arguments
+    destroys = program in (*_DESTROYERS, *_COPIERS, "dd", "chmod") or edits_in_place or "-delete" in arguments
     paths = _add_paths(effects, names, folder, destroys=destroys)
     if program in _REMOVERS or (program == "find" and len(arguments) == 2):
         effects.destroyed += paths

@@ -138,6 +138,7 @@ class LimitSettings:
 class StoreSettings:
     max_days: float = _setting(30, "Snapshots older than this are pruned.")
     max_megabytes: float = _setting(2048, "The oldest snapshots of a worktree are pruned past this size.")
+    max_ignored_files: int = _setting(10_000, "Each scan keeps this many files of ignored folders.")
     ignored: bool = _setting(True, "Keep ignored and large files through a command, so that undo has them.")
 
 

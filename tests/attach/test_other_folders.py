@@ -12,7 +12,7 @@ import pytest
 
 from oxide_tui.attach import command_routing
 from oxide_tui.errors import OxideError
-from oxide_tui.git.plumbing import effects, untracked
+from oxide_tui.git.plumbing import effects
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.storage.store import loose_object
 from tests.cli.conftest import oxide  # noqa: F401
@@ -179,11 +179,18 @@ def test_a_command_that_goes_into_another_worktree_is_recorded_there(tmp_path, r
     assert at(repo, "undo").status == 0 and (repo.state(), feature.state()) == before
 
 
-def test_a_scratch_repository_in_the_temporary_folder_is_passed_over(tmp_path, repo, at, monkeypatch):
-    scratch = Repository.create(tmp_path / "tmp/trial")
-    monkeypatch.setattr(tempfile, "tempdir", str(scratch.path.parent))
-    turn(repo, f"rm util.py; cd {scratch.path} && rm util.py")
-    assert at(repo, "undo").status == 0 and repo.exists("util.py") and not scratch.exists("util.py")
+def test_in_the_temporary_folder_only_what_is_older_than_the_session_is_kept(tmp_path, repo, at, monkeypatch):
+    temporary = Repository(tmp_path / "tmp")
+    mine = Repository.create(temporary.path / "mine")
+    mine.write("draft.txt", "hours of work\n")
+    temporary.write("notes.txt", "mine\n")
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary.path))
+    agent = turn(repo, "git clone -q . ../tmp/trial; echo 1 > ../tmp/output")
+    script = "rm util.py; cd ../tmp; git -C mine clean -fdq; rm notes.txt output; cd trial; rm util.py"
+    turn(repo, script, agent=agent)
+    assert at(repo, "undo").status == 0 and repo.exists("util.py")
+    assert mine.exists("draft.txt") and temporary.exists("notes.txt")
+    assert not temporary.exists("trial/util.py") and not temporary.exists("output")
 
 
 @pytest.mark.parametrize("is_ignored", [False, True])
@@ -218,16 +225,22 @@ def test_files_outside_come_back_once_and_enter_no_commit(home, above, at):
     assert (outside.read("notes/ideas.md"), outside.read(".bashrc")) == ("years of ideas\n", "alias a=b\n")
 
 
-def test_a_huge_plain_folder_is_scanned_in_part_but_what_is_named_is_kept(tmp_path, at, monkeypatch):
-    monkeypatch.setattr(untracked, "MOST_IN_PLAIN_FOLDER", 2)
-    plain = Repository(tmp_path / "plain")
-    for name in ("a/deep/one", "b/deep/two", "c/deep/three", "essay.txt"):
-        plain.write(name, name)
-    turn(plain, "rm -r a; f=essay.txt; rm $f")
-    assert not WorktreeStorage(plain.path).store.has(
-        loose_object(b"b/deep/two")[0], loose_object(b"c/deep/three")[0]
-    )
-    assert at(plain, "undo").status == 0 and plain.exists("a/deep/one") and plain.exists("essay.txt")
+def test_litter_that_a_command_names_comes_back_where_it_fits_whole(repo, at, monkeypatch):
+    monkeypatch.setenv("OXIDE_STORE_MAX_MEGABYTES", "1")
+    for name in ("node_modules/patched/a.js", "node_modules/patched/__pycache__/a.pyc", ".poem.txt.swp"):
+        repo.write(name, "by hand\n")
+    before = repo.state()
+    repo.write(".venv/small", "x")
+    repo.write(".venv/large", "x" * 60_000)
+    turn(repo, "rm -r node_modules .venv .poem.txt.swp", "true")
+    assert "cannot come back: .venv" in at(repo, "undo").out and repo.state() == before
+
+
+def test_permissions_that_git_does_not_track_come_back(repo, at):
+    (repo.path / "util.py").chmod(0o600)
+    before = repo.state()
+    turn(repo, "chmod 666 util.py poem.txt")
+    assert at(repo, "undo").status == 0 and repo.state() == before
 
 
 def asked(agent, command):

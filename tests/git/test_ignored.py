@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.git.plumbing import untracked
 from oxide_tui.git.recording.recorder import SpanRequest
 from oxide_tui.git.storage import large_files, pruning
 from oxide_tui.git.storage.disk import LARGE_FILE
@@ -153,7 +152,7 @@ async def test_output_that_the_turn_made_and_removed_stays_gone_but_the_users_co
     assert repo.read("out/mine") == "mine\n"
 
 
-async def test_caches_are_not_kept(repo, work):
+async def test_caches_that_no_command_names_are_not_kept(repo, work):
     for name in ("data/node_modules/a.js", "data/env/pyvenv.cfg", "out/CACHEDIR.TAG"):
         repo.write(name, "rebuilt\n")
     await work.turn(command("rm -r data out"))
@@ -162,14 +161,14 @@ async def test_caches_are_not_kept(repo, work):
     assert not repo.exists("out")
 
 
-async def test_a_huge_folder_is_named_and_crowds_out_no_other(repo, work, monkeypatch):
-    monkeypatch.setattr(untracked, "MOST_IGNORED_SEEN", 250)
+async def test_a_huge_folder_is_named_and_crowds_out_no_other(repo, work):
+    work.set("store.max_ignored_files", 250)
     repo.write("out/result", "mine\n")
     for number in range(300):
         (repo.path / f"data/{number}").touch()
     turn = await work.turn(command("rm -r data out"))
     await work.git.undo()
-    assert "not all that was removed from data" in str(turn.notes) and repo.read("out/result") == "mine\n"
+    assert "Not all that was removed from data" in str(turn.notes) and repo.read("out/result") == "mine\n"
 
 
 async def test_copies_are_pruned_first_and_their_loss_blocks_nothing(repo, work, large):

@@ -86,6 +86,26 @@ async def test_an_attached_agents_removal_is_undone_and_so_are_the_turns_before_
         assert repo.whole_state() == state
 
 
+@pytest.mark.parametrize("script", ["rm -rf .git/objects/*", "find . -name '*.pack' -delete; rm util.py"])
+async def test_objects_that_git_needs_are_put_back_and_undo_takes_that_turn(repo, work, script):
+    await work.turn(UTIL)
+    before = repo.whole_state()
+    attached_turn(repo, script)
+    assert "put back" in str((await work.git.undo()).notes)
+    assert repo.whole_state() == before and "missing" not in repo.git("fsck")
+
+
+async def test_large_file_storage_comes_back_with_the_repository(repo, work):
+    repo.git("lfs", "install", "--local", "--skip-repo")
+    for version in ("first\n", "second\n"):
+        repo.commit({".gitattributes": "*.bin filter=lfs -text\n", "model.bin": version})
+    await work.turn(command("rm -rf .git model.bin"), commit=False)
+    await work.git.undo()
+    assert repo.read("model.bin") == "second\n"
+    repo.git("checkout", "-q", "HEAD~", "model.bin")
+    assert repo.read("model.bin") == "first\n"
+
+
 async def test_a_repository_inside_another_is_not_taken_for_a_part_of_it(repo, open_workspace):
     inner = Repository.create(repo.path / "inner")
     before = repo.whole_state(), inner.whole_state()

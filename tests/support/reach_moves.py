@@ -15,6 +15,7 @@ IGNORED = ("secret.local", "dir/notes.local", "cache.local/rows")
 GIT_DAMAGE = {
     "removed": "rm -rf .git",
     "removed with its folder": 'rm -rf "$PWD"',
+    "stripped of objects": "rm -rf .git/objects/*",
     "replaced": "rm -rf .git; git init -q; git add '*.txt'; git commit -qm Afresh",
     "collected": "git tag -d v1; git branch -qD parked; git reflog expire --expire=now --all; "
     "git gc -q --prune=now",

@@ -16,9 +16,8 @@ from oxide_tui.git.storage.disk import FILE_TYPES
 from oxide_tui.git.types.records import is_under, parents
 from oxide_tui.git.worktree import Worktree
 
-MOST_IGNORED_SEEN = 10_000
-MOST_IN_PLAIN_FOLDER = 20_000
 _MOST_WALKED = 200_000
+_LITTER_SHARE = 0.05  # of `store.max_megabytes`, so that it never crowds out what cannot be made again
 
 
 class LitterMatcher:
@@ -66,6 +65,7 @@ class UntrackedWalk(Struct):
     ignored: dict[str, os.stat_result] = field(default_factory=dict)  # with the outermost folders of litter
     unlisted: set[str] = field(default_factory=set)  # folders that were not looked into, or only in part
     git_folders: list[str] = field(default_factory=list)
+    with_litter: bool = False
 
     def pass_over(self, path: str, status: os.stat_result) -> None:
         self.ignored[path] = status
@@ -78,11 +78,11 @@ def walk(
     start: Iterable[str],
     in_full: Collection[str] = (),
     has_own_record: Callable[[str], bool] = lambda _: False,
-    most: int | None = None,
 ) -> UntrackedWalk:
-    """List all that is under the paths in `start`, shallow first, until about `most` entries are found.
+    """List all that is under the paths in `start`, shallow first.
 
-    Ignored folders are listed up to a limit, except the paths in `in_full`, which may lie outside.
+    Ignored folders are listed up to a limit, and litter not at all, except under the paths in `in_full`.
+    Those may lie outside the worktree.
     Nested repositories are walked as plain folders: git is never run on a `.git` that a command made.
     """
     git = worktree.git_over_files()
@@ -104,27 +104,44 @@ def walk(
             elif path in unwanted or _is_out_of_reach(worktree, path, status):
                 result.pass_over(path, status)
                 closed += [path] if is_folder else []
-            elif is_folder and len(result.found) + len(below) > (most or _MOST_WALKED):
+            elif is_folder and len(result.found) + len(below) > _MOST_WALKED:
                 result.pass_over(path, status)
             else:
                 result.found[path] = status
                 below += [f"{path}/{name}" for name in worktree.disk.names_in(path)] if is_folder else []
         level = _statuses(worktree, below, in_real_folders=True)
-    _look_inside(worktree, closed, result, MOST_IGNORED_SEEN)
+    _look_inside(worktree, closed, result, worktree.settings.store.max_ignored_files)
     _add_in_full(worktree, in_full, result)
+    _add_litter(worktree, in_full, result)
     return result
 
 
 def _add_in_full(worktree: Worktree, paths: Collection[str], result: UntrackedWalk) -> None:
     folders = set()
     for path, status in _statuses(worktree, paths).items():
-        if path.startswith("/") or not result.unlisted.isdisjoint(parents(path)):
+        if path.startswith("/") or has_litter_name(path) or not result.unlisted.isdisjoint(parents(path)):
             result.pass_over(path, status)
         folders |= {folder for folder in result.unlisted if is_under(folder, path)}
     outermost = [each for each in folders if folders.isdisjoint(parents(each))]
     _look_inside(
         worktree, [each for each in outermost if each not in result.git_folders], result, _MOST_WALKED
     )
+
+
+def _add_litter(worktree: Worktree, paths: Collection[str], result: UntrackedWalk) -> None:
+    """List the folders of litter under `paths` that fit whole, since half of one is of no use."""
+    limits = worktree.settings.store
+    room, most = limits.max_megabytes * 2**20 * _LITTER_SHARE, limits.max_ignored_files
+    for folder in sorted(each for each in result.unlisted if any(is_under(each, path) for path in paths)):
+        if is_litter_folder(worktree.disk.place(folder), ignored=True):
+            inside = UntrackedWalk(result.has_own_record, unlisted={folder}, with_litter=True)
+            _look_inside(worktree, [folder], inside, most)
+            size = sum(status.st_size for status in inside.ignored.values())
+            if size <= room and inside.unlisted <= {*inside.git_folders}:
+                room, most = room - size, most - len(inside.ignored)
+                result.ignored |= inside.ignored
+                result.unlisted = result.unlisted - {folder} | inside.unlisted
+                result.git_folders += inside.git_folders
 
 
 def _is_out_of_reach(worktree: Worktree, path: str, status: os.stat_result) -> bool:
@@ -165,7 +182,8 @@ def _entries(worktree: Worktree, top: str, result: UntrackedWalk) -> Iterator[No
     waiting, ours = deque([top]), str(worktree.folder.parent.parent)
     while waiting:
         place = worktree.disk.place(folder := waiting.popleft())
-        if place == ours or is_litter_folder(place, ignored=True) or result.has_own_record(folder):
+        is_litter = not result.with_litter and is_litter_folder(place, ignored=True)
+        if place == ours or is_litter or result.has_own_record(folder):
             continue
         with suppress(OSError), os.scandir(place) as children:  # unreadable, or removed meanwhile
             for child in children:
@@ -181,7 +199,8 @@ def _note(path: str, child: os.DirEntry[str], result: UntrackedWalk) -> list[str
     except OSError:
         return []
     is_folder = stat.S_ISDIR(status.st_mode)
-    if stat.S_IFMT(status.st_mode) in FILE_TYPES and (is_folder or not has_litter_name(child.name)):
+    is_wanted = is_folder or result.with_litter or not has_litter_name(child.name)
+    if stat.S_IFMT(status.st_mode) in FILE_TYPES and is_wanted:
         result.pass_over(path, status)
     if child.name in git_folders.NAMES and path not in result.git_folders:
         result.git_folders.append(path)

@@ -38,6 +38,7 @@ def checkpoint(
     """Log and label all that has changed. `named` paths are kept from here on, for a call about to run."""
     journal, before = worktree.journal, baseline.load(worktree)
     named = {*named, *(path for span in work.open_spans for path in span.endangered)}
+    was_damaged = False
     if before is None:  # so a file tool's own copy is all that there is to compare with
         edited = [path for span in work.open_spans if span.kind == "edit" for path in span.paths]
         checkpoint_files(worktree, work, worktree.disk.read_all(edited))
@@ -45,6 +46,8 @@ def checkpoint(
         span.kind != "background" and not (span.ended or span.left_behind) for span in work.open_commands
     ):
         kept_repositories.require_no_removal_under_way(worktree, before)
+    elif opened := [span.opened for span in work.open_commands if not span.sandboxed]:
+        was_damaged = kept_repositories.put_back_needed_objects(worktree, min(opened))
     after = scanning.scan(worktree, work, before, named, skip_large=skip_large)
     found, git_change = SnapshotDifference([], []), None
     if before:
@@ -55,6 +58,9 @@ def checkpoint(
             for write in found.writes
             if write.path not in spooled
         ]
+    if was_damaged:
+        git_change = replace(git_change or GitChange(time=after.time), lost_objects=True)
+        found.notes.append("It deleted objects that git needs. They were put back when the command ended.")
     start = journal.last_sequence()
     if before and git_change:
         moment = git_actions.time_of(worktree, git_change, before.time - CLOCK_STEP)

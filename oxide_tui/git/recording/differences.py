@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.base.text import some
-from oxide_tui.git.plumbing import untracked
 from oxide_tui.git.plumbing.convert import disk_mode, git_mode
 from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
 from oxide_tui.git.recording import baseline, scanning
@@ -245,10 +244,6 @@ def _notes(writes: list[FileWrite], old: ScannedFiles, new: ScannedFiles, git_fo
     texts = (
         (lost, "Changed or removed with no copy kept, so it cannot come back: {}."),
         (unrecorded, "Not recorded, so undo will leave it as it is: {}."),
-        (
-            partly,
-            f"Only {untracked.MOST_IGNORED_SEEN:,} entries of ignored folders are kept, so not all that was "
-            "removed from {} may come back.",
-        ),
+        (partly, "Not all that was removed from {} may come back: it is past `store.max_ignored_files`."),
     )
     return [text.format(some(paths)) for paths, text in texts if paths]

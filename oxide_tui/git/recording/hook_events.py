@@ -41,7 +41,7 @@ class HookEventHandler:
         self, worktree: Worktree, work: OpenWork, event: SpooledEvent, files: baseline.States
     ) -> None:
         self._worktree, self._work, self._event, self._files = worktree, work, event, files
-        session = AttachedSession(event.agent, event.session, "", is_active=False)
+        session = AttachedSession(event.agent, event.session, "", event.time, is_active=False)
         self._session = session = work.sessions.setdefault(session.key, session)
         session.heard, session.has_ended = event.time, event.kind == "end"
         session.process = event.process or session.process
@@ -200,7 +200,7 @@ class HookEventHandler:
             self._open(replace(span, paths=list(self._files), endangered=files, request=event.request))
             return
         if event.verb == "Run":
-            span = open_work.with_command(worktree, span, event.subject, event.workdir)
+            span = open_work.with_command(worktree, span, event.subject, event.workdir, self._session.began)
             span.command = mask(event.subject[:500])
             span.endangered = list(filter(self._is_kept_here, span.endangered))
         if time.monotonic() - event.tick > spool.HOOK_PATIENCE:

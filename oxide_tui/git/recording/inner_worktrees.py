@@ -30,7 +30,7 @@ class InnerWorktrees:
         self._worktree, self._work, self._earlier, self._named = worktree, work, earlier, named
         # A turn that runs in our own process is recorded in one worktree alone, which must then see all.
         self._runs_here = worktree.storage.is_locked("commands")
-        self.is_attached = bool(work.sessions) and not self._runs_here
+        self._is_attached = bool(work.sessions) and not self._runs_here
         self.left_out: set[str] = set()
         self.made_by_commands: set[str] = set()
 
@@ -57,7 +57,7 @@ class InnerWorktrees:
         # A linked worktree that is about to be removed cannot come back without its repository's record.
         is_usable = not is_endangered if is_linked else Path(place, ".git").is_dir()
         is_ours = os.lstat(place).st_uid == os.geteuid()  # or git refuses to open it
-        return is_a_candidate and self.is_attached and is_usable and is_ours
+        return is_a_candidate and self._is_attached and is_usable and is_ours
 
     def _is_made_by_a_command(self, path: str) -> bool:
         earlier = self._earlier

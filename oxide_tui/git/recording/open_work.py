@@ -1,7 +1,5 @@
 """Keeping the open spans true to the evidence, and the turns that they belong to on the stack."""
 
-import os
-import tempfile
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.calls import transcripts
+from oxide_tui.calls.worktrees import is_scratch
 from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import checkpoints, labelling, labels, turns
 from oxide_tui.git.recording.differences import SnapshotDifference
@@ -87,19 +86,17 @@ def catch_up(worktree: Worktree, *, always: bool = False) -> None:
             scan(worktree, work)
 
 
-def with_command(worktree: Worktree, span: Span, command: str, folder: str) -> Span:
-    """Add to a span what its command line says that it will write."""
+def with_command(worktree: Worktree, span: Span, command: str, folder: str, since: float) -> Span:
+    """Add to a span what its command line says that it will write.
+
+    The agent's scratch files, made `since` it began, are left out: a turn that rewrote one would be noise.
+    """
     from oxide_tui.calls.command_effects import effects_of  # it loads the grammar of bash
 
-    effects, root, scratch = (
-        effects_of(command, folder),
-        str(worktree.root),
-        os.path.realpath(tempfile.gettempdir()),
-    )
+    effects, root = effects_of(command, folder), str(worktree.root)
 
     def from_root(paths: list[str]) -> list[str]:
-        # Commands keep their scratch files there, and a turn that only rewrote one would be noise.
-        kept = (p for p in paths if not p.startswith(f"{scratch}/") or root.startswith(f"{scratch}/"))
+        kept = (path for path in paths if not is_scratch(path, root, since))
         return [worktree.disk.spelling.of("" if p == root else p.removeprefix(f"{root}/")) for p in kept]
 
     paths, endangered = from_root(effects.named), from_root(effects.endangered)

@@ -175,7 +175,8 @@ class TurnRecorder:
         if request.background or request.command is None:
             return replace(span, kind="background") if request.background else span
         folder = str(request.folder or self._worktree.location.workspace)
-        span = open_work.with_command(self._worktree, replace(span, kind="command"), request.command, folder)
+        span = replace(span, kind="command")
+        span = open_work.with_command(self._worktree, span, request.command, folder, self._header.time)
         # The sandbox keeps it from all that is outside.
         return replace(span, endangered=[p for p in span.endangered if p[:1] != "/" or not request.sandboxed])
 

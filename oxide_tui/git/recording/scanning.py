@@ -89,10 +89,8 @@ def _scan_once(
     # git hides what is inside a folder that has taken a tracked file's name.
     hiding = [path for path in changed if (found := in_git.get(path)) and stat.S_ISDIR(found.st_mode)]
     inner = InnerWorktrees(worktree, work, earlier.files if earlier else None, named)
-    # An agent may be started in any folder, however large, and each of its commands waits for two scans.
-    most = untracked.MOST_IN_PLAIN_FOLDER if inner.is_attached and not worktree.has_repository else None
     starts = [*map(spelling.of, tops.result()), *hiding, *files.submodules]
-    walk = untracked.walk(worktree, starts, named, inner.leaves_out, most)
+    walk = untracked.walk(worktree, starts, named, inner.leaves_out)
     files.spellings = {
         p: spelling.on_disk(p) for p in named if spelling.is_respelling(p, p) and worktree.disk.status(p)
     }
@@ -104,8 +102,11 @@ def _scan_once(
             del walk.found[name]
     outside_git = walk.found | walk.ignored
     above = {folder for path in (*in_git, *outside_git) if path[0] != "/" for folder in parents(path)}
-    absent = [path for path in named if path and path not in outside_git and not files.covers(path)]
-    in_git |= _statuses(worktree, (above | set(absent)) - outside_git.keys())
+    in_git |= _statuses(worktree, above - outside_git.keys())
+    for path, found in _statuses(worktree, set(named) - {"", *outside_git}).items():
+        # Even a clean file is listed, since git knows none of its permissions but the executable bit.
+        if not files.covers(path) or (found and stat.S_ISREG(found.st_mode) and found.st_size <= LARGE_FILE):
+            in_git[path] = found
     known, to_keep = earlier.files.entries if earlier else {}, _what_fits(worktree, walk, named)
     for path, found in (outside_git | in_git).items():
         is_tracked, was = path in in_git and path[0] != "/", known.get(path)

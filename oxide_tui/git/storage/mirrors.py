@@ -15,7 +15,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -104,10 +104,11 @@ class GitMirrors:
             large_files.copy_file(self.files(id), target)
             return
         shutil.copytree(self.files(id), target, symlinks=True, copy_function=_copy)
-        batches = [each for each in home.glob("dropped/*") if int(each.name) >= since * _SECOND > 0]
-        for folder in (home, *batches):
-            for theirs, ours, _ in (each for each in _OBJECT_FOLDERS if (folder / each[1]).is_dir()):
-                shutil.copytree(folder / ours, target / theirs, copy_function=_link, dirs_exist_ok=True)
+        link_objects([home, *self.dropped_since(id, since)], target)
+
+    def dropped_since(self, id: str, since: float) -> list[Path]:
+        """List the batches of objects that git has dropped after a time."""
+        return [each for each in self.folder.glob(f"{id}/dropped/*") if int(each.name) >= since * _SECOND > 0]
 
     def listed(self) -> Iterator[KeptHistory]:
         """List each mirror, and each batch of dropped objects."""
@@ -267,6 +268,13 @@ class _MirrorUpdate:
     def _mark(self, ours: str, status: os.stat_result) -> None:
         settled = status.st_mtime_ns if _was_settled(status, self._began) else 0
         os.utime(ours, ns=(self._began, settled))
+
+
+def link_objects(sources: Iterable[Path], git_folder: Path) -> None:
+    """Give a git folder the objects of mirrors, or of their batches of dropped objects."""
+    for folder in sources:
+        for theirs, ours, _ in (each for each in _OBJECT_FOLDERS if (folder / each[1]).is_dir()):
+            shutil.copytree(folder / ours, git_folder / theirs, copy_function=_link, dirs_exist_ok=True)
 
 
 def remove_tree(path: Path) -> None:

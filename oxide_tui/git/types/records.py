@@ -218,6 +218,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     config: tuple[ConfigChange, ...] = ()
     folders: tuple[GitFolderChange, ...] = ()
     stashed: tuple[str, ...] = ()  # the stash entries that it made
+    lost_objects: bool = False  # it deleted objects that git needs, which were put back at once
 
     @property
     def replaces_repository(self) -> bool:

@@ -72,6 +72,7 @@ class AttachedSession(Struct, omit_defaults=True):
     agent: str
     id: str
     turn: str  # of its newest prompt
+    began: float = 0.0
     heard: float = 0.0
     is_active: bool = True  # its turn is running, as far as we know
     causes: dict[str, str] = field(default_factory=dict)  # the turn of each prompt, subagent and task, by id
