@@ -272,9 +272,9 @@ class GitContext(ReadingAccess, RewriterAccess, RepositoryAccess):
         self, target: Target, pick: DiffSelection | None = None, options: StepOptions = _DEFAULT_OPTIONS
     ) -> views.StepPlan:
         """Plan reversing an edit, a turn or a commit, or only `pick` from its diff."""
-        from oxide_tui.git.steps import revert
+        from oxide_tui.git import linked_steps
 
-        return revert.plan(self._worktree, target, pick, options)
+        return linked_steps.plan_revert(self._worktree, target, pick, options)
 
     @under_lock
     def plan_restore(self, when: str, paths: Sequence[str]) -> views.StepPlan:

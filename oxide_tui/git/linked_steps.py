@@ -5,6 +5,7 @@ every journal lists the others. After a failure or a kill, the parts that were t
 """
 
 import os
+import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -22,9 +23,10 @@ from oxide_tui.errors import OxideError, RecordingFailed, Refused, UsageError
 from oxide_tui.git.opening import open_folder, remake_if_removed
 from oxide_tui.git.plumbing import git_settings
 from oxide_tui.git.recording import attached, linked_turns
-from oxide_tui.git.steps import applying, recovery, undo
+from oxide_tui.git.steps import applying, recovery, revert, undo
 from oxide_tui.git.types.drafts import PlannedStep, StepOptions
 from oxide_tui.git.types.operations import Operation
+from oxide_tui.git.types.patch import DiffSelection, OfTurn, Target
 from oxide_tui.git.types.records import new_id
 from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
@@ -70,6 +72,26 @@ def plan_redo(worktree: Worktree) -> StepPlan:
     return _combined_plan(
         worktree, own, dict.fromkeys(first.elsewhere, partial(_plan_redo_of, first.prompt_key))
     )
+
+
+def plan_revert(
+    worktree: Worktree, target: Target, pick: DiffSelection | None, options: StepOptions
+) -> StepPlan:
+    """Plan a revert in this worktree, and say how to revert the same prompt's turns in the others."""
+    catch_up(worktree)
+    own = worktree.journal.many([target.turn] if isinstance(target, OfTurn) and not pick else [])
+    others = {
+        os.path.relpath(root, worktree.location.workspace): op.id
+        for root, linked in linked_turns.in_other_worktrees(worktree, own).items()
+        for op in linked
+        if not op.is_only_elsewhere
+    }
+    commands = (f"`oxide -C {visible_name(shlex.quote(name))} revert {id}`" for name, id in others.items())
+    advice = f"Each folder that this prompt changed is reverted on its own: {', '.join(commands)}."
+    if others and own[0].is_only_elsewhere:
+        raise PlanRefused(f"This turn changed nothing here. {advice}")
+    plan = revert.plan(worktree, target, pick, options)
+    return replace(plan, notes=(*plan.notes, advice), left=(*plan.left, *others)) if others else plan
 
 
 def _with_other_parts(worktree: Worktree, own: StepPlan, pass_retired: PassRetired) -> StepPlan:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -67,6 +68,16 @@ def test_one_undo_or_redo_from_any_folder_covers_all_of_them(above, at):
         said = at(undo_in, "undo").out
         assert above.state() == before and "api/draft.txt" in said and "done" in said
         assert at(redo_in, "redo").status == 0 and above.state() == after
+
+
+def test_a_revert_says_how_to_revert_the_other_folders(above, at):
+    before = above.state()
+    turn(above, DESTROY)
+    refusal = at(above, "revert", json.loads(at(above, "log", "--json").out)[0]["id"])
+    (_, api), (_, web) = found = re.findall(r"`oxide -C (\w+) revert (\w+)`", refusal.err)
+    assert refusal.status == 3 and [folder for folder, _ in found] == ["api", "web"]
+    assert f"oxide -C ../web revert {web}" in at(above.api, "revert", api).out
+    assert at(above.web, "revert", web).status == 0 and above.state() == before
 
 
 def test_a_conflict_in_one_refuses_all_until_it_is_skipped(above, at):

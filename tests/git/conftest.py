@@ -1,3 +1,7 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
 from oxide_tui.errors import Refused
@@ -20,6 +24,14 @@ async def open_workspace():
 @pytest.fixture
 def work(repo, open_workspace):
     return open_workspace(repo.path)
+
+
+@pytest.fixture
+def new_git(repo, monkeypatch):
+    newer = Path(os.environ.get("NEW_GIT") or shutil.which("git"))
+    monkeypatch.setenv("PATH", f"{newer.parent}:{os.environ['PATH']}")
+    if tuple(map(int, repo.git("version").split()[2].split(".")[:2])) < (2, 54):
+        pytest.skip("Set NEW_GIT to a git of 2.54 or later.")
 
 
 @pytest.fixture

@@ -59,6 +59,16 @@ async def test_undo_and_redo_are_exact(repo, there_and_back, setup, script):
     await there_and_back(script)
 
 
+@pytest.mark.parametrize(
+    "script",
+    ["git cherry-pick side; :", "git rebase -q side; :", "git worktree add -q ../added", "rm -rf .git"],
+)
+async def test_they_are_exact_with_the_refs_in_a_reftable(repo, there_and_back, new_git, script):
+    repo.git("refs", "migrate", "--ref-format=reftable")
+    await there_and_back(script)
+    assert not repo.head("CHERRY_PICK_HEAD") and not repo.head("REBASE_HEAD")
+
+
 async def test_a_rebase_that_the_agent_finished_can_be_continued_again(repo, there_and_back):
     repo.git("rebase", "side", check=False)
     await there_and_back(RESOLVE, "GIT_EDITOR=true git rebase --continue")

@@ -1,7 +1,6 @@
 """The store and the repository's record: damage, limits, and what is kept for how long."""
 
 import os
-import shutil
 import time
 
 import pytest
@@ -221,11 +220,7 @@ async def test_gits_own_settings_change_no_result(repo, work):
     assert repo.git("log", "-1", "--encoding=UTF-8", "--format=%s") == "Größe 世界"
 
 
-async def test_hooks_that_the_config_names_obey_no_verify(tmp_path, repo, open_workspace, monkeypatch):
-    newer = os.environ.get("NEW_GIT") or shutil.which("git")
-    monkeypatch.setenv("PATH", f"{os.path.dirname(newer)}:{os.environ['PATH']}")  # noqa: PTH120
-    if tuple(map(int, repo.git("version").split()[2].split(".")[:2])) < (2, 54):
-        pytest.skip("Set NEW_GIT to a git of 2.54 or later.")
+async def test_hooks_that_the_config_names_obey_no_verify(tmp_path, repo, open_workspace, new_git):
     for event in ("pre-commit", "post-commit", "reference-transaction", "post-index-change"):
         repo.git("config", "--add", "hook.My.Check.event", event)
     repo.git("config", "hook.My.Check.command", f"touch {tmp_path}/ran #")

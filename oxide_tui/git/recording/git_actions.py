@@ -37,7 +37,9 @@ from oxide_tui.git.worktree import Worktree
 
 _MOST_COMMITS = 200
 _REFLOG_ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (\w*)", re.MULTILINE)
-_OWN_REFS = "refs/heads/", "refs/tags/", "refs/bisect/", "refs/rewritten/"
+# Part of an operation in progress. They are files, unless the refs are in a reftable.
+_PROGRESS_REFS = "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "BISECT_HEAD", "BISECT_EXPECTED_REV"
+_OWN_REFS = "refs/heads/", "refs/tags/", "refs/bisect/", "refs/rewritten/", *_PROGRESS_REFS
 # The time and the branches of a checkout, of a rebase's end, and of a renaming.
 _VISIT = re.compile(
     r" (\d+) [-+]\d+\t(?:checkout: moving from|.*: (?=returning)|Branch: renamed) ?(\S+) to (\S+)"
@@ -50,6 +52,11 @@ def note_refs(worktree: Worktree, snapshot: Snapshot) -> None:
     found = dict(
         line.partition(" ")[::2] for line in worktree.git.text("for-each-ref", *wanted).split("\n") if line
     )
+    if worktree.git_path("reftable").exists():
+        listed = worktree.git.text("cat-file", "--batch-check=%(objectname)", input=as_lines(_PROGRESS_REFS))
+        found |= {
+            name: id for name, id in zip(_PROGRESS_REFS, listed.split("\n"), strict=True) if " " not in id
+        }
     snapshot.stashes = refs.stashes(worktree) if found.pop("refs/stash", None) else {}
     snapshot.branches, snapshot.fetched = found, (stamp(worktree.git_path("FETCH_HEAD")) or (0,))[-1] / 1e9
     snapshot.git_files = git_settings.read_all(worktree)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from oxide_tui.config.folders import tasks_folder
+from oxide_tui.git.plumbing import refs
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.disk import CLOCK_STEP
 from oxide_tui.git.types.records import FileWrite, GitFolderChange, is_under, parents
@@ -51,13 +52,22 @@ def between(
                 is_own=is_own,
                 tips=tuple(sorted(git_folders.tips(files))) if new else (),
                 since=since,
-                branch=git_folders.branch_of(files) if checkout and not is_own else "",
+                branch=_branch_of(worktree, files, checkout) if checkout and not is_own else "",
                 checkout=checkout
                 if checkout and came_or_went and checkout not in written and not is_own
                 else "",
             )
         )
     return tuple(changes)
+
+
+def _branch_of(worktree: Worktree, files: Path, checkout: str) -> str:
+    """Find a linked worktree's branch. Only git can read a reftable."""
+    if not (files / "reftable").exists():
+        return git_folders.branch_of(files)
+    return next(
+        (ref for ref, root in refs.checked_out(worktree).items() if root == worktree.root / checkout), ""
+    )
 
 
 def _ids(worktree: Worktree, path: str, before: Snapshot, after: Snapshot) -> tuple[str, str] | None:
