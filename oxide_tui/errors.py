@@ -1,7 +1,5 @@
 """Errors that a person is meant to read. Each message names the cause and the next step."""
 
-import os
-
 
 class OxideError(Exception):
     """The base of all errors whose message is shown to the user."""
@@ -42,8 +40,3 @@ class Interrupted(OxideError):
 
 def cause_of(error: Exception) -> str:
     return f"{error.filename or 'A write'}: {error.strerror}." if isinstance(error, OSError) else str(error)
-
-
-def explain(error: OSError) -> str:
-    place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-    return f"{place}{error.strerror or error}. `oxide doctor` checks the setup."

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from msgspec.structs import astuple
 
+from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.protocol import AgentHost
 from oxide_tui.agent.rules import PermissionRules
 from oxide_tui.base.mentions import from_home
-from oxide_tui.errors import OxideError
 from oxide_tui.llm.model import Message
 from oxide_tui.secrets import secret_values
 from oxide_tui.secrets.secret_patterns import has_secret_name
@@ -27,16 +27,15 @@ _WHOLE_WORD_BELOW = 12  # characters; a longer value is hidden inside a word too
 _MOST_CUTS = 1000
 
 
-class MaskInText(OxideError):
+class MaskInText(ToolError):
     """The model used a mask where the value cannot be put back. The message is for the model."""
-
-    summary = "holds a hidden value"
 
     def __init__(self, mask: str) -> None:
         super().__init__(
             f"{mask} stands for a value that is hidden from you, so nothing was done. It can only stay in "
             "a file that holds it already. Have the code or the command read the value by its name, or "
-            "leave it empty and ask the user to fill it in."
+            "leave it empty and ask the user to fill it in.",
+            "holds a hidden value",
         )
 
 

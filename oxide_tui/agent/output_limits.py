@@ -1,4 +1,4 @@
-"""How much of anything a model is shown at once."""
+"""Limits on how much of a file or of a command's output a model is shown at once."""
 
 import re
 from collections.abc import Iterable

@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TypedDict, Unpack
+
+from msgspec import Struct, field
 
 from oxide_tui.agent.events import AgentEvent, FileSeen
 from oxide_tui.agent.files.seen_files import SeenFiles
@@ -14,8 +15,9 @@ from oxide_tui.config.mcp_entries import McpServerEntry
 from oxide_tui.llm.model import Message
 
 
-@dataclass(frozen=True)
-class TurnRequest:
+class TurnRequest(Struct, frozen=True):
+    """All that an agent is given for one turn."""
+
     prompt: str
     notes: Sequence[str] = ()  # what happened since the last turn, such as an undo
     history: Sequence[Message] = ()  # may end in calls with no result, after a crash
@@ -37,12 +39,11 @@ class TurnRequest:
         return f"<notes>\n{notes}</notes>\n\n{self.prompt}" if notes else self.prompt
 
 
-@dataclass(frozen=True)
-class ApprovalRequest:
+class ApprovalRequest(Struct, frozen=True):
     """A question for the user.
 
     `command` runs in the sandbox, `network` in the sandbox with the network, and `unsandboxed` outside it.
-    `action` is whatever a hosted agent asks leave for, or a rule asks about. `fetch` is a URL, and
+    `action` is whatever a hosted agent asks permission for, or a rule asks about. `fetch` is a URL, and
     `proposal` a command that the repository's own files name. `server` is an MCP server that they name,
     and `tool` a call to any such server.
     """
@@ -56,8 +57,7 @@ class ApprovalRequest:
     insisted: str = ""  # why the rules ask, whatever else has been allowed
 
 
-@dataclass(frozen=True)
-class ApprovalAnswer:
+class ApprovalAnswer(Struct, frozen=True):
     choice: Literal["once", "session", "always", "no"]
     reason: str = ""  # goes to the model with a no
     network: bool = False  # a `command` may use the network this once
@@ -142,6 +142,8 @@ class AgentHost(Protocol):
 
 
 class CodingAgent(Protocol):
+    """The built-in agent or a hosted one, as a session uses it."""
+
     @property
     def name(self) -> str:
         """The model or hosted agent, as commit trailers name it."""

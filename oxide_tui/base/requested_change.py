@@ -1,11 +1,11 @@
 """What a file tool asks to have done to one file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class FileChangeRequest:
+
+class FileChangeRequest(Struct, frozen=True):
     path: Path  # absolute and resolved
     content: bytes | None  # None deletes it
     expected: bytes | None  # what it must hold now; None: it must be absent

@@ -1,6 +1,6 @@
-"""Records to and from the JSON of the stored formats.
+"""Converts records to and from the JSON that is stored.
 
-The standard `json` writes the text, since msgspec's own encoder refuses file names that are not UTF-8.
+msgspec's own encoder and decoder refuse file names that are not UTF-8, so `json` handles the text.
 """
 
 import json

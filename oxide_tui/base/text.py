@@ -19,6 +19,11 @@ def visible(text: str) -> str:
     return _UNSAFE.sub(_picture, text.replace("\r\n", "\n"))
 
 
+def without_escapes(text: str) -> str:
+    """Remove a terminal's escape sequences, such as those for colours and titles."""
+    return re.sub(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))", "", text)
+
+
 def visible_name(name: str) -> str:
     """Make a file name printable on one line, whatever it holds."""
     return visible(name.replace("\n", "␊").replace("\t", "␉"))

@@ -5,14 +5,13 @@ import shutil
 import signal
 import subprocess
 from argparse import Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 from oxide_tui.cli.output import out
+from oxide_tui.cli.workspace import Handler
 from oxide_tui.git.program.runner import GitRunner
 from oxide_tui.session.control.signals import handling
 
-Handler = Callable[[Namespace], int]
 _AS_GIT_SETS_THEM = {"LESS": "FRX", "LV": "-c"}
 _NOT_STARTED = 126, 127  # the shell's statuses
 
@@ -20,7 +19,7 @@ _NOT_STARTED = 126, 127  # the shell's statuses
 def paged(handler: Handler) -> Handler:
     """On a terminal, hold a command's output back until it has ended, and page it if it does not fit."""
 
-    def run(options: Namespace) -> int:
+    def run(options: Namespace) -> int | None:
         if not out.is_terminal or getattr(options, "json", False):
             return handler(options)
         with out.held_back() as parts:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from oxide_tui.cli import event_loop
 from oxide_tui.cli.output import errors
@@ -23,7 +23,9 @@ from oxide_tui.session.control.signals import handling
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 
+T = TypeVar("T")
 Status = Awaitable[int | None]
+Handler = Callable[[Namespace], int | None]
 _STARTS_A_TASK = ("run:run", "app:open_app", "wrap:wrap")  # the commands whose `--task` may name a new one
 
 
@@ -48,16 +50,15 @@ def workspace_for(options: Namespace, *, batch: bool = True) -> OpenWorkspace:
 
 
 def _workspace_in_task(options: Namespace, *, batch: bool) -> OpenWorkspace:
-    home, found = OpenWorkspace(options.folder, settings_from_flags(options), batch=True), list[OpenedTask]()
+    flags = settings_from_flags(options)
+    home = OpenWorkspace(options.folder, flags, batch=True)
 
-    async def enter(stop: StopSignal) -> None:
+    async def find_task(stop: StopSignal) -> OpenedTask:
         ask = home.git.tasks.find if options.handler in _STARTS_A_TASK else home.git.tasks.get
-        found.append(await ask(options.task) or await start_task(home, stop, options.task, clean=False))
+        return await ask(options.task) or await start_task(home, stop, options.task, clean=False)
 
-    run_on(home, enter)
-    return OpenWorkspace(
-        tasks.folder_in(home, found[0]), tasks.flags_in_task(settings_from_flags(options)), batch=batch
-    )
+    folder = tasks.folder_in(home, run_on(home, find_task))
+    return OpenWorkspace(folder, tasks.flags_in_task(flags), batch=batch)
 
 
 async def start_task(workspace: OpenWorkspace, stop: StopSignal, name: str, clean: bool) -> OpenedTask:
@@ -95,16 +96,16 @@ def session_to_resume(options: Namespace, workspace: OpenWorkspace) -> str | Non
     return catalog.resumable(wanted).id
 
 
-def run_on(workspace: OpenWorkspace, work: Work[int | None], *, recover: bool = True) -> int:
+def run_on(workspace: OpenWorkspace, work: Work[T], *, recover: bool = True) -> T:
     """Say what start-up found, do the work as the workspace's job, and close. A signal stops the job."""
 
-    async def job(stop: StopSignal) -> int:
+    async def job(stop: StopSignal) -> T:
         found = await stop.cancels(workspace.git.recover()) if recover else ()
         for note in (*workspace.config.warnings, *found):
             errors.line(note, "yellow")
-        return await work(stop) or 0
+        return await work(stop)
 
-    async def whole() -> int:
+    async def whole() -> T:
         soon = asyncio.get_running_loop().call_soon_threadsafe
         with handling(lambda _: soon(workspace.jobs.interrupt), signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             async with aclosing(workspace):
@@ -113,14 +114,16 @@ def run_on(workspace: OpenWorkspace, work: Work[int | None], *, recover: bool = 
     return event_loop.run(whole())
 
 
-def as_job(command: Callable[[Namespace, OpenWorkspace, StopSignal], Status]) -> Callable[[Namespace], int]:
-    def handler(options: Namespace) -> int:
+def as_job(command: Callable[[Namespace, OpenWorkspace, StopSignal], Status]) -> Handler:
+    """Make a handler of a command that runs as the workspace's job, and reacts to `stop` itself."""
+
+    def handler(options: Namespace) -> int | None:
         workspace = workspace_for(options)
         return run_on(workspace, lambda stop: command(options, workspace, stop))
 
     return handler
 
 
-def with_git(command: Callable[[Namespace, GitContext], Status]) -> Callable[[Namespace], int]:
+def with_git(command: Callable[[Namespace, GitContext], Status]) -> Handler:
     """Make a handler of a command that needs only git, and that a signal may cancel at any point."""
     return as_job(lambda options, workspace, stop: stop.cancels(command(options, workspace.git)))

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from oxide_tui.base.listeners import ListenerList
 from oxide_tui.config import rules, values
@@ -18,8 +19,7 @@ DEFAULT, SWITCH, SESSION = "default", "this repository's switch", "this session"
 _MOST_WARNINGS = 10
 
 
-@dataclass(frozen=True)
-class _ResolvedSettings:
+class _ResolvedSettings(Struct, frozen=True):
     settings: Settings
     values: dict[str, Any]
     sources: dict[str, str]

@@ -4,9 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from oxide_tui.base.text import is_address, one_line
 from oxide_tui.errors import OxideError
@@ -16,8 +18,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _TYPES = ("stdio", "local", "http", "streamable-http", "streamableHttp", "remote", "sse")
 
 
-@dataclass(frozen=True)
-class McpServerEntry:
+class McpServerEntry(Struct, frozen=True):
     name: str
     source: str  # the file, as the user is shown it
     folder: Path  # where its program starts, and `cwd` from

@@ -1,25 +1,39 @@
 """The one table of settings. It drives parsing, `oxide config` and the reference page."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import Field, dataclass, field, fields, is_dataclass
-from typing import Any, Literal, cast
+from inspect import get_annotations
+from typing import Any, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import fields, replace
 
 SUBJECT_FIELDS = ("summary", "turn", "files", "repo", "branch", "session")
+
+
+class SettingDefinition(Struct, frozen=True):
+    """One setting: its default, its meaning, and who may set it."""
+
+    default: Any
+    meaning: str
+    project: bool  # a repository's own `.oxide.toml` may set it
+    proposed: bool  # that file may propose it, for the user to agree to
+    variable: str
+    key: str = ""
+    type: Any = None
+
+    def __call__(self) -> Any:
+        """Return the default. A field keeps its definition as its default factory."""
+        return self.default
 
 
 def _setting(
     default: Any, meaning: str, *, project: bool = False, proposed: bool = False, variable: str = ""
 ) -> Any:
-    """Declare a setting, as a dataclass field.
-
-    A repository's own `.oxide.toml` may set what is marked `project`, and propose a `proposed` command.
-    """
-    about = {"meaning": meaning, "project": project, "proposed": proposed, "variable": variable}
-    return field(default_factory=lambda: default, metadata=about)
+    """Declare a setting, as a field of its section."""
+    return field(default_factory=SettingDefinition(default, meaning, project, proposed, variable))
 
 
-@dataclass(frozen=True)
-class CommitSettings:
+class CommitSettings(Struct, frozen=True):
     auto: bool = _setting(
         True, "Commit each turn. Unless set, it is on in the app and off in `run` and `wrap`."
     )
@@ -58,8 +72,7 @@ class CommitSettings:
     )
 
 
-@dataclass(frozen=True)
-class AttributionSettings:
+class AttributionSettings(Struct, frozen=True):
     author: bool = _setting(True, "Put ` (openoxide)` after the author's name.", project=True)
     committer: bool = _setting(True, "Put ` (openoxide)` after the committer's name.", project=True)
     co_authored_by: bool = _setting(
@@ -72,25 +85,21 @@ class AttributionSettings:
     note_prompts: bool = _setting(False, "Put prompts in those notes.")
 
 
-@dataclass(frozen=True)
-class PushSettings:
+class PushSettings(Struct, frozen=True):
     auto: bool = _setting(False, "Run a plain `git push` after each turn's commit.")
     timeout: float = _setting(60, "Seconds that a push may take.")
 
 
-@dataclass(frozen=True)
-class GitSettings:
+class GitSettings(Struct, frozen=True):
     timeout: float = _setting(60, "Seconds that any other git call may take.")
 
 
-@dataclass(frozen=True)
-class CommandSettings:
+class CommandSettings(Struct, frozen=True):
     allow: bool = _setting(False, "Run the model's commands without asking.")
     timeout: float = _setting(120, "Seconds that a command may take when the model names no limit.")
 
 
-@dataclass(frozen=True)
-class PermissionSettings:
+class PermissionSettings(Struct, frozen=True):
     allow: tuple[str, ...] = _setting(
         (), "Rules for what needs no approval, such as `run_command(pytest *)`."
     )
@@ -98,35 +107,30 @@ class PermissionSettings:
     deny: tuple[str, ...] = _setting((), "Rules for what is refused, such as `read(.env*)`.", project=True)
 
 
-@dataclass(frozen=True)
-class CheckSettings:
+class CheckSettings(Struct, frozen=True):
     command: str = _setting("", "Tests or a linter that a turn's edits have to pass.", proposed=True)
     rounds: int = _setting(3, "How often a failed check goes back to the model.")
     timeout: float = _setting(600, "Seconds that the check may take.")
 
 
-@dataclass(frozen=True)
-class ToolSettings:
+class ToolSettings(Struct, frozen=True):
     edit_format: Literal["auto", "replace", "patch"] = _setting(
         "auto",
         "`replace` offers `edit_file`, `patch` offers `apply_patch`; `auto` is `patch` for GPT models.",
     )
 
 
-@dataclass(frozen=True)
-class TaskSettings:
+class TaskSettings(Struct, frozen=True):
     setup: str = _setting("", "A command that runs in each new task, in the sandbox.", proposed=True)
 
 
-@dataclass(frozen=True)
-class SandboxSettings:
+class SandboxSettings(Struct, frozen=True):
     enabled: bool = _setting(True, "Run the model's commands under bubblewrap.")
     network: bool = _setting(False, "Let sandboxed commands use the network.")
     writable: tuple[str, ...] = _setting((), "More folders that sandboxed commands may write.")
 
 
-@dataclass(frozen=True)
-class LimitSettings:
+class LimitSettings(Struct, frozen=True):
     steps: int = _setting(100, "Model replies in one turn before it is stopped.")
     cost: float = _setting(0, "US dollars after which a turn asks the model no more; 0 for no limit.")
     context: int = _setting(0, "The model's context size in tokens; 0 takes it from litellm's table.")
@@ -134,34 +138,29 @@ class LimitSettings:
     subject_timeout: float = _setting(15, "Seconds to wait for a commit subject.")
 
 
-@dataclass(frozen=True)
-class StoreSettings:
+class StoreSettings(Struct, frozen=True):
     max_days: float = _setting(30, "Snapshots older than this are pruned.")
     max_megabytes: float = _setting(2048, "The oldest snapshots of a worktree are pruned past this size.")
     max_ignored_files: int = _setting(10_000, "Each scan keeps this many files of ignored folders.")
     ignored: bool = _setting(True, "Keep ignored and large files through a command, so that undo has them.")
 
 
-@dataclass(frozen=True)
-class AttachSettings:
+class AttachSettings(Struct, frozen=True):
     record: bool = _setting(True, "Record the turns of agents that `oxide attach` has given hooks.")
 
 
-@dataclass(frozen=True)
-class WorkerSettings:
+class WorkerSettings(Struct, frozen=True):
     keep_warm: float = _setting(600, "Idle seconds after which a background process ends; 0 keeps none.")
 
 
-@dataclass(frozen=True)
-class UiSettings:
+class UiSettings(Struct, frozen=True):
     theme: Literal["dark", "light"] = _setting("dark", "The colour theme.")
     bell: bool = _setting(
         True, "Ring the bell when a long turn ends or needs you, if the app is not in focus."
     )
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     model: str = _setting("", "The main model, by its litellm name.")
     weak_model: str = _setting(
         "", "The model for commit subjects. Unless set, a small one of the same provider; `none` for none."
@@ -190,38 +189,20 @@ class Settings:
     ui: UiSettings = field(default_factory=UiSettings)
 
 
-@dataclass(frozen=True)
-class SettingDefinition:
-    key: str
-    type: Any
-    default: Any
-    meaning: str
-    project: bool
-    variable: str
-    proposed: bool
-
-
-def _describe(entries: tuple[Field[Any], ...], prefix: str = "") -> Iterator[SettingDefinition]:
-    for entry in entries:
+def _definitions(section: Any, prefix: str = "") -> Iterator[SettingDefinition]:
+    for entry in fields(section):
         key = prefix + entry.name
-        if is_dataclass(entry.type):
-            yield from _describe(fields(entry.type), f"{key}.")
+        if isinstance(declared := entry.default_factory, SettingDefinition):
+            variable = declared.variable or "OXIDE_" + key.upper().replace(".", "_")
+            yield replace(declared, key=key, type=entry.type, variable=variable)
         else:
-            about = dict(entry.metadata)
-            about["variable"] = about["variable"] or "OXIDE_" + key.upper().replace(".", "_")
-            yield SettingDefinition(key, entry.type, cast(Any, entry.default_factory)(), **about)
+            yield from _definitions(entry.type, f"{key}.")
 
 
-SETTINGS = {setting.key: setting for setting in _describe(fields(Settings))}
+SETTINGS = {setting.key: setting for setting in _definitions(Settings)}
 
 
 def build(values: Mapping[str, Any], section: Any = Settings, prefix: str = "") -> Any:
     """Build the nested `Settings` from a checked value for every key."""
-    return section(
-        **{
-            entry.name: build(values, entry.type, f"{prefix}{entry.name}.")
-            if is_dataclass(entry.type)
-            else values[prefix + entry.name]
-            for entry in fields(section)
-        }
-    )
+    kinds = {prefix + name: kind for name, kind in get_annotations(section).items()}
+    return section(*(values[key] if key in values else build(values, kinds[key], f"{key}.") for key in kinds))

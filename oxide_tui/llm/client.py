@@ -53,6 +53,8 @@ async def look_up(supervisor: LitellmSupervisor, question: Event) -> Event:
 
 
 class LitellmModel:
+    """A `ChatModel` that is served by the litellm process."""
+
     def __init__(self, name: str, supervisor: LitellmSupervisor, settings: Callable[[], Settings]) -> None:
         self.name = name
         self._supervisor = supervisor

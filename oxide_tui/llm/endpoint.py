@@ -18,6 +18,8 @@ NO_KEY = "no-key"
 
 @dataclass(frozen=True)
 class ModelEndpoint:
+    """The address and key for one model's requests."""
+
     model: str  # as the user named it
     route: str  # in full, with litellm's prefix
     provider: ModelProvider | None  # None for the providers that litellm alone knows

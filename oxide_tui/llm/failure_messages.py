@@ -1,7 +1,8 @@
-"""A failed request put into plain words, with the next step."""
+"""Puts a failed request into plain words, with the next step."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oxide_tui.base.text import one_line
 from oxide_tui.llm.endpoint import NO_KEY, ModelEndpoint
@@ -45,8 +46,7 @@ _STEPS: dict[Fault, str] = {
 }
 
 
-@dataclass(frozen=True)
-class RequestFailure:
+class RequestFailure(Struct, frozen=True):
     fault: Fault
     detail: str = ""  # the server's words, which may quote a key
     retry_after: float | None = None

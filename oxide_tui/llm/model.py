@@ -91,6 +91,8 @@ class ModelInfo(Struct, frozen=True):
 
 
 class ChatModel(Protocol):
+    """A language model that can be sent a conversation and tools."""
+
     @property
     def name(self) -> str: ...
 

@@ -1,11 +1,13 @@
 """The providers that we offer by name. Any other that litellm knows works through its own variables."""
 
 import os
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class ModelProvider:
+class ModelProvider(Struct, frozen=True):
+    """A provider's names, addresses, key variables and suggested models."""
+
     name: str  # its key in `api_bases` and `oxide auth`
     title: str
     default_base: str  # empty where the user has to give one

@@ -1,4 +1,4 @@
-"""A scripted stand-in for a model, for the demo and for tests. It runs in-process and contacts nothing."""
+"""A model that plays a script, for the demo and for tests. It runs in-process and contacts nothing."""
 
 import asyncio
 import inspect
@@ -7,8 +7,9 @@ import re
 import uuid
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from oxide_tui.llm.model import (
     CHARACTERS_PER_TOKEN,
@@ -26,8 +27,7 @@ from oxide_tui.llm.model import (
 )
 
 
-@dataclass(frozen=True)
-class ScriptedAnswer:
+class ScriptedAnswer(Struct, frozen=True):
     """One answer. A call is a tool's name with its arguments, as a mapping or as raw text."""
 
     text: str = ""
@@ -42,9 +42,8 @@ Script = list[Step] | Callable[[Sequence[Message]], ScriptedAnswer]
 class ScriptedModel:
     """Answers from a function of the messages, or from a list of steps, which it consumes.
 
-    A request takes steps up to the first that ends it: a `ScriptedAnswer`, a `ModelReply` or an
-    exception. On the way, a
-    stream item is yielded and a callable is run, as if while the model thinks. An empty list says "Done."
+    A request takes steps up to the first that ends it: a `ScriptedAnswer`, a `ModelReply` or an exception.
+    On the way, a stream item is yielded and a callable is run. An empty list answers "Done."
     """
 
     def __init__(self, name: str, script: Script, *, delay: float = 0.0, context: int | None = None) -> None:
@@ -86,6 +85,8 @@ class ScriptedModel:
 
 
 class ScriptedModels:
+    """A `ModelSource` that has only the given models."""
+
     def __init__(self, *models: ChatModel, weak: ChatModel | None = None) -> None:
         self._models = {model.name: model for model in (*models, *([weak] if weak else []))}
         self._weak = weak

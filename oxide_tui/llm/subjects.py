@@ -4,11 +4,11 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
-from oxide_tui.base.text import one_line, visible, visible_name
+from oxide_tui.base.text import one_line, visible, visible_name, without_escapes
 from oxide_tui.llm.model import CHARACTERS_PER_TOKEN, ChatModel, TokenUsage, ask_once
 
 LONGEST_SUBJECT = 72
@@ -52,7 +52,6 @@ _CONVENTIONAL = re.compile(rf"({'|'.join(_TYPES)})((?:\([^()]{{1,40}}\))?!?): +(
 _THINKING = "(?:think|thinking|thought|reasoning|analysis)"
 # Some servers put the opening tag in the prompt, so all before a closing tag is reasoning.
 _REASONING = re.compile(rf"\A.*[<\[]/{_THINKING}[>\]]|[<\[]{_THINKING}[>\]].*", re.IGNORECASE | re.DOTALL)
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _LABEL = re.compile(
     r"(?:[-*>]|#+|\d+\.) +"
     r"|\**(?:(?:sure\W+)?here(?:['’]s| is)[^:]*"
@@ -68,8 +67,7 @@ _CHATTER = re.compile(
 _QUOTES = {"`": "`", '"': '"', "'": "'", "“": "”", "‘": "’", "«": "»", "*": "*"}
 
 
-@dataclass(frozen=True)
-class SubjectSuggestion:
+class SubjectSuggestion(Struct, frozen=True):
     text: str | None  # None where the caller's fallback is needed
     usage: TokenUsage
 
@@ -143,7 +141,7 @@ async def _ask(
             reply = await ask_once(model, task, material, retry=False)
     except Exception:  # a failing model must never stop a commit
         return "", TokenUsage()
-    answer = _ESCAPE_SEQUENCE.sub("", _REASONING.sub("", reply.text[-_LONGEST_ANSWER:]))
+    answer = without_escapes(_REASONING.sub("", reply.text[-_LONGEST_ANSWER:]))
     return "" if reply.truncated else answer, reply.usage
 
 

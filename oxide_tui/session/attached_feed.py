@@ -2,8 +2,9 @@
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
 from oxide_tui.base.text import count
@@ -17,8 +18,7 @@ _KINDS: dict[str, ToolKind] = {"Run": "command", "Write": "edit", "Edit": "edit"
 _MOST_TURNS = 20
 
 
-@dataclass
-class _WatchedTurn:
+class _WatchedTurn(Struct):
     started: TurnStarted
     source: tuple[str, str, str]  # the agent, its session and the worktree
     events: list[Event] = field(default_factory=list)
@@ -27,7 +27,7 @@ class _WatchedTurn:
 
 
 class AttachedAgentFeed:
-    """A stand-in for a transcript, filled from what attached agents do."""
+    """Collects what attached agents do as turns and events, which a view reads like a transcript."""
 
     damaged_lines = 0
 

@@ -1,13 +1,12 @@
-"""One conversation, and all that can be asked of it."""
+"""A chat session: its turns, its commits, and the steps that are taken from it."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import AgentSessionOpened, Notice
 from oxide_tui.agent.protocol import TurnRequest
@@ -213,7 +212,7 @@ class ChatSession:
     async def plan_squash(self, turn: str, *, include_mine: bool = False) -> StepPlan:
         """Plan a squash, with a fresh subject in its message."""
         plan = await self._git.plan_squash(turn, include_mine=include_mine)
-        return structs.replace(plan, message=await self._messages.for_squash(plan))
+        return replace(plan, message=await self._messages.for_squash(plan))
 
     def tidier(self) -> "TidyRunner":
         from oxide_tui.session.commits.tidying import TidyRunner
@@ -225,15 +224,15 @@ class ChatSession:
         turns = [turn for turn in plan.turns if turn.kind == "turn" and turn.session != self.info.id]
         ids = [turn.id for turn in turns if turn.id not in self.transcript.turns]
         note = f"{'Turns' if ids[1:] else 'Turn'} {some(ids)} came from another session, not from this chat."
-        return structs.replace(plan, notes=(note, *plan.notes)) if ids else plan
+        return replace(plan, notes=(note, *plan.notes)) if ids else plan
 
     async def apply(
         self, stop: StopSignal, plan: StepPlan, message: str = "", *, restore_uncertain: bool = False
     ) -> None:
         """Apply a plan and say so in the chat. A redo also brings back a rewound chat."""
         if plan.action == "land" and plan.step:  # so that the session's diff has the task's work
-            landing = structs.replace(plan.step.operation, session=self.info.id)
-            plan = structs.replace(plan, step=structs.replace(plan.step, operation=landing))
+            landing = replace(plan.step.operation, session=self.info.id)
+            plan = replace(plan, step=replace(plan.step, operation=landing))
         notes = await apply_plan(self._git, self.checker(), stop, plan, message, restore_uncertain)
         self.ledger.stopped_commit = None
         if plan.action == "redo" and self.transcript.last_cut & {turn.id for turn in plan.turns}:

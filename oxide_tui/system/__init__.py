@@ -1,1 +1,1 @@
-"""The machine's side: child processes, locks and the log of faults."""
+"""Child processes, file locks and the log of faults."""

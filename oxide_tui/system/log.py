@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oxide_tui.base.text import one_line, visible
-from oxide_tui.errors import OxideError, explain
+from oxide_tui.errors import OxideError
 
 MAX_BYTES = 1_000_000
 _LONGEST_RECORD = 20_000
@@ -30,8 +30,11 @@ def start(*, debug: bool = False) -> None:
 
 def explained(error: BaseException | None) -> OxideError:
     """Turn any exception into an error for the user to read. An unexpected one is logged too."""
-    if isinstance(error, OxideError | OSError):
-        return error if isinstance(error, OxideError) else OxideError(explain(error))
+    if isinstance(error, OxideError):
+        return error
+    if isinstance(error, OSError):
+        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        return OxideError(f"{place}{error.strerror or error}. `oxide doctor` checks the setup.")
     start(debug=_log.isEnabledFor(logging.DEBUG))
     _log.error("Unexpected exception", exc_info=error)
     cause = one_line(_masked(f"{type(error).__name__}: {error}"), 200)

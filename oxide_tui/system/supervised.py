@@ -1,4 +1,4 @@
-"""A child process that has no terminal and cannot outlive its block, or the app."""
+"""Runs a child process that has no terminal, and cannot outlive its `async with` block or oxide."""
 
 import asyncio
 import os

@@ -25,9 +25,10 @@ def adopt_orphans(adopting: bool = True) -> bool:
     return False
 
 
-def _kill(target: int) -> bool:
+def send_signal(target: int, number: int = signal.SIGKILL) -> bool:
+    """Send a signal to a process, or to a group if `target` is negative. Return whether it was sent."""
     with suppress(ProcessLookupError, PermissionError):
-        os.kill(target, signal.SIGKILL)
+        os.kill(target, number)
         return True
     return False
 
@@ -52,10 +53,10 @@ def _kill_when_cut(lifeline: int, program: int, adopts: bool) -> None:
     try:
         # Where orphans cannot be adopted, those that left the group must be found while their parents live.
         for descendant in () if adopts else reversed(children(recursive=True)):
-            _kill(descendant)
+            send_signal(descendant)
     finally:
-        _kill(-program)
-        _kill(program)
+        send_signal(-program)
+        send_signal(program)
 
 
 def main(lifeline: int, command: list[str]) -> int:
@@ -72,8 +73,8 @@ def main(lifeline: int, command: list[str]) -> int:
     ended, status = os.wait()
     while ended != program:
         ended, status = os.wait()
-    _kill(-program)
-    while _has_children() and (killed := [child for child in children() if _kill(child)]):
+    send_signal(-program)
+    while _has_children() and (killed := [child for child in children() if send_signal(child)]):
         for child in killed:
             os.waitpid(child, 0)
     code = os.waitstatus_to_exitcode(status)

@@ -1,8 +1,8 @@
 import asyncio
 import gzip
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.agent.protocol import ApprovalAnswer
 from oxide_tui.agent.tools import web

@@ -1,7 +1,7 @@
-from dataclasses import replace
 from typing import Annotated
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.agent.built_in.loop import LoopAgent
 from oxide_tui.agent.events import ToolStarted

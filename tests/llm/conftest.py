@@ -1,9 +1,9 @@
 """One server and one litellm process serve all these tests, since litellm takes seconds to load."""
 
 import asyncio
-import dataclasses
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.llm import client
 from oxide_tui.llm.litellm_models import LitellmModels
@@ -17,7 +17,7 @@ class Chosen:
         self.settings = UNSHARED
 
     def change(self, **values):
-        self.settings = dataclasses.replace(self.settings, **values)
+        self.settings = replace(self.settings, **values)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,9 @@
 """What a turn is given besides its prompt: files, pictures, later words, and the wish for a plan."""
 
 import base64
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import PlanStep, PlanUpdated
 from oxide_tui.base.mentions import FileMention, dropped_pictures, mentions_in

@@ -1,7 +1,7 @@
 from contextlib import asynccontextmanager
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import MessageAdded
 from oxide_tui.errors import OxideError, Refused

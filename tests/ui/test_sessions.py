@@ -1,4 +1,4 @@
-from dataclasses import replace
+from msgspec.structs import replace
 
 from oxide_tui.llm.model import TextDelta
 from oxide_tui.llm.scripted import ScriptedAnswer

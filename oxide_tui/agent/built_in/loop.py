@@ -2,10 +2,11 @@
 
 import asyncio
 from contextlib import aclosing
-from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.agent.built_in.conversation import ModelConversation, size_of
@@ -39,6 +40,8 @@ _NEARLY_FULL = 0.9
 
 
 class LoopAgent:
+    """The built-in agent. `warned` holds the warnings that the user has seen in this session."""
+
     def __init__(self, model: ChatModel, tools: ToolRegistry, warned: set[str] | None = None) -> None:
         self.name, self._model, self._tools = model.name, model, tools
         self._warned = set() if warned is None else warned
@@ -60,6 +63,8 @@ class LoopAgent:
         )
         opening = message_of("system", masks.hide(system))
         tools = ToolRunner(self._tools, host, request, self)
+        # The first tool call needs this slow import, so it is made while the model thinks.
+        asyncio.get_running_loop().run_in_executor(None, import_module, "jsonschema")
         try:
             await _LoopTurn(
                 VisionFallbackModel(self._model, host), host, opening, conversation, tools, instructions
@@ -72,8 +77,7 @@ class LoopAgent:
         """Do nothing: the model belongs to whoever made it, and nothing else outlasts a turn."""
 
 
-@dataclass
-class _HelperEventHost:
+class _HelperEventHost(Struct):
     """A host that puts a helper's name on its events."""
 
     host: AgentHost
@@ -86,8 +90,9 @@ class _HelperEventHost:
         self.host.emit(replace(event, sender=event.sender or self.sender))
 
 
-@dataclass
-class _LoopTurn:
+class _LoopTurn(Struct):
+    """The steps of one turn, each a request to the model and the tool calls in its reply."""
+
     model: ChatModel
     host: AgentHost
     system: Message

@@ -1,4 +1,4 @@
-"""What the built-in agent is told."""
+"""The built-in agent's system prompt."""
 
 import platform
 from collections.abc import Sequence

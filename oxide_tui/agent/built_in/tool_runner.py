@@ -1,4 +1,4 @@
-"""The tools of one turn, and the way from a model's call to the result that answers it."""
+"""Carries out the model's tool calls: checks each one, asks the rules, runs it and shows it."""
 
 import asyncio
 import logging
@@ -6,16 +6,17 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import count, groupby
 from typing import Any
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.commands.background import BackgroundCommands
 from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolStarted
 from oxide_tui.agent.extensions.instructions import paths_named_in
 from oxide_tui.agent.files.seen_files import SeenFiles
-from oxide_tui.agent.masking import MaskInText, current_masks, masks_for
+from oxide_tui.agent.masking import current_masks, masks_for
 from oxide_tui.agent.protocol import AgentHost, CodingAgent, TurnRequest
 from oxide_tui.agent.rules import ToolDenied, ToolUse, require_permission
 from oxide_tui.agent.tools.arguments import parse_arguments
@@ -46,6 +47,8 @@ def _use_of(tool: ToolDefinition, arguments: dict[str, Any]) -> ToolUse:
 
 
 class ToolRunner:
+    """Offers one turn's tools to the model, and carries out its calls."""
+
     def __init__(
         self, tools: ToolRegistry, host: AgentHost, request: TurnRequest, agent: CodingAgent
     ) -> None:
@@ -133,7 +136,7 @@ class ToolRunner:
             result = replace(result, text=masks.hide(result.text))
         except ToolDenied as denial:
             result = ToolResult(str(denial), denial.summary, ok=False)
-        except (ToolError, MaskInText) as error:
+        except ToolError as error:
             result = ToolResult(f"Error: {error}", error.summary, ok=False)
         except (OxideError, OSError) as error:
             self._host.emit(Notice(str(error), "error"))

@@ -17,6 +17,8 @@ _TOLD = (
 
 
 class TurnLimits:
+    """Counts one turn's cost and failing calls, and stops the turn at a limit."""
+
     def __init__(self, host: AgentHost, model: ModelInfo) -> None:
         self._host = host
         self._made: set[tuple[str, str]] = set()

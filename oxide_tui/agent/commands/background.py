@@ -1,7 +1,8 @@
 """The commands of a turn that run on while the model works."""
 
 import asyncio
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from oxide_tui.agent.commands.shell import Reach, ShellCommand
 from oxide_tui.agent.sandbox.network import PrivateNetwork
@@ -9,8 +10,7 @@ from oxide_tui.agent.sandbox.network import PrivateNetwork
 MOST_AT_ONCE = 8
 
 
-@dataclass(frozen=True)
-class RunningCommand:
+class RunningCommand(Struct, frozen=True):
     command: ShellCommand
     task: asyncio.Task[None]
 

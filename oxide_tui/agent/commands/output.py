@@ -2,13 +2,12 @@
 
 import asyncio
 import codecs
-import re
 from collections.abc import Callable
 
 from oxide_tui.agent.commands.progress_frames import ProgressFrameFilter
 from oxide_tui.agent.output_limits import MAX_BYTES, MAX_LINES, cut_line, lines_that_fit
+from oxide_tui.base.text import without_escapes
 
-_ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
 # The end of a long output says more than its start: that is where the errors are.
 _HEAD_BYTES, _HEAD_LINES = MAX_BYTES // 5, MAX_LINES // 5
 _SECONDS_PER_FRAME = 0.5
@@ -16,7 +15,7 @@ _SECONDS_PER_FRAME = 0.5
 
 def _lines(data: bytes | bytearray) -> list[str]:
     """The lines as a terminal would leave them: no colours, and a progress bar in its last state."""
-    text = _ESCAPE.sub("", data.decode(errors="replace")).removesuffix("\n")
+    text = without_escapes(data.decode(errors="replace")).removesuffix("\n")
     return [cut_line(line.rstrip("\r").rpartition("\r")[2]) for line in text.split("\n")]
 
 
@@ -45,12 +44,12 @@ class CommandOutput(asyncio.Protocol):
     def _show_frame(self) -> None:
         self._next_frame = None
         if self._frames.held and self._size <= MAX_BYTES:
-            self._show(_ESCAPE.sub("", self._frames.held.decode(errors="replace")))
+            self._show(without_escapes(self._frames.held.decode(errors="replace")))
 
     def _keep(self, data: bytes) -> None:
         if shown := data[: MAX_BYTES - len(self._start)]:
             self._start += shown
-            self._show(_ESCAPE.sub("", self._decoder.decode(shown)))
+            self._show(without_escapes(self._decoder.decode(shown)))
         if self._size <= MAX_BYTES < self._size + len(data):
             self._show("\n… the end of the output follows when the command stops\n")
         self._size += len(data)

@@ -6,9 +6,10 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.extensions.path_rules import RULES, glob_matcher, globs_in, rule_files
@@ -37,8 +38,9 @@ _CODE = re.compile(
 _TITLE = re.compile(r"\A# (?:AGENTS|CLAUDE|GEMINI)(?:\.md)?\s*\n", re.IGNORECASE)
 
 
-@dataclass
-class InstructionFile:
+class InstructionFile(Struct):
+    """One loaded file of instructions. Its `str` is what the model is sent."""
+
     name: str
     text: str
     importer: str = ""

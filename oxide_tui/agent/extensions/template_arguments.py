@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import islice
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.extensions.shell_quoting import ArgumentValue, shell_line
 from oxide_tui.agent.extensions.templates import PromptTemplate

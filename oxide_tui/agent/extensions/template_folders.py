@@ -1,4 +1,4 @@
-"""Where other agents keep skills and commands."""
+"""Finds the folders in which other agents keep skills and commands."""
 
 import os
 from collections.abc import Iterator

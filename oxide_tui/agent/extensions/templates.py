@@ -3,9 +3,10 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from oxide_tui.agent.extensions.reader import LEADS_OUT, ExtensionReader, UnusableFile, split_front_matter
 from oxide_tui.agent.extensions.template_folders import (
@@ -23,8 +24,7 @@ _LONGEST_DESCRIPTION = 1024
 _NAME = re.compile(r"\w[\w.:/+-]{0,99}")
 
 
-@dataclass(frozen=True)
-class PromptTemplate:
+class PromptTemplate(Struct, frozen=True):
     """A skill or a command. Fields that would grant tools, pick a model or add hooks are not read."""
 
     kind: Literal["skill", "command"]

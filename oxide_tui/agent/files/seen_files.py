@@ -1,4 +1,4 @@
-"""Which content of each file the model knows, so that it never writes over what it has not seen."""
+"""Tracks which content of each file the model knows, so that it never writes over what it has not seen."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress

@@ -1,32 +1,29 @@
-"""A file's bytes as text, and new text as that file's bytes, with nothing else changed on the way."""
+"""Reads a file as text, and encodes new text with that file's line ends and byte order mark."""
 
 import codecs
 import operator
 import os
 import stat
 from contextlib import suppress
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.files.seen_files import digest_of
 from oxide_tui.agent.files.workspace_paths import WorkspacePath, not_found, resolve_path
 from oxide_tui.agent.output_limits import MAX_FILE_BYTES
 
-# UTF-32 comes first, since its little-endian mark starts with UTF-16's.
-_WIDE = {
-    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
 _UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _SNIFFED_BYTES = 8000
 _MOST_ALIGNED_LINES = 5000  # aligning is quadratic, and a thread cannot be interrupted
 
 
-@dataclass(frozen=True)
-class TextFile:
+class TextFile(Struct, frozen=True):
+    """A file as it was read, which can encode new text in the same way."""
+
     place: WorkspacePath
     content: bytes
     digest: str
@@ -70,7 +67,12 @@ def decode_file(place: WorkspacePath, content: bytes) -> TextFile:
         # UTF-32 that is read as UTF-16 is full of NULs.
         if content[:2] in _UTF16 and "\0" not in (text := content.decode("utf-16")):
             return TextFile(place, content, digest_of(content), text, True)
-    _check_is_text(place.name, content)
+    if content[:2] in _UTF16 or b"\0" in content[:_SNIFFED_BYTES]:
+        raise ToolError(
+            f"{place.name} ({len(content):,} bytes) is binary, or text in an encoding that file tools lack: "
+            "UTF-32, or UTF-16 that is damaged or has no byte order mark. Convert such text with iconv.",
+            "binary, UTF-32 or damaged UTF-16",
+        )
     try:
         text, is_unicode = content.decode("utf-8-sig"), True
     except UnicodeDecodeError:
@@ -99,21 +101,6 @@ def read_bytes(place: WorkspacePath) -> bytes:
         )
     with os.fdopen(os.open(place.path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
         return file.read()
-
-
-def _check_is_text(name: str, content: bytes) -> None:
-    start = content[:_SNIFFED_BYTES]
-    wide = next((encoding for encoding, marks in _WIDE.items() if start.startswith(marks)), None)
-    if not wide and b"\0" in start and any(start[0::2]) != any(start[1::2]):
-        wide = "UTF-16"
-    if wide:
-        raise ToolError(
-            f"{name} looks like {wide}. File tools handle UTF-8, and sound UTF-16 with a byte order mark. "
-            "Read or convert it with iconv.",
-            wide,
-        )
-    if b"\0" in start:
-        raise ToolError(f"{name} is a binary file ({len(content):,} bytes), not text.", "binary")
 
 
 def with_unix_line_ends(text: str) -> str:

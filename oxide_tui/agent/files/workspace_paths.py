@@ -1,15 +1,15 @@
-"""Where file tools may go."""
+"""Resolves the paths that a model gives, and refuses those that file tools may not touch."""
 
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.files.private_paths import private_within, real_path
 
 
-@dataclass(frozen=True)
-class WorkspacePath:
+class WorkspacePath(Struct, frozen=True):
     path: Path  # absolute and resolved
     name: str  # from the workspace
 

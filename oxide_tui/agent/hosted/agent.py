@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import MessageAdded, Notice
 from oxide_tui.agent.masking import current_masks
@@ -19,6 +20,8 @@ _READ_ONLY = "This turn is read-only. Answer without changing any file or runnin
 
 
 class HostedAgent:
+    """Runs turns on another program, which it starts on first use and keeps between turns."""
+
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name = name
         self._command = command

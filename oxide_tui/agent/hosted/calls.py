@@ -5,11 +5,11 @@ import json
 import re
 import shlex
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from acp import schema
+from msgspec import Struct, field
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
 from oxide_tui.agent.hosted.idle_time import SECONDS_LATE, IdleTracker
@@ -72,8 +72,9 @@ def cap_output(text: str) -> str:
     return "\n".join(shown if len(shown) == len(lines) else [*shown, "[…]"])
 
 
-@dataclass
-class HostedCall:
+class HostedCall(Struct):
+    """All that a hosted agent has said so far about one tool call."""
+
     id: str
     workspace: Path
     title: str = ""
@@ -206,6 +207,8 @@ class HostedCall:
 
 
 class HostedCallTracker:
+    """Follows one turn's tool calls, shows them, and has their changes recorded."""
+
     def __init__(self, host: AgentHost) -> None:
         self._host = host
         self._calls: dict[str, HostedCall] = {}

@@ -1,4 +1,4 @@
-"""What an agent may ask of us, under the method names that the protocol's library calls."""
+"""Serves a hosted agent's requests, under the method names that the protocol's library calls."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -49,6 +49,8 @@ class _AgentErrorReply(OxideError):
 
 
 class AgentConnection:
+    """A running hosted agent, and the session that is open in it."""
+
     _transport: AcpTransport
     _connection: acp.core.ClientSideConnection
     _greeting: schema.InitializeResponse

@@ -4,15 +4,15 @@ import os
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from oxide_tui.base.text import one_line
 from oxide_tui.config import Settings
 from oxide_tui.errors import OxideError, UsageError
 
 
-@dataclass(frozen=True)
-class KeySignIn:
+class KeySignIn(Struct, frozen=True):
     """A way to sign in with a key from the environment, and so with no browser."""
 
     method: str  # its id in the protocol
@@ -21,8 +21,9 @@ class KeySignIn:
     deletes_others: bool = False  # the agent forgets any other sign-in first
 
 
-@dataclass(frozen=True)
-class KnownAgent:
+class KnownAgent(Struct, frozen=True):
+    """How to install, start and sign in to one of the agents that we have tested."""
+
     name: str
     title: str
     command: tuple[str, ...]

@@ -4,11 +4,11 @@ import asyncio
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from acp import schema
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import Notice
 from oxide_tui.agent.protocol import AgentHost

@@ -1,11 +1,11 @@
 """Putting an agent in its own read-only mode for a turn, where it has one."""
 
 from collections.abc import Coroutine
-from dataclasses import dataclass
 from typing import Any, Self
 
 from acp import schema
 from acp.core import ClientSideConnection
+from msgspec import Struct
 
 Opened = schema.NewSessionResponse | schema.LoadSessionResponse | schema.ResumeSessionResponse
 
@@ -13,8 +13,9 @@ Opened = schema.NewSessionResponse | schema.LoadSessionResponse | schema.ResumeS
 _READ_ONLY_IDS = ("read-only", "plan")
 
 
-@dataclass
-class SessionModes:
+class SessionModes(Struct):
+    """A session's usual mode and its read-only one, and which is in force."""
+
     usual: str = ""
     reading: str = ""
     option: str = ""  # the configuration option that sets the mode; older agents have a method for it

@@ -31,6 +31,8 @@ def _use_of(call: HostedCall) -> ToolUse:
 
 
 class PermissionRequests:
+    """Answers one turn's permission requests, by the rules or by asking the user."""
+
     def __init__(self, host: AgentHost, *, read_only: bool) -> None:
         self._host = host
         self._read_only = read_only

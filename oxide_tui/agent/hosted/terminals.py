@@ -12,6 +12,8 @@ from oxide_tui.errors import OxideError
 
 
 class HostedTerminal:
+    """One command that runs for a hosted agent. `ended` is called when it is over."""
+
     def __init__(
         self, command: ShellCommand, reach: Reach, byte_limit: int | None, ended: Callable[[], None]
     ) -> None:
@@ -54,6 +56,8 @@ class HostedTerminal:
 
 
 class HostedTerminals:
+    """The open terminals of one turn, by id."""
+
     def __init__(self) -> None:
         self._open: dict[str, HostedTerminal] = {}
         self._numbers = count(1)

@@ -76,7 +76,7 @@ class AcpTransport:
         self._stdin.close()
 
     async def exited(self) -> bool:
-        """Give the agent a moment to leave, and say whether it did."""
+        """Wait a moment for the agent to exit, and return whether it did."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_EXIT):
                 await self._process.wait()

@@ -25,6 +25,8 @@ from oxide_tui.llm.model import TextDelta, ThoughtDelta, TokenUsage
 
 
 class HostedTurn:
+    """Shows one turn of a hosted agent, and serves its reads, writes and commands."""
+
     def __init__(self, host: AgentHost, *, read_only: bool) -> None:
         self._host = host
         self._read_only = read_only

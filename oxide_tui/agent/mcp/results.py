@@ -1,4 +1,4 @@
-"""What a server answered, as the model is shown it."""
+"""Converts an MCP server's answer to the text and pictures that the model is shown."""
 
 import json
 from base64 import b64decode

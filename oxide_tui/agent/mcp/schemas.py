@@ -50,6 +50,8 @@ def portable_schema(schema: Schema) -> tuple[Schema, dict[str, str]]:
 
 
 class _SchemaLoosener:
+    """Rewrites a JSON Schema with only the keywords that every provider takes."""
+
     def __init__(self, root: Schema) -> None:
         self._root = root
         self._room = _MOST_PARTS

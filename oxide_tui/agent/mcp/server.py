@@ -1,4 +1,4 @@
-"""One server's life: connecting, following its list of tools, calling them, and every way that can fail."""
+"""Connects to one MCP server, follows its list of tools, calls them, and explains any failure."""
 
 import asyncio
 import logging

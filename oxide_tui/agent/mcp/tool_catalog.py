@@ -4,10 +4,10 @@ import asyncio
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Annotated, Any
 
 from mcp import types
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import ToolOutput
 from oxide_tui.agent.masking import current_masks, masks_for

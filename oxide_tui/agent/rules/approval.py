@@ -1,7 +1,8 @@
 """Decides whether a tool may go ahead, by the rules or by asking the user."""
 
 import asyncio
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.protocol import AgentHost, ApprovalAnswer, ApprovalRequest
 from oxide_tui.agent.rules.decisions import PermissionRules, ToolUse

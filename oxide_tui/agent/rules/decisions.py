@@ -1,11 +1,12 @@
-"""What the rules say of one use of a tool."""
+"""Decides whether the rules deny a use of a tool, ask about it or allow it."""
 
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from oxide_tui.agent.files.private_paths import real_path
 from oxide_tui.agent.protocol import AgentHost
@@ -17,8 +18,7 @@ _LONGEST_OFFER = 160  # characters; more would not be read
 _Test = Callable[[PermissionRule], bool]
 
 
-@dataclass(frozen=True)
-class ToolUse:
+class ToolUse(Struct, frozen=True):
     """What a tool is about to do. Paths are absolute, or from the workspace."""
 
     tool: str
@@ -29,14 +29,15 @@ class ToolUse:
     is_vague: bool = False  # a hosted agent has not said enough
 
 
-@dataclass(frozen=True)
-class RuleDecision:
+class RuleDecision(Struct, frozen=True):
     verdict: Literal["deny", "ask", "allow", "none"]
     why: str = ""  # the rule that denies, or a sentence on why it asks
     would_allow: tuple[str, ...] = ()  # for `none`, the rules to offer
 
 
 class PermissionRules:
+    """The `allow`, `ask` and `deny` rules that are in force in a workspace."""
+
     def __init__(self, permissions: PermissionSettings, root: Path, workspace: Path) -> None:
         self.root, self._workspace = root, workspace
         self.deny, self.ask, self.allow = (

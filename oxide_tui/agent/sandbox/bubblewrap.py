@@ -1,4 +1,4 @@
-"""Whether bubblewrap works here, and the command line and environment that put a command inside it."""
+"""Checks that bubblewrap works, and builds the command line that runs a command inside it."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""What a sandboxed command sees of the filesystem."""
+"""Works out the mounts that decide what a sandboxed command can read and write."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,12 +1,12 @@
 """Telling from a failed command's output that the sandbox was in its way."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class SandboxObstacle:
+
+class SandboxObstacle(Struct, frozen=True):
     cause: str
     remedy: Literal["network", "unsandboxed"]
     signs: str  # a regular expression

@@ -8,40 +8,8 @@ from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.tools.base import ToolDefinition
 from oxide_tui.base.text import one_line
 
-_KINDS = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
-_PLAIN_WORDS = {
-    "type",
-    "description",
-    "enum",
-    "minimum",
-    "items",
-    "properties",
-    "required",
-    "additionalProperties",
-}
 
-
-def _plainly_fits(value: Any, schema: Any) -> bool:
-    """Check a value against a simple schema, and return False in doubt.
-
-    This spares nearly every call the jsonschema library, which is slow to import.
-    """
-    if not (isinstance(schema, dict) and schema.keys() <= _PLAIN_WORDS):
-        return False
-    if type(value) is not _KINDS.get(str(schema.get("type"))):
-        return False
-    if "enum" in schema and not (isinstance(value, str) and value in schema["enum"]):
-        return False
-    if isinstance(value, list):
-        return all(_plainly_fits(item, schema.get("items")) for item in value)
-    if isinstance(value, dict):
-        known = schema.get("properties", {})
-        is_whole = value.keys() >= set(schema.get("required", ()))
-        return is_whole and all(_plainly_fits(each, known.get(name)) for name, each in value.items())
-    return isinstance(value, str) or bool(value >= schema.get("minimum", value))
-
-
-def _misfit(value: Any, schema: Any) -> Any:
+def _first_error(value: Any, schema: Any) -> Any:
     from jsonschema import Draft202012Validator, validators
     from referencing import Registry
 
@@ -64,7 +32,7 @@ def parse_arguments(tool: ToolDefinition, written: str) -> dict[str, Any]:
         }
         # Python also reads infinity, and half a surrogate pair, which no file can hold.
         json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
-        if not _plainly_fits(given, tool.schema) and (misfit := _misfit(given, tool.schema)):
+        if misfit := _first_error(given, tool.schema):
             problem = misfit.message.replace(repr(misfit.instance), "the value")
             raise ValueError(f"{problem}, at {misfit.json_path}" if misfit.path else problem)
         return given

@@ -1,9 +1,10 @@
-"""What a tool is, and the short way to write one."""
+"""The types of a tool, and the `@tool` decorator that makes one from a function."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, get_args
+
+from msgspec import Struct
 
 from oxide_tui.agent.commands.background import BackgroundCommands
 from oxide_tui.agent.files.seen_files import SeenFiles
@@ -19,8 +20,7 @@ _SCHEMAS: dict[type, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class ToolResult:
+class ToolResult(Struct, frozen=True):
     text: str
     summary: str
     ok: bool = True
@@ -28,8 +28,7 @@ class ToolResult:
     shown: str = ""  # what the chat unfolds to, where that is not `text`
 
 
-@dataclass(frozen=True)
-class ToolContext:
+class ToolContext(Struct, frozen=True):
     host: AgentHost
     seen: SeenFiles
     call: str
@@ -37,8 +36,7 @@ class ToolContext:
     agent: CodingAgent  # the one that made the call
 
 
-@dataclass(frozen=True)
-class ToolDefinition:
+class ToolDefinition(Struct, frozen=True):
     name: str
     description: str
     schema: Mapping[str, Any]  # a JSON Schema, which the arguments fit by the time that `run` has them

@@ -1,3 +1,5 @@
+"""The `delegate` tool, which hands a question to a read-only helper."""
+
 from typing import Annotated, Any, cast
 
 from oxide_tui.agent.errors import ToolError

@@ -1,3 +1,5 @@
+"""The `write_file` and `edit_file` tools."""
+
 import asyncio
 import re
 from typing import Annotated

@@ -1,3 +1,5 @@
+"""The `fetch_url` tool."""
+
 import asyncio
 from importlib import import_module
 from typing import Annotated

@@ -14,7 +14,7 @@ _COMPARED_LENGTH = 200
 
 
 def replace_spans(text: str, starts: list[int], length: int, new: str) -> str:
-    """Put `new` in place of each span of `text`. The spans are measured in `unix(text)`."""
+    """Put `new` in place of each span of `text`. The spans are measured as if its line ends were LF."""
     dropped = [match.start() - index for index, match in enumerate(re.finditer("\r\n", text))]
     usual = usual_line_end(text)
     pieces, done, newline = [], 0, -1

@@ -1,8 +1,11 @@
+"""The `apply_patch` tool, which takes patches in Codex's format."""
+
 import asyncio
-from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 from typing import Annotated
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.files.seen_files import digest_of

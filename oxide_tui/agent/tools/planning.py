@@ -1,3 +1,5 @@
+"""The `update_plan` tool."""
+
 from typing import Annotated, get_args, get_type_hints
 
 from oxide_tui.agent.events import PlanStep, PlanUpdated

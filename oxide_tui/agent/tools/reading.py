@@ -1,3 +1,5 @@
+"""The `read_file` tool."""
+
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path

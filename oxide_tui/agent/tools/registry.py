@@ -2,9 +2,26 @@
 
 import re
 
-from oxide_tui.agent.tools import BUILT_IN
+from oxide_tui.agent.tools import (
+    delegating,
+    editing,
+    fetching,
+    listing,
+    patching,
+    planning,
+    reading,
+    running,
+    searching,
+)
 from oxide_tui.agent.tools.base import ToolDefinition
 from oxide_tui.errors import OxideError
+
+BUILT_IN = (
+    *(reading.read_file, editing.edit_file, patching.apply_patch, editing.write_file),
+    *(running.run_command, running.command_output, running.stop_command),
+    *(searching.search, listing.list_files, delegating.delegate, fetching.fetch_url),
+    planning.update_plan,
+)
 
 
 class ToolRegistry(dict[str, ToolDefinition]):

@@ -1,3 +1,5 @@
+"""The tools that run, check and stop commands."""
+
 import asyncio
 from typing import Annotated
 
@@ -6,7 +8,6 @@ from oxide_tui.agent.commands.shell import MAX_SECONDS, ShellCommand
 from oxide_tui.agent.errors import ToolError
 from oxide_tui.agent.files.seen_files import changed_files
 from oxide_tui.agent.masking import current_masks
-from oxide_tui.agent.rules import ToolDenied
 from oxide_tui.agent.tools.base import ToolContext, ToolResult, tool
 
 Id = Annotated[int, "From run_command."]
@@ -33,10 +34,7 @@ async def run_command(
     job = ShellCommand(
         host, context.call, command, host.workspace, seconds, context.background.network, background
     )
-    try:
-        reach = await job.ask()
-    except ToolDenied as denial:
-        return ToolResult(str(denial), denial.summary, ok=False)
+    reach = await job.ask()
     if background:
         number = await context.background.start(job, reach)
         return ToolResult(

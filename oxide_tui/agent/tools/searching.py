@@ -1,3 +1,5 @@
+"""The `search` tool."""
+
 import asyncio
 import json
 import os

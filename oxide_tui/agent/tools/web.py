@@ -3,11 +3,11 @@
 import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 
 import httpx
 from bs4 import BeautifulSoup, UnicodeDammit
 from markdownify import MarkdownConverter
+from msgspec import Struct
 
 from oxide_tui import __version__
 from oxide_tui.agent.errors import ToolError
@@ -24,8 +24,7 @@ _TEXT_KINDS = ("text/", "json", "xml", "javascript", "yaml", "toml")
 _UNSEEN = ("script", "style", "noscript", "template", "svg", "iframe", "nav")
 
 
-@dataclass(frozen=True)
-class WebPage:
+class WebPage(Struct, frozen=True):
     status: int
     redirect: str
     kind: str

@@ -1,11 +1,11 @@
 """`oxide` with no command, `oxide watch` and `oxide demo`."""
 
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oxide_tui.base.mentions import mention_of
+from oxide_tui.cli.questions import can_ask
 from oxide_tui.cli.workspace import pictures_given, session_to_resume, settings_from_flags, workspace_for
 from oxide_tui.errors import OxideError
 from oxide_tui.session.workspace import OpenWorkspace
@@ -69,7 +69,7 @@ def open_demo(options: Namespace) -> int | None:
 
 
 def _show(workspace: OpenWorkspace, **opening: Any) -> "OxideApp":
-    if not (sys.stdin and sys.stdout and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not can_ask():
         raise OxideError("The app needs a terminal. In a script or a pipe, use `oxide run PROMPT`.")
     from oxide_tui.ui.app import OxideApp
 

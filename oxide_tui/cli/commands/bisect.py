@@ -8,6 +8,7 @@ from oxide_tui.base.text import count, one_line, some
 from oxide_tui.cli import main
 from oxide_tui.cli.batch import BatchPrinter
 from oxide_tui.cli.output import errors, out
+from oxide_tui.cli.questions import can_ask
 from oxide_tui.cli.workspace import run_on, workspace_for
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git.types.bisect import SuspectChange, SuspectList
@@ -22,14 +23,9 @@ _NOT_STARTED = 126, 127  # the shell's statuses
 
 
 def bisect(options: Namespace) -> int:
-    workspace, found = workspace_for(options), list[SuspectChange]()
-    words = options.program[options.program[:1] == ["--"] :]
-
-    async def work(stop: StopSignal) -> None:
-        found.append(await _find(workspace, words[0] if len(words) == 1 else shlex.join(words), stop))
-
-    run_on(workspace, work)
-    (culprit,) = found
+    workspace, words = workspace_for(options), options.program[options.program[:1] == ["--"] :]
+    line = words[0] if len(words) == 1 else shlex.join(words)
+    culprit = run_on(workspace, lambda stop: _find(workspace, line, stop))
     step, files = culprit.step, sorted(write.path for write in culprit.writes)
     if options.json:
         named = {name: getattr(step, name, None) for name in ("prompt", "kind", "agent", "commit")}
@@ -107,7 +103,7 @@ def _offer(culprit: SuspectChange, workspace: OpenWorkspace) -> int:
     for key, words in commands.items():
         out.line(f"To {'see' if key == 'd' else 'take back'} that change: oxide {shlex.join(words)}")
     question = f"Show the diff (d){', revert it (r)' * bool(step)}, or leave it (Enter)? "
-    while out.is_terminal and sys.stdin and sys.stdin.isatty():
+    while can_ask():
         out.emit(question)
         if (answer := sys.stdin.readline().strip().lower()) not in commands:
             break

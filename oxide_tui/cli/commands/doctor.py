@@ -21,7 +21,7 @@ from oxide_tui.system.log import log_file
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
-def doctor(options: Namespace) -> int:
+def doctor(options: Namespace) -> int | None:
     if options.file is not None and not options.restore:
         raise UsageError("--file goes with --restore ID. `oxide doctor --removed` lists the ids.")
     if options.removed or options.restore is not None:

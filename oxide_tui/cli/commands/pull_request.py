@@ -26,11 +26,7 @@ async def describe(options: Namespace, workspace: OpenWorkspace, stop: StopSigna
     made = await stop.cancels(pull_request.describe(git, tidier.messages, summary, prompts=options.prompts))
     if options.json:
         out.json(fields(made, "title body"))
+    elif options.title:
+        out.line(made.title)
     else:
-        out.stream(
-            f"{made.title}\n"
-            if options.title
-            else made.body
-            if options.body
-            else f"# {made.title}\n\n{made.body}"
-        )
+        out.stream(made.body if options.body else f"# {made.title}\n\n{made.body}")

@@ -11,7 +11,7 @@ from oxide_tui.cli.workspace import run_on, workspace_for
 from oxide_tui.session.control.stop import StopSignal
 
 
-def status(options: Namespace) -> int:
+def status(options: Namespace) -> None:
     workspace = workspace_for(options)
     git, is_on = workspace.git, workspace.config.settings.attach.record
 
@@ -39,4 +39,4 @@ def status(options: Namespace) -> int:
         out.line(unread if hunks else "Nothing is unread.")
 
     # A status line is drawn all through a turn, so it only looks.
-    return run_on(workspace, show, recover=not options.line)
+    run_on(workspace, show, recover=not options.line)

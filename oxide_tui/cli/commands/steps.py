@@ -1,7 +1,5 @@
 """`oxide undo`, `redo`, `rewind`, `revert` and `squash`."""
 
-import signal
-import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -9,12 +7,12 @@ from msgspec.structs import asdict, replace
 
 from oxide_tui.base.text import one_line, some
 from oxide_tui.cli.output import out
+from oxide_tui.cli.questions import can_ask, confirm
 from oxide_tui.cli.workspace import as_job
-from oxide_tui.errors import Interrupted, Refused
+from oxide_tui.errors import Refused
 from oxide_tui.git.types.drafts import StepOptions
 from oxide_tui.git.types.patch import DiffSelection
 from oxide_tui.git.types.views import StepPlan
-from oxide_tui.session.control.signals import handling
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 
@@ -74,11 +72,7 @@ async def _ask_about_uncertain(
     options: Namespace, chosen: StepOptions, plan: Callable[[], Awaitable[StepPlan]]
 ) -> StepOptions:
     """On a terminal, let the user say whether to take back the changes that may be theirs."""
-    if (
-        options.dry_run
-        or chosen.restore_uncertain
-        or not (out.is_terminal and sys.stdin and sys.stdin.isatty())
-    ):
+    if options.dry_run or chosen.restore_uncertain or not can_ask():
         return chosen
     try:
         uncertain = (await plan()).uncertain
@@ -87,15 +81,7 @@ async def _ask_about_uncertain(
     if not uncertain:
         return chosen
     out.line(f"These changed during the turn, but you may have changed them yourself: {some(uncertain, 20)}.")
-    out.stream("Take them back too? [y/N] ", "bold")
-    # Ctrl+C must end the wait, and nothing has been changed yet.
-    with handling(_interrupt, signal.SIGINT):
-        answer = sys.stdin.readline()
-    return replace(chosen, restore_uncertain=answer.strip().lower() in ("y", "yes"))
-
-
-def _interrupt(_: int) -> None:
-    raise Interrupted
+    return replace(chosen, restore_uncertain=confirm("Take them back too?"))
 
 
 async def apply_or_preview(

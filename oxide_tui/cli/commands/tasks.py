@@ -75,16 +75,13 @@ def sync(options: Namespace) -> int:
     from oxide_tui.cli.commands.run import run
     from oxide_tui.cli.commands.steps import apply_or_preview
 
-    workspace, requests = OpenWorkspace(options.folder, settings_from_flags(options), batch=True), []
-
-    async def job(stop: StopSignal) -> None:
-        plan = await apply_or_preview(options, workspace, stop, workspace.git.tasks.plan_sync(options.name))
-        requests.append("" if options.dry_run else plan.prompt)
-
-    run_on(workspace, job)
-    if requests[0] and options.resolve:
-        return run(Namespace(**vars(options), task=options.name, prompt=requests[0], json=False))
-    if requests[0]:
+    workspace = OpenWorkspace(options.folder, settings_from_flags(options), batch=True)
+    plan_sync = workspace.git.tasks.plan_sync
+    plan = run_on(workspace, lambda stop: apply_or_preview(options, workspace, stop, plan_sync(options.name)))
+    request = "" if options.dry_run else plan.prompt
+    if request and options.resolve:
+        return run(Namespace(**vars(options), task=options.name, prompt=request, json=False))
+    if request:
         ask = f'oxide run --task {options.name} "Resolve the conflict markers"'
         out.line(f"Edit them in `oxide task path {options.name}`, or ask the agent: `{ask}`.", "yellow")
     return 0

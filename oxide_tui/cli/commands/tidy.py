@@ -12,6 +12,7 @@ import msgspec
 from oxide_tui.base.text import count, one_line, some
 from oxide_tui.cli.batch import BatchPrinter
 from oxide_tui.cli.output import out
+from oxide_tui.cli.questions import can_ask
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import Refused, UsageError
 from oxide_tui.git.rewriting import patches
@@ -60,7 +61,7 @@ async def _edit_on_screen(
 ) -> None:
     if options.plan_file or options.json or options.dry_run:
         raise UsageError("-i opens a screen, so it does not go with --plan, --json or --dry-run.")
-    if not (out.is_terminal and sys.stdin and sys.stdin.isatty()):
+    if not can_ask():
         raise UsageError("-i needs a terminal. In a script, use --dry-run --json and then --plan.")
     from oxide_tui.ui.screens.tidy.opening import TidyApp
 

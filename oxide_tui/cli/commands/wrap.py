@@ -8,7 +8,7 @@ import subprocess
 import time
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from oxide_tui.cli.batch import BatchPrinter, turn_status
@@ -20,7 +20,7 @@ from oxide_tui.session.control.stop import StopSignal, run_to_completion
 from oxide_tui.session.events import ProgressUpdate
 from oxide_tui.session.turns.host import TurnHost
 from oxide_tui.session.workspace import OpenWorkspace
-from oxide_tui.system.supervisor import adopt_orphans, children
+from oxide_tui.system.supervisor import adopt_orphans, children, send_signal
 
 _CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 _GRACE_SECONDS = 2
@@ -65,7 +65,7 @@ async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bo
     def pass_on(number: int = signal.SIGTERM) -> None:
         signalled.append(number)
         if process.returncode is None:
-            _send(process.pid, number)
+            send_signal(process.pid, number)
 
     def wait() -> int:
         while (ended := os.wait())[0] != process.pid:
@@ -95,16 +95,9 @@ def _end_children(spared: set[int]) -> None:
     while left := set(children()) - spared:
         late = time.monotonic() > deadline
         for child in left if late else left - asked:
-            if not _send(child, signal.SIGKILL if late else signal.SIGTERM):
+            if not send_signal(child, signal.SIGKILL if late else signal.SIGTERM):
                 spared.add(child)
         asked |= left
         time.sleep(0.01)
         for child in left:
             os.waitpid(child, os.WNOHANG)
-
-
-def _send(process: int, number: int) -> bool:
-    with suppress(ProcessLookupError, PermissionError):
-        os.kill(process, number)
-        return True
-    return False

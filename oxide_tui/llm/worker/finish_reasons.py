@@ -20,6 +20,8 @@ _FAULTS: dict[Fault, str] = {
 
 
 class FinishReasonTracker:
+    """Reads the provider's own finish reason from a stream, before litellm translates it."""
+
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         self._word = ""

@@ -1,4 +1,4 @@
-"""What litellm's bundled table says about models. It is read directly: litellm's helpers may go online."""
+"""Looks models up in litellm's bundled table. It is read directly, since litellm's helpers may go online."""
 
 from datetime import date
 

@@ -13,6 +13,8 @@ _EXTRAS = "provider_specific_fields", "extra_content"  # Gemini's signature, on 
 
 
 class StreamedReply:
+    """The deltas of one reply so far."""
+
     def __init__(self) -> None:
         self._deltas: list[Event] = []
         self._size = 0

@@ -6,8 +6,9 @@ import re
 import tempfile
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from oxide_tui.git.program.runner import GitRunner
 from oxide_tui.llm.model import Message, StreamItem, ToolSchema
@@ -31,11 +32,10 @@ _FILES = {
     "cart.py": '''\
 """What a shopping cart costs."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass
-class Item:
+class Item(Struct):
     name: str
     cents: int
     quantity: int = 1
@@ -52,8 +52,7 @@ def receipt(items: list[Item]) -> str:
 }
 
 
-@dataclass(frozen=True)
-class _DemoScene:
+class _DemoScene(Struct, frozen=True):
     plan: str
     old: str
     new: str
@@ -170,6 +169,8 @@ def _make_repository(folder: Path) -> Path:
 
 
 class _DemoModel(ScriptedModel):
+    """The demo's model, which answers slowly in a task so that it can be seen at work."""
+
     async def stream(
         self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), *, retry: bool = True
     ) -> AsyncGenerator[StreamItem, None]:

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import PurePath
+
+from msgspec import Struct
 
 from oxide_tui.agent.extensions.instructions import NAMES, InstructionFile, InstructionLoader
 from oxide_tui.agent.extensions.path_rules import RULES
@@ -17,8 +18,7 @@ from oxide_tui.session.workspace import OpenWorkspace
 _NOTHING = "Nothing is loaded. Start with an AGENTS.md that tells the model about this project."
 
 
-@dataclass(frozen=True)
-class ContextEntry:
+class ContextEntry(Struct, frozen=True):
     """One thing that is loaded for the model, with its cost in tokens. Its texts are safe to display."""
 
     kind: str  # the heading that it stands under
@@ -38,8 +38,9 @@ class ContextEntry:
         return f"{self.source} ({self.remark})" if self.remark else self.source
 
 
-@dataclass(frozen=True)
-class LoadedContext:
+class LoadedContext(Struct, frozen=True):
+    """The instructions, skills, commands and MCP servers that are loaded, with any warnings."""
+
     entries: list[ContextEntry]
     warnings: list[str]
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -41,8 +40,7 @@ _PASSED_EARLIER = (
 )
 
 
-@dataclass
-class BranchRequest:
+class BranchRequest(Struct):
     words: str | None  # that a new branch is named from: empty for the turn's own, None where none is wanted
     turn: str = ""  # whose commit made it
 

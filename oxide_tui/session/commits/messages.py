@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.agent.events import Spent
@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 _MOST_DESCRIBED = 12  # files and prompts of one commit, when the model is asked for a grouping
 
 
-@dataclass(frozen=True)
-class CommitMessageWriter:
+class CommitMessageWriter(Struct, frozen=True):
+    """Writes commit messages, and masks secrets in all that the weak model is sent."""
+
     git: GitContext
     config: LayeredConfig
     models: ModelSource

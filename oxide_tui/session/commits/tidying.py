@@ -25,6 +25,8 @@ _REQUESTS_AT_ONCE = 4
 
 
 class TidyRunner(Struct, frozen=True):
+    """Proposes a tidy, checks its commits and applies it."""
+
     git: GitContext
     messages: CommitMessageWriter
     checker: TreeChecker

@@ -24,6 +24,8 @@ _MOST_TREES = 4  # for one commit: a hook may reformat the files, and the user m
 
 
 class CheckResult(Struct, frozen=True):
+    """How a command ended on one tree."""
+
     status: int | None  # the command's exit status, or None if it ran past `checks.timeout`
     summary: str  # such as "exit 1" or "timed out"
     output: str

@@ -1,11 +1,12 @@
-"""What the agent is given of the past: the conversation so far, and what changed behind its back."""
+"""Gives the agent the conversation so far, with notes on what has changed since its last turn."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from os.path import relpath
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.built_in.compaction import summary_messages
 from oxide_tui.agent.built_in.conversation import drop_results

@@ -15,6 +15,8 @@ PLANNING = (
 
 @dataclass
 class ProposedPlan:
+    """A plan that the model wrote, and the request that it answers."""
+
     request: str
     text: str  # the user may edit it
 
@@ -24,6 +26,8 @@ class ProposedPlan:
 
 
 class PlanTracker:
+    """Finds the plan that waits for the user's approval, and keeps their edits to it."""
+
     def __init__(self, transcript: SessionTranscript) -> None:
         self._transcript = transcript
         self._of_turn: dict[str, ProposedPlan] = {}

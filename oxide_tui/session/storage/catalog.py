@@ -6,10 +6,12 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import AgentSessionOpened, Spent
 from oxide_tui.base import stored_json
@@ -33,8 +35,9 @@ _File = TypeVar("_File")
 _Found = TypeVar("_Found")
 
 
-@dataclass(frozen=True)
-class SessionInfo:
+class SessionInfo(Struct, frozen=True):
+    """A session's title and totals, stored beside its transcript so that listing is quick."""
+
     id: str
     version: int
     title: str = ""

@@ -14,6 +14,8 @@ _LOST = "[A picture that was here is no longer stored.]"
 
 
 class ImageStore:
+    """Keeps a session's pictures in files that are named by their content."""
+
     def __init__(self, transcript: Path) -> None:
         self._folder = transcript.with_suffix(".images")
 

@@ -1,9 +1,10 @@
 """A session's record of its events: the transcript, the running totals, and the lock on them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.events import Notice, Spent
 from oxide_tui.base.text import count

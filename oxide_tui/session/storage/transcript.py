@@ -4,11 +4,11 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from oxide_tui.agent.events import MessageAdded, ToolOutput
@@ -29,8 +29,7 @@ _STRUCTURE_EVENT = re.compile(
 _DELTA_BATCH = 200
 
 
-@dataclass
-class _TurnBlock:
+class _TurnBlock(Struct):
     """A turn and what followed it, as spans of the file until it is first read."""
 
     turn: str

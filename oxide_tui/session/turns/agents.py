@@ -24,6 +24,8 @@ _NO_MODEL = (
 
 
 class AgentChooser:
+    """Provides the agent that the settings name for each turn of a session."""
+
     def __init__(self, config: LayeredConfig, models: ModelSource) -> None:
         self._config = config
         self._models = models

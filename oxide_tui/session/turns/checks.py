@@ -1,8 +1,9 @@
 """`checks.command`: the stages that hold a turn's edits to the user's tests."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from itertools import count
+
+from msgspec import Struct, field
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolStarted
 from oxide_tui.base.text import fenced, one_line
@@ -21,8 +22,7 @@ _FIX_CHECK_PROMPT = (
 _FAILURE_TAIL_LENGTH = 4000  # characters of a failure that is left for the next turn
 
 
-@dataclass
-class TurnChecker:
+class TurnChecker(Struct):
     """Runs the check for one turn. `ask_again` has the agent go on with another prompt."""
 
     approvals: ApprovalGate

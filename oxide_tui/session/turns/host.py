@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
+
+from msgspec import Struct
 
 from oxide_tui.agent.events import Notice, Spent, ToolStarted
 from oxide_tui.agent.protocol import ApprovalRequest, WatchedWork
@@ -23,8 +24,7 @@ from oxide_tui.session.control.stop import run_to_completion
 from oxide_tui.session.events import Checked, Event, FilesChanged
 
 
-@dataclass
-class _CommandWatch:
+class _CommandWatch(Struct):
     git_folders: Sequence[Path]
     changed: Sequence[Path] = ()
     unkept: str = ""
@@ -34,6 +34,8 @@ _REPLY_KEPT = 2000
 
 
 class TurnHost:
+    """The `AgentHost` of one turn. It records, shows and commits what the turn changes."""
+
     def __init__(self, turn: RunningTurn, committer: TurnCommitter, approvals: ApprovalGate) -> None:
         self.turn = turn
         self.workspace = committer.git.location.workspace

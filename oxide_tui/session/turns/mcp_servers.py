@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from oxide_tui.base.text import count, did_you_mean, one_line, sentences, some
 from oxide_tui.config import LayeredConfig
@@ -30,8 +31,9 @@ NO_SERVERS = "There are no MCP servers. `oxide mcp add NAME -- COMMAND` adds one
 SECONDS_TO_START = 15
 
 
-@dataclass(frozen=True)
-class ServerStatus:
+class ServerStatus(Struct, frozen=True):
+    """One MCP server's state, as `oxide mcp list` shows it."""
+
     entry: McpServerEntry
     state: str  # a word or two
     remark: str = ""  # what is wrong, and what to do
@@ -45,6 +47,8 @@ class ServerStatus:
 
 
 class McpServerPool:
+    """Starts a workspace's MCP servers once they are trusted, and keeps them between turns."""
+
     def __init__(self, git: GitContext, config: LayeredConfig) -> None:
         self._git, self._config = git, config
         self._root, self._workspace = git.location.root, git.location.workspace

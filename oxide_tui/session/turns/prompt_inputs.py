@@ -1,8 +1,9 @@
 """Adding to a turn's request what the user gives besides the prompt: files, pictures and later messages."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from oxide_tui.agent.files.seen_files import SeenFiles
 from oxide_tui.agent.protocol import TurnRequest

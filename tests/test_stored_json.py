@@ -1,12 +1,8 @@
-import subprocess
-import sys
 from typing import get_args
 
 import msgspec
 import pytest
-from jsonschema import Draft202012Validator
 
-from oxide_tui.agent.tools.arguments import _plainly_fits
 from oxide_tui.base import stored_json
 from oxide_tui.git.types.attached import AgentActivity
 from oxide_tui.git.types.operations import AtomicChange, Operation
@@ -47,29 +43,3 @@ def test_every_stored_kind_can_be_read_and_defaults_are_left_out():
 def test_a_damaged_record_is_a_value_error(text):
     with pytest.raises(ValueError, match=r"Expected|Object|Invalid"):
         stored_json.from_json(text, GitEntry)
-
-
-def test_what_plainly_fits_a_schema_is_valid():
-    plain = [{"type": kind} for kind in ("string", "integer", "number", "boolean", "array", "object")]
-    plain += [
-        {"type": "integer", "minimum": 1},
-        {"type": "string", "enum": ["a"]},
-        {"type": "string", "maxLength": 0},
-    ]
-    schemas = [*plain, *({"type": "array", "items": each} for each in plain)]
-    schemas += [{"type": "object", "properties": {"a": each}, "required": ["a"]} for each in plain]
-    simple = ["a", "b", 0, 1, 0.5, True, None, [], {}]
-    values = [*simple, *([each] for each in simple), *({name: each} for each in simple for name in "ab")]
-    fitting = [(value, schema) for value in values for schema in schemas if _plainly_fits(value, schema)]
-    assert len(fitting) > 30 and all(
-        Draft202012Validator(schema).is_valid(value) for value, schema in fitting
-    )
-
-
-def test_a_plain_call_of_a_built_in_tool_loads_no_validator():
-    code = """
-import sys
-from oxide_tui.agent.tools import arguments, reading
-assert arguments.parse_arguments(reading.read_file, '{"path": "a"}') and "jsonschema" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
