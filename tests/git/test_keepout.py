@@ -17,7 +17,7 @@ LARGE = 10 * 1024 * 1024 + 1
         (write("node_modules/a.js", "x\n"), "litter"),
         (write("huge.bin", b"\0" * LARGE), "over 10 MB"),
         (command("rm draft.txt"), "deleted by the turn"),
-        (command("mv draft.txt final.txt"), "new name"),
+        (command("mv draft.txt final.txt"), "new names of your untracked work): draft.txt, final.txt."),
         (write("docs/plan.md", "x\n"), "commit.exclude"),
     ],
 )

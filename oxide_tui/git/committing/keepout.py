@@ -20,6 +20,8 @@ from oxide_tui.secrets import secret_patterns
 OUT_OF_SCOPE = 'outside the starting folder; `commit.scope = "repo"` includes it'
 TOO_LARGE = "new, and over 10 MB"
 RENAMED = "the new name of a file that is kept out"
+_DELETED = "untracked, and deleted by the turn"
+_ONLY_RENAMED = "the old and new names of your untracked work"
 
 
 def reasons(
@@ -51,7 +53,7 @@ def reasons(
             found[path] = "matches `commit.exclude`"
         elif settings.scope == "workspace" and not is_under(path, worktree.location.prefix):
             found[path] = OUT_OF_SCOPE
-    return _copies_of_kept(worktree, files, found) | found
+    return _with_renamed_copies(worktree, files, found)
 
 
 def lines(kept: Mapping[str, str]) -> tuple[str, ...]:
@@ -74,19 +76,21 @@ def _reason_for_new(worktree: Worktree, path: str, file: CandidateFile, litter: 
     if path in litter:
         return "a tool's litter"
     is_untracked = not file.in_index or file.in_index.flag == "intent"
-    return "untracked, and deleted by the turn" if is_untracked and file.before and not file.after else ""
+    return _DELETED if is_untracked and file.before and not file.after else ""
 
 
-def _copies_of_kept(
+def _with_renamed_copies(
     worktree: Worktree, files: Mapping[str, CandidateFile], kept: Mapping[str, str]
 ) -> dict[str, str]:
-    """Find renamed copies of kept-out files. A private file does not become the AI's work by a rename."""
-    gone = {before.blob for path in kept if (before := files[path].before) and not files[path].after}
-    return {
-        path: RENAMED
-        for path, file in files.items()
-        if not file.in_head and file.after and file.after.blob in gone and worktree.store.get(file.after.blob)
-    }
+    """Keep out renamed copies of kept-out files. A private file does not become the AI's work by a rename."""
+    gone = {before.blob: path for path in kept if (before := files[path].before) and not files[path].after}
+    found = dict(kept)
+    for path, file in files.items():
+        blob = file.after.blob if file.after and not file.in_head and path not in kept else None
+        if blob and blob in gone and worktree.store.get(blob):
+            is_plain = kept[gone[blob]] == _DELETED
+            found |= dict.fromkeys((gone[blob], path), _ONLY_RENAMED) if is_plain else {path: RENAMED}
+    return found
 
 
 def _nested_repositories(worktree: Worktree, paths: Collection[str], tree: CommitTree) -> set[str]:
