@@ -1,4 +1,4 @@
-"""Each start of the scripted agent costs about a second, so a test plays several turns where it can."""
+"""Hosting a scripted agent, with no journal behind it."""
 
 import asyncio
 import json

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.agent.events import ToolFinished, ToolOutput, ToolStarted
-from oxide_tui.agent.hosted.idle_time import SECONDS_LATE
+from oxide_tui.agent.hosted.calls import LONGEST_DELAY
 from oxide_tui.agent.hosted.known_agents import KNOWN_AGENTS
 from oxide_tui.agent.protocol import ApprovalAnswer as Leave
 from oxide_tui.config.mcp_files import store
@@ -136,9 +136,9 @@ async def test_edits_commands_failures_a_second_turn_and_a_resume_each_undo_exac
 async def test_hand_edits_while_its_model_thinks_stay_the_users(repo, agent, open_chat):
     def by_hand(name):
         def think():
-            time.sleep(SECONDS_LATE)
+            time.sleep(LONGEST_DELAY)
             repo.write(name, "by hand\n")
-            time.sleep(SECONDS_LATE * 2)
+            time.sleep(LONGEST_DELAY * 2)
 
         return think
 

@@ -1,26 +1,23 @@
-"""A hosted agent on the real journal. It takes a second to start, so each test plays several turns."""
+"""A hosted agent on the real journal."""
 
 import asyncio
 import shlex
-from pathlib import Path
 
 import pytest
 
-from oxide_tui.agent.events import ToolFinished
+from oxide_tui.agent.events import ToolFinished, ToolStarted
 from oxide_tui.agent.protocol import ApprovalAnswer
+from oxide_tui.git.recording import open_work
 from oxide_tui.session.events import FilesChanged
 from tests.support.acp_agent import heard, scripted_agent
 from tests.support.programs import needs
 from tests.support.session import until
 
-OVERLAPPING = str(Path(__file__).with_name("overlapping_agent.py"))
-
 
 @pytest.fixture
 def hosting(open_chat, tmp_path):
-    def open_one(*turns, program=None, allow=True, **settings):
-        python, usual, folder = scripted_agent(tmp_path, *turns)
-        command = shlex.join([python, program or usual, folder])
+    def open_one(*turns, allow=True, **settings):
+        command = shlex.join(scripted_agent(tmp_path, *turns))
         return open_chat(agent="mine", agents={"mine": command}, commands__allow=allow, **settings)
 
     return open_one
@@ -45,7 +42,7 @@ async def test_terminals_that_overlap_and_end_out_of_order_commit_and_undo_as_on
         ["shell", after("third.txt")],
     ]
     repo.write("util.py", "mine\n")
-    chat, before = hosting(steps, program=OVERLAPPING, commit__per=per, commit__debounce=0), repo.state()
+    chat, before = hosting(steps, commit__per=per, commit__debounce=0), repo.state()
     ended = await chat.turn()
     files = {"first.txt", "both.txt", "third.txt", "go", "README.md", "util.py"}
     assert heard(tmp_path, "exited") == [["second", 0], ["first", 0]]
@@ -63,12 +60,11 @@ async def test_terminals_that_overlap_and_end_out_of_order_commit_and_undo_as_on
 TICK = 0.02  # file times come from a coarser clock than ours
 
 
-async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
-    repo, hosting, tmp_path, monkeypatch
-):
+async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(repo, hosting, tmp_path):
     async def edit_by_hand(_):
         await asyncio.sleep(TICK)
         repo.write("poem.txt", repo.read("poem.txt").replace("verse 38", "by hand"))
+        await asyncio.sleep(2 * TICK)
         return ApprovalAnswer("once")
 
     async def between_calls():
@@ -76,9 +72,9 @@ async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
         await asyncio.sleep(TICK)
         repo.git("clean", "-fq", "draft.txt")
         (repo.path / "old").rename(repo.path / "new")
+        await asyncio.sleep(2 * TICK)
         (tmp_path / "go").touch()
 
-    monkeypatch.setattr("oxide_tui.agent.hosted.idle_time.SECONDS_LATE", 0)
     repo.write("old/notes.txt", "notes\n")
     repo.write("draft.txt", "draft\n")
     poem, before = repo.read("poem.txt"), repo.state()
@@ -106,6 +102,52 @@ async def test_hand_edits_between_calls_and_at_a_question_stay_the_users(
     assert repo.state() == before
 
 
+@pytest.mark.parametrize("stager", ["the user", "a call"])
+async def test_staging_that_a_scan_finds_in_mid_turn_waits_for_its_author(repo, hosting, tmp_path, stager):
+    async def stage():
+        await until(lambda: len(chat.shown(ToolStarted)) == len(steps) and chat.shown(ToolFinished))
+        await asyncio.sleep(5 * TICK)
+        repo.git("add", "poem.txt")
+        await chat.git._locked(lambda: open_work.catch_up(chat.git._worktree))  # as the watcher does
+        await asyncio.sleep(2 * TICK)
+        (tmp_path / "go").touch()
+
+    repo.write("poem.txt", "mine\n")
+    steps = [["direct", "first.txt", "1\n"]]
+    steps += [["call", "a", {"title": "Stage", "status": "in_progress"}]] * (stager == "a call")
+    ending = ["call", "a", {"status": "completed"}] if stager == "a call" else ["direct", "util.py", ""]
+    wait = ["shell", f"until [ -e {tmp_path}/go ]; do sleep 0.02; done"]
+    chat = hosting([*steps, wait, ending], commit__auto=False)
+    await asyncio.gather(chat.turn(), stage())
+    await chat.git.undo()
+    assert repo.git("diff", "--cached", "--name-only") == ("poem.txt" if stager == "the user" else "")
+    assert not repo.exists("first.txt") and repo.read("poem.txt") == "mine\n"
+
+
+async def test_a_late_announcement_claims_only_the_file_that_it_names(repo, hosting, tmp_path, monkeypatch):
+    async def edit_by_hand():
+        await until(lambda: chat.shown(ToolFinished))
+        await asyncio.sleep(TICK)
+        repo.write("draft.txt", "mine\n")
+        await asyncio.sleep(2 * TICK)
+        (tmp_path / "go").touch()
+
+    monkeypatch.setattr("oxide_tui.agent.hosted.calls.LONGEST_DELAY", 60)  # however slow the machine is
+    place = {"locations": [{"path": str(repo.path / "util.py")}]}
+    chat = hosting(
+        [
+            ["direct", "first.txt", "1\n"],
+            ["call", "a", {"title": "Edit", "kind": "edit", "status": "pending"}],  # with no arguments yet
+            ["shell", f"until [ -e {tmp_path}/go ]; do sleep 0.02; done; echo its > util.py; sleep 0.1"],
+            ["call", "a", {"status": "in_progress", **place}],
+            ["call", "a", {"status": "completed"}],
+        ]
+    )
+    await asyncio.gather(chat.turn(), edit_by_hand())
+    assert repo.changed_in() == {"first.txt", "util.py"}
+    assert (await chat.git.undo()).uncertain == ("draft.txt",) and repo.exists("draft.txt")
+
+
 async def test_no_write_is_taken_for_the_users_unless_the_agent_is_known_to_rest(repo, hosting, monkeypatch):
     def begin(name, **more):
         return ["call", name, {"title": name, "kind": "execute", "status": "in_progress", **more}]
@@ -113,7 +155,8 @@ async def test_no_write_is_taken_for_the_users_unless_the_agent_is_known_to_rest
     def end(name):
         return ["call", name, {"status": "completed"}]
 
-    monkeypatch.setattr("oxide_tui.agent.hosted.idle_time.SECONDS_LATE", 0)
+    for module, name in (("calls", "_USUAL_DELAY"), ("turn", "LONGEST_DELAY")):
+        monkeypatch.setattr(f"oxide_tui.agent.hosted.{module}.{name}", 0)
     # A permission request is answered once all before it has been dealt with.
     settle, write = ["direct", "settled", "", True], ["shell", "sleep 0.3; echo more >> util.py"]
     turns = {

@@ -1,4 +1,4 @@
-"""A small scripted agent on the Agent Client Protocol's library.
+"""A small scripted agent. It speaks the protocol's JSON itself, since the library takes a second to load.
 
     command = scripted_agent(tmp_path, [["say", "Hello"], ["direct", "a.txt", "new\n"]], [["crash"]])
     oxide("run", "-c", f"agents.scripted={shlex.join(command)}", "--agent", "scripted", "any prompt")
@@ -8,21 +8,23 @@ name of a `do_` method and its arguments. `heard(tmp_path)` is what the agent wa
 """
 
 import asyncio
-import gc
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 import uuid
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 
 def scripted_agent(folder, *turns, resume="resume", signed_in=True, modes=None):
     """The agent's command line. `resume` is "resume", "load" or None; `modes` "option", "method" or None."""
     script = {"turns": turns, "resume": resume, "signed_in": signed_in, "modes": modes}
     (folder / "acp-script.json").write_text(json.dumps(script))
-    return [sys.executable, __file__, str(folder)]
+    return [sys.executable, "-S", __file__, str(folder)]
 
 
 def heard(folder, kind=None):
@@ -32,9 +34,60 @@ def heard(folder, kind=None):
     return [value for each, value in entries if each == kind] if kind else entries
 
 
+class RequestError(Exception):
+    def __init__(self, code, message):
+        super().__init__(message)
+        self.code = code
+
+
+def snake_case(fields):
+    return {re.sub("[A-Z]", lambda big: f"_{big[0].lower()}", name): value for name, value in fields.items()}
+
+
+class Client:
+    """JSON-RPC with the program that started this one."""
+
+    def __init__(self):
+        self.numbers, self.waiting, self.tasks = count(), {}, []
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+    async def ask(self, method, **fields):
+        self.waiting[number := next(self.numbers)] = answer = asyncio.Future()
+        camel = {re.sub("_(.)", lambda small: small[1].upper(), name): each for name, each in fields.items()}
+        self.send(id=number, method=method, params=camel)
+        if error := (await answer).get("error"):
+            raise RequestError(error["code"], error["message"])
+        return SimpleNamespace(**snake_case(answer.result()["result"] or {}))
+
+    async def serve(self, agent):
+        lines = asyncio.StreamReader(limit=1 << 26)
+        await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(lines), sys.stdin
+        )
+        async for line in lines:
+            if "method" in (message := json.loads(line)):
+                self.tasks.append(asyncio.create_task(self.answer(agent, message)))
+            else:
+                self.waiting.pop(message["id"]).set_result(message)
+
+    async def answer(self, agent, message):
+        handler = getattr(agent, message["method"].removeprefix("session/"))
+        try:
+            reply = {"result": await handler(**snake_case(message["params"]))}
+        except Exception as error:
+            reply = {"error": {"code": getattr(error, "code", -32603), "message": str(error)}}
+        if "id" in message:
+            self.send(id=message["id"], **reply)
+
+
 class ScriptedAgent:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.client, self.terminals = folder, Client(), {}
+
+    def ask(self, method, **fields):
+        return self.client.ask(method, session_id=self.session, **fields)
 
     @property
     def script(self):
@@ -44,12 +97,9 @@ class ScriptedAgent:
         with (self.folder / "acp-log.jsonl").open("a") as log:
             print(json.dumps([kind, value]), file=log)
 
-    def on_connect(self, client):
-        self.client = client
-
     async def initialize(self, protocol_version, client_capabilities, **_):
         self.log("started", os.getpid())
-        self.log("offered", client_capabilities.model_dump(by_alias=True))
+        self.log("offered", client_capabilities | {"fs": {"readTextFile": False} | client_capabilities["fs"]})
         resume = self.script["resume"]
         able = {
             "loadSession": resume == "load",
@@ -63,11 +113,11 @@ class ScriptedAgent:
         self.log("signed in", method_id)
         return {}
 
-    async def new_session(self, mcp_servers=(), **_):
+    async def new(self, mcp_servers=(), **_):
         if mcp_servers:
-            self.log("servers", [each.model_dump() for each in mcp_servers])
+            self.log("servers", mcp_servers)
         if not self.script["signed_in"] and not heard(self.folder, "signed in"):
-            raise acp.RequestError.auth_required()
+            raise RequestError(-32000, "Authentication required")
         self.session = uuid.uuid4().hex
         self.log("new", self.session)
         opened = {"sessionId": self.session}
@@ -86,19 +136,19 @@ class ScriptedAgent:
             opened["configOptions"] = [option | {"options": offered}]
         return opened
 
-    async def resume_session(self, session_id, **_):
+    async def resume(self, session_id, **_):
         if session_id not in heard(self.folder, "new"):
-            raise acp.RequestError.resource_not_found(session_id)
+            raise RequestError(-32002, "Resource not found")
         self.session = session_id
         self.log("resumed", session_id)
         return {}
 
-    async def load_session(self, session_id, **_):
-        await self.resume_session(session_id)
+    async def load(self, session_id, **_):
+        await self.resume(session_id)
         await self.do_say("A replay of the past.")
         return {}
 
-    async def set_session_mode(self, mode_id, **_):
+    async def set_mode(self, mode_id, **_):
         self.log("mode", mode_id)
         return {}
 
@@ -113,7 +163,7 @@ class ScriptedAgent:
     async def prompt(self, prompt, **_):
         self.cancelled, self.usage = asyncio.Event(), None
         remaining = self.script["turns"][len(heard(self.folder, "prompt")) :]
-        self.log("prompt", "".join(block.text for block in prompt))
+        self.log("prompt", "".join(block["text"] for block in prompt))
         for name, *arguments in remaining[0] if remaining else [["say", "Done."]]:
             if reason := await getattr(self, f"do_{name}")(*arguments):
                 return {"stopReason": reason}
@@ -122,10 +172,8 @@ class ScriptedAgent:
         return {"stopReason": "end_turn", "usage": self.usage}
 
     async def update(self, kind, /, **fields):
-        note = acp.SessionNotification.model_validate(
-            {"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}}
-        )
-        await self.client.session_update(self.session, note.update)
+        update = {"sessionUpdate": kind, **fields}
+        self.client.send(method="session/update", params={"sessionId": self.session, "update": update})
 
     async def tool(self, kind, particulars, work, ask):
         """One tool call, announced before its arguments are known, as real agents do."""
@@ -133,10 +181,10 @@ class ScriptedAgent:
         await self.update("tool_call", **call, title=kind, kind=kind, status="pending")
         try:
             if ask and not await self.allowed(call | particulars):
-                raise acp.RequestError(1, "Not allowed.")
+                raise RequestError(1, "Not allowed.")
             await self.update("tool_call_update", **call, **particulars, status="in_progress")
             status, result = "completed", await work()
-        except acp.RequestError as error:
+        except RequestError as error:
             status, result = "failed", str(error)
         self.log(status, result)
         content = [{"type": "content", "content": {"type": "text", "text": str(result)}}]
@@ -144,11 +192,9 @@ class ScriptedAgent:
 
     async def allowed(self, call):
         kinds = ("allow_always", "allow_once", "reject_once")
-        options = [acp.schema.PermissionOption(option_id=kind, name=kind, kind=kind) for kind in kinds]
-        answer = await self.client.request_permission(
-            session_id=self.session, tool_call=acp.schema.ToolCallUpdate.model_validate(call), options=options
-        )
-        choice = getattr(answer.outcome, "option_id", "cancelled")
+        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in kinds]
+        answer = await self.ask("session/request_permission", tool_call=call, options=options)
+        choice = answer.outcome.get("optionId", "cancelled")
         self.log("permission", choice)
         return choice.startswith("allow")
 
@@ -190,9 +236,7 @@ class ScriptedAgent:
         path = str(Path(path).absolute())
 
         async def work():
-            return (
-                await self.client.read_text_file(session_id=self.session, path=path, line=line, limit=limit)
-            ).content
+            return (await self.ask("fs/read_text_file", path=path, line=line, limit=limit)).content
 
         await self.tool("read", {"locations": [{"path": path}]}, work, ask=False)
 
@@ -200,7 +244,7 @@ class ScriptedAgent:
         """Write through the client."""
 
         async def work(path):
-            await self.client.write_text_file(session_id=self.session, path=path, content=text)
+            await self.ask("fs/write_text_file", path=path, content=text)
 
         await self.edit(path, text, work, ask)
 
@@ -223,16 +267,24 @@ class ScriptedAgent:
         await self.run(command)
 
     async def run(self, command, kill=False, **options):
-        made = await self.client.create_terminal(session_id=self.session, command=command, **options)
-        terminal = {"session_id": self.session, "terminal_id": made.terminal_id}
+        made = await self.ask("terminal/create", command=command, **options)
+        terminal = {"terminal_id": made.terminal_id}
         if kill:
-            while not (await self.client.terminal_output(**terminal)).output:
+            while not (await self.ask("terminal/output", **terminal)).output:
                 await asyncio.sleep(0.01)
-            await self.client.kill_terminal(**terminal)
-        ending = await self.client.wait_for_terminal_exit(**terminal)
-        output = await self.client.terminal_output(**terminal)
-        await self.client.release_terminal(**terminal)
-        return [output.output, output.truncated, ending.signal or ending.exit_code]
+            await self.ask("terminal/kill", **terminal)
+        ending = await self.ask("terminal/wait_for_exit", **terminal)
+        output = await self.ask("terminal/output", **terminal)
+        await self.ask("terminal/release", **terminal)
+        return [output.output, output.truncated, getattr(ending, "signal", None) or ending.exit_code]
+
+    async def do_start(self, name, command):
+        """Start a command in a terminal that stays open."""
+        self.terminals[name] = (await self.ask("terminal/create", command=command)).terminal_id
+
+    async def do_join(self, name):
+        ending = await self.ask("terminal/wait_for_exit", terminal_id=self.terminals[name])
+        self.log("exited", [name, ending.exit_code])
 
     async def do_shell(self, command):
         """Run a command itself, with the user's rights and no tool call."""
@@ -252,18 +304,12 @@ class ScriptedAgent:
         os._exit(3)
 
     async def do_fail(self, message):
-        raise acp.RequestError(-32603, message)
+        raise RequestError(-32603, message)
 
     async def do_stop(self, reason):
         return reason
 
 
 if __name__ == "__main__":
-    # The library takes over a second to load, so it is loaded only here, and with its models built lazily.
-    gc.disable()
-    import pydantic
-
-    pydantic.BaseModel.model_config["defer_build"] = True
-    import acp
-
-    asyncio.run(acp.run_agent(ScriptedAgent(Path(sys.argv[1])), use_unstable_protocol=True))
+    agent = ScriptedAgent(Path(sys.argv[1]))
+    asyncio.run(agent.client.serve(agent))

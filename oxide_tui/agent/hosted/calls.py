@@ -12,7 +12,7 @@ from acp import schema
 from msgspec import Struct, field
 
 from oxide_tui.agent.events import Notice, ToolFinished, ToolKind, ToolOutput, ToolStarted
-from oxide_tui.agent.hosted.idle_time import SECONDS_LATE, IdleTracker
+from oxide_tui.agent.hosted.idle_time import IdleTracker
 from oxide_tui.agent.output_limits import MAX_BYTES, cut_line, lines_that_fit
 from oxide_tui.agent.protocol import AgentHost, WatchedWork
 from oxide_tui.base.text import one_line
@@ -31,6 +31,9 @@ _SHOWN_AS: dict[str, tuple[ToolKind, str]] = {
     "think": ("other", "Think"),
     "fetch": ("other", "Fetch"),
 }
+# How long after a call's first write its announcement may reach us: usually, and at most.
+_USUAL_DELAY, LONGEST_DELAY = 0.4, 1.0
+_FILE_KINDS = ("read", "edit", "delete", "move")
 _LONGEST_DIFFED = 200_000  # characters; difflib is slow, and the host shows the real diff anyway
 _WRAPPED = re.compile(r"(`{3,})\w*\n(?:<tool_use_error>)?(.*?)(?:</tool_use_error>)?\n\1\n?", re.DOTALL)
 
@@ -94,17 +97,29 @@ class HostedCall(Struct):
     started: bool = False
     finished: bool = False
     denied: bool = False
-    announced: float = field(default_factory=time.time)
+    may_run_from: float = field(default_factory=time.time)  # when it was described, or else allowed
+
+    def first_write(self) -> float:
+        """Return the earliest moment at which the call may have written anything.
+
+        A file tool writes only the files that it names, so their times show whether it was announced late.
+        """
+        if not (self.kind in _FILE_KINDS and self.paths):
+            return self.may_run_from - _USUAL_DELAY
+        earliest, times = self.may_run_from - LONGEST_DELAY, [self.may_run_from]
+        for path in self.paths if self.kind != "read" else ():
+            try:
+                times.append((self.workspace / path).stat().st_ctime)
+            except (OSError, ValueError):
+                times += [earliest] * (self.kind != "edit")  # it may just have been removed
+        return min(moment for moment in times if moment >= earliest)
 
     def as_work(self) -> WatchedWork:
-        """Describe a command that has run since it was announced. Any other call owns all its time."""
+        """Describe a command that has just run, for the host to judge. Any other call owns all its time."""
         if self.kind != "execute" or not self.was_announced:
             return {}
         line = self.raw_input.get("command") if isinstance(self.raw_input, dict) else None
-        return {
-            "command": line if isinstance(line, str) else self.title,
-            "since": self.announced - SECONDS_LATE,
-        }
+        return {"command": line if isinstance(line, str) else self.title, "since": self.may_run_from}
 
     def apply(self, patch: Patch) -> None:
         for name in ("title", "kind", "status", "locations", "raw_input", "raw_output"):
@@ -215,10 +230,11 @@ class HostedCallTracker:
         self.changed_files = False
         self.pauses = IdleTracker(host)
 
-    async def update(self, patch: Patch, arrived: float | None = None) -> HostedCall:
+    async def update(self, patch: Patch, arrived: float | None = None, *, asks: bool = False) -> HostedCall:
         """Apply a patch to its tool call, and emit the events that follow from it.
 
         `arrived` is when the agent's message came. It is None for a call that we make up.
+        `asks` says that the message asks permission, so the agent has not acted yet.
         """
         is_new = patch.tool_call_id not in self._calls
         call = self._calls.setdefault(
@@ -232,9 +248,11 @@ class HostedCallTracker:
             call.was_announced = arrived is not None and not is_over
             if is_over:
                 self.pauses.forget()
-        await self.pauses.end(arrived or time.time())
-        if call.is_described:
+        if arrived and (is_new or not (call.started or is_over)):
+            call.may_run_from = arrived
+        if asks or call.is_described:  # until then, the model is still writing the call's arguments
             self.start(call)
+            await self.end_pause(arrived if asks else call.first_write())
         if call.kind == "execute" and not call.denied:
             self._stream(call, patch)
         if is_over:
@@ -242,6 +260,11 @@ class HostedCallTracker:
             self.finish(call, call.summary)
             self.pause_after(call)
         return call
+
+    async def end_pause(self, moment: float | None = None) -> None:
+        """End any pause at `moment` or now, or earlier if a call that was never described may have run."""
+        vague = (call.first_write() for call in self.running() if not call.started)
+        await self.pauses.end(min([moment or time.time(), *vague]))
 
     def pause_after(self, call: HostedCall) -> None:
         """Begin a pause after `call` if nothing else may be writing.

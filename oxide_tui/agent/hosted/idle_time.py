@@ -10,10 +10,12 @@ from oxide_tui.agent.events import Notice
 from oxide_tui.agent.protocol import AgentHost
 from oxide_tui.errors import OxideError
 
-SECONDS_LATE = 1.0  # how long after a call's first write its announcement may reach us
+_CLOCK_STEP = 0.02  # a file's times come from a clock that lags by up to this
 
 
 class IdleTracker:
+    """Tells the host of each pause between a hosted agent's calls, once that pause has ended."""
+
     def __init__(self, host: AgentHost) -> None:
         self._host = host
         self._since: float | None = None
@@ -26,7 +28,8 @@ class IdleTracker:
         self._since = None
 
     async def end(self, moment: float) -> None:
-        since, until, self._since = self._since, moment - SECONDS_LATE, None
+        """End the pause at `moment`, from when on the agent may have been writing."""
+        since, until, self._since = self._since, moment - _CLOCK_STEP, None
         if since is None or until <= since:
             return
         try:

@@ -13,7 +13,7 @@ from oxide_tui.agent.commands.shell import MAX_SECONDS, ShellCommand
 from oxide_tui.agent.events import MessageAdded, Notice, PlanStep, PlanUpdated, Spent
 from oxide_tui.agent.files.text_files import load_file
 from oxide_tui.agent.files.workspace_paths import resolve_path
-from oxide_tui.agent.hosted.calls import HostedCall, HostedCallTracker, text_of
+from oxide_tui.agent.hosted.calls import LONGEST_DELAY, HostedCall, HostedCallTracker, text_of
 from oxide_tui.agent.hosted.permissions import PermissionRequests
 from oxide_tui.agent.hosted.terminals import HostedTerminal, HostedTerminals
 from oxide_tui.agent.masking import current_masks, masks_for
@@ -79,16 +79,15 @@ class HostedTurn:
     ) -> str | None:
         arrived = time.time()
         async with self._in_order:
-            call = await self.calls.update(patch, arrived)
-            self.calls.start(call)
+            call = await self.calls.update(patch, arrived, asks=True)
             call.is_asking = True
             self.calls.pause_after(call)
         try:
             return await self.permissions.choose(call, options)
         finally:
             async with self._in_order:
-                call.is_asking = False
-                await self.calls.pauses.end(time.time())
+                call.is_asking, call.may_run_from = False, time.time()
+                await self.calls.end_pause()
 
     async def read(self, path: str, line: int, limit: int | None) -> str | None:
         await self.permissions.check(ToolUse("read_file", reads=[path]))
@@ -117,7 +116,7 @@ class HostedTurn:
             return
         async with self._in_order:
             self._check_may_act()
-            await self.calls.pauses.end(time.time())
+            await self.calls.end_pause()
             edits = self.calls.running("edit")
             named = [call for call in edits if path in call.paths]
             if call := next(reversed(named or edits), None):
@@ -153,7 +152,7 @@ class HostedTurn:
             self.calls.start(call)
             call.has_our_terminal = True
             call.commands += 1
-            await self.calls.pauses.end(time.time())
+            await self.calls.end_pause()
         command = ShellCommand(self._host, call.id, line, place.path, MAX_SECONDS)
         try:
             reach = await self.permissions.unless_withdrawn(command.ask(allowed=allowed is not None))
@@ -196,7 +195,7 @@ class HostedTurn:
     async def finish(self) -> None:
         async with self._in_order:  # after the requests that came before the end
             self.interrupt()
-            await self.calls.pauses.end(time.time())
+            await self.calls.end_pause(time.time() - LONGEST_DELAY)  # its own hooks run as its turn ends
         await self.terminals.wait_for_all()
         for call in self.calls.running():
             self.calls.finish(call, "denied" if call.denied else "interrupted")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from math import inf
 
 from msgspec import Struct
 
@@ -74,7 +75,9 @@ def _claim(change: ChangeEvidence, span: Span) -> _ClaimStrength:
         return _of_hooks(change, span)
     if span.kind == "program":
         is_idle = any(since < change.saved < until for since, until in span.idle)
-        return _ClaimStrength.POSSIBLE if is_idle else _ClaimStrength.BRIEF
+        # A certain label on a change of git's state is final, so it waits until the agent's calls are known.
+        is_early = change.by_git and span.outcome == "unknown" and change.saved > (span.known_until or inf)
+        return _ClaimStrength.POSSIBLE if is_idle or is_early else _ClaimStrength.BRIEF
     if span.clock_jumped:  # so the times say nothing
         return (
             _ClaimStrength.LIKELY

@@ -17,7 +17,7 @@ from oxide_tui.errors import OxideError, Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import index, trust
 from oxide_tui.git.plumbing.untracked import LitterMatcher
-from oxide_tui.git.recording import baseline, open_work, turns, unkept
+from oxide_tui.git.recording import baseline, labelling, open_work, turns, unkept
 from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.disk import UMASK
 from oxide_tui.git.types.patch import OfEdit
@@ -101,6 +101,7 @@ class TurnRecorder:
                 open_work.scan(worktree, work, span.endangered)
                 span.after, span.opened = worktree.journal.last_sequence(), time.time()
             span.began = None if request.background else span.opened
+            span.known_until = span.opened if self._header.agent and not outer else None
             snapshot, self._spans[id] = baseline.load(worktree), ExitStack()
             files = snapshot.files if snapshot else ScannedFiles()
             span.pinned = [] if outer else self._pin(files, self._spans[id])
@@ -126,7 +127,12 @@ class TurnRecorder:
             with open_work.editing(self._worktree) as work:
                 for span in (span for span in work.open_spans if span.id == id):
                     span.outcome, span.ended = "finished", time.time()
+                hosted = [each for each in work.open_spans if each.known_until and each.id in self._spans]
+                for span in hosted:
+                    span.known_until = time.time()
                 notes = open_work.scan(self._worktree, work).notes
+                for span in hosted if work.git_changes else ():
+                    labelling.relabel(self._worktree, work, span.after)
             self._spans.pop(id).close()
             return self._news(notes)
         finally:

@@ -34,6 +34,7 @@ class Span(Struct, omit_defaults=True):
     only_moves: bool = False  # it does nothing but have git bring other content
     sandboxed: bool = False  # so it cannot write `.git`
     idle: list[tuple[float, float]] = field(default_factory=list)  # when a hosted agent ran no call
+    known_until: float | None = None  # up to when we have been told of a hosted agent's calls
     request: dict[str, Any] | None = None  # what a file tool asked for
     fulfilled_by: list[int] = field(default_factory=list)  # the changes that hold just that
     pinned: list[int] = field(default_factory=list)  # inodes that no new file can get while it is open

@@ -86,5 +86,5 @@ def _first_use_warning(name: str) -> str:
     write_private(marker, "")
     return (
         f"{name} runs outside oxide's sandbox: it can commit, push, and do other things "
-        "that cannot be undone. What you edit by hand while it works cannot be told from its edits."
+        "that cannot be undone. What you edit by hand during one of its tool calls may count as its work."
     )
