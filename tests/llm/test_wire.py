@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from oxide_tui.agent.mcp.schemas import portable_schema
-from oxide_tui.agent.tools import BUILT_IN
+from oxide_tui.agent.tools.registry import BUILT_IN
 from oxide_tui.llm.endpoint import ModelEndpoint
 from oxide_tui.llm.model import ModelError, Retrying
 from oxide_tui.llm.providers import PROVIDERS
