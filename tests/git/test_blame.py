@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from tests.support.repository import NAME, POEM
-from tests.support.workspace import EARLY, LATE, UTIL, edit, write
+from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
 FUNCTION = "def {}():\n    if done:\n        return None\n\n    return value\n\n\n"
 
@@ -50,6 +50,15 @@ async def test_a_turn_that_is_committed_in_parts(repo, work):
     assert (await work.git.why("poem.txt", 38)).commit is None
     await work.turn(edit("poem.txt", "verse 30", "more"), prompt="Next")
     assert await prompts(work) == {3: "Both", 30: "Next", 38: "Both"}
+
+
+@pytest.mark.parametrize("commit", [False, True])
+async def test_a_file_that_a_turn_moves_over_another_keeps_its_writers(repo, work, commit):
+    await work.turn(EARLY, prompt="First")
+    await work.turn(command("mv poem.txt util.py; echo more >> util.py"), prompt="Move", commit=commit)
+    assert await prompts(work, "util.py") == {3: "First", 41: "Move"}
+    await work.tidy()
+    assert await prompts(work, "util.py") == {3: "First", 41: "Move"}
 
 
 async def test_common_lines_go_to_whoever_wrote_them_there(repo, work):

@@ -49,7 +49,6 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
         self.checked = {self.repo.head()}
         # What undo and redo must restore exactly, as long as the user has done nothing since.
         self.undo_to, self.redo_to = [], []
-        self.disowned = set()
         self.deleted = set()  # the user's lines in files that a turn deleted, which a redo deletes again
 
     def close(self):
@@ -185,12 +184,9 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
         return self.by_hand()
 
     def switch(self):
-        """Uncommitted turns come along to a new branch. Carried to an old one, their lines are the user's."""
         other = "side" if self.repo.git("branch", "--show-current") == "main" else "main"
         is_new = not self.repo.head(other)
         self.repo.git("switch", "-q", *["-c"] * is_new, other, check=False)
-        if not is_new and self.repo.git("branch", "--show-current") == other:
-            self.disowned |= self.lines("ai")
 
     @move(5, habit=list(HABITS), name=files, choice=range(16))
     def blur_who_wrote_what(self, habit, name, choice):
@@ -225,9 +221,6 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
         self.colleague.repo.commit({"theirs": f"{next(self.numbers)}\n"})
         repo.git("rebase", "-q", "--autostash", "theirs", check=False)
         repo.git("rebase", "--abort", check=False)
-        self.checked |= self.commits_named("y hand")
-        if repo.head() != old:
-            self.disowned |= self.lines("ai")
         self.by_hand()
         if expected and repo.head() != old and self.on_disk() == on_disk:
             assert [(turn.id, turn.commit) for turn in self.wait(git.turns(1))] == [(top[0].id, repo.head())]
@@ -346,10 +339,9 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
             added, removed = ({line[1:] for line in diff if line[:1] == sign} for sign in "+-")
             if author.endswith("(openoxide)"):
                 assert not [line for line in added - removed if line.startswith("user")]
-            elif not subject.startswith("Revert") and "Co-authored-by: openoxide" not in self.repo.show(
-                "%b", commit
-            ):
-                assert not [line for line in added - removed - self.disowned if line.startswith("ai")]
+            elif not subject.startswith(("Revert", "By hand")):  # a tidy or a rebase copies the user's own
+                is_shared = "Co-authored-by: openoxide" in self.repo.show("%b", commit)
+                assert is_shared or not [line for line in added - removed if line.startswith("ai")]
 
 
 def one_run(name):

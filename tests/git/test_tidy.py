@@ -77,6 +77,34 @@ async def test_work_that_cancels_out_vanishes_even_under_later_work(repo, work):
     assert first.id not in repo.show("%B")
 
 
+@pytest.mark.parametrize("commit", [True, False])
+async def test_turns_that_cancel_out_are_in_no_commit_and_no_trailer(repo, work, refused, commit):
+    feature = await work.turn(EARLY, UTIL, commit=commit)
+    steps = (
+        edit("poem.txt", "by the AI\n", "by the AI\nprint\n"),
+        edit("poem.txt", "print\n", ""),
+        FIX,
+        edit("poem.txt", "a mended line", "an early line"),
+        write("scratch.txt", "a try\n"),
+        command("rm scratch.txt"),
+    )
+    cancelled = [(await work.turn(step, commit=commit)).id for step in steps]
+    before, plan = await work.git.turns(), await work.tidy()
+    assert [turn.id for each in plan.commits for turn in each.turns] == [feature.id]
+    assert repo.show("%(trailers:key=Oxide-Turn,valueonly)").split() == [feature.id]
+    tidy, *turns = await work.git.turns()
+    assert tidy.files == ("poem.txt", "scratch.txt" if commit else "util.py")
+    assert {turn.id: (turn.commit, turn.is_cancelled) for turn in turns} == {
+        feature.id: (repo.head(), False),
+        **dict.fromkeys(cancelled, (None, True)),
+    }
+    assert not any(row.held_in for row in (await work.git.history()).rows if row.key in cancelled)
+    assert (await work.git.why("poem.txt", 3)).turn == feature.id
+    await refused(work.revert(cancelled[0]), "nothing of it to revert")
+    await work.git.undo()
+    assert await work.git.turns() == before
+
+
 async def test_a_branch_whose_work_all_cancels_out_goes_back_to_its_base(repo, work):
     await work.revert((await work.turn(EARLY)).id)
     before = repo.state()
@@ -115,6 +143,14 @@ async def test_a_turn_brings_along_the_users_lines_that_it_builds_on(repo, work)
     await work.turn(edit("mine.txt", "verse 05", "by the AI"), commit=False)
     await work.tidy()
     assert (log(repo, "%an"), files(repo), repo.status()) == ([NAME, AI], [["mine.txt"]] * 2, " M util.py")
+
+
+async def test_a_turn_brings_along_the_users_rename_of_its_file(repo, work):
+    repo.git("mv", "poem.txt", "song.txt")
+    await work.turn(edit("song.txt", "verse 05", "by the AI"), commit=False)
+    await work.tidy()
+    assert (log(repo, "%an"), files(repo)) == ([NAME, AI], [["poem.txt", "song.txt"], ["song.txt"]])
+    assert repo.status() == ""
 
 
 async def test_sessions_that_share_a_file_are_committed_one_by_one(repo, work, refused):

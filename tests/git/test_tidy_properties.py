@@ -14,6 +14,7 @@ from oxide_tui.git.types.rewrites import CommitOutline, TidyScope
 from tests.support.workspace import command, meanwhile
 
 NAMES = ["a.txt", "b.txt", "dir", "dir/c.txt", "dir/deep/d.txt", "sp ace", "née.txt", "util.py/inner"]
+MOVES_OVER = 21  # a seed that moves a file over another
 
 
 class RandomEdits:
@@ -21,7 +22,6 @@ class RandomEdits:
 
     def __init__(self, repo, chance):
         self.repo, self.chance, self.numbers = repo, chance, count()
-        self.has_overwritten = False  # whether it has moved a file over another
 
     def files(self):
         found = (path for path in self.repo.path.rglob("*") if path.is_file() or path.is_symlink())
@@ -41,7 +41,6 @@ class RandomEdits:
         return path
 
     def __call__(self):
-        earlier = self.files()
         for _ in range(self.chance.randint(1, 3)):
             kind = self.chance.choice(
                 ["edit"] * 7 + ["new", "new", "binary", "link", "move", "mode", "remove"]
@@ -60,7 +59,7 @@ class RandomEdits:
                 file.chmod(file.stat().st_mode ^ 0o111)
             elif kind == "move":
                 file.rename(aside := self.repo.path.parent / "aside")
-                self.has_overwritten |= aside.rename(self.free_place()) in earlier
+                aside.rename(self.free_place())
             elif b"\0" not in (content := file.read_bytes()):
                 self.edit(file, content)
 
@@ -97,7 +96,6 @@ async def make_history(repo, work, chance):
             )
         else:
             await work.turn(by_the_ai, commit=step < committed and not repo.status())
-    return edits
 
 
 def random_plan(changes, chance):
@@ -187,10 +185,10 @@ def on_disk(state):
     return {name: value for name, value in state.items() if not name.startswith("<")}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TIDY_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("TIDY_SEEDS", "2"))), MOVES_OVER}))
 async def test_any_valid_plan_is_built_exactly_and_undone(repo, work, seed):
     chance, scope = random.Random(seed), TidyScope(repo.head())
-    edits = await make_history(repo, work, chance)
+    await make_history(repo, work, chance)
     before, proposal = repo.state(), await work.git.propose_tidy(scope)
     proposed = await work.git.plan_tidy(scope, proposal.outlines, proposal.work)
     if proposed.step:
@@ -210,8 +208,7 @@ async def test_any_valid_plan_is_built_exactly_and_undone(repo, work, seed):
     after = repo.state()
     assert on_disk(after) == on_disk(before)
     assert (repo.head("HEAD^{tree}"), repo.status()) == (working_tree(repo), "")
-    # git sees no rename in a file that is moved over another, so its lines pass to whoever moved it.
-    assert writers.items() <= (await turn_of_each_line(repo, work)).items() or edits.has_overwritten
+    assert writers.items() <= (await turn_of_each_line(repo, work)).items()
     made = dict(row.split(" ", 1)[::-1] for row in repo.git("log", "--format=%H %s").splitlines())
     commit = scope.base
     for number in range(size):

@@ -44,12 +44,7 @@ class Authorship:
         return checked
 
     def commit_as_the_user(self, *options):
-        """Once the user has committed among the AI's lines, those are the user's to keep."""
-        old = self.repo.head()
         self.repo.git("commit", "-qm", "By hand", *options, check=False)
-        if self.repo.head() != old:
-            self.checked.add(self.repo.head())
-            self.disowned |= self.lines("ai")
 
     def commit_a_part(self, name, choice):
         answers = "".join(f"s\n{'ny'[choice >> bit & 1]}\n" for bit in range(4))
@@ -68,8 +63,8 @@ class Authorship:
             )
 
         turn, depth = self.chosen(choice % 4)
-        if depth and self.step("squash with mine", squash()):
-            self.disowned |= set(self.writers)
+        if depth:
+            self.step("squash with mine", squash())
 
     def rewrite_a_line(self, name, choice):
         lines = self.on_disk().get(name, "").splitlines(keepends=True)
@@ -83,4 +78,3 @@ class Authorship:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(pruning, "choose", lambda storage, _, room: choose(storage, time.time(), room))
             self.wait(self.work.git.recover())
-        self.disowned |= set(self.writers)

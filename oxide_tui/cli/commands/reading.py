@@ -36,7 +36,7 @@ async def log(options: Namespace, git: GitContext) -> None:
     rows = [
         (
             turn.id,
-            turn.commit[:7] if turn.commit else "reset away" if turn.was_reset_away else "uncommitted",
+            _holder(turn),
             "pushed" if turn.pushed else "pruned" if turn.state == "pruned" else "",
             age(turn.time),
             _place(turn) if options.all else "",
@@ -50,6 +50,13 @@ async def log(options: Namespace, git: GitContext) -> None:
     if not turns and options.count != 0:
         where = "in this repository" if options.all else "on this branch"
         errors.line(f"No turn {where} changed that." if paths else f"There is no turn {where} yet.", "dim")
+
+
+def _holder(turn: TurnInfo) -> str:
+    """Name the commit that holds a turn, or say why none does."""
+    if turn.commit:
+        return turn.commit[:7]
+    return "cancelled out" if turn.is_cancelled else "reset away" if turn.was_reset_away else "uncommitted"
 
 
 def _place(turn: TurnInfo) -> str:

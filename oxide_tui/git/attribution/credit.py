@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,11 +14,11 @@ from oxide_tui.git.attribution.lines import HashedText, LineFingerprints
 from oxide_tui.git.plumbing.trees import LoggedCommit, read_objects
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.types.operations import Operation
-from oxide_tui.git.types.records import BY_HAND, FileWrite
+from oxide_tui.git.types.records import BY_HAND, CANCELLED, FileWrite
 from oxide_tui.git.worktree import Worktree
 
 _CLOCK_SKEW = 86400
-_NEW_FILES_SEARCHED = 200
+_GONE_FILES_SEARCHED = 200
 _VERSIONS_AT_ONCE = 100
 
 
@@ -25,6 +26,7 @@ class AttributedWrite(Struct, frozen=True):
     turn: Operation
     write: FileWrite
     sketch: LineFingerprints
+    is_moved: bool = False  # its lines came from another file, by a move that git does not follow
 
 
 Writers = dict[int, AttributedWrite]  # by the number of the line
@@ -67,7 +69,7 @@ class LineAttributor:
         return int(min(times)) - _CLOCK_SKEW if times else None
 
     def paths(self) -> set[str]:
-        return {path for each in self._storages for path in each.journal.paths()}
+        return {path for each in self._storages for path in each.journal.written_paths()}
 
     def of_commits(self, groups: Sequence[NewLines]) -> list[Writers]:
         in_files = cache(self._in_files)
@@ -80,7 +82,8 @@ class LineAttributor:
             made = self._makers[new.commit.id].commits if new.commit.id in self._makers else ()
             pairs = (pair for each in made if each.commit == new.commit.id for pair in each.other_names)
             if names := [name for path, name in pairs if path == new.path]:
-                possible[at] = in_files(new.path, new.former, *names)
+                moved = (each for each in in_files(*names) if each.write.path not in (new.path, new.former))
+                possible[at] = [*(replace(each, is_moved=True) for each in moved), *possible[at]]
         found: list[Writers] = []
         for start in range(0, len(groups), _VERSIONS_AT_ONCE):
             part = slice(start, start + _VERSIONS_AT_ONCE)
@@ -118,6 +121,11 @@ class LineAttributor:
             writers |= self._placed((each for each in made if not each.write.committed_in), text, None)
         return writers
 
+    def unspent(self, path: str) -> list[AttributedWrite]:
+        """Return the certain writes to a file that stand, and that no commit of ours in the history holds."""
+        written = (each for each in self.written_to(path) if self._stands(each) and not each.write.uncertain)
+        return [each for each in written if not self._is_spent(each, None)]
+
     def _stands(self, written: AttributedWrite, message: str = "") -> bool:
         """Return whether a write still counts for attribution.
 
@@ -131,11 +139,13 @@ class LineAttributor:
         maker = self._makers.get(commit.id)
         if maker and role == "ai":
             turns = {turn for made in maker.commits if made.commit == commit.id for turn in made.turns}
-            own = (each for each in written if each.turn.id in turns or each.write.committed_in == commit.id)
+            own = (
+                w for w in written if w.is_moved or w.turn.id in turns or w.write.committed_in == commit.id
+            )
             return _fitted((each for each in own if not each.write.uncertain), new.text)
         if role == "dirty":  # it may hold what is left of a turn that was committed in part
             written = [
-                each for each in written if each.write.committed_in in ("", BY_HAND) or each.write.left_out
+                w for w in written if w.write.committed_in in ("", BY_HAND) or w.write.left_out or w.is_moved
             ]
         if not new.former and self.began and commit.time > self.began:
             written = written + self._renamed(new.path, new.text, sums)
@@ -162,9 +172,11 @@ class LineAttributor:
         Any of them that are new again were then typed again, unless a revert brought them back.
         """
         holder = written.write.committed_in
-        if holder in ("", BY_HAND, commit) or written.write.left_out or self.role(commit or "") == "ai":
+        if holder in ("", BY_HAND, commit) or written.write.left_out or written.is_moved:
             return False
-        if self._depths.get(holder, -1) <= self._depths.get(commit or "", -1):
+        if self.role(commit or "") == "ai":
+            return False
+        if holder != CANCELLED and self._depths.get(holder, -1) <= self._depths.get(commit or "", -1):
             return False
         reverts = (op for op in self._turns.values() if op.kind == "revert" and op.stands)
         return not any(
@@ -181,16 +193,19 @@ class LineAttributor:
 
     def _in_files(self, *paths: str) -> list[AttributedWrite]:
         """Return the writes to these files, including those under names that turns renamed them from."""
-        names, found = [path for path in dict.fromkeys(paths) if path], []
+        names, moved, found = [path for path in dict.fromkeys(paths) if path], set[str](), []
         for name in names:
             for each in self.written_to(name):
-                found.append(each)
-                if each.sketch.is_added.count(0) > 2:  # more than its two ends were there before
-                    names += [old for old in lines.former_names(each.turn, each.write) if old not in names]
+                found.append(replace(each, is_moved=True) if name in moved else each)
+                former = [
+                    old for old in lines.former_names(each.turn, each.write, each.sketch) if old not in names
+                ]
+                names += former
+                moved.update(former if each.sketch.is_moved_over or name in moved else ())
         return found
 
     def _renamed(self, path: str, text: HashedText, sums: set[int]) -> list[AttributedWrite]:
-        """Return the writes to a file that a turn created and that became `path` before any commit."""
+        """Return the writes to a file that is gone, if their lines are most of those in `path`."""
         for name in self._vanished:
             written = _fitted(self.written_to(name), text) if name != path else []
             added = set[int]().union(*(each.sketch.added for each in written))
@@ -200,8 +215,9 @@ class LineAttributor:
 
     @cached_property
     def _vanished(self) -> list[str]:
-        made = (path for each in self._storages for path in each.journal.created(_NEW_FILES_SEARCHED))
-        return [path for path in made if not os.path.lexists(self._worktree.root / path)]
+        written = (path for each in self._storages for path in each.journal.written_paths())
+        gone = (path for path in written if not os.path.lexists(f"{self._worktree.root}/{path}"))
+        return list(islice(gone, _GONE_FILES_SEARCHED))
 
     def written_to(self, path: str) -> list[AttributedWrite]:
         if path not in self._written:
@@ -209,9 +225,11 @@ class LineAttributor:
         return self._written[path]
 
     def _read(self, storage: WorktreeStorage, path: str) -> list[AttributedWrite]:
-        touching = storage.journal.touching(path)
-        self._turns |= {op.id: op for op in touching}
-        writes = [(op, w) for op in touching for w in op.writes if w.path == path and lines.adds_lines(op, w)]
+        changes, turns = storage.journal.changes(path=path), self._turns
+        turns |= {op.id: op for op in storage.journal.many({id for id, _ in changes if id} - turns.keys())}
+        writes = [
+            (turns[id], write) for id, write in changes if id in turns and lines.is_work(turns[id], write)
+        ]
         sketches = lines.sketches(self._worktree.repository, storage, writes)
         return [
             AttributedWrite(op, write, sketch) for (op, write), sketch in zip(writes, sketches, strict=True)
@@ -240,7 +258,9 @@ def _in_own_commit(new: NewLines, written: Sequence[AttributedWrite]) -> Writers
     Such a commit holds the AI's work alone, though git may count a line as new that a write only had as
     context.
     """
-    if not written:
+    if not (
+        written := sorted((each for each in written if each.write.after), key=lambda each: each.write.time)
+    ):
         return {}
     added = {checksum: each for each in written for checksum in each.sketch.added}
     beside = {checksum for each in written for checksum in each.sketch.sums} - added.keys()

@@ -81,10 +81,7 @@ class LineHistory:
             line = self._next(line)
 
     def join(self, lines: Iterable[int]) -> bytes:
-        """Return the file that has these lines. A former last line gets a newline if another follows."""
-        texts = [self.texts[line] for line in lines]
-        ended = [text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]]
-        return b"".join(ended + texts[-1:])
+        return join_lines([self.texts[line] for line in lines])
 
     def _next(self, line: int) -> int:
         return self._following.get(line, line + 1 if line + 1 < self._first_length else _TOP)
@@ -92,6 +89,11 @@ class LineHistory:
     def _insert(self, lines: range, after: int) -> None:
         if lines:
             self._following.update(zip((after, *lines), (*lines, self._next(after)), strict=True))
+
+
+def join_lines(texts: Sequence[bytes]) -> bytes:
+    """Return the file that has these lines. A former last line gets a newline if another follows."""
+    return b"".join([*(text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]), *texts[-1:]])
 
 
 def split_lines(content: bytes) -> list[bytes]:

@@ -17,6 +17,7 @@ from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import FileWrite, file_only
 
 START, END, GAP = 1, 2, 3  # in place of checksums: a file's two ends, and lines that are left out
+_MOVED_OVER = 4  # starts the sketch of a write that moved another file over its own
 _CONTEXT = 8
 _MOST_SOURCES = 20
 _LARGEST_TEXT = 10_000_000
@@ -64,6 +65,10 @@ class LineFingerprints:
             fitted.is_added, self._fitted = self.is_added, (text, fitted)
         return self._fitted[1]
 
+    @property
+    def is_moved_over(self) -> bool:
+        return _MOVED_OVER in self.sums[:1]
+
     @cached_property
     def added(self) -> frozenset[int]:
         return frozenset(compress(self.sums, self.is_added))
@@ -74,7 +79,7 @@ def sketches(
 ) -> list[LineFingerprints]:
     """Return the sketch of each write, making and storing any that is missing.
 
-    A sketch is empty for a file that is not text, or whose snapshot is lost.
+    A sketch is empty for a removal, a file that is not text, or one whose snapshot is lost.
     """
     keys, new = _keys(writes), {}
     known = repository.sketches(keys)
@@ -96,16 +101,12 @@ def sketches(
 def store_sketches(repository: RepositoryRecord, storage: WorktreeStorage, turns: Iterable[str]) -> None:
     """Store the sketches of these turns while they still have their snapshots."""
     kept = (op for op in storage.journal.many(turns) if op.stands or op.commits)
-    sketches(repository, storage, [(op, w) for op in kept for w in op.writes if adds_lines(op, w)])
+    sketches(repository, storage, [(op, w) for op in kept for w in op.writes if is_work(op, w)])
 
 
 def is_work(op: Operation, write: FileWrite) -> bool:
     """Return whether an agent made this change to a file, or may have."""
     return op.kind == "turn" and write.is_file and not write.moved
-
-
-def adds_lines(op: Operation, write: FileWrite) -> bool:
-    return is_work(op, write) and bool(file_only(write.after))
 
 
 def _keys(writes: Sequence[tuple[Operation, FileWrite]]) -> list[str]:
@@ -118,12 +119,14 @@ def _keys(writes: Sequence[tuple[Operation, FileWrite]]) -> list[str]:
 
 
 def _make_sketch(store: BlobStore, op: Operation, write: FileWrite) -> bytes:
-    assert write.after
-    content = store.get(write.after.blob)
+    if not (after := file_only(write.after)):
+        return b""
+    content = store.get(after.blob)
     if not is_text(content):
         return b""
     text = HashedText(content)
-    sums = text.sums
+    sums, start = text.sums, []
+    added, shown = set(range(1, len(sums) - 1)), set(range(len(sums)))
     if before := file_only(write.before):
         earlier = HashedText(store.get(before.blob))
         added = {at + 1 for _, new in text.changes_since(earlier) for at in new}
@@ -131,19 +134,23 @@ def _make_sketch(store: BlobStore, op: Operation, write: FileWrite) -> bytes:
         # A line that was only respaced is kept as one that was there before.
         unchanged = set(earlier.lines)
         shown.update(at for at, line in enumerate(text.lines, 1) if line not in unchanged)
-    else:
-        # Lines that only moved to a new file, as in a rename, are not the turn's.
-        moved = {each for w in _likely_sources(op, write) for each in _sums(store, w.blobs()[0])}
-        moved = moved if 2 * sum(each in moved for each in sums[1:-1]) >= len(sums) - 2 else set()
-        added, shown = {at for at in range(1, len(sums) - 1) if sums[at] not in moved}, set(range(len(sums)))
+    if 2 * len(added) >= len(text.lines) > 0:
+        # Lines that only came from a removed file, as in a rename, are not the turn's.
+        removed = {each for w in _likely_sources(op, write) for each in _sums(store, w.blobs()[0])}
+        if 2 * len(moved := {at for at in added if sums[at] in removed}) >= len(text.lines):
+            added, start = added - moved, [_MOVED_OVER] if before else []
     kept = [at for at in range(len(sums)) if at in shown or at - 1 in shown]
-    values = [sums[at] if at in shown else GAP for at in kept]
-    return struct.pack(f"<{len(kept)}I", *values) + bytes(at in added for at in kept)
+    values = [*start, *(sums[at] if at in shown else GAP for at in kept)]
+    return struct.pack(f"<{len(values)}I", *values) + bytes(len(start)) + bytes(at in added for at in kept)
 
 
-def former_names(op: Operation, write: FileWrite) -> list[str]:
+def former_names(op: Operation, write: FileWrite, sketch: LineFingerprints) -> list[str]:
     """Return the files that a turn may have renamed to the one that it wrote."""
-    return [] if file_only(write.before) else [each.path for each in _likely_sources(op, write)]
+    # A new file's two ends are never among its added lines.
+    has_older_lines = not file_only(write.before) and sketch.is_added.count(0) > 2
+    return (
+        [each.path for each in _likely_sources(op, write)] if has_older_lines or sketch.is_moved_over else []
+    )
 
 
 def _likely_sources(op: Operation, created: FileWrite) -> list[FileWrite]:

@@ -82,12 +82,12 @@ def _attempt(
         prepare.refuse_secrets(worktree, proposal)  # again, for what the hook wrote
     final = checked_tree()
     parent, made, saved_as = proposal.head.commit, [], ""
-    ids = tuple(op.id for op in proposal.turns)
+    ids = tuple(op.id for op in proposal.credited)
     if proposal.dirty:
         parent, saved_as = maker.commit(tree.changed(proposal.dirty), parent, dirty_subject, by_ai=False)
         made.append(NewCommit(parent, "dirty", ids))
     commit, subject = maker.commit(final, parent, message, by_ai=True)
-    made.append(NewCommit(commit, "ai", ids))
+    made.append(NewCommit(commit, "ai", ids, tuple(sorted(proposal.other_names))))
     ref = unused_ref(worktree, branch) if branch else proposal.head.ref
     move, staged = HeadMove(proposal.head, HeadState(ref, commit)), _index_changes(worktree, proposal)
     branches = (RefChange(ref, None, commit),) if branch else ()

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from oxide_tui.base.text import visible_name
 from oxide_tui.errors import Refused
-from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution import leftovers, uncommitted
+from oxide_tui.git.attribution.leftovers import LeftoverFinder
 from oxide_tui.git.attribution.message import trailers
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.committing.commit_maker import NO_IDENTITY, after_commit, identity
@@ -216,11 +217,12 @@ def _changes(worktree: Worktree, paths: Sequence[str | DiffSelection] | None) ->
 
 
 def _turns_in(worktree: Worktree, pairs: Pairs, staged: bool) -> list[Operation]:
-    """Return the uncommitted turns that have lines in these changes."""
+    """Return the turns that have lines in these changes."""
     pending = uncommitted.pending(worktree, worktree.head())
     found: set[str] = set()
     for path, writes in uncommitted.by_path(pending).items():
         if path in pairs:
             state = to_states(worktree, [(path, pairs[path][1])])[0] if staged else worktree.disk.read(path)
             found |= uncommitted.without_agent_edits(worktree, writes, state).turns
-    return [op for op in pending if op.id in found]
+    earlier = leftovers.turns_in(LeftoverFinder(worktree, worktree.head()).split(pairs).values())
+    return [*(op for op in earlier if op.id not in found), *(op for op in pending if op.id in found)]

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from oxide_tui.base.text import some, visible_name
 from oxide_tui.config.folders import tasks_folder, typed_path
-from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution import leftovers, uncommitted
+from oxide_tui.git.attribution.leftovers import LeftoverFinder
 from oxide_tui.git.attribution.uncommitted import UserVersion
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, markers, secret_check, status
@@ -15,7 +16,7 @@ from oxide_tui.git.plumbing.trees import CommitTree, renames
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
 from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.drafts import CandidateFile, CommitProposal
+from oxide_tui.git.types.drafts import CandidateFile, CommitProposal, Entries
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import FileState, GitEntry, HeadState, file_only, is_under, parents
 from oxide_tui.git.types.views import CommitDraft, CommitStopped
@@ -34,7 +35,7 @@ def draft(worktree: Worktree, turn: str, only: Sequence[str] | None) -> CommitDr
     if not proposal.ai and proposal.kept:
         audit.record(worktree.location, "skip", turn, sorted(proposal.kept), " ".join(kept_out))
     return CommitDraft(
-        turns=tuple(map(turns.info, proposal.turns)),
+        turns=tuple(map(turns.info, proposal.credited)),
         files=tuple(sorted(proposal.ai)),
         created=tuple(sorted(path for path in proposal.ai if proposal.under_ai(path) is None)),
         diff=diffs.of_entries(worktree, {p: (proposal.under_ai(p), e) for p, e in proposal.ai.items()}),
@@ -168,17 +169,42 @@ def _split(worktree: Worktree, proposal: CommitProposal) -> None:
         worktree, ((path, file.before, file.after) for path, file in files.items()), tracked
     )
     marked = markers.left_by_syncs(worktree)
-    for path, (mine, final) in zip(files, pairs, strict=True):
-        if mine == final:
-            continue
-        if path in marked:
-            mine = _without_markers(worktree, path, mine, final, files[path].in_head, marked)
+    changed = {path: sides for path, sides in zip(files, pairs, strict=True) if sides[0] != sides[1]}
+    users = {
+        path: _without_markers(worktree, path, *sides, files[path].in_head, marked)
+        if path in marked
+        else sides[0]
+        for path, sides in changed.items()
+    }
+    if worktree.settings.commit.dirty != "off":
+        users |= _take_in_leftovers(worktree, proposal, users)
+    for path, (_, final) in changed.items():
+        mine = users[path]
         if worktree.settings.commit.dirty == "off":
             final = merge_without_dirty_commit(worktree, path, mine, files[path].in_head, final)
         elif mine != files[path].in_head:
             proposal.dirty[path] = mine
         if final != proposal.under_ai(path):
             proposal.ai[path] = final
+
+
+def _take_in_leftovers(worktree: Worktree, proposal: CommitProposal, users: Entries) -> Entries:
+    """Give the AI commit what earlier turns have left in the user's versions. Returns those without it."""
+    changes = {path: (proposal.in_head[path], entry) for path, entry in users.items()}
+    found = LeftoverFinder(worktree, proposal.head).split(changes, {each.write for each in proposal.writes})
+    joined = {op.id for op in proposal.turns}
+    proposal.earlier = [op for op in leftovers.turns_in(found.values()) if op.id not in joined]
+    renamed = {
+        (path, each.written.write.path, each.written.turn.id)
+        for path, change in found.items()
+        for each in change.leftovers
+        if each.written.write.path != path
+    }
+    proposal.other_names = {(path, old) for path, old, _ in renamed}
+    for old, id in {(old, id) for _, old, id in renamed}:
+        waiting = uncommitted.pending_writes(op)[old] if (op := worktree.journal.get(id)) else []
+        proposal.writes += [each for each in waiting if each not in proposal.writes]
+    return {path: change.users for path, change in found.items()}
 
 
 def _without_markers(
@@ -213,9 +239,8 @@ def merge_without_dirty_commit(
 def _add_the_users_other_work(worktree: Worktree, proposal: CommitProposal) -> None:
     tree = CommitTree(worktree, proposal.head.commit)
     # A tracked file that the user has replaced by a folder goes with the files in that folder.
-    paths = {
-        p for p, e in tree.files({folder for path in proposal.ai for folder in parents(path)}).items() if e
-    }
+    above = tree.files({folder for path in proposal.ai for folder in parents(path)})
+    paths = {path for path, entry in above.items() if entry}
     if worktree.settings.commit.dirty == "all":
         scope = worktree.location.prefix if worktree.settings.commit.scope == "workspace" else ""
         paths |= {file.path for file in status.changed_files(worktree) if is_under(file.path, scope)}
@@ -234,7 +259,11 @@ def _add_the_users_other_work(worktree: Worktree, proposal: CommitProposal) -> N
     proposal.kept |= kept
     wanted = [(path, state) for path, state in on_disk.items() if path not in kept]
     marked = markers.left_by_syncs(worktree) if wanted else {}
-    for (path, _), entry in zip(wanted, to_entries(worktree, wanted, in_index), strict=True):
+    entries = dict(zip(dict(wanted), to_entries(worktree, wanted, in_index), strict=True))
+    # The AI's leftovers in these files stay uncommitted.
+    changes = {path: (in_head[path], entries[path]) for path in entries.keys() - above.keys()}
+    entries |= {p: each.users for p, each in LeftoverFinder(worktree, proposal.head).split(changes).items()}
+    for path, entry in entries.items():
         if path in marked and markers.has_new_markers(worktree, path, entry, [in_head[path]], marked):
             proposal.kept[path] = "has conflict markers"
         elif entry != in_head[path]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from oxide_tui.base.text import some, visible_name
 from oxide_tui.git.plumbing.convert import as_state, git_mode, with_copies
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
-from oxide_tui.git.plumbing.trees import LINK, SUBMODULE
+from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, Sides
 from oxide_tui.git.program.runner import GitRunner, nul_fields
 from oxide_tui.git.storage.comparing import as_trees
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
@@ -88,6 +88,14 @@ def of_entries(
 ) -> Diff:
     sides = map(as_state, with_copies(worktree, [entry for pair in pairs.values() for entry in pair]))
     return of_states(worktree, {path: (next(sides), next(sides)) for path in pairs}, context)
+
+
+def renames(worktree: Worktree, pairs: Mapping[str, Sides]) -> dict[str, str]:
+    """Map old to new names of the files that git would take to be renamed."""
+    gone = {path: (old, new) for path, (old, new) in pairs.items() if old and not new}
+    come = {path: (old, new) for path, (old, new) in pairs.items() if new and not old}
+    files = of_entries(worktree, gone | come, 0).files if gone and come else ()
+    return {file.old_path: file.path for file in files if file.status == "renamed"}
 
 
 def of_states(worktree: Worktree, pairs: Pairs, context: int = 3) -> Diff:

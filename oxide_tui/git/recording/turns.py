@@ -26,7 +26,8 @@ _OWN_CHANGES = "revert", "restore"  # the steps that take work back by changes o
 def info(op: Operation) -> TurnInfo:
     state = "pruned" if op.pruned and op.state == "done" else op.state
     branch = op.branch.removeprefix("refs/heads/")
-    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, op.files + op.elsewhere
+    files = op.files + op.elsewhere + op.rewritten
+    facts = op.id, op.kind, state, op.prompt, op.model, op.session, branch, op.time, files
     uncertain = tuple(sorted({write.path for write in op.writes if write.uncertain and write.is_file}))
     return TurnInfo(
         *facts,
@@ -34,6 +35,7 @@ def info(op: Operation) -> TurnInfo:
         notes=op.notes,
         agent=op.agent,
         uncertain=uncertain,
+        is_cancelled=op.is_cancelled,
         reply=op.reply,
         earlier_prompt=op.earlier_prompt,
     )

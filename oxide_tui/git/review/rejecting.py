@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from oxide_tui.base.text import count, some, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.line_history import join_lines
 from oxide_tui.git.attribution.message import LONGEST_SUBJECT, safe_line
 from oxide_tui.git.plumbing import status
 from oxide_tui.git.plumbing.convert import to_entry_pairs
@@ -87,8 +88,7 @@ def _take_out(overlay: WorktreeOverlay, file: FileChanges, chosen: set[str]) -> 
     if any(row.mark in chosen for row in file.rows):
         like = state or (file.existence and file.existence.last.before)
         assert like
-        ended = [text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]]
-        state = FileState(like.mode, worktree.store.put(b"".join(ended + texts[-1:])))
+        state = FileState(like.mode, worktree.store.put(join_lines(texts)))
     if file.existence and is_chosen(file.existence):
         if file.now:
             state = state if texts else None

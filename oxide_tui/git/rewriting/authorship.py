@@ -53,8 +53,8 @@ def as_copy(source: WorkSource) -> PlannedCommit:
 
 def as_new(worktree: Worktree, work: BranchWork, commit: BuiltCommit, words: str) -> PlannedCommit:
     """Credit a commit by the lines that show in it, and complete its message. Its files are left empty."""
-    infos = work.turns_of(commit.contributing())
-    ids = tuple(op.id for op in work.turns_of((*commit.contributing(), *commit.changes)))
+    infos = work.turns_of(commit.contributing)
+    ids = tuple(op.id for op in work.turns_of((*commit.contributing, *commit.standing)))
     if is_by_ai(commit):
         credit = message.attribution(worktree.config, infos, sorted(commit.files))
         return PlannedCommit("ai", {}, ids, _joined(words, credit))

@@ -13,6 +13,7 @@ from oxide_tui.git.rewriting.placement import UNCOMMITTED, ChangePlacement
 from oxide_tui.git.types.records import GitEntry
 
 SaveBlob = Callable[[bytes], str]  # keeps a file's content, and returns its id
+_Removals = dict[MovableChange, Sequence[int]]  # changes of one file, each with the lines that it removes
 _FileVersion = tuple[str, GitEntry | None]  # a file's name and entry
 
 
@@ -25,20 +26,20 @@ class BuiltCommit(Struct):
     changes: list[MovableChange] = field(default_factory=list)  # all that it holds a part of, oldest first
     visible: list[MovableChange] = field(default_factory=list)  # those that no other change in it takes back
     other_names: tuple[tuple[str, str], ...] = ()  # as in `NewCommit`
+    cancelled: set[MovableChange] = field(default_factory=set)  # those that leave no trace in it
+    contributing: list[MovableChange] = field(
+        default_factory=list
+    )  # the visible, and those that they rewrote
 
     @property
     def is_empty(self) -> bool:
         """Whether its changes cancel out."""
         return not self.visible
 
-    def contributing(self) -> list[MovableChange]:
-        """Return the changes that show in it, and those whose lines they rewrote, oldest first."""
-        found = set(self.visible)
-        for change in reversed(self.changes):
-            if change in found:
-                found.update(change.adders[line] for line in change.removed if line in change.adders)
-                found.update(change.needs if change.kind == "replace" else ())
-        return [change for change in self.changes if change in found]
+    @property
+    def standing(self) -> list[MovableChange]:
+        """Its changes, less those that cancel out."""
+        return [change for change in self.changes if change not in self.cancelled]
 
 
 def build(changes: ChangeSet, placement: ChangePlacement, save: SaveBlob) -> list[BuiltCommit]:
@@ -66,13 +67,15 @@ def build(changes: ChangeSet, placement: ChangePlacement, save: SaveBlob) -> lis
             for name in (change.path, *(old for new, old in change.source.other_names if new == change.path))
         }
         commit.other_names = tuple(sorted(pair for pair in names if pair[0] != pair[1]))
-        visible = {
-            change
-            for file, held in by_file.items()
-            if any(entry and path in commit.files for path, entry in (old[file], versions[file]))
-            for change in _visible(held)
-        }
-        commit.visible = [each for each in commit.changes if each in visible or each.kind == "empty commit"]
+        for file, held in by_file.items():
+            if any(entry and path in commit.files for path, entry in (old[file], versions[file])):
+                _sort_out(commit, held, placement)
+            else:
+                commit.cancelled.update(change for change in held if change.kind != "empty commit")
+                commit.visible += [change for change in held if change.kind == "empty commit"]
+        visible, contributing = {*commit.visible}, {*commit.visible, *commit.contributing}
+        commit.visible = [change for change in commit.changes if change in visible]
+        commit.contributing = [change for change in commit.changes if change in contributing]
     return commits
 
 
@@ -89,7 +92,7 @@ def left_over(
         change
         for held in by_file.values()
         if any(tip[each.path] != changes.last_entry(each.path) for each in held)
-        for change in _visible(held)
+        for change in _visible({change: change.removed for change in held})
     ]
     found = set(waiting)
     for change in waiting:
@@ -152,15 +155,63 @@ def _content(
     return lines.join(filter(alive.__contains__, lines.all_lines()))
 
 
-def _visible(held: Sequence[MovableChange]) -> Sequence[MovableChange]:
+def _sort_out(commit: BuiltCommit, held: Sequence[MovableChange], placement: ChangePlacement) -> None:
+    """Note which of one file's changes show in a commit, which were rewritten, and which cancel out."""
+    removals = _without_reversed(held, placement) or {change: change.removed for change in held}
+    visible = _visible(removals)
+    found = set(visible)
+    for change in reversed(removals):
+        if change in found:
+            found.update(change.adders[line] for line in removals[change] if line in change.adders)
+            found.update(change.needs if change.kind == "replace" else ())
+    went = {(change.lines, line) for change, lines in removals.items() for line in lines}
+    commit.visible += visible
+    commit.contributing += found.intersection(removals)
+    commit.cancelled.update(
+        change
+        for change in set(held) - found
+        if change not in removals or all((change.lines, line) in went for line in change.added)
+    )
+
+
+def _without_reversed(held: Sequence[MovableChange], placement: ChangePlacement) -> _Removals:
+    """Leave out each pair of a hunk and its exact reverse.
+
+    The lines that the reverse brings back count as the ones that they were, for any change that removes them.
+    """
+    removals: _Removals = {}
+    originals: dict[tuple[LineHistory | None, int], int] = {}
+    by_result: dict[object, MovableChange] = {}
+    for change in held:
+        lines = change.lines
+        removed, above = (
+            [originals.get((lines, n), n) for n in part] for part in (change.removed, change.above)
+        )
+        removals[change] = removed
+        if change.kind != "lines" or change in placement.split or not held[1:]:
+            continue
+        # A hunk that only removes is known by the line above it.
+        if earlier := by_result.pop(
+            (lines, *(removed or above[-1:]), bool(removed), *change.texts(change.added)), None
+        ):
+            originals.update(zip(((lines, n) for n in change.added), removals.pop(earlier), strict=True))
+            del removals[change]
+        else:
+            added = change.added
+            by_result[lines, *(added or above[-1:]), bool(added), *change.texts(change.removed)] = change
+    return removals
+
+
+def _visible(removals: _Removals) -> Sequence[MovableChange]:
     """Return those of one file's changes in a commit that show in the commit's diff."""
+    held = list(removals)
     if all(change.source is held[0].source for change in held):
         return held
     came = {(change.lines, line) for change in held for line in change.added}
-    went = {(change.lines, line) for change in held for line in change.removed}
+    went = {(change.lines, line) for change in held for line in removals[change]}
     added = {c: c.texts([line for line in c.added if (c.lines, line) not in went]) for c in held}
-    removed = {c: c.texts([line for line in c.removed if (c.lines, line) not in came]) for c in held}
-    # A revert brings a line back as another line with the same text.
+    removed = {c: c.texts([line for line in removals[c] if (c.lines, line) not in came]) for c in held}
+    # A line may also come back in a larger change, as another line with the same text.
     balance = Counter(text for texts in added.values() for text in texts)
     balance.subtract(text for texts in removed.values() for text in texts)
     return [

@@ -52,7 +52,7 @@ class PlanEditor:
         messages = [*self.messages[:number], "", *self.messages[number:]]
         number = self._adopt(messages, self._moved(shifted, selection, number), number)
         commit = self.built[number]
-        files, turns = file_summaries(commit), self.work.turns_of(commit.contributing())
+        files, turns = file_summaries(commit), self.work.turns_of(commit.contributing)
         subject = subject_for(turns, files, self._style)
         is_taken = any(message.partition("\n")[0] == subject for message in self.messages)
         self.messages[number] = subject_for((), files, self._style) if is_taken else subject

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 
 from msgspec import Struct, field
 
@@ -182,16 +183,9 @@ class _CommitGrouper:
 
     def _add_users(self, source: WorkSource, held: Sequence[MovableChange], touched: "_Touched") -> None:
         """Fold the user's small fixes of AI lines. The rest stays as it is, committed or not."""
-        for turn in dict.fromkeys(
-            c.turns[0] for c in held if c.turns and not (c.by_hand or source.is_commit)
-        ):
-            if self._rules.wants(turn):
-                own = [change for change in held if change.turns[:1] == (turn,) and not change.by_hand]
-                self._add_work(WorkSource(turn, {}, "ai", (turn,)), own, touched)
         by_file: dict[TrackedFile, list[MovableChange]] = defaultdict(list)
         for change in held:
-            if change not in self._home:
-                by_file[change.file].append(change)
+            by_file[change.file].append(change)
         for changes in by_file.values():
             for change in self._fixes(changes, touched):
                 groups = [self._home[each] for each in (*touched[change], *change.all_needs())]
@@ -260,7 +254,7 @@ class _CommitGrouper:
         """Return the hand edits that these changes cannot do without."""
         waiting, found = list(held), dict.fromkeys(held)
         for change in waiting:
-            for needed in change.all_needs():
+            for needed in (*change.all_needs(), *_renames_by_hand(change)):
                 if needed not in self._home and needed not in found:
                     if needed.source.id:
                         raise PlanRefused(
@@ -297,6 +291,14 @@ _Touched = dict[MovableChange, list[MovableChange]]
 
 def _order(group: ChangeGroup) -> int:
     return group.number
+
+
+def _renames_by_hand(change: MovableChange) -> list[MovableChange]:
+    """Return the user's uncommitted renames that gave a change's file the name that it is made under."""
+    if change.path == change.file.first_path:
+        return []
+    earlier = takewhile(lambda each: each is not change, change.file.changes)
+    return [each for each in earlier if each.kind == "rename" and not each.source.id]
 
 
 def _surviving(users: MovableChange, held: Sequence[MovableChange]) -> int:

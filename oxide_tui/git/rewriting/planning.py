@@ -21,7 +21,7 @@ from oxide_tui.git.rewriting.placement import UNCOMMITTED, ChangePlacement, plac
 from oxide_tui.git.rewriting.work import BranchWork
 from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.types.drafts import Entries, PlannedCommit, PlannedStep, WriteReassignment
-from oxide_tui.git.types.records import BY_HAND, GitEntry, HeadState, Kind, RefChange
+from oxide_tui.git.types.records import BY_HAND, CANCELLED, GitEntry, HeadState, Kind, RefChange
 from oxide_tui.git.types.rewrites import CommitOutline
 from oxide_tui.git.types.views import PlanRefused
 from oxide_tui.git.worktree import Worktree
@@ -97,9 +97,10 @@ def step(
     made = overlay.step(kind, title, list(targets))
     change = replace(made.change, branches=(RefChange(new_ref, None, onto),) if new_ref else ())
     removes = () if new_ref else tuple(result.removed)
-    return replace(
-        made, change=change, removes=removes, onto=onto, commits=tuple(commits), reassigned=reassigned
-    )
+    changed = [result.built[number] for number in new] or work.commits[len(result.kept) :]
+    rewritten = tuple(sorted({path for commit in changed for path in commit.files}))
+    made = replace(made, change=change, operation=replace(made.operation, rewritten=rewritten))
+    return replace(made, removes=removes, onto=onto, commits=tuple(commits), reassigned=reassigned)
 
 
 def _last_dirty(commits: Sequence[PlannedCommit]) -> int | None:
@@ -141,6 +142,7 @@ def _stage(overlay: WorktreeOverlay, work: BranchWork, tip: Entries) -> None:
         except MergeConflict:
             # A version that some turn left is no loss. Any other may be the only copy of those lines.
             is_known = any(source.files.get(path, False) == plain for source in work.changes.sources)
+            is_known |= bool(plain) and not in_head[path] and plain in in_head.values()  # a staged rename
             if not is_known or plain == work.changes.last_entry(path):
                 entry = merge_favouring(worktree, in_head[path], plain, entry)
         overlay.stage(path, entry and replace(entry, flag=flag))
@@ -190,9 +192,13 @@ def _holder(result: RewritePlan, changes: Sequence[MovableChange], *, is_whole: 
         return ""
     if UNCOMMITTED in numbers and is_whole and not is_settled:
         return BY_HAND
-    last = max(numbers - {UNCOMMITTED}, default=UNCOMMITTED)
-    if last in result.kept:
-        return result.kept[last]
-    # Where the changes cancel out, their own commit is not made.
-    places = [at for at, number in enumerate(result.planned) if number >= last] or [len(result.planned) - 1]
-    return places[0] - len(result.kept) if places[0] >= len(result.kept) else BY_HAND
+    holders = {
+        n
+        for c in changes
+        for n in result.placement.numbers(c)
+        if n in result.planned and c not in result.built[n].cancelled
+    }
+    if not holders:
+        return CANCELLED if is_settled else ""
+    last = max(holders)
+    return result.kept.get(last) or list(result.new).index(last)

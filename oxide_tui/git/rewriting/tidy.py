@@ -96,7 +96,7 @@ def describe(
         built = work.build(placement := ChangePlacement.of_groups([group.changes for group in groups]))
     commits = []
     for group, commit in zip(groups, built, strict=True):
-        contributing, source = commit.contributing(), group.origin
+        contributing, source = commit.contributing, group.origin
         infos = work.turns_of(contributing)
         words = authorship.own_words(source) if any(c.source is source for c in contributing) else ""
         is_copy = authorship.copied_commit(work, commit, placement) is source
@@ -123,7 +123,7 @@ def join(worktree: Worktree, proposal: TidyProposal, groups: Sequence[Sequence[i
     joined = []
     for number, group in enumerate(groups):
         first, changes = commits[min(group)], [c for each in group for c in commits[each].built.changes]
-        joined.append(ChangeGroup(first.built.contributing()[0].source, number, first.is_open, changes))
+        joined.append(ChangeGroup(first.built.contributing[0].source, number, first.is_open, changes))
     described = describe(worktree, proposal.scope, proposal.work, joined, proposal.style)
     alone = {commit.outline.changes: commit for commit in commits}
     found = (alone.get(c.outline.changes) or replace(c, has_new_subject=True) for c in described.commits)
@@ -165,7 +165,7 @@ def plan(
             CommitSummary(
                 each.message.partition("\n")[0],
                 tuple(sorted(result.built[number].files)),
-                work.turns_of(result.built[number].changes),
+                work.turns_of(result.built[number].standing),
             )
             for number, each in result.planned.items()
         )

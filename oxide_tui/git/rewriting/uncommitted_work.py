@@ -1,18 +1,21 @@
 """Reading all that is uncommitted as a chain from HEAD to the working files.
 
-The turns' writes are links of the chain. Whatever lies between them is a hand edit.
+The turns' writes are links of the chain. Whatever lies between them is a hand edit, or else a
+leftover of some earlier turn.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from msgspec import Struct, field
 
 from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.leftovers import LeftoverFinder
 from oxide_tui.git.committing import keepout
-from oxide_tui.git.plumbing import index, status
+from oxide_tui.git.plumbing import diffs, index, status
 from oxide_tui.git.plumbing.convert import to_entries
-from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, Sides
 from oxide_tui.git.rewriting.carrying import carry_edit
 from oxide_tui.git.rewriting.changes import WorkSource
 from oxide_tui.git.storage.disk import LARGE_FILE
@@ -75,14 +78,40 @@ def read(worktree: Worktree, head: HeadState, *, everywhere: bool) -> Uncommitte
     tracked = {path: staged[path] or in_head[path] for path in paths}
     entries = dict(zip(states, to_entries(worktree, states, tracked), strict=True))
     chain = _VersionChain(
-        worktree, head, work, entries, {path: entries[path, on_disk[path]] for path in paths}
+        worktree, head, work, entries, {path: entries[path, on_disk[path]] for path in paths}, pending
     )
     for id, run in groupby(
         sorted(pending, key=lambda each: each.write.sequence), lambda each: each.operation
     ):
         chain.add_run(id, list(run))
-    work.sources = chain.sources()
+    work.sources = list(
+        _with_leftovers(LeftoverFinder(worktree, head), chain.sources(), work.in_head, pending)
+    )
     return work
+
+
+def _with_leftovers(
+    finder: LeftoverFinder, sources: Sequence[WorkSource], in_head: Entries, pending: Sequence[PendingWrite]
+) -> Iterator[WorkSource]:
+    """Yield the sources, with each hand edit split into the user's part and a source for each turn in it."""
+    versions, last = dict(in_head), {source.id: at for at, source in enumerate(sources)}
+    for at, source in enumerate(sources):
+        changes = {} if source.id else {path: (versions[path], entry) for path, entry in source.files.items()}
+        versions |= source.files
+        later = {each.write for each in pending if last.get(each.operation, 0) > at} if changes else ()
+        parts: dict[tuple[float, str, bool], WorkSource] = {}
+        for path, change in finder.split(changes, later).items():
+            source.files[path] = change.users
+            for each in change.leftovers:
+                turn, write = each.written.turn, each.written.write
+                # A new file that was kept out may be private. With no id, it is committed only on request.
+                is_private = write.left_out and not in_head[path]
+                new = WorkSource("" if is_private else turn.id, {}, "ai", (turn.id,))
+                part = parts.setdefault((turn.time, turn.id, is_private), new)
+                part.files[path] = each.entry
+                part.other_names += ((path, write.path),) * (path != write.path)
+        yield source
+        yield from (parts[key] for key in sorted(parts))
 
 
 def _is_large(worktree: Worktree, path: str) -> bool:
@@ -109,7 +138,9 @@ class _VersionChain:
         work: UncommittedWork,
         entries: Mapping[tuple[str, FileState | None], GitEntry | None],
         on_disk: Entries,
+        pending: Sequence[PendingWrite],
     ) -> None:
+        self._writes_to_come = Counter(each.write.path for each in pending)
         self._on_disk = on_disk
         self._worktree, self._head, self._entries = worktree, head, entries
         self._operations = {op.id: op for op in work.operations}
@@ -136,11 +167,13 @@ class _VersionChain:
                 version = carry_edit(self._worktree, recorded, before, version, self._on_disk[path])
             by_hand: Entries = {path: version} if version != self._versions[path] else {}
             others = self._files_in_the_way(path) if after else []
+            others += self._former_name(path, version) if by_hand and not self._versions[path] else []
             by_hand |= {other: None for other in others if self._versions[other]}
             at = self._source_for(turn, [path, *others], by_hand)
             self._put(at - 1, by_hand)
             self._put(at, {path: carry_edit(self._worktree, before, after, version, self._on_disk[path])})
             self._recorded[path] = after
+        self._writes_to_come.subtract(each.write.path for each in run)
 
     def sources(self) -> list[WorkSource]:
         last = WorkSource("", {path: e for path, e in self._on_disk.items() if e != self._versions[path]})
@@ -153,6 +186,15 @@ class _VersionChain:
             return self._versions[path]
         is_there = commit and self._worktree.once_per_job(commit, lambda: self._worktree.commit_named(commit))
         return CommitTree(self._worktree, commit).files([path])[path] if is_there else self._versions[path]
+
+    def _former_name(self, path: str, version: GitEntry | None) -> list[str]:
+        """Return the file that the user has renamed to `path` by now, if there is one."""
+        gone: dict[str, Sides] = {
+            name: (entry, None)
+            for name, entry in self._versions.items()
+            if entry and not self._on_disk[name] and not self._writes_to_come[name]
+        }
+        return list(diffs.renames(self._worktree, gone | {path: (None, version)}))
 
     def _files_in_the_way(self, path: str) -> list[str]:
         """Return the paths that cannot be files while `path` is one."""

@@ -14,7 +14,7 @@ from oxide_tui.git.attribution.credit import LineAttributor, NewLines, Writers
 from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.plumbing import diffs, index, secret_check, trees
 from oxide_tui.git.plumbing.convert import blob_id
-from oxide_tui.git.plumbing.trees import SUBMODULE, Sides
+from oxide_tui.git.plumbing.trees import SUBMODULE
 from oxide_tui.git.program.runner import as_lines, in_background, nul_fields
 from oxide_tui.git.recording import turns
 from oxide_tui.git.rewriting import uncommitted_work
@@ -22,7 +22,7 @@ from oxide_tui.git.rewriting.building import BuiltCommit, build
 from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange, WorkSource
 from oxide_tui.git.rewriting.placement import ChangePlacement
 from oxide_tui.git.types.operations import Operation
-from oxide_tui.git.types.records import BY_HAND, GitEntry, HeadState
+from oxide_tui.git.types.records import GitEntry, HeadState
 from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
 
@@ -104,6 +104,7 @@ def read(
         )
         work.pending, work.kept_out, work.notes = loose.operations, loose.kept_out, loose.notes
         _find_operations(worktree, work)
+        _note_moved_lines(work.changes)
         _credit(worktree, work)
     return work
 
@@ -139,7 +140,7 @@ def of_sources(
     versions, entries = dict(base), set(base.values())
     for source in sources:
         pairs = {path: (versions[path], entry) for path, entry in source.files.items()}
-        source.renames = _renames(worktree, pairs) if finds_renames else {}
+        source.renames = diffs.renames(worktree, pairs) if finds_renames else {}
         # A copy that was made while only looking does not last.
         source.files = {
             path: entry and GitEntry(entry.mode, entry.oid) for path, entry in source.files.items()
@@ -157,13 +158,6 @@ def of_sources(
     return BranchWork(
         head.commit, head, version(worktree), changes, {}, at_hand, partial(blob_id, worktree), hide
     )
-
-
-def _renames(worktree: Worktree, pairs: Mapping[str, Sides]) -> dict[str, str]:
-    gone = {path: pair for path, pair in pairs.items() if pair[0] and not pair[1]}
-    new = {path: pair for path, pair in pairs.items() if pair[1] and not pair[0]}
-    files = diffs.of_entries(worktree, gone | new, 0).files if gone and new else ()
-    return {file.old_path: file.path for file in files if file.status == "renamed"}
 
 
 def _read_commits(
@@ -208,6 +202,23 @@ def _find_operations(worktree: Worktree, work: BranchWork) -> None:
             work.operations |= {op.id: op for op in storage.journal.many(wanted - work.operations.keys())}
 
 
+def _note_moved_lines(changes: ChangeSet) -> None:
+    """Note where most of a change's lines are those of a removed file, as when that was moved over another.
+
+    git does not follow such lines, so blame has to be told their earlier name.
+    """
+    removals = (change for change in changes if change.kind == "delete")
+    origins = {text.strip(): change.file for change in removals for text in change.texts(change.removed)}
+    origins.pop(b"", None)
+    for change in changes if origins else ():
+        found = Counter(origins.get(text.strip()) for text in change.texts(change.added))
+        for file in (
+            f for f, hits in found.items() if f and f is not change.file and 2 * hits > len(change.added)
+        ):
+            names = {file.first_path, *(each.path for each in file.changes)} - {change.path}
+            change.source.other_names += tuple((change.path, name) for name in sorted(names))
+
+
 def _credit(worktree: Worktree, work: BranchWork) -> None:
     """Say of each change which turns wrote it. Where its source does not settle that, ask as blame does."""
     record = LineAttributor(worktree, work.head.commit)
@@ -230,9 +241,7 @@ def _credit(worktree: Worktree, work: BranchWork) -> None:
     for changes, writers in zip(committed.values(), record.of_commits(groups), strict=True):
         _credit_lines(work, changes, writers)
     for (source, path), changes in unsettled.items():
-        # What is left of a turn that was committed in part looks like a hand edit. So does a landing.
-        touching = () if source.is_commit else worktree.journal.touching(path)
-        if any(op.kind == "land" or any(w.committed_in == BY_HAND for w in op.writes) for op in touching):
+        if source.role == "shared" and not source.is_commit:  # a landing that made no commit
             _credit_lines(work, changes, record.of_uncommitted(path, path, _text(work, changes[0]), math.inf))
 
 

@@ -139,6 +139,8 @@ def _change_of(overlay: WorktreeOverlay, target: Target, pick: DiffSelection | N
         raise PlanRefused(
             f"Turn {op.id} is {'still running' if op.state == 'running' else 'already undone'}."
         )
+    if op.is_cancelled:
+        raise PlanRefused(f"Later work took all of turn {op.id} back, so there is nothing of it to revert.")
     if op.kind == "tidy":
         raise PlanRefused("A tidy changes no file. Undo it, or revert one of its commits or turns.")
     is_whole = not op.pruned and op.kind != "squash" and worktree.store.has(*op.blobs())

@@ -75,7 +75,9 @@ class Journal(SqliteDatabase):
         raise Refused(f"The journal has no turn {id}. `oxide log` lists the turns.")
 
     def many(self, ids: Iterable[str]) -> list[Operation]:
-        return [operation for id in ids if (operation := self.get(id))]
+        ids = list(ids)
+        found = {op.id: op for op in self._select(f"id IN {_LISTED}", json.dumps(ids))} if ids else {}
+        return [found[id] for id in ids if id in found]
 
     def stack(self, branch: str) -> Iterator[Operation]:
         """Yield a branch's undo stack, newest first, with retired turns. Most callers want only the first."""
@@ -240,17 +242,11 @@ class Journal(SqliteDatabase):
         query = "SELECT min(number) FROM writes WHERE operation = ? AND sequence > ?"
         return next((row[0] or 0 for row in self._rows(query, id, after)), 0)
 
-    def paths(self) -> list[str]:
-        return [
-            os.fsdecode(path)
-            for (path,) in self._rows("SELECT DISTINCT path FROM writes WHERE operation > ''")
-        ]
-
-    def created(self, limit: int) -> list[str]:
-        """Return the paths of the files that operations created, newest first."""
-        is_made = "operation != '' AND old_blob = '' AND new_blob != '' AND NOT flags & 4"
-        query = f"SELECT path FROM writes WHERE {is_made} ORDER BY sequence DESC LIMIT ?"
-        return [os.fsdecode(path) for (path,) in self._rows(query, limit)]
+    def written_paths(self) -> list[str]:
+        """Return the paths of the files that operations wrote, newest first."""
+        is_written = "operation != '' AND new_blob != '' AND NOT flags & 4"
+        query = f"SELECT path FROM writes WHERE {is_written} GROUP BY path ORDER BY max(sequence) DESC"
+        return [os.fsdecode(path) for (path,) in self._rows(query)]
 
     def first_time(self) -> float | None:
         return next((row[0] for row in self._rows("SELECT min(time) FROM steps")), None)

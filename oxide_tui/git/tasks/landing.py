@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from oxide_tui.base.text import count, some
 from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution.leftovers import LeftoverFinder
 from oxide_tui.git.attribution.message import (
     DIRTY_FALLBACK,
     ai_message,
@@ -271,6 +272,8 @@ def _users_versions(overlay: WorktreeOverlay, met: MergePreview) -> tuple[Entrie
             peeled = uncommitted.without_agent_edits(home, writes, met.on_disk[path])
             versions = to_entries(home, [(path, peeled.state)], met.in_head)
             mine[path] = met.in_head[path] if peeled.entangled else versions[0]
+    changes = {path: (met.in_head[path], mine[path]) for path in met.on_disk}
+    mine |= {path: each.users for path, each in LeftoverFinder(home, overlay.head).split(changes).items()}
     staged = overlay.entries(mine)
     files = {
         path: CandidateFile(state, state, met.in_head[path], staged[path])

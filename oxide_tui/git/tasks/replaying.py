@@ -85,10 +85,7 @@ def follow_task_renames(worktree: Worktree, work: TaskWork, now: Mapping[str, Gi
         return
     added = {path for path, entry in now.items() if work.final[path] and not work.base[path] and not entry}
     pairs = {path: (work.base[path], work.final[path]) for path in gone | added}
-    for file in diffs.of_entries(worktree, pairs, 0).files:
-        old, new = file.old_path, file.path
-        if old == new:
-            continue
+    for old, new in diffs.renames(worktree, pairs).items():
         was = work.base[old]
         try:
             work.final[new] = merge_entries(worktree, was, work.final[new], now[old])

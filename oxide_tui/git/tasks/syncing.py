@@ -7,7 +7,9 @@ get markers.
 from msgspec.structs import replace
 
 from oxide_tui.base.text import count, some, visible_name
-from oxide_tui.git.attribution.message import DIRTY_FALLBACK
+from oxide_tui.git.attribution import leftovers
+from oxide_tui.git.attribution.leftovers import LeftoverFinder
+from oxide_tui.git.attribution.message import DIRTY_FALLBACK, trailers
 from oxide_tui.git.committing import prepare
 from oxide_tui.git.plumbing import markers, remote, status, trees
 from oxide_tui.git.plumbing.convert import put_in_repository, with_copies_by_path
@@ -78,7 +80,7 @@ def _plan(
         raise PlanRefused(f"Task {task.name} has all of {branch} already.")
 
     replaying.write(overlay, now, wanted, {}, paths - on_disk.keys())
-    commits = _commits(worktree, work, theirs, in_target)
+    commits = _commits(worktree, work, theirs, in_target, target)
     in_tip = in_target | dict(commits[-1].files or {} if commits else {})
     _stage(overlay, at_tip, in_tip, unmerged)
     overlay.writes()
@@ -131,7 +133,9 @@ def _their_versions(worktree: Worktree, checkout: Worktree, work: TaskWork, in_t
     return in_target | {path: entry for path, entry in now.items() if path in needed}
 
 
-def _commits(worktree: Worktree, work: TaskWork, theirs: Entries, in_target: Entries) -> list[PlannedCommit]:
+def _commits(
+    worktree: Worktree, work: TaskWork, theirs: Entries, in_target: Entries, target: HeadState
+) -> list[PlannedCommit]:
     changes, onto = (
         [change for change in work.changes if change.original],
         {p: theirs[p] for p in work.committed},
@@ -144,7 +148,13 @@ def _commits(worktree: Worktree, work: TaskWork, theirs: Entries, in_target: Ent
     except CommitStopped as stopped:
         raise PlanRefused(str(stopped)) from None
     made = replaying.commits(worktree, changes, dirty, onto, {})
-    return [PlannedCommit("dirty", dirty, (), DIRTY_FALLBACK), *made] if dirty and made else made
+    if not (dirty and made):
+        return made
+    # The checkout's uncommitted work may have the AI's lines in it.
+    found = LeftoverFinder(worktree, target).split({path: (in_target[path], dirty[path]) for path in dirty})
+    infos = [turns.info(op) for op in leftovers.turns_in(found.values())]
+    credit = "\n".join(trailers(worktree.config, infos, co_author=bool(infos)))
+    return [PlannedCommit("dirty", dirty, (), f"{DIRTY_FALLBACK}\n\n{credit}"), *made]
 
 
 def _stage(overlay: WorktreeOverlay, was: Entries, now: Entries, unmerged: dict[str, GitEntry]) -> None:

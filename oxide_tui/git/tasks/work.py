@@ -6,7 +6,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from oxide_tui.base.text import some
-from oxide_tui.git.attribution import uncommitted
+from oxide_tui.git.attribution import leftovers, uncommitted
+from oxide_tui.git.attribution.leftovers import LeftoverFinder
 from oxide_tui.git.attribution.message import (
     DIRTY_FALLBACK,
     ai_message,
@@ -245,7 +246,13 @@ def _build_changes(
     work.base = under | inherited
     work.changes, view = _restate_commits(worktree, commits, work.base, is_marked, work.resolved)
     by_hand |= {p: view[p] for p, entry in by_hand.items() if entry != work.final[p] and is_marked(p, entry)}
-    infos = [turns.info(op) for op in pending if op.id in authors]
+    found = LeftoverFinder(worktree, worktree.head()).split(
+        {path: (view[path], by_hand[path]) for path in by_hand.keys() - mixed},
+        {write for op in pending for write in op.writes if not write.committed_in},
+    )
+    by_hand |= {path: each.users for path, each in found.items()}
+    earlier = [op for op in leftovers.turns_in(found.values()) if op.id not in authors]
+    infos = [turns.info(op) for op in (*earlier, *(op for op in pending if op.id in authors))]
     ids = tuple(turn.id for turn in infos)
     by_ai = {path: (entry, work.final[path]) for path, entry in by_hand.items() if entry != work.final[path]}
     message = f"chore: save the work of task {task.name}"
@@ -266,8 +273,7 @@ def _moved(worktree: Worktree, work: TaskWork, under: Entries) -> dict[str, str]
     inherited = work.basis.files
     gone = {p: (entry, None) for p, entry in inherited.items() if entry and not (under[p] or work.final[p])}
     new = {p: (None, entry) for p, entry in work.final.items() if entry and not inherited.get(p, under[p])}
-    files = diffs.of_entries(worktree, {**gone, **new}, 0).files if gone and new else ()
-    return {file.path: file.old_path for file in files if file.old_path != file.path}
+    return {path: old for old, path in diffs.renames(worktree, {**gone, **new}).items()}
 
 
 def _restate_commits(

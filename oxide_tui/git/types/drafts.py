@@ -94,6 +94,12 @@ class CommitProposal(Struct):
     dirty: Entries = field(default_factory=dict)
     ai: Entries = field(default_factory=dict)
     kept: dict[str, str] = field(default_factory=dict)
+    earlier: list[Operation] = field(default_factory=list)  # other turns whose leftovers the AI commit holds
+    other_names: set[tuple[str, str]] = field(default_factory=set)  # as in `NewCommit`
+
+    @property
+    def credited(self) -> list[Operation]:
+        return [*self.earlier, *self.turns]
 
     def under_ai(self, path: str) -> GitEntry | None:
         return self.dirty.get(path, self.in_head[path])

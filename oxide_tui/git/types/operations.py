@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from oxide_tui.git.types.records import (
     BY_HAND,
+    CANCELLED,
     FileWrite,
     GitChange,
     GitEntry,
@@ -73,6 +74,9 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     ] = ()  # the other roots: of such an undo, or of the turn where the agent started
     reply: str = ""  # the start of the agent's closing reply
     earlier_prompt: str = ""  # the one before it in its session, if that changed nothing
+    rewritten: tuple[
+        str, ...
+    ] = ()  # of a tidy or a squash: the files of the commits that it made, or else removed
 
     @property
     def is_only_elsewhere(self) -> bool:
@@ -108,9 +112,16 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         """The newest commit that holds its work."""
         if self.kind == "squash" or (self.kind in ("sync", "tidy") and self.commits):
             return self.commits[-1].commit
-        holders = [write.committed_in for write in self.writes if write.committed_in not in ("", BY_HAND)]
+        if self.is_cancelled:
+            return None
+        holders = [w.committed_in for w in self.writes if w.committed_in not in ("", BY_HAND, CANCELLED)]
         own = [made.commit for made in self.commits if made.commit in holders]
         return next(reversed(own or holders or [made.commit for made in self.commits]), None)
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether a tidy has left all its work out, because later work took it back."""
+        return {write.committed_in for write in self.writes if write.is_certain_work} == {CANCELLED}
 
     @property
     def is_pending(self) -> bool:

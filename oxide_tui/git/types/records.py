@@ -14,6 +14,7 @@ Kind = Literal["turn", "revert", "squash", "tidy", "land", "sync", "restore", "u
 # shared: turns together with the user's work, under the user's name. user: the user's own, made again.
 Role = Literal["ai", "dirty", "revert", "agent", "shared", "user"]
 BY_HAND = "by hand"
+CANCELLED = "cancelled"  # in place of a commit: a tidy found that later work had taken it all back
 EFFECT_IN_PROGRESS = "effect under way"  # the journal's note that holds an `AtomicChange` while it is applied
 DETACHED = "HEAD"
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -58,7 +59,7 @@ class FileWrite(Struct, frozen=True, omit_defaults=True):
     after: FileState | None = None
     time: float = 0.0  # when it was saved; only `sequence` gives the order
     moved_to: str = ""  # when set, this is a rename of ignored or large data
-    committed_in: str = field(default="", name="held_by")  # a commit, or BY_HAND
+    committed_in: str = field(default="", name="held_by")  # a commit, BY_HAND or CANCELLED
     left_out: bool = False  # that commit settled it, but does not hold the file
     uncertain: bool = False  # the evidence does not say whether the turn made it or the user did
     # What a command did to an ignored or large file. It is never merged, shown or committed.
