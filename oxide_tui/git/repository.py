@@ -19,7 +19,6 @@ from oxide_tui.git.storage.identity import write_identity_files
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
 
 _LAST_PRUNED = "last pruned"
-_ADDED = "bytes added since pruning"
 _PRUNE_EVERY_SECONDS = 3600
 _HOOKS_OF_VERSION_1 = "untrusted hooks"
 
@@ -145,14 +144,15 @@ class RepositoryRecord(SqliteDatabase):
     # Pruning
 
     def prune_when_due(
-        self, limits: Limits, keep_lines: Callable[[WorktreeStorage, list[str]], None]
+        self, limits: Limits, added: int, keep_lines: Callable[[WorktreeStorage, list[str]], None]
     ) -> None:
         """Prune the store of every worktree that is not busy, if pruning is due.
 
+        `added` is what one of them has grown by since, so that it need not wait for the hour to pass.
         `keep_lines` is first given the turns whose snapshots will go.
         """
         now, last = time.time(), self.note(_LAST_PRUNED, list[float]) or [0.0]
-        room, added = limits.max_megabytes * 2**20, self.note(_ADDED, int) or 0
+        room = limits.max_megabytes * 2**20
         is_recent = abs(now - last[0]) < _PRUNE_EVERY_SECONDS
         if is_recent and added < room / 10 and last[1:] == [limits.max_days, limits.max_megabytes]:
             return
@@ -163,17 +163,9 @@ class RepositoryRecord(SqliteDatabase):
                 choice = pruning.choose(storage, now - limits.max_days * 86400, room)
                 keep_lines(storage, [op.id for op in choice.operations])
                 pruning.prune(storage, choice)
-        with self._writing({_LAST_PRUNED: [now, limits.max_days, limits.max_megabytes], _ADDED: None}):
+                storage.reset_added_bytes()
+        with self._writing({_LAST_PRUNED: [now, limits.max_days, limits.max_megabytes]}):
             pass
-
-    def count_added_bytes(self, storage: WorktreeStorage) -> None:
-        """Add a store's growth to the running total, so that a fast-growing one is pruned within the hour."""
-        store = storage.store
-        added = store.added_bytes + store.mirrors.added_bytes
-        store.added_bytes = store.mirrors.added_bytes = 0
-        if added:
-            with self._writing({_ADDED: added + (self.note(_ADDED, int) or 0)}):
-                pass
 
 
 def canonical_path(root: Path, name: str) -> str:

@@ -41,11 +41,21 @@ def _one_edit(repository, workspace):
 
 def turn(bench):
     repository = bench.repository(LARGE)
+
+    async def after_thinking(workspace):
+        """Leave out a second in which a model would think, and the prompt's scan runs."""
+        began = time.perf_counter()
+        await workspace.turn(lambda *_: asyncio.sleep(1), write(EDITED, _changed(repository)))
+        return time.perf_counter() - began - 1
+
     with _opened(repository) as (wait, workspace):
-        seconds = bench.medians(
-            lambda: timed(wait, _one_edit(repository, workspace)), lambda: commit_all(repository)
+        at_once, later, floor = bench.medians(
+            lambda: timed(wait, _one_edit(repository, workspace)),
+            lambda: wait(after_thinking(workspace)),
+            lambda: commit_all(repository),
         )
-    ratio(f"Git's share of a one-edit turn, {LARGE}, to `git commit -a`", *seconds, 1)
+    ratio(f"Git's share of a one-edit turn, {LARGE}, to `git commit -a`", at_once, floor, 1)
+    ratio("The same, where the model takes a second to answer", later, floor, 1)
 
 
 def many_files(bench):

@@ -36,9 +36,8 @@ def start_up(worktree: Worktree, in_other_worktrees: Callable[[Worktree], None])
 
 def prune_when_due(worktree: Worktree) -> None:
     with suppress(OSError, OxideError):
-        repository = worktree.repository
-        repository.count_added_bytes(worktree.storage)
-        repository.prune_when_due(worktree.settings.store, partial(lines.store_sketches, repository))
+        repository, added = worktree.repository, worktree.storage.count_added_bytes()
+        repository.prune_when_due(worktree.settings.store, added, partial(lines.store_sketches, repository))
 
 
 def new_missed_warnings(worktree: Worktree) -> list[str]:

@@ -16,6 +16,7 @@ from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles,
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 from oxide_tui.system import locks
 
+_ADDED = "bytes added since pruning"  # the journal's note
 _SUSPICIOUS_SECONDS = 2  # after this long, a frozen background process of ours may hold the lock
 
 
@@ -44,6 +45,19 @@ class WorktreeStorage:
         baseline = self.journal.note(BASELINE, Snapshot)
         if baseline and baseline.time < moment and not self.open_work().open_commands:
             self.journal.save(notes={BASELINE: None, BASELINE_FILES: None})
+
+    def count_added_bytes(self) -> int:
+        """Bring the count of the store's growth since it was pruned up to date, and return it."""
+        store, known = self.store, self.journal.note(_ADDED, int) or 0
+        total = known + store.added_bytes + store.mirrors.added_bytes
+        store.added_bytes = store.mirrors.added_bytes = 0
+        if total != known:
+            self.journal.save(notes={_ADDED: total})
+        return total
+
+    def reset_added_bytes(self) -> None:
+        if self.journal.note(_ADDED, int):
+            self.journal.save(notes={_ADDED: None})
 
     def blobs_in_use(self) -> set[str]:
         """Find the copies that the next checkpoint and an interrupted effect need."""
