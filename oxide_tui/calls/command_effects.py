@@ -3,16 +3,17 @@
 import glob
 import os
 import re
-from itertools import dropwhile
+from itertools import dropwhile, pairwise, takewhile
 
 from msgspec import Struct, field
 
-from oxide_tui.calls.shell_syntax import ShellLine, ShellWord, read_word
+from oxide_tui.calls.expansion import expand
+from oxide_tui.calls.shell_syntax import ShellLine
 from oxide_tui.calls.spelling import real_path
 
 _LONGEST_LINE = 100_000
 _MOST_PATHS = 200
-_DEEPEST_SHELL = 3
+_DEEPEST_SHELL, _DEEPEST_LOOP, _MOST_ROUNDS = 3, 2, 20
 _SHELLS = {"sh", "bash", "dash", "zsh"}
 _WRAPPERS = {"sudo", "env", "command", "exec", "time", "timeout", "nice", "nohup", "xargs", "npx", "uvx"}
 _RUNNERS = {("uv", "run"), ("poetry", "run"), ("bundle", "exec"), ("python", "-m"), ("python3", "-m")}
@@ -33,6 +34,8 @@ _REMOVERS = {
     "dd",
 }  # what these name is gone, and not merely moved or edited
 _ERASING_SQL = re.compile(r"\b(drop|delete|update)\s", re.IGNORECASE)
+_REMOVES_WHAT_IS_FOUND = re.compile(r"(?:-exec(?:dir)?|\|\s*xargs[^|;&]*)\s(?:rm|unlink|shred)\b")
+_OUTPUT_OPTIONS = "-o", "-O", "--output"
 _MOVING_VERBS = {"pull", "merge", "rebase", "checkout", "switch", "restore", "reset", "stash", "cherry-pick"}
 _READING_VERBS = {
     "status",
@@ -69,29 +72,43 @@ class CommandEffects(Struct):
 
 def effects_of(command: str, folder: str) -> CommandEffects:
     effects = CommandEffects()
-    _add_line(effects, command[:_LONGEST_LINE], folder, 0)
+    _add_line(effects, command[:_LONGEST_LINE], folder, {"HOME": os.path.expanduser("~")}, 0)
     effects.named = list(dict.fromkeys(effects.named))[:_MOST_PATHS]
     effects.endangered = list(dict.fromkeys(effects.endangered))[:_MOST_PATHS]
     effects.destroyed = list(dict.fromkeys(effects.destroyed))
     return effects
 
 
-def _add_line(effects: CommandEffects, text: str, folder: str, depth: int) -> None:
-    line = ShellLine(text)
+def _add_line(effects: CommandEffects, text: str, folder: str, variables: dict[str, str], depth: int) -> None:
+    line, done_until = ShellLine(text), 0
     earlier, outer = [folder], list[tuple[int, str]]()  # for `cd -` and `popd`; where each open subshell ends
+
+    def values(*written: str) -> list[str]:
+        return [value for each in written for value in expand(each, {"PWD": folder, **variables})]
+
     for node in sorted(line.nodes, key=lambda node: (node.start_byte, -node.end_byte)):
         while outer and node.start_byte >= outer[-1][0]:
             folder = outer.pop()[1]
+        if node.start_byte < done_until:
+            continue
         if node.type in ("subshell", "command_substitution"):
             outer.append((node.end_byte, folder))
+        elif node.type in ("variable_assignment", "for_statement"):
+            name = line.text(node.child_by_field_name("name") or node.child_by_field_name("variable") or node)
+            given, body = (
+                values(*map(line.text, node.children_by_field_name("value"))),
+                node.child_by_field_name("body"),
+            )
+            variables[name] = "" if body else "".join(given[:1])
+            if body and depth < _DEEPEST_LOOP and all(given) and given:
+                done_until, script = body.end_byte, line.text(body)[len("do") : -len("done")]
+                for value in _rounds(given, folder):
+                    _add_line(effects, script, folder, {**variables, name: value}, depth + 1)
         elif node.type == "file_redirect" and (output := _OUTPUT.fullmatch(line.redirection(node))):
-            if not output[1].startswith("/dev/"):
-                paths = _add_paths(effects, [_text(read_word(output[1]))], folder, destroys=True)
-                effects.destroyed += (
-                    [] if ">>" in output[0][: output.start(1)] else filter(os.path.isfile, paths)
-                )
-                effects.runs_other_writers = True
-        elif node.type == "command" and (words := _without_wrappers([*map(_text, line.words(node))])):
+            _add_output(effects, values(output[1]), folder, appends=">>" in output[0][: output.start(1)])
+        elif node.type == "command" and (
+            words := _without_wrappers(values(*(w.written for w in line.words(node))))
+        ):
             program, arguments = os.path.basename(words[0]), words[1:]
             if program == "popd" or words == ["cd", "-"]:
                 folder = earlier.pop() if earlier else folder
@@ -99,13 +116,37 @@ def _add_line(effects: CommandEffects, text: str, folder: str, depth: int) -> No
                 earlier.append(folder)
                 folder = real_path(os.path.join(folder, arguments[-1]))
             elif program in _SHELLS and re.fullmatch(r"-\w*c", "".join(arguments[:1])) and arguments[1:]:
-                _add_line(effects, arguments[1] if depth < _DEEPEST_SHELL else "?", folder, depth + 1)
-            elif program == "git":
-                _add_git(effects, arguments, folder)
-            elif program in _CHECKERS:
-                effects.folders.append(folder)
-            elif program not in _READERS:
-                _add_program(effects, program, arguments, folder)
+                script = arguments[1] if depth < _DEEPEST_SHELL else "?"
+                _add_line(effects, script, folder, dict(variables), depth + 1)
+            else:
+                _add_command(effects, program, arguments, folder, line.text(node.parent or node))
+
+
+def _rounds(words: list[str], folder: str) -> list[str]:
+    """List the values of a loop's variable. For too many, the globs stand, and then one unknown value."""
+    found = [name for word in words for name in glob.glob(word, root_dir=folder) or [word]]
+    return found if len(found) <= _MOST_ROUNDS else [*words[:_MOST_ROUNDS], ""]
+
+
+def _add_command(
+    effects: CommandEffects, program: str, arguments: list[str], folder: str, around: str
+) -> None:
+    """Add a command that is no part of the shell. `around` is the text of its pipeline."""
+    if program == "git":
+        _add_git(effects, arguments, folder)
+    elif program in _CHECKERS:
+        effects.folders.append(folder)
+    elif program not in _READERS or (program == "sort" and "-o" in arguments):
+        if program == "find" and _REMOVES_WHAT_IS_FOUND.search(around):
+            _add_paths(effects, [*takewhile(lambda word: word[:1] != "-", arguments)], folder, destroys=True)
+        _add_program(effects, program, arguments, folder)
+
+
+def _add_output(effects: CommandEffects, names: list[str], folder: str, *, appends: bool) -> None:
+    if files := [name for name in names if not re.match("/dev/(?!shm/)", name)]:
+        paths = _add_paths(effects, files, folder, destroys=True)
+        effects.destroyed += [] if appends else filter(os.path.isfile, paths)
+        effects.runs_other_writers = True
 
 
 def _without_wrappers(words: list[str]) -> list[str]:
@@ -135,6 +176,9 @@ def _add_git(effects: CommandEffects, arguments: list[str], folder: str) -> None
         )
         is_partial = not takes_ignored or {"n", "e"} & set(letters) or {"--dry-run", "--exclude"} & set(rest)
         effects.destroyed += [] if is_partial else paths
+    elif verb == "config" and "--global" in rest:
+        files = map(os.path.expanduser, ("~/.gitconfig", "~/.config/git/config"))
+        _add_paths(effects, list(map(real_path, filter(os.path.isfile, files))), folder, destroys=True)
     elif verb == "worktree" and names[:1] == ["remove"]:
         _add_paths(effects, names[1:], folder, destroys=True)
     elif verb in ("rm", "mv", "checkout", "restore"):
@@ -160,6 +204,8 @@ def _add_program(effects: CommandEffects, program: str, arguments: list[str], fo
         names = [*names[:-1], *(f"{names[-1]}/{os.path.basename(each.rstrip('/'))}" for each in names[:-1])]
     destroys = program in (*_DESTROYERS, *_COPIERS, "dd", "chmod") or edits_in_place or "-delete" in arguments
     paths = _add_paths(effects, names, folder, destroys=destroys)
+    outputs = [name for option, name in pairwise(arguments) if option in _OUTPUT_OPTIONS]
+    effects.endangered += filter(os.path.isfile, _resolved(outputs, folder))
     if program in _REMOVERS or (program == "find" and len(arguments) == 2):
         effects.destroyed += paths
     elif program in ("cp", "install", "mv"):
@@ -189,11 +235,3 @@ def _resolved(names: list[str], folder: str) -> list[str]:
         above, last = os.path.split(os.path.normpath(os.path.join(folder, name)))
         paths.append(os.path.join(real_path(above), last))
     return paths
-
-
-def _text(word: ShellWord) -> str:
-    """Return a word's value with the home folder filled in; empty where it holds any other variable."""
-    if found := re.match(r'(~(?=/|$))|("?)\$(?:HOME\b|\{HOME\})', word.written):
-        word = read_word((found[2] or "") + word.written[found.end() :])
-        return os.path.expanduser("~") + word.value if word.known else ""
-    return word.value if word.known else ""

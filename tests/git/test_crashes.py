@@ -18,7 +18,7 @@ from oxide_tui.git.program.runner import GitRunner
 from oxide_tui.git.storage.database import SqliteDatabase
 from oxide_tui.git.storage.disk import WorkingFiles
 from oxide_tui.git.storage.mirrors import GitMirrors
-from tests.support.repository import POEM
+from tests.support.repository import POEM, Repository
 from tests.support.workspace import EARLY, UTIL, Workspace, command, write
 
 _CHANGING = {
@@ -187,6 +187,21 @@ def test_a_killed_undo_puts_back_a_merge_a_tag_and_the_stash_in_order(tmp_path, 
         if not note.startswith("Finished"):
             do(repo, lambda work: work.git.undo())
         assert repo.whole_state() == before and repo.git("stash", "list") == entries
+
+
+def test_a_killed_undo_in_a_nested_repository_is_finished(tmp_path, repo):
+    inner = Repository.create(repo.path / "inner")
+    before = inner.whole_state()
+    for fatal in count() if os.environ.get("EVERY_KILL") else ("inner/.git/index",):
+        script = "cd inner; git checkout -qb new; git rm -q util.py; git commit -qm Gone"
+        do(repo, lambda work, script=script: work.turn(command(script), commit=False))
+        was_killed = killed(repo.path, fatal, lambda work: work.git.undo())
+        if was_killed and not recover(repo).startswith("Finished"):
+            do(repo, lambda work: work.git.undo())
+        assert inner.whole_state() == before
+        if not was_killed:
+            assert isinstance(fatal, int) and fatal > 3
+            break
 
 
 def test_a_turn_killed_at_any_write_keeps_its_edits_and_undoes(tmp_path, repo, half_staged):

@@ -94,7 +94,9 @@ async def test_a_removed_remote_comes_back_and_a_new_one_stays(repo, work, there
     assert repo.head("up/main") and repo.head("theirs") and repo.git("remote").split() == ["origin", "up"]
 
 
-@pytest.mark.parametrize("script", ["git stash drop -q stash@{1}", f"git stash clear; {COLLECT}"])
+@pytest.mark.parametrize(
+    "script", ["git stash drop -q stash@{1}", f"git stash clear; {COLLECT}", COLLECT, "rm .git/refs/stash"]
+)
 async def test_a_stash_entry_returns_to_its_place(repo, work, script):
     for name in "abc":
         repo.write("util.py", name)

@@ -70,7 +70,7 @@ async def test_undo_and_redo_of_a_removed_repository_are_exact(repo, work, scrip
     assert repo.whole_state() == before and "missing" not in repo.git("fsck")
 
 
-@pytest.mark.parametrize("script", [AFRESH, "rm -rf ./* .git", 'rm -rf "$PWD"'])
+@pytest.mark.parametrize("script", [AFRESH, "echo nonsense > .git/HEAD", "rm -rf ./* .git", 'rm -rf "$PWD"'])
 async def test_an_attached_agents_removal_is_undone_and_so_are_the_turns_before_it(
     repo, open_workspace, script
 ):

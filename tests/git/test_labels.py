@@ -87,6 +87,14 @@ def test_a_change_gets_its_author(case):
         ("bash -lc 'echo 1 > one'", "one", "one"),
         ('rm -r ~/notes "$HOME/mail" $OTHER', "home/notes|home/mail", "home/notes|home/mail"),
         ("git clean -fdx", ".", "."),
+        ("rm ~/{a,b{1,2}}.md '{c,d}'", "home/a.md|home/b1.md|home/b2.md|{c,d}", None),
+        ('D=~/notes; export E="$D/old"; rm -r "${E}/a" \'$D\'', "home/notes/old/a|$D", None),
+        ("D=notes; D=$(mktemp -d); rm -r $D/a", "", ""),
+        ('for f in ~/a ~/b; do : > "$f.md"; done', "home/a.md|home/b.md", "home/a.md|home/b.md"),
+        ('cd home && rm -rf "$PWD"', "home", "home"),
+        ("find ~/notes -newer x | xargs -r rm", "home/notes|x", "home/notes"),
+        ("curl -so x -o ~/.gitconfig", "x|home/.gitconfig", "home/.gitconfig"),
+        ("git config --global user.name Sam", "home/.gitconfig", "home/.gitconfig"),
     ],
 )
 def test_a_command_line_says_what_it_writes(home, command, named, endangered):

@@ -263,6 +263,7 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
             self.wait(action)
         except Refused as refusal:
             assert self.repo.state() == before, refusal
+            self.refusal = refusal
             tally[f"{name} refused"] += 1
             return False
         tally[name] += 1
@@ -282,7 +283,8 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
         before = self.repo.state()
         taken = self.step("undo", self.work.git.undo())
         if self.undo_to:
-            assert taken and self.repo.state() == self.undo_to.pop()
+            assert taken, self.refusal
+            assert self.repo.state() == self.undo_to.pop()
             tally["exact undo"] += 1
         self.redo_to += [before] if taken else []
 
@@ -291,7 +293,8 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
         before = self.repo.state()
         taken = self.step("redo", self.work.git.redo())
         if self.redo_to:
-            assert taken and self.repo.state() == self.redo_to.pop()
+            assert taken, self.refusal
+            assert self.repo.state() == self.redo_to.pop()
             tally["exact redo"] += 1
         self.undo_to = [before] if taken and self.undo_to else []
 
@@ -304,7 +307,8 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
         before, (turn, depth) = self.repo.state(), self.chosen(pick)
         taken = self.step("rewind", self.work.rewind(turn))
         if 0 < depth <= len(self.undo_to):
-            assert taken and self.repo.state() == self.undo_to[-depth]
+            assert taken, self.refusal
+            assert self.repo.state() == self.undo_to[-depth]
         if taken:
             self.undo_to, self.redo_to = self.undo_to[:-depth], [*self.redo_to, before]
 

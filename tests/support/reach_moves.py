@@ -1,6 +1,7 @@
 """The state machine's moves that destroy more than tracked files: ignored data, git's own, other folders."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -26,7 +27,7 @@ GIT_DAMAGE = {
     "given a worktree": "git worktree add -qb added ../added",
     "given flags": "git tag v2; git update-index --assume-unchanged a.txt; git config a.b c",
 }
-EXACT_UNDOS = ("repository", "several folders", "large file")
+EXACT_UNDOS = ("repository", "several folders", "nested repository", "large file")
 
 
 class ReachMoves:
@@ -118,6 +119,23 @@ class ReachMoves:
         (self.colleague.repo.path / "draft.txt").unlink()
         self.clear_redo()
         tally["exact undo, several folders"] += 1
+
+    @move(
+        1,
+        script=["git reset --hard HEAD~", "git stash -u", "rm -rf .git", "rm -rf ../inner"],
+        attached=booleans,
+    )
+    def damage_a_nested_repository(self, script, attached):
+        inner = Repository.create(self.repo.path / "inner")
+        inner.commit({"util.py": "unpushed\n"})
+        inner.write("draft.txt", f"user {next(self.numbers)}\n")
+        before = self.repo.state(), inner.whole_state()
+        self.run_as_a_turn(f"cd inner && {script}", attached)
+        self.run_oxide(self.repo, "undo")
+        assert (self.repo.state(), inner.whole_state()) == before
+        shutil.rmtree(inner.path)
+        self.clear_redo()
+        tally["exact undo, nested repository"] += 1
 
     @move(
         1,

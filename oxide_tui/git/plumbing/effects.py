@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError, RecordingFailed, cause_of
-from oxide_tui.git.plumbing import git_settings, index, kept_repositories, refs
+from oxide_tui.git.plumbing import git_settings, index, kept_repositories, nested_repositories, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.large_files import is_large_file_id
@@ -84,8 +84,7 @@ def _try(worktree: Worktree, effect: AtomicChange, new_index: index.NewIndex | N
         for write in effect.writes:
             _perform(worktree, write)
             done.append(write)
-        git_settings.apply(worktree, effect.git)
-        refs.restash(worktree, effect.git.restashed, effect.git.stash_order)
+        _apply_small_files(worktree, effect.git)
         if new_index:
             new_index.install()
     except (OSError, OxideError) as error:
@@ -93,9 +92,16 @@ def _try(worktree: Worktree, effect: AtomicChange, new_index: index.NewIndex | N
             _perform(worktree, inverse(write))
         if moved:
             git_settings.take_back(worktree, effect.git)
+            nested_repositories.apply(worktree, nested_repositories.reversed_changes(effect.git.nested))
             refs.roll_back(worktree, effect.git, f"failed {effect.title}")
         return error
     return None
+
+
+def _apply_small_files(worktree: Worktree, change: GitChange) -> None:
+    git_settings.apply(worktree, change)
+    nested_repositories.apply(worktree, change.nested)
+    refs.restash(worktree, change.restashed, change.stash_order)
 
 
 def finish_interrupted(worktree: Worktree) -> str:
@@ -115,8 +121,7 @@ def _finish(worktree: Worktree, effect: AtomicChange) -> str:
     with _index_lock(worktree, effect):
         left = _finish_writes(worktree, effect)
         kept_repositories.put_back_others(worktree, effect.git.folders)
-        git_settings.apply(worktree, effect.git)
-        refs.restash(worktree, effect.git.restashed, effect.git.stash_order)
+        _apply_small_files(worktree, effect.git)
         now = index.read(worktree, (change.path for change in effect.git.index))
         changes = [change for change in effect.git.index if now[change.path] == change.before]
         lost = [c.path for c in changes if c.after and c.after.copy and not worktree.store.has(c.after.copy)]
@@ -146,6 +151,8 @@ def _require_git_unchanged(worktree: Worktree, effect: AtomicChange) -> None:
     if any(now[change.path] != change.before for change in effect.git.index):
         raise StalePlan
     if any(git_settings.disk_for(worktree, w.path).read(w.path) != w.before for w in effect.git.files):
+        raise StalePlan
+    if any(worktree.disk.read(w.path) != w.before for each in effect.git.nested.values() for w in each):
         raise StalePlan
 
 

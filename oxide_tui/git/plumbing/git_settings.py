@@ -41,7 +41,7 @@ def disk_for(worktree: Worktree, name: str) -> WorkingFiles:
 def read_all(worktree: Worktree) -> dict[str, FileState]:
     """Copy each of these files to the store, by its name in the git folder."""
     found = {}
-    for name in (*_SHARED, *_OF_WORKTREE, *_hooks(worktree), *_progress(worktree.git_path(""))):
+    for name in (*_SHARED, *_OF_WORKTREE, *_hooks(worktree), *progress_files(worktree.git_path(""))):
         with suppress(OSError):
             if (state := disk_for(worktree, name).read(name)) and not state.is_folder:
                 found[name] = state
@@ -55,7 +55,8 @@ def _hooks(worktree: Worktree) -> Iterator[str]:
             yield name
 
 
-def _progress(folder: Path) -> Iterator[str]:
+def progress_files(folder: Path) -> Iterator[str]:
+    """Name the files of a git folder that belong to an operation in progress."""
     for name in os.listdir(folder):  # noqa: PTH208
         if name in _PROGRESS_FOLDERS:
             yield from (file.relative_to(folder).as_posix() for file in (folder / name).rglob("*"))

@@ -104,6 +104,9 @@ def restash(worktree: Worktree, entries: Mapping[str, str], order: Sequence[str]
     if not entries:
         return
     present = stashes(worktree)
+    if not present and value_of(worktree, "refs/stash") in (None, *entries):
+        # The list is the ref's log, and either may be left without the other, as by `git reflog expire`.
+        worktree.git.run(*worktree.no_hooks(), "update-ref", "-d", "refs/stash")
     messages = {commit: text for commit, text in entries.items() if worktree.commit_named(commit)} | present
     wanted = [commit for commit in dict.fromkeys((*order, *present, *entries)) if commit in messages]
     pairs = enumerate(zip(wanted, present, strict=False))

@@ -11,7 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from oxide_tui.calls import spool
-from oxide_tui.git.plumbing import kept_repositories, trees
+from oxide_tui.git.plumbing import kept_repositories, nested_repositories, trees
 from oxide_tui.git.program.runner import GitError, GitTimeout
 from oxide_tui.git.recording import (
     baseline,
@@ -149,6 +149,8 @@ def _compare(
         if takes_git:
             folders = git_folder_changes.between(worktree, as_stored, after, found.writes, commands)
             git_change = git_actions.between(earlier, before, after, folders, commands)
+            if nested := nested_repositories.changes_between(before, after):
+                git_change = replace(git_change or GitChange(time=after.time), nested=nested)
     except GitTimeout:
         raise
     except GitError as error:

@@ -216,6 +216,8 @@ def time_of(worktree: Worktree, change: GitChange, since: float) -> float:
         first = change.folders[0]
         made = git_folders.made_at(worktree.root / first.path) if first.after else 0
         return made if since <= made <= time.time() else worktree.disk.changed_at(first.path, since)
+    if change.nested:
+        return max(worktree.disk.changed_at(w.path, since) for each in change.nested.values() for w in each)
     assert worktree.location.common_folder
     own = ["logs/HEAD", "reftable/tables.list"] * bool(change.head) + [each.path for each in change.files]
     shared = [each.name for each in change.branches] + [git_settings.CONFIG] * bool(change.config)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from oxide_tui.calls.worktrees import holds_home
 from oxide_tui.config.folders import stamp
 from oxide_tui.errors import OxideError
-from oxide_tui.git.plumbing import index, kept_repositories, status, tracked, untracked
+from oxide_tui.git.plumbing import index, kept_repositories, nested_repositories, status, tracked, untracked
 from oxide_tui.git.plumbing.convert import with_copies_by_path
 from oxide_tui.git.program.runner import in_background
 from oxide_tui.git.recording import git_actions
@@ -124,9 +124,25 @@ def _scan_once(
                 keep=is_tracked or path in to_keep,
                 largest=found.st_size if is_tracked else LARGE_FILE,
             )
+    files.nested = _nested_repositories(worktree, walk, earlier)
     refs.result()
     kept_repositories.keep_all(worktree, snapshot)
     return snapshot
+
+
+def _nested_repositories(
+    worktree: Worktree, walk: untracked.UntrackedWalk, earlier: Snapshot | None
+) -> dict[str, dict[str, ScannedFile]]:
+    scanned: dict[str, dict[str, ScannedFile]] = {}
+    for folder, paths in nested_repositories.state_files(worktree, walk.git_folders):
+        known, scanned[folder] = earlier.files.nested.get(folder, {}) if earlier else {}, {}
+        for path, found in _statuses(worktree, paths).items():
+            if found and stat.S_ISREG(found.st_mode) and os.access(worktree.disk.place(path), os.R_OK):
+                with suppress(FileNotFoundError):
+                    scanned[folder][path] = scan_file(
+                        worktree, path, found, known.get(path), ignored=True, largest=found.st_size
+                    )
+    return scanned
 
 
 def scan_file(

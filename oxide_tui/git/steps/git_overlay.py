@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from oxide_tui.base.text import some
-from oxide_tui.git.plumbing import git_settings, kept_repositories, refs
+from oxide_tui.git.plumbing import git_settings, kept_repositories, nested_repositories, refs
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.types.records import ConfigChange, FileWrite, GitChange, GitFolderChange
 from oxide_tui.git.types.views import PlanRefused
@@ -22,6 +22,7 @@ class GitOverlay:
         self._force = force
         self._folders: dict[str, GitFolderChange] = {}
         self._files: dict[str, FileWrite] = {}
+        self._nested: dict[str, dict[str, FileWrite]] = {}
         self._config: dict[str, ConfigChange] = {}
         self._known_commits: set[str] = set()  # those that the changes reversed so far had made
         self.left: dict[str, str] = {}  # what is not taken back, and why
@@ -147,6 +148,25 @@ class GitOverlay:
             else:
                 self.left[f"the setting {each.key}"] = "it has changed since"
 
+    def reverse_nested(self, change: GitChange) -> None:
+        """Take back what a change did inside submodules and nested clones: in each, all of it or nothing."""
+        for folder, writes in change.nested.items():
+            place, since = self._real.root / folder, writes[0].time
+            planned = dict(self._nested.get(folder, {}))
+            for path in {write.path for write in writes} - planned.keys():
+                planned[path] = FileWrite(path, state := self._real.disk.read(path), state)
+            own = (write for write in writes if not nested_repositories.is_incidental(folder, write))
+            if folder in self._folders or folder in self.left:
+                continue
+            if any(planned[write.path].after != write.after for write in own) or not git_folders.id_of(place):
+                self.left[folder] = "its branches or stash have changed since"
+            elif nested_repositories.has_pushed_since(place, since):
+                self.left[folder] = "it has been pushed from, and what was pushed is never rewritten"
+            else:
+                kept_repositories.keep(self._real, place, objects_only=True)
+                planned |= {w.path: replace(planned[w.path], after=w.before) for w in writes}
+                self._nested[folder] = {path: replace(w, time=since) for path, w in planned.items()}
+
     @property
     def sets_progress(self) -> bool:
         """Whether the steps say what becomes of an operation in progress."""
@@ -162,6 +182,11 @@ class GitOverlay:
         return replace(
             change,
             folders=self._folder_changes(),
+            nested={
+                folder: tuple(planned.values())
+                for folder, planned in self._nested.items()
+                if folder not in self._folders
+            },
             files=tuple(w for w in self._files.values() if w.before != w.after or w in lasting),
             config=tuple(each for each in self._config.values() if each.before != each.after),
         )
@@ -186,6 +211,8 @@ class GitOverlay:
             notes.append(
                 f"Not all of {some(partial)} could be kept ({LIMITS}). `git fsck` says what it lacks."
             )
+        if change.nested:
+            notes.append(f"Puts back the branches, index and stash in {some(sorted(change.nested))}.")
         if progress := [each for each in change.files if git_settings.is_progress(each.path)]:
             verb = "Puts back" if any(each.after for each in progress) else "Ends"
             notes.append(f"{verb} the merge, rebase, cherry-pick or bisect that was in progress.")

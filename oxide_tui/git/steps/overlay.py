@@ -305,6 +305,7 @@ class WorktreeOverlay:
 
     def reverse_git_change(self, change: GitChange) -> None:
         self._reverse_folders(change)
+        self.git.reverse_nested(change)
         if not change.replaces_repository:
             self.refs.reverse(change)
             self.head = change.head.before if change.head else self.head

@@ -40,6 +40,7 @@ def left_uncertain(overlay: WorktreeOverlay, operations: Sequence[Operation]) ->
     files |= {each.path for change in changes for each in change.index}
     files |= {each.path for change in changes for each in change.folders}
     files |= {f".git/{each.path}" for change in changes for each in change.files}
+    files |= {folder for change in changes for folder in change.nested}
     files |= {".git/config" for change in changes if change.config}
     return *sorted(files), *(["HEAD"] if any(change.head or change.branches for change in changes) else [])
 

@@ -17,6 +17,7 @@ JUJUTSU = ".jj"
 NAMES = ".git", JUJUTSU
 INNER_FOLDERS = "modules", "worktrees"
 _WRITTEN_ONCE = "commondir", "description", "working_copy/type"
+_HEAD = re.compile(r"ref:\s*refs/|[0-9a-fA-F]{40}")
 _PACKED_BRANCH = re.compile(r"^(\w+) refs/(?:heads/|stash$)", re.MULTILINE)
 
 
@@ -26,6 +27,8 @@ def is_whole(folder: Path) -> bool:
         return os.path.lexists(folder / "repo")
     if not os.path.lexists(folder / "HEAD"):
         return pointed_to(folder) is not None
+    if not (_HEAD.match(_read(folder / "HEAD")) or (folder / "HEAD").is_symlink()):
+        return False
     return (folder / "commondir").exists() or ((folder / "objects").exists() and (folder / "refs").exists())
 
 

@@ -67,8 +67,9 @@ class WorktreeStorage:
         found.update(blob for write in (effect.writes if effect else ()) for blob in write.copies())
         found.update(blob for change in self.open_work().git_changes for blob in change.blobs())
         if baseline:
-            entries = (journal.note(BASELINE_FILES, ScannedFiles) or ScannedFiles()).entries
-            now = {path: state_of(each) for path, each in entries.items()}
+            files = journal.note(BASELINE_FILES, ScannedFiles) or ScannedFiles()
+            found.update(each.blob for nested in files.nested.values() for each in nested.values())
+            now = {path: state_of(each) for path, each in files.entries.items()}
             now |= {write.path: write.after for _, write in journal.changes(baseline.sequence)}
             found.update(state.blob for state in now.values() if state)
             found.update(entry.copy for entry in baseline.staged.values() if entry)

@@ -4,6 +4,7 @@ import math
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct, field
@@ -219,6 +220,8 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     config: tuple[ConfigChange, ...] = ()
     folders: tuple[GitFolderChange, ...] = ()
     stashed: tuple[str, ...] = ()  # the stash entries that it made
+    # The small files of submodules and nested clones, by git folder:
+    nested: dict[str, tuple[FileWrite, ...]] = field(default_factory=dict)
     lost_objects: bool = False  # it deleted objects that git needs, which were put back at once
 
     @property
@@ -229,7 +232,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     def is_taken_back(self) -> bool:
         """Whether a plain undo reverses it. Bringing back a removed repository destroys nobody's work."""
         only_removes = self.folders and not any(each.after for each in self.folders)
-        is_alone = not (self.head or self.index or self.branches or self.files or self.config)
+        is_alone = not (self.head or self.index or self.branches or self.files or self.config or self.nested)
         return not self.uncertain or bool(only_removes and is_alone)
 
     def mirrors(self) -> list[str]:
@@ -243,7 +246,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
 
     def blobs(self) -> Iterator[str]:
         yield from [self.pack] if self.pack else []
-        yield from (blob for write in self.files for blob in write.copies())
+        yield from (blob for write in chain(self.files, *self.nested.values()) for blob in write.copies())
         for change in self.index:
             yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 

@@ -47,6 +47,8 @@ class ScannedFiles(Struct, omit_defaults=True):
     git_folders: list[str] = field(default_factory=list)  # of nested repositories
     own_records: list[str] = field(default_factory=list)  # repositories and worktrees that are left to those
     made_worktrees: list[str] = field(default_factory=list)  # others, which a command made
+    # The small files of submodules and nested clones, by git folder:
+    nested: dict[str, dict[str, ScannedFile]] = field(default_factory=dict)
     # How the disk spells the tracked paths that a command names, where it ignores case:
     spellings: dict[str, str] = field(default_factory=dict)
     # Tracked files that look clean, though their bytes are not their blob's:
