@@ -226,4 +226,4 @@ async def test_a_pushed_tidy_offers_no_revert_of_itself(repo, work):
 async def test_a_revert_with_all_its_files_skipped_is_refused(work, refused):
     turn = await work.turn(EARLY)
     planning = work.git.plan_revert(OfTurn(turn.id), None, StepOptions(skip=("poem.txt",)))
-    await refused(planning, "nothing left to revert")
+    await refused(planning, "nothing to revert. Skipped")

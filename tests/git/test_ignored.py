@@ -186,3 +186,9 @@ async def test_revert_brings_one_back(repo, work):
     await work.turn(command("echo new > new.txt"))
     await work.revert(turn.id)
     assert repo.read(".env") == "private .env\n" and repo.changed_in() == {"util.py"}
+
+
+async def test_a_revert_that_can_change_nothing_is_refused_with_the_reason(repo, work, refused):
+    turn = await work.turn(command("rm .env"))
+    repo.write(".env", "new\n")
+    await refused(work.revert(turn.id), "changed since: .env")

@@ -29,6 +29,8 @@ def plan(worktree: Worktree, when: str, paths: Sequence[str]) -> StepPlan:
         for path, state in (elsewhere[1] if elsewhere else moments.files_at(worktree, moment, paths)).items():
             overlay.put(path, state)
         overlay.require_no_conflicts(f"restore {what}")
+        if overlay.left() and not overlay.changes_anything():
+            raise PlanRefused(f"Nothing can be restored. {' '.join(overlay.remarks())}")
         if not overlay.changes_anything():
             unknown = [path for path in paths if path and not worktree.disk.status(path)]
             why = f"there was no {some(unknown)}" if unknown else f"{what} is as it was"

@@ -335,7 +335,7 @@ class WorktreeOverlay:
         return self.git.added_to(self.refs.added_to(change, self.head))
 
     def changes_anything(self) -> bool:
-        return bool(self.writes() or self.left()) or replace(self.git_change(), handovers=()) != GitChange()
+        return bool(self.writes()) or replace(self.git_change(), handovers=()) != GitChange()
 
     def left(self) -> tuple[str, ...]:
         """List the files that were to be taken back, and are not."""

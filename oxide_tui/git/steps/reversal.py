@@ -99,7 +99,9 @@ def reverse_all(
         overlay.save(*(replace(overlay.record(op.id), state="undone") for op in group))
     uncertain = left_uncertain(overlay, operations)
     has_other_work = operations[0].elsewhere or any(each.lost_objects for each in operations[0].git_changes)
-    if len(operations) == 1 and not (overlay.changes_anything() or uncertain or has_other_work):
+    if len(operations) == 1 and not (
+        overlay.changes_anything() or overlay.left() or uncertain or has_other_work
+    ):
         raise TurnRetired(operations[0], "its edits are no longer in the files", revertible=False)
     began_conflict = any(c.before and c.before.stages for c in overlay.git_change().index)
     if (overlay.head != overlay.start or began_conflict) and not overlay.git.sets_progress:

@@ -33,7 +33,6 @@ from oxide_tui.git.types.records import (
     BY_HAND,
     FileState,
     FileWrite,
-    GitChange,
     HeadState,
     IndexChange,
     coalesce,
@@ -73,11 +72,8 @@ def plan(worktree: Worktree, target: Target, pick: DiffSelection | None, options
         files = _reverse_in_history(overlay, tree, change.committed)
         overlay.require_no_conflicts(f"revert {part}{change.name}")
         if not files and not overlay.changes_anything():
-            raise PlanRefused(
-                f"There is nothing to revert: the changes of {part}{change.name} are already gone."
-            )
-        if options.skip and not files and not overlay.writes() and overlay.git_change() == GitChange():
-            raise PlanRefused("With that skipped, there is nothing left to revert.")
+            gone = f"The changes of {part}{change.name} are already gone."
+            raise PlanRefused(f"There is nothing to revert. {' '.join(overlay.remarks()) or gone}")
         if files and (reason := status.commit_blocker(overlay.worktree)):
             raise PlanRefused(reason)
 
