@@ -80,7 +80,11 @@ def of_writes(worktree: Worktree, recorded: Sequence[FileWrite], context: int = 
         )
         for w in outermost_ignored(writes)
     ]
-    return Diff((*of_states(worktree, net_changes(worktree, writes), context).files, *moves, *unshown), note)
+    files = (*of_states(worktree, net_changes(worktree, writes), context).files, *moves, *unshown)
+    marked = set() if is_partial else set(doubted)
+    return Diff(
+        tuple(replace(f, uncertain=True) if {f.path, f.old_path} & marked else f for f in files), note
+    )
 
 
 def of_entries(

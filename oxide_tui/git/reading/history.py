@@ -77,7 +77,26 @@ def _with_past_work(
         has_path = not only.path or any(map(only.has_path, op.files))
         if has_path and _passes(row, _searched_text(worktree, op, only), only):
             rows.insert(_place_of(op, holder, rows), row)
-    return tuple(rows if only != HistoryFilter() else own_edits.add_rows(worktree, rows, steps))
+    if replace(only, all_worktrees=False) == HistoryFilter():
+        rows = list(own_edits.add_rows(worktree, rows, steps))
+    if only.all_worktrees:
+        _add_other_worktrees(worktree, only, rows, since)
+    return tuple(rows)
+
+
+def _add_other_worktrees(
+    worktree: Worktree, only: HistoryFilter, rows: list[HistoryRow], since: float
+) -> None:
+    """Put each turn of another worktree among the rows by its time, unless a row here stands for it."""
+    listed = {turn for row in rows for turn in row.turns}
+    for storage in worktree.repository.readable_storages(worktree.storage)[1:]:
+        for op in storage.journal.of_kinds(["turn"], since):
+            row = replace(_uncommitted_row(op), is_past=True, worktree=storage.place)
+            is_wanted = op.state in ("done", "running") and op.id not in listed
+            if is_wanted and any(map(only.has_path, op.files)) and _passes(row, op.prompt, only):
+                older = (at for at, each in enumerate(rows) if 0 < each.time <= op.time)
+                rows.insert(next(older, len(rows)), row)
+                listed.add(op.id)
 
 
 def _made_its_commit(op: Operation) -> bool:

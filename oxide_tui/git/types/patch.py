@@ -33,6 +33,7 @@ class FileDiff(Struct, frozen=True, omit_defaults=True):
     removed: int = 0
     hunks: tuple[Hunk, ...] = ()
     note: str = ""  # one line on what hunks cannot show: a binary file, a rename, a mode change
+    uncertain: bool = False  # in a turn's diff: the user may have made some of these changes
 
 
 class Diff(Struct, frozen=True, omit_defaults=True):

@@ -79,6 +79,7 @@ class HistoryRow(Struct, frozen=True):
     held_in: str = ""  # the commit that holds such a turn, where that is known
     uncertain: bool = False  # some of its turns' changes may be the user's
     own_edits: OfOwnEdits | None = None  # the user's changes since the turn before it
+    worktree: str = ""  # of a turn that was made in another one
 
 
 class HistoryFilter(Struct, frozen=True):
@@ -88,6 +89,7 @@ class HistoryFilter(Struct, frozen=True):
     text: str = ""  # in the message, prompt, author, a changed file's path or a changed line, in any case
     name: str = ""  # with `path`: a file or folder of this name, in any folder, will do too
     author: str = ""  # a part of the name of the person, agent or model
+    all_worktrees: bool = False  # also list the turns of the repository's other worktrees
 
     def has_path(self, path: str) -> bool:
         return is_under(path, self.path) or self.name in path.split("/")
