@@ -47,6 +47,5 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
     log.start(debug="debug" in options)
     module, _, function = options.handler.partition(":")
-    if module != "app":  # loading makes many objects and almost no garbage; the app has its own way
-        gc.set_threshold(50_000)
+    gc.set_threshold(50_000)  # loading makes many objects and almost no garbage
     return getattr(importlib.import_module(f"oxide_tui.cli.commands.{module}"), function)(options) or 0

@@ -10,6 +10,7 @@ import time
 
 _REST_SECONDS = 3
 _RESTING_CPU_SECONDS = 0.03
+_USUAL_YOUNG_THRESHOLD = 700  # `cli` raises it while the program loads
 _USUAL_THRESHOLD = 10
 _LAST_RESORT_THRESHOLD = 30  # higher, and turns that follow without a rest would pile up garbage
 _MODULES_WORTH_FREEZING = 40
@@ -18,8 +19,7 @@ _MODULES_WORTH_FREEZING = 40
 async def collect_at_rest() -> None:
     """Collect when next to no CPU time is being used, until cancelled."""
     gc.freeze()  # what is loaded lives as long as the process, so no later collection needs to scan it
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, _LAST_RESORT_THRESHOLD)
+    gc.set_threshold(_USUAL_YOUNG_THRESHOLD, _USUAL_THRESHOLD, _LAST_RESORT_THRESHOLD)
     frozen = len(sys.modules)
     while True:
         before = time.process_time()
