@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 
 from textual import events
+from textual._compositor import Compositor
 from textual._context import visible_screen_stack
 from textual.css.stylesheet import Stylesheet
 from textual.keys import _character_to_key
@@ -29,7 +30,15 @@ def _parse_once(sheet, *source, **options):
     return _parsed[key]
 
 
+def _render_only_screenshots(compositor, full=False, **options):
+    """With no terminal, each frame would be drawn and thrown away. `Driver.lines` draws what a test reads."""
+    if full:
+        return _render_update(compositor, full, **options)
+    return compositor._dirty_regions.clear()
+
+
 Stylesheet._parse_rules = _parse_once
+_render_update, Compositor.render_update = Compositor.render_update, _render_only_screenshots
 
 
 def writes(path, content="new\n", said="Done."):
@@ -161,10 +170,16 @@ class Driver:
             reached = asyncio.Event()
             if node.is_running and node.call_later(reached.set):
                 await self._reached(reached, node)
+        # The next key may need the layout that this one caused. None comes while the terminal is lent out.
+        laid_out = asyncio.Event()
+        if self.app.screen_stack and self.app.screen.call_after_refresh(laid_out.set):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(laid_out.wait(), 0.2)
 
     async def _reached(self, event, node):
         while not (event.is_set() or self.app._exception) and node.is_running:
-            await asyncio.sleep(0.001)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(event.wait(), 0.02)
 
 
 async def take_turns(folder, model, *prompts):

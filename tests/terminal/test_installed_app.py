@@ -16,6 +16,14 @@ pytestmark = needs("tmux")
 EDIT = {"path": "util.py", "old_string": "size = 1", "new_string": "size = 22"}
 
 
+def leave(terminal):
+    """Quit, and agree to it if some work has not quite ended."""
+    terminal.press("C-q")
+    terminal.until(lambda: "[ended" in (screen := terminal.screen()) or "Quit?" in screen)
+    terminal.press("y")
+    terminal.see("[ended 0]")
+
+
 def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
     repo.add_remote()
     before = repo.state()
@@ -51,8 +59,7 @@ def test_a_turn_undo_redo_a_push_the_refusal_and_the_revert(repo):
         terminal.press("Enter")
         terminal.until(lambda: repo.head("HEAD~") == commit)
         terminal.lose("Commit message")
-        terminal.press("C-q", "C-q")  # it asks if the revert's job has not quite ended
-        terminal.see("[ended 0]")
+        leave(terminal)
     assert (repo.read("util.py"), repo.status()) == ("size = 1\n", "")
 
 
@@ -73,8 +80,7 @@ def test_the_screen_steps_aside_for_a_command_and_for_the_editor(repo):
         terminal.press("e")
         terminal.until(lambda: repo.exists("../edited") and "poem.txt" in repo.read("../edited"))
         terminal.see("line twenty")
-        terminal.press("C-q")
-        terminal.see("[ended 0]")
+        leave(terminal)
     assert repo.read("../edited").startswith("+")
 
 
@@ -85,8 +91,7 @@ def test_the_demo_takes_a_coloured_paste_as_one_prompt_and_plays_a_turn(tmp_path
         terminal.see("❯ [Pasted #1: 21 lines]")
         terminal.press("Enter")
         terminal.see("feat: reject empty carts", "!git push", "add-discounts", "document-usage")
-        terminal.press("C-q", "C-q")  # the second agrees, if the tasks are still at work
-        terminal.see("[ended 0]")
+        leave(terminal)
         assert terminal.is_restored()
 
 
