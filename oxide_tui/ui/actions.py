@@ -24,7 +24,7 @@ class ActionScope(NamedTuple):
 
 
 SCOPES = {
-    "app": ActionScope("Everywhere", "git_commands"),
+    "app": ActionScope("Everywhere", "commands.history"),
     "tasks": ActionScope("With tasks", "task_commands"),
     "chat": ActionScope("In the chat", "panes.chat.pane"),
     "history": ActionScope("In the history", "panes.history.pane"),

@@ -4,27 +4,25 @@ import asyncio
 import inspect
 import sys
 import threading
-import weakref
-from collections.abc import Coroutine, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
-from textual.widgets import Static
 
 from oxide_tui.base.text import some
-from oxide_tui.errors import OxideError
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.system.log import explained
-from oxide_tui.ui import commands, garbage, task_commands
+from oxide_tui.ui import garbage, task_commands
 from oxide_tui.ui.actions import KeyAction, bindings_like, key_for, of_scope
 from oxide_tui.ui.base_app import ConfiguredApp
+from oxide_tui.ui.commands import general
 from oxide_tui.ui.endings import leave_on_signals
+from oxide_tui.ui.main_screen import MainScreen
 from oxide_tui.ui.pasting import keep_pastes_whole
-from oxide_tui.ui.screens.main import MainScreen
 from oxide_tui.ui.view import WorkspaceView
-from oxide_tui.ui.working import WorkFailed, load_modules, toast
+from oxide_tui.ui.working import WorkFailed, attempt, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
     from oxide_tui.ui.tabs.tabs import TabManager
@@ -74,7 +72,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
     def on_ready(self) -> None:
         if not self.is_headless and threading.current_thread() is threading.main_thread():
             leave_on_signals(lambda status: self.exit(return_code=status))
-        self._attempt(self._start())
+        attempt(self, self._start())
 
     def on_app_focus(self) -> None:
         # The user may be back from an editor, and a large worktree is seldom polled.
@@ -93,7 +91,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         """Asks first where that would stop work or lose a draft. Quitting again is a yes."""
         if not self._asked_to_quit and (losses := self._lost_by_quitting()):
             self._asked_to_quit = True
-            self._attempt(self._ask_to_quit(losses))
+            attempt(self, self._ask_to_quit(losses))
         else:
             self.exit()
 
@@ -111,10 +109,11 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         return " ".join(losses)
 
     async def _ask_to_quit(self, losses: str) -> None:
-        from oxide_tui.ui.screens.dialog import ConfirmDialog
+        from oxide_tui.ui.dialogs.base import TextDialog
 
-        dialog = ConfirmDialog("Quit?", "Quit", Static(losses, markup=False), otherwise="Stay")
-        if await dialog.asked_in(self, again=True):
+        if await TextDialog("Quit?", losses, agree=("y", "Quit"), otherwise="Stay").asked_in(
+            self, again=True
+        ):
             self.exit()
         self._asked_to_quit = False
 
@@ -145,30 +144,24 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         if not inspect.iscoroutine(work):
             return
         if action.name in task_commands.SWITCHES:
-            await self._telling(work)
+            with telling_failure(self):
+                await work
         else:
-            self._attempt(work)
+            attempt(self, work)
 
     def _open_tabs(self) -> "TabManager":
         from oxide_tui.ui.tabs.tabs import TabManager
 
         if self.tabs is None:
-            self.tabs = TabManager(self.main, self.home, self._bring_forward, self._attempt)
+            self.tabs = TabManager(self.main, self.home, self._bring_forward)
         return self.tabs
 
     def _bring_forward(self, view: MainScreen) -> None:
         self.main, self.workspace = view, view.workspace
 
-    def _attempt(self, work: Coroutine[Any, Any, object]) -> None:
-        """It outlasts any tab."""
-        weakref.finalize(telling := partial(self._telling, work), work.close)
-        self.run_worker(telling)  # type: ignore[arg-type]
-
-    async def _telling(self, work: Coroutine[Any, Any, object]) -> None:
-        try:
-            await work
-        except (OxideError, OSError) as error:
-            self.main.post_message(WorkFailed(explained(error)))
+    def on_work_failed(self, message: WorkFailed) -> None:
+        """Pass on a failure of the app's own work, which outlasts any tab, to the tab in front."""
+        self.main.post_message(WorkFailed(message.error))
 
     def action_help_quit(self) -> None:
         """Ctrl+C, where there is no selection to copy."""
@@ -193,8 +186,8 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         await asyncio.sleep(_FIRST_KEYS_SECONDS)
         first = self.main
         await first.complete()
-        self._attempt(garbage.collect_at_rest())
-        self._attempt(self._wait_for_tasks())
+        attempt(self, garbage.collect_at_rest())
+        attempt(self, self._wait_for_tasks())
         if first.workspace is self.home:
             await first.start()
         first.warn_once(*self.key_warnings)
@@ -202,12 +195,13 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
 
     async def _review_alone(self) -> bool:
         """Returns whether the user went on from it to the history."""
-        await self._telling(self.home.git.recover())
-        following = asyncio.create_task(self._telling(self.home.follow()))
+        with telling_failure(self):
+            await self.home.git.recover()
+        attempt(self, self.home.follow(), replaces="follow")
         try:
-            return await commands.review(self.main)
+            return await general.review(self.main)
         finally:
-            following.cancel()
+            self.workers.cancel_group(self, "follow")
 
     async def _wait_for_tasks(self) -> None:
         """They may also be started from another terminal."""

@@ -62,7 +62,10 @@ class ConfiguredApp(App[T]):
         await super().on_event(event)
 
     def on_click(self, event: events.Click) -> None:
-        if "key" not in event.style.meta:  # such a click presses a key, which may be the prefix
+        """Press the key that a clicked hint names. A click anywhere else closes the prefix key's menu."""
+        if key := event.style.meta.get("key"):
+            self.simulate_key(key)
+        else:
             self._close_menu()
 
     def _with_prefix(self, event: events.Key) -> events.Key | None:

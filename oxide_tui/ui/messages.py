@@ -1,11 +1,11 @@
-"""What the diff and history panes ask of the app."""
+"""What the panes ask of the app."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from textual.message import Message
 
-from oxide_tui.git.types.patch import DiffSelection, Target
+from oxide_tui.git.types.patch import DiffSelection, OfEdit, Target
 from oxide_tui.git.types.views import Action, HistoryRow, LineOrigin
 
 
@@ -19,7 +19,16 @@ class RowSelected(Message):
 
 @dataclass
 class DiffWanted(Message):
-    """Bring the diff pane into view, and focus it."""
+    """Go to the diff pane: for an edit in the chat, or else for the history's selected row."""
+
+    edit: OfEdit | None = None
+
+
+@dataclass
+class TurnSelected(Message):
+    """The user selected a turn in the chat."""
+
+    turn: str
 
 
 @dataclass

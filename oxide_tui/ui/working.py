@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from textual.dom import DOMNode
 from textual.message import Message
 from textual.widget import Widget
 
@@ -27,14 +28,14 @@ class WorkFailed(Message):
 
 
 @contextmanager
-def telling_failure(owner: Widget) -> Iterator[None]:
+def telling_failure(owner: DOMNode) -> Iterator[None]:
     try:
         yield
     except (OxideError, OSError) as error:
         owner.post_message(WorkFailed(explained(error)))
 
 
-def attempt(owner: Widget, work: Coroutine[Any, Any, object], *, replaces: str = "") -> None:
+def attempt(owner: DOMNode, work: Coroutine[Any, Any, object], *, replaces: str = "") -> None:
     """Run `work` for as long as `owner` lives. It cancels earlier work that `replaces` the same."""
 
     async def telling() -> None:
@@ -51,22 +52,18 @@ async def load_modules(*names: str) -> None:
     await asyncio.to_thread(lambda: [import_module(name) for name in names])
 
 
-def is_hidden(widget: Widget) -> bool:
-    """Whether it is in a tab other than the one in front."""
-    front = _in_front(widget)
-    return bool(front and not front.is_set())
-
-
-async def while_hidden(widget: Widget) -> None:
+async def while_hidden(widget: DOMNode) -> None:
+    """Wait for as long as the widget is in a tab other than the one in front."""
     if front := _in_front(widget):
         await front.wait()
 
 
-def _in_front(widget: Widget) -> asyncio.Event | None:
-    return getattr(widget.screen, "in_front", None) if widget.is_attached else None
+def _in_front(widget: DOMNode) -> asyncio.Event | None:
+    is_in_a_tab = isinstance(widget, Widget) and widget.is_attached
+    return getattr(widget.screen, "in_front", None) if is_in_a_tab else None
 
 
 def toast(owner: Widget, text: str, level: "Level" = "info") -> None:
     severity = "information" if level == "info" else level
-    if not is_hidden(owner):
+    if not (front := _in_front(owner)) or front.is_set():
         owner.notify(wording.beginning(text, 6, 400), severity=severity, markup=False)

@@ -180,7 +180,7 @@ async def test_quitting_mid_turn_asks_and_keeps_the_edit_and_its_undo(repo):
         await ui.press("escape")
         await ui.back_in_main()
         assert ui.workspace.jobs.busy
-        await ui.press("ctrl+q", "ctrl+q")
+        await ui.type(["ctrl+q", "ctrl+q"])
         await ui.until(lambda: ui.app.return_code == 0)
     assert repo.exists("a.txt")
     async with opened(repo.path, resume=session) as ui:

@@ -7,8 +7,8 @@ import pytest
 from oxide_tui.git.types.patch import OfEdit, OfSession, OfTurn, OfUncommitted
 from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.ui.actions import ACTIONS
-from oxide_tui.ui.panes.diff import view
-from oxide_tui.ui.panes.diff.inline import MOST_LINES, InlineDiff
+from oxide_tui.ui.diff import view
+from oxide_tui.ui.panes.chat.edit import MOST_LINES, UnfoldedDiff
 from oxide_tui.ui.panes.diff.pane import DiffPane
 from oxide_tui.ui.panes.history.pane import HistoryPane
 from tests.support.app import SMALL, WIDE, opened, writes
@@ -127,12 +127,12 @@ async def test_a_live_edit_is_followed_in_each_range(repo):
         gates[1].set()
         await ui.idle()
 
-        inline = next(each for each in ui.main.query(InlineDiff) if each.diff.files[0].path == "a.txt")
         await ui.press("escape", "ctrl+r")
-        await ui.until(lambda: inline.size.height > 1, "the edit to unfold")
-        drawn = [inline.render_line(y).text.strip() for y in range(inline.size.height)]
-        assert len(drawn) == MOST_LINES + 1
-        assert drawn[-2:] == ["15 + line 15", "… 185 more changed lines"]
+        await ui.read("in y.txt")
+        unfolded = ui.main.query(UnfoldedDiff)
+        await ui.until(lambda: [each.size.height for each in unfolded] == [MOST_LINES, 2, 2], "their heights")
+        assert unfolded[0].render_line(MOST_LINES - 1).text.strip() == "15 + line 15"
+        assert unfolded[0].max_scroll_y == 185
 
 
 async def test_uncommitted_work_stays_fresh_without_losing_the_place(repo):

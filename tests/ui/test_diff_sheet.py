@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
-from oxide_tui.ui.panes.diff import syntax
-from oxide_tui.ui.panes.diff.sheet import PART, DiffLayout, DiffRowKind, shown
-from oxide_tui.ui.panes.diff.words import ABSENT, changed_words, pair_up
+from oxide_tui.ui.diff.sheet import PART, DiffLayout, DiffRowKind, shown
+from oxide_tui.ui.diff.words import ABSENT, changed_words, pair_up
+from oxide_tui.ui.widgets import syntax
 from oxide_tui.ui.widgets.cells import cut_start, fold, wrap
 
 briefly = settings(max_examples=60, deadline=None, derandomize=True, database=None)

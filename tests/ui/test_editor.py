@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from oxide_tui.ui.terminal import editor_command
+from oxide_tui.ui.commands.terminal import editor_command
 
 
 @pytest.mark.parametrize(

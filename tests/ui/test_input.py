@@ -43,7 +43,7 @@ async def test_files_and_commands_complete(repo):
         assert ui.typed == "/restore "
         await ui.press("ctrl+c")
         await ui.send("/hel")
-        await ui.until(lambda: ui.dialog == "HelpScreen")
+        await ui.see("Everywhere", "Preview undoing the newest turn")
 
 
 def test_file_names_rank_ahead_of_paths_and_scattered_letters():
@@ -119,7 +119,7 @@ async def test_the_event_loop_goes_on_under_a_command_of_the_users(repo, monkeyp
         started.set()
         return 0 if released.wait(20) else 1
 
-    monkeypatch.setattr("oxide_tui.ui.terminal.TerminalRecording.run", run)
+    monkeypatch.setattr("oxide_tui.ui.commands.terminal.TerminalRecording.run", run)
     async with opened(repo.path) as ui:
         monkeypatch.setattr(ui.app, "suspend", nullcontext)
         await ui.send("!make")

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 from textual import events
-from textual.widgets import OptionList
 
 from oxide_tui.config import LayeredConfig
 from oxide_tui.git import GitContext
 from oxide_tui.system.log import log_file
 from oxide_tui.ui import reference
 from oxide_tui.ui.actions import ACTIONS
+from oxide_tui.ui.dialogs.picker import ChoiceList
 from tests.support.app import SMALL, WIDE, opened, writes
 from tests.ui.pane_harness import open_diff
 
@@ -101,7 +101,9 @@ async def test_a_key_pressed_twice_opens_one_dialog_and_a_tiny_window_breaks_non
         for key in ("ctrl+p", "ctrl+o", "f4"):
             await ui.type([key, key])
             await ui.until(lambda: ui.dialog and ui.app.focused)
-            await ui.press("pagedown", "pageup", "escape")
+            await ui.press("pagedown", "pageup")
+            assert len(ui.lines()) == 3
+            await ui.press("escape")
             await ui.back_in_main()
 
 
@@ -151,13 +153,13 @@ async def test_a_click_that_a_key_overtook_breaks_nothing(repo):
         await ui.until(lambda: "history" in in_view(ui))
         await ui.press("tab", "ctrl+p")
         await ui.see("Type to search", "Preview undoing")
-        rows = ui.app.screen.query_one(OptionList)
-        clicked = OptionList.OptionSelected(rows, rows.options[0], 0)
+        rows = ui.app.screen.query_one(ChoiceList)
         await ui.type("no such action")
         await ui.see("0 found")
-        rows.post_message(clicked)
-        await ui.press("escape")
-        await ui.back_in_main()
+        ui.app.screen.post_message(rows.Opened(rows))
+        await ui.press("f12", "ctrl+u")
+        await ui.click("Preview redoing")
+        await ui.see("Cannot redo")
 
 
 async def test_coming_back_to_the_terminal_shows_an_edit_that_polling_has_not_found(repo, monkeypatch):

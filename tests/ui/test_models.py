@@ -117,7 +117,7 @@ async def test_the_picker_searches_thousands_of_models(repo):
     async with opened(repo.path, models=ScriptedModels(*many)) as ui:
         await ui.send("/model")
         await ui.see("maker/m-0 128k")
-        assert ui.app.screen.query_one("OptionList").option_count < 200
+        assert len(ui.app.screen.query_one("ChoiceList")._painted) < 200
         await ui.send("maker 3999")
         await ui.see("maker/m-3999", within=ui.main.status)
         await ui.turn("Who?")

@@ -5,7 +5,7 @@ from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.session.events import CommitOutcome, TurnEnded, TurnStarted
 from oxide_tui.session.storage import catalog
 from oxide_tui.session.storage.transcript import SessionTranscript
-from oxide_tui.ui.screens.session_list import PAGE, SessionList
+from oxide_tui.ui.dialogs.session_list import PAGE, SessionList
 from tests.support.app import SMALL, opened
 
 

@@ -99,7 +99,9 @@ async def test_one_hunk_and_one_file_are_reverted_from_the_diff(repo):
         await select(ui, "Revert")
         await ui.press("down")
         await settled(ui)
-        await ui.press("enter", "home", "n", "R")
+        await ui.press("enter")
+        await ui.see("2 files", "verse thirty", within=ui.main.panes.diff)
+        await ui.press("home", "n", "R")
         await confirm(ui, "Revert util.py")
         assert (repo.read("util.py"), repo.status(), len(repo.subjects())) == ("size = 1\n", "", 4)
 
@@ -169,7 +171,9 @@ async def test_files_that_may_be_the_users_are_restored_only_on_a_key(repo):
     assert died.returncode == -signal.SIGKILL
     async with opened(repo.path) as ui:
         await ui.read("was cut off. Its edits were kept")
-        await select(ui, "Cut off")
+        await open_diff(ui, "Cut off")
+        await ui.see("util.py ? may be yours", "written.txt new +1", within=ui.main.panes.diff)
+        await ui.press("escape")
         await ui.press("u")
         await asked(ui, "Undo turn")
         await ui.see("came from another session")

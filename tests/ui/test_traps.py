@@ -7,7 +7,7 @@ from tests.support.app import WIDE, opened, writes
 from tests.ui.pane_harness import asked, confirm, open_diff, select
 
 
-async def test_escape_outside_the_input_goes_back_and_only_then_stops_the_turn(repo):
+async def test_escape_outside_the_input_goes_back_and_only_then_stops_the_turn(repo, monkeypatch):
     async with opened(repo.path, asyncio.Event().wait, ScriptedAnswer("Done."), size=WIDE) as ui:
         await ui.send("Think")
         await ui.see("Esc Stop")
@@ -17,7 +17,7 @@ async def test_escape_outside_the_input_goes_back_and_only_then_stops_the_turn(r
         assert ui.main.panes.current.id == "history"
         await ui.type(["escape", "escape"])
         assert ui.main.panes.current.id == "chat" and not ui.shows("Stopping") and ui.workspace.jobs.busy
-        await asyncio.sleep(0.6)
+        monkeypatch.setattr("oxide_tui.ui.main_screen._SPARE_ESCAPE_SECONDS", 0)  # time passes
         await ui.press("escape")
         await ui.idle()
 
@@ -43,7 +43,7 @@ async def test_after_an_undo_the_keys_go_to_the_prompt_that_came_back(repo):
         assert repo.exists("a.txt")
 
 
-async def test_words_typed_into_the_history_or_a_preview_undo_nothing(repo):
+async def test_words_typed_into_the_history_or_a_preview_undo_nothing(repo, monkeypatch):
     async with opened(repo.path, *writes("a.txt"), size=WIDE, after=["Add one"]) as ui:
         await select(ui, "Add a")
         await ui.type([*"but in binary", "enter"])
@@ -54,7 +54,7 @@ async def test_words_typed_into_the_history_or_a_preview_undo_nothing(repo):
         await ui.press("ctrl+x", "u")
         await asked(ui, "Undo")
         await ui.type("se it")
-        await asyncio.sleep(0.9)
+        monkeypatch.setattr("oxide_tui.ui.typing_guard._PAUSE_SECONDS", 0)  # the typist pauses
         await ui.press("enter")
         await ui.see("those keys were ignored")
         assert repo.exists("a.txt")

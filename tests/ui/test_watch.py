@@ -2,7 +2,8 @@
 
 from tests.support.app import WIDE, opened
 from tests.support.attached import Agent
-from tests.ui.pane_harness import open_diff
+from tests.support.repository import Repository
+from tests.ui.pane_harness import asked, open_diff
 
 
 async def test_calls_show_as_they_happen_and_the_history_undoes_them(repo):
@@ -50,3 +51,28 @@ async def test_the_sessions_diff_is_the_agents(repo):
         await open_diff(ui, "Write two.txt")
         await ui.press("m")
         await ui.see("this session", "2 files +2", within=ui.main.panes.diff)
+
+
+async def test_another_worktrees_turn_has_a_row_and_a_diff_but_is_not_undone_from_here(repo, tmp_path):
+    repo.git("worktree", "add", "-q", str(tmp_path / "side"))
+    for place, session, prompt in (
+        (repo, "one", "Work here"),
+        (Repository(tmp_path / "side"), "two", "Work there"),
+    ):
+        agent = Agent(place, session)
+        agent.prompt(prompt)
+        agent.write(f"{session}.txt", f"{prompt}\n")
+        agent.stop()
+    async with opened(repo.path, size=WIDE, watch=True) as ui:
+        await ui.see("Work there in worktree side", "Work here uncommitted", within=ui.main.panes.history)
+        pane = await open_diff(ui, "Work there")
+        await ui.see("two.txt new", within=pane)
+        await ui.press("escape", "u")
+        await ui.see("This turn was made in another worktree.")
+        assert not ui.dialog
+        await ui.press("down", "u")
+        await asked(ui, "Undo turn")
+        assert not ui.shows("not the row that you selected")
+    async with opened(repo.path, size=WIDE) as ui:
+        await ui.see("Work here", within=ui.main.panes.history)
+        assert not ui.shows("Work there")

@@ -1,1 +1,1 @@
-"""The screens that open over the panes."""
+"""The screens that are built on the panes: an approval, a review and tidy."""

@@ -9,8 +9,8 @@ from textual.widgets.option_list import Option
 
 from oxide_tui.agent.protocol import ApprovalAnswer, ApprovalRequest
 from oxide_tui.base.text import visible
+from oxide_tui.ui.dialogs.base import BaseDialog
 from oxide_tui.ui.panes.arrangement import PaneContainer
-from oxide_tui.ui.screens.dialog import BaseDialog
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import CompactOptionList, text_field
 from oxide_tui.ui.widgets.hints import KeyBar
@@ -103,9 +103,9 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
         with self._text:
             yield verbatim(self._approval.subject)
             for detail in filter(None, (self._approval.insisted, self._approval.detail)):
-                yield verbatim(detail, "detail")
+                yield verbatim(detail, "muted")
         risky = self._approval.kind in ("network", "unsandboxed", "server", "tool")
-        yield Static(_QUESTIONS[self._approval.kind][1], id="reach", classes="risky" if risky else "muted")
+        yield Static(_QUESTIONS[self._approval.kind][1], id="reach", classes="warning" if risky else "muted")
         yield self._options
         yield self._reason
 
@@ -113,7 +113,7 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
         self._wait_for_pause()
         if not self._panes.diff.display:  # the edits are what the answer depends on
             self._panes.chat.turns.show_newest_edits(whole=True)
-        self.watch(self._text, "show_vertical_scrollbar", self._mention_more)
+        self.mention_more_of(self._text)
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._make_room())
 
     def on_screen_suspend(self) -> None:
@@ -189,6 +189,3 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
         self._options.highlighted = len(self._choices) - 1 if self._approval.kind == "unsandboxed" else 0
         self.set_focus(self._options)
         self._make_room()  # the question before this one may have given it back since
-
-    def _mention_more(self, is_cut: bool) -> None:
-        self.frame.border_subtitle = "PgDn shows more" if is_cut else ""

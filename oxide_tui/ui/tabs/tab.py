@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from oxide_tui.git.types.tasks import TaskInfo
-from oxide_tui.ui.screens.main import MainScreen
+from oxide_tui.ui.main_screen import MainScreen
 
 
 class TabAppearance(NamedTuple):

@@ -5,12 +5,10 @@ for its panes, and watches no files.
 """
 
 import asyncio
-import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import Any
 
 from oxide_tui.config.layers import SESSION
 from oxide_tui.errors import OxideError, Refused
@@ -20,37 +18,33 @@ from oxide_tui.session.commands import tasks
 from oxide_tui.session.control import updates
 from oxide_tui.session.control.stop import StopSignal, run_to_completion
 from oxide_tui.session.workspace import OpenWorkspace
-from oxide_tui.ui import commands
 from oxide_tui.ui.actions import key_for
-from oxide_tui.ui.screens.main import MainScreen
+from oxide_tui.ui.commands import general
+from oxide_tui.ui.main_screen import MainScreen
 from oxide_tui.ui.tabs.bar import TabBar, TabLabel
 from oxide_tui.ui.tabs.tab import TaskTab
 from oxide_tui.ui.tabs.wording import clash_warning
+from oxide_tui.ui.widgets.reloader import BackgroundReloader
 from oxide_tui.ui.wording import for_the_app
 from oxide_tui.ui.working import attempt
 
 _INHERITED = ("model", "agent", "effort")
-_BURST_SECONDS = 0.1
 # Listing looks at every task's files, so it is followed by a rest this many times as long.
 _REST = 5
 
 
 class TabManager:
-    """Manages the tabs. `keep_doing` runs work that outlasts any tab, and reports its failure."""
+    """Keeps a tab for each task, and switches between them."""
 
     def __init__(
-        self,
-        first: MainScreen,
-        home: OpenWorkspace,
-        brought_forward: Callable[[MainScreen], None],
-        keep_doing: Callable[[Coroutine[Any, Any, object]], None],
+        self, first: MainScreen, home: OpenWorkspace, brought_forward: Callable[[MainScreen], None]
     ) -> None:
         self.app, self.home = first.app, home
-        self._brought_forward, self._keep_doing = brought_forward, keep_doing
+        self._brought_forward = brought_forward
         self._demo = first.demo
         self._modes = (f"tab-{number}" for number in count())
         self._naming, self._listing = asyncio.Lock(), asyncio.Lock()
-        self._stale, self._urgent = asyncio.Event(), asyncio.Event()
+        self._lister = BackgroundReloader(self.app, self._list_or_warn, _REST)
         self._bars: dict[TaskTab, TabBar] = {}
         self._open: list[OpenWorkspace] = []  # of tasks
         self._branch = ""
@@ -65,10 +59,9 @@ class TabManager:
         else:
             self._open.append(first.workspace)
             self._wake(self.front, first)
-        home.git.subscribe(self._stale.set)
+        home.git.subscribe(self._lister.soon)
         home.config.changes.add(self._share_settings)
-        self._list_now()
-        keep_doing(self._keep_listed())
+        self._lister.now()
 
     @property
     def view(self) -> MainScreen:
@@ -146,7 +139,7 @@ class TabManager:
             view.jobs.add("tasks.setup", "Setting up", partial(self._set_up, view, task))
         view.workspace.planning = source.workspace.planning
         view.chat.show_planning(view.workspace.planning)
-        commands.say(view, prompt, steer=False)
+        general.say(view, prompt, steer=False)
         if asker:
             self.view.tell(f"Started task {task.name}. {key_for('next-tab')} goes to the next tab.")
 
@@ -212,7 +205,7 @@ class TabManager:
                 await self._mount(tab, task)
             finally:
                 tab.starting = False
-                self._list_now()
+                self._lister.now()
         return tab, task
 
     async def _set_up(self, view: MainScreen, task: OpenedTask, stop: StopSignal) -> None:
@@ -246,12 +239,12 @@ class TabManager:
 
     def _adopt(self, tab: TaskTab, view: MainScreen) -> None:
         tab.view = view
-        self._bars[tab] = TabBar(lambda at: self._keep_doing(self.show(self.all[at])))
+        self._bars[tab] = TabBar(lambda at: attempt(self.app, self.show(self.all[at])))
         view.mount(self._bars[tab], after=view.status)
         view.asking.add(self._draw)
         view.workspace.updates.add(partial(self._hear, tab))
         if tab is not self.own:
-            view.git.subscribe(lambda: None if tab.busy else self._stale.set())
+            view.git.subscribe(lambda: None if tab.busy else self._lister.soon())
             view.workspace.config.changes.add(self.home.config.refresh)
 
     def _wake(self, tab: TaskTab, view: MainScreen) -> None:
@@ -272,32 +265,19 @@ class TabManager:
         elif isinstance(update, updates.JobRunning):
             if not update.doing:
                 tab.unlisted = tab is not self.own
-                self._list_now()
+                self._lister.now()
             self._draw()
 
     def _share_settings(self) -> None:
         for workspace in self._open:
             workspace.config.refresh()
 
-    def _list_now(self) -> None:
-        self._stale.set()
-        self._urgent.set()
-
-    async def _keep_listed(self) -> None:
-        said = ""
-        while await self._stale.wait():
-            await asyncio.sleep(_BURST_SECONDS)
-            self._stale.clear()
-            self._urgent.clear()
-            began = time.monotonic()
-            try:
-                await self.list_again()
-            except (OxideError, OSError) as error:
-                if said != (said := str(error)):
-                    self.view.tell(said, "warning")
-                self._draw()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._urgent.wait(), (time.monotonic() - began) * _REST)
+    async def _list_or_warn(self) -> None:
+        try:
+            await self.list_again()
+        except (OxideError, OSError) as error:
+            self.view.warn_once(str(error))
+            self._draw()
 
     def _title(self, tab: TaskTab) -> str:
         return tab.name or self._branch or self.home.location.root.name

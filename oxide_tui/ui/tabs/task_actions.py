@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.git.types.views import PlanRefused, StepPlan
 from oxide_tui.session.control.stop import run_to_completion
-from oxide_tui.ui import commands, steps
-from oxide_tui.ui.screens import preview_pages as pages
-from oxide_tui.ui.screens.picker import PickerChoice, PickerDialog
-from oxide_tui.ui.screens.preview import PreviewPage, PreviewScreen
+from oxide_tui.ui.commands import general, steps
+from oxide_tui.ui.dialogs import preview_pages as pages
+from oxide_tui.ui.dialogs.picker import PickerChoice, PickerDialog
+from oxide_tui.ui.dialogs.preview import PreviewPage, PreviewScreen, in_preview
 from oxide_tui.ui.tabs.tab import LOOKS, TaskTab, state_of
 from oxide_tui.ui.tabs.tabs import TabManager
 from oxide_tui.ui.tabs.wording import remark_on
@@ -51,7 +51,7 @@ async def land(tabs: TabManager, words: str) -> None:
             return await screen.ask(_refusal("land", tab, error))
         return "landed"
 
-    outcome = await steps.in_preview(home, preview)
+    outcome = await in_preview(home.app, preview)
     if isinstance(outcome, tuple):
         outcome = await _land_with_check(tabs, tab, home, *outcome)
     if outcome == _SYNC:
@@ -77,7 +77,7 @@ async def _land_with_check(
         await home.jobs.run(lambda stop: home.session.apply(stop, plan, message))
     except OxideError as error:
         page = _refusal("land", tab, error)
-        return await steps.in_preview(home, lambda screen: screen.ask(page))
+        return await in_preview(home.app, lambda screen: screen.ask(page))
     return "landed"
 
 
@@ -100,10 +100,10 @@ async def sync(tabs: TabManager, name: str) -> None:
             return None
         return plan.prompt if has_agent and key == "enter" else ""
 
-    if (request := await steps.in_preview(view, preview)) is not None:
+    if (request := await in_preview(view.app, preview)) is not None:
         await tabs.show(tab)
         if request:
-            commands.send(view, request, may_plan=False)
+            general.send(view, request, may_plan=False)
 
 
 async def drop(tabs: TabManager, name: str) -> None:

@@ -1,50 +1,75 @@
 """The line at the foot of a pane, for a search, a filter or a comment."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
 
-from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.message import Message
-from textual.widgets import Static
+from textual.widget import Widget
+from textual.widgets import Input, Static
 
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import text_field
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
+class InputHandlers(NamedTuple):
+    """What to do as the user works in a `PaneInputLine`."""
+
+    submitted: Callable[[str], object]
+    changed: Callable[[str], object] = _ignore
+    stepped: Callable[[int], object] = _ignore  # by Up and Down, with -1 and 1
+    cancelled: Callable[[], object] = _ignore
+
+
 class PaneInputLine(Horizontal):
+    """It is mounted in `pane` when it is first opened. Closing it gives the focus to `content`."""
+
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "close", "Close"),
+        Binding("escape", "cancel", "Close"),
         Binding("up", "step(-1)", show=False),
         Binding("down", "step(1)", show=False),
     ]
 
-    class Closed(Message):
-        pass
-
-    @dataclass
-    class Stepped(Message):
-        direction: int
-
-    def __init__(self, label: str, placeholder: str, value: str = "") -> None:
-        super().__init__()
-        self.label = label
-        self.input = text_field(value, placeholder)
+    def __init__(self, pane: Widget, content: Widget) -> None:
+        self._label, self._input = Static(classes="label"), text_field()
         self.remark = Static(classes="remark", markup=False)
+        super().__init__(self._label, self._input, self.remark)
+        self._pane, self._content = pane, content
+        self._handlers = InputHandlers(_ignore)
+        self.display = False
 
-    def compose(self) -> ComposeResult:
-        yield Static(self.label, classes="label", markup=False)
-        yield self.input
-        yield self.remark
-
-    def take_focus(self) -> None:
+    async def open(self, label: str, placeholder: str, handlers: InputHandlers, value: str = "") -> None:
+        if not self.is_attached:
+            await self._pane.mount(self)
+        self._label.update(label)
+        self.remark.update("")
+        self._handlers, self.display = handlers, True
+        self._input.placeholder, self._input.value = placeholder, value
+        handlers.changed(value)
         # Widget.focus waits a turn of the loop, and keys typed meanwhile would run the pane's actions.
-        self.screen.set_focus(self.input)
+        self.screen.set_focus(self._input)
 
-    def action_close(self) -> None:
-        self.post_message(self.Closed())
+    def close(self) -> None:
+        if self._input.has_focus:
+            self.screen.set_focus(self._content)
+        self._handlers, self.display = InputHandlers(_ignore), False
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        self._handlers.changed(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        self._handlers.submitted(event.value.strip())
+
+    def action_cancel(self) -> None:
+        self._handlers.cancelled()
+        self.close()
 
     def action_step(self, direction: int) -> None:
-        self.post_message(self.Stepped(direction))
+        self._handlers.stepped(direction)

@@ -1,9 +1,7 @@
 """A line of keys and what they do. Clicking one presses it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
-from textual import events
 from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
@@ -40,10 +38,6 @@ class KeyHints(Widget):
     def render(self) -> Content:
         return _GAP.join(map(_drawn, self._hints))
 
-    def on_click(self, event: events.Click) -> None:
-        if key := event.style.meta.get("key"):
-            self.app.simulate_key(key)
-
 
 class KeyBar(KeyHints):
     """The footer: the focused pane's keys, then as many of the app's as fit."""
@@ -64,22 +58,14 @@ class KeyBar(KeyHints):
                 hints.append((key, action.title))
         hints.append((PREFIX, "More"))
         hints.sort(key=lambda hint: hint[1] == "Help")
-        return _fitted(tuple((key, title, key_label(key)) for key, title in hints), self.size.width)
-
-
-@lru_cache(32)
-def _fitted(hints: tuple[tuple[str, str, str], ...], width: int) -> Content:
-    """Draw the hints that fit.
-
-    Each comes with its key's label, so that the cache notices a new prefix key.
-    """
-    return _GAP.join(map(_drawn, fitting([hint[:2] for hint in hints], width)))
+        return _GAP.join(map(_drawn, fitting(hints, self.size.width)))
 
 
 def fitting(hints: Sequence[Hint], width: int) -> list[Hint]:
     """Return as many of the hints as fit on one line."""
+    widths = {hint: _drawn(hint).cell_length + len(_GAP) for hint in hints}
     shown = list(hints)
-    while _GAP.join(map(_drawn, shown)).cell_length > width and len(shown) > 1:
+    while sum(map(widths.__getitem__, shown)) > width + len(_GAP) and len(shown) > 1:
         # These two stay, since they lead to all the rest.
         del shown[max((at for at, hint in enumerate(shown) if hint[1] not in ("More", "Help")), default=0)]
     return shown

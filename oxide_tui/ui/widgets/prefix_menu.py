@@ -1,6 +1,5 @@
 """The menu that shows, after the prefix key, what each next key does."""
 
-from textual import events
 from textual.content import Content
 from textual.screen import Screen
 from textual.style import Style
@@ -39,10 +38,6 @@ class PrefixMenu(Widget):
         cells = [self._cell(key, title) for key, title in self._titles.items()]
         rows = -(-len(cells) // max(1, (self.app.size.width - 4) // _COLUMN_WIDTH))
         return Content("\n").join(Content("").join(cells[row::rows]) for row in range(rows))
-
-    def on_click(self, event: events.Click) -> None:
-        if key := event.style.meta.get("key"):
-            self.app.simulate_key(key)
 
     def _cell(self, key: str, title: str) -> Content:
         label = Content.assemble((plain_label(key.split()[1]), "bold $primary"), " ", title)

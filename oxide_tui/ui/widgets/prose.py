@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.segment import Segment
-from textual.cache import LRUCache
-from textual.geometry import Region, Size
+from textual.geometry import Size
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.theme import Theme
@@ -14,18 +13,16 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.base.text import visible
-from oxide_tui.ui.widgets.own_lines import OwnLines
 from oxide_tui.ui.working import while_hidden
 
 if TYPE_CHECKING:
     from oxide_tui.ui.widgets.typesetting import Line, MarkdownTypesetter
 
 _SECONDS_BETWEEN_DRAWS = 0.08
-_LINES_KEPT = 100
 _SHORT_TEXT = 4000
 
 
-class StreamingText(OwnLines):
+class StreamingText(Widget):
     """Markdown, or plain text, that may still be arriving. It is set on a thread, so nothing waits for it."""
 
     def __init__(self, text: str = "", *, markdown: bool = True, classes: str = "") -> None:
@@ -34,7 +31,6 @@ class StreamingText(OwnLines):
         self.text = text
         self._markdown = markdown
         self._lines: list[Line] = []
-        self._strips: LRUCache[int, tuple[Line, Strip]] = LRUCache(_LINES_KEPT)
         self._width = 0
         self._typesetter: MarkdownTypesetter | None = None
         self._stale = False
@@ -57,17 +53,11 @@ class StreamingText(OwnLines):
             self._redraw()
         return len(self._lines)
 
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._strips.clear()
-
     def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else ()
-        known = self._strips.get(y)
-        if known is None or known[0] != line or known[1].cell_length != self.line_width:
-            known = self._strips[y] = line, self.finish(Strip(line))
+        line = Strip(self._lines[y] if y < len(self._lines) else ())
+        line = line.adjust_cell_length(self._width).apply_style(self.rich_style)
         span = self.text_selection.get_span(y) if self.text_selection else None
-        return (self._with_selection(known[1], *span) if span else known[1]).apply_offsets(0, y)
+        return (self._with_selection(line, *span) if span else line).apply_offsets(0, y)
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         return selection.extract("\n".join(self.shown_lines())), "\n"
@@ -92,16 +82,11 @@ class StreamingText(OwnLines):
             await while_hidden(self)
             self._stale = False
             theme = self.app.current_theme
-            self._show(await asyncio.to_thread(self._set, self.text, max(self._width, 4), theme))
+            lines = await asyncio.to_thread(self._set, self.text, max(self._width, 4), theme)
+            self.refresh(layout=len(lines) != len(self._lines))
+            self._lines = lines
             await asyncio.sleep(_SECONDS_BETWEEN_DRAWS)
         self.drawing = False
-
-    def _show(self, lines: "list[Line]") -> None:
-        before, self._lines = self._lines, lines
-        if len(lines) != len(before):
-            self.refresh(layout=True)
-        elif changed := [y for y, line in enumerate(lines) if line != before[y]]:
-            self.refresh(Region(0, changed[0], self._width, changed[-1] - changed[0] + 1))
 
     def _set(self, text: str, width: int, theme: Theme) -> "list[Line]":
         from oxide_tui.ui.widgets.typesetting import MarkdownTypesetter

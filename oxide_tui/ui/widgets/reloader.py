@@ -5,20 +5,23 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from textual.widget import Widget
+from textual.dom import DOMNode
 
 from oxide_tui.ui.working import attempt, while_hidden
 
 _BURST_SECONDS = 0.08
-_LONGEST_REST_SECONDS = 1.0
+_LONGEST_COUNTED_SECONDS = 1.0
 
 
-class PaneReloader:
-    """Runs `load` in a worker, one run at a time. Any number of requests during a run make one more."""
+class BackgroundReloader:
+    """Runs `load` in a worker, one run at a time. Any number of requests during a run make one more.
 
-    def __init__(self, owner: Widget, load: Callable[[], Awaitable[None]]) -> None:
+    Unless it is wanted `now`, the next run waits `rest` times as long as the last one took.
+    """
+
+    def __init__(self, owner: DOMNode, load: Callable[[], Awaitable[None]], rest: int = 1) -> None:
         self._owner = owner
-        self._load = load
+        self._load, self._rest = load, rest
         self._wanted = False
         self._urgent = asyncio.Event()
         self._rested_at = 0.0
@@ -45,6 +48,7 @@ class PaneReloader:
                 self._urgent.clear()
                 await self._load()
                 # Or scans of a large worktree would compete with the turn that sets them off.
-                self._rested_at = time.monotonic() + min(time.monotonic() - began, _LONGEST_REST_SECONDS)
+                took = min(time.monotonic() - began, _LONGEST_COUNTED_SECONDS)
+                self._rested_at = time.monotonic() + took * self._rest
         finally:
             self.busy = False

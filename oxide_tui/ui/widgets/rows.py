@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from rich.segment import Segment
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
@@ -14,11 +15,11 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.own_lines import OwnLines
+from oxide_tui.ui.widgets.cells import notice, spread
 from oxide_tui.ui.widgets.palette import ThemeStyles
 
 
-class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
+class RowView(ScrollView, can_focus=True, inherit_bindings=False):
     """Rows of any height, with a cursor. A subclass gives their `tops` and paints them."""
 
     DEFAULT_CSS = beside(__file__)
@@ -49,10 +50,20 @@ class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
         super().__init__()
         self.cursor = 0
         self.tops: Sequence[int] = (0,)  # each row's first line, then the height of them all
+        self.empty = ("", "")  # the title and the detail of what it says when it has no rows
         self._painted: dict[int, list[Strip]] = {}
 
     def paint(self, index: int) -> list[Strip]:
         raise NotImplementedError
+
+    def line(self, index: int, left: Sequence[Segment], right: Sequence[Segment] = ()) -> Strip:
+        """Return a line of a row with these two ends, marked if the cursor is on that row."""
+        palette, edge, paper = self.palette, Segment(" "), self.palette.plain
+        if index == self.cursor:
+            is_active = self.has_focus or not self.can_focus
+            edge = Segment("▌", palette.accent if is_active else palette.faint)
+            paper = palette.band if is_active else palette.quiet_band
+        return spread([edge, *left], right, self.columns, paper)
 
     def can_rest_on(self, index: int) -> bool:
         return True
@@ -77,6 +88,13 @@ class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
         self.cursor = max(0, min(self.cursor, self.row_count - 1))
         self.virtual_size = Size(self.columns, tops[-1])
         self.repaint()
+
+    def set_row_count(self, count: int) -> None:
+        """Hold this many rows, of one line each."""
+        self.set_tops(range(count + 1))
+
+    def on_resize(self) -> None:
+        self.set_tops(self.tops)
 
     def repaint(self) -> None:
         self._painted.clear()
@@ -153,7 +171,13 @@ class RowView(ScrollView, OwnLines, can_focus=True, inherit_bindings=False):
         self.__dict__.pop("palette", None)
         self._painted.clear()
 
+    def finish(self, line: Strip) -> Strip:
+        """Return the line at the widget's width, on the widget's background."""
+        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+
     def render_line(self, y: int) -> Strip:
+        if not self.row_count:
+            return self.finish(notice(*self.empty, y, self.size, self.palette))
         line = self.scroll_offset.y + y
         if line >= self.tops[-1]:
             return self.finish(Strip([]))

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token as MarkdownToken
-from pygments.token import Token
 from rich.cells import chop_cells
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import CodeBlock, Heading, ListItem, Markdown, MarkdownElement
@@ -18,6 +17,7 @@ from rich.theme import Theme as RichTheme
 from textual.theme import Theme
 
 from oxide_tui.base.text import visible
+from oxide_tui.ui.widgets.syntax import ROLES
 
 Line = tuple[Segment, ...]
 
@@ -27,19 +27,7 @@ _BREATH_SECONDS = 0.001
 # With HTML on, rich would drop the likes of `List<T>`.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 _BLOCK_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
-_TOKEN_STYLES = {
-    Token.Comment: "code.comment",
-    Token.Keyword: "code.keyword",
-    Token.Operator.Word: "code.keyword",
-    Token.Name.Function: "code.name",
-    Token.Name.Class: "code.name",
-    Token.Name.Tag: "code.name",
-    Token.String: "code.string",
-    Token.Number: "code.number",
-    Token.Generic.Inserted: "code.added",
-    Token.Generic.Deleted: "code.removed",
-    Token.Generic.Subheading: "code.comment",
-}
+_TOKEN_ROLES = (*ROLES, ("Generic.Inserted", "added"), ("Generic.Deleted", "removed"))
 
 
 class _LeftHeading(Heading):
@@ -51,10 +39,11 @@ class _LeftHeading(Heading):
 class _ThemedCodeBlock(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         ground = console.get_style("code.ground").bgcolor
+        styles = {tuple(kind.split(".")): console.get_style(f"code.{role}") for kind, role in _TOKEN_ROLES}
         yield Syntax(
             str(self.text).rstrip(),
             self.lexer_name,
-            theme=ANSISyntaxTheme({token: console.get_style(name) for token, name in _TOKEN_STYLES.items()}),
+            theme=ANSISyntaxTheme(styles),
             background_color=ground.name if ground else None,
             word_wrap=True,
             padding=(0, 1),
@@ -126,7 +115,7 @@ def _styles(theme: Theme) -> RichTheme:
         "code.name": "bold",
         "code.string": secondary,
         "code.added": success,
-        "code.number": warning,
+        "code.constant": warning,
         "code.removed": error,
     }
     return RichTheme(styles)

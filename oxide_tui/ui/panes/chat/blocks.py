@@ -62,7 +62,11 @@ class FoldableLine(Widget):
         raise NotImplementedError
 
     def whole_text(self) -> str:
-        raise NotImplementedError
+        return ""
+
+    def whole(self) -> Widget:
+        """Return what it unfolds to."""
+        return verbatim(self.whole_text().strip("\n") or "No output.", "unfolded")
 
     def render(self) -> Content:
         width = self.size.width
@@ -85,7 +89,7 @@ class FoldableLine(Widget):
             self._whole.remove()
             self._whole = None
         if wanted and isinstance(self.parent, Widget):
-            self._whole = verbatim(self.whole_text().strip("\n") or "No output.", "unfolded")
+            self._whole = self.whole()
             self.parent.mount(self._whole, after=self)
         self.refresh(layout=True)
 

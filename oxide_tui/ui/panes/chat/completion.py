@@ -71,8 +71,8 @@ class CompletionList(Widget):
 
     ALLOW_SELECT = False
 
-    class Clicked(Message):
-        pass
+    class Chosen(Message):
+        """The user clicked a suggestion."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -113,4 +113,4 @@ class CompletionList(Widget):
         offset = event.get_content_offset(self)
         if offset is not None and self._first_row + offset.y < len(self._suggestions):
             self._index = self._first_row + offset.y
-            self.post_message(self.Clicked())
+            self.post_message(self.Chosen())

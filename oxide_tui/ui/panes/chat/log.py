@@ -13,7 +13,9 @@ from oxide_tui.git import GitContext
 from oxide_tui.session.attached_feed import AttachedAgentFeed
 from oxide_tui.session.events import Event, Landed, OwnCommand, TurnEnded, TurnStarted
 from oxide_tui.session.storage.transcript import SessionTranscript
+from oxide_tui.ui.messages import TurnSelected
 from oxide_tui.ui.panes.chat.blocks import FoldableLine, OwnCommandLine, notice
+from oxide_tui.ui.panes.chat.edit import EditLine
 from oxide_tui.ui.panes.chat.ending import TurnOutcomeView
 from oxide_tui.ui.panes.chat.turn import TurnView
 from oxide_tui.ui.styles import beside
@@ -120,7 +122,17 @@ class ChatLog(VerticalScroll, can_focus=False):
         for view in self._views.values():
             view.set_class(view.turn == turn, "selected")
 
-    def neighbour(self, step: int) -> str:
+    def on_turn_selected(self, message: TurnSelected) -> None:
+        self.select(message.turn)
+
+    def select_neighbour(self, step: int) -> str:
+        """Select the turn before or after, in every pane, and return it."""
+        if turn := self._neighbour(step):
+            self.select(turn)
+            self.screen.post_message(TurnSelected(turn))
+        return turn
+
+    def _neighbour(self, step: int) -> str:
         """The turn before or after the selected one; with none selected, the last."""
         turns = self._transcript.turns
         if self.selected not in turns:
@@ -167,14 +179,15 @@ class ChatLog(VerticalScroll, can_focus=False):
         return next((view for view in with_gaps if view.gap.region.overlaps(self.content_region)), None)
 
     def toggle_folds(self) -> None:
-        if view := self._views.get(self.neighbour(0)):
+        if view := self._views.get(self._neighbour(0)):
             view.toggle_folds()
         for fold in self.query_children(FoldableLine):
             fold.unfold(not fold.unfolded)
 
     def show_newest_edits(self, *, whole: bool) -> None:
         if view := self._views.get("".join(self._transcript.turns[-1:])):
-            view.show_edits(whole=whole)
+            for edit in view.query_children(EditLine):
+                edit.unfold(whole)
 
     def _greet(self) -> None:
         if not self._transcript.turns:

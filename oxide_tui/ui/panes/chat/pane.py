@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from textual import on
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, Vertical
-from textual.message import Message
 from textual.widgets import Static
 
 from oxide_tui.ui.actions import DeclaresKeys, in_chat, of_scope
@@ -25,7 +22,7 @@ if TYPE_CHECKING:
     from oxide_tui.session.storage.transcript import SessionTranscript
     from oxide_tui.ui.panes.chat.activity import ActivityLine
     from oxide_tui.ui.panes.chat.log import ChatLog
-    from oxide_tui.ui.panes.chat.turn import TurnView, UnloadedTurns
+    from oxide_tui.ui.panes.chat.turn import UnloadedTurns
 
 _OF_THE_INPUT = ("send", "hold", "new_line", "earlier_prompt", "later_prompt")
 
@@ -35,10 +32,6 @@ class ChatPane(DeclaresKeys, Vertical):
 
     turns: ChatLog
     activity: ActivityLine
-
-    @dataclass
-    class TurnSelected(Message):
-        turn: str
 
     def __init__(
         self, git: GitContext, library: Callable[[], Awaitable[TemplateLibrary]], *, watching: bool
@@ -105,11 +98,11 @@ class ChatPane(DeclaresKeys, Vertical):
 
     @in_chat("prefix up,ctrl+up", "Previous turn", "Select the turn before, in every pane")
     def action_previous_turn(self) -> None:
-        self._go_to(self.turns.neighbour(-1))
+        self.reveal(self.turns.select_neighbour(-1))
 
     @in_chat("prefix down,ctrl+down", "Next turn", "Select the turn after, in every pane")
     def action_next_turn(self) -> None:
-        self._go_to(self.turns.neighbour(1))
+        self.reveal(self.turns.select_neighbour(1))
 
     @in_chat("prefix v,ctrl+r", "Unfold", "Unfold or fold the selected turn's edits, tool calls and thoughts")
     def action_unfold(self) -> None:
@@ -123,22 +116,11 @@ class ChatPane(DeclaresKeys, Vertical):
         self._move(self.turns.load_end())
         self.turns.anchor()
 
-    @on(CompletionList.Clicked)
-    def _accept_completion(self) -> None:
+    def on_completion_list_chosen(self) -> None:
         self.input.accept_completion()
 
-    def on_unloaded_turns_clicked(self, message: UnloadedTurns.Clicked) -> None:
+    def on_unloaded_turns_requested(self, message: UnloadedTurns.Requested) -> None:
         self._move(self.turns.load_before(message.before))
-
-    def on_turn_view_clicked(self, message: TurnView.Clicked) -> None:
-        self.turns.select(message.turn)
-        self.post_message(self.TurnSelected(message.turn))
-
-    def _go_to(self, turn: str) -> None:
-        if turn:
-            self.turns.select(turn)
-            self.reveal(turn)
-            self.post_message(self.TurnSelected(turn))
 
     def _move(self, work: Coroutine[Any, Any, None]) -> None:
         attempt(self, work, replaces="move")

@@ -129,7 +129,7 @@ class PromptInput(TextBox):
         self.replace(f"{self._completions.chosen.text} ", (row, column - len(self._word())), (row, column))
         self._completions.offer()
 
-    async def _on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         # Not through bindings, which would run after any characters that were typed right behind the key.
         if event.character in ("/", "!") and self._offered and self.text == self._offered:
             self.clear()  # a command replaces the undone prompt, or the two would be sent as one
@@ -139,7 +139,7 @@ class PromptInput(TextBox):
             event.stop().prevent_default()
             await self.app.run_action(names[0], self.query_ancestor("ChatPane"))
 
-    async def _on_paste(self, event: events.Paste) -> None:
+    def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
         self.paste(event.text)
 

@@ -25,9 +25,10 @@ from oxide_tui.session.events import (
     TurnStarted,
 )
 from oxide_tui.ui.actions import key_for
+from oxide_tui.ui.messages import TurnSelected
 from oxide_tui.ui.panes.chat import blocks
+from oxide_tui.ui.panes.chat.edit import EditLine
 from oxide_tui.ui.panes.chat.ending import TurnOutcomeView
-from oxide_tui.ui.panes.diff.inline import InlineDiff
 from oxide_tui.ui.widgets.prose import StreamingText
 
 Block = TypeVar("Block", bound=Widget)
@@ -37,7 +38,7 @@ class UnloadedTurns(Static):
     """Stands for the turns before this one that are not loaded."""
 
     @dataclass
-    class Clicked(Message):
+    class Requested(Message):
         before: str
 
     def __init__(self, before: str) -> None:
@@ -52,15 +53,11 @@ class UnloadedTurns(Static):
 
     def on_click(self, event: events.Click) -> None:
         event.stop()
-        self.post_message(self.Clicked(self._before))
+        self.post_message(self.Requested(self._before))
 
 
 class TurnView(VerticalGroup):
     """The widgets of one turn. It has to be mounted before it takes events."""
-
-    @dataclass
-    class Clicked(Message):
-        turn: str
 
     def __init__(self, turn: str) -> None:
         super().__init__()
@@ -89,7 +86,7 @@ class TurnView(VerticalGroup):
                 self._take_tool(event)
             case FilesChanged() if event.diff.files:
                 line = self._tools.get(event.call)
-                self._add(InlineDiff(event.diff, event.target, line.hand_over() if line else ""))
+                self._add(EditLine(event.diff, event.target, line.hand_over() if line else ""))
             case PlanUpdated():
                 self._steps = event.steps
             case Notice():
@@ -119,15 +116,9 @@ class TurnView(VerticalGroup):
 
     def toggle_folds(self) -> None:
         folds = [fold for fold in self.query_children(blocks.FoldableLine) if fold.display]
-        diffs = self.query_children(InlineDiff)
-        wanted = not (all(fold.unfolded for fold in folds) and all(each.has_class("whole") for each in diffs))
+        wanted = not all(fold.unfolded for fold in folds)
         for fold in folds:
             fold.unfold(wanted)
-        self.show_edits(whole=wanted)
-
-    def show_edits(self, *, whole: bool) -> None:
-        for diff in self.query_children(InlineDiff):
-            diff.set_class(whole, "whole").refresh(layout=True)
 
     def unfold_to(self, words: str) -> None:
         """Unfold the calls and thoughts that hold these words."""
@@ -149,7 +140,7 @@ class TurnView(VerticalGroup):
 
     def on_click(self) -> None:
         if not self.screen.selections:
-            self.post_message(self.Clicked(self.turn))
+            self.post_message(TurnSelected(self.turn))
 
     def _add(self, block: Block) -> Block:
         if isinstance(block, StreamingText | blocks.ThoughtLine):

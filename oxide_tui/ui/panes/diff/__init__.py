@@ -1,1 +1,1 @@
-"""Diffs on the screen: the pane, and the parts that it shares with the chat and the previews."""
+"""The diff pane: which diff it shows, and what can be done with its lines."""

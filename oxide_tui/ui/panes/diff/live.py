@@ -7,11 +7,12 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Diff, OfCommit, OfEdit, Target
 from oxide_tui.ui.actions import in_diff
-from oxide_tui.ui.panes.diff import ranges, syntax
-from oxide_tui.ui.panes.diff.browser import DiffBrowser, totals
-from oxide_tui.ui.panes.diff.files import FileTree
-from oxide_tui.ui.panes.diff.view import DiffView
-from oxide_tui.ui.widgets.reloader import PaneReloader
+from oxide_tui.ui.diff.browser import DiffBrowser, totals
+from oxide_tui.ui.diff.files import FileTree
+from oxide_tui.ui.diff.view import DiffView
+from oxide_tui.ui.panes.diff import ranges
+from oxide_tui.ui.widgets import syntax
+from oxide_tui.ui.widgets.reloader import BackgroundReloader
 from oxide_tui.ui.working import toast
 
 _CONTEXTS = (0, 1, 3, 10, 25, 100, 1_000_000)
@@ -37,7 +38,7 @@ class LiveDiff(DiffBrowser):
         self._title: tuple[Target | None, str] = (None, "")
         self._drawn: tuple[Diff, str, tuple[str, str]] | None = None
         self._edit_to_find: OfEdit | None = None
-        self._reloader = PaneReloader(self, self._load)
+        self._reloader = BackgroundReloader(self, self._load)
         self.border_title = "Diff"
         self.view.show(Diff(), empty=ranges.when_empty(None))
 

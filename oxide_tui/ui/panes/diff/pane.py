@@ -4,29 +4,22 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 
 from oxide_tui.base.text import count, visible_name
 from oxide_tui.errors import OxideError
 from oxide_tui.git.types.patch import DiffSelection, OfBranch, OfOwnEdits, OfSession, OfUncommitted
-from oxide_tui.git.types.views import LineOrigin
 from oxide_tui.ui.actions import in_diff
+from oxide_tui.ui.diff import excerpts
+from oxide_tui.ui.diff.search import DiffSearch
+from oxide_tui.ui.diff.sheet import DiffRow
+from oxide_tui.ui.diff.words import ABSENT
 from oxide_tui.ui.messages import EditorWanted, LinesCommented, StepWanted, TurnWanted, VersionsWanted
-from oxide_tui.ui.panes.diff import excerpts
 from oxide_tui.ui.panes.diff.live import LiveDiff
-from oxide_tui.ui.panes.diff.search import DiffSearch
-from oxide_tui.ui.panes.diff.sheet import DiffRow
-from oxide_tui.ui.panes.diff.words import ABSENT
+from oxide_tui.ui.widgets.entry import InputHandlers, PaneInputLine
 from oxide_tui.ui.working import attempt, toast
-
-if TYPE_CHECKING:
-    from textual.widgets import Input
-
-    from oxide_tui.ui.widgets.entry import PaneInputLine
-
-_SEARCH = "Search"
 
 
 class DiffPane(LiveDiff):
@@ -37,8 +30,9 @@ class DiffPane(LiveDiff):
         Binding("shift+down", "extend(1)", show=False),
     ]
 
-    _entry: "PaneInputLine | None" = None
-    _answered: Callable[[str], None] | None = None  # takes the entry's text, unless that is a search
+    @cached_property
+    def _entry(self) -> PaneInputLine:
+        return PaneInputLine(self, self.view)
 
     @cached_property
     def _search(self) -> DiffSearch:
@@ -46,14 +40,14 @@ class DiffPane(LiveDiff):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # With nothing to clear, Esc is the app's, which goes back.
-        return action != "clear" or bool(self._entry or self.view.selection or self.files.display)
+        return action != "clear" or bool(self._entry.display or self.view.selection or self.files.display)
 
     def on_row_view_moved(self, event: object) -> None:
         self.label_border()
 
     def action_clear(self) -> None:
-        if self._entry:
-            self.on_pane_input_line_closed()
+        if self._entry.display:
+            self._entry.action_cancel()
         elif self.view.selection:
             self.view.select_from(None)
         else:
@@ -109,14 +103,36 @@ class DiffPane(LiveDiff):
 
     async def ask(self, label: str, placeholder: str, answered: Callable[[str], None]) -> None:
         """Open a line to type in at the foot of the pane. Enter hands its text to `answered`."""
-        self._answered = answered
-        await self._open_entry(label, placeholder)
+
+        def submit(text: str) -> None:
+            self._entry.action_cancel()
+            answered(text)
+
+        self._end_search()
+        handlers = InputHandlers(submit, cancelled=lambda: self.view.select_from(None))
+        await self._entry.open(label, placeholder, handlers)
 
     @in_diff("slash", "Search", "Search the diff; Enter goes to the next match")
     async def action_search(self) -> None:
+        def look_for(text: str) -> None:
+            self._search.look_for(text)
+            seek(0)
+
+        def seek(direction: int) -> None:
+            attempt(self, go(direction), replaces="search")
+
+        async def go(direction: int) -> None:
+            self._entry.remark.update(await self._search.go(direction))
+
         if self._row():
             self._search.begin()
-            await self._open_entry(_SEARCH, "Enter or ↓ next, ↑ previous", self._search.text)
+            handlers = InputHandlers(lambda _: seek(1), look_for, seek, self._end_search)
+            await self._entry.open("Search", "Enter or ↓ next, ↑ previous", handlers, self._search.text)
+
+    def _end_search(self) -> None:
+        self.workers.cancel_group(self, "search")
+        self.view.search = None
+        self.view.repaint()
 
     @in_diff("e", "Edit", "Open $EDITOR at this line")
     async def action_edit(self) -> None:
@@ -161,25 +177,23 @@ class DiffPane(LiveDiff):
         path, line = (file.old_path, row.old_number) if is_old else (file.path, row.new_number)
 
         async def ask() -> None:
-            from oxide_tui.ui.screens.blame import BlameScreen
-            from oxide_tui.ui.screens.why import WhyScreen
+            from oxide_tui.ui.dialogs.blame import BlameScreen
+            from oxide_tui.ui.dialogs.why import why_dialog
 
             try:
-                screen = (
-                    await BlameScreen.of(self.git, path, line, target, is_old)
-                    if whole_file
-                    else WhyScreen(path, line, await self.git.why(path, line, target, is_old))
-                )
+                if whole_file:
+                    chosen = await (await BlameScreen.of(self.git, path, line, target, is_old)).asked_in(
+                        self.app
+                    )
+                else:
+                    origin = await self.git.why(path, line, target, is_old)
+                    chosen = origin if await why_dialog(path, line, origin).asked_in(self.app) else None
+                if chosen:
+                    self.post_message(TurnWanted.behind(chosen))
             except OxideError as error:
                 toast(self, str(error))
-                return
             finally:
                 self.label_border()
-            self.app.push_screen(screen, go_to)
-
-        def go_to(origin: LineOrigin | None) -> None:
-            if origin:
-                self.post_message(TurnWanted.behind(origin))
 
         self.border_subtitle = "tracing…"
         attempt(self, ask(), replaces="why")
@@ -227,47 +241,3 @@ class DiffPane(LiveDiff):
         else:
             return rows
         return range(0)
-
-    async def _open_entry(self, label: str, placeholder: str, value: str = "") -> None:
-        from oxide_tui.ui.widgets.entry import PaneInputLine
-
-        if self._entry:
-            await self._entry.remove()
-        self.view.search = None
-        self._entry = PaneInputLine(label, placeholder, value)
-        await self.mount(self._entry)
-        self._entry.take_focus()
-
-    def on_pane_input_line_closed(self) -> None:
-        if entry := self._entry:
-            self.workers.cancel_group(self, "search")
-            self._entry = self.view.search = None
-            self.focus_content()
-            self.view.select_from(self.view.selected_from if entry.label == _SEARCH else None)
-            entry.remove()
-
-    def on_input_changed(self, event: "Input.Changed") -> None:
-        event.stop()
-        if self._entry and self._entry.label == _SEARCH:
-            self._search.look_for(event.value)
-            self._seek(0)
-
-    def on_input_submitted(self, event: "Input.Submitted") -> None:
-        event.stop()
-        if self._entry and self._entry.label == _SEARCH:
-            self._seek(1)
-        elif self._entry and self._answered:
-            self.on_pane_input_line_closed()
-            self._answered(event.value.strip())
-
-    def on_pane_input_line_stepped(self, event: "PaneInputLine.Stepped") -> None:
-        if self.view.search:
-            self._seek(event.direction)
-
-    def _seek(self, direction: int) -> None:
-        async def seek() -> None:
-            remark = await self._search.go(direction)
-            if self._entry:
-                self._entry.remark.update(remark)
-
-        attempt(self, seek(), replaces="search")

@@ -19,7 +19,7 @@ class HistoryFilterInput:
     def __bool__(self) -> bool:
         return self.who != "all" or self.this_session or bool(self.typed.strip())
 
-    def for_git(self, location: RepositoryLocation, session: str) -> HistoryFilter:
+    def for_git(self, location: RepositoryLocation, session: str, *, all_worktrees: bool) -> HistoryFilter:
         fields = {name: quoted or bare for name, quoted, bare in _FIELD.findall(self.typed)}
         return HistoryFilter(
             self.who,
@@ -28,6 +28,7 @@ class HistoryFilterInput:
             _FIELD.sub("", self.typed).strip(),
             name if "/" not in (name := fields.get("path", "").rstrip("/")) else "",
             fields.get("author", ""),
+            all_worktrees,
         )
 
     def describe(self) -> str:

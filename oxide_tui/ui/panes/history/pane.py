@@ -1,7 +1,7 @@
 """The history pane: the branch's log, and the steps that can be taken from it."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -17,14 +17,10 @@ from oxide_tui.ui.messages import AuthorCorrected, DiffWanted, ForkWanted, RowSe
 from oxide_tui.ui.panes.history.filters import HistoryFilterInput
 from oxide_tui.ui.panes.history.log import LoadedHistory
 from oxide_tui.ui.panes.history.timeline import LEGEND, HistoryList
-from oxide_tui.ui.widgets.reloader import PaneReloader
+from oxide_tui.ui.widgets.entry import InputHandlers, PaneInputLine
+from oxide_tui.ui.widgets.reloader import BackgroundReloader
 from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import toast
-
-if TYPE_CHECKING:
-    from textual.widgets import Input
-
-    from oxide_tui.ui.widgets.entry import PaneInputLine
 
 _NEXT_AUTHOR: dict[str, Literal["all", "ai", "user"]] = {"all": "ai", "ai": "user", "user": "all"}
 _NO_ROW = "No row is selected."
@@ -41,10 +37,10 @@ class HistoryPane(DeclaresKeys, Vertical):
         self.session = ""
         self.watching = False
         self._read: LoadedHistory | None = None
-        self._entry: PaneInputLine | None = None
-        self._reloader = PaneReloader(self, self._load)
+        self._entry = PaneInputLine(self, self.timeline)
+        self._reloader = BackgroundReloader(self, self._load)
         self._stale = True
-        self._page_wanted = self._newest_wanted = False
+        self._newest_wanted = False
         self._turn_wanted = ""
         self._lost: tuple[HistoryRow, HistoryRow] | None = None  # a row that went, and the one in its place
         self._otherwise: tuple[str | None, float] = None, 0
@@ -110,17 +106,19 @@ class HistoryPane(DeclaresKeys, Vertical):
         self._reloader.soon()
 
     async def _load(self) -> None:
-        filters, stale, page_wanted = self.filters, self._stale, self._page_wanted
-        self._stale = self._page_wanted = False
+        filters, stale, self._stale = self.filters, self._stale, False
         slow = self.set_timer(0.5, lambda: self._label_border("reading…"))
         try:
-            log, only = self._read, filters.for_git(self.git.location, self.session)
+            log = self._read
+            only = filters.for_git(self.git.location, self.session, all_worktrees=self.watching)
             # Pages that the user has left behind are let go, or every change would read them all again.
             if log is None or log.only != only or (stale and not filters and self.timeline.is_near_top):
                 log = await LoadedHistory.read(self.git, only)
             elif stale:
                 log = await log.read_again(self.git)
-            log = await self._with_wanted_turn(await log.extended(self.git) if page_wanted else log)
+            if self.timeline.wants_more and self._read and self._read.only == only:
+                log = await log.extended(self.git)
+            log = await self._with_wanted_turn(log)
             self.timeline.empty = self._when_empty(log)
         except OxideError as error:
             log = LoadedHistory(HistoryFilter())
@@ -143,7 +141,7 @@ class HistoryPane(DeclaresKeys, Vertical):
                 return log
             commit, began = known.commit, known.time
         if self.filters:
-            self._close_entry()
+            self._entry.close()
             self._filter_by(HistoryFilterInput())
             return log
         log = await log.reaching(self.git, commit, began) if commit else log
@@ -185,7 +183,8 @@ class HistoryPane(DeclaresKeys, Vertical):
         remark = remark or visible(self.filters.describe())
         self.border_title = Content.assemble("History", (f" · {remark}" if remark else "", "not bold $muted"))
         self.border_subtitle = LEGEND
-        if (row := self.selected) and (row.uncertain or row.kind == "edits") and row.kind != "undone":
+        row = self.selected
+        if row and (row.uncertain or row.kind == "edits") and row.kind != "undone" and not row.worktree:
             keys = [hint_for("history-was-me")] * row.uncertain + [hint_for("history-was-agent")]
             self.border_subtitle = Content("   ".join(f"{key_label(key)} {title}" for key, title in keys))
 
@@ -200,17 +199,19 @@ class HistoryPane(DeclaresKeys, Vertical):
         self.action_open_diff()
 
     def on_history_list_near_end(self) -> None:
-        self._page_wanted = True
         self._reloader.now()
 
     # Steps
 
     @in_history("u", "Undo", "Preview undoing the newest turn", footer=True)
     def action_undo(self) -> None:
-        standing = (row for row in self.rows if row.turns and row.kind not in ("undone", "dirty"))
-        row, newest = self.selected, next(standing, None)
-        older = row and row.kind in ("ai", "turn") and not (newest and newest.turns[-1] in row.turns)
-        self.post_message(StepWanted("undo", target=row.target if row and older else None))
+        here = (row for row in self.rows if not row.worktree)
+        newest = next((row for row in here if row.turns and row.kind not in ("undone", "dirty")), None)
+        if not self.rows:
+            self.post_message(StepWanted("undo"))
+        elif row := self._row_here():
+            is_older = row.kind in ("ai", "turn") and not (newest and newest.turns[-1] in row.turns)
+            self.post_message(StepWanted("undo", target=row.target if is_older else None))
 
     @in_history("U", "Redo", "Preview redoing what was last undone")
     def action_redo(self) -> None:
@@ -218,9 +219,9 @@ class HistoryPane(DeclaresKeys, Vertical):
 
     @in_history("r", "Revert", "Preview reversing the selected turn, keeping later work", footer=True)
     def action_revert(self) -> None:
-        if not (row := self.selected):
-            toast(self, _NO_ROW)
-        elif row.kind == "changes":
+        if not (row := self._row_here()):
+            return
+        if row.kind == "changes":
             toast(self, "These are your own uncommitted changes. Revert works on a turn or a commit.")
         elif row.kind == "edits":
             toast(
@@ -275,10 +276,8 @@ class HistoryPane(DeclaresKeys, Vertical):
         self._correct_author(by_agent=True)
 
     def _correct_author(self, *, by_agent: bool) -> None:
-        if row := self.selected:
+        if row := self._row_here():
             self.post_message(AuthorCorrected(row, by_agent))
-        else:
-            toast(self, _NO_ROW)
 
     @in_history("enter", "Open", "Go to the selected row's diff")
     def action_open_diff(self) -> None:
@@ -288,10 +287,22 @@ class HistoryPane(DeclaresKeys, Vertical):
         else:
             toast(self, _NO_ROW)
 
-    def _turn_row(self, verb: str) -> HistoryRow | None:
+    def _row_here(self) -> HistoryRow | None:
+        """Return the selected row if a step can act on it in this worktree, and else say why not."""
         if not (row := self.selected):
             toast(self, _NO_ROW)
-        elif row.kind == "ai" and not row.turns:
+        elif row.worktree:
+            toast(
+                self, f"This turn was made in another worktree. Start oxide in {row.worktree} to change it."
+            )
+        else:
+            return row
+        return None
+
+    def _turn_row(self, verb: str) -> HistoryRow | None:
+        if not (row := self._row_here()):
+            return None
+        if row.kind == "ai" and not row.turns:
             toast(
                 self, f"{verb} needs this turn's record, which is not in this clone. You can still revert it."
             )
@@ -307,10 +318,10 @@ class HistoryPane(DeclaresKeys, Vertical):
         if action == "fork":
             return not self.watching
         # With nothing to clear, Esc is the app's, which goes back.
-        return action != "clear" or bool(self.filters or self._entry)
+        return action != "clear" or bool(self.filters or self._entry.display)
 
     def action_clear(self) -> None:
-        self._close_entry()
+        self._entry.close()
         self._filter_by(HistoryFilterInput())
 
     @in_history("a", "AI or you", "Show all rows, the AI's, or yours")
@@ -323,35 +334,13 @@ class HistoryPane(DeclaresKeys, Vertical):
 
     @in_history("slash", "Filter", "Filter by text, path:NAME, author:NAME or session:ID", footer=True)
     async def action_filter(self) -> None:
-        from oxide_tui.ui.widgets.entry import PaneInputLine
+        def filter_by(text: str = "") -> None:
+            self._filter_by(replace(self.filters, typed=text))
 
-        if not self._entry:
-            self._entry = PaneInputLine("/", "text  path:NAME  author:NAME  session:ID", self.filters.typed)
-            await self.mount(self._entry)
-        self._entry.take_focus()
-
-    def on_input_changed(self, event: "Input.Changed") -> None:
-        event.stop()
-        if self._entry:
-            self._filter_by(replace(self.filters, typed=event.value))
-
-    def on_input_submitted(self, event: "Input.Submitted") -> None:
-        event.stop()
-        self._close_entry()
-
-    def on_pane_input_line_closed(self) -> None:
-        self._close_entry()
-        self._filter_by(replace(self.filters, typed=""))
-
-    def on_pane_input_line_stepped(self, event: "PaneInputLine.Stepped") -> None:
-        self.timeline.action_step(event.direction)
-
-    def _close_entry(self) -> None:
-        if entry := self._entry:
-            self._entry = None
-            if entry.has_focus_within:
-                self.focus_content()
-            entry.remove()
+        handlers = InputHandlers(
+            lambda _: self._entry.close(), filter_by, self.timeline.action_step, filter_by
+        )
+        await self._entry.open("/", "text  path:NAME  author:NAME  session:ID", handlers, self.filters.typed)
 
     def _filter_by(self, filters: HistoryFilterInput) -> None:
         if filters:

@@ -1,6 +1,7 @@
 """The history's rows, one line each."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -12,7 +13,7 @@ from textual.strip import Strip
 from oxide_tui.base.text import age, one_line
 from oxide_tui.git.types.views import HistoryRow
 from oxide_tui.ui.panes.history.log import PAGE
-from oxide_tui.ui.widgets.cells import cut_end, notice, spread
+from oxide_tui.ui.widgets.cells import cut_end
 from oxide_tui.ui.widgets.rows import RowView
 
 # Each kind has its own shape, so that none is told by colour alone.
@@ -44,20 +45,18 @@ class HistoryList(RowView):
         super().__init__()
         self.rows: tuple[HistoryRow, ...] = ()
         self.more = False
-        self.empty = ("", "")
 
     def show(self, rows: tuple[HistoryRow, ...], more: bool, cursor: int) -> None:
         """Show these rows. New ones that arrive above a scrolled view do not move it."""
         line = self.scroll_offset.y
         key = self.rows[self.row_at(line)].key if line and self.rows else ""
         self.rows, self.more, self.cursor = rows, more, cursor
-        self.set_tops(range(len(rows) + 1))
+        self.set_row_count(len(rows))
         if (index := next((at for at, row in enumerate(rows) if row.key == key), None)) is not None:
             self.scroll_to_line(index)
         self._ask_for_more()
 
     def on_resize(self) -> None:
-        self.set_tops(self.tops)
         self.reveal_cursor()
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
@@ -73,36 +72,31 @@ class HistoryList(RowView):
     def _last_in_view(self) -> int:
         return self.row_at(self.scroll_offset.y + self.size.height)
 
+    @property
+    def wants_more(self) -> bool:
+        return self.more and self._last_in_view > len(self.rows) - _NEAR_END
+
     def _ask_for_more(self) -> None:
-        if self.more and self._last_in_view > len(self.rows) - _NEAR_END:
+        if self.wants_more:
             self.post_message(self.NearEnd())
 
-    def render_line(self, y: int) -> Strip:
-        if not self.rows:
-            return self.finish(notice(*self.empty, y, self.size, self.palette))
-        return super().render_line(y)
-
     def paint(self, index: int) -> list[Strip]:
-        palette, row, width = self.palette, self.rows[index], self.columns
-        current, undone = index == self.cursor, row.kind == "undone"
-        paper = (palette.band if self.has_focus else palette.quiet_band) if current else palette.plain
-        edge = Segment("▌" if current else " ", palette.accent if self.has_focus else palette.faint)
+        palette, row = self.palette, self.rows[index]
+        undone = row.kind == "undone"
         tint = palette.faint if undone else palette.accent if _who(row) == "AI" else palette.second
         name = (row.commit or "".join(row.turns[-1:]))[:_ID_WIDTH]
-        left = [
-            edge,
-            Segment(f"{_KINDS[row.kind][0]} ", tint),
-            Segment(f"{name:{_ID_WIDTH}} ", palette.muted),
-        ]
+        left = [Segment(f"{_KINDS[row.kind][0]} ", tint), Segment(f"{name:{_ID_WIDTH}} ", palette.muted)]
         right = self._facts(row)
-        room = width - Segment.get_line_length([*left, *right])
+        room = self.columns - 1 - Segment.get_line_length([*left, *right])
         subject = cut_end(one_line(row.subject[:1000], 300) or "(no subject)", room)
         ink = palette.faint + Style(strike=True) if undone else palette.plain
-        return [spread([*left, Segment(subject, ink)], right, width, paper)]
+        return [self.line(index, [*left, Segment(subject, ink)], right)]
 
     def _facts(self, row: HistoryRow) -> list[Segment]:
         """Return what follows the subject: the state of what has no commit, or else who, when and where."""
         palette, width = self.palette, self.columns
+        if row.worktree:
+            return [Segment(f" in worktree {one_line(PurePath(row.worktree).name, 16)} ", palette.second)]
         if row.running:
             return [Segment(" running… ", palette.accent)]
         if row.kind == "undone":

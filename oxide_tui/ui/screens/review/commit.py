@@ -16,7 +16,7 @@ from oxide_tui.git.types.patch import DiffSelection, FileDiff, Hunk
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
 from oxide_tui.session.events import CommitReview, ReviewVerdict
 from oxide_tui.ui.actions import hint_for
-from oxide_tui.ui.screens.preview_frame import MessageEditor
+from oxide_tui.ui.dialogs.preview_frame import MessageEditor
 from oxide_tui.ui.screens.review.outline import ReviewOutline
 from oxide_tui.ui.screens.review.pane import ReviewPane
 from oxide_tui.ui.screens.review.screen import ReviewScreen

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from oxide_tui.base.text import count, one_line, visible_name
 from oxide_tui.git.types.patch import Diff, FileDiff
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
-from oxide_tui.ui.panes.diff.files import TreeEntry, folder_entries
+from oxide_tui.ui.diff.files import TreeEntry, folder_entries
 
 Section = tuple[ReviewHunk, ...]  # what stands under one heading: a hunk, or all those of a folded file
 

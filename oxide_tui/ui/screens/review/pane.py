@@ -49,7 +49,7 @@ class ReviewPane(DiffPane):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "clear":
-            return bool(self._entry or self.view.selection)
+            return bool(self._entry.display or self.view.selection)
         return action != "cycle_range"
 
     def action_toggle_files(self) -> None:

@@ -8,9 +8,10 @@ from textual.content import Content
 
 from oxide_tui.base.text import count
 from oxide_tui.ui.actions import bindings_like, hint_for
+from oxide_tui.ui.dialogs.base import BaseDialog, T
+from oxide_tui.ui.dialogs.help import help_dialog
+from oxide_tui.ui.diff.browser import totals
 from oxide_tui.ui.messages import EditorWanted, TurnWanted, VersionsWanted
-from oxide_tui.ui.panes.diff.browser import totals
-from oxide_tui.ui.screens.dialog import BaseDialog, T
 from oxide_tui.ui.screens.review.pane import ReviewPane
 from oxide_tui.ui.screens.review.unread import UnreadPane
 from oxide_tui.ui.styles import beside
@@ -66,9 +67,7 @@ class ReviewScreen(BaseDialog[T]):
         self.hints.show(*fitting([*self.keys(), hint_for("help")], self.app.size.width - _FRAME_CELLS))
 
     def action_help(self) -> None:
-        from oxide_tui.ui.screens.help import HelpScreen
-
-        self.app.push_screen(HelpScreen("review"))
+        self.app.push_screen(help_dialog("review", self.size.width))
 
 
 class UnreadScreen(ReviewScreen[TurnWanted]):

@@ -12,10 +12,11 @@ from oxide_tui.git.types.views import StepPlan
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.actions import in_review
+from oxide_tui.ui.dialogs import preview_pages as pages
+from oxide_tui.ui.dialogs.preview import in_preview
 from oxide_tui.ui.messages import TurnWanted
 from oxide_tui.ui.screens.review.outline import ReviewOutline
 from oxide_tui.ui.screens.review.pane import ReviewPane
-from oxide_tui.ui.screens.review.turn import TurnDialog
 from oxide_tui.ui.working import attempt, toast
 
 _ALL_READ = "Nothing is unread", "What the agents do next on this branch shows here."
@@ -144,8 +145,8 @@ class UnreadPane(ReviewPane):
     @in_review("enter", "Turn", "Open the turn that made this hunk")
     def action_open_turn(self) -> None:
         async def show(hunk: ReviewHunk) -> None:
-            diff = await self.git.diff(OfTurn(hunk.turn))
-            if await TurnDialog(hunk, diff).asked_in(self.app):
+            page = pages.of_turn(hunk, await self.git.diff(OfTurn(hunk.turn)))
+            if await in_preview(self.app, lambda screen: screen.ask(page)):
                 self.post_message(TurnWanted(hunk.turn, None, hunk.time))
 
         if self.files.has_focus:

@@ -9,10 +9,10 @@ from rich.style import Style
 
 from oxide_tui.base.text import one_line
 from oxide_tui.git.types.review import ReviewHunk
-from oxide_tui.ui.panes.diff.files import FileTree, TreeEntry
-from oxide_tui.ui.panes.diff.painter import RowAppearance
-from oxide_tui.ui.panes.diff.sheet import DiffLayout, DiffRow, DiffRowKind
-from oxide_tui.ui.panes.diff.view import DiffView
+from oxide_tui.ui.diff.files import FileTree, TreeEntry
+from oxide_tui.ui.diff.painter import RowAppearance
+from oxide_tui.ui.diff.sheet import DiffLayout, DiffRow, DiffRowKind
+from oxide_tui.ui.diff.view import DiffView
 from oxide_tui.ui.screens.review.outline import ReviewOutline, Section
 from oxide_tui.ui.widgets.cells import cut_end
 from oxide_tui.ui.widgets.palette import ThemeStyles

@@ -7,8 +7,8 @@ from oxide_tui.git.rewriting import patches
 from oxide_tui.git.rewriting.changes import MovableChange
 from oxide_tui.git.rewriting.editing import ChangeSelection
 from oxide_tui.git.types.patch import Diff, FileDiff, Hunk
-from oxide_tui.ui.panes.diff.sheet import DiffRowKind
-from oxide_tui.ui.panes.diff.view import DiffView
+from oxide_tui.ui.diff.sheet import DiffRowKind
+from oxide_tui.ui.diff.view import DiffView
 
 
 class ChangeDiffView(DiffView):

@@ -14,7 +14,7 @@ from oxide_tui.git.rewriting.authorship import is_by_ai
 from oxide_tui.git.rewriting.changes import MovableChange
 from oxide_tui.git.rewriting.editing import ChangeSelection, PlanEditor
 from oxide_tui.git.rewriting.placement import UNCOMMITTED
-from oxide_tui.ui.widgets.cells import cut_end, cut_start, spread, wrap
+from oxide_tui.ui.widgets.cells import cut_end, cut_start, wrap
 from oxide_tui.ui.widgets.rows import RowView
 
 
@@ -86,29 +86,24 @@ class CommitList(RowView):
         return index > 0 and self.rows[index].kind == "commit"
 
     def paint(self, index: int) -> list[Strip]:
-        palette, row, width = self.palette, self.rows[index], self.columns
-        is_cursor = index == self.cursor
-        paper = palette.plain if not is_cursor else palette.band if self.has_focus else palette.quiet_band
-        edge = Segment("▌" if is_cursor and self.has_focus else " ", palette.accent)
+        palette, row = self.palette, self.rows[index]
         if row.kind == "commit":
             number = "" if row.commit == UNCOMMITTED else str(row.commit + 1)
             sign, style = self._sign(row), palette.strong if number else palette.muted
             heads = [Segment(f"{number:>2} ", palette.warning), sign], [Segment(" " * 5)]
             lines = zip(heads, self._titles[index], strict=False)
-            strips = [spread([edge, *head, Segment(text, style)], [], width, paper) for head, text in lines]
+            strips = [self.line(index, [*head, Segment(text, style)]) for head, text in lines]
             return [Strip([])] * self._has_gap(index) + strips
         counts = self._counts(row.selection)
-        room = width - Segment.get_line_length(counts) - 7
+        room = self.columns - Segment.get_line_length(counts) - 7
         if row.kind == "turn":
             arrow = Segment(f"   {'▾' if row.owner in self._expanded else '▸'} ", palette.faint)
-            return [
-                spread([edge, arrow, Segment(cut_end(row.title, room), palette.muted)], counts, width, paper)
-            ]
+            return [self.line(index, [arrow, Segment(cut_end(row.title, room), palette.muted)], counts)]
         ((change, positions),) = row.selection.items()
         name = cut_start(visible_name(change.path.rpartition("/")[2]), max(3, room // 2))
         gist = patches.gist(change, positions if len(positions) < change.size else None)
         words = [Segment(f"       {name} "), Segment(cut_end(gist, room - len(name) - 3), palette.faint)]
-        return [spread([edge, *words], counts, width, paper)]
+        return [self.line(index, words, counts)]
 
     def _sign(self, row: PlanRow) -> Segment:
         """The history's signs: the AI's commit, or one that is the user's."""

@@ -6,10 +6,8 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
-from textual.widgets import Static
+from textual.containers import Horizontal
 
-from oxide_tui.base.text import visible
 from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.rewriting.editing import ChangeSelection, PlanEditor
@@ -18,7 +16,8 @@ from oxide_tui.git.rewriting.tidy import TidyProposal
 from oxide_tui.git.types.rewrites import CommitOutline
 from oxide_tui.git.types.views import StepPlan
 from oxide_tui.ui.actions import DeclaresKeys, bindings_like, hint_for, in_tidy
-from oxide_tui.ui.screens.dialog import AskText, BaseDialog, ConfirmDialog
+from oxide_tui.ui.dialogs.base import BaseDialog, TextDialog, TextInputDialog
+from oxide_tui.ui.dialogs.help import help_dialog
 from oxide_tui.ui.screens.tidy.change_diff import ChangeDiffView
 from oxide_tui.ui.screens.tidy.commit_list import CommitList, PlanRow, name, summary
 from oxide_tui.ui.styles import beside
@@ -27,22 +26,6 @@ from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
 CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[StepPlan]]  # the flag asks for the check
-
-
-class _OutputDialog(BaseDialog[None]):
-    """What a check or a hook printed when it refused the commits."""
-
-    DEFAULT_CSS = "_OutputDialog > #frame { width: 120; height: 100%; }"
-
-    def __init__(self, output: str) -> None:
-        super().__init__("No commit was made", ("escape", "Back"))
-        self._output = VerticalScroll(Static(visible(output), markup=False))
-
-    def contents(self) -> ComposeResult:
-        yield self._output
-
-    def on_mount(self) -> None:
-        self._output.anchor()
 
 
 class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
@@ -227,7 +210,9 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
                 self._show(row.commit, row.kind, row.selection)
 
         subject = editor.messages[row.commit].partition("\n")[0]
-        self.app.push_screen(AskText(f"The subject of commit {row.commit + 1}", subject, "Reword"), reword)
+        self.app.push_screen(
+            TextInputDialog(f"The subject of commit {row.commit + 1}", subject, "Reword"), reword
+        )
 
     @in_tidy("z", "Back", "Take back your last move")
     def action_take_back(self) -> None:
@@ -240,9 +225,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
     # Looking
 
     def action_help(self) -> None:
-        from oxide_tui.ui.screens.help import HelpScreen
-
-        self.app.push_screen(HelpScreen("tidy"))
+        self.app.push_screen(help_dialog("tidy", self.size.width))
 
     @in_tidy("space", "Hunks", "Show or hide the commit's hunks")
     def action_expand(self) -> None:
@@ -302,7 +285,9 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
             reason, _, output = str(error).partition("\n")
             self.say(reason, problem=True)
             if output:
-                self.app.push_screen(_OutputDialog(output))
+                dialog = TextDialog("No commit was made", output, otherwise="Back", width=120)
+                await self.app.push_screen(dialog)
+                dialog.body.scroll_end(animate=False)
         finally:
             self._is_committing = False
             self._show_hints()
@@ -315,7 +300,9 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
         elif self.diff.has_focus:
             self.commits.focus()
         elif self.editor.is_edited:
-            question = ConfirmDialog("Leave?", "Leave", Static("Your moves would be lost."), otherwise="Stay")
+            question = TextDialog(
+                "Leave?", "Your moves would be lost.", agree=("y", "Leave"), otherwise="Stay"
+            )
             self.app.push_screen(question, lambda agreed: self.leave() if agreed else None)
         else:
             self.answer(None)

@@ -1,0 +1,1 @@
+"""What the keys and slash commands do to a workspace's view."""
