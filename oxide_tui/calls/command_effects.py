@@ -224,8 +224,10 @@ def _add_paths(effects: CommandEffects, names: list[str], folder: str, *, destro
     """Add paths as they are written in `folder`, and return those that are endangered."""
     paths = _resolved(names, folder)
     endangered = [found for path in paths for found in glob.glob(path) or [path]] if destroys else []
-    effects.named += paths
-    effects.endangered += endangered
+    # A write goes through a symlink, as to a dotfile that is kept in another folder.
+    targets = [real_path(path) for path in endangered if os.path.islink(path) and os.path.isfile(path)]
+    effects.named += paths + targets
+    effects.endangered += endangered + targets
     return endangered
 
 
@@ -233,5 +235,6 @@ def _resolved(names: list[str], folder: str) -> list[str]:
     paths = []
     for name in (name for name in names if name and len(name) < 1000 and "\0" not in name):
         above, last = os.path.split(os.path.normpath(os.path.join(folder, name)))
-        paths.append(os.path.join(real_path(above), last))
+        path = os.path.join(real_path(above), last)
+        paths.append(real_path(path) if name.endswith("/") else path)  # a slash follows a symlink
     return paths

@@ -236,6 +236,16 @@ def test_files_outside_come_back_once_and_enter_no_commit(home, above, at):
     assert (outside.read("notes/ideas.md"), outside.read(".bashrc")) == ("years of ideas\n", "alias a=b\n")
 
 
+@pytest.mark.parametrize("script", ["echo more >> ~/.bashrc", "rm -rf ~/settings/; :"])
+def test_what_a_command_reaches_through_a_symlink_comes_back(home, repo, at, script):
+    outside = Repository(home)
+    outside.write("dotfiles/bashrc", "alias a=b\n")
+    (home / ".bashrc").symlink_to("dotfiles/bashrc")
+    (home / "settings").symlink_to("dotfiles")
+    turn(repo, script)
+    assert at(repo, "undo").status == 0 and outside.read(".bashrc") == "alias a=b\n"
+
+
 def test_litter_that_a_command_names_comes_back_where_it_fits_whole(repo, at, monkeypatch):
     monkeypatch.setenv("OXIDE_STORE_MAX_MEGABYTES", "1")
     for name in ("node_modules/patched/a.js", "node_modules/patched/__pycache__/a.pyc", ".poem.txt.swp"):
