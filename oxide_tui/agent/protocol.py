@@ -70,6 +70,7 @@ class WatchedWork(TypedDict, total=False):
     folder: Path  # where the command runs
     background: bool  # its changes are uncertain, and never committed
     since: float  # when the command began, if it was before the block
+    owns_its_time: bool
     idle: tuple[float, float]  # an earlier time in which the agent ran nothing
 
 

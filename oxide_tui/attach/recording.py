@@ -15,6 +15,9 @@ def record(event: HookEvent) -> str:
         for root in SessionMap(event).admitted():
             spool.put(root, facts(event) | {"request": None}, files.get(root, ()))
         return ""
+    if inside := next((path for path in event.paths or () if "/.git/" in path), ""):
+        # A hook or the config is part of git's state, which only the scans around a command compare.
+        event.paths, event.request, event.workdir = None, None, inside.rpartition("/.git/")[0]
     if event.paths is None:
         from oxide_tui.attach import resident
 

@@ -9,7 +9,7 @@ from oxide_tui.base.places import state_folder
 from oxide_tui.calls import spool
 from oxide_tui.calls.requests import digest
 from oxide_tui.calls.spelling import real_path
-from oxide_tui.calls.worktrees import holds_home, is_inside, is_linked_worktree, is_worktree
+from oxide_tui.calls.worktrees import holds_home, is_inside, is_linked_worktree, is_worktree, root_around
 
 
 def facts(event: HookEvent) -> dict[str, object]:
@@ -25,16 +25,6 @@ def session_file(event: HookEvent) -> str:
 
 def admission(event: HookEvent, root: str) -> str:
     return spool.admission(root, event.agent, event.session)
-
-
-def root_around(folder: str) -> str:
-    """Find the worktree that git would use in a folder, or else return the folder itself."""
-    place = folder = real_path(folder)
-    while not is_worktree(place):
-        if place == "/":
-            return folder
-        place = os.path.dirname(place)
-    return place
 
 
 def starting_folder(event: HookEvent) -> str:

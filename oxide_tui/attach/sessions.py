@@ -20,13 +20,13 @@ from oxide_tui.attach.routing import (
     SessionMap,
     admission,
     facts,
-    root_around,
     session_file,
     starting_folder,
     starting_root,
 )
 from oxide_tui.base import stored_json
 from oxide_tui.calls import processes, spool, worktrees
+from oxide_tui.calls.worktrees import root_around
 from oxide_tui.config import LayeredConfig
 from oxide_tui.config.folders import make_private, open_private, write_private
 from oxide_tui.config.layers import SWITCH

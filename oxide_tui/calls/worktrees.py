@@ -5,11 +5,22 @@ import os
 
 from oxide_tui.base.places import state_folder
 from oxide_tui.calls.requests import digest
+from oxide_tui.calls.spelling import real_path
 
 
 def is_worktree(folder: str) -> bool:
     """Whether the folder is the top of a repository, a submodule or a linked worktree."""
     return os.path.isfile(f"{folder}/.git/HEAD") or os.path.isfile(f"{folder}/.git")
+
+
+def root_around(folder: str) -> str:
+    """Find the worktree that git would use in a folder, or else return the folder itself."""
+    place = folder = real_path(folder)
+    while not is_worktree(place):
+        if place == "/":
+            return folder
+        place = os.path.dirname(place)
+    return place
 
 
 def is_linked_worktree(folder: str) -> bool:

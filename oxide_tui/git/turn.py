@@ -65,11 +65,13 @@ class RunningTurn:
         folder: Path | None = None,
         since: float | None = None,
         idle: tuple[float, float] | None = None,
+        owns_its_time: bool = False,
     ) -> AsyncIterator[WatchedCommand]:
         """Record what changes in the worktree inside the block as this turn's. Blocks may nest.
 
         With a `command` line, which runs in `folder`, each change is judged by the evidence, so that a file
-        which the user saves meanwhile stays theirs. A change in a `background` block is uncertain.
+        which the user saves meanwhile stays theirs, unless the command `owns_its_time`. A change in a
+        `background` block is uncertain.
 
         An inner block can tell of the past: of a command that has run `since` a moment, or of an `idle`
         time in which the agent ran nothing.
@@ -78,7 +80,7 @@ class RunningTurn:
 
         await self._wait_for_other_commands()
         recorder, id = self._recorder, new_id()
-        request = SpanRequest(sandboxed, background, command, folder, since, idle)
+        request = SpanRequest(sandboxed, background, command, folder, since, idle, owns_its_time)
 
         def open_span() -> WatchedCommand:
             watched = WatchedCommand(*recorder.open_span(id, request))

@@ -246,6 +246,29 @@ def test_what_a_command_reaches_through_a_symlink_comes_back(home, repo, at, scr
     assert at(repo, "undo").status == 0 and outside.read(".bashrc") == "alias a=b\n"
 
 
+def test_a_file_tools_change_of_a_hook_or_of_gits_config_is_undone(repo, at):
+    before, agent = repo.whole_state(), Agent(repo)
+    agent.prompt()
+    agent.write(".git/hooks/pre-commit", "exit 1\n")
+    agent.write(".git/config", repo.read(".git/config") + "[a]\nb = c\n")
+    agent.stop()
+    assert at(repo, "undo").status == 0 and repo.whole_state() == before
+
+
+def test_a_wrapped_program_is_undone_in_the_folders_that_its_line_names(above, at):
+    above.web.git("branch", "parked")
+    before = above.state()
+    at(
+        above.api,
+        "wrap",
+        "--",
+        "sh",
+        "-c",
+        "rm ../notes.txt; cd ../web; git reset -q --hard; git branch -qD parked",
+    )
+    assert at(above.api, "undo").status == 0 and above.state() == before
+
+
 def test_litter_that_a_command_names_comes_back_where_it_fits_whole(repo, at, monkeypatch):
     monkeypatch.setenv("OXIDE_STORE_MAX_MEGABYTES", "1")
     for name in ("node_modules/patched/a.js", "node_modules/patched/__pycache__/a.pyc", ".poem.txt.swp"):

@@ -53,6 +53,16 @@ async def test_a_commit_in_a_submodule_goes_with_the_one_that_names_it(repo, inn
     assert (repo.state(), sub.state()) == before
 
 
+@pytest.mark.parametrize("is_packed", [False, True])
+async def test_revert_brings_back_a_branch_that_an_older_turn_deleted(inner, work, is_packed):
+    if is_packed:
+        inner.git("pack-refs", "--all")
+    turn = await work.turn(command("git -C inner branch -qD side"))
+    await work.turn(command("echo later > later.txt"))
+    await work.revert(turn.id)
+    assert inner.git("show", "side:util.py") == "side"
+
+
 async def test_looking_and_fetching_there_is_no_turn(inner, work):
     inner.add_remote().git("branch", "theirs", "main")
     assert not (await work.turn(command("cd inner; touch util.py; git status -s; git fetch -q"))).files

@@ -35,7 +35,9 @@ async def wrap(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -
 
     async def run(host: TurnHost) -> str | None:
         nonlocal status
-        async with host.recording(sandboxed=False) as watched:
+        async with host.recording(
+            sandboxed=False, command=shlex.join(program), owns_its_time=True
+        ) as watched:
             # The terminal sends Ctrl+C to us as well as to the program, and many programs take two.
             until_the_commit.enter_context(handling(lambda _: None, signal.SIGINT, signal.SIGQUIT))
             status = await _in_the_foreground(program, host.workspace, options.folder != ".")

@@ -58,6 +58,20 @@ def is_incidental(folder: str, write: FileWrite) -> bool:
     return write.path.removeprefix(f"{folder}/").startswith(_INCIDENTAL)
 
 
+def only_removals(changes: NestedChanges) -> NestedChanges:
+    """Pick the repositories in which branches, tags or the stash were removed, and nothing moved."""
+
+    def is_removal(folder: str, write: FileWrite) -> bool:
+        return not write.after or write.path in (f"{folder}/packed-refs", f"{folder}/config")
+
+    return {
+        folder: own
+        for folder, writes in changes.items()
+        if (own := tuple(write for write in writes if not is_incidental(folder, write)))
+        and all(is_removal(folder, write) for write in own)
+    }
+
+
 def has_pushed_since(folder: Path, moment: float) -> bool:
     logs = (file for file in folder.glob("logs/refs/remotes/**/*") if file.is_file())
     return any(int(when) >= int(moment) for file in logs for when in _PUSH.findall(file.read_bytes()))

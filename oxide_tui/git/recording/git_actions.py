@@ -14,6 +14,7 @@ from oxide_tui.git.plumbing import git_settings, refs, trees
 from oxide_tui.git.plumbing.convert import with_copies_of_sides
 from oxide_tui.git.program.runner import as_lines, nul_fields
 from oxide_tui.git.storage import git_folders
+from oxide_tui.git.storage.disk import CLOCK_STEP
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import (
@@ -216,6 +217,8 @@ def time_of(worktree: Worktree, change: GitChange, since: float) -> float:
         first = change.folders[0]
         made = git_folders.made_at(worktree.root / first.path) if first.after else 0
         return made if since <= made <= time.time() else worktree.disk.changed_at(first.path, since)
+    if change.lost_objects:  # the time of its folder is now that of the mending
+        return since + CLOCK_STEP
     if change.nested:
         return max(worktree.disk.changed_at(w.path, since) for each in change.nested.values() for w in each)
     assert worktree.location.common_folder

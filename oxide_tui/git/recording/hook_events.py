@@ -193,7 +193,7 @@ class HookEventHandler:
     def _before(self) -> None:
         worktree, event = self._worktree, self._event
         span = Span(event.call, self._turn(), "edit" if self._files else "command", event.time)
-        self._shown = replace(self._shown, turn=span.turn)
+        span.session, self._shown = self._session.key, replace(self._shown, turn=span.turn)
         if self._files:
             checkpoints.checkpoint_files(worktree, self._work, self._files, event.changed_at, remember=True)
             files = [path for path in self._files if not any(p.startswith(f"{path}/") for p in self._files)]

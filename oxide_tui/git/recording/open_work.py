@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.calls import transcripts
-from oxide_tui.calls.worktrees import is_scratch
+from oxide_tui.calls.worktrees import is_inside, is_scratch, is_worktree, root_around
 from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import checkpoints, labelling, labels, turns
 from oxide_tui.git.recording.differences import SnapshotDifference
@@ -102,6 +102,9 @@ def with_command(worktree: Worktree, span: Span, command: str, folder: str, sinc
     paths, endangered = from_root(effects.named), from_root(effects.endangered)
     if any(root.startswith(f"{path}/") for path in effects.endangered):
         endangered.append("")
+    if not span.session:  # our own turns have no record in another repository, so this one keeps that too
+        others = map(root_around, (each for each in effects.folders if not is_inside(each, root)))
+        endangered += from_root([each for each in others if is_worktree(each) and not is_inside(root, each)])
     return replace(
         span, paths=paths, endangered=endangered, git_verbs=effects.git_verbs, only_moves=effects.only_moves
     )

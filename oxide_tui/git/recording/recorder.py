@@ -41,6 +41,7 @@ class SpanRequest(Struct, frozen=True):
     folder: Path | None = None
     since: float | None = None
     idle: tuple[float, float] | None = None
+    owns_its_time: bool = False
 
 
 class TurnRecorder:
@@ -181,7 +182,7 @@ class TurnRecorder:
         if request.background or request.command is None:
             return replace(span, kind="background") if request.background else span
         folder = str(request.folder or self._worktree.location.workspace)
-        span = replace(span, kind="command")
+        span = span if request.owns_its_time else replace(span, kind="command")
         span = open_work.with_command(self._worktree, span, request.command, folder, self._header.time)
         # The sandbox keeps it from all that is outside.
         return replace(span, endangered=[p for p in span.endangered if p[:1] != "/" or not request.sandboxed])

@@ -148,9 +148,9 @@ class GitOverlay:
             else:
                 self.left[f"the setting {each.key}"] = "it has changed since"
 
-    def reverse_nested(self, change: GitChange) -> None:
+    def reverse_nested(self, changes: nested_repositories.NestedChanges) -> None:
         """Take back what a change did inside submodules and nested clones: in each, all of it or nothing."""
-        for folder, writes in change.nested.items():
+        for folder, writes in changes.items():
             place, since = self._real.root / folder, writes[0].time
             planned = dict(self._nested.get(folder, {}))
             for path in {write.path for write in writes} - planned.keys():

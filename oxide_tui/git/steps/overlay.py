@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from oxide_tui.base.text import some
-from oxide_tui.git.plumbing import diffs, index, trees
+from oxide_tui.git.plumbing import diffs, index, nested_repositories, trees
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge, merge_entries, merge_past_spacing
 from oxide_tui.git.recording import attached
 from oxide_tui.git.steps import in_use
@@ -293,6 +293,7 @@ class WorktreeOverlay:
         """Put back the git folders, refs and stash entries that these changes removed."""
         for change in reversed(changes):
             self._reverse_folders(change, only_missing=True)
+            self.git.reverse_nested(nested_repositories.only_removals(change.nested))
         if self.worktree.has_repository:
             self.refs.bring_back_removed(changes)
 
@@ -305,7 +306,7 @@ class WorktreeOverlay:
 
     def reverse_git_change(self, change: GitChange) -> None:
         self._reverse_folders(change)
-        self.git.reverse_nested(change)
+        self.git.reverse_nested(change.nested)
         if not change.replaces_repository:
             self.refs.reverse(change)
             self.head = change.head.before if change.head else self.head
