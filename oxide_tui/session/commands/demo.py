@@ -32,10 +32,11 @@ _FILES = {
     "cart.py": '''\
 """What a shopping cart costs."""
 
-from msgspec import Struct
+from dataclasses import dataclass
 
 
-class Item(Struct):
+@dataclass
+class Item:
     name: str
     cents: int
     quantity: int = 1
