@@ -47,10 +47,10 @@ class LayeredConfig:
         self.flags = dict(flags or {})
         self._session: dict[str, Any] = {}
         # Keys stored from this process: the stored value beats the flag that it started with.
-        self._restated: set[str] = set()
+        self._stored_since_start: set[str] = set()
         self._stamps = self._stamp_files()
         self._resolved = self._resolve()
-        self._damage: tuple[str, ...] = ()
+        self._reload_warnings: tuple[str, ...] = ()
 
     @property
     def settings(self) -> Settings:
@@ -58,7 +58,7 @@ class LayeredConfig:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self._resolved.warnings + self._damage
+        return self._resolved.warnings + self._reload_warnings
 
     @property
     def proposed(self) -> Mapping[str, str]:
@@ -95,9 +95,9 @@ class LayeredConfig:
             return False
         self._stamps = stamps
         try:
-            self._resolved, self._damage = self._resolve(), ()
+            self._resolved, self._reload_warnings = self._resolve(), ()
         except OxideError as error:
-            self._damage = (f"{error} The earlier settings stay in force.",)
+            self._reload_warnings = (f"{error} The earlier settings stay in force.",)
         self.changes.tell()
         return True
 
@@ -122,7 +122,7 @@ class LayeredConfig:
         write_setting(file, key, value)
         if key not in rules.LISTS:
             self._session.pop(key, None)
-            self._restated.add(key)
+            self._stored_since_start.add(key)
         self._stamps = self._stamp_files()
         self._take_effect()
 
@@ -162,10 +162,12 @@ class LayeredConfig:
             lay(key, value, SWITCH)
         for key, setting in SETTINGS.items():
             # The allow-list's variable is an override that `add` and `remove` must not lift.
-            if (text := os.environ.get(setting.variable)) and key not in self._restated - {"commit.roots"}:
+            if (text := os.environ.get(setting.variable)) and key not in self._stored_since_start - {
+                "commit.roots"
+            }:
                 lay(key, values.from_text(key, text, setting.variable), setting.variable)
         for key, value in self.flags.items():
-            if key not in self._restated:
+            if key not in self._stored_since_start:
                 lay(key, value, "the command line")
         for key, value in self._session.items():
             lay(key, value, SESSION)

@@ -72,7 +72,7 @@ def check(key: str, value: Any, source: str) -> tuple[str, Any]:
     """Validate a value, and return the setting's key and the value in its type. Raises `UsageError`."""
     setting, name = lookup(key, source)
     value = {name: value} if name else value
-    if wanted := _unmet(setting, value):
+    if wanted := _requirement(setting, value):
         raise UsageError(f"{source}: `{key}` is {one_line(as_toml(value), 80)}, but must be {wanted}.")
     return setting.key, tuple(value) if isinstance(value, list) else value
 
@@ -90,7 +90,7 @@ def refuse_key_as_name(key: str, value: Any) -> None:
         )
 
 
-def _unmet(setting: SettingDefinition, value: Any) -> str:
+def _requirement(setting: SettingDefinition, value: Any) -> str:
     """Describe what the value has to be, or return "" if it is valid."""
     kind = get_origin(setting.type) or setting.type
     if kind is Literal:
@@ -98,7 +98,7 @@ def _unmet(setting: SettingDefinition, value: Any) -> str:
         hint = f"one of {', '.join(choices)}; the nearest is `{{}}`"
         return "" if value in choices else hint.format(nearest(str(value), choices))
     if kind in (int, float):
-        return _unmet_number(setting, value)
+        return _number_requirement(setting, value)
     if kind is bool:
         return "" if isinstance(value, bool) else "true or false"
     if kind is tuple:
@@ -115,14 +115,14 @@ def _unmet(setting: SettingDefinition, value: Any) -> str:
         )
     if not _is_text(value):
         return "a string of UTF-8 text"
-    return _unmet_subject(value) if setting.key == "commit.subject" else ""
+    return _subject_requirement(value) if setting.key == "commit.subject" else ""
 
 
 def _is_text(value: Any) -> bool:
     return isinstance(value, str) and not re.search("[\0\ud800-\udfff]", value)
 
 
-def _unmet_number(setting: SettingDefinition, value: Any) -> str:
+def _number_requirement(setting: SettingDefinition, value: Any) -> str:
     whole = setting.type is int
     is_number = type(value) is int or (type(value) is float and not whole)
     if setting.key.endswith("timeout"):
@@ -133,7 +133,7 @@ def _unmet_number(setting: SettingDefinition, value: Any) -> str:
     return "" if fits else f"a {'whole ' if whole else ''}number from {least} to {_LARGEST_NUMBER:,}"
 
 
-def _unmet_subject(template: str) -> str:
+def _subject_requirement(template: str) -> str:
     for name in re.findall(r"\{([^{}]*)\}", template):
         if name not in SUBJECT_FIELDS:
             return f"a template without {{{name}}}; the nearest field is {{{nearest(name, SUBJECT_FIELDS)}}}"

@@ -152,7 +152,7 @@ def _cut(text: str) -> str:
 
 
 def _subject_in(answer: str, *, conventional: bool) -> str | None:
-    lines = [line for line in map(_bare, answer.splitlines()) if re.search(r"\w", line)]
+    lines = [line for line in map(_without_decoration, answer.splitlines()) if re.search(r"\w", line)]
     for line in lines:
         if not conventional:
             if not _CHATTER.match(line):
@@ -162,7 +162,7 @@ def _subject_in(answer: str, *, conventional: bool) -> str | None:
     return None
 
 
-def _bare(line: str) -> str:
+def _without_decoration(line: str) -> str:
     """Strip control characters from `line`, and the fence, label, bullet or quotes around it."""
     line = "".join(each for each in " ".join(line.split()) if visible(each) == each).strip()
     if re.fullmatch(r"(```|~~~)[\w+-]*", line):

@@ -125,7 +125,7 @@ class ChatSession:
             informed = await history.add_history(request, ledger, self._git, host.settings)
             host.warn(*filter(None, (warning, ledger.new_damage())), *self.agents.misnamed_rules())
             if hosted:
-                handed.extend(await self._servers.to_hand_over(host, self.approvals))
+                handed.extend(await self._servers.for_hosted_agent(host, self.approvals))
                 informed = replace(informed, servers=handed)
             elif not request.read_only:
                 host.run_by_git = await self._git.note_built_in_turn()
@@ -181,7 +181,7 @@ class ChatSession:
         if trust_hooks:
             await self._git.trust_hooks()
         committer = self._committer(stop)
-        return self._landed(await committer.push_after(await committer.commit_all(self.tidier())))
+        return self._report_commit(await committer.push_after(await committer.commit_all(self.tidier())))
 
     async def commit_turn(self, stop: StopSignal, turn: str) -> CommitOutcome:
         """Commit a turn that was recorded elsewhere, and belongs to no conversation here."""
@@ -192,7 +192,7 @@ class ChatSession:
         self, stop: StopSignal, message: str, paths: Sequence[str | DiffSelection] | None = None
     ) -> CommitOutcome:
         """Commit what is staged, or else `paths`, as the user's. Raises `Refused` when that is nothing."""
-        return self._landed(await self._committer(stop).commit_for_user(message, paths))
+        return self._report_commit(await self._committer(stop).commit_for_user(message, paths))
 
     async def remember_command(self, command: OwnCommand) -> None:
         """Keep a command of the user's and its output for the next prompt, with secrets masked."""
@@ -299,7 +299,7 @@ class ChatSession:
             self.checker(),
         )
 
-    def _landed(self, outcome: CommitOutcome) -> CommitOutcome:
+    def _report_commit(self, outcome: CommitOutcome) -> CommitOutcome:
         self.ledger.emit(Landed(outcome))
         self.ledger.save()
         return outcome

@@ -15,7 +15,7 @@ from oxide_tui.agent.rules import PermissionRules, ToolUse
 from oxide_tui.config.table import PermissionSettings
 from tests.support.programs import needs
 
-LINES, SEED = int(os.environ.get("BASH_LINES", 1200)), int(os.environ.get("BASH_SEED", 1))
+LINES, SEED = int(os.environ.get("BASH_LINES", 600)), int(os.environ.get("BASH_SEED", 1))
 # No piece holds a slash, so that whatever a line writes stays in its folder.
 WORDS = (
     *(

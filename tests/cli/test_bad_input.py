@@ -107,7 +107,7 @@ def test_a_root_that_is_a_symlink_loop_is_saved_with_a_warning(oxide, repo):
 
 
 def test_ctrl_c_during_start_up(oxide, monkeypatch):
-    monkeypatch.setattr(arguments, "build_parser", lambda: signal.default_int_handler(signal.SIGINT, None))
+    monkeypatch.setattr(arguments, "build_parser", lambda _: signal.default_int_handler(signal.SIGINT, None))
     done = oxide("log")
     assert (done.status, done.err) == (130, "Interrupted.\n")
 

@@ -46,7 +46,7 @@ def state(monkeypatch):
 async def left_at(address):
     # `run` returns only once nobody holds its pipes.
     subprocess.run([sys.executable, "-c", _GREETER, address], capture_output=True, check=True)
-    await until(lambda: address in background.running())
+    await until(lambda: address in background.running() and Path(address).is_socket())
     return background.running()[address]
 
 

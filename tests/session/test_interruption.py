@@ -8,6 +8,12 @@ from oxide_tui.session.events import Landed, TurnEnded
 from tests.support.session import EARLY, UTIL, until
 
 
+@pytest.fixture(autouse=True)
+def short_grace(monkeypatch):
+    """Where orphans are reaped late, as in a container, a stopped hook seems to use up its whole grace."""
+    monkeypatch.setattr("oxide_tui.git.program.runner._GRACE_SECONDS", 0.5)
+
+
 async def interrupted_in_hook(repo, chat, hook, work):
     started = repo.path / "hook-started.pyc"
     repo.hook(hook, f"touch {started}; exec sleep 100")

@@ -34,7 +34,7 @@ async def test_an_old_tree_is_seen_at_the_worktrees_path_and_nothing_is_touched(
     repo, open_chat, old_commit, monkeypatch, sandbox, borrowing
 ):
     if borrowing:
-        monkeypatch.setattr(bubblewrap, "_borrowing", lambda: borrowing)
+        monkeypatch.setattr(bubblewrap, "_access_to_borrowed", lambda: borrowing)
     before, chat = repo.state(), open_chat(sandbox__enabled=sandbox)
     line = "cat $(cat .venv/editable) db.local node_modules/a.js .env; "
     line += "git ls-files *.txt; rm -rf * .venv/* 2>&-; true"

@@ -34,7 +34,7 @@ async def summarise(model: ChatModel, messages: Sequence[Message]) -> tuple[str,
     while remaining:
         piece = remaining[:size]
         try:
-            summary, usage = await _fold(model, summary, piece)
+            summary, usage = await _add_to_summary(model, summary, piece)
         except ModelError as error:
             if error.fault not in ("context", "oversized") or len(piece) <= _SMALLEST_PIECE:
                 raise
@@ -51,7 +51,7 @@ def summary_messages(summary: str) -> list[Message]:
     return [message_of("user", f"<notes>\n{notes}\n</notes>"), message_of("assistant", answer)]
 
 
-async def _fold(model: ChatModel, summary: str, piece: str) -> tuple[str, TokenUsage]:
+async def _add_to_summary(model: ChatModel, summary: str, piece: str) -> tuple[str, TokenUsage]:
     earlier = f"<earlier-notes>\n{summary}\n</earlier-notes>\n\n" if summary else ""
     task = f"{earlier}<conversation>\n{piece}\n</conversation>\n\nWrite the notes."
     reply = await ask_once(model, _TASK, task)

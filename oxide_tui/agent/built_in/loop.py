@@ -119,7 +119,7 @@ class _LoopTurn(Struct):
             used = reply.usage.input_tokens + reply.usage.output_tokens
             self.host.emit(Spent(reply.usage, used, size))
             if not reply.calls:
-                return self._remark_on_ending(reply)
+                return self._check_last_reply(reply)
             await self.tools.answer_all(
                 reply.calls, partial(self._tell, turn_limits), truncated=reply.truncated
             )
@@ -171,7 +171,7 @@ class _LoopTurn(Struct):
                 self.conversation.add(message_of("assistant", so_far))
             raise
 
-    def _remark_on_ending(self, reply: ModelReply) -> None:
+    def _check_last_reply(self, reply: ModelReply) -> None:
         if reply.truncated:
             raise OxideError("The reply ran into the model's output limit. Tell it to go on.")
         if not reply.text.strip():

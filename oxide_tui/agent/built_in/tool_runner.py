@@ -63,7 +63,7 @@ class ToolRunner:
         # The unlisted tool still works, since the conversation may have begun with another model.
         self._unlisted = "edit_file" if patches else "apply_patch"
         self._slots, self._starting = asyncio.Semaphore(_MOST_AT_ONCE), asyncio.Lock()
-        self._same_subject: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._subject_locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def close(self) -> None:
         await self._background.close()
@@ -123,7 +123,7 @@ class ToolRunner:
                 started = ToolStarted(context.call, _SHOWN_AS[tool.effect], tool.verb, subject)
             finally:
                 self._host.emit(started)
-            async with self._same_subject[subject]:  # the parts of one file are read in order
+            async with self._subject_locks[subject]:  # the parts of one file are read in order
                 masks = await current_masks(self._host, paths_named_in(call.arguments))
                 if tool.effect in ("runs", "network"):
                     masks.refuse_masks(str(arguments))

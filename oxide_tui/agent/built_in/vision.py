@@ -21,7 +21,7 @@ class VisionFallbackModel:
 
     def __init__(self, model: ChatModel, host: AgentHost) -> None:
         self.name, self._model, self._host = model.name, model, host
-        self._blind = ""  # why pictures are left out, if they are
+        self._why_no_pictures = ""  # why pictures are left out, if they are
         self._has_answered = False
 
     async def info(self) -> ModelInfo:
@@ -31,10 +31,12 @@ class VisionFallbackModel:
         self, messages: Sequence[Message], tools: Sequence[ToolSchema] = (), **options: Any
     ) -> AsyncGenerator[StreamItem, None]:
         pictured = any("images" in message for message in messages)
-        if pictured and not self._blind and (await self.info()).vision is False:
-            self._go_blind(f"{self.name} cannot see pictures. Choose a model with vision.", messages)
+        if pictured and not self._why_no_pictures and (await self.info()).vision is False:
+            self._leave_out_pictures(
+                f"{self.name} cannot see pictures. Choose a model with vision.", messages
+            )
         while True:
-            sent = [*map(_without_pictures, messages)] if self._blind else messages
+            sent = [*map(_without_pictures, messages)] if self._why_no_pictures else messages
             try:
                 async with aclosing(self._model.stream(sent, tools, **options)) as stream:
                     async for item in stream:
@@ -43,16 +45,16 @@ class VisionFallbackModel:
                 return
             except ModelError as error:
                 refused = error.fault not in ("key", "rate", "context") and _ABOUT_PICTURES.search(str(error))
-                if self._blind or not (pictured and refused):
+                if self._why_no_pictures or not (pictured and refused):
                     raise
-                self._go_blind(
+                self._leave_out_pictures(
                     f"{self.name} did not take a picture, and may have no vision. {error}", messages
                 )
 
-    def _go_blind(self, why: str, messages: Sequence[Message]) -> None:
+    def _leave_out_pictures(self, why: str, messages: Sequence[Message]) -> None:
         if not self._has_answered and "images" in messages[-1]:
             raise ModelError(f"{why} Or send the prompt without the picture.")
-        self._blind = why
+        self._why_no_pictures = why
         self._host.emit(Notice(f"{why} This turn goes on without pictures.", "warning"))
 
 

@@ -99,7 +99,7 @@ class ShellCommand:
             ending, summary = f"[Exit status {self.status}.]", f"exit {self.status}"
         return summary, f"{output}\n{ending}".removeprefix("\n")
 
-    async def ask_as_users_own(self) -> Reach | None:
+    async def reach_for_users_command(self) -> Reach | None:
         """Decide how far a command from the user's settings may reach.
 
         It asks only where the sandbox is missing, and returns None if the user declines.

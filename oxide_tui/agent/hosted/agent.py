@@ -26,7 +26,9 @@ class HostedAgent:
         self._name = name
         self._command = command
         self._connection: AgentConnection | None = None
-        self._untold: list[str] = []  # the protocol has no way to give the reason for a denial at the time
+        self._unsent_notes: list[
+            str
+        ] = []  # the protocol has no way to give the reason for a denial at the time
 
     @property
     def name(self) -> str:
@@ -39,7 +41,7 @@ class HostedAgent:
         from oxide_tui.agent.hosted.turn import HostedTurn
 
         # Notes are told once, so they are kept until a prompt has carried them.
-        self._untold += request.notes
+        self._unsent_notes += request.notes
         masks = await current_masks(host)
         turn = HostedTurn(host, read_only=request.read_only)
         if self._connection and not self._connection.is_alive:
@@ -49,12 +51,12 @@ class HostedAgent:
             if connection.announces_calls:
                 turn.calls.pauses.begin()
             await connection.prepare(request, host)
-            notes = [*dict.fromkeys(self._untold), *([_READ_ONLY] if request.read_only else [])]
+            notes = [*dict.fromkeys(self._unsent_notes), *([_READ_ONLY] if request.read_only else [])]
             prompt = sendable(masks.hide(replace(request, notes=notes).prompt_with_notes))
             if request.images and not connection.sees_pictures:
                 raise OxideError(f"{self._name} takes no pictures. Send the prompt without, or use a model.")
             host.emit(MessageAdded(message_of("user", prompt, request.images)))
-            self._untold = turn.permissions.reasons
+            self._unsent_notes = turn.permissions.reasons
             await connection.prompt(prompt, turn, request.images)
         if request.read_only and (watch.changed or turn.calls.changed_files):
             warning = f"Files changed although the turn was read-only: {self._name} cannot be held to that."

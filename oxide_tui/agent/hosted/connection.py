@@ -53,7 +53,7 @@ class AgentConnection:
 
     _transport: AcpTransport
     _connection: acp.core.ClientSideConnection
-    _greeting: schema.InitializeResponse
+    _handshake: schema.InitializeResponse
 
     def __init__(self, name: str, command: Sequence[str]) -> None:
         self._name = name
@@ -82,7 +82,7 @@ class AgentConnection:
         try:
             if not self._started:
                 await self._start(host)
-            able = self._greeting.agent_capabilities
+            able = self._handshake.agent_capabilities
             servers = await servers_for_agent(request.servers, able.mcp_capabilities if able else None, host)
             if self._session and servers != self._servers:  # an agent takes them only as it opens a session
                 await self.close()
@@ -98,7 +98,7 @@ class AgentConnection:
 
     @property
     def sees_pictures(self) -> bool:
-        able = self._greeting and self._greeting.agent_capabilities
+        able = self._handshake and self._handshake.agent_capabilities
         return bool(able and able.prompt_capabilities and able.prompt_capabilities.image)
 
     async def prompt(self, text: str, turn: HostedTurn, images: Sequence[str] = ()) -> None:
@@ -146,7 +146,7 @@ class AgentConnection:
         self._connection = acp.connect_to_agent(cast(acp.Client, self._client), self._transport)
         self._resources.push_async_callback(self._connection.close)
         self._started = True
-        self._greeting = schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION)
+        self._handshake = schema.InitializeResponse(protocol_version=acp.PROTOCOL_VERSION)
         us = schema.Implementation(name="openoxide", title="OpenOxide", version=__version__)
         offered = schema.ClientCapabilities(
             fs=schema.FileSystemCapabilities(
@@ -155,10 +155,10 @@ class AgentConnection:
             terminal=True,
             field_meta={"terminal_output_delta": True},  # the output of commands that the agent runs itself
         )
-        self._greeting = await self._ask(self._connection.initialize(acp.PROTOCOL_VERSION, offered, us))
-        if self._greeting.protocol_version != acp.PROTOCOL_VERSION:
+        self._handshake = await self._ask(self._connection.initialize(acp.PROTOCOL_VERSION, offered, us))
+        if self._handshake.protocol_version != acp.PROTOCOL_VERSION:
             raise OxideError(
-                f"{self._name} speaks Agent Client Protocol version {self._greeting.protocol_version}, "
+                f"{self._name} speaks Agent Client Protocol version {self._handshake.protocol_version}, "
                 f"and OpenOxide version {acp.PROTOCOL_VERSION}. Update the older of the two."
             )
 
@@ -166,7 +166,7 @@ class AgentConnection:
         try:
             await self._open_session(earlier, host)
         except sign_in.SignInNeeded:
-            if not (key := sign_in.usable_key(self._known, self._greeting)):
+            if not (key := sign_in.usable_key(self._known, self._handshake)):
                 raise
             if key.deletes_others:  # a new session opens only if the key is what the agent uses already
                 await self._ask(self._connection.new_session(cwd=str(host.workspace), mcp_servers=[]))
@@ -193,7 +193,7 @@ class AgentConnection:
         host.emit(AgentSessionOpened(self._name, self._session))
 
     async def _resume(self, session: str, folder: str) -> Opened:
-        able = self._greeting.agent_capabilities or schema.AgentCapabilities()
+        able = self._handshake.agent_capabilities or schema.AgentCapabilities()
         if able.session_capabilities and able.session_capabilities.resume is not None:
             return await self._ask(
                 self._connection.resume_session(session, folder, mcp_servers=self._servers)
@@ -222,7 +222,7 @@ class AgentConnection:
                 await self._kill()
             await asyncio.gather(pending, return_exceptions=True)
 
-    def _patience_in(self, turn: HostedTurn | None) -> float:
+    def _allowed_silence(self, turn: HostedTurn | None) -> float:
         """Return the seconds of silence to allow. A build or a test run may be quiet for long."""
         return max(self._patience, MAX_SECONDS) if turn and turn.calls.running("command") else self._patience
 
@@ -231,12 +231,12 @@ class AgentConnection:
         self._transport.restart_clock()  # the time between turns is not the agent's silence
         pending = asyncio.create_task(request)
         try:
-            while not pending.done() and (left := self._patience_in(turn) - self._transport.silence) > 0:
+            while not pending.done() and (left := self._allowed_silence(turn) - self._transport.silence) > 0:
                 await asyncio.wait([pending], timeout=min(left, self._patience))
             if pending.done():
                 return pending.result()
             fault = (
-                f"said nothing for {self._patience_in(turn):g} s and was stopped."
+                f"said nothing for {self._allowed_silence(turn):g} s and was stopped."
                 f"{self._transport.last_words} If it needs longer, raise `limits.reply_timeout`."
             )
         except RequestError as error:
@@ -257,7 +257,7 @@ class AgentConnection:
         raise OxideError(f"{self._name} {fault}")
 
     def _sign_in_advice(self, cause: str) -> str:
-        return f"{self._name} needs you to sign in: {cause}. {sign_in.advice(self._known, self._greeting)}"
+        return f"{self._name} needs you to sign in: {cause}. {sign_in.advice(self._known, self._handshake)}"
 
 
 def _described(error: RequestError) -> str:

@@ -14,9 +14,9 @@ class SignInNeeded(OxideError):
     """The agent needs a sign-in before it will go on, and is still running."""
 
 
-def usable_key(known: KnownAgent | None, greeting: schema.InitializeResponse) -> KeySignIn | None:
+def usable_key(known: KnownAgent | None, handshake: schema.InitializeResponse) -> KeySignIn | None:
     key = known.key if known else None
-    offered = [method.id for method in greeting.auth_methods or ()]
+    offered = [method.id for method in handshake.auth_methods or ()]
     return key if key and key.method in offered and _variable(key) else None
 
 
@@ -24,12 +24,12 @@ def question(name: str, key: KeySignIn) -> ApprovalRequest:
     return ApprovalRequest("action", f"Sign {name} in with {_variable(key)}", key.effect, repeatable=False)
 
 
-def advice(known: KnownAgent | None, greeting: schema.InitializeResponse) -> str:
+def advice(known: KnownAgent | None, handshake: schema.InitializeResponse) -> str:
     if known:
         return f"Run `{known.login}` in a terminal to sign in, then send the prompt again."
     ways = [
         f"{method.name} ({method.description})" if method.description else method.name
-        for method in greeting.auth_methods or ()
+        for method in handshake.auth_methods or ()
     ]
     offer = f"It offers: {quoted('; '.join(ways), 600)}. " if ways else ""
     return f"{offer}Sign in with its own program in a terminal, then send the prompt again."

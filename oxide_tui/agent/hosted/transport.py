@@ -23,7 +23,7 @@ class AcpTransport:
         self._process = process
         self._stdin, self._stdout = process.stdin, process.stdout
         self.last_words = LastWords(process.stderr)
-        self._owed: set[str] = set()  # the agent's requests that we have not answered
+        self._unanswered: set[str] = set()  # the agent's requests that we have not answered
         self._last_message = time.monotonic()
         self._junk = ""
         self._ended = False
@@ -36,7 +36,7 @@ class AcpTransport:
     @property
     def silence(self) -> float:
         """Seconds for which the agent has said nothing, while it was not waiting for us or the user."""
-        return 0 if self._owed else time.monotonic() - self._last_message
+        return 0 if self._unanswered else time.monotonic() - self._last_message
 
     def restart_clock(self) -> None:
         self._last_message = time.monotonic()
@@ -44,7 +44,7 @@ class AcpTransport:
     async def send(self, message: dict[str, Any]) -> None:
         self.restart_clock()
         if "method" not in message:
-            self._owed.discard(repr(message.get("id")))
+            self._unanswered.discard(repr(message.get("id")))
         if self._stdin.is_closing():
             raise ConnectionError
         self._stdin.write(json.dumps(message).encode() + b"\n")
@@ -66,7 +66,7 @@ class AcpTransport:
             return None
         self.restart_clock()
         if "method" in message and "id" in message:
-            self._owed.add(repr(message["id"]))
+            self._unanswered.add(repr(message["id"]))
         self.last_result = message.get("result", self.last_result)
         return message
 

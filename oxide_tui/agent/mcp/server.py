@@ -92,7 +92,7 @@ class McpServer:
             if not await auth.get_tokens():  # it lists its tools to anyone
                 await auth.authorize()
         except OAuthError as error:
-            self.problem = self._why(error)
+            self.problem = self._explain(error)
             raise OxideError(self.fault) from error
         finally:
             await self.stop()
@@ -113,7 +113,7 @@ class McpServer:
                 await self.stop()
             if isinstance(error, asyncio.CancelledError):
                 raise
-            raise OxideError(f"The MCP server {self.entry.name} {self._why(error)}") from error
+            raise OxideError(f"The MCP server {self.entry.name} {self._explain(error)}") from error
         except OxideError:
             raise
         except Exception as error:
@@ -122,7 +122,7 @@ class McpServer:
                 words = types.TextContent(text=f"{error.message} (MCP error {error.code})")
                 return types.CallToolResult(content=[words], is_error=True)
             await self.stop()
-            self.problem = self.problem or self._why(error)
+            self.problem = self.problem or self._explain(error)
             raise OxideError(self.fault) from error
         with suppress(TimeoutError):  # so that the next request has any tools that this call brought
             await asyncio.wait_for(self.settled.wait(), _SECONDS_TO_RELIST)
@@ -154,16 +154,16 @@ class McpServer:
             opening = nullcontext(McpHttpTransport(entry, self._fail, auth)) if entry.url else None
             async with opening or stdio_transport.open_stdio_transport(entry, self._fail) as self._transport:
                 with self._scope:
-                    async with self._greeted(self._transport) as self._client:
-                        await self._follow(self._client)
+                    async with self._open_client(self._transport) as self._client:
+                        await self._keep_tools_listed(self._client)
         except Exception as error:
-            self.problem = self.problem or self._why(error)
+            self.problem = self.problem or self._explain(error)
         finally:
             self._client = None
             self.settled.set()
 
     @asynccontextmanager
-    async def _greeted(
+    async def _open_client(
         self, wire: stdio_transport.McpStdioTransport | McpHttpTransport
     ) -> AsyncIterator[Client]:
         """Open a client and shake hands. The older handshake goes first: some servers exit on any other."""
@@ -173,13 +173,13 @@ class McpServer:
                 wire.transport(),
                 mode=mode,
                 client_info=_US,
-                message_handler=self._hear,
+                message_handler=self._note_message,
                 validate_tool_results=False,
                 cache=None,
             )
 
         loop = asyncio.get_running_loop()
-        deadline = loop.call_later(self.patience, lambda: self._fail(self._why(TimeoutError())))
+        deadline = loop.call_later(self.patience, lambda: self._fail(self._explain(TimeoutError())))
         async with AsyncExitStack() as stack:
             stack.callback(deadline.cancel)
             try:
@@ -191,7 +191,7 @@ class McpServer:
             deadline.cancel()
             yield greeted
 
-    async def _follow(self, client: Client) -> None:
+    async def _keep_tools_listed(self, client: Client) -> None:
         able = client.server_capabilities.tools
         async with AsyncExitStack() as stack:
             if able and able.list_changed and client.session.discover_result:
@@ -220,11 +220,11 @@ class McpServer:
                 raise OxideError(f"lists more than {_MOST_TOOLS:,} tools. Have it offer fewer.")
         return [*tools.values()]
 
-    async def _hear(self, message: object) -> None:
+    async def _note_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._stale.set()
 
-    def _why(self, raised: BaseException) -> str:
+    def _explain(self, raised: BaseException) -> str:
         error, remark = _first(raised), self._transport.remark if self._transport else ""
         words, check = quoted(str(error)[:2000], 300).rstrip("."), f"Check its entry in {self.entry.source}."
         match error:

@@ -93,7 +93,7 @@ def sandboxed_command(
     skills = skill_folders(root, policy.workspace)
     git_folders, borrowing = (
         [root / ".git", *policy.read_only, *empty_submodules(root)],
-        _borrowing() if scratch_mounts else "read",
+        _access_to_borrowed() if scratch_mounts else "read",
     )
     mounts = mount_options(
         writable, git_folders, skills, denied, sandboxes / "blank", scratch_mounts, borrowing
@@ -120,7 +120,7 @@ def unsandboxed_command(
     Without bubblewrap it runs in the first scratch folder itself, where symlinks lead to what that borrows.
     """
     if not sandbox_problem():
-        mounts = scratch_mount_options(scratch_mounts, _borrowing())
+        mounts = scratch_mount_options(scratch_mounts, _access_to_borrowed())
         return ["bwrap", *mounts, "--die-with-parent", "--chdir", str(folder), "--", *command]
     files = scratch_mounts[0]
     for path in (path for path in files.borrowed if path.name != ".git"):
@@ -138,7 +138,7 @@ def scratch_mount_caveats(files: ScratchMount, failed: bool) -> tuple[str, ...]:
             "With no sandbox, the command ran in a scratch folder that is no git repository and shares your "
             "ignored folders. If the project is installed in editable mode, it tested your working files.",
         )
-    if failed and _borrowing() == "read" and any(path.name != ".git" for path in files.borrowed):
+    if failed and _access_to_borrowed() == "read" and any(path.name != ".git" for path in files.borrowed):
         return (
             "Ignored folders were read-only, which may be why the command failed. "
             "Writing to a throwaway copy of them needs bubblewrap 0.11 and overlayfs.",
@@ -147,7 +147,7 @@ def scratch_mount_caveats(files: ScratchMount, failed: bool) -> tuple[str, ...]:
 
 
 @cache
-def _borrowing() -> Access:
+def _access_to_borrowed() -> Access:
     """Find how a scratch mount can show the real folders that it borrows: as an overlay, or read-only."""
     folder = str(Path(__file__).parent)
     overlay = ("--overlay-src", folder, "--tmp-overlay", folder)

@@ -26,7 +26,7 @@ def parse_arguments(tool: ToolDefinition, written: str) -> dict[str, Any]:
         if not isinstance(given, dict):
             raise ValueError("they must be a JSON object")
         given = {
-            name: _as_meant(value, known.get(name))
+            name: _coerced(value, known.get(name))
             for name, value in given.items()
             if value is not None or name in required
         }
@@ -44,7 +44,7 @@ def parse_arguments(tool: ToolDefinition, written: str) -> dict[str, Any]:
         raise ToolError(f"{message} {tool.name} takes {', '.join(known)}.", "malformed call") from error
 
 
-def _as_meant(value: Any, schema: object) -> Any:
+def _coerced(value: Any, schema: object) -> Any:
     """Convert a value to its schema's type, since small models quote numbers, booleans and lists."""
     kind = schema.get("type") if isinstance(schema, dict) else None
     if isinstance(value, str) and kind in ("integer", "number", "boolean", "array", "object"):

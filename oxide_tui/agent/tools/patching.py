@@ -106,7 +106,7 @@ class _PatchDraft:
         self._before.setdefault(place, file)
         return place, self.now.setdefault(place, file)
 
-    def _vacant(self, name: str, new: str = "") -> WorkspacePath:
+    def _new_path(self, name: str, new: str = "") -> WorkspacePath:
         place, file = self._open(name, new)
         if file or name.endswith("/"):
             raise ToolError(
@@ -129,7 +129,7 @@ class _PatchDraft:
     def _add(self, name: str, lines: list[str]) -> None:
         _check_lines(name, lines, ("+",))
         text = "".join(f"{line[1:]}\n" for line in lines)
-        place = self._vacant(name, text)
+        place = self._new_path(name, text)
         old = self._before[place]
         text = self._masks.restore(text, old.text if old else "")
         self.now[place] = decode_file(place, old.rewritten(text) if old else text.encode())
@@ -150,7 +150,7 @@ class _PatchDraft:
         content, place = _patched(file, patches.hunks(lines)), file.place
         if target:
             self._remove(name)
-            place = self._vacant(target)
+            place = self._new_path(target)
             self._origins[place] = self._origins.get(file.place, file.place.path)
         self.now[place] = decode_file(place, content)
         self.done.append(f"Moved {file.place.name} to {place.name}." if target else f"Updated {place.name}.")

@@ -96,7 +96,7 @@ async def trust(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) 
     chosen = [*map(servers.named, options.servers)] or entries.values()
     for warning in warnings:
         errors.line(warning, "yellow")
-    if not (waiting := [(entry, terms) for entry in chosen for terms in await servers.awaited_terms(entry)]):
+    if not (waiting := [(entry, terms) for entry in chosen for terms in await servers.terms_to_agree(entry)]):
         if not any(entry.proposed for entry in chosen):
             raise Refused("The repository proposes no such server, so there is nothing to trust.")
         out.line("That is trusted already.")

@@ -46,7 +46,7 @@ class _CommandLineParser(ArgumentParser):
 
 
 def parse_command_line(arguments: Sequence[str]) -> Namespace:
-    reader = build_parser()
+    reader = build_parser("".join(arguments[:1]))
     options, extra = reader.parse_known_args(arguments)
     # Left to argparse, words after an option would be lost, and the first path would pass for a turn.
     after_dashes = "program" if options.handler == "mcp:add" else "paths"
@@ -70,7 +70,8 @@ def parse_command_line(arguments: Sequence[str]) -> Namespace:
     return options
 
 
-def build_parser() -> ArgumentParser:
+def build_parser(wanted: str = "") -> ArgumentParser:
+    """Build the parser. Declaring every command is slow, so it stops once it has the `wanted` one."""
     top = _CommandLineParser(
         prog="oxide",
         usage="%(prog)s [options] [COMMAND ...]",
@@ -85,7 +86,16 @@ def build_parser() -> ArgumentParser:
     agent_flags(top)
     task_flag(top)
     commands: Any = top.add_subparsers(metavar="COMMAND", prog="oxide")
+    for declare in (_add_turn_commands, *history.GROUPS, *management.GROUPS):
+        declare(commands)
+        if wanted in commands.choices:
+            return top
+    meanings = {name: command.get_default("meaning") for name, command in commands.choices.items()}
+    top.description = f"{_PURPOSE}\n\n{command_list(meanings)}"
+    return top
 
+
+def _add_turn_commands(commands: Any) -> None:
     run = add_command(commands, "run", "run:run", "send one prompt, without opening the app")
     run.add_argument("prompt", metavar="PROMPT", help="what to do; - reads it from standard input")
     add_switch(run, "--json", "print the result as one JSON object")
@@ -97,19 +107,8 @@ def build_parser() -> ArgumentParser:
     commit_flags(wrap)
     wrap.add_argument("program", nargs=REMAINDER, metavar="-- COMMAND", help="the program and its arguments")
 
-    management.add_attach_commands(commands)
-    history.add_history_commands(commands)
-    history.add_review_commands(commands)
-    history.add_tidy_commands(commands)
-    management.add_task_commands(commands)
-    management.add_session_commands(commands)
-    management.add_mcp_commands(commands)
-    for name in ("run", "wrap", "undo", "redo", "rewind", "revert", "log", "diff", "trust-hooks"):
-        task_flag(commands.choices[name])
-    management.add_setup_commands(commands)
-    meanings = {name: command.get_default("meaning") for name, command in commands.choices.items()}
-    top.description = f"{_PURPOSE}\n\n{command_list(meanings)}"
-    return top
+    task_flag(run)
+    task_flag(wrap)
 
 
 def command_names() -> set[str]:

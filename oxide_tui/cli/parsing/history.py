@@ -17,7 +17,7 @@ from oxide_tui.cli.parsing.flags import (
 _TURN = "a turn's id, or any name of its commit"
 
 
-def add_history_commands(commands: Any) -> None:
+def _add_history_commands(commands: Any) -> None:
     undo = add_command(
         commands, "undo", "steps:undo", "take back the newest turn: all that one prompt changed"
     )
@@ -45,7 +45,6 @@ def add_history_commands(commands: Any) -> None:
             metavar="PATH",
             help="leave this file or folder as it is",
         )
-    _add_versions(commands)
     add_switch(squash, "--include-mine", "include your own commits between them; the result is then yours")
     revert.add_argument("--file", type=path_argument, default=None, metavar="PATH", help="only this file")
     add_switch(log, "--json", "print a JSON array")
@@ -94,9 +93,11 @@ def add_history_commands(commands: Any) -> None:
         commands, "trust-hooks", "commits:trust_hooks", "let git hooks run outside the sandbox"
     )
     add_switch(trust, "--revoke", "run them in the sandbox again")
+    for command in (undo, redo, rewind, revert, log, diff, trust):
+        task_flag(command)
 
 
-def _add_versions(commands: Any) -> None:
+def _add_version_commands(commands: Any) -> None:
     when = 'a version\'s id, a turn (TURN^ as it began), a commit, or a time such as "20 minutes ago"'
     versions = add_command(
         commands, "versions", "versions:versions", "list a file's saved versions, newest first"
@@ -117,7 +118,7 @@ def _add_versions(commands: Any) -> None:
     add_switch(restore, "--dry-run", "show what would happen, and change nothing")
 
 
-def add_review_commands(commands: Any) -> None:
+def _add_review_commands(commands: Any) -> None:
     review = add_command(
         commands, "review", "review:review", "read what the agents did since you last looked"
     )
@@ -136,7 +137,7 @@ def add_review_commands(commands: Any) -> None:
         task_flag(command)
 
 
-def add_tidy_commands(commands: Any) -> None:
+def _add_tidy_commands(commands: Any) -> None:
     tidy = add_command(commands, "tidy", "tidy:tidy", "rewrite the unpushed work as a few good commits")
     tidy.set_defaults(interactive=False, base=None, session=None, new_branch=None, plan_file=None)
     tidy.add_argument("-i", "--interactive", action="store_true", help="edit the proposal beside its diff")
@@ -167,3 +168,6 @@ def add_tidy_commands(commands: Any) -> None:
     for command in (tidy, pr):
         weak_model_flags(command)
         task_flag(command)
+
+
+GROUPS = (_add_history_commands, _add_version_commands, _add_review_commands, _add_tidy_commands)

@@ -6,7 +6,7 @@ from oxide_tui.attach.agents import AGENTS
 from oxide_tui.cli.parsing.flags import add_command, add_switch, hook_flags, path_argument, weak_model_flags
 
 
-def add_attach_commands(commands: Any) -> None:
+def _add_attach_commands(commands: Any) -> None:
     attach = add_command(commands, "attach", "attach:attach", "record an agent such as Claude Code or Codex")
     detach = add_command(
         commands, "detach", "attach:detach", "stop recording an agent, and remove oxide's hooks from it"
@@ -26,7 +26,7 @@ def add_attach_commands(commands: Any) -> None:
     add_switch(status, "--line", "in one line, for an agent's status line or a shell's prompt")
 
 
-def add_task_commands(commands: Any) -> None:
+def _add_task_commands(commands: Any) -> None:
     task = add_command(
         commands, "task", "tasks:show_list", "work on several things at once, each in a worktree"
     )
@@ -61,7 +61,7 @@ def add_task_commands(commands: Any) -> None:
     weak_model_flags(sync)
 
 
-def add_session_commands(commands: Any) -> None:
+def _add_session_commands(commands: Any) -> None:
     sessions = add_command(commands, "sessions", "sessions:show_list", "list and manage stored conversations")
     verbs = sessions.add_subparsers(title="commands", metavar="COMMAND")
     sessions.set_defaults(json=False, all=False, search="")
@@ -80,7 +80,7 @@ def add_session_commands(commands: Any) -> None:
     add_switch(delete, "--yes", "do not ask")
 
 
-def add_mcp_commands(commands: Any) -> None:
+def _add_mcp_commands(commands: Any) -> None:
     mcp = add_command(commands, "mcp", "mcp:show_list", "add, list and trust MCP servers")
     verbs = mcp.add_subparsers(title="commands", metavar="COMMAND")
     add_command(verbs, "list", "mcp:show_list", "start each server, and show its state (the default)")
@@ -101,7 +101,7 @@ def add_mcp_commands(commands: Any) -> None:
         add.add_argument(flag, dest=name, action="append", default=[], metavar=form, help=meaning)
 
 
-def add_setup_commands(commands: Any) -> None:
+def _add_setup_commands(commands: Any) -> None:
     auth = add_command(commands, "auth", "auth:show_list", "keep provider keys in the system keyring")
     verbs = auth.add_subparsers(title="commands", metavar="COMMAND")
     add_command(verbs, "list", "auth:show_list", "say where each key comes from (the default)")
@@ -146,3 +146,12 @@ def add_setup_commands(commands: Any) -> None:
     add_command(commands, "demo", "app:open_demo", "try the app on a throwaway repository, with no key")
     completion = add_command(commands, "completion", "settings:completion", "print a shell completion script")
     completion.add_argument("shell", choices=("bash", "zsh", "fish"))
+
+
+GROUPS = (
+    _add_attach_commands,
+    _add_task_commands,
+    _add_session_commands,
+    _add_mcp_commands,
+    _add_setup_commands,
+)

@@ -51,7 +51,7 @@ def _serve(answer: Answer, channel: socket.socket) -> None:
     asyncio.run(_answer_all(answer, channel, lines))
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """Lower this process's priority, so that the screen goes first when cores are short.
 
     It is not called while loading, which the user waits for.
@@ -75,7 +75,7 @@ async def _answer_all(answer: Answer, channel: socket.socket, lines: Iterable[by
         if request["do"] == "complete" and not gc.isenabled():
             gc.freeze()  # the first request loads a good deal more
             gc.enable()
-            _give_way()
+            _lower_priority()
 
     def listen() -> None:
         try:

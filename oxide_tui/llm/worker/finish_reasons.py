@@ -34,12 +34,12 @@ class FinishReasonTracker:
         parse = getattr(owner, name)
 
         def overhear(chunk: Any) -> Any:
-            self._hear(chunk)
+            self._note_chunk(chunk)
             return parse(chunk)
 
         setattr(owner, name, overhear)
 
-    def _hear(self, chunk: Any) -> None:
+    def _note_chunk(self, chunk: Any) -> None:
         said = chunk.model_dump(mode="json", warnings=False) if hasattr(chunk, "model_dump") else chunk
         match said:
             case {"promptFeedback": {"blockReason": str(word)}}:

@@ -1,6 +1,8 @@
 """Preloads, in the warm process, the modules and classes that earlier callers' requests needed.
 
-It never makes a request itself, which would leave threads and clients behind for each fork to inherit.
+Without this, each run's first request takes 0.3 to 0.7 s in place of 0.03 s, where a whole warm
+`oxide run` takes 0.7 s. It never makes a request itself, which would leave threads and clients behind
+for each fork to inherit.
 """
 
 import pkgutil

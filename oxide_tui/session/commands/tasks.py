@@ -82,7 +82,7 @@ async def set_up(workspace: OpenWorkspace, task: OpenedTask, shown_in: OpenWorks
     command = ShellCommand(cast(AgentHost, host), "setup", line, task.path, MAX_SECONDS)
     shown_in.updates.tell(Notice(f"Setting up task {task.name}: {line}"))
     try:
-        if reach := await command.ask_as_users_own():
+        if reach := await command.reach_for_users_command():
             await command.run(reach)
     except OxideError as error:
         command.remark = str(error).partition("\n")[0]

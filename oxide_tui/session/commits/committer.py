@@ -77,10 +77,10 @@ class TurnCommitter(Struct, frozen=True):
         await self.git.note_skip(turn, reason)
         left = CommitOutcome("uncommitted", reason)
         if turn.commit:
-            return await self._with_way_back(
+            return await self._with_undo_advice(
                 left, turn.id, "Its commits and any later edits stay. One undo takes them all back."
             )
-        return await self._with_way_back(left, turn.id, "The edits are uncommitted, and can be undone.")
+        return await self._with_undo_advice(left, turn.id, "The edits are uncommitted, and can be undone.")
 
     async def commit(
         self, turn: str, *, paths: Sequence[str] | None = None, review: bool = False
@@ -99,7 +99,7 @@ class TurnCommitter(Struct, frozen=True):
         except Interrupted:
             raise
         except OxideError as error:
-            return await self._with_way_back(_stopped(error), turn, _STAYS)
+            return await self._with_undo_advice(_stopped(error), turn, _STAYS)
 
     async def commit_all(self, tidier: "TidyRunner") -> CommitOutcome:
         """Commit every uncommitted turn that has ended, grouped as a tidy would group them."""
@@ -121,7 +121,7 @@ class TurnCommitter(Struct, frozen=True):
             raise
         except OxideError as error:
             cause = error.__cause__ if isinstance(error.__cause__, CommitStopped) else error
-            return await self._with_way_back(_stopped(cause), None, _STAYS)
+            return await self._with_undo_advice(_stopped(cause), None, _STAYS)
         if scope.new_branch:
             self.branching.turn = plan.step.joins
             notes.append(f"Started the branch {(await git.status()).branch}.")
@@ -163,7 +163,7 @@ class TurnCommitter(Struct, frozen=True):
     async def _now(self, turn: str | None) -> TurnInfo | None:
         return (await self.git.turn_states([turn])).get(turn) if turn else None
 
-    async def _with_way_back(self, outcome: CommitOutcome, turn: str | None, usual: str) -> CommitOutcome:
+    async def _with_undo_advice(self, outcome: CommitOutcome, turn: str | None, usual: str) -> CommitOutcome:
         """Add to an outcome how its edits can be taken back now.
 
         Another process may have undone them meanwhile, or a program may have moved HEAD.
@@ -182,7 +182,7 @@ class TurnCommitter(Struct, frozen=True):
 
     async def _nothing(self, draft: CommitDraft, turn: str) -> CommitOutcome:
         nothing = CommitOutcome("nothing", "Nothing to commit.", notes=draft.kept_out)
-        return await self._with_way_back(nothing, turn, _STAYS if draft.kept_out else "")
+        return await self._with_undo_advice(nothing, turn, _STAYS if draft.kept_out else "")
 
     async def _messages(self, draft: CommitDraft, *, one_edit: bool) -> tuple[str, str]:
         if one_edit:

@@ -69,7 +69,7 @@ class TreeChecker:
         command = ShellCommand(
             cast(AgentHost, host), "check", line, location.workspace, settings.checks.timeout
         )
-        reach = "outside" if line in self._may_run_outside else await command.ask_as_users_own()
+        reach = "outside" if line in self._may_run_outside else await command.reach_for_users_command()
         if not reach:
             raise Refused(
                 f"`{one_line(line, 60)}` did not run, since there is no sandbox. "

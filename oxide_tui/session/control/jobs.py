@@ -62,7 +62,7 @@ class JobQueue:
         if self.busy:
             self._tell_queue()
         else:
-            self._go_on()
+            self._start_next()
 
     def take_steering(self) -> Iterator[SteeringMessage]:
         """Yield the queued messages for the running turn, singly, so an interruption hands back the rest."""
@@ -96,10 +96,10 @@ class JobQueue:
     def _start(self, work: Work[T]) -> asyncio.Future[T]:
         self._stop = StopSignal()
         running = self._running = asyncio.ensure_future(work(self._stop))
-        running.add_done_callback(lambda _: self._go_on())
+        running.add_done_callback(lambda _: self._start_next())
         return running
 
-    def _go_on(self) -> None:
+    def _start_next(self) -> None:
         self._running = None
         if not self._waiting:
             self._tell(updates.JobRunning(""))

@@ -54,7 +54,7 @@ class SessionInfo(Struct, frozen=True):
     cached_tokens: int = 0
     in_use: bool = False  # open in some process, this one included; never stored
 
-    def counting(self, event: Event) -> "SessionInfo":
+    def with_event(self, event: Event) -> "SessionInfo":
         """Return a copy with the event's cost or commit added to the totals."""
         if isinstance(event, Spent):
             return replace(
@@ -149,7 +149,7 @@ class SessionCatalog:
             # A hosted agent's own session cannot be shared between the two.
             if not isinstance(event, AgentSessionOpened):
                 copy.append(event)
-                info = info.counting(event)
+                info = info.with_event(event)
         copy.flush()
         title = f"{origin.title} (fork)"
         info = replace(info, title=title, branch=origin.branch, model=origin.model, turns=len(turns))

@@ -37,7 +37,7 @@ class SessionLedger:
         self._lock: FileLock | None = lock_session(file) if resume else None
         self.transcript = SessionTranscript(file, without_keys)
         if self.transcript.turns:
-            self._take_up(self.transcript.turns[-1])
+            self._resume_after(self.transcript.turns[-1])
 
     def open(self) -> None:
         self._lock = self._lock or lock_session(self.transcript.file)
@@ -57,7 +57,7 @@ class SessionLedger:
             self._lock = None
 
     def emit(self, event: Event) -> None:
-        self.info = self.info.counting(event)
+        self.info = self.info.with_event(event)
         self._measure_context(event)
         self._store(lambda: self.transcript.append(event))
         if isinstance(event, TurnStarted):
@@ -80,7 +80,7 @@ class SessionLedger:
         self._damage_told += found
         return f"Skipped {count(found, 'damaged line')} of this conversation's transcript." if found else ""
 
-    def _take_up(self, last_turn: str) -> None:
+    def _resume_after(self, last_turn: str) -> None:
         events = self.transcript.events(last_turn)
         for event in events:
             self._measure_context(event)

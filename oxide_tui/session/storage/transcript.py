@@ -46,7 +46,7 @@ class SessionTranscript:
         self._images = ImageStore(file)
         self._scrub = scrub
         self._held: TextDelta | ThoughtDelta | None = None
-        self._torn = False
+        self._ends_mid_line = False
         self._is_all_stored = True
         self._parsing = threading.Lock()  # the screen and a thread may read the same turn at once
         self._index(self._bytes(0, -1) if file.exists() else b"")
@@ -123,10 +123,10 @@ class SessionTranscript:
         line = self._scrub(stored_json.to_json(data))
         try:
             with open(self.file, "a", opener=open_private) as out:
-                start = _HEADER if out.tell() == 0 else "\n" if self._torn else ""
-                self._torn = True
+                start = _HEADER if out.tell() == 0 else "\n" if self._ends_mid_line else ""
+                self._ends_mid_line = True
                 out.write(f"{start}{line}\n")
-            self._torn = False
+            self._ends_mid_line = False
         except OSError as error:
             self._is_all_stored = False
             raise OxideError(f"Cannot store the conversation in {self.file}: {error.strerror}.") from error
@@ -159,7 +159,7 @@ class SessionTranscript:
         self._blocks = [_TurnBlock("")]
         self._cuts: list[tuple[int, list[_TurnBlock]]] = []
         self._compactions: list[Compacted] = []
-        self._torn = bool(data) and not data.endswith(b"\n")
+        self._ends_mid_line = bool(data) and not data.endswith(b"\n")
         start = version.end() if version else 0
         for landmark in _STRUCTURE_EVENT.finditer(data):
             self._blocks[-1].spans.append((start, landmark.start()))

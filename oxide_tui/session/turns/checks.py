@@ -75,7 +75,7 @@ class TurnChecker(Struct):
         summary, report = "interrupted", ""
         host.emit(ToolStarted(job.call, "check", "Check", line))
         try:
-            if reach := await job.ask_as_users_own():
+            if reach := await job.reach_for_users_command():
                 await job.run(reach)
                 summary, report = job.result(job.transcript())
             else:

@@ -72,7 +72,7 @@ class McpServerPool:
     def is_trusted(self, entry: McpServerEntry) -> bool:
         return not entry.proposed or self._config.agreements.has(*entry.terms)
 
-    async def awaited_terms(self, entry: McpServerEntry) -> list[tuple[str, str]]:
+    async def terms_to_agree(self, entry: McpServerEntry) -> list[tuple[str, str]]:
         """List what the user must agree to before a server starts: its entry, and the model's edit of it."""
         terms = [entry.terms] if entry.proposed else []
         if code := await asyncio.to_thread(code_of, entry, self._root):
@@ -81,7 +81,7 @@ class McpServerPool:
 
     async def offer(self, registry: ToolRegistry, host: TurnHost, approvals: ApprovalGate) -> None:
         """Start the agreed servers and put their tools in `registry`. A slow one adds its own when ready."""
-        entries = await self._agreed(host, approvals)
+        entries = await self._trusted_entries(host, approvals)
         if not (entries or self._running):
             return
         if fresh := [each.name for each in entries if self._is_new(each)]:
@@ -97,9 +97,9 @@ class McpServerPool:
                     f"The MCP server {name} is still starting. Its tools will be added when it is ready.",
                 )
 
-    async def to_hand_over(self, host: TurnHost, approvals: ApprovalGate) -> list[McpServerEntry]:
+    async def for_hosted_agent(self, host: TurnHost, approvals: ApprovalGate) -> list[McpServerEntry]:
         filled = []
-        for entry in await self._agreed(host, approvals):
+        for entry in await self._trusted_entries(host, approvals):
             try:
                 filled.append(entry.filled())
             except OxideError as error:
@@ -109,7 +109,7 @@ class McpServerPool:
     async def survey(self) -> tuple[list[ServerStatus], list[str]]:
         """Start the trusted servers that are not running, and return each server's state and any warnings."""
         entries, warnings = await asyncio.to_thread(self.entries)
-        trusted = [entry for entry in entries.values() if not await self.awaited_terms(entry)]
+        trusted = [entry for entry in entries.values() if not await self.terms_to_agree(entry)]
         if trusted or self._running:
             await self._run(trusted)
             for server in self._running.values():
@@ -118,7 +118,7 @@ class McpServerPool:
         return [self._status_of(entry) for entry in entries.values()], warnings
 
     async def sign_in(self, name: str, tell: Callable[[str], object]) -> str:
-        entry = self._at_an_address(name)
+        entry = self._entry_for_sign_in(name)
         await self._load()
         from oxide_tui.agent.mcp.server import McpServer
         from oxide_tui.agent.mcp.sign_in import require_keyring
@@ -130,7 +130,7 @@ class McpServerPool:
         return f"Signed in to {name}. Its tokens are in the system keyring."
 
     async def sign_out(self, name: str) -> str:
-        entry = self._at_an_address(name)
+        entry = self._entry_for_sign_in(name)
         await self._load()
         from oxide_tui.agent.mcp.sign_in import forget
 
@@ -141,7 +141,7 @@ class McpServerPool:
     async def close(self) -> None:
         await asyncio.gather(*(server.stop() for server in self._running.values()))
 
-    def _at_an_address(self, name: str) -> McpServerEntry:
+    def _entry_for_sign_in(self, name: str) -> McpServerEntry:
         entry = self.named(name)
         if not self.is_trusted(entry):
             raise Refused(f"{entry.source} proposes {name}. Run `oxide mcp trust {shlex.quote(name)}` first.")
@@ -153,13 +153,13 @@ class McpServerPool:
         except OxideError as error:
             raise OxideError(f"The MCP server {name} {error}") from error
 
-    async def _agreed(self, host: TurnHost, approvals: ApprovalGate) -> list[McpServerEntry]:
+    async def _trusted_entries(self, host: TurnHost, approvals: ApprovalGate) -> list[McpServerEntry]:
         entries, warnings = await asyncio.to_thread(self.entries)
         self._warn(host, *warnings)
-        return [entry for entry in entries.values() if await self._is_agreed(entry, approvals)]
+        return [entry for entry in entries.values() if await self._ask_for_trust(entry, approvals)]
 
-    async def _is_agreed(self, entry: McpServerEntry, approvals: ApprovalGate) -> bool:
-        for terms in await self.awaited_terms(entry):
+    async def _ask_for_trust(self, entry: McpServerEntry, approvals: ApprovalGate) -> bool:
+        for terms in await self.terms_to_agree(entry):
             why = (
                 f"{entry.source} proposes it as" if terms == entry.terms else "The model's edit would run in"
             )

@@ -43,7 +43,7 @@ async def run_turn_stages(
     try:
         host.emit(TurnStarted(turn.id, request.prompt, author, began, request.read_only, request.plan))
         with suppress(Interrupted):
-            held_back = await host.stop.cancels(_work_through(stages, host))
+            held_back = await host.stop.cancels(_run_stages(stages, host))
     except BaseException as error:
         errors.append(str(explained(error)))
         held_back = "The turn failed."
@@ -72,7 +72,7 @@ async def run_turn_stages(
     return ended
 
 
-async def _work_through(stages: Sequence[Stage], host: TurnHost) -> str | None:
+async def _run_stages(stages: Sequence[Stage], host: TurnHost) -> str | None:
     for stage in stages:
         if held_back := await stage(host):
             return held_back
