@@ -24,6 +24,6 @@ def test_the_declared_packages_are_just_those_that_we_import():
 
 def test_no_two_classes_share_a_name():
     source = "\n".join(file.read_text() for file in (ROOT / "oxide_tui").rglob("*.py"))
-    names = re.findall(r"^class _?(\w+)", source, re.M)
+    names = re.findall(r"^ *class _?(\w+)[(:]", source, re.M)
     assert len(names) > 100
     assert sorted({name for name in names if names.count(name) > 1}) == []

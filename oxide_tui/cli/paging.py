@@ -10,7 +10,7 @@ from pathlib import Path
 from oxide_tui.cli.output import out
 from oxide_tui.cli.workspace import Handler
 from oxide_tui.git.program.runner import GitRunner
-from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.signals import handling_signals
 
 _AS_GIT_SETS_THEM = {"LESS": "FRX", "LV": "-c"}
 _NOT_STARTED = 126, 127  # the shell's statuses
@@ -37,7 +37,7 @@ def _page(text: str, folder: str) -> bool:
     pager = GitRunner(Path(folder).expanduser()).text("var", "GIT_PAGER", ok=None)
     if pager in ("", "cat"):
         return False
-    with handling(lambda _: None, signal.SIGINT, signal.SIGQUIT):  # those are the pager's
+    with handling_signals(lambda _: None, signal.SIGINT, signal.SIGQUIT):  # those are the pager's
         content = text.encode(errors="backslashreplace")
         done = subprocess.run(pager, shell=True, input=content, env=_AS_GIT_SETS_THEM | os.environ)
     return done.returncode not in _NOT_STARTED

@@ -5,7 +5,7 @@ import sys
 
 from oxide_tui.cli.output import OutputStream, out
 from oxide_tui.errors import Interrupted
-from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.signals import handling_signals
 
 
 def can_ask() -> bool:
@@ -16,7 +16,7 @@ def can_ask() -> bool:
 def confirm(question: str, on: OutputStream = out) -> bool:
     """Ask a question whose default answer is no. Ctrl+C raises `Interrupted`, also inside a job."""
     on.stream(f"{question} [y/N] ", "bold")
-    with handling(_interrupt, signal.SIGINT):
+    with handling_signals(_interrupt, signal.SIGINT):
         return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")
 
 

@@ -19,7 +19,7 @@ from oxide_tui.git.opening import remake_if_removed
 from oxide_tui.git.types.tasks import OpenedTask
 from oxide_tui.session.commands import tasks
 from oxide_tui.session.control.jobs import Work
-from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.signals import handling_signals
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 
@@ -107,7 +107,9 @@ def run_on(workspace: OpenWorkspace, work: Work[T], *, recover: bool = True) -> 
 
     async def whole() -> T:
         soon = asyncio.get_running_loop().call_soon_threadsafe
-        with handling(lambda _: soon(workspace.jobs.interrupt), signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        with handling_signals(
+            lambda _: soon(workspace.jobs.interrupt), signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+        ):
             async with aclosing(workspace):
                 return await workspace.jobs.run(job)
 

@@ -219,7 +219,7 @@ class ChatSession:
 
         return TidyRunner(self._git, self._messages, self.checker(), self.ledger.emit)
 
-    def naming_foreign_turns(self, plan: StepPlan) -> StepPlan:
+    def with_foreign_turns_note(self, plan: StepPlan) -> StepPlan:
         """Add a note to a plan that takes turns of another conversation, since all share one undo stack."""
         turns = [turn for turn in plan.turns if turn.kind == "turn" and turn.session != self.info.id]
         ids = [turn.id for turn in turns if turn.id not in self.transcript.turns]

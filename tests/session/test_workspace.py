@@ -120,9 +120,9 @@ async def test_a_stage_can_hold_back_the_commit(repo, chat):
 async def test_a_step_names_the_turns_of_another_session(chat, open_chat):
     await chat.turn(UTIL)
     plan = await chat.git.plan_undo()
-    assert chat.session.naming_foreign_turns(plan).notes == plan.notes
+    assert chat.session.with_foreign_turns_note(plan).notes == plan.notes
     theirs = await open_chat().turn(EARLY)
-    plan = chat.session.naming_foreign_turns(await chat.git.plan_undo())
+    plan = chat.session.with_foreign_turns_note(await chat.git.plan_undo())
     assert plan.notes[0].startswith(f"Turn {theirs.turn} came from another session")
 
 

@@ -15,7 +15,7 @@ from oxide_tui.cli.batch import BatchPrinter, turn_status
 from oxide_tui.cli.output import errors
 from oxide_tui.cli.workspace import as_job
 from oxide_tui.errors import UsageError
-from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.signals import handling_signals
 from oxide_tui.session.control.stop import StopSignal, run_to_completion
 from oxide_tui.session.events import ProgressUpdate
 from oxide_tui.session.turns.host import TurnHost
@@ -39,7 +39,7 @@ async def wrap(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -
             sandboxed=False, command=shlex.join(program), owns_its_time=True
         ) as watched:
             # The terminal sends Ctrl+C to us as well as to the program, and many programs take two.
-            until_the_commit.enter_context(handling(lambda _: None, signal.SIGINT, signal.SIGQUIT))
+            until_the_commit.enter_context(handling_signals(lambda _: None, signal.SIGINT, signal.SIGQUIT))
             status = await _in_the_foreground(program, host.workspace, options.folder != ".")
         if watched.edit:
             errors.counts(await workspace.git.diff(watched.edit.target))
@@ -81,7 +81,7 @@ async def _in_the_foreground(program: Sequence[str], folder: Path, has_moved: bo
     adopt_orphans()
     try:
         process = subprocess.Popen(program, cwd=folder, env=environment, close_fds=False)
-        with handling(pass_on, signal.SIGTERM, signal.SIGHUP):
+        with handling_signals(pass_on, signal.SIGTERM, signal.SIGHUP):
             return await run_to_completion(asyncio.to_thread(wait), pass_on)
     except OSError as error:
         errors.line(f"Cannot run {program[0]}: {error.strerror}. Check its name and your PATH.", "red")

@@ -40,7 +40,7 @@ class SplitChange(Struct, frozen=True):
     leftovers: list[Leftover]  # oldest first
 
 
-class _DiffRow(Struct, frozen=True):
+class _AttributedLine(Struct, frozen=True):
     sign: str  # "+", "-" or " "
     text: bytes
     writer: AttributedWrite | None = None
@@ -137,7 +137,7 @@ class LeftoverFinder:
 
     def _rows(
         self, path: str, former: str, before: bytes, after: bytes, accounted: Collection[FileWrite]
-    ) -> Iterator[_DiffRow]:
+    ) -> Iterator[_AttributedLine]:
         """Yield a diff of the whole file, with the write behind each changed line that is a leftover."""
         old, new = HashedText(before), HashedText(after)
         old_lines, new_lines, runs = split_lines(before), split_lines(after), new.changes_since(old)
@@ -151,18 +151,20 @@ class LeftoverFinder:
         removers = {} if is_plain else self._removers((path, former), accounted)
         done = 0
         for gone, come in runs:
-            yield from (_DiffRow(" ", text) for text in new_lines[done : come.start])
+            yield from (_AttributedLine(" ", text) for text in new_lines[done : come.start])
             done = come.stop
             by_ai = [adders[at] for at in come if at in adders and new_lines[at].strip()]
             writers = [adders.get(at) if by_ai else None for at in come]
             for at in gone:
                 # Whoever wrote all of a run's new lines has replaced its old ones.
                 if come and (all(writers) or not by_ai):
-                    yield _DiffRow("-", old_lines[at], writers[0])
+                    yield _AttributedLine("-", old_lines[at], writers[0])
                 else:
-                    yield _DiffRow("-", old_lines[at], removers.get(tuple(old.sums[at : at + 3])))
-            yield from (_DiffRow("+", new_lines[at], each) for at, each in zip(come, writers, strict=True))
-        yield from (_DiffRow(" ", text) for text in new_lines[done:])
+                    yield _AttributedLine("-", old_lines[at], removers.get(tuple(old.sums[at : at + 3])))
+            yield from (
+                _AttributedLine("+", new_lines[at], each) for at, each in zip(come, writers, strict=True)
+            )
+        yield from (_AttributedLine(" ", text) for text in new_lines[done:])
 
     def _removers(
         self, paths: Iterable[str], accounted: Collection[FileWrite]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def handling(handler: Callable[[int], object], *numbers: signal.Signals) -> Iterator[None]:
+def handling_signals(handler: Callable[[int], object], *numbers: signal.Signals) -> Iterator[None]:
     """Call `handler` on these signals. One that is ignored, as under nohup, stays so for children too."""
     earlier = {
         number: signal.signal(number, lambda caught, _frame: handler(caught))

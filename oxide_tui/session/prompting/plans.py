@@ -1,6 +1,6 @@
 """Plan mode: a turn that only plans, and the prompt that then carries its plan out."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from oxide_tui.agent.events import ToolStarted
 from oxide_tui.llm.model import Retrying, TextDelta
@@ -13,8 +13,7 @@ PLANNING = (
 )
 
 
-@dataclass
-class ProposedPlan:
+class ProposedPlan(Struct):
     """A plan that the model wrote, and the request that it answers."""
 
     request: str

@@ -5,8 +5,9 @@ Dialogs are imported when they are wanted, since this module loads before the fi
 
 import asyncio
 import re
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from oxide_tui.base.mentions import pictures_in, without_pictures
 from oxide_tui.base.text import did_you_mean, sentences

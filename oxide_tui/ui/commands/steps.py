@@ -146,7 +146,7 @@ class _PreviewedStep:
     async def _planned(self) -> StepPlan:
         action = self.wanted.action
         plan = await self.screen.work_out(action.capitalize(), _PLANNING[action], self._plan())
-        return plan if self.view.workspace.watching else self.session.naming_foreign_turns(plan)
+        return plan if self.view.workspace.watching else self.session.with_foreign_turns_note(plan)
 
     async def _plan(self) -> StepPlan:
         match self.wanted.action:

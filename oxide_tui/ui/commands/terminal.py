@@ -13,7 +13,7 @@ from textual.app import App, SuspendNotSupported
 
 from oxide_tui.base.text import visible
 from oxide_tui.errors import OxideError, UsageError
-from oxide_tui.session.control.signals import handling
+from oxide_tui.session.control.signals import handling_signals
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.events import OwnCommand
 from oxide_tui.ui.commands.terminal_recording import TerminalRecording
@@ -92,8 +92,8 @@ async def lend(app: App[Any], program: Callable[[], int]) -> int:
     try:
         async with _TERMINAL:
             with (
-                handling(lambda _: None, signal.SIGINT, signal.SIGQUIT),
-                handling(held.append, signal.SIGTERM, signal.SIGHUP),
+                handling_signals(lambda _: None, signal.SIGINT, signal.SIGQUIT),
+                handling_signals(held.append, signal.SIGTERM, signal.SIGHUP),
                 app.batch_update(),
                 app.suspend(),
             ):
