@@ -53,7 +53,7 @@ def die_before_step(fatal):
     step_of(SqliteDatabase, "_writing")
     step_of(WorkingFiles, "write")
     step_of(NewIndex, "install")
-    step_of(Path, "replace")
+    step_of(os, "replace")
     step_of(Path, "rename")
     step_of(GitMirrors, "write_out")
     step_of(GitRunner, "run", lambda _, *words: not _CHANGING.isdisjoint(words))

@@ -88,6 +88,24 @@ async def test_autocrlf_keeps_the_bytes_on_disk(repo, round_trip, step, content)
     assert (repo.git("show", "HEAD:dos.txt"), len(repo.subjects())) == ("one\n2", 3)
 
 
+@pytest.mark.parametrize("autocrlf", ["true", "false"])
+async def test_line_ends_are_committed_as_git_add_would(repo, work, autocrlf):
+    rules = ["", "text", "-text", "text=auto", "text=odd", "binary", "eol=lf", "eol=odd", "-text eol=crlf"]
+    rules += ["crlf", "-crlf", "crlf=input", "text -crlf", "text=odd -crlf"]
+    contents = [b"a\r\nb\r\n", b"a\r\nb\n", b"a\rb\r\n", b"a\r\r\n", b"\0\r\n", b"\1\r\n", b"\xff\t\r\n"]
+    repo.git("config", "core.autocrlf", autocrlf)
+    repo.commit({".gitattributes": "".join(f"{at}.* {rule}\n" for at, rule in enumerate(rules))})
+    files = {f"{at}.{n}": content for at in range(len(rules)) for n, content in enumerate(contents)}
+    turn = await work.git.snapshot("Write them")
+    async with turn.watch():
+        for name, content in files.items():
+            repo.write(name, content)
+    await work.commit((await turn.finish()).id)
+    committed = repo.git("rev-parse", *(f"HEAD:{name}" for name in files)).split()
+    hashed = repo.git("hash-object", *files).split()
+    assert dict(zip(files, committed, strict=True)) == dict(zip(files, hashed, strict=True))
+
+
 async def test_a_file_committed_with_crlf_is_not_renormalised(repo, round_trip):
     repo.commit({"dos.txt": b"one\r\ntwo\r\n"})
     repo.commit({".gitattributes": "* text=auto\n"})

@@ -10,12 +10,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from oxide_tui.git.plumbing import filters
+from oxide_tui.git.plumbing.filters import Version
 from oxide_tui.git.plumbing.trees import LINK, SUBMODULE, TREE, Entries, Sides, read_objects
 from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.storage.disk import SYMLINK, UMASK
 from oxide_tui.git.types.records import FileState, GitEntry, IndexChange, file_only
 from oxide_tui.git.worktree import Worktree
 
+# With any of these, such as a lone CR, git may take a file for binary, and so has to be asked.
+_NOT_TEXT = bytes({*range(32), 127} - {*b"\t\n"})
 _WORTH_A_PACK = 100  # objects, as git itself reckons; one pack is far quicker to write than as many files
 
 
@@ -31,20 +34,12 @@ def to_entries(
     """Return the entry that `git add` makes of each state. `tracked` holds the paths' present entries."""
     files = {(path, state.blob) for path, state in states if state and stat.S_ISREG(state.mode)}
     kinds = filters.conversions(worktree, (path for path, _ in files))
-    with_crlf = {
-        (p, blob) for p, blob in files if kinds.get(p) == "line ends" and b"\r\n" in worktree.store.get(blob)
-    }
-    # Like `git add`, leave CRLF alone in a file that was committed with it.
-    earlier = with_copies_by_path(worktree, {path: tracked.get(path) for path, _ in with_crlf})
-    as_committed = {
-        path for path, entry in earlier.items() if entry and b"\r\n" in content_of(worktree, entry)
-    }
-    wanted = {each for each in files if kinds.get(each[0]) in ("filter", "script")}
-    cleaned = filters.cleaned(worktree, wanted | {each for each in with_crlf if each[0] not in as_committed})
+    cleaned = _without_crlf(worktree, {each for each in files if kinds.get(each[0]) == "line ends"}, tracked)
+    cleaned |= filters.cleaned(worktree, {each for each in files if kinds.get(each[0]) in ("filter", "script")})
     entries: list[GitEntry | None] = []
     for path, state in states:
         if state and (path, state.blob) in cleaned and stat.S_ISREG(state.mode):
-            state = replace(state, blob=worktree.store.put(cleaned[path, state.blob]))
+            state = replace(state, blob=cleaned[path, state.blob])
         entry = as_entry(worktree, file_only(state))
         if entry and entry.mode != LINK and not worktree.git_switch("core.filemode", True):
             entry = replace(
@@ -52,6 +47,28 @@ def to_entries(
             )
         entries.append(entry)
     return entries
+
+
+def _without_crlf(worktree: Worktree, versions: Iterable[Version], tracked: Entries) -> dict[Version, str]:
+    """Return the blob that `git add` makes of each of these text files that has CRLF."""
+    plain, doubtful = {}, set()
+    for path, blob in versions:
+        if b"\r\n" in (content := worktree.store.get(blob)):
+            content = content.replace(b"\r\n", b"\n")
+            if len(content.translate(None, _NOT_TEXT)) == len(content):
+                plain[path, blob] = worktree.store.put(content)
+            else:
+                doubtful.add((path, blob))
+    # Like `git add`, leave CRLF alone in a file that was committed with it.
+    known = set(plain.values())
+    earlier = {p: entry for p, _ in (*plain, *doubtful) if (entry := tracked.get(p)) and entry.oid not in known}
+    as_committed = {
+        path
+        for path, entry in with_copies_by_path(worktree, earlier).items()
+        if entry and b"\r\n" in content_of(worktree, entry)
+    }
+    found = plain | filters.cleaned(worktree, doubtful)
+    return {version: blob for version, blob in found.items() if version[0] not in as_committed}
 
 
 def to_entry_pairs(
@@ -159,11 +176,13 @@ def put_in_repository(
 ) -> None:
     """Write the entries' blobs from our store into the repository."""
     copies = {entry.copy for entry in entries if entry and entry.copy}
-    if not copies:
+    written: set[str] = set() if env else worktree.once_per_job(put_in_repository, set)
+    if not (copies := copies - written):
         return
     if len(copies) >= _WORTH_A_PACK and not env:
         blobs = (b"blob\ndata %d\n%s\n" % (len(each), each) for each in map(worktree.store.get, copies))
         worktree.git.run("fast-import", "--quiet", "--depth=0", input=b"".join(blobs))
+        written |= copies
         return
     with tempfile.TemporaryDirectory(dir=None if env else worktree.folder) as folder:
         for copy in copies:

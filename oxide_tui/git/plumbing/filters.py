@@ -17,7 +17,7 @@ from oxide_tui.git.worktree import Worktree
 Conversion = Literal["line ends", "filter", "script"]
 Version = tuple[str, str]  # a path, and the id of some content for it
 _FILTERS = ("filter", "ident", "working-tree-encoding")
-_LINE_ENDS = ("text", "eol", "crlf")
+_TEXT_VALUES = {"set": True, "auto": True, "input": True, "unset": False}
 
 
 def conversions(
@@ -30,21 +30,30 @@ def conversions(
     wanted = set(paths)
     known: dict[str, Conversion | None] = worktree.once_per_job((conversions, ask_index), dict)
     if new := wanted - known.keys():
-        known |= dict.fromkeys(new, "line ends" if worktree.git_switch("core.autocrlf") else None)
         env = {} if ask_index else {"GIT_INDEX_FILE": str(worktree.folder / "no index")}
         items = nul_fields(
             worktree.git.run("check-attr", "-z", "--all", "--stdin", input=nul_joined(new), env=env).output
         )
+        attributes = defaultdict[str, dict[str, str]](dict)
         for path, attribute, value in zip(items[::3], items[1::3], items[2::3], strict=True):
-            if value != "unset" and attribute in _FILTERS and known[path] != "script":
-                known[path] = "script" if attribute == "filter" and value != "lfs" else "filter"
-            elif value != "unset" and attribute in _LINE_ENDS:
-                known[path] = known[path] or "line ends"
+            attributes[path][attribute] = value
+        autocrlf = worktree.git_switch("core.autocrlf")
+        known |= {path: _conversion(attributes[path], autocrlf) for path in new}
     return {path: kind for path in wanted if (kind := known[path])}
 
 
-def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, bytes]:
-    """Return what `git add` makes of these blobs of our store. Nothing is left in the repository."""
+def _conversion(attributes: Mapping[str, str], autocrlf: bool) -> Conversion | None:
+    if attributes.get("filter", "unset") not in ("unset", "lfs"):
+        return "script"
+    if any(attributes.get(name, "unset") != "unset" for name in _FILTERS):
+        return "filter"
+    # As in git, `text` comes before the older `crlf`, and those before `eol` and `core.autocrlf`.
+    said = (_TEXT_VALUES[value] for name in ("text", "crlf") if (value := attributes.get(name, "")) in _TEXT_VALUES)
+    return "line ends" if next(said, autocrlf or attributes.get("eol") in ("lf", "crlf")) else None
+
+
+def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, str]:
+    """Return the blobs that `git add` makes of these, all in our store. Nothing is left in the repository."""
     if not versions:
         return {}
     command, oids = ("-c", "core.safecrlf=false", "hash-object", "-w"), {}
@@ -63,7 +72,7 @@ def cleaned(worktree: Worktree, versions: Collection[Version]) -> dict[Version, 
                 hashed = git.text(*command, "--stdin-paths", input=b"".join(map(_quoted, files)), env=env)
             oids |= zip(files.items(), hashed.split(), strict=True)
         contents = read_objects(worktree, oids.values(), env)
-    return {version: contents[oid] for version, oid in oids.items()}
+    return {version: worktree.store.put(contents[oid]) for version, oid in oids.items()}
 
 
 def checked_out(

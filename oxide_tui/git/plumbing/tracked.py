@@ -70,7 +70,7 @@ def unreliable_files(worktree: Worktree, earlier: Snapshot | None) -> ScannedFil
 
 def _form(worktree: Worktree, path: str, oid: str) -> str:
     try:
-        content = (worktree.root / path).read_bytes() if (worktree.root / path).is_file() else b""
+        content = file.read_bytes() if (file := worktree.root / path).is_file() else b""
     except OSError:
         return "other"
     if blob_id(worktree, content) == oid:

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import io
 import os
 import stat
 import time
@@ -115,11 +116,12 @@ class WorkingFiles:
     def copy(self, path: str, status: os.stat_result) -> FileState:
         if stat.S_ISDIR(status.st_mode):
             return FileState(status.st_mode)
-        file = self.root / path
+        file = self.place(path)
         if stat.S_ISLNK(status.st_mode):
             # Not `Path.readlink`, which would tidy the target's spelling.
             return FileState(SYMLINK, self._store.put(os.readlink(os.fsencode(file))))  # noqa: PTH115
-        return FileState(status.st_mode, self._store.put(file.read_bytes()))
+        with io.FileIO(file) as opened:
+            return FileState(status.st_mode, self._store.put(opened.readall()))
 
     def link_notes(self, paths: Iterable[str]) -> list[str]:
         """Return a warning if any of these files has other hard links.

@@ -152,17 +152,17 @@ class BlobStore:
             return b""
 
     def _write(self, blob: str, packed: bytes) -> None:
-        file = self.file(blob)
-        draft = file.with_suffix(f".{os.getpid()}")
+        # Names are strings here, since making a `Path` costs as much as writing a small file.
+        file, draft = self._name(blob), f"{self._name(blob)}.{os.getpid()}"
         try:
-            if not file.parent.is_dir():
-                make_private(file.parent)
+            if not stamp(folder := file.rpartition("/")[0]):
+                make_private(Path(folder))
             with open(draft, "wb", opener=open_private) as out:
                 out.write(packed)
-            draft.replace(file)
+            os.replace(draft, file)  # noqa: PTH105
         except OSError as error:
             with contextlib.suppress(OSError):
-                draft.unlink()
+                Path(draft).unlink()
             raise self._cannot_save(error) from error
         self._unsynced[blob] = len(packed)
         self.added_bytes += len(packed)
