@@ -63,7 +63,7 @@ class RewriterAccess(WorktreeAccess):
     @under_lock
     def write_trees(self, plan: StepPlan) -> list[str]:
         """Return the tree of each commit that a plan would make, so that it can be checked."""
-        from oxide_tui.git.steps import new_commits
+        from oxide_tui.git.committing import new_commits
 
         return new_commits.write_trees(self._worktree, plan.step) if plan.step else []
 

@@ -1,16 +1,14 @@
 """Finding a write's lines in a later version of a file. The same text elsewhere is another line."""
 
-import re
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import compress, product
 
-from oxide_tui.git.attribution.lines import HashedText, LineFingerprints
+from oxide_tui.git.attribution.lines import WORD, HashedText, LineFingerprints
 
 Pair = tuple[int, int]  # a line's place in a sketch, and in the text
-_WORD = re.compile(rb"[\w\x80-\xff]")
 _COMMON = 20  # a line that the text has more often than this is found only beside others
 _NEAR = 20
 _SURE_ALONE = 3  # so many lines in a row are no coincidence
@@ -48,7 +46,7 @@ def required_checksums(text: HashedText, lines: Iterable[int]) -> set[int]:
 
 
 def _is_distinctive(text: HashedText, line: int) -> bool:
-    return not 0 < line <= len(text.lines) or bool(_WORD.search(text.lines[line - 1]))
+    return not 0 < line <= len(text.lines) or bool(WORD.search(text.lines[line - 1]))
 
 
 def _added_lines(

@@ -1,5 +1,6 @@
 """Sketches: the lines that a write added and a few around them, as checksums that outlive its snapshots."""
 
+import re
 import struct
 import zlib
 from codecs import BOM_UTF8
@@ -22,6 +23,7 @@ _CONTEXT = 8
 _MOST_SOURCES = 20
 _LARGEST_TEXT = 10_000_000
 SPACING = b" \t\r\f\v"
+WORD = re.compile(rb"[\w\x80-\xff]")  # a line with none of these says too little to be known by
 _WITHOUT_SPACING = "w "  # starts a sketch's key. Those stored without it have checksums of the exact lines.
 
 

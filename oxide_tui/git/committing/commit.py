@@ -1,6 +1,5 @@
-"""The one path by which turns become commits: hooks, trees, commit objects, and then one effect."""
+"""Committing a turn: its dirty commit and its AI commit, as one step that joins the turn."""
 
-import time
 from collections import defaultdict
 from collections.abc import Collection
 from itertools import count
@@ -8,24 +7,22 @@ from itertools import count
 from msgspec.structs import replace
 
 from oxide_tui.git.attribution.message import DIRTY_FALLBACK, numbered
-from oxide_tui.git.committing import prepare
-from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, require_checked
+from oxide_tui.git.committing import new_commits, pre_commit, prepare
+from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
 from oxide_tui.git.plumbing import effects, index, status
-from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
+from oxide_tui.git.plumbing.convert import to_entries, with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import CommitTree
-from oxide_tui.git.recording import labelling, open_work, turns
+from oxide_tui.git.recording import open_work, turns
 from oxide_tui.git.storage import audit
-from oxide_tui.git.types.drafts import CommitProposal, PendingWrite
-from oxide_tui.git.types.operations import AtomicChange, Operation
+from oxide_tui.git.types.drafts import CommitProposal, PlannedStep, WriteReassignment
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import (
-    CommitReassignment,
     GitChange,
     GitEntry,
     HeadMove,
     HeadState,
     IndexChange,
-    NewCommit,
     RefChange,
     parents,
 )
@@ -68,86 +65,49 @@ def _attempt(
     branch: str,
     passed: Collection[str] | None,
 ) -> CommitResult:
-    maker, tree = CommitMaker(worktree), CommitTree(worktree, proposal.head.commit)
-
-    def checked_tree() -> str:
-        put_in_repository(worktree, (*proposal.dirty.values(), *proposal.ai.values()))
-        require_checked(written := tree.changed(proposal.dirty | proposal.ai), passed)
-        return written
-
+    maker, start = CommitMaker(worktree), proposal.head
+    new_commits.require_checked(worktree, start.commit, proposal.commits, passed)
     if "pre-commit" in maker.hooks.names:
-        if passed is not None:
-            checked_tree()  # first, so that the hook need not run a second time
-        _run_pre_commit(worktree, proposal, maker, tree)
-        prepare.refuse_secrets(worktree, proposal)  # again, for what the hook wrote
-    final = checked_tree()
-    parent, made, saved_as = proposal.head.commit, [], ""
-    ids = tuple(op.id for op in proposal.credited)
-    if proposal.dirty:
-        parent, saved_as = maker.commit(tree.changed(proposal.dirty), parent, dirty_subject, by_ai=False)
-        made.append(NewCommit(parent, "dirty", ids))
-    commit, subject = maker.commit(final, parent, message, by_ai=True)
-    made.append(NewCommit(commit, "ai", ids, tuple(sorted(proposal.other_names))))
-    ref = unused_ref(worktree, branch) if branch else proposal.head.ref
-    move, staged = HeadMove(proposal.head, HeadState(ref, commit)), _index_changes(worktree, proposal)
-    branches = (RefChange(ref, None, commit),) if branch else ()
-    git_change = GitChange(move, staged, tuple(made), _reassignments(proposal, commit), branches)
+        _run_pre_commit(worktree, proposal, maker)
+        new_commits.require_checked(worktree, start.commit, proposal.commits, passed)
+    ref, owner = unused_ref(worktree, branch) if branch else start.ref, _owner(proposal)
+    *dirty, ai = proposal.commits
+    step = PlannedStep(
+        start,
+        worktree.journal.top(),
+        GitChange(HeadMove(start, HeadState(ref)), branches=(RefChange(ref),) if branch else ()),
+        # On top of the stack, since its commit is now the newest.
+        replace(owner, branch=ref, position=worktree.journal.top() + 1),
+        tuple(turns.clear_redo(worktree, start.ref)),
+        onto=start.commit,
+        commits=(*(replace(each, message=dirty_subject) for each in dirty), ai),
+        reassigned=_reassignments(proposal),
+        joins=owner.id,
+    )
+    step = new_commits.with_commits(worktree, step, new_commits.write_trees(worktree, step), maker, message)
+    step = replace(step, change=replace(step.change, index=_index_changes(worktree, proposal)))
     if reason := status.operation_in_progress(worktree):
         raise CommitStopped(reason)
-    records = _records(worktree, proposal, git_change)
-    effects.apply(worktree, AtomicChange(f"commit of turn {records[-1].id}", records, git=git_change))
-    audit.record(worktree.location, "commit", records[-1].id, sorted(proposal.ai), subject, commit)
-    notes: tuple[str, ...] = (f"Started the branch {move.after.branch}.",) if branch else ()
-    notes += after_commit(worktree, *(each.commit for each in made)) + maker.hooks.post_commit()
-    return CommitResult(commit, subject, parent if proposal.dirty else None, saved_as, notes)
+    effects.apply(worktree, new_commits.as_part_of_turn(new_commits.with_reassignments(worktree, step)))
+    made, subjects = [each.commit for each in step.change.commits], maker.subjects
+    audit.record(worktree.location, "commit", owner.id, sorted(proposal.ai), subjects[-1], made[-1])
+    notes: tuple[str, ...] = (f"Started the branch {HeadState(ref).branch}.",) if branch else ()
+    notes += after_commit(worktree, *made) + maker.hooks.post_commit()
+    result = CommitResult(made[-1], subjects[-1], notes=notes)
+    return replace(result, dirty_commit=made[0], dirty_subject=subjects[0]) if dirty else result
 
 
-def _run_pre_commit(
-    worktree: Worktree, proposal: CommitProposal, maker: CommitMaker, tree: CommitTree
-) -> None:
-    """Run the pre-commit hook on the user's and the AI's changes together, and take in what it formats.
-
-    A formatter that fails because it changed files gets a second run.
-    """
-    for last_run in (False, True):
-        combined = proposal.dirty | proposal.ai
-        put_in_repository(worktree, combined.values())
-        paths = sorted(combined)
-        before = worktree.disk.read_all(paths)
-        open_work.log_files(worktree, before)
-        began = time.time()
-        result = maker.hooks.pre_commit(tree.changed(combined), paths, maker.variables(by_ai=True))
-        result.writes = labelling.of_commit_hook(worktree, result.writes, began)
-        owner = worktree.journal[_owner(proposal).id]
-        if result.writes:
-            worktree.journal.save(replace(owner, writes=(*owner.writes, *result.writes)))
-        added = tree.files(write.path for write in result.writes if write.path not in combined)
-        proposal.in_head |= added
-        proposal.ai |= added
-        for at, write in enumerate(result.writes, len(owner.writes)):
-            if write.uncertain:
-                continue
-            old, new = to_entries(
-                worktree, [(write.path, write.before), (write.path, write.after)], proposal.in_head
-            )
-            files = proposal.ai if write.path in proposal.ai else proposal.dirty
-            try:
-                files[write.path] = merge_entries(worktree, old, files[write.path], new)
-            except MergeConflict:
-                raise CommitStopped(
-                    f"The pre-commit hook reformatted {write.path}, and that runs into your "
-                    "uncommitted lines there."
-                ) from None
-            proposal.writes.append(PendingWrite(owner.id, at, write))
-        untouched = (result.staged.keys() & proposal.ai.keys()) - {write.path for write in result.writes}
-        for path, entry in ((path, result.staged[path]) for path in untouched):
-            # `git add` of a file that the user has typed in since would stage their lines as the AI's.
-            if entry and entry != to_entries(worktree, [(path, before[path])], proposal.in_head)[0]:
-                proposal.ai[path] = entry
-        if not result.stopped:
-            return
-        if last_run or not result.writes or result.stopped.cause != "hook":
-            raise result.stopped
+def _run_pre_commit(worktree: Worktree, proposal: CommitProposal, maker: CommitMaker) -> None:
+    """Take the hook's changes into the proposal, so that a later attempt has them too."""
+    onto, owner = proposal.head.commit, _owner(proposal).id
+    (*dirty, ai), writes = pre_commit.run(
+        worktree, maker, onto, proposal.commits, owner, stops_at_conflict=True
+    )
+    proposal.ai = {p: entry for p, entry in ai.files.items() if p in proposal.ai or p not in proposal.dirty}
+    proposal.dirty = dict(dirty[0].files) if dirty else {}
+    proposal.in_head |= CommitTree(worktree, onto).files(proposal.ai)
+    proposal.writes += writes
+    prepare.refuse_secrets(worktree, onto, proposal.commits)  # again, for what the hook wrote
 
 
 def _index_changes(worktree: Worktree, proposal: CommitProposal) -> tuple[IndexChange, ...]:
@@ -182,11 +142,15 @@ def _entry_after(
         return committed
 
 
-def _reassignments(proposal: CommitProposal, commit: str) -> tuple[CommitReassignment, ...]:
-    writes = defaultdict(list)
+def _reassignments(proposal: CommitProposal) -> tuple[WriteReassignment, ...]:
+    """Give the proposal's writes to the AI commit, noting those whose files it does not hold."""
+    writes, last = defaultdict(list), len(proposal.commits) - 1
     for each in proposal.writes:
-        writes[each.operation].append(each.at)
-    return tuple(CommitReassignment(id, tuple(sorted(numbers)), "", commit) for id, numbers in writes.items())
+        writes[each.operation, each.write.path not in proposal.ai].append(each.at)
+    return tuple(
+        WriteReassignment(id, tuple(sorted(numbers)), "", last, left_out)
+        for (id, left_out), numbers in writes.items()
+    )
 
 
 def _owner(proposal: CommitProposal) -> Operation:
@@ -195,27 +159,6 @@ def _owner(proposal: CommitProposal) -> Operation:
         (op for op in proposal.turns if op.id == proposal.turn),
         max(proposal.turns, key=lambda op: op.position),
     )
-
-
-def _records(worktree: Worktree, proposal: CommitProposal, git_change: GitChange) -> tuple[Operation, ...]:
-    """Return the journal's records as they are after the commit, with its owner last."""
-    journal = worktree.journal
-    left_out = {each.write.path for each in proposal.writes} - proposal.ai.keys()
-    handed = {}
-    for each in git_change.handovers:
-        op = journal[each.operation].changing(each.writes, committed_in=each.after, left_out=False)
-        op = op.changing((at for at in each.writes if op.writes[at].path in left_out), left_out=True)
-        handed[op.id] = replace(op, state="done") if op.state == "retired" else op
-    owner = handed.pop(_owner(proposal).id)
-    assert git_change.head
-    # On top of the stack, since its commit is now the newest.
-    owner = replace(
-        owner,
-        git_changes=(*owner.git_changes, git_change),
-        branch=git_change.head.after.ref,
-        position=journal.top() + 1,
-    )
-    return (*turns.clear_redo(worktree, proposal.head.ref), *handed.values(), owner)
 
 
 def unused_ref(worktree: Worktree, branch: str) -> str:

@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.attribution.message import suffix_for
 from oxide_tui.git.plumbing.hooks import CommitHooks
 from oxide_tui.git.program.runner import GitTimeout, in_background
-from oxide_tui.git.types.views import CommitStopped, UncheckedTree
+from oxide_tui.git.types.drafts import PlannedCommit
+from oxide_tui.git.types.views import CommitStopped
 from oxide_tui.git.worktree import Worktree
 
 NO_IDENTITY = (
@@ -38,6 +39,7 @@ class CommitMaker:
         if len(self._identities) < len(_ROLES):
             raise CommitStopped(NO_IDENTITY)
         self.hooks = CommitHooks(worktree, enabled=with_hooks and worktree.settings.commit.verify)
+        self.subjects: list[str] = []  # of the commits that it has made, as the hooks left them
 
     def variables(self, *, by_ai: bool) -> dict[str, str]:
         found = {}
@@ -48,21 +50,13 @@ class CommitMaker:
             found[f"GIT_{role.upper()}_EMAIL"] = address
         return found
 
-    def commit(
-        self,
-        tree: str,
-        parent: str | None,
-        message: str,
-        *,
-        by_ai: bool,
-        author: Sequence[str] | None = None,
-        is_copy: bool = False,
-    ) -> tuple[str, str]:
-        """Make a commit that no ref points to yet, and return its id and subject."""
-        worktree, env = self._worktree, self.variables(by_ai=by_ai)
-        env |= zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"), author or (), strict=False)
-        message = message.replace("\0", "").strip() + "\n"
-        message = message if is_copy else self.hooks.message(message, tree, env)
+    def commit(self, tree: str, parent: str | None, planned: PlannedCommit, message: str) -> str:
+        """Make a commit that no ref points to yet, and return its id. `message` is used if it has none."""
+        worktree, env = self._worktree, self.variables(by_ai=planned.role == "ai")
+        names = "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"
+        env |= zip(names, planned.author or (), strict=False)
+        message = (planned.message or message).replace("\0", "").strip() + "\n"
+        message = message if planned.is_copy else self.hooks.message(message, tree, env)
         if not message.strip():
             raise CommitStopped("The commit message is empty.", "failed")
         command = "commit-tree", *self._signing(), *(("-p", parent) if parent else ()), tree
@@ -82,7 +76,8 @@ class CommitMaker:
             )
         if done.status:
             raise CommitStopped(f"git could not make the commit: {done.complaint}", "failed")
-        return done.output.decode().strip(), message.partition("\n")[0]
+        self.subjects.append(message.partition("\n")[0])
+        return done.output.decode().strip()
 
     def _signing(self) -> tuple[str, ...]:
         config = self._worktree.git_config()
@@ -92,12 +87,6 @@ class CommitMaker:
             return ("-S",)
         # git would look the key up by the committer's name, which our suffix has changed.
         return ("-S{} <{}>".format(*self._identities["committer"]),)
-
-
-def require_checked(tree: str, passed: Collection[str] | None) -> None:
-    """Raise `UncheckedTree` unless `tree` has `passed` the check. None means that there is no check."""
-    if passed is not None and tree not in passed:
-        raise UncheckedTree(tree)
 
 
 def after_commit(worktree: Worktree, *commits: str, replaced: Sequence[str] = ()) -> tuple[str, ...]:

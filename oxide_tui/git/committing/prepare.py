@@ -15,12 +15,15 @@ from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import CommitTree, renames
 from oxide_tui.git.recording import turns
 from oxide_tui.git.storage import audit
-from oxide_tui.git.storage.disk import LARGE_FILE
-from oxide_tui.git.types.drafts import CandidateFile, CommitProposal, Entries
+from oxide_tui.git.types.drafts import CandidateFile, CommitProposal, Entries, PlannedCommit
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import FileState, GitEntry, HeadState, file_only, is_under, parents
 from oxide_tui.git.types.views import CommitDraft, CommitStopped
 from oxide_tui.git.worktree import Worktree
+
+_WITH_A_SECRET = (
+    "a commit would put that into the history. Take it out, or check the file and commit by hand."
+)
 
 
 def repository_stamp(worktree: Worktree, head: HeadState) -> object:
@@ -59,7 +62,7 @@ def propose(worktree: Worktree, turn: str, only: Sequence[str] | None) -> Commit
     if proposal.files:
         _split(worktree, proposal)
     complete_dirty(worktree, proposal)
-    refuse_secrets(worktree, proposal)
+    refuse_secrets(worktree, head.commit, proposal.commits)
     return proposal
 
 
@@ -250,7 +253,7 @@ def _add_the_users_other_work(worktree: Worktree, proposal: CommitProposal) -> N
     partners = _rename_partners(worktree, proposal)
     paths = (paths | partners) - proposal.ai.keys()
     in_head, in_index = tree.files(paths), index.read(worktree, paths)
-    large = {p for p in paths if not in_head[p] and (s := worktree.disk.status(p)) and s.st_size > LARGE_FILE}
+    large = {p for p in paths if not in_head[p] and worktree.disk.is_large(p)}
     on_disk = {path: file_only(worktree.disk.read(path)) for path in paths - large}
     files = {
         path: CandidateFile(state, state, in_head[path], in_index[path]) for path, state in on_disk.items()
@@ -282,12 +285,18 @@ def _rename_partners(worktree: Worktree, proposal: CommitProposal) -> set[str]:
     return {path for pair in staged.items() if ends & set(pair) for path in pair}
 
 
-def refuse_secrets(worktree: Worktree, proposal: CommitProposal) -> None:
-    """Raise `CommitStopped` if the dirty commit or the AI's would add a secret."""
-    for files, whose in ((proposal.dirty, "Your uncommitted work"), (proposal.ai, "The AI's work")):
-        changes = {path: (proposal.in_head[path], entry) for path, entry in files.items()}
-        if files and (paths := secret_check.adding_secrets(worktree, proposal.head.commit, changes)):
-            raise CommitStopped(
-                f"{whose} in {some(paths)} holds {secret_check.WHAT_IT_FINDS}, and a commit would put that "
-                "into the history. Take it out, or check the file and commit by hand."
-            )
+def refuse_secrets(
+    worktree: Worktree,
+    onto: str | None,
+    commits: Sequence[PlannedCommit],
+    work: str = "The AI's work",
+    advice: str = _WITH_A_SECRET,
+) -> None:
+    """Raise `CommitStopped` if any of these commits adds a secret, even one that a later commit takes out."""
+    files = CommitTree(worktree, onto).files(commits[-1].files if commits else ())
+    for commit in commits:
+        changes = {path: (files.get(path), entry) for path, entry in commit.files.items()}
+        files |= commit.files
+        if changes and (paths := secret_check.adding_secrets(worktree, onto, changes)):
+            whose = "Your uncommitted work" if commit.role == "dirty" else work
+            raise CommitStopped(f"{whose} in {some(paths)} holds {secret_check.WHAT_IT_FINDS}, and {advice}")

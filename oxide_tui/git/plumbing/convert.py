@@ -35,7 +35,9 @@ def to_entries(
     files = {(path, state.blob) for path, state in states if state and stat.S_ISREG(state.mode)}
     kinds = filters.conversions(worktree, (path for path, _ in files))
     cleaned = _without_crlf(worktree, {each for each in files if kinds.get(each[0]) == "line ends"}, tracked)
-    cleaned |= filters.cleaned(worktree, {each for each in files if kinds.get(each[0]) in ("filter", "script")})
+    cleaned |= filters.cleaned(
+        worktree, {each for each in files if kinds.get(each[0]) in ("filter", "script")}
+    )
     entries: list[GitEntry | None] = []
     for path, state in states:
         if state and (path, state.blob) in cleaned and stat.S_ISREG(state.mode):
@@ -61,7 +63,9 @@ def _without_crlf(worktree: Worktree, versions: Iterable[Version], tracked: Entr
                 doubtful.add((path, blob))
     # Like `git add`, leave CRLF alone in a file that was committed with it.
     known = set(plain.values())
-    earlier = {p: entry for p, _ in (*plain, *doubtful) if (entry := tracked.get(p)) and entry.oid not in known}
+    earlier = {
+        p: entry for p, _ in (*plain, *doubtful) if (entry := tracked.get(p)) and entry.oid not in known
+    }
     as_committed = {
         path
         for path, entry in with_copies_by_path(worktree, earlier).items()

@@ -48,7 +48,11 @@ def _conversion(attributes: Mapping[str, str], autocrlf: bool) -> Conversion | N
     if any(attributes.get(name, "unset") != "unset" for name in _FILTERS):
         return "filter"
     # As in git, `text` comes before the older `crlf`, and those before `eol` and `core.autocrlf`.
-    said = (_TEXT_VALUES[value] for name in ("text", "crlf") if (value := attributes.get(name, "")) in _TEXT_VALUES)
+    said = (
+        _TEXT_VALUES[value]
+        for name in ("text", "crlf")
+        if (value := attributes.get(name, "")) in _TEXT_VALUES
+    )
     return "line ends" if next(said, autocrlf or attributes.get("eol") in ("lf", "crlf")) else None
 
 

@@ -10,6 +10,7 @@ from oxide_tui.git.committing.commit_maker import NO_IDENTITY, CommitMaker, iden
 from oxide_tui.git.plumbing import hooks, status, trees, trust
 from oxide_tui.git.program.location import git_version
 from oxide_tui.git.steps import repair
+from oxide_tui.git.types.drafts import PlannedCommit
 from oxide_tui.git.types.views import CommitStopped, HealthCheck
 from oxide_tui.git.worktree import Worktree
 
@@ -54,7 +55,7 @@ def _signing(worktree: Worktree) -> HealthCheck:
         return HealthCheck("signing", "ok", "off")
     try:
         CommitMaker(worktree, with_hooks=False).commit(
-            trees.empty_tree(worktree), None, "A test of signing", by_ai=True
+            trees.empty_tree(worktree), None, PlannedCommit("ai", {}), "A test of signing"
         )
     except CommitStopped as stopped:
         return HealthCheck("signing", "problem", stopped.output or "fails", str(stopped))

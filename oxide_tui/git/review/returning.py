@@ -4,17 +4,15 @@ Each search looks for some lines that are gone among the `new` lines of the newe
 that it finds their earlier numbers, and returns them.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 
 from oxide_tui.git.attribution.line_history import LineHistory
-from oxide_tui.git.attribution.lines import SPACING
+from oxide_tui.git.attribution.lines import SPACING, WORD
 from oxide_tui.git.storage.comparing import changed_spans
 
 Search = Callable[[LineHistory, set[int], Collection[int]], Collection[int]]
-_WORD = re.compile(rb"[\w\x80-\xff]")
 _MOST_REPEATS = 20  # of one line, that a search for a moved block starts from
 
 
@@ -70,9 +68,9 @@ def moved(history: LineHistory, new: set[int], gone: Collection[int]) -> Collect
 
     for at, text in enumerate(now):
         starts = [place for place in places[text][:_MOST_REPEATS] if place not in used]
-        if starts and come[at] not in earlier and _WORD.search(text):
+        if starts and come[at] not in earlier and WORD.search(text):
             run = max((run_through(at, place) for place in starts), key=len)
-            is_block = sum(bool(_WORD.search(now[each])) for each in run) > 1
+            is_block = sum(bool(WORD.search(now[each])) for each in run) > 1
             if is_block or history.removed_in[old[run[at]]] == history.version:
                 earlier |= {come[near]: old[place] for near, place in run.items()}
                 used.update(run.values())

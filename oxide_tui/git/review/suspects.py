@@ -11,7 +11,6 @@ from oxide_tui.errors import Refused
 from oxide_tui.git.plumbing import status
 from oxide_tui.git.reading import moments
 from oxide_tui.git.recording import open_work, turns
-from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.bisect import PastFiles, SuspectChange, SuspectList
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import FileWrite, file_only
@@ -73,6 +72,6 @@ def _cut(worktree: Worktree, steps: Sequence[Operation]) -> Iterator[SuspectChan
 
 def _now(worktree: Worktree, commit: str | None) -> PastFiles:
     changed = [file.path for file in status.changed_files(worktree)]
-    large = {path for path in changed if (found := worktree.disk.status(path)) and found.st_size > LARGE_FILE}
+    large = set(filter(worktree.disk.is_large, changed))
     states = {path: file_only(worktree.disk.read(path)) for path in changed if path not in large}
     return PastFiles(commit, states, tuple(sorted(large)))

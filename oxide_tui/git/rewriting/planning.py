@@ -176,7 +176,7 @@ def _reassignments(worktree: Worktree, result: RewritePlan) -> Iterator[WriteRea
                 holder = _holder(result, by_source[write.committed_in or op.id], is_whole=False)
                 holder = "" if is_pending and not is_left_out and write.path not in result.tip else holder
             if holder != write.committed_in:
-                found[write.committed_in, holder, is_left_out and holder != ""].append(at)
+                found[write.committed_in, holder, is_left_out and (holder != "" or write.left_out)].append(at)
         for (before, holder, left_out), numbers in found.items():
             yield WriteReassignment(op.id, tuple(numbers), before, holder, left_out)
 

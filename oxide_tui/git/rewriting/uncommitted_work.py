@@ -18,7 +18,6 @@ from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, Sides
 from oxide_tui.git.rewriting.carrying import carry_edit
 from oxide_tui.git.rewriting.changes import WorkSource
-from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.types.drafts import CandidateFile, Entries, PendingWrite
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import (
@@ -52,7 +51,7 @@ def read(worktree: Worktree, head: HeadState, *, everywhere: bool) -> Uncommitte
     untracked = {file.path for file in changed if file.status == "untracked"} - writes.keys()
     if len(untracked) > _MOST_UNTRACKED:
         work.notes.append(f"Your {len(untracked):,} untracked files are too many to list as changes.")
-    skipped = {p for p in untracked if len(untracked) > _MOST_UNTRACKED or _is_large(worktree, p)}
+    skipped = {p for p in untracked if len(untracked) > _MOST_UNTRACKED or worktree.disk.is_large(p)}
     paths = {file.path for file in changed} - skipped | writes.keys()
     in_head, staged = tree.files(paths), index.read(worktree, paths)
     on_disk = {path: file_only(state) for path, state in worktree.disk.read_all(paths).items()}
@@ -112,10 +111,6 @@ def _with_leftovers(
                 part.other_names += ((path, write.path),) * (path != write.path)
         yield source
         yield from (parts[key] for key in sorted(parts))
-
-
-def _is_large(worktree: Worktree, path: str) -> bool:
-    return bool((found := worktree.disk.status(path)) and found.st_size > LARGE_FILE)
 
 
 def _present(

@@ -15,11 +15,12 @@ from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.plumbing import diffs, index, secret_check, trees
 from oxide_tui.git.plumbing.convert import blob_id
 from oxide_tui.git.plumbing.trees import SUBMODULE
-from oxide_tui.git.program.runner import as_lines, in_background, nul_fields
+from oxide_tui.git.program.runner import as_lines
 from oxide_tui.git.recording import turns
 from oxide_tui.git.rewriting import uncommitted_work
 from oxide_tui.git.rewriting.building import BuiltCommit, build
 from oxide_tui.git.rewriting.changes import ChangeSet, MovableChange, WorkSource
+from oxide_tui.git.rewriting.commit_reader import read_commits
 from oxide_tui.git.rewriting.placement import ChangePlacement
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import GitEntry, HeadState
@@ -27,7 +28,6 @@ from oxide_tui.git.types.views import TurnInfo
 from oxide_tui.git.worktree import Worktree
 
 _LARGEST_TEXT = 5_000_000  # a larger file is replaced whole
-_COMMIT_LAYOUT = "--date=raw", "--format=%H%x00%an%x00%ae%x00%ad%x00%B%x00"
 
 
 class BranchWork(Struct):
@@ -164,34 +164,20 @@ def _read_commits(
     worktree: Worktree, commits: Sequence[str]
 ) -> tuple[list[WorkSource], dict[str, GitEntry | None], dict[str, Operation]]:
     """Return a source for each commit, their files in the base, and the operations that made them."""
-    if not commits:
-        return [], {}, {}
-    git, names = worktree.git, as_lines(commits)
-    listing = "rev-list", "--no-commit-header", "--no-walk=unsorted", *_COMMIT_LAYOUT, "--stdin"
-    comparing = "diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", "--ignore-submodules=none"
-    listed = in_background(lambda: git.run(*listing, input=names).output.decode(errors="replace").split("\0"))
-    compared = in_background(lambda: nul_fields(git.run(*comparing, input=names).output))
-    makers, sources = worktree.journal.makers(commits), {}
-    made = {each.commit: each for op in {op.id: op for op in makers.values()}.values() for each in op.commits}
-    for at in range(0, len(listed.result()) - 1, 5):
-        id, name, address, date, message = (item.strip() for item in listed.result()[at : at + 5])
-        source = sources[id] = WorkSource(
-            id, {}, is_commit=True, message=message, author=(name, address, date)
-        )
+    makers, sources, at_base = worktree.journal.makers(commits), [], dict[str, GitEntry | None]()
+    operations = {op.id: op for op in makers.values()}
+    made = {each.commit: each for op in operations.values() for each in op.commits}
+    for commit in read_commits(worktree, commits):
+        id, files = commit.id, {path: new for path, (_, new) in commit.files.items()}
+        source = WorkSource(id, files, is_commit=True, message=commit.message, author=commit.author)
         if id in made:
             source.role, source.turns = made[id].role, made[id].turns or (makers[id].id,)
             source.other_names = made[id].other_names
             source.is_arranged = makers[id].kind in ("tidy", "squash")
-    at_base: dict[str, GitEntry | None] = {}
-    items = iter(compared.result())
-    for item in items:
-        if item.startswith(":"):
-            path, (old, new) = next(items), trees.sides_of(item)
-            source.files[path] = new
+        sources.append(source)
+        for path, (old, _) in commit.files.items():
             at_base.setdefault(path, old)
-        else:
-            source = sources[item]
-    return list(sources.values()), at_base, {op.id: op for op in makers.values()}
+    return sources, at_base, operations
 
 
 def _find_operations(worktree: Worktree, work: BranchWork) -> None:

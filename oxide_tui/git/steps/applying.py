@@ -11,14 +11,15 @@ from oxide_tui.base.text import commits_named
 from oxide_tui.calls import spool
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution.message import with_attribution
-from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit, require_checked
+from oxide_tui.git.committing import new_commits, pre_commit
+from oxide_tui.git.committing.commit_maker import CommitMaker, after_commit
 from oxide_tui.git.plumbing import effects, kept_repositories, remote, trust
-from oxide_tui.git.plumbing.convert import put_in_repository, to_entries, with_copies_of_sides
+from oxide_tui.git.plumbing.convert import with_copies_of_sides
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.program.location import locate
-from oxide_tui.git.recording import labelling, open_work
-from oxide_tui.git.steps import new_commits, recovery, undo
+from oxide_tui.git.recording import open_work
+from oxide_tui.git.steps import recovery, undo
 from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
 from oxide_tui.git.types.drafts import PlannedStep, WriteReassignment
@@ -86,7 +87,7 @@ def _has_grown(worktree: Worktree, step: PlannedStep) -> bool:
 
 def _commit(worktree: Worktree, step: PlannedStep, message: str, passed: Collection[str] | None) -> list[str]:
     kind, notes = step.operation.kind, list[str]()
-    _require_checked(worktree, step, passed)
+    new_commits.require_checked(worktree, step.onto, step.commits, passed)
     try:
         maker = CommitMaker(worktree, with_hooks=kind != "sync")  # as in a rebase
         place = step.pre_commit if "pre-commit" in maker.hooks.names else ""
@@ -105,13 +106,6 @@ def _commit(worktree: Worktree, step: PlannedStep, message: str, passed: Collect
     return [f"Made {commits_named(made)}.", *notes, *maker.hooks.post_commit()]
 
 
-def _require_checked(worktree: Worktree, step: PlannedStep, passed: Collection[str] | None) -> None:
-    if passed is not None:
-        files = step.commits[-1].files
-        put_in_repository(worktree, files.values())
-        require_checked(CommitTree(worktree, step.onto).changed(files), passed)
-
-
 def _commit_after_hook(
     worktree: Worktree, step: PlannedStep, maker: CommitMaker, message: str, passed: Collection[str] | None
 ) -> None:
@@ -124,7 +118,7 @@ def _commit_after_hook(
     _apply(worktree, replace(files_only, operation=replace(op, basis=None)))
     try:
         step = _pre_commit(worktree, step, maker)
-        _require_checked(worktree, step, passed)
+        new_commits.require_checked(worktree, step.onto, step.commits, passed)
         step = replace(step, operation=replace(op, writes=worktree.journal[op.id].writes))
         trees = new_commits.write_trees(worktree, step)
         _apply(worktree, new_commits.with_commits(worktree, step, trees, maker, message), is_written=True)
@@ -140,43 +134,25 @@ def _commit_after_hook(
 
 
 def _pre_commit(worktree: Worktree, step: PlannedStep, maker: CommitMaker) -> PlannedStep:
-    """Run pre-commit on the whole change, and return the step with the hook's formatting taken in.
-
-    As for a turn, it runs again if it failed after reformatting.
-    """
-    files, staged = dict(step.commits[-1].files), {each.path: each for each in step.change.index}
-    for last_run in (False, True):
-        put_in_repository(worktree, files.values())
-        tree = CommitTree(worktree, step.onto).changed(files)
-        began = time.time()
-        result = maker.hooks.pre_commit(tree, sorted(files), maker.variables(by_ai=True))
-        result.writes = [
-            w for w in labelling.of_commit_hook(worktree, result.writes, began) if not w.uncertain
-        ]
-        op = worktree.journal[step.joins or step.operation.id]
-        worktree.journal.save(replace(op, writes=(*op.writes, *result.writes)))
-        files = CommitTree(worktree, step.onto).files(write.path for write in result.writes) | files
-        if step.joins and (numbers := tuple(range(len(op.writes), len(op.writes) + len(result.writes)))):
-            formatting = WriteReassignment(op.id, numbers, "", len(step.commits) - 1, False)
-            step = replace(step, reassigned=(*step.reassigned, formatting))
-        for write in result.writes:
-            path = write.path
-            old, new = to_entries(worktree, [(path, write.before), (path, write.after)], files)
-            with suppress(MergeConflict):  # it reformatted lines that are not being committed
-                was, files[path] = files[path], merge_entries(worktree, old, files[path], new)
-                change = staged.get(path) or IndexChange(path, was, was)
-                staged[path] = replace(change, after=merge_entries(worktree, was, change.after, files[path]))
-        if not result.stopped:
-            break
-        if last_run or not result.writes or result.stopped.cause != "hook":
-            raise result.stopped
-    last = step.commits[-1].files
-    # What the hook did to a file goes in the commit that left the file so.
-    commits = tuple(
-        replace(each, files={p: files[p] if entry == last[p] else entry for p, entry in each.files.items()})
-        for each in step.commits[:-1]
+    """Run pre-commit, and return the step with the hook's changes in its commits and its index."""
+    commits, writes = pre_commit.run(
+        worktree, maker, step.onto, step.commits, step.joins or step.operation.id
     )
-    commits += (replace(step.commits[-1], files=files),)
+    files, staged = commits[-1].files, {each.path: each for each in step.change.index}
+    for path, was in (CommitTree(worktree, step.onto).files(files) | dict(step.commits[-1].files)).items():
+        if was != files[path]:
+            change = staged.get(path) or IndexChange(path, was, was)
+            with suppress(MergeConflict):
+                staged[path] = replace(change, after=merge_entries(worktree, was, change.after, files[path]))
+    if step.joins and writes:
+        numbers = tuple(each.at for each in writes)
+        step = replace(
+            step,
+            reassigned=(
+                *step.reassigned,
+                WriteReassignment(step.joins, numbers, "", len(commits) - 1, False),
+            ),
+        )
     return replace(step, commits=commits, change=replace(step.change, index=tuple(staged.values())))
 
 
@@ -186,6 +162,9 @@ def _apply(worktree: Worktree, step: PlannedStep, *, is_written: bool = False) -
     op, change = step.operation, replace(step.change, index=staged)
     if op.kind in ("undo", "squash", "tidy", "sync") and (change.head or change.branches):
         kept_repositories.keep_objects(worktree)
+    if step.joins:
+        effects.apply(worktree, new_commits.as_part_of_turn(replace(step, change=change)))
+        return
     now, committed_in = time.time(), change.commits[-1].commit if change.commits else ""
     if not is_written:
         _log_earlier_edits(worktree, op.writes)
@@ -197,13 +176,6 @@ def _apply(worktree: Worktree, step: PlannedStep, *, is_written: bool = False) -
             op, id=first.id, writes=first.writes + writes, git_changes=first.git_changes + op.git_changes
         )
     title = _TITLES.get(op.kind) or f"{op.kind} of {', '.join(op.targets) or 'a commit'}"
-    if step.joins:
-        turn = next(each for each in step.records if each.id == step.joins)
-        place = {"state": "done", "branch": op.branch, "position": op.position}
-        op, title = (
-            replace(turn, git_changes=(*turn.git_changes, change), **place),
-            f"commit of turn {turn.id}",
-        )
     effects.apply(worktree, AtomicChange(title, (*step.records, op), () if is_written else writes, change))
 
 

@@ -67,6 +67,9 @@ class WorkingFiles:
             status if stat.S_IFMT(status.st_mode) in FILE_TYPES and self.spelling.of(path) == path else None
         )
 
+    def is_large(self, path: str) -> bool:
+        return bool((status := self.status(path)) and status.st_size > LARGE_FILE)
+
     def changed_at(self, path: str, since: float) -> float:
         """Tell when a path changed, which is known to be after `since`; the present if the disk cannot say.
 

@@ -113,10 +113,6 @@ class Journal(SqliteDatabase):
         found = self._select("id IN (SELECT operation FROM commits) ORDER BY position DESC LIMIT ?", limit)
         return [op for op in found if op.commits]
 
-    def touching(self, path: str) -> list[Operation]:
-        clause = "id IN (SELECT operation FROM writes WHERE path = ?) ORDER BY position"
-        return self._select(clause, os.fsencode(path))
-
     def committed_in(self, commits: Sequence[str]) -> list[Operation]:
         """Return the operations with a write in one of these commits."""
         clause = f"id IN (SELECT operation FROM writes WHERE held_by IN {_LISTED}) ORDER BY position"

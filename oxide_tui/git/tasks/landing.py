@@ -15,7 +15,7 @@ from oxide_tui.git.attribution.message import (
 )
 from oxide_tui.git.attribution.subjects import subject_of_entries
 from oxide_tui.git.committing import keepout, prepare
-from oxide_tui.git.plumbing import diffs, hooks, secret_check, status, trees, trust
+from oxide_tui.git.plumbing import diffs, hooks, status, trees, trust
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.merging import MergeConflict, describe, merge_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
@@ -32,8 +32,13 @@ from oxide_tui.git.types.operations import TaskBase
 from oxide_tui.git.types.patch import Diff
 from oxide_tui.git.types.records import FileState, GitEntry, parents
 from oxide_tui.git.types.tasks import TaskRecord
-from oxide_tui.git.types.views import FileConflict, PlanRefused, StepPlan
+from oxide_tui.git.types.views import CommitStopped, FileConflict, PlanRefused, StepPlan
 from oxide_tui.git.worktree import Worktree
+
+_WITH_A_SECRET = (
+    "landing would put that into the history. Nothing was changed. Take it out and land with --squash, or "
+    "land with --no-commit and commit by hand."
+)
 
 
 class MergePreview(Struct):
@@ -240,27 +245,13 @@ def _commits(
     if dirty:
         made.insert(0, PlannedCommit("dirty", dirty, (), DIRTY_FALLBACK))
         notes.append(f"Your uncommitted work in {some(sorted(dirty))} goes first, in a commit of your own.")
-    _refuse_secrets(home, task, made)
+    try:
+        prepare.refuse_secrets(
+            home, overlay.head.commit, made, f"The work of task {task.name}", _WITH_A_SECRET
+        )
+    except CommitStopped as stopped:
+        raise PlanRefused(str(stopped)) from None
     return made, [*notes, *keepout.lines(proposal.kept)]
-
-
-def _refuse_secrets(home: Worktree, task: TaskRecord, made: list[PlannedCommit]) -> None:
-    """Raise `PlanRefused` if any of the commits adds a secret.
-
-    Each commit counts, since a secret that a later one takes out would still be in the history.
-    """
-    head = home.head().commit
-    files = CommitTree(home, head).files(made[-1].files or () if made else ())
-    for commit in made:
-        changes = {path: (files.get(path), entry) for path, entry in (commit.files or {}).items()}
-        files |= commit.files or {}
-        if paths := secret_check.adding_secrets(home, head, changes):
-            whose = "Your uncommitted work" if commit.role == "dirty" else f"The work of task {task.name}"
-            raise PlanRefused(
-                f"{whose} in {some(paths)} holds {secret_check.WHAT_IT_FINDS}, and landing would put that "
-                "into the history. Nothing was changed. Take it out and land with --squash, or land with "
-                "--no-commit and commit by hand."
-            )
 
 
 def _users_versions(overlay: WorktreeOverlay, met: MergePreview) -> tuple[Entries, dict[str, str]]:

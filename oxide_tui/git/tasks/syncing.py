@@ -23,7 +23,7 @@ from oxide_tui.git.tasks import work as reading
 from oxide_tui.git.tasks.basis import copy_blobs, store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
 from oxide_tui.git.tasks.work import TaskWork
-from oxide_tui.git.types.drafts import CommitProposal, Entries, PlannedCommit
+from oxide_tui.git.types.drafts import Entries, PlannedCommit
 from oxide_tui.git.types.operations import TaskBase
 from oxide_tui.git.types.records import GitEntry, HeadState
 from oxide_tui.git.types.tasks import TaskRecord
@@ -142,9 +142,7 @@ def _commits(
     )
     dirty = {path: entry for path, entry in onto.items() if entry != in_target[path]}
     try:
-        prepare.refuse_secrets(
-            worktree, CommitProposal("", None, worktree.head(), None, in_head=in_target, dirty=dirty)
-        )
+        prepare.refuse_secrets(worktree, target.commit, [PlannedCommit("dirty", dirty)])
     except CommitStopped as stopped:
         raise PlanRefused(str(stopped)) from None
     made = replaying.commits(worktree, changes, dirty, onto, {})

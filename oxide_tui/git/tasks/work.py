@@ -19,26 +19,24 @@ from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, markers, status, trees
 from oxide_tui.git.plumbing.convert import to_entries, with_copies_by_path
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries, merge_favouring
-from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
+from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, Sides
 from oxide_tui.git.recording import attached, turns
+from oxide_tui.git.rewriting.commit_reader import read_commits
 from oxide_tui.git.steps import recovery
-from oxide_tui.git.storage.disk import LARGE_FILE
 from oxide_tui.git.storage.store import BlobStore
 from oxide_tui.git.tasks.basis import copy_blobs, current_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
 from oxide_tui.git.types.drafts import CandidateFile, Entries, PlannedCommit
 from oxide_tui.git.types.operations import TaskBase
-from oxide_tui.git.types.records import FileState, GitEntry, file_only
+from oxide_tui.git.types.records import FileState, GitEntry, Role, file_only
 from oxide_tui.git.types.tasks import TaskRecord
 from oxide_tui.git.types.views import PlanRefused, TurnInfo
 from oxide_tui.git.worktree import Worktree
 from oxide_tui.secrets.secret_patterns import has_secret_name
 
-Pair = tuple[GitEntry | None, GitEntry | None]
-
 
 class TaskChange(Struct):
-    files: dict[str, Pair]
+    files: dict[str, Sides]
     commit: PlannedCommit  # less its files
     original: str = ""  # the task's commit; empty for uncommitted work
 
@@ -119,7 +117,7 @@ def read(catalog: TaskCatalog, task: TaskRecord, worktree: Worktree, checkout: W
     work.resolved = {p for op in worktree.journal.of_kinds(["sync"]) if op.basis for p in op.basis.conflicts}
     commits = _commits(worktree, tip, f"^{basis.commit}", f"^{target}")
     dirty = status.changed_files(worktree)
-    large = {file.path for file in dirty if file.status == "untracked" and _is_large(worktree, file.path)}
+    large = {file.path for file in dirty if file.status == "untracked" and worktree.disk.is_large(file.path)}
     paths = {file.path for file in dirty} - large | basis.files.keys()
     paths |= trees.changes(worktree, basis.commit, tip).keys()
     paths |= {path for change in commits for path in change.files}
@@ -178,10 +176,6 @@ def _no_longer_tracked(
     return set(keepout.reasons(worktree, files, [], CommitTree(worktree, work.tip))) if files else set()
 
 
-def _is_large(worktree: Worktree, path: str) -> bool:
-    return bool((found := worktree.disk.status(path)) and found.st_size > LARGE_FILE)
-
-
 def _changed_submodules(worktree: Worktree) -> list[str]:
     listed = worktree.git.text("status", "--porcelain=v2", "-z", "-uno", "--no-renames").split("\0")
     return [each.split(" ", 8)[8] for each in listed if each.startswith("1 ") and each[5] == "S"]
@@ -192,20 +186,12 @@ def _commits(worktree: Worktree, *span: str) -> list[TaskChange]:
 
     What a merge brought is the branch's, and how it was resolved shows in the files.
     """
-    layout = "--no-commit-header", "--date=raw", "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B%x00"
-    output = worktree.git.run("rev-list", "--reverse", "--topo-order", "--no-merges", *layout, *span).output
-    items, found = output.decode(errors="replace").split("\0"), []
-    for at in range(0, len(items) - 1, 6):
-        id, parent, name, address, date, message = items[at].strip(), *items[at + 1 : at + 6]
-        said = claims(name, message)
-        commit = PlannedCommit(
-            "ai" if said.by_ai else "shared",
-            {},
-            tuple(said.turns),
-            message.strip() or DIRTY_FALLBACK,
-            (name, address, date),
-        )
-        found.append(TaskChange(trees.changes(worktree, parent or None, id), commit, id))
+    ids, found = worktree.git.text("rev-list", "--reverse", "--topo-order", "--no-merges", *span).split(), []
+    for each in read_commits(worktree, ids):
+        said = claims(each.author[0], each.message)
+        role: Role = "ai" if said.by_ai else "shared"
+        commit = PlannedCommit(role, {}, tuple(said.turns), each.message or DIRTY_FALLBACK, each.author)
+        found.append(TaskChange(each.files, commit, each.id))
     return found
 
 

@@ -101,5 +101,12 @@ class CommitProposal(Struct):
     def credited(self) -> list[Operation]:
         return [*self.earlier, *self.turns]
 
+    @property
+    def commits(self) -> tuple[PlannedCommit, ...]:
+        """The dirty commit, if there is one, and the AI's. They have no messages yet."""
+        ids = tuple(op.id for op in self.credited)
+        ai = PlannedCommit("ai", self.dirty | self.ai, ids, other_names=tuple(sorted(self.other_names)))
+        return (PlannedCommit("dirty", self.dirty, ids), ai) if self.dirty else (ai,)
+
     def under_ai(self, path: str) -> GitEntry | None:
         return self.dirty.get(path, self.in_head[path])
