@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from oxide_tui.git.reading.changes import ChangeDetector
     from oxide_tui.git.reading.outgoing import OutgoingCommits, UpstreamDivergence
     from oxide_tui.git.recording.recorder import TurnRecorder
-    from oxide_tui.git.review.face import WorktreeReview
+    from oxide_tui.git.review.worktree_review import WorktreeReview
     from oxide_tui.git.tasks.manager import TaskManager
     from oxide_tui.git.types import views
     from oxide_tui.git.types.patch import Diff, DiffSelection, Target
@@ -77,7 +77,7 @@ class GitContext(ReadingAccess, RewriterAccess, RepositoryAccess):
 
     @property
     def review(self) -> WorktreeReview:
-        from oxide_tui.git.review.face import WorktreeReview
+        from oxide_tui.git.review.worktree_review import WorktreeReview
 
         return WorktreeReview(self._worktree, self._look, self._locked)
 

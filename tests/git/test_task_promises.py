@@ -29,7 +29,7 @@ def lines(place):
 class Machine:
     def __init__(self, repo, work, chance, tally):
         self.repo, self.work, self.chance, self.tally = repo, work, chance, tally
-        self.numbers, self.tasks, self.checked, self.disowned = count(), {}, {repo.head()}, set()
+        self.numbers, self.tasks, self.checked = count(), {}, {repo.head()}
 
     async def task(self):
         name = self.chance.choice(["one", "two"])
@@ -69,7 +69,6 @@ class Machine:
         if self.chance.random() < 0.5:
             place.git("add", self.chance.choice(FILES), check=False)
         else:
-            self.disowned |= {*lines(place)}
             place.git("commit", "-qm", "By hand", *self.chance.choice([[], ["-a"]]), check=False)
             self.checked.add(self.repo.head())
 
@@ -147,7 +146,7 @@ class Machine:
             author, message, diff = self.repo.git("show", "--format=%an%x00%B%x00", "-U0", commit).split("\0")
             added, removed = ({line[1:] for line in diff.splitlines() if line[:1] == sign} for sign in "+-")
             wrong = "user" if author.endswith("(openoxide)") else () if "Co-authored-by" in message else "ai"
-            assert not [line for line in added - removed - self.disowned if line.startswith(wrong)]
+            assert "By hand" in message or not [line for line in added - removed if line.startswith(wrong)]
             assert not [line for line in added if line.startswith(MARKERS)]
 
 

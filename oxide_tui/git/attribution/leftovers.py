@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from oxide_tui.git.attribution.credit import AttributedWrite, LineAttributor
+from oxide_tui.git.attribution.line_attributor import AttributedWrite, LineAttributor
 from oxide_tui.git.attribution.line_history import join_lines, split_lines
 from oxide_tui.git.attribution.lines import HashedText, is_text
 from oxide_tui.git.attribution.uncommitted import changed_in_head

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import note_format
-from oxide_tui.git.attribution.credit import LineAttributor, NewLines
+from oxide_tui.git.attribution.line_attributor import LineAttributor, NewLines
 from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.attribution.note_format import REF, AgentSession
 from oxide_tui.git.plumbing import diffs, status

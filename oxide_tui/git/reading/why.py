@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from oxide_tui.base.text import count, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import note_format, notes
-from oxide_tui.git.attribution.credit import AttributedWrite, LineAttributor, NewLines, Writers
+from oxide_tui.git.attribution.line_attributor import AttributedWrite, LineAttributor, NewLines, Writers
 from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import diffs, status, trees

@@ -11,8 +11,8 @@ from oxide_tui.base.text import visible_name
 from oxide_tui.git.attribution import lines
 from oxide_tui.git.attribution.line_matching import place
 from oxide_tui.git.plumbing.convert import git_mode
-from oxide_tui.git.review.chains import AgentWrite
-from oxide_tui.git.review.weave import FileWeave, MarkNames, WovenLine
+from oxide_tui.git.review.agent_writes import AgentWrite
+from oxide_tui.git.review.unread_lines import MarkNames, ReplayedFile, ReviewLine
 from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.store import BlobStore, StoreDamaged
 from oxide_tui.git.types.records import FileState
@@ -35,7 +35,7 @@ class WholeFileChange(Struct, frozen=True):
 class FileChanges(Struct, frozen=True):
     path: str
     now: FileState | None
-    rows: list[WovenLine]
+    rows: list[ReviewLine]
     existence: WholeFileChange | None = None
     name: WholeFileChange | None = None
     mode: WholeFileChange | None = None
@@ -75,11 +75,11 @@ def changes_of(
     content = text_of(worktree.store, now)
     rows = []
     if content is not None:
-        weave, lost = _replay(chain, read, rejections, text_of, first_version)
-        weave.pass_gap(content)
+        replayed, lost = _replay(chain, read, rejections, text_of, first_version)
+        replayed.pass_gap(content)
         if lost:
-            _credit_pruned(worktree, weave, lost, lines.HashedText(content), read)
-        rows = weave.rows(with_users=first_version is not None)
+            _credit_pruned(worktree, replayed, lost, lines.HashedText(content), read)
+        rows = replayed.rows(with_users=first_version is not None)
     if not now:
         return FileChanges(path, None, rows, existence)
     return FileChanges(
@@ -119,9 +119,9 @@ def _replay(
     rejections: Sequence[RejectedLines],
     text_of: Callable[[BlobStore, FileState | None], bytes | None],
     first_version: bytes | None,
-) -> tuple[FileWeave, list[AgentWrite]]:
-    """Weave the writes and the rejections among them. Also returns the writes whose snapshots are lost."""
-    weave, lost = None if first_version is None else FileWeave(first_version, read), []
+) -> tuple[ReplayedFile, list[AgentWrite]]:
+    """Replay the writes and the rejections among them. Also returns the writes whose snapshots are lost."""
+    replayed, lost = None if first_version is None else ReplayedFile(first_version, read), []
     waiting = sorted(rejections, key=lambda each: each.time)
     for write in chain:
         try:
@@ -129,19 +129,19 @@ def _replay(
         except StoreDamaged:
             lost += [write] if write.after else []
             continue
-        weave = weave or FileWeave(before, read)
+        replayed = replayed or ReplayedFile(before, read)
         while waiting and waiting[0].time < write.write.time:
-            weave.reject(waiting.pop(0).marks)
-        weave.apply(write, before, after)
-    weave = weave or FileWeave(b"", read)
+            replayed.reject(waiting.pop(0).marks)
+        replayed.apply(write, before, after)
+    replayed = replayed or ReplayedFile(b"", read)
     for rejection in waiting:
-        weave.reject(rejection.marks)
-    return weave, lost
+        replayed.reject(rejection.marks)
+    return replayed, lost
 
 
 def _credit_pruned(
     worktree: Worktree,
-    weave: FileWeave,
+    replayed: ReplayedFile,
     lost: Sequence[AgentWrite],
     text: lines.HashedText,
     read: Collection[str],
@@ -154,7 +154,7 @@ def _credit_pruned(
         mark = names[at].next("+", content)
         # Two diffs may disagree on which blank line is the new one.
         if content.strip() or not any(each.startswith(write.key) for each in read):
-            weave.credit(line - 1, write, mark)
+            replayed.credit(line - 1, write, mark)
 
 
 def _text_of(store: BlobStore, state: FileState | None) -> bytes | None:

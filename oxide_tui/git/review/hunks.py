@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from oxide_tui.base.text import visible_name
 from oxide_tui.git.plumbing.convert import git_mode
-from oxide_tui.git.review.chains import AgentWrite
+from oxide_tui.git.review.agent_writes import AgentWrite
 from oxide_tui.git.review.files import FileChanges, WholeFileChange
-from oxide_tui.git.review.weave import WovenLine
+from oxide_tui.git.review.unread_lines import ReviewLine
 from oxide_tui.git.types.patch import Hunk
 from oxide_tui.git.types.review import NO_LINES, ReviewFile, ReviewHunk
 
@@ -93,7 +93,7 @@ def _line_hunks(changes: FileChanges, context: int) -> Iterator[ReviewHunk]:
         yield _by(write, ReviewHunk(_id(names), changes.path, Hunk(*old, *new, "", texts), marks))
 
 
-def _is_same(one: WovenLine, other: WovenLine) -> bool:
+def _is_same(one: ReviewLine, other: ReviewLine) -> bool:
     if one.write is other.write or not (one.write and other.write):
         return one.write is other.write
     return (
@@ -106,7 +106,7 @@ def _range(start: int, stop: int) -> tuple[int, int]:
     return start + (stop > start), stop - start
 
 
-def _shown(rows: Sequence[WovenLine], ends_file: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _shown(rows: Sequence[ReviewLine], ends_file: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
     texts, marks = [], []
     for row in rows:
         texts.append(row.sign + row.text.removesuffix(b"\n").decode(errors="replace"))

@@ -17,7 +17,7 @@ from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.plumbing.trees import CommitTree, Entries
 from oxide_tui.git.recording import turns
 from oxide_tui.git.review import marks, notes
-from oxide_tui.git.review.chains import AgentWrite
+from oxide_tui.git.review.agent_writes import AgentWrite
 from oxide_tui.git.review.files import FileChanges, WholeFileChange
 from oxide_tui.git.review.unread import UnreadWork
 from oxide_tui.git.steps import applying

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from oxide_tui import __version__
 from oxide_tui.git.plumbing.trees import read_objects
 from oxide_tui.git.program.runner import nul_fields, nul_joined
-from oxide_tui.git.review import chains, marks
+from oxide_tui.git.review import agent_writes, marks
+from oxide_tui.git.review.agent_writes import AgentWrite, WritesByFile
 from oxide_tui.git.review.cache import CACHE_FILE, UnreadCache
-from oxide_tui.git.review.chains import AgentWrite, Chains
 from oxide_tui.git.review.files import FileChanges, RejectedLines, changes_of
 from oxide_tui.git.review.hunks import review_file
 from oxide_tui.git.storage.disk import signature
@@ -34,7 +34,7 @@ class UnreadWork:
 
     def __init__(self, worktree: Worktree) -> None:
         self._worktree = worktree
-        self.chains, self._reverts = chains.gather(worktree)
+        self.chains, self._reverts = agent_writes.gather(worktree)
         self._marks = marks.read(worktree) if self.chains else {}
 
     def changes(self, path: str, first_version: bytes | None = None) -> FileChanges:
@@ -90,7 +90,7 @@ class UnreadWork:
         return hashlib.sha1(ascii((__version__, path, looks, writes)).encode()).hexdigest()
 
 
-def _first_versions(worktree: Worktree, files: Chains) -> Mapping[str, bytes]:
+def _first_versions(worktree: Worktree, files: WritesByFile) -> Mapping[str, bytes]:
     """Read each file as it was committed when an agent first wrote to it."""
     firsts = {path: chain[0] for path, chain in files.items() if "\n" not in chain[0].old_path}
     names = {path: f"{w.turn.head}:{w.old_path}" for path, w in firsts.items() if w.turn.head}

@@ -16,7 +16,7 @@ from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, status
 from oxide_tui.git.plumbing.convert import to_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, Sides
-from oxide_tui.git.rewriting.carrying import carry_edit
+from oxide_tui.git.rewriting.adjacent_edits import carry_edit
 from oxide_tui.git.rewriting.changes import WorkSource
 from oxide_tui.git.types.drafts import CandidateFile, Entries, PendingWrite
 from oxide_tui.git.types.operations import Operation

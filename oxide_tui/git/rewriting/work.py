@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
-from oxide_tui.git.attribution.credit import LineAttributor, NewLines, Writers
+from oxide_tui.git.attribution.line_attributor import LineAttributor, NewLines, Writers
 from oxide_tui.git.attribution.lines import HashedText
 from oxide_tui.git.plumbing import diffs, index, secret_check, trees
 from oxide_tui.git.plumbing.convert import blob_id

@@ -22,10 +22,10 @@ from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.tasks import replaying
+from oxide_tui.git.tasks import task_merging
 from oxide_tui.git.tasks import work as reading
-from oxide_tui.git.tasks.basis import store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.task_base import store_base
 from oxide_tui.git.tasks.work import TaskWork
 from oxide_tui.git.types.drafts import CandidateFile, CommitProposal, Entries, PlannedCommit
 from oxide_tui.git.types.operations import TaskBase
@@ -61,21 +61,21 @@ class MergePreview(Struct):
 
 def preview_merge(checkout: Worktree, work: TaskWork) -> MergePreview:
     head = checkout.head().commit or ""
-    replaying.follow_renames(checkout, work, head)
+    task_merging.follow_renames(checkout, work, head)
     paths = {path for change in work.changes for path in change.files}
     in_head = CommitTree(checkout, head).files(paths)
     now, on_disk = reading.files_now(checkout, paths, in_head)
     for path in work.untracked & paths:  # only git forgets these, and this checkout's own copy stays
         now[path] = in_head[path]
         on_disk.pop(path, None)
-    replaying.follow_task_renames(checkout, work, now)
-    result, conflicts = replaying.merged(checkout, work, now)
+    task_merging.follow_task_renames(checkout, work, now)
+    result, conflicts = task_merging.merged(checkout, work, now)
     changed = {path: entry for path, entry in result.items() if entry != now[path]}
-    blocked = [FileConflict(path) for path in replaying.blocked(checkout, changed)]
+    blocked = [FileConflict(path) for path in task_merging.blocked(checkout, changed)]
     here = {
         p: in_head[p] for p in result.keys() - changed.keys() - work.kept_out.keys() if now[p] != in_head[p]
     }
-    from_head = replaying.merged(checkout, work, here)[0]
+    from_head = task_merging.merged(checkout, work, here)[0]
     tried = sorted(path for path in here if path not in from_head or from_head[path] != in_head[path])
     return MergePreview(work, in_head, now, on_disk, result, conflicts + blocked, blocked, tried)
 
@@ -129,7 +129,7 @@ def plan(catalog: TaskCatalog, name: str, squash: bool, commit: bool) -> StepPla
         exact = {
             path: state for path, state in work.on_disk.items() if met.result.get(path) == work.final[path]
         }
-        replaying.write(overlay, met.now, met.result, exact, met.now.keys() - met.on_disk.keys())
+        task_merging.write(overlay, met.now, met.result, exact, met.now.keys() - met.on_disk.keys())
         commits, notes = _commits(overlay, task, met, squash) if commit else ([], [])
         overlay.writes()
         _require_clean(task, overlay.conflicts)
@@ -139,7 +139,7 @@ def plan(catalog: TaskCatalog, name: str, squash: bool, commit: bool) -> StepPla
     overlay.save(*turns.clear_redo(home, overlay.head.ref))
     step = overlay.step("land", f"Land task {name}", ())
     basis = TaskBase(task.id, work.tip, work.loose)
-    store_basis(catalog, home, basis)
+    store_base(catalog, home, basis)
     model = ", ".join(dict.fromkeys(turn.model for turn in work.turns))
     operation = replace(step.operation, basis=basis if commit else None, model=model)
     made = tuple(replace(each, turns=(operation.id, *each.turns)) for each in commits)
@@ -222,7 +222,7 @@ def _commits(
 ) -> tuple[list[PlannedCommit], list[str]]:
     home, work = overlay.worktree, met.work
     under, kept = _users_versions(overlay, met)
-    ending, conflicts = replaying.merged(home, work, under)
+    ending, conflicts = task_merging.merged(home, work, under)
     advice = "The task builds on uncommitted work there that cannot be committed for you. Commit it first."
     _require_clean(task, conflicts, advice)
     # A file that ends as it began is taken through its changes only where that commits nothing of the user's.
@@ -235,7 +235,7 @@ def _commits(
     proposal.dirty = {path: entry for path, entry in under.items() if entry != met.in_head[path]}
     prepare.complete_dirty(home, proposal)
     dirty = proposal.dirty
-    made = replaying.commits(home, work.changes, dirty, under, ending, work.resolved) if ours else []
+    made = task_merging.commits(home, work.changes, dirty, under, ending, work.resolved) if ours else []
     made = [_squashed(home, task, work, made, ours)] if squash and made[1:] else made
     _stage(overlay, proposal)
     total = count(len(made) + bool(dirty), "commit")
@@ -275,7 +275,10 @@ def _users_versions(overlay: WorktreeOverlay, met: MergePreview) -> tuple[Entrie
     loose = mine.keys() - work.committed
     kept = {path: why for path, why in (private | work.kept_out).items() if path in loose}
     # The task's change may be here already, uncommitted, and must not pass for the user's.
-    with_task, from_head = replaying.merged(home, work, mine)[0], replaying.merged(home, work, met.in_head)[0]
+    with_task, from_head = (
+        task_merging.merged(home, work, mine)[0],
+        task_merging.merged(home, work, met.in_head)[0],
+    )
     present = {p for p in from_head if p in with_task and with_task[p] == mine[p]}
     stays = mine.keys() if home.settings.commit.dirty == "off" else private.keys() | present
     return {p: met.in_head[p] if p in stays else mine[p] for p in mine if p not in kept}, kept
@@ -290,7 +293,7 @@ def _file_folder_conflicts(overlay: WorktreeOverlay, files: Entries) -> list[Fil
             present |= {
                 f"{path}/{inner}": new for inner, (_, new) in trees.changes(home, None, entry.oid).items()
             }
-    return replaying.in_the_way(files, present)
+    return task_merging.in_the_way(files, present)
 
 
 def _stage(overlay: WorktreeOverlay, proposal: CommitProposal) -> None:

@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from oxide_tui.errors import OxideError
 from oxide_tui.git.tasks import landing
-from oxide_tui.git.tasks.basis import copy_blobs
 from oxide_tui.git.tasks.catalog import TaskCatalog
 from oxide_tui.git.tasks.landing import MergePreview
+from oxide_tui.git.tasks.task_base import copy_blobs
 from oxide_tui.git.tasks.work import conflicts
 from oxide_tui.git.types.tasks import TaskInfo, TaskRecord, TaskState
 

@@ -24,8 +24,8 @@ from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.program.runner import GitRunner, in_background, nul_fields
 from oxide_tui.git.storage.disk import LARGE_FILE, WorkingFiles
 from oxide_tui.git.tasks import dropping
-from oxide_tui.git.tasks.basis import store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog, valid_task_name
+from oxide_tui.git.tasks.task_base import store_base
 from oxide_tui.git.types.operations import TaskBase
 from oxide_tui.git.types.records import FileState, GitEntry, IndexChange, file_only, new_id, parents
 from oxide_tui.git.types.tasks import OpenedTask, TaskRecord
@@ -106,7 +106,7 @@ def adopt_setup(catalog: TaskCatalog, name: str) -> tuple[str, ...]:
             in_head = CommitTree(worktree, task.basis.commit).files(paths)
             files = _entries(worktree, paths - {*_too_large(worktree, paths)}, in_head)
             basis = replace(task.basis, files=files)
-            store_basis(catalog, worktree, basis)
+            store_base(catalog, worktree, basis)
         changed = sorted(p for p in files if p not in task.basis.files or files[p] != task.basis.files[p])
         catalog.save(replace(task, basis=basis))
     return (f"What `tasks.setup` changed will not be landed: {some(changed)}.",) if changed else ()
@@ -210,7 +210,7 @@ def _copy_inherited_work(catalog: TaskCatalog, task: TaskRecord, found: _Inherit
         basis = replace(
             task.basis, files=_entries(worktree, found.files.keys(), found.in_head), staged=staged
         )
-        store_basis(catalog, worktree, basis)
+        store_base(catalog, worktree, basis)
     return basis
 
 

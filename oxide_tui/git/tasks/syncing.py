@@ -18,10 +18,10 @@ from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.recording import turns
 from oxide_tui.git.steps.overlay import WorktreeOverlay
 from oxide_tui.git.storage import audit
-from oxide_tui.git.tasks import landing, replaying
+from oxide_tui.git.tasks import landing, task_merging
 from oxide_tui.git.tasks import work as reading
-from oxide_tui.git.tasks.basis import copy_blobs, store_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.task_base import copy_blobs, store_base
 from oxide_tui.git.tasks.work import TaskWork
 from oxide_tui.git.types.drafts import Entries, PlannedCommit
 from oxide_tui.git.types.operations import TaskBase
@@ -52,7 +52,7 @@ def _plan(
     worktree, target = overlay.worktree, checkout.head()
     onto, branch = target.commit or "", target.branch or "HEAD"
     real = dict(work.final)
-    replaying.follow_renames(worktree, work, onto)
+    task_merging.follow_renames(worktree, work, onto)
     paths = work.final.keys() | trees.changes(worktree, work.basis.commit, onto).keys()
     at_tip, in_target = CommitTree(worktree, work.tip).files(paths), CommitTree(worktree, onto).files(paths)
     now, on_disk = reading.files_now(worktree, paths, at_tip)
@@ -60,8 +60,8 @@ def _plan(
         work.base[path], work.final[path] = at_tip[path], now[path]
     work.final |= {path: now[path] for path in real if real[path] == work.final[path]}  # hidden edits too
     theirs = _their_versions(worktree, checkout, work, in_target)
-    replaying.follow_task_renames(worktree, work, theirs)
-    wanted, conflicts = replaying.merged(worktree, work, theirs)
+    task_merging.follow_task_renames(worktree, work, theirs)
+    wanted, conflicts = task_merging.merged(worktree, work, theirs)
     unmerged: dict[str, GitEntry] = {}
     rules: dict[str, int] = {}
     for path in (conflict.path for conflict in conflicts):
@@ -79,13 +79,13 @@ def _plan(
     if not is_new and wanted == now and not conflicts:
         raise PlanRefused(f"Task {task.name} has all of {branch} already.")
 
-    replaying.write(overlay, now, wanted, {}, paths - on_disk.keys())
+    task_merging.write(overlay, now, wanted, {}, paths - on_disk.keys())
     commits = _commits(worktree, work, theirs, in_target, target)
     in_tip = in_target | dict(commits[-1].files or {} if commits else {})
     _stage(overlay, at_tip, in_tip, unmerged)
     overlay.writes()
     changed = {path: entry for path, entry in wanted.items() if entry != now[path]}
-    if stuck := sorted({*(c.path for c in overlay.conflicts), *replaying.blocked(worktree, changed)}):
+    if stuck := sorted({*(c.path for c in overlay.conflicts), *task_merging.blocked(worktree, changed)}):
         raise PlanRefused(
             f"Cannot sync task {task.name}: {some(stuck, 20)} is a file on one side and a folder on the "
             "other. Nothing was changed. Rename it in the task, and sync again."
@@ -102,7 +102,7 @@ def _plan(
     step = overlay.step("sync", f"Sync task {task.name} with {branch}", ())
     marked_files = list(rules)
     basis = TaskBase(task.id, onto, inherited, conflicts=rules)
-    store_basis(catalog, worktree, basis)
+    store_base(catalog, worktree, basis)
     made = tuple(replace(each, turns=(step.operation.id, *each.turns)) for each in commits)
     step = replace(step, operation=replace(step.operation, basis=basis), root=str(worktree.root))
     step = replace(step, onto=onto, commits=made, removes=tuple(own))
@@ -128,7 +128,7 @@ def _their_versions(worktree: Worktree, checkout: Worktree, work: TaskWork, in_t
     now = {path: entry for path, entry in now.items() if entry != in_target[path]}
     copy_blobs(now.values(), checkout.store, worktree.store)
     needed = work.basis.files.keys() | {
-        conflict.path for conflict in replaying.merged(worktree, work, now)[1]
+        conflict.path for conflict in task_merging.merged(worktree, work, now)[1]
     }
     return in_target | {path: entry for path, entry in now.items() if path in needed}
 
@@ -145,7 +145,7 @@ def _commits(
         prepare.refuse_secrets(worktree, target.commit, [PlannedCommit("dirty", dirty)])
     except CommitStopped as stopped:
         raise PlanRefused(str(stopped)) from None
-    made = replaying.commits(worktree, changes, dirty, onto, {})
+    made = task_merging.commits(worktree, changes, dirty, onto, {})
     if not (dirty and made):
         return made
     # The checkout's uncommitted work may have the AI's lines in it.

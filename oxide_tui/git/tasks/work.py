@@ -24,8 +24,8 @@ from oxide_tui.git.recording import attached, turns
 from oxide_tui.git.rewriting.commit_reader import read_commits
 from oxide_tui.git.steps import recovery
 from oxide_tui.git.storage.store import BlobStore
-from oxide_tui.git.tasks.basis import copy_blobs, current_basis
 from oxide_tui.git.tasks.catalog import TaskCatalog
+from oxide_tui.git.tasks.task_base import copy_blobs, current_base
 from oxide_tui.git.types.drafts import CandidateFile, Entries, PlannedCommit
 from oxide_tui.git.types.operations import TaskBase
 from oxide_tui.git.types.records import FileState, GitEntry, Role, file_only
@@ -112,7 +112,7 @@ def read(catalog: TaskCatalog, task: TaskRecord, worktree: Worktree, checkout: W
     assert tip
     if not target:
         raise PlanRefused("This branch has no commit yet. Switch to the one that the task is for.")
-    basis, since = current_basis(catalog, task, worktree, checkout)
+    basis, since = current_base(catalog, task, worktree, checkout)
     work = TaskWork(basis, tip)
     work.resolved = {p for op in worktree.journal.of_kinds(["sync"]) if op.basis for p in op.basis.conflicts}
     commits = _commits(worktree, tip, f"^{basis.commit}", f"^{target}")

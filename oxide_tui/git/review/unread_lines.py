@@ -12,8 +12,8 @@ from collections.abc import Collection, Sequence
 from msgspec import Struct
 
 from oxide_tui.git.attribution.line_history import LineEdit, LineHistory
-from oxide_tui.git.review import returning
-from oxide_tui.git.review.chains import AgentWrite
+from oxide_tui.git.review import returned_lines
+from oxide_tui.git.review.agent_writes import AgentWrite
 
 _VERSIONS_KEPT, _GAPS_KEPT = 50, 8
 
@@ -26,7 +26,7 @@ class AgentEdit(Struct, eq=False):
     removed_count: int = 0
 
 
-class WovenLine(Struct, frozen=True, gc=False):
+class ReviewLine(Struct, frozen=True, gc=False):
     sign: str  # "+" or "-" for a change that is shown, and " " for any other line of the file
     text: bytes
     mark: str = ""  # empty for a change that no agent made
@@ -41,12 +41,12 @@ class MarkNames:
         self._seen = Counter[str]()
 
     def next(self, sign: str, text: bytes) -> str:
-        name = f"{self._key}{sign}{zlib.crc32(returning.bare(text)):x}"
+        name = f"{self._key}{sign}{zlib.crc32(returned_lines.bare(text)):x}"
         self._seen[name] = times = self._seen.get(name, 0) + 1
         return name if times == 1 else f"{name}.{times}"
 
 
-class FileWeave:
+class ReplayedFile:
     """The lines that a file has had, with the writes that added and removed each."""
 
     def __init__(self, content: bytes, read: Collection[str]) -> None:
@@ -80,7 +80,7 @@ class FileWeave:
             if self._first_unread is None and not all(mark in self._read for mark in marks):
                 self._first_unread = start
         # Putting back what an unread change removed leaves nothing to read.
-        self._recognise(returning.in_place, edits, pending)
+        self._recognise(returned_lines.in_place, edits, pending)
         self._standing.clear()
 
     def pass_gap(self, content: bytes) -> None:
@@ -95,10 +95,10 @@ class FileWeave:
             return
         edits = self._advance(content)
         self._gone.update(dict.fromkeys(line for edit in edits for line in edit.removed))
-        self._recognise(returning.in_place, edits, self._gone)
-        self._recognise(returning.respaced, edits, self._gone)
+        self._recognise(returned_lines.in_place, edits, self._gone)
+        self._recognise(returned_lines.respaced, edits, self._gone)
         taken = {line for line, edit in self._gone.items() if edit is None and line in self._added}
-        self._recognise(returning.moved, edits, taken)
+        self._recognise(returned_lines.moved, edits, taken)
 
     def reject(self, marks: Collection[str]) -> None:
         """Take back these changes. A diff could not tell which of several equal lines that concerned."""
@@ -116,7 +116,7 @@ class FileWeave:
         """Give a line of the newest version to a write whose snapshots are gone, unless another has it."""
         self._added.setdefault(self._history.current[index], (AgentEdit(write), mark))
 
-    def rows(self, *, with_users: bool = False) -> list[WovenLine]:
+    def rows(self, *, with_users: bool = False) -> list[ReviewLine]:
         """Return the newest version's lines, with the unread ones marked and the unread removals among them.
 
         `with_users` also marks what others have changed since just before the first unread write.
@@ -127,15 +127,15 @@ class FileWeave:
             text, is_new = history.texts[line], history.added_in[line] > since
             if line in self._gone:
                 if removal := self._unread_removal(line):
-                    found.append(WovenLine("-", text, removal[1], self._last_to_rewrite(removal[0]).write))
+                    found.append(ReviewLine("-", text, removal[1], self._last_to_rewrite(removal[0]).write))
                 elif not (is_new or self._gone[line]) and history.removed_in[line] > since:
-                    found.append(WovenLine("-", text))
+                    found.append(ReviewLine("-", text))
             elif line not in self._added:
-                found.append(WovenLine("+" if is_new else " ", text))
+                found.append(ReviewLine("+" if is_new else " ", text))
             else:
                 edit, mark = self._added[line]
                 found.append(
-                    WovenLine(" ", text) if mark in self._read else WovenLine("+", text, mark, edit.write)
+                    ReviewLine(" ", text) if mark in self._read else ReviewLine("+", text, mark, edit.write)
                 )
         return found
 
@@ -192,7 +192,9 @@ class FileWeave:
         for line in set(before) - kept:
             self._gone[line], self._history.removed_in[line] = None, self._history.version
 
-    def _recognise(self, search: returning.Search, edits: Sequence[LineEdit], among: Collection[int]) -> None:
+    def _recognise(
+        self, search: returned_lines.Search, edits: Sequence[LineEdit], among: Collection[int]
+    ) -> None:
         """Bring back those lines `among` the gone ones that `search` finds in what the edits added."""
         history = self._history
         new = {line for edit in edits for line in edit.added if line not in history.removed_in}

@@ -31,13 +31,13 @@ def copy_blobs(entries: Iterable[GitEntry | None], source: BlobStore, destinatio
         destination.put(source.get(blob))
 
 
-def store_basis(catalog: TaskCatalog, worktree: Worktree, basis: TaskBase) -> None:
+def store_base(catalog: TaskCatalog, worktree: Worktree, basis: TaskBase) -> None:
     store = catalog.store_of(basis.task)
     copy_blobs(basis.files.values(), worktree.store, store)
     store.sync()
 
 
-def current_basis(
+def current_base(
     catalog: TaskCatalog, task: TaskRecord, worktree: Worktree, checkout: Worktree
 ) -> tuple[TaskBase, float]:
     """Return the task's current basis, and the time up to which its turns have landed."""

@@ -1,4 +1,4 @@
-"""`GitContext.review`."""
+"""The async interface to a review, which callers reach as `GitContext.review`."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any
@@ -55,9 +55,9 @@ class WorktreeReview:
 
     async def suspects(self) -> SuspectList:
         """List the changes that a bisect chooses among."""
-        from oxide_tui.git.review import suspects
+        from oxide_tui.git.review import bisect_suspects
 
-        found: SuspectList = await self._locked(lambda: suspects.find(self._worktree))
+        found: SuspectList = await self._locked(lambda: bisect_suspects.find(self._worktree))
         return found
 
     async def give_reason(self, rejection: str, text: str) -> None:

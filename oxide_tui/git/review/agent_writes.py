@@ -41,16 +41,16 @@ class AgentWrite(Struct, frozen=True):
     is_here: bool
 
 
-Chains = dict[str, list[AgentWrite]]  # by the file's present path, oldest first
+WritesByFile = dict[str, list[AgentWrite]]  # by the file's present path, oldest first
 
 
-def gather(worktree: Worktree) -> tuple[Chains, dict[str, float]]:
+def gather(worktree: Worktree) -> tuple[WritesByFile, dict[str, float]]:
     """Return the writes to each file, and the time of each revert or rejection that stands, by its id."""
     head, storages = worktree.head(), worktree.repository.readable_storages(worktree.storage)
     steps = [each.journal.of_kinds(("turn", "revert", "land")) for each in storages]
     here = _turns_here(worktree, head, steps)
     streams = [_writes_of(storage, ops, here) for storage, ops in zip(storages, steps, strict=True)]
-    chains: Chains = {}
+    chains: WritesByFile = {}
     # Each worktree keeps the order of its own log. Between two, only the clock can tell.
     for each in heapq.merge(*streams, key=lambda each: each.write.time):
         path = each.write.path
@@ -120,7 +120,7 @@ def _line_sets(store: BlobStore, files: Mapping[K, FileState]) -> dict[K, set[by
     return found
 
 
-def _follow_users_renames(worktree: Worktree, head: HeadState, chains: Chains) -> None:
+def _follow_users_renames(worktree: Worktree, head: HeadState, chains: WritesByFile) -> None:
     """Move the writes of each file that is gone to the file that it has become, if there is one."""
     lost = {
         path: chain
