@@ -95,6 +95,16 @@ async def test_removals_modes_and_binaries_are_the_ais_too(repo, work):
     assert (repo.show("%an"), repo.changed_in()) == (AI, {"README.md", "util.py", "logo.bin"})
 
 
+async def test_the_ais_changes_of_spacing_are_not_the_users(repo, work):
+    repo.commit({"code.py": "first()\nsecond()\n\n\nlast()"})
+    await work.turn(write("code.py", "if ready:\n    first()\nsecond()\n\n\nlast()\nmore()\n"))
+    repo.git("reset", "-q", "HEAD~")
+    repo.replace("code.py", "second()", "second( )")
+    await work.turn(edit("code.py", "more()", "most()"))
+    assert repo.git("show", "HEAD~:code.py") == "first()\nsecond( )\n\n\nlast()"
+    assert repo.git("show", "--format=%an", "--numstat", "HEAD~") == f"{NAME}\n\n1\t1\tcode.py"
+
+
 async def test_the_ais_lines_that_the_user_moves_or_retypes_are_the_users(repo, work):
     block = "first by the AI\nsecond by the AI\nthird by the AI\n"
     await work.turn(edit("poem.txt", "verse 03\n", block), commit=False)

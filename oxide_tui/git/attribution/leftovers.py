@@ -6,8 +6,9 @@ it to another branch, and when a file was kept out or a turn was pruned. Lines a
 
 import math
 import stat
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -18,9 +19,9 @@ from oxide_tui.git.attribution.uncommitted import changed_in_head
 from oxide_tui.git.plumbing import diffs, status
 from oxide_tui.git.plumbing.convert import as_entry, content_of, disk_mode, git_mode, to_entries
 from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, Sides
-from oxide_tui.git.storage.store import StoreDamaged
+from oxide_tui.git.storage.store import BlobStore
 from oxide_tui.git.types.operations import Operation
-from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, HeadState, file_only
+from oxide_tui.git.types.records import FileState, FileWrite, GitEntry, HeadState, file_only, parents
 from oxide_tui.git.worktree import Worktree
 
 _MOST_WRITES = 50  # of one file, that are searched for the lines which they removed
@@ -46,6 +47,43 @@ class _AttributedLine(Struct, frozen=True):
     writer: AttributedWrite | None = None
 
 
+class _RemovalsAndSpacing:
+    """What some writes did to lines, besides adding them. That takes snapshots, which are read on demand."""
+
+    def __init__(self, store: BlobStore, writes: Sequence[AttributedWrite]) -> None:
+        self._store, self._writes = store, writes
+
+    @cached_property
+    def removers(self) -> dict[tuple[int, ...], AttributedWrite]:
+        """The write that removed each line, by the checksums of that line and its two neighbours."""
+        found = {}
+        for each, before, after in self._versions():
+            old = HashedText(before)
+            for run, _ in HashedText(after).changes_since(old):
+                for at in run:
+                    found[tuple(old.sums[at : at + 3])] = each
+        return found
+
+    def respacer(self, was: bytes, now: bytes) -> AttributedWrite | None:
+        """Return the write that changed a line's spacing in this way."""
+        was, now = (line.replace(b"\r\n", b"\n") for line in (was, now))
+        return next((each for each, gone, come in self._exact if was in gone and now in come), None)
+
+    @cached_property
+    def _exact(self) -> list[tuple[AttributedWrite, Counter[bytes], Counter[bytes]]]:
+        found = []
+        for each, before, after in self._versions():
+            old, new = (Counter(split_lines(side.replace(b"\r\n", b"\n"))) for side in (before, after))
+            found.append((each, old - new, new - old))
+        return found
+
+    def _versions(self) -> Iterator[tuple[AttributedWrite, bytes, bytes]]:
+        for each in sorted(self._writes, key=lambda each: each.write.time):
+            before, after = file_only(each.write.before), file_only(each.write.after)
+            if before and after and self._store.has(before.blob, after.blob):
+                yield each, self._store.get(before.blob), self._store.get(after.blob)
+
+
 class LeftoverFinder:
     """Splits changes of the files of `head` into the user's part and the AI's. It is valid for one job."""
 
@@ -66,7 +104,13 @@ class LeftoverFinder:
             return {}
         renamed, found = self._renames(changes), {}
         old_names = {name for name, _ in renamed.values()}
-        for path in changes.keys() - old_names:
+        # A removal stays with a change that needs the place, for a file or for a folder.
+        present = {path for path, (_, new) in changes.items() if new}
+        folders = {folder for path in present for folder in parents(path)}
+        in_the_way = {
+            p for p in changes.keys() - present if p in folders or not present.isdisjoint(parents(p))
+        }
+        for path in changes.keys() - old_names - in_the_way:
             old, new = changes[path]
             if leftover := self._whole_file(path, old, new, accounted):
                 found[path] = SplitChange(old, [leftover])
@@ -147,12 +191,21 @@ class LeftoverFinder:
             for line, each in self._record.of_uncommitted(path, former, new, math.inf).items()
             if not (each.write.uncertain or each.write in accounted or new.sums[line] in moved)
         }
-        is_plain = all(come and all(at in adders for at in come) for gone, come in runs if gone)
-        removers = {} if is_plain else self._removers((path, former), accounted)
-        done = 0
+        writes = [w for name in {path, former} - {""} for w in self._newest_writes(name, accounted)]
+        edits = _RemovalsAndSpacing(self._worktree.store, writes)
+
+        def unchanged(old_start: int, lines: range) -> Iterator[_AttributedLine]:
+            for old_at, at in enumerate(lines, old_start):
+                was, now = old_lines[old_at], new_lines[at]
+                if was != now and (writer := edits.respacer(was, now)):
+                    yield from (_AttributedLine("-", was, writer), _AttributedLine("+", now, writer))
+                else:
+                    yield _AttributedLine(" ", now)
+
+        old_done = done = 0
         for gone, come in runs:
-            yield from (_AttributedLine(" ", text) for text in new_lines[done : come.start])
-            done = come.stop
+            yield from unchanged(old_done, range(done, come.start))
+            old_done, done = gone.stop, come.stop
             by_ai = [adders[at] for at in come if at in adders and new_lines[at].strip()]
             writers = [adders.get(at) if by_ai else None for at in come]
             for at in gone:
@@ -160,25 +213,13 @@ class LeftoverFinder:
                 if come and (all(writers) or not by_ai):
                     yield _AttributedLine("-", old_lines[at], writers[0])
                 else:
-                    yield _AttributedLine("-", old_lines[at], removers.get(tuple(old.sums[at : at + 3])))
+                    yield _AttributedLine(
+                        "-", old_lines[at], edits.removers.get(tuple(old.sums[at : at + 3]))
+                    )
             yield from (
                 _AttributedLine("+", new_lines[at], each) for at, each in zip(come, writers, strict=True)
             )
-        yield from (_AttributedLine(" ", text) for text in new_lines[done:])
-
-    def _removers(
-        self, paths: Iterable[str], accounted: Collection[FileWrite]
-    ) -> dict[tuple[int, ...], AttributedWrite]:
-        """Return the write that removed each line, by the checksums of that line and its two neighbours."""
-        store, found = self._worktree.store, dict[tuple[int, ...], AttributedWrite]()
-        for each in (w for path in {*paths} - {""} for w in self._newest_writes(path, accounted)[::-1]):
-            if (before := file_only(each.write.before)) and (after := file_only(each.write.after)):
-                with suppress(StoreDamaged):
-                    old, new = HashedText(store.get(before.blob)), HashedText(store.get(after.blob))
-                    found |= {
-                        tuple(old.sums[at : at + 3]): each for run, _ in new.changes_since(old) for at in run
-                    }
-        return found
+        yield from unchanged(old_done, range(done, len(new.lines)))
 
     def _mode_changer(
         self, path: str, new: GitEntry, accounted: Collection[FileWrite]
