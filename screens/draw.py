@@ -10,21 +10,22 @@ from pathlib import Path
 from oxide_tui.llm.scripted import ScriptedModel, ScriptedModels
 from oxide_tui.ui.widgets.prose import StreamingText
 from screens import project
-from tests.support.app import MODEL, opened
+from tests.support.app import opened
 from tests.support.attached import Agent
 from tests.support.repository import GITCONFIG
 
 FOLDER = Path(__file__).parent
 SIZE = (120, 35)
+_MODEL = "scripted/assistant"
 _STEADY_FRAMES = 4
 
 
 @asynccontextmanager
 async def with_model(repo):
     """Open the app on a scripted model, which has no answers until it is given a turn's."""
-    model = ScriptedModel(MODEL, [], context=200_000)
+    model = ScriptedModel(_MODEL, [], context=200_000)
     models = ScriptedModels(model, weak=ScriptedModel("scripted/weak", project.subject))
-    async with opened(repo.path, size=SIZE, models=models, demo=True) as ui:
+    async with opened(repo.path, size=SIZE, models=models, settings={"model": _MODEL}, demo=True) as ui:
         ui.model = model
         yield ui
 

@@ -59,6 +59,7 @@ def create(folder):
 # A change is a path, the old text and the new text. A new file has no old text.
 _STRIP = "        value = value.strip().lower()\n"
 WHOLE_WORDS = (PROMPT, _STRIP, _STRIP + '        value = {"yes": "y", "no": "n"}.get(value, value)\n')
+MORE_WORDS = (PROMPT, '"no": "n"}', '"true": "y", "no": "n", "false": "n"}')
 NEW_ERROR = (PROMPT, "Please enter Y or N", "Please enter yes or no")
 NEW_TEST = ("test_prompt.py", "", TESTS)
 NEGATIVE_SIZES = (
@@ -117,7 +118,7 @@ ADD_BINARY = (
     ScriptedAnswer("`binary(2048)` gives `2.0 KiB`."),
 )
 ACCEPT_WORDS = (
-    "Let Confirm take yes and no, and test it",
+    "Let Confirm take yes and no",
     ScriptedAnswer(
         "`Confirm` knows only `y` and `n`, so I will map the words to those.",
         _calls(WHOLE_WORDS, NEW_ERROR, NEW_TEST),
@@ -126,14 +127,14 @@ ACCEPT_WORDS = (
     ScriptedAnswer("Both words now work, **in any case**."),
 )
 SHOW_ALIGNMENT = (
-    "Show a rule's alignment",
+    "Show the alignment of a rule",
     ScriptedAnswer(calls=_calls(RULE_REPR)),
     ScriptedAnswer("A rule's `repr` now has its alignment."),
 )
 RUN_TESTS = ("Run the tests", _RUN_TESTS)
 # What the weak model answers, by words that it is shown. The first match wins.
 SUBJECTS = (
-    ("Show a rule", "feat: show a rule's alignment in its repr"),
+    ("Show the alignment", "feat: show a rule's alignment in its repr"),
     ("Let Confirm", "feat: accept yes and no in Confirm"),
     ("Add binary", "feat: format sizes in powers of 1024"),
     ("Refuse negative", "fix: refuse negative file sizes"),
@@ -151,7 +152,7 @@ DAY = (
     ("Add binary file sizes, such as KiB", "", BINARY_SIZES),
     ("Let Confirm take yes and no", "", WHOLE_WORDS),
     ("a KiB is 1024 bytes", "", RIGHT_BASE),
-    ("the error still says Y or N", "", NEW_ERROR),
+    ("also true and false", "", MORE_WORDS),
     ("yes", "I've added the alignment to a rule's repr.", RULE_REPR),
     ("Test the new answers", "", NEW_TEST),
 )

@@ -266,10 +266,9 @@ class MainScreen(WorkspaceView):
             in_chat = message.turn in (self.workspace.watching or self.session.transcript).turns
             self.panes.go_to(self.chat if in_chat else self.panes.history)
 
-    def on_diff_wanted(self, message: messages.DiffWanted) -> None:
-        if message.edit:
-            self.panes.diff.follow(message.edit)
-        self.panes.go_to(self.panes.diff, back_to=None if message.edit else self.panes.history)
+    def on_edit_wanted(self, message: messages.EditWanted) -> None:
+        self.panes.diff.follow(message.edit)
+        self.panes.go_to(self.panes.diff)
 
     def on_lines_commented(self, message: messages.LinesCommented) -> None:
         self.chat.input.add_comment(message.text)

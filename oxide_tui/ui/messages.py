@@ -18,10 +18,10 @@ class RowSelected(Message):
 
 
 @dataclass
-class DiffWanted(Message):
-    """Go to the diff pane: for an edit in the chat, or else for the history's selected row."""
+class EditWanted(Message):
+    """Show an edit of the chat in the diff pane, and go there."""
 
-    edit: OfEdit | None = None
+    edit: OfEdit
 
 
 @dataclass

@@ -11,6 +11,8 @@ _DARK = {
     # name: (24-bit, 256 colours, 16 colours)
     "foreground": ("#e4dfd8", "#e4e4e4", "ansi_default"),
     "background": ("#15161a", "#121212", "ansi_default"),
+    # What is behind a dialog is dimmed only where the dimmed colours can be shown.
+    "backdrop": ("#15161a 70%", "transparent", "transparent"),
     "surface": ("#1b1d22", "#1c1c1c", "ansi_default"),
     "panel": ("#262930", "#303030", "ansi_bright_black"),
     "primary": ("#f0883e", "#ffaf5f", "ansi_yellow"),
@@ -31,6 +33,7 @@ _DARK = {
 _LIGHT = {
     "foreground": ("#2b2926", "#262626", "ansi_default"),
     "background": ("#fbf9f5", "#ffffff", "ansi_default"),
+    "backdrop": ("#fbf9f5 70%", "transparent", "transparent"),
     "surface": ("#f4f0e9", "#eeeeee", "ansi_default"),
     "panel": ("#e9e3d8", "#dadada", "ansi_white"),
     "primary": ("#b84d0e", "#af5f00", "ansi_blue"),

@@ -171,6 +171,7 @@ async def test_search_selection_copy_and_comment(repo):
         await ui.press("/")
         await ui.type("VERSE 3")
         await ui.see("1 of 4", within=pane)
+        assert pane.view.size.height == pane.size.height - 1
         await ui.press("enter")
         await ui.see("2 of 4", within=pane)
         assert under_cursor(pane) == " verse 31"

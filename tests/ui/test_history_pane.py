@@ -34,7 +34,7 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
         await confirm(ui, "Undo")
         await ui.see("Add second undone", "○ Your changes · 1 file uncommitted", within=history)
         await ui.see(f"◆ {repo.head()[:7]} Fix first AI now ↑", "chore: save", "you now ↑", within=history)
-        await ui.see("Start Pat now", "◆ AI ● person ◐ saved for you ↑ not pushed", within=history)
+        await ui.see("Start Pat now", "◆ ◇ AI ● ○ person ◐ saved for you ↑ not pushed", within=history)
         assert history.selected.kind == "undone"
 
         await ui.press("shift+tab", "r")

@@ -60,3 +60,10 @@ async def test_words_typed_into_the_history_or_a_preview_undo_nothing(repo, monk
         assert repo.exists("a.txt")
         await confirm(ui, "Undo")
         assert not repo.exists("a.txt")
+
+
+async def test_a_key_right_behind_enter_in_the_history_is_the_diffs(repo):
+    async with opened(repo.path, size=WIDE) as ui:
+        await select(ui, "Start")
+        await ui.type(["enter", "f"])
+        await ui.until(lambda: ui.main.panes.diff.files.has_focus, "the tree of files")

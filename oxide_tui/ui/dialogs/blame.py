@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.strip import Strip
 from textual.widgets import Static
 
-from oxide_tui.base.text import one_line, visible, visible_name
+from oxide_tui.base.text import count, one_line, visible, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.patch import Target
@@ -25,23 +25,29 @@ from oxide_tui.ui.working import attempt
 
 _LONGEST_LINE = 1000
 _WIDEST_MARGIN = 44
+_SCROLL_COLUMNS = 12
 
 
 class _BlameLines(RowView):
     MARGIN = 3
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("right,l", "pan(1)"), Binding("left,h", "pan(-1)")]
 
     def __init__(self, path: str, blame: FileBlame, line: int) -> None:
         super().__init__()
         self._path, self._blame = path, blame
-        self.cursor = line - 1
+        self.cursor, self._left_column = line - 1, 0
 
     def on_mount(self) -> None:
         self.set_row_count(len(self._blame.texts))
         self.call_after_refresh(lambda: self.scroll_to_line(self.cursor - self.size.height // 2))
 
+    def action_pan(self, direction: int) -> None:
+        self._left_column = min(max(self._left_column + direction * _SCROLL_COLUMNS, 0), _LONGEST_LINE)
+        self.repaint()
+
     def paint(self, index: int) -> list[Strip]:
         palette, sources = self.palette, self._blame.sources
-        source, width = sources[index], min(_WIDEST_MARGIN, self.columns // 3)
+        source, width = sources[index], min(_WIDEST_MARGIN, self.columns // 4)
         ink = palette.accent if source.by_ai else palette.muted
         begins = index in (0, self.cursor) or source != sources[index - 1]
         who = f"{source.turn or source.label} {source.prompt[:200]}" if source.prompt else source.label
@@ -51,6 +57,7 @@ class _BlameLines(RowView):
         texts = tuple(visible(text[:_LONGEST_LINE]).expandtabs(4) for text in chunk)
         text, tokens = texts[offset], syntax.tokens(self._path, texts, from_top=index == offset)[offset]
         code = Text(text, spans=[Span(start, stop, palette.syntax[role]) for start, stop, role in tokens])
+        code = code[self._left_column :]
         number = Segment(f"{index + 1:{len(str(len(sources)))}} │ ", palette.faint)
         return [
             self.line(
@@ -76,7 +83,7 @@ class BlameScreen(BaseDialog[LineOrigin]):
         self._lines = _BlameLines(path, blame, line)
         self._detail = Static(id="detail")
         by_ai = sum(source.by_ai for source in blame.sources)
-        self.frame.border_subtitle = f"{by_ai:,} of {len(blame.texts):,} by the AI"
+        self.frame.border_subtitle = f"{by_ai:,} of {count(len(blame.texts), 'line')} by the AI"
 
     @classmethod
     async def of(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from posixpath import dirname
 
 from msgspec import Struct
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
@@ -15,6 +16,8 @@ from oxide_tui.git.types.records import is_under
 from oxide_tui.ui.diff.painter import counts
 from oxide_tui.ui.widgets.cells import cut_end, cut_start
 from oxide_tui.ui.widgets.rows import RowView
+
+_AROUND_A_NAME = 13  # cells: the cursor, the counts, the scrollbar and the border
 
 
 class TreeEntry(Struct):
@@ -61,6 +64,8 @@ class FileTree(RowView):
         self.files = files
         self.entries = folder_entries([file.path for file in files]) if entries is None else entries
         self._file_entries = [at for at, entry in enumerate(self.entries) if entry.is_file]
+        widest = max((2 * entry.depth + cell_len(entry.label) for entry in self.entries), default=0)
+        self.styles.width = widest + _AROUND_A_NAME
         self.set_row_count(len(self.entries))
 
     @property

@@ -19,7 +19,7 @@ from oxide_tui.ui.widgets.cells import fold
 PART = 1000  # A longer line takes several rows, so that no row is costly to draw.
 NARROWEST_SPLIT = 48
 _RUN = re.compile(r"( *)(-*)(\\?)(\+*)(\\?)")
-_BOTH_NUMBERS_FROM = 84
+_BOTH_NUMBERS_FROM = 104  # columns; with fewer, the second number would make ordinary code wrap
 
 
 class DiffRowKind(IntEnum):

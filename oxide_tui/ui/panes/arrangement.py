@@ -95,6 +95,9 @@ class PaneContainer(Container):
         self._arrange_panes()
         pane.focus_content()
 
+    def action_open_diff(self) -> None:
+        self.go_to(self.diff, back_to=self.history)
+
     def go_back(self) -> None:
         if self.enlarged:
             self.toggle_enlarged()

@@ -135,7 +135,6 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
 
     def on_resize(self, event: events.Resize) -> None:
         self._text.styles.max_height = max(event.size.height - 16, 3)
-        self.frame.set_class(not self._panes.single, "beside")
 
     def on_key(self, event: events.Key) -> None:
         if event.key in ("pageup", "pagedown"):

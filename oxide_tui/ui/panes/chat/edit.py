@@ -8,7 +8,7 @@ from oxide_tui.base.text import count, visible_name
 from oxide_tui.git.types.patch import Diff, OfEdit
 from oxide_tui.ui.diff.browser import line_counts
 from oxide_tui.ui.diff.view import DiffView
-from oxide_tui.ui.messages import DiffWanted
+from oxide_tui.ui.messages import EditWanted
 from oxide_tui.ui.panes.chat.blocks import FoldableLine
 from oxide_tui.ui.widgets.cells import cut_start
 
@@ -44,4 +44,4 @@ class EditLine(FoldableLine):
         """Show the edit in the diff pane, where another line would unfold."""
         event.stop().prevent_default()
         if not self.screen.selections:
-            self.post_message(DiffWanted(self._edit))
+            self.post_message(EditWanted(self._edit))

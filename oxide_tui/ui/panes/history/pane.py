@@ -13,7 +13,7 @@ from oxide_tui.errors import OxideError
 from oxide_tui.git import GitContext
 from oxide_tui.git.types.views import HistoryFilter, HistoryRow
 from oxide_tui.ui.actions import DeclaresKeys, hint_for, in_history, key_for, key_label
-from oxide_tui.ui.messages import AuthorCorrected, DiffWanted, ForkWanted, RowSelected, StepWanted
+from oxide_tui.ui.messages import AuthorCorrected, ForkWanted, RowSelected, StepWanted
 from oxide_tui.ui.panes.history.filters import HistoryFilterInput
 from oxide_tui.ui.panes.history.log import LoadedHistory
 from oxide_tui.ui.panes.history.timeline import LEGEND, HistoryList
@@ -194,9 +194,9 @@ class HistoryPane(DeclaresKeys, Vertical):
         self.post_message(RowSelected(self.selected, by_user=True))
         self._label_border()
 
-    def on_row_view_opened(self, event: RowView.Opened) -> None:
+    async def on_row_view_opened(self, event: RowView.Opened) -> None:
         event.stop()
-        self.action_open_diff()
+        await self.action_open_diff()
 
     def on_history_list_near_end(self) -> None:
         self._reloader.now()
@@ -280,10 +280,11 @@ class HistoryPane(DeclaresKeys, Vertical):
             self.post_message(AuthorCorrected(row, by_agent))
 
     @in_history("enter", "Open", "Go to the selected row's diff")
-    def action_open_diff(self) -> None:
+    async def action_open_diff(self) -> None:
         if row := self.selected:
             self.post_message(RowSelected(row, by_user=True))
-            self.post_message(DiffWanted())
+            # Not by a message, or a key right behind this one would still be the history's.
+            await self.app.run_action("open_diff", self.query_ancestor("PaneContainer"))
         else:
             toast(self, _NO_ROW)
 

@@ -28,7 +28,7 @@ _KINDS = {
     "undone": ("×", "AI"),
 }
 LEGEND = Content.assemble(
-    ("◆", "$primary"), (" AI  ", "$muted"), ("●", "$secondary"), (" person  ", "$muted"),
+    ("◆ ◇", "$primary"), (" AI  ", "$muted"), ("● ○", "$secondary"), (" person  ", "$muted"),
     ("◐", "$secondary"), (" saved for you  ", "$muted"), ("↑", "$success"), (" not pushed", "$muted"),
 )  # fmt: skip
 _NAMES_FROM, _FULL_NAMES_FROM = 60, 110  # widths

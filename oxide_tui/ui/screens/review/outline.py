@@ -64,7 +64,7 @@ def _heading(hunk: ReviewHunk) -> str:
     if not hunk.turn:
         return "Not by an agent"
     who = hunk.prompt and f"{hunk.author}: {one_line(hunk.prompt[:1000], 200)}"
-    return " · ".join(filter(None, (hunk.note, who)))
+    return " · ".join(filter(None, (hunk.note, who))) or hunk.hunk.heading
 
 
 def _prompt_entries(files: Sequence[ReviewFile]) -> list[TreeEntry]:

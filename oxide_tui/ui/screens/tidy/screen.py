@@ -97,7 +97,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
             self.hints.show(("tab", "Commits"), *_hints("take-back switch-check commit"))
         else:
             own = "fold reword" if row.kind == "commit" else "split"
-            self._move_hints.show(*_hints(f"earlier later {own} leave-out"), ("1", "to 9 Move into"))
+            self._move_hints.show(*_hints(f"earlier later {own} leave-out"), ("1", "to 9 Move to commit"))
             ending = *_hints("take-back switch-check commit"), ("escape", "Cancel")
             self.hints.show(*_hints("expand"), ("tab", "Diff"), *ending)
 
@@ -214,7 +214,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
             TextInputDialog(f"The subject of commit {row.commit + 1}", subject, "Reword"), reword
         )
 
-    @in_tidy("z", "Back", "Take back your last move")
+    @in_tidy("z", "Take back", "Take back your last move")
     def action_take_back(self) -> None:
         if self.editor.is_edited:
             self.editor.take_back()
