@@ -8,8 +8,8 @@ import gc
 import sys
 import time
 
-_REST_SECONDS = 3
-_RESTING_CPU_SECONDS = 0.03
+_REST_SECONDS = 1  # short enough to fit into the pause between a reply and the next prompt
+_RESTING_CPU_SECONDS = 0.02
 _USUAL_YOUNG_THRESHOLD = 700  # `cli` raises it while the program loads
 _USUAL_THRESHOLD = 10
 _LAST_RESORT_THRESHOLD = 30  # higher, and turns that follow without a rest would pile up garbage

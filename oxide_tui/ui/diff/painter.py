@@ -14,7 +14,7 @@ from oxide_tui.git.types.patch import FileDiff
 from oxide_tui.ui.diff.sheet import DiffLayout, DiffRow, DiffRowKind, hanging_indent, shown
 from oxide_tui.ui.diff.words import ABSENT, changed_words
 from oxide_tui.ui.widgets import syntax
-from oxide_tui.ui.widgets.cells import cut_end, cut_start, fold, spread, wrap
+from oxide_tui.ui.widgets.cells import cut_end, cut_start, filled, fold, spread, wrap
 from oxide_tui.ui.widgets.palette import ThemeStyles
 
 _STATUS = {"added": "new", "deleted": "deleted", "renamed": "renamed"}
@@ -141,7 +141,7 @@ class DiffPainter:
             if not sheet.wrap:
                 margin = 1 if row.part else 2
                 segments[margin:] = self._scrolled(Strip(segments[margin:]), palette)
-            drawn.append(list(spread(segments, (), sheet.side_width, paper)))
+            drawn.append(list(filled(segments, sheet.side_width, paper)))
         return drawn
 
     def _scrolled(self, code: Strip, palette: ThemeStyles) -> list[Segment]:

@@ -1,7 +1,7 @@
 """Fitting text into a number of terminal cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from rich.cells import cell_len, chop_cells
@@ -56,6 +56,11 @@ def cut_end(text: str, width: int) -> str:
 def cut_start(text: str, width: int) -> str:
     """Shorten `text` from its start, since the end is the telling part of a path."""
     return cut_end(text[::-1], width)[::-1]
+
+
+def filled(line: Iterable[Segment], width: int, paper: Style) -> Strip:
+    """Return a line that is cut or padded to `width`, on the background of `paper`."""
+    return Strip(Segment.apply_style(Segment.adjust_line_length(list(line), width), paper), width)
 
 
 def spread(left: Sequence[Segment], right: Sequence[Segment], width: int, paper: Style) -> Strip:

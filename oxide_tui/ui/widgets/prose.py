@@ -13,6 +13,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.base.text import visible
+from oxide_tui.ui.widgets.cells import filled
 from oxide_tui.ui.working import while_hidden
 
 if TYPE_CHECKING:
@@ -54,8 +55,7 @@ class StreamingText(Widget):
         return len(self._lines)
 
     def render_line(self, y: int) -> Strip:
-        line = Strip(self._lines[y] if y < len(self._lines) else ())
-        line = line.adjust_cell_length(self._width).apply_style(self.rich_style)
+        line = filled(self._lines[y] if y < len(self._lines) else (), self._width, self.rich_style)
         span = self.text_selection.get_span(y) if self.text_selection else None
         return (self._with_selection(line, *span) if span else line).apply_offsets(0, y)
 

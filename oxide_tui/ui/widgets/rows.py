@@ -15,7 +15,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from oxide_tui.ui.styles import beside
-from oxide_tui.ui.widgets.cells import notice, spread
+from oxide_tui.ui.widgets.cells import filled, notice, spread
 from oxide_tui.ui.widgets.palette import ThemeStyles
 
 
@@ -173,7 +173,7 @@ class RowView(ScrollView, can_focus=True, inherit_bindings=False):
 
     def finish(self, line: Strip) -> Strip:
         """Return the line at the widget's width, on the widget's background."""
-        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return filled(line, self.size.width, self.rich_style)
 
     def render_line(self, y: int) -> Strip:
         if not self.row_count:
