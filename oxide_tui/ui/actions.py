@@ -116,8 +116,9 @@ def _declare(
     footer: bool = False,
     in_watch: bool = True,
 ) -> Callable[[F], F]:
-    """`keys` has commas between them. `slash` is as in "/quit /exit" or "/revert [TURN]".
+    """Return a decorator that adds its function to the table.
 
+    `keys` has commas between them. `slash` is as in "/quit /exit" or "/revert [TURN]".
     Without `slash`, the method `action_next_hunk` of the diff gets the command `/diff-next-hunk`.
     """
     argument = " ".join(word for word in slash.split() if word[0] != "/")

@@ -31,8 +31,9 @@ _FIRST_KEYS_SECONDS = 0.05
 
 
 class OxideApp(ConfiguredApp[None], inherit_bindings=False):
-    """`opening` is for the first screen. Where `workspace` is a task's, `home` is the user's checkout.
+    """The app, with one screen for each workspace that it has open.
 
+    `opening` is for the first screen. Where `workspace` is a task's, `home` is the user's checkout.
     A task is started at once for each of `prompts`. With `only_review`, it shows the review and then ends.
     """
 
@@ -88,7 +89,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
             await self.home.aclose()
 
     async def action_quit(self) -> None:
-        """Asks first where that would stop work or lose a draft. Quitting again is a yes."""
+        """Quit, but ask first if that would stop work or lose a draft. Quitting again counts as a yes."""
         if not self._asked_to_quit and (losses := self._lost_by_quitting()):
             self._asked_to_quit = True
             attempt(self, self._ask_to_quit(losses))
@@ -138,7 +139,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         await self._command(message.action, *filter(None, [message.words]))
 
     async def _command(self, action: KeyAction, *words: str) -> None:
-        """A switch is over before the next key, which belongs to the tab that it leads to."""
+        """Run a command of the tasks. A switch of tabs ends before the next key, which is the new tab's."""
         await self.main.complete()
         work = action.run(self._open_tabs(), *words)
         if not inspect.iscoroutine(work):
@@ -164,7 +165,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         self.main.post_message(WorkFailed(message.error))
 
     def action_help_quit(self) -> None:
-        """Ctrl+C, where there is no selection to copy."""
+        """Act on Ctrl+C when there is no selection to copy: close, stop or clear."""
         if self.screen is not self.main:
             self.simulate_key("escape")
         elif self.workspace.jobs.busy:
@@ -175,7 +176,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
             toast(self.main, f"To quit, press {key_for('quit')}.")
 
     def _fatal_error(self) -> None:
-        """Textual's own report prints every local variable, and one of them may hold a key."""
+        """Report a crash briefly. Textual's report prints local variables, which may hold a key."""
         advice = "Your edits are kept, and `oxide --continue` brings back the chat."
         self.panic(Text(f"{explained(sys.exception())}\n{advice}"))
 
@@ -194,7 +195,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         await self.home.follow()
 
     async def _review_alone(self) -> bool:
-        """Returns whether the user went on from it to the history."""
+        """Show the review, and return whether the user went on from it to the history."""
         with telling_failure(self):
             await self.home.git.recover()
         attempt(self, self.home.follow(), replaces="follow")
@@ -204,7 +205,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
             self.workers.cancel_group(self, "follow")
 
     async def _wait_for_tasks(self) -> None:
-        """They may also be started from another terminal."""
+        """Open the tabs once there is a task, which may also be started from another terminal."""
         changed = asyncio.Event()
         unsubscribe = self.home.git.subscribe(changed.set)
         while not (self._prompts or self.home.has_had_tasks):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 
 def leave_on_signals(leave: Callable[[int], object]) -> None:
-    """`leave` is called on the event loop, with the exit status."""
+    """Call `leave` on the event loop, with an exit status, on a signal or when the terminal goes."""
     loop, main_thread = asyncio.get_running_loop(), threading.get_ident()
 
     def signalled(number: int, _frame: object) -> None:

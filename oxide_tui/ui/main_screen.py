@@ -38,8 +38,9 @@ _SLASH_COMMAND = re.compile(r"/(\S*)(?:\s+(.*))?", re.DOTALL)
 
 
 class MainScreen(WorkspaceView):
-    """The first paint has little but the input, so that typing can begin. `complete` adds the rest.
+    """The screen of one workspace, which leads keys and messages to commands.
 
+    The first paint has little but the input, so that typing can begin. `complete` adds the rest.
     `welcome` is Markdown that stays in the chat. With `demo`, the model is labelled as scripted.
     `task_name` is empty in the user's own checkout.
     """
@@ -96,7 +97,7 @@ class MainScreen(WorkspaceView):
             self.is_complete = True
 
     async def start(self) -> None:
-        """Once it is complete: show the chat, and say what the start found."""
+        """Show the chat, and say what the start found. The screen has to be complete."""
         with telling_failure(self):
             await self.chat.turns.load_recent()
         keep_up = BackgroundReloader(self, self._reload).now
@@ -183,7 +184,7 @@ class MainScreen(WorkspaceView):
             await pane.run_action(action.name)
 
     async def _run(self, command: Callable[..., object], *arguments: Any, **details: Any) -> None:
-        """A command that only moves the focus has done so before the next key."""
+        """Run a command, and tell its failure. One that is no coroutine has ended before the next key."""
         await self.complete()
         with telling_failure(self):
             if inspect.iscoroutine(work := command(self, *arguments, **details)):
@@ -215,7 +216,7 @@ class MainScreen(WorkspaceView):
                 toast(self, f"Letters are commands in this pane, so your typing is ignored. {advice}")
 
     def on_paste(self, event: events.Paste) -> None:
-        """A paste that no text field took is meant for the input."""
+        """Put a paste that no text field took into the input."""
         self.panes.go_to(self.chat)
         self.chat.input.paste(event.text)
 

@@ -8,7 +8,7 @@ _PAUSE_SECONDS = 0.8
 
 
 class TypingGuard:
-    """A letter that means nothing here shows that the user is typing. Until they pause, no letter counts."""
+    """Ignores letters until the user pauses, once one that means nothing here has shown them typing."""
 
     def __init__(self) -> None:
         self._last_typed = 0.0

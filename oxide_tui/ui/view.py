@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class WorkspaceView(Screen[None]):
     @dataclass
     class TaskCommand(Message):
-        """Goes up to the app, which has the tabs."""
+        """Asks the app, which has the tabs, to run a command of the tasks."""
 
         action: KeyAction
         words: str = ""
@@ -70,7 +70,7 @@ class WorkspaceView(Screen[None]):
         self.jobs.add(typed, doing, work)
 
     async def until_seen(self) -> None:
-        """What needs the keyboard waits for its tab, and rings."""
+        """Wait until this tab is in front, and ring if it is not."""
         if not self.in_front.is_set():
             self.ring()
             with self.question():

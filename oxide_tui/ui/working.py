@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class WorkFailed(Message):
-    """Goes up to the screen, which has a place to say it."""
+    """Carries an error up to the screen, which has a place to say it."""
 
     error: OxideError
 
@@ -48,7 +48,7 @@ def attempt(owner: DOMNode, work: Coroutine[Any, Any, object], *, replaces: str 
 
 
 async def load_modules(*names: str) -> None:
-    """On a thread, since an import would freeze the screen for as long as it takes."""
+    """Import modules on a thread, since an import would freeze the screen for as long as it takes."""
     await asyncio.to_thread(lambda: [import_module(name) for name in names])
 
 

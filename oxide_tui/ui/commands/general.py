@@ -43,7 +43,7 @@ def say(view: WorkspaceView, typed: str, **options: Any) -> None:
 
 
 async def call_template(view: WorkspaceView, line: str, **options: Any) -> None:
-    """For a line that starts with a slash, and with no command of ours."""
+    """Send a skill or command file, for a slash command that is not one of ours."""
     library = await view.workspace.library()
     if template := library.called(line, SLASH_COMMANDS):
         say(view, line, template=template)
@@ -133,7 +133,7 @@ async def show_help(view: WorkspaceView) -> None:
     "ctrl+l,prefix l", "Review", "Review what the agents did since you last looked", "/unread", footer=True
 )
 async def review(view: WorkspaceView) -> bool:
-    """Returns whether the user left it for a turn in the history."""
+    """Open the review, and return whether the user left it for a turn in the history."""
     await load_modules("oxide_tui.ui.screens.review.screen")
     from oxide_tui.ui.screens.review.screen import UnreadScreen
 

@@ -30,7 +30,7 @@ _PLANNING = {
 
 
 async def take_step(view: WorkspaceView, wanted: StepWanted) -> str:
-    """Runs until the user has answered. It may return a prompt to send in place of a step that conflicts."""
+    """Preview a step until the user answers. For one that conflicts, it may return a prompt to send."""
     view.jobs.require_idle()
 
     async def steps(screen: PreviewScreen) -> str:
@@ -49,7 +49,7 @@ async def apply(screen: PreviewScreen, view: WorkspaceView, plan: StepPlan) -> N
 
 
 class _PreviewedStep:
-    """One step. It ends as `take_step` does, or in another step that the user chose instead."""
+    """One step and its preview. The user may choose another step from it, such as a revert."""
 
     def __init__(self, screen: PreviewScreen, view: WorkspaceView, wanted: StepWanted) -> None:
         self.screen, self.view, self.wanted = screen, view, wanted
@@ -190,7 +190,7 @@ class _PreviewedStep:
         return ""
 
     async def _change_in_question(self, refusal: PlanRefused) -> Diff:
-        """What the step would have reversed, or for a redo brought back. Newer turns come first."""
+        """Return what the step would have reversed, or for a redo brought back, newer turns first."""
         wanted = self.wanted
         if wanted.action == "revert" and wanted.target:
             return await self.git.diff(wanted.target)

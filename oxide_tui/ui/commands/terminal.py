@@ -87,7 +87,10 @@ def _status_of(command: Sequence[str], start: Callable[[], int]) -> int:
 
 
 async def lend(app: App[Any], program: Callable[[], int]) -> int:
-    """The event loop goes on, but draws nothing. Ctrl+C is the program's, and SIGTERM waits for it."""
+    """Give the terminal to a program, and return its status.
+
+    The event loop goes on, but draws nothing. Ctrl+C is the program's, and SIGTERM waits for it.
+    """
     held: list[int] = []
     try:
         async with _TERMINAL:

@@ -35,7 +35,7 @@ def _row(key: str, title: str, meaning: str, switch: SwitchState) -> Content:
 
 
 class AutoCommitMenu(BaseDialog[bool]):
-    """Answers True for "commit now"."""
+    """The two switches above a report. It answers True for "commit now"."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [

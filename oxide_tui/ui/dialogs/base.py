@@ -45,7 +45,7 @@ class BaseDialog(ModalScreen[T | None]):
         self._pause: Timer | None = None
 
     def is_open_in(self, app: App[Any]) -> bool:
-        """A key that is pressed twice asks for its dialog again before the first one has taken the keys."""
+        """Say whether a dialog like this one is open already, as after a key that was pressed twice."""
         return any(isinstance(each, BaseDialog) and each._kind == self._kind for each in app.screen_stack)
 
     async def asked_in(self, app: App[Any], *, again: bool = False) -> T | None:
@@ -79,7 +79,7 @@ class BaseDialog(ModalScreen[T | None]):
                 yield self.hints
 
     def after_pause(self, seconds: float, then: Callable[[], None]) -> None:
-        """Each call starts the wait anew."""
+        """Call `then` after a wait, which each new call starts again."""
         if self._pause:
             self._pause.stop()
         self._pause = self.set_timer(seconds, then)

@@ -67,7 +67,7 @@ class _BlameLines(RowView):
 
 
 class BlameScreen(BaseDialog[LineOrigin]):
-    """Answers with the origin that the user wants to go to."""
+    """A file with the author of each line. It answers with the origin that the user wants to go to."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -42,7 +42,7 @@ class ModelChoice(NamedTuple):
 
 
 class FirstRunScreen(BaseDialog[ModelChoice]):
-    """Saves the choice before it answers."""
+    """The form for a provider, its key and a model. It saves the choice before it answers."""
 
     DEFAULT_CSS = beside(__file__)
     CLOSES_ON_CLICK = False
@@ -148,7 +148,7 @@ class FirstRunScreen(BaseDialog[ModelChoice]):
         self.answer(ModelChoice(model, key, provider.key_variable))
 
     def _refuse_key_in(self, field: _LabelledInput) -> None:
-        """A key in another field would be saved and shown, so it is taken off the screen."""
+        """Clear a field and refuse it if it holds a key, which would be saved and shown from there."""
         try:
             refuse_key_as_name("model", field.value)
         except UsageError:

@@ -26,7 +26,7 @@ def _text_of(file: Path) -> str:
 
 
 async def hooks_dialog(git: GitContext) -> TextDialog:
-    """Each changed hook file, or else each hook, whole: all of it runs, and not only what changed."""
+    """Return a dialog with the whole of each changed hook, or else of every hook, since all of it runs."""
     files: list[Widget] = []
     changed = await git.untrusted_hooks()
     for path in changed or await git.hook_files():

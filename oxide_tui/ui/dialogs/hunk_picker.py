@@ -88,7 +88,7 @@ class PickingFileTree(FileTree):
 
 
 class HunkPicker(DiffDialog[list[DiffSelection]]):
-    """Tracked files start out picked. An untracked one may be a secret or litter, so it does not."""
+    """Picks the hunks to commit. An untracked file may be a secret or litter, so it starts unpicked."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "pick"),

@@ -49,7 +49,7 @@ class ChoiceList(RowView, can_focus=False):
 
 
 class PickerDialog(BaseDialog[T]):
-    """Answers with the value of the chosen row."""
+    """A list under a search field. It answers with the value of the chosen row."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -14,7 +14,7 @@ from oxide_tui.ui.widgets.text_box import TextBox
 
 
 class PlanScreen(BaseDialog[bool]):
-    """Answers whether to start. Edits go into the plan either way."""
+    """An editor for a plan. It answers whether to start, and the edits are kept either way."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "start")]

@@ -44,7 +44,7 @@ class PreviewScreen(DiffDialog[None]):
         self._key: asyncio.Future[str] | None = None
 
     async def ask(self, page: PreviewPage) -> str:
-        """The key that the user answers with. Raises `PreviewDismissed` for Esc."""
+        """Show a page, and return the key that the user answers with. Esc raises `PreviewDismissed`."""
         await self._draw(page)
         self.page = page
         key = await self._listen([hint[0] for hint in page.hints if hint not in EDITING] + [*page.other_keys])
@@ -70,7 +70,7 @@ class PreviewScreen(DiffDialog[None]):
 
     async def carry_out(self, work: Coroutine[Any, Any, T], interrupt: Callable[[], None]) -> T:
         """Wait for a change to be made. Esc calls `interrupt`, and the wait goes on."""
-        self.hints.show(("escape", "Stop (working…)"))
+        self.hints.show(("escape", "Stop this step"))
         self._listen(["escape"]).add_done_callback(lambda _: interrupt())
         try:
             return await work

@@ -19,7 +19,7 @@ _TREE_FROM = 76  # columns
 
 
 class MessageEditor(TextBox):
-    """Enter is left to the dialog, and Ctrl+J adds a line, as in the chat."""
+    """The field for a commit message. Enter is left to the dialog, and Ctrl+J adds a line."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -59,7 +59,7 @@ def of_plan(plan: StepPlan, options: StepOptions = _AS_USUAL, *, revert_instead:
 def of_rewind(
     prompt: str, code: StepPlan | OxideError, chat_turns: int, reach: Reach, options: StepOptions
 ) -> PreviewPage:
-    """`chat_turns` is how many turns would leave the conversation: none, where it does not hold the turn."""
+    """Return the page of a rewind. `chat_turns` is how many turns would leave the chat, if any."""
     possible = reaches(code, chat_turns)
     paragraphs: list[Paragraph] = []
     hints, diff = [("enter", f"Rewind {reach}")], None
@@ -95,7 +95,7 @@ def reaches(code: StepPlan | OxideError, chat_turns: int) -> list[Reach]:
 def of_refusal(
     action: str, error: OxideError, turns: Sequence[TurnInfo] = (), *, has_model: bool = True
 ) -> PreviewPage:
-    """`turns` are those that the error names by their ids."""
+    """Return the page of an error, with the ways past it. `turns` are those that it names by id."""
     paragraphs: list[Paragraph] = [(for_the_app(str(error)), "")]
     if turns:
         paragraphs.append((turn_list(turns, _MOST_TURNS, 200), "apart quote"))
@@ -120,7 +120,7 @@ def of_turn(hunk: ReviewHunk, diff: Diff) -> PreviewPage:
 def request_for_model(
     diff: Diff, pick: DiffSelection | None, conflicts: Sequence[FileConflict], *, again: bool
 ) -> str:
-    """A prompt to reverse `diff`, or with `again` to make it once more."""
+    """Write a prompt to reverse `diff`, or with `again` to make it once more."""
     if pick:
         picked = (file for file in diff.files if file.path == pick.path)
         diff = Diff(tuple(replace(file, hunks=pick.hunks or file.hunks) for file in picked))

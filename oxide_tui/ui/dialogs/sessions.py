@@ -34,7 +34,7 @@ _PREVIEW_CHARACTERS = 6000
 
 
 class SessionsScreen(BaseDialog[str]):
-    """Answers with the id of the session to open, or an empty one for a new session."""
+    """The list of sessions. It answers with the id of the one to open, or an empty id for a new one."""
 
     DEFAULT_CSS = beside(__file__)
     AUTO_FOCUS = "SessionList"

@@ -16,7 +16,7 @@ _ALIKE = 0.4
 
 
 def pair_up(lines: Sequence[str], removed: Sequence[int], added: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Indexes of removed and added lines, in order, with each beside the line that it most resembles."""
+    """Yield the indexes of removed and added lines in order, each beside the line that it most resembles."""
     old_from = new_from = 0
     if len(removed) != len(added) and 0 < len(removed) * len(added) <= _MOST_COMPARISONS:
         words = {index: set(_WORD.findall(lines[index][:200])) for index in (*removed, *added)}

@@ -72,7 +72,7 @@ def _choices(approval: ApprovalRequest) -> dict[str, str]:
 
 
 class ApprovalScreen(BaseDialog[ApprovalAnswer]):
-    """It takes the input's place, and leaves the edits in view. Answers None for Esc, which stops the turn.
+    """A question in the input's place, below the edits. It answers None for Esc, which stops the turn.
 
     What was being typed as it appeared goes on to the input.
     """
@@ -117,7 +117,7 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._make_room())
 
     def on_screen_suspend(self) -> None:
-        """Back from another tab or a dialog, a key that was meant for there is no answer."""
+        """Take no answer until the next pause, since a key may be meant for the screen that was in front."""
         if not self._reason.display:
             self._options.disabled = True
 
@@ -156,14 +156,14 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
         self.answer(ApprovalAnswer("no", message.value.strip()))
 
     def _make_room(self) -> None:
-        """The chat ends above the frame, and the keys that do not work meanwhile are hidden."""
+        """End the chat above the frame, and hide the footer, whose keys do not work meanwhile."""
         chat = self._panes.chat
         chat.screen.query_one(KeyBar).visible = False
         covered = chat.query_one("#prompt").region.y - self.frame.region.y if chat.display else 0
         chat.activity.styles.margin = (0, 0, max(covered - 1, 0), 0)
 
     def _turn_page(self, step: int) -> None:
-        """Of the question while there is more that way, and then of the edits."""
+        """Scroll the question by a page while it has more that way, and then the edits."""
         panes, text = self._panes, self._text
         has_more = text.scroll_y > 0 if step < 0 else text.scroll_y < text.max_scroll_y
         view = text if has_more else panes.diff.view if panes.diff.display else panes.chat.turns

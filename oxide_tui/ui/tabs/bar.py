@@ -44,7 +44,7 @@ def line_of(labels: Sequence[TabLabel], width: int) -> Content:
 def _drawn(at: int, label: TabLabel, room: int, *, spelled: bool) -> Content:
     sign, word, style = LOOKS[label.state]
     if label.state == "clashing":
-        word = f"conflicts with {some(label.rivals, 2)}" if room == _LEVELS[0][0] else "clash"
+        word = f"conflicts with {some(label.rivals, 2)}" if room == _LEVELS[0][0] else "conflicts"
     room = max(room, _LEAST_IN_FRONT) if label.in_front else room
     name = Content.styled(visible(label.name), "bold $foreground" if label.in_front else "")
     parts = [Content.styled(sign, style)] * bool(word or not room)

@@ -122,7 +122,7 @@ class TabManager:
         source = (asker or self.own).view or self.view
         try:
             if self.home.watching:
-                raise Refused("This only watches. `oxide task start NAME` makes a task for your agent.")
+                raise Refused("This window only watches. `oxide task start NAME` makes a task.")
             if not source.workspace.agent_name:
                 raise Refused("No model is set, and a task needs one. /setup chooses it.")
             tab, task = await self._make(prompt)

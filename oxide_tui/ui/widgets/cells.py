@@ -16,7 +16,7 @@ _LAST_JOINT = re.compile(r".*[(\[{,./=](?=[^)\]}=])")
 
 
 def fold(text: str, width: int, hang: int = 0) -> list[int]:
-    """Where each line of `text` starts when wrapped. Lines after the first are `hang` cells shorter."""
+    """Return where each wrapped line of `text` starts. Lines after the first are `hang` cells shorter."""
     starts, start, room = [0], 0, max(width, 2)
     while (stop := start + _fitting(text, start, room)) < len(text):
         middle = (start + stop) // 2

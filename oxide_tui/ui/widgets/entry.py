@@ -26,7 +26,7 @@ class InputHandlers(NamedTuple):
 
 
 class PaneInputLine(Horizontal):
-    """It is mounted in `pane` when it is first opened. Closing it gives the focus to `content`."""
+    """A line to type in, mounted in `pane` when first opened. Closing it gives the focus to `content`."""
 
     DEFAULT_CSS = beside(__file__)
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -12,7 +12,7 @@ from oxide_tui.ui.widgets.cells import wrap
 
 
 class TextTable(Widget):
-    """Each column is a width and a style. A width of 0 takes what the others leave, and long cells wrap."""
+    """Rows of text that wraps in columns. A column is a width and a style, and width 0 takes the rest."""
 
     DEFAULT_CSS = "TextTable { height: auto; }"
 

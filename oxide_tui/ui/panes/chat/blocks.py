@@ -163,26 +163,13 @@ class ToolLine(FoldableLine):
         return f"$ {self._started.subject}\n{output}" if self._started.kind in _RUNS else output
 
 
-class OwnCommandLine(FoldableLine):
-    """A command of the user's, with the last lines of its output."""
+class OwnCommandLine(ToolLine):
+    """A command of the user's, with more of its output than one of the model's gets."""
 
     def __init__(self, command: OwnCommand) -> None:
-        super().__init__(_OWN_LINES)
-        self._command = command
-
-    def _live_lines(self) -> list[str]:
-        return [] if self.unfolded else self._command.output.rstrip().splitlines()[-_OWN_LINES:]
-
-    def heading(self, width: int) -> Content:
-        status = self._command.status
-        result = Content.styled(f"  {'✗ ' * bool(status)}exit {status}", "$error" if status else "$muted")
-        line = Content(one_line(self._command.line[:1000], 500))
-        return Content.assemble(
-            ("$ ", "bold"), line.truncate(max(width - result.cell_length - 2, 8), ellipsis=True), result
-        )
-
-    def whole_text(self) -> str:
-        return f"$ {self._command.line}\n{self._command.output}"
+        super().__init__(ToolStarted("", "command", "$", command.line))
+        self._finished = ToolFinished("", not command.status, f"exit {command.status}", command.output)
+        self._last_lines = command.output.rstrip().splitlines()[-_OWN_LINES:]
 
 
 class ThoughtLine(FoldableLine):

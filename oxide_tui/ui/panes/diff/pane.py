@@ -181,19 +181,17 @@ class DiffPane(LiveDiff):
             from oxide_tui.ui.dialogs.why import why_dialog
 
             try:
-                if whole_file:
-                    chosen = await (await BlameScreen.of(self.git, path, line, target, is_old)).asked_in(
-                        self.app
-                    )
-                else:
-                    origin = await self.git.why(path, line, target, is_old)
-                    chosen = origin if await why_dialog(path, line, origin).asked_in(self.app) else None
-                if chosen:
-                    self.post_message(TurnWanted.behind(chosen))
+                blame = await BlameScreen.of(self.git, path, line, target, is_old) if whole_file else None
+                origin = None if blame else await self.git.why(path, line, target, is_old)
             except OxideError as error:
                 toast(self, str(error))
+                return
             finally:
                 self.label_border()
+            if blame and (chosen := await blame.asked_in(self.app)):
+                self.post_message(TurnWanted.behind(chosen))
+            elif origin and await why_dialog(path, line, origin).asked_in(self.app):
+                self.post_message(TurnWanted.behind(origin))
 
         self.border_subtitle = "tracing…"
         attempt(self, ask(), replaces="why")

@@ -91,7 +91,7 @@ def _as_reviewed(file: FileDiff, turn: str, unread: Sequence[ReviewHunk]) -> Rev
 
 
 class CommitReviewScreen(ReviewScreen[ReviewVerdict]):
-    """It opens unasked, perhaps mid-word, so it takes no key until the typing has paused."""
+    """A turn's diff and message. It opens unasked, so it takes no key until the typing has paused."""
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "confirm"), Binding("U", "undo")]

@@ -26,7 +26,7 @@ class TakenAction(NamedTuple):
 
 
 class ReviewPane(DiffPane):
-    """Each key shows its result at once. What it stores follows behind, in the order of the keys."""
+    """The hunks of a review. A key shows its result at once, and it is stored afterwards, in order."""
 
     DEFAULT_CSS = beside(__file__)
     view: ReviewDiffView
@@ -45,7 +45,7 @@ class ReviewPane(DiffPane):
         self._saving = asyncio.Lock()
 
     def label_border(self) -> None:
-        """The screen's frame has the labels."""
+        """Do nothing, since the screen's frame has the labels."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "clear":
@@ -202,7 +202,7 @@ class ReviewPane(DiffPane):
         self.post_message(self.Progressed())
 
     def _save(self, change: Change, on_failure: Callable[[], object] | None = None) -> None:
-        """`on_failure` undoes what the last action showed, and that action is then forgotten."""
+        """Store a change. If that fails, `on_failure` undoes what the last action showed."""
         action = self.taken[-1] if on_failure and self.taken else None
 
         async def save() -> None:

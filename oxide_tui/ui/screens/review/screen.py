@@ -71,7 +71,7 @@ class ReviewScreen(BaseDialog[T]):
 
 
 class UnreadScreen(ReviewScreen[TurnWanted]):
-    """Answers with the turn that the user wants to go to, if any."""
+    """The review of unread work. It answers with the turn that the user wants to go to, if any."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "close"),

@@ -47,7 +47,7 @@ class TidyApp(ConfiguredApp[StepPlan | None]):
         self.push_screen(self._tidy_screen, self.exit)
 
     def action_help_quit(self) -> None:
-        """Ctrl+C."""
+        """Take Ctrl+C for Esc."""
         self.simulate_key("escape")
 
     async def _make(self, outlines: Sequence[CommitOutline], check: bool) -> StepPlan:

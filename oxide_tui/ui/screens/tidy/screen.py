@@ -29,7 +29,7 @@ CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[StepPlan]]  #
 
 
 class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
-    """Answers with the plan once it has been taken. A refusal is shown, and the edits are kept."""
+    """An editor for the proposed commits. It answers with their plan once they have been made."""
 
     DEFAULT_CSS = beside(__file__)
     CLOSES_ON_CLICK = False
@@ -269,7 +269,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
     @in_tidy("c", "Check", "Switch whether each new commit has to pass checks.command")
     def action_switch_check(self) -> None:
         self._check = not self._check
-        self.say(f"Enter {'holds each new commit to' if self._check else 'does not run'} checks.command.")
+        self.say(f"checks.command will {'run on each new commit' if self._check else 'not run'}.")
 
     @in_tidy("enter", "Commit", "Make the commits")
     def action_commit(self) -> None:
