@@ -3,6 +3,7 @@
 import pytest
 
 from oxide_tui.git.types.rewrites import TidyScope
+from tests.support.attached import Agent
 from tests.support.repository import NAME, POEM
 from tests.support.workspace import EARLY, LATE, UTIL, command, edit, write
 
@@ -296,3 +297,26 @@ async def test_commit_now_keeps_the_users_lines_out_of_the_ais_commits(repo, wor
     assert "tidied" in repo.git("show") and repo.status() == " M poem.txt" * (dirty == "off")
     await work.git.undo()
     assert (log(repo), repo.status()) == ([], " M poem.txt")
+
+
+async def test_what_another_session_wrote_and_undid_enters_no_commit(repo, work):
+    one, two = Agent(repo, "one"), Agent(repo, "two")
+    one.prompt(), two.prompt()
+    one.run("echo undone >> util.py")
+    two.run("sed -i '1i kept' util.py")
+    one.run("echo undone too >> util.py")
+    two.stop(), one.stop()
+    await work.git.undo()
+    await work.commit_all()
+    assert repo.git("show", "HEAD:util.py") == "kept\nsize = 1" and "undone" not in repo.git("log", "-p")
+
+
+async def test_a_turn_that_was_committed_by_hand_beside_the_users_line_keeps_its_credit(repo, work):
+    turn = await work.turn(EARLY, commit=False)
+    repo.replace("poem.txt", "verse 04", "mine, beside it")
+    repo.git("commit", "-qam", "By hand")
+    repo.replace("poem.txt", "verse 20", "mine, later")
+    await work.turn(LATE, commit=False)
+    await work.commit_all()
+    assert (await work.git.blame("poem.txt")).sources[2].turn == turn.id
+    assert (await work.git.turns())[-1].commit == repo.head(":/By hand")

@@ -8,13 +8,21 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from oxide_tui.git.plumbing.convert import to_entries, with_copies_by_path
+from oxide_tui.git.plumbing.convert import content_of, to_entries, with_copies_by_path
 from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
 from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.program.runner import GitError, literal_pathspecs
 from oxide_tui.git.types.drafts import PendingWrite
 from oxide_tui.git.types.operations import Operation
-from oxide_tui.git.types.records import BY_HAND, FileState, FileWrite, HeadState, coalesce, file_only
+from oxide_tui.git.types.records import (
+    BY_HAND,
+    FileState,
+    FileWrite,
+    GitEntry,
+    HeadState,
+    coalesce,
+    file_only,
+)
 from oxide_tui.git.worktree import Worktree
 
 _MOST_PATHS, _MOST_COMMITS = 100, 20  # that are looked at to find the commit of one turn
@@ -117,11 +125,26 @@ def mark_hand_committed(worktree: Worktree, op: Operation, head: HeadState) -> O
                 (before is None and committed is not None and not op.git_changes)
                 or holds_change(worktree, committed, before, after)
                 # Rewritten and then committed. Edits that would still fit are only away, as in a stash.
-                or (is_clean and not lacks_change(worktree, committed, before, after))
+                or (
+                    (is_clean or _has_added_lines(worktree, committed, before, after))
+                    and not lacks_change(worktree, committed, before, after)
+                )
             ):
                 absorbed += [earlier.at for earlier in writes[path][: number + 1]]
                 break
     return op.changing(absorbed, committed_in=BY_HAND) if absorbed else op
+
+
+def _has_added_lines(
+    worktree: Worktree, entry: GitEntry | None, before: GitEntry | None, after: GitEntry | None
+) -> bool:
+    """Whether `entry` has all the lines that a change added, which no merge shows beside other edits."""
+    has, old, new = (_lines(content_of(worktree, each) if each else b"") for each in (entry, before, after))
+    return bool(new - old) and new - old <= has - old
+
+
+def _lines(content: bytes) -> Counter[bytes]:
+    return Counter(filter(bytes.strip, content.splitlines()))
 
 
 class UserVersion(Struct, frozen=True):
@@ -159,10 +182,7 @@ def without_agent_edits(
 def _keeps_added_lines(
     worktree: Worktree, before: FileState | None, after: FileState | None, peeled: FileState | None
 ) -> bool:
-    def lines(state: FileState | None) -> Counter[bytes]:
-        return (
-            Counter(filter(bytes.strip, worktree.store.get(state.blob).splitlines())) if state else Counter()
-        )
-
-    earlier = lines(before)
-    return bool((lines(after) - earlier) & (lines(peeled) - earlier))
+    old, new, left = (
+        _lines(worktree.store.get(each.blob) if each else b"") for each in (before, after, peeled)
+    )
+    return bool((new - old) & (left - old))

@@ -14,7 +14,7 @@ from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.attribution.leftovers import LeftoverFinder
 from oxide_tui.git.committing import keepout
 from oxide_tui.git.plumbing import diffs, index, status
-from oxide_tui.git.plumbing.convert import to_entries
+from oxide_tui.git.plumbing.convert import to_entries, to_entry_pairs
 from oxide_tui.git.plumbing.trees import SUBMODULE, CommitTree, Sides
 from oxide_tui.git.rewriting.adjacent_edits import carry_edit
 from oxide_tui.git.rewriting.changes import WorkSource
@@ -22,6 +22,7 @@ from oxide_tui.git.types.drafts import CandidateFile, Entries, PendingWrite
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.records import (
     FileState,
+    FileWrite,
     GitEntry,
     HeadState,
     Role,
@@ -154,12 +155,13 @@ class _VersionChain:
         for write in sorted(writes, key=lambda write: is_kept[write.path]):
             path = write.path
             before, after = (self._entries[path, file_only(s)] for s in (write.before, write.after))
-            version = self._versions[path]
+            version, standing = self._versions[path], before
             if before != version:
                 recorded = (
                     self._recorded.get(path) if path in self._recorded else self._when_begun(turn, path)
                 )
-                version = carry_edit(self._worktree, recorded, before, version, self._on_disk[path])
+                standing = self._without_undone_work(write, before)
+                version = carry_edit(self._worktree, recorded, standing, version, self._on_disk[path])
             by_hand: Entries = {path: version} if version != self._versions[path] else {}
             others = self._files_in_the_way(path) if after else []
             others += self._former_name(path, version) if by_hand and not self._versions[path] else []
@@ -167,12 +169,28 @@ class _VersionChain:
             at = self._source_for(turn, [path, *others], by_hand)
             self._put(at - 1, by_hand)
             self._put(at, {path: carry_edit(self._worktree, before, after, version, self._on_disk[path])})
-            self._recorded[path] = after
+            self._recorded[path] = after if standing == before else self._without_undone_work(write, after)
         self._writes_to_come.subtract(each.write.path for each in run)
 
     def sources(self) -> list[WorkSource]:
         last = WorkSource("", {path: e for path, e in self._on_disk.items() if e != self._versions[path]})
         return [source for source in (*self._sources, last) if source.files]
+
+    def _without_undone_work(self, write: FileWrite, entry: GitEntry | None) -> GitEntry | None:
+        """Take out of one side of a write what another session had written there, and has since undone."""
+        worktree, undone = self._worktree, list[FileWrite]()
+        for id, earlier in worktree.journal.changes(path=write.path):
+            op = worktree.journal.header(id) if id and earlier.sequence < write.sequence else None
+            if op and op.kind in ("undo", "redo"):
+                undone = []
+            elif op and op.is_undone and earlier.is_certain_work and worktree.store.has(*earlier.blobs()):
+                undone.append(earlier)
+        if not (undone and entry):
+            return entry
+        pairs = [(write.path, each.before, each.after) for each in undone]
+        for before, after in reversed(list(to_entry_pairs(worktree, pairs, {write.path: entry}))):
+            entry = carry_edit(worktree, after, before, entry, self._on_disk[write.path]) or entry
+        return entry
 
     def _when_begun(self, turn: str, path: str) -> GitEntry | None:
         """Return the file as HEAD had it when the turn began."""
