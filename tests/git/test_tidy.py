@@ -301,14 +301,15 @@ async def test_commit_now_keeps_the_users_lines_out_of_the_ais_commits(repo, wor
 
 async def test_what_another_session_wrote_and_undid_enters_no_commit(repo, work):
     one, two = Agent(repo, "one"), Agent(repo, "two")
+    repo.write("new.txt", "mine\n")
     one.prompt(), two.prompt()
-    one.run("echo undone >> util.py")
-    two.run("sed -i '1i kept' util.py")
-    one.run("echo undone too >> util.py")
+    one.run("sed -i '1i undone' new.txt")
+    two.run("echo kept >> new.txt")
+    one.run("sed -i '1i undone too' new.txt")
     two.stop(), one.stop()
     await work.git.undo()
     await work.commit_all()
-    assert repo.git("show", "HEAD:util.py") == "kept\nsize = 1" and "undone" not in repo.git("log", "-p")
+    assert repo.git("show", "HEAD:new.txt") == "mine\nkept" and "undone" not in repo.git("log", "-p")
 
 
 async def test_a_turn_that_was_committed_by_hand_beside_the_users_line_keeps_its_credit(repo, work):
