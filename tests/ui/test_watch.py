@@ -76,3 +76,13 @@ async def test_another_worktrees_turn_has_a_row_and_a_diff_but_is_not_undone_fro
     async with opened(repo.path, size=WIDE) as ui:
         await ui.see("Work here", within=ui.main.panes.history)
         assert not ui.shows("Work there")
+
+
+async def test_a_turn_that_changed_a_file_outside_the_worktree_is_shown(home, repo):
+    Repository(home).write(".bashrc", "alias a=b\n")
+    agent = Agent(repo)
+    agent.prompt("Set up my shell")
+    agent.run("echo more >> ~/.bashrc")
+    agent.stop()
+    async with opened(repo.path, size=WIDE, watch=True) as ui:
+        await ui.see("Diff · turn", "Outside the worktree, so not shown")

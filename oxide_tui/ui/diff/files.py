@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from posixpath import dirname
 
 from msgspec import Struct
 from rich.cells import cell_len
@@ -34,13 +33,13 @@ def folder_entries(paths: Sequence[str]) -> list[TreeEntry]:
     for number, path in enumerate(paths):
         while above and not is_under(path, above[-1][0]):
             above.pop()
-        outer, folder = above[-1][0] if above else "", dirname(path)
+        outer, folder = above[-1][0] if above else "", _folder_of(path)
         if folder != outer:
             # Where the next folder branches off this one, the part that they share gets its own entry.
             following = next((each for each in paths[number:] if not is_under(each, folder)), "")
             shared = folder
             while shared != outer and not is_under(following, shared):
-                shared = dirname(shared)
+                shared = _folder_of(shared)
             for name in dict.fromkeys(each for each in (shared, folder) if each != outer):
                 label = name.removeprefix(f"{above[-1][0]}/") if above else name
                 entries.append(TreeEntry(f"{visible_name(label)}/", len(above), range(number, number)))
@@ -50,6 +49,11 @@ def folder_entries(paths: Sequence[str]) -> list[TreeEntry]:
         name = visible_name(path.rpartition("/")[2])
         entries.append(TreeEntry(name, len(above), range(number, number + 1), is_file=True))
     return entries
+
+
+def _folder_of(path: str) -> str:
+    """Return the folder above a path. Unlike `dirname`, this also reaches "" from an absolute path."""
+    return path.rpartition("/")[0]
 
 
 class FileTree(RowView):
