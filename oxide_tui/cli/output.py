@@ -98,15 +98,15 @@ class OutputStream:
     def json(self, data: object) -> None:
         self.line(json.dumps(data, indent=2).replace("\x7f", "\\u007f"))
 
-    def counts(self, diff: "Diff") -> None:
-        rows = [
-            (
-                f"  +{file.added}",
-                f"-{file.removed}",
-                visible_name(file.path) + _remark(file.status, file.note),
-            )
-            for file in diff.files
-        ]
+    def counts(self, diff: "Diff", *, added: str = "new") -> None:
+        """List a diff's files with their counts of lines. `added` is what to call a file that it makes."""
+        rows = []
+        for file in diff.files:
+            # "+0 -0" would say that nothing changed in a file whose lines were not compared.
+            is_counted = file.added or file.removed or not file.note
+            counts = (f"  +{file.added}", f"-{file.removed}") if is_counted else ("  *", "")
+            status = {"added": added, "deleted": "removed"}.get(file.status, "")
+            rows.append((*counts, visible_name(file.path) + _remark(status, file.note)))
         self.table(rows, ("green", "red", ""))
 
     def diff(self, diff: "Diff") -> None:
@@ -156,8 +156,8 @@ def fields(record: object, names: str) -> dict[str, object]:
 
 
 def _remark(status: str, note: str) -> str:
-    remarks = [word for word in ({"added": "new", "deleted": "removed"}.get(status, ""), note) if word]
-    return f"  ({', '.join(remarks)})" if remarks else ""
+    remarks = [word for word in (status, note[:1].lower() + note[1:]) if word]
+    return f"  ({'; '.join(remarks)})" if remarks else ""
 
 
 out, errors = OutputStream("stdout"), OutputStream("stderr")

@@ -70,6 +70,15 @@ def test_one_undo_or_redo_from_any_folder_covers_all_of_them(above, at):
         assert at(redo_in, "redo").status == 0 and above.state() == after
 
 
+def test_a_diff_says_where_the_rest_of_a_turn_is(above, at):
+    turn(above, DESTROY)
+    assert f"`oxide -C {above.api.path} log`" in at(above, "diff").out
+    assert "draft.txt  (removed)" in at(above.api, "diff", "--stat").out
+    assert "draft.txt  (brought back)" in at(above, "undo").out
+    turn(above.api, "git tag v1")
+    assert "changed no file, only git's own data" in at(above.api, "diff").out
+
+
 def test_a_revert_says_how_to_revert_the_other_folders(above, at):
     before = above.state()
     turn(above, DESTROY)
@@ -243,7 +252,9 @@ def test_what_a_command_reaches_through_a_symlink_comes_back(home, repo, at, scr
     (home / ".bashrc").symlink_to("dotfiles/bashrc")
     (home / "settings").symlink_to("dotfiles")
     turn(repo, script)
-    assert at(repo, "undo").status == 0 and outside.read(".bashrc") == "alias a=b\n"
+    said = at(repo, "undo").out
+    assert outside.read(".bashrc") == "alias a=b\n"
+    assert "outside the worktree, so not shown" in said and "+0" not in said
 
 
 def test_a_file_tools_change_of_a_hook_or_of_gits_config_is_undone(repo, at):

@@ -40,6 +40,20 @@ def test_the_json_is_a_plan_and_subjects_come_from_what_was_said(oxide, repo, ag
     assert repo.subjects() == ["Rename the third verse", "double the size", "Start"]
 
 
+def test_the_proposal_says_which_commit_takes_the_users_edits(oxide, repo, agent):
+    assert "Your own edits" not in oxide("tidy", "--dry-run").out
+    take_turn(agent, "Add a limit", {"limit.py": "the_limit = 100  # in secnods\nother = 1\n"})
+    repo.replace("limit.py", "secnods", "seconds")
+    first, _, rest = oxide("tidy", "--dry-run").out.partition("limit.py")
+    assert "Your own edits" not in first and rest.count("Your own edits") == 1
+
+
+def test_a_check_that_is_not_set_is_refused_before_the_screen_opens(oxide, agent, monkeypatch):
+    monkeypatch.setattr("oxide_tui.cli.commands.tidy.can_ask", lambda: True)
+    done = oxide("tidy", "-i", "--check")
+    assert done.status == 3 and "There is no check to run" in done.err
+
+
 @pytest.mark.parametrize(
     ("plan", "said"),
     [

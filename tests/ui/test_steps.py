@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from tests.support.app import SMALL, WIDE, edits, opened, writes
+from tests.support.attached import Agent
 from tests.support.repository import POEM
 from tests.ui.pane_harness import TWO_HUNKS, asked, confirm, open_diff, rewrites, select, settled
 
@@ -221,3 +222,18 @@ async def test_a_remark_does_not_follow_into_another_pane(repo):
         await ui.see("Rewind starts from")
         await ui.press("escape")
         assert not ui.app._notifications
+
+
+async def test_with_no_model_a_conflict_is_not_offered_to_one(repo):
+    agent = Agent(repo)
+    agent.prompt()
+    agent.write("util.py", "size = 2\n")
+    agent.stop()
+    repo.write("util.py", "size = 'mine'\n")
+    async with opened(repo.path, settings={"model": ""}) as ui:
+        await ui.see("Skip for now")
+        await ui.press("escape")
+        await ui.back_in_main()
+        await ui.send("/undo")
+        await ui.see("Skip that file")
+        assert not ui.shows("Ask the model")

@@ -41,7 +41,7 @@ async def _without_screen(options: Namespace, workspace: OpenWorkspace, stop: St
         rejecting = git.review.reject(_named(git, files, options.reject), reason=options.message)
         plan = await stop.hurries(rejecting, git.interrupt)
         out.line(f"{plan.title}: done.", "bold")
-        out.counts(plan.diff)
+        out.counts(plan.diff, added="brought back")
         for note in (*plan.notes, "The agent is told with your next prompt. `oxide undo` takes it back."):
             out.line(note)
     elif options.comment:

@@ -16,6 +16,8 @@ from oxide_tui.git.types.views import StepPlan
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 
+_BRINGING_BACK = "undo", "redo", "rewind", "revert", "restore"
+
 
 @as_job
 async def undo(options: Namespace, workspace: OpenWorkspace, stop: StopSignal) -> None:
@@ -115,7 +117,7 @@ def _show(options: Namespace, plan: StepPlan, notes: Sequence[str] = ()) -> None
     out.table(
         [(f"  {turn.id}", one_line(turn.prompt, 100)) for turn in plan.turns], ("yellow", ""), crop=True
     )
-    out.counts(plan.diff)
+    out.counts(plan.diff, added="brought back" if plan.action in _BRINGING_BACK else "new")
     for note in (*plan.notes, *notes):
         out.line(note)
     if plan.uncertain:

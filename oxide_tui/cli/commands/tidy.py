@@ -66,7 +66,10 @@ async def _edit_on_screen(
     from oxide_tui.ui.screens.tidy.opening import TidyApp
 
     # Asked for first, so that a refusal is a plain message with its exit status.
-    proposal = await stop.cancels(workspace.session.tidier().propose(scope))
+    tidier = workspace.session.tidier()
+    if options.check and "checks.command" not in workspace.config.proposed:
+        await tidier.check_command()
+    proposal = await stop.cancels(tidier.propose(scope))
     if plan := await stop.cancels(TidyApp(workspace, proposal, check=options.check).run_async()):
         _show(plan, dry_run=False)
     else:
@@ -120,7 +123,8 @@ def _show(plan: StepPlan, *, dry_run: bool) -> None:
         out.spans((f"{number:>3}  ", "yellow"), (one_line(commit.subject, 100), "bold"))
         out.line(f"     {some(commit.files, 4)}".rstrip(), "cyan")
         rows = [(f"     {op.id}", one_line(op.prompt, 100)) for op in commit.turns[:_MOST_PROMPTS]]
-        out.table(rows, ("dim", "dim"), crop=True)
+        own = [("     you", "Your own edits")] * commit.has_own_edits
+        out.table([*rows, *own], ("dim", "dim"), crop=True)
         if more := len(commit.turns) - len(rows):
             out.line(f"     and {count(more, 'more turn')}", "dim")
     for note in plan.notes:

@@ -17,6 +17,7 @@ from oxide_tui.git.worktree import Worktree
 
 Pairs = Mapping[str, tuple[FileState | None, FileState | None]]
 _UNSHOWN = "Ignored or large, so not shown"
+_OUTSIDE = "Outside the worktree, so not shown"
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
 _CONFIG = "-c", "diff.suppressBlankEmpty=false", "-c", "core.bigFileThreshold=50m"
 _OPTIONS = "-r", "-z", "--raw", "-p", "-M", "--no-commit-id", "--no-textconv", "--no-ext-diff", "--no-color"
@@ -76,7 +77,7 @@ def of_writes(worktree: Worktree, recorded: Sequence[FileWrite], context: int = 
             w.path,
             "modified" if w.before and w.after else "added" if w.after else "deleted",
             w.path,
-            note=_UNSHOWN,
+            note=_OUTSIDE if w.path.startswith("/") else _UNSHOWN,
         )
         for w in outermost_ignored(writes)
     ]

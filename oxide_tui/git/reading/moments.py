@@ -230,7 +230,10 @@ def content_at(worktree: Worktree, place: str) -> bytes:
         if name and not (when[-1:].isdigit() and re.match(r"\d\d\b.*:", name))
     ]
     if not splits:
-        raise Refused(f"`{one_line(place, 80)}` names no file. Write WHEN:PATH, as in @12:src/app.py.")
+        raise Refused(
+            f"`{one_line(place, 80)}` names no file. Write WHEN:PATH, as in @12:src/app.py. "
+            "To see what a turn changed, run `oxide diff TURN`."
+        )
     when, name = splits[0]
     path = worktree.location.path_for_log(name)
     if elsewhere := files_of_other_worktree(worktree, when, [path] if path else []):

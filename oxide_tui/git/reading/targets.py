@@ -1,6 +1,10 @@
 """The diff of anything that can be selected: an edit, a turn, a commit, a session, a branch, and so on."""
 
-from oxide_tui.base.text import one_line
+import shlex
+
+from msgspec.structs import replace
+
+from oxide_tui.base.text import one_line, sentences, some, visible_name
 from oxide_tui.errors import Refused
 from oxide_tui.git.attribution import uncommitted
 from oxide_tui.git.plumbing import status, trees
@@ -10,6 +14,7 @@ from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.reading import moments
 from oxide_tui.git.storage import large_files
 from oxide_tui.git.storage.disk import LARGE_FILE
+from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import (
     Diff,
     FileDiff,
@@ -73,7 +78,21 @@ def _of_turn(worktree: Worktree, target: OfEdit | OfTurn, context: int) -> Diff:
         return of_commit(worktree, op.commit, context)
     if op.pruned:
         raise Refused(f"The snapshots of turn {op.id} have been pruned, so its diff is gone.")
-    return of_writes(worktree, op.writes, context)
+    found = of_writes(worktree, op.writes, context)
+    return replace(found, note=sentences(found.note, _not_in_diff(op, found)))
+
+
+def _not_in_diff(op: Operation, shown: Diff) -> str:
+    """Say what else a turn changed, so that an empty diff does not pass for a turn that did nothing."""
+    if op.elsewhere:
+        folder = visible_name(shlex.quote(op.elsewhere[0]))
+        return (
+            f"This prompt's changes in {some(op.elsewhere)} are not shown here. "
+            f"`oxide -C {folder} log` lists the turns there."
+        )
+    if op.git_changes and not shown.files:
+        return "This turn changed no file, only git's own data, such as commits, branches or settings."
+    return ""
 
 
 def own_edits(worktree: Worktree, after: int, through: int) -> list[FileWrite]:

@@ -166,6 +166,7 @@ def plan(
                 each.message.partition("\n")[0],
                 tuple(sorted(result.built[number].files)),
                 work.turns_of(result.built[number].standing),
+                not each.is_copy and any(change.by_hand for change in result.built[number].visible),
             )
             for number, each in result.planned.items()
         )

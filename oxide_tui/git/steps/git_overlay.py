@@ -212,7 +212,8 @@ class GitOverlay:
                 f"Not all of {some(partial)} could be kept ({LIMITS}). `git fsck` says what it lacks."
             )
         if change.nested:
-            notes.append(f"Puts back the branches, index and stash in {some(sorted(change.nested))}.")
+            nested = some(sorted(change.nested))
+            notes.append(f"Puts back the commits, branches, index and stash of the repository in {nested}.")
         if progress := [each for each in change.files if git_settings.is_progress(each.path)]:
             verb = "Puts back" if any(each.after for each in progress) else "Ends"
             notes.append(f"{verb} the merge, rebase, cherry-pick or bisect that was in progress.")

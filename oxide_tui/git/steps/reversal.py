@@ -95,7 +95,7 @@ def reverse_all(
             _unstage(overlay, op)
         takes_all = overlay.options.restore_uncertain
         overlay.reverse(write for op in group for write in op.writes if takes_all or write.is_taken_back)
-        overlay.require_no_conflicts(f"{verb} {label(group[0])}")
+        overlay.require_no_conflicts(f"{'rewind past' if verb == 'rewind' else verb} {label(group[0])}")
         overlay.save(*(replace(overlay.record(op.id), state="undone") for op in group))
     uncertain = left_uncertain(overlay, operations)
     has_other_work = operations[0].elsewhere or any(each.lost_objects for each in operations[0].git_changes)

@@ -195,6 +195,7 @@ class CommitSummary(Struct, frozen=True):
     subject: str
     files: tuple[str, ...]
     turns: tuple[TurnInfo, ...]  # oldest first
+    has_own_edits: bool = False  # whether the user's edits go into it, other than as an old commit's copy
 
 
 class StepPlan(Struct, frozen=True):

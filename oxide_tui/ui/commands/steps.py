@@ -56,13 +56,17 @@ class _PreviewedStep:
         self.session, self.git = view.session, view.git
         self.options = StepOptions()
 
+    @property
+    def _has_model(self) -> bool:
+        return bool(self.view.workspace.agent_name) and not self.view.workspace.watching
+
     async def run(self) -> StepWanted | str:
         while True:
             try:
                 return await (self._rewind() if self.wanted.action == "rewind" else self._preview())
             except OxideError as error:
                 named = await self.git.turn_states(_TURN_ID.findall(str(error)))
-                has_model = not self.view.workspace.watching
+                has_model = self._has_model
                 page = pages.of_refusal(self.wanted.action, error, list(named.values()), has_model=has_model)
                 if not await self._changes_plan(key := await self.screen.ask(page), error):
                     return await self._way_out(error, key)
@@ -112,7 +116,14 @@ class _PreviewedStep:
         possible = pages.reaches(code, chat_turns)
         reach = possible[0]
         while True:
-            page = pages.of_rewind(started.prompt if started else turn, code, chat_turns, reach, self.options)
+            page = pages.of_rewind(
+                started.prompt if started else turn,
+                code,
+                chat_turns,
+                reach,
+                self.options,
+                has_model=self._has_model,
+            )
             key = await self.screen.ask(page)
             if key == "enter":
                 break

@@ -57,7 +57,13 @@ def of_plan(plan: StepPlan, options: StepOptions = _AS_USUAL, *, revert_instead:
 
 
 def of_rewind(
-    prompt: str, code: StepPlan | OxideError, chat_turns: int, reach: Reach, options: StepOptions
+    prompt: str,
+    code: StepPlan | OxideError,
+    chat_turns: int,
+    reach: Reach,
+    options: StepOptions,
+    *,
+    has_model: bool,
 ) -> PreviewPage:
     """Return the page of a rewind. `chat_turns` is how many turns would leave the chat, if any."""
     possible = reaches(code, chat_turns)
@@ -65,7 +71,7 @@ def of_rewind(
     hints, diff = [("enter", f"Rewind {reach}")], None
     if isinstance(code, OxideError):
         paragraphs.append((f"The code cannot be rewound. {for_the_app(str(code))}", "warning"))
-        hints += _ways_out("rewind", code, has_model=True)
+        hints += _ways_out("rewind", code, has_model=has_model)
     elif reach == "chat":
         paragraphs.append(("Files and commits stay as they are.", "muted"))
     else:

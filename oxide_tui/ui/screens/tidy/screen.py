@@ -26,6 +26,7 @@ from oxide_tui.ui.widgets.rows import RowView
 from oxide_tui.ui.working import attempt
 
 CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[StepPlan]]  # the flag asks for the check
+_WILL_CHECK = "checks.command will run on each new commit."
 
 
 class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
@@ -59,7 +60,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
     def on_mount(self) -> None:
         self.query_one("#foot").mount(self._move_hints, before=self.hints)
         self._show(0, "commit", {})
-        self.say(" ".join(self.editor.work.notes))
+        self.say(" ".join((*self.editor.work.notes, *[_WILL_CHECK] * self._check)))
 
     def _show(self, commit: int, kind: str, selection: ChangeSelection) -> None:
         self.say()
@@ -269,7 +270,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
     @in_tidy("c", "Check", "Switch whether each new commit has to pass checks.command")
     def action_switch_check(self) -> None:
         self._check = not self._check
-        self.say(f"checks.command will {'run on each new commit' if self._check else 'not run'}.")
+        self.say(_WILL_CHECK if self._check else "checks.command will not run.")
 
     @in_tidy("enter", "Commit", "Make the commits")
     def action_commit(self) -> None:
