@@ -41,7 +41,7 @@ def awaits_end(root: str, call: str) -> bool:
     with closing(storage.journal), suppress(OxideError):
         # A journal of an older format has no spans yet, and may have the call in another form.
         if not spool.waiting(root) and (work := storage.journal.note(OPEN_WORK, OpenWork)):
-            return any(span.id == call for span in work.open_spans)
+            return any(span.id == call and (span.is_open or span.awaits_its_event) for span in work.spans)
     return True
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from oxide_tui.git.plumbing import status
 from oxide_tui.git.recording import labels
+from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from tests.cli.conftest import oxide  # noqa: F401
 from tests.support.claude_session import ClaudeSession
 from tests.support.repository import POEM
@@ -256,3 +257,27 @@ def test_a_stash_that_the_turn_made_and_popped_does_not_come_back(repo, claude, 
     claude.run("git stash pop -q; echo yes > answer.txt")
     claude.stop()
     assert cli("undo").status == 0 and repo.state() == before
+
+
+def test_a_command_that_a_scan_saw_end_still_has_its_result_and_its_background_work(repo, claude, cli):
+    claude.prompt("Serve")
+    call = claude.begin("Bash", {"command": "./serve notes.txt &"})
+    claude.interrupt(call)  # which is how the transcript shows any end
+    cli("log")
+    claude.send("PostToolUse", **call, duration_ms=1)
+    repo.write("notes.txt", "by the server\n")
+    claude.stop()
+    assert cli.turns() == {"Serve": ["notes.txt"]}
+    assert "after" in [each.kind for each in WorktreeStorage(repo.path).journal.activity(0).values()]
+
+
+def test_the_log_says_when_only_a_part_of_a_turn_is_committed(repo, claude, cli):
+    claude.prompt("Edit twice")
+    claude.run("sed -i 's/verse 03/early/; s/verse 38/late/' poem.txt")
+    claude.stop()
+    repo.git("add", "-p", input=b"y\nn\n")
+    repo.git("commit", "-qm", "Half")
+    assert f"{repo.head()[:7]} in part" in cli("log").out
+    repo.git("commit", "-qam", "The rest")
+    repo.replace("poem.txt", "verse 20", "mine")
+    assert "in part" not in cli("log").out

@@ -254,6 +254,8 @@ def test_what_a_command_reaches_through_a_symlink_comes_back(home, repo, at, scr
     turn(repo, script)
     said = at(repo, "undo").out
     assert outside.read(".bashrc") == "alias a=b\n"
+    by_ai = [each["by_ai"] for each in json.loads(at(repo, "versions", "--json", str(home / ".bashrc")).out)]
+    assert any(by_ai) == script.startswith("echo")
     assert "outside the worktree, so not shown" in said and "+0" not in said
 
 

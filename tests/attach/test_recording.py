@@ -97,7 +97,7 @@ def test_two_agents_are_credited_apart_or_not_at_all(repo, agent, cli):
     other.prompt("Second")
     slow = agent.run("echo 1 > first.txt", ends=False)
     writing = other.write("second.txt", "2\n", ends=False)
-    other.run("f=either.txt; echo 3 > $f")
+    other.run("echo 3 > $(echo either.txt)")
     other.end(writing)
     agent.end(slow)
     agent.stop()
@@ -129,7 +129,7 @@ def test_a_home_folder_is_recorded_only_where_a_call_names_a_file(home, cli, is_
     agent.write("notes/one.txt", "one\n")
     folder.write("old/letter.txt", "dear\n")
     folder.write("unread.txt", "never copied\n")
-    agent.run("f=two.txt; echo two > $f; rm -r ~/old")
+    agent.run("echo two > $(echo two.txt); rm -r ~/old")
     assert cli("-C", str(home), "undo").status == 0
     assert folder.exists("two.txt") and not folder.exists("notes") and folder.exists("old/letter.txt")
     assert not WorktreeStorage(home).store.has(loose_object(b"never copied\n")[0])

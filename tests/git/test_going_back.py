@@ -227,3 +227,12 @@ async def test_a_revert_with_all_its_files_skipped_is_refused(work, refused):
     turn = await work.turn(EARLY)
     planning = work.git.plan_revert(OfTurn(turn.id), None, StepOptions(skip=("poem.txt",)))
     await refused(planning, "nothing to revert. Skipped")
+
+
+async def test_a_refusal_advises_force_only_where_that_would_work(repo, work, refused):
+    repo.add_remote()
+    first = await work.turn(EARLY)
+    repo.git("push", "-q")
+    await work.turn(UTIL, commit=False)
+    repo.write("util.py", "size = 3\n")
+    await refused(work.rewind(first.id), "is pushed")

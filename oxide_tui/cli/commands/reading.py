@@ -55,7 +55,7 @@ async def log(options: Namespace, git: GitContext) -> None:
 def _holder(turn: TurnInfo) -> str:
     """Name the commit that holds a turn, or say why none does."""
     if turn.commit:
-        return turn.commit[:7]
+        return turn.commit[:7] + " in part" * turn.is_partly_committed
     return "cancelled out" if turn.is_cancelled else "reset away" if turn.was_reset_away else "uncommitted"
 
 

@@ -3,13 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.convert import content_of, to_entries, with_copies_by_path
-from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge
+from oxide_tui.git.plumbing.merging import MergeConflict, holds_change, lacks_change, merge, merge_entries
 from oxide_tui.git.plumbing.trees import CommitTree
 from oxide_tui.git.program.runner import GitError, literal_pathspecs
 from oxide_tui.git.types.drafts import PendingWrite
@@ -84,6 +85,23 @@ def with_hand_commit(worktree: Worktree, op: Operation, head: HeadState) -> Oper
         if mark_hand_committed(worktree, op, HeadState(head.ref, c)) == now
     )
     return replace(now, hand_commit=next(holders, commits[-1]))
+
+
+def has_uncommitted_rest(worktree: Worktree, op: Operation, head: HeadState) -> bool:
+    """Whether the files hold edits of a turn that HEAD lacks, as after `git add -p` of some of them."""
+    writes = [
+        write for write in coalesce(op.writes) if write.is_certain_work and worktree.store.has(*write.blobs())
+    ]
+    tracked = with_copies_by_path(worktree, CommitTree(worktree, head.commit).files(w.path for w in writes))
+    states = [(w.path, file_only(s)) for w in writes for s in (w.before, w.after, worktree.disk.read(w.path))]
+    entries = iter(to_entries(worktree, states, tracked))
+    for write, before, after, on_disk in zip(writes, entries, entries, entries, strict=False):
+        with suppress(MergeConflict):
+            if on_disk != (committed := tracked[write.path]) and holds_change(
+                worktree, on_disk, committed, merge_entries(worktree, before, committed, after)
+            ):
+                return True
+    return False
 
 
 def without_hand_commit(op: Operation) -> Operation:

@@ -56,8 +56,8 @@ class RepositoryLocation(Struct, frozen=True):
         try:
             return self.from_root(name)
         except UsageError:
-            path = Path(os.path.normpath(self.workspace / name))
-            return str(Path(os.path.realpath(path.parent), path.name))
+            # It is the target that a write changes, as with a dotfile that is kept in another folder.
+            return os.path.realpath(self.workspace / name).removeprefix(f"{self.root}/")
 
 
 def git_version() -> tuple[int, ...]:

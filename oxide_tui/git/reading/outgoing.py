@@ -57,7 +57,8 @@ def outgoing(worktree: Worktree) -> OutgoingCommits:
         for turn in reversed(made.turns or (maker.id,))
     )
     operations = worktree.journal.many(list(dict.fromkeys(ids)))
-    newest_first = sorted(operations, key=lambda operation: operation.position, reverse=True)
+    undoable = (operation for operation in operations if operation.state == "done")
+    newest_first = sorted(undoable, key=lambda operation: operation.position, reverse=True)
     return OutgoingCommits(
         head.commit, destination, new_remote, tuple(commits), tuple(map(turns.info, newest_first))
     )

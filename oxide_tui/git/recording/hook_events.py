@@ -228,7 +228,7 @@ class HookEventHandler:
     def _after(self) -> None:
         event = self._event
         span = next(
-            (s for s in reversed(self._own_spans()) if s.id == event.call and s.kind != "hooks"), None
+            (s for s in reversed(self._unreported()) if s.id == event.call and s.kind != "hooks"), None
         )
         if span is None:
             self._shown = replace(self._shown, kind="")
@@ -291,6 +291,8 @@ class HookEventHandler:
             span.outcome = "unknown" if event.time - ending.time > _CLOCK_JUMP else span.outcome
         elif event.seconds is not None:
             span.set_duration(event.seconds)
+        if not span.is_open:  # a scan saw its process go, and had less evidence
+            labelling.relabel(self._worktree, self._work, span.after)
         notes = self._scan()
         if span.is_open:  # the scan failed, so a later one closes it, and must go by the times
             span.outcome = "denied" if event.denied else "unknown"
@@ -321,7 +323,7 @@ class HookEventHandler:
         event = self._event
         if event.kind not in ("prompt", "before", "batch", "stop", "abort"):
             return
-        for span in (span for span in self._own_spans() if span.subagent == event.subagent):
+        for span in (span for span in self._unreported() if span.subagent == event.subagent):
             if span.kind == "hooks":
                 span.ended = span.ended or event.time
             elif span.left_behind is None and span.kind != "background":
@@ -334,6 +336,11 @@ class HookEventHandler:
 
     def _own_spans(self) -> list[Span]:
         return [span for span in self._work.open_spans if span.session == self._session.key]
+
+    def _unreported(self) -> list[Span]:
+        """List the session's spans that are open, or whose closing event may still come."""
+        own = (span for span in self._work.spans if span.session == self._session.key)
+        return [span for span in own if span.is_open or span.awaits_its_event]
 
     def _scan(self, named: list[str] | None = None) -> list[str]:
         """Take a checkpoint, and return its notes. One that fails must not hold up the events after it."""

@@ -259,6 +259,11 @@ def drop_closed_spans(work: OpenWork) -> None:
         for span in work.open_spans:  # without the dropped span, its changes must not be labelled again
             span.after = max(span.after, dropped.through or 0)
     kept = {id(span) for span in closed[-_MOST_CLOSED_SPANS:]}
+    kept |= {
+        id(span)
+        for span in work.spans
+        if span.kind == "command" and span.awaits_its_event and span.session in work.sessions
+    }
     work.spans = [span for span in work.spans if span.is_open or id(span) in kept]
     work.git_changes = [
         change

@@ -20,6 +20,7 @@ from oxide_tui.secrets.secret_patterns import mask
 
 STEPS = ("turn", "revert", "squash", "tidy", "land", "sync", "restore")
 _WORDS_KEPT = 500  # characters
+_MOST_CHECKED_FOR_A_REST = 5  # of the turns that the user has committed, since each takes git a moment
 _OWN_CHANGES = "revert", "restore"  # the steps that take work back by changes of their own
 
 
@@ -159,7 +160,11 @@ def list_turns(worktree: Worktree, limit: int | None) -> list[TurnInfo]:
     found = [_after_reset(worktree, op, head) if op.commit in gone else info(op) for op in operations]
     commits = list(dict.fromkeys(turn.commit for turn in found if turn.commit))
     pushed = remote.pushed_among(worktree, commits)
-    return [replace(turn, pushed=turn.commit in pushed) for turn in found]
+    by_hand = [op for op in operations if op.hand_commit and not op.commit][:_MOST_CHECKED_FOR_A_REST]
+    partly = {op.id for op in by_hand if uncommitted.has_uncommitted_rest(worktree, op, head)}
+    return [
+        replace(turn, pushed=turn.commit in pushed, is_partly_committed=turn.id in partly) for turn in found
+    ]
 
 
 def not_in_history(worktree: Worktree, head: HeadState, commits: Sequence[str]) -> set[str]:

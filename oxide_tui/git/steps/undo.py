@@ -199,7 +199,14 @@ def with_uncertain(worktree: Worktree, plan: StepPlan) -> PlannedStep:
 
 
 def _plan(overlay: WorktreeOverlay, action: Action, title: str, operations: Sequence[Operation]) -> StepPlan:
-    worktree, step = overlay.worktree, reverse_all(overlay, operations, action, title)
+    worktree = overlay.worktree
+    try:
+        step = reverse_all(overlay, operations, action, title)
+    except PlanRefused as refusal:
+        if refusal.conflicts and not overlay.options.force:  # it advises `--force`, so that must work
+            forced = WorktreeOverlay(worktree, replace(overlay.options, force=True))
+            require_unpushed(worktree, reverse_all(forced, operations, action, title))
+        raise
     uncertain, left = left_uncertain(overlay, operations), overlay.left()
     notes = _commit_notes(overlay, operations) + require_unpushed(worktree, step)
     notes += (missed := recovery.new_missed_warnings(worktree)) + overlay.remarks()

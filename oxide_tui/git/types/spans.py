@@ -52,6 +52,11 @@ class Span(Struct, omit_defaults=True):
         return self.through is None
 
     @property
+    def awaits_its_event(self) -> bool:
+        """Whether its agent may still report its end, even if its process has been seen to go."""
+        return bool(self.session) and self.outcome == "unknown" and self.left_behind is None
+
+    @property
     def runs_programs(self) -> bool:
         return self.kind in ("command", "background", "program")
 

@@ -38,6 +38,7 @@ class TurnInfo(Struct, frozen=True):
     agent: str = ""  # an attached or hosted one
     uncertain: tuple[str, ...] = ()  # files whose change may be the user's
     was_reset_away: bool = False  # its commit is no longer on the branch; filled by `GitContext.turns` alone
+    is_partly_committed: bool = False  # the user committed only some of it; filled likewise
     is_cancelled: bool = False  # a tidy left it out, because later work took it all back
     reply: str = ""  # the start of the agent's closing reply
     earlier_prompt: str = ""  # the one before it in the session, if that changed nothing
