@@ -3,7 +3,8 @@
 from oxide_tui.attach.events import HookEvent
 from oxide_tui.attach.routing import SessionMap
 from oxide_tui.calls.command_effects import CommandEffects, effects_of
-from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_scratch, is_worktree
+from oxide_tui.calls.worktrees import is_inside, is_linked_worktree, is_worktree
+from oxide_tui.git.recording.scratch_files import is_scratch
 
 # Below a plain folder, up to this many repositories are scanned for every command, whatever its line says.
 FEW_REPOSITORIES = 8

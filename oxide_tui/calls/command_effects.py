@@ -12,7 +12,7 @@ from oxide_tui.calls.shell_syntax import ShellLine
 from oxide_tui.calls.spelling import real_path
 
 _LONGEST_LINE = 100_000
-_MOST_PATHS = 200
+_MOST_NAMED, _MOST_ENDANGERED = 200, 10_000
 _DEEPEST_SHELL, _DEEPEST_LOOP, _MOST_ROUNDS = 3, 2, 20
 _SHELLS = {"sh", "bash", "dash", "zsh"}
 _WRAPPERS = {"sudo", "env", "command", "exec", "time", "timeout", "nice", "nohup", "xargs", "npx", "uvx"}
@@ -73,8 +73,10 @@ class CommandEffects(Struct):
 def effects_of(command: str, folder: str) -> CommandEffects:
     effects = CommandEffects()
     _add_line(effects, command[:_LONGEST_LINE], folder, {"HOME": os.path.expanduser("~")}, 0)
-    effects.named = list(dict.fromkeys(effects.named))[:_MOST_PATHS]
-    effects.endangered = list(dict.fromkeys(effects.endangered))[:_MOST_PATHS]
+    effects.named = list(dict.fromkeys(effects.named))[:_MOST_NAMED]
+    if len(effects.endangered) > _MOST_ENDANGERED:  # so their folders are kept whole
+        effects.endangered[_MOST_ENDANGERED:] = map(os.path.dirname, effects.endangered[_MOST_ENDANGERED:])
+    effects.endangered = list(dict.fromkeys(effects.endangered))
     effects.destroyed = list(dict.fromkeys(effects.destroyed))
     return effects
 

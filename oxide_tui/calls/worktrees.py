@@ -45,19 +45,6 @@ def holds_home(folder: "str | os.PathLike[str]") -> bool:
     return is_inside(os.path.realpath(os.path.expanduser("~")), os.fspath(folder))
 
 
-def is_scratch(path: str, root: str, since: float) -> bool:
-    """Whether a path is in the temporary folder, where the worktree is not, and is no older than `since`."""
-    import tempfile
-
-    folder = os.path.realpath(tempfile.gettempdir())
-    if not is_inside(path, folder) or is_inside(root, folder):
-        return False
-    try:
-        return path == folder or os.lstat(path).st_ctime >= since
-    except OSError:
-        return True
-
-
 def reach_file(agent: str, session: str) -> str:
     """Name the file that lists a session's worktrees, one a line. It exists only where there are several."""
     return f"{state_folder()}/attached/worktrees/{agent}-{digest(session)}"

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from oxide_tui.attach import command_routing
+from oxide_tui.calls import command_effects
 from oxide_tui.errors import OxideError
 from oxide_tui.git.plumbing import effects
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
@@ -280,6 +281,15 @@ def test_a_wrapped_program_is_undone_in_the_folders_that_its_line_names(above, a
         "rm ../notes.txt; cd ../web; git reset -q --hard; git branch -qD parked",
     )
     assert at(above.api, "undo").status == 0 and above.state() == before
+
+
+def test_all_that_a_glob_names_outside_comes_back(home, repo, at, monkeypatch):
+    monkeypatch.setattr(command_effects, "_MOST_ENDANGERED", 250)
+    names = [f"{folder}/{number}.jpg" for folder in ("photos", "scans") for number in range(210)]
+    for name in names:
+        Repository(home).write(name, "")
+    turn(repo, "rm ~/photos/*.jpg ~/scans/*.jpg")
+    assert at(repo, "undo").status == 0 and all(map(Repository(home).exists, names))
 
 
 def test_litter_that_a_command_names_comes_back_where_it_fits_whole(repo, at, monkeypatch):

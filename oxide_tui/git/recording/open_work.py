@@ -8,10 +8,11 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.calls import transcripts
-from oxide_tui.calls.worktrees import is_inside, is_scratch, is_worktree, root_around
+from oxide_tui.calls.worktrees import is_inside, is_worktree, root_around
 from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import checkpoints, labelling, labels, turns
 from oxide_tui.git.recording.differences import SnapshotDifference
+from oxide_tui.git.recording.scratch_files import is_scratch
 from oxide_tui.git.types.records import FileState
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
