@@ -281,3 +281,12 @@ def test_the_log_says_when_only_a_part_of_a_turn_is_committed(repo, claude, cli)
     repo.git("commit", "-qam", "The rest")
     repo.replace("poem.txt", "verse 20", "mine")
     assert "in part" not in cli("log").out
+
+
+def test_a_chmod_just_after_a_turn_is_not_taken_for_its_formatter(repo, claude, cli):
+    claude.prompt("Write")
+    claude.write("run.sh", "echo\n")
+    claude.stop()
+    time.sleep(MOMENT)
+    (repo.path / "run.sh").chmod(0o755)
+    assert [each["by_ai"] for each in json.loads(cli("versions", "--json", "run.sh").out)] == [False, True]

@@ -319,6 +319,7 @@ class Promises(attached_moves.AttachedMoves, reach_moves.ReachMoves, Authorship)
             action == "revert"
             and depth
             and (last := self.wait(self.work.git.turns(depth))[-1]).kind == "squash"
+            and last.commit
         ):
             added = self.repo.git("show", "--format=", last.commit).splitlines()
             self.deleted |= {line[1:] for line in added if line.startswith("+user")}  # squashed in on request

@@ -155,7 +155,9 @@ def is_reformatting(worktree: Worktree, write: FileWrite) -> bool:
     with suppress(StoreDamaged):
         if write.is_file and not write.only_in_git:
             old, new = _content(worktree, write.before), _content(worktree, write.after)
-            return bool(old and new and Counter(_TOKEN.findall(old)) == Counter(_TOKEN.findall(new)))
+            return bool(
+                old and new and old != new and Counter(_TOKEN.findall(old)) == Counter(_TOKEN.findall(new))
+            )
     return False
 
 
