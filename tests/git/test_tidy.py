@@ -321,3 +321,11 @@ async def test_a_turn_that_was_committed_by_hand_beside_the_users_line_keeps_its
     await work.commit_all()
     assert (await work.git.blame("poem.txt")).sources[2].turn == turn.id
     assert (await work.git.turns())[-1].commit == repo.head(":/By hand")
+
+
+async def test_work_that_was_reverted_and_brought_back_still_credits_the_ai(repo, work):
+    await work.turn(EARLY)
+    for _ in range(2):
+        await work.revert()
+    await work.tidy()
+    assert len(repo.subjects()) == 2 and "Co-authored-by: openoxide" in repo.show("%b")

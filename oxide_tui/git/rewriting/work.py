@@ -212,7 +212,10 @@ def _credit(worktree: Worktree, work: BranchWork) -> None:
     for source, changes in work.changes.by_source.items():
         named = (op for id in source.turns if (op := work.operations.get(id)) and op.kind == "turn")
         authors = list(named) if source.role in ("ai", "agent") else []
+        restored = _restored_turns(worktree, source.turns) if source.role == "revert" else []
+        work.operations |= {op.id: op for op in restored}
         for change in changes:
+            change.turns = tuple(op.id for op in restored if change.path in op.files)
             if source.role == "ai" and len(authors) == 1:
                 change.turns, change.by_hand = (authors[0].id,), False
                 continue
@@ -229,6 +232,17 @@ def _credit(worktree: Worktree, work: BranchWork) -> None:
     for (source, path), changes in unsettled.items():
         if source.role == "shared" and not source.is_commit:  # a landing that made no commit
             _credit_lines(work, changes, record.of_uncommitted(path, path, _text(work, changes[0]), math.inf))
+
+
+def _restored_turns(worktree: Worktree, reverts: Iterable[str]) -> list[Operation]:
+    """Return the turns whose work these reverts bring back, by reverting a revert of them."""
+
+    def targets(operations: Iterable[Operation]) -> list[Operation]:
+        return worktree.journal.many(id for op in operations if op.kind == "revert" for id in op.targets)
+
+    found = targets(targets(worktree.journal.many(reverts)))
+    earlier = [op.id for op in found if op.kind == "revert"]
+    return [op for op in found if op.kind == "turn"] + (_restored_turns(worktree, earlier) if earlier else [])
 
 
 def _text(work: BranchWork, change: MovableChange) -> HashedText:
