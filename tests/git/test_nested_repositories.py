@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.attached import Agent
 from tests.support.repository import Repository
 from tests.support.workspace import command
 
@@ -61,6 +62,15 @@ async def test_revert_brings_back_a_branch_that_an_older_turn_deleted(inner, wor
     await work.turn(command("echo later > later.txt"))
     await work.revert(turn.id)
     assert inner.git("show", "side:util.py") == "side"
+
+
+async def test_it_is_undone_when_the_same_command_removes_the_repository_around_it(repo, inner, work):
+    before, agent = (repo.whole_state(), inner.whole_state()), Agent(repo)
+    agent.prompt()
+    agent.run("git -C inner reset -q --hard HEAD~; rm -rf .git")
+    agent.stop()
+    await work.git.undo()
+    assert (repo.whole_state(), inner.whole_state()) == before
 
 
 async def test_looking_and_fetching_there_is_no_turn(inner, work):

@@ -54,6 +54,10 @@ class InnerWorktrees:
             # Undo can then remove it again, and git is never run on a config that a command wrote.
             self.made_by_commands.add(path)
             return False
+        if self._earlier and f"{path}/.git" in self._earlier.git_folders and self._work.open_commands:
+            return (
+                False  # it was ours when the command began, which may have removed the repository around it
+            )
         # A linked worktree that is about to be removed cannot come back without its repository's record.
         is_usable = not is_endangered if is_linked else Path(place, ".git").is_dir()
         is_ours = os.lstat(place).st_uid == os.geteuid()  # or git refuses to open it
