@@ -188,7 +188,8 @@ def store(bench):
             for _ in range(bench.turns):
                 wait(_one_edit(repository, workspace))
         kept = folder_for("worktrees", repository.path).rglob("*")
-        sizes.append(sum(file.stat().st_size for file in kept if file.is_file()) / 1e6)
+        statuses = (file.stat() for file in kept if file.is_file())
+        sizes.append(sum(each.st_size for each in statuses if each.st_nlink == 1) / 1e6)  # links take no disk
     what = f"Store and journal after {bench.turns:,} one-line turns, 10,000 files to small"
     figure(f"{what}: {sizes[0]:.2f} MB against {sizes[1]:.2f} MB", sizes[0] / sizes[1], 1.1, "×")
 
