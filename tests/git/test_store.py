@@ -1,12 +1,13 @@
 """The store and the repository's record: damage, limits, and what is kept for how long."""
 
+import errno
 import os
 import time
 
 import pytest
 
 from oxide_tui.git.program.runner import GitRunner
-from oxide_tui.git.storage import journal
+from oxide_tui.git.storage import fsync, journal
 from oxide_tui.git.storage.store import loose_object
 from oxide_tui.git.types.patch import OfUncommitted
 from oxide_tui.git.types.views import CommitStopped
@@ -243,3 +244,12 @@ async def test_a_turn_without_snapshots_does_not_revert_the_rest_of_its_squash(r
     await refused(work.revert(first.id), "holds other work too")
     await work.revert("HEAD")
     assert (repo.changed_in(), repo.read("poem.txt")) == ({"poem.txt", "util.py"}, POEM)
+
+
+async def test_another_files_write_error_does_not_stop_the_record(round_trip, monkeypatch):
+    def fail(handle):
+        raise OSError(errno.EIO, "Input/output error")
+
+    monkeypatch.setattr(fsync, "_sync_file_system", fail)
+    turn = await round_trip(command("for n in $(seq 12); do echo $n > $n.txt; done"))
+    assert len(turn.files) == 12

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from oxide_tui.base.flushing import flush_to_drive
@@ -13,8 +14,10 @@ _MOST_ONE_BY_ONE = 8
 def sync_files(files: Sequence[str | Path]) -> None:
     """Flush these files, which are on one file system, waiting for the drive once and not for each."""
     if sys.platform == "linux" and len(files) > _MOST_ONE_BY_ONE:
-        _with_open(files[0], _sync_file_system)
-        return
+        # This fails for any file on the disk that could not be written. Then only our own are asked about.
+        with suppress(OSError):
+            _with_open(files[0], _sync_file_system)
+            return
     for file in files[:-1]:
         _with_open(file, os.fsync)
     for file in files[-1:]:
