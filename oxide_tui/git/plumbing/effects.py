@@ -16,7 +16,7 @@ from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.large_files import is_large_file_id
 from oxide_tui.git.storage.store import StoreDamaged
 from oxide_tui.git.types.operations import AtomicChange
-from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, FileWrite, GitChange
+from oxide_tui.git.types.records import EFFECT_IN_PROGRESS, FileWrite, GitChange, inverse
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
 from oxide_tui.git.types.views import StalePlan
 from oxide_tui.git.worktree import Worktree
@@ -92,7 +92,7 @@ def _try(worktree: Worktree, effect: AtomicChange, new_index: index.NewIndex | N
             _perform(worktree, inverse(write))
         if moved:
             git_settings.take_back(worktree, effect.git)
-            nested_repositories.apply(worktree, nested_repositories.reversed_changes(effect.git.nested))
+            nested_repositories.take_back(worktree, effect.git.nested)
             refs.roll_back(worktree, effect.git, f"failed {effect.title}")
         return error
     return None
@@ -130,12 +130,6 @@ def _finish(worktree: Worktree, effect: AtomicChange) -> str:
         worktree.journal.save(*effect.records, notes=_when_done(effect))
     kept = f" Left as it is, being changed since or having lost its snapshot: {some(left + lost)}."
     return f"Finished the interrupted {effect.title}.{kept if left or lost else ''}"
-
-
-def inverse(write: FileWrite) -> FileWrite:
-    if write.moved_to:
-        return FileWrite(write.moved_to, moved_to=write.path)
-    return FileWrite(write.path, write.after, write.before, ignored=write.ignored)
 
 
 @contextlib.contextmanager

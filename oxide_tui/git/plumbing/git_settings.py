@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oxide_tui.git.program.runner import nul_fields
 from oxide_tui.git.storage.disk import WorkingFiles
-from oxide_tui.git.types.records import ConfigChange, FileState, FileWrite, GitChange, parents
+from oxide_tui.git.types.records import ConfigChange, FileState, GitChange, inverse, parents
 from oxide_tui.git.worktree import Worktree
 
 CONFIG = "config"
@@ -95,7 +95,7 @@ def apply(worktree: Worktree, change: GitChange) -> None:
 
 
 def take_back(worktree: Worktree, change: GitChange) -> None:
-    files = tuple(FileWrite(each.path, each.after, each.before) for each in change.files)
+    files = tuple(map(inverse, change.files))
     config = tuple(ConfigChange(each.key, each.after, each.before) for each in change.config)
     apply(worktree, GitChange(files=files, config=config))
 

@@ -14,7 +14,7 @@ from oxide_tui.git.plumbing import git_settings
 from oxide_tui.git.plumbing.kept_repositories import name_of
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.mirrors import link_objects
-from oxide_tui.git.types.records import FileWrite, parents
+from oxide_tui.git.types.records import FileWrite, inverse, parents
 from oxide_tui.git.types.snapshot import Snapshot, state_of
 from oxide_tui.git.worktree import Worktree
 
@@ -93,8 +93,5 @@ def apply(worktree: Worktree, changes: NestedChanges) -> None:
                     worktree.disk.write(f"{folder}/{name}", None)
 
 
-def reversed_changes(changes: NestedChanges) -> dict[str, tuple[FileWrite, ...]]:
-    return {
-        folder: tuple(FileWrite(each.path, each.after, each.before, each.time) for each in writes)
-        for folder, writes in changes.items()
-    }
+def take_back(worktree: Worktree, changes: NestedChanges) -> None:
+    apply(worktree, {folder: tuple(map(inverse, writes)) for folder, writes in changes.items()})

@@ -251,6 +251,13 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
             yield from (entry.copy for entry in (change.before, change.after) if entry and entry.copy)
 
 
+def inverse(write: FileWrite) -> FileWrite:
+    """Return the write that takes this one back."""
+    if write.moved_to:
+        return FileWrite(write.moved_to, moved_to=write.path)
+    return FileWrite(write.path, write.after, write.before, write.time, ignored=write.ignored)
+
+
 def in_log_order(writes: Iterable[FileWrite]) -> list[FileWrite]:
     """Sort writes as they were made. Those that are not in the log yet come last, in the order given."""
     return sorted(writes, key=lambda write: write.sequence or math.inf)
