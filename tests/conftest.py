@@ -13,6 +13,7 @@ from tests.support.repository import GITCONFIG, Repository
 
 gc.set_threshold(50_000)  # the usual 700 costs a screen test a twentieth of its time
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
+_THIS_PROCESS = os.getpid()
 _INHERITED = ("GIT_", "OXIDE_", "XDG_", "DBUS_", "GNUPG", "GPG_", "SSH_", "EMAIL", "NO_COLOR", "TMUX")
 # Some say where an agent keeps its settings, which a test would then change.
 _INHERITED += ("CLAUDE_", "CODEX_", "COPILOT_", "GEMINI_CLI_", "OPENCODE_", "PI_", "QWEN_")
@@ -35,6 +36,9 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("COLORTERM", "truecolor")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each child compiles its imports anew
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    # A hook takes its parent for the agent. Where it runs in this process, that would be pytest's
+    # controller, and other tests' commands would count as the agent's.
+    monkeypatch.setattr(os, "getppid", lambda: _THIS_PROCESS)
     return folder
 
 

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 import psutil
 
 ProcessId = tuple[int, float]  # with its start time, since an id is used again
 _SHELLS = {"sh", "bash", "dash", "zsh", "fish"}
-_MOST_WORDS = 30
+_COMPARED_LENGTH = 200  # characters from the start of a command
 _START_ERROR = 1.0  # Linux counts a start time from the boot, which it gives in whole seconds
 
 
@@ -29,25 +30,34 @@ def is_running(id: ProcessId) -> bool:
     return False
 
 
-def running_command(agent: ProcessId, command: str, since: float) -> ProcessId | None:
-    """Find the process under `agent` that was started for `command` after a moment."""
-    wanted = _words(command)[:_MOST_WORDS]
+def running_command(agent: ProcessId, command: str, since: float, taken: Collection[int]) -> ProcessId | None:
+    """Find the process under `agent` that was started for `command` after a moment.
+
+    The processes `taken` are known to run other calls, and so are all those under them.
+    """
+    is_cut = len(command) > _COMPARED_LENGTH
+    wanted = _words(command[:_COMPARED_LENGTH])[: -1 if is_cut else None]
     with suppress(psutil.Error):
         for child in psutil.Process(agent[0]).children(recursive=True) if wanted else ():
             with suppress(psutil.Error):
-                if child.create_time() >= since - _START_ERROR and _runs(child.cmdline(), wanted):
+                if (
+                    child.create_time() >= since - _START_ERROR
+                    and _runs(child.cmdline(), wanted, is_cut)
+                    and not any(each.pid in taken for each in (child, *child.parents()))
+                ):
                     return child.pid, child.create_time()
     return None
 
 
-def _runs(arguments: list[str], wanted: list[str]) -> bool:
+def _runs(arguments: list[str], wanted: list[str], is_cut: bool) -> bool:
     """Agents quote a command in their own ways, and a shell may replace itself by the program."""
     if not arguments or "oxide_tui" in (line := " ".join(arguments)):
         return False
     if os.path.basename(arguments[0]) in _SHELLS:
         return f" {' '.join(wanted)} " in f" {' '.join(_words(line))} "
-    return _words(line)[:_MOST_WORDS] == wanted
+    return _words(line)[: len(wanted) if is_cut else None] == wanted
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text)
+    """Split a command line at spaces and operators, with its quoting left out."""
+    return re.findall(r"[^\s;&|(){}<>`]+", re.sub(r"""['"\\]""", "", text))

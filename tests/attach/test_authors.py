@@ -1,8 +1,10 @@
 """Who is credited on a day with dialogs, interruptions, formatters and background work."""
 
 import json
+import shlex
 import subprocess
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -290,3 +292,56 @@ def test_a_chmod_just_after_a_turn_is_not_taken_for_its_formatter(repo, claude, 
     time.sleep(MOMENT)
     (repo.path / "run.sh").chmod(0o755)
     assert [each["by_ai"] for each in json.loads(cli("versions", "--json", "run.sh").out)] == [False, True]
+
+
+@contextmanager
+def in_a_shell(repo, command):
+    """Keep a shell waiting, with the command quoted in its arguments as Claude Code quotes it."""
+    line = f"read _ && eval {shlex.quote(command)} < /dev/null && pwd -P"
+    with subprocess.Popen(["bash", "-c", line], cwd=repo.path, stdin=subprocess.PIPE) as shell:
+        yield shell.pid
+
+
+@pytest.mark.parametrize(
+    ("refused", "other", "is_reported"),
+    [
+        ("rm -rf .", "rm -rf .cache", False),
+        ("rm -rf out", "rm -rf out/old", False),
+        ("rm -rf out", "rm -rf out && make", True),
+        ("rm -rf out", "rm -rf out", True),
+    ],
+)
+def test_another_commands_process_is_no_sign_that_a_call_ran(repo, claude, cli, refused, other, is_reported):
+    claude.prompt("Clean")
+    claude.begin("Bash", {"command": refused})
+    repo.commit({"mine.txt": "mine\n"})
+    if is_reported:
+        claude.begin("Bash", {"command": other})
+    with in_a_shell(repo, other) as pid:
+        cli("log")
+        spans = WorktreeStorage(repo.path).open_work().spans
+        assert [span.process and span.process[0] for span in spans] == [None] + [pid] * is_reported
+    cli("undo")
+    assert repo.subjects()[0] == "A commit by hand"
+
+
+@pytest.mark.parametrize(
+    "command", ["./clean", 'echo "it\'s" a\\ b; (rm -r {a,b})', f"touch {'long/' * 60}name {'x' * 600}"]
+)
+def test_a_commands_process_shows_that_it_began(repo, claude, cli, command):
+    claude.prompt("Work")
+    claude.begin("Bash", {"command": command})
+    with in_a_shell(repo, command) as pid:
+        cli("log")
+    assert [span.process[0] for span in WorktreeStorage(repo.path).open_work().spans] == [pid]
+
+
+def test_a_commit_that_proves_to_be_the_agents_stays_under_the_turns_later_commit(repo, claude, cli):
+    claude.prompt("Release")
+    call = claude.begin("Bash", {"command": "./release"})
+    claude.shell("git commit -q --allow-empty -m Release")
+    claude.write("util.py", "size = 2\n")
+    claude.stop()
+    assert cli("auto-commit", "now").status == 0
+    claude.send("PostToolUse", **call)
+    assert "done" in cli("undo").out and repo.state() == claude.before

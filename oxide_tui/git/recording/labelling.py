@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -213,7 +214,7 @@ def give_git_change(
     Once it is certain, its commits take over the edits in them, and so its label is final.
     """
     journal = worktree.journal
-    if turn := journal.header(old) if old else None:
+    if turn := journal.header(old) if old not in ("", new) else None:
         others = tuple(each for each in turn.git_changes if each.sequence != change.sequence)
         journal.append(old, [], replace(turn, git_changes=others))
     if not new:
@@ -227,11 +228,25 @@ def give_git_change(
         )
         for each in change.handovers:
             handed[each.operation] = journal[each.operation].changing(each.writes, committed_in=each.after)
-    changes = (*turn.git_changes, replace(change, uncertain=uncertain))
-    if all(each.sequence for each in changes):
-        changes = tuple(sorted(changes, key=lambda each: each.sequence))
+    changes = _inserted(turn.git_changes, replace(change, uncertain=uncertain))
     handed[new] = replace(handed.get(new, turn), git_changes=changes)
     journal.save(*handed.values(), notes={OPEN_WORK: work})
+
+
+def _inserted(changes: Sequence[GitChange], new: GitChange) -> tuple[GitChange, ...]:
+    """Put a change among a turn's, in the order in which they were made, and in place of its old record."""
+
+    def is_earlier(change: GitChange) -> bool:
+        if change.sequence:
+            return change.sequence < new.sequence
+        return not (change.head and new.head and change.head.before == new.head.after)  # our own commit
+
+    sequences = [change.sequence for change in changes]
+    if new.sequence in sequences:
+        at = sequences.index(new.sequence)
+        return *changes[:at], new, *changes[at + 1 :]
+    earlier = list(takewhile(is_earlier, changes))
+    return *earlier, new, *changes[len(earlier) :]
 
 
 def add_notes(worktree: Worktree, work: OpenWork, notes: Sequence[str]) -> None:

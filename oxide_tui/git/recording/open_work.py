@@ -117,12 +117,13 @@ def observe(work: OpenWork, *, continuously: bool = False) -> list[Span]:
     Only a caller that looks `continuously` knows when a process ended, and not merely that it has.
     """
     learnt = []
-    for span in work.open_commands:
+    # A process may fit several calls, as when a refused command is tried again. The closest fit gets it.
+    for span in sorted(work.open_commands, key=lambda each: (len(each.command), each.opened), reverse=True):
         session, was = work.sessions.get(span.session), (span.began, span.ended, span.outcome, span.process)
         if not session or span.ended or span.outcome != "unknown":
             continue
         if session.process:
-            _observe_process(span, session.process, continuously)
+            _observe_process(work, span, session.process, continuously)
         # A background command's call has ended long before the command has.
         if not span.task and (ending := transcripts.ending_of(session.transcript, span.id)):
             apply_ending(span, ending)
@@ -147,7 +148,7 @@ def apply_ending(span: Span, ending: transcripts.CallEnding) -> None:
         span.began = span.began or span.opened
 
 
-def _observe_process(span: Span, agent: tuple[int, float], continuously: bool) -> None:
+def _observe_process(work: OpenWork, span: Span, agent: tuple[int, float], continuously: bool) -> None:
     from oxide_tui.calls import processes
 
     # Only a call that is waiting for its approval can begin late.
@@ -155,7 +156,8 @@ def _observe_process(span: Span, agent: tuple[int, float], continuously: bool) -
         span.kind == "command" and not span.left_behind
     )
     is_sought = span.process is None and (may_begin or not continuously)
-    if is_sought and (found := processes.running_command(agent, span.command, span.opened)):
+    taken = {each.process[0] for each in work.open_commands if each.process}
+    if is_sought and (found := processes.running_command(agent, span.command, span.opened, taken)):
         span.process = found
         if span.kind == "command":
             span.began = (
