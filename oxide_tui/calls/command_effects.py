@@ -3,13 +3,16 @@
 import glob
 import os
 import re
+from collections.abc import Iterable
 from itertools import dropwhile, pairwise, takewhile
 
 from msgspec import Struct, field
 
 from oxide_tui.calls.expansion import expand
+from oxide_tui.calls.mentioned_paths import paths_in
 from oxide_tui.calls.shell_syntax import ShellLine
 from oxide_tui.calls.spelling import real_path
+from oxide_tui.calls.worktrees import REFLOGS, root_around
 
 _LONGEST_LINE = 100_000
 _MOST_NAMED, _MOST_ENDANGERED = 200, 10_000
@@ -24,30 +27,26 @@ _READERS = {
 }
 _CHECKERS = {"pytest", "unittest", "jest", "vitest", "mocha", "rspec", "mypy", "pyright", "pylint", "flake8"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|sh|bash|zsh")
-_DESTROYERS = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "tee", "gzip", "xz", "bzip2", "sqlite3"}
+# Each replaces a file by one with its suffix, or without.
+_COMPRESSORS = {
+    "gzip": ".gz",
+    "gunzip": ".gz",
+    "xz": ".xz",
+    "unxz": ".xz",
+    "bzip2": ".bz2",
+    "bunzip2": ".bz2",
+}
+_DESTROYERS = {"rm", "rmdir", "unlink", "shred", "truncate", "mv", "tee", "sqlite3", *_COMPRESSORS}
 _COPIERS = {"cp", "rsync", "install", "ln"}  # which overwrite their last argument
-_REMOVERS = {
-    "rm",
-    "unlink",
-    "shred",
-    "truncate",
-    "dd",
-}  # what these name is gone, and not merely moved or edited
+# What these name is gone, and not merely moved or edited.
+_REMOVERS = {"rm", "unlink", "shred", "truncate", "dd"}
 _ERASING_SQL = re.compile(r"\b(drop|delete|update)\s", re.IGNORECASE)
 _REMOVES_WHAT_IS_FOUND = re.compile(r"(?:-exec(?:dir)?|\|\s*xargs[^|;&]*)\s(?:rm|unlink|shred)\b")
 _OUTPUT_OPTIONS = "-o", "-O", "--output"
 _MOVING_VERBS = {"pull", "merge", "rebase", "checkout", "switch", "restore", "reset", "stash", "cherry-pick"}
 _READING_VERBS = {
-    "status",
-    "log",
-    "diff",
-    "show",
-    "fetch",
-    "branch",
-    "rev-parse",
-    "ls-files",
-    "blame",
-    "push",
+    *("status", "log", "diff", "show", "blame"),
+    *("fetch", "push", "branch", "rev-parse", "ls-files"),
 }
 _OUTPUT = re.compile(r"[\d&]*>[>|]?\s*(?![&\s])(.+)", re.DOTALL)
 
@@ -58,9 +57,9 @@ class CommandEffects(Struct):
     named: list[str] = field(default_factory=list)  # files, folders and globs that it may write
     endangered: list[str] = field(default_factory=list)  # those that it removes or overwrites
     destroyed: list[str] = field(default_factory=list)  # those of them whose content is then nowhere else
-    folders: list[str] = field(
-        default_factory=list
-    )  # where it runs a program that may write what it does not name
+    # Where it runs a program that may write what it does not name:
+    folders: list[str] = field(default_factory=list)
+    mentioned: list[str] = field(default_factory=list)  # whatever else such a program may be given
     git_verbs: list[str] = field(default_factory=list)
     runs_other_writers: bool = False
 
@@ -78,6 +77,8 @@ def effects_of(command: str, folder: str) -> CommandEffects:
         effects.endangered[_MOST_ENDANGERED:] = map(os.path.dirname, effects.endangered[_MOST_ENDANGERED:])
     effects.endangered = list(dict.fromkeys(effects.endangered))
     effects.destroyed = list(dict.fromkeys(effects.destroyed))
+    if effects.folders:
+        effects.mentioned = [*effects.named, *paths_in(command[:_LONGEST_LINE], folder), *effects.folders]
     return effects
 
 
@@ -108,20 +109,23 @@ def _add_line(effects: CommandEffects, text: str, folder: str, variables: dict[s
                     _add_line(effects, script, folder, {**variables, name: value}, depth + 1)
         elif node.type == "file_redirect" and (output := _OUTPUT.fullmatch(line.redirection(node))):
             _add_output(effects, values(output[1]), folder, appends=">>" in output[0][: output.start(1)])
-        elif node.type == "command" and (
-            words := _without_wrappers(values(*(w.written for w in line.words(node))))
-        ):
-            program, arguments = os.path.basename(words[0]), words[1:]
-            if program == "popd" or words == ["cd", "-"]:
+        elif node.type == "command":
+            words, place = _without_wrappers(values(*(w.written for w in line.words(node))), folder)
+            if words[:1] == ["popd"] or words == ["cd", "-"]:
                 folder = earlier.pop() if earlier else folder
-            elif program in ("cd", "pushd") and arguments[-1:] not in ([], [""]):
+            elif words[1:] and words[0] in ("cd", "pushd") and words[-1]:
                 earlier.append(folder)
-                folder = real_path(os.path.join(folder, arguments[-1]))
-            elif program in _SHELLS and re.fullmatch(r"-\w*c", "".join(arguments[:1])) and arguments[1:]:
-                script = arguments[1] if depth < _DEEPEST_SHELL else "?"
-                _add_line(effects, script, folder, dict(variables), depth + 1)
-            else:
-                _add_command(effects, program, arguments, folder, line.text(node.parent or node))
+                folder = real_path(os.path.join(folder, words[-1]))
+            elif words:
+                _add_command(effects, words, place, variables, depth, line.text(node.parent or node))
+
+
+def _script_of(program: str, arguments: list[str]) -> str:
+    """Return the line that a shell or `eval` is given to run, if it can be read."""
+    if program == "eval":
+        return " ".join(arguments) if all(arguments) else ""
+    is_given_one = program in _SHELLS and re.fullmatch(r"-\w*c", "".join(arguments[:1]))
+    return "".join(arguments[1:2]) if is_given_one else ""
 
 
 def _rounds(words: list[str], folder: str) -> list[str]:
@@ -131,11 +135,14 @@ def _rounds(words: list[str], folder: str) -> list[str]:
 
 
 def _add_command(
-    effects: CommandEffects, program: str, arguments: list[str], folder: str, around: str
+    effects: CommandEffects, words: list[str], folder: str, variables: dict[str, str], depth: int, around: str
 ) -> None:
-    """Add a command that is no part of the shell. `around` is the text of its pipeline."""
-    if program == "git":
-        _add_git(effects, arguments, folder)
+    """Add a command that does not change the shell's folder. `around` is the text of its pipeline."""
+    program, arguments = os.path.basename(words[0]), words[1:]
+    if script := _script_of(program, arguments):
+        _add_line(effects, script if depth < _DEEPEST_SHELL else "?", folder, dict(variables), depth + 1)
+    elif program == "git":
+        _add_git(effects, arguments, folder, variables)
     elif program in _CHECKERS:
         effects.folders.append(folder)
     elif program not in _READERS or (program == "sort" and "-o" in arguments):
@@ -151,23 +158,33 @@ def _add_output(effects: CommandEffects, names: list[str], folder: str, *, appen
         effects.runs_other_writers = True
 
 
-def _without_wrappers(words: list[str]) -> list[str]:
+def _without_wrappers(words: list[str], folder: str) -> tuple[list[str], str]:
+    """Return the command that `sudo`, `env` and the like run, and the folder in which they do."""
     while words and (words[0] in _WRAPPERS or tuple(words[:2]) in _RUNNERS):
         rest = words[1 if words[0] in _WRAPPERS else 2 :]
+        if words[0] in ("env", "uv") and rest[1:] and rest[0] in ("-C", "--chdir", "--directory"):
+            folder, rest = real_path(os.path.join(folder, rest[1])), rest[2:]
         words = list(dropwhile(lambda word: re.match(r"-|\w+=|\d+\w?$", word), rest))
-    return words
+    return words, folder
 
 
-def _add_git(effects: CommandEffects, arguments: list[str], folder: str) -> None:
+def _add_git(effects: CommandEffects, arguments: list[str], folder: str, variables: dict[str, str]) -> None:
+    places = {"--git-dir": variables.get("GIT_DIR"), "--work-tree": variables.get("GIT_WORK_TREE")}
     while arguments[1:] and arguments[0].startswith("-"):
-        if arguments[0] == "-C":
-            folder = real_path(os.path.join(folder, arguments[1]))
-        arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
+        option, is_joined, value = arguments[0].partition("=")
+        takes_next = not is_joined and option in ("-C", "-c", *places)
+        value, arguments = arguments[1] if takes_next else value, arguments[1 + takes_next :]
+        folder = real_path(os.path.join(folder, value)) if option == "-C" else folder
+        places |= {option: value} if option in places else {}
     verb, rest = "".join(arguments[:1]), arguments[1:]
     if verb not in _READING_VERBS or (verb == "branch" and rest):
         effects.git_verbs.append(verb)
-        effects.folders.append(folder)
+        effects.folders += [
+            folder,
+            *(each.removesuffix("/.git") for each in _resolved(places.values(), folder)),
+        ]
         effects.runs_other_writers |= verb not in (*_MOVING_VERBS, "add", "commit", "branch", "tag")
+    effects.endangered += _output_files(rest, folder)
     names = [word for word in rest if not word.startswith("-")]
     if verb == "clean":
         takes_ignored = any(re.fullmatch(r"-\w*[xX]\w*", word) for word in rest)
@@ -181,7 +198,9 @@ def _add_git(effects: CommandEffects, arguments: list[str], folder: str) -> None
     elif verb == "config" and "--global" in rest:
         files = map(os.path.expanduser, ("~/.gitconfig", "~/.config/git/config"))
         _add_paths(effects, list(map(real_path, filter(os.path.isfile, files))), folder, destroys=True)
-    elif verb == "worktree" and names[:1] == ["remove"]:
+    elif verb == "filter-repo" or (verb == "reflog" and names[:1] in (["expire"], ["delete"], ["drop"])):
+        effects.endangered.append(f"{root_around(folder)}/{REFLOGS}")
+    elif verb == "worktree" and names[:1] in (["remove"], ["move"]):
         _add_paths(effects, names[1:], folder, destroys=True)
     elif verb in ("rm", "mv", "checkout", "restore"):
         _add_paths(effects, names, folder, destroys=False)
@@ -194,24 +213,30 @@ def _add_program(effects: CommandEffects, program: str, arguments: list[str], fo
     if _INTERPRETERS.fullmatch(program):
         names = names[1:]  # the script itself is only read
     edits_in_place = program in ("sed", "perl") and any(re.match(r"-\w*i", word) for word in arguments)
+    if program in ("cp", "mv", "install", "ln") and arguments[:1] == ["-t"]:
+        names = [*names[1:], *names[:1]]
+    *sources, target = names or [""]
     if program in _COPIERS:
-        *sources, target = names or [""]
-        is_folder = program != "rsync" and os.path.isdir(os.path.join(folder, target))
+        replaces = program == "rsync" or any(re.fullmatch(r"-\w*T\w*", word) for word in arguments)
+        is_folder = not replaces and os.path.isdir(os.path.join(folder, target))
         names = (
             [f"{target}/{os.path.basename(each.rstrip('/'))}" for each in sources] if is_folder else [target]
         )
+    elif suffix := _COMPRESSORS.get(program):
+        names += [
+            each.removesuffix(suffix) if each.endswith(suffix) else each + suffix for each in names if each
+        ]
     elif program == "dd":
         names = [word[3:] for word in arguments if word.startswith("of=")]
-    elif program == "mv" and names[1:] and os.path.isdir(os.path.join(folder, names[-1])):
-        names = [*names[:-1], *(f"{names[-1]}/{os.path.basename(each.rstrip('/'))}" for each in names[:-1])]
+    elif program == "mv" and sources and os.path.isdir(os.path.join(folder, target)):
+        names = [*sources, *(f"{target}/{os.path.basename(each.rstrip('/'))}" for each in sources)]
     destroys = program in (*_DESTROYERS, *_COPIERS, "dd", "chmod") or edits_in_place or "-delete" in arguments
     paths = _add_paths(effects, names, folder, destroys=destroys)
-    outputs = [name for option, name in pairwise(arguments) if option in _OUTPUT_OPTIONS]
-    effects.endangered += filter(os.path.isfile, _resolved(outputs, folder))
+    effects.endangered += _output_files(arguments, folder)
     if program in _REMOVERS or (program == "find" and len(arguments) == 2):
         effects.destroyed += paths
     elif program in ("cp", "install", "mv"):
-        moved = [word for word in arguments[:-1] if program == "mv"]
+        moved = [word for word in sources if program == "mv"]
         leaving = {found for path in _resolved(moved, folder) for found in glob.glob(path)}
         effects.destroyed += [path for path in paths if path not in leaving and os.path.isfile(path)]
     elif (program == "tee" and "-a" not in arguments) or (
@@ -220,6 +245,13 @@ def _add_program(effects: CommandEffects, program: str, arguments: list[str], fo
         effects.destroyed += paths
     if not (all(arguments) and arguments and program in (*_DESTROYERS, *_COPIERS, "mkdir", "touch")):
         effects.folders.append(folder)
+
+
+def _output_files(arguments: list[str], folder: str) -> list[str]:
+    """List the files that an option such as `-o` would overwrite."""
+    words = (part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word]))
+    outputs = [name for option, name in pairwise(words) if option in _OUTPUT_OPTIONS]
+    return list(filter(os.path.isfile, _resolved(outputs, folder)))
 
 
 def _add_paths(effects: CommandEffects, names: list[str], folder: str, *, destroys: bool) -> list[str]:
@@ -233,7 +265,7 @@ def _add_paths(effects: CommandEffects, names: list[str], folder: str, *, destro
     return endangered
 
 
-def _resolved(names: list[str], folder: str) -> list[str]:
+def _resolved(names: Iterable[str | None], folder: str) -> list[str]:
     paths = []
     for name in (name for name in names if name and len(name) < 1000 and "\0" not in name):
         above, last = os.path.split(os.path.normpath(os.path.join(folder, name)))

@@ -9,7 +9,7 @@ from oxide_tui.calls.shell_syntax import read_word
 _MOST_VALUES = 200
 _LONGEST_WORD = 1000
 # The first two parts pass over what is quoted. Single quotes count only outside double ones.
-_VARIABLE = re.compile(r"""'[^']*'(?=(?:[^"]*"[^"]*")*[^"]*$)|\\.|\$(\w+)|\$\{(\w+)\}""")
+_VARIABLE = re.compile(r"""'[^']*'(?=(?:[^"]*"[^"]*")*[^"]*$)|\\.|\$(\w+)|\$\{(\w+)(?::?\?[^}]*)?\}""")
 _BRACES = re.compile(r"(?<![$\\])\{([^{}]*,[^{}]*)\}")
 _MARK = "\ue000"  # stands for a variable while the quotes are taken off
 

@@ -7,6 +7,8 @@ from oxide_tui.base.places import state_folder
 from oxide_tui.calls.requests import digest
 from oxide_tui.calls.spelling import real_path
 
+REFLOGS = ".git/logs"  # as a command names them, even in a linked worktree
+
 
 def is_worktree(folder: str) -> bool:
     """Whether the folder is the top of a repository, a submodule or a linked worktree."""

@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from oxide_tui.calls import transcripts
-from oxide_tui.calls.worktrees import is_inside, is_worktree, root_around
+from oxide_tui.calls.mentioned_paths import worth_keeping
+from oxide_tui.calls.worktrees import holds_home, is_inside, is_worktree, root_around
 from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import checkpoints, labelling, labels, turns
 from oxide_tui.git.recording.differences import SnapshotDifference
@@ -101,6 +102,10 @@ def with_command(worktree: Worktree, span: Span, command: str, folder: str, sinc
         return [worktree.disk.spelling.of("" if p == root else p.removeprefix(f"{root}/")) for p in kept]
 
     paths, endangered = from_root(effects.named), from_root(effects.endangered)
+    if not span.sandboxed:
+        unscanned = (path for path in effects.mentioned if holds_home(root) or not is_inside(path, root))
+        apart = [path for path in unscanned if not (is_inside(root, path) or is_scratch(path, root, since))]
+        endangered += from_root([path for path in worth_keeping(apart) if not is_inside(root, path)])
     if any(root.startswith(f"{path}/") for path in effects.endangered):
         endangered.append("")
     if not span.session:  # our own turns have no record in another repository, so this one keeps that too
