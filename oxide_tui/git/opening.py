@@ -52,7 +52,7 @@ def remake_if_removed(folder: str | Path) -> bool:
 
 
 def _locate_recorded(folder: str | Path) -> RepositoryLocation:
-    """Locate a folder, but keep to the worktree around it if a turn has removed that one's repository."""
+    """Locate a folder, but keep to the worktree around it if a turn has removed or broken its repository."""
     workspace, location, failure = real_folder(folder), None, None
     try:
         location = locate(folder)
@@ -62,9 +62,12 @@ def _locate_recorded(folder: str | Path) -> RepositoryLocation:
         failure = error
     around = location.root if location and location.git_folder else None
     for root in takewhile(lambda root: root != around, (workspace, *workspace.parents)):
-        if (folder_for("worktrees", root) / "store/repositories").is_dir() and not _has_repository(root):
+        is_recorded = (folder_for("worktrees", root) / "store/repositories").is_dir()
+        if is_recorded and (failure or not _has_repository(root)):
             from oxide_tui.git.recording import lost_repositories
 
+            if _has_repository(root) and (refused := lost_repositories.refused_after_turn(workspace, root)):
+                return refused
             if lost_repositories.awaits_undo(root, around):
                 return RepositoryLocation(workspace, root)
     if location is None:

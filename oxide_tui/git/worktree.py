@@ -113,6 +113,8 @@ class Worktree:
     def _git_program(self) -> GitRunner:
         # With its own repository gone, git must not take the folder for a part of one above.
         variables = {} if self.has_repository else {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
+        if self.location.is_refused:
+            variables = {"GIT_DIR": str(self.location.git_folder), "GIT_WORK_TREE": str(self.root)}
         return GitRunner(self.root, lambda: self.config.settings.git.timeout, variables)
 
     def git_over_files(self) -> GitRunner:

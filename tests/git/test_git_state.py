@@ -47,6 +47,8 @@ def there_and_back(repo, work):
         ("merge side", f"{RESOLVE}; git commit -q --no-edit"),
         ("merge side", f"git merge --abort; git branch -qD side; {COLLECT}"),
         ("tag -am Notes v1", f"git tag -d v1; git tag v2; {COLLECT}"),
+        ("notes add -m Mine", f"git notes add -f -m Other 2>&1; git replace --graft main; {COLLECT}"),
+        ("update-ref refs/keep/this side", "git update-ref -d refs/keep/this"),
         ("", "git update-index --assume-unchanged util.py; git update-index --skip-worktree poem.txt"),
         ("update-index --skip-worktree util.py", "git update-index --no-skip-worktree util.py"),
         ("branch -u side", "git branch --unset-upstream; git config --add a.b 1; git config --add a.b 2"),
@@ -181,3 +183,39 @@ async def test_revert_brings_back_what_an_older_turn_deleted(repo, work):
     await work.revert(tidy.id)
     assert all(map(repo.head, names)) and repo.read("util.py") == "size = 2\n"
     assert "missing" not in repo.git("fsck")
+
+
+async def test_notes_that_have_changed_since_stay_and_block_nothing(repo, work):
+    await work.turn(command("git notes add -m First; echo more >> util.py"), commit=False)
+    repo.git("notes", "append", "-m", "Mine")
+    assert (await work.git.undo()).left == ("refs/notes/commits",)
+    assert repo.read("util.py") == "main\n" and "Mine" in repo.git("notes", "show")
+
+
+@pytest.mark.parametrize("script", [COLLECT, "git reflog delete HEAD@{1}", "rm -r .git/logs"])
+async def test_reflog_entries_come_back_with_their_commits(repo, work, script):
+    repo.commit({"util.py": "reset away\n"})
+    repo.git("reset", "-q", "--hard", "HEAD~")
+    before = [repo.git("reflog", "--format=%H %gs", name) for name in ("HEAD", "main")]
+    agent = Agent(repo)
+    agent.prompt()
+    agent.run(f"{script}; git commit -q --allow-empty -m Later")
+    agent.stop()
+    for step in (work.git.undo, work.git.redo, work.git.undo):
+        assert not (await step()).left
+    for name, entries in zip(("HEAD", "main"), before, strict=True):
+        assert repo.git("reflog", "--format=%H %gs", name).endswith(entries)
+    assert repo.git("fsck", "--no-dangling") == ""
+
+
+@pytest.mark.parametrize("place", ["../linked", "inside"])
+async def test_a_worktree_that_the_agent_moved_goes_back(repo, work, place):
+    repo.git("worktree", "add", "-q", place, "side")
+    repo.write(f"{place}/draft.txt", "mine\n")
+    before, agent = repo.git("worktree", "list"), Agent(repo)
+    agent.prompt()
+    agent.run(f"git worktree move {place} {place}2")
+    agent.stop()
+    assert not (await work.git.undo()).left
+    assert repo.git("worktree", "list") == before and not repo.exists(f"{place}2")
+    assert repo.git("-C", place, "status", "--short").strip() == "?? draft.txt"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from oxide_tui.base.text import some
 from oxide_tui.errors import OxideError, RecordingFailed, cause_of
-from oxide_tui.git.plumbing import git_settings, index, kept_repositories, nested_repositories, refs
+from oxide_tui.git.plumbing import git_settings, index, kept_repositories, nested_repositories, reflogs, refs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.large_files import is_large_file_id
@@ -144,7 +144,8 @@ def _require_git_unchanged(worktree: Worktree, effect: AtomicChange) -> None:
     now = index.read(worktree, (change.path for change in effect.git.index))
     if any(now[change.path] != change.before for change in effect.git.index):
         raise StalePlan
-    if any(git_settings.disk_for(worktree, w.path).read(w.path) != w.before for w in effect.git.files):
+    replaced = (write for write in effect.git.files if not reflogs.is_reflog(write.path))
+    if any(git_settings.disk_for(worktree, w.path).read(w.path) != w.before for w in replaced):
         raise StalePlan
     if any(worktree.disk.read(w.path) != w.before for each in effect.git.nested.values() for w in each):
         raise StalePlan

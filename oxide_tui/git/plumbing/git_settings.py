@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from oxide_tui.git.plumbing import reflogs
 from oxide_tui.git.program.runner import nul_fields
 from oxide_tui.git.storage.disk import WorkingFiles
 from oxide_tui.git.types.records import ConfigChange, FileState, GitChange, inverse, parents
@@ -26,9 +27,14 @@ def is_progress(name: str) -> bool:
     return name.startswith((*_PROGRESS_FOLDERS, *_PROGRESS_FILES)) and name not in LEFTOVERS
 
 
+def is_checkout_path(name: str) -> bool:
+    """Whether a file says where a linked worktree is, which `git worktree move` changes."""
+    return name.startswith("worktrees/")
+
+
 def is_shared(name: str) -> bool:
     """Whether all the worktrees of a repository use the same file of this name."""
-    return name in _SHARED or name.startswith("hooks/")
+    return name in _SHARED or name.startswith(("hooks/", "worktrees/", reflogs.BRANCH_LOGS))
 
 
 def disk_for(worktree: Worktree, name: str) -> WorkingFiles:
@@ -38,10 +44,15 @@ def disk_for(worktree: Worktree, name: str) -> WorkingFiles:
     return WorkingFiles(folder, worktree.store)
 
 
-def read_all(worktree: Worktree) -> dict[str, FileState]:
+def read_all(worktree: Worktree, *, with_reflogs: bool) -> dict[str, FileState]:
     """Copy each of these files to the store, by its name in the git folder."""
-    found = {}
-    for name in (*_SHARED, *_OF_WORKTREE, *_hooks(worktree), *progress_files(worktree.git_path(""))):
+    shared, found = disk_for(worktree, CONFIG), {}
+    names = [*_SHARED, *_OF_WORKTREE, *_hooks(worktree), *progress_files(worktree.git_path(""))]
+    names += (f"worktrees/{each}/gitdir" for each in shared.names_in("worktrees"))
+    if with_reflogs:  # they grow long, so only a command that names them has them copied
+        logs = shared.root.glob(f"{reflogs.BRANCH_LOGS}**/*")
+        names += [reflogs.HEADS_LOG, *(file.relative_to(shared.root).as_posix() for file in logs)]
+    for name in names:
         with suppress(OSError):
             if (state := disk_for(worktree, name).read(name)) and not state.is_folder:
                 found[name] = state
@@ -82,7 +93,13 @@ def apply(worktree: Worktree, change: GitChange) -> None:
     for write in change.files:
         disk = disk_for(worktree, write.path)
         disk.discard_draft(write.path)
-        if disk.read(write.path) == write.before:
+        if reflogs.is_reflog(write.path):
+            if write.after:
+                earlier = reflogs.entries(worktree, write.after)
+                disk.write(
+                    write.path, reflogs.joined(worktree, earlier, disk.read(write.path), write.after.mode)
+                )
+        elif disk.read(write.path) == write.before:
             disk.write(write.path, write.after)
         if not write.after and is_progress(write.path):
             for folder in parents(write.path):  # git takes even an empty one for a rebase

@@ -3,23 +3,21 @@
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from oxide_tui.git.program.location import RepositoryLocation
-from oxide_tui.git.program.runner import GitError, GitRunner, GitTimeout, as_lines
+from oxide_tui.git.program.runner import GitError, GitRunner, as_lines
 from oxide_tui.git.storage import git_folders, identity
 from oxide_tui.git.storage.disk import DRAFT_NAME
-from oxide_tui.git.storage.mirrors import link_objects, remove_tree
+from oxide_tui.git.storage.mirrors import remove_tree
 from oxide_tui.git.types.records import GitChange, GitFolderChange
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.worktree import Worktree
 
 _COPIES_SHARE = 0.5  # of `store.max_megabytes`, for one repository whose objects cannot be linked
 _CHECKOUT_SECONDS = 600
-_CONNECTIVITY_SECONDS = 5  # a missing pack shows at once, and a whole history can take minutes
 
 
 def name_of(worktree: Worktree, folder: Path) -> str:
@@ -67,22 +65,6 @@ def keep_objects(worktree: Worktree) -> None:
     """Keep the commits that a step is about to leave behind, so that it can be reversed after `git gc`."""
     if worktree.location.common_folder:
         keep(worktree, worktree.location.common_folder, objects_only=True)
-
-
-def put_back_needed_objects(worktree: Worktree, since: float) -> bool:
-    """Put back the objects that were deleted after a time, if git needs any of them. Says whether it did.
-
-    That cannot wait for an undo, since nothing can be recorded or planned in such a repository.
-    """
-    folder = worktree.location.common_folder
-    id = keep(worktree, folder, objects_only=True) if folder else ""
-    if folder and id and (batches := worktree.store.mirrors.dropped_since(id, since)):
-        check = "rev-list", "--objects", "--all", "--indexed-objects", "--missing=allow-promisor", "--quiet"
-        with suppress(GitTimeout):
-            if worktree.git.run(*check, ok=None, timeout=_CONNECTIVITY_SECONDS).status:
-                link_objects(batches, folder)
-                return True
-    return False
 
 
 def bring_back_objects(worktree: Worktree, wanted: Iterable[str | None]) -> set[str]:

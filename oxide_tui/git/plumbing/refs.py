@@ -15,6 +15,17 @@ def value_of(worktree: Worktree, name: str) -> str | None:
     return worktree.git.text("rev-parse", "-q", "--verify", name, ok=None) or None
 
 
+def is_auxiliary(name: str) -> bool:
+    """Whether a ref holds notes, a replacement or some tool's data, on which no other work rests."""
+    return name.startswith("refs/") and name.split("/")[1] not in (
+        "heads",
+        "tags",
+        "remotes",
+        "bisect",
+        "rewritten",
+    )
+
+
 def described(name: str) -> str:
     """Name a ref for a message, as in "the tag v1"."""
     for prefix, kind in (("refs/heads/", "branch"), ("refs/remotes/", "branch"), ("refs/tags/", "tag")):

@@ -23,6 +23,7 @@ class RepositoryLocation(Struct, frozen=True):
     git_folder: Path | None = None
     common_folder: Path | None = None  # shared by linked worktrees
     hash_name: str = "sha1"
+    is_refused: bool = False  # git does not open it by itself, since a command has changed its config
 
     @property
     def repository(self) -> Path:

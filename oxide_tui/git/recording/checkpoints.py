@@ -7,11 +7,12 @@ Everything here needs the worktree's write lock.
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from oxide_tui.calls import spool
-from oxide_tui.git.plumbing import kept_repositories, nested_repositories, trees
+from oxide_tui.git.plumbing import damage, kept_repositories, nested_repositories, trees
 from oxide_tui.git.program.runner import GitError, GitTimeout
 from oxide_tui.git.recording import (
     baseline,
@@ -19,6 +20,7 @@ from oxide_tui.git.recording import (
     git_actions,
     git_folder_changes,
     labelling,
+    labels,
     scanning,
 )
 from oxide_tui.git.recording.baseline import GIT_STATE
@@ -28,7 +30,7 @@ from oxide_tui.git.storage.disk import CLOCK_STEP
 from oxide_tui.git.storage.journal import LOG_BEGINS
 from oxide_tui.git.types.records import FileState, FileWrite, GitChange, differs
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE, Snapshot
-from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
+from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
 
 
@@ -38,17 +40,10 @@ def checkpoint(
     """Log and label all that has changed. `named` paths are kept from here on, for a call about to run."""
     journal, before = worktree.journal, baseline.load(worktree)
     named = {*named, *(path for span in work.open_spans for path in span.endangered)}
-    was_damaged = False
     if before is None:  # so a file tool's own copy is all that there is to compare with
         edited = [path for span in work.open_spans if span.kind == "edit" for path in span.paths]
         checkpoint_files(worktree, work, worktree.disk.read_all(edited))
-    elif any(
-        span.kind != "background" and not (span.ended or span.left_behind) for span in work.open_commands
-    ):
-        kept_repositories.require_no_removal_under_way(worktree, before)
-    elif opened := [span.opened for span in work.open_commands if not span.sandboxed]:
-        was_damaged = kept_repositories.put_back_needed_objects(worktree, min(opened))
-    after = scanning.scan(worktree, work, before, named, skip_large=skip_large)
+    after, mended = _scan_and_mend(worktree, work, before, named, skip_large)
     found, git_change = SnapshotDifference([], []), None
     if before:
         spooled = _leave_to_the_spool(worktree, before, after)
@@ -58,9 +53,9 @@ def checkpoint(
             for write in found.writes
             if write.path not in spooled
         ]
-    if was_damaged:
-        git_change = replace(git_change or GitChange(time=after.time), lost_objects=True)
-        found.notes.append("It deleted objects that git needs. They were put back when the command ended.")
+    if mended:
+        git_change = replace(git_change or GitChange(time=after.time), was_mended=True)
+        found.notes += mended
     start = journal.last_sequence()
     if before and git_change:
         moment = git_actions.time_of(worktree, git_change, before.time - CLOCK_STEP)
@@ -75,6 +70,40 @@ def checkpoint(
     labelling.relabel(worktree, work, start)
     labelling.add_notes(worktree, work, found.notes)
     return found
+
+
+def _scan_and_mend(
+    worktree: Worktree, work: OpenWork, before: Snapshot | None, named: Collection[str], skip_large: bool
+) -> tuple[Snapshot, list[str]]:
+    """Scan the worktree, after mending what a command has broken in git. Returns notes on that too."""
+    commands, notes = [span for span in work.open_commands if not span.sandboxed], []
+    since = min((span.opened for span in commands), default=0)
+    if before and any(
+        span.kind != "background" and not (span.ended or span.left_behind) for span in work.open_commands
+    ):
+        kept_repositories.require_no_removal_under_way(worktree, before)
+    elif before and commands:
+        notes = damage.put_back_needed_objects(worktree, since)
+    try:
+        return scanning.scan(worktree, work, before, named, skip_large=skip_large), notes
+    except GitError as error:
+        if isinstance(error, GitTimeout) or not (before and commands) or any(map(_is_seen_running, commands)):
+            raise
+        notes += damage.put_back_unreadable_files(
+            worktree, before, partial(labels.may_have_changed_git, commands)
+        )
+        notes += damage.put_back_needed_objects(worktree, since)
+        if not notes:
+            raise
+    return scanning.scan(worktree, work, before, named, skip_large=skip_large), notes
+
+
+def _is_seen_running(span: Span) -> bool:
+    from oxide_tui.calls import processes  # it loads psutil
+
+    if span.ended or span.kind == "background":
+        return False
+    return processes.is_running(span.process) if span.process else not span.session
 
 
 def checkpoint_files(

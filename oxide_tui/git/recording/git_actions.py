@@ -3,14 +3,15 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from oxide_tui.calls.worktrees import REFLOGS
 from oxide_tui.config.folders import stamp
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import git_settings, refs, trees
+from oxide_tui.git.plumbing import git_settings, reflogs, refs, trees
 from oxide_tui.git.plumbing.convert import with_copies_of_sides
 from oxide_tui.git.program.runner import as_lines, nul_fields
 from oxide_tui.git.storage import git_folders
@@ -31,6 +32,7 @@ from oxide_tui.git.types.records import (
     IndexChange,
     NewCommit,
     RefChange,
+    is_under,
 )
 from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.types.spans import Span
@@ -41,6 +43,12 @@ _REFLOG_ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (\w*)", re.MULTILINE)
 # Part of an operation in progress. They are files, unless the refs are in a reftable.
 _PROGRESS_REFS = "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "BISECT_HEAD", "BISECT_EXPECTED_REV"
 _OWN_REFS = "refs/heads/", "refs/tags/", "refs/bisect/", "refs/rewritten/", *_PROGRESS_REFS
+# Servers and other tools keep these for themselves, some by the thousand.
+_TOOLS_REFS = tuple(
+    f"refs/{name}/" for name in ("pull", "changes", "merge-requests", "prefetch", "jj", "oxide")
+)
+# Tools write notes and refs of their own at any time, so only these commands are taken to have changed one.
+_OTHER_REF_VERBS = {"notes", "replace", "update-ref", "filter-branch", "filter-repo"}
 # The time and the branches of a checkout, of a rebase's end, and of a renaming.
 _VISIT = re.compile(
     r" (\d+) [-+]\d+\t(?:checkout: moving from|.*: (?=returning)|Branch: renamed) ?(\S+) to (\S+)"
@@ -48,11 +56,9 @@ _VISIT = re.compile(
 _REFLOG_TAIL = 65536
 
 
-def note_refs(worktree: Worktree, snapshot: Snapshot) -> None:
-    wanted = "--format=%(refname) %(objectname)", *_OWN_REFS, "refs/remotes", "refs/stash"
-    found = dict(
-        line.partition(" ")[::2] for line in worktree.git.text("for-each-ref", *wanted).split("\n") if line
-    )
+def note_refs(worktree: Worktree, snapshot: Snapshot, named: Collection[str]) -> None:
+    lines = worktree.git.text("for-each-ref", "--format=%(refname) %(objectname)").split("\n")
+    found = dict(line.partition(" ")[::2] for line in lines if line and not line.startswith(_TOOLS_REFS))
     if worktree.git_path("reftable").exists():
         listed = worktree.git.text("cat-file", "--batch-check=%(objectname)", input=as_lines(_PROGRESS_REFS))
         found |= {
@@ -60,7 +66,8 @@ def note_refs(worktree: Worktree, snapshot: Snapshot) -> None:
         }
     snapshot.stashes = refs.stashes(worktree) if found.pop("refs/stash", None) else {}
     snapshot.branches, snapshot.fetched = found, (stamp(worktree.git_path("FETCH_HEAD")) or (0,))[-1] / 1e9
-    snapshot.git_files = git_settings.read_all(worktree)
+    snapshot.has_reflogs = any(is_under(path, REFLOGS) for path in named)
+    snapshot.git_files = git_settings.read_all(worktree, with_reflogs=snapshot.has_reflogs)
 
 
 def between(
@@ -81,6 +88,10 @@ def between(
     names = {
         name for name in changed if name.startswith(_OWN_REFS if before.has_git_state else "refs/heads/")
     }
+    if before.has_git_state and any(
+        s.kind == "program" or _OTHER_REF_VERBS & {*s.git_verbs} for s in commands
+    ):
+        names.update(filter(refs.is_auxiliary, changed))
     theirs = _refs_of_others(worktree, before, after, names, folders, commands) if names or config else set()
     # The refs of a remote follow that remote, so they are put back only where it was removed.
     removed = tuple(f"refs/remotes/{c.key[7:-4]}/" for c in config if _is_remote_url(c.key) and not c.after)
@@ -96,7 +107,7 @@ def between(
         dropped=dropped,
         stashed=tuple(commit for commit in after.stashes if commit not in before.stashes),
         stash_order=tuple(before.stashes) if dropped else (),
-        files=_file_changes(before, after, has_moved=start != end),
+        files=_file_changes(worktree, before, after, has_moved=start != end),
         config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),
     )
     return None if change == GitChange(time=after.time) else _with_commits(worktree, change, before, after)
@@ -120,10 +131,22 @@ def _config_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> li
     return [ConfigChange(key, old.get(key, ()), new.get(key, ())) for key in keys]
 
 
-def _file_changes(before: Snapshot, after: Snapshot, *, has_moved: bool) -> tuple[FileWrite, ...]:
+def _file_changes(
+    worktree: Worktree, before: Snapshot, after: Snapshot, *, has_moved: bool
+) -> tuple[FileWrite, ...]:
     """List the small files that changed. A move of HEAD also names the operation that it was made in."""
     old, new = before.git_files, after.git_files
     names = {name for name, _ in old.items() ^ new.items() if old and name != git_settings.CONFIG}
+    # A worktree that came or went is a change of git folders, and a reflog that only grew is none.
+    names -= {
+        name for name in names if git_settings.is_checkout_path(name) and not (name in old and name in new)
+    }
+    logs = set(filter(reflogs.is_reflog, names))
+    names -= {
+        n
+        for n in logs
+        if not (after.has_reflogs and reflogs.has_lost_entries(worktree, old.get(n), new.get(n)))
+    }
     if not any(map(git_settings.is_progress, names)):
         names.difference_update(git_settings.LEFTOVERS)
         names.update(filter(git_settings.is_progress, new) if has_moved and old else ())
@@ -217,7 +240,7 @@ def time_of(worktree: Worktree, change: GitChange, since: float) -> float:
         first = change.folders[0]
         made = git_folders.made_at(worktree.root / first.path) if first.after else 0
         return made if since <= made <= time.time() else worktree.disk.changed_at(first.path, since)
-    if change.lost_objects:  # the time of its folder is now that of the mending
+    if change.was_mended:  # the times of its files are now that of the mending
         return since + CLOCK_STEP
     if change.nested:
         return max(worktree.disk.changed_at(w.path, since) for each in change.nested.values() for w in each)

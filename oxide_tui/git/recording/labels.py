@@ -64,6 +64,11 @@ def label(change: ChangeEvidence, spans: Iterable[Span]) -> AuthorLabel:
     return AuthorLabel(newest.turn, best == _ClaimStrength.POSSIBLE or is_contested, newest.id)
 
 
+def may_have_changed_git(spans: Iterable[Span], moment: float) -> bool:
+    """Whether any of some open spans has a claim on a change of git's own files that is not logged yet."""
+    return any(_claim(ChangeEvidence(0, ".git", moment, by_git=True), span) for span in spans)
+
+
 def _claim(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     if change.sequence in span.fulfilled_by:
         return _ClaimStrength.EXACT

@@ -1,4 +1,4 @@
-"""Asking a worktree's record whether a turn removed or replaced its repository, before that can be opened."""
+"""Asking a worktree's record whether a turn removed, replaced or broke its repository."""
 
 import time
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from oxide_tui.errors import OxideError
+from oxide_tui.git.program.location import RepositoryLocation
 from oxide_tui.git.recording import labels
+from oxide_tui.git.storage import git_folders
 from oxide_tui.git.storage.per_worktree import WorktreeStorage
 from oxide_tui.git.types.operations import AtomicChange
 from oxide_tui.git.types.records import EFFECT_IN_PROGRESS
@@ -16,9 +18,8 @@ from oxide_tui.git.types.snapshot import BASELINE, BASELINE_FILES, ScannedFiles,
 def is_being_replaced(root: Path, made: float) -> bool:
     """Whether a repository made at this time is the work of an open command or an unfinished step."""
     with _record_of(root) as storage:
-        sequence, spans = storage.journal.last_sequence() + 1, storage.open_work().open_commands
-        evidence = labels.ChangeEvidence(sequence, ".git", made or time.time(), by_git=True)
-        return _is_step_under_way(storage) or bool(labels.label(evidence, spans).turn)
+        spans = storage.open_work().open_commands
+        return _is_step_under_way(storage) or labels.may_have_changed_git(spans, made or time.time())
     return False
 
 
@@ -38,6 +39,26 @@ def awaits_undo(root: Path, around: Path | None) -> bool:
             removed > 0 and not (around and _has_step_since(around, removed))
         )
     return False
+
+
+def refused_after_turn(workspace: Path, root: Path) -> RepositoryLocation | None:
+    """Locate a repository from its files, where a turn may have made it bare or its config unreadable."""
+    with _record_of(root) as storage:
+        baseline = storage.journal.note(BASELINE, Snapshot)
+        if not (baseline and baseline.own_git_folders):
+            return None
+        is_same = all(
+            git_folders.id_of(root / p) == baseline.git_folders.get(p) for p in baseline.own_git_folders
+        )
+        made_bare = (
+            op for op in storage.journal.mentioning("core.bare") if op.kind == "turn" and not op.is_undone
+        )
+        if is_same and (storage.open_work().open_commands or any(made_bare)):
+            own = git_folders.pointed_to(root / ".git") or root / ".git"
+            common = git_folders.named_in(own / "commondir", own) or own
+            hash_name = "sha256" if len(baseline.head or "") == 64 else "sha1"
+            return RepositoryLocation(workspace, root, own, common, hash_name, is_refused=True)
+    return None
 
 
 def has_work_to_undo(root: Path) -> bool:

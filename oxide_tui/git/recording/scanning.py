@@ -72,7 +72,7 @@ def _scan_once(
     snapshot = Snapshot(head.commit, head.ref, time.time())
     spelling = worktree.disk.spelling
     named = [spelling.of(path) for path in named if not holds_home(worktree.disk.place(path))]
-    refs = in_background(lambda: git_actions.note_refs(worktree, snapshot) if head.ref else None)
+    refs = in_background(lambda: git_actions.note_refs(worktree, snapshot, named) if head.ref else None)
     tops = in_background(
         lambda: untracked.outermost_paths(worktree) if is_whole else [p for p in named if p[:1] != "/"]
     )

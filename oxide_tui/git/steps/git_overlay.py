@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from oxide_tui.base.text import some
-from oxide_tui.git.plumbing import git_settings, kept_repositories, nested_repositories, refs
+from oxide_tui.git.plumbing import git_settings, kept_repositories, nested_repositories, reflogs, refs
 from oxide_tui.git.storage import git_folders
 from oxide_tui.git.types.records import ConfigChange, FileWrite, GitChange, GitFolderChange
 from oxide_tui.git.types.views import PlanRefused
@@ -124,6 +124,9 @@ class GitOverlay:
 
     def reverse_files(self, writes: Sequence[FileWrite]) -> None:
         for write in writes:
+            if reflogs.is_reflog(write.path):
+                self._bring_back_entries(write)
+                continue
             if write.path not in self._files:
                 state = git_settings.disk_for(self.worktree, write.path).read(write.path)
                 self._files[write.path] = FileWrite(write.path, state, state)
@@ -138,6 +141,19 @@ class GitOverlay:
                 )
             else:
                 self.left[f".git/{write.path}"] = "it has changed since"
+
+    def _bring_back_entries(self, write: FileWrite) -> None:
+        """Plan to add a reflog's lost entries to it. Redo leaves them, so nothing is ever taken out."""
+        if write.before:
+            earlier = reflogs.entries(self.worktree, write.before)
+            commits = {commit for entry in earlier for commit in reflogs.commits_in(entry)}
+            gone = kept_repositories.bring_back_objects(self.worktree, commits)
+            if gone:
+                self.left["part of the reflog"] = f"our copy of its commits has been pruned ({LIMITS})"
+            usable = (entry for entry in earlier if gone.isdisjoint(reflogs.commits_in(entry)))
+            so_far = self._files[write.path].after if write.path in self._files else None
+            both = reflogs.joined(self.worktree, usable, so_far, write.before.mode)
+            self._files[write.path] = FileWrite(write.path, None, both)
 
     def reverse_config(self, changes: Sequence[ConfigChange]) -> None:
         real = git_settings.local_config(self.worktree) if changes else {}
@@ -217,10 +233,12 @@ class GitOverlay:
         if progress := [each for each in change.files if git_settings.is_progress(each.path)]:
             verb = "Puts back" if any(each.after for each in progress) else "Ends"
             notes.append(f"{verb} the merge, rebase, cherry-pick or bisect that was in progress.")
+        if logs := [each for each in change.files if reflogs.is_reflog(each.path)]:
+            notes.append("Puts back what the turn took out of the reflog, with its commits.")
         others = [
             f".git/{w.path}"
             for w in change.files
-            if w not in progress and w.path not in git_settings.LEFTOVERS
+            if w not in (*progress, *logs) and w.path not in git_settings.LEFTOVERS
         ]
         if settings := [*(each.key for each in change.config), *others]:
             notes.append(f"Changes git's settings back: {some(settings)}.")

@@ -8,6 +8,7 @@ from oxide_tui.calls import spool
 from oxide_tui.errors import OxideError, Refused, cause_of
 from oxide_tui.git.attribution import lines, uncommitted
 from oxide_tui.git.plumbing import effects
+from oxide_tui.git.program.runner import GitError
 from oxide_tui.git.recording import attached, branches, following, open_work, recorder, turns, version_2
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE
 from oxide_tui.git.worktree import Worktree
@@ -54,7 +55,8 @@ def recover_and_catch_up(worktree: Worktree) -> None:
     """
     if note := effects.finish_interrupted(worktree):
         worktree.recovered.append(note)
-    branches.follow_renames(worktree)
+    with suppress(GitError):  # a command may have damaged the refs, which the next scan mends
+        branches.follow_renames(worktree)
     version_2.adopt_open_calls(worktree)
     attached.journal_spool(worktree)
     running = worktree.journal.running()

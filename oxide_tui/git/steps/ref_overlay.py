@@ -29,6 +29,7 @@ class RefOverlay:
         """Return why the state of a ref prevents reversing `change`, or an empty string."""
         with_worktree = {each.branch for each in change.folders if each.after}  # which stays if that does
         expected = {each.name: each.after for each in change.branches if each.name not in with_worktree}
+        expected = {name: value for name, value in expected.items() if not refs.is_auxiliary(name)}
         if (move := change.head) and move.before.ref not in (move.after.ref, DETACHED):
             expected.setdefault(move.before.ref, move.before.commit)
         elsewhere = refs.open_elsewhere(self._worktree) - self._git.freed_branches if expected else set()
@@ -52,7 +53,9 @@ class RefOverlay:
             )
         with_worktree = {each.branch for each in change.folders if each.after}
         for each in moved:
-            if self.value(each.name) == each.after or each.name not in with_worktree:
+            if refs.is_auxiliary(each.name) and self.value(each.name) not in (each.after, each.before):
+                self._git.left[each.name] = "it has changed since"
+            elif self.value(each.name) == each.after or each.name not in with_worktree:
                 self._refs[each.name] = replace(self._refs[each.name], after=each.before)
         self._restash(change, lost)
         self._git.reverse_config([c for c in change.config if refs.configured_by(c.key) not in staying])

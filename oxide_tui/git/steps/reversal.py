@@ -98,7 +98,7 @@ def reverse_all(
         overlay.require_no_conflicts(f"{'rewind past' if verb == 'rewind' else verb} {label(group[0])}")
         overlay.save(*(replace(overlay.record(op.id), state="undone") for op in group))
     uncertain = left_uncertain(overlay, operations)
-    has_other_work = operations[0].elsewhere or any(each.lost_objects for each in operations[0].git_changes)
+    has_other_work = operations[0].elsewhere or any(each.was_mended for each in operations[0].git_changes)
     if len(operations) == 1 and not (
         overlay.changes_anything() or overlay.left() or uncertain or has_other_work
     ):

@@ -29,8 +29,8 @@ from oxide_tui.git.storage import git_folders, large_files
 _OBJECT_FOLDERS = ("objects", "linked", 1), ("lfs/objects", "lfs", 2)
 _KEPT_ELSEWHERE = {"objects", "lfs/objects", "lfs/tmp", "oxide-index", *git_folders.INNER_FOLDERS}
 _NOT_OBJECTS = "tmp", ".tmp", "incoming-", "multi-pack-index", "info"
-# git replaces these files and never writes into them, so they can be linked too.
-_REPLACED_WHOLE = "index", "packed-refs", "sharedindex."
+# git replaces these large files and never writes into them, so they can be linked too.
+_REPLACED_WHOLE = "index", "sharedindex."
 # Files are written in place in these folders, where the folder's time does not show it.
 _EDITED_IN_PLACE = "hooks", "info", "rebase-merge", "rebase-apply", "sequencer", "rr-cache"
 _NEVER_REMOVED_BY_GIT = "HEAD", "config", "description", "hooks", "info", "logs", "refs", "index"

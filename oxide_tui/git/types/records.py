@@ -222,7 +222,7 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
     stashed: tuple[str, ...] = ()  # the stash entries that it made
     # The small files of submodules and nested clones, by git folder:
     nested: dict[str, tuple[FileWrite, ...]] = field(default_factory=dict)
-    lost_objects: bool = False  # it deleted objects that git needs, which were put back at once
+    was_mended: bool = False  # it left the repository unusable, which was mended at once
 
     @property
     def replaces_repository(self) -> bool:

@@ -82,6 +82,7 @@ class Snapshot(Struct, omit_defaults=True):
     fetched: float = 0.0
     has_git_state: bool = False  # tags, flags and what follows; an earlier release's snapshot lacks them
     git_files: dict[str, FileState] = field(default_factory=dict)  # config, hooks, an operation in progress
+    has_reflogs: bool = False  # among those, since a command was about to shorten them
     git_folders: dict[str, str] = field(default_factory=dict)  # the id of each one's mirror, by its path
     own_git_folders: list[str] = field(default_factory=list)
     checkouts: dict[str, str] = field(default_factory=dict)  # of linked worktrees, by their git folders
