@@ -130,7 +130,7 @@ def main(agent: str) -> int:
             _serve(delivery)
         except BaseException as error:
             delivery.miss(str(error) or type(error).__name__)
-    return 0
+    os._exit(0)  # all is written, and the agent would wait for Python to free every object
 
 
 def _serve(delivery: HookDelivery) -> None:

@@ -53,10 +53,10 @@ def _prepare() -> None:
     """Load what only some events need now, and not in each fork."""
     import oxide_tui.attach.command_routing  # noqa: F401
     from oxide_tui.calls.command_effects import effects_of
-    from oxide_tui.git.program.location import git_version
+    from oxide_tui.git import hook_api
 
     effects_of("true", "/")
-    git_version()
+    hook_api.prepare()
 
 
 def _serve(connection: "socket") -> None:

@@ -4,20 +4,33 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import msgspec
+
 from oxide_tui.calls import spool
 from oxide_tui.config import LayeredConfig
 from oxide_tui.errors import OxideError
 from oxide_tui.git import linked_steps
-from oxide_tui.git.program.location import RepositoryLocation
+from oxide_tui.git.program.location import RepositoryLocation, git_version
 from oxide_tui.git.recording import turns, unkept
 from oxide_tui.git.review import notes
 from oxide_tui.git.steps import recovery
+from oxide_tui.git.storage.identity import birth_time
 from oxide_tui.git.storage.per_worktree import WorktreeBusy, WorktreeStorage
+from oxide_tui.git.types.attached import SpooledEvent
+from oxide_tui.git.types.operations import AtomicChange
 from oxide_tui.git.types.review import ReviewNote
-from oxide_tui.git.types.snapshot import INNER_WORKTREES
+from oxide_tui.git.types.snapshot import INNER_WORKTREES, ScannedFiles, Snapshot
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork
 from oxide_tui.git.types.views import ReversalSummary
 from oxide_tui.git.worktree import Worktree
+
+
+def prepare() -> None:
+    """Do the work that each process does only once, in one that will be forked for every event."""
+    git_version()
+    birth_time(Path("/"))
+    for kind in (SpooledEvent, OpenWork, Snapshot, ScannedFiles, AtomicChange):
+        msgspec.json.Decoder(kind)  # resolves the annotations of the record and of those inside it
 
 
 def deliver(
