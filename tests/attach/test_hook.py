@@ -118,9 +118,11 @@ def test_a_process_stays_to_record_commands_and_ends_with_its_folder(repo, monke
     def fire(name, **fields):
         message = {"session_id": "s", "cwd": str(repo.path), "hook_event_name": name, **fields}
         command = install.hook_command("claude")
-        command[-1] += "; import sys; open('.git/loaded', 'w').write(str(sys.modules))"
+        listing = "lambda name, a: (name, *a[:1]) == ('import', 'sqlite3') and open('.git/loaded', 'w')"
+        (repo.path / ".git/loaded").unlink(missing_ok=True)
+        command[-1] = f"import sys; sys.addaudithook({listing}); {command[-1]}"
         subprocess.run(command, input=json.dumps(message).encode(), cwd=repo.path, capture_output=True)
-        return "sqlite3" in repo.read(".git/loaded")
+        return repo.exists(".git/loaded")
 
     def wait_for(condition):
         while not condition():
