@@ -90,6 +90,14 @@ class Worktree:
         self.location, self._remembered, self._per_job.known = found, {}, {}
         self.git = self._git_program()
 
+    def open_if_made_bare(self) -> bool:
+        """Go on using the working files if a command has set `core.bare`. Says whether it has."""
+        if not self.has_repository or self.git.text("rev-parse", "--is-bare-repository", ok=None) != "true":
+            return False
+        self.location = replace(self.location, is_refused=True)
+        self.git = self._git_program()
+        return True
+
     def notice_removal(self) -> None:
         """Find the repository again if it has gone or come. It takes a few stats to see that it has not."""
         places = {

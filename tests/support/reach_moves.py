@@ -20,6 +20,10 @@ GIT_DAMAGE = {
     "replaced": "rm -rf .git; git init -q; git add '*.txt'; git commit -qm Afresh",
     "collected": "git tag -d v1; git branch -qD parked; git reflog expire --expire=now --all; "
     "git gc -q --prune=now",
+    "given a broken index": "echo junk > .git/index",
+    "given a broken config": "git tag v2; echo '[junk' >> .git/config",
+    "made bare": "git config core.bare true",
+    "given notes": "git notes add -f -m Mine; git update-ref refs/keep/this HEAD",
     "left in a bisect": "git bisect start --no-checkout; git bisect bad",
     "left in a merge": "git tag v2; git merge --no-commit --no-ff theirs",
     "left in a rebase": "git tag v2; git commit -qa --allow-empty -m All; git rebase --exec false HEAD~",

@@ -93,7 +93,7 @@ def _scan_and_mend(
             worktree, before, partial(labels.may_have_changed_git, commands)
         )
         notes += damage.put_back_needed_objects(worktree, since)
-        if not notes:
+        if not (worktree.open_if_made_bare() or notes):
             raise
     return scanning.scan(worktree, work, before, named, skip_large=skip_large), notes
 
