@@ -219,3 +219,15 @@ async def test_a_worktree_that_the_agent_moved_goes_back(repo, work, place):
     assert not (await work.git.undo()).left
     assert repo.git("worktree", "list") == before and not repo.exists(f"{place}2")
     assert repo.git("-C", place, "status", "--short").strip() == "?? draft.txt"
+
+
+async def test_a_worktree_that_the_user_moved_during_a_command_stays_usable(repo, work):
+    repo.git("worktree", "add", "-q", "../linked", "side")
+    agent = Agent(repo)
+    agent.prompt()
+    call = agent.run("echo more >> util.py", ends=False)
+    repo.git("worktree", "move", "../linked", "../moved")
+    agent.end(call)
+    listed = repo.git("worktree", "list")
+    await work.git.undo()
+    assert repo.git("worktree", "list") == listed and repo.read("util.py") == "main\n"

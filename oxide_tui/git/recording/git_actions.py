@@ -107,7 +107,7 @@ def between(
         dropped=dropped,
         stashed=tuple(commit for commit in after.stashes if commit not in before.stashes),
         stash_order=tuple(before.stashes) if dropped else (),
-        files=_file_changes(worktree, before, after, has_moved=start != end),
+        files=_file_changes(worktree, before, after, commands),
         config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),
     )
     return None if change == GitChange(time=after.time) else _with_commits(worktree, change, before, after)
@@ -132,21 +132,20 @@ def _config_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> li
 
 
 def _file_changes(
-    worktree: Worktree, before: Snapshot, after: Snapshot, *, has_moved: bool
+    worktree: Worktree, before: Snapshot, after: Snapshot, commands: Sequence[Span]
 ) -> tuple[FileWrite, ...]:
     """List the small files that changed. A move of HEAD also names the operation that it was made in."""
     old, new = before.git_files, after.git_files
-    names = {name for name, _ in old.items() ^ new.items() if old and name != git_settings.CONFIG}
-    # A worktree that came or went is a change of git folders, and a reflog that only grew is none.
-    names -= {
-        name for name in names if git_settings.is_checkout_path(name) and not (name in old and name in new)
-    }
-    logs = set(filter(reflogs.is_reflog, names))
-    names -= {
-        n
-        for n in logs
-        if not (after.has_reflogs and reflogs.has_lost_entries(worktree, old.get(n), new.get(n)))
-    }
+    has_moved = (before.ref, before.head) != (after.ref, after.head)
+
+    def counts(name: str) -> bool:
+        if reflogs.is_reflog(name):
+            return after.has_reflogs and reflogs.has_lost_entries(worktree, old.get(name), new.get(name))
+        if git_settings.is_checkout_path(name):  # one that came or went is a change of git folders
+            return name in old and name in new and any("worktree" in span.git_verbs for span in commands)
+        return name != git_settings.CONFIG
+
+    names = set(filter(counts, {name for name, _ in old.items() ^ new.items()} if old else ()))
     if not any(map(git_settings.is_progress, names)):
         names.difference_update(git_settings.LEFTOVERS)
         names.update(filter(git_settings.is_progress, new) if has_moved and old else ())
