@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from textual.containers import VerticalScroll
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
 from oxide_tui.agent.events import Level, Notice
@@ -233,7 +234,11 @@ class ChatLog(VerticalScroll, can_focus=False):
         mounted = [turn for turn in self._views if turn in place]
         nearest = sorted(mounted, key=lambda turn: (turn != turns[-1], abs(place[turn] - place[around])))
         for turn in nearest[MOST_MOUNTED:]:
-            self._views.pop(turn).remove()
+            view = self._views.pop(turn)
+            # Textual keeps the painted lines of its last 1,024 widgets, also removed ones. This drops them.
+            for widget in view.walk_children(Widget, with_self=True):
+                widget.refresh()
+            view.remove()
         before = -1
         for turn in sorted(nearest[:MOST_MOUNTED], key=place.__getitem__):
             self._views[turn].gap.stand_for(place[turn] - before - 1)
