@@ -20,9 +20,8 @@ from oxide_tui.ui.base_app import ConfiguredApp
 from oxide_tui.ui.commands import general
 from oxide_tui.ui.endings import leave_on_signals
 from oxide_tui.ui.main_screen import MainScreen
-from oxide_tui.ui.pasting import keep_pastes_whole
 from oxide_tui.ui.view import WorkspaceView
-from oxide_tui.ui.working import WorkFailed, attempt, load_modules, telling_failure, toast
+from oxide_tui.ui.working import WorkFailed, attempt, attempt_command, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
     from oxide_tui.ui.tabs.tabs import TabManager
@@ -56,7 +55,6 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         **opening: Any,
     ) -> None:
         super().__init__((home or workspace).config)
-        keep_pastes_whole()
         self.workspace, self.home = workspace, home or workspace  # the first is that of the tab in front
         self.tabs: TabManager | None = None  # until there is a task
         self._prompts, self._only_review = prompts, only_review
@@ -92,7 +90,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         """Quit, but ask first if that would stop work or lose a draft. Quitting again counts as a yes."""
         if not self._asked_to_quit and (losses := self._lost_by_quitting()):
             self._asked_to_quit = True
-            attempt(self, self._ask_to_quit(losses))
+            attempt_command(self, self._ask_to_quit(losses))
         else:
             self.exit()
 
@@ -129,17 +127,13 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
         return self.screen is self.main and name in offered and (name == "new_task" or has_tasks)
 
     async def action_task(self, name: str, by_plain_key: bool = False) -> None:
-        # The app hears of this key before the input has taken those that were typed ahead of it.
-        caught_up = asyncio.Event()
-        if self.main.chat.input.call_later(caught_up.set):
-            await caught_up.wait()
         await self._command(next(action for action in of_scope("tasks") if action.name == name))
 
     async def on_workspace_view_task_command(self, message: WorkspaceView.TaskCommand) -> None:
         await self._command(message.action, *filter(None, [message.words]))
 
     async def _command(self, action: KeyAction, *words: str) -> None:
-        """Run a command of the tasks. A switch of tabs ends before the next key, which is the new tab's."""
+        """Run a command of the tasks. The user may type on while a new task's worktree is being made."""
         await self.main.complete()
         work = action.run(self._open_tabs(), *words)
         if not inspect.iscoroutine(work):
@@ -148,7 +142,7 @@ class OxideApp(ConfiguredApp[None], inherit_bindings=False):
             with telling_failure(self):
                 await work
         else:
-            attempt(self, work)
+            (attempt if action.name == "new_task" else attempt_command)(self, work)
 
     def _open_tabs(self) -> "TabManager":
         from oxide_tui.ui.tabs.tabs import TabManager

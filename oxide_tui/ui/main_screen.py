@@ -17,12 +17,13 @@ from oxide_tui.errors import OxideError, Refused, UsageError
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, KeyAction, key_for, load_every_action, of_scope
 from oxide_tui.ui.commands import general, history
+from oxide_tui.ui.key_queue import KeyQueue
 from oxide_tui.ui.panes.chat.prompt import PromptInput
 from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.view import WorkspaceView
 from oxide_tui.ui.widgets.reloader import BackgroundReloader
 from oxide_tui.ui.wording import for_the_app
-from oxide_tui.ui.working import WorkFailed, attempt, load_modules, telling_failure, toast
+from oxide_tui.ui.working import WorkFailed, attempt, attempt_command, load_modules, telling_failure, toast
 
 if TYPE_CHECKING:
     from oxide_tui.ui import messages
@@ -140,13 +141,10 @@ class MainScreen(WorkspaceView):
                 self.tell(warning, "warning")
 
     async def action_command(self, name: str, by_plain_key: bool = False) -> None:
+        typed_at = KeyQueue.of(self).typed_at
         if name == "go_back":
-            self._came_back_at = time.monotonic()
-        elif (
-            name == "interrupt"
-            and by_plain_key
-            and time.monotonic() - self._came_back_at < _SPARE_ESCAPE_SECONDS
-        ):
+            self._came_back_at = typed_at
+        elif name == "interrupt" and by_plain_key and typed_at - self._came_back_at < _SPARE_ESCAPE_SECONDS:
             return
         await self._offer(next(action for action in of_scope("app") if action.name == name))
 
@@ -184,11 +182,11 @@ class MainScreen(WorkspaceView):
             await pane.run_action(action.name)
 
     async def _run(self, command: Callable[..., object], *arguments: Any, **details: Any) -> None:
-        """Run a command, and tell its failure. One that is no coroutine has ended before the next key."""
+        """Run a command, and tell its failure."""
         await self.complete()
         with telling_failure(self):
             if inspect.iscoroutine(work := command(self, *arguments, **details)):
-                attempt(self, work)
+                attempt_command(self, work)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "command":
@@ -209,11 +207,11 @@ class MainScreen(WorkspaceView):
         return True
 
     def on_key(self, event: events.Key) -> None:
-        if event.is_printable or self._typing.is_typing:
-            was_typing = self._typing.is_typing
-            if self._typing.swallows(event, has_meaning=event.key in self.active_bindings) and not was_typing:
-                advice = f"{key_for('back')} goes back to the input, and ? lists the keys."
-                toast(self, f"Letters are commands in this pane, so your typing is ignored. {advice}")
+        was_typing = self._typing.is_typing(event)
+        has_meaning = not event.is_printable or event.key in self.active_bindings
+        if self._typing.swallows(event, has_meaning=has_meaning) and not was_typing:
+            advice = f"{key_for('back')} goes back to the input, and ? lists the keys."
+            toast(self, f"Letters are commands in this pane, so your typing is ignored. {advice}")
 
     def on_paste(self, event: events.Paste) -> None:
         """Put a paste that no text field took into the input."""

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 from textual.dom import DOMNode
 from textual.message import Message
 from textual.widget import Widget
+from textual.worker import Worker
 
 from oxide_tui.errors import OxideError
 from oxide_tui.system.log import explained
 from oxide_tui.ui import wording
+from oxide_tui.ui.key_queue import KeyQueue
 
 if TYPE_CHECKING:
     from oxide_tui.agent.events import Level
@@ -35,7 +37,7 @@ def telling_failure(owner: DOMNode) -> Iterator[None]:
         owner.post_message(WorkFailed(explained(error)))
 
 
-def attempt(owner: DOMNode, work: Coroutine[Any, Any, object], *, replaces: str = "") -> None:
+def attempt(owner: DOMNode, work: Coroutine[Any, Any, object], *, replaces: str = "") -> Worker[None]:
     """Run `work` for as long as `owner` lives. It cancels earlier work that `replaces` the same."""
 
     async def telling() -> None:
@@ -44,7 +46,17 @@ def attempt(owner: DOMNode, work: Coroutine[Any, Any, object], *, replaces: str 
 
     # A worker that is cancelled before its first step never awaits `work`, and Python would warn of that.
     weakref.finalize(telling, work.close)
-    owner.run_worker(telling, group=replaces or "default", exclusive=bool(replaces))  # type: ignore[arg-type]
+    return owner.run_worker(telling, group=replaces or "default", exclusive=bool(replaces))
+
+
+def attempt_command(owner: DOMNode, work: Coroutine[Any, Any, object], *, replaces: str = "") -> None:
+    """Run work that may open a dialog or move the focus. The keys typed behind it wait for that."""
+    KeyQueue.of(owner).wait_for(attempt(owner, work, replaces=replaces))
+
+
+def is_working(owner: DOMNode, *groups: str) -> bool:
+    """Say whether `owner` has unfinished work in one of these groups, as named by `replaces`."""
+    return any(each.node is owner and each.group in groups and not each.is_finished for each in owner.workers)
 
 
 async def load_modules(*names: str) -> None:

@@ -14,7 +14,7 @@ from oxide_tui.llm.scripted import ScriptedAnswer, ScriptedModel, ScriptedModels
 from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.app import OxideApp
-from oxide_tui.ui.pasting import InputParser
+from oxide_tui.ui.terminal_input import InputParser
 
 WIDE, TALL, SMALL = (120, 36), (80, 40), (80, 24)
 MODEL = "scripted/main"
@@ -56,6 +56,11 @@ def edits(path, old, new, said="Done."):
 
 def runs(command):
     return [ScriptedAnswer(calls=[("run_command", {"command": command})]), ScriptedAnswer("Done.")]
+
+
+def key_event(key):
+    character = key if len(key) == 1 else {"space": " "}.get(key)
+    return events.Key(_character_to_key(key) if len(key) == 1 else key, character)
 
 
 class Driver:
@@ -118,15 +123,19 @@ class Driver:
         await self.until(lambda: not self.shows(text, within), f"{text!r} to go")
 
     async def press(self, *keys):
-        """Each key is dealt with before the next."""
+        """One by one, as from someone who looks at the screen before each."""
         for key in keys:
-            self._post(key)
+            event = key_event(key)
+            await self.until(
+                lambda event=event: not self.app.key_queue.has_to_wait(event), "the app to be ready"
+            )
+            self.app.post_message(key_event(key))
             await self._settle()
 
     async def type(self, keys):
         """All at once, as from a fast typist."""
         for key in keys:
-            self._post(key)
+            self.app.post_message(key_event(key))
         await self._settle()
 
     async def paste(self, text):
@@ -159,17 +168,13 @@ class Driver:
     async def back_in_main(self):
         await self.until(lambda: not self.dialog, "the dialog to close")
 
-    def _post(self, key):
-        character = key if len(key) == 1 else {"space": " "}.get(key)
-        self.app.post_message(events.Key(_character_to_key(key) if len(key) == 1 else key, character))
-
     async def _settle(self):
-        """Let a message go from the app down to the focus, and what it causes come back up."""
-        focus = self.app.focused or self.app.screen
-        for node in (self.app, *focus.ancestors_with_self, *focus.ancestors_with_self):
-            reached = asyncio.Event()
-            if node.is_running and node.call_later(reached.set):
-                await self._reached(reached, node)
+        """Wait until the keys that were posted have taken effect."""
+        queued = asyncio.Event()
+        if self.app.call_later(queued.set):
+            await self._reached(queued, self.app)
+        while self.app.key_queue.busy and self.app.is_running and not self.app._exception:
+            await asyncio.sleep(0.002)
         # The next key may need the layout that this one caused. None comes while the terminal is lent out.
         laid_out = asyncio.Event()
         if self.app.screen_stack and self.app.screen.call_after_refresh(laid_out.set):

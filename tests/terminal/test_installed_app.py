@@ -128,3 +128,13 @@ def test_the_app_ends_when_its_terminal_goes_with_no_signal(repo):
             assert app.wait(60) == 128 + signal.SIGHUP
         finally:
             app.kill()
+
+
+def test_keys_in_one_burst_act_in_order(repo):
+    repo.replace("poem.txt", "verse 20", "line twenty")
+    with Terminal([OXIDE], repo.path, size=(120, 35)) as terminal:
+        terminal.see("Welcome to oxide")
+        terminal.press("C-c")
+        terminal.see("No model is set.", "line twenty")
+        terminal.press("C-g", "Enter", "/twenty", "Escape", "c", "why?", "Enter", "Escape", "Escape", "Go on")
+        terminal.see("❯ [Comment #1: ", "Go on")

@@ -35,7 +35,7 @@ async def test_each_kind_of_row_has_its_own_mark_and_words(repo):
         await ui.see("Add second undone", "○ Your changes · 1 file uncommitted", within=history)
         await ui.see(f"◆ {repo.head()[:7]} Fix first AI now ↑", "chore: save", "you now ↑", within=history)
         await ui.see("Start Pat now", "◆ ◇ AI ● ○ person ◐ saved for you ↑ not pushed", within=history)
-        assert history.selected.kind == "undone"
+        await ui.until(lambda: history.selected.kind == "undone", "the cursor to follow the turn")
 
         await ui.press("shift+tab", "r")
         await ui.see("This turn is undone already.")
@@ -61,7 +61,7 @@ async def test_a_narrow_pane_keeps_each_commit_to_one_line_and_takes_the_mouse(r
         await select(ui, "Start")
         await ui.see(f"● {repo.head()[:7]} Explain at some… now ↑ ▌●", within=history)
         await ui.pilot.click(offset=spot(ui, "Explain", history))
-        assert history.selected.subject == subject
+        await ui.until(lambda: history.selected.subject == subject, "the click")
         await ui.pilot.double_click(offset=spot(ui, "Start", history))
         await ui.see("# Project", within=ui.main.panes.diff)
         await ui.press("s")

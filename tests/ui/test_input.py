@@ -7,7 +7,7 @@ import pytest
 from oxide_tui.llm.scripted import ScriptedAnswer
 from oxide_tui.ui.messages import LinesCommented
 from oxide_tui.ui.panes.chat.completion import matching_files
-from oxide_tui.ui.pasting import InputParser
+from oxide_tui.ui.terminal_input import InputParser
 from tests.support.app import opened, writes
 
 

@@ -49,7 +49,7 @@ async def test_with_no_keyring_a_key_is_held_in_memory_and_never_taken_for_a_mod
         await ui.see("That looks like a key")
         await ui.paste(key)
         await ui.press("enter")
-        assert not ui.shows("sk-ant")
+        await ui.lose("sk-ant")
         await ui.send("a-model")
         await ui.read("Its key is held in memory")
         await ui.send(f"/model {key}")

@@ -195,7 +195,8 @@ async def test_slow_planning_shows_and_can_be_left(repo, monkeypatch):
         monkeypatch.setattr(ui.workspace.git, "plan_undo", lambda _, options: asyncio.Event().wait())
         await ui.send("/undo")
         await ui.see("whether the turn has been pushed…")
-        await ui.press("enter", "escape")
+        monkeypatch.setattr("oxide_tui.ui.key_queue.PATIENCE_SECONDS", 0.05)
+        await ui.type(["enter", "escape"])
         await ui.back_in_main()
         assert repo.exists("a.txt")
 
@@ -221,7 +222,7 @@ async def test_a_remark_does_not_follow_into_another_pane(repo):
         await ui.press("w")
         await ui.see("Rewind starts from")
         await ui.press("escape")
-        assert not ui.app._notifications
+        await ui.until(lambda: not ui.app._notifications, "the remark to go")
 
 
 async def test_with_no_model_a_conflict_is_not_offered_to_one(repo):

@@ -15,6 +15,7 @@ async def test_escape_outside_the_input_goes_back_and_only_then_stops_the_turn(r
         await ui.see("Esc Back")
         await ui.press("escape")
         assert ui.main.panes.current.id == "history"
+        monkeypatch.setattr("oxide_tui.ui.main_screen._SPARE_ESCAPE_SECONDS", 600)
         await ui.type(["escape", "escape"])
         assert ui.main.panes.current.id == "chat" and not ui.shows("Stopping") and ui.workspace.jobs.busy
         monkeypatch.setattr("oxide_tui.ui.main_screen._SPARE_ESCAPE_SECONDS", 0)  # time passes

@@ -17,7 +17,7 @@ from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.ui.actions import SCOPES, SLASH_COMMANDS, everywhere, key_for, of_scope
 from oxide_tui.ui.commands import layout  # noqa: F401 (importing it declares its actions)
 from oxide_tui.ui.view import WorkspaceView
-from oxide_tui.ui.working import attempt, load_modules
+from oxide_tui.ui.working import attempt, attempt_command, load_modules
 
 if TYPE_CHECKING:
     from oxide_tui.session.prompting.plans import ProposedPlan
@@ -34,7 +34,7 @@ def send(view: WorkspaceView, prompt: str, *, read_only: bool = False, **options
         view.workspace.send(prompt, read_only=read_only, **options)
     else:
         view.chat.input.hand_back([f"/ask {prompt}" if read_only else prompt])
-        attempt(view, set_up(view))
+        attempt_command(view, set_up(view))
 
 
 def say(view: WorkspaceView, typed: str, **options: Any) -> None:

@@ -1,5 +1,6 @@
 """The keys and slash commands that read or change the history. Each takes the view, and its words if any."""
 
+import asyncio
 from typing import TYPE_CHECKING, Any
 
 from oxide_tui.base.text import age, one_line, visible_name
@@ -120,24 +121,30 @@ async def browse_versions(view: WorkspaceView, path: str) -> None:
     "Commit your own work: what is staged, or else the hunks that you pick",
     "/commit [MESSAGE]",
 )
-def commit(view: WorkspaceView, message: str = "") -> None:
+async def commit(view: WorkspaceView, message: str = "") -> None:
     from oxide_tui.git.types.patch import OfUncommitted
     from oxide_tui.ui.dialogs.hunk_picker import HunkPicker
 
     async def run(stop: StopSignal) -> None:
-        changed, paths = await view.git.changed_files(), None
-        if not changed:
-            raise Refused("There is nothing to commit: no file has changed.")
-        if not any(file.staged for file in changed):
-            with view.chat.activity.waiting_for_user():
-                await stop.cancels(view.until_seen())
-                picker = HunkPicker(changed, await view.git.diff(OfUncommitted()))
-                if not (paths := await stop.cancels(picker.asked_in(view.app))):
-                    return
+        try:
+            changed, paths = await view.git.changed_files(), None
+            if not changed:
+                raise Refused("There is nothing to commit: no file has changed.")
+            if not any(file.staged for file in changed):
+                with view.chat.activity.waiting_for_user():
+                    await stop.cancels(view.until_seen())
+                    picker = HunkPicker(changed, await view.git.diff(OfUncommitted()))
+                    if not (paths := await stop.cancels(picker.asked_in(view.app))):
+                        return
+        finally:
+            picked.set()
         await view.session.commit_for_user(stop, message, paths)
 
     switches.require_repository(view.workspace)
+    picked, starts_now = asyncio.Event(), not view.jobs.busy
     view.queue(f"/commit {message}".rstrip(), "Committing", run)
+    if starts_now:
+        await picked.wait()  # so that the keys typed behind the command go to the picker
 
 
 @everywhere(

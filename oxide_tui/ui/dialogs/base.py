@@ -1,6 +1,8 @@
 """The frame that the app's dialogs share, and the two smallest dialogs."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
@@ -16,6 +18,7 @@ from textual.widgets import Input, Static
 
 from oxide_tui.base.text import visible
 from oxide_tui.ui import wording
+from oxide_tui.ui.key_queue import KeyQueue
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.typing_guard import TypingGuard
 from oxide_tui.ui.widgets.controls import text_field
@@ -29,14 +32,21 @@ class BaseDialog(ModalScreen[T | None]):
     """A titled box with a line of keys. Esc or a click outside it answers None."""
 
     DEFAULT_CSS = beside(__file__)
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "close"),
+        # A dialog hides the app's keys. The second is tried when there is nothing to copy.
+        Binding("ctrl+c", "screen.copy_text"),
+        Binding("ctrl+c", "app.help_quit"),
+    ]
     CLOSES_ON_CLICK: ClassVar[bool] = True
+    DECIDING_ACTIONS: ClassVar[tuple[str, ...]] = ()  # that the user may take only on what they have seen
 
     def __init__(self, title: str, *hints: Hint) -> None:
         super().__init__()
         self.hints = KeyHints(*hints)
         self.frame = Vertical(id="frame")
         self.frame.border_title = Content(title)
+        self.shown_at = math.inf  # when what it asks about appeared
         self._kind = type(self), title
         self._remark = Static(id="remark", markup=False)
         self._remark.display = False
@@ -97,6 +107,20 @@ class BaseDialog(ModalScreen[T | None]):
 
         self.watch(text, "show_vertical_scrollbar", mention)
 
+    def decides(self, key: str) -> bool:
+        """Say whether the key agrees to something, and so may not be typed ahead."""
+        active = self.active_bindings.get(key)
+        return active is not None and active.binding.action in self.DECIDING_ACTIONS
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Mount):
+            self.shown_at = time.monotonic()
+        if isinstance(event, events.Key) and event.time < self.shown_at and self.decides(event.key):
+            KeyQueue.of(self).waiting.clear()  # the keys behind it counted on its effect
+            self.say("You typed ahead of this, so those keys were ignored. Read it first.", problem=True)
+        else:
+            await super().on_event(event)
+
     def ignores_typing(self, event: events.Key, *, has_meaning: bool = False) -> bool:
         """Stop a key that belongs to words meant for the input, and say whether it did.
 
@@ -153,6 +177,9 @@ class TextDialog(BaseDialog[bool]):
 
     def on_mount(self) -> None:
         self.mention_more_of(self.body)
+
+    def decides(self, key: str) -> bool:
+        return bool(self._answers.get(key))
 
     def on_key(self, event: events.Key) -> None:
         if event.key in self._answers:

@@ -21,7 +21,7 @@ from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets import syntax
 from oxide_tui.ui.widgets.cells import cut_end
 from oxide_tui.ui.widgets.rows import RowView
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt_command
 
 _LONGEST_LINE = 1000
 _WIDEST_MARGIN = 44
@@ -128,7 +128,7 @@ class BlameScreen(BaseDialog[LineOrigin]):
             if await why_dialog(self._path, self._lines.cursor + 1, self._origin).asked_in(self.app):
                 self.action_go()
 
-        attempt(self, ask())
+        attempt_command(self, ask())
 
     def action_seek(self, direction: int) -> None:
         sources, cursor = self._blame.sources, self._lines.cursor

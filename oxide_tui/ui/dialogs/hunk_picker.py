@@ -95,6 +95,7 @@ class HunkPicker(DiffDialog[list[DiffSelection]]):
         Binding("a", "pick_all"),
         Binding("enter", "commit"),
     ]
+    DECIDING_ACTIONS = ("commit",)
 
     def __init__(self, changed: Sequence[ChangedFile], diff: Diff) -> None:
         untracked = {file.path for file in changed if file.status == "untracked"}

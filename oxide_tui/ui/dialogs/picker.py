@@ -70,7 +70,6 @@ class PickerDialog(BaseDialog[T]):
         super().__init__(title, ("enter", verb), ("escape", "Cancel"))
         self.choices = choices
         self._columns = columns
-        self._searched: str | None = None
         self._search = text_field(typed, placeholder="Type to search")
         self._list = ChoiceList()
 
@@ -89,23 +88,20 @@ class PickerDialog(BaseDialog[T]):
         return sorted(found, key=lambda choice: not choice.label.casefold().startswith(text.casefold()))
 
     def search(self) -> None:
-        self._searched = self._search.value
-        self._list.choices = found = self.matching(self._searched.strip())
+        self._list.choices = found = self.matching(self._search.value.strip())
         self._list.set_row_count(len(found))
         self._list.action_first()
-        self.frame.border_subtitle = f"{len(found):,} found" if self._searched else ""
+        self.frame.border_subtitle = f"{len(found):,} found" if self._search.value else ""
 
     def on_mount(self) -> None:
         self.search()
 
     def on_input_changed(self) -> None:
-        if self._searched != self._search.value:
-            self.search()
+        self.search()
 
     @on(Input.Submitted)
     @on(RowView.Opened)
     def _choose(self) -> None:
-        self.on_input_changed()
         if self._list.choices:
             self.answer(self._list.choices[self._list.cursor].value)
 

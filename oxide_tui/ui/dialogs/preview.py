@@ -1,6 +1,7 @@
 """The dialog of a step through history: what it will do, or why it cannot be done."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
@@ -46,9 +47,10 @@ class PreviewScreen(DiffDialog[None]):
     async def ask(self, page: PreviewPage) -> str:
         """Show a page, and return the key that the user answers with. Esc raises `PreviewDismissed`."""
         await self._draw(page)
-        self.page = page
+        self.page, self.shown_at = page, time.monotonic()
         key = await self._listen([hint[0] for hint in page.hints if hint not in EDITING] + [*page.other_keys])
         self.page = None
+        self.say()
         if key == "escape":
             raise PreviewDismissed
         return key
@@ -76,6 +78,13 @@ class PreviewScreen(DiffDialog[None]):
             return await work
         finally:
             self._keys = []
+
+    @property
+    def delays_keys(self) -> bool:
+        return self.page is None
+
+    def decides(self, key: str) -> bool:
+        return key in self._keys and key not in ("escape", "left", "right")
 
     def on_key(self, event: events.Key) -> None:
         if self.ignores_typing(event, has_meaning=event.key in self._keys):

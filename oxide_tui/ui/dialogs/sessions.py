@@ -20,7 +20,7 @@ from oxide_tui.ui.dialogs.session_list import SessionList
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.controls import text_field
 from oxide_tui.ui.widgets.prose import StreamingText
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt, attempt_command, is_working
 
 _KEYS = (
     ("n", "new", "New"),
@@ -58,6 +58,10 @@ class SessionsScreen(BaseDialog[str]):
     def contents(self) -> ComposeResult:
         yield self._search
         yield Container(self._list, self._preview, id="body")
+
+    @property
+    def delays_keys(self) -> bool:
+        return is_working(self._list, "read")
 
     def on_input_changed(self, message: Input.Changed) -> None:
         self._list.text = message.value.strip()
@@ -107,7 +111,7 @@ class SessionsScreen(BaseDialog[str]):
     def action_manage(self, verb: str) -> None:
         self.say()
         if info := self._list.chosen:
-            attempt(self, getattr(self, f"_{verb}")(info))
+            attempt_command(self, getattr(self, f"_{verb}")(info))
 
     async def _draw_preview(self) -> None:
         if info := self._list.chosen:

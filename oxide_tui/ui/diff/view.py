@@ -168,6 +168,10 @@ class DiffView(RowView):
             self.lay_out()
 
     @property
+    def delays_keys(self) -> bool:
+        return self.sheet.diff is not self.diff and (self._afresh or not self.row_count)
+
+    @property
     def row(self) -> DiffRow | None:
         """The row under the cursor."""
         return self.sheet[self.cursor] if self.row_count else None

@@ -1,5 +1,7 @@
 """Asking leave for a command, or for a hosted agent's action."""
 
+import time
+
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -139,7 +141,7 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
     def on_key(self, event: events.Key) -> None:
         if event.key in ("pageup", "pagedown"):
             self._turn_page(-1 if event.key == "pageup" else 1)
-        elif not self.armed and event.key != "escape":
+        elif (not self.armed or event.time < self.shown_at) and event.key != "escape":
             if event.is_printable and event.character and self._typing.text:
                 self._typing.insert(event.character)
             self._wait_for_pause()
@@ -181,9 +183,9 @@ class ApprovalScreen(BaseDialog[ApprovalAnswer]):
         self.after_pause(PAUSE_WHILE_TYPING_SECONDS if self._typing.text else PAUSE_SECONDS, self._arm)
 
     def _arm(self) -> None:
-        if not self.is_active:
+        if self.armed or not self.is_active:
             return
-        self._options.disabled = False
+        self._options.disabled, self.shown_at = False, time.monotonic()
         # Enter alone never leaves the sandbox.
         self._options.highlighted = len(self._choices) - 1 if self._approval.kind == "unsandboxed" else 0
         self.set_focus(self._options)

@@ -60,7 +60,7 @@ class TabBar(Widget):
     DEFAULT_CSS = beside(__file__)
     ALLOW_SELECT = False
 
-    def __init__(self, clicked: Callable[[int], None]) -> None:
+    def __init__(self, clicked: Callable[[int], object]) -> None:
         super().__init__()
         self._clicked = clicked
         self._labels: Sequence[TabLabel] = ()

@@ -51,7 +51,6 @@ class PaneInputLine(Horizontal):
         self._handlers, self.display = handlers, True
         self._input.placeholder, self._input.value = placeholder, value
         handlers.changed(value)
-        # Widget.focus waits a turn of the loop, and keys typed meanwhile would run the pane's actions.
         self.screen.set_focus(self._input)
 
     def close(self) -> None:

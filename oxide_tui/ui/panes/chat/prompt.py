@@ -21,7 +21,7 @@ from oxide_tui.ui.panes.chat.completion import (
     word_to_complete,
 )
 from oxide_tui.ui.widgets.text_box import TextBox
-from oxide_tui.ui.working import toast
+from oxide_tui.ui.working import is_working, toast
 
 if TYPE_CHECKING:
     from oxide_tui.agent.extensions.templates import TemplateLibrary
@@ -64,6 +64,10 @@ class PromptInput(TextBox):
         """Whether it holds words of the user's that were never sent, also behind a recalled prompt."""
         texts = self.text, self._draft if self._recalled else ""
         return any(text.strip() and text not in self._earlier for text in texts)
+
+    @property
+    def delays_keys(self) -> bool:
+        return is_working(self, "completion", "templates")
 
     def remember(self, prompts: Iterable[str]) -> None:
         """Add prompts, oldest first, from before any that were typed here."""
@@ -130,7 +134,7 @@ class PromptInput(TextBox):
         self._completions.offer()
 
     async def on_key(self, event: events.Key) -> None:
-        # Not through bindings, which would run after any characters that were typed right behind the key.
+        # Not through bindings, since the text area takes Enter for itself before any binding is tried.
         if event.character in ("/", "!") and self._offered and self.text == self._offered:
             self.clear()  # a command replaces the undone prompt, or the two would be sent as one
         if self._steer_completions(event.key):
@@ -190,8 +194,6 @@ class PromptInput(TextBox):
 
     def _steer_completions(self, key: str) -> bool:
         completions, word = self._completions, self._word()
-        if word.startswith("/") and word != completions.word:
-            completions.offer(word, self._matching_commands(word) if key == "tab" else ())
         if not (completions.display and word):
             return False
         if key in ("up", "down"):

@@ -19,7 +19,7 @@ from oxide_tui.ui.diff.words import ABSENT
 from oxide_tui.ui.messages import EditorWanted, LinesCommented, StepWanted, TurnWanted, VersionsWanted
 from oxide_tui.ui.panes.diff.live import LiveDiff
 from oxide_tui.ui.widgets.entry import InputHandlers, PaneInputLine
-from oxide_tui.ui.working import attempt, toast
+from oxide_tui.ui.working import attempt, attempt_command, is_working, toast
 
 
 class DiffPane(LiveDiff):
@@ -37,6 +37,10 @@ class DiffPane(LiveDiff):
     @cached_property
     def _search(self) -> DiffSearch:
         return DiffSearch(self.view)
+
+    @property
+    def delays_keys(self) -> bool:
+        return self.shown != self.target or is_working(self, "search")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # With nothing to clear, Esc is the app's, which goes back.
@@ -194,7 +198,7 @@ class DiffPane(LiveDiff):
                 self.post_message(TurnWanted.behind(origin))
 
         self.border_subtitle = "tracing…"
-        attempt(self, ask(), replaces="why")
+        attempt_command(self, ask(), replaces="why")
 
     @in_diff("r", "Revert hunk", "Preview reversing this hunk", footer=True)
     def action_revert_hunk(self) -> None:

@@ -34,6 +34,7 @@ class HistoryPane(DeclaresKeys, Vertical):
         self.git = git
         self.timeline = HistoryList()
         self.filters = HistoryFilterInput()
+        self._filters_shown: HistoryFilterInput | None = None
         self.session = ""
         self.watching = False
         self._read: LoadedHistory | None = None
@@ -73,6 +74,10 @@ class HistoryPane(DeclaresKeys, Vertical):
     @property
     def busy(self) -> bool:
         return self._stale or self._reloader.busy
+
+    @property
+    def delays_keys(self) -> bool:
+        return self.filters != self._filters_shown
 
     def focus_content(self) -> None:
         self.screen.set_focus(self.timeline)
@@ -127,6 +132,7 @@ class HistoryPane(DeclaresKeys, Vertical):
             slow.stop()
         if filters == self.filters:
             self._show_log(log)
+            self._filters_shown = filters
         self._label_border()
 
     async def _with_wanted_turn(self, log: LoadedHistory) -> LoadedHistory:
@@ -153,7 +159,7 @@ class HistoryPane(DeclaresKeys, Vertical):
         before, first = self.selected, self._read is None
         refiltered = self._read is not None and self._read.only != log.only
         wanted = 0 if self._newest_wanted else log.index_of_turn(self._turn_wanted)
-        # A read in the middle of an undo has neither the commit nor its undone row, and the next one has.
+        # A read in the middle of an undo has neither the commit nor its undone row, and a later one has.
         sought = self._lost[0] if self._lost and before and self._lost[1].key == before.key else before
         found = log.index_like(sought) if wanted is None and sought else wanted
         index = log.index_like(before) if found is None and before else found
@@ -161,7 +167,7 @@ class HistoryPane(DeclaresKeys, Vertical):
             index = 0 if refiltered else self.timeline.cursor
         self._read = log
         self.timeline.show(log.rows, log.next is not None, index)
-        is_lost = found is None and sought is before and not refiltered
+        is_lost = found is None and (sought is before or bool(sought and sought.turns)) and not refiltered
         self._lost = (sought, self.selected) if is_lost and sought and self.selected else None
         if wanted is not None:
             self._turn_wanted, self._newest_wanted = "", False
@@ -283,7 +289,6 @@ class HistoryPane(DeclaresKeys, Vertical):
     async def action_open_diff(self) -> None:
         if row := self.selected:
             self.post_message(RowSelected(row, by_user=True))
-            # Not by a message, or a key right behind this one would still be the history's.
             await self.app.run_action("open_diff", self.query_ancestor("PaneContainer"))
         else:
             toast(self, _NO_ROW)

@@ -121,14 +121,15 @@ class CommitReviewScreen(ReviewScreen[ReviewVerdict]):
         if self.pane.busy:  # nothing is decided before it is on the screen
             self.after_pause(QUIET_SECONDS / 10, self._arm)
             return
-        self.armed = True
+        self.armed, self.shown_at = True, time.monotonic()
         if not self.focused:
             self.pane.focus_content()
         self.relabel()
 
     def on_key(self, event: events.Key) -> None:
         # A letter that means nothing here is the rest of a prompt, from someone who has not looked up.
-        if not self.armed or (event.is_printable and event.key not in self.active_bindings):
+        is_early = not self.armed or event.time < self.shown_at
+        if is_early or (event.is_printable and event.key not in self.active_bindings):
             event.stop()
             while self.pane.taken and time.monotonic() - self.pane.taken[-1].time < QUIET_SECONDS:
                 self.pane.action_take_back()  # and so were the letters just before it

@@ -26,6 +26,7 @@ class ReviewScreen(BaseDialog[T]):
     DEFAULT_CSS = beside(__file__)
     AUTO_FOCUS = "ReviewDiffView"
     CLOSES_ON_CLICK = False
+    DECIDING_ACTIONS = ("accept", "accept_file", "accept_prompt", "reject", "reject_file")
     BINDINGS: ClassVar[list[BindingType]] = [*bindings_like("help", "help")]
 
     def __init__(self, title: str, pane: ReviewPane) -> None:

@@ -1,6 +1,7 @@
 """The review of all that is unread, which keeps up with the repository."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -13,11 +14,12 @@ from oxide_tui.session.control.stop import StopSignal
 from oxide_tui.session.workspace import OpenWorkspace
 from oxide_tui.ui.actions import in_review
 from oxide_tui.ui.dialogs import preview_pages as pages
+from oxide_tui.ui.dialogs.base import BaseDialog
 from oxide_tui.ui.dialogs.preview import in_preview
 from oxide_tui.ui.messages import TurnWanted
 from oxide_tui.ui.screens.review.outline import ReviewOutline
 from oxide_tui.ui.screens.review.pane import ReviewPane
-from oxide_tui.ui.working import attempt, toast
+from oxide_tui.ui.working import attempt_command, toast
 
 _ALL_READ = "Nothing is unread", "What the agents do next on this branch shows here."
 
@@ -40,12 +42,16 @@ class UnreadPane(ReviewPane):
     def _changed(self) -> None:
         self._reloader.soon()
 
+    @property
+    def delays_keys(self) -> bool:
+        return self._arranged != self._options() or super().delays_keys
+
+    def _options(self) -> tuple[int, bool, bool, frozenset[str]]:
+        return self.context, self.by_prompt, self.with_users, frozenset(self._toggled)
+
     async def _load(self) -> None:
         await self.saved()
-        saves, options = (
-            self._saves,
-            (self.context, self.by_prompt, self.with_users, frozenset(self._toggled)),
-        )
+        saves, options = self._saves, self._options()
         files: list[ReviewFile] = []
         empty = _ALL_READ
         try:
@@ -65,6 +71,8 @@ class UnreadPane(ReviewPane):
             return  # it is out of date, and that save asks for another
         self.progress.comments = {note.hunk_id: note.text for note in notes if not note.rejection}
         if outline:
+            if self._arranged is None:
+                self.query_ancestor(BaseDialog).shown_at = time.monotonic()
             self.progress.accepted -= listed.keys()
             self.progress.rejected -= listed.keys()
             self._listed, self._arranged = listed, options
@@ -152,7 +160,7 @@ class UnreadPane(ReviewPane):
         if self.files.has_focus:
             self.focus_content()
         elif (section := self.view.section) and section[-1].turn:
-            attempt(self, show(section[-1]), replaces="turn")
+            attempt_command(self, show(section[-1]), replaces="turn")
 
     @in_review("o", "Group", "Group by file or by prompt")
     def action_regroup(self) -> None:

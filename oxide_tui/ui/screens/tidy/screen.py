@@ -23,7 +23,7 @@ from oxide_tui.ui.screens.tidy.commit_list import CommitList, PlanRow, name, sum
 from oxide_tui.ui.styles import beside
 from oxide_tui.ui.widgets.hints import KeyHints
 from oxide_tui.ui.widgets.rows import RowView
-from oxide_tui.ui.working import attempt
+from oxide_tui.ui.working import attempt, is_working
 
 CommitsMaker = Callable[[Sequence[CommitOutline], bool], Awaitable[StepPlan]]  # the flag asks for the check
 _WILL_CHECK = "checks.command will run on each new commit."
@@ -35,6 +35,7 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
     DEFAULT_CSS = beside(__file__)
     CLOSES_ON_CLICK = False
     AUTO_FOCUS = "CommitList"
+    DECIDING_ACTIONS = ("commit",)
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(number + 1), f"send({number})") for number in range(9)),
         *bindings_like("help", "help"),
@@ -56,6 +57,10 @@ class TidyScreen(DeclaresKeys, BaseDialog[StepPlan]):
 
     def contents(self) -> ComposeResult:
         yield Horizontal(self.commits, self.diff, id="panes")
+
+    @property
+    def delays_keys(self) -> bool:
+        return self._is_committing or (self.diff.has_focus and is_working(self, "diff"))
 
     def on_mount(self) -> None:
         self.query_one("#foot").mount(self._move_hints, before=self.hints)
