@@ -1,5 +1,6 @@
 """A repository that a command leaves unusable is recorded all the same, and undo makes it whole."""
 
+import os
 import time
 
 import pytest
@@ -35,6 +36,20 @@ def test_one_undo_mends_it(repo, at, script):  # noqa: F811
     turn(repo, script)
     assert "done" in at(repo, "undo").out and repo.whole_state() == before
     assert "missing" not in repo.git("fsck")
+
+
+@pytest.mark.parametrize("script", ["echo junk > junk; mv junk .git/index", ": > .git/index"])
+def test_an_edit_in_the_second_of_its_staging_still_shows_afterwards(repo, at, script):  # noqa: F811
+    repo.git("config", "core.checkStat", "minimal")
+    repo.git("config", "core.trustCtime", "false")
+    long_ago = time.time() - 100
+    for text in ("first\n", "other\n"):
+        repo.write("util.py", text)
+        os.utime(repo.path / "util.py", (long_ago, long_ago))
+        repo.git("add", "util.py") if text == "first\n" else None
+    os.utime(repo.path / ".git/index", (long_ago, long_ago))
+    turn(repo, script)
+    assert at(repo, "undo").status == 0 and "MM util.py" in repo.status()
 
 
 @pytest.mark.parametrize("script", ["rm -rf .git/objects/*", "echo '[unclosed' >> .git/config"])

@@ -72,7 +72,7 @@ def _replace(worktree: Worktree, file: Path, kept: Path, aside: Path, earlier: S
         return False
     file.replace(aside)
     if has_copy:
-        shutil.copy(kept, file)
+        shutil.copy2(kept, file)  # git tells by the index's time which of its entries it can trust
         return True
     worktree.git.run(*worktree.no_hooks(), "read-tree", earlier.head or "--empty", ok=None)
     if staged := [IndexChange(path, None, entry) for path, entry in earlier.staged.items()]:

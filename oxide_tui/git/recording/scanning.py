@@ -27,6 +27,7 @@ from oxide_tui.git.worktree import Worktree
 # Of `store.max_megabytes`. The rest is for what turns replace.
 _UNTRACKED_SHARE = 0.75
 _MOST_ATTEMPTS = 8
+_INDEX = ".git/index"  # recorded by its entries, and never as a file
 # Codex makes these as empty folders for as long as a sandboxed command runs.
 _SANDBOX_MOUNT_POINTS = {".agents", ".aws", ".codex"}
 
@@ -103,7 +104,7 @@ def _scan_once(
     outside_git = walk.found | walk.ignored
     above = {folder for path in (*in_git, *outside_git) if path[0] != "/" for folder in parents(path)}
     in_git |= _statuses(worktree, above - outside_git.keys())
-    for path, found in _statuses(worktree, set(named) - {"", *outside_git}).items():
+    for path, found in _statuses(worktree, set(named) - {"", _INDEX, *outside_git}).items():
         # Even a clean file is listed, since git knows none of its permissions but the executable bit.
         if not files.covers(path) or (found and stat.S_ISREG(found.st_mode) and found.st_size <= LARGE_FILE):
             in_git[path] = found
