@@ -23,7 +23,14 @@ _RUNNERS = {("uv", "run"), ("poetry", "run"), ("bundle", "exec"), ("python", "-m
 # These only read the files that they name. A test that is edited while it runs is not the runner's work.
 _READERS = {
     *("cat", "head", "tail", "less", "grep", "rg", "ls", "wc", "diff", "stat", "file", "echo", "printf"),
-    *("sleep", "cd", "pwd", "true", "false", "test", "which", "sort", "uniq", "jq", "du", "tree"),
+    *("sleep", "cd", "pwd", "true", "false", "test", "which", "uniq", "jq", "du", "tree"),
+    *("cut", "tr", "nl", "cmp", "date", "basename", "dirname", "realpath", "md5sum", "sha256sum"),
+}
+# These only read, unless an argument matches.
+_READERS_UNLESS = {
+    "sort": re.compile(r"^(-\w*o|--output)"),
+    "sed": re.compile(r"^-(\w*[if]|-in-place|-file)|(^|[^a-z])[wWe] "),
+    "awk": re.compile(r"^-[if]|[>|]|system"),
 }
 _CHECKERS = {"pytest", "unittest", "jest", "vitest", "mocha", "rspec", "mypy", "pyright", "pylint", "flake8"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|sh|bash|zsh")
@@ -145,10 +152,16 @@ def _add_command(
         _add_git(effects, arguments, folder, variables)
     elif program in _CHECKERS:
         effects.folders.append(folder)
-    elif program not in _READERS or (program == "sort" and "-o" in arguments):
+    elif not _only_reads(program, arguments):
         if program == "find" and _REMOVES_WHAT_IS_FOUND.search(around):
             _add_paths(effects, [*takewhile(lambda word: word[:1] != "-", arguments)], folder, destroys=True)
         _add_program(effects, program, arguments, folder)
+
+
+def _only_reads(program: str, arguments: list[str]) -> bool:
+    if writing := _READERS_UNLESS.get(program):
+        return all(arguments) and not any(map(writing.search, arguments))
+    return program in _READERS
 
 
 def _add_output(effects: CommandEffects, names: list[str], folder: str, *, appends: bool) -> None:

@@ -25,19 +25,30 @@ def paths_in(text: str, folder: str) -> list[str]:
     return [os.path.normpath(starts.get(start, os.path.expanduser("~")) + rest) for start, rest in found]
 
 
+def existing(paths: Iterable[str]) -> dict[str, os.stat_result]:
+    """Find the files and folders that these paths and globs lead to, and that can be written."""
+    found = {}
+    matches = islice((match for path in dict.fromkeys(paths) for match in _matching(path)), MOST_FILES)
+    for path in map(real_path, matches):
+        with suppress(OSError):
+            status = os.lstat(path)
+            is_data = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
+            if is_data and not _NOT_FILES.match(path) and os.access(path, os.W_OK):
+                found[path] = status
+    return found
+
+
 def worth_keeping(paths: Iterable[str]) -> list[str]:
-    """Pick the files and whole folders that fit the limits, can be written, and hold no credentials."""
+    """Pick the files and whole folders that fit the limits, and hold no credentials."""
     chosen, files, room, looks = [], MOST_FILES, MOST_BYTES, _MOST_LOOKS
-    matches = islice((found for path in dict.fromkeys(paths) for found in _matching(path)), MOST_FILES)
-    for path in dict.fromkeys(map(real_path, matches)):
-        if looks <= 0 or _NOT_FILES.match(path) or not os.access(path, os.W_OK):
-            continue
+    for path in paths:
         with suppress(OSError):
             sizes = dict(islice(_sizes(path), files + 1))
-            looks -= len(sizes)
             if len(sizes) <= files and sum(sizes.values()) <= room and not any(map(has_secret_name, sizes)):
                 chosen.append(path)
                 files, room = files - len(sizes), room - sum(sizes.values())
+            if (looks := looks - len(sizes)) <= 0:
+                break
     return chosen
 
 

@@ -345,3 +345,32 @@ def test_a_commit_that_proves_to_be_the_agents_stays_under_the_turns_later_commi
     assert cli("auto-commit", "now").status == 0
     claude.send("PostToolUse", **call)
     assert "done" in cli("undo").out and repo.state() == claude.before
+
+
+@pytest.mark.parametrize("ending", ["git commit -qam AI; git tag v1", "false && git commit -qam AI; :"])
+def test_refs_and_settings_by_hand_in_a_long_command_with_git_stay(repo, claude, cli, monkeypatch, ending):
+    monkeypatch.setattr(labels, "AT_ONCE", MOMENT / 2)
+    repo.git("worktree", "add", "-q", "../linked")
+    claude.prompt("Test and commit")
+    with claude.running(claude.begin("Bash", {"command": f"echo ai >> util.py; pytest; {ending}"})):
+        time.sleep(MOMENT)
+        claude.shell("cd ../linked; git commit -q --allow-empty -m Mine; git branch backup; git tag mine")
+        repo.git("config", "user.signingKey", "ABC")
+        before = repo.whole_state()
+        time.sleep(MOMENT)
+        claude.shell(f"echo ai >> util.py; {ending}")
+    claude.stop()
+    assert "reset away" not in cli("log").out
+    said = cli("undo").out
+    assert repo.whole_state() == before and ".git/config, the branch backup, the tag mine." in said
+
+
+def test_a_lone_save_of_an_outside_file_that_a_long_command_was_given_stays(home, repo, claude, cli):
+    (home / "todo.txt").write_text("one\n")
+    claude.prompt("Read")
+    with claude.running(claude.begin("Bash", {"command": "python report.py ~/todo.txt"})):
+        time.sleep(MOMENT)
+        (home / "todo.txt").write_text("mine\n")
+        time.sleep(MOMENT)
+    claude.stop()
+    assert "perhaps by your hand" in cli("undo").out and (home / "todo.txt").read_text() == "mine\n"

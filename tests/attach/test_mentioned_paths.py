@@ -86,5 +86,30 @@ def test_credentials_and_large_folders_are_not_copied_for_a_mention(home, repo, 
 
 def test_comments_addresses_and_devices_are_no_places(repo):
     line = "cc -x c - <<EOF 2>/dev/null\n/* a */ // https://example.org/etc s/usr/bin/ /proc/kmsg\nEOF"
-    kept = mentioned_paths.worth_keeping(effects_of(line, str(repo.path)).mentioned)
-    assert kept == [str(repo.path)]
+    kept = list(mentioned_paths.existing(effects_of(line, str(repo.path)).mentioned))
+    assert set(kept) - {"/"} == {str(repo.path)}
+
+
+@pytest.mark.parametrize("name", ["photos", ".ssh/id_ed25519"])
+def test_the_loss_of_what_had_no_copy_is_named(home, repo, at, monkeypatch, name):  # noqa: F811
+    monkeypatch.setattr(mentioned_paths, "MOST_FILES", 2)
+    for each in (".ssh/id_ed25519", "photos/a", "photos/b", "photos/c"):
+        Repository(home).write(each, "mine\n")
+    repo.write("clean.sh", 'rm -r "$1"')
+    turn(repo, f"sh clean.sh ~/{name}")
+    said = at(repo, "undo").out
+    assert "only in part" in said and f"cannot come back: {home / name}." in said
+
+
+@pytest.mark.parametrize(
+    ("line", "writes"),
+    [
+        ("sed -n 1,20p ~/log | sort | awk '{print $1}'", False),
+        ("sed -Ei s/a/b/ ~/log", True),
+        ("sed 's/a/b/w out' ~/log", True),
+        ("awk '{print > $1}' ~/log", True),
+        ("sort -uo ~/log ~/log", True),
+    ],
+)
+def test_a_filter_mentions_a_file_only_if_it_may_write(repo, line, writes):
+    assert bool(effects_of(line, str(repo.path)).mentioned) == writes

@@ -24,6 +24,10 @@ def staged_work(repo):
     "script",
     [
         "grep -rl poem . | xargs sed -i.bak s/poem/a_much_longer_name/g; rm util.py",
+        "grep -rl README . | xargs sed -i.bak s/README/zEADME/g",
+        "echo junk > .git/HEAD; rm util.py",
+        "sed -i.bak s/PACK/JUNK/ .git/objects/pack/*.pack",
+        "find . -type f -exec sed -i.bak 's/[a-f]//' {} +",
         ": > .git/index",
         "echo '[unclosed' >> .git/config",
         "echo junk > .git/refs/heads/main; echo junk >> .git/packed-refs",
@@ -36,6 +40,12 @@ def test_one_undo_mends_it(repo, at, script):  # noqa: F811
     turn(repo, script)
     assert "done" in at(repo, "undo").out and repo.whole_state() == before
     assert "missing" not in repo.git("fsck")
+
+
+def test_redo_of_a_turn_that_damaged_head_leaves_the_repository(repo, at):  # noqa: F811
+    turn(repo, "echo junk > .git/HEAD; rm util.py")
+    after = repo.whole_state()
+    assert [at(repo, step).status for step in ("undo", "redo")] == [0, 0] and repo.whole_state() == after
 
 
 @pytest.mark.parametrize("script", ["echo junk > junk; mv junk .git/index", ": > .git/index"])

@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.convert import as_state, to_states, with_copies_by_path
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, CommitTree
-from oxide_tui.git.types.records import FOLDER, FileState, GitEntry, is_under, new_id
+from oxide_tui.git.types.records import (
+    FOLDER,
+    GIT_STATE,
+    UNNAMED_GIT_STATE,
+    FileState,
+    GitEntry,
+    is_under,
+    new_id,
+)
 from oxide_tui.git.types.snapshot import (
     BASELINE,
     BASELINE_FILES,
@@ -19,7 +27,6 @@ from oxide_tui.git.types.snapshot import (
 )
 from oxide_tui.git.worktree import Worktree
 
-GIT_STATE = ".git"  # the path of the row that gives a change of HEAD, refs or the index its place in the log
 States = dict[str, FileState | None]
 
 
@@ -38,7 +45,7 @@ def load(worktree: Worktree, only: Collection[str] | None = None) -> Snapshot | 
     ):
         if write.moved_to:
             move(files, write.path, write.moved_to)
-        elif write.path != GIT_STATE:
+        elif write.path not in (GIT_STATE, UNNAMED_GIT_STATE):
             files.entries[write.path] = ScannedFile.of(write.after, write.ignored)
     return snapshot
 

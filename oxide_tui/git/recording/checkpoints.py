@@ -5,14 +5,13 @@ Everything here needs the worktree's write lock.
 """
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
 from oxide_tui.calls import spool
-from oxide_tui.git.plumbing import damage, kept_repositories, nested_repositories, trees
+from oxide_tui.git.plumbing import kept_repositories, nested_repositories, trees
 from oxide_tui.git.program.runner import GitError, GitTimeout
 from oxide_tui.git.recording import (
     baseline,
@@ -20,18 +19,19 @@ from oxide_tui.git.recording import (
     git_actions,
     git_folder_changes,
     labelling,
-    labels,
-    scanning,
+    mending,
+    unnamed_git_changes,
 )
-from oxide_tui.git.recording.baseline import GIT_STATE
 from oxide_tui.git.recording.differences import SnapshotDifference
-from oxide_tui.git.storage import identity
+from oxide_tui.git.storage import identity, large_files
 from oxide_tui.git.storage.disk import CLOCK_STEP
 from oxide_tui.git.storage.journal import LOG_BEGINS
-from oxide_tui.git.types.records import FileState, FileWrite, GitChange, differs
+from oxide_tui.git.types.records import GIT_STATE, UNNAMED_GIT_STATE, FileState, FileWrite, GitChange, differs
 from oxide_tui.git.types.snapshot import OWN_GIT_CHANGE, Snapshot
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
+
+_LoggedGitChange = tuple[FileWrite, GitChange]  # with the row that gives it a place in the log
 
 
 def checkpoint(
@@ -43,67 +43,30 @@ def checkpoint(
     if before is None:  # so a file tool's own copy is all that there is to compare with
         edited = [path for span in work.open_spans if span.kind == "edit" for path in span.paths]
         checkpoint_files(worktree, work, worktree.disk.read_all(edited))
-    after, mended = _scan_and_mend(worktree, work, before, named, skip_large)
-    found, git_change = SnapshotDifference([], []), None
+    after, mended = mending.scan(worktree, work, before, named, skip_large)
+    found, in_git = SnapshotDifference([], []), list[_LoggedGitChange]()
     if before:
         spooled = _leave_to_the_spool(worktree, before, after)
-        found, git_change = _compare(worktree, work, before, after)
+        found, in_git = _compare(worktree, work, before, after, was_mended=bool(mended))
+        found.notes += mended
         found.writes = [
             _dated(worktree, _as_written(work, write), before.time)
-            for write in found.writes
+            for write in (*found.writes, *_lost_mentions(worktree, work))
             if write.path not in spooled
         ]
-    if mended:
-        git_change = replace(git_change or GitChange(time=after.time), was_mended=True)
-        found.notes += mended
     start = journal.last_sequence()
-    if before and git_change:
-        moment = git_actions.time_of(worktree, git_change, before.time - CLOCK_STEP)
-        found.writes.append(FileWrite(GIT_STATE, time=moment, moved=True, inferred=True))
-        work.git_changes.append(replace(git_change, sequence=start + len(found.writes)))
+    for row, change in in_git:
+        found.writes.append(row)
+        work.git_changes.append(replace(change, sequence=start + len(found.writes)))
     after.sequence = start + len(found.writes)
     notes = baseline.as_notes(worktree, after, before) | {OWN_GIT_CHANGE: None}
-    notes |= {OPEN_WORK: work} if git_change else {} if before else {LOG_BEGINS: after.time}
+    notes |= {OPEN_WORK: work} if in_git else {} if before else {LOG_BEGINS: after.time}
     journal.append("", found.writes, notes=notes)
-    if git_change and git_change.replaces_repository:
+    if any(change.replaces_repository for _, change in in_git):
         identity.adopt(worktree.location)
     labelling.relabel(worktree, work, start)
     labelling.add_notes(worktree, work, found.notes)
     return found
-
-
-def _scan_and_mend(
-    worktree: Worktree, work: OpenWork, before: Snapshot | None, named: Collection[str], skip_large: bool
-) -> tuple[Snapshot, list[str]]:
-    """Scan the worktree, after mending what a command has broken in git. Returns notes on that too."""
-    commands, notes = [span for span in work.open_commands if not span.sandboxed], []
-    since = min((span.opened for span in commands), default=0)
-    if before and any(
-        span.kind != "background" and not (span.ended or span.left_behind) for span in work.open_commands
-    ):
-        kept_repositories.require_no_removal_under_way(worktree, before)
-    elif before and commands:
-        notes = damage.put_back_needed_objects(worktree, since)
-    try:
-        return scanning.scan(worktree, work, before, named, skip_large=skip_large), notes
-    except GitError as error:
-        if isinstance(error, GitTimeout) or not (before and commands) or any(map(_is_seen_running, commands)):
-            raise
-        notes += damage.put_back_unreadable_files(
-            worktree, before, partial(labels.may_have_changed_git, commands)
-        )
-        notes += damage.put_back_needed_objects(worktree, since)
-        if not (worktree.open_if_made_bare() or notes):
-            raise
-    return scanning.scan(worktree, work, before, named, skip_large=skip_large), notes
-
-
-def _is_seen_running(span: Span) -> bool:
-    from oxide_tui.calls import processes  # it loads psutil
-
-    if span.ended or span.kind == "background":
-        return False
-    return processes.is_running(span.process) if span.process else not span.session
 
 
 def checkpoint_files(
@@ -150,8 +113,8 @@ def known_states(
 
 
 def _compare(
-    worktree: Worktree, work: OpenWork, before: Snapshot, after: Snapshot
-) -> tuple[SnapshotDifference, GitChange | None]:
+    worktree: Worktree, work: OpenWork, before: Snapshot, after: Snapshot, *, was_mended: bool
+) -> tuple[SnapshotDifference, list[_LoggedGitChange]]:
     """Find the changes of files and of git. Where git has lost objects, find what can still be known."""
     commands = [span for span in work.open_commands if not span.sandboxed]
     takes_git = bool(commands) and not worktree.journal.note(OWN_GIT_CHANGE, bool)
@@ -174,21 +137,58 @@ def _compare(
         kept = {*before.git_folders, *after.git_folders} if takes_git else set()
         to_compare = {path: sides for path, sides in in_history.items() if path not in by_the_user}
         found = differences.between(earlier, before, after, to_compare, pinned, kept)
-        git_change = None
+        change = GitChange(time=after.time)
         if takes_git:
             folders = git_folder_changes.between(worktree, as_stored, after, found.writes, commands)
-            git_change = git_actions.between(earlier, before, after, folders, commands)
-            if nested := nested_repositories.changes_between(before, after):
-                git_change = replace(git_change or GitChange(time=after.time), nested=nested)
+            change = git_actions.between(earlier, before, after, folders, commands)
+            change = replace(change, nested=nested_repositories.changes_between(before, after))
+        in_git = _as_logged(earlier, replace(change, was_mended=was_mended), before, after, commands)
     except GitTimeout:
         raise
     except GitError as error:
-        return SnapshotDifference([], [f"Some changes could not be recorded. {error}"]), None
+        return SnapshotDifference([], [f"Some changes could not be recorded. {error}"]), []
     if commands and not is_replaced and after.stashes.keys() - before.stashes.keys():
-        found.notes.append("If its entry is still in `git stash list`, it stays: undo never drops one.")
+        found.notes.append(
+            "It added an entry to the stash. Undo leaves that entry, since its work may be nowhere else."
+        )
     only_moves = bool(commands) and all(span.only_moves for span in commands)
     writes = [replace(w, moved=True) if only_moves or w.path in moved else w for w in found.writes]
-    return replace(found, writes=[*differences.brought_by_git(by_the_user), *writes]), git_change
+    return replace(found, writes=[*differences.brought_by_git(by_the_user), *writes]), in_git
+
+
+def _as_logged(
+    worktree: Worktree, change: GitChange, before: Snapshot, after: Snapshot, commands: Sequence[Span]
+) -> list[_LoggedGitChange]:
+    """Divide a change of git's state into the parts that are labelled separately, each with its commits."""
+    nothing, since = GitChange(time=after.time), before.time - CLOCK_STEP
+    if change == nothing:
+        return []
+    rest, unnamed = unnamed_git_changes.split(worktree, change, since, commands)
+    parts = [(GIT_STATE, git_actions.time_of(worktree, rest, since), rest)] if rest != nothing else []
+    parts += [(UNNAMED_GIT_STATE, moment, part) for moment, part in unnamed.items()]
+    logged = []
+    for path, moment, part in parts:
+        row = FileWrite(path, time=moment, moved=True, inferred=True)
+        logged.append((row, git_actions.with_commits(worktree, part, before, after)))
+        # So that no commit is in two parts.
+        moved = {ref.name: ref.after for ref in part.refs if ref.after}
+        before = replace(before, branches=before.branches | moved)
+    return logged
+
+
+def _lost_mentions(worktree: Worktree, work: OpenWork) -> list[FileWrite]:
+    """Find what a command has destroyed of the outside paths that it mentions and that have no copy."""
+    lost = []
+    for span in work.open_commands:
+        for path, was in list(span.uncopied.items()):
+            with suppress(OSError):
+                status = worktree.disk.status(path)
+                now = status and FileState(status.st_mode, large_files.large_file_id(status))
+                write = FileWrite(path, was, now, ignored=True, new=True)
+                if not (now and now.is_folder) and not large_files.same_state(was, now) and write.is_lost:
+                    lost.append(write)
+                    del span.uncopied[path]
+    return lost
 
 
 def _leave_to_the_spool(worktree: Worktree, before: Snapshot, after: Snapshot) -> set[str]:

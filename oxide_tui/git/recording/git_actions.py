@@ -76,11 +76,11 @@ def between(
     after: Snapshot,
     folders: tuple[GitFolderChange, ...],
     commands: Sequence[Span],
-) -> GitChange | None:
+) -> GitChange:
     """Describe all that happened to git between two snapshots, given what happened to whole git folders."""
     change = GitChange(folders=folders, time=after.time)
     if change.replaces_repository or not (before.ref and after.ref):
-        return change if folders else None
+        return change
     start, end = HeadState(before.ref, before.head), HeadState(after.ref, after.head)
     changed = {name for name, _ in before.branches.items() ^ after.branches.items()}
     changed -= {end.ref} if start.ref == end.ref else set()
@@ -97,7 +97,7 @@ def between(
     removed = tuple(f"refs/remotes/{c.key[7:-4]}/" for c in config if _is_remote_url(c.key) and not c.after)
     names |= {name for name in changed if name.startswith(removed) and not name.endswith("/HEAD")}
     dropped = {commit: text for commit, text in before.stashes.items() if commit not in after.stashes}
-    change = replace(
+    return replace(
         change,
         head=HeadMove(start, end) if start != end else None,
         index=_index_changes(worktree, before, after),
@@ -110,7 +110,6 @@ def between(
         files=_file_changes(worktree, before, after, commands),
         config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),
     )
-    return None if change == GitChange(time=after.time) else _with_commits(worktree, change, before, after)
 
 
 def _is_remote_url(key: str) -> bool:
@@ -304,10 +303,10 @@ def _index_changes(worktree: Worktree, before: Snapshot, after: Snapshot) -> tup
     return with_copies_of_sides(worktree, [change for change in changes if change.before != change.after])
 
 
-def _with_commits(worktree: Worktree, change: GitChange, before: Snapshot, after: Snapshot) -> GitChange:
+def with_commits(worktree: Worktree, change: GitChange, before: Snapshot, after: Snapshot) -> GitChange:
     """Return `change` with the commits that an undo would take off a branch, except fetched ones."""
     branches = (each for each in change.refs if each.name.startswith("refs/heads/"))
-    tips = [each.after for each in branches] + [after.head if after.ref == DETACHED else None]
+    tips = [each.after for each in branches] + [after.head if change.head and after.ref == DETACHED else None]
     earlier = before.branches
 
     def beyond(known: Iterable[str]) -> list[list[str]]:

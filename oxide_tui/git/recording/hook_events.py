@@ -201,8 +201,8 @@ class HookEventHandler:
             return
         if event.verb == "Run":
             span = open_work.with_command(worktree, span, event.subject, event.workdir, self._session.began)
-            span.command = mask(event.subject[:500])
             span.endangered = list(filter(self._is_kept_here, span.endangered))
+            span.uncopied = {path: was for path, was in span.uncopied.items() if self._is_kept_here(path)}
         if time.monotonic() - event.tick > spool.HOOK_PATIENCE:
             self._open(span)  # its hook has given up, so the command may have begun
             self._scan()
@@ -218,7 +218,7 @@ class HookEventHandler:
 
     def _asked(self) -> None:
         """Note a permission dialog. The event names no call, so it is the newest of that kind."""
-        command = mask(self._event.subject[:500]) if self._event.verb == "Run" else ""
+        command = open_work.command_text(self._event.subject) if self._event.verb == "Run" else ""
         calls = [span for span in self._own_spans() if span.kind in ("edit", "command")]
         waiting = [span for span in calls if span.command == command or self._event.subject == _NO_ID]
         if waiting:

@@ -7,7 +7,7 @@ from math import inf
 
 from msgspec import Struct
 
-from oxide_tui.git.types.records import is_under, parents
+from oxide_tui.git.types.records import GIT_STATE, UNNAMED_GIT_STATE, is_under, parents
 from oxide_tui.git.types.spans import Span
 
 SHORT_COMMAND = 4.0  # seconds
@@ -66,7 +66,7 @@ def label(change: ChangeEvidence, spans: Iterable[Span]) -> AuthorLabel:
 
 def may_have_changed_git(spans: Iterable[Span], moment: float) -> bool:
     """Whether any of some open spans has a claim on a change of git's own files that is not logged yet."""
-    return any(_claim(ChangeEvidence(0, ".git", moment, by_git=True), span) for span in spans)
+    return any(_claim(ChangeEvidence(0, GIT_STATE, moment, by_git=True), span) for span in spans)
 
 
 def _claim(change: ChangeEvidence, span: Span) -> _ClaimStrength:
@@ -161,6 +161,8 @@ def _is_one_of_several(change: ChangeEvidence) -> bool:
 
 
 def _names(span: Span, change: ChangeEvidence) -> bool:
+    if change.path == UNNAMED_GIT_STATE:
+        return False
     if change.by_git:
         return bool(span.git_verbs) or any(is_under(path, change.path) for path in span.paths)
     places = change.path, *parents(change.path)

@@ -1,5 +1,6 @@
 """Keeping the open spans true to the evidence, and the turns that they belong to on the stack."""
 
+import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,22 +8,24 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
-from oxide_tui.calls import transcripts
-from oxide_tui.calls.mentioned_paths import worth_keeping
+from oxide_tui.calls import mentioned_paths, transcripts
 from oxide_tui.calls.worktrees import holds_home, is_inside, is_worktree, root_around
 from oxide_tui.git.plumbing import trust
 from oxide_tui.git.recording import checkpoints, labelling, labels, turns
 from oxide_tui.git.recording.differences import SnapshotDifference
 from oxide_tui.git.recording.scratch_files import is_scratch
+from oxide_tui.git.storage.large_files import large_file_id
 from oxide_tui.git.types.records import FileState
 from oxide_tui.git.types.spans import OPEN_WORK, OpenWork, Span
 from oxide_tui.git.worktree import Worktree
+from oxide_tui.secrets.secret_patterns import mask
 
 _LEFT_BEHIND_SECONDS = 900.0  # longer than the agents let a command run in the foreground
 _SILENT_SECONDS = 86400.0
 _BRIEF_BACKGROUND = 300.0
 _STARTING_SECONDS = 30.0
 _MOST_CAUSES = 50
+_LONGEST_COMMAND = 500
 
 
 @contextmanager
@@ -101,19 +104,34 @@ def with_command(worktree: Worktree, span: Span, command: str, folder: str, sinc
         kept = (path for path in paths if not is_scratch(path, root, since))
         return [worktree.disk.spelling.of("" if p == root else p.removeprefix(f"{root}/")) for p in kept]
 
-    paths, endangered = from_root(effects.named), from_root(effects.endangered)
+    endangered = from_root(effects.endangered)
+    # Outside, naming a file is no sign of writing it, unless the line plainly does.
+    paths = [path for path in from_root(effects.named) if path[:1] != "/" or path in endangered]
+    uncopied = {}
     if not span.sandboxed:
         unscanned = (path for path in effects.mentioned if holds_home(root) or not is_inside(path, root))
-        apart = [path for path in unscanned if not (is_inside(root, path) or is_scratch(path, root, since))]
-        endangered += from_root([path for path in worth_keeping(apart) if not is_inside(root, path)])
+        found = mentioned_paths.existing(path for path in unscanned if not is_scratch(path, root, since))
+        apart = {path: status for path, status in found.items() if not is_inside(root, path)}
+        kept = [*effects.endangered, *(copied := mentioned_paths.worth_keeping(apart))]
+        endangered += from_root(copied)
+        # A folder is noted as a file would be, so that its removal counts as a loss.
+        states = {
+            path: FileState(stat.S_IFREG | stat.S_IMODE(status.st_mode), large_file_id(status))
+            for path, status in apart.items()
+        }
+        uncopied = {path: states[path] for path in apart if not any(is_inside(path, each) for each in kept)}
     if any(root.startswith(f"{path}/") for path in effects.endangered):
         endangered.append("")
     if not span.session:  # our own turns have no record in another repository, so this one keeps that too
         others = map(root_around, (each for each in effects.folders if not is_inside(each, root)))
         endangered += from_root([each for each in others if is_worktree(each) and not is_inside(root, each)])
-    return replace(
-        span, paths=paths, endangered=endangered, git_verbs=effects.git_verbs, only_moves=effects.only_moves
-    )
+    span = replace(span, paths=paths, endangered=endangered, uncopied=uncopied, command=command_text(command))
+    return replace(span, git_verbs=effects.git_verbs, only_moves=effects.only_moves)
+
+
+def command_text(command: str) -> str:
+    """Return as much of a command line as a span keeps."""
+    return mask(command[:_LONGEST_COMMAND])
 
 
 def observe(work: OpenWork, *, continuously: bool = False) -> list[Span]:

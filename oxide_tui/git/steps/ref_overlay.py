@@ -30,6 +30,9 @@ class RefOverlay:
         with_worktree = {each.branch for each in change.folders if each.after}  # which stays if that does
         expected = {each.name: each.after for each in change.branches if each.name not in with_worktree}
         expected = {name: value for name, value in expected.items() if not refs.is_auxiliary(name)}
+        # Another worktree's undo may have put it back already.
+        for each in (each for each in change.branches if self.value(each.name) == each.before):
+            expected.pop(each.name, None)
         if (move := change.head) and move.before.ref not in (move.after.ref, DETACHED):
             expected.setdefault(move.before.ref, move.before.commit)
         elsewhere = refs.open_elsewhere(self._worktree) - self._git.freed_branches if expected else set()

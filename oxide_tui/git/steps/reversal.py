@@ -7,7 +7,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from oxide_tui.git.attribution import uncommitted
-from oxide_tui.git.plumbing import status
+from oxide_tui.git.plumbing import refs, status
 from oxide_tui.git.plumbing.convert import to_entry_pairs
 from oxide_tui.git.plumbing.merging import MergeConflict, merge_entries
 from oxide_tui.git.recording.turns import label
@@ -42,7 +42,8 @@ def left_uncertain(overlay: WorktreeOverlay, operations: Sequence[Operation]) ->
     files |= {f".git/{each.path}" for change in changes for each in change.files}
     files |= {folder for change in changes for folder in change.nested}
     files |= {".git/config" for change in changes if change.config}
-    return *sorted(files), *(["HEAD"] if any(change.head or change.branches for change in changes) else [])
+    files |= {refs.described(each.name) for change in changes for each in change.branches}
+    return *sorted(files), *(["HEAD"] if any(change.head for change in changes) else [])
 
 
 def may_be_users_commit(change: GitChange) -> bool:

@@ -53,7 +53,7 @@ def plan_undo(
         newest = next(turns.stack(worktree, overlay.head), None)
         if name is not None and (op := _undoable_turn(worktree, name, overlay)) != newest:
             raise refusal_with_revert(
-                op, "is not the newest turn. Rewind to before it, or keep the later ones and revert it"
+                op, f"is not the newest turn, so `oxide rewind {op.id}` would take the later ones too"
             )
         if newest is None:
             raise PlanRefused("There is nothing to undo on this branch.")
@@ -244,7 +244,7 @@ def _undoable_turn(worktree: Worktree, name: str, overlay: WorktreeOverlay) -> O
         )
     if op.branch not in (overlay.head.ref, ""):
         place = "a detached HEAD" if op.branch == DETACHED else f"the branch {turns.info(op).branch}"
-        raise refusal_with_revert(op, f"was made on {place}. Switch there to undo it")
+        raise refusal_with_revert(op, f"was made on {place}, and can be undone only there")
     return op
 
 

@@ -27,9 +27,13 @@ def is_whole(folder: Path) -> bool:
         return os.path.lexists(folder / "repo")
     if not os.path.lexists(folder / "HEAD"):
         return pointed_to(folder) is not None
-    if not (_HEAD.match(_read(folder / "HEAD")) or (folder / "HEAD").is_symlink()):
+    if not has_head(folder):
         return False
     return (folder / "commondir").exists() or ((folder / "objects").exists() and (folder / "refs").exists())
+
+
+def has_head(folder: Path) -> bool:
+    return bool(_HEAD.match(_read(folder / "HEAD"))) or (folder / "HEAD").is_symlink()
 
 
 def pointed_to(pointer: Path, place: Path | None = None) -> Path | None:

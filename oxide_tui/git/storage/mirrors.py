@@ -11,13 +11,16 @@ A folder of the mirror is given the time of the folder that it follows, once tha
 tell that no file has come or gone there, and no record is needed.
 """
 
+import filecmp
 import os
+import re
 import shutil
 import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from msgspec import Struct
@@ -34,6 +37,7 @@ _REPLACED_WHOLE = "index", "sharedindex."
 # Files are written in place in these folders, where the folder's time does not show it.
 _EDITED_IN_PLACE = "hooks", "info", "rebase-merge", "rebase-apply", "sequencer", "rr-cache"
 _NEVER_REMOVED_BY_GIT = "HEAD", "config", "description", "hooks", "info", "logs", "refs", "index"
+_NAMED_BY_CONTENT = re.compile(r"[0-9a-f]{38}(\.pack|\.idx)?$")
 _DRAFT = ".oxide-draft"
 _CLOCK_STEP = 0.02  # seconds, by which a file's times may lag
 _INCOMPLETE = "incomplete"
@@ -160,6 +164,11 @@ class _MirrorUpdate:
             return
         for child in have - theirs:
             self._drop(f"{name}/{child}")
+        for child in (
+            each for each in have & theirs if _is_overwritten(f"{source}/{each}", f"{ours}/{each}")
+        ):
+            # Ours stays, and is also noted as dropped, so that it can be put back.
+            _link(str(self._drop(f"{name}/{child}")), f"{ours}/{child}")
         for child in theirs - have:
             self._take_object(f"{source}/{child}", f"{ours}/{child}")
         self._finished[ours] = status
@@ -258,12 +267,13 @@ class _MirrorUpdate:
         free = shutil.disk_usage(self._home).free / 2
         return min(free, self._allowed - sum(each.st_size for each in statuses if each.st_nlink == 1))
 
-    def _drop(self, name: str) -> None:
-        """Set aside a file or folder of objects that git no longer has."""
+    def _drop(self, name: str) -> Path:
+        """Set aside a file or folder of objects that git no longer has, and return its new place."""
         target = self._home / f"dropped/{self._began}/{name}"
         target.parent.mkdir(parents=True, exist_ok=True)
         (self._home / name).rename(target)
         self._mirrors.added_bytes += sum(status.st_size for status in _statuses(target))
+        return target
 
     def _mark(self, ours: str, status: os.stat_result) -> None:
         settled = status.st_mtime_ns if _was_settled(status, self._began) else 0
@@ -275,6 +285,27 @@ def link_objects(sources: Iterable[Path], git_folder: Path) -> None:
     for folder in sources:
         for theirs, ours, _ in (each for each in _OBJECT_FOLDERS if (folder / each[1]).is_dir()):
             shutil.copytree(folder / ours, git_folder / theirs, copy_function=_link, dirs_exist_ok=True)
+
+
+def replace_overwritten(sources: Iterable[Path], git_folder: Path) -> bool:
+    """Give a git folder our version of each object that it has with other bytes. Says whether it had any."""
+    has_replaced = False
+    for folder, (theirs, ours, _) in product(sources, _OBJECT_FOLDERS):
+        for kept in (folder / ours).rglob("*"):
+            file = git_folder / theirs / kept.relative_to(folder / ours)
+            if _is_overwritten(str(file), str(kept)):
+                file.unlink()
+                _link(str(kept), str(file))
+                has_replaced = True
+    return has_replaced
+
+
+def _is_overwritten(theirs: str, ours: str) -> bool:
+    """Whether a file that git names after its content has other bytes than ours, as after `sed -i`."""
+    with suppress(OSError):
+        is_ours = os.path.samefile(theirs, ours) or not os.path.isfile(ours)  # noqa: PTH113, PTH121
+        return not is_ours and bool(_NAMED_BY_CONTENT.search(ours)) and not filecmp.cmp(theirs, ours)
+    return False
 
 
 def remove_tree(path: Path) -> None:

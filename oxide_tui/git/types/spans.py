@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from oxide_tui.git.types.operations import Operation
-from oxide_tui.git.types.records import GitChange
+from oxide_tui.git.types.records import FileState, GitChange
 
 OPEN_WORK = "open work"  # the journal's note
 
@@ -30,6 +30,8 @@ class Span(Struct, omit_defaults=True):
     left_behind: float | None = None  # when its agent went on without closing it
     paths: list[str] = field(default_factory=list)  # the files, folders and globs that it may write
     endangered: list[str] = field(default_factory=list)  # those that it names for removal or overwriting
+    uncopied: dict[str, FileState] = field(default_factory=dict)  # outside paths that it only mentions
+    command: str = ""  # the start of its line, with secrets masked
     git_verbs: list[str] = field(default_factory=list)
     only_moves: bool = False  # it does nothing but have git bring other content
     sandboxed: bool = False  # so it cannot write `.git`
@@ -41,7 +43,6 @@ class Span(Struct, omit_defaults=True):
     # For an attached agent's call:
     session: str = ""
     subagent: str = ""
-    command: str = ""
     task: str = ""  # the agent's id for it in the background
     process: tuple[int, float] | None = None  # its id and start time, once it has been seen
     tick: float = 0.0  # the monotonic clock at `opened`
