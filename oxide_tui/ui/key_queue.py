@@ -20,6 +20,7 @@ from textual.worker import Worker
 Keystroke = events.Key | events.Paste
 PATIENCE_SECONDS = 2.0  # after which slow work no longer keeps keys waiting
 _POLL_SECONDS = 0.005
+_MOVES = ("up", "down", "pageup", "pagedown", "j", "k")
 
 
 class KeyQueue:
@@ -59,8 +60,7 @@ class KeyQueue:
                 if self.waiting:
                     self._app.call_later(self._deliver, event := self.waiting.popleft())
                     self.typed_at = event.time
-                    # Text opens and closes nothing, so a run of it goes through at full speed.
-                    if not (self.waiting and self._is_text(event) and self._is_text(self.waiting[0])):
+                    if not (self.waiting and self._form_a_run(event, self.waiting[0])):
                         await self._catch_up()
         finally:
             self.busy = False
@@ -88,6 +88,15 @@ class KeyQueue:
         if self._is_text(event) or (isinstance(event, events.Key) and event.key in ("escape", "ctrl+c")):
             return False
         return any(getattr(node, "delays_keys", False) for node in self._path())
+
+    def _form_a_run(self, event: Keystroke, following: Keystroke) -> bool:
+        """Say whether both keys are text, or the same move.
+
+        Those open and close nothing. With a wait after each, a held key would go on after its release.
+        """
+        key = getattr(event, "key", "")
+        is_held = key in _MOVES and key == getattr(following, "key", "")
+        return is_held or (self._is_text(event) and self._is_text(following))
 
     def _is_text(self, event: Keystroke) -> bool:
         """Say whether the key only edits the text of the focused field."""

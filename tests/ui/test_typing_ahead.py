@@ -39,6 +39,8 @@ async def test_keys_follow_the_focus_through_a_filter_a_search_and_dialogs(repo)
         await select(ui, "Add b")
         await ui.type([*"/poem", "enter", "home", "enter", *"/thirty", "enter", "escape"])
         assert under_cursor(ui.main.panes.diff) == "+verse thirty"
+        await ui.type([*"kkkjjv", "up", "up", "y"])
+        assert ui.app.clipboard == "verse 28\nverse 29\nverse 30"
         await ui.type(["ctrl+p", *"/no such", "ctrl+c", "ctrl+p", *"search chat", "enter"])
         await ui.see("Search the chat")
         await ui.type([*"Add b", "enter", *"Read @uti", "tab", *"now"])
