@@ -9,7 +9,7 @@ from oxide_tui.ui import key_queue
 from oxide_tui.ui.screens import approval
 from oxide_tui.ui.terminal_input import InputParser
 from tests.support.app import WIDE, key_event, opened, writes
-from tests.ui.pane_harness import TWO_HUNKS, confirm, rewrites, select, under_cursor
+from tests.ui.pane_harness import TWO_HUNKS, asked, confirm, rewrites, select, under_cursor
 
 IGNORED = "You typed ahead of this"
 
@@ -49,7 +49,8 @@ async def test_keys_follow_the_focus_through_a_filter_a_search_and_dialogs(repo)
         assert (ui.main.session.info.title, ui.typed) == ("Poems", "Read @util.py now!")
 
 
-async def test_a_preview_is_not_confirmed_ahead_but_takes_words_behind_its_enter(repo):
+async def test_a_preview_is_not_confirmed_ahead_but_takes_words_behind_its_enter(repo, monkeypatch):
+    monkeypatch.setattr("oxide_tui.ui.dialogs.preview._PATIENCE_SECONDS", 0)  # a page of waiting comes first
     repo.write("mine.txt", "mine\n")
     async with opened(repo.path, *writes("a.txt"), size=WIDE, after=["Add one"]) as ui:
         before = repo.state()
@@ -60,7 +61,7 @@ async def test_a_preview_is_not_confirmed_ahead_but_takes_words_behind_its_enter
             await ui.press("escape")
             await ui.back_in_main()
         await ui.send("/undo")
-        await ui.see("Undo turn")
+        await asked(ui, "Undo turn")
         await ui.type(["enter", *" again"])
         assert (ui.typed, repo.exists("a.txt")) == ("Add one again", False)
         await ui.type(["ctrl+q", "y"])
