@@ -3,16 +3,17 @@
 import glob
 import os
 import re
-from collections.abc import Iterable
-from itertools import dropwhile, pairwise, takewhile
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile, islice, pairwise, takewhile
 
 from msgspec import Struct, field
 
+from oxide_tui.base.litter import is_litter_folder
 from oxide_tui.calls.expansion import expand
 from oxide_tui.calls.mentioned_paths import paths_in
 from oxide_tui.calls.shell_syntax import ShellLine
 from oxide_tui.calls.spelling import real_path
-from oxide_tui.calls.worktrees import REFLOGS, root_around
+from oxide_tui.calls.worktrees import REFLOGS, holds_home, root_around
 
 _LONGEST_LINE = 100_000
 _MOST_NAMED, _MOST_ENDANGERED = 200, 10_000
@@ -49,6 +50,7 @@ _COPIERS = {"cp", "rsync", "install", "ln"}  # which overwrite their last argume
 _REMOVERS = {"rm", "unlink", "shred", "truncate", "dd"}
 _ERASING_SQL = re.compile(r"\b(drop|delete|update)\s", re.IGNORECASE)
 _REMOVES_WHAT_IS_FOUND = re.compile(r"(?:-exec(?:dir)?|\|\s*xargs[^|;&]*)\s(?:rm|unlink|shred)\b")
+_CHMODS_WHAT_IS_FOUND = re.compile(r"(?:-exec(?:dir)?|\|\s*xargs[^|;&]*)\schmod\b")
 _OUTPUT_OPTIONS = "-o", "-O", "--output"
 _MOVING_VERBS = {"pull", "merge", "rebase", "checkout", "switch", "restore", "reset", "stash", "cherry-pick"}
 _READING_VERBS = {
@@ -153,9 +155,26 @@ def _add_command(
     elif program in _CHECKERS:
         effects.folders.append(folder)
     elif not _only_reads(program, arguments):
-        if program == "find" and _REMOVES_WHAT_IS_FOUND.search(around):
-            _add_paths(effects, [*takewhile(lambda word: word[:1] != "-", arguments)], folder, destroys=True)
+        searched = [*takewhile(lambda word: word[:1] != "-", arguments)] if program == "find" else []
+        if searched and _REMOVES_WHAT_IS_FOUND.search(around):
+            _add_paths(effects, searched, folder, destroys=True)
+        elif searched and _CHMODS_WHAT_IS_FOUND.search(around):
+            _add_trees(effects, searched, folder)
+        elif program == "chmod" and any(re.fullmatch(r"-\w*R\w*|--recursive", word) for word in arguments):
+            _add_trees(effects, [word for word in arguments if word[:1] != "-"], folder)
         _add_program(effects, program, arguments, folder)
+
+
+def _add_trees(effects: CommandEffects, names: list[str], folder: str) -> None:
+    """Add each path under some folders by its name, since git has not kept its permissions."""
+    tops = [top for top in _add_paths(effects, names, folder, destroys=True) if not holds_home(top)]
+    effects.endangered += islice((path for top in tops for path in _paths_under(top)), _MOST_ENDANGERED)
+
+
+def _paths_under(top: str) -> Iterator[str]:
+    for place, folders, files in os.walk(top):
+        folders[:] = (name for name in folders if name != ".git" and not is_litter_folder(f"{place}/{name}"))
+        yield from (f"{place}/{name}" for name in (*folders, *files) if name != ".git")
 
 
 def _only_reads(program: str, arguments: list[str]) -> bool:

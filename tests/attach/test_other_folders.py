@@ -303,11 +303,22 @@ def test_litter_that_a_command_names_comes_back_where_it_fits_whole(repo, at, mo
     assert "cannot come back: .venv" in at(repo, "undo").out and repo.state() == before
 
 
-def test_permissions_that_git_does_not_track_come_back(repo, at):
-    (repo.path / "util.py").chmod(0o600)
-    before = repo.state()
-    turn(repo, "chmod 666 util.py poem.txt")
-    assert at(repo, "undo").status == 0 and repo.state() == before
+@pytest.mark.parametrize(
+    "script",
+    ["echo 'PATH=' >> ~/.zshenv", "mv util.py ~/", "cp -r . ~/backup", 'ln -s "$PWD/util.py" ~/tool'],
+)
+def test_what_a_command_makes_outside_by_name_is_removed_and_redone(home, repo, at, script):
+    before = repo.state(), set(home.iterdir())
+    turn(repo, script)
+    after = repo.state(), set(home.iterdir())
+    for step, state in (("undo", before), ("redo", after)):
+        assert at(repo, step).status == 0 and (repo.state(), set(home.iterdir())) == state
+
+
+def test_a_new_outside_file_that_the_user_has_edited_stays(home, repo, at):
+    turn(repo, "echo one > ~/.zshenv")
+    (home / ".zshenv").write_text("mine\n")
+    assert "Left as it is" in at(repo, "undo").out and (home / ".zshenv").read_text() == "mine\n"
 
 
 def asked(agent, command):

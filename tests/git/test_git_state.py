@@ -48,6 +48,7 @@ def there_and_back(repo, work):
         ("merge side", f"git merge --abort; git branch -qD side; {COLLECT}"),
         ("tag -am Notes v1", f"git tag -d v1; git tag v2; {COLLECT}"),
         ("notes add -m Mine", f"git notes add -f -m Other 2>&1; git replace --graft main; {COLLECT}"),
+        ("", "git replace main side"),
         ("update-ref refs/keep/this side", "git update-ref -d refs/keep/this"),
         ("", "git update-index --assume-unchanged util.py; git update-index --skip-worktree poem.txt"),
         ("update-index --skip-worktree util.py", "git update-index --no-skip-worktree util.py"),

@@ -46,6 +46,12 @@ async def test_pages_follow_on(repo, work):
     assert subjects == repo.subjects()
 
 
+async def test_the_history_follows_a_graft_as_git_log_does(repo, work):
+    repo.commit({"util.py": "second\n"})
+    repo.git("replace", "--graft", "HEAD")
+    assert [row.commit for row in (await work.git.history()).rows] == [repo.head()]
+
+
 async def test_the_ranges_of_a_diff(repo, work):
     await work.turn(EARLY)
     await work.turn(LATE, commit=False)

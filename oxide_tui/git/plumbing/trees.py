@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from oxide_tui.git.program.runner import GitError, as_lines, literal_pathspecs, nul_fields
+from oxide_tui.git.program.runner import WITH_REPLACEMENTS, GitError, as_lines, literal_pathspecs, nul_fields
 from oxide_tui.git.types.records import GitEntry, parents
 from oxide_tui.git.worktree import Worktree
 
@@ -212,7 +212,7 @@ def read_commits(worktree: Worktree, commits: Iterable[str]) -> dict[str, Logged
 
 def log(worktree: Worktree, *arguments: str, input: bytes = b"") -> list[LoggedCommit]:
     options = "--no-commit-header", "--format=%H%x00%an%x00%ct%x00%B%x00"
-    output = worktree.git.run("rev-list", *options, *arguments, input=input).output
+    output = worktree.git.run(*WITH_REPLACEMENTS, "rev-list", *options, *arguments, input=input).output
     items = output.decode(errors="replace").split("\0")
     return [
         LoggedCommit(items[at].strip(), items[at + 1], float(items[at + 2] or 0), items[at + 3])

@@ -31,6 +31,9 @@ _GRACE_SECONDS = 5
 _KEPT_OUTPUT = 50_000
 # Whatever the user's settings, the messages that we write and read are UTF-8.
 IN_UTF8 = "-c", "i18n.commitEncoding=UTF-8", "-c", "i18n.logOutputEncoding=UTF-8"
+# `git replace` can make a commit show another's files. What we record and take back is the real commit.
+_REAL_OBJECTS = "-c", "core.useReplaceRefs=false"
+WITH_REPLACEMENTS = "-c", "core.useReplaceRefs=true"  # for showing history as the user's own git does
 FALSE = "OXIDE_FALSE"  # the variable by which `--config-env` switches a setting off
 _log = logging.getLogger("oxide")
 
@@ -94,8 +97,8 @@ class GitRunner:
     ) -> GitResult:
         """Run git. Raises `GitError` unless the exit status is in `ok`; None accepts any status."""
         limit, began = timeout or self._timeout(), time.monotonic()
-        pipe = subprocess.PIPE
-        with self._start(("--no-optional-locks", *IN_UTF8, *arguments), env, pipe, pipe, pipe) as process:
+        pipe, options = subprocess.PIPE, ("--no-optional-locks", *IN_UTF8, *_REAL_OBJECTS)
+        with self._start((*options, *arguments), env, pipe, pipe, pipe) as process:
             try:
                 output, complaint = process.communicate(input, limit)
             except subprocess.TimeoutExpired:

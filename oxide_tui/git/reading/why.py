@@ -20,7 +20,7 @@ from oxide_tui.git.attribution.message import claims
 from oxide_tui.git.plumbing import diffs, status, trees
 from oxide_tui.git.plumbing.convert import to_states
 from oxide_tui.git.plumbing.trees import CommitTree, LoggedCommit, log, read_commits
-from oxide_tui.git.program.runner import GitError, GitResult, in_background
+from oxide_tui.git.program.runner import WITH_REPLACEMENTS, GitError, GitResult, in_background
 from oxide_tui.git.reading.targets import fork_point
 from oxide_tui.git.types.operations import Operation
 from oxide_tui.git.types.patch import OfBranch, OfCommit, OfEdit, OfSession, OfTurn, Target
@@ -156,7 +156,7 @@ def _kept_lines(worktree: Worktree, old: FileState | None, new: HashedText) -> d
 
 def _git_blame(worktree: Worktree, commit: str, path: str, *span: str) -> GitResult:
     options = "--incremental", "-w", "--no-textconv", "--no-ignore-revs-file", *span
-    return worktree.git.run("blame", *options, commit, "--", path, ok=None)
+    return worktree.git.run(*WITH_REPLACEMENTS, "blame", *options, commit, "--", path, ok=None)
 
 
 def _committed(

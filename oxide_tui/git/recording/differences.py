@@ -64,7 +64,15 @@ def between(
     suspects.difference_update(git_folders)
     now = _states_now(worktree, [path for path in suspects if old.covers(path)], old, after)
     then = baseline.states_in(worktree, before, now)
-    changed = [path for path in sorted(now) if has_changed(worktree, path, then[path], now[path])]
+    # Only a folder that was scanned has a known mode. One that git or a file tool implies has the usual one.
+    scanned = {path for path in now if (entry := old.entries.get(path)) and entry.is_folder and entry.inode}
+    changed = [
+        path
+        for path in sorted(now)
+        if (
+            then[path] != now[path] if path in scanned else has_changed(worktree, path, then[path], now[path])
+        )
+    ]
     writes = _with_output_folders([_write(worktree, p, then[p], now[p], old, new) for p in changed], moves)
 
     involved = {*moves, *moves.values()}
@@ -161,13 +169,12 @@ def _write(
     by_rule = path[0] == "/" or bool(entry and entry.ignored)
     if not by_rule and not with_large_side(FileWrite(path, before, after)).ignored:
         return FileWrite(path, before, after)
-    # A large file that a command made is removed by undo, provided that redo could bring it back.
-    is_left = (
-        not _is_kept(worktree, path, before, old)
-        if before
-        else by_rule or not _is_kept(worktree, path, after, new)
-    )
-    return FileWrite(path, before, after, ignored=True, new=is_left)
+    write = FileWrite(path, before, after, ignored=True)
+    if before:
+        return replace(write, new=not (write.is_folder_mode or _is_kept(worktree, path, before, old)))
+    # Undo removes a new large file, or an outside one that the command named, if redo could bring it back.
+    was_named = path[0] == "/" and any(old.entries.get(each, ...) is None for each in (path, *parents(path)))
+    return replace(write, new=(by_rule and not was_named) or not _is_kept(worktree, path, after, new))
 
 
 def _is_kept(worktree: Worktree, path: str, state: FileState | None, files: ScannedFiles) -> bool:

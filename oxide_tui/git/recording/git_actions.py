@@ -93,9 +93,12 @@ def between(
     ):
         names.update(filter(refs.is_auxiliary, changed))
     theirs = _refs_of_others(worktree, before, after, names, folders, commands) if names or config else set()
-    # The refs of a remote follow that remote, so they are put back only where it was removed.
+    # The refs of a remote follow that remote, so they come back only if it had no say in their removal.
     removed = tuple(f"refs/remotes/{c.key[7:-4]}/" for c in config if _is_remote_url(c.key) and not c.after)
     names |= {name for name in changed if name.startswith(removed) and not name.endswith("/HEAD")}
+    if after.fetched == before.fetched and any(_may_remove_tracking_refs(span) for span in commands):
+        gone = changed - after.branches.keys()
+        names |= {name for name in gone if name.startswith("refs/remotes/") and not name.endswith("/HEAD")}
     dropped = {commit: text for commit, text in before.stashes.items() if commit not in after.stashes}
     return replace(
         change,
@@ -110,6 +113,12 @@ def between(
         files=_file_changes(worktree, before, after, commands),
         config=tuple(each for each in config if refs.configured_by(each.key) not in theirs),
     )
+
+
+def _may_remove_tracking_refs(span: Span) -> bool:
+    """Whether a command could delete a remote-tracking branch without asking its remote."""
+    has_means = {"branch", "update-ref"} & {*span.git_verbs} or any(is_under(p, ".git") for p in span.paths)
+    return bool(has_means) and not re.search(r"\b(push|prune)\b", span.command)
 
 
 def _is_remote_url(key: str) -> bool:

@@ -105,8 +105,10 @@ def _scan_once(
     above = {folder for path in (*in_git, *outside_git) if path[0] != "/" for folder in parents(path)}
     in_git |= _statuses(worktree, above - outside_git.keys())
     for path, found in _statuses(worktree, set(named) - {"", _INDEX, *outside_git}).items():
-        # Even a clean file is listed, since git knows none of its permissions but the executable bit.
-        if not files.covers(path) or (found and stat.S_ISREG(found.st_mode) and found.st_size <= LARGE_FILE):
+        # Even a clean file or folder is listed, since git knows no permission but a file's executable bit.
+        if not files.covers(path) or (
+            found and not stat.S_ISLNK(found.st_mode) and found.st_size <= LARGE_FILE
+        ):
             in_git[path] = found
     known, to_keep = earlier.files.entries if earlier else {}, _what_fits(worktree, walk, named)
     for path, found in (outside_git | in_git).items():

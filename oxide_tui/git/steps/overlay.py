@@ -1,6 +1,7 @@
 """The worktree as it would be after some steps, worked out without touching it."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -58,6 +59,7 @@ class WorktreeOverlay:
         self._top = worktree.journal.top()
         self._steps: list[FileWrite] = []  # up to and including the last move
         self._files: dict[str, FileWrite] = {}  # since then
+        self._folder_modes: set[str] = set()  # the folders among those whose permissions are to change
         self._respellings: list[FileWrite] = []  # renames that leave each file at its path, and so come last
         self._index: dict[str, IndexChange] = {}
         self._records: dict[str, Operation] = {}
@@ -93,6 +95,8 @@ class WorktreeOverlay:
                 self._respellings.append(FileWrite(write.moved_to, moved_to=write.path))
             elif write.moved_to:
                 self._move(write.moved_to, write.path)
+            elif write.is_folder_mode:
+                self._reverse_folder_mode(write)
             elif write.ignored:
                 self._reverse_ignored(write, in_use.database_of(write.path) in databases)
             elif write.after or not (write.uncertain and self.file(write.path)):
@@ -138,6 +142,12 @@ class WorktreeOverlay:
                 self.put(write.path, self._turns_side(write, now))
             elif write.is_file:
                 self.conflicts.append(FileConflict(write.path, conflict.lines))
+
+    def _reverse_folder_mode(self, write: FileWrite) -> None:
+        if self._look(write.path) == write.after:
+            self.put(write.path, write.before)
+            self._files[write.path] = replace(self._files[write.path], ignored=write.ignored)
+            self._folder_modes.add(write.path)
 
     def _turns_side(self, write: FileWrite, now: FileState | None) -> FileState | None:
         """Resolve a conflict in favour of reversing the turn. Later edits elsewhere in a text file stay."""
@@ -227,13 +237,18 @@ class WorktreeOverlay:
                 self.conflicts.append(FileConflict(folder))
 
     def _ordered(self) -> list[FileWrite]:
-        """Return the planned writes in a safe order: removals deepest first, then the rest shallow first."""
+        """Return the planned writes in a safe order: removals deepest first, then the rest shallow first.
+
+        A folder's permissions change before all those if its owner can then write in it, and otherwise after.
+        """
         for write in list(self._files.values()):
             if write.after and write.after != write.before:
                 self._make_parents(write.path)
-        removals, others = [], []
+        removals, others, opened, closed = [], [], list[FileWrite](), list[FileWrite]()
         for write in sorted(self._files.values(), key=lambda write: write.path.count("/"), reverse=True):
             before, after = write.before, write.after
+            if after and before != after and write.is_folder_mode and write.path in self._folder_modes:
+                (opened if after.mode & stat.S_IRWXU == stat.S_IRWXU else closed).append(write)
             if not differs(before, after):
                 continue
             if after and not before and not after.is_folder and self._is_taken_by_a_twin(write.path):
@@ -248,7 +263,7 @@ class WorktreeOverlay:
                 removals.append(replace(write, after=None))
                 before = None
             others += [replace(write, before=before)] if after else []
-        return removals + others[::-1]
+        return opened[::-1] + removals + others[::-1] + closed
 
     def _is_taken_by_a_twin(self, path: str) -> bool:
         """Whether writing `path` would replace a file that stays, and whose name differs only in spelling."""
@@ -345,6 +360,8 @@ class WorktreeOverlay:
     def remarks(self) -> list[str]:
         notes = self._notes + self.worktree.disk.link_notes(w.path for w in self.writes() if w.after)
         notes += self.git.remarks()
+        if paths := sorted(write.path for write in self.writes() if _changes_unshown_permissions(write)):
+            notes.append(f"Changes the permissions of {some(paths)} back.")
         if self._left:
             notes.append(
                 f"Left as it is, being in use or changed since: {some(sorted({*self._left}))}. "
@@ -389,3 +406,10 @@ class WorktreeOverlay:
             tuple(self._records.values()),
             options=self.options,
         )
+
+
+def _changes_unshown_permissions(write: FileWrite) -> bool:
+    """Whether a write changes permissions that a diff does not show, which are all but the executable bit."""
+    if not (write.before and write.after) or stat.S_IFMT(write.before.mode ^ write.after.mode):
+        return False
+    return write.is_folder_mode or bool((write.before.mode ^ write.after.mode) & ~0o111)

@@ -29,7 +29,7 @@ class RefOverlay:
         """Return why the state of a ref prevents reversing `change`, or an empty string."""
         with_worktree = {each.branch for each in change.folders if each.after}  # which stays if that does
         expected = {each.name: each.after for each in change.branches if each.name not in with_worktree}
-        expected = {name: value for name, value in expected.items() if not refs.is_auxiliary(name)}
+        expected = {name: value for name, value in expected.items() if not _never_blocks(name)}
         # Another worktree's undo may have put it back already.
         for each in (each for each in change.branches if self.value(each.name) == each.before):
             expected.pop(each.name, None)
@@ -56,7 +56,7 @@ class RefOverlay:
             )
         with_worktree = {each.branch for each in change.folders if each.after}
         for each in moved:
-            if refs.is_auxiliary(each.name) and self.value(each.name) not in (each.after, each.before):
+            if _never_blocks(each.name) and self.value(each.name) not in (each.after, each.before):
                 self._git.left[each.name] = "it has changed since"
             elif self.value(each.name) == each.after or each.name not in with_worktree:
                 self._refs[each.name] = replace(self._refs[each.name], after=each.before)
@@ -92,6 +92,11 @@ class RefOverlay:
         branches = tuple(c for c in self._refs.values() if c.before != c.after and c.name != current)
         order = self._stash_order if self._restashed else ()
         return replace(change, branches=branches, restashed=self._restashed, stash_order=order)
+
+
+def _never_blocks(name: str) -> bool:
+    """Whether a ref that has changed since is simply left, as after a fetch, instead of stopping the step."""
+    return refs.is_auxiliary(name) or name.startswith("refs/remotes/")
 
 
 def describe_refs(change: GitChange) -> list[str]:

@@ -80,6 +80,11 @@ class FileWrite(Struct, frozen=True, omit_defaults=True):
         return not self.ignored and bool(file_only(self.before) or file_only(self.after))
 
     @property
+    def is_folder_mode(self) -> bool:
+        """Whether it changes only a folder's permissions."""
+        return bool(self.before and self.after and self.before.is_folder and self.after.is_folder)
+
+    @property
     def is_certain_work(self) -> bool:
         return self.is_file and not (self.uncertain or self.moved)
 
