@@ -365,6 +365,32 @@ def test_refs_and_settings_by_hand_in_a_long_command_with_git_stay(repo, claude,
     assert repo.whole_state() == before and ".git/config, the branch backup, the tag mine." in said
 
 
+@pytest.mark.parametrize("ending", ["git add util.py", "git commit -qm 'Set the size' util.py"])
+def test_a_commit_by_hand_in_a_long_command_with_git_is_never_dropped(repo, claude, cli, ending):
+    claude.prompt("Test and commit")
+    with claude.running(claude.begin("Bash", {"command": f"pytest; echo ai >> util.py; {ending}"})):
+        time.sleep(MOMENT)
+        claude.shell("git add draft.txt; git commit -qm 'Keep my draft'")
+        before = repo.state()
+        cli("restore", "--dry-run", "--at", "HEAD", ".")  # it scans, as the watcher would
+        time.sleep(MOMENT)
+        claude.shell(f"echo ai >> util.py; {ending}")
+    claude.stop()
+    assert cli("undo").status == 0 and repo.state() == before
+
+
+@pytest.mark.parametrize("options", ['-m "Set \\"size\\" anew"', "--amend --no-edit"])
+def test_the_agents_commit_in_the_middle_of_a_long_command_is_its_own(repo, claude, cli, options):
+    claude.prompt("Commit and test")
+    claude.write("util.py", "size = 2\n")
+    with claude.running(claude.begin("Bash", {"command": f"make; git commit -qa {options}; pytest"})):
+        time.sleep(MOMENT)
+        claude.shell(f"git commit -qa {options}")
+        time.sleep(MOMENT)
+    claude.stop()
+    assert "done" in cli("undo").out and repo.state() == claude.before
+
+
 def test_a_lone_save_of_an_outside_file_that_a_long_command_was_given_stays(home, repo, claude, cli):
     (home / "todo.txt").write_text("one\n")
     claude.prompt("Read")

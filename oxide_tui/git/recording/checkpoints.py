@@ -168,8 +168,10 @@ def _as_logged(
     parts += [(UNNAMED_GIT_STATE, moment, part) for moment, part in unnamed.items()]
     logged = []
     for path, moment, part in parts:
-        row = FileWrite(path, time=moment, moved=True, inferred=True)
-        logged.append((row, git_actions.with_commits(worktree, part, before, after)))
+        part = git_actions.with_commits(worktree, part, before, after)
+        if unnamed_git_changes.is_unnamed_commit(worktree, part, before, commands):
+            path = UNNAMED_GIT_STATE
+        logged.append((FileWrite(path, time=moment, moved=True, inferred=True), part))
         # So that no commit is in two parts.
         moved = {ref.name: ref.after for ref in part.refs if ref.after}
         before = replace(before, branches=before.branches | moved)

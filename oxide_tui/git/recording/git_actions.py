@@ -227,7 +227,7 @@ def moved_files(
     """Find the files whose new content git brought, from another commit or from a stash."""
     moved = {path for path in in_history if path not in after.files.entries or path in after.files.to_copy}
     if moved and commands:
-        written = as_lines(_committed_here(worktree, before))
+        written = as_lines(committed_here(worktree, before))
         options = "--stdin", "--root", "-r", "-z", "--name-only", "--no-commit-id", "--no-renames"
         moved -= set(
             nul_fields(worktree.git.run("diff-tree", *options, input=written).output) if written else ()
@@ -268,7 +268,7 @@ def _fetched_tips(worktree: Worktree) -> list[str]:
     return []
 
 
-def _committed_here(worktree: Worktree, before: Snapshot) -> set[str]:
+def committed_here(worktree: Worktree, before: Snapshot) -> set[str]:
     """List the commits that `git commit` has made in this worktree since the snapshot."""
     options = (
         "-g",
@@ -333,7 +333,7 @@ def with_commits(worktree: Worktree, change: GitChange, before: Snapshot, after:
         fetched = {commit for commit, *_ in new} - {
             commit for commit, *_ in beyond([*earlier.values(), *_fetched_tips(worktree)])
         }
-        fetched -= _committed_here(worktree, before)
+        fetched -= committed_here(worktree, before)
     made = [commit for commit, written in new if int(written) >= began and commit not in fetched]
     arrived = beyond(commit for name, commit in earlier.items() if name.startswith("refs/remotes/"))
     brought = tuple(commit for commit, *_ in arrived if commit not in fetched and commit not in made)

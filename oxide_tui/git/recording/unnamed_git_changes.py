@@ -1,4 +1,4 @@
-"""Setting apart the branches, tags and settings that the user may have changed while a command ran.
+"""Setting apart the commits, branches, tags and settings that the user may have changed while a command ran.
 
 `pytest && git commit` names git, and so has a claim on what git did. It has none on a tag that was made by
 hand in the middle of its tests. Such a part gets its own place in the log, and is labelled by its own time.
@@ -11,11 +11,28 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from oxide_tui.config.folders import stamp
-from oxide_tui.git.plumbing import git_settings, refs
+from oxide_tui.git.plumbing import git_settings, refs, trees
 from oxide_tui.git.recording import git_actions, labels
 from oxide_tui.git.types.records import ConfigChange, GitChange, RefChange
+from oxide_tui.git.types.snapshot import Snapshot
 from oxide_tui.git.types.spans import Span
 from oxide_tui.git.worktree import Worktree
+
+_TAKES_MESSAGE_ELSEWHERE = re.compile(r"\scommit\s[^|;&]*(--(no-edit|amend|fixup|squash|file)|\s-\w*[FC])\b")
+
+
+def is_unnamed_commit(
+    worktree: Worktree, change: GitChange, before: Snapshot, commands: Sequence[Span]
+) -> bool:
+    """Whether HEAD moved only by commits whose subjects no running command holds."""
+    lines = " ".join(span.command for span in commands if span.git_verbs)
+    if not (lines and change.head and change.commits) or _TAKES_MESSAGE_ELSEWHERE.search(lines):
+        return False
+    made, words = {each.commit for each in change.commits}, set(re.findall(r"\w+", lines))
+    subjects = (commit.subject for commit in trees.read_commits(worktree, made).values())
+    if any(words.issuperset(re.findall(r"\w+", subject)) for subject in subjects):
+        return False
+    return not change.brought and made <= git_actions.committed_here(worktree, before)
 
 
 def split(

@@ -15,7 +15,7 @@ Kind = Literal["turn", "revert", "squash", "tidy", "land", "sync", "restore", "u
 # shared: turns together with the user's work, under the user's name. user: the user's own, made again.
 Role = Literal["ai", "dirty", "revert", "agent", "shared", "user"]
 # The paths of the rows that give a change of HEAD, refs or the index its place in the log. The second is for
-# refs and settings that no running command names.
+# commits, refs and settings that no running command names.
 GIT_STATE, UNNAMED_GIT_STATE = ".git", ".git/unnamed"
 BY_HAND = "by hand"
 CANCELLED = "cancelled"  # in place of a commit: a tidy found that later work had taken it all back
