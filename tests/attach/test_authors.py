@@ -391,6 +391,19 @@ def test_the_agents_commit_in_the_middle_of_a_long_command_is_its_own(repo, clau
     assert "done" in cli("undo").out and repo.state() == claude.before
 
 
+@pytest.mark.parametrize("damage", ["echo junk > .git/index", "rm -rf .git/objects/*", "rm -rf .git"])
+def test_damage_to_git_after_a_wait_at_a_dialog_is_the_commands(repo, claude, cli, damage):
+    before, script = repo.whole_state(), f"git checkout -qb new; {damage}"
+    claude.prompt("Branch")
+    call = claude.begin("Bash", {"command": script})
+    claude.open_dialog(call)
+    time.sleep(MOMENT)
+    with claude.running(call):
+        claude.shell(script)
+    claude.stop()
+    assert "done" in cli("undo").out and repo.whole_state() == before
+
+
 def test_a_lone_save_of_an_outside_file_that_a_long_command_was_given_stays(home, repo, claude, cli):
     (home / "todo.txt").write_text("one\n")
     claude.prompt("Read")

@@ -164,7 +164,9 @@ def _as_logged(
     if change == nothing:
         return []
     rest, unnamed = unnamed_git_changes.split(worktree, change, since, commands)
-    parts = [(GIT_STATE, git_actions.time_of(worktree, rest, since), rest)] if rest != nothing else []
+    parts = (
+        [(GIT_STATE, git_actions.time_of(worktree, rest, since, commands), rest)] if rest != nothing else []
+    )
     parts += [(UNNAMED_GIT_STATE, moment, part) for moment, part in unnamed.items()]
     logged = []
     for path, moment, part in parts:

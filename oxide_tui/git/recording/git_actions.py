@@ -241,14 +241,14 @@ def moved_files(
     return moved
 
 
-def time_of(worktree: Worktree, change: GitChange, since: float) -> float:
+def time_of(worktree: Worktree, change: GitChange, since: float, commands: Sequence[Span]) -> float:
     """Return when HEAD or the index was changed, or else the present time."""
     if change.folders:
         first = change.folders[0]
         made = git_folders.made_at(worktree.root / first.path) if first.after else 0
         return made if since <= made <= time.time() else worktree.disk.changed_at(first.path, since)
     if change.was_mended:  # the times of its files are now that of the mending
-        return since + CLOCK_STEP
+        return max([since + CLOCK_STEP, *(span.began for span in commands if span.began)])
     if change.nested:
         return max(worktree.disk.changed_at(w.path, since) for each in change.nested.values() for w in each)
     assert worktree.location.common_folder

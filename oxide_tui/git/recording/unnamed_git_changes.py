@@ -57,7 +57,7 @@ def split(
         unnamed += change.config
     times = {each: moment for each in unnamed if (moment := _time_of(worktree, each)) >= since}
     if (rest := _without(change, list(times))) != GitChange(time=change.time):
-        named_at = git_actions.time_of(worktree, rest, since)
+        named_at = git_actions.time_of(worktree, rest, since, commands)
         times = {each: moment for each, moment in times.items() if abs(moment - named_at) > labels.AT_ONCE}
     together, first = defaultdict[float, list[RefChange | ConfigChange]](list), 0.0
     for each in sorted(times, key=times.__getitem__):
