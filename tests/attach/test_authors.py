@@ -75,6 +75,20 @@ def test_after_esc_a_plain_undo_takes_back_the_command_and_not_later_work(repo, 
     assert "done" in cli("undo").out and repo.exists("draft.txt") and repo.read("util.py") == "mine\n"
 
 
+@pytest.mark.parametrize("script", ["rm draft.txt", "git clean -fq", "rm -rf .git", 'rm -rf "$PWD"'])
+def test_after_esc_a_new_file_does_not_make_a_removal_beside_it_the_users(repo, claude, cli, script):
+    before = repo.whole_state()
+    claude.prompt("Clean up")
+    call = claude.begin("Bash", {"command": f"{script}; sleep 60"})
+    claude.shell(script)
+    claude.interrupt(call)
+    time.sleep(MOMENT)
+    repo.write("later.txt", "mine\n")
+    assert "done" in cli("-C", str(repo.path), "undo").out
+    (repo.path / "later.txt").unlink()
+    assert repo.whole_state() == before
+
+
 @pytest.mark.parametrize("with_comment", [False, True])
 def test_a_denied_command_claims_nothing(repo, claude, cli, with_comment):
     claude.prompt("Remove it")
@@ -402,6 +416,36 @@ def test_damage_to_git_after_a_wait_at_a_dialog_is_the_commands(repo, claude, cl
         claude.shell(script)
     claude.stop()
     assert "done" in cli("undo").out and repo.whole_state() == before
+
+
+def approved_and_interrupted(claude, script):
+    """With no watcher, nothing says when the dialog was answered."""
+    claude.prompt("Clean")
+    call = claude.begin("Bash", {"command": f"{script}; sleep 60"})
+    claude.open_dialog(call)
+    claude.shell(script)
+    claude.interrupt(call)
+    time.sleep(MOMENT)
+
+
+@pytest.mark.parametrize(
+    "script", ["git clean -fq", "git branch -qD topic", "git stash clear", "git tag -d v1", "rm -rf ./* .git"]
+)
+def test_what_an_approved_command_removed_before_esc_comes_back(repo, claude, cli, script):
+    repo.write("util.py", "stashed\n")
+    claude.shell("git stash; git branch --track topic; git tag v1")
+    before = repo.whole_state()
+    approved_and_interrupted(claude, script)
+    assert "done" in cli("undo").out and repo.whole_state() == before
+
+
+@pytest.mark.parametrize(("script", "named"), [("chmod 700 docs", "docs"), ("sh docs/edit", "util.py")])
+def test_what_else_it_may_have_changed_is_uncertain(repo, claude, cli, script, named):
+    repo.commit({"docs/edit": "echo ai > util.py\n"})
+    before = repo.state()
+    approved_and_interrupted(claude, script)
+    assert f"another program's: {named}." in cli("undo").out
+    assert "done" in cli("undo", "--restore-uncertain").out and repo.state() == before
 
 
 def test_a_lone_save_of_an_outside_file_that_a_long_command_was_given_stays(home, repo, claude, cli):

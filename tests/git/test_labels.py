@@ -51,6 +51,13 @@ CASES = {
     "interrupted, and seen to run": (saved(100.5), [span(began=100, ended=150)], TURN),
     "interrupted, with nothing known": (saved(100.5), [span()], UNCERTAIN),
     "after the interruption": (saved(151), [span(began=100, ended=150, paths=["src"])], USER),
+    "a named removal that seems later": (
+        saved(151, is_removal=True),
+        [span(began=100, ended=150, paths=["src"])],
+        UNCERTAIN,
+    ),
+    "another removal after it": (saved(151, is_removal=True), [span(began=100, ended=150)], USER),
+    "approved, then interrupted": (saved(130), [span(asked=True, was_approved=True, ended=150)], UNCERTAIN),
     "a dialog that was never answered": (saved(130), [span(asked=True)], USER),
     "the agent went on without it": (saved(102), [span(left_behind=101)], USER),
     "beside a background command": (saved(130), [span("background")], UNCERTAIN),

@@ -48,6 +48,13 @@ def test_a_private_folder_comes_back_private(repo, at, script):  # noqa: F811
     assert at(repo, "undo").status == 0 and modes(repo.path)[repo.path / "keys"] == "0o40700"
 
 
+def test_a_clean_file_that_a_script_opens_to_all_gets_the_usual_permissions(repo, at):  # noqa: F811
+    repo.write("setup", "chmod 777 poem.txt\n")
+    before = modes(repo.path)
+    turn(repo, "sh setup")
+    assert at(repo, "undo").status == 0 and modes(repo.path) == before
+
+
 def test_permissions_that_the_user_has_set_since_stay(repo, at):  # noqa: F811
     turn(repo, "chmod 777 keys; echo more >> util.py")
     (repo.path / "keys").chmod(0o750)

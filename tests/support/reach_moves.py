@@ -33,6 +33,7 @@ GIT_DAMAGE = {
     "given a worktree": "git worktree add -qb added ../added",
     "given flags": "git tag v2; git update-index --assume-unchanged a.txt; git config a.b c",
 }
+NEED_THE_LINE = "removed with its folder", "opened to all"
 EXACT_UNDOS = ("repository", "several folders", "nested repository", "large file")
 
 
@@ -84,10 +85,11 @@ class ReachMoves:
         """The turn is undone at once, since the other moves need the repository."""
         self.repo.git("tag", "-fam", "Notes", "v1")
         self.repo.git("update-ref", "refs/heads/parked", "HEAD")
-        before, is_gone = self.repo.whole_state(), "folder" in action
-        self.run_as_a_turn(GIT_DAMAGE[action], attached or is_gone)
+        # Only an attached agent's turn here says what its command line is.
+        before, attached = self.repo.whole_state(), attached or action in NEED_THE_LINE
+        self.run_as_a_turn(GIT_DAMAGE[action], attached)
         opening.remake_if_removed(self.repo.path)
-        if attached or is_gone:
+        if attached:
             self.run_oxide(self.repo, "undo")
         else:
             assert not self.wait(self.work.git.undo()).left

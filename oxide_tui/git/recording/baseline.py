@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from oxide_tui.git.plumbing.convert import as_state, to_states, with_copies_by_path
 from oxide_tui.git.plumbing.trees import SUBMODULE, TREE, CommitTree
+from oxide_tui.git.storage.disk import UMASK
 from oxide_tui.git.types.records import (
     FOLDER,
     GIT_STATE,
@@ -114,6 +115,8 @@ def _with_permissions(worktree: Worktree, old: FileState | None, new: FileState 
         return old
     if not (old.mode ^ new.mode) & stat.S_IXUSR or not worktree.git_switch("core.filemode", True):
         return replace(old, mode=new.mode)
+    if stat.S_IMODE(new.mode) == 0o777:  # set whole, so it says nothing of what was there
+        return replace(old, mode=stat.S_IFREG | (0o666 & ~UMASK))
     executable = (new.mode & 0o444) >> 2 if old.mode & stat.S_IXUSR else 0
     return replace(old, mode=(new.mode & ~0o111) | executable)
 

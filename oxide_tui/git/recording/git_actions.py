@@ -1,10 +1,12 @@
 """Working out what a command did with git: to HEAD, refs, the index, the stash and the config."""
 
+import math
 import os
 import re
 import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -242,11 +244,16 @@ def moved_files(
 
 
 def time_of(worktree: Worktree, change: GitChange, since: float, commands: Sequence[Span]) -> float:
-    """Return when HEAD or the index was changed, or else the present time."""
+    """Return when a change of git's state was made, or else the present time."""
     if change.folders:
         first = change.folders[0]
         made = git_folders.made_at(worktree.root / first.path) if first.after else 0
-        return made if since <= made <= time.time() else worktree.disk.changed_at(first.path, since)
+        if since <= made <= time.time():
+            return made
+        # The folder above shows only its last change, which may be later than a command that named this one.
+        naming = (span for span in commands if any(is_under(first.path, path) for path in span.endangered))
+        latest = max((span.ended or math.inf for span in naming if not first.after), default=math.inf)
+        return min(worktree.disk.changed_at(first.path, since), latest)
     if change.was_mended:  # the times of its files are now that of the mending
         return max([since + CLOCK_STEP, *(span.began for span in commands if span.began)])
     if change.nested:
@@ -254,9 +261,12 @@ def time_of(worktree: Worktree, change: GitChange, since: float, commands: Seque
     assert worktree.location.common_folder
     own = ["logs/HEAD", "reftable/tables.list"] * bool(change.head) + [each.path for each in change.files]
     shared = [each.name for each in change.branches] + [git_settings.CONFIG] * bool(change.config)
+    shared += ["logs/refs/stash"] * bool(change.dropped or change.stashed)
     files = [*map(worktree.git_path, own), *(worktree.location.common_folder / name for name in shared)]
     files += [worktree.git_path("index")] if change.index else []
-    times = ((stamp(file) or (0,))[-1] / 1e9 for file in files)
+    # A file that was removed shows the time only in the folder that held it.
+    above = (next(folder for folder in file.parents if folder.exists()) for file in files)
+    times = ((stamp(file) or (0,))[-1] / 1e9 for file in chain(files, above))
     now = time.time()
     return next((moment for moment in times if since <= moment <= now), now)
 

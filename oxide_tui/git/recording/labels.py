@@ -94,7 +94,7 @@ def _claim(change: ChangeEvidence, span: Span) -> _ClaimStrength:
         is_close = change.saved > max(span.opened, start - _LONGEST_HOOK_DELAY)
         return _ClaimStrength.POSSIBLE if is_close else _ClaimStrength.NONE
     if span.ended and span.outcome != "finished" and change.saved > span.ended + _HOOK_DELAY:
-        return _ClaimStrength.NONE
+        return _of_late_removal(change, span)
     if span.kind == "background":
         return _of_background(change, span)
     has_run = span.began is not None or span.outcome == "finished"
@@ -136,13 +136,20 @@ def _of_unseen_command(change: ChangeEvidence, span: Span) -> _ClaimStrength:
     """Weigh a command that may have been interrupted, denied, or not yet approved."""
     is_named, age = _names(span, change), change.saved - span.opened
     if span.left_behind is not None and change.saved > span.left_behind:
-        return _ClaimStrength.POSSIBLE if is_named and change.is_removal else _ClaimStrength.NONE
+        return _of_late_removal(change, span)
     looks_like_its_work = is_named or _is_one_of_several(change)
     if span.asked:
-        return _ClaimStrength.POSSIBLE if looks_like_its_work else _ClaimStrength.NONE
+        may_be_its_work = looks_like_its_work or span.was_approved or "" in span.endangered
+        return _ClaimStrength.POSSIBLE if may_be_its_work else _ClaimStrength.NONE
     if looks_like_its_work and age <= _FIRST_SECONDS:
         return _ClaimStrength.LIKELY
     return _ClaimStrength.POSSIBLE if age < _LONGEST_UNSEEN else _ClaimStrength.NONE
+
+
+def _of_late_removal(change: ChangeEvidence, span: Span) -> _ClaimStrength:
+    """Weigh a change dated after a command's end. A removal has its folder's time, which any save renews."""
+    is_suspect = _names(span, change) or "" in span.endangered or "clean" in span.git_verbs
+    return _ClaimStrength.POSSIBLE if change.is_removal and is_suspect else _ClaimStrength.NONE
 
 
 def _of_background(change: ChangeEvidence, span: Span) -> _ClaimStrength:

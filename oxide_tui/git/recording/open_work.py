@@ -169,6 +169,8 @@ def apply_ending(span: Span, ending: transcripts.CallEnding) -> None:
         span.set_duration(ending.seconds)
     elif ending.has_run and not span.asked:
         span.began = span.began or span.opened
+    elif ending.has_run:
+        span.was_approved = True
 
 
 def _observe_process(work: OpenWork, span: Span, agent: tuple[int, float], continuously: bool) -> None:

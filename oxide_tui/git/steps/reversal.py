@@ -34,7 +34,7 @@ def left_uncertain(overlay: WorktreeOverlay, operations: Sequence[Operation]) ->
     if overlay.options.restore_uncertain:
         return ()
     writes = coalesce(write for op in operations for write in op.writes if not write.is_taken_back)
-    files = {write.path for write in writes if write.is_file or write.moved_to}
+    files = {write.path for write in writes if write.is_file or write.moved_to or write.is_folder_mode}
     files |= {write.path for write in outermost_ignored(writes)}
     changes = [change for op in operations for change in op.git_changes if not change.is_taken_back]
     files |= {each.path for change in changes for each in change.index}
@@ -42,6 +42,7 @@ def left_uncertain(overlay: WorktreeOverlay, operations: Sequence[Operation]) ->
     files |= {f".git/{each.path}" for change in changes for each in change.files}
     files |= {folder for change in changes for folder in change.nested}
     files |= {".git/config" for change in changes if change.config}
+    files |= {"the stash" for change in changes if change.dropped}
     files |= {refs.described(each.name) for change in changes for each in change.branches}
     return *sorted(files), *(["HEAD"] if any(change.head for change in changes) else [])
 

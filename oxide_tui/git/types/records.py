@@ -238,10 +238,16 @@ class GitChange(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_taken_back(self) -> bool:
-        """Whether a plain undo reverses it. Bringing back a removed repository destroys nobody's work."""
-        only_removes = self.folders and not any(each.after for each in self.folders)
-        is_alone = not (self.head or self.index or self.branches or self.files or self.config or self.nested)
-        return not self.uncertain or bool(only_removes and is_alone)
+        """Whether a plain undo reverses it. Bringing back what was removed destroys nobody's work."""
+        parts: tuple[GitFolderChange | RefChange | ConfigChange, ...] = (
+            *self.folders,
+            *self.branches,
+            *self.config,
+        )
+        only_removes = not any(each.after for each in parts)
+        removes = self.folders or self.branches or self.dropped
+        is_alone = not (self.head or self.index or self.files or self.nested)
+        return not self.uncertain or bool(removes and only_removes and is_alone)
 
     def mirrors(self) -> list[str]:
         return [id for each in self.folders for id in (each.before, each.after) if id]

@@ -27,6 +27,7 @@ class Span(Struct, omit_defaults=True):
     began: float | None = None  # when it really started, which is after any dialog
     ended: float | None = None
     asked: bool = False  # the agent showed a permission dialog for it
+    was_approved: bool = False  # so it ran, though nothing says from when
     left_behind: float | None = None  # when its agent went on without closing it
     paths: list[str] = field(default_factory=list)  # the files, folders and globs that it may write
     endangered: list[str] = field(default_factory=list)  # those that it names for removal or overwriting
