@@ -49,13 +49,32 @@ def running_command(agent: ProcessId, command: str, since: float, taken: Collect
     return None
 
 
+def last_program(agent: ProcessId, command: str, since: float, taken: Collection[int]) -> ProcessId | None:
+    """Find the process of a line like `a; b`, where the shell has replaced itself by `b`."""
+    found = running_command(agent, last_part(command), since, taken)
+    with suppress(psutil.Error):
+        process = psutil.Process(found[0]) if found else None
+        if process and _SHELLS.isdisjoint(each.name() for each in (process, *process.parents()[:1])):
+            return found
+    return None
+
+
+def last_part(command: str) -> str:
+    return re.split(r";|&&|\|\||\n", command.strip())[-1].strip()
+
+
 def _runs(arguments: list[str], wanted: list[str], is_cut: bool) -> bool:
     """Agents quote a command in their own ways, and a shell may replace itself by the program."""
     if not arguments or "oxide_tui" in (line := " ".join(arguments)):
         return False
     if os.path.basename(arguments[0]) in _SHELLS:
         return f" {' '.join(wanted)} " in f" {' '.join(_words(line))} "
-    return _words(line)[: len(wanted) if is_cut else None] == wanted
+    # A script's interpreter comes before it, and it may be given by its full path.
+    candidates = (_words(line)[skipped:][: len(wanted) if is_cut else None] for skipped in (0, 1))
+    name = os.path.basename(wanted[0])
+    return any(
+        words and [os.path.basename(words[0]), *words[1:]] == [name, *wanted[1:]] for words in candidates
+    )
 
 
 def _words(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 
@@ -348,6 +349,29 @@ def test_a_commands_process_shows_that_it_began(repo, claude, cli, command):
     with in_a_shell(repo, command) as pid:
         cli("log")
     assert [span.process[0] for span in WorktreeStorage(repo.path).open_work().spans] == [pid]
+
+
+@pytest.mark.parametrize(
+    ("commands", "running"), [(["make && cat -u"], 0), (["rm -r out; cat -u", "cat -u"], 1)]
+)
+def test_a_shell_that_became_its_last_program_shows_that_it_began(repo, claude, cli, commands, running):
+    claude.prompt("Work")
+    for command in commands:
+        claude.begin("Bash", {"command": command})
+    with subprocess.Popen(["cat", "-u"], stdin=subprocess.PIPE) as program:
+        cli("log")
+        found = [span.process and span.process[0] for span in WorktreeStorage(repo.path).open_work().spans]
+    assert found == [None] * running + [program.pid]
+
+
+def test_a_script_under_its_interpreter_shows_that_it_began(repo, claude, cli):
+    repo.write("bin/serve", "input()\n")
+    claude.prompt("Work")
+    claude.begin("Bash", {"command": "serve --port 1"})
+    arguments = [sys.executable, repo.path / "bin/serve", "--port", "1"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as program:
+        cli("log")
+    assert [span.process[0] for span in WorktreeStorage(repo.path).open_work().spans] == [program.pid]
 
 
 def test_a_commit_that_proves_to_be_the_agents_stays_under_the_turns_later_commit(repo, claude, cli):

@@ -58,6 +58,7 @@ CASES = {
     ),
     "another removal after it": (saved(151, is_removal=True), [span(began=100, ended=150)], USER),
     "approved, then interrupted": (saved(130), [span(asked=True, was_approved=True, ended=150)], UNCERTAIN),
+    "a removal, and the answer is unknown": (saved(130, is_removal=True), [span(asked=True)], UNCERTAIN),
     "a dialog that was never answered": (saved(130), [span(asked=True)], USER),
     "the agent went on without it": (saved(102), [span(left_behind=101)], USER),
     "beside a background command": (saved(130), [span("background")], UNCERTAIN),

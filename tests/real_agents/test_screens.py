@@ -53,6 +53,22 @@ def test_undo_after_esc_brings_back_what_the_command_removed(screen, repo):
     assert repo.read("a.txt") == "never committed\n"
 
 
+def test_undo_after_a_dialog_and_esc_takes_back_what_the_line_does_not_name(screen, repo):
+    repo.write("a.txt", "never committed\n")
+    repo.write("setup", "echo half > util.py\n")
+    repo.git("add", "setup")
+    repo.git("branch", "idea")
+    before = repo.whole_state()
+    screen.start()
+    screen.prompt("Tidy up", screen.shell("git branch -D idea; sh setup; git clean -fq; sleep 60", asks=True))
+    screen.see_dialog()
+    time.sleep(3)
+    screen.until(lambda: not repo.exists("a.txt"))
+    time.sleep(2)
+    screen.interrupt()
+    assert "done" in screen.oxide("undo") and repo.whole_state() == before
+
+
 def test_what_is_saved_at_a_dialog_stays_the_users(screen, repo):
     screen.oxide("auto-commit", "on")
     screen.start()

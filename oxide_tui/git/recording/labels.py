@@ -139,7 +139,9 @@ def _of_unseen_command(change: ChangeEvidence, span: Span) -> _ClaimStrength:
         return _of_late_removal(change, span)
     looks_like_its_work = is_named or _is_one_of_several(change)
     if span.asked:
-        may_be_its_work = looks_like_its_work or span.was_approved or "" in span.endangered
+        may_be_its_work = (
+            looks_like_its_work or span.was_approved or change.is_removal or "" in span.endangered
+        )
         return _ClaimStrength.POSSIBLE if may_be_its_work else _ClaimStrength.NONE
     if looks_like_its_work and age <= _FIRST_SECONDS:
         return _ClaimStrength.LIKELY

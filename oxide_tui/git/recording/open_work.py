@@ -182,7 +182,13 @@ def _observe_process(work: OpenWork, span: Span, agent: tuple[int, float], conti
     )
     is_sought = span.process is None and (may_begin or not continuously)
     taken = {each.process[0] for each in work.open_commands if each.process}
-    if is_sought and (found := processes.running_command(agent, span.command, span.opened, taken)):
+    found = processes.running_command(agent, span.command, span.opened, taken) if is_sought else None
+    ending = processes.last_part(span.command)
+    later = (each for each in work.open_commands if each.opened > span.opened and not each.process)
+    if is_sought and not found and ending != span.command:
+        is_taken = any(processes.last_part(each.command) == ending for each in later)
+        found = None if is_taken else processes.last_program(agent, span.command, span.opened, taken)
+    if found:
         span.process = found
         if span.kind == "command":
             span.began = (

@@ -215,13 +215,11 @@ def _plan(overlay: WorktreeOverlay, action: Action, title: str, operations: Sequ
         each.turn for each in worktree.storage.open_work().open_commands
     ):
         notes.append("A command of this turn may still be running, and go on changing files.")
+    if any(may_be_users_commit(change) for op in operations for change in op.git_changes):
+        notes.append("A commit that may be yours stays, even if uncertain changes are taken back.")
+        left += ("HEAD",) if overlay.options.restore_uncertain else ()
     if uncertain:
         notes.append(f"These changed too, perhaps by your hand or another program's: {some(uncertain, 20)}.")
-    if overlay.options.restore_uncertain and any(
-        may_be_users_commit(c) for op in operations for c in op.git_changes
-    ):
-        notes.append("A commit that may be yours stays.")
-        left += ("HEAD",)
     left += ("what was not recorded",) if missed or spool.missed(str(worktree.root)) else ()
     prompt = next((op.prompt for op in reversed(operations) if op.kind == "turn"), "")
     infos, notes = tuple(map(turns.info, operations)), list(dict.fromkeys(notes))
