@@ -71,6 +71,7 @@ class CommandEffects(Struct):
     mentioned: list[str] = field(default_factory=list)  # whatever else such a program may be given
     git_verbs: list[str] = field(default_factory=list)
     runs_other_writers: bool = False
+    runs_chmod: bool = False
 
     @property
     def only_moves(self) -> bool:
@@ -240,6 +241,7 @@ def _add_git(effects: CommandEffects, arguments: list[str], folder: str, variabl
 
 def _add_program(effects: CommandEffects, program: str, arguments: list[str], folder: str) -> None:
     effects.runs_other_writers = True
+    effects.runs_chmod |= program == "chmod" or "chmod" in arguments
     effects.git_verbs += [program] if program in ("gh", "jj", "glab") else []
     names = [word.rpartition("=")[2] for word in arguments if not word.startswith("-") or "=" in word]
     if _INTERPRETERS.fullmatch(program):

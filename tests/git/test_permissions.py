@@ -7,7 +7,7 @@ from tests.cli.conftest import oxide  # noqa: F401
 
 
 def modes(*folders):
-    paths = (path for folder in folders for path in folder.rglob("*") if ".git" not in path.parts)
+    paths = (path for top in folders for path in (top, *top.rglob("*")) if ".git" not in path.parent.parts)
     return {path: oct(path.lstat().st_mode) for path in paths}
 
 
@@ -28,6 +28,7 @@ def private_folders(repo, home):
         "chmod -R 777 .",
         "chmod -R go+r keys",
         "chmod 500 keys",
+        "chmod 700 . .git",
         "chmod -R 777 ~/notes",
         "find keys -type d -exec chmod 777 {} +",
         "find keys -type f | xargs chmod 666",
@@ -46,6 +47,12 @@ def test_undo_and_redo_of_a_chmod_are_exact(repo, home, at, script):  # noqa: F8
 def test_a_private_folder_comes_back_private(repo, at, script):  # noqa: F811
     turn(repo, script)
     assert at(repo, "undo").status == 0 and modes(repo.path)[repo.path / "keys"] == "0o40700"
+
+
+def test_nothing_in_git_stays_open_to_all(repo, at):  # noqa: F811
+    turn(repo, "chmod -R 777 .")
+    assert "done" in at(repo, "undo").out
+    assert [path for path in (repo.path / ".git").rglob("*") if path.stat().st_mode & 0o002] == []
 
 
 def test_a_clean_file_that_a_script_opens_to_all_gets_the_usual_permissions(repo, at):  # noqa: F811

@@ -24,7 +24,7 @@ GIT_DAMAGE = {
     "given a broken config": "git tag v2; echo '[junk' >> .git/config",
     "made bare": "git config core.bare true",
     "replaced by its parent": "git tag v2; git replace HEAD HEAD~",
-    "opened to all": "git tag v2; chmod -R 777 *",
+    "opened to all": "git tag v2; chmod -R 777 .",
     "given notes": "git notes add -f -m Mine; git update-ref refs/keep/this HEAD",
     "left in a bisect": "git bisect start --no-checkout; git bisect bad",
     "left in a merge": "git tag v2; git merge --no-commit --no-ff theirs",

@@ -1,5 +1,6 @@
 """Keeping the open spans true to the evidence, and the turns that they belong to on the stack."""
 
+import os
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -122,6 +123,8 @@ def with_command(worktree: Worktree, span: Span, command: str, folder: str, sinc
         uncopied = {path: states[path] for path in apart if not any(is_inside(path, each) for each in kept)}
     if any(root.startswith(f"{path}/") for path in effects.endangered):
         endangered.append("")
+    if effects.runs_chmod and not {"", ".git"}.isdisjoint(endangered):
+        endangered += filter(os.path.isdir, sorted(worktree.disk.own_folders))
     if not span.session:  # our own turns have no record in another repository, so this one keeps that too
         others = map(root_around, (each for each in effects.folders if not is_inside(each, root)))
         endangered += from_root([each for each in others if is_worktree(each) and not is_inside(root, each)])

@@ -91,7 +91,7 @@ def _scan_once(
     hiding = [path for path in changed if (found := in_git.get(path)) and stat.S_ISDIR(found.st_mode)]
     inner = InnerWorktrees(worktree, work, earlier.files if earlier else None, named)
     starts = [*map(spelling.of, tops.result()), *hiding, *files.submodules]
-    walk = untracked.walk(worktree, starts, named, inner.leaves_out)
+    walk = untracked.walk(worktree, starts, {*named} - worktree.disk.own_folders, inner.leaves_out)
     files.spellings = {
         p: spelling.on_disk(p) for p in named if spelling.is_respelling(p, p) and worktree.disk.status(p)
     }

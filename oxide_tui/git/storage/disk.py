@@ -41,11 +41,21 @@ def signature(status: os.stat_result) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def _withdraw_permissions(folder: Path, bits: int) -> None:
+    """Take these permissions from all that is in a folder whose files are not recorded one by one."""
+    for path in folder.rglob("*") if bits else ():
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            if not path.is_symlink():
+                path.chmod(stat.S_IMODE(path.stat().st_mode) & ~bits)
+
+
 class WorkingFiles:
     def __init__(self, root: Path, store: BlobStore, tracked: Callable[[], NameSet] = NameSet) -> None:
         self.root = root
         self.spelling = PathSpeller(root, tracked)
         self._store = store
+        # Only their permissions are recorded, under these full paths, and only around a `chmod`.
+        self.own_folders = {str(root), f"{root}/.git"}
 
     def place(self, path: str) -> str:
         return path if path.startswith("/") else f"{self.root}/{path}"
@@ -157,6 +167,8 @@ class WorkingFiles:
             target.mkdir(exist_ok=True)
             if self.spelling.folds and (listed := self.spelling.on_disk(path)) != path:
                 self.move(listed, path)  # it could not be removed under that spelling, since it is not empty
+            if path == f"{self.root}/.git":
+                _withdraw_permissions(target, target.stat().st_mode & ~state.mode & 0o077)
             target.chmod(stat.S_IMODE(state.mode))
             return
         draft = target.with_name(DRAFT_NAME)
