@@ -69,7 +69,7 @@ def keeping_a_repository(bench):
 
     def keep():
         kept_repositories.keep_all(worktree, Snapshot(None, "", 0))
-        git_settings.read_all(worktree)
+        git_settings.read_all(worktree, with_reflogs=False)
 
     with _session(repository) as send:
         send("UserPromptSubmit", prompt="Measure the hooks")
@@ -180,6 +180,7 @@ def _call(fire, file, tool, **given):
 
 def _fire(repository, name, **fields):
     message = {"session_id": "one", "cwd": str(repository.path), "hook_event_name": name, **fields}
+    event = json.dumps(message).encode()
     subprocess.run(
-        hook_command("claude"), input=json.dumps(message).encode(), cwd=repository.path, check=True
+        hook_command("claude"), input=event, stdout=subprocess.DEVNULL, cwd=repository.path, check=True
     )
